@@ -1,0 +1,1 @@
+"""Frozen, typed values shared by all layers. Nothing here touches a file."""

@@ -1,0 +1,8 @@
+"""Names for array types."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no annotations

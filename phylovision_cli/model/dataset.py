@@ -1,0 +1,37 @@
+"""Everything that was read, matched by name and put in canonical order."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.variable import Variable
+
+LEAST_CELLS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class GeneSets:
+    names: pd.Index
+    weights: Sparse
+    """Sets × genes, stored by set. A gene that counts against the score has a negative weight."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    cells: pd.Index
+    """In leaf order, or in hash order where there is no tree."""
+    tree: Tree | None = None
+    expression: Expression | None = None
+    signatures: GeneSets | None = None
+    modules: GeneSets | None = None
+    """Modules that were found elsewhere."""
+    variables: tuple[Variable, ...] = ()
+    latent: Array | None = None
+    embeddings: dict[str, Array] = field(default_factory=dict)
+    """Cells × 2 each; NaN for a cell that has no position."""

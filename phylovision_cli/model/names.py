@@ -1,0 +1,33 @@
+"""Orders and unique forms of names."""
+
+import hashlib
+import re
+from collections.abc import Container, Iterable
+
+import numpy as np
+
+from phylovision_cli.model.arrays import Array
+
+
+def hash_ranks(names: Iterable[str]) -> Array:
+    """Each name's place in an order that is stable but unrelated to its spelling.
+
+    Cell names often begin with the tissue, so breaking ties alphabetically would invent a pattern.
+    """
+    digests = np.array([hashlib.blake2b(name.encode(), digest_size=16).digest() for name in names], dtype="S16")
+    return np.argsort(np.argsort(digests, kind="stable"))
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 'clone 2' before 'clone 10'."""
+    parts = re.split(r"([0-9]{1,18})", name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """`name`, or `name_2`, `name_3`, … if it is taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate

@@ -1,0 +1,102 @@
+"""Every option and its default. The command line imports this, so it needs no numerical library."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+SCALES = ("counts", "scaled", "log2", "ln", "log10", "centred")
+MODELS = ("danb", "normal", "bernoulli", "none")
+GENE_TESTS = ("permutation", "hotspot")
+OPTIONAL_STAGES = ("modules", "density", "dynamics")
+SIGNIFICANT_FDR = 0.05
+
+
+def allotted_cores() -> int:
+    """The cores this process may use, which on a cluster is fewer than the host has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What to read, and how to take it."""
+
+    expression: Path | None = None
+    tree: Path | None = None
+    signatures: tuple[Path, ...] = ()
+    metadata: tuple[Path, ...] = ()
+    proteins: tuple[Path, ...] = ()
+    embedding: tuple[str, ...] = ()
+    latent: str | None = None
+    modules: Path | None = None
+    gene_names: Path | None = None
+    layer: str | None = None
+    scale: str | None = None
+    cells_in: str | None = None
+    tree_name: str | None = None
+    genome: str | None = None
+    cells: Path | None = None
+    where: tuple[str, ...] = ()
+    allow_few_matches: bool = False
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    tree_derived: tuple[str, ...] = ()
+
+    def files(self) -> list[Path]:
+        """Every file or folder that is read. A latent space or an embedding may be an `obsm` key instead."""
+        named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
+        named += [*self.signatures, *self.metadata, *self.proteins]
+        named += [Path(name) for name in (self.latent, *self.embedding) if name and Path(name).is_file()]
+        return list(dict.fromkeys(path for path in named if path is not None))
+
+    def without_folders(self) -> dict[str, Any]:
+        """The options with each file by its name alone, for results that may be passed on."""
+        names = {str(path): path.resolve().name for path in self.files()}
+
+        def plain(value: object) -> object:
+            return names.get(str(Path(value)), value) if isinstance(value, Path | str) else value
+
+        return {
+            key: [*map(plain, value)] if isinstance(value, tuple) else plain(value) for key, value in vars(self).items()
+        }
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to analyse. `None` means that the data decide."""
+
+    neighbors: int | None = None
+    model: str | None = None
+    gene_test: str = "permutation"
+    module_genes: int = 1000
+    gene_fdr: float = SIGNIFICANT_FDR
+    pair_fdr: float = 0.5
+    min_module_size: int = 20
+    within: str | None = None
+    group_by: str | None = None
+    tsne: bool = False
+    skip: tuple[str, ...] = ()
+    seed: int = 0
+    threads: int = field(default_factory=allotted_cores)
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    """What goes into the HTML file."""
+
+    title: str | None = None
+    max_size: float = 18.0
+    hide: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    report_expression: bool = True
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The size of a simulated clone."""
+
+    cells: int = 500
+    genes: int = 1500
+    detected: int | None = None
+    sets: int = 40
+    seed: int = 0
