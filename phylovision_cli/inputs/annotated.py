@@ -1,0 +1,151 @@
+"""AnnData and TreeData, as HDF5 or zarr."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.inputs.cell_ranger import split_feature_types
+from phylovision_cli.inputs.edge_table import LENGTH_NAMES, tree_of_edges
+from phylovision_cli.inputs.matrix import Matrix, names_of
+from phylovision_cli.inputs.scale import KINDS_BY_RAWNESS, kind_of_values
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.tree import Tree
+
+_SYMBOL_COLUMNS = (
+    "gene_symbols",
+    "gene_symbol",
+    "symbol",
+    "feature_name",
+    "gene_name",
+    "gene_names",
+    "gene_short_name",
+)
+_PARTS_OF_A_COUNT = {"spliced", "unspliced", "ambiguous", "nascent", "mature"}
+"""Layers of whole numbers that are not the cell's expression, and are taken only on request."""
+_COUNT_LAYERS = ("counts", "count", "raw_counts", "umi", "umis", "raw")
+
+
+@contextmanager
+def reading(path: Path, form: str) -> Iterator[None]:
+    """The libraries behind binary formats raise errors of every class on a damaged file, and warn of old layouts."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        raise UserError(f"{path}: cannot be read as {form} ({cause}). Was it cut off? Export it again.") from error
+
+
+def is_annotated(path: Path) -> bool:
+    if path.is_dir():
+        return (path / ".zgroup").exists() or (path / "zarr.json").exists()
+    with reading(path, "HDF5"):
+        if not h5py.is_hdf5(path):
+            return path.suffix.lower() in (".h5ad", ".h5td")
+        with h5py.File(path, "r") as file:
+            return "obs" in file
+
+
+def _load(path: Path) -> Any:
+    return _load_version(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)  # one file often gives both the tree and the matrix
+def _load_version(path: Path, _modified: int) -> Any:
+    with reading(path, "AnnData"):
+        if not _has_trees(path):
+            return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+        import treedata  # slow to import, and few runs need it
+
+        return treedata.read_zarr(path) if path.is_dir() else treedata.read_h5td(path)
+
+
+def forget_loaded_file() -> None:
+    _load_version.cache_clear()
+
+
+def _has_trees(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "obst").exists()
+    with h5py.File(path, "r") as file:
+        return "obst" in file or "raw.treedata" in file
+
+
+def read_stored_trees(path: Path) -> dict[str, Tree]:
+    graphs = getattr(_load(path), "obst", {})
+    return {name: _tree_of_graph(graph, f"{path}, tree {name!r}") for name, graph in graphs.items()}
+
+
+def _tree_of_graph(graph: Any, place: str) -> Tree:
+    edges = list(graph.edges(data=True))
+    length_key = next((key for key in LENGTH_NAMES if any(key in attributes for *_, attributes in edges)), None)
+    time_key = next((key for key in ("time", "depth") if all(key in node for node in graph.nodes.values())), None)
+    if length_key is None and time_key is not None:
+        lengths = [abs(graph.nodes[child][time_key] - graph.nodes[parent][time_key]) for parent, child, _ in edges]
+    else:
+        lengths = [attributes.get(length_key) for *_, attributes in edges]
+    parents, children = ([str(edge[end]) for edge in edges] for end in (0, 1))
+    return tree_of_edges(parents, children, pd.to_numeric(pd.Series(lengths), errors="coerce").tolist(), place)
+
+
+def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
+    data = _load(path)
+    cells = names_of(data.obs_names)
+    obs = data.obs.rename(columns=str).set_axis(cells)
+    obsm = {key: pd.DataFrame(value).set_axis(cells) for key, value in data.obsm.items() if _is_table(value)}
+    matrices = _matrices(data)
+    if not matrices:
+        return Matrix(None, cells, pd.Index([]), path.name, obs=obs, obsm=obsm)
+    name = _choose_matrix(matrices, layer, path, notes)
+    var = data.raw.var if name == "raw.X" else data.var
+    keep, is_protein = split_feature_types(var.get("feature_types"), len(var), path.name, notes)
+    values = sparse.csr_array(matrices[name] if matrices[name].dtype != np.float16 else matrices[name].astype("f4"))
+    columns = {str(column).lower(): column for column in var.columns}
+    symbol_column = next((columns[name] for name in _SYMBOL_COLUMNS if name in columns), None)
+    symbols = None if symbol_column is None else names_of(var[symbol_column].astype(object).fillna(""))[keep]
+    values = values if keep.all() else values[:, keep]
+    return Matrix(values, cells, names_of(var.index)[keep], path.name, symbols, is_protein, obs, obsm)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, pd.DataFrame) or (isinstance(value, np.ndarray) and value.ndim == 2)
+
+
+def _matrices(data: Any) -> dict[str, Array | Sparse]:
+    """In order of preference among equally raw ones."""
+    layers = {name: values for name, values in data.layers.items() if name is not None}
+    matrices = {name: layers[name] for name in sorted(layers) if name.lower() in _COUNT_LAYERS}
+    matrices |= {"X": data.X, "raw.X": None if data.raw is None else data.raw.X} | dict(sorted(layers.items()))
+    return {name: values for name, values in matrices.items() if values is not None and values.shape[1] > 0}
+
+
+def _choose_matrix(matrices: dict[str, Array | Sparse], layer: str | None, path: Path, notes: Notes) -> str:
+    if layer is not None:
+        name = "raw.X" if layer == "raw" and "raw" not in matrices else layer
+        if name not in matrices:
+            raise UserError(f"{path}: no matrix is called {layer!r}. --layer can be {examples(matrices, 20)}.")
+        notes.add(f"{path.name}: took the matrix {name!r}, as asked.")
+        return name
+    whole = [name for name in matrices if name.lower() not in _PARTS_OF_A_COUNT] or list(matrices)
+    kinds = {
+        name: kind_of_values(matrices[name].data if sparse.issparse(matrices[name]) else matrices[name])
+        for name in whole
+    }
+    name = min(kinds, key=lambda name: (KINDS_BY_RAWNESS.index(kinds[name]), -matrices[name].shape[1]))
+    if len(matrices) > 1:
+        others = ", ".join(f"{other!r} is {kind}" for other, kind in kinds.items())
+        notes.add(f"{path.name}: took the matrix {name!r}, the rawest ({others}). --layer chooses another.")
+    return name

@@ -1,0 +1,96 @@
+"""Finds the same cells under two spellings of their names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.errors import examples
+
+_LEAST_COVER = 0.9
+"""Barcodes recur between samples by chance, so a rewriting that fits fewer cells may pair strangers."""
+_SEPARATOR = re.compile(r"[-_.:#|+ ]")
+
+
+@dataclass(frozen=True)
+class NameMatch:
+    rows: Array
+    """For each wanted name, its place among the offered ones, or -1."""
+    rewriting: str | None = None
+    """An example of how the names differ, if they do."""
+
+    @property
+    def found(self) -> Array:
+        return np.asarray(self.rows >= 0)
+
+    @property
+    def count(self) -> int:
+        return int(self.found.sum())
+
+
+def match_names(wanted: pd.Index, offered: pd.Index) -> NameMatch:
+    """Exact matches, unless names that differ by punctuation, a prefix or a suffix fit nine wanted names in ten."""
+    first_places = pd.Series(np.arange(len(offered)), index=offered)[~offered.duplicated()]
+    exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
+    if exact.count == min(len(wanted), len(offered)):
+        return exact
+    pairs = _one_to_one(_pairs_by_affix(wanted, offered), len(wanted))
+    rows = np.full(len(wanted), -1)
+    rows[list(pairs)] = list(pairs.values())
+    agrees_with_exact = (rows[exact.found] == exact.rows[exact.found]).all()
+    if len(pairs) <= exact.count or len(pairs) < _LEAST_COVER * len(wanted) or not agrees_with_exact:
+        return exact
+    example = int(np.flatnonzero(rows != exact.rows)[0])
+    return NameMatch(rows, f"{offered[rows[example]]!r} was taken for {wanted[example]!r}")
+
+
+def both_sides(wanted: pd.Index, offered: pd.Index, whose: str) -> str:
+    return f"It has {examples(offered.difference(wanted))}; {whose} has {examples(wanted.difference(offered))}."
+
+
+def _plain(name: str) -> str:
+    """The name as R's make.names would leave it, less the X that R puts before a digit."""
+    return re.sub(r"^X(?=\d)", "", re.sub(r"[^\w]", ".", name))
+
+
+def _cores(name: str) -> Iterator[tuple[str, str]]:
+    """What is left, and what was cut, on taking off a prefix, a numeric suffix or both."""
+    suffix = re.search(r"[-_.]\d{1,3}$", name)
+    for end in {len(name), suffix.start() if suffix else len(name)}:
+        for start in [0, *(separator.end() for separator in _SEPARATOR.finditer(name, 0, end))]:
+            core = name[start:end]
+            # A bare number is a row's position, not a name.
+            if core != name and re.search(r"[^\W\d_]", core):
+                yield _plain(core), f"{name[:start]}*{name[end:]}"
+
+
+def _pairs_by_affix(wanted: pd.Index, offered: pd.Index) -> dict[str, list[tuple[int, int]]]:
+    """Candidate pairs, under the text that one side has and the other lacks."""
+    pairs: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    wanted_places, offered_places = _places(wanted), _places(offered)
+    for row, name in enumerate(offered):
+        for core, affix in [(_plain(name), ""), *_cores(name)]:
+            pairs[affix].extend((cell, row) for cell in wanted_places.get(core, ()))
+    for cell, name in enumerate(wanted):
+        for core, affix in _cores(name):
+            pairs[affix].extend((cell, row) for row in offered_places.get(core, ()))
+    return pairs
+
+
+def _places(names: pd.Index) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for place, name in enumerate(names):
+        places[_plain(name)].append(place)
+    return places
+
+
+def _one_to_one(by_affix: dict[str, list[tuple[int, int]]], n_wanted: int) -> dict[int, int]:
+    # Where one sample's prefix fits, the same barcodes in other samples are not rivals.
+    fitting = [pairs for pairs in by_affix.values() if len(pairs) >= _LEAST_COVER * n_wanted] or by_affix.values()
+    pairs = {pair for group in fitting for pair in group}
+    cells, rows = Counter(cell for cell, _ in pairs), Counter(row for _, row in pairs)
+    return {cell: row for cell, row in pairs if cells[cell] == rows[row] == 1}

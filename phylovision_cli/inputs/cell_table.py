@@ -1,0 +1,133 @@
+"""Tables with a row for each cell: metadata, proteins, embeddings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.cell_names import NameMatch, both_sides, match_names
+from phylovision_cli.inputs.delimited import Row, n_filled, read_rows, usual_width
+from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.notes import Notes
+
+
+@dataclass(frozen=True)
+class _Layout:
+    header: Row | None
+    body: list[tuple[int, Row]]
+
+
+def read_cell_table(path: Path, cells: pd.Index, notes: Notes, *, either_way_round: bool = False) -> pd.DataFrame:
+    """The table as text, with one row for each of `cells`, in their order. A cell that it lacks gets blanks."""
+    rows = read_rows(path)
+    if either_way_round:
+        rows = _cells_in_rows(rows, cells)
+    width = usual_width([row for _, row in rows])
+    key, match = _name_column(path, rows, width, cells)
+    layout = _find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
+    table = _as_frame(path, layout, width, key, notes)
+    table = _without_repeats(path, table, wanted=[rows[row][1][key] for row in match.rows[match.found]])
+    if match.rewriting:
+        notes.add(f"{path.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
+    if match.count < len(cells) or len(table) > match.count:
+        notes.add(
+            f"{path.name}: has {match.count:,} of the {counted(len(cells), 'cell')}, "
+            f"and {counted(len(table) - match.count, 'row')} for others."
+        )
+    names = [rows[row][1][key] if row >= 0 else None for row in match.rows]
+    return table.reindex(names, fill_value="").set_axis(cells)
+
+
+def possible_cell_names(path: Path) -> pd.Index:
+    """Every field that could name a cell, for settling which way round a matrix is."""
+    return pd.Index(sorted({field for _, row in read_rows(path) for field in row if not is_number(field)} - MISSING))
+
+
+def _cells_in_rows(rows: list[tuple[int, Row]], cells: pd.Index) -> list[tuple[int, Row]]:
+    header = rows[0][1]
+    if match_names(cells, pd.Index(header)).count < 2:
+        return rows
+    width = usual_width([row for _, row in rows])
+    full = [[""] * (width - len(header)) + header] + [_padded(row, width) for _, row in rows[1:]]
+    return [(1, list(column)) for column in zip(*full, strict=False)]
+
+
+def _padded(row: Row, width: int) -> Row:
+    return row[:width] + [""] * (width - len(row))
+
+
+def _name_column(path: Path, rows: list[tuple[int, Row]], width: int, cells: pd.Index) -> tuple[int, NameMatch]:
+    columns = [pd.Index(column) for column in zip(*(_padded(row, width) for _, row in rows), strict=True)]
+    by_exact_matches = sorted(range(width), key=lambda key: (-cells.isin(columns[key]).sum(), -columns[key].nunique()))
+    for key in by_exact_matches:
+        match = match_names(cells, columns[key])
+        if match.count:
+            return key, match
+    likeliest = max(columns, key=lambda column: sum(not is_number(field) for field in column.unique()))
+    raise UserError(
+        f"{path}: no column names the cells. {both_sides(cells, likeliest[1:], 'the run')} "
+        "Give the cells the same names in both."
+    )
+
+
+def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: int) -> _Layout:
+    """The header is the last row above the data. Rows of other cells may come before the first of ours."""
+    sample = [_padded(row, width) for _, row in rows[first_cell : first_cell + 5000]]
+    columns = [set(column) for column in zip(*sample, strict=True)]
+    numeric = [all(is_number(field) for field in column - MISSING) for column in columns]
+
+    def is_data(row: Row) -> bool:
+        if len(row) != width or not row[key]:
+            return False
+        fields = [(place, field) for place, field in enumerate(row) if place != key and field not in MISSING]
+        return any(is_number(field) if numeric[place] else field in columns[place] for place, field in fields)
+
+    start = next((place for place, (_, row) in enumerate(rows[:first_cell]) if is_data(row)), first_cell)
+    above = [row for _, row in rows[:start]]
+    if not above:
+        return _Layout(None, rows)
+    # The fullest row, since a title has few fields; the first of them, since later ones are unknown cells.
+    fullness = [min(n_filled(row) + (not row[0]), width) + (len(row) == width - 1 > 1) for row in above]
+    place = int(np.argmax(fullness))
+    return _Layout(above[place], rows[place + 1 :])
+
+
+def _as_frame(path: Path, layout: _Layout, width: int, key: int, notes: Notes) -> pd.DataFrame:
+    header = layout.header
+    if header is None:
+        notes.add(f"{path.name}: no header, so columns are named by their place.")
+        header = [""] * width
+    elif len(header) < width:
+        # R leaves out the field above the names; other writers leave out trailing blanks.
+        used = max(place for _, row in layout.body for place, field in enumerate(row) if field) + 1
+        header = [""] * (len(header) < used) + header
+    width = max(width, len(header))
+    for line, row in layout.body:
+        if any(row[width:]):
+            raise UserError(
+                f"{path}, line {line}: {len(row)} fields where the table has {width} ({examples(row)}). "
+                "Put quotes around a value that holds the delimiter."
+            )
+        if any("\n" in field for field in row[: key + 1]) or sum(field.count("\n") for field in row) > 20:
+            raise UserError(f"{path}, line {line}: a quotation mark is never closed.")
+    frame = pd.DataFrame([_padded(row, width) for _, row in layout.body], dtype=object)
+    header = _padded(header, width)
+    names: dict[int, str] = {}
+    for place in range(width):
+        if place != key and (header[place] or (frame[place] != "").any()):
+            names[place] = unused_name(" ".join(header[place].split("\n")) or f"column_{place + 1}", names.values())
+    return frame[list(names)].rename(columns=names).set_axis(pd.Index(frame[key], name=None))
+
+
+def _without_repeats(path: Path, table: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+    identical = table.reset_index(drop=True).assign(**{"\0name": table.index}).duplicated().to_numpy()
+    table = table[~identical]
+    clashing = table.index[table.index.duplicated() & table.index.isin(wanted)]
+    if len(clashing):
+        raise UserError(
+            f"{path}: these cells have several rows that disagree: {examples(clashing.unique())}. Keep one."
+        )
+    return table[~table.index.duplicated()]

@@ -1,0 +1,93 @@
+"""Gathers the user's per-cell columns from `obs`, metadata files and protein tables."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from phylovision_cli.inputs.cell_table import read_cell_table
+from phylovision_cli.inputs.matrix import Matrix
+from phylovision_cli.inputs.metadata import as_texts, typed_column
+from phylovision_cli.inputs.numbers import parse_numbers
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.variable import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: pd.Series
+    origin: str
+
+
+def gather_columns(sources: Sources, obs: pd.DataFrame | None, cells: pd.Index, notes: Notes) -> dict[str, Column]:
+    """Columns as they were written. Those of a metadata file keep their names before those of `obs`."""
+    tables = [(path, read_cell_table(path, cells, notes)) for path in sources.metadata]
+    if obs is not None and (annotated := sources.expression or sources.tree):
+        tables.append((annotated, obs))
+    columns: dict[str, Column] = {}
+    for path, table in tables:
+        for name, values in table.items():
+            if name in columns and as_texts(values).equals(as_texts(columns[name].values)):
+                continue
+            new_name = unused_name(name, {*columns, "cell"})
+            if new_name != name:
+                notes.add(
+                    f"{path.name}: column {name!r} is called {new_name!r}, as its name was taken.", column=new_name
+                )
+            columns[new_name] = Column(values, str(path))
+    return columns
+
+
+def require_columns(option: str, names: Iterable[str | None], columns: Iterable[str]) -> None:
+    known = list(columns)
+    for name in names:
+        if name is not None and name not in known:
+            raise UserError(f"{option}: no column is called {name!r}. The metadata has {examples(known, 20)}.")
+
+
+def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources, notes: Notes) -> list[Variable]:
+    """Typed columns for the cells at the places `keep`."""
+    require_columns("--categorical", sources.categorical, columns)
+    require_columns("--numeric", sources.numeric, columns)
+    require_columns("--tree-derived", sources.tree_derived, columns)
+    if both := set(sources.categorical) & set(sources.numeric):
+        raise UserError(f"{examples(sorted(both))} cannot be both --categorical and --numeric.")
+    return [
+        Variable(
+            name,
+            typed_column(name, column.values.iloc[keep].reset_index(drop=True), column.origin, sources, notes),
+            circular=name in sources.tree_derived,
+        )
+        for name, column in columns.items()
+    ]
+
+
+def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Floats, with NaN for blanks."""
+    columns = {}
+    for name, column in table.items():
+        texts = as_texts(column)
+        columns[name] = numbers = parse_numbers(texts, f"{origin}, column {name!r}")
+        if len(strays := texts[~numbers.abs().lt(float("inf")) & (texts != "")]):
+            raise UserError(f"{origin}: column {name!r} must hold numbers, but has {examples(strays.unique())}.")
+    return pd.DataFrame(columns, index=table.index)
+
+
+def protein_variables(
+    sources: Sources, matrix: Matrix | None, rows: Array, cells: pd.Index, notes: Notes
+) -> list[Variable]:
+    tables = [
+        numeric_table(read_cell_table(path, cells, notes, either_way_round=True), str(path))
+        for path in sources.proteins
+    ]
+    if matrix and matrix.values is not None and matrix.is_protein is not None and matrix.is_protein.any():
+        names = (matrix.genes if matrix.symbols is None else matrix.symbols)[matrix.is_protein]
+        tables.append(pd.DataFrame(matrix.values[rows][:, matrix.is_protein].toarray().astype(float), columns=names))
+        notes.add(f"{matrix.origin}: {len(names):,} antibody features taken as proteins, apart from the genes.")
+    return [
+        Variable(name, values.reset_index(drop=True), "protein") for table in tables for name, values in table.items()
+    ]

@@ -1,0 +1,77 @@
+"""The layout of delimited text and spreadsheets, as people save them."""
+
+import csv
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from phylovision_cli.inputs.text import read_text, suffix_of
+from phylovision_cli.model.errors import UserError
+
+Row = list[str]
+SAMPLE_LINES = 60
+_DELIMITERS = "\t;, |"
+
+
+def split_lines(lines: Iterable[str], delimiter: str) -> Iterable[Row]:
+    if delimiter == " ":
+        lines = (line.strip(" \n") + "\n" for line in lines)
+    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        yield [field.strip() for field in row]
+
+
+def choose_delimiter(lines: Sequence[str]) -> str:
+    """The first delimiter that splits nearly all lines. Semicolons come before commas, which may be decimal."""
+    filled = [line for line in lines if line.strip()]
+    body = filled[len(filled) // 2 :]
+    splits = (
+        delimiter for delimiter in _DELIMITERS if sum(_splits(line, delimiter) for line in body) > 0.7 * len(body)
+    )
+    return next(splits, "\t")
+
+
+def _splits(line: str, delimiter: str) -> bool:
+    return delimiter in "".join(line.strip(" ").split('"')[::2])
+
+
+def read_rows(path: Path) -> list[tuple[int, Row]]:
+    """The rows that hold anything, with their line numbers."""
+    rows = _spreadsheet_rows(path) if suffix_of(path) in (".xlsx", ".xlsm") else _text_rows(path)
+    filled = [(line, row) for line, row in enumerate(rows, start=1) if any(row)]
+    if not filled:
+        raise UserError(f"{path}: the table is empty.")
+    return filled
+
+
+def _text_rows(path: Path) -> list[Row]:
+    if suffix_of(path) in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path}: save this spreadsheet as .xlsx or CSV.")
+    lines = io.StringIO(read_text(path)).readlines()
+    try:
+        return list(split_lines(lines, choose_delimiter(lines[:SAMPLE_LINES])))
+    except csv.Error as error:
+        raise UserError(f"{path}: not a table ({error}). Look for a quotation mark that is never closed.") from error
+
+
+def _spreadsheet_rows(path: Path) -> list[Row]:
+    try:
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+        raise UserError(f"{path}: cannot be read as an Excel workbook ({error}).") from error
+    tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1} or sheets
+    if len(tables) > 1:
+        raise UserError(f"{path}: several sheets hold a table ({', '.join(tables)}). Save the one you mean on its own.")
+    return [[str(field).strip() for field in row] for row in next(iter(tables.values())).to_numpy().tolist()]
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of fields; of equally common ones, the last seen."""
+    return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def n_filled(row: Row) -> int:
+    return len(row) - row.count("")

@@ -1,0 +1,66 @@
+"""Trees given as edges: a parent-child table, or a graph from TreeData."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.delimited import n_filled, read_rows
+from phylovision_cli.inputs.numbers import MISSING, is_number, parse_numbers
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.tree import Tree
+
+LENGTH_NAMES = ("length", "branch_length", "branch.length", "edge.length", "edge_length", "distance", "weight")
+_PARENT_NAMES = ("parent", "parent_id", "from", "source", "ancestor", "mother")
+_CHILD_NAMES = ("child", "child_id", "to", "target", "descendant", "daughter", "node", "cell", "id")
+
+
+def read_edge_table(path: Path) -> Tree:
+    rows = [row for _, row in read_rows(path)]
+    rows = rows[next((place for place, row in enumerate(rows) if n_filled(row) > 1), len(rows)) :]
+    if not rows:
+        raise UserError(f"{path}: not a tree. Expected Newick, NEXUS, TreeData or a table of parents and children.")
+    header = [field.lower() for field in rows[0]]
+    header = [""] * (len(rows[-1]) == len(header) + 1) + header
+    parent, child, length = (_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, LENGTH_NAMES))
+    has_header = parent is not None and child is not None
+    table = pd.DataFrame(rows[has_header:], dtype=object).fillna("")
+    if table.empty:
+        raise UserError(f"{path}: the table has no edges.")
+    if not has_header:
+        # Only parents repeat, which tells the columns apart.
+        parent, child = (1, 0) if table[1].duplicated().sum() > table[0].duplicated().sum() else (0, 1)
+        length = 2 if table.shape[1] > 2 and is_number(table[2].iloc[-1]) else None
+    table = table[~table[parent].isin(MISSING) & (table[parent] != table[child])]
+    lengths = np.full(len(table), np.nan) if length is None else _lengths(table[length], path)
+    return tree_of_edges(table[parent].tolist(), table[child].tolist(), lengths, str(path))
+
+
+def _place(header: list[str], names: Sequence[str]) -> int | None:
+    return next((header.index(name) for name in names if name in header), None)
+
+
+def _lengths(texts: pd.Series, path: Path) -> list[float]:
+    lengths = parse_numbers(texts, f"{path}, branch lengths")
+    strays = texts[~np.isfinite(lengths) & ~texts.isin(MISSING)]
+    if len(strays):
+        raise UserError(f"{path}: these are not branch lengths: {examples(strays)}.")
+    return list(lengths)
+
+
+def tree_of_edges(parents: list[str], children: list[str], lengths: Sequence[float], place: str) -> Tree:
+    below = pd.Index(children)
+    if below.has_duplicates:
+        raise UserError(f"{place}: not a tree; these have several parents: {examples(below[below.duplicated()])}.")
+    roots = pd.Index(parents).difference(below)
+    if len(roots) != 1:
+        raise UserError(
+            f"{place}: a tree has one root, but this has {len(roots)} ({examples(roots)}). "
+            "A table of edges needs columns named parent and child."
+        )
+    nodes = roots.append(below)
+    tree = Tree.from_parents(np.append(-1, nodes.get_indexer(parents)), np.append(0.0, lengths), list(nodes))
+    if tree.n_nodes < len(nodes):
+        raise UserError(f"{place}: not a tree; {len(nodes) - tree.n_nodes} nodes hang on a cycle.")
+    return tree

@@ -1,0 +1,149 @@
+"""Matches written gene sets to the genes of the matrix."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.inputs.gmt import WrittenSet, split_weight
+from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.notes import Notes
+
+LEAST_SET_GENES = 5
+LEAST_DETECTION = 0.001
+_HALF = re.compile(r"(?P<stem>.+)_(?:(?P<up>up|plus)|dn|down|minus)", re.IGNORECASE)
+
+
+class GeneFinder:
+    """A gene's place in the matrix: by its exact name, or else ignoring case and R's `.` for `-`."""
+
+    def __init__(self, genes: pd.Index) -> None:
+        self.exact = {gene: place for place, gene in enumerate(genes)}
+        loose = defaultdict(list)
+        for gene, place in self.exact.items():
+            loose[self._loosely(gene)].append(place)
+        self._loose = {key: places[0] for key, places in loose.items() if len(places) == 1}
+
+    def find(self, gene: str) -> int | None:
+        place = self.exact.get(gene)
+        return self._loose.get(self._loosely(gene)) if place is None else place
+
+    @staticmethod
+    def _loosely(gene: str) -> str:
+        key = gene.upper().replace("-", ".")
+        return key[1:] if key[:1] == "X" and key[1:2].isdigit() else key
+
+
+def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Notes, *, signed: bool = True) -> GeneSets:
+    """Sets in order of name. With `signed`, the halves `X_UP` and `X_DN` also give the set `X`."""
+    finder = GeneFinder(expression.genes)
+    usable = (expression.detected >= LEAST_DETECTION * expression.n_cells).tolist()
+    by_file = defaultdict(list)
+    for one in written:
+        by_file[one.file].append(one)
+    sets = _told_apart([one for group in by_file.values() for one in _with_first_genes(group, finder)], notes)
+    places = {gene: finder.find(gene) for gene in {gene for one in sets.values() for gene in one.weights}}
+    members = {name: _members(one, places, usable) for name, one in sets.items()}
+    wholes = _signed_sets(members) if signed else {}
+    members |= {whole: weights for whole, (weights, _) in wholes.items()}
+    members = {name: weights for name, weights in members.items() if len(weights) >= LEAST_SET_GENES}
+    used = {*members, *(half for whole, (_, halves) in wholes.items() if whole in members for half in halves)}
+    for file in by_file:
+        own = {name: one for name, one in sets.items() if one.file == file}
+        if used.isdisjoint(own):
+            raise _no_set_survives(list(own.values()), expression.genes)
+        notes.add(f"{file.name}: {_account(own, members, places, finder)}")
+    if kept_wholes := [whole for whole in wholes if whole in members]:
+        notes.add(f"{counted(len(kept_wholes), 'signed set')} made from up and down halves: {examples(kept_wholes)}.")
+    return _as_matrix(members, len(expression.genes))
+
+
+def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:
+    """Where a file's second fields are genes, it has no descriptions."""
+
+    def is_gene(one: WrittenSet) -> bool:
+        return one.description != one.name and finder.find(split_weight(one.description)[0]) is not None
+
+    # Judged by the file, since one description may happen to be a gene: a factor and its targets, say.
+    later_genes = [finder.find(gene) is not None for one in sets[:200] for gene in one.weights]
+    if np.mean([is_gene(one) for one in sets]) <= 0.5 * np.mean(later_genes or [1]):
+        return sets
+    return [
+        replace(one, weights=dict([split_weight(one.description)]) | one.weights) if is_gene(one) else one
+        for one in sets
+    ]
+
+
+def _told_apart(written: list[WrittenSet], notes: Notes) -> dict[str, WrittenSet]:
+    by_name: dict[str, list[WrittenSet]] = defaultdict(list)
+    for one in written:
+        by_name[one.name].append(one)
+    sets = {}
+    for name, namesakes in by_name.items():
+        # Ordered by their genes, so that the order of lines does not decide which keeps the name.
+        for one in sorted(namesakes, key=lambda one: sorted(one.weights.items())) if len(namesakes) > 1 else namesakes:
+            sets[name if name not in sets else unused_name(name, sets.keys() | by_name.keys())] = one
+    if renamed := [name for name, one in sets.items() if name != one.name]:
+        notes.add(f"{counted(len(renamed), 'set')} renamed because the name was used twice: {examples(renamed)}.")
+    return sets
+
+
+def _members(written: WrittenSet, places: dict[str, int | None], usable: list[bool]) -> dict[int, float]:
+    found = ((places[gene], weight) for gene, weight in sorted(written.weights.items()))
+    return {place: weight for place, weight in found if place is not None and usable[place] and weight}
+
+
+def _signed_sets(members: dict[str, dict[int, float]]) -> dict[str, tuple[dict[int, float], list[str]]]:
+    """For each pair of halves: the weights of the whole, and the halves' names."""
+    halves: dict[str, dict[bool, str]] = defaultdict(dict)
+    for name in sorted(members):
+        if parts := _HALF.fullmatch(name):
+            halves[parts["stem"]].setdefault(parts["up"] is not None, name)
+    wholes = {}
+    for stem, pair in halves.items():
+        if len(pair) == 2:
+            up, down = members[pair[True]], members[pair[False]]
+            weights = {gene: up.get(gene, 0) - abs(down.get(gene, 0)) for gene in up.keys() | down.keys()}
+            nonzero = {gene: weight for gene, weight in weights.items() if weight}
+            wholes[unused_name(stem, members)] = nonzero, list(pair.values())
+    return wholes
+
+
+def _account(
+    own: dict[str, WrittenSet], kept: dict[str, dict[int, float]], places: dict[str, int | None], finder: GeneFinder
+) -> str:
+    genes = {gene for one in own.values() for gene in one.weights}
+    found = [gene for gene in genes if places[gene] is not None]
+    loosely = sum(gene not in finder.exact for gene in found)
+    dropped = sorted(name for name in own if name not in kept)
+    return (
+        f"{len(own) - len(dropped):,} of {counted(len(own), 'set')} kept; {len(found):,} of "
+        f"{counted(len(genes), 'gene')} found"
+        + (f", {loosely:,} of them by ignoring case or punctuation" if loosely else "")
+        + (f". Left out, with under {LEAST_SET_GENES} expressed genes: {examples(dropped)}." if dropped else ".")
+    )
+
+
+def _no_set_survives(sets: list[WrittenSet], genes: pd.Index) -> UserError:
+    return UserError(
+        f"{sets[0].file}: no set has {LEAST_SET_GENES} genes that these cells express. Its genes include "
+        f"{examples(gene for one in sets for gene in one.weights)}; the matrix has {examples(genes[len(genes) // 2 :])}. "
+        "If the matrix has IDs, give their symbols with --gene-names."
+    )
+
+
+def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
+    names = sorted(members, key=natural_key)
+    starts = np.cumsum([0, *(len(members[name]) for name in names)])
+    genes = np.fromiter((gene for name in names for gene in members[name]), dtype=np.int32)
+    weights = np.fromiter((weight for name in names for weight in members[name].values()), dtype=np.float64)
+    matrix = sparse.csr_array((weights, genes, starts), shape=(len(names), n_genes))
+    matrix.sort_indices()
+    return GeneSets(pd.Index(names, dtype=object), matrix)

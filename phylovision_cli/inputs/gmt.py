@@ -1,0 +1,88 @@
+"""Gene sets as files write them."""
+
+import csv
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from phylovision_cli.inputs.delimited import Row, read_rows
+from phylovision_cli.inputs.numbers import is_number
+from phylovision_cli.inputs.text import read_text, suffix_of
+from phylovision_cli.model.errors import UserError
+
+MOST_SETS = 200_000
+_WEIGHTED = re.compile(r"(?P<gene>[^,]+),(?P<weight>[^,]*(,\d+)?)")
+
+
+@dataclass(frozen=True)
+class WrittenSet:
+    name: str
+    weights: dict[str, float]
+    file: Path
+    description: str = ""
+    """The second field, which is a gene where the file has no descriptions."""
+
+
+def read_gmt(path: Path) -> list[WrittenSet]:
+    rows = _rows(path)
+    if len(rows) > MOST_SETS:
+        raise UserError(f"{path}: {len(rows):,} sets; the limit is {MOST_SETS:,}.")
+    sets = [_parse_set(path, line, row) for line, row in rows if not row[0].startswith("#")]
+    if not any(written.weights for written in sets):
+        raise UserError(f"{path}: no gene sets. Each line of a GMT file is a name, a description and genes, with tabs.")
+    return sets
+
+
+def _rows(path: Path) -> list[tuple[int, Row]]:
+    if suffix_of(path) == ".xlsx":
+        return read_rows(path)
+    text = read_text(path)
+    delimiter = next((mark for mark in "\t;," if mark in text), " ")
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip(f'{delimiter} "')]
+    rows = ((number, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for number, line in lines)
+    return [(number, [field.strip() for field in row]) for number, row in rows]
+
+
+def _parse_set(path: Path, line: int, row: Row) -> WrittenSet:
+    name, description, *fields = [*row, ""]
+    if not name:
+        raise UserError(f"{path}, line {line}: the set has no name.")
+    weights: dict[str, float] = {}
+    for field in filter(None, fields):
+        gene, weight = split_weight(field)
+        if not math.isfinite(weight):
+            raise UserError(f"{path}, line {line}, set {name!r}: {field[:60]!r} is neither a gene nor gene,weight.")
+        if weights.setdefault(gene, weight) != weight:
+            raise UserError(f"{path}, line {line}, set {name!r}: gene {gene!r} has two different weights.")
+    return WrittenSet(name, weights, path, description)
+
+
+def split_weight(field: str) -> tuple[str, float]:
+    """`gene,weight` or a bare gene, whose weight is 1. The weight is NaN where it is not a number."""
+    if "," not in field:
+        return field, 1.0
+    parts = _WEIGHTED.fullmatch(field)
+    try:
+        return (parts["gene"].strip(), float(parts["weight"].replace(",", "."))) if parts else (field, math.nan)
+    except ValueError:
+        return field, math.nan
+
+
+def read_modules(path: Path) -> list[WrittenSet]:
+    """GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none."""
+    if suffix_of(path) == ".gmt":
+        return read_gmt(path)
+    rows = [row for _, row in read_rows(path)]
+    header = [field.lower() for field in rows[0]]
+    if "module" not in header and max(map(len, rows)) > 2:
+        return read_gmt(path)
+    column = header.index("module") + (len(header) < len(rows[-1])) if "module" in header else 1
+    members: dict[str, dict[str, float]] = {}
+    for row in rows["module" in header :]:
+        module = row[column].removesuffix(".0") if len(row) > column else ""
+        if module not in ("", "NA", "NaN", "nan") and not (is_number(module) and module.startswith("-")):
+            members.setdefault(module, {})[row[0]] = 1.0
+    if not members:
+        raise UserError(f"{path}: no modules. Expected GMT, or a table of genes and their modules.")
+    return [WrittenSet(name, weights, path) for name, weights in members.items()]

@@ -1,0 +1,31 @@
+"""An expression matrix as a file holds it, before cells are matched and values are scaled."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from phylovision_cli.model.arrays import Array, Sparse
+
+MOST_CELLS = 10_000_000
+MOST_GENES = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: Sparse | None
+    """Cells × genes. None where a file describes cells but holds no expression."""
+    cells: pd.Index
+    genes: pd.Index
+    origin: str
+    """Which matrix of which file, for notes: it holds no path."""
+    symbols: pd.Index | None = None
+    """For each gene, its symbol, where `genes` are IDs and the file has both."""
+    is_protein: Array | None = None
+    obs: pd.DataFrame | None = None
+    obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def names_of(values: object) -> pd.Index:
+    return pd.Index(
+        [name.decode() if isinstance(name, bytes) else str(name) for name in pd.Index(values)], dtype=object
+    )

@@ -1,0 +1,120 @@
+"""Decides whether each column of metadata holds numbers, categories or free text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.numbers import MISSING, parse_numbers
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Sources
+
+MOST_LEVELS = 1000
+_LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")
+_MEASURE_WORDS = {"n", "num", "nr", "size", "count", "counts", "total", "age", "time", "day", "score", "depth"}
+_MOST_LABEL_NUMBERS = 20
+_NO_VALUE = {
+    "None",
+    "none",
+    "-",
+    "--",
+    "?",
+    ".",
+    "n.a.",
+    "n.d.",
+    "ND",
+    "#DIV/0!",
+    "#VALUE!",
+    "#NUM!",
+    "\u2013",
+    "\u2014",
+}
+
+
+def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, notes: Notes) -> pd.Series:
+    """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`."""
+    texts = as_texts(column)
+    if name in sources.categorical:
+        return _categories(name, column, origin)
+    stored_as_labels = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
+    if name in sources.numeric or not stored_as_labels:
+        numbers = parse_numbers(texts, f"{origin}, column {name!r}")
+        strays = texts[numbers.isna() & (texts != "") & ~texts.isin(_NO_VALUE)]
+        if name in sources.numeric:
+            return _forced_numbers(name, numbers, strays, origin, notes)
+        if strays.empty and (numbers.notna().any() or (texts == "").all()):
+            return _numbers_or_labels(name, numbers, column, origin, notes)
+        if numbers.nunique() > max(_MOST_LABEL_NUMBERS, strays.nunique()):
+            raise UserError(
+                f"{origin}: column {name!r} holds numbers, but also {examples(strays.unique())}. Mend them, "
+                f"or give --numeric {name!r} to take them as missing, or --categorical {name!r}."
+            )
+    present = texts[texts != ""]
+    if present.nunique() > min(MOST_LEVELS, max(0.9 * len(present), 5)):
+        notes.add(
+            f"Column {name!r} is free text ({counted(present.nunique(), 'different value')}). "
+            "It is not analysed, and is in the report only with --show.",
+            column=name,
+        )
+        return texts.where(texts != "").astype(object)
+    return _categories(name, column, origin)
+
+
+def as_texts(column: pd.Series) -> pd.Series:
+    """Each value as it would be typed, and "" for a missing one."""
+    texts = column.astype(object).map(lambda value: "" if pd.isna(value) else _typed(value)).astype(object)
+    return texts.where(~texts.isin(MISSING), "")
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value).strip()
+
+
+def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    if numbers.isna().all():
+        raise UserError(f"{origin}: column {name!r} holds no numbers, only {examples(strays.unique())}.")
+    if len(strays):
+        notes.add(
+            f"Column {name!r}: {counted(len(strays), 'value')} taken as missing ({examples(strays.unique())}).",
+            column=name,
+        )
+    return _finite(name, numbers, notes)
+
+
+def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
+    infinite = np.isinf(numbers)
+    if infinite.any():
+        notes.add(f"Column {name!r}: {counted(infinite.sum(), 'infinite value')} taken as missing.", column=name)
+    return numbers.where(~infinite)
+
+
+def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    numbers = _finite(name, numbers, notes)
+    present = numbers.dropna()
+    if present.empty or (present % 1 != 0).any():
+        return numbers
+    if _is_label_name(name) and present.nunique() <= MOST_LEVELS:
+        notes.add(f"Column {name!r}: whole numbers taken as categories, by its name (else: --numeric).", column=name)
+        return _categories(name, numbers if (as_texts(column).str.contains(".", regex=False)).any() else column, origin)
+    if present.nunique() <= _MOST_LABEL_NUMBERS:
+        notes.add(f"Column {name!r}: whole numbers taken as numeric (else: --categorical).", column=name)
+    return numbers
+
+
+def _is_label_name(name: str) -> bool:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return any(_LABEL_WORD.search(word) for word in words) and not _MEASURE_WORDS.intersection(words)
+
+
+def _categories(name: str, column: pd.Series, origin: str) -> pd.Series:
+    texts = as_texts(column)
+    if texts.str.lower().isin(["true", "false", ""]).all():
+        texts = texts.str.capitalize()
+    levels = sorted(set(texts) - {""}, key=natural_key)
+    if len(levels) > MOST_LEVELS:
+        raise UserError(f"{origin}: column {name!r} has {len(levels):,} levels; the limit is {MOST_LEVELS:,}.")
+    return texts.where(texts != "").astype(pd.CategoricalDtype(levels))

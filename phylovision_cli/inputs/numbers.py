@@ -1,0 +1,44 @@
+"""Numbers as people write them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.model.errors import UserError
+
+MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
+MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_GROUP_MARKS = "[ '\u2019\u00a0\u202f]"
+_GROUPED_BY_MARKS = re.compile(rf"[-+]?\d{{1,3}}({_GROUP_MARKS}\d{{3}})+([.,]\d+)?")
+_GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
+
+
+def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
+    """Floats, with NaN for what is not a number. What a comma means is decided once for the whole column."""
+    texts = texts.str.replace("\u2212", "-").str.removesuffix("%").str.strip()
+    texts = texts.where(
+        ~texts.str.fullmatch(_GROUPED_BY_MARKS.pattern), texts.str.replace(_GROUP_MARKS, "", regex=True)
+    )
+    decimal = texts.str.fullmatch(_DECIMAL_COMMA.pattern)
+    grouped = texts.str.fullmatch(_GROUPED_BY_COMMAS.pattern)
+    if (decimal & ~grouped).any():
+        texts = texts.where(~decimal, texts.str.replace(".", "").str.replace(",", "."))
+    elif (grouped & ~decimal).any() or texts.str.fullmatch(r"[-+]?\d*\.\d+").any():
+        texts = texts.where(~grouped, texts.str.replace(",", ""))
+    elif grouped.any():
+        raise ambiguous_comma(place, texts[grouped].iloc[0])
+    # to_numeric finds the numbers, but only float() reads each to the last bit.
+    return texts.where(pd.to_numeric(texts, errors="coerce").notna(), "nan").astype(np.float64)
+
+
+def ambiguous_comma(place: str, value: str) -> UserError:
+    return UserError(
+        f"{place}: {value!r} could have a decimal comma or a thousands separator. "
+        "Save the numbers with a decimal point and no separators."
+    )
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?", text) is not None
