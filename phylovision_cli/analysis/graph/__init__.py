@@ -1,0 +1,1 @@
+"""Which cells are neighbours, and how alike neighbours are."""

@@ -1,0 +1,59 @@
+"""Each cell's K nearest cells, with cells tied at the K-th distance sharing what is left of K."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from phylovision_cli.model.arrays import Array, Sparse
+
+MOST_BY_DEFAULT = 100
+MOST_TIED = 500
+TIE = 1e-6 + 1e-12
+"""A millionth, and a little more, so that lengths written to six decimals do not lie on the edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Rows of the sparse neighbour matrices, for some consecutive cells."""
+
+    counts: Array
+    cells: Array
+    share: Array
+    weight: Array
+
+
+def default_k(n_cells: int) -> int:
+    return min(round(n_cells**0.5), MOST_BY_DEFAULT)
+
+
+def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank: Array) -> Neighbours:
+    """From the distances of the cells `rows` to the cells `columns`, which must include all of their neighbours."""
+    distances[np.arange(len(rows)), np.searchsorted(columns, rows)] = np.inf
+    radius = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
+    nearer = distances < radius * (1 - TIE)
+    within = distances <= radius * (1 + TIE)
+    for row in np.flatnonzero(within.sum(axis=1) > MOST_TIED):
+        tied = np.flatnonzero(within[row] & ~nearer[row])
+        if len(tied) > 2 * k:
+            steps_after = (hash_rank[columns[tied]] - hash_rank[rows[row]]) % len(hash_rank)
+            within[row] = nearer[row]
+            within[row, tied[np.argpartition(steps_after, 2 * k)[: 2 * k]]] = True
+    row_of, column_of = np.nonzero(within)
+    counts, n_nearer = within.sum(axis=1), nearer.sum(axis=1)
+    share = np.where(nearer[row_of, column_of], 1.0, ((k - n_nearer) / (counts - n_nearer))[row_of])
+    weight = share * np.exp(-((distances[row_of, column_of] / np.where(radius > 0, radius, 1)[row_of, 0]) ** 2))
+    return Neighbours(counts, columns[column_of].astype(np.int32), share, weight / np.bincount(row_of, weight)[row_of])
+
+
+def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:
+    """Shares and weights, cells × cells and sparse."""
+
+    def joined(field: Callable[[Neighbours], Array]) -> Array:
+        return np.concatenate([field(part) for part in parts])
+
+    starts = np.append(0, np.cumsum(joined(lambda part: part.counts))).astype(np.int32)
+    cells, shape = joined(lambda part: part.cells), (len(starts) - 1,) * 2
+    share = sparse.csr_array((joined(lambda part: part.share), cells, starts), shape=shape)
+    return share, sparse.csr_array((joined(lambda part: part.weight), cells, starts), shape=shape)

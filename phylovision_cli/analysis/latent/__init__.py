@@ -1,0 +1,1 @@
+"""Expression space: principal components, embeddings and state clusters."""

@@ -1,0 +1,1 @@
+"""Columns of cell metadata on the tree."""

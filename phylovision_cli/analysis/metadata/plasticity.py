@@ -1,0 +1,54 @@
+"""Plasticity: how often a label must have changed in the clades around a cell."""
+
+import numpy as np
+
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.tree import Tree
+
+
+def fewest_changes(tree: Tree, codes: Array) -> Array:
+    """For each node, the least number of changes of state in its subtree (Fitch-Hartigan). Code -1 fits any state."""
+    any_state = (1 << int(codes.max()) + 1) - 1
+    states, changes = [0] * tree.n_nodes, [0] * tree.n_nodes
+    for leaf, code in zip(tree.leaves.tolist(), codes.tolist(), strict=True):
+        states[leaf] = any_state if code < 0 else 1 << code
+    for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
+        children = tree.children[node]
+        states[node], votes = _most_voted([states[child] for child in children], any_state)
+        changes[node] = len(children) - votes + sum(changes[child] for child in children)
+    return np.array(changes)
+
+
+def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
+    """The states that are in the most of these bit sets, and in how many. All states are counted at once, in binary."""
+    digits = [0] * len(sets).bit_length()
+    for carry in sets:
+        place = 0
+        while carry:
+            digits[place], carry = digits[place] ^ carry, digits[place] & carry
+            place += 1
+    leaders, votes = any_state, 0
+    for digit in reversed(digits):
+        votes *= 2
+        if leaders & digit:
+            leaders, votes = leaders & digit, votes + 1
+    return leaders, votes
+
+
+def plasticity(tree: Tree, changes: Array) -> Array:
+    """For each cell, the mean over its ancestors of their subtree's changes per edge."""
+    per_edge = changes / np.maximum(tree.subtree_size - 1, 1)
+    n_ancestors = tree.path_sums((~tree.is_leaf).astype(np.int64))
+    return np.asarray(tree.path_sums(per_edge)[tree.leaves] / n_ancestors[tree.leaves])
+
+
+def shuffled_plasticity(tree: Tree, codes: Array, random: np.random.Generator) -> tuple[float, float]:
+    """The changes on the whole tree and the cells' mean plasticity, averaged over shuffles of the labels."""
+    labelled, shuffled, outcomes = codes >= 0, codes.copy(), []
+    # A larger tree averages over more clades in each shuffle.
+    for _ in range(min(max(30_000 // tree.n_leaves, 2), 50)):
+        shuffled[labelled] = random.permutation(codes[labelled])
+        changes = fewest_changes(tree, shuffled)
+        outcomes.append((changes[0], plasticity(tree, changes).mean()))
+    total, mean = np.mean(outcomes, axis=0)
+    return float(total), float(mean)

@@ -1,0 +1,1 @@
+"""Heritable genes and their modules."""

@@ -1,0 +1,47 @@
+"""Tests each gene for autocorrelation, a block of genes at a time."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
+from phylovision_cli.analysis.modules.residuals import Residuals
+from phylovision_cli.analysis.significance import false_discovery_rate, three_moment_tail
+from phylovision_cli.analysis.workers import SERIAL, Workers, row_blocks
+from phylovision_cli.model.arrays import Array
+
+
+def gene_statistics(
+    residuals: Residuals, genes: Array, graph: Graph, within: Groups, test: str, workers: Workers = SERIAL
+) -> pd.DataFrame:
+    """`c z p_value fdr` for each of `genes`.
+
+    With G = x'Sx / 2: z = G / sqrt(sum(S^2) / 2), and c = G / (sum_i x_i^2 sum_j S_ij / 2).
+    """
+    pairs, pair_form = graph.pair_weights, graph.pair_form
+    degree = pairs.sum(axis=1).astype(np.float32)
+
+    def measure(block: slice) -> tuple[Array, Array]:
+        x = residuals(genes[block])
+        y = within.centre(x)
+        mean = x.mean(axis=1).astype(np.float64)
+        q = pair_form(y)
+        of_x = q + 2 * mean * (y * degree).sum(axis=1) + mean**2 * degree.sum(dtype=np.float64)
+        largest = (np.square(x) * degree).sum(axis=1)
+        # Sixth powers of values on an arbitrary scale could overflow float32.
+        scale = np.maximum(np.abs(y).max(axis=1), np.float32(1e-10))
+        y /= scale[:, None]
+        return np.stack([of_x, largest, q / scale.astype(np.float64) ** 2]), power_sums(y, within)
+
+    parts = workers.map(measure, row_blocks(len(genes), graph.n_cells))
+    of_x, largest, q = np.hstack([statistics for statistics, _ in parts])
+    z = of_x / 2 / np.sqrt(np.sum(pairs.data**2) / 2)
+    if test == "hotspot":
+        p_values = special.ndtr(-z)
+    else:
+        mean, sd, skewness = ShuffledCells(pairs, within, workers)(np.concatenate([sums for _, sums in parts], axis=1))
+        p_values = np.where(sd > 0, three_moment_tail((q - mean) / np.where(sd > 0, sd, 1), skewness), 1.0)
+    c = of_x / np.where(largest > 0, largest, 1)
+    return pd.DataFrame({"c": c, "z": z, "p_value": p_values, "fdr": false_discovery_rate(p_values)})

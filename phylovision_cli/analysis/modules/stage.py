@@ -1,0 +1,94 @@
+"""The modules stage: heritable genes, and the modules that they form."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.cluster.hierarchy import leaves_list
+
+from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.modules.describe import ENRICHMENT_COLUMNS, describe_modules
+from phylovision_cli.analysis.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
+from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
+from phylovision_cli.analysis.modules.residuals import Residuals, default_model, residuals_under, tested_genes
+from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.errors import counted
+from phylovision_cli.model.results import Findings
+
+
+def find_modules(study: Study) -> Study:
+    graph, expression, settings = study.graph, study.expression, study.settings
+    assert graph is not None
+    model = settings.model or default_model(expression)
+    tested, residuals = tested_genes(expression, model), _residuals(study, model)
+    genes = _gene_table(study, graph, residuals, tested)
+    modules = study.dataset.modules
+    eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
+    paired = genes.index[eligible][: settings.module_genes].to_numpy()
+    z = pair_z(residuals, paired, graph, study.workers) if len(paired) > 1 else None
+    if modules is None:
+        modules = _group_genes(study, paired, z, genes["z"].to_numpy()[eligible][: len(paired)])
+    genes.insert(5, "module", _module_of(modules, genes.index.to_numpy()))
+    tables = {"genes": genes.reset_index(drop=True), "enrichment": pd.DataFrame(columns=ENRICHMENT_COLUMNS)}
+    study = study.adding(Findings(tables=tables, facts={"model": model}))
+    if z is not None:
+        study = study.adding(_heatmap(genes.loc[paired], z, modules.names))
+    return describe_modules(study, graph, modules, tested) if len(modules) else study
+
+
+def _residuals(study: Study, model: str) -> Residuals:
+    residuals, within = residuals_under(model, study.expression), study.within
+    return residuals if len(within) == 1 else lambda genes: within.centre(residuals(genes))
+
+
+def _gene_table(study: Study, graph: Graph, residuals: Residuals, tested: Array) -> pd.DataFrame:
+    """In falling order of z, indexed by each gene's place in the matrix."""
+    if len(tested):
+        table = gene_statistics(residuals, tested, graph, study.within, study.settings.gene_test, study.workers)
+    else:
+        table = pd.DataFrame(columns=["c", "z", "p_value", "fdr"], dtype=np.float64)
+    table.insert(0, "gene", study.expression.genes[tested])
+    heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
+    rivals = rival_table(lambda rows: residuals(tested[rows]), heritable, study.rival_columns(), graph, study.workers)
+    return table.join(rivals).set_axis(tested).sort_values("z", ascending=False, kind="stable")
+
+
+def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> GeneSets:
+    """Modules are numbered from 1, in falling order of their genes' total z."""
+    settings = study.settings
+    labels = np.full(len(genes), NO_MODULE)
+    if z is not None:
+        labels = partition(z, pair_cut(z, settings.pair_fdr), settings.min_module_size)
+    found = sorted(set(labels) - {NO_MODULE}, key=lambda label: -gene_z[labels == label].sum())
+    if not found:
+        passing = f"{counted(len(genes), 'gene')} passed" if len(genes) else "no gene passed"
+        study.notes.add(
+            f"No modules: {passing} FDR {settings.gene_fdr:g}, and a module needs {settings.min_module_size} that go together."
+        )
+    module, gene = np.nonzero(labels == np.array(found)[:, None])
+    weights = sparse.csr_array(
+        (np.ones(len(gene)), (module, genes[gene])), shape=(len(found), len(study.expression.genes))
+    )
+    return GeneSets(pd.Index([str(number + 1) for number in range(len(found))], dtype=object), weights)
+
+
+def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
+    """A gene that the user put in several modules shows the first."""
+    codes = np.full(modules.weights.shape[1], NO_MODULE)
+    for module in reversed(range(len(modules))):
+        codes[modules.weights[[module]].indices] = module
+    return pd.Categorical.from_codes(codes[genes], modules.names)
+
+
+def _heatmap(genes: pd.DataFrame, z: Array, modules: pd.Index) -> Findings:
+    """Pair z with each module's genes together, and the unassigned last."""
+    order = leaves_list(link_genes(z))
+    codes = genes["module"].cat.codes.to_numpy()
+    order = order[np.argsort(np.where(codes < 0, len(modules), codes)[order], kind="stable")]
+    return Findings(
+        matrices={"pair_z": z[np.ix_(order, order)].astype(np.float32)},
+        tables={"paired_genes": genes.iloc[order][["gene", "module"]].reset_index(drop=True)},
+    )

@@ -1,0 +1,65 @@
+"""The stages of analysis, in order, and what each needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from phylovision_cli.analysis.graph.stage import find_neighbours
+from phylovision_cli.analysis.latent.stage import find_latent_space, lay_out_cells
+from phylovision_cli.analysis.metadata.stage import cluster_tree, score_plasticity, score_variables
+from phylovision_cli.analysis.modules.stage import find_modules
+from phylovision_cli.analysis.signatures.stage import score_signatures
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.settings import Settings
+
+_NEEDS: dict[str, Callable[[Dataset], bool]] = {
+    "expression": lambda data: data.expression is not None,
+    "expression or latent space": lambda data: data.expression is not None or data.latent is not None,
+    "gene sets": lambda data: data.signatures is not None,
+    "tree": lambda data: data.tree is not None,
+    "inner structure in the tree": lambda data: data.tree is None or not data.tree.is_star,
+}
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    run: Callable[[Study], Study]
+    needs: tuple[str, ...] = ()
+
+    def obstacle(self, dataset: Dataset, settings: Settings) -> str | None:
+        """Why the stage will not run, if it will not."""
+        if self.name in settings.skip:
+            return "skipped on request"
+        return next((f"no {need}" for need in self.needs if not _NEEDS[need](dataset)), None)
+
+
+STAGES = (
+    Stage("latent space", find_latent_space, ("expression or latent space",)),
+    Stage("embeddings", lay_out_cells, ("expression or latent space",)),
+    Stage("neighbours", find_neighbours, ("inner structure in the tree",)),
+    Stage("tree clusters", cluster_tree, ("tree", "inner structure in the tree")),
+    Stage("plasticity", score_plasticity, ("tree", "inner structure in the tree")),
+    Stage("signatures", score_signatures, ("expression", "gene sets")),
+    Stage("modules", find_modules, ("expression", "inner structure in the tree")),
+    Stage("metadata", score_variables),
+)
+
+
+def check_settings(dataset: Dataset, settings: Settings) -> None:
+    """Refuses, before the long work, settings that do not fit the data."""
+    categorical = [one.name for one in dataset.variables if one.kind == "categorical"]
+    for option, name in (("--within", settings.within), ("--group-by", settings.group_by)):
+        if name is not None and name not in categorical:
+            raise UserError(
+                f"{option}: no categorical column is called {name!r}. There are {examples(categorical, 20)}; "
+                "--categorical makes a column of numbers one."
+            )
+    if settings.neighbors is not None and settings.neighbors >= len(dataset.cells) - 1:
+        raise UserError(f"--neighbors {settings.neighbors}: too many for {len(dataset.cells):,} cells.")
+    if (expression := dataset.expression) is not None:
+        if settings.model == "danb" and expression.counts is None:
+            raise UserError("--model danb needs counts, and these values are not counts. Use --model normal.")
+        if settings.model == "bernoulli" and expression.centred:
+            raise UserError("--model bernoulli needs to know where a gene was seen, and centred values do not say.")

@@ -1,0 +1,41 @@
+"""Ranks and standardised values. Here and in the other kernels, rows are variables and columns are cells."""
+
+import numpy as np
+
+from phylovision_cli.model.arrays import Array
+
+
+def average_ranks(values: Array) -> Array:
+    """Ranks from 1 within each row; tied values share their mean rank."""
+    n_rows, n_cells = values.shape
+    places = (np.argsort(values, axis=1) + n_cells * np.arange(n_rows)[:, None]).ravel()
+    ordered = values.ravel()[places].reshape(values.shape)
+    ordinal = np.tile(np.arange(1, n_cells + 1, dtype=np.float32), n_rows)
+    equals_next = np.zeros(values.shape, dtype=bool)
+    np.equal(ordered[:, :-1], ordered[:, 1:], out=equals_next[:, :-1])
+    if (tied := np.flatnonzero(equals_next)).size:
+        run_starts = np.append(True, np.diff(tied) > 1)
+        run = np.cumsum(run_starts) - 1
+        means = ordinal[tied[run_starts]] + np.bincount(run) / 2
+        ordinal[tied] = ordinal[tied + 1] = means[run]
+    ranks = np.empty_like(ordinal)
+    ranks[places] = ordinal
+    return ranks.reshape(values.shape)
+
+
+def standardised(values: Array) -> Array:
+    """Each row with mean 0 and population variance 1; zeros for a constant row."""
+    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64).astype(values.dtype)
+    sd = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
+    varies = (np.ptp(values, axis=1, keepdims=True) > 0) & (sd > 0)
+    centred *= np.divide(1, sd, out=np.zeros_like(sd), where=varies)
+    return np.asarray(centred)
+
+
+def spearman(first: Array, second: Array) -> float:
+    """Over the cells that have both values; NaN if either is constant."""
+    both = np.stack([first, second])
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    if both.shape[1] < 3 or not np.ptp(both, axis=1).all():
+        return float("nan")
+    return float(np.corrcoef(average_ranks(both))[0, 1])

@@ -1,0 +1,1 @@
+"""Gene sets: scores, heritability and clusters."""

@@ -1,0 +1,94 @@
+"""The signatures stage."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.by_group import auc_table
+from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.ranks import average_ranks, standardised
+from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.signatures.clusters import MOST_UNGROUPED, cluster_signatures
+from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
+from phylovision_cli.analysis.signatures.scores import score_sets
+from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.analysis.workers import row_blocks
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+
+def score_signatures(study: Study) -> Study:
+    sets = study.dataset.signatures
+    assert sets is not None
+    scores, importance = score_sets(sets.weights, study.expression, study.workers)
+    table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
+    table["c_prime"], table["p_value"] = _heritability(study, sets, scores)
+    table["fdr"] = false_discovery_rate(table["p_value"])
+    order = table.sort_values(["p_value", "c_prime"], ascending=[True, False], kind="stable").index.to_numpy()
+    significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
+    table["cluster"] = _clusters(study, scores, order[significant[order]])
+    table["depth_correlation"] = _depth_correlation(study, scores)
+    within = study.within
+    rivals = rival_table(
+        lambda rows: within.centre(scores[rows]), significant, study.rival_columns(), study.graph, study.workers
+    )
+    tables = {
+        "signatures": table.join(rivals).iloc[order].reset_index(drop=True),
+        "signature_genes": member_table("signature", sets, study.expression.genes, importance),
+        "signature_groups": auc_table("signature", sets.names, scores, study.groupings(), study.workers),
+    }
+    return study.adding(
+        Findings(scores={"signature": pd.DataFrame(scores.T, columns=sets.names, copy=False)}, tables=tables)
+    )
+
+
+def c_prime_within(graph: Graph, within: Groups) -> Callable[[Array], Array]:
+    """From scores (sets × cells) to the C' of their ranks."""
+    return lambda scores: graph.c_prime(average_ranks(within.centre(scores) if len(within) > 1 else scores))
+
+
+def over_blocks(study: Study, statistic: Callable[[Array], Array], scores: Array) -> Array:
+    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), row_blocks(*scores.shape)))
+
+
+def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) -> pd.DataFrame:
+    """Columns `<what> gene weight importance`, each set's most important gene first."""
+    rows = np.repeat(np.arange(len(sets)), np.diff(sets.weights.indptr))
+    order = np.lexsort((-importance, rows))
+    return pd.DataFrame(
+        {
+            what: pd.Categorical.from_codes(rows, sets.names),
+            "gene": pd.Categorical.from_codes(sets.weights.indices[order], genes),
+            "weight": sets.weights.data[order],
+            "importance": importance[order],
+        }
+    )
+
+
+def _heritability(study: Study, sets: GeneSets, scores: Array) -> tuple[Array, Array]:
+    if study.graph is None:
+        return np.full(len(sets), np.nan), np.full(len(sets), np.nan)
+    statistic = c_prime_within(study.graph, study.within)
+    observed = over_blocks(study, statistic, scores)
+    return observed, random_set_p_values(
+        observed, sets.weights, study.expression, statistic, study.settings.seed, study.workers
+    )
+
+
+def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:
+    clusters = pd.Series(pd.NA, index=range(len(scores)), dtype="Int64")
+    if len(significant) > MOST_UNGROUPED:
+        clusters.iloc[significant] = cluster_signatures(scores, significant, study.settings.seed, study.workers)
+    return clusters
+
+
+def _depth_correlation(study: Study, scores: Array) -> Array:
+    depth = standardised(average_ranks(study.expression.depth[None]))[0]
+    if not depth.any():
+        return np.full(len(scores), np.nan)
+    return over_blocks(study, lambda block: (standardised(average_ranks(block)) * depth).mean(axis=1), scores)

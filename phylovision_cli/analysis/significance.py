@@ -1,0 +1,47 @@
+"""P-values and false discovery rates."""
+
+import numpy as np
+from scipy import special, stats
+
+from phylovision_cli.model.arrays import Array
+
+DRAWS = 3000
+_FEWEST_REACHING = 10
+_ROUNDING = 1e-6
+"""A draw this close to the observed statistic is the same value, summed in another order."""
+
+
+def false_discovery_rate(p_values: Array) -> Array:
+    """Benjamini-Hochberg over the p-values that are not NaN."""
+    p_values = np.asarray(p_values, dtype=np.float64)
+    fdr, tested = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
+    if tested.any():
+        fdr[tested] = stats.false_discovery_control(p_values[tested])
+    return fdr
+
+
+def draws_reaching(observed: Array | float, draws: Array) -> Array:
+    return np.asarray(len(draws) - np.searchsorted(np.sort(draws), observed - _ROUNDING))
+
+
+def empirical_p(observed: Array | float, draws: Array) -> Array:
+    return np.where(np.isnan(observed), np.nan, (1 + draws_reaching(observed, draws)) / (1 + len(draws)))
+
+
+def empirical_p_with_tail(observed: Array, draws: Array) -> Array:
+    """Empirical, but from a tail fitted to the draws where fewer than ten of them reach the observed value."""
+    draws = draws[~np.isnan(draws)]
+    if len(draws) < _FEWEST_REACHING or draws.std() < _ROUNDING:
+        return empirical_p(observed, draws)
+    tail = three_moment_tail((observed - draws.mean()) / draws.std(), np.asarray(stats.skew(draws)))
+    return np.where(draws_reaching(observed, draws) < _FEWEST_REACHING, tail, empirical_p(observed, draws))
+
+
+def three_moment_tail(standardised: Array, skewness: Array) -> Array:
+    """The upper tail of the inverse gamma distribution with mean 0, variance 1 and this skewness."""
+    skewed = skewness >= 0.001
+    squared = np.where(skewed, skewness, 1.0) ** 2
+    shape = 3 + (8 + 4 * np.sqrt(4 + squared)) / squared
+    position = 1 + standardised / np.sqrt(shape - 2)
+    tail = np.where(position <= 0, 1.0, special.gammainc(shape, (shape - 1) / np.where(position <= 0, 1.0, position)))
+    return np.where(skewed, tail, special.ndtr(-standardised))

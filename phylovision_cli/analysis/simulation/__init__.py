@@ -1,0 +1,1 @@
+"""Simulated clones with a known truth."""

@@ -1,0 +1,73 @@
+"""What each stage is given, and gives back with more in it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.workers import Workers
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import Settings
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.variable import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    dataset: Dataset
+    settings: Settings
+    workers: Workers
+    notes: Notes
+    findings: Findings = field(default_factory=Findings)
+    graph: Graph | None = None
+    """The neighbours on which autocorrelation is measured."""
+
+    def adding(self, findings: Findings) -> Self:
+        return replace(self, findings=self.findings | findings)
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.dataset.cells)
+
+    @property
+    def tree(self) -> Tree:
+        assert self.dataset.tree is not None, "the plan runs this stage only with a tree"
+        return self.dataset.tree
+
+    @property
+    def expression(self) -> Expression:
+        assert self.dataset.expression is not None, "the plan runs this stage only with expression"
+        return self.dataset.expression
+
+    @property
+    def latent(self) -> Array:
+        return self.findings.matrices["latent"]
+
+    @property
+    def within(self) -> Groups:
+        """The groups within which scores and residuals are centred before testing."""
+        if self.settings.within is None:
+            return Groups.single(self.n_cells)
+        return Groups.of(self.findings.variable(self.settings.within).values).with_missing_as_a_group()
+
+    @property
+    def clades(self) -> Groups:
+        """The parts that are left out one at a time to give a range: tree clusters, or else state clusters."""
+        clusters = self.findings.of_family("tree_cluster") or self.findings.of_family("state_cluster")
+        return Groups.of(clusters[0].values)
+
+    def categorical(self) -> list[Variable]:
+        """The variables with two levels or more."""
+        return [one for one in self.findings.variables if one.kind == "categorical" and one.values.nunique() > 1]
+
+    def groupings(self) -> dict[str, Groups]:
+        return {one.name: Groups.of(one.values) for one in self.categorical()}
+
+    def rival_columns(self) -> dict[str, Groups]:
+        """Clusters made here come from the tree or from expression, so they explain nothing."""
+        rivals = (one for one in self.categorical() if one.is_users and not one.circular)
+        return {one.name: Groups.of(one.values) for one in rivals if one.name != self.settings.within}

@@ -1,0 +1,52 @@
+"""Runs blocks of work on threads. Blocks never depend on the number of threads, so neither do results."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BLOCK_VALUES = 2**20
+_FEWEST_ROWS = 48
+"""Below this, matrix products are bound by memory."""
+_MOST_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Workers:
+    threads: int = 1
+    on_progress: Callable[[int, int], None] | None = None
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        results = []
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            for result in pool.map(work, items):
+                results.append(result)
+                if self.on_progress:
+                    self.on_progress(len(results), len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results
+
+
+SERIAL = Workers()
+
+
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def row_blocks(n_rows: int, n_cells: int) -> list[slice]:
+    """Blocks of variables small enough to hold dense over all cells."""
+    return slices(n_rows, min(max(_BLOCK_VALUES // n_cells, _FEWEST_ROWS), _MOST_ROWS))
+
+
+def random_stream(seed: int, purpose: str, block: int = 0) -> np.random.Generator:
+    """A generator of its own for each purpose and block, so that no draw depends on what else was run."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), block])
