@@ -1,0 +1,1 @@
+"""The command line: options, progress, and the one place that catches errors."""

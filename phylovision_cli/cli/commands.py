@@ -1,0 +1,147 @@
+"""The commands. Each imports what it needs when it runs, so that --help answers at once."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phylovision_cli import __version__
+from phylovision_cli.cli import options
+from phylovision_cli.cli.options import SectionedCommand, given
+from phylovision_cli.model.settings import ReportOptions, Settings, Simulation, Sources
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(__version__, prog_name="phylovision")
+def phylovision() -> None:
+    """What is inherited and what is plastic in single-cell lineage tracing, in one offline report."""
+
+
+phylovision.command_class = SectionedCommand
+
+
+def _choices(values: dict[str, Any]) -> tuple[Sources, Settings, ReportOptions]:
+    return (
+        Sources(**given(Sources, values)),
+        Settings(**given(Settings, values)),
+        ReportOptions(**given(ReportOptions, values)),
+    )
+
+
+def _say_written(page: Path, folder: Path | None = None) -> None:
+    click.echo(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)" + (f" and {folder}/" if folder else ""), err=True)
+
+
+@phylovision.command()
+@click.option(
+    "-o",
+    "--output",
+    type=options.OUTPUT,
+    default="report.html",
+    show_default=True,
+    help="The report. Tables go in <name>_data/ beside it.",
+)
+@options.force
+@options.inputs
+@options.reading
+@options.analysis
+@options.report
+def run(output: Path, force: bool, **values: Any) -> None:
+    """Analyse one clone and write its report.
+
+    \b
+    phylovision run -e counts.h5ad -t tree.nwk -s hallmark.gmt -m cells.tsv -o tumor.html
+    """
+    from phylovision_cli import pipeline
+    from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.outputs.destination import Destination
+
+    destination = Destination.beside(output)
+    pipeline.run(*_choices(values), destination, progress_for_stderr(), force=force)
+    _say_written(destination.page or output, destination.folder)
+
+
+@phylovision.command()
+@click.option("-o", "--output", type=options.OUTPUT, help="Also check that run could write this report.")
+@options.force
+@options.inputs
+@options.reading
+@options.analysis
+@options.report
+def check(output: Path | None, force: bool, **values: Any) -> None:
+    """Read and match the inputs, and say what run would do. Computes and writes nothing."""
+    from phylovision_cli import pipeline
+    from phylovision_cli.cli.inventory import inventory
+    from phylovision_cli.model.progress import Progress
+    from phylovision_cli.outputs.destination import Destination
+
+    (sources, settings, report), progress = _choices(values), Progress()
+    if output is not None:
+        Destination.beside(output).check(sources.files(), force=force)
+    dataset = pipeline.load(sources, settings, report, progress)
+    click.echo("\n".join(inventory(dataset, settings, progress.notes)))
+
+
+@phylovision.command()
+@click.argument("results", type=options.FILE_OR_FOLDER)
+@click.option("-o", "--output", type=options.OUTPUT, required=True, help="The new report.")
+@options.force
+@options.report
+def render(results: Path, output: Path, force: bool, **values: Any) -> None:
+    """Write a new report from the RESULTS folder of a run, without computing again.
+
+    The run's report options hold unless they are given here: a column that it hid stays hidden until --show names it.
+    """
+    from phylovision_cli import pipeline
+    from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.outputs.destination import Destination, html_path
+    from phylovision_cli.outputs.stored import read_results
+
+    destination = Destination(html_path(output), None)
+    destination.check([results], force=force)
+    stored = read_results(results)
+    earlier = ReportOptions(**given(ReportOptions, stored.record.options))
+    hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
+    report = replace(earlier, **given(ReportOptions, values) | {"hide": hide, "show": (*earlier.show, *values["show"])})
+    pipeline.render(stored, report, destination, progress_for_stderr())
+    _say_written(destination.page or output)
+
+
+@phylovision.command()
+@click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder to write.")
+@click.option("--cells", type=click.IntRange(30, 1_000_000), default=Simulation.cells, show_default=True)
+@click.option("--genes", type=click.IntRange(500, 100_000), default=Simulation.genes, show_default=True)
+@click.option(
+    "--detected", type=click.IntRange(100), help="Genes seen in a typical cell.  [default: 2,200, at most 40% of them]"
+)
+@click.option(
+    "--sets",
+    type=click.IntRange(0, 100_000),
+    default=Simulation.sets,
+    show_default=True,
+    help="Random gene sets, beside the planted ones.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["h5ad", "tsv"]),
+    default="h5ad",
+    show_default=True,
+    help="How to write the counts.",
+)
+@click.option("--seed", type=options.SEED, default=Simulation.seed, show_default=True)
+@options.force
+def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
+    """Simulate a clone: a tree, counts, metadata and gene sets, with the planted truth."""
+    from phylovision_cli.analysis.simulation.clone import simulate_clone
+    from phylovision_cli.outputs.destination import Destination
+    from phylovision_cli.outputs.simulated import write_clone
+
+    destination, simulation = Destination(None, output), Simulation(**given(Simulation, values))
+    destination.check([], force=force)
+    clone = simulate_clone(simulation)
+    with destination.staged() as draft:
+        assert draft.folder
+        write_clone(clone, simulation, form, draft.folder)
+    click.echo(f"Wrote {simulation.cells:,} simulated cells to {output}/", err=True)

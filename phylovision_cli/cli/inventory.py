@@ -1,0 +1,51 @@
+"""What `check` prints."""
+
+from collections.abc import Iterator
+
+from phylovision_cli.analysis.plan import STAGES
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import counted
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Settings
+from phylovision_cli.model.variable import Variable
+
+
+def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:
+    sections = {
+        "Read": [note.text for note in notes.all],
+        "Matched": list(_matched(dataset)),
+        "Columns": [_column(variable) for variable in dataset.variables],
+        "Stages": [f"{stage.name}: {_fate(stage.obstacle(dataset, settings))}" for stage in STAGES],
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield title
+            yield from (f"  {line}" for line in lines)
+
+
+def _fate(obstacle: str | None) -> str:
+    return "would run" if obstacle is None else f"left out ({obstacle})"
+
+
+def _matched(dataset: Dataset) -> Iterator[str]:
+    yield counted(len(dataset.cells), "cell")
+    if dataset.expression is not None:
+        yield counted(len(dataset.expression.genes), "gene")
+    if (tree := dataset.tree) is not None:
+        inner = counted(tree.n_nodes - tree.n_leaves, "inner node")
+        yield f"a tree with {inner}, the largest with {tree.n_children.max():,} children"
+    for sets, noun in ((dataset.signatures, "signature"), (dataset.modules, "given module")):
+        if sets is not None:
+            yield counted(len(sets), noun)
+    if dataset.embeddings:
+        yield "embeddings: " + ", ".join(dataset.embeddings)
+
+
+def _column(variable: Variable) -> str:
+    values = variable.values
+    if variable.kind == "numeric":
+        extent = f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
+    else:
+        extent = counted(values.nunique(), "level" if variable.kind == "categorical" else "value")
+    missing = f", {values.isna().sum():,} missing" if values.hasnans else ""
+    return f"{variable.name}: {variable.kind}{' protein' * (variable.family == 'protein')}, {extent}{missing}"

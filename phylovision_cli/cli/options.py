@@ -1,0 +1,155 @@
+"""The options that commands share. Defaults come from the settings classes."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from phylovision_cli.model.settings import GENE_TESTS, MODELS, OPTIONAL_STAGES, SCALES, ReportOptions, Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
+OUTPUT = click.Path(path_type=Path)
+SEED = click.IntRange(0, 2**31 - 1)
+_FDR = click.FloatRange(0, 1, min_open=True)
+
+
+class SectionedOption(click.Option):
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class SectionedCommand(click.Command):
+    """Lists its options under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def section(title: str, *options: tuple[str, str, dict[str, Any]]) -> Callable[[Command], Command]:
+    """Each option is its flags, its help and click's other arguments."""
+
+    def decorate(command: Command) -> Command:
+        for flags, text, arguments in reversed(options):
+            command = click.option(
+                *flags.split(), cls=SectionedOption, section=title, help=text, show_default=True, **arguments
+            )(command)
+        return command
+
+    return decorate
+
+
+def _many(metavar: str) -> dict[str, Any]:
+    return {"multiple": True, "metavar": metavar}
+
+
+_FILES = {"type": FILE, "multiple": True}
+_FLAG = {"is_flag": True}
+
+inputs = section(
+    "Inputs (those marked + can be repeated)",
+    (
+        "-e --expression",
+        "A table, .h5ad, zarr, TreeData, Matrix Market or Cell Ranger output.",
+        {"type": FILE_OR_FOLDER},
+    ),
+    ("-t --tree", "Newick, NEXUS, a parent-child table or TreeData.", {"type": FILE_OR_FOLDER}),
+    ("-s --signatures", "+ Gene sets, as GMT.", _FILES),
+    ("-m --metadata", "+ A table with a row for each cell.", _FILES),
+    ("--proteins", "+ A table of protein levels in each cell.", _FILES),
+    ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
+    ("--latent", "A latent space to use in place of principal components.", {"metavar": "FILE|KEY"}),
+    ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", {"type": FILE}),
+    ("--gene-names", "A table of gene IDs and their symbols.", {"type": FILE}),
+)
+
+reading = section(
+    "Choosing within the inputs",
+    ("--layer", "The matrix to take: a layer, X or raw.  [default: the rawest]", {"metavar": "NAME"}),
+    ("--scale", "What the values are.  [default: recognised]", {"type": click.Choice(SCALES)}),
+    (
+        "--cells-in",
+        "Which way round a table of expression is.  [default: recognised]",
+        {"type": click.Choice(["rows", "columns"])},
+    ),
+    ("--tree-name", "The tree to take from a file with several.", {"metavar": "NAME"}),
+    ("--genome", "The genome to take from Cell Ranger output with several.", {"metavar": "NAME"}),
+    ("--cells", "Analyse only the cells listed in this file.", {"type": FILE}),
+    ("--where", "+ Analyse only cells with this value.", _many("COLUMN=VALUE")),
+    ("--allow-few-matches", "Go on though under half of the leaves have expression.", _FLAG),
+    ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
+    ("--numeric", "+ Take this column as numbers.", _many("COLUMN")),
+    ("--tree-derived", "+ This column was computed from the tree, so do not test it.", _many("COLUMN")),
+)
+
+analysis = section(
+    "Analysis",
+    (
+        "--neighbors",
+        "Neighbours of each cell.  [default: square root of the cells, at most 100]",
+        {"type": click.IntRange(1, 2000)},
+    ),
+    ("--within", "Test genes, signatures and modules within this column's levels.", {"metavar": "COLUMN"}),
+    (
+        "--group-by",
+        "The column by which results are grouped.  [default: the first categorical one]",
+        {"metavar": "COLUMN"},
+    ),
+    ("--model", "The genes' null model.  [default: danb for counts, else normal]", {"type": click.Choice(MODELS)}),
+    (
+        "--gene-test",
+        "hotspot gives the published, uncalibrated p-values.",
+        {"type": click.Choice(GENE_TESTS), "default": Settings.gene_test},
+    ),
+    ("--gene-fdr", "The FDR at which a gene is heritable.", {"type": _FDR, "default": Settings.gene_fdr}),
+    (
+        "--module-genes",
+        "The most genes to group into modules.",
+        {"type": click.IntRange(2, 5000), "default": Settings.module_genes},
+    ),
+    ("--pair-fdr", "The FDR at which two genes go together.", {"type": _FDR, "default": Settings.pair_fdr}),
+    (
+        "--min-module-size",
+        "The fewest genes in a module.",
+        {"type": click.IntRange(2), "default": Settings.min_module_size},
+    ),
+    ("--tsne", "Also compute t-SNE.", _FLAG),
+    ("--skip", "+ Leave out a stage.", {"type": click.Choice(OPTIONAL_STAGES), "multiple": True}),
+    ("--seed", "The seed of everything random.", {"type": SEED, "default": Settings.seed}),
+    ("--threads", "[default: the cores that this process may use]", {"type": click.IntRange(1)}),
+)
+
+report = section(
+    "Report",
+    ("--title", "[default: the file's name]", {}),
+    (
+        "--max-size",
+        f"The size limit.  [default: {ReportOptions.max_size:g}]",
+        {"type": click.FloatRange(2, 2000), "metavar": "MB"},
+    ),
+    ("--hide", "+ Keep this column, and what is made from it, out of the report.", _many("COLUMN")),
+    ("--show", "+ Put this column in the report, though it is free text.", _many("COLUMN")),
+    (
+        "--report-expression/--no-report-expression",
+        "Include each cell's gene expression.  [default: yes]",
+        {"default": None},
+    ),
+)
+
+force = click.option("--force", is_flag=True, help="Replace earlier results.")
+
+
+def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a settings class that the command line set."""
+    return {field.name: options[field.name] for field in fields(group) if options.get(field.name) not in (None, ())}

@@ -1,0 +1,1 @@
+"""Tables, results.h5ad and the report."""

@@ -1,0 +1,51 @@
+"""The page's code and style, ready to be written into it."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from phylovision_cli.outputs.report.blobs import deflate
+
+_PACKAGE = "phylovision_cli.templates"
+
+
+def template_folder() -> Path:
+    return Path(str(resources.files(_PACKAGE)))
+
+
+def environment() -> Environment:
+    loader = PackageLoader(_PACKAGE, ".")
+    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    env.filters |= {"thousands": "{:,}".format, "percent": "{:.0%}".format, "two": _two_decimals, "p": _p_value}
+    return env
+
+
+def _two_decimals(value: float) -> str:
+    return f"{value:.2f}".replace("-", "−")
+
+
+def _p_value(value: float) -> str:
+    return f"{value:.2g}" if value >= 0.001 else f"{value:.0e}".replace("e-0", "e-")
+
+
+@cache
+def page_code() -> dict[str, str]:
+    """Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path."""
+    folder = template_folder()
+    imports = {
+        f"pv/{file.relative_to(folder / 'js').as_posix()}": "data:text/javascript;base64,"
+        + base64.b64encode(file.read_bytes()).decode()
+        for file in sorted((folder / "js").rglob("*.js"))
+    }
+    import_map = json.dumps({"imports": imports})
+    return {
+        "import_map": import_map,
+        "import_map_hash": base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode(),
+        "css": "\n".join(file.read_text(encoding="utf-8") for file in sorted((folder / "css").glob("*.css"))),
+        "plotly": deflate(resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()),
+    }

@@ -1,0 +1,63 @@
+"""Arrays as compressed text, each with a description from which the browser reads it back."""
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from phylovision_cli.model.arrays import Array
+
+_TAG_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Blob:
+    text: str
+    type: str
+    """`json`, `varint`, or a NumPy type whose bytes are stored plane by plane: all first bytes, then all second, …"""
+    length: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + _TAG_BYTES
+
+
+def deflate(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
+    compressor = zlib.compressobj(level=6, strategy=strategy)
+    return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
+
+
+def array_blob(values: Array, dtype: str) -> Blob:
+    flat = np.ascontiguousarray(values, dtype=np.dtype(dtype).newbyteorder("<")).ravel()
+    planes = flat.view(np.uint8).reshape(len(flat), flat.itemsize).T
+    return Blob(deflate(planes.tobytes(), zlib.Z_RLE), dtype, len(flat))
+
+
+def varint_blob(values: Array) -> Blob:
+    """Whole numbers, seven bits a byte, lowest first. They have no repeats to find, so Huffman coding alone is best."""
+    values = values.astype(np.uint32)
+    widths = 1 + sum((values >= 1 << shift).astype(np.int64) for shift in (7, 14, 21, 28))
+    owner = np.repeat(np.arange(len(values)), widths)
+    place = np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
+    data = (values[owner] >> 7 * place) & 127 | (place < np.asarray(widths)[owner] - 1) << 7
+    return Blob(deflate(data.astype(np.uint8).tobytes(), zlib.Z_HUFFMAN_ONLY), "varint", len(values))
+
+
+def json_blob(value: Any) -> Blob:
+    return Blob(deflate(json.dumps(value, separators=(",", ":"), allow_nan=False).encode()), "json")
+
+
+class BlobStore:
+    def __init__(self) -> None:
+        self.blobs: list[Blob] = []
+
+    def add(self, blob: Blob) -> dict[str, Any]:
+        self.blobs.append(blob)
+        return {"blob": len(self.blobs) - 1, "type": blob.type, "length": blob.length}
+
+    @property
+    def size(self) -> int:
+        return sum(blob.size for blob in self.blobs)

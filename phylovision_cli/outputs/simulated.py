@@ -1,0 +1,41 @@
+"""Writes a simulated clone as the files that a user would have."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import anndata
+import pandas as pd
+from scipy import sparse
+from xopen import xopen
+
+from phylovision_cli.model.settings import Simulation
+from phylovision_cli.model.simulated import SimulatedClone
+from phylovision_cli.outputs.destination import write_run_file
+from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.outputs.tables import write_gmt, write_table
+
+
+def write_clone(clone: SimulatedClone, simulation: Simulation, form: str, folder: Path) -> None:
+    cells, genes = (
+        pd.Index(names, dtype=object).rename(None) for names in (clone.cell_truth["cell"], clone.gene_truth["gene"])
+    )
+    if form == "h5ad":
+        data = anndata.AnnData(
+            sparse.csr_matrix(clone.counts), obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes)
+        )
+        data.write_h5ad(folder / "expression.h5ad")
+    else:
+        by_gene = sparse.csr_array(clone.counts.T)
+        with xopen(folder / "expression.tsv.gz", "wt", threads=0, compresslevel=6) as stream:
+            stream.write("\t".join(["gene", *cells]) + "\n")
+            for row, gene in enumerate(genes):
+                stream.write("\t".join([gene, *map(str, by_gene[[row]].toarray()[0].tolist())]) + "\n")
+    (folder / "tree.nwk").write_text(to_newick(clone.tree), encoding="utf-8")
+    write_gmt(clone.sets, folder / "signatures.gmt")
+    for name, table in {
+        "metadata": clone.metadata,
+        "truth_cells": clone.cell_truth,
+        "truth_genes": clone.gene_truth,
+    }.items():
+        write_table(table, folder / f"{name}.tsv")
+    write_run_file(folder, {"simulated": True, "options": asdict(simulation)})

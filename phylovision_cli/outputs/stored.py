@@ -1,0 +1,166 @@
+"""results.h5ad: everything that a report is made from, in scanpy's conventions.
+
+`uns["phylovision"]` holds the format version, the tree, the tables, and a JSON manifest with every name as it was typed.
+"""
+
+import json
+import warnings
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.expression import Expression, with_values
+from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.notes import Note
+from phylovision_cli.model.results import Findings, Results, RunRecord
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.variable import Variable
+
+FORMAT_VERSION = 1
+FILE_NAME = "results.h5ad"
+_OBSM_KEYS = {"UMAP": "X_umap", "t-SNE": "X_tsne", "PCA": "X_pca_2d", "Latent": "X_latent_2d"}
+
+
+def write_results(results: Results, path: Path) -> None:
+    findings, expression, cells = results.findings, results.expression, results.cells
+    embedding_keys = _keys((_OBSM_KEYS.get(name, name) for name in findings.embeddings), nested=False)
+    matrix_keys = _keys(findings.matrices, nested=False)
+    obsm = dict(zip(embedding_keys, findings.embeddings.values(), strict=True))
+    obsm |= {f"{family}_scores": _storable(scores).set_axis(cells) for family, scores in findings.scores.items()}
+    if "latent" in findings.matrices:
+        obsm["X_pca" if "PCA" in findings.embeddings else "X_latent"] = findings.matrices["latent"]
+    own = {
+        "format_version": FORMAT_VERSION,
+        "manifest": json.dumps(_manifest(results, embedding_keys, matrix_keys), ensure_ascii=False),
+        "tables": {name: _storable(table) for name, table in findings.tables.items()},
+        "matrices": dict(zip(matrix_keys, findings.matrices.values(), strict=True)),
+    }
+    if results.tree is not None:
+        own["tree"] = {"parent": results.tree.parent, "length": results.tree.length}
+    obs = _storable(pd.DataFrame({one.name: one.values for one in findings.variables}, index=range(len(cells))))
+    data = anndata.AnnData(obs=obs.set_axis(cells), var=_var(results), obsm=obsm, uns={"phylovision": own})
+    if expression is not None:
+        data.X = sparse.csc_matrix(with_values(expression.logged, expression.logged.data.astype(np.float32)))
+        if expression.counts is not None:
+            data.layers["counts"] = sparse.csc_matrix(expression.counts)
+    # HDF5 1.8 lifts the limit of about 4,000 columns a frame. Slashes are kept so that names stay as they were typed.
+    with (
+        h5py.File(path, "w", libver=("v108", "v108")) as file,
+        anndata.settings.override(disallow_forward_slash_in_h5ad=False, allow_write_nullable_strings=True),
+        warnings.catch_warnings(action="ignore", category=FutureWarning),
+    ):
+        anndata.io.write_elem(file, "/", data)
+
+
+def _manifest(results: Results, embedding_keys: list[str], matrix_keys: list[str]) -> dict[str, Any]:
+    findings = results.findings
+    return {
+        "variables": [
+            {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
+            for one in findings.variables
+        ],
+        "scores": {family: list(scores.columns) for family, scores in findings.scores.items()},
+        "tables": {name: list(table.columns) for name, table in findings.tables.items()},
+        "embeddings": dict(zip(findings.embeddings, embedding_keys, strict=True)),
+        "matrices": dict(zip(findings.matrices, matrix_keys, strict=True)),
+        "facts": findings.facts,
+        "cell_order": _order_checksum(results.cells),
+        "centred": results.expression is not None and results.expression.centred,
+        "record": asdict(results.record),
+    }
+
+
+def _var(results: Results) -> pd.DataFrame | None:
+    if results.expression is None:
+        return None
+    genes = results.findings.tables.get("genes", pd.DataFrame(columns=["gene"])).set_index("gene")
+    var = genes.drop(columns="confounded", errors="ignore").reindex(results.expression.genes).rename_axis(None)
+    return var.assign(n_cells=results.expression.detected)
+
+
+def _keys(names: Iterable[str], *, nested: bool) -> list[str]:
+    """Each name as it is, where HDF5 can hold it. It takes `/` for a folder, which only a frame's column may lie in."""
+    typed = list(names)
+    taken, keys = {*typed, "_index"}, []
+    for name in typed:
+        parts = name.split("/")
+        folders = {"/".join(parts[:end]) for end in range(1, len(parts))}
+        if name == "_index" or {"", "."} & set(parts) or (folders and (not nested or folders & taken)):
+            name = unused_name(name.replace("/", "|").strip(".") or "unnamed", taken)
+            taken.add(name)
+        keys.append(name)
+    return keys
+
+
+def _storable(table: pd.DataFrame) -> pd.DataFrame:
+    """Text becomes categories, which can be missing or absent altogether."""
+    text = [name for name, dtype in table.dtypes.items() if dtype == object or isinstance(dtype, pd.StringDtype)]
+    table = table.astype(dict.fromkeys(text, "category")) if text else table
+    return table.set_axis(_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
+
+
+def read_results(path: Path) -> Results:
+    """`path` is a results folder, or the file in it."""
+    file = path / FILE_NAME if path.is_dir() else path
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            data = anndata.read_h5ad(file)
+        own = data.uns["phylovision"]
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{file}: not a whole {FILE_NAME} from phylovision run. Give the folder that it wrote."
+        ) from error
+    if own["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{file}: written in format {own['format_version']} by a newer phylovision. Upgrade to read it."
+        )
+    try:
+        return _as_results(data, own, json.loads(own["manifest"]))
+    except (KeyError, ValueError) as error:
+        raise UserError(f"{file}: changed since phylovision wrote it ({error}). Use the original.") from error
+
+
+def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Results:
+    cells = pd.Index(data.obs_names, dtype=object)
+    tree = Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None
+    if manifest["cell_order"] != _order_checksum(cells):
+        raise ValueError("cells were removed, renamed or put in another order")
+    obs = _named(data.obs, [one["name"] for one in manifest["variables"]])
+    findings = Findings(
+        tuple(_variable(obs[one["name"]], **one) for one in manifest["variables"]),
+        {family: _named(data.obsm[f"{family}_scores"], names) for family, names in manifest["scores"].items()},
+        {name: data.obsm[key] for name, key in manifest["embeddings"].items()},
+        {name: own["matrices"][key] for name, key in manifest["matrices"].items()},
+        {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()},
+        manifest["facts"],
+    )
+    record = manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}
+    return Results(cells, tree, _expression(data, centred=manifest["centred"]), findings, RunRecord(**record))
+
+
+def _order_checksum(cells: pd.Index) -> int:
+    return zlib.crc32("\n".join(cells).encode())
+
+
+def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return table[_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _variable(values: pd.Series, kind: str, **fields: Any) -> Variable:
+    return Variable(values=values.astype(object) if kind == "text" else values, **fields)
+
+
+def _expression(data: Any, *, centred: bool) -> Expression | None:
+    genes = pd.Index(data.var_names, dtype=object)
+    if "counts" in data.layers:
+        return Expression.from_counts(genes, sparse.csc_array(data.layers["counts"]))
+    return None if data.X is None else Expression(genes, sparse.csc_array(data.X, dtype=np.float64), centred=centred)
