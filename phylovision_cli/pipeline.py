@@ -51,13 +51,16 @@ def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Finding
     study = Study(
         dataset, settings, Workers(settings.threads, progress.advance), progress.notes, Findings(dataset.variables)
     )
+    left_out = {stage.name: why for stage in STAGES if (why := stage.obstacle(dataset, settings))}
+    if left_out:
+        progress.notes.add(f"Stages left out: {', '.join(f'{name} ({why})' for name, why in left_out.items())}.")
     # Our own threads share out the blocks; the libraries' would oversubscribe, and round differently for each count.
     with threadpool_limits(1):
         for stage in STAGES:
-            if stage.obstacle(dataset, settings) is None:
+            if stage.name not in left_out:
                 with progress.stage(stage.name):
                     study = stage.run(study)
-    return study.findings | Findings(embeddings=dataset.embeddings)
+    return study.findings | Findings(embeddings=dataset.embeddings, facts={"left_out": left_out})
 
 
 def write(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from phylovision_cli.analysis.density.stage import LEAST_FOR_DENSITY, find_density
+from phylovision_cli.analysis.lineage.stage import trace_dynamics
 from phylovision_cli.analysis.graph.stage import find_neighbours
 from phylovision_cli.analysis.latent.stage import find_latent_space, lay_out_cells
 from phylovision_cli.analysis.metadata.stage import cluster_tree, score_plasticity, score_variables
@@ -15,9 +17,10 @@ from phylovision_cli.model.settings import Settings
 
 _NEEDS: dict[str, Callable[[Dataset], bool]] = {
     "expression": lambda data: data.expression is not None,
-    "expression or latent space": lambda data: data.expression is not None or data.latent is not None,
+    "expression or a latent space": lambda data: data.expression is not None or data.latent is not None,
     "gene sets": lambda data: data.signatures is not None,
-    "tree": lambda data: data.tree is not None,
+    f"{LEAST_FOR_DENSITY} cells": lambda data: len(data.cells) >= LEAST_FOR_DENSITY,
+    "a tree": lambda data: data.tree is not None,
     "inner structure in the tree": lambda data: data.tree is None or not data.tree.is_star,
 }
 
@@ -32,17 +35,19 @@ class Stage:
         """Why the stage will not run, if it will not."""
         if self.name in settings.skip:
             return "skipped on request"
-        return next((f"no {need}" for need in self.needs if not _NEEDS[need](dataset)), None)
+        return next((f"needs {need}" for need in self.needs if not _NEEDS[need](dataset)), None)
 
 
 STAGES = (
-    Stage("latent space", find_latent_space, ("expression or latent space",)),
-    Stage("embeddings", lay_out_cells, ("expression or latent space",)),
+    Stage("latent space", find_latent_space, ("expression or a latent space",)),
+    Stage("embeddings", lay_out_cells, ("expression or a latent space",)),
     Stage("neighbours", find_neighbours, ("inner structure in the tree",)),
-    Stage("tree clusters", cluster_tree, ("tree", "inner structure in the tree")),
-    Stage("plasticity", score_plasticity, ("tree", "inner structure in the tree")),
+    Stage("tree clusters", cluster_tree, ("a tree", "inner structure in the tree")),
+    Stage("plasticity", score_plasticity, ("a tree", "inner structure in the tree")),
     Stage("signatures", score_signatures, ("expression", "gene sets")),
     Stage("modules", find_modules, ("expression", "inner structure in the tree")),
+    Stage("density", find_density, ("expression", f"{LEAST_FOR_DENSITY} cells")),
+    Stage("dynamics", trace_dynamics, ("a tree", "inner structure in the tree")),
     Stage("metadata", score_variables),
 )
 

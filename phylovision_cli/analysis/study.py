@@ -64,6 +64,12 @@ class Study:
         """The variables with two levels or more."""
         return [one for one in self.findings.variables if one.kind == "categorical" and one.values.nunique() > 1]
 
+    def grouping_column(self) -> Variable | None:
+        """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
+        if self.settings.group_by is not None:
+            return self.findings.variable(self.settings.group_by)
+        return next((one for one in self.categorical() if one.is_users and one.values.nunique() <= 50), None)
+
     def groupings(self) -> dict[str, Groups]:
         return {one.name: Groups.of(one.values) for one in self.categorical()}
 

@@ -46,6 +46,7 @@ def _say_written(page: Path, folder: Path | None = None) -> None:
 @options.inputs
 @options.reading
 @options.analysis
+@options.trajectory
 @options.report
 def run(output: Path, force: bool, **values: Any) -> None:
     """Analyse one clone and write its report.
@@ -68,6 +69,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
 @options.inputs
 @options.reading
 @options.analysis
+@options.trajectory
 @options.report
 def check(output: Path | None, force: bool, **values: Any) -> None:
     """Read and match the inputs, and say what run would do. Computes and writes nothing."""

@@ -130,6 +130,14 @@ analysis = section(
     ("--threads", "[default: the cores that this process may use]", {"type": click.IntRange(1)}),
 )
 
+trajectory = section(
+    "Pseudotime",
+    ("--start", "Where differentiation begins.", {"metavar": "CELL|COLUMN=VALUE"}),
+    ("--terminal", "+ Where it ends.  [default: found]", _many("CELL|COLUMN=VALUE")),
+    ("--pseudotime", "Pseudotime found elsewhere.", {"metavar": "COLUMN|KEY"}),
+    ("--branches", "+ Branches found elsewhere: masks, which may overlap, or labels.", _many("COLUMN|KEY")),
+)
+
 report = section(
     "Report",
     ("--title", "[default: the file's name]", {}),

@@ -16,6 +16,7 @@ from phylovision_cli.inputs.genes import prepare_expression
 from phylovision_cli.inputs.gmt import WrittenSet, read_gmt, read_modules
 from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.spaces import read_embeddings, read_latent
+from phylovision_cli.inputs.trajectory import read_trajectory
 from phylovision_cli.inputs.tree import choose_tree, prepare_tree, read_trees
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
@@ -107,15 +108,17 @@ def match_files(files: Files, sources: Sources, notes: Notes) -> Dataset:
     expression = prepare_expression(matrix, rows, sources, notes) if matrix and matrix.values is not None else None
     if expression is None and (files.signatures or files.modules):
         notes.add("Gene sets were not used, as there is no expression.")
+    named = (Findings() | Findings(tuple(variables))).variables
     return Dataset(
         cells,
         tree,
         expression,
         match_sets(files.signatures, expression, notes) if expression and files.signatures else None,
         match_sets(files.modules, expression, notes, signed=False) if expression and files.modules else None,
-        (Findings() | Findings(tuple(variables))).variables,
+        named,
         read_latent(sources.latent, obsm, cells, notes) if sources.latent else None,
         read_embeddings(sources.embedding, obsm, cells, notes),
+        read_trajectory(sources, cells, named, obsm),
     )
 
 

@@ -62,11 +62,7 @@ def chosen_cells(cells: pd.Index, columns: dict[str, Column], sources: Sources, 
         name, value = split_condition("--where", condition, list(columns))
         wanted.setdefault(name, []).append(value)
     for name, values in wanted.items():
-        texts = as_texts(columns[name].values)
-        fits = [_equal(texts, value) for value in values]
-        if unknown := [value for value, fit in zip(values, fits, strict=True) if not fit.any()]:
-            raise UserError(f"--where: no cell has {name}={unknown[0]}. Values are {examples(sorted(set(texts)), 12)}.")
-        keep &= np.any(fits, axis=0)
+        keep &= np.any([cells_with_value("--where", name, columns[name].values, value) for value in values], axis=0)
         notes.add(f"Kept the {counted(keep.sum(), 'cell')} whose {name} is {' or '.join(values)}.", column=name)
     return keep
 
@@ -81,10 +77,13 @@ def split_condition(option: str, condition: str, columns: list[str]) -> tuple[st
     return name, value
 
 
-def _equal(texts: pd.Series, value: str) -> Array:
+def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> Array:
+    texts = as_texts(column)
     same = texts.str.lower() == value.lower() if value.lower() in ("true", "false") else texts == value
     if not same.any():
         same = pd.to_numeric(texts, errors="coerce") == pd.to_numeric(value, errors="coerce")
+    if not same.any():
+        raise UserError(f"{option}: no cell has {name}={value}. Values are {examples(sorted(set(texts) - {''}), 12)}.")
     return np.asarray(same, dtype=bool)
 
 

@@ -23,6 +23,25 @@ class GeneSets:
 
 
 @dataclass(frozen=True, eq=False)
+class CellChoice:
+    name: str
+    cells: Array
+    """A mask."""
+    column: str | None = None
+    """The metadata column by which they were chosen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Where pseudotime is to start and end, or else pseudotime and branches that were found elsewhere."""
+
+    start: CellChoice | None = None
+    terminals: tuple[CellChoice, ...] = ()
+    pseudotime: Variable | None = None
+    branches: tuple[CellChoice, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     cells: pd.Index
     """In leaf order, or in hash order where there is no tree."""
@@ -35,3 +54,4 @@ class Dataset:
     latent: Array | None = None
     embeddings: dict[str, Array] = field(default_factory=dict)
     """Cells × 2 each; NaN for a cell that has no position."""
+    trajectory: Trajectory = field(default_factory=Trajectory)

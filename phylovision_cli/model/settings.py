@@ -41,6 +41,10 @@ class Sources:
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     tree_derived: tuple[str, ...] = ()
+    start: str | None = None
+    terminal: tuple[str, ...] = ()
+    pseudotime: str | None = None
+    branches: tuple[str, ...] = ()
 
     def files(self) -> list[Path]:
         """Every file or folder that is read. A latent space or an embedding may be an `obsm` key instead."""

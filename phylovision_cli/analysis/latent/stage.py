@@ -1,7 +1,6 @@
 """The stages that find the latent space and lay out its cells."""
 
-import pandas as pd
-
+from phylovision_cli.analysis.latent.quality import quality_variables
 from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.groups import numbered_by_size
 from phylovision_cli.analysis.latent import layouts
@@ -12,8 +11,8 @@ from phylovision_cli.model.variable import Variable
 
 
 def find_latent_space(study: Study) -> Study:
-    if (expression := study.dataset.expression) is not None and not expression.centred:
-        study = study.adding(Findings((Variable("total_expression", pd.Series(expression.depth), "depth"),)))
+    if (expression := study.dataset.expression) is not None:
+        study = study.adding(Findings(quality_variables(expression)))
     if study.dataset.latent is not None:
         return study.adding(Findings(matrices={"latent": study.dataset.latent}))
     genes = variable_genes(study.expression)

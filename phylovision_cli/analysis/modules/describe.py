@@ -47,7 +47,7 @@ def describe_modules(study: Study, graph: Graph, modules: GeneSets, tested: Arra
 
 def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
     numeric = [
-        one for one in study.findings.variables if one.kind == "numeric" and (one.is_users or one.family == "depth")
+        one for one in study.findings.variables if one.kind == "numeric" and (one.is_users or one.family == "quality")
     ]
     parts = [
         correlation_with_range(scores, one.values.to_numpy(), study.clades).assign(module=names, variable=one.name)

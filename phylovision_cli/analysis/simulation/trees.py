@@ -5,14 +5,14 @@ import numpy as np
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 
-FAST_SHARE = 0.25
-_FAST_RATE = 3.0
+FAST_SHARE = 0.3
+_FAST_RATE = 12.0
 
 
 def grow_tree(n_cells: int, random: np.random.Generator, *, fast_clade: bool = False) -> tuple[Tree, Array]:
     """A binary tree in time, and the mask of its fast cells.
 
-    Every cell divides at rate 1. With `fast_clade`, one late cell and its descendants divide three times as fast.
+    Every cell divides at rate 1. With `fast_clade`, one late cell and its descendants divide much faster.
     """
     n_fast = round(FAST_SHARE * n_cells) if fast_clade else 1
     parent, born, ends, living = _yule(n_cells - n_fast + 1, 1.0, random)

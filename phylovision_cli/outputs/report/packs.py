@@ -21,6 +21,7 @@ _PACK_VALUES = 150_000
 _PACK_SCORES = 16
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
+_NAMING_GENES = ("module_genes", "change_genes")
 
 
 class Use(IntEnum):
@@ -145,7 +146,7 @@ def _genes_by_use(results: Results, expression: Expression) -> list[tuple[Use, A
     findings, places = results.findings, expression.genes.get_indexer
     tested = findings.tables.get("genes", pd.DataFrame(columns=["gene", "fdr"]))
     lists = [tested["gene"][tested["fdr"] <= results.record.options["gene_fdr"]]]
-    lists += [findings.tables[name]["gene"].drop_duplicates() for name in NAMING_GENES if name in findings.tables]
+    lists += [findings.tables[name]["gene"].drop_duplicates() for name in _NAMING_GENES if name in findings.tables]
     ranked = pd.concat([pd.Series(places(genes), index=np.linspace(0, 1, len(genes))) for genes in lists]).sort_index(
         kind="stable"
     )
@@ -157,9 +158,6 @@ def _genes_by_use(results: Results, expression: Expression) -> list[tuple[Use, A
         (Use.INFORMATIVE, variable),
         (Use.REST, rest[~np.isin(rest, [*named, *variable])]),
     ]
-
-
-NAMING_GENES = ("module_genes",)
 
 
 def _encode_genes(expression: Expression, genes: Array) -> dict[str, Blob]:

@@ -17,6 +17,8 @@ from phylovision_cli.outputs.report.packs import all_packs, as_columns, shown_ma
 _NOT_SHOWN = {"signature_genes", "signature_groups", "overlap_genes", "module_groups"}
 """Sets' genes travel with their scores, and the browser finds AUC itself, for any grouping."""
 _ENRICHED_SHOWN = 100
+_EXPANSIONS_SHOWN = 10
+_CORRELATES_SHOWN = 300
 _MISFITS_BEFORE_STOPPING = 30
 
 
@@ -112,4 +114,10 @@ def _shown_rows(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if name == "enrichment" and len(table):
         rank = table.groupby("module", observed=True).cumcount()
         return table[(table["overlap"] > 0) & ((rank < _ENRICHED_SHOWN) | (table["fdr"] < SIGNIFICANT_FDR))]
+    if name == "change_scores":
+        return table[["gene", "all"]]
+    if name == "expansions":
+        return table.head(_EXPANSIONS_SHOWN)
+    if name == "fitness_correlations":
+        return table.groupby("kind", observed=True).head(_CORRELATES_SHOWN)
     return table

@@ -1,0 +1,1 @@
+"""Cell-state density, change scores and pseudotime."""

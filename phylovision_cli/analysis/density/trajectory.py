@@ -1,0 +1,62 @@
+"""Pseudotime, fates and branches as variables: computed from a start, or as the user gave them."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from phylovision_cli.analysis.density import fates as chains
+from phylovision_cli.analysis.density import pseudotime as times
+from phylovision_cli.analysis.density.diffusion import NEIGHBOURS, DiffusionMap
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import CellChoice
+from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.variable import Variable
+
+ON_BRANCH = "on branch"
+
+
+def trajectory_findings(study: Study, diffusion: DiffusionMap) -> Findings:
+    given = study.dataset.trajectory
+    if given.start is not None:
+        return _from_start(study, times.trajectory_space(diffusion), given.start, given.terminals)
+    return Findings((*filter(None, [given.pseudotime]), *map(_branch_variable, given.branches)))
+
+
+def _branch_variable(branch: CellChoice) -> Variable:
+    values = pd.Series(pd.Categorical.from_codes((~branch.cells).astype(int), [ON_BRANCH, "elsewhere"]))
+    return Variable(f"branch_{branch.name}", values, "branch", source=branch.column)
+
+
+def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[CellChoice, ...]) -> Findings:
+    start = times.most_extreme(space, origin.cells)
+    ends = {times.most_extreme(space, choice.cells): choice for choice in given}
+    waypoints = times.choose_waypoints(space, np.array([start, *ends]))
+    views = times.Views(space, waypoints, study.workers)
+    pseudotime = times.pseudotime(space, start, views)
+    chain = chains.markov_chain(space[waypoints], pseudotime[waypoints])
+    if not ends:
+        extremes = np.searchsorted(waypoints, np.setdiff1d(times.extreme_cells(space), [start]))
+        found = waypoints[chains.find_terminals(chain, space[waypoints], pseudotime[waypoints], extremes)]
+        ends = {int(cell): _name_fate(study, space, cell, origin) for cell in found[np.argsort(-pseudotime[found])]}
+    fates = views.spread(chains.absorption(chain, np.searchsorted(waypoints, list(ends))))
+    variables = [Variable("pseudotime", pd.Series(pseudotime), "pseudotime")]
+    names: list[str] = []
+    for end, fate, mask in zip(ends.values(), fates.T, chains.branch_masks(fates, pseudotime).T, strict=True):
+        names.append(unused_name(end.name, names))
+        variables.append(Variable(f"fate_{names[-1]}", pd.Series(fate), "fate", source=end.column))
+        variables.append(_branch_variable(CellChoice(names[-1], mask, end.column)))
+    variables.append(Variable("fate_entropy", pd.Series(special.entr(fates).sum(axis=1)), "entropy"))
+    cells = study.dataset.cells
+    return Findings(tuple(variables), facts={"start_cell": cells[start], "terminal_cells": list(cells[list(ends)])})
+
+
+def _name_fate(study: Study, space: Array, cell: int, origin: CellChoice) -> CellChoice:
+    """By the commonest label around the terminal cell, or else by that cell's name."""
+    column = study.findings.variable(origin.column) if origin.column else study.grouping_column()
+    mask = np.arange(len(space)) == cell
+    around = np.argsort(np.linalg.norm(space - space[cell], axis=1), kind="stable")[:NEIGHBOURS]
+    if column is None or column.kind != "categorical" or column.values.iloc[around].isna().all():
+        return CellChoice(study.dataset.cells[cell], mask)
+    return CellChoice(column.values.iloc[around].mode().iloc[0], mask, column.name)

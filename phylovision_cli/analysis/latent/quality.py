@@ -1,0 +1,20 @@
+"""Technical measures of each cell, against which findings are checked."""
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.variable import Variable
+
+
+def quality_variables(expression: Expression) -> tuple[Variable, ...]:
+    """Total expression, and the mitochondrial share of it where the matrix has such genes."""
+    if expression.centred:
+        return ()
+    total = Variable("total_expression", pd.Series(expression.depth), "quality")
+    mitochondrial = np.flatnonzero(expression.genes.str.match(r"mt[-.:]", case=False))
+    if not len(mitochondrial):
+        return (total,)
+    values = expression.logged if expression.counts is None else expression.counts
+    share = values[:, mitochondrial].sum(axis=1) / expression.depth
+    return total, Variable("mitochondrial_share", pd.Series(share), "quality")

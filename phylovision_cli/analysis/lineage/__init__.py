@@ -1,0 +1,1 @@
+"""Lineage dynamics: what the shape of the tree and its labels say."""

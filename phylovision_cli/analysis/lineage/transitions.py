@@ -1,0 +1,70 @@
+"""Transitions between states, averaged over all labellings of the tree that have the fewest changes.
+
+Going up, each node gets for each state the fewest changes below it and the log of the number of labellings that attain
+them. Going down, those counts become probabilities. Nodes at one level go together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Parsimony:
+    transitions: Array
+    """From × to: the mean number of edges."""
+    states: Array
+    """Nodes × states: the share of the labellings in which the node has the state."""
+
+    @property
+    def ancestors(self) -> Array:
+        """Each node's state in most labellings, or -1 where no state has a majority."""
+        return np.where(self.states.max(axis=1) > 0.5 + 1e-9, self.states.argmax(axis=1), -1)
+
+
+def parsimony(tree: Tree, codes: Array, n_states: int) -> Parsimony:
+    """Code -1 fits any state."""
+    levels = _levels(tree)
+    cost, log_count = np.zeros((2, tree.n_nodes, n_states))
+    cost[tree.leaves] = np.where((codes[:, None] == np.arange(n_states)) | (codes[:, None] < 0), 0, np.inf)
+    # Each node's row of these two is spent once it has gone up, and then holds what the way down needs.
+    best, change = cost, log_count
+    for nodes in reversed(levels):
+        excess, log_ways, best_here, change_here = _message(cost[nodes], log_count[nodes])
+        parents, starts = np.unique(tree.parent[nodes], return_index=True)
+        cost[parents], log_count[parents] = np.add.reduceat(excess, starts), np.add.reduceat(log_ways, starts)
+        best[nodes], change[nodes] = best_here, change_here
+    states = np.empty_like(cost)
+    states[0] = _message(cost[:1], log_count[:1])[2]
+    leaving = change
+    staying = np.zeros(n_states)
+    for nodes in levels:
+        above = states[tree.parent[nodes]]
+        leaving[nodes] *= above
+        stays = above - leaving[nodes]
+        staying += stays.sum(axis=0)
+        states[nodes] = stays + leaving[nodes].sum(axis=1, keepdims=True) * best[nodes]
+    return Parsimony(leaving[1:].T @ best[1:] + np.diag(staying), states)
+
+
+def _levels(tree: Tree) -> list[Array]:
+    """The nodes at each number of steps below the root."""
+    steps = tree.path_sums(np.ones(tree.n_nodes, dtype=np.int64))
+    order = np.argsort(steps, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(steps[order])) + 1)[1:]
+
+
+def _message(cost: Array, log_count: Array) -> tuple[Array, Array, Array, Array]:
+    """For each state of the parent: the added cost, and the log count, relative to changing to a best state.
+
+    Also the distribution over the node's best states, and for each state of the parent the chance of changing to one.
+    """
+    excess = cost - cost.min(axis=1, keepdims=True)
+    in_best = np.where(excess == 0, log_count, -np.inf)
+    relative = log_count - np.logaddexp.reduce(in_best, axis=1, keepdims=True)
+    log_ways = np.where(excess == 0, relative, np.where(excess == 1, np.logaddexp(relative, 0), 0))
+    best = np.exp(np.where(excess == 0, relative, -np.inf))
+    return np.minimum(excess, 1), log_ways, best, np.exp(np.where(excess == 0, -np.inf, -log_ways))
