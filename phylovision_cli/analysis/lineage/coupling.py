@@ -4,6 +4,7 @@ The mean and variance under shuffling are exact (Mantel 1967), and need only sum
 """
 
 import numpy as np
+from scipy.cluster import hierarchy
 
 from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.model.arrays import Array
@@ -19,6 +20,12 @@ def coupling(tree: Tree, groups: Groups) -> tuple[Array, Array]:
     distance = (one_way + one_way.T) / pairs
     mean, variance = _under_shuffling(tree, groups.present, sizes, pairs)
     return distance, (distance - mean) / np.sqrt(np.where(variance > 1e-14 * mean**2, variance, np.nan))
+
+
+def kin_together(z: Array) -> Array:
+    """An order of the groups in which close kin are neighbours."""
+    pairs = np.nan_to_num(z)[np.triu_indices(len(z), 1)]
+    return np.asarray(hierarchy.leaves_list(hierarchy.linkage(pairs - pairs.min(), "average", optimal_ordering=True)))
 
 
 def _under_shuffling(tree: Tree, labelled: Array, sizes: Array, pairs: Array) -> tuple[float, Array]:

@@ -10,7 +10,7 @@ from phylovision_cli.analysis.graph.graph import Graph
 from phylovision_cli.analysis.graph.space_neighbours import space_graph
 from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.analysis.lineage.coinheritance import phylogenetic_correlation
-from phylovision_cli.analysis.lineage.coupling import coupling
+from phylovision_cli.analysis.lineage.coupling import coupling, kin_together
 from phylovision_cli.analysis.lineage.expansions import candidate_expansions
 from phylovision_cli.analysis.lineage.fitness import TAU_SHARE, local_branching, mean_leaf_distance
 from phylovision_cli.analysis.lineage.transitions import parsimony
@@ -21,12 +21,14 @@ from phylovision_cli.analysis.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
 
 MOST_STATES = 100
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
 _MOST_OF_A_KIND = 10
+_MARKS_STATES = 0.3
 
 
 def trace_dynamics(study: Study) -> Study:
@@ -64,9 +66,11 @@ def _states(study: Study) -> Findings:
         found = parsimony(study.tree, groups.codes, len(groups))
         matrices[f"nodes:{variable.name}"] = found.ancestors
         distance, z = coupling(study.tree, groups)
-        for (a, first), (b, second) in product(enumerate(groups.names), repeat=2):
-            transitions.append((variable.name, first, second, found.transitions[a, b]))
-            couplings.append((variable.name, first, second, distance[a, b], z[a, b]))
+        names = groups.names
+        for a, b in product(range(len(names)), repeat=2):
+            transitions.append((variable.name, names[a], names[b], found.transitions[a, b]))
+        for a, b in product(kin_together(z), repeat=2):
+            couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
     tables = {
         "transitions": pd.DataFrame(transitions, columns=["variable", "from", "to", "count"]),
         "coupling": pd.DataFrame(couplings, columns=["variable", "first", "second", "distance", "z"]),
@@ -119,4 +123,6 @@ def _in_expression_space(study: Study) -> Findings:
         over_blocks(study, c_prime_within(graph, study.within), scores.to_numpy().T), index=scores.columns
     )
     table = study.findings.tables["signatures"]
-    return Findings(tables={"signatures": table.assign(c_prime_expression=c_prime[table["signature"]].to_numpy())})
+    in_space = c_prime[table["signature"]].to_numpy()
+    plastic = (in_space >= _MARKS_STATES) & (table["c_prime"] < in_space / 3) & (table["fdr"] >= SIGNIFICANT_FDR)
+    return Findings(tables={"signatures": table.assign(c_prime_expression=in_space, plastic=plastic)})

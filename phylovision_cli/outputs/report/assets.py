@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from phylovision_cli.outputs.report.blobs import deflate
+from phylovision_cli.outputs.report.filters import FILTERS
 
 _PACKAGE = "phylovision_cli.templates"
 
@@ -21,16 +22,8 @@ def template_folder() -> Path:
 def environment() -> Environment:
     loader = PackageLoader(_PACKAGE, ".")
     env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    env.filters |= {"thousands": "{:,}".format, "percent": "{:.0%}".format, "two": _two_decimals, "p": _p_value}
+    env.filters |= FILTERS
     return env
-
-
-def _two_decimals(value: float) -> str:
-    return f"{value:.2f}".replace("-", "−")
-
-
-def _p_value(value: float) -> str:
-    return f"{value:.2g}" if value >= 0.001 else f"{value:.0e}".replace("e-0", "e-")
 
 
 @cache

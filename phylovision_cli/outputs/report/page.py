@@ -33,6 +33,7 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
             tables=findings.tables,
             facts=findings.facts,
             options=results.record.options,
+            users_columns=[one.name for one in findings.variables if one.is_users],
             significant_fdr=SIGNIFICANT_FDR,
         ).encode()
 

@@ -20,6 +20,8 @@ _ENRICHED_SHOWN = 100
 _EXPANSIONS_SHOWN = 10
 _CORRELATES_SHOWN = 300
 _MISFITS_BEFORE_STOPPING = 30
+_DESCRIPTION_BYTES = 30
+_MEMBER_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,24 @@ def build_payload(results: Results, options: ReportOptions, title: str, budget: 
     """Every cell and every table, and as many packs as fit in `budget` bytes."""
     store = BlobStore()
     manifest = _manifest(results, options, title, store)
+    candidates = all_packs(results, with_expression=options.report_expression)
     room = budget - store.size - json_blob(manifest).size
-    packs, held, wanted, misfits = [], Counter[str](), Counter[str](), 0
-    for pack in all_packs(results, with_expression=options.report_expression):
+    packs, members, held, wanted, misfits = [], [], Counter[str](), Counter[str](), 0
+    for pack in candidates:
         wanted[pack.family] += len(pack.members)
         if misfits >= _MISFITS_BEFORE_STOPPING:
             continue
-        blobs = pack.encode() | {"members": varint_blob(np.array(pack.members))}
-        # Each blob also costs its line in the manifest.
-        size = sum(blob.size + 30 for blob in blobs.values())
+        blobs = pack.encode()
+        size = sum(blob.size + _DESCRIPTION_BYTES for blob in blobs.values()) + _MEMBER_BYTES * len(pack.members)
         if size > room:
             misfits += 1
             continue
         room -= size
         held[pack.family] += len(pack.members)
-        packs.append({"family": pack.family, "parts": {name: store.add(blob) for name, blob in blobs.items()}})
-    store.add(json_blob(manifest | {"packs": packs}))
+        members += pack.members
+        parts = {name: store.add(blob) for name, blob in blobs.items()}
+        packs.append({"family": pack.family, "size": len(pack.members), "parts": parts})
+    store.add(json_blob(manifest | {"packs": packs, "members": store.add(varint_blob(np.array(members)))}))
     return Payload(store.blobs, held, wanted)
 
 

@@ -1,0 +1,110 @@
+/** Turns a variable into a colour for each cell and each clade. */
+
+import { BRANCH, categoryColour, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
+import { number } from "pv/core/format.js";
+import { averageRanks, mode, quantile, sortedPresent, summarise } from "pv/core/stats.js";
+
+/**
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { Variable } from "pv/core/variables.js"
+ * @typedef {{title: string, subtitle?: string, entries?: {colour: string, label: string}[],
+ *   ramp?: {colours: string[], low: string, high: string}}} Legend
+ */
+
+const CLIPPED_SHARE = 0.01;
+
+/** A shade is a place in `palette`. Shade 0 is missing, and shade 1 a clade of mixed categories. */
+export class Colouring {
+  /** @type {Uint16Array | undefined} */
+  #branches;
+
+  /** @param {Variable} variable @param {{ranks: boolean, clip: boolean}} scale */
+  constructor(variable, { ranks, clip }) {
+    this.variable = variable;
+    this.numeric = variable.kind === "numeric";
+    this.ranks = ranks && this.numeric;
+    this.palette = [
+      MISSING,
+      BRANCH,
+      ...(this.numeric ? VIRIDIS : variable.levels.map((_, level) => categoryColour(level))),
+    ];
+    this.sorted = this.numeric ? sortedPresent(variable.values) : new Float64Array();
+    /** The numbers that the ramp shows. */
+    this.shown = this.ranks ? averageRanks(variable.values, this.sorted) : variable.values;
+    const [low, high] = this.ranks ? [1, this.sorted.length] : limits(this.sorted, clip);
+    this.low = low;
+    this.high = high;
+    this.shades = new Uint16Array(this.shown.length);
+    for (let cell = 0; cell < this.shown.length; cell++) this.shades[cell] = this.shadeOf(this.shown[cell]);
+  }
+
+  /** @param {number} value */
+  shadeOf(value) {
+    if (this.numeric) return Number.isNaN(value) ? 0 : 2 + stepOf(VIRIDIS, value, this.low, this.high);
+    return value < 0 ? 0 : 2 + value;
+  }
+
+  /** One shade for a run of cells. @param {number} start @param {number} end @param {string} how */
+  shadeOfRun(start, end, how) {
+    if (end - start === 1) return this.shades[start];
+    const values = this.shown.subarray(start, end);
+    return this.shadeOf(this.numeric ? summarise(values, how) : mode(values));
+  }
+
+  /** For each node: its clade's mean, or its category where its cells agree. @param {Tree} tree */
+  cladeShades(tree) {
+    this.#branches ??= this.numeric ? this.#meanShades(tree) : this.#sharedShades(tree);
+    return this.#branches;
+  }
+
+  /** For each node, what the analysis inferred there, if it did. */
+  inferredShades() {
+    const { nodeValues } = this.variable;
+    if (!nodeValues || this.ranks) return undefined;
+    return Uint16Array.from(nodeValues, (value) => this.shadeOf(value) || 1);
+  }
+
+  /** @param {Tree} tree */
+  #meanShades(tree) {
+    const sums = tree.cladeSums(this.shown.map((value) => value || 0));
+    const counts = tree.cladeSums(this.shades.map((shade) => Math.min(shade, 1)));
+    const shades = new Uint16Array(tree.nNodes);
+    for (let node = 0; node < shades.length; node++) shades[node] = this.shadeOf(sums[node] / counts[node]);
+    return shades;
+  }
+
+  /** @param {Tree} tree */
+  #sharedShades(tree) {
+    const shades = new Uint16Array(tree.nNodes);
+    for (let node = tree.nNodes - 1; node > 0; node--) {
+      const parent = tree.parent[node];
+      if (tree.size[node] === 1) shades[node] = this.shades[tree.firstLeaf[node]];
+      if (shades[node] && shades[parent] !== shades[node]) shades[parent] = shades[parent] ? 1 : shades[node];
+    }
+    return shades;
+  }
+
+  /** @returns {Legend} */
+  get legend() {
+    const { name: title, unit, levels } = this.variable;
+    const missing = this.shades.includes(0)
+      ? [{ colour: MISSING, label: this.variable.missingLabel ?? "missing" }]
+      : [];
+    if (!this.numeric) {
+      return {
+        title,
+        entries: [...levels.map((label, level) => ({ colour: this.palette[2 + level], label })), ...missing],
+      };
+    }
+    const low = (this.low > this.sorted[0] ? "≤ " : "") + number(this.low);
+    const high = (this.high < this.sorted[this.sorted.length - 1] ? "≥ " : "") + number(this.high);
+    const ramp = { colours: VIRIDIS, ...(this.ranks ? { low: "lowest", high: "highest" } : { low, high }) };
+    return { title, subtitle: this.ranks ? "rank" : unit, ramp, entries: missing };
+  }
+}
+
+/** @param {Float64Array} sorted @param {boolean} clip */
+function limits(sorted, clip) {
+  const [low, high] = [quantile(sorted, CLIPPED_SHARE), quantile(sorted, 1 - CLIPPED_SHARE)];
+  return clip && high > low ? [low, high] : [sorted[0], sorted[sorted.length - 1]];
+}

@@ -1,0 +1,128 @@
+/**
+ * Tests of each gene between two groups of cells, visiting only non-zero values.
+ * A worker runs this file and cannot see the import map, so it imports nothing.
+ */
+
+/**
+ * @typedef {{values: Float64Array, zeros: number, size: number}} Sample one group's non-zero values, in order
+ * @typedef {{slot: number, statistic: number, freedom: number, auc: number, foldChange: number, seenA: number,
+ *   seenB: number}} GeneTest `statistic` is Student's t where `freedom` is finite, and else standard normal
+ */
+
+/**
+ * @param {{starts: Uint32Array, cells: Uint32Array, values: Float64Array}} block
+ * @param {{sides: Uint8Array, sizes: number[], test: string, leastCells: number}} job a cell's side is 1 (A), 2 (B) or 0
+ * @returns {GeneTest[]}
+ */
+export function testBlock({ starts, cells, values }, { sides, sizes, test, leastCells }) {
+  const buffers = sizes.map((size) => new Float64Array(size));
+  const tests = [];
+  for (let slot = 0; slot + 1 < starts.length; slot++) {
+    const counts = [0, 0];
+    for (let at = starts[slot]; at < starts[slot + 1]; at++) {
+      const side = sides[cells[at]] - 1;
+      if (side >= 0) buffers[side][counts[side]++] = values[at];
+    }
+    if (counts[0] + counts[1] < Math.max(leastCells, 1)) continue;
+    const [a, b] = sizes.map((size, side) => ({
+      values: buffers[side].subarray(0, counts[side]).sort(),
+      zeros: size - counts[side],
+      size,
+    }));
+    const { auc, z } = rankSum(a, b);
+    const [statistic, freedom] = test === "welch" ? welch(a, b) : [test === "logistic" ? logistic(a, b) : z, Infinity];
+    tests.push({
+      slot,
+      statistic,
+      freedom,
+      auc,
+      foldChange: foldChange(a, b),
+      seenA: counts[0] / a.size,
+      seenB: counts[1] / b.size,
+    });
+  }
+  return tests;
+}
+
+/** @param {Sample} a @param {Sample} b */
+function foldChange(a, b) {
+  const floor = 1 / Math.sqrt(a.size * b.size);
+  const [meanA, meanB] = [a, b].map(
+    ({ values, size }) => values.reduce((sum, value) => sum + Math.expm1(value * Math.LN2), 0) / size,
+  );
+  return Math.log2((meanA + floor) / (meanB + floor));
+}
+
+/** Tie-corrected, with no continuity correction. @param {Sample} a @param {Sample} b */
+function rankSum(a, b) {
+  let [i, j, belowInB, wins, ties, zerosDone] = [0, 0, 0, 0, 0, false];
+  while (i < a.values.length || j < b.values.length || !zerosDone) {
+    const value = Math.min(a.values[i] ?? Infinity, b.values[j] ?? Infinity, zerosDone ? Infinity : 0);
+    let [inA, inB] = value === 0 ? [a.zeros, b.zeros] : [0, 0];
+    zerosDone ||= value === 0;
+    for (; a.values[i] === value; i++) inA++;
+    for (; b.values[j] === value; j++) inB++;
+    wins += inA * (belowInB + inB / 2);
+    belowInB += inB;
+    ties += (inA + inB) ** 3 - (inA + inB);
+  }
+  const [n, pairs] = [a.size + b.size, a.size * b.size];
+  const variance = (pairs / 12) * (n + 1 - ties / (n * (n - 1)));
+  return { auc: wins / pairs, z: variance > 1e-9 ? (wins - pairs / 2) / Math.sqrt(variance) : 0 };
+}
+
+/** @param {Sample} a @param {Sample} b */
+function welch(a, b) {
+  const [first, second] = [a, b].map(({ values, zeros, size }) => {
+    const mean = values.reduce((sum, value) => sum + value, 0) / size;
+    const squares = values.reduce((sum, value) => sum + (value - mean) ** 2, zeros * mean ** 2);
+    return { mean, error: squares / (size - 1) / size, size };
+  });
+  const error = first.error + second.error;
+  if (!(error > 0)) return [0, Infinity];
+  const freedom = error ** 2 / (first.error ** 2 / (first.size - 1) + second.error ** 2 / (second.size - 1));
+  return [(first.mean - second.mean) / Math.sqrt(error), freedom];
+}
+
+/** The signed root of the likelihood ratio statistic, for group regressed on L. @param {Sample} a @param {Sample} b */
+function logistic(a, b) {
+  let fit = likelihood(a, b, Math.log(a.size / b.size), 0);
+  const atNull = fit.log;
+  for (let step = 0; step < 100; step++) {
+    const determinant = fit.h00 * fit.h11 - fit.h01 ** 2;
+    if (!(determinant > 1e-12 * fit.h00 * fit.h11)) break;
+    const intercept = (fit.h11 * fit.g0 - fit.h01 * fit.g1) / determinant;
+    const slope = (fit.h00 * fit.g1 - fit.h01 * fit.g0) / determinant;
+    if (intercept * fit.g0 + slope * fit.g1 < 1e-10) break;
+    let next = fit;
+    for (let length = 1; length > 1e-6 && !(next.log > fit.log); length /= 2) {
+      next = likelihood(a, b, fit.intercept + length * intercept, fit.slope + length * slope);
+    }
+    if (!(next.log > fit.log)) break;
+    fit = next;
+  }
+  return Math.sign(fit.slope) * Math.sqrt(2 * (fit.log - atNull));
+}
+
+/** The log likelihood, its gradient and its negated Hessian. @param {Sample} a @param {Sample} b @param {number} intercept @param {number} slope */
+function likelihood(a, b, intercept, slope) {
+  let [log, g0, g1, h00, h01, h11] = [0, 0, 0, 0, 0, 0];
+  for (const { values, zeros } of [a, b]) {
+    const sign = values === a.values ? 1 : -1;
+    for (let at = -1; at < values.length; at++) {
+      const x = at < 0 ? 0 : values[at];
+      const count = at < 0 ? zeros : 1;
+      const margin = sign * (intercept + slope * x);
+      const small = Math.exp(-Math.abs(margin));
+      const miss = (count * (margin > 0 ? small : 1)) / (1 + small);
+      const weight = (count * small) / (1 + small) ** 2;
+      log += count * (Math.min(margin, 0) - Math.log1p(small));
+      g0 += sign * miss;
+      g1 += sign * miss * x;
+      h00 += weight;
+      h01 += weight * x;
+      h11 += weight * x * x;
+    }
+  }
+  return { intercept, slope, log, g0, g1, h00, h01, h11 };
+}

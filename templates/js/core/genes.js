@@ -1,0 +1,123 @@
+/** Expression from the embedded counts. */
+
+import { RecentCache } from "pv/core/cache.js";
+
+/**
+ * @import { Pack, Payload } from "pv/core/payload.js"
+ * @typedef {{starts: Uint32Array, cells: Uint32Array, values: Float64Array}} GeneBlock the non-zero L of some genes
+ * @typedef {{gene: string, weight: number}} WeightedGene
+ */
+
+export const LEAST_LIST_GENES = 5;
+const LEAST_DETECTION = 0.001;
+
+export class Genes {
+  #payload;
+  /** @type {RecentCache<Pack, Promise<GeneBlock>>} */
+  #blocks = new RecentCache(24);
+  /** @type {Promise<Float64Array> | undefined} */
+  #totals;
+  /** @type {Map<string, string | null> | undefined} */
+  #loose;
+
+  /** @param {Payload} payload */
+  constructor(payload) {
+    this.#payload = payload;
+    this.names = payload.namesOf("gene");
+    this.known = new Set(this.names);
+    this.packs = payload.packs.filter((pack) => pack.family === "gene");
+    this.centred = Boolean(payload.manifest.expression?.centred);
+  }
+
+  /** @param {Pack} pack @returns {Promise<GeneBlock>} */
+  async decode({ parts }) {
+    const scaling = this.#payload.manifest.expression;
+    this.#totals ??= scaling.totals && this.#payload.read(scaling.totals);
+    const totals = await this.#totals;
+    const [detected, cells, stored] = await Promise.all(
+      [parts.detected, parts.gaps, parts.values].map((part) => this.#payload.read(part)),
+    );
+    const starts = new Uint32Array(detected.length + 1);
+    const values = new Float64Array(stored);
+    for (let gene = 0; gene < detected.length; gene++) {
+      starts[gene + 1] = starts[gene] + detected[gene];
+      for (let at = starts[gene] + 1; at < starts[gene + 1]; at++) cells[at] += cells[at - 1] + 1;
+    }
+    // In the pipeline's order of operations, which keeps equal proportions tied.
+    if (totals) {
+      for (let at = 0; at < values.length; at++) {
+        values[at] = Math.log2((values[at] / totals[cells[at]]) * scaling.medianTotal + 1);
+      }
+    }
+    return { starts, cells, values };
+  }
+
+  /** @param {string} gene @returns {Promise<{cells: Uint32Array, values: Float64Array} | undefined>} */
+  async seen(gene) {
+    const place = this.#payload.locate("gene", gene);
+    if (!place) return undefined;
+    const { starts, cells, values } = await this.#blocks.get(place.pack, () => this.decode(place.pack));
+    const [start, end] = [starts[place.slot], starts[place.slot + 1]];
+    return { cells: cells.subarray(start, end), values: values.subarray(start, end) };
+  }
+
+  /** L in every cell. @param {string} gene */
+  async dense(gene) {
+    const seen = await this.seen(gene);
+    const dense = new Float64Array(this.#payload.cells.length);
+    seen?.cells.forEach((cell, at) => {
+      dense[cell] = seen.values[at];
+    });
+    return dense;
+  }
+
+  /** By exact name, or else ignoring case and R's `.` for `-`, as the pipeline matches. @param {string} typed */
+  find(typed) {
+    if (!this.#loose) {
+      this.#loose = new Map();
+      for (const name of this.names) this.#loose.set(loosely(name), this.#loose.has(loosely(name)) ? null : name);
+    }
+    return this.known.has(typed) ? typed : (this.#loose.get(loosely(typed)) ?? undefined);
+  }
+
+  /** Sorts a pasted list into the genes that can be scored and those that cannot. @param {string} text */
+  async readList(text) {
+    /** @type {Map<string, number>} */
+    const weights = new Map();
+    const problems = { unknown: /** @type {string[]} */ ([]), leftOut: /** @type {string[]} */ ([]) };
+    for (const [, typed, weight] of text.matchAll(/([^\s,;"']+)(?:,([-+]?\d*\.?\d+)(?![^\s,;]))?/g)) {
+      const gene = this.find(typed);
+      const seen = gene === undefined ? undefined : await this.seen(gene);
+      if (gene !== undefined && !seen) problems.leftOut.push(gene);
+      else if (gene === undefined || !seen || seen.cells.length < LEAST_DETECTION * this.#payload.cells.length) {
+        problems.unknown.push(typed);
+      } else if (Number(weight ?? 1) !== 0) weights.set(gene, Number(weight ?? 1));
+    }
+    return { genes: [...weights].map(([gene, weight]) => ({ gene, weight })), ...problems };
+  }
+
+  /** The signature score: sum(s Z) / sum(|s|), where Z is L standardised within each cell. @param {WeightedGene[]} genes */
+  async score(genes) {
+    const scaling = this.#payload.manifest.expression;
+    const [mean, sd] = await Promise.all([scaling.cellMean, scaling.cellSd].map((ref) => this.#payload.read(ref)));
+    const sums = new Float64Array(mean.length);
+    let [net, total] = [0, 0];
+    for (const { gene, weight } of genes) {
+      const seen = await this.seen(gene);
+      seen?.cells.forEach((cell, at) => {
+        sums[cell] += weight * seen.values[at];
+      });
+      net += weight;
+      total += Math.abs(weight);
+    }
+    return sums.map((sum, cell) => (sum - net * mean[cell]) / (sd[cell] * total));
+  }
+}
+
+/** @param {string} gene */
+function loosely(gene) {
+  return gene
+    .toUpperCase()
+    .replaceAll("-", ".")
+    .replace(/^X(?=\d)/, "");
+}

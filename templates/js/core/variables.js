@@ -1,0 +1,198 @@
+/** Everything that colours a cell is a variable, known by the id `<family>:<name>`. */
+
+import { RecentCache } from "pv/core/cache.js";
+import { number } from "pv/core/format.js";
+import { Genes } from "pv/core/genes.js";
+import { asRows } from "pv/core/payload.js";
+import { Tree } from "pv/core/tree.js";
+
+/**
+ * @import { BlobRef, Payload, Row } from "pv/core/payload.js"
+ * @import { WeightedGene } from "pv/core/genes.js"
+ * @typedef {object} Variable
+ * @property {string} id
+ * @property {string} name
+ * @property {"numeric" | "categorical"} kind
+ * @property {Float32Array | Float64Array} values for categories, each cell's level, or -1
+ * @property {string[]} levels
+ * @property {string} [unit]
+ * @property {string} [missingLabel]
+ * @property {ArrayLike<number>} [nodeValues] what an analysis inferred at each node of the tree
+ * @typedef {object} Made what the reader has made
+ * @property {{name: string, cells: Uint8Array}[]} saved
+ * @property {{name: string, genes: WeightedGene[]}[]} lists
+ * @property {number} cutDepth
+ * @property {boolean} ultrametric
+ */
+
+export const SELECTIONS = "selections:";
+export const CUT = "cut:";
+const MOST_CUT_CLUSTERS = 200;
+const UNITS = new Map(
+  Object.entries({ signature: "signature score", overlap: "signature score", variability: "local variability" }),
+);
+
+/** @param {string} family @param {string} name */
+export const idOf = (family, name) => `${family}:${name}`;
+
+/** @param {string} id */
+export const partsOf = (id) => ({ family: id.slice(0, id.indexOf(":")), name: id.slice(id.indexOf(":") + 1) });
+
+/** @param {Variable} variable @param {number} cell */
+export const valueText = ({ kind, levels, values }, cell) =>
+  kind === "numeric" ? number(values[cell]) : (levels[values[cell]] ?? "–");
+
+export class Catalog {
+  /** @param {Payload} payload */
+  static async open(payload) {
+    const stored = payload.manifest.tree;
+    return new Catalog(
+      payload,
+      stored && new Tree(await payload.read(stored.stepsToParent), await payload.read(stored.length)),
+    );
+  }
+
+  /** @type {RecentCache<BlobRef, Promise<any>>} */
+  #parts = new RecentCache(80);
+
+  /** @param {Payload} payload @param {Tree | null} tree */
+  constructor(payload, tree) {
+    this.payload = payload;
+    this.tree = tree;
+    this.genes = new Genes(payload);
+    this.nCells = payload.cells.length;
+    this.embeddings = payload.namesOf("embedding").filter((name) => payload.locate("embedding", name));
+  }
+
+  /** Whether its per-cell values are in this report. @param {string} id @param {Made} made @returns {boolean} */
+  has(id, made) {
+    const { family, name } = partsOf(id);
+    if (id === SELECTIONS) return made.saved.length > 0;
+    if (id === CUT) return this.tree !== null;
+    if (family === "list") {
+      return made.lists.some(
+        (list) => list.name === name && list.genes.every(({ gene }) => this.has(idOf("gene", gene), made)),
+      );
+    }
+    const plottable =
+      family === "column" ? this.payload.columns.get(name)?.kind !== "text" : family === "gene" || UNITS.has(family);
+    return plottable && this.payload.locate(family, name) !== undefined;
+  }
+
+  /** @param {string} id */
+  nameOf(id) {
+    const { family, name } = partsOf(id);
+    if (family === "column" && this.payload.facts.unresolved && this.payload.columns.get(name)?.family === "fitness")
+      return "local branching";
+    return id === SELECTIONS ? "saved selections" : id === CUT ? "clades at the cut" : name;
+  }
+
+  /** Ids of the columns of one kind. @param {"numeric" | "categorical"} kind */
+  columnIds(kind) {
+    const held = [...this.payload.columns].filter(
+      ([name, column]) => column.kind === kind && this.payload.locate("column", name),
+    );
+    return held.map(([name]) => idOf("column", name));
+  }
+
+  /** Ids of what cells can be grouped by. @param {Made} made */
+  groupings(made) {
+    const varied = this.columnIds("categorical").filter(
+      (id) => (this.payload.columns.get(partsOf(id).name)?.levels.length ?? 0) > 1,
+    );
+    return [...varied, ...[CUT, SELECTIONS].filter((id) => this.has(id, made))];
+  }
+
+  /** @param {string} id which `has` must accept @param {Made} made @returns {Promise<Variable>} */
+  async load(id, made) {
+    const { family, name } = partsOf(id);
+    const base = { id, name: this.nameOf(id), kind: /** @type {const} */ ("numeric"), levels: [] };
+    if (id === SELECTIONS) return { ...base, ...this.#selections(made) };
+    if (id === CUT) return { ...base, ...this.#cut(made) };
+    if (family === "gene") {
+      return {
+        ...base,
+        values: await this.genes.dense(name),
+        unit: this.genes.centred ? "expression" : "log₂ expression",
+      };
+    }
+    if (family === "list") {
+      return {
+        ...base,
+        values: await this.genes.score(made.lists.find((list) => list.name === name)?.genes ?? []),
+        unit: "signature score",
+      };
+    }
+    const { slot, values } = await this.#part(family, name, "values");
+    const column = family === "column" ? this.payload.columns.get(name) : undefined;
+    if (!column)
+      return {
+        ...base,
+        values: values.subarray(slot * this.nCells, (slot + 1) * this.nCells),
+        unit: UNITS.get(family),
+      };
+    const nodeValues = await this.payload.values("matrix", `nodes:${name}`);
+    if (column.kind === "numeric")
+      return { ...base, values, nodeValues, unit: column.family === "module" ? "module score" : undefined };
+    return { ...base, kind: "categorical", levels: column.levels, values: Float32Array.from(values), nodeValues };
+  }
+
+  /** The genes of a signature, overlap, module or pasted list. @param {string} id @param {Made} made @returns {Promise<Row[]>} */
+  async members(id, made) {
+    const { family, name } = partsOf(id);
+    if (family === "list") return made.lists.find((list) => list.name === name)?.genes ?? [];
+    if (family === "column")
+      return this.payload.table("module_genes").filter((row) => row.module === this.moduleOf(id)?.module);
+    const { slot, values } = await this.#part(family, name, "genes");
+    return asRows(values[slot]);
+  }
+
+  /** The row of the module whose score this is. @param {string} id */
+  moduleOf(id) {
+    return this.payload.table("modules").find((row) => idOf("column", row.variable) === id);
+  }
+
+  /** @param {string} name @returns {Promise<[Float32Array, Float32Array]>} */
+  async embedding(name) {
+    const { values } = await this.#part("embedding", name, "values");
+    return [values.subarray(0, this.nCells), values.subarray(this.nCells)];
+  }
+
+  /** @param {string} family @param {string} name @param {string} part */
+  async #part(family, name, part) {
+    const place = this.payload.locate(family, name);
+    if (!place) throw new Error(`${name} is not in this report`);
+    const ref = place.pack.parts[part];
+    return { slot: place.slot, values: await this.#parts.get(ref, () => this.payload.read(ref)) };
+  }
+
+  /** @param {Made} made */
+  #selections({ saved }) {
+    const [other, several] = [saved.length, saved.length + 1];
+    const values = new Float32Array(this.nCells).fill(other);
+    for (const [level, { cells }] of saved.entries()) {
+      for (let cell = 0; cell < cells.length; cell++)
+        if (cells[cell]) values[cell] = values[cell] === other ? level : several;
+    }
+    const levels = [
+      ...saved.map(({ name }) => name),
+      "other cells",
+      ...(values.includes(several) ? ["in several"] : []),
+    ];
+    return { kind: /** @type {const} */ ("categorical"), values, levels };
+  }
+
+  /** The largest clades are numbered; single cells are left grey. @param {Made} made */
+  #cut({ cutDepth, ultrametric }) {
+    const tree = /** @type {Tree} */ (this.tree);
+    const clades = tree.cutAt(cutDepth, ultrametric).filter((node) => tree.leafCount[node] > 1);
+    clades.sort((first, second) => tree.leafCount[second] - tree.leafCount[first]);
+    const values = new Float32Array(this.nCells).fill(-1);
+    const levels = clades.slice(0, MOST_CUT_CLUSTERS).map((node, level) => {
+      values.fill(level, ...tree.clade(node));
+      return `clade ${level + 1}`;
+    });
+    const missingLabel = clades.length > levels.length ? "smaller clades" : "single cells";
+    return { kind: /** @type {const} */ ("categorical"), values, levels, missingLabel };
+  }
+}

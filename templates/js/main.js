@@ -1,0 +1,49 @@
+/** Opens the payload and puts the views on the page. */
+
+import { Payload } from "pv/core/payload.js";
+import { Catalog } from "pv/core/variables.js";
+import { Store } from "pv/store.js";
+import { afterPaint, byId, fill, h } from "pv/ui/dom.js";
+import { loadPlotly } from "pv/ui/plotly.js";
+import { detailsView } from "pv/views/details/view.js";
+import { embeddingView } from "pv/views/embedding.js";
+import { legendView } from "pv/views/legend.js";
+import { messages, navigation } from "pv/views/navigation.js";
+import { panelsOf } from "pv/views/panels/index.js";
+import { restoreView, sharing } from "pv/views/sharing.js";
+import { treeView } from "pv/views/tree/view.js";
+import { valuesView } from "pv/views/values.js";
+
+async function start() {
+  const pristine = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
+  loadPlotly();
+  const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
+  const store = new Store(await Catalog.open(await Payload.open(blobs)));
+  const panels = panelsOf(store);
+  restoreView(store);
+  await store.settled();
+
+  const tree = store.catalog.tree && treeView(store, store.catalog.tree);
+  const embedding = store.catalog.embeddings.length ? embeddingView(store) : undefined;
+  document.body.classList.add("live");
+  fill(
+    byId("main"),
+    h("div", { class: "views" }, tree?.element, embedding?.element, legendView(store)),
+    h("div", { class: "below" }, valuesView(store), detailsView(store, panels)),
+  );
+  navigation(store, panels);
+  messages(store);
+  sharing(store, pristine);
+  await afterPaint();
+  await store.settled();
+  // For tests and benchmarks, which need to know where to point the mouse and when to look.
+  Object.assign(window, { phylovision: { store, nodeOnPage: tree?.nodeOnPage, cellOnPage: embedding?.cellOnPage } });
+  document.body.dataset.ready = "true";
+}
+
+start().catch((error) => {
+  console.error(error);
+  document.body.classList.remove("live");
+  byId("needs-scripts").textContent =
+    `The views could not be drawn (${error.message}). The file may be cut off, or this browser too old.`;
+});

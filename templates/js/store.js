@@ -1,0 +1,203 @@
+/** The one place where state lives. Views read it, watch it and change it; they never call one another. */
+
+import { Colouring } from "pv/core/colouring.js";
+import { combined, maskOf } from "pv/core/masks.js";
+import { CUT, idOf, partsOf, SELECTIONS } from "pv/core/variables.js";
+import { defaultView } from "pv/core/view_state.js";
+
+/**
+ * @import { SelectMode } from "pv/core/masks.js"
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Catalog, Variable } from "pv/core/variables.js"
+ * @import { View } from "pv/core/view_state.js"
+ * @typedef {object} Passing what follows from the view, or does not last
+ * @property {Colouring | null} colouring
+ * @property {Colouring[]} pinned
+ * @property {Variable | null} grouping
+ * @property {[number, number] | null} preview the run of cells under the pointer
+ * @property {{rows: Row[], a: string, b: string} | null} comparison
+ * @property {Pick<View, "selection" | "clade">[]} history earlier selections
+ * @property {{text: string} | null} message
+ * @typedef {View & Passing} State
+ * @typedef {(state: State, isStale: () => boolean) => unknown} Watcher
+ */
+
+const MOST_UNDO = 50;
+const MOST_RECENT = 8;
+
+export class Store {
+  /** @type {Set<{keys: (keyof State)[], run: () => void}>} */
+  #watchers = new Set();
+  /** @type {Set<string>} */
+  #changed = new Set();
+  /** @type {Set<Promise<unknown>>} */
+  #pending = new Set();
+
+  /** @param {Catalog} catalog */
+  constructor(catalog) {
+    this.catalog = catalog;
+    this.payload = catalog.payload;
+    /** @type {Readonly<State>} */
+    this.state = {
+      ...defaultView(catalog),
+      colouring: null,
+      pinned: [],
+      grouping: null,
+      preview: null,
+      comparison: null,
+      history: [],
+      message: null,
+    };
+    this.#derive(
+      ["colour", "ranks", "clip"],
+      (state) => [state.colour],
+      ([variable]) => ({ colouring: variable ? new Colouring(variable, this.state) : null }),
+    );
+    this.#derive(
+      ["pins", "ranks", "clip"],
+      (state) => state.pins,
+      (variables) => ({ pinned: variables.map((variable) => new Colouring(variable, this.state)) }),
+    );
+    this.#derive(
+      ["groupBy"],
+      (state) => [state.groupBy],
+      ([variable]) => ({ grouping: variable ?? null }),
+    );
+  }
+
+  /** @param {Partial<State>} changes */
+  set(changes) {
+    const wasQuiet = this.#changed.size === 0;
+    for (const [key, value] of Object.entries(changes))
+      if (this.state[/** @type {keyof State} */ (key)] !== value) this.#changed.add(key);
+    this.state = { ...this.state, ...changes };
+    if (wasQuiet && this.#changed.size) this.track(Promise.resolve().then(() => this.#notify()));
+  }
+
+  /**
+   * Runs `watcher` now, and again whenever one of `keys` changes. One that awaits can ask whether it was overtaken.
+   * @param {(keyof State)[]} keys @param {Watcher} watcher @param {AbortSignal} [until]
+   */
+  watch(keys, watcher, until) {
+    let turn = 0;
+    const run = () => {
+      const own = ++turn;
+      this.track((async () => watcher(this.state, () => own !== turn || Boolean(until?.aborted)))());
+    };
+    const entry = { keys, run };
+    this.#watchers.add(entry);
+    until?.addEventListener("abort", () => this.#watchers.delete(entry));
+    run();
+  }
+
+  /** Counts work as under way until it ends, and tells the reader if it fails. @param {Promise<unknown>} work */
+  track(work) {
+    const watched = work.catch((error) => {
+      console.error(error);
+      this.say(`Something went wrong: ${error.message}`);
+    });
+    this.#pending.add(watched);
+    watched.then(() => this.#pending.delete(watched));
+  }
+
+  /** Resolves when every view has caught up with the state. */
+  async settled() {
+    while (this.#pending.size) await Promise.all(this.#pending);
+  }
+
+  /** @param {string} text */
+  say(text) {
+    this.set({ message: { text } });
+  }
+
+  /** @param {string} id */
+  has(id) {
+    return this.catalog.has(id, this.state);
+  }
+
+  /** @param {string} id */
+  load(id) {
+    return this.catalog.load(id, this.state);
+  }
+
+  /** @param {string} id */
+  colourBy(id) {
+    const { family, name } = partsOf(id);
+    if (!this.has(id)) {
+      this.say(`The values of ${name} in each cell are not in this report. The Summary says why, and how to get them.`);
+      return;
+    }
+    this.set({ colour: id });
+    if (family === "gene")
+      this.set({ recent: [id, ...this.state.recent.filter((other) => other !== id)].slice(0, MOST_RECENT) });
+    else if (family === "signature" || family === "list") this.set({ geneSet: id });
+    else if (this.catalog.moduleOf(id)) this.set({ module: id });
+  }
+
+  /** @param {Uint8Array | null} cells @param {SelectMode} [mode] @param {number} [clade] */
+  select(cells, mode = "replace", clade = -1) {
+    const { selection, history } = this.state;
+    if (!cells && !selection) return;
+    this.set({
+      history: [...history, { selection, clade: this.state.clade }].slice(-MOST_UNDO),
+      selection: combined(selection, cells, mode),
+      clade: mode === "replace" || (mode === "add" && !selection) ? clade : -1,
+    });
+  }
+
+  /** @param {number} node @param {SelectMode} [mode] */
+  selectClade(node, mode) {
+    this.select(this.catalog.tree?.cladeMask(node) ?? null, mode, node);
+  }
+
+  /** @param {(cell: number) => unknown} test @param {SelectMode} [mode] */
+  selectWhere(test, mode) {
+    this.select(maskOf(this.catalog.nCells, test), mode);
+  }
+
+  invertSelection() {
+    const { selection } = this.state;
+    this.selectWhere((cell) => !selection?.[cell]);
+  }
+
+  undoSelection() {
+    const { history } = this.state;
+    this.set({ ...history.at(-1), history: history.slice(0, -1) });
+  }
+
+  /** @param {number} node */
+  compareWithSisters(node) {
+    if (this.state.clade !== node) this.selectClade(node);
+    this.set({ panel: "compare", compareA: "selection", compareB: "sisters" });
+  }
+
+  #notify() {
+    const changed = this.#changed;
+    this.#changed = new Set();
+    for (const entry of [...this.#watchers])
+      if (this.#watchers.has(entry) && entry.keys.some((key) => changed.has(key))) entry.run();
+  }
+
+  /**
+   * Keeps part of the state made from some variables, including those that the reader makes and remakes.
+   * @param {(keyof State)[]} keys @param {(state: State) => string[]} idsOf @param {(variables: Variable[]) => Partial<State>} make
+   */
+  #derive(keys, idsOf, make) {
+    /** @type {unknown[]} */
+    let madeFrom = [];
+    this.watch([...keys, "saved", "lists", "cutDepth", "ultrametric"], async (state) => {
+      const ids = idsOf(state).filter((id) => this.has(id));
+      const inputs = [...keys.map((key) => state[key]), ...ids.flatMap((id) => sourcesOf(id, state)), ids.length];
+      if (inputs.every((input, place) => input === madeFrom[place])) return;
+      madeFrom = inputs;
+      const variables = await Promise.all(ids.map((id) => this.load(id)));
+      if (madeFrom === inputs) this.set(make(variables));
+    });
+  }
+}
+
+/** @param {string} id @param {State} state @returns {unknown[]} */
+function sourcesOf(id, state) {
+  if (id === CUT) return [state.cutDepth, state.ultrametric];
+  return id === SELECTIONS ? [state.saved] : id.startsWith(idOf("list", "")) ? [state.lists] : [];
+}

@@ -1,0 +1,53 @@
+/** The frame around a plot or table: a title, its controls, export, and a way to enlarge it. */
+
+import { button, h, iconButton, menu } from "pv/ui/dom.js";
+import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
+
+/**
+ * @import { Child } from "pv/ui/dom.js"
+ * @typedef {{element: HTMLElement, svg?: () => Promise<string>, csv?: () => unknown[][]}} Widget
+ */
+
+/** @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
+export function exportMenu(nameOf, widget) {
+  const name = () => `${document.title} ${nameOf()}`;
+  const { svg, csv } = widget;
+  if (!svg && !csv) return undefined;
+  const element = menu(
+    "↓",
+    "Export",
+    svg && button("SVG", async () => downloadSvg(name(), await svg.call(widget))),
+    svg && button("PNG", async () => downloadPng(name(), await svg.call(widget))),
+    csv && button("CSV", () => downloadCsv(name(), csv.call(widget))),
+  );
+  element.classList.add("export");
+  element.lastElementChild?.addEventListener("click", (event) =>
+    /** @type {HTMLElement} */ (event.currentTarget).hidePopover(),
+  );
+  return element;
+}
+
+/** A card of a header and a body. @param {string} label @param {Child[]} header @param {...Child} body */
+export function card(label, header, ...body) {
+  const enlarge = iconButton("⤢", "Enlarge", () => setEnlarged(!element.classList.contains("enlarged")));
+  const element = h("section", { class: "card", "aria-label": label }, h("header", {}, ...header, enlarge), ...body);
+  /** @param {boolean} enlarged */
+  function setEnlarged(enlarged) {
+    element.classList.toggle("enlarged", enlarged);
+    enlarge.textContent = enlarged ? "✕" : "⤢";
+    enlarge.setAttribute("aria-pressed", String(enlarged));
+  }
+  element.addEventListener("keydown", (event) => event.key === "Escape" && setEnlarged(false));
+  return element;
+}
+
+/**
+ * @param {string} title @param {Widget} widget
+ * @param {{controls?: Child[], above?: Child[], below?: Child[], help?: string, grow?: string}} [options] `grow` is a CSS flex
+ */
+export function block(title, widget, { controls = [], above = [], below = [], help, grow } = {}) {
+  const header = [h("h2", { title: help }, title), ...controls, exportMenu(() => title, widget)];
+  const element = card(title, header, ...above, widget.element, ...below);
+  if (grow) element.style.flex = grow;
+  return element;
+}

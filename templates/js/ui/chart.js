@@ -1,0 +1,100 @@
+/** Histograms, bars and boxes. */
+
+import { shortened } from "pv/core/format.js";
+import { h, modeOf } from "pv/ui/dom.js";
+import { figure } from "pv/ui/figure.js";
+import { axis, listen, plainLabel, plot, plotDrawing, purge } from "pv/ui/plotly.js";
+import { onResize } from "pv/ui/surface.js";
+import { fitted, textWidth } from "pv/ui/text.js";
+
+/**
+ * @import { Legend } from "pv/core/colouring.js"
+ * @import { SelectMode } from "pv/core/masks.js"
+ * @typedef {object} ChartSpec
+ * @property {object[]} traces
+ * @property {string} xTitle
+ * @property {string} [yTitle]
+ * @property {string[]} [rows] labels from the top, for a chart with a row for each; traces give y as 0, 1, …
+ * @property {Record<string, any>} [layout]
+ * @property {(from: number, to: number, mode: SelectMode) => unknown} [onDrag] over x, or over rows
+ * @property {(place: number, mode: SelectMode) => unknown} [onClick] with the bar's place
+ */
+
+const ROW_HEIGHT = 16;
+
+/** @param {AbortSignal} until */
+export function chart(until) {
+  const canvas = h("div", { class: "plot" });
+  const sized = h("div", { class: "sized" }, canvas);
+  const element = h("div", { class: "scroller" }, sized);
+  /** @type {ChartSpec | undefined} */
+  let current;
+  /** @type {SelectMode} */
+  let mode = "replace";
+  element.addEventListener(
+    "pointerdown",
+    (event) => {
+      mode = modeOf(event);
+    },
+    true,
+  );
+
+  /** @param {ChartSpec} spec */
+  async function show(spec) {
+    current = spec;
+    const { traces, rows, onDrag, onClick } = spec;
+    sized.style.minHeight = `${rows ? rows.length * ROW_HEIGHT + 70 : 0}px`;
+    // Plotly would keep a drawn selection, and dim the bars outside it.
+    const copies = traces.map((trace) => ({ hoverinfo: "text", ...trace, selectedpoints: null }));
+    if (until.aborted || !(await plot(canvas, copies, { ...layoutOf(spec, sized.clientWidth), ...spec.layout })))
+      return;
+    listen(canvas, "plotly_click", ({ points: [point] }) => onClick?.(rows ? point.y : point.pointNumber, mode));
+    listen(canvas, "plotly_selected", (event) => {
+      const range = event?.range?.[rows ? "y" : "x"];
+      if (range) onDrag?.(Math.min(...range), Math.max(...range), mode);
+    });
+  }
+
+  onResize(element, () => current && show(current));
+  until.addEventListener("abort", () => purge(canvas));
+  return {
+    element,
+    show,
+    svg: async (/** @type {Legend[]} */ legends = []) => figure([await plotDrawing(canvas)], legends),
+  };
+}
+
+/** @param {ChartSpec} spec @param {number} width */
+function layoutOf({ xTitle, yTitle = "", rows, onDrag, layout }, width) {
+  const labels = rows?.map((row) => fitted(row, width * 0.5, 10));
+  const byRow = labels && {
+    tickvals: labels.map((_, row) => row),
+    ticktext: labels.map(plainLabel),
+    range: [labels.length - 0.4, -0.6],
+  };
+  // A long list scrolls, and its axis should be in sight from the start.
+  const onTop = (rows?.length ?? 0) > 11;
+  const left = labels ? Math.max(...labels.map((label) => textWidth(label, 10)), 0) + 16 : 48;
+  return {
+    margin: { l: left, r: 14, t: (onTop ? 38 : 6) + (layout?.showlegend ? 20 : 0), b: onTop ? 6 : 38 },
+    xaxis: axis(shortened(xTitle, Math.floor((width - left) / 6.5)), {
+      fixedrange: !onDrag,
+      side: onTop ? "top" : "bottom",
+    }),
+    yaxis: axis(yTitle, { fixedrange: !onDrag, ...byRow }),
+    legend: {
+      orientation: "h",
+      x: 1,
+      xanchor: "right",
+      y: 1,
+      yref: "container",
+      yanchor: "top",
+      itemclick: false,
+      itemdoubleclick: false,
+    },
+    dragmode: onDrag ? "select" : false,
+    selectdirection: rows ? "v" : "h",
+    selections: [],
+    hovermode: "closest",
+  };
+}

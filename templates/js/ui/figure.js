@@ -1,0 +1,77 @@
+/** A plot as a file: true-vector SVG, with its legends beside it. */
+
+import { MUTED } from "pv/core/colours.js";
+import { FONT, SvgPen } from "pv/core/svg_pen.js";
+import { fillBox, textWidth, writeText } from "pv/ui/text.js";
+
+/**
+ * @import { Legend } from "pv/core/colouring.js"
+ * @import { Pen } from "pv/core/svg_pen.js"
+ * @typedef {{width: number, height: number, markup: string}} Drawing
+ */
+
+const LINE = 15;
+const RAMP_WIDTH = 120;
+
+/** @param {number} width @param {number} height @param {(pen: Pen) => unknown} paint @returns {Drawing} */
+export function drawing(width, height, paint) {
+  const pen = new SvgPen();
+  paint(pen);
+  return { width, height, markup: pen.elements.join("\n") };
+}
+
+/** Drawings side by side, then the legends. @param {Drawing[]} drawings @param {Legend[]} [legends] */
+export function figure(drawings, legends = []) {
+  const parts = legends.length ? [...drawings, legendDrawing(legends)] : drawings;
+  const height = Math.ceil(Math.max(...parts.map((part) => part.height)));
+  let left = 0;
+  // A nested svg clips what a zoomed view has outside it.
+  const placed = parts.map((part) => {
+    left += part.width;
+    return `<svg x="${left - part.width}" width="${part.width}" height="${part.height}">\n${part.markup}\n</svg>`;
+  });
+  const width = Math.ceil(left);
+  const size = `width="${width}" height="${height}"`;
+  const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
+  return `${opening}\n<rect ${size} fill="#fff"/>\n${placed.join("\n")}\n</svg>\n`;
+}
+
+/** @param {Pen} pen @param {NonNullable<Legend["ramp"]>} ramp @param {number} x @param {number} y @param {number} width */
+export function paintRamp(pen, { colours }, x, y, width) {
+  for (const [step, colour] of colours.entries()) {
+    const left = (step * width) / colours.length;
+    fillBox(pen, colour, x + left, y - 4, Math.min(width / colours.length + 1, width - left), 8);
+  }
+}
+
+/** @param {Legend[]} legends */
+function legendDrawing(legends) {
+  const texts = legends.flatMap(({ title, subtitle = "", entries = [] }) => [
+    title,
+    subtitle,
+    ...entries.map(({ label }) => label),
+  ]);
+  const width = Math.max(RAMP_WIDTH, ...texts.map((text) => 1.1 * textWidth(text) + 15)) + 24;
+  let y = 20;
+  const { markup } = drawing(0, 0, (pen) => {
+    const nextLine = () => {
+      y += LINE;
+      return y - LINE;
+    };
+    for (const { title, subtitle, ramp, entries = [] } of legends) {
+      writeText(pen, title, 12, nextLine(), { bold: true });
+      if (subtitle) writeText(pen, subtitle, 12, nextLine(), { colour: MUTED });
+      if (ramp) {
+        paintRamp(pen, ramp, 12, nextLine(), RAMP_WIDTH);
+        writeText(pen, ramp.low, 12, y);
+        writeText(pen, ramp.high, 12 + RAMP_WIDTH, nextLine(), { align: "right" });
+      }
+      for (const { colour, label } of entries) {
+        fillBox(pen, colour, 12, y - 5, 10, 10);
+        writeText(pen, label, 27, nextLine());
+      }
+      y += LINE / 2;
+    }
+  });
+  return { width, height: y, markup };
+}

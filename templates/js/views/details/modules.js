@@ -1,0 +1,134 @@
+/** Details of a module: what it goes with, and what it means. */
+
+import { ACCENT, MISSING } from "pv/core/colours.js";
+import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+import { chart } from "pv/ui/chart.js";
+import { button, dropdown, h, helpOn, remark } from "pv/ui/dom.js";
+import { plainLabel } from "pv/ui/plotly.js";
+import { versus } from "pv/views/details/gene_sets.js";
+import { columnId, fdrColumn, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Detail } from "pv/views/details/view.js"
+ */
+
+const PLOTTED_SIGNATURES = 10;
+
+/** @param {Store} store @param {string} table */
+const rowsOfModule = ({ payload, catalog, state }, table) =>
+  payload.table(table).filter((row) => row.module === catalog.moduleOf(state.module)?.module);
+
+/** The user's columns before technical ones, and the strongest first. @param {Store} store */
+function correlates(store) {
+  const technical = (/** @type {Row} */ row) => Number(store.payload.columns.get(row.variable)?.family === "quality");
+  const rows = rowsOfModule(store, "module_correlations").filter((row) => store.has(columnId(row)));
+  return rows.sort((first, second) => technical(first) - technical(second) || Math.abs(second.r) - Math.abs(first.r));
+}
+
+/** @type {Detail} */
+export const againstMetadata = {
+  title: "Metadata",
+  subject: "module",
+  keys: ["against"],
+  applies: (store) => correlates(store).length > 0,
+  async build(store, until) {
+    const rows = correlates(store);
+    const row = rows.find(({ variable }) => variable === store.state.against) ?? rows[0];
+    const menu = dropdown("Plot the module against", (against) => store.set({ against }));
+    menu.show(
+      rows.map(({ variable, r }) => ({ value: variable, label: `${variable} (r = ${twoDecimals(r)})` })),
+      row.variable,
+    );
+    const range = h(
+      "span",
+      { class: "faint", title: helpOn("range") },
+      `r without one cluster: ${twoDecimals(row.low)} to ${twoDecimals(row.high)}`,
+    );
+    return { ...(await versus(store, columnId(row), store.state.module, until)), controls: [menu.element, range] };
+  },
+};
+
+/** @param {Row} row */
+const signatureId = (row) => idOf("signature", row.signature);
+
+/** @type {Detail} */
+export const enrichmentPlot = {
+  title: "Enrichment",
+  subject: "module",
+  async build(store, until) {
+    const rows = rowsOfModule(store, "enrichment").slice(0, PLOTTED_SIGNATURES);
+    if (!rows.length) {
+      return {
+        element: remark(
+          store.payload.tables.has("signatures")
+            ? "No signature shares a gene with this module."
+            : "No signatures were given, so nothing names this module.",
+        ),
+      };
+    }
+    const [plot, level] = [chart(until), store.payload.facts.fdr];
+    const bars = [true, false].map((passes) => {
+      const own = rows.filter((row) => row.fdr < level === passes);
+      return {
+        type: "bar",
+        orientation: "h",
+        name: `FDR ${passes ? "under" : "over"} ${level}`,
+        x: own.map((row) => -Math.log10(Math.max(row.p_value, 1e-300))),
+        y: own.map((row) => rows.indexOf(row)),
+        hovertext: own.map((row) =>
+          plainLabel(
+            `${row.signature}: ${row.overlap} genes, ${number(row.ratio)} times chance, FDR ${pValue(row.fdr)}`,
+          ),
+        ),
+        marker: { color: passes ? ACCENT : MISSING },
+      };
+    });
+    const legend = {
+      x: 1,
+      xanchor: "right",
+      y: 0,
+      yanchor: "bottom",
+      itemclick: false,
+      itemdoubleclick: false,
+      bgcolor: "rgba(0,0,0,0)",
+    };
+    const xTitle = `−log₁₀ p of the overlap with ${store.catalog.nameOf(store.state.module)}`;
+    const onClick = (/** @type {number} */ place) => store.colourBy(signatureId(rows[place]));
+    await plot.show({
+      traces: bars,
+      rows: rows.map((row) => row.signature),
+      xTitle,
+      layout: { barmode: "overlay", showlegend: true, legend },
+      onClick,
+    });
+    return plot;
+  },
+};
+
+/** @type {Detail} */
+export const enrichmentTable = {
+  title: "Overlaps",
+  subject: "module",
+  applies: (store) => rowsOfModule(store, "enrichment").length > 0,
+  build(store, until) {
+    const show = (/** @type {string | null} */ name) =>
+      name &&
+      button("Show", () => store.colourBy(idOf("overlap", name)), {
+        class: "badge",
+        title: "Colour by the score of the shared genes",
+      });
+    const columns = [
+      nameColumn("signature", "Signature"),
+      numberColumn("overlap", "Genes", "enrichment", number),
+      numberColumn("ratio", "Ratio", "enrichment", fixed(1)),
+      fdrColumn(store.payload.facts.fdr),
+      { key: "overlap_signature", title: "Overlap", width: 64, unsortable: true, format: show },
+    ];
+    const table = variableTable(store, { label: "enriched signatures", columns }, signatureId, until);
+    table.show(rowsOfModule(store, "enrichment"));
+    return table;
+  },
+};

@@ -1,0 +1,113 @@
+/** Details of one gene, one cell, or the selection. */
+
+import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
+import { countOf } from "pv/core/masks.js";
+import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
+import { idOf, partsOf, valueText } from "pv/core/variables.js";
+import { h, helpOn, remark } from "pv/ui/dom.js";
+import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Variable } from "pv/core/variables.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Detail } from "pv/views/details/view.js"
+ */
+
+/** @type {Detail} */
+export const geneRecord = {
+  title: "This gene",
+  subject: "colour",
+  applies: ({ state }) => partsOf(state.colour).family === "gene",
+  async build({ state, payload, catalog }) {
+    const { name } = partsOf(state.colour);
+    const [test, changes] = [payload.table("genes").find(({ gene }) => gene === name), payload.table("change_scores")];
+    const [seen, rank] = [
+      (await catalog.genes.seen(name))?.cells.length ?? 0,
+      changes.findIndex(({ gene }) => gene === name),
+    ];
+    const verdict = test?.fdr <= payload.facts.gene_fdr ? "Significant" : "Not significant";
+    const untested = payload.tables.has("genes")
+      ? "Not tested: it is seen in too few cells, or is constant"
+      : "Not tested in this run";
+    const lines = [
+      ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
+      [
+        catalog.tree ? "Heritability" : "Autocorrelation",
+        test ? `${verdict}: c ${twoDecimals(test.c)}, z ${fixed(1)(test.z)}, FDR ${pValue(test.fdr)}` : untested,
+        "z",
+      ],
+      test?.module && ["Module", test.module, "module"],
+      test?.rival && ["Rival explanation", rivalText(test), "rival"],
+      rank >= 0 && [
+        "Change score",
+        `${number(changes[rank].all)}, rank ${number(rank + 1)} of ${number(changes.length)}`,
+        "change",
+      ],
+    ].filter(Boolean);
+    return {
+      element: h(
+        "dl",
+        { class: "record" },
+        ...lines.flatMap(([term, text, help]) => [h("dt", { title: helpOn(help) }, term), h("dd", {}, text)]),
+      ),
+    };
+  },
+};
+
+/** @type {Detail} */
+export const selectionRecord = {
+  title: "Selection",
+  keys: ["selection"],
+  async build(store, until) {
+    const { catalog, payload, state } = store;
+    if (!state.selection)
+      return { element: remark("Click a cell to see its record, or select several to see what they are made of.") };
+    const ids = [...payload.columns.keys()].map((name) => idOf("column", name)).filter((id) => store.has(id));
+    const variables = await Promise.all(ids.map((id) => store.load(id)));
+    const isOne = countOf(state.selection) === 1;
+    const cell = state.selection.indexOf(1);
+    const rows = isOne
+      ? await cellRows(store, variables, cell)
+      : variables.flatMap((variable) => compositionRows(variable, /** @type {Uint8Array} */ (state.selection)));
+    const shareOrMean = (/** @type {number} */ value, /** @type {Row} */ row) =>
+      row.level === null ? number(value) : percent(value);
+    const columns = isOne
+      ? [nameColumn("variable", "Variable"), { key: "value", title: "Value" }]
+      : [
+          nameColumn("variable", "Variable"),
+          {
+            key: "level",
+            title: "Level",
+            format: (/** @type {string | null} */ level) => level ?? h("span", { class: "faint" }, "mean"),
+          },
+          { key: "selected", title: "Selected", width: 70, format: shareOrMean },
+          { key: "rest", title: "The rest", width: 70, format: shareOrMean },
+        ];
+    const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
+    const table = variableTable(store, { label: "the selection", columns }, idOfRow, until);
+    table.show(rows);
+    const heading = isOne
+      ? payload.cells[cell]
+      : `${counted(countOf(state.selection), "cell")} of ${number(catalog.nCells)}`;
+    return { element: table.element, csv: () => table.csv(), controls: [h("strong", {}, heading)] };
+  },
+};
+
+/** @param {Store} store @param {Variable[]} variables @param {number} cell */
+async function cellRows({ payload }, variables, cell) {
+  const texts = [...payload.columns].filter(([, { kind }]) => kind === "text").map(([name]) => name);
+  const asTyped = await Promise.all(
+    texts.map(async (name) => ({ variable: name, value: (await payload.values("column", name))?.[cell] })),
+  );
+  return [...asTyped, ...variables.map((variable) => ({ variable: variable.name, value: valueText(variable, cell) }))];
+}
+
+/** @param {Variable} variable @param {Uint8Array} selection @returns {Row[]} */
+function compositionRows({ name, kind, values, levels }, selection) {
+  const parts = splitByLevel(values, selection, 2);
+  if (kind === "numeric") return [{ variable: name, level: null, selected: mean(parts[1]), rest: mean(parts[0]) }];
+  const [rest, selected] = parts.map((codes) => levelCounts(codes, levels.length).map((count) => count / codes.length));
+  const rows = levels.map((level, place) => ({ variable: name, level, selected: selected[place], rest: rest[place] }));
+  return rows.filter((row) => row.selected > 0).sort((first, second) => second.selected - first.selected);
+}

@@ -1,0 +1,61 @@
+/** A scatter plot of the rows of a table; a click on one colours the views. */
+
+import { ACCENT, MISSING, WARM } from "pv/core/colours.js";
+import { number } from "pv/core/format.js";
+import { h, swatch } from "pv/ui/dom.js";
+import { figure } from "pv/ui/figure.js";
+import { PointPlot } from "pv/ui/point_plot.js";
+
+/**
+ * @import { Store } from "pv/store.js"
+ * @typedef {{id: string, name: string, x: number, y: number, shade: number}} Dot in the order in which they get labels
+ */
+
+const PALETTE = [MISSING, ACCENT, WARM, "#332288"];
+const MOST_LABELS = 14;
+
+/**
+ * @param {Store} store @param {Dot[]} dots @param {{xTitle: string, yTitle: string, shades: string[]}} titles
+ * @param {AbortSignal} until @param {{slope: number, intercept: number}} [line]
+ */
+export function dotPlot(store, dots, { xTitle, yTitle, shades }, until, line) {
+  const plot = new PointPlot(
+    {
+      describe: (dot) => [dots[dot].name, `${xTitle}: ${number(dots[dot].x)}`, `${yTitle}: ${number(dots[dot].y)}`],
+      onClick: (dot) => dot >= 0 && store.colourBy(dots[dot].id),
+    },
+    until,
+  );
+  const labels = dots.slice(0, MOST_LABELS).flatMap(({ name, shade }, point) => (shade ? [{ point, text: name }] : []));
+  const entries = shades
+    .map((label, shade) => ({ colour: PALETTE[shade], label }))
+    .filter((_, shade) => dots.some((dot) => dot.shade === shade));
+  plot.paint({ palette: PALETTE, shades: dots.map(({ shade }) => shade) });
+  const ready = plot.show({
+    x: dots.map(({ x }) => x),
+    y: dots.map(({ y }) => y),
+    xTitle,
+    yTitle,
+    labels,
+    line,
+    tool: false,
+  });
+  store.track(ready);
+  const key = h(
+    "div",
+    { class: "levels" },
+    ...entries.map(({ colour, label }) => h("span", {}, swatch(colour), label)),
+  );
+  return {
+    element: h("div", { class: "stack tight" }, key, plot.element),
+    svg: async () => figure([await plot.drawing()], [{ title: "", entries }]),
+  };
+}
+
+/** Takes from two orders in turn, so that both get labels. @template T @param {T[]} first @param {T[]} second */
+export const alternating = (first, second) =>
+  [
+    ...new Set(
+      Array.from({ length: Math.max(first.length, second.length) }, (_, place) => [first[place], second[place]]).flat(),
+    ),
+  ].filter((item) => item !== undefined);

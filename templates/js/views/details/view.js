@@ -1,0 +1,82 @@
+/** The details that follow what is chosen in the panel. */
+
+import { countOf } from "pv/core/masks.js";
+import { card, exportMenu } from "pv/ui/block.js";
+import { afterPaint, button, fill, h, helpOn } from "pv/ui/dom.js";
+import { selectionRecord } from "pv/views/details/records.js";
+
+/**
+ * @import { State, Store } from "pv/store.js"
+ * @import { Widget } from "pv/ui/block.js"
+ * @import { Child } from "pv/ui/dom.js"
+ * @import { Panel } from "pv/views/panels/index.js"
+ * @typedef {Widget & {controls?: Child[]}} Content
+ * @typedef {object} Detail
+ * @property {string} title
+ * @property {string} [help] a term of the glossary
+ * @property {"colour" | "geneSet" | "module"} [subject] the variable that it is about
+ * @property {(keyof State)[]} [keys] what else it is made again for
+ * @property {(store: Store) => boolean} [applies]
+ * @property {(store: Store, until: AbortSignal) => Content | Promise<Content>} build
+ */
+
+/** @param {Store} store @param {Panel[]} panels */
+export function detailsView(store, panels) {
+  const [tabs, actions] = [h("div", { class: "tabs lead", role: "tablist", "aria-label": "Details" }), h("span", {})];
+  const body = h("div", { class: "stack tight", role: "tabpanel" });
+  let shown = { detail: /** @type {Detail | undefined} */ (undefined), lifetime: new AbortController() };
+
+  /** @param {Detail} detail @param {AbortSignal} lifetime */
+  function mount(detail, lifetime) {
+    let content = new AbortController();
+    lifetime.addEventListener("abort", () => content.abort());
+    store.watch(
+      [...(detail.subject ? [detail.subject] : []), ...(detail.keys ?? []), "lists"],
+      async (state, isStale) => {
+        await afterPaint();
+        if (isStale()) return;
+        content.abort();
+        content = new AbortController();
+        const widget = await detail.build(store, content.signal);
+        if (isStale()) return;
+        const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
+        const caption = [subject && h("strong", { title: subject }, subject), ...(widget.controls ?? [])].filter(
+          Boolean,
+        );
+        fill(body, caption.length > 0 && h("div", { class: "line caption-line" }, ...caption), widget.element);
+        fill(
+          actions,
+          exportMenu(() => `${subject ?? ""} ${detail.title}`, widget),
+        );
+        await afterPaint();
+      },
+      lifetime,
+    );
+  }
+
+  store.watch(
+    ["selection"],
+    ({ selection }) => countOf(selection) === 1 && store.set({ detail: selectionRecord.title }),
+  );
+  store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping"], (state) => {
+    const offered = [...(panels.find(({ id }) => id === state.panel)?.details ?? []), selectionRecord];
+    const fitting = offered.filter(
+      ({ subject, applies }) => (!subject || store.has(state[subject])) && (applies?.(store) ?? true),
+    );
+    const detail = fitting.find(({ title }) => title === state.detail) ?? fitting[0];
+    const hadFocus = tabs.contains(document.activeElement);
+    const tabOf = (/** @type {Detail} */ one) =>
+      button(one.title, () => store.set({ detail: one.title }), {
+        role: "tab",
+        "aria-selected": String(one === detail),
+        title: one.help && helpOn(one.help),
+      });
+    fill(tabs, ...fitting.map(tabOf));
+    if (hadFocus) /** @type {HTMLElement} */ (tabs.children[fitting.indexOf(detail)]).focus();
+    if (detail === shown.detail) return;
+    shown.lifetime.abort();
+    shown = { detail, lifetime: new AbortController() };
+    mount(detail, shown.lifetime.signal);
+  });
+  return card("Details", [tabs, actions], body);
+}

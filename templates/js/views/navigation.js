@@ -1,0 +1,54 @@
+/** The tabs, the panel that they open, and the summary's links. */
+
+import { button, byId, fill, h } from "pv/ui/dom.js";
+
+/**
+ * @import { Store } from "pv/store.js"
+ * @import { Panel } from "pv/views/panels/index.js"
+ */
+
+const MESSAGE_MILLISECONDS = 7000;
+
+/** @param {Store} store @param {Panel[]} panels */
+export function navigation(store, panels) {
+  const side = byId("side");
+  const tabs = panels.map(({ id, title }) =>
+    button(title, () => store.set({ panel: id, detail: "" }), { role: "tab", "aria-controls": "side" }),
+  );
+  /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Panel, HTMLElement>} */
+  const built = new Map();
+  fill(byId("tabs"), ...tabs);
+  // The static panels stay in the page, since every line of help is read from About.
+  side.append(h("div", { hidden: true }, ...side.children));
+  store.watch(["panel"], async (state) => {
+    const panel = panels.find(({ id }) => id === state.panel) ?? panels[0];
+    const isNew = !built.has(panel);
+    const element =
+      built.get(panel) ?? side.appendChild(h("div", { class: "stack", role: "tabpanel", "aria-label": panel.title }));
+    built.set(panel, element);
+    for (const [place, tab] of tabs.entries()) tab.setAttribute("aria-selected", String(panels[place] === panel));
+    for (const [other, its] of built) its.hidden = other !== panel;
+    if (isNew) fill(element, ...(await panel.build(store)));
+  });
+  side.addEventListener("click", (event) => {
+    const link = /** @type {HTMLElement} */ (event.target).closest("a[data-view]");
+    if (!link) return;
+    event.preventDefault();
+    const { colour, clade, ...view } = JSON.parse(link.getAttribute("data-view") ?? "{}");
+    store.set({ detail: "", ...view });
+    if (colour) store.colourBy(colour);
+    if (clade) store.selectClade(clade);
+  });
+}
+
+/** @param {Store} store */
+export function messages(store) {
+  const toast = document.body.appendChild(h("div", { class: "toast", role: "alert", hidden: true }));
+  let timer = 0;
+  store.watch(["message"], ({ message }) => {
+    toast.textContent = message?.text ?? "";
+    toast.hidden = !message;
+    clearTimeout(timer);
+    if (message) timer = setTimeout(() => store.set({ message: null }), MESSAGE_MILLISECONDS);
+  });
+}

@@ -1,0 +1,92 @@
+import { categoryColour, DIVERGING, MISSING } from "pv/core/colours.js";
+import { counted, fixed, number } from "pv/core/format.js";
+import { quantile, sortedPresent } from "pv/core/stats.js";
+import { block } from "pv/ui/block.js";
+import { h, helpOn, remark, swatch } from "pv/ui/dom.js";
+import { heatmap } from "pv/ui/heatmap.js";
+import { groupStrip } from "pv/views/group_strip.js";
+import { geneTable } from "pv/views/panels/genes.js";
+import { columnId, geneId, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Band } from "pv/ui/heatmap.js"
+ */
+
+/** @param {Store} store */
+export async function modulesPanel(store) {
+  const { payload, catalog } = store;
+  const [modules, level] = [payload.table("modules"), payload.facts.gene_fdr];
+  const passing = payload.table("genes").filter((row) => row.fdr <= level);
+  const title = catalog.tree ? "Heritable genes" : "Autocorrelated genes";
+  const genes = geneTable(store, passing, `No gene passes FDR ${level}.`);
+  const none = remark(
+    `No modules: ${counted(passing.length, "gene")} passed FDR ${level}, and too few of them go together.`,
+  );
+  return [
+    modules.length ? moduleTable(store, modules) : block("Modules", { element: none }, { grow: "none" }),
+    await pairHeatmap(store, modules),
+    block(title, genes, { controls: [genes.filter], grow: "1 1 150px" }),
+  ];
+}
+
+/** @param {Store} store @param {Row[]} modules */
+function moduleTable(store, modules) {
+  const strip = groupStrip(store, columnId);
+  const label = (/** @type {string} */ name, /** @type {Row} */ row) =>
+    h("span", { class: "line" }, swatch(categoryColour(modules.indexOf(row))), name);
+  const columns = [
+    { key: "variable", title: "Module", format: label },
+    numberColumn("n_genes", "Genes", "module", number),
+    numberColumn("c_prime", "C′", "c_prime"),
+    ...(modules.some((row) => row.rival) ? [rivalColumn()] : []),
+    strip.column,
+  ];
+  const table = variableTable(store, { label: "modules", columns, rowHeight: 22 }, columnId);
+  table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * 22 + 26}px`;
+  table.show(modules);
+  return block("Modules", table, { below: [strip.key], help: helpOn("module"), grow: "none" });
+}
+
+/** @param {Store} store @param {Row[]} modules */
+async function pairHeatmap(store, modules) {
+  const genes = store.payload.table("paired_genes");
+  /** The upper triangle, row by row, in tenths. */
+  const tenths = await store.payload.values("matrix", "pair_z");
+  if (!tenths) return undefined;
+  const pair = (/** @type {number} */ low, /** @type {number} */ high) =>
+    tenths[low * genes.length - (low * (low + 3)) / 2 + high - 1] / 10;
+  const limit = Math.max(Math.ceil(quantile(sortedPresent(Float32Array.from(tenths, Math.abs)), 0.98) / 10), 1);
+  /** @type {Band[]} */
+  const bands = [];
+  for (const [place, { module }] of genes.entries()) {
+    const number = modules.findIndex((row) => row.module === module);
+    if (place && module === genes[place - 1].module) bands[bands.length - 1].end++;
+    else
+      bands.push({
+        start: place,
+        end: place + 1,
+        colour: number < 0 ? MISSING : categoryColour(number),
+        label: module ?? "none",
+      });
+  }
+  const value = (/** @type {number} */ row, /** @type {number} */ column) =>
+    row === column ? 0 : pair(Math.min(row, column), Math.max(row, column));
+  const names = genes.map((row) => row.gene);
+  const plot = heatmap({
+    rows: names,
+    columns: names,
+    value,
+    bands,
+    square: true,
+    scale: { colours: DIVERGING, low: -limit, high: limit, title: "pair z" },
+    describe: (row, column) => [
+      `${names[row]} and ${names[column]}`,
+      `pair z ${fixed(1)(value(row, column))}`,
+      `modules ${genes[row].module ?? "none"} and ${genes[column].module ?? "none"}`,
+    ],
+    onClick: (row) => store.colourBy(geneId(genes[row])),
+  });
+  return block(`Pairs of ${counted(genes.length, "gene")}`, plot, { help: helpOn("pair_z"), grow: "2 1 270px" });
+}

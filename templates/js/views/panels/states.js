@@ -1,0 +1,75 @@
+import { number } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+import { block } from "pv/ui/block.js";
+import { button, dropdown, field, h, helpOn } from "pv/ui/dom.js";
+import { autocorrelationColumns } from "pv/views/panels/metadata.js";
+import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ */
+
+/** @param {Store} store */
+export function statesPanel(store) {
+  const { payload } = store;
+  const names = payload.columnsOf("density", "pseudotime", "fate", "entropy", "branch", "kin_distance");
+  const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
+  const table = variableTable(store, { label: "states", columns: autocorrelationColumns(store) }, columnId);
+  table.show(rows);
+  const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;
+  return [block("Cell states", table, { help: helpOn("density"), grow }), changeGenes(store)];
+}
+
+/** @param {Store} store */
+function changeGenes(store) {
+  const listed = store.payload.table("change_genes");
+  const sameGroup = (/** @type {Row} */ first, /** @type {Row} */ second) =>
+    first.variable === second.variable && first.group === second.group;
+  // Each group's best gene comes first, so the groups are the rows before the first repeat.
+  const groups = listed.slice(
+    0,
+    listed.findIndex((row, place) => place > 0 && sameGroup(row, listed[0])),
+  );
+  const branches = store.payload.columnsOf("branch");
+  const choices = groups.map(({ variable, group }, place) => {
+    const isBranch = branches.includes(variable);
+    return {
+      value: String(place),
+      label: variable === null ? "All cells" : isBranch ? variable : group,
+      group: isBranch ? "Branches" : (variable ?? undefined),
+    };
+  });
+  const menu = dropdown("Cells", (place) => store.set({ changeGroup: Number(place) }));
+  const track = (/** @type {string} */ gene) => {
+    const id = idOf("variability", gene);
+    return (
+      store.has(id) &&
+      button("Show", () => store.colourBy(id), {
+        class: "badge",
+        "aria-label": `Show the local variability of ${gene}`,
+      })
+    );
+  };
+  const columns = [
+    { key: "gene", title: "Gene" },
+    numberColumn("score", "Change score", "change", number, 96),
+    {
+      key: "gene",
+      title: "Local variability",
+      help: helpOn("variability"),
+      width: 104,
+      unsortable: true,
+      format: track,
+    },
+  ];
+  const table = variableTable(store, { label: "change genes", columns }, geneId);
+  store.watch(["changeGroup"], ({ changeGroup }) => {
+    menu.show(choices, String(changeGroup));
+    table.show(listed.filter((row) => sameGroup(row, groups[changeGroup] ?? groups[0])));
+  });
+  return block("Genes that change fastest in rare states", table, {
+    help: helpOn("change"),
+    above: [h("div", { class: "form" }, field("Among", menu.element))],
+  });
+}

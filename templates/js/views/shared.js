@@ -1,0 +1,116 @@
+/** Pieces that several views build from the store. */
+
+import { number, percent, pValue, twoDecimals } from "pv/core/format.js";
+import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
+import { dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
+import { Table } from "pv/ui/table.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ * @import { TableColumn, TableSpec } from "pv/ui/table.js"
+ * @import { Offer } from "pv/ui/typeahead.js"
+ */
+
+/** A table whose rows colour the views. @param {Store} store @param {TableSpec} spec @param {(row: Row) => string} idOfRow @param {AbortSignal} [until] */
+export function variableTable(store, spec, idOfRow, until) {
+  const table = new Table({
+    onPick: (row) => store.colourBy(idOfRow(row)),
+    status: (row) => ({ current: idOfRow(row) === store.state.colour, absent: !store.has(idOfRow(row)) }),
+    ...spec,
+  });
+  store.watch(["colour", "grouping"], () => table.refresh(), until);
+  return table;
+}
+
+/** @param {Row} row */
+export const geneId = (row) => idOf("gene", row.gene);
+
+/** @param {Row} row */
+export const columnId = (row) => idOf("column", row.variable);
+
+/** @param {string} key @param {string} title @returns {TableColumn} */
+export const nameColumn = (key, title) => ({ key, title, format: (name) => wrappable(String(name)) });
+
+/** @param {string} key @param {string} title @param {string} term in the glossary @returns {TableColumn} */
+export const numberColumn = (key, title, term, format = twoDecimals, width = 46) => ({
+  key,
+  title,
+  help: helpOn(term),
+  width,
+  format,
+});
+
+/** @param {number} level @returns {TableColumn} */
+export const fdrColumn = (level) => ({
+  ...numberColumn("fdr", "FDR", "fdr", pValue, 54),
+  format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
+});
+
+/** @param {Row} row */
+export const rivalText = (row) =>
+  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its autocorrelation`;
+
+/** @returns {TableColumn} */
+export const rivalColumn = () => ({
+  ...numberColumn("rival_variance", "Rival", "rival", percent, 50),
+  format: (share, row) =>
+    row.rival == null
+      ? ""
+      : h(
+          "span",
+          { class: row.confounded ? "caution" : "faint", title: rivalText(row) },
+          `${row.confounded ? "⚠ " : ""}${percent(share)}`,
+        ),
+});
+
+/** @returns {TableColumn} */
+export const rangeColumn = () => ({
+  ...numberColumn("low", "Range", "range", number, 100),
+  format: (low, row) => h("span", { class: "faint" }, `${twoDecimals(low)} to ${twoDecimals(row.high)}`),
+});
+
+/** @param {Store} store @param {AbortSignal} [until] */
+export function groupingMenu(store, until) {
+  const menu = dropdown("Group cells by", (groupBy) => store.set({ groupBy }));
+  store.watch(
+    ["groupBy", "saved"],
+    (state) => menu.show(choicesOfIds(store, store.catalog.groupings(state)), state.groupBy),
+    until,
+  );
+  return menu.element;
+}
+
+/** @param {Store} store @param {string[]} ids */
+export const choicesOfIds = ({ catalog }, ids) => ids.map((id) => ({ value: id, label: catalog.nameOf(id) }));
+
+/** Every variable, for a type-ahead. @param {Store} store @param {boolean} [numericOnly] @returns {Offer[]} */
+export function offersOf(store, numericOnly = false) {
+  const { catalog, payload, state } = store;
+  const categorical = numericOnly
+    ? []
+    : [...catalog.columnIds("categorical"), ...[CUT, SELECTIONS].filter((id) => store.has(id))];
+  const others = ["signature", "gene", "overlap"].flatMap((family) =>
+    payload.namesOf(family).map((name) => idOf(family, name)),
+  );
+  return [
+    ...categorical,
+    ...catalog.columnIds("numeric"),
+    ...state.lists.map(({ name }) => idOf("list", name)),
+    ...others,
+  ].map((id) => ({
+    id,
+    name: catalog.nameOf(id),
+    kind: partsOf(id).family,
+    absent: !store.has(id),
+  }));
+}
+
+/** The lines of a cell's tooltip. @param {Store} store @param {number} cell */
+export function describeCell({ payload, state }, cell) {
+  const shown = [state.colouring?.variable, ...state.pinned.map(({ variable }) => variable), state.grouping];
+  return [
+    payload.cells[cell],
+    ...new Set(shown.flatMap((one) => (one ? [`${one.name}: ${valueText(one, cell)}`] : []))),
+  ];
+}

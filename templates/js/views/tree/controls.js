@@ -1,0 +1,157 @@
+/** The tree's toolbar, and the bar of what can be done with a selected clade. */
+
+import { counted, someOf } from "pv/core/format.js";
+import { maskOf } from "pv/core/masks.js";
+import { CUT } from "pv/core/variables.js";
+import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
+import { download } from "pv/ui/download.js";
+
+/**
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { Store } from "pv/store.js"
+ */
+
+const WHOLE = { zoom: 1, x: 0, y: 0 };
+const BRANCH_COLOURS = { inferred: "Inferred ancestors, or the clade", clade: "The clade's cells", grey: "Grey" };
+
+/** @param {Store} store @param {(cell: number) => unknown} reveal */
+export function treeControls(store, reveal) {
+  const shape = segmented("Shape", choicesOf({ radial: "Radial", rectangular: "Rectangular" }), (value) =>
+    store.set({ radial: value === "radial", viewport: WHOLE }),
+  );
+  const tool = button("Lasso", () => store.set({ treeTool: store.state.treeTool === "lasso" ? "pan" : "lasso" }), {
+    title: "Dragging draws a lasso, and does not pan",
+  });
+  store.watch(["radial", "treeTool"], ({ radial, treeTool }) => {
+    shape.show(radial ? "radial" : "rectangular");
+    tool.setAttribute("aria-pressed", String(treeTool === "lasso"));
+  });
+  const reset = iconButton("⟲", "Reset the zoom and the folds", () =>
+    store.set({ viewport: WHOLE, root: 0, folded: [], foldDepth: 1 }),
+  );
+  return [
+    h("span", { class: "lead" }, shape.element),
+    tool,
+    menu("More", "Tree options", ...options(store), finder(store, reveal)),
+    reset,
+  ];
+}
+
+/** @param {string} label @param {(share: number) => unknown} onInput */
+function slider(label, onInput) {
+  const input = h("input", {
+    type: "range",
+    min: 0.02,
+    max: 1,
+    step: 0.01,
+    "aria-label": label,
+    oninput: () => onInput(input.valueAsNumber),
+  });
+  return input;
+}
+
+/** @param {Store} store @param {AbortSignal} [until] */
+export function cutSlider(store, until) {
+  const input = slider("Cut into clades at a depth", (cutDepth) => store.set({ cutDepth, colour: CUT }));
+  store.watch(
+    ["cutDepth"],
+    ({ cutDepth }) => {
+      input.valueAsNumber = cutDepth;
+    },
+    until,
+  );
+  return input;
+}
+
+/** @param {Store} store */
+function options(store) {
+  const lengths = segmented("Branch lengths", choicesOf({ true: "True", ultrametric: "Ultrametric" }), (value) =>
+    store.set({ ultrametric: value === "ultrametric" }),
+  );
+  const branches = dropdown("Branch colour", (value) => store.set({ branches: value }));
+  const summary = dropdown("Colour of a folded clade", (foldSummary) => store.set({ foldSummary }));
+  const fold = slider("Fold beyond a depth", (foldDepth) => store.set({ foldDepth }));
+  store.watch(["ultrametric", "branches", "foldSummary", "foldDepth"], (state) => {
+    lengths.show(state.ultrametric ? "ultrametric" : "true");
+    branches.show(choicesOf(BRANCH_COLOURS), state.branches);
+    summary.show(
+      ["mean", "geometric mean", "median", "mode"].map((value) => ({ value, label: value })),
+      state.foldSummary,
+    );
+    fold.valueAsNumber = state.foldDepth;
+  });
+  return [
+    h("div", { class: "field" }, h("span", {}, "Branch lengths"), lengths.element),
+    field("Branch colour", branches.element),
+    field("Fold to a depth", fold),
+    field("Folds show the", summary.element),
+    field("Cut into clades", cutSlider(store)),
+  ];
+}
+
+/** @param {Store} store @param {(cell: number) => unknown} reveal */
+function finder(store, reveal) {
+  const text = h("textarea", {
+    rows: 2,
+    placeholder: "A cell's name, part of one, or a pasted list",
+    "aria-label": "Cells to find",
+    spellcheck: "false",
+  });
+  const outcome = h("p", { class: "remark", role: "status" });
+  function find() {
+    const { cells, unknown } = findCells(store.payload.cells, text.value);
+    outcome.textContent = `Found ${counted(cells.size, "cell")}.${unknown.length ? ` Not found: ${someOf(unknown)}.` : ""}`;
+    if (cells.size) store.select(maskOf(store.catalog.nCells, (cell) => cells.has(cell)));
+    if (cells.size === 1) reveal([...cells][0]);
+  }
+  text.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.preventDefault();
+    find();
+  });
+  return h("div", { class: "finder" }, h("div", { class: "line" }, text, button("Find", find)), outcome);
+}
+
+/** Whole names, one to a line or set apart by commas or blanks. One word that is no name finds all that contain it. @param {string[]} names @param {string} text */
+function findCells(names, text) {
+  const places = new Map(names.map((name, cell) => [name, cell]));
+  const lines = text.split("\n").map((line) => line.trim());
+  const typed = lines.flatMap((line) => (places.has(line) ? [line] : line.split(/[\s,;"']+/))).filter(Boolean);
+  const cells = new Set(typed.flatMap((name) => places.get(name) ?? []));
+  if (typed.length === 1 && !cells.size) {
+    for (const [name, cell] of places) if (name.toLowerCase().includes(typed[0].toLowerCase())) cells.add(cell);
+    if (cells.size) return { cells, unknown: [] };
+  }
+  return { cells, unknown: typed.filter((name) => !places.has(name)) };
+}
+
+/** @param {Store} store @param {Tree} tree */
+export function cladeBar(store, tree) {
+  const bar = h("div", { class: "clade-bar" });
+  store.watch(["clade", "root", "folded"], ({ clade, root, folded }) => {
+    const [isClade, isFolded] = [clade >= 0 && tree.size[clade] > 1, folded.includes(clade)];
+    const newick = () =>
+      download(`${document.title} clade`, "nwk", tree.newick(clade, store.payload.cells), "text/plain");
+    const actions = [
+      root !== 0 && button("Whole tree", () => store.set({ root: 0, viewport: WHOLE })),
+      isClade && clade !== root && button("Zoom in", () => store.set({ root: clade, viewport: WHOLE })),
+      isClade &&
+        clade !== root &&
+        button(isFolded ? "Unfold" : "Fold", () =>
+          store.set({ folded: isFolded ? folded.filter((node) => node !== clade) : [...folded, clade] }),
+        ),
+      isClade &&
+        clade > 0 &&
+        store.catalog.genes.packs.length > 0 &&
+        button("Compare with sisters", () => store.compareWithSisters(clade)),
+      isClade && button("Newick", newick, { title: "Download this clade" }),
+    ];
+    fill(
+      bar,
+      ...(actions.some(Boolean)
+        ? actions
+        : [h("p", { class: "remark" }, "Click a branch to select its clade; Shift adds. Scroll to zoom.")]),
+    );
+  });
+  return bar;
+}

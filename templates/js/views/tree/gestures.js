@@ -1,0 +1,79 @@
+/** The tree's mouse and keyboard. */
+
+import { zoomed } from "pv/core/projection.js";
+import { modeOf } from "pv/ui/dom.js";
+
+/**
+ * @import { Point } from "pv/core/geometry.js"
+ * @import { SelectMode } from "pv/core/masks.js"
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Surface } from "pv/ui/surface.js"
+ * @typedef {object} TreeHandlers
+ * @property {(at: Point | null, event: PointerEvent) => unknown} hover
+ * @property {(at: Point, mode: SelectMode) => unknown} click
+ * @property {(outline: Point[]) => unknown} drawLasso
+ * @property {(outline: Point[], mode: SelectMode) => unknown} endLasso
+ */
+
+/** @param {Store} store @param {Surface} surface @param {TreeHandlers} handlers */
+export function listenToPointer(store, surface, handlers) {
+  const { element } = surface;
+  /** @type {{path: Point[], viewport: typeof store.state.viewport, moved: boolean} | null} */
+  let drag = null;
+  element.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    drag = { path: [surface.pointOf(event)], viewport: store.state.viewport, moved: false };
+    element.setPointerCapture(event.pointerId);
+  });
+  element.addEventListener("pointermove", (event) => {
+    const at = surface.pointOf(event);
+    if (!drag) return handlers.hover(at, event);
+    const [dx, dy] = [at[0] - drag.path[0][0], at[1] - drag.path[0][1]];
+    drag.path.push(at);
+    drag.moved ||= Math.hypot(dx, dy) > 4;
+    if (!drag.moved) return;
+    handlers.hover(null, event);
+    if (store.state.treeTool === "lasso") return handlers.drawLasso(drag.path);
+    const { zoom, x, y } = drag.viewport;
+    store.set({ viewport: { zoom, x: x + dx / surface.width, y: y + dy / surface.height } });
+  });
+  element.addEventListener("pointerup", (event) => {
+    if (drag && !drag.moved) handlers.click(drag.path[0], modeOf(event));
+    else if (drag && store.state.treeTool === "lasso") handlers.endLasso(drag.path, modeOf(event));
+    drag = null;
+  });
+  element.addEventListener("pointerleave", (event) => handlers.hover(null, event));
+  const onWheel = (/** @type {WheelEvent} */ event) => {
+    event.preventDefault();
+    const [x, y] = surface.pointOf(event);
+    const factor = Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002));
+    store.set({ viewport: zoomed(store.state.viewport, factor, [x / surface.width - 0.5, y / surface.height - 0.5]) });
+  };
+  element.addEventListener("wheel", onWheel, { passive: false });
+}
+
+/** Arrows walk the clades, + and - zoom, and Shift with an arrow pans. @param {Store} store @param {Tree} tree @param {KeyboardEvent} event */
+export function onTreeKey(store, tree, event) {
+  const { viewport, root, clade } = store.state;
+  const factor = new Map(Object.entries({ "+": 1.5, "=": 1.5, "-": 1 / 1.5 })).get(event.key);
+  const arrow = new Map(
+    Object.entries({ ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }),
+  ).get(event.key);
+  if (event.ctrlKey || event.metaKey || !(factor || arrow)) return;
+  event.preventDefault();
+  if (factor) store.set({ viewport: zoomed(viewport, factor, [0, 0]) });
+  else if (arrow && event.shiftKey)
+    store.set({ viewport: { ...viewport, x: viewport.x - arrow[0] / 10, y: viewport.y - arrow[1] / 10 } });
+  else if (arrow) store.selectClade(step(tree, root, Math.max(clade, root), arrow));
+}
+
+/** @param {Tree} tree @param {number} root @param {number} node @param {number[]} arrow */
+function step(tree, root, node, [outward, sideways]) {
+  if (outward > 0) return tree.children(node).at(-1) ?? node;
+  if (node === root) return node;
+  const sisters = tree.children(tree.parent[node]);
+  return outward < 0
+    ? tree.parent[node]
+    : sisters[(sisters.indexOf(node) + sideways + sisters.length) % sisters.length];
+}

@@ -1,0 +1,78 @@
+/** Paints marks over the tree: a clade's sector, numbered nodes, the scale and the cut. */
+
+import { ACCENT, INK, MUTED, WARM } from "pv/core/colours.js";
+import { number } from "pv/core/format.js";
+import { fillBox, writeText } from "pv/ui/text.js";
+
+/**
+ * @import { Pen } from "pv/core/svg_pen.js"
+ * @import { Scene } from "pv/views/tree/scene.js"
+ */
+
+/** Whether the node is drawn: inside the shown clade, and in no folded one. @param {Scene} scene @param {number} node */
+export const isShown = ({ layout }, node) => node >= 0 && layout.end[node] > 0;
+
+/** @param {Scene} scene @param {number} node */
+export const pointOf = ({ layout, projection }, node) =>
+  projection.point(layout.along[node], projection.extent * layout.depth[node]);
+
+/** @param {Pen} pen @param {[number, number]} point @param {number} radius @param {string} colour */
+function paintDisc(pen, [x, y], radius, colour) {
+  for (const [size, fill] of /** @type {const} */ ([
+    [radius + 1, "#fff"],
+    [radius, colour],
+  ])) {
+    pen.fillStyle = fill;
+    pen.beginPath();
+    pen.arc(x, y, size, 0, 2 * Math.PI);
+    pen.fill();
+  }
+}
+
+/** @param {Pen} pen @param {Scene} scene @param {number} node @param {number} opacity */
+export function paintClade(pen, scene, node, opacity) {
+  const { layout, projection } = scene;
+  pen.fillStyle = ACCENT;
+  pen.globalAlpha = opacity;
+  pen.beginPath();
+  projection.trace(pen, layout.start[node], layout.end[node], projection.extent * layout.depth[node]);
+  projection.trace(pen, layout.end[node], layout.start[node], scene.edge);
+  pen.closePath();
+  pen.fill();
+  pen.globalAlpha = 1;
+  paintDisc(pen, pointOf(scene, node), 3, INK);
+}
+
+/** @param {Pen} pen @param {Scene} scene @param {number[]} nodes numbered from 1 */
+export function paintNumbered(pen, scene, nodes) {
+  /** @type {number[][]} */
+  const taken = [];
+  for (const [place, node] of nodes.entries()) {
+    if (!isShown(scene, node)) continue;
+    const point = pointOf(scene, node);
+    if (taken.some(([x, y]) => Math.hypot(x - point[0], y - point[1]) < 12)) continue;
+    taken.push(point);
+    paintDisc(pen, point, 7, WARM);
+    writeText(pen, String(place + 1), ...point, { size: 9, colour: "#fff", align: "center", bold: true });
+  }
+}
+
+/** @param {Pen} pen @param {Scene} scene @param {number} depth */
+export function paintCut(pen, { projection }, depth) {
+  pen.strokeStyle = INK;
+  pen.lineWidth = 1;
+  pen.beginPath();
+  projection.trace(pen, 0, 1, projection.extent * depth);
+  pen.stroke();
+}
+
+/** A bar of a round branch length. @param {Pen} pen @param {Scene} scene @param {number} height */
+export function paintScale(pen, { tree, layout, projection }, height) {
+  const tip = layout.tips.reduce((deepest, one) => (layout.depth[one] > layout.depth[deepest] ? one : deepest));
+  const perPixel = (tree.depth[tip] - tree.depth[layout.root]) / (layout.depth[tip] * projection.extent);
+  if (!(perPixel > 0)) return;
+  const power = 10 ** Math.floor(Math.log10(45 * perPixel));
+  const length = power * ([5, 2].find((step) => step * power <= 45 * perPixel) ?? 1);
+  fillBox(pen, MUTED, 10, height - 9, length / perPixel, 1.5);
+  writeText(pen, number(length), 14 + length / perPixel, height - 8, { size: 10, colour: MUTED });
+}

@@ -1,0 +1,194 @@
+/** The tree. */
+
+import { ACCENT, BRANCH } from "pv/core/colours.js";
+import { counted, number, percent } from "pv/core/format.js";
+import { mean, mode } from "pv/core/stats.js";
+import { layOutTree } from "pv/core/tree_layout.js";
+import { CUT } from "pv/core/variables.js";
+import { card, exportMenu } from "pv/ui/block.js";
+import { fill, h } from "pv/ui/dom.js";
+import { drawing, figure } from "pv/ui/figure.js";
+import { onResize, Surface } from "pv/ui/surface.js";
+import { showTooltip } from "pv/ui/tooltip.js";
+import { describeCell } from "pv/views/shared.js";
+import { nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
+import { cladeBar, treeControls } from "pv/views/tree/controls.js";
+import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
+import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
+import { isShown, paintClade, paintCut, paintNumbered, paintScale, pointOf } from "pv/views/tree/marks.js";
+import { paintRim } from "pv/views/tree/rim.js";
+import { sceneOf } from "pv/views/tree/scene.js";
+
+/**
+ * @import { Point } from "pv/core/geometry.js"
+ * @import { Pen } from "pv/core/svg_pen.js"
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { State, Store } from "pv/store.js"
+ * @import { Scene } from "pv/views/tree/scene.js"
+ */
+
+/** @type {(keyof State)[]} */
+const LAYOUT_KEYS = ["root", "ultrametric", "folded", "foldDepth"];
+/** @type {(keyof State)[]} */
+const PAINT_KEYS = [
+  "radial",
+  "viewport",
+  "colouring",
+  "pinned",
+  "selection",
+  "clade",
+  "branches",
+  "foldSummary",
+  "panel",
+  "lineage",
+];
+const EXPORT_SIZE = 640;
+const KEYS_HELP = "Lineage tree. Arrow keys walk its clades, plus and minus zoom, and Shift with an arrow pans.";
+
+/** @param {Store} store @param {Tree} tree */
+export function treeView(store, tree) {
+  const [base, overlay] = [new Surface(), new Surface()];
+  const attributes = { class: "sized tree", tabindex: 0, role: "application", "aria-label": KEYS_HELP };
+  const stage = h(
+    "div",
+    { ...attributes, onkeydown: (/** @type {KeyboardEvent} */ event) => onTreeKey(store, tree, event) },
+    base.element,
+    overlay.element,
+  );
+  const caption = h("p", { class: "caption" });
+  let layout = layOutTree(tree, store.state);
+  let [scene, nodes, hovered] = [sceneOf(store, tree, layout, 1, 1), /** @type {number[]} */ ([]), -1];
+
+  function redraw() {
+    scene = sceneOf(store, tree, layout, base.width, base.height);
+    nodes = paintTree(base.fresh(), store, scene, base.height);
+    overlay.fresh();
+    fill(caption, inferredCaption(store.state));
+  }
+
+  /** @param {Point | null} at @param {PointerEvent} event */
+  function hover(at, event) {
+    const node = at ? nodeAt(scene, nodes, at) : -1;
+    showTooltip(event, node < 0 ? undefined : describeNode(store, tree, node));
+    if (node === hovered) return;
+    hovered = node;
+    const pen = overlay.fresh();
+    if (node >= 0) paintClade(pen, scene, node, 0.14);
+    store.set({ preview: node < 0 ? null : tree.clade(node) });
+  }
+
+  /** Unfolds and zooms until the cell's name can be read. @param {number} cell */
+  function reveal(cell) {
+    const whole = { root: 0, folded: [], foldDepth: 1 };
+    const along = (cell + 0.5) / tree.leaves.length;
+    const zoom = Math.max((13 * tree.leaves.length) / base.height, 1);
+    store.set({
+      ...whole,
+      radial: false,
+      viewport: { zoom, x: 0, y: zoom > 1 ? ((0.5 - along) * zoom * (base.height - 40)) / base.height : 0 },
+    });
+  }
+
+  listenToPointer(store, overlay, {
+    hover,
+    click(at, selectMode) {
+      const node = nodeAt(scene, nodes, at);
+      if (node >= 0) store.selectClade(node, selectMode);
+      else store.select(null, selectMode);
+    },
+    drawLasso: (outline) => paintOutline(overlay.fresh(), outline),
+    endLasso(outline, selectMode) {
+      overlay.fresh();
+      store.select(cellsInside(scene, outline), selectMode);
+    },
+  });
+  store.watch(LAYOUT_KEYS, (state) => {
+    layout = layOutTree(tree, state);
+  });
+  store.watch([...LAYOUT_KEYS, ...PAINT_KEYS], redraw);
+  store.watch(["treeTool"], ({ treeTool }) => stage.classList.toggle("lasso", treeTool === "lasso"));
+  onResize(stage, redraw);
+
+  async function svg() {
+    const scale = Math.max(EXPORT_SIZE / base.height, 1);
+    const [width, height] = [base.width * scale, base.height * scale];
+    const large = sceneOf(store, tree, layout, width, height);
+    return figure(
+      [drawing(width, height, (pen) => paintTree(pen, store, large, height))],
+      legendsOf(store.state, large),
+    );
+  }
+
+  stage.append(caption);
+  const element = card(
+    "Tree",
+    [...treeControls(store, reveal), exportMenu(() => "tree", { svg })],
+    stage,
+    cladeBar(store, tree),
+  );
+  return { element, nodeOnPage: (/** @type {number} */ node) => base.onPage(pointOf(scene, node)) };
+}
+
+/** Returns the nodes that it drew. @param {Pen} pen @param {Store} store @param {Scene} scene @param {number} height */
+function paintTree(pen, { state, payload }, scene, height) {
+  const drawn = nodesToDraw(scene);
+  paintBranches(pen, scene, drawn);
+  paintRim(pen, scene);
+  if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, 0.06);
+  if (state.colouring?.variable.id === CUT && state.root === 0) paintCut(pen, scene, state.cutDepth);
+  if (state.panel === "lineage" && state.lineage === "expansions")
+    paintNumbered(
+      pen,
+      scene,
+      payload.table("expansions").map(({ node }) => node),
+    );
+  if (!state.ultrametric) paintScale(pen, scene, height);
+  return drawn.nodes;
+}
+
+/** @param {State} state */
+function inferredCaption({ colouring, branches }) {
+  return branches === "inferred" && colouring?.variable.nodeValues && !colouring.numeric
+    ? "Branches: states inferred by parsimony"
+    : "";
+}
+
+/** @param {State} state @param {Scene} scene */
+function legendsOf(state, { rings }) {
+  const legends = rings.map(({ legend }, place) => ({
+    ...legend,
+    title: rings.length > 1 ? `${place + 1}. ${legend.title}` : legend.title,
+  }));
+  const inferred = inferredCaption(state);
+  return inferred
+    ? [
+        ...legends,
+        { title: "Branches", subtitle: "inferred by parsimony", entries: [{ colour: BRANCH, label: "undecided" }] },
+      ]
+    : legends;
+}
+
+/** @param {Pen} pen @param {Point[]} outline */
+function paintOutline(pen, outline) {
+  pen.strokeStyle = ACCENT;
+  pen.beginPath();
+  for (const point of outline) pen.lineTo(...point);
+  pen.closePath();
+  pen.stroke();
+}
+
+/** @param {Store} store @param {Tree} tree @param {number} node */
+function describeNode(store, tree, node) {
+  if (tree.size[node] === 1) return describeCell(store, tree.firstLeaf[node]);
+  const lines = [`Clade of ${counted(tree.leafCount[node], "cell")}`];
+  const variable = store.state.colouring?.variable;
+  if (!variable) return lines;
+  const values = variable.values.subarray(...tree.clade(node));
+  if (variable.kind === "numeric") return [...lines, `${variable.name}: mean ${number(mean(values))}`];
+  const [commonest, inferred] = [mode(values), variable.nodeValues?.[node]];
+  const share = values.filter((code) => code === commonest).length / values.length;
+  if (commonest >= 0) lines.push(`${variable.name}: ${percent(share)} ${variable.levels[commonest]}`);
+  return inferred === undefined
+    ? lines
+    : [...lines, `Its ancestor, by parsimony: ${variable.levels[inferred] ?? "undecided"}`];
+}
