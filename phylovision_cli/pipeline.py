@@ -29,9 +29,7 @@ def run(
 ) -> None:
     to.check(sources.files(), force=force)
     dataset = load(sources, settings, report, progress)
-    findings = analyse(dataset, settings, progress)
-    record = run_record(sources, settings, report, [describe_file(path) for path in sources.files()], progress)
-    write(Results(dataset.cells, dataset.tree, dataset.expression, findings, record), report, to, progress)
+    finish(dataset, sources, [describe_file(path) for path in sources.files()], settings, report, to, progress)
 
 
 def load(sources: Sources, settings: Settings, report: ReportOptions, progress: Progress) -> Dataset:
@@ -45,6 +43,24 @@ def load(sources: Sources, settings: Settings, report: ReportOptions, progress: 
 def check(dataset: Dataset, settings: Settings, report: ReportOptions) -> None:
     check_settings(dataset, settings)
     check_report_options(report, (variable.name for variable in dataset.variables))
+
+
+def finish(
+    dataset: Dataset,
+    sources: Sources,
+    inputs: list[dict[str, Any]],
+    settings: Settings,
+    report: ReportOptions,
+    to: Destination,
+    progress: Progress,
+) -> None:
+    """Analyses what was loaded, and writes it."""
+    findings = analyse(dataset, settings, progress)
+    versions = {name: version(name) for name in _LIBRARIES}
+    record = RunRecord(
+        recorded_options(sources, settings, report), versions, inputs, progress.notes.all, dict(progress.seconds)
+    )
+    write(Results(dataset.cells, dataset.tree, dataset.expression, findings, record), report, to, progress)
 
 
 def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
@@ -71,8 +87,9 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
             stored.write_results(results, draft.folder / stored.FILE_NAME)
         with progress.stage("report"):
             contents = write_report(results, report, report.title or to.page.stem, draft.page)
-        record = asdict(results.record) | {"notes": [note.text for note in results.record.notes] + contents}
-        write_run_file(draft.folder, {"format_version": stored.FORMAT_VERSION, **record, "seconds": progress.seconds})
+        summary = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
+        summary |= {"notes": [note.text for note in results.record.notes] + contents, "seconds": progress.seconds}
+        write_run_file(draft.folder, summary | {"report_sha256": describe_file(draft.page)["sha256"]})
     for line in contents:
         progress.say(line)
 
@@ -86,10 +103,5 @@ def render(results: Results, report: ReportOptions, to: Destination, progress: P
         progress.say(line)
 
 
-def run_record(
-    sources: Sources, settings: Settings, report: ReportOptions, inputs: list[dict[str, Any]], progress: Progress
-) -> RunRecord:
-    options = sources.without_folders() | asdict(settings) | asdict(report)
-    return RunRecord(
-        options, {name: version(name) for name in _LIBRARIES}, inputs, progress.notes.all, dict(progress.seconds)
-    )
+def recorded_options(sources: Sources, settings: Settings, report: ReportOptions) -> dict[str, Any]:
+    return sources.without_folders() | asdict(settings) | asdict(report)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help answers at once."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import click
 from phylovision_cli import __version__
 from phylovision_cli.cli import options
 from phylovision_cli.cli.options import SectionedCommand, given
-from phylovision_cli.model.settings import ReportOptions, Settings, Simulation, Sources
+from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Simulation, Sources
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -105,14 +106,56 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     stored = read_results(results)
     earlier = ReportOptions(**given(ReportOptions, stored.record.options))
     hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
-    report = replace(earlier, **given(ReportOptions, values) | {"hide": hide, "show": (*earlier.show, *values["show"])})
+    report = replace(replace(earlier, **given(ReportOptions, values)), hide=hide, show=(*earlier.show, *values["show"]))
     pipeline.render(stored, report, destination, progress_for_stderr())
     _say_written(destination.page or output)
 
 
 @phylovision.command()
+@click.argument("sheet", type=options.FILE, required=False)
+@click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder for site/, data/ and cohort/.")
+@click.option("--force", is_flag=True, help="Also redo the clones that are up to date.")
+@options.execution
+@options.inputs
+@options.reading
+@options.analysis
+@options.trajectory
+@options.report
+def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
+    """Analyse many clones, and write a page that compares them.
+
+    SHEET has the columns sample, expression, tree, metadata and signatures; the options give defaults for all rows.
+    Without it, give one matrix and a folder of trees, or a file with many trees.
+
+    \b
+    phylovision batch samples.tsv -s hallmark.gmt -o reports/
+    phylovision batch -e counts.h5ad -t trees/ -s hallmark.gmt -o reports/
+    """
+    from phylovision_cli.batch.run import Batch, run_batch
+    from phylovision_cli.cli.progress import progress_for_stderr
+
+    execution = Execution(**given(Execution, values))
+    if execution.scheduler and execution.cluster:
+        raise click.UsageError("Give --scheduler or --cluster, not both.")
+    outcomes = run_batch(Batch(sheet, *_choices(values), execution, output, force), progress_for_stderr())
+    counts = Counter(outcome.status for outcome in outcomes.values())
+    place = "" if execution.only else f". Open {output / 'site' / 'index.html'}"
+    click.echo(f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed{place}", err=True)
+    return 1 if counts["failed"] else 0
+
+
+@phylovision.command()
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder to write.")
-@click.option("--cells", type=click.IntRange(30, 1_000_000), default=Simulation.cells, show_default=True)
+@click.option(
+    "--cells", type=click.IntRange(30, 1_000_000), default=Simulation.cells, show_default=True, help="In each clone."
+)
+@click.option(
+    "--clones",
+    type=click.IntRange(1, 1000),
+    default=Simulation.clones,
+    show_default=True,
+    help="Several share one matrix, with a folder of trees.",
+)
 @click.option("--genes", type=click.IntRange(500, 100_000), default=Simulation.genes, show_default=True)
 @click.option(
     "--detected", type=click.IntRange(100), help="Genes seen in a typical cell.  [default: 2,200, at most 40% of them]"
@@ -136,14 +179,14 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
 @options.force
 def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     """Simulate a clone: a tree, counts, metadata and gene sets, with the planted truth."""
-    from phylovision_cli.analysis.simulation.clone import simulate_clone
+    from phylovision_cli.analysis.simulation.cohort import simulate_clones
     from phylovision_cli.outputs.destination import Destination
-    from phylovision_cli.outputs.simulated import write_clone
+    from phylovision_cli.outputs.simulated import write_clones
 
     destination, simulation = Destination(None, output), Simulation(**given(Simulation, values))
     destination.check([], force=force)
-    clone = simulate_clone(simulation)
+    clones = simulate_clones(simulation)
     with destination.staged() as draft:
         assert draft.folder
-        write_clone(clone, simulation, form, draft.folder)
-    click.echo(f"Wrote {simulation.cells:,} simulated cells to {output}/", err=True)
+        write_clones(clones, simulation, form, draft.folder)
+    click.echo(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/", err=True)

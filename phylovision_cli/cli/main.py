@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from phylovision_cli.cli.commands import phylovision
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
 
 BAD_INPUT = 2
 
@@ -33,7 +33,7 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
     except UserError as error:
         return _fail(f"Error: {error}", BAD_INPUT)
     except MemoryError:
-        return _fail("Error: out of memory. Ask for more, or analyse fewer cells with --where or --cells.", 1)
+        return _fail(f"Error: {OUT_OF_MEMORY}", 1)
     except Stopped as stop:
         return _fail(
             f"Stopped by {signal.Signals(stop.args[0]).name}. Nothing half-written is left.", 128 + stop.args[0]

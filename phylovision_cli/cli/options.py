@@ -7,7 +7,16 @@ from typing import Any, TypeVar
 
 import click
 
-from phylovision_cli.model.settings import GENE_TESTS, MODELS, OPTIONAL_STAGES, SCALES, ReportOptions, Settings
+from phylovision_cli.model.settings import (
+    BATCH_SYSTEMS,
+    GENE_TESTS,
+    MODELS,
+    OPTIONAL_STAGES,
+    SCALES,
+    Execution,
+    ReportOptions,
+    Settings,
+)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -153,6 +162,27 @@ report = section(
         "Include each cell's gene expression.  [default: yes]",
         {"default": None},
     ),
+)
+
+execution = section(
+    "Where the clones run",
+    (
+        "-j --jobs",
+        f"Clones at a time.  [default: one a core; {Execution.DEFAULT_CLUSTER_JOBS} with --cluster]",
+        {"type": click.IntRange(1)},
+    ),
+    (
+        "--only",
+        "Run only the Nth clone, from 1, and write no index: for job arrays.",
+        {"type": click.IntRange(1), "metavar": "N"},
+    ),
+    ("--scheduler", "Run on this Dask scheduler's workers.", {"metavar": "ADDRESS"}),
+    ("--cluster", "Ask this batch system for Dask workers.", {"type": click.Choice(BATCH_SYSTEMS)}),
+    ("--memory", "With --cluster: for each job.", {"default": Execution.memory}),
+    ("--walltime", "With --cluster: for each job, as the batch system writes it.", {}),
+    ("--queue", "With --cluster: the queue or partition.", {}),
+    ("--account", "With --cluster: the account or project.", {}),
+    ("--interface", "With --cluster: the network interface, such as ib0.", {}),
 )
 
 force = click.option("--force", is_flag=True, help="Replace earlier results.")

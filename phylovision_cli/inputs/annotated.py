@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,22 +59,13 @@ def is_annotated(path: Path) -> bool:
             return "obs" in file
 
 
-def _load(path: Path) -> Any:
-    return _load_version(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=1)  # one file often gives both the tree and the matrix
-def _load_version(path: Path, _modified: int) -> Any:
+def load(path: Path) -> Any:
     with reading(path, "AnnData"):
         if not _has_trees(path):
             return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
         import treedata  # slow to import, and few runs need it
 
         return treedata.read_zarr(path) if path.is_dir() else treedata.read_h5td(path)
-
-
-def forget_loaded_file() -> None:
-    _load_version.cache_clear()
 
 
 def _has_trees(path: Path) -> bool:
@@ -84,8 +75,8 @@ def _has_trees(path: Path) -> bool:
         return "obst" in file or "raw.treedata" in file
 
 
-def read_stored_trees(path: Path) -> dict[str, Tree]:
-    graphs = getattr(_load(path), "obst", {})
+def stored_trees(data: Any, path: Path) -> dict[str, Tree]:
+    graphs = getattr(data, "obst", {})
     return {name: _tree_of_graph(graph, f"{path}, tree {name!r}") for name, graph in graphs.items()}
 
 
@@ -101,14 +92,19 @@ def _tree_of_graph(graph: Any, place: str) -> Tree:
     return tree_of_edges(parents, children, pd.to_numeric(pd.Series(lengths), errors="coerce").tolist(), place)
 
 
-def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
-    data = _load(path)
+def described_cells(data: Any, path: Path) -> Matrix:
+    """`obs` and `obsm`, without expression."""
     cells = names_of(data.obs_names)
-    obs = data.obs.rename(columns=str).set_axis(cells)
     obsm = {key: pd.DataFrame(value).set_axis(cells) for key, value in data.obsm.items() if _is_table(value)}
-    matrices = _matrices(data)
+    return Matrix(
+        None, cells, pd.Index([]), path.resolve().name, obs=data.obs.rename(columns=str).set_axis(cells), obsm=obsm
+    )
+
+
+def as_matrix(data: Any, path: Path, layer: str | None, notes: Notes) -> Matrix:
+    described, matrices = described_cells(data, path), _matrices(data)
     if not matrices:
-        return Matrix(None, cells, pd.Index([]), path.name, obs=obs, obsm=obsm)
+        return described
     name = _choose_matrix(matrices, layer, path, notes)
     var = data.raw.var if name == "raw.X" else data.var
     keep, is_protein = split_feature_types(var.get("feature_types"), len(var), path.name, notes)
@@ -117,7 +113,7 @@ def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
     symbol_column = next((columns[name] for name in _SYMBOL_COLUMNS if name in columns), None)
     symbols = None if symbol_column is None else names_of(var[symbol_column].astype(object).fillna(""))[keep]
     values = values if keep.all() else values[:, keep]
-    return Matrix(values, cells, names_of(var.index)[keep], path.name, symbols, is_protein, obs, obsm)
+    return replace(described, values=values, genes=names_of(var.index)[keep], symbols=symbols, is_protein=is_protein)
 
 
 def _is_table(value: Any) -> bool:
@@ -132,6 +128,10 @@ def _matrices(data: Any) -> dict[str, Array | Sparse]:
     return {name: values for name, values in matrices.items() if values is not None and values.shape[1] > 0}
 
 
+def _stored_values(matrix: Sparse) -> Array:
+    return np.asarray(matrix.data if sparse.issparse(matrix) else matrix)
+
+
 def _choose_matrix(matrices: dict[str, Array | Sparse], layer: str | None, path: Path, notes: Notes) -> str:
     if layer is not None:
         name = "raw.X" if layer == "raw" and "raw" not in matrices else layer
@@ -140,10 +140,7 @@ def _choose_matrix(matrices: dict[str, Array | Sparse], layer: str | None, path:
         notes.add(f"{path.name}: took the matrix {name!r}, as asked.")
         return name
     whole = [name for name in matrices if name.lower() not in _PARTS_OF_A_COUNT] or list(matrices)
-    kinds = {
-        name: kind_of_values(matrices[name].data if sparse.issparse(matrices[name]) else matrices[name])
-        for name in whole
-    }
+    kinds = {name: kind_of_values(_stored_values(matrices[name])) for name in whole}
     name = min(kinds, key=lambda name: (KINDS_BY_RAWNESS.index(kinds[name]), -matrices[name].shape[1]))
     if len(matrices) > 1:
         others = ", ".join(f"{other!r} is {kind}" for other, kind in kinds.items())

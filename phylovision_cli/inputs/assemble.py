@@ -1,23 +1,18 @@
-"""Reads every input, and matches them into one dataset."""
-
-from dataclasses import dataclass
+"""Matches the inputs into one dataset."""
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs import annotated
 from phylovision_cli.inputs.cell_names import match_names
-from phylovision_cli.inputs.cell_table import possible_cell_names
 from phylovision_cli.inputs.choose_cells import chosen_cells, matrix_rows, require_enough, require_unique_cells
 from phylovision_cli.inputs.columns import gather_columns, metadata_variables, protein_variables
-from phylovision_cli.inputs.expression import read_matrix
 from phylovision_cli.inputs.gene_sets import match_sets
 from phylovision_cli.inputs.genes import prepare_expression
-from phylovision_cli.inputs.gmt import WrittenSet, read_gmt, read_modules
 from phylovision_cli.inputs.matrix import Matrix
+from phylovision_cli.inputs.shelf import Files, Shelf
 from phylovision_cli.inputs.spaces import read_embeddings, read_latent
 from phylovision_cli.inputs.trajectory import read_trajectory
-from phylovision_cli.inputs.tree import choose_tree, prepare_tree, read_trees
+from phylovision_cli.inputs.tree import prepare_tree
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError, counted
@@ -25,66 +20,10 @@ from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Sources
-from phylovision_cli.model.tree import Tree
-
-
-@dataclass(frozen=True, eq=False)
-class Files:
-    """The large inputs as they were written."""
-
-    tree: Tree | None
-    matrix: Matrix | None
-    signatures: list[WrittenSet]
-    modules: list[WrittenSet]
 
 
 def read_dataset(sources: Sources, notes: Notes) -> Dataset:
-    return match_files(read_files(sources, notes), sources, notes)
-
-
-def read_files(sources: Sources, notes: Notes) -> Files:
-    """Small files first, so that a fault in one does not wait for the matrix."""
-    if sources.expression is None and sources.tree is None:
-        raise UserError("Give expression (-e), a tree (-t), or both.")
-    signatures = [one for path in sources.signatures for one in read_gmt(path)]
-    modules = read_modules(sources.modules) if sources.modules else []
-    try:
-        tree = _read_tree(sources, notes)
-        matrix = _read_matrix(sources, tree, signatures, notes)
-    finally:
-        annotated.forget_loaded_file()
-    return Files(tree, matrix, signatures, modules)
-
-
-def _read_tree(sources: Sources, notes: Notes) -> Tree | None:
-    if sources.tree is not None:
-        return choose_tree(read_trees(sources.tree), sources.tree_name, sources.tree)
-    path = sources.expression
-    stored = annotated.read_stored_trees(path) if path and annotated.is_annotated(path) else {}
-    if path and (stored or sources.tree_name):
-        tree = choose_tree(stored, sources.tree_name, path)
-        notes.add(f"{path.name}: took the tree stored in it.")
-        return tree
-    return None
-
-
-def _read_matrix(sources: Sources, tree: Tree | None, signatures: list[WrittenSet], notes: Notes) -> Matrix | None:
-    def known_cells() -> pd.Index:
-        if tree is not None:
-            return pd.Index(tree.leaf_names, dtype=object)
-        return pd.Index(
-            [name for path in sources.metadata for name in possible_cell_names(path)], dtype=object
-        ).unique()
-
-    def known_genes() -> pd.Index:
-        return pd.Index(list({gene for one in signatures for gene in one.weights}), dtype=object)
-
-    if sources.expression is not None:
-        return read_matrix(sources.expression, sources, known_cells, known_genes, notes)
-    if sources.tree is not None and annotated.is_annotated(sources.tree):
-        described = annotated.read_annotated(sources.tree, None, Notes())
-        return Matrix(None, described.cells, pd.Index([]), described.origin, obs=described.obs, obsm=described.obsm)
-    return None
+    return match_files(Shelf().files(sources, notes), sources, notes)
 
 
 def match_files(files: Files, sources: Sources, notes: Notes) -> Dataset:
@@ -147,8 +86,7 @@ def _rows_of(table: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
 def _expressing(matrix: Matrix | None, rows: Array, notes: Notes) -> Array:
     if matrix is None or matrix.values is None:
         return np.ones(len(rows), dtype=bool)
-    is_gene = np.ones(len(matrix.genes), dtype=bool) if matrix.is_protein is None else ~matrix.is_protein
-    expressing = np.asarray((matrix.values.astype(bool) @ is_gene)[rows], dtype=bool)
+    expressing = np.asarray(matrix.expresses_a_gene[rows])
     if not expressing.all():
         notes.add(f"{counted((~expressing).sum(), 'cell')} with no expression at all left out.")
     return expressing

@@ -12,13 +12,9 @@ from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.metadata import as_texts
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
-
-
-class TooFewCells(UserError):
-    """The files are sound, but leave too few cells to analyse."""
 
 
 def matrix_rows(leaves: pd.Index, matrix: Matrix, sources: Sources, notes: Notes) -> Array:
@@ -101,6 +97,6 @@ def _listed(cells: pd.Index, path: Path, notes: Notes) -> Array:
 
 def require_enough(count: int, source: Path | None) -> None:
     if count < LEAST_CELLS:
-        raise TooFewCells(
+        raise TooSmall(
             f"{source}: too small to analyse; it leaves {counted(count, 'cell')}, and {LEAST_CELLS} are needed."
         )

@@ -33,7 +33,7 @@ def read_edge_table(path: Path) -> Tree:
         parent, child = (1, 0) if table[1].duplicated().sum() > table[0].duplicated().sum() else (0, 1)
         length = 2 if table.shape[1] > 2 and is_number(table[2].iloc[-1]) else None
     table = table[~table[parent].isin(MISSING) & (table[parent] != table[child])]
-    lengths = np.full(len(table), np.nan) if length is None else _lengths(table[length], path)
+    lengths = [np.nan] * len(table) if length is None else _lengths(table[length], path)
     return tree_of_edges(table[parent].tolist(), table[child].tolist(), lengths, str(path))
 
 

@@ -1,4 +1,4 @@
-"""Reads expression from any form."""
+"""Reads expression from any form but AnnData."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ import h5py
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.annotated import is_annotated, read_annotated, reading
+from phylovision_cli.inputs.annotated import reading
 from phylovision_cli.inputs.cell_names import match_names
 from phylovision_cli.inputs.cell_ranger import read_cell_ranger_h5, read_matrix_market
 from phylovision_cli.inputs.matrix import Matrix
@@ -27,6 +27,10 @@ _R_EXPORT = """\
 Names = Callable[[], pd.Index]
 
 
+class UnknownOrientation(UserError):
+    """Neither the rows nor the columns of a table have names that another file has."""
+
+
 def read_matrix(path: Path, sources: Sources, known_cells: Names, known_genes: Names, notes: Notes) -> Matrix:
     """The names that other files give are asked for only if this one could be either way round."""
     suffix = suffix_of(path)
@@ -37,8 +41,6 @@ def read_matrix(path: Path, sources: Sources, known_cells: Names, known_genes: N
         )
     if suffix in (".xlsx", ".xls", ".loom"):
         raise UserError(f"{path}: expression cannot be read from {suffix} files. Save it as CSV or .h5ad.")
-    if is_annotated(path):
-        return read_annotated(path, sources.layer, notes)
     if sources.layer is not None:
         raise UserError(f"{path}: --layer chooses within AnnData or TreeData, and this is neither.")
     if path.is_dir() or suffix == ".mtx":
@@ -63,7 +65,7 @@ def _where_cells_are(path: Path, rows: pd.Index, columns: pd.Index, known_cells:
         in_columns, in_rows = (int(names.str.upper().isin(genes).sum()) for names in (rows, columns))
     if in_rows == in_columns:
         others = f" The other files name cells such as {examples(cells)}." if len(cells) else ""
-        raise UserError(
+        raise UnknownOrientation(
             f"{path}: cannot tell whether the cells are its rows ({examples(rows)}) or its columns "
             f"({examples(columns)}).{others} Say which with --cells-in rows or --cells-in columns."
         )

@@ -73,7 +73,7 @@ def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[Writte
 
     # Judged by the file, since one description may happen to be a gene: a factor and its targets, say.
     later_genes = [finder.find(gene) is not None for one in sets[:200] for gene in one.weights]
-    if np.mean([is_gene(one) for one in sets]) <= 0.5 * np.mean(later_genes or [1]):
+    if np.mean([is_gene(one) for one in sets]) <= 0.5 * np.mean(later_genes or [True]):
         return sets
     return [
         replace(one, weights=dict([split_weight(one.description)]) | one.weights) if is_gene(one) else one
@@ -85,7 +85,7 @@ def _told_apart(written: list[WrittenSet], notes: Notes) -> dict[str, WrittenSet
     by_name: dict[str, list[WrittenSet]] = defaultdict(list)
     for one in written:
         by_name[one.name].append(one)
-    sets = {}
+    sets: dict[str, WrittenSet] = {}
     for name, namesakes in by_name.items():
         # Ordered by their genes, so that the order of lines does not decide which keeps the name.
         for one in sorted(namesakes, key=lambda one: sorted(one.weights.items())) if len(namesakes) > 1 else namesakes:
@@ -134,7 +134,8 @@ def _account(
 def _no_set_survives(sets: list[WrittenSet], genes: pd.Index) -> UserError:
     return UserError(
         f"{sets[0].file}: no set has {LEAST_SET_GENES} genes that these cells express. Its genes include "
-        f"{examples(gene for one in sets for gene in one.weights)}; the matrix has {examples(genes[len(genes) // 2 :])}. "
+        f"{examples(gene for one in sets for gene in one.weights)}; "
+        f"the matrix has {examples(genes[len(genes) // 2 :])}. "
         "If the matrix has IDs, give their symbols with --gene-names."
     )
 

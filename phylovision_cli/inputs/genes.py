@@ -11,7 +11,7 @@ from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.scale import BASES, as_expression, decide_scale, unlogged
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
@@ -21,31 +21,28 @@ _VERSION = r"(?<=\d{6})\.\d+$"
 _ID = r"ENS[A-Z]*G\d+|FBgn\d+|WBGene\d+|\d+$"
 
 
-def gene_values(matrix: Matrix, rows: Array) -> Sparse:
+def prepare_expression(matrix: Matrix, rows: Array, sources: Sources, notes: Notes) -> Expression:
     """The genes, without antibodies, of the cells in `rows`."""
+    symbols = _symbols(matrix, sources.gene_names, notes)
+    columns = np.flatnonzero(matrix.is_gene)
+    columns = columns[symbols[columns].argsort()]
     assert matrix.values is not None
+    # Each step replaces the last, so that there are never more than two copies.
     values = matrix.values[rows]
-    values = sparse.csc_array(values if matrix.is_protein is None else values[:, ~matrix.is_protein])
+    values = sparse.csc_array(values)
+    values, genes = values[:, columns], symbols[columns]
     values.sum_duplicates()
     values.eliminate_zeros()
-    return values
-
-
-def prepare_expression(matrix: Matrix, rows: Array, sources: Sources, notes: Notes) -> Expression:
-    values = gene_values(matrix, rows)
-    genes = _symbols(matrix, sources.gene_names, notes)
-    genes = genes if matrix.is_protein is None else genes[~matrix.is_protein]
     _require_finite(values, matrix.cells[rows], genes, str(sources.expression))
     scale = decide_scale(values, sources.scale, str(sources.expression), notes)
     seen = np.diff(values.indptr) > 0
     if not seen.all():
         notes.add(f"{counted((~seen).sum(), 'gene')} seen in none of the analysed cells left out.")
-    order = np.flatnonzero(seen)[genes[seen].argsort()]
-    values, genes = values[:, order], genes[order]
+        values, genes = values[:, seen], genes[seen]
     if genes.has_duplicates:
         values, genes = _merge_repeats(values, genes, scale, notes)
     if len(genes) < LEAST_GENES:
-        raise UserError(
+        raise TooSmall(
             f"{sources.expression}: too small to analyse; the cells express {counted(len(genes), 'gene')}, "
             f"and {LEAST_GENES} are needed."
         )

@@ -1,13 +1,14 @@
 """An expression matrix as a file holds it, before cells are matched and values are scaled."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array, Sparse
 
 MOST_CELLS = 10_000_000
-MOST_GENES = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,16 @@ class Matrix:
     is_protein: Array | None = None
     obs: pd.DataFrame | None = None
     obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @property
+    def is_gene(self) -> Array:
+        return np.ones(len(self.genes), dtype=bool) if self.is_protein is None else ~self.is_protein
+
+    @cached_property
+    def expresses_a_gene(self) -> Array:
+        """For each cell."""
+        assert self.values is not None
+        return np.asarray(self.values.astype(bool) @ self.is_gene, dtype=bool)
 
 
 def names_of(values: object) -> pd.Index:

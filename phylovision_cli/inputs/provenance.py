@@ -4,6 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from phylovision_cli.model.errors import UserError
+
 
 def describe_file(path: Path) -> dict[str, Any]:
     """Name, size and SHA-256. A folder's checksum is that of its files' checksums, in order of name."""
@@ -14,5 +16,8 @@ def describe_file(path: Path) -> dict[str, Any]:
 
 
 def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"{file}: cannot be read ({error.strerror}).") from error

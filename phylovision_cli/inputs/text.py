@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from charset_normalizer import from_bytes
-from isal.isal_zlib import error as isal_error
+from isal.igzip_lib import IsalError
 from xopen import xopen
 
 from phylovision_cli.model.errors import UserError
@@ -35,7 +35,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
             yield stream
     except UnicodeError as error:
         raise UserError(f"{path}: this is not text in one encoding. Save it as UTF-8.") from error
-    except (EOFError, zlib.error, isal_error, LZMAError) as error:
+    except (EOFError, zlib.error, IsalError, LZMAError) as error:
         raise UserError(f"{path}: the compressed file is cut off or damaged. Copy or make it again.") from error
     except OSError as error:
         raise UserError(f"{path}: cannot be read ({error.strerror or error}).") from error

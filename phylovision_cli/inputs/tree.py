@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.annotated import is_annotated, read_stored_trees
 from phylovision_cli.inputs.edge_table import read_edge_table
 from phylovision_cli.inputs.newick import parse_trees
 from phylovision_cli.inputs.text import read_text, suffix_of
@@ -19,10 +18,10 @@ from phylovision_cli.model.tree import Tree
 _TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
 
 
-def read_trees(path: Path) -> dict[str, Tree]:
+def read_text_trees(path: Path) -> dict[str, Tree]:
     """Every tree in the file, as written."""
-    if is_annotated(path):
-        return read_stored_trees(path)
+    if path.is_dir():
+        raise UserError(f"{path}: is a folder. For a folder of trees, use phylovision batch.")
     if suffix_of(path) not in _TABLE_SUFFIXES:
         text = read_text(path)
         if re.match(r"\s*([(\[]|#nexus)", text, re.IGNORECASE) or ("(" in text and text.rstrip().endswith(";")):
@@ -36,7 +35,10 @@ def choose_tree(trees: dict[str, Tree], name: str | None, path: Path) -> Tree:
     if name is not None and name not in trees:
         raise UserError(f"{path}: no tree is called {name!r}. It has {examples(trees, 10)}.")
     if name is None and len(trees) > 1:
-        raise UserError(f"{path}: holds {len(trees):,} trees ({examples(trees, 10)}). Choose one with --tree-name.")
+        raise UserError(
+            f"{path}: holds {len(trees):,} trees ({examples(trees, 10)}). "
+            "Choose one with --tree-name, or run them all with phylovision batch."
+        )
     tree = trees[name or next(iter(trees))]
     names = pd.Index(tree.leaf_names)
     repeats = names[names.duplicated() & (names != "")].unique()

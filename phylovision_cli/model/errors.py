@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from itertools import islice
 
+OUT_OF_MEMORY = "Out of memory. Ask for more, or analyse fewer cells with --where or --cells."
 _LONGEST_EXAMPLE = 60
 
 
 class UserError(Exception):
     """A fault that the user can mend. The message names the file, the cause and the remedy."""
+
+
+class TooSmall(UserError):
+    """The files are sound, but hold too little to analyse."""
 
 
 def examples(values: Iterable[object], most: int = 3) -> str:

@@ -23,7 +23,8 @@ class Expression:
     def from_counts(cls, genes: pd.Index, counts: Sparse) -> Self:
         totals = cell_sums(counts, counts.data)
         # Dividing first gives equal proportions exactly equal values, which rank tests need.
-        values = counts.data / totals[counts.indices]
+        values = totals[counts.indices]
+        np.divide(counts.data, values, out=values)
         values *= np.median(totals)
         values += 1
         return cls(genes, with_values(counts, np.log2(values, out=values)), counts)
@@ -35,7 +36,7 @@ class Expression:
     @cached_property
     def detected(self) -> Array:
         """For each gene, the number of cells in which it is seen."""
-        return np.diff(self.logged.indptr)
+        return np.asarray(np.diff(self.logged.indptr))
 
     @cached_property
     def depth(self) -> Array:

@@ -22,7 +22,7 @@ class Findings:
     matrices: dict[str, Array] = field(default_factory=dict)
     """One that belongs to a variable is called `<what>:<variable>`."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """A table names variables only in its columns `variable`, `other_variable` and `rival`, so that they can be hidden."""
+    """So that they can be hidden, variables are named only in the columns `variable`, `other_variable` and `rival`."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Single values that the data decided, such as the number of neighbours. JSON types only."""
 

@@ -3,12 +3,13 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 SCALES = ("counts", "scaled", "log2", "ln", "log10", "centred")
 MODELS = ("danb", "normal", "bernoulli", "none")
 GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
+BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SIGNIFICANT_FDR = 0.05
 
 
@@ -96,9 +97,32 @@ class ReportOptions:
 
 
 @dataclass(frozen=True)
-class Simulation:
-    """The size of a simulated clone."""
+class Execution:
+    """Where the clones of a batch run."""
 
+    DEFAULT_CLUSTER_JOBS: ClassVar[int] = 10
+
+    jobs: int | None = None
+    threads: int | None = None
+    only: int | None = None
+    scheduler: str | None = None
+    cluster: str | None = None
+    memory: str = "8GB"
+    walltime: str | None = None
+    queue: str | None = None
+    account: str | None = None
+    interface: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.scheduler is None and self.cluster is None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The size of a simulation. `cells` is for each clone."""
+
+    clones: int = 1
     cells: int = 500
     genes: int = 1500
     detected: int | None = None

@@ -1,4 +1,4 @@
-"""A simulated clone and its truth."""
+"""Simulated clones and their truth."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,8 @@ from phylovision_cli.model.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
-class SimulatedClone:
-    tree: Tree
+class SimulatedClones:
+    trees: dict[str, Tree]
     counts: Sparse
     """Cells × genes, in the order of the two truth tables."""
     metadata: pd.DataFrame

@@ -1,5 +1,6 @@
 """Puts outputs in place all at once, and never over an input or a file that we did not write."""
 
+import glob
 import json
 import os
 import re
@@ -41,7 +42,7 @@ class Destination:
             existing = self.page if self.page in ours else self.folder
             raise UserError(f"{existing}: holds earlier results. Choose another -o, or replace them with --force.")
         for target in filter(None, (self.page, self.folder)):
-            with _writing(target):
+            with writing(target):
                 nearest = next(parent for parent in target.resolve().parents if parent.exists())
                 Path(tempfile.mkdtemp(prefix=".phylovision-", dir=nearest)).rmdir()
 
@@ -63,16 +64,16 @@ class Destination:
         """A hidden place to write. If the block ends well, what it wrote replaces the earlier outputs."""
         anchor = self.folder or self.page
         assert anchor is not None
-        with _writing(anchor):
-            anchor = anchor.resolve()
-            anchor.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".phylovision-partial-", dir=anchor.parent) as scratch:
-                draft = Destination(self.page and Path(scratch, "page"), self.folder and Path(scratch, "folder"))
-                if draft.folder:
-                    draft.folder.mkdir()
-                yield draft
-                with _uninterrupted():
-                    self._publish(draft, Path(scratch, "earlier"))
+        with scratch_folder(anchor) as scratch, writing(anchor):
+            draft = Destination(self.page and scratch / "page", self.folder and scratch / "folder")
+            if draft.folder:
+                draft.folder.mkdir()
+            yield draft
+            with _uninterrupted():
+                self._publish(draft, scratch / "earlier")
+
+    def resolved(self) -> "Destination":
+        return Destination(self.page and self.page.resolve(), self.folder and self.folder.resolve())
 
     def _publish(self, draft: "Destination", aside: Path) -> None:
         self._earlier_outputs()
@@ -82,6 +83,20 @@ class Destination:
             _replace_folder(self.folder.resolve(), draft.folder, aside)
         if self.page and draft.page:
             shutil.move(draft.page, self.page.resolve())
+
+
+@contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """A private, hidden folder that goes when the block ends. Any that a killed run left for this output goes now."""
+    beside = beside.resolve()
+    prefix = f".{beside.name}.phylovision-partial-"
+    with writing(beside):
+        beside.parent.mkdir(parents=True, exist_ok=True)
+        for leftover in beside.parent.glob(glob.escape(prefix) + "*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        scratch = tempfile.TemporaryDirectory(prefix=prefix, dir=beside.parent, ignore_cleanup_errors=True)
+    with scratch as name:
+        yield Path(name)
 
 
 def html_path(page: Path) -> Path:
@@ -130,7 +145,7 @@ def _replace_folder(folder: Path, draft: Path, aside: Path) -> None:
         return
     # The user's files never leave their folder, so no failure can lose them. run.json goes first and comes last.
     aside.mkdir()
-    for name in sorted(ours & set(os.listdir(folder)), key=lambda name: name != RUN_FILE):
+    for name in sorted(ours & {file.name for file in folder.iterdir()}, key=lambda name: name != RUN_FILE):
         (folder / name).rename(aside / name)
     for file in sorted(draft.iterdir(), key=lambda file: file.name == RUN_FILE):
         file.rename(folder / file.name)
@@ -155,7 +170,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 @contextmanager
-def _writing(target: Path) -> Iterator[None]:
+def writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Writes a simulated clone as the files that a user would have."""
+"""Writes simulated clones as the files that a user would have."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +9,13 @@ from scipy import sparse
 from xopen import xopen
 
 from phylovision_cli.model.settings import Simulation
-from phylovision_cli.model.simulated import SimulatedClone
+from phylovision_cli.model.simulated import SimulatedClones
 from phylovision_cli.outputs.destination import write_run_file
 from phylovision_cli.outputs.newick import to_newick
 from phylovision_cli.outputs.tables import write_gmt, write_table
 
 
-def write_clone(clone: SimulatedClone, simulation: Simulation, form: str, folder: Path) -> None:
+def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, folder: Path) -> None:
     cells, genes = (
         pd.Index(names, dtype=object).rename(None) for names in (clone.cell_truth["cell"], clone.gene_truth["gene"])
     )
@@ -30,7 +30,10 @@ def write_clone(clone: SimulatedClone, simulation: Simulation, form: str, folder
             stream.write("\t".join(["gene", *cells]) + "\n")
             for row, gene in enumerate(genes):
                 stream.write("\t".join([gene, *map(str, by_gene[[row]].toarray()[0].tolist())]) + "\n")
-    (folder / "tree.nwk").write_text(to_newick(clone.tree), encoding="utf-8")
+    for name, tree in clone.trees.items():
+        file = folder / "trees" / f"{name}.nwk" if len(clone.trees) > 1 else folder / "tree.nwk"
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(to_newick(tree), encoding="utf-8")
     write_gmt(clone.sets, folder / "signatures.gmt")
     for name, table in {
         "metadata": clone.metadata,

@@ -1,6 +1,6 @@
 """results.h5ad: everything that a report is made from, in scanpy's conventions.
 
-`uns["phylovision"]` holds the format version, the tree, the tables, and a JSON manifest with every name as it was typed.
+`uns["phylovision"]` holds the format version, the tree, the tables, and a JSON manifest with every name as typed.
 """
 
 import json
@@ -103,7 +103,7 @@ def _keys(names: Iterable[str], *, nested: bool) -> list[str]:
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
     """Text becomes categories, which can be missing or absent altogether."""
-    text = [name for name, dtype in table.dtypes.items() if dtype == object or isinstance(dtype, pd.StringDtype)]
+    text = [name for name, dtype in table.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
     table = table.astype(dict.fromkeys(text, "category")) if text else table
     return table.set_axis(_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
 
@@ -127,6 +127,16 @@ def read_results(path: Path) -> Results:
         return _as_results(data, own, json.loads(own["manifest"]))
     except (KeyError, ValueError) as error:
         raise UserError(f"{file}: changed since phylovision wrote it ({error}). Use the original.") from error
+
+
+def read_tables(folder: Path, wanted: Iterable[str]) -> dict[str, pd.DataFrame]:
+    """Some tables of a results folder, without reading its matrices."""
+    with h5py.File(folder / FILE_NAME, "r") as file:
+        own = file["uns/phylovision"]
+        columns = json.loads(anndata.io.read_elem(own["manifest"]))["tables"]
+        return {
+            name: _named(anndata.io.read_elem(own["tables"][name]), columns[name]) for name in wanted if name in columns
+        }
 
 
 def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Results:

@@ -61,7 +61,7 @@ def _maximise(basis: list[Array], offset: Array, workers: Workers) -> Array:
 
     def transposed_times(values: Array) -> Array:
         parts = (values[cells].astype(np.float32) @ block for cells, block in zip(blocks, basis, strict=True))
-        return np.sum(list(parts), axis=0, dtype=np.float64)
+        return np.asarray(np.array(list(parts), dtype=np.float64).sum(axis=0))
 
     def solve(weights: Array, gradient: Array) -> tuple[Array, Array]:
         step = linalg.cho_solve(_factor_hessian(basis, [weights[cells] for cells in blocks], workers), gradient)

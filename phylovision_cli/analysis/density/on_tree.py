@@ -25,7 +25,7 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
     squares = np.square(centred).sum(axis=1)
     to_kin = squares + graph.weights @ squares - 2 * (centred * (graph.weights @ centred)).sum(axis=1)
     to_all = (len(squares) * squares + squares.sum()) / (len(squares) - 1)
-    return np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300))
+    return np.asarray(np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)))
 
 
 def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> pd.DataFrame:
@@ -44,8 +44,9 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
         return np.where(counts > sizes * share, ratio, 0)
 
     counts = count(rare)
-    scores, taken, best = surprise(counts), np.zeros(tree.n_leaves, dtype=bool), []
-    for place in np.argsort(-scores, kind="stable"):
+    scores, taken = surprise(counts), np.zeros(tree.n_leaves, dtype=bool)
+    best: list[int] = []
+    for place in np.argsort(-scores, kind="stable").tolist():
         clade = slice(first[place], first[place] + sizes[place])
         if scores[place] == 0 or len(best) == _MOST_CLADES:
             break

@@ -1,5 +1,7 @@
 """Local variability of imputed expression, and change scores, a block of genes at a time."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -15,7 +17,7 @@ _SUMS = 16
 
 
 class LocalVariability:
-    """Of gene g in cell i: the greatest, over i's neighbours, of (difference in g)^2 / (squared distance over all genes).
+    """Of gene g in cell i: the greatest, over i's neighbours, of (difference in g)^2 / (that over all genes).
 
     Differences are of imputed values, T^3 L. Those are too many to keep, so they are made once for the distances, and
     again for the ratios.
@@ -33,7 +35,8 @@ class LocalVariability:
         self._tiles = slices(len(neighbours), _TILE_CELLS)
         blocks = slices(logged.shape[1], _BLOCK_GENES)
         parts = workers.map(
-            lambda part: sum(map(self._squared_distances, blocks[part])), slices(len(blocks), -(-len(blocks) // _SUMS))
+            lambda part: reduce(np.add, map(self._squared_distances, blocks[part])),
+            slices(len(blocks), -(-len(blocks) // _SUMS)),
         )
         squared = np.sum(parts, axis=0)
         # Copies of a cell differ only by rounding, which is no change.

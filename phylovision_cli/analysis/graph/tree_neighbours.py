@@ -1,7 +1,7 @@
 """Neighbours by path length on the tree, a block of consecutive leaves at a time.
 
 With m the depth of the common ancestor of cells i and j, their distance is (depth_i - m) + (depth_j - m), and m is a
-running minimum along the leaf order. Distances within a block bound each cell's radius, which rules out most other cells.
+running minimum along the leaf order. Distances within a block bound each cell's radius, which rules out most others.
 """
 
 import numpy as np

@@ -1,10 +1,10 @@
 """The stages that find the latent space and lay out its cells."""
 
-from phylovision_cli.analysis.latent.quality import quality_variables
 from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.groups import numbered_by_size
 from phylovision_cli.analysis.latent import layouts
 from phylovision_cli.analysis.latent.components import principal_components, variable_genes
+from phylovision_cli.analysis.latent.quality import quality_variables
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable

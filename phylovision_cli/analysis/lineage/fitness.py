@@ -23,4 +23,4 @@ def local_branching(tree: Tree, tau: float) -> Array:
     for node in range(1, tree.n_nodes):
         parent = parents[node]
         down[node] = 1 - kept[node] + kept[node] * (down[parent] + below[parent] - up[node])
-    return np.array(down) + below
+    return np.asarray(np.add(down, below))

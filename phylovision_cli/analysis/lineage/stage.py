@@ -21,7 +21,6 @@ from phylovision_cli.analysis.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Findings
-from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
 
 MOST_STATES = 100
@@ -29,6 +28,7 @@ _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
 _MOST_OF_A_KIND = 10
 _MARKS_STATES = 0.3
+_UNREMARKABLE_P = 0.05
 
 
 def trace_dynamics(study: Study) -> Study:
@@ -124,5 +124,5 @@ def _in_expression_space(study: Study) -> Findings:
     )
     table = study.findings.tables["signatures"]
     in_space = c_prime[table["signature"]].to_numpy()
-    plastic = (in_space >= _MARKS_STATES) & (table["c_prime"] < in_space / 3) & (table["fdr"] >= SIGNIFICANT_FDR)
+    plastic = (in_space >= _MARKS_STATES) & (table["c_prime"] < in_space / 3) & (table["p_value"] >= _UNREMARKABLE_P)
     return Findings(tables={"signatures": table.assign(c_prime_expression=in_space, plastic=plastic)})

@@ -38,7 +38,9 @@ def _merge(clade_sizes: Array, mean_depth: Array, splits: Array, target: int, ro
     for _ in range(len(label) - target):
         smallest = int(np.argmin(sizes))
         members = np.flatnonzero(label == smallest)
-        shared = sum(clade_sizes[member] * _meeting_depths(member, splits) for member in members) / sizes[smallest]
+        shared = (
+            sum(clade_sizes[member] * _meeting_depths(member, splits) for member in members.tolist()) / sizes[smallest]
+        )
         # The mean distance to each cluster, less the smallest's own mean depth.
         distance = (depth_sums - 2 * np.bincount(label, clade_sizes * shared, len(label))) / sizes
         distance[np.isinf(sizes)] = distance[smallest] = np.inf

@@ -110,7 +110,7 @@ class ShuffledCells:
             mean, variance, third = np.sum(list(parts), axis=0)
             spread = sums[0] / np.maximum(sizes - 1, 1)
             variance += 2 * ((spread @ self._between) * spread).sum(axis=1)
-            # Mean and variance are exact. The skewness is that of the edges within groups, or the pooled one if greater.
+            # Mean and variance are exact. The skewness is that of edges within groups, or the pooled one if greater.
             skewness = np.maximum(skewness, _skewness(third, variance))
         return mean, np.sqrt(np.maximum(variance, 0)), skewness
 

@@ -66,7 +66,8 @@ def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> 
     if not found:
         passing = f"{counted(len(genes), 'gene')} passed" if len(genes) else "no gene passed"
         study.notes.add(
-            f"No modules: {passing} FDR {settings.gene_fdr:g}, and a module needs {settings.min_module_size} that go together."
+            f"No modules: {passing} FDR {settings.gene_fdr:g}, "
+            f"and a module needs {settings.min_module_size} that go together."
         )
     module, gene = np.nonzero(labels == np.array(found)[:, None])
     weights = sparse.csr_array(

@@ -1,5 +1,6 @@
 """A simulated clone with something for every analysis to find."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from phylovision_cli.analysis.simulation.trees import (
 from phylovision_cli.analysis.workers import Workers, random_stream
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import Simulation, allotted_cores
-from phylovision_cli.model.simulated import SimulatedClone
+from phylovision_cli.model.simulated import SimulatedClones
 from phylovision_cli.model.tree import Tree
 
 HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
@@ -26,18 +27,21 @@ _COLLAPSED_SHARE = 0.35
 _IN_TRANSIT = 0.1
 
 
-def simulate_clone(simulation: Simulation) -> SimulatedClone:
+def simulate_clone(simulation: Simulation, name: str = "cell", shuffled: Container[str] = ()) -> SimulatedClones:
+    """Cells are called after `name`. The programs in `shuffled` vary as much as ever, but are not inherited."""
     random = random_stream(simulation.seed, "clone")
     tree, is_fast = grow_tree(simulation.cells, random, fast_clade=True)
     tree = collapse_edges(
         tree, (random.random(tree.n_nodes) < _COLLAPSED_SHARE) & (tree.leaf_count < simulation.cells / 10)
     )
-    names = [f"cell-{number:0{len(str(simulation.cells))}d}" for number in random.permutation(simulation.cells) + 1]
+    names = [f"{name}-{number:0{len(str(simulation.cells))}d}" for number in random.permutation(simulation.cells) + 1]
     tree = replace(tree, length=np.round(tree.length, 8), leaf_names=tuple(names))
 
     tissue = spread_from_first_state(tree, len(TISSUES), random)
+    tissue = random.permutation(tissue) if "liver" in shuffled else tissue
     stage, fate = _differentiation(simulation.cells, random)
     programs = _programs(tree, tissue, stage, fate, random)
+    programs = programs.assign(**{one: random.permutation(programs[one]) for one in HERITABLE if one in shuffled})
     genes = _gene_truth(simulation.genes, list(programs))
     member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
     fixed = random_stream(0, "genes")
@@ -54,8 +58,8 @@ def simulate_clone(simulation: Simulation) -> SimulatedClone:
         "invasiveness": np.round(programs[HERITABLE[0]] + random.normal(scale=0.5, size=simulation.cells), 3),
     }
     truth = programs.round(4).assign(stage=np.round(stage, 4), fate=np.array(["A", "B"])[fate], fast_clade=is_fast)
-    return SimulatedClone(
-        tree,
+    return SimulatedClones(
+        {name: tree},
         draw_counts(means, programs.to_numpy()[order], loadings, simulation.seed, Workers(allotted_cores())),
         pd.DataFrame(metadata).iloc[order],
         _gene_sets(genes, simulation.sets, fixed),

@@ -21,7 +21,7 @@ def template_folder() -> Path:
 
 def environment() -> Environment:
     loader = PackageLoader(_PACKAGE, ".")
-    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     env.filters |= FILTERS
     return env
 

@@ -19,6 +19,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {Band[]} [bands] drawn in place of labels
  * @property {boolean} [square]
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
+ * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
  * @property {(row: number, column: number) => string[]} describe
  * @property {(row: number, column: number) => unknown} [onClick]
  */
@@ -76,7 +77,8 @@ function measure({ rows, columns, bands, square }, width, height) {
   const across = Math.min((width - left - 6) / columns.length, bands ? Infinity : 56);
   const down = Math.min((height - top - 4) / rows.length, bands ? Infinity : 36);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
-  return { size, left, top, cellWidth, cellHeight, rowLabel, columnLabel, upright };
+  const centring = square ? (width - left - 6 - cellWidth * columns.length) / 2 : 0;
+  return { size, left: left + centring, top, cellWidth, cellHeight, rowLabel, columnLabel, upright };
 }
 
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
@@ -93,7 +95,7 @@ function paint(pen, spec, geometry) {
 }
 
 /** Cells smaller than a pixel are averaged. @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
-function paintCells(pen, { rows, columns, value, scale, print }, { left, top, cellWidth, cellHeight }) {
+function paintCells(pen, { rows, columns, value, scale, print, isMarked }, { left, top, cellWidth, cellHeight }) {
   const step = Math.ceil(1 / Math.min(cellWidth, cellHeight, 1));
   // Small cells overlap a little, or the background would show between them.
   const grow = Math.min(cellWidth, cellHeight) > 8 ? -1 : 0.4;
@@ -117,7 +119,8 @@ function paintCells(pen, { rows, columns, value, scale, print }, { left, top, ce
         down * cellHeight + grow,
       ];
       if (!boxes.get(colour)?.push(box)) boxes.set(colour, [box]);
-      if (printed && !Number.isNaN(sum)) texts.push({ text: print(sum), box, dark: channelsOf(colour)[1] < 140 });
+      const text = isMarked?.(row, column) ? "•" : printed && !Number.isNaN(sum) && print(sum);
+      if (text) texts.push({ text, box, dark: channelsOf(colour)[1] < 140 });
     }
   }
   for (const [colour, sameColour] of boxes) {

@@ -1,6 +1,6 @@
 /** Paints many points, a colour at a time. */
 
-import { INK, mix } from "pv/core/colours.js";
+import { INK } from "pv/core/colours.js";
 import { SvgPen } from "pv/core/svg_pen.js";
 import { textWidth, writeText } from "pv/ui/text.js";
 
@@ -11,17 +11,29 @@ import { textWidth, writeText } from "pv/ui/text.js";
  * @property {string[]} palette
  * @property {ArrayLike<number>} shades each point's place in the palette; later places are painted on top
  * @property {boolean} [shuffled] paint in no order, so that no category hides another
- * @property {Uint8Array | null} [selection] the other points fade
+ * @property {Uint8Array | null} [selection] the other points are grey
+ * @property {number} [leastRadius] for points of any shade but 0
  */
 
-const FADE = 0.82;
+const UNSELECTED = "#e1e4e8";
 const ROUNDS = 8;
 
 /** @param {number} count @param {number} area */
-export const radiusFor = (count, area) => Math.min(Math.max(0.21 * Math.sqrt(area / count), 0.7), 4.5);
+const radiusFor = (count, area) => Math.min(Math.max(0.21 * Math.sqrt(area / count), 0.7), 4.5);
 
-/** @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} radius */
-export function paintPoints(pen, pixels, { palette, shades, shuffled, selection }, radius) {
+/** @param {Pixels} pixels @param {number} area */
+export const usualRadius = ({ x }, area) =>
+  radiusFor(
+    Math.max(
+      x.reduce((count, at) => count + Number(!Number.isNaN(at)), 0),
+      200,
+    ),
+    area,
+  );
+
+/** @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area */
+export function paintPoints(pen, pixels, { palette, shades, shuffled, selection, leastRadius = 0 }, area) {
+  const radius = usualRadius(pixels, area);
   const rounds = shuffled ? ROUNDS : 1;
   /** @type {number[][]} */
   const batches = [];
@@ -32,10 +44,13 @@ export function paintPoints(pen, pixels, { palette, shades, shuffled, selection 
     batches[batch] ??= [];
     batches[batch].push(point);
   }
+  const nInFront = batches.slice(rounds * palette.length).reduce((count, points) => count + points.length, 0);
+  // A few selected points must stand out among very many.
+  const frontRadius = selection ? Math.max(radius, Math.min(radiusFor(nInFront, area) * 0.6, 3.2)) : radius;
   batches.forEach((points, batch) => {
-    const colour = palette[batch % palette.length];
-    pen.fillStyle = batch < rounds * palette.length ? mix(colour, "#f1f2f4", FADE) : colour;
-    paintDots(pen, pixels, points, radius);
+    const [inFront, shade] = [batch >= rounds * palette.length, batch % palette.length];
+    pen.fillStyle = inFront ? palette[shade] : UNSELECTED;
+    paintDots(pen, pixels, points, !inFront ? radius : Math.max(frontRadius, shade ? leastRadius : 0));
   });
 }
 
@@ -59,17 +74,24 @@ export function paintDots(pen, { x, y }, points, radius) {
   if (onePath) pen.fill();
 }
 
-/** As many labels as fit without touching. @param {Pen} pen @param {Pixels} pixels @param {{point: number, text: string}[]} labels @param {number} right */
-export function paintLabels(pen, { x, y }, labels, right) {
+/** As many labels as fit without touching each other or a coloured point.
+ * @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {{point: number, text: string}[]} labels @param {number} right */
+export function paintLabels(pen, { x, y }, { shades }, labels, right) {
   /** @type {number[][]} */
   const taken = [];
   for (const { point, text } of labels) {
     const width = textWidth(text, 10);
-    const left = x[point] + 5 + width > right ? x[point] - 5 - width : x[point] + 5;
-    const touches = taken.some(
-      ([start, end, middle]) => left < end + 4 && left + width > start - 4 && Math.abs(middle - y[point]) < 11,
-    );
-    if (touches || Number.isNaN(left)) continue;
+    const isFree = (/** @type {number} */ left) =>
+      left > 56 &&
+      left + width < right &&
+      !taken.some(
+        ([start, end, middle]) => left < end + 4 && left + width > start - 4 && Math.abs(middle - y[point]) < 11,
+      ) &&
+      !x.some(
+        (at, other) => shades[other] && at > left - 2 && at < left + width + 2 && Math.abs(y[other] - y[point]) < 6,
+      );
+    const left = [x[point] + 6, x[point] - 6 - width].find(isFree);
+    if (left === undefined) continue;
     taken.push([left, left + width, y[point]]);
     writeText(pen, text, left, y[point], { size: 10, colour: INK });
   }

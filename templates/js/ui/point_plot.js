@@ -9,7 +9,7 @@ import { insideOf } from "pv/core/geometry.js";
 import { h, modeOf } from "pv/ui/dom.js";
 import { drawing } from "pv/ui/figure.js";
 import { axis, listen, plainLabel, plot, plotDrawing, purge } from "pv/ui/plotly.js";
-import { paintDots, paintLabels, paintPoints, radiusFor } from "pv/ui/point_painter.js";
+import { paintDots, paintLabels, paintPoints, usualRadius } from "pv/ui/point_painter.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
 
@@ -81,7 +81,7 @@ export class PointPlot {
   highlight(run) {
     const pen = this.#marks.fresh();
     const points = run ? Array.from({ length: run[1] - run[0] }, (_, step) => run[0] + step) : [];
-    const radius = this.#radius() + (points.length > 2000 ? 0 : 1);
+    const radius = usualRadius(this.#pixels, this.#area) + (points.length > 2000 ? 0 : 1);
     for (const [colour, extra] of /** @type {const} */ ([
       ["#fff", 1.2],
       [INK, 0],
@@ -110,10 +110,8 @@ export class PointPlot {
     return [Math.max(this.element.clientWidth - l - r, 1), Math.max(this.element.clientHeight - t - b, 1)];
   }
 
-  #radius() {
-    const [width, height] = this.#inner;
-    const inSight = this.#pixels.x.reduce((count, x) => count + Number(!Number.isNaN(x)), 1);
-    return radiusFor(Math.max(inSight, 200), width * height);
+  get #area() {
+    return this.#inner[0] * this.#inner[1];
   }
 
   /** @param {Frame} frame */
@@ -144,8 +142,8 @@ export class PointPlot {
   /** @param {Pen} pen */
   #paintOn(pen) {
     if (!this.#style || this.#style.shades.length !== this.#pixels.x.length) return;
-    paintPoints(pen, this.#pixels, this.#style, this.#radius());
-    paintLabels(pen, this.#pixels, this.#frame?.labels ?? [], this.element.clientWidth);
+    paintPoints(pen, this.#pixels, this.#style, this.#area);
+    paintLabels(pen, this.#pixels, this.#style, this.#frame?.labels ?? [], this.element.clientWidth);
   }
 
   /** @param {Frame} frame */

@@ -93,11 +93,7 @@ export class Table {
     const cells = this.#spec.columns.map(({ key, title, help, width, unsortable }) => {
       const sorted = key === this.#order.key ? (this.#order.direction > 0 ? "ascending" : "descending") : undefined;
       const label = unsortable ? title : button(String(title), () => this.#sortBy(key));
-      return h(
-        "div",
-        { role: "columnheader", title: help, class: width && !unsortable ? "number" : "", "aria-sort": sorted },
-        label,
-      );
+      return h("div", { role: "columnheader", title: help, class: width ? "number" : "", "aria-sort": sorted }, label);
     });
     fill(this.#head, ...cells);
   }

@@ -33,7 +33,7 @@ export const columnId = (row) => idOf("column", row.variable);
 export const nameColumn = (key, title) => ({ key, title, format: (name) => wrappable(String(name)) });
 
 /** @param {string} key @param {string} title @param {string} term in the glossary @returns {TableColumn} */
-export const numberColumn = (key, title, term, format = twoDecimals, width = 46) => ({
+export const numberColumn = (key, title, term, format = twoDecimals, width = 42) => ({
   key,
   title,
   help: helpOn(term),
@@ -43,7 +43,7 @@ export const numberColumn = (key, title, term, format = twoDecimals, width = 46)
 
 /** @param {number} level @returns {TableColumn} */
 export const fdrColumn = (level) => ({
-  ...numberColumn("fdr", "FDR", "fdr", pValue, 54),
+  ...numberColumn("fdr", "FDR", "fdr", pValue, 48),
   format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
 });
 
@@ -53,7 +53,7 @@ export const rivalText = (row) =>
 
 /** @returns {TableColumn} */
 export const rivalColumn = () => ({
-  ...numberColumn("rival_variance", "Rival", "rival", percent, 50),
+  ...numberColumn("rival_variance", "Rival", "rival", percent, 48),
   format: (share, row) =>
     row.rival == null
       ? ""

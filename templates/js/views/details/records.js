@@ -1,10 +1,12 @@
-/** Details of one gene, one cell, or the selection. */
+/** Details of one gene, one column, one cell, or the selection. */
 
+import { BLUES } from "pv/core/colours.js";
 import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
 import { idOf, partsOf, valueText } from "pv/core/variables.js";
 import { h, helpOn, remark } from "pv/ui/dom.js";
+import { heatmap } from "pv/ui/heatmap.js";
 import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
 
 /**
@@ -52,6 +54,43 @@ export const geneRecord = {
         ...lines.flatMap(([term, text, help]) => [h("dt", { title: helpOn(help) }, term), h("dd", {}, text)]),
       ),
     };
+  },
+};
+
+/** The clusters, other than the colouring itself, over which its levels can be counted. @param {Store} store */
+const clustersFor = (store) =>
+  store.payload
+    .columnsOf("tree_cluster", "state_cluster")
+    .map((name) => idOf("column", name))
+    .find((id) => id !== store.state.colour && store.has(id));
+
+/** @type {Detail} */
+export const acrossClusters = {
+  title: "Across clusters",
+  subject: "colour",
+  keys: ["colouring"],
+  applies: (store) => store.state.colouring?.numeric === false && clustersFor(store) !== undefined,
+  async build(store) {
+    const [variable, clusters] = await Promise.all(
+      [store.state.colour, clustersFor(store) ?? ""].map((id) => store.load(id)),
+    );
+    const parts = splitByLevel(variable.values, clusters.values, clusters.levels.length);
+    const counts = parts.map((codes) => levelCounts(codes, variable.levels.length));
+    const share = (/** @type {number} */ level, /** @type {number} */ cluster) =>
+      counts[cluster][level] / parts[cluster].length;
+    return heatmap({
+      rows: variable.levels,
+      columns: clusters.levels,
+      value: (level, cluster) => 100 * share(level, cluster),
+      print: (value) => (value ? fixed(0)(value) : ""),
+      scale: { colours: BLUES, low: 0, high: 100, title: `% of the cells of each ${clusters.name}` },
+      describe: (level, cluster) => [
+        `${variable.levels[level]} in ${clusters.name} ${clusters.levels[cluster]}`,
+        counted(counts[cluster][level], "cell"),
+      ],
+      onClick: (level, cluster) =>
+        store.selectWhere((cell) => variable.values[cell] === level && clusters.values[cell] === cluster),
+    });
   },
 };
 

@@ -12,7 +12,7 @@ import { PointPlot } from "pv/ui/point_plot.js";
  */
 
 const PALETTE = [MISSING, ACCENT, WARM, "#332288"];
-const MOST_LABELS = 14;
+const MOST_LABELS = 20;
 
 /**
  * @param {Store} store @param {Dot[]} dots @param {{xTitle: string, yTitle: string, shades: string[]}} titles
@@ -30,7 +30,7 @@ export function dotPlot(store, dots, { xTitle, yTitle, shades }, until, line) {
   const entries = shades
     .map((label, shade) => ({ colour: PALETTE[shade], label }))
     .filter((_, shade) => dots.some((dot) => dot.shade === shade));
-  plot.paint({ palette: PALETTE, shades: dots.map(({ shade }) => shade) });
+  plot.paint({ palette: PALETTE, shades: dots.map(({ shade }) => shade), leastRadius: 2.2 });
   const ready = plot.show({
     x: dots.map(({ x }) => x),
     y: dots.map(({ y }) => y),

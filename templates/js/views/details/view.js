@@ -20,6 +20,10 @@ import { selectionRecord } from "pv/views/details/records.js";
  * @property {(store: Store, until: AbortSignal) => Content | Promise<Content>} build
  */
 
+/** @param {Store} store @param {Detail} detail */
+const fits = (store, { subject, applies }) =>
+  (!subject || store.has(store.state[subject])) && (applies?.(store) ?? true);
+
 /** @param {Store} store @param {Panel[]} panels */
 export function detailsView(store, panels) {
   const [tabs, actions] = [h("div", { class: "tabs lead", role: "tablist", "aria-label": "Details" }), h("span", {})];
@@ -34,7 +38,7 @@ export function detailsView(store, panels) {
       [...(detail.subject ? [detail.subject] : []), ...(detail.keys ?? []), "lists"],
       async (state, isStale) => {
         await afterPaint();
-        if (isStale()) return;
+        if (isStale() || !fits(store, detail)) return;
         content.abort();
         content = new AbortController();
         const widget = await detail.build(store, content.signal);
@@ -60,9 +64,7 @@ export function detailsView(store, panels) {
   );
   store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping"], (state) => {
     const offered = [...(panels.find(({ id }) => id === state.panel)?.details ?? []), selectionRecord];
-    const fitting = offered.filter(
-      ({ subject, applies }) => (!subject || store.has(state[subject])) && (applies?.(store) ?? true),
-    );
+    const fitting = offered.filter((one) => fits(store, one));
     const detail = fitting.find(({ title }) => title === state.detail) ?? fitting[0];
     const hadFocus = tabs.contains(document.activeElement);
     const tabOf = (/** @type {Detail} */ one) =>

@@ -10,7 +10,7 @@ import {
   volcano,
   withBranching,
 } from "pv/views/details/overviews.js";
-import { geneRecord } from "pv/views/details/records.js";
+import { acrossClusters, geneRecord } from "pv/views/details/records.js";
 import { alongPseudotime, densityRelations, rareClades } from "pv/views/details/states.js";
 import { comparePanel } from "pv/views/panels/compare.js";
 import { genesPanel } from "pv/views/panels/genes.js";
@@ -36,12 +36,12 @@ export function panelsOf({ payload, catalog }) {
   const ofModule = [againstMetadata, enrichmentPlot, enrichmentTable, memberGenes("module"), genesByGroup("module")];
   /** @type {[boolean, string, Panel["build"], Detail[]][]} */
   const panels = [
-    [true, "Summary", () => [summary], [leadingPrograms, inheritedOrPlastic]],
+    [true, "Summary", () => [summary], [leadingPrograms, inheritedOrPlastic, acrossClusters]],
     [has("signatures"), "Signatures", signaturesPanel, [...ofSet, inheritedOrPlastic]],
     [has("genes"), "Modules", modulesPanel, ofModule],
     [catalog.genes.names.length > 0, "Genes", genesPanel, [geneRecord, inheritedOrChanging, againstDepth("colour")]],
-    [payload.table("metadata").length > 0, "Metadata", metadataPanel, [againstDepth("colour")]],
-    [has("expansions"), "Lineage", lineagePanel, [inheritedOrPlastic, withBranching]],
+    [payload.table("metadata").length > 0, "Metadata", metadataPanel, [acrossClusters, againstDepth("colour")]],
+    [has("expansions"), "Lineage", lineagePanel, [inheritedOrPlastic, withBranching, acrossClusters]],
     [has("change_scores"), "States", statesPanel, [alongPseudotime, inheritedOrChanging, densityRelations, rareClades]],
     [catalog.genes.packs.length > 0, "Compare", comparePanel, [volcano, geneRecord]],
     [true, "Selections", selectionsPanel, []],

@@ -38,7 +38,11 @@ export function lineagePanel(store) {
     store.set({ lineageVariable: name });
     store.colourBy(idOf("column", name));
   });
-  const [chooser, content] = [field("States of", variable.element), h("div", { class: "stack" })];
+  const show = button("Show on the tree", () => store.colourBy(idOf("column", variable.element.value)));
+  const [chooser, content] = [
+    h("div", { class: "field" }, h("span", {}, "States of"), h("span", { class: "line" }, variable.element, show)),
+    h("div", { class: "stack" }),
+  ];
   let shown = new AbortController();
 
   store.watch(["lineage", "lineageVariable"], (state) => {

@@ -14,6 +14,9 @@ import { columnId, geneId, numberColumn, rivalColumn, variableTable } from "pv/v
  * @import { Band } from "pv/ui/heatmap.js"
  */
 
+/** Further along the palette than the levels of the usual grouping, which are shown beside them. @param {number} place */
+const moduleColour = (place) => categoryColour(place + 8);
+
 /** @param {Store} store */
 export async function modulesPanel(store) {
   const { payload, catalog } = store;
@@ -35,7 +38,7 @@ export async function modulesPanel(store) {
 function moduleTable(store, modules) {
   const strip = groupStrip(store, columnId);
   const label = (/** @type {string} */ name, /** @type {Row} */ row) =>
-    h("span", { class: "line" }, swatch(categoryColour(modules.indexOf(row))), name);
+    h("span", { class: "line" }, swatch(moduleColour(modules.indexOf(row))), name);
   const columns = [
     { key: "variable", title: "Module", format: label },
     numberColumn("n_genes", "Genes", "module", number),
@@ -67,7 +70,7 @@ async function pairHeatmap(store, modules) {
       bands.push({
         start: place,
         end: place + 1,
-        colour: number < 0 ? MISSING : categoryColour(number),
+        colour: number < 0 ? MISSING : moduleColour(number),
         label: module ?? "none",
       });
   }

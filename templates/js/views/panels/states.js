@@ -1,4 +1,4 @@
-import { number } from "pv/core/format.js";
+import { fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, dropdown, field, h, helpOn } from "pv/ui/dom.js";
@@ -53,7 +53,7 @@ function changeGenes(store) {
   };
   const columns = [
     { key: "gene", title: "Gene" },
-    numberColumn("score", "Change score", "change", number, 96),
+    numberColumn("score", "Change score", "change", fixed(4), 96),
     {
       key: "gene",
       title: "Local variability",

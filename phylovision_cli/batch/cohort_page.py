@@ -1,0 +1,87 @@
+"""Writes the page and the tables that compare the clones."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from phylovision_cli import __version__
+from phylovision_cli.batch.cohort import Tables, compare_clones
+from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.batch.task import Outcome
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.outputs.destination import Destination, read_run_file, write_run_file
+from phylovision_cli.outputs.report.assets import environment, page_code
+from phylovision_cli.outputs.report.blobs import json_blob
+from phylovision_cli.outputs.report.packs import as_columns
+from phylovision_cli.outputs.stored import FORMAT_VERSION, read_tables
+from phylovision_cli.outputs.tables import write_table
+
+_COMPARED = ("signatures", "genes", "modules", "module_genes", "enrichment", "plasticity")
+_SIGNATURES_SHOWN = 60
+_GENES_SHOWN = 2000
+_FOLDERS = re.compile(r"(?<![\w<])(?:[A-Za-z]:)?[^\s'\"(]*[/\\](?=[^\s/\\])")
+
+
+def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: ReportOptions, index: Destination) -> None:
+    done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
+    found = {name: read_tables(folder, _COMPARED) for name, folder in done.items()}
+    runs = {name: read_run_file(folder) for name, folder in done.items()}
+    listing = pd.DataFrame(
+        [_row(clone, outcome, found.get(clone.name), runs.get(clone.name)) for clone, outcome, _ in clones]
+    )
+    # Without a tree, a clone's statistics are not about inheritance.
+    on_trees = {name: tables for name, tables in found.items() if "plasticity" in tables}
+    gene_fdr = next((run["options"]["gene_fdr"] for run in runs.values()), SIGNIFICANT_FDR)
+    tables = {"clones": listing.convert_dtypes()} | compare_clones(on_trees, gene_fdr)
+    with index.staged() as draft:
+        assert draft.page and draft.folder
+        for name, table in tables.items():
+            write_table(table, draft.folder / f"{name}.tsv")
+        write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
+        shown = _shown(tables, report)
+        payload = json_blob(
+            {"fdr": SIGNIFICANT_FDR, "tables": [(name, as_columns(table)) for name, table in shown.items()]}
+        )
+        page = environment().get_template("cohort.html.j2")
+        context = {"title": report.title or "Clones compared", "version": __version__, "code": page_code()}
+        draft.page.write_bytes(page.render(**context, tables=shown, payload=payload, n_compared=len(on_trees)).encode())
+
+
+def _row(clone: Clone, outcome: Outcome, tables: Tables | None, run: dict[str, Any] | None) -> dict[str, Any]:
+    row: dict[str, Any] = dict.fromkeys(
+        ["n_cells", "n_heritable_genes", "n_modules", "n_signatures", "top_signature", "page"]
+    )
+    cause = without_paths(outcome.cause, clone.sources.files())
+    if tables is not None and run is not None:
+        row |= {"n_cells": run["n_cells"], "page": f"{clone.stem}.html"}
+        if "plasticity" not in tables:
+            cause = "Not compared, as it has no tree or its tree has no inner structure."
+        if "plasticity" in tables and "genes" in tables:
+            row |= {
+                "n_heritable_genes": (tables["genes"]["fdr"] <= run["options"]["gene_fdr"]).sum(),
+                "n_modules": len(tables.get("modules", ())),
+            }
+        if "plasticity" in tables and "signatures" in tables:
+            significant = tables["signatures"]["signature"][tables["signatures"]["fdr"] < SIGNIFICANT_FDR]
+            row |= {"n_signatures": len(significant), "top_signature": next(iter(significant), None)}
+    return {"sample": clone.name, "status": outcome.status, **row, "cause": cause}
+
+
+def without_paths(message: str, files: list[Path]) -> str:
+    """Each file by its name alone. Known folders go first, since they may hold blanks."""
+    folders = {folder for file in files for folder in (file.parent, file.resolve().parent)} | {Path.cwd(), Path.home()}
+    for folder in sorted(map(str, folders - {Path(), Path("/")}), key=len, reverse=True):
+        message = message.replace(f"{folder}/", "")
+    return _FOLDERS.sub("", message)
+
+
+def _shown(tables: Tables, report: ReportOptions) -> Tables:
+    signatures, by_clone, plasticity = tables["signatures"], tables["signatures_by_clone"], tables["plasticity"]
+    return tables | {
+        "signatures": signatures.head(_SIGNATURES_SHOWN),
+        "signatures_by_clone": by_clone[by_clone["signature"].isin(signatures["signature"].head(_SIGNATURES_SHOWN))],
+        "genes": tables["genes"].head(_GENES_SHOWN),
+        "plasticity": plasticity[~plasticity["variable"].isin(report.hide)],
+    }

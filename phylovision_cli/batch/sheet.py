@@ -1,0 +1,116 @@
+"""The clones of a batch: rows of a sample sheet, the files of a folder of trees, or the trees of one file."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from phylovision_cli.inputs.annotated import is_annotated
+from phylovision_cli.inputs.delimited import Row, read_rows
+from phylovision_cli.inputs.numbers import MISSING
+from phylovision_cli.inputs.shelf import Shelf
+from phylovision_cli.inputs.text import stem_of, suffix_of
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.settings import Sources
+
+COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")
+MOST_CLONES = 10_000
+_TREE_SUFFIXES = (
+    ".nwk",
+    ".newick",
+    ".nw",
+    ".tree",
+    ".tre",
+    ".treefile",
+    ".nex",
+    ".nexus",
+    ".txt",
+    ".tsv",
+    ".csv",
+    ".h5td",
+)
+_LONGEST_STEM = 100
+
+
+@dataclass(frozen=True)
+class Clone:
+    name: str
+    sources: Sources
+
+    @property
+    def stem(self) -> str:
+        """The name as a file's: it cannot lead out of the folder, be hidden, or need escaping in a link."""
+        plain = re.sub(r"[^\w.+-]", "_", unicodedata.normalize("NFC", self.name)).strip(".-")
+        return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
+
+
+def list_clones(sheet: Path | None, defaults: Sources, shelf: Shelf) -> list[Clone]:
+    place = sheet or defaults.tree or defaults.expression
+    if sheet is not None:
+        clones = _of_sheet(sheet, defaults)
+    elif defaults.tree is not None and defaults.tree.is_dir() and not is_annotated(defaults.tree):
+        clones = _of_folder(defaults.tree, defaults)
+    else:
+        clones = [
+            Clone(name, replace(defaults, tree_name=name)) for name in sorted(shelf.trees(defaults), key=natural_key)
+        ]
+    if not clones:
+        raise UserError(
+            f"{place or 'batch'}: no clones. Give a sample sheet, a folder of trees (-t), or a file with many trees."
+        )
+    if len(clones) > MOST_CLONES:
+        raise UserError(f"{place}: {len(clones):,} clones; the limit is {MOST_CLONES:,}.")
+    # Reports get copied to disks that ignore case.
+    owners = {"index": "the page that compares the clones"}
+    for clone in clones:
+        if clone.stem.casefold() in owners:
+            raise UserError(
+                f"{place}: sample {clone.name!r} and {owners[clone.stem.casefold()]} would share a file. Rename it."
+            )
+        owners[clone.stem.casefold()] = f"sample {clone.name!r}"
+    return clones
+
+
+def _of_folder(folder: Path, defaults: Sources) -> list[Clone]:
+    files = [file for file in folder.iterdir() if suffix_of(file) in _TREE_SUFFIXES and not file.name.startswith(".")]
+    inputs = [path.resolve() for path in defaults.files()]
+    trees = sorted((file for file in files if file.resolve() not in inputs), key=lambda file: natural_key(file.name))
+    return [Clone(stem_of(file), replace(defaults, tree=file)) for file in trees]
+
+
+def _of_sheet(sheet: Path, defaults: Sources) -> list[Clone]:
+    rows = [(line, row) for line, row in read_rows(sheet) if not row[0].startswith("#")]
+    start = next((place for place, (_, row) in enumerate(rows) if "sample" in map(str.lower, row)), None)
+    if start is None:
+        raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")
+    header = [name.lower() for name in rows[start][1]]
+    named = [name for name in header if name]
+    if unknown := [name for name in named if name not in COLUMNS or named.count(name) > 1]:
+        raise UserError(f"{sheet}: unknown or repeated columns: {examples(unknown)}. They can be {', '.join(COLUMNS)}.")
+    return [_of_row(sheet, line, header, row, defaults) for line, row in rows[start + 1 :]]
+
+
+def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) -> Clone:
+    if any(row[len(header) :]):
+        raise UserError(f"{sheet}, line {line}: {len(row)} fields where the header has {len(header)}.")
+    fields = dict(zip(header, row, strict=False))
+    if not fields.get("sample"):
+        raise UserError(f"{sheet}, line {line}: the sample has no name.")
+
+    def paths(column: str) -> tuple[Path, ...]:
+        """Several files are set apart by semicolons."""
+        typed = (part.strip() for part in fields.get(column, "").split(";"))
+        return tuple(sheet.parent / Path(part.replace("\\", "/")).expanduser() for part in typed if part not in MISSING)
+
+    if several := [column for column in ("expression", "tree") if len(paths(column)) > 1]:
+        raise UserError(f"{sheet}, line {line}: {several[0]} must be one file.")
+    sources = replace(
+        defaults,
+        expression=next(iter(paths("expression")), defaults.expression),
+        tree=next(iter(paths("tree")), defaults.tree),
+        metadata=paths("metadata") or defaults.metadata,
+        signatures=paths("signatures") or defaults.signatures,
+        tree_name=fields.get("tree_name") or defaults.tree_name,
+    )
+    return Clone(fields["sample"], sources)

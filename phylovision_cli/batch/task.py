@@ -1,0 +1,65 @@
+"""One clone's analysis, as a worker runs it."""
+
+import pickle
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from phylovision_cli import pipeline
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
+from phylovision_cli.model.notes import Note
+from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.settings import ReportOptions, Settings, Sources
+from phylovision_cli.outputs.destination import Destination
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["done", "skipped", "failed"]
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Small enough to send to any worker. The clone's data wait in `parcel`, on a disk that the workers share."""
+
+    name: str
+    parcel: Path
+    sources: Sources
+    settings: Settings
+    report: ReportOptions
+    inputs: list[dict[str, Any]]
+    destination: Destination
+
+    def pack(self, dataset: Dataset, notes: list[Note]) -> None:
+        with self.parcel.open("wb") as stream:
+            pickle.dump((dataset, notes), stream, protocol=5)
+
+
+def run_task(task: Task) -> Outcome:
+    try:
+        if not task.parcel.exists():
+            raise UserError("The worker cannot see the output folder. It must be on a disk that all workers share.")
+        with task.parcel.open("rb") as stream:
+            dataset, notes = pickle.load(stream)
+        progress = Progress()
+        progress.notes.all.extend(notes)
+        pipeline.finish(dataset, task.sources, task.inputs, task.settings, task.report, task.destination, progress)
+    except Exception as error:  # whatever goes wrong must cost only this clone
+        return failure(error)
+    return Outcome("done")
+
+
+def failure(error: Exception) -> Outcome:
+    if isinstance(error, UserError):
+        return Outcome("failed", str(error))
+    if isinstance(error, MemoryError):
+        return Outcome("failed", OUT_OF_MEMORY)
+    traceback.print_exception(error)
+    return Outcome("failed", f"A fault in phylovision ({type(error).__name__}: {error}).")
+
+
+def worker_died(how: str = "") -> Outcome:
+    return Outcome("failed", f"Its worker died{how}. The usual cause is too little memory or time.")
