@@ -21,7 +21,7 @@ from phylovision_cli.outputs.tables import write_table
 _COMPARED = ("signatures", "genes", "modules", "module_genes", "enrichment", "plasticity")
 _SIGNATURES_SHOWN = 60
 _GENES_SHOWN = 2000
-_FOLDERS = re.compile(r"(?<![\w<])(?:[A-Za-z]:)?[^\s'\"(]*[/\\](?=[^\s/\\])")
+_FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
 
 
 def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: ReportOptions, index: Destination) -> None:

@@ -4,8 +4,9 @@ import multiprocessing
 import signal
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
 from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
 
@@ -14,16 +15,19 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 
 def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
     _CONTEXT.set_forkserver_preload([run_task.__module__])
-    pool = ThreadPoolExecutor(jobs)
-    try:
+    with ThreadPoolExecutor(jobs) as pool:
         futures = {pool.submit(_in_own_process, task): task for task in tasks}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in multiprocessing.active_children():
-            process.terminate()
-        pool.shutdown()
+        try:
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            running = [future for future in futures if not future.cancel()]
+            # A process may be starting just now, so one round is not enough.
+            told: set[BaseProcess] = set()
+            while wait(running, timeout=0.05).not_done:
+                for process in set(multiprocessing.active_children()) - told:
+                    process.terminate()
+                    told.add(process)
 
 
 def _in_own_process(task: Task) -> Outcome:

@@ -1,5 +1,6 @@
 """Tables with a row for each cell: metadata, proteins, embeddings."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def read_cell_table(path: Path, cells: pd.Index, notes: Notes, *, either_way_rou
 
 def possible_cell_names(path: Path) -> pd.Index:
     """Every field that could name a cell, for settling which way round a matrix is."""
-    return pd.Index(sorted({field for _, row in read_rows(path) for field in row if not is_number(field)} - MISSING))
+    return pd.Index(
+        sorted({field for _, row in read_rows(path)[1:] for field in row if not is_number(field)} - MISSING)
+    )
 
 
 def _cells_in_rows(rows: list[tuple[int, Row]], cells: pd.Index) -> list[tuple[int, Row]]:
@@ -76,16 +79,19 @@ def _name_column(path: Path, rows: list[tuple[int, Row]], width: int, cells: pd.
 def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: int) -> _Layout:
     """The header is the last row above the data. Rows of other cells may come before the first of ours."""
     sample = [_padded(row, width) for _, row in rows[first_cell : first_cell + 5000]]
-    columns = [set(column) for column in zip(*sample, strict=True)]
-    numeric = [all(is_number(field) for field in column - MISSING) for column in columns]
+    columns = {place: set(column) - MISSING for place, column in enumerate(zip(*sample, strict=True)) if place != key}
+    numeric = [place for place, column in columns.items() if column and all(map(is_number, column))]
+    patterns = {_pattern(row[key]) for row in sample}
 
-    def is_data(row: Row) -> bool:
+    def is_data(row: Row, is_first: bool) -> bool:
         if len(row) != width or not row[key]:
             return False
-        fields = [(place, field) for place, field in enumerate(row) if place != key and field not in MISSING]
-        return any(is_number(field) if numeric[place] else field in columns[place] for place, field in fields)
+        if _pattern(row[key]) in patterns or (numeric and all(is_number(row[place]) for place in numeric)):
+            return True
+        # In the first row labels do not tell, since a column of tumor and normal may well be headed tumor.
+        return not is_first and all(row[place] in column for place, column in columns.items())
 
-    start = next((place for place, (_, row) in enumerate(rows[:first_cell]) if is_data(row)), first_cell)
+    start = next((place for place, (_, row) in enumerate(rows[:first_cell]) if is_data(row, place == 0)), first_cell)
     above = [row for _, row in rows[:start]]
     if not above:
         return _Layout(None, rows)
@@ -93,6 +99,11 @@ def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: 
     fullness = [min(n_filled(row) + (not row[0]), width) + (len(row) == width - 1 > 1) for row in above]
     place = int(np.argmax(fullness))
     return _Layout(above[place], rows[place + 1 :])
+
+
+def _pattern(name: str) -> str:
+    """What names of one kind share: `AAAA-0` for a barcode."""
+    return re.sub("[0-9]+", "0", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", name)))
 
 
 def _as_frame(path: Path, layout: _Layout, width: int, key: int, notes: Notes) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from phylovision_cli.inputs.delimited import Row, read_rows
@@ -71,12 +71,11 @@ def split_weight(field: str) -> tuple[str, float]:
 
 def read_modules(path: Path) -> list[WrittenSet]:
     """GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none."""
-    if suffix_of(path) == ".gmt":
-        return read_gmt(path)
-    rows = [row for _, row in read_rows(path)]
-    header = [field.lower() for field in rows[0]]
-    if "module" not in header and max(map(len, rows)) > 2:
-        return read_gmt(path)
+    rows = [] if suffix_of(path) == ".gmt" else [row for _, row in read_rows(path)]
+    header = [field.lower() for field in rows[0]] if rows else []
+    if "module" not in header and max(map(len, rows), default=3) > 2:
+        # Their scores are called module_<name>, which a run's own modules.gmt already is.
+        return [replace(one, name=one.name.removeprefix("module_")) for one in read_gmt(path)]
     column = header.index("module") + (len(header) < len(rows[-1])) if "module" in header else 1
     members: dict[str, dict[str, float]] = {}
     for row in rows["module" in header :]:

@@ -15,6 +15,7 @@ from phylovision_cli.model.errors import UserError
 
 LARGEST_WHOLE_FILE = 2**30
 _SAMPLE_BYTES = 2**22
+_ENCODINGS = ("utf_16", "utf_8", "cp1252")
 _NON_ASCII = bytes(range(128, 256))
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
@@ -55,7 +56,9 @@ def _encoding(path: Path) -> str:
     with xopen(path, "rb", threads=0) as stream:
         # The blank keeps a short file whole; a longer sample must not end inside a character.
         sample = (stream.read(_SAMPLE_BYTES) + b"  ")[:_SAMPLE_BYTES].rstrip(_NON_ASCII)
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # Text that is valid UTF-8 is nearly always that, though the library may find it likelier as Windows-1252.
+    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=1.0)
+    match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UserError(f"{path}: this is not a text file in UTF-8, UTF-16 or Windows-1252.")
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding

@@ -3,6 +3,7 @@
 `uns["phylovision"]` holds the format version, the tree, the tables, and a JSON manifest with every name as typed.
 """
 
+import io
 import json
 import warnings
 import zlib
@@ -27,7 +28,33 @@ from phylovision_cli.model.variable import Variable
 
 FORMAT_VERSION = 1
 FILE_NAME = "results.h5ad"
+MOST_SCORE_COLUMNS = 1000
+"""More are stored as one array, since a frame takes a millisecond for each column, to write and to open."""
 _OBSM_KEYS = {"UMAP": "X_umap", "t-SNE": "X_tsne", "PCA": "X_pca_2d", "Latent": "X_latent_2d"}
+
+
+class _LateFailure(io.FileIO):
+    """Raises the error of a failed write only on closing, because HDF5 crashes the process when the disk fills."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and self._error is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self._error else super().truncate(size)
+
+    def close(self) -> None:
+        super().close()
+        error, self._error = self._error, None
+        if error:
+            raise error
 
 
 def write_results(results: Results, path: Path) -> None:
@@ -35,7 +62,10 @@ def write_results(results: Results, path: Path) -> None:
     embedding_keys = _keys((_OBSM_KEYS.get(name, name) for name in findings.embeddings), nested=False)
     matrix_keys = _keys(findings.matrices, nested=False)
     obsm = dict(zip(embedding_keys, findings.embeddings.values(), strict=True))
-    obsm |= {f"{family}_scores": _storable(scores).set_axis(cells) for family, scores in findings.scores.items()}
+    for family, scores in findings.scores.items():
+        is_frame = scores.shape[1] <= MOST_SCORE_COLUMNS
+        obsm[f"{family}_scores"] = _storable(scores).set_axis(cells) if is_frame else scores.to_numpy()
+    names = {f"{family}_names": scores.columns.to_numpy(dtype=object) for family, scores in findings.scores.items()}
     if "latent" in findings.matrices:
         obsm["X_pca" if "PCA" in findings.embeddings else "X_latent"] = findings.matrices["latent"]
     own = {
@@ -47,14 +77,15 @@ def write_results(results: Results, path: Path) -> None:
     if results.tree is not None:
         own["tree"] = {"parent": results.tree.parent, "length": results.tree.length}
     obs = _storable(pd.DataFrame({one.name: one.values for one in findings.variables}, index=range(len(cells))))
-    data = anndata.AnnData(obs=obs.set_axis(cells), var=_var(results), obsm=obsm, uns={"phylovision": own})
+    data = anndata.AnnData(obs=obs.set_axis(cells), var=_var(results), obsm=obsm, uns={"phylovision": own, **names})
     if expression is not None:
         data.X = sparse.csc_matrix(with_values(expression.logged, expression.logged.data.astype(np.float32)))
         if expression.counts is not None:
             data.layers["counts"] = sparse.csc_matrix(expression.counts)
-    # HDF5 1.8 lifts the limit of about 4,000 columns a frame. Slashes are kept so that names stay as they were typed.
+    # Slashes are kept so that names stay as they were typed.
     with (
-        h5py.File(path, "w", libver=("v108", "v108")) as file,
+        _LateFailure(path, "w+") as stream,
+        h5py.File(stream, "w") as file,
         anndata.settings.override(disallow_forward_slash_in_h5ad=False, allow_write_nullable_strings=True),
         warnings.catch_warnings(action="ignore", category=FutureWarning),
     ):
@@ -68,7 +99,7 @@ def _manifest(results: Results, embedding_keys: list[str], matrix_keys: list[str
             {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
             for one in findings.variables
         ],
-        "scores": {family: list(scores.columns) for family, scores in findings.scores.items()},
+        "scores": list(findings.scores),
         "tables": {name: list(table.columns) for name, table in findings.tables.items()},
         "embeddings": dict(zip(findings.embeddings, embedding_keys, strict=True)),
         "matrices": dict(zip(findings.matrices, matrix_keys, strict=True)),
@@ -147,7 +178,7 @@ def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Res
     obs = _named(data.obs, [one["name"] for one in manifest["variables"]])
     findings = Findings(
         tuple(_variable(obs[one["name"]], **one) for one in manifest["variables"]),
-        {family: _named(data.obsm[f"{family}_scores"], names) for family, names in manifest["scores"].items()},
+        {family: _scores(data, family) for family in manifest["scores"]},
         {name: data.obsm[key] for name, key in manifest["embeddings"].items()},
         {name: own["matrices"][key] for name, key in manifest["matrices"].items()},
         {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()},
@@ -163,6 +194,10 @@ def _order_checksum(cells: pd.Index) -> int:
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return table[_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _scores(data: Any, family: str) -> pd.DataFrame:
+    return pd.DataFrame(np.asarray(data.obsm[f"{family}_scores"]), columns=list(data.uns[f"{family}_names"]))
 
 
 def _variable(values: pd.Series, kind: str, **fields: Any) -> Variable:

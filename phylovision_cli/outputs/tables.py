@@ -1,8 +1,10 @@
 """The text files of a results folder."""
 
+import csv
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.results import Results
@@ -19,11 +21,20 @@ def as_text_cell(text: str) -> str:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    safe = table.set_axis([as_text_cell(str(name)) for name in table.columns], axis=1)
-    for place, dtype in enumerate(safe.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(place, safe.iloc[:, place].map(lambda value: as_text_cell(str(value)), na_action="ignore"))
-    safe.to_csv(path, sep="\t", index=False, float_format="%.10g", lineterminator="\n")
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerow(as_text_cell(str(name)) for name in table.columns)
+        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+
+
+def _cells(column: pd.Series) -> list[str]:
+    """Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables."""
+    codes, values = pd.factorize(column)
+    if pd.api.types.is_float_dtype(column):
+        texts = [f"{value:.10g}" for value in values.tolist()]
+    else:
+        texts = [as_text_cell(str(value)) for value in values]
+    return list(np.array([*texts, ""], dtype=object)[codes])
 
 
 def write_tables(results: Results, folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.graph.quadratic_form import QuadraticForm
+from phylovision_cli.analysis.graph.blocks import Block, QuadraticForm, dense_blocks
 from phylovision_cli.analysis.ranks import standardised
 from phylovision_cli.model.arrays import Array, Sparse
 
@@ -32,6 +32,10 @@ class Graph:
     def pair_form(self) -> QuadraticForm:
         """x'Sx."""
         return QuadraticForm(self.pair_weights)
+
+    @cached_property
+    def weight_blocks(self) -> list[Block]:
+        return dense_blocks(self.weights)
 
     @cached_property
     def _mean_squared_difference(self) -> QuadraticForm:

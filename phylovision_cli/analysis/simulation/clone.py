@@ -23,7 +23,7 @@ from phylovision_cli.model.tree import Tree
 HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
 PROGRAM_GENES = 30
 TISSUES = ("primary", "liver", "lymph node")
-_COLLAPSED_SHARE = 0.35
+_COLLAPSED_SHARE = 0.45
 _IN_TRANSIT = 0.1
 
 
@@ -31,9 +31,8 @@ def simulate_clone(simulation: Simulation, name: str = "cell", shuffled: Contain
     """Cells are called after `name`. The programs in `shuffled` vary as much as ever, but are not inherited."""
     random = random_stream(simulation.seed, "clone")
     tree, is_fast = grow_tree(simulation.cells, random, fast_clade=True)
-    tree = collapse_edges(
-        tree, (random.random(tree.n_nodes) < _COLLAPSED_SHARE) & (tree.leaf_count < simulation.cells / 10)
-    )
+    in_small_clade = tree.leaf_count[tree.parent] < max(simulation.cells / 20, 12)
+    tree = collapse_edges(tree, in_small_clade & (random.random(tree.n_nodes) < _COLLAPSED_SHARE))
     names = [f"{name}-{number:0{len(str(simulation.cells))}d}" for number in random.permutation(simulation.cells) + 1]
     tree = replace(tree, length=np.round(tree.length, 8), leaf_names=tuple(names))
 

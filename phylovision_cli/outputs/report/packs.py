@@ -21,6 +21,8 @@ _PACK_VALUES = 150_000
 _PACK_SCORES = 16
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
+_ALWAYS_OF_USE = {"signature": 10, "variability": 3}
+"""So many of the first count as significant."""
 _NAMING_GENES = ("module_genes", "change_genes")
 
 
@@ -94,10 +96,10 @@ def _matrix_packs(results: Results) -> Iterator[Pack]:
 
 def _score_packs(results: Results, family: str) -> Iterator[Pack]:
     scores, tables = results.findings.scores[family], results.findings.tables
-    order, n_significant = np.arange(scores.shape[1]), scores.shape[1]
+    order, n_significant = np.arange(scores.shape[1]), _ALWAYS_OF_USE.get(family, scores.shape[1])
     if family == "signature":
         order = scores.columns.get_indexer(tables["signatures"]["signature"])
-        n_significant = (tables["signatures"]["fdr"] < SIGNIFICANT_FDR).sum()
+        n_significant = max(n_significant, (tables["signatures"]["fdr"] < SIGNIFICANT_FDR).sum())
     genes = tables.get(f"{family}_genes")
     rows = None if genes is None else genes.groupby(family, observed=True).indices
 

@@ -29,6 +29,11 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
         findings,
         variables=tuple(one for one in findings.variables if one.name not in hidden),
         tables={name: _without(table, hidden) for name, table in findings.tables.items()},
+        scores={
+            family: scores
+            for family, scores in findings.scores.items()
+            if options.report_expression or family != "variability"
+        },
         matrices={name: matrix for name, matrix in findings.matrices.items() if name.partition(":")[2] not in hidden},
     )
     settings = {

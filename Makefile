@@ -1,0 +1,58 @@
+PYTHON ?= python3
+# The folder of public data, for the benchmarks. Without it they use simulations alone.
+DATA ?= ../shared/data
+BIN := .venv/bin
+PEERS := benchmarks/.work/peers
+
+.PHONY: demo test lint format bench bench-browser calibration pictures
+
+demo: $(BIN)/phylovision
+	$(BIN)/phylovision run -e example_data/expression.tsv.gz -t example_data/tree.nwk \
+		-m example_data/metadata.tsv -s example_data/signatures.gmt \
+		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
+
+test: .venv/dev-installed
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/dev-installed templates/node_modules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm --prefix templates run check
+
+format: .venv/dev-installed templates/node_modules
+	$(BIN)/ruff format .
+	npm --prefix templates run format
+
+bench: $(BIN)/phylovision $(PEERS)/installed
+	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python --data $(DATA)
+
+bench-browser: .venv/dev-installed
+	$(BIN)/python -m benchmarks.browser
+
+calibration: $(BIN)/phylovision
+	$(BIN)/python -m benchmarks.calibration --data $(DATA)
+
+pictures: demo .venv/dev-installed
+	$(BIN)/python -m docs.pictures.take demo/example.html
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(BIN)/phylovision: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[cluster,dev]"
+	touch $@
+
+templates/node_modules: templates/package-lock.json
+	npm --prefix templates ci
+	touch $@
+
+$(PEERS)/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@

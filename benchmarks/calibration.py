@@ -1,0 +1,91 @@
+"""How often the tests find something when the cells are shuffled on the tree, so that nothing is heritable."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks.datasets import print_table, real, simulated
+from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.graph.stage import find_neighbours
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.metadata.stage import score_variables
+from phylovision_cli.analysis.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.modules.residuals import default_model, residuals_under, tested_genes
+from phylovision_cli.analysis.signatures.stage import score_signatures
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.analysis.workers import Workers
+from phylovision_cli.inputs.assemble import read_dataset
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings, Sources
+
+
+def study_of(files):
+    dataset = read_dataset(Sources(files.expression, files.tree, (files.signatures,), (files.metadata,)), Notes())
+    return find_neighbours(
+        Study(dataset, Settings(), Workers(Settings().threads), Notes(), Findings(dataset.variables))
+    )
+
+
+def shuffled(graph, groups, random):
+    """The graph with its cells dealt out again within each group."""
+    order = np.arange(graph.n_cells)
+    for group in range(len(groups)):
+        members = np.flatnonzero(groups.codes == group)
+        order[members] = random.permutation(members)
+    return Graph(graph.share[order][:, order], graph.weights[order][:, order])
+
+
+def passing_genes(study, graph, model, test, within):
+    residuals, genes = residuals_under(model, study.expression), tested_genes(study.expression, model)
+    return (gene_statistics(residuals, genes, graph, within, test, study.workers)["fdr"] <= SIGNIFICANT_FDR).sum()
+
+
+def gene_rows(name, study, shuffles):
+    everyone, model = Groups.single(study.n_cells), default_model(study.expression)
+    column = study.grouping_column()
+    cases = [
+        (f"`{model}` (default)", model, "permutation", everyone),
+        ("`--model bernoulli`", "bernoulli", "permutation", everyone),
+        ("`--gene-test hotspot`", model, "hotspot", everyone),
+        (f"`--within {column.name}`", model, "permutation", Groups.of(column.values).with_missing_as_a_group()),
+    ]
+    for label, *case in cases:
+        random = np.random.default_rng(0)
+        counts = [passing_genes(study, shuffled(study.graph, case[-1], random), *case) for _ in range(shuffles)]
+        real_count = passing_genes(study, study.graph, *case)
+        yield [name, label, real_count, f"{np.mean(counts):.2f}", f"{np.mean(np.array(counts) > 0):.0%}"]
+
+
+def other_rows(name, study, shuffles):
+    random, everyone = np.random.default_rng(0), Groups.single(study.n_cells)
+    for table, stage in (("signatures", score_signatures), ("metadata", score_variables)):
+        studies = (
+            replace(study, graph=shuffled(study.graph, everyone, random), settings=Settings(seed=seed))
+            for seed in range(shuffles)
+        )
+        tests = pd.concat([stage(one).findings.tables[table] for one in studies])
+        shares = (f"{(tests['p_value'] < level).mean():.3f}" for level in (0.05, 0.01))
+        yield [name, table, len(tests), *shares, f"{(tests['fdr'] < SIGNIFICANT_FDR).sum() / shuffles:.2f}"]
+
+
+@click.command(help=__doc__)
+@click.option("--data", type=Path, help="The folder of public data. Without it, a simulation is used.")
+@click.option("--shuffles", default=100, show_default=True)
+def main(data, shuffles):
+    genes, others = [], []
+    for files in (real(data) if data else []) or [simulated(600, genes=4000)]:
+        with threadpool_limits(1):
+            study = study_of(files)
+            genes += gene_rows(files.name, study, shuffles)
+            others += other_rows(files.name, study, shuffles)
+    print_table(["Data", "Test", "Genes on the real tree", "Genes a shuffle", "Shuffles with any"], genes)
+    print_table(["Data", "Table", "Tests", "p < 0.05", "p < 0.01", "At FDR 0.05, a shuffle"], others)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""The data that the benchmarks share. Simulations are made once, in a work folder."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "benchmarks" / ".work"
+PHYLOVISION = [sys.executable, "-m", "phylovision_cli"]
+
+
+@dataclass(frozen=True)
+class Files:
+    name: str
+    expression: Path
+    tree: Path
+    metadata: Path
+    signatures: Path
+
+    def options(self):
+        return ["-e", self.expression, "-t", self.tree, "-m", self.metadata, "-s", self.signatures]
+
+
+def simulated(cells, genes=16_000, sets=50):
+    """Eight of the sets are planted, and the rest random."""
+    folder = WORK / f"simulated-{cells}-{genes}-{sets}"
+    if not folder.exists():
+        sizes = ["--cells", cells, "--genes", genes, "--sets", sets - 8]
+        subprocess.run([*PHYLOVISION, "simulate", *map(str, sizes), "-o", folder], check=True)
+    names = ("expression.h5ad", "tree.nwk", "metadata.tsv", "signatures.gmt")
+    return Files(f"{cells:,} cells, {sets:,} sets", *(folder / name for name in names))
+
+
+def real(folder):
+    """The public data sets that `folder` holds, as docs/benchmarks.md describes it."""
+    hallmark = folder / "signatures" / "h.all.v5.2.symbols.gmt"
+    names = {"CP007": ("cp007/expression.tsv.gz", "cp007/tree.nwk.gz", "cp007/metadata.tsv.gz")}
+    for tumour in ("3726_NT_T1", "3513_NT_T4"):
+        names[tumour] = tuple(f"kp_tracer/{tumour}.{end}" for end in ("lognorm.tsv.gz", "nwk", "meta.tsv"))
+    found = (Files(name, *(folder / file for file in files), hallmark) for name, files in names.items())
+    return [files for files in found if files.expression.exists()]
+
+
+def print_table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

@@ -1,0 +1,116 @@
+"""Seconds and peak memory of phylovision and the published tools, one after another on the same data and cores."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.datasets import PHYLOVISION, WORK, print_table, real, simulated
+from phylovision_cli.model.settings import allotted_cores
+
+PEER_CELLS = 5000
+"""Past this the peers take too long."""
+MELLON_CELLS = 10_000
+
+
+@dataclass(frozen=True)
+class Run:
+    total: float
+    gigabytes: float
+    stages: dict
+    folder: Path
+
+
+def measured(command):
+    """Wall seconds, and the peak memory of the largest process."""
+    started = time.perf_counter()
+    with (WORK / "last.log").open("w") as log:
+        process = subprocess.Popen([*map(str, command)], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit((WORK / "last.log").read_text()[-3000:])
+    return time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def run_ours(files):
+    page = WORK / "reports" / f"{files.expression.parent.name}.html"
+    total, gigabytes = measured([*PHYLOVISION, "run", *files.options(), "-o", page, "--force"])
+    folder = page.with_name(f"{page.stem}_data")
+    return Run(total, gigabytes, json.loads((folder / "run.json").read_text())["seconds"], folder)
+
+
+def run_peer(python, tool, ours):
+    out = WORK / "peer.json"
+    _, gigabytes = measured([python, Path(__file__).with_name("peers.py"), tool, ours.folder, allotted_cores(), out])
+    stages = json.loads(out.read_text())
+    return Run(sum(stages.values()), gigabytes, stages, ours.folder)
+
+
+def against_peers(name, ours, python):
+    hotspot, palantir = (run_peer(python, tool, ours) for tool in ("hotspot", "palantir"))
+    pairs = [
+        ("Modules", ours.stages["neighbours"] + ours.stages["modules"], "Hotspot", hotspot.total, hotspot.gigabytes),
+        ("Density", ours.stages["density"], "Palantir, Mellon", palantir.total, palantir.gigabytes),
+        ("Whole run", ours.total, "both", hotspot.total + palantir.total, max(hotspot.gigabytes, palantir.gigabytes)),
+    ]
+    for tool, run in (("Hotspot", hotspot), ("Palantir, Mellon", palantir)):
+        print(f"{name}, {tool}: " + ", ".join(f"{step} {seconds:.1f} s" for step, seconds in run.stages.items()))
+    return [
+        [name, what, f"{own:.1f}", peer, f"{theirs:.1f}", f"{theirs / own:.1f}", f"{gigabytes:.1f}"]
+        for what, own, peer, theirs, gigabytes in pairs
+    ]
+
+
+def recovery(files, run):
+    """Planted heritable genes found, their modules' adjusted Rand index, and NaN in per-cell and per-gene results."""
+    truth = files.expression.with_name("truth_genes.tsv")
+    if not truth.exists():
+        return ["", "", ""]
+    genes, cells = (pd.read_csv(run.folder / name, sep="\t") for name in ("genes.tsv", "cells.tsv"))
+    planted = genes.merge(pd.read_csv(truth, sep="\t")).query("program.str.match('heritable|liver', na=False)")
+    rand = adjusted_rand_score(planted["program"], planted["module"].fillna(0))
+    nans = cells.isna().sum().sum() + genes[["c", "z", "p_value", "fdr"]].isna().sum().sum()
+    return [f"{(planted['fdr'] <= 0.05).mean():.0%}", f"{rand:.2f}", nans]
+
+
+@click.command(help=__doc__)
+@click.option("--peers", type=Path, help="The Python of the peers' environment.")
+@click.option("--data", type=Path, help="The folder of public data, for CP007.")
+@click.option("--cells", default="5000,50000,100000", show_default=True)
+def main(peers, data, cells):
+    WORK.mkdir(exist_ok=True)
+    sizes = [int(size) for size in cells.split(",")]
+    small = [*(real(data)[:1] if data else []), *(simulated(size) for size in sizes if size <= PEER_CELLS)]
+    others = [simulated(PEER_CELLS, sets=10_000), *(simulated(size) for size in sizes if size > PEER_CELLS)]
+    runs, ratios = {}, []
+    for files in small + others:
+        runs[files] = run_ours(files)
+        if peers and files in small:
+            ratios += against_peers(files.name, runs[files], peers)
+    print(f"\n{allotted_cores()} cores\n")
+    print_table(["Data", "Stage", "Our s", "Peer", "Peer s", "Ratio", "Peer GB"], ratios)
+    first = runs[simulated(min(sizes))]
+    stages = dict.fromkeys(stage for run in runs.values() for stage in run.stages)
+    rows = [[stage, *(f"{run.stages.get(stage, 0):.1f}" for run in runs.values())] for stage in stages]
+    rows.append(["**whole run**", *(f"{run.total:.1f}" for run in runs.values())])
+    rows.append([f"ratio to {min(sizes):,} cells", *(f"{run.total / first.total:.2f}" for run in runs.values())])
+    rows.append(["peak GB", *(f"{run.gigabytes:.1f}" for run in runs.values())])
+    checks = zip(*(recovery(files, run) for files, run in runs.items()), strict=True)
+    names = ("planted genes found", "modules' Rand index", "NaN")
+    rows += [[name, *values] for name, values in zip(names, checks, strict=True)]
+    print_table(["Seconds", *(files.name for files in runs)], rows)
+    if peers:
+        correlation = run_peer(peers, "mellon", run_ours(simulated(MELLON_CELLS))).stages["correlation"]
+        print(f"Density with landmarks against Mellon's, at {MELLON_CELLS:,} cells: r = {correlation:.4f}")
+
+
+if __name__ == "__main__":
+    main()

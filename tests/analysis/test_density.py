@@ -1,0 +1,179 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, sparse, special, stats
+from scipy.spatial.distance import cdist
+
+from phylovision_cli.analysis.density.diffusion import diffusion_map
+from phylovision_cli.analysis.density.log_density import log_density
+from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
+from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
+from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run
+from tests.trees import random_tree
+
+
+def blobs(*sizes, apart=0.0, dimensions=4):
+    points = np.random.default_rng(0).normal(size=(sum(sizes), dimensions))
+    return points + apart * np.repeat(np.arange(len(sizes)), sizes)[:, None]
+
+
+def slow_transitions(points):
+    distances = cdist(points, points) + np.diag(np.full(len(points), np.inf))
+    ordered = np.sort(distances, axis=1)
+    affinity = np.exp(-distances / ordered[:, [9]]) * (distances <= ordered[:, [29]])
+    return (affinity + affinity.T) / (affinity + affinity.T).sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("sizes", [[300], [250, 60, 60]], ids=["connected", "three pieces"])
+def test_the_diffusion_map_holds_the_leading_eigenvectors(sizes):
+    points = blobs(*sizes, apart=100)
+    found, transitions = diffusion_map(*nearest_cells(points, 30), 0), slow_transitions(points)
+    np.testing.assert_allclose(found.transitions.toarray(), transitions, atol=1e-12)
+    expected = np.sort(np.linalg.eigvals(transitions).real)[::-1][: 19 + len(sizes)]
+    np.testing.assert_allclose(found.eigenvalues, expected, atol=1e-7)
+    np.testing.assert_allclose(transitions @ found.components, found.components * expected, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(found.components, axis=0), 1)
+
+
+def test_log_density_maximises_its_objective():
+    points = blobs(60, 30, apart=3)
+    distances = cdist(points, points)
+    radius = np.sort(distances, axis=1)[:, 1]
+    volume = np.pi**2 / special.gamma(3) * radius**4
+    scaled = np.sqrt(5) * distances / np.exp(np.log(radius).mean() + 3)
+    root = np.linalg.cholesky((1 + scaled + scaled**2 / 3) * np.exp(-scaled) + 1e-6 * np.eye(90))
+    mean = np.percentile(-np.log(volume), 1) - 10
+
+    def loss(z):
+        f = mean + root @ z
+        return z @ z / 2 - (f - volume * np.exp(f)).sum(), z - root.T @ (1 - volume * np.exp(f))
+
+    best = optimize.minimize(loss, np.zeros(90), jac=True, tol=1e-10).x
+    np.testing.assert_allclose(log_density(points, 0), mean + root @ best, atol=5e-3)
+
+
+def test_landmarks_come_close_to_the_full_process():
+    points = diffusion_map(*nearest_cells(blobs(900, 500, apart=2), 30), 0).components
+    assert np.corrcoef(log_density(points, 0, landmarks=300), log_density(points, 0))[0, 1] > 0.98
+
+
+def test_variability_and_change_scores_equal_the_dense_formulas():
+    expression, points = random_expression(150, 300), blobs(150)
+    neighbours, distances = nearest_cells(points, 30)
+    imputed = np.linalg.matrix_power(slow_transitions(points), 3) @ expression.logged.toarray()
+    squares = (imputed[neighbours[:, :15]] - imputed[:, None]) ** 2
+    expected = (squares / squares.sum(axis=2, keepdims=True)).max(axis=1)
+    found = LocalVariability(expression.logged, diffusion_map(neighbours, distances, 0).transitions, neighbours)
+    np.testing.assert_allclose(found.of(np.array([7, 200])), expected[:, [7, 200]], rtol=2e-2, atol=1e-6)
+    density, groups = points[:, 0] * 3, np.array([np.ones(150, bool), points[:, 1] > 0])
+    weights = np.exp(-np.maximum(density, np.percentile(density, 5))) * groups
+    scores = (weights / weights.sum(axis=1, keepdims=True)) @ expected
+    np.testing.assert_allclose(found.weighted_sums(rarity_weights(density, groups)), scores.T, rtol=2e-3)
+
+
+def test_distance_to_relatives_is_relative_to_all_cells():
+    graph, points = tree_graph(random_tree(80, 0), 6), blobs(80)
+    squares = cdist(points, points) ** 2
+    expected = np.sqrt((graph.weights.toarray() * squares).sum(axis=1) / (squares.sum(axis=1) / 79))
+    np.testing.assert_allclose(distance_to_relatives(points, graph), expected)
+
+
+def test_a_clade_of_rare_cells_is_found_and_none_by_chance():
+    tree, random = random_tree(400, 0), np.random.default_rng(0)
+    node = int(np.argmin(np.abs(tree.leaf_count - 25)))
+    density = random.normal(size=400)
+    chance = [rare_clades(tree, random.permutation(density), random)["p_value"][0] for _ in range(40)]
+    assert np.mean(np.array(chance) < 0.05) <= 0.1
+    density[tree.first_leaf[node] : tree.first_leaf[node] + tree.leaf_count[node]] -= 10
+    best = rare_clades(tree, density, random).iloc[0]
+    assert (best["node"], best["rare_share"], best["p_value"]) == (node, 1, 1 / 500)
+
+
+def write_cells(path, counts, **slots):
+    cells = pd.Index([f"c{cell}" for cell in range(len(counts))], dtype=object)
+    obs, var = (
+        pd.DataFrame(slots.pop("obs", {}), index=cells),
+        pd.Index([f"G{g}" for g in range(counts.shape[1])], dtype=object),
+    )
+    anndata.AnnData(sparse.csr_matrix(counts), obs=obs, var=pd.DataFrame(index=var), **slots).write_h5ad(path)
+    return path
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thin_bridge_is_rarest_and_its_genes_rank_first(tmp_path, seed):
+    """Ten genes switch across the bridge, and the others vary as much in every cell."""
+    random = np.random.default_rng(seed)
+    stage = np.concatenate([np.zeros(400), np.linspace(0, 1, 32)[1:-1], np.ones(400)])
+    on_bridge = (stage > 0) & (stage < 1)
+    effects = np.zeros((len(stage), 200))
+    effects[:, :10] = 5 * np.outer(stage - 0.5, [1, -1] * 5)
+    effects[:, 10:] = random.normal(size=(len(stage), 4)) @ random.choice([-0.1, 0.1], (4, 190))
+    output = run(tmp_path / "r.html", "-e", write_cells(tmp_path / "e.h5ad", random.poisson(8 * np.exp(effects))))
+    density = output.table("cells", "cell")["log_density"][[f"c{cell}" for cell in range(len(stage))]].to_numpy()
+    assert density[on_bridge].mean() < np.percentile(density[~on_bridge], 5)
+    assert on_bridge[np.argmin(density)]
+    assert set(output.table("change_scores")["gene"][:9]) < {f"G{gene}" for gene in range(10)}
+    assert "Which states are rare" in output.summary and "transition" not in output.summary
+
+
+def test_the_planted_path_gives_pseudotime_and_two_fates(example):
+    cells = example.table("cells", "cell")
+    truth = pd.read_csv(EXAMPLE_DATA / "truth_cells.tsv", sep="\t", index_col="cell").loc[cells.index]
+    assert stats.pearsonr(cells["pseudotime"], truth["stage"]).statistic > 0.9
+    assert sorted(cells.filter(regex="^fate_fate")) == ["fate_fate A", "fate_fate B"]
+    np.testing.assert_allclose(cells["fate_fate A"] + cells["fate_fate B"], 1)
+    mature = truth["stage"] > 0.8
+    assert ((cells["fate_fate A"] > 0.5) == (truth["fate"] == "A"))[mature].mean() > 0.98
+    assert cells["fate_entropy"][mature].mean() < cells["fate_entropy"][truth["stage"] < 0.2].mean() / 2
+    assert {"all", "branch_fate A", "tissue=liver", "tree_cluster=1"} <= set(example.table("change_scores"))
+    assert "Which states are in transition" in example.summary
+
+
+def test_terminal_states_can_be_given(tmp_path):
+    ends = ["--terminal", "cell_type=fate B", "--terminal", "cell-001", "--terminal", "cell_type=fate A"]
+    output = run(tmp_path / "r.html", *EXAMPLE[:6], "--skip", "modules", "--start", "cell-002", *ends)
+    assert output.results.findings.facts["start_cell"] == "cell-002"
+    assert list(output.table("cells").filter(regex="^fate_")) == [
+        "fate_fate B",
+        "fate_cell-001",
+        "fate_fate A",
+        "fate_entropy",
+    ]
+
+
+def test_pseudotime_and_overlapping_branches_can_be_given(tmp_path):
+    time, names = np.linspace(0, 1, 120), [f"c{cell}" for cell in range(120)]
+    masks = pd.DataFrame({"early": time < 0.7, "late": time > 0.3}, index=pd.Index(names, dtype=object))
+    counts = random_expression(120, 60).counts.toarray()
+    file = write_cells(tmp_path / "e.h5ad", counts, obs={"t": time, "arm": ["x", "y"] * 60}, obsm={"masks": masks})
+    output = run(tmp_path / "r.html", "-e", file, "--pseudotime", "t", "--branches", "masks", "--branches", "arm")
+    cells = output.table("cells", "cell").loc[names]
+    np.testing.assert_allclose(cells["pseudotime"], time)
+    assert list(cells["branch_late"] == "on branch") == list(masks["late"])
+    assert {"branch_early", "branch_late", "branch_x", "branch_y"} <= set(output.table("change_scores"))
+    assert "must be one column of numbers" in refusal("check", "-e", file, "--pseudotime", "arm")
+    assert "no cell has arm=z. Values are 'x', 'y'" in refusal("check", "-e", file, "--start", "arm=z")
+
+
+@pytest.mark.parametrize("case", ["copies", "pieces", "few states", "30 cells"])
+def test_awkward_cells_give_finite_results_or_a_note(tmp_path, case):
+    counts = random_expression(160, 90).counts.toarray()
+    counts = {
+        "copies": counts[np.append(np.arange(160) % 100, [0] * 40)],
+        "pieces": np.vstack([(counts[:50] + 3) * (np.arange(90) // 30 == piece) for piece in range(3)]),
+        "few states": counts[np.arange(160) % 4],
+        "30 cells": counts[:30],
+    }[case]
+    file = write_cells(tmp_path / "e.h5ad", counts)
+    first, second = (run(tmp_path / f"{name}.html", "-e", file, "--start", "c1") for name in "ab")
+    assert_same_tables(first, second, tolerance=0)
+    cells = first.table("cells", "cell")
+    if case in ("copies", "pieces"):
+        assert np.isfinite(cells[["log_density", "pseudotime", "fate_entropy"]]).all(axis=None)
+        assert np.isfinite(first.table("change_scores", "gene")).all(axis=None)
+    else:
+        assert "log_density" not in cells
+        assert ("density (needs 50 cells)" if case == "30 cells" else "fewer than 50 distinct states") in first.summary

@@ -1,0 +1,132 @@
+import math
+import re
+from itertools import combinations, permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.lineage.coinheritance import phylogenetic_correlation
+from phylovision_cli.analysis.lineage.coupling import coupling
+from phylovision_cli.analysis.lineage.expansions import candidate_expansions, expansion_p
+from phylovision_cli.analysis.lineage.fitness import local_branching, mean_leaf_distance
+from phylovision_cli.analysis.lineage.transitions import parsimony
+from phylovision_cli.analysis.metadata.plasticity import fewest_changes
+from phylovision_cli.analysis.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.outputs.newick import to_newick
+from tests.support import EXAMPLE_DATA, run
+from tests.trees import every_shape, leaf_distances, node_distances, random_tree, seeds, small_trees
+
+
+@every_shape
+def test_fitness_is_the_discounted_length_of_the_tree(tree):
+    distances, n = node_distances(tree), tree.n_leaves
+    assert mean_leaf_distance(tree) == pytest.approx(leaf_distances(tree).sum() / (n * (n - 1)))
+    tau = mean_leaf_distance(tree) / 16
+    to_nearer_end = np.minimum(distances[:, 1:], distances[:, tree.parent[1:]])
+    expected = np.exp(-to_nearer_end / tau) @ (1 - np.exp(-tree.length[1:] / tau))
+    np.testing.assert_allclose(local_branching(tree, tau), expected, atol=1e-9)
+
+
+@given(small_trees(12))
+def test_expansion_p_is_the_share_of_divisions_as_uneven(tree):
+    for node, p_value in enumerate(expansion_p(tree)[1:], start=1):
+        n, k = tree.leaf_count[tree.parent[node]], tree.n_children[tree.parent[node]]
+        as_large = sum(cuts[0] >= tree.leaf_count[node] for cuts in combinations(range(1, n), k - 1))
+        assert p_value == pytest.approx(as_large / math.comb(n - 1, k - 1))
+
+
+@given(small_trees(7), seeds)
+def test_transitions_are_the_mean_over_all_best_labellings(tree, seed):
+    codes = np.random.default_rng(seed).integers(-1, 3, size=tree.n_leaves)
+    codes[0] = 0
+    fixed = dict(zip(tree.leaves[codes >= 0], codes[codes >= 0], strict=True))
+    labellings = np.array(
+        list(product(*([fixed[node]] if node in fixed else range(3) for node in range(tree.n_nodes))))
+    )
+    changes = (labellings[:, 1:] != labellings[:, tree.parent[1:]]).sum(axis=1)
+    best = np.eye(3)[labellings[changes == changes.min()]]
+    found = parsimony(tree, codes, 3)
+    np.testing.assert_allclose(found.states, best.mean(axis=0), atol=1e-12)
+    expected = np.einsum("lea,leb->ab", best[:, tree.parent[1:]], best[:, 1:]) / len(best)
+    np.testing.assert_allclose(found.transitions, expected, atol=1e-12)
+
+
+def test_transitions_sum_to_the_parsimony_score_on_100000_leaves_with_50_states():
+    random = np.random.default_rng(0)
+    tree = grow_tree(100_000, random)[0]
+    tree = collapse_edges(tree, random.random(tree.n_nodes) < 0.6)
+    codes = random.integers(-1, 50, size=tree.n_leaves)
+    transitions = parsimony(tree, codes, 50).transitions
+    assert np.isfinite(transitions).all() and transitions.sum() == pytest.approx(tree.n_nodes - 1)
+    assert transitions.sum() - transitions.trace() == pytest.approx(fewest_changes(tree, codes)[0])
+
+
+@settings(max_examples=15)
+@given(small_trees(8, 8), seeds)
+def test_coupling_is_a_z_score_over_all_shuffles(tree, seed):
+    codes = np.random.default_rng(seed).permutation([0, 0, 0, 1, 1, 2, -1, -1])
+    distances = leaf_distances(tree)[np.ix_(codes >= 0, codes >= 0)]
+    one_hot = np.eye(3)[list(permutations(codes[codes >= 0]))]
+    sums, pairs = (np.einsum("pia,ij,pjb->pab", one_hot, matrix, one_hot) for matrix in (distances, 1 - np.eye(6)))
+    means = sums / np.where(pairs > 0, pairs, np.nan)
+    distance, z = coupling(tree, Groups(codes, list("abc")))
+    np.testing.assert_allclose(distance, means[0], atol=1e-12)
+    sd = means.std(axis=0)
+    np.testing.assert_allclose(z, (means[0] - means.mean(axis=0)) / np.where(sd > 1e-9, sd, np.nan), atol=1e-6)
+
+
+def test_phylogenetic_correlation_leaves_out_missing_cells_and_their_edges():
+    graph = tree_graph(random_tree(60, 0), 5)
+    values = np.random.default_rng(0).normal(size=(3, 60)) + np.arange(60) / 20
+    values[2, ::4] = np.nan
+    scaled = (values - np.nanmean(values, axis=1, keepdims=True)) / np.nanstd(values, axis=1, keepdims=True)
+    for (a, b), found in np.ndenumerate(phylogenetic_correlation(values, graph)):
+        products, pairs = np.outer(scaled[a], scaled[b]), graph.pair_weights.toarray()
+        assert found == pytest.approx(np.nansum(pairs * products) / pairs[~np.isnan(products)].sum())
+
+
+def test_a_planted_fast_clade_usually_ranks_first_and_is_always_fittest():
+    first = []
+    for seed in range(20):
+        tree, is_fast = grow_tree(1000, np.random.default_rng(seed), fast_clade=True)
+        index = local_branching(tree, mean_leaf_distance(tree) / 16)
+        table = candidate_expansions(tree, index)
+        fast_cells = tree.clade_sums(is_fast * 1)[table["node"]]
+        is_planted = (fast_cells > 0.8 * table["n_cells"]).to_numpy()
+        first.append(is_planted[0])
+        assert is_planted[table["mean_fitness"].argmax()]
+    assert np.mean(first) >= 0.75
+
+
+def test_the_example_shows_its_fast_clade_its_one_way_routes_and_its_plastic_program(example):
+    fast = pd.read_csv(EXAMPLE_DATA / "truth_cells.tsv", sep="\t", index_col="cell")["fast_clade"]
+    best = example.table("expansions").iloc[0]
+    inside = fast[example.table("cells", "cell").loc[best["first_cell"] : best["last_cell"]].index]
+    assert inside.sum() == fast.sum() and inside.mean() > 0.8
+    routes = example.table("transitions").query("variable == 'tissue'").set_index(["from", "to"])["count"]
+    assert routes["primary", "liver"] >= 5 * routes["liver", "primary"] and routes["primary", "liver"] > 3
+    signatures = example.table("signatures", "signature")
+    assert signatures["plastic"]["PLANTED_FATE_A"] and not signatures["plastic"].filter(like="HERITABLE").any()
+
+
+@pytest.mark.parametrize("collapsed", [0, 0.5, 0.9])
+def test_a_neutral_tree_is_not_said_to_be_under_selection(tmp_path, collapsed):
+    random = np.random.default_rng(1)
+    tree = grow_tree(600, random)[0]
+    (tmp_path / "t.nwk").write_text(to_newick(collapse_edges(tree, random.random(tree.n_nodes) < collapsed)))
+    output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
+    assert "only a candidate expansion: trees have such clades by chance" in output.summary
+    assert not re.search("select|significant|advantage|fitter", output.summary)
+    assert "fdr" not in output.table("expansions")
+
+
+def test_on_an_unresolved_tree_fitness_is_called_local_branching(tmp_path):
+    clades = (",".join(f"c{size}x{leaf}" for leaf in range(size)) for size in range(2, 22))
+    (tmp_path / "t.nwk").write_text("(" + ",".join(f"({clade})" for clade in clades) + ");")
+    output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
+    assert output.results.findings.facts["polytomy_correlation"] > 0.9
+    assert "too unresolved to say which cells grow faster" in output.summary

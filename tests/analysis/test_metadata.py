@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, strategies
+from scipy import stats
+
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.metadata.permutation import categorical_statistic, numeric_statistic, permutation_p
+from phylovision_cli.analysis.metadata.plasticity import fewest_changes, plasticity
+from phylovision_cli.analysis.metadata.tree_clusters import tree_clusters
+from phylovision_cli.analysis.workers import SERIAL, Workers
+from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees
+
+
+@pytest.mark.parametrize("n_levels", [2, 7, 45])
+def test_cramers_v_equals_chi_squared_of_the_table(n_levels):
+    graph = tree_graph(random_tree(200, 0), 9)
+    codes = np.arange(200) * n_levels // 200
+    _, statistic, _ = categorical_statistic(codes, graph)
+    arrangements = np.stack([codes, np.random.default_rng(0).permutation(codes)])
+    for labels, v in zip(arrangements, statistic(arrangements), strict=True):
+        one_hot = np.eye(n_levels)[labels]
+        table = one_hot.T @ graph.weights.toarray() @ one_hot
+        chi_squared = stats.chi2_contingency(table, correction=False).statistic
+        assert v == pytest.approx(np.sqrt(chi_squared / (table.sum() * (n_levels - 1))))
+
+
+@pytest.mark.parametrize("make", [numeric_statistic, categorical_statistic])
+def test_permutation_p_values_are_uniform_under_shuffling_and_least_for_a_clade(make):
+    graph, random = tree_graph(random_tree(80, 0), 9), np.random.default_rng(0)
+    values = np.arange(80) // 20
+    p_values = [permutation_p(*make(random.permutation(values), graph)[:2], 99, seed, SERIAL) for seed in range(200)]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+    assert permutation_p(*make(values, graph), 0, Workers(3)) == 1 / 3001
+
+
+def slow_changes(tree, codes, n_states):
+    """Sankoff's algorithm."""
+    cost = np.zeros((tree.n_nodes, n_states))
+    for leaf, code in zip(tree.leaves, codes, strict=True):
+        cost[leaf] = [0 if code in (-1, state) else np.inf for state in range(n_states)]
+    for node in range(tree.n_nodes - 1, 0, -1):
+        cost[tree.parent[node]] += (cost[node] + 1 - np.eye(n_states)).min(axis=1)
+    return cost.min(axis=1)
+
+
+@given(small_trees(40), seeds, strategies.sampled_from([2, 3, 70]))
+def test_fewest_changes_on_polytomies_with_missing_labels(tree, seed, n_states):
+    codes = np.random.default_rng(seed).integers(-1, n_states, size=tree.n_leaves)
+    codes[0] = 0
+    assert list(fewest_changes(tree, codes)) == list(slow_changes(tree, codes, n_states))
+
+
+@every_shape
+def test_plasticity_is_the_mean_over_ancestors(tree):
+    codes = np.random.default_rng(0).integers(-1, 3, size=tree.n_leaves)
+    changes, above = slow_changes(tree, codes, 3), ancestry(tree)
+    expected = [
+        np.mean([changes[node] / (above[:, node].sum() - 1) for node in np.flatnonzero(above[leaf]) if node != leaf])
+        for leaf in tree.leaves
+    ]
+    np.testing.assert_allclose(plasticity(tree, fewest_changes(tree, codes)), expected)
+
+
+def slow_clusters(tree, target):
+    nodes, distances = [0], leaf_distances(tree)
+    while len(nodes) < max(target, tree.n_leaves**0.5) and not tree.is_leaf[nodes].all():
+        node = max(sorted(nodes), key=lambda node: max(tree.leaf_count[tree.children[node]], default=0))
+        nodes = [other for other in nodes if other != node] + tree.children[node]
+    clusters = [list(np.flatnonzero(ancestry(tree)[tree.leaves, node])) for node in sorted(nodes)]
+    while len(clusters) > target:
+        smallest = clusters.pop(min(range(len(clusters)), key=lambda place: len(clusters[place])))
+        nearest = min(clusters, key=lambda other: (round(distances[np.ix_(smallest, other)].mean(), 9), len(other)))
+        nearest += smallest
+        clusters.sort(key=min)
+    return sorted(map(sorted, clusters))
+
+
+@given(small_trees(150, 10), strategies.integers(2, 10))
+def test_tree_clusters_equal_brute_force(tree, target):
+    labels = tree_clusters(tree, target)
+    assert sorted(list(np.flatnonzero(labels == label)) for label in set(labels)) == slow_clusters(tree, target)

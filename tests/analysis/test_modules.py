@@ -1,0 +1,179 @@
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from scipy import sparse, special, stats
+from sklearn.metrics import adjusted_rand_score
+
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.modules import residuals as models
+from phylovision_cli.analysis.modules.enrichment import enrichment
+from phylovision_cli.analysis.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
+from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
+from phylovision_cli.analysis.modules.partition import partition
+from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.expression import Expression
+from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, random_expression, run
+from tests.trees import random_tree, seeds, small_trees
+
+
+def slow_residuals(model, counts, logged, depth):
+    n = len(depth)
+    if model == "none":
+        return logged
+    if model == "normal":
+        left = logged - np.polyval(np.polyfit(depth, logged, 1), depth)
+        return left / left.std()
+    if model == "danb":
+        total = counts.sum()
+        mu = total * depth / depth.sum()
+        size = total**2 * (depth**2).sum() / depth.sum() ** 2 / ((n - 1) * (counts - mu).var(ddof=1) - total)
+        return (counts - mu) / np.sqrt(mu * (1 + mu / (1e9 if size < 0 else size)))
+    bins, edges = pd.qcut(np.log10(depth), 30, retbins=True, duplicates="drop")
+    seen = pd.Series(counts > 0).groupby(bins, observed=False)
+    line = np.polyfit((edges[1:] + edges[:-1]) / 2, special.logit((seen.sum() + 1) / (seen.size() + 2)), 1)
+    mu = special.expit(np.polyval(line, np.log10(depth)))
+    return ((counts > 0) - mu) / np.sqrt(mu * (1 - mu))
+
+
+@pytest.mark.parametrize("model", ["danb", "normal", "bernoulli", "none"])
+def test_c_z_and_pair_z_equal_their_formulas(model):
+    expression, graph = random_expression(200, 60), tree_graph(random_tree(200, 0), 12)
+    counts, logged, pairs = expression.counts.toarray(), expression.logged.toarray(), graph.pair_weights.toarray()
+    genes, residuals = models.tested_genes(expression, model), models.residuals_under(model, expression)
+    assert (0 in genes) == (model != "bernoulli") and ((counts[:, genes] > 0).sum(axis=0) >= 10).all()
+    x = np.array([slow_residuals(model, counts[:, g].astype(float), logged[:, g], expression.depth) for g in genes])
+    table = gene_statistics(residuals, genes, graph, Groups.single(200), "hotspot")
+    g = np.einsum("gi,ij,gj->g", x, pairs, x) / 2
+    np.testing.assert_allclose(table["z"], g / np.sqrt((pairs**2).sum() / 2), rtol=1e-5, atol=1e-4)
+    np.testing.assert_allclose(table["c"], g / (x**2 @ pairs.sum(axis=1) / 2), atol=1e-5)
+    np.testing.assert_allclose(table["p_value"], stats.norm.sf(table["z"]))
+    norms = np.linalg.norm(x @ pairs, axis=1)
+    expected = x @ pairs @ x.T / np.maximum.outer(norms, norms) * (1 - np.eye(len(genes)))
+    np.testing.assert_allclose(pair_z(residuals, genes, graph), expected, atol=1e-4)
+
+
+def enumerated_and_closed(tree, seed, codes):
+    pairs, groups = tree_graph(tree, 3).pair_weights, Groups(np.array(codes), sorted(set(codes)))
+    y = groups.centre(np.random.default_rng(seed).exponential(size=(1, 8)) * (1 + 3 * groups.codes))
+    blocks = [permutations(np.flatnonzero(groups.codes == group)) for group in range(len(groups))]
+    arranged = y[0][[np.concatenate(order) for order in product(*blocks)]]
+    q = np.einsum("pi,ij,pj->p", arranged, pairs.toarray(), arranged)
+    return [q.mean(), q.std(), stats.skew(q)], np.ravel(ShuffledCells(pairs, groups)(power_sums(y, groups)))
+
+
+@settings(max_examples=8)
+@given(small_trees(8, 8).filter(lambda tree: not tree.is_star), seeds)
+def test_moments_equal_those_of_all_orders_of_eight_cells(tree, seed):
+    np.testing.assert_allclose(*enumerated_and_closed(tree, seed, [0] * 8), rtol=1e-7)
+
+
+@pytest.mark.parametrize("codes", [[0] * 4 + [1] * 4, [0] * 5 + [1] * 2 + [2], [0] * 6 + [1] * 2])
+def test_mean_and_sd_within_groups_equal_those_of_all_orders_within_them(codes):
+    enumerated, closed = enumerated_and_closed(random_tree(8, 5), 0, codes)
+    np.testing.assert_allclose(closed[:2], enumerated[:2], rtol=1e-7)
+
+
+def passing(expression, graph, within, test="permutation"):
+    genes, residuals = models.tested_genes(expression, "danb"), models.residuals_under("danb", expression)
+    return (gene_statistics(residuals, genes, graph, within, test)["fdr"] <= 0.05).sum()
+
+
+def test_p_values_are_calibrated_where_the_published_ones_are_not():
+    expression, everyone = random_expression(400, 3000), Groups.single(400)
+    graphs = [tree_graph(random_tree(400, seed, "unit", polytomy=0.7), 20) for seed in range(20)]
+    assert np.mean([passing(expression, graph, everyone) for graph in graphs]) <= 0.25
+    assert np.mean([passing(expression, graph, everyone, "hotspot") for graph in graphs]) > 1
+
+
+def test_centring_within_a_tissue_allows_for_its_greater_variance():
+    random, tissue = np.random.default_rng(0), (np.arange(500) < 80).astype(int)
+    rates = np.where(np.arange(1000) < 500, 0.2 + 4 * tissue[:, None], 2)
+    counts = random.poisson(rates * random.gamma(4, 1 / 4, size=rates.shape)).astype(np.float32)
+    expression = Expression.from_counts(pd.RangeIndex(1000), sparse.csc_array(counts))
+    graph, within = tree_graph(random_tree(500, 0), 20), Groups(tissue, ["a", "b"])
+    assert passing(expression, graph, Groups.single(500)) >= 500
+    assert passing(expression, graph, within) <= 1
+
+
+def blocks_of(labels, inside, between):
+    labels = np.array(labels)
+    return np.where(labels == labels[:, None], np.array(inside)[labels], between) * (1 - np.eye(len(labels)))
+
+
+def test_large_groups_keep_their_genes_and_later_joiners_go_to_the_looser():
+    z = blocks_of([0] * 4 + [1] * 4 + [2] * 2, [9, 7, 8], 5.0)
+    z[8:, :8] = z[:8, 8:] = 3
+    modules = partition(z, cut=2, least_size=4)
+    assert len({*modules[:4]}) == len({*modules[4:]}) == 1 and modules[0] != modules[4] != -1
+    assert list(partition(z, cut=4, least_size=4)[8:]) == [-1, -1]
+    assert set(partition(z, cut=6, least_size=5)) == {-1}
+
+
+def test_the_cut_is_the_least_z_that_passes():
+    z = np.array([[0, 4, 0.9], [4, 0, -1], [0.9, -1, 0]])
+    assert [pair_cut(z, fdr) for fdr in (0.5, 0.05, 1e-9)] == [0.9, 4, np.inf]
+
+
+def test_enrichment_counts_only_tested_and_positive_genes():
+    def sets(*rows):
+        return GeneSets(
+            pd.Index(list("ab")[: len(rows)]), sparse.csr_array([row + [0] * (50 - len(row)) for row in rows])
+        )
+
+    signed, untested = [0] * 5 + [1] * 10 + [-1] * 5, [1] * 2 + [0] * 38 + [1] * 10
+    table = enrichment(sets([1] * 10), sets(signed, untested), np.arange(40)).set_index("signature")
+    assert list(table.loc["a", ["overlap", "ratio"]]) == [5, 2] and list(table.loc["b", ["overlap", "ratio"]]) == [2, 4]
+    assert table.loc["a", "p_value"] == pytest.approx(stats.fisher_exact([[5, 5], [5, 25]], "greater").pvalue)
+
+
+def with_truth(output):
+    return output.table("genes").merge(pd.read_csv(EXAMPLE_DATA / "truth_genes.tsv", sep="\t").fillna("none"))
+
+
+def test_planted_genes_and_modules_are_found_and_tissue_genes_flagged(example):
+    genes = with_truth(example)
+    planted = genes[genes["program"].str.match("heritable|liver")]
+    assert (planted["fdr"] <= 0.05).mean() >= 0.95
+    found = genes[genes["module"].notna() | genes.index.isin(planted.index)]
+    assert adjusted_rand_score(found["program"], found["module"].fillna(0)) >= 0.9
+    liver = genes[genes["program"] == "liver"]
+    assert liver["confounded"].all() and set(liver["rival"]) == {"tissue"}
+    assert genes["confounded"][genes["program"].str.match("heritable")].mean() < 0.1
+    assert "A rival explanation: relatives often share their tissue" in example.summary
+
+
+def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
+    output = run(tmp_path / "within.html", *EXAMPLE, *FAST, "--within", "tissue")
+    share = (lambda genes: (genes["fdr"] <= 0.05).groupby(genes["program"]).mean())(with_truth(output))
+    assert share["liver"] == 0 and share.filter(like="heritable").min() >= 0.95
+    fdr = output.table("signatures", "signature")["fdr"]
+    assert fdr["PLANTED_LIVER"] > 0.05 > fdr["PLANTED_HERITABLE_A"]
+
+
+def test_modules_can_come_from_elsewhere(example, tmp_path):
+    genes = example.table("genes")
+    hotspot = tmp_path / "modules.csv"
+    genes.assign(Module=genes["module"].fillna(-1)).set_index("gene")["Module"].to_csv(hotspot)
+    for number, file in enumerate((hotspot, example.folder / "modules.gmt")):
+        output = run(tmp_path / f"{number}.html", *EXAMPLE[:6], *FAST, "--modules", file, "--min-module-size", 500)
+        pd.testing.assert_frame_equal(*(one.table("cells").filter(like="module_") for one in (example, output)))
+
+
+@pytest.mark.parametrize(
+    ("options", "sentence"),
+    [
+        (["--gene-fdr", "1e-300"], "No gene is significantly heritable"),
+        (["--min-module-size", "400"], "Too few of them go together to form a module"),
+        (["--module-genes", "40", "--pair-fdr", "0.01"], "No signatures were given"),
+    ],
+)
+def test_little_to_find_is_said_plainly(tmp_path, options, sentence):
+    output = run(tmp_path / "r.html", *EXAMPLE[:4], *FAST, *options)
+    assert sentence in output.summary
+    assert output.table("enrichment").empty and output.table("genes")["module"].count() <= 40
+    assert (output.folder / "modules.gmt").exists()

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, strategies
+from scipy.spatial.distance import cdist
+
+from phylovision_cli.analysis.graph.neighbours import default_k
+from phylovision_cli.analysis.graph.space_neighbours import nearest_cells, space_graph
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.ranks import average_ranks
+from phylovision_cli.model.names import hash_ranks
+from tests.trees import every_shape, ladder, leaf_distances, random_tree, small_trees, tree_of, ultrametric
+
+
+def slow_neighbours(distances, k, ranks):
+    share, weight = np.zeros((2, *distances.shape))
+    for cell, row in enumerate(distances):
+        others = np.delete(np.arange(len(row)), cell)
+        radius = np.sort(row[others])[k - 1]
+        tied = others[np.abs(row[others] - radius) <= 1e-6 * radius]
+        nearer = np.setdiff1d(others[row[others] < radius], tied)
+        if len(nearer) + len(tied) > 500:
+            tied = sorted(tied, key=lambda other, cell=cell: (ranks[other] - ranks[cell]) % len(row))[: 2 * k]
+        share[cell, nearer], share[cell, tied] = 1, (k - len(nearer)) / len(tied)
+        weight[cell] = share[cell] * (np.exp(-(row**2) / radius**2) if radius else 1)
+    return share, weight / weight.sum(axis=1, keepdims=True)
+
+
+def check(graph, distances, k, ranks):
+    share, weight = slow_neighbours(distances, k, ranks)
+    np.testing.assert_allclose(graph.share.toarray(), share, atol=1e-12)
+    np.testing.assert_allclose(graph.weights.toarray(), weight, atol=1e-8)
+
+
+def check_tree(tree, k):
+    check(tree_graph(tree, k), leaf_distances(tree), k, hash_ranks(tree.leaf_names))
+
+
+@every_shape
+@pytest.mark.parametrize("k", [1, 6])
+def test_tree_neighbours_equal_brute_force(tree, k):
+    check_tree(tree, k)
+
+
+@given(small_trees(40, 10), strategies.integers(1, 8))
+def test_random_trees(tree, k):
+    check_tree(tree, k)
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        *(random_tree(900, 2, kind) for kind in ("unit", "zeros", "real")),
+        ultrametric(random_tree(900, 3)),
+        ultrametric(ladder(800)),
+        tree_of([-1, 0, 1, 1] + [0] * 800),
+    ],
+)
+def test_several_blocks_and_the_cap_on_ties(tree):
+    check_tree(tree, 20)
+
+
+def test_latent_neighbours_share_ties_among_copies():
+    points = np.random.default_rng(0).normal(size=(200, 5))[np.arange(400) % 200 // 3] + 1000
+    check(space_graph(points, 8, np.arange(400)), cdist(points, points), 8, np.arange(400))
+
+
+def test_nearest_cells_are_exact_past_the_size_of_the_sample():
+    points = np.random.default_rng(0).normal(size=(17_000, 3))
+    cells, distances = nearest_cells(points, 5)
+    expected = cdist(points[:300], points)
+    assert (cells[:300] == np.argsort(expected, axis=1)[:, 1:6]).all()
+    np.testing.assert_allclose(distances[:300], np.sort(expected, axis=1)[:, 1:6])
+
+
+def test_default_number_of_neighbours():
+    assert [default_k(n) for n in (10, 603, 1_000_000)] == [3, 25, 100]
+
+
+@pytest.mark.parametrize("tree", [random_tree(150, 4), tree_of([-1, 0, 1, 1] + [0] * 900)], ids=["blocky", "scattered"])
+def test_c_prime_equals_its_formula(tree):
+    graph, n = tree_graph(tree, 7), tree.n_leaves
+    values = np.vstack([np.random.default_rng(0).poisson(2, size=(3, n)), np.arange(n), np.ones(n)]).astype(float)
+    weights, found = graph.weights.toarray(), graph.c_prime(average_ranks(values))
+    for x, c_prime in zip(average_ranks(values[:-1]).astype(float), found, strict=False):
+        geary = (n - 1) * (weights * np.subtract.outer(x, x) ** 2).sum() / (2 * weights.sum() * n * x.var())
+        assert c_prime == pytest.approx(1 - geary, abs=1e-6)
+    assert np.isnan(found[-1])

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import sparse, stats
+
+from phylovision_cli.analysis.signatures.clusters import cluster_signatures
+from phylovision_cli.analysis.signatures.random_sets import group_sets, random_scores
+from phylovision_cli.analysis.signatures.scores import score_sets
+from tests.support import FAST, random_expression, run, simulated_inputs, succeed
+
+
+def dense_z(expression):
+    counts = expression.counts.toarray().astype(float)
+    totals = counts.sum(axis=1, keepdims=True)
+    return stats.zscore(np.log2(1 + counts / totals * np.median(totals)), axis=1, ddof=1)
+
+
+def test_scores_and_importance_equal_the_dense_formulas():
+    expression, random = random_expression(50, 80), np.random.default_rng(1)
+    weights = random.choice([0, 0, 0, 1, -1, 2.5], size=(4, 80))
+    scores, importance = score_sets(sparse.csr_array(weights), expression)
+    z = dense_z(expression)
+    expected = weights @ z.T / np.abs(weights).sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(scores, expected, atol=1e-6)
+    covariances = [weights[row, gene] * np.cov(z[:, gene], expected[row])[0, 1] for row, gene in np.argwhere(weights)]
+    np.testing.assert_allclose(importance, covariances, atol=1e-12)
+
+
+@pytest.mark.parametrize("sizes", [[[5, 0], [20, 0], [8, 6]], [[38, 0], [20, 19]]], ids=["small", "nearly all genes"])
+def test_random_sets_have_their_size_and_balance(sizes):
+    expression = random_expression(120, 40)
+    scores = random_scores(expression, np.array(sizes), 5, np.random.default_rng(0))
+    # With more cells than genes, a score gives its weights away, up to a constant, as each cell's Z sums to 0.
+    for (positive, negative), group in zip(sizes, scores, strict=True):
+        for score in group:
+            weights = np.linalg.lstsq(dense_z(expression), score * (positive + negative), rcond=1e-8)[0]
+            weights = np.round(weights + (positive - negative) / 40)
+            assert [(weights == 1).sum(), (weights == -1).sum()] == [positive, negative]
+
+
+def test_sets_are_grouped_by_size_and_balance():
+    rows = [[1] * 10, [1] * 10, [1] * 5 + [-1] * 5, [1] * 100]
+    groups, sizes = group_sets(sparse.csr_array([row + [0] * (100 - len(row)) for row in rows]), 0)
+    assert sizes[groups].tolist() == [[10, 0], [10, 0], [5, 5], [100, 0]]
+
+
+def test_like_signatures_share_a_cluster():
+    random, truth = np.random.default_rng(0), np.arange(24) % 3
+    scores = random.normal(size=(3, 300))[truth] + 0.5 * random.normal(size=(24, 300))
+    assert list(cluster_signatures(scores, np.arange(24), 0)) == list(truth + 1)
+
+
+def test_three_planted_sets_stand_out_among_ten_thousand(tmp_path):
+    succeed("simulate", "-o", tmp_path / "in", "--cells", 600, "--genes", 6000, "--sets", 10_000)
+    gmt = tmp_path / "in" / "signatures.gmt"
+    gmt.write_text(
+        "".join(line for line in gmt.read_text().splitlines(True) if line.startswith(("RANDOM", "PLANTED_H")))
+    )
+    output = run(tmp_path / "out.html", *simulated_inputs(tmp_path / "in"), *FAST, "--skip", "modules")
+    table = output.table("signatures", "signature")
+    passing = set(table.index[table["fdr"] < 0.05])
+    assert len(table) == 10_003
+    assert {f"PLANTED_HERITABLE_{letter}" for letter in "ABC"} <= passing and len(passing) <= 6
+    assert output.page.stat().st_size <= 18e6
+    assert list(output.results.findings.scores["signature"].columns[:1]) == ["PLANTED_HERITABLE_A"]

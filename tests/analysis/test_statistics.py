@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given, strategies
+from scipy import sparse, stats
+
+from phylovision_cli.analysis.correlation import correlation_with_range
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.groups import Groups, auc_by_group
+from phylovision_cli.analysis.ranks import average_ranks
+from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.significance import (
+    empirical_p,
+    empirical_p_with_tail,
+    false_discovery_rate,
+    three_moment_tail,
+)
+from phylovision_cli.analysis.workers import SERIAL
+from tests.trees import random_tree, seeds
+
+
+@given(seeds, strategies.integers(1, 30))
+def test_average_ranks(seed, n_values):
+    values = np.random.default_rng(seed).integers(n_values, size=(4, 25)).astype(float)
+    assert (average_ranks(values) == stats.rankdata(values, axis=1)).all()
+
+
+@given(seeds)
+def test_auc_and_rank_sum_leave_out_unlabelled_cells(seed):
+    random = np.random.default_rng(seed)
+    values, codes = random.poisson(3, size=(2, 40)).astype(float), random.permutation(np.arange(40) % 4 - 1)
+    auc, p_values = auc_by_group(values, average_ranks(values), Groups(codes, list("abc")))
+    for row, group in np.ndindex(2, 3):
+        own, others = values[row, codes == group], values[row, (codes != group) & (codes >= 0)]
+        test = stats.mannwhitneyu(own, others, use_continuity=False, method="asymptotic")
+        assert auc[row, group] == pytest.approx(test.statistic / (len(own) * len(others)))
+        assert p_values[row, group] == pytest.approx(test.pvalue, rel=1e-5)
+
+
+def test_fdr_ignores_what_was_not_tested():
+    np.testing.assert_allclose(false_discovery_rate([0.01, np.nan, 0.04, 0.03]), [0.03, np.nan, 0.04, 0.04])
+
+
+def test_an_empirical_p_counts_draws_that_tie():
+    assert list(empirical_p(np.array([2.0, 9.0]), np.array([1, 2 - 1e-9, 3]))) == [3 / 4, 1 / 4]
+
+
+@pytest.mark.parametrize("shape", [4.5, 12, 400])
+def test_the_tail_is_that_of_an_inverse_gamma(shape):
+    mean, variance, skewness = stats.invgamma.stats(shape, moments="mvs")
+    t = np.array([-50, -1, 0, 2, 12])
+    np.testing.assert_allclose(three_moment_tail(t, skewness), stats.invgamma.sf(mean + t * variance**0.5, shape))
+    np.testing.assert_allclose(three_moment_tail(t, np.array(-0.5)), stats.norm.sf(t))
+
+
+def test_the_tail_takes_over_only_past_the_draws():
+    draws = np.random.default_rng(0).normal(size=3000)
+    common, rare = empirical_p_with_tail(np.array([1.0, 6.0]), draws)
+    assert common == (1 + (draws >= 1).sum()) / 3001
+    assert 0 < rare < 1e-7
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_correlation_and_its_range(form):
+    random = np.random.default_rng(0)
+    values, target, clade = random.poisson(1, size=(3, 60)).astype(float), random.normal(size=60), np.arange(60) // 15
+    target[::7], values[2] = np.nan, 0
+    table = correlation_with_range(form(values), target, Groups(clade, list("abcd")))
+    for row in range(2):
+        masks = [~np.isnan(target) & (clade != left_out) for left_out in range(-1, 4)]
+        whole, *parts = (np.corrcoef(values[row, mask], target[mask])[0, 1] for mask in masks)
+        np.testing.assert_allclose(table.loc[row], [whole, min(parts), max(parts)])
+    assert table.loc[2].isna().all()
+
+
+def test_the_rival_is_the_column_that_explains_most():
+    random, cell = np.random.default_rng(0), np.arange(300)
+    tissue, batch = cell // 100, random.integers(2, size=300)
+    noise = random.normal(size=(3, 300))
+    values = noise + np.array([2 * (tissue == 1), 2 * np.sin(cell / 8) + 1.5 * batch, 0 * cell])
+    columns = {"tissue": Groups(tissue, list("abc")), "batch": Groups(batch, list("xy"))}
+    graph = tree_graph(random_tree(300, 0, "real"), 10)
+    table = rival_table(values.__getitem__, np.array([True, True, False]), columns, graph, SERIAL)
+    assert list(table["rival"][:2]) == ["tissue", "batch"] and list(table["confounded"]) == [True, False, False]
+    left = sum(part.var() * 100 for part in values[0].reshape(3, 100)) / (300 - 3)
+    assert table["rival_variance"][0] == pytest.approx(1 - left / values[0].var(ddof=1))
+    assert table.loc[2, ["rival", "rival_variance"]].isna().all()

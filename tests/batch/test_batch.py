@@ -1,0 +1,131 @@
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import networkx
+import pandas as pd
+import psutil
+import pytest
+import treedata
+
+from phylovision_cli.batch.cohort_page import without_paths
+from phylovision_cli.inputs import annotated
+from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
+from tests.support import CP007, FAST, HALLMARK, PROGRAM, assert_same_tables, command, kp_tracer, refusal, run, succeed
+
+
+def test_real_tumours_in_one_sheet_give_the_tables_of_single_runs(shared, tmp_path):
+    samples = {"CP007": CP007, "T1": kp_tracer("3726_NT_T1"), "T4": kp_tracer("3513_NT_T4")}
+    rows = [[name, *(os.path.relpath(file, tmp_path) for file in files[1:6:2])] for name, files in samples.items()]
+    pd.DataFrame(rows, columns=["sample", "expression", "tree", "metadata"]).to_csv(tmp_path / "s.csv", index=False)
+    succeed("batch", tmp_path / "s.csv", "-s", HALLMARK, "-o", tmp_path / "out")
+    for name, files in samples.items():
+        assert_same_tables(clone_output(tmp_path / "out", name), run(tmp_path / f"{name}.html", *files), tolerance=0)
+    assert cohort_table(tmp_path / "out", "signatures")["n_tested"].max() == 3
+
+
+def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, tmp_path, monkeypatch):
+    loads, load = [], annotated.load
+    monkeypatch.setattr(annotated, "load", lambda path: loads.append(path) or load(path))
+    folder, out = shutil.copytree(four, tmp_path / "my private folder"), tmp_path / "out"
+    whole = (folder / "trees/clone2.nwk").read_text()
+    (folder / "trees/clone2.nwk").write_text(whole[:200])
+    (folder / "trees/tiny.nwk").write_text("(clone1-01,clone1-02,clone1-03);")
+    arguments = ["batch", *shared_matrix(folder), *FAST, "-o", out]
+    said = command(*arguments)
+    assert said.code == 1 and "3 done, 1 skipped, 1 failed" in said.err and len(loads) == 1
+    assert said.err.index("clone2: failed") < said.err.index("running 3 clones")
+    clones = cohort_table(out, "clones")
+    assert list(clones["status"]) == ["done", "failed", "done", "done", "skipped"]
+    assert clones["cause"]["clone2"].startswith("clone2.nwk, line 1") and "too small" in clones["cause"]["tiny"]
+    assert sorted(os.listdir(out / "site")) == ["clone1.html", "clone3.html", "clone4.html", "index.html"]
+    assert sorted(os.listdir(out)) == ["cohort", "data", "site"]
+    assert not any(word in (out / "site/index.html").read_text() for word in ("private", str(tmp_path)))
+
+    (folder / "trees/clone2.nwk").write_text(whole)
+    (out / "data/clone3/cells.tsv").unlink()
+    log = succeed(*arguments).err
+    assert "running 2 clones" in log and "clone1: done earlier" in log and "clone4: done earlier" in log
+    assert "running" not in succeed(*arguments, "--jobs", 1, "--threads", 1).err
+    assert "running 1 clone" in succeed(*arguments, "--seed", 1, "--only", 3).err
+
+
+def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
+    names = ["../../escape", "a b/<c>", ".hidden"]
+    rows = [f"{name},{four}/trees/clone{number}.nwk" for number, name in enumerate(names, start=1)]
+    (tmp_path / "s.csv").write_text("\n".join(["\ufeffSample,Tree", *rows, "lost,absent.nwk"]))
+    out = tmp_path / "deep" / "out"
+    succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2)
+    assert os.listdir(out / "site") == ["a_b__c_.html"]
+    assert "absent.nwk: no such file" in command("batch", tmp_path / "s.csv", "-o", out).err
+    assert sorted(os.listdir(out / "data")) == ["_.._escape", "a_b__c_", "hidden"] and os.listdir(out.parent) == ["out"]
+    assert list(cohort_table(out, "clones").index) == [*names, "lost"]
+    assert "the batch has 4 clones" in refusal("batch", tmp_path / "s.csv", "-o", out, "--only", 5)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "message"),
+    [
+        ("sample,tree\nA,t\na,u", "sample 'a' and sample 'A' would share a file"),
+        ("sample,tree\na/b,t\na b,u", "would share a file"),
+        ("sample,tree\nIndex,t", "the page that compares the clones"),
+        ("sample,tre\na,t", "unknown or repeated columns: 'tre'"),
+        ("name,tree\na,t", "needs a header with the column sample"),
+        ("sample,tree\n,t", "line 2: the sample has no name"),
+        ("sample,tree\n", "no clones"),
+    ],
+)
+def test_a_bad_sheet_is_refused(tmp_path, sheet, message):
+    (tmp_path / "s.csv").write_text(sheet)
+    assert message in refusal("batch", tmp_path / "s.csv", "-o", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_each_tree_of_a_treedata_file_is_a_clone(tmp_path):
+    trees = {
+        name: networkx.relabel_nodes(networkx.balanced_tree(2, 4, networkx.DiGraph), f"{name}{{}}".format)
+        for name in "xy"
+    }
+    cells = pd.Index([f"{name}{leaf}" for name in "xy" for leaf in range(15, 31)], dtype=object)
+    treedata.TreeData(obs=pd.DataFrame({"side": (["l"] * 8 + ["r"] * 8) * 2}, cells), obst=trees).write_h5td(
+        tmp_path / "t.h5td"
+    )
+    succeed("batch", "-e", tmp_path / "t.h5td", "-o", tmp_path / "out")
+    assert cohort_table(tmp_path / "out", "plasticity")["changes"].to_dict() == {"x": 1, "y": 1}
+
+
+def test_causes_lose_their_folders():
+    message = "/home/ann/my data/t.nwk: unlike ../b/c.tsv (see '/opt/lib/x.py'), it has '</b>' and 1 / 2."
+    assert (
+        without_paths(message, [Path("/home/ann/my data/t.nwk")])
+        == "t.nwk: unlike c.tsv (see 'x.py'), it has '</b>' and 1 / 2."
+    )
+
+
+def start(four, out, *options):
+    arguments = [*PROGRAM, "batch", *shared_matrix(four), "-o", out, "--jobs", "1", *options]
+    return subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def test_a_worker_that_dies_costs_only_its_clone(four, tmp_path):
+    with start(four, tmp_path) as batch:
+        children = psutil.Process(batch.pid).children
+        wait_for(lambda: set(children(recursive=True)) - set(children())).pop().kill()
+        log = batch.stderr.read()
+    assert batch.returncode == 1 and "3 done, 0 skipped, 1 failed" in log
+    assert cohort_table(tmp_path, "clones")["cause"].str.startswith("Its worker died (exit code -9)").sum() == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_batch_stopped_midway_resumes(four, tmp_path, stop):
+    with start(four, tmp_path) as batch:
+        next(line for line in batch.stderr if "[2/4]" in line)
+        os.killpg(batch.pid, stop)
+        last_words = batch.stderr.read()
+    assert last_words == ("Stopped by SIGINT. Nothing half-written is left.\n" if stop == signal.SIGINT else "")
+    log = succeed("batch", *shared_matrix(four), "-o", tmp_path).err
+    assert log.count("done earlier") == 2 and "4 done" in log
+    assert not list(tmp_path.rglob(".*"))

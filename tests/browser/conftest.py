@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+from playwright.sync_api import Error, sync_playwright
+
+from tests.browser.launch import SETTING, launch_chromium
+from tests.browser.reader import Reader
+
+
+@pytest.fixture(scope="package")
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
+    try:
+        launched = launch_chromium(playwright)
+    except Error as error:
+        pytest.skip(
+            f"NO BROWSER, SO THE REPORT IS UNTESTED. Install chromium, or set {SETTING}. ({error.message[:80]})"
+        )
+    yield launched
+    launched.close()
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Opens a copy of a page, alone in a folder. Any request, dialog or console error fails the test."""
+    readers = []
+
+    def open_page(file, fragment="", size=(1366, 768)):
+        alone = tmp_path / f"alone-{len(readers)}"
+        alone.mkdir()
+        shutil.copy(file, alone)
+        readers.append(Reader(browser, (alone / file.name).as_uri() + fragment, size))
+        return readers[-1]
+
+    yield open_page
+    for reader in readers:
+        reader.close()
+
+
+@pytest.fixture
+def reader(open_page, example):
+    return open_page(example.page)

@@ -1,0 +1,190 @@
+"""Drives a report as its reader would, with real mouse and keyboard events."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
+
+
+class Reader:
+    def __init__(self, browser, url, size=(1366, 768)):
+        self.problems = []
+        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        page.set_default_timeout(30_000)
+        page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
+        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
+        page.on("request", self._check_request)
+        page.goto(url)
+        page.wait_for_selector("body[data-ready]")
+
+    def _check_request(self, request):
+        if not request.is_navigation_request() and not request.url.startswith(("data:", "blob:")):
+            self.problems.append(f"request for {request.url}")
+
+    def close(self):
+        self.page.close()
+        assert self.problems == []
+
+    def js(self, expression, argument=None):
+        """An expression's value once the page has caught up. It can use `store`, `state`, `tree` and `arg`."""
+        return self.page.evaluate(
+            f"""async (arg) => {{
+              await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+              const store = window.phylovision?.store;
+              await store?.settled();
+              const [state, tree] = [store?.state, store?.catalog.tree];
+              return {expression};
+            }}""",
+            argument,
+        )
+
+    def settle(self):
+        self.js("0")
+
+    def card(self, label):
+        return self.page.locator("section").and_(self.page.get_by_label(label, exact=True))
+
+    def press(self, name, card=None, role="button", **options):
+        (self.card(card) if card else self.page).get_by_role(role, name=name, exact=True).click(**options)
+        self.settle()
+
+    def tab(self, name):
+        self.page.locator("#tabs").get_by_role("tab", name=name).click()
+        self.settle()
+
+    def detail(self, name):
+        self.press(name, "Details", "tab")
+
+    def choose(self, control, label):
+        self.page.get_by_label(control, exact=True).locator("visible=true").first.select_option(label=label)
+        self.settle()
+
+    def type_ahead(self, text, box="Colour by…"):
+        self.page.get_by_label(box, exact=True).click()
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Enter")
+        self.settle()
+
+    def rows(self, card):
+        self.settle()
+        rows = self.card(card).locator(".body .row")
+        return rows.evaluate_all("(rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent))")
+
+    def pick(self, card, text):
+        self.card(card).locator(".body .row", has=self.page.get_by_text(text, exact=True)).first.click(
+            position={"x": 40, "y": 8}
+        )
+        self.settle()
+
+    def click(self, point, key=None):
+        self.drag([point], key)
+
+    def drag(self, points, key=None):
+        mouse, keyboard = self.page.mouse, self.page.keyboard
+        if key:
+            keyboard.down(key)
+        mouse.move(*points[0])
+        mouse.down()
+        for point in points[1:]:
+            mouse.move(*point, steps=4)
+        mouse.up()
+        if key:
+            keyboard.up(key)
+        mouse.move(0, 0)
+        if len(points) > 1:  # Plotly reports a drag on a timer of 100 ms; a longer one set now ends after it
+            self.page.evaluate("new Promise((resolve) => setTimeout(resolve, 150))")
+        self.settle()
+
+    def download(self, action):
+        with self.page.expect_download() as download:
+            action()
+        return Path(download.value.path())
+
+    def export(self, card, form):
+        self.press("Export", card)
+        return self.download(lambda: self.press(form, card))
+
+    def csv(self, card):
+        return pd.read_csv(self.export(card, "CSV"), keep_default_na=False, na_values=[""])
+
+    def selected(self):
+        return np.flatnonzero(self.js("[...(state.selection ?? [])]"))
+
+    def values(self):
+        return np.array(self.js("[...state.colouring.variable.values]"))
+
+    def node_points(self, nodes):
+        return np.array(self.js("arg.map(phylovision.nodeOnPage)", [int(node) for node in nodes]))
+
+    def cell_points(self, plot=0):
+        return np.array(self.js("store.payload.cells.map((_, cell) => phylovision.cellOnPage(cell, arg))", plot))
+
+    def pixels(self, card, points, layer=0):
+        """RGBA of a card's canvas at points of the page."""
+        script = """(canvas, points) => {
+          const { left, top } = canvas.getBoundingClientRect();
+          const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+          const at = ([x, y]) => 4 * (Math.floor(y - top) * canvas.width + Math.floor(x - left));
+          return points.map((point) => [...data.subarray(at(point), at(point) + 4)]);
+        }"""
+        self.settle()
+        return np.array(self.card(card).locator("canvas").nth(layer).evaluate(script, np.asarray(points).tolist()))
+
+    def rim_pixels(self, leaves, beyond):
+        """On a rectangular tree: the pixel level with each leaf, `beyond` pixels from the right edge of the drawing."""
+        box = self.page.locator(".tree").bounding_box()
+        level = self.node_points(leaves)[:, 1]
+        return self.pixels("Tree", np.column_stack([np.full(len(level), box["x"] + box["width"] - 10 - beyond), level]))
+
+    def chart(self, card):
+        """The traces that Plotly was given."""
+        self.settle()
+        return self.card(card).locator(".js-plotly-plot").evaluate("(plot) => JSON.parse(JSON.stringify(plot.data))")
+
+    def chart_point(self, card, x, y):
+        script = """(plot, [x, y]) => {
+          const [{ xaxis, yaxis }, { left, top }] = [plot._fullLayout, plot.getBoundingClientRect()];
+          return [left + xaxis._offset + xaxis.l2p(x), top + yaxis._offset + yaxis.l2p(y)];
+        }"""
+        self.settle()
+        return self.card(card).locator(".js-plotly-plot").evaluate(script, [float(x), float(y)])
+
+    def tooltip(self, point):
+        self.page.mouse.move(*point)
+        self.settle()
+        return self.page.get_by_role("tooltip").inner_text().splitlines()
+
+    def visit_everything(self):
+        """Opens every panel, its first row and each of its details, and yields their names."""
+        for panel in self.page.locator("#tabs button").all_inner_texts():
+            self.tab(panel)
+            first_row = self.page.locator("#side .body .row:visible").first
+            if first_row.count():
+                first_row.click(position={"x": 40, "y": 8})
+                self.settle()
+            for detail in self.card("Details").get_by_role("tab").all_inner_texts():
+                self.detail(detail)
+                yield panel, detail
+            for part in self.page.get_by_label("Lineage analysis").locator("button:visible").all_inner_texts():
+                self.press(part)
+                yield panel, part
+
+
+def clade_near(tree, size):
+    """The node whose clade has about this many cells, and those cells."""
+    node = int(np.argmin(np.abs(tree.leaf_count - size)))
+    return node, np.arange(tree.first_leaf[node], tree.first_leaf[node] + tree.leaf_count[node])
+
+
+def left_of(points, share):
+    """An outline of the leftmost points, with a slanting edge, and the points surely inside and surely outside it."""
+    (left, top), (_, bottom) = points.min(axis=0) - 3, points.max(axis=0) + 3
+    corner = np.quantile(points[:, 0], share)
+    outline = np.round([[left, top], [corner + 40, top], [corner - 40, bottom], [left, bottom], [left, top + 6]])
+    edge = outline[1, 0] + (outline[2, 0] - outline[1, 0]) * (points[:, 1] - outline[1, 1]) / (
+        outline[2, 1] - outline[1, 1]
+    )
+    return outline.tolist(), set(np.flatnonzero(points[:, 0] < edge - 4)), set(np.flatnonzero(points[:, 0] > edge + 4))

@@ -1,0 +1,154 @@
+"""Exports, saved views, and names that must stay text."""
+
+import gzip
+import json
+import shutil
+import struct
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import Error
+
+from tests.browser.reader import Reader, clade_near, left_of
+from tests.support import HOSTILE, ROOT, succeed
+
+VIEW = """import("pv/core/view_state.js").then(({ defaultView }) => JSON.stringify(
+  Object.keys(defaultView(store.catalog)).map((key) => [key, state[key]])))"""
+
+
+def svg_of(file):
+    root = ElementTree.parse(file).getroot()
+    tags = [element.tag.split("}")[1] for element in root.iter()]
+    assert not {"image", "script", "foreignObject", "img", "b"} & set(tags) and "data:" not in file.read_text()
+    return root, {"".join(element.itertext()) for element in root.iter() if element.tag.endswith("}text")}
+
+
+@pytest.mark.parametrize("card", ["Tree", "Embedding"])
+def test_exported_views_are_vectors_with_their_legend(reader, card):
+    root, texts = svg_of(reader.export(card, "SVG"))
+    assert {"tissue", "liver", "lymph node", "primary"} <= texts
+    marks = sum(element.get("d", "").count("M") for element in root.iter())
+    assert marks > 500
+    reader.type_ahead("module_1")
+    legend = reader.js("state.colouring.legend.ramp")
+    root, texts = svg_of(reader.export(card, "SVG"))
+    assert {"module_1", "module score", legend["low"], legend["high"]} <= texts
+    png = reader.export(card, "PNG").read_bytes()
+    assert (
+        struct.unpack(">II", png[16:24]) == (4 * int(root.get("width")), 4 * int(root.get("height")))
+        and len(png) > 50_000
+    )
+
+
+def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
+    reader = open_page(cp007.page)
+    reader.tab("Modules")
+    reader.pick("Modules", "module_1")
+    assert {"pair z", "1", "2"} <= svg_of(reader.export("Pairs of 206 genes", "SVG"))[1]
+    assert {"scTreeMetRate", "module_1", "Pearson r = −0.34, Spearman ρ = −0.35"} <= svg_of(
+        reader.export("Details", "SVG")
+    )[1]
+    assert all("module_1" in svg_of(reader.export(card, "SVG"))[1] for card in ("Tree", "Embedding"))
+    reader.detail("Enrichment")
+    assert "HALLMARK_APOPTOSIS" in svg_of(reader.export("Details", "SVG"))[1]
+
+
+def arrange_a_view(reader, example):
+    reader.press("Pin to the tree")
+    reader.drag(left_of(reader.cell_points(), 0.3)[0])
+    reader.tab("Selections")
+    reader.page.get_by_label("Name of the selection").fill(HOSTILE[0])
+    reader.press("Keep")
+    reader.press("Rectangular")
+    reader.click(reader.node_points([clade_near(example.results.tree, 100)[0]])[0])
+    reader.press("Fold")
+    reader.press("Add a plot")
+    reader.tab("Genes")
+    reader.page.get_by_label("Gene list", exact=True).fill(" ".join(example.table("genes")["gene"][:8]))
+    reader.press("Score")
+    reader.press("Compare with sisters")
+    reader.page.wait_for_timeout(300)
+
+
+def test_a_link_and_a_saved_copy_reopen_the_view(reader, open_page, example, tmp_path):
+    arrange_a_view(reader, example)
+    view, fragment = reader.js(VIEW), "#" + reader.page.url.split("#")[1]
+    copy = shutil.copy(reader.download(lambda: reader.press("Save a copy")), tmp_path / "copy.html")
+    from_copy = open_page(copy)
+    copy_of_copy = shutil.copy(from_copy.download(lambda: from_copy.press("Save a copy")), tmp_path / "again.html")
+    for other in (open_page(example.page, fragment), from_copy, open_page(copy_of_copy)):
+        assert other.js(VIEW) == view
+        assert list(other.values()) == list(reader.values()) and other.rows("Genes that differ") == reader.rows(
+            "Genes that differ"
+        )
+    assert len(reader.selected()) > 50 and len(reader.rows("Genes that differ")) > 5
+
+
+def test_a_view_of_format_1_opens(open_page, tmp_path):
+    (tmp_path / "results.h5ad").write_bytes(gzip.decompress((ROOT / "tests/formats/results-1.h5ad.gz").read_bytes()))
+    succeed("render", tmp_path, "-o", tmp_path / "r.html")
+    text = (ROOT / "tests/formats/view-1.json").read_text()
+    reader = open_page(tmp_path / "r.html", f"#view={quote(text)}")
+    assert json.loads(
+        reader.js("import('pv/core/view_state.js').then((m) => m.viewToText(state, store.catalog))")
+    ) == json.loads(text)
+    assert list(reader.selected()) == list(range(10, 40))
+
+
+@pytest.mark.parametrize(
+    ("view", "message"),
+    [
+        ('{"format":1,"cel', "damaged"),
+        ('{"format":2}', "newer phylovision"),
+        ('{"format":1,"cells":"x"}', "other cells"),
+    ],
+)
+def test_a_view_that_does_not_fit_is_refused_in_words(open_page, example, view, message):
+    reader = open_page(example.page, f"#view={quote(view)}")
+    assert message in reader.page.get_by_role("alert").inner_text() and reader.js("state.colour") == "column:tissue"
+
+
+def test_hostile_names_show_as_typed_and_run_nowhere(open_page, hostile):
+    reader = open_page(hostile.page)
+    assert reader.page.title() == reader.page.locator("h1").inner_text() == " ".join(HOSTILE)
+    assert sorted(reader.page.locator(".entry .name").all_inner_texts()) == sorted(HOSTILE)
+    for card in ("Tree", "Values"):
+        assert set(HOSTILE[:4]) <= svg_of(reader.export(card, "SVG"))[1]
+    level = sorted(HOSTILE).index(HOSTILE[0])
+    reader.page.mouse.move(*reader.chart_point("Values", 1, level))
+    assert reader.page.locator(".hovertext").text_content().startswith(HOSTILE[0])
+    for panel, card in (("Signatures", "Signatures"), ("Metadata", "Your metadata"), ("Genes", "Genes")):
+        reader.tab(panel)
+        for name in HOSTILE:
+            if panel != "Metadata":
+                reader.card(card).get_by_role("searchbox").fill(name)
+            reader.pick(card, name)
+            assert reader.card("Legend").locator("h2").inner_text() == name
+    reader.card("Genes").get_by_role("searchbox").fill("")
+    assert {name.replace("=1+1", "'=1+1") for name in HOSTILE} <= set(reader.csv("Genes")["gene"])
+    cell = hostile.results.cells.get_loc(HOSTILE[0])
+    assert reader.js("(await import('pv/views/shared.js')).describeCell(store, arg)[0]", cell) == HOSTILE[0]
+    for place in reader.visit_everything():
+        assert reader.page.locator("b, img, tspan[style*=bold]").count() == 0, place
+    assert reader.js("Object.keys(Object.prototype).length") == 0
+
+
+def test_a_smoke_test_in_firefox(playwright, example):
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    try:
+        firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+    except Error as error:
+        pytest.skip(f"NO FIREFOX, so the report is untested in it ({error.message[:80]})")
+    reader = Reader(firefox, example.page.as_uri())
+    node, cells = clade_near(example.results.tree, 100)
+    reader.click(reader.node_points([node])[0])
+    assert list(reader.selected()) == list(cells)
+    reader.press("Compare with sisters")
+    assert len(reader.rows("Genes that differ")) > 5
+    outline, inside, _ = left_of(reader.cell_points(), 0.3)
+    reader.drag(outline)
+    assert inside <= set(reader.selected())
+    assert len(list(reader.visit_everything())) > 25
+    reader.close()
+    firefox.close()

@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.hostile import run_with_hostile_names
+from tests.support import CP007, EXAMPLE, SHARED, run, succeed
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="A skipped test fails the run.")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and session.config.getoption("--no-skips"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.exists():
+        pytest.skip(f"the public data and reference results are not in {SHARED} (set PHYLOVISION_SHARED)")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("example") / "example.html", *EXAMPLE, "--start", "cell_type=progenitor")
+
+
+@pytest.fixture(scope="session")
+def cp007(shared, tmp_path_factory):
+    return run(tmp_path_factory.mktemp("cp007") / "cp007.html", *CP007, "--neighbors", 30)
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    return run_with_hostile_names(tmp_path_factory.mktemp("hostile"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A folder of inputs that run in a moment."""
+    folder = tmp_path_factory.mktemp("tiny") / "inputs"
+    succeed("simulate", "-o", folder, "--cells", 80, "--genes", 500, "--sets", 4)
+    return folder

@@ -1,0 +1,70 @@
+import pytest
+
+from phylovision_cli.model.errors import UserError
+
+FIRST, SECOND = ([f"GENE{gene}" for gene in range(start, start + 6)] for start in (10, 20))
+
+
+def line(name, genes, description="na"):
+    return "\t".join([name, *([description] if description is not None else []), *genes]) + "\n"
+
+
+def read_sets(small, *contents):
+    dataset, notes = small.read(signatures=tuple(small.write(f"{n}.gmt", text) for n, text in enumerate(contents)))
+    sets, genes = dataset.signatures, dataset.expression.genes
+    rows = (dict(zip(genes, row, strict=True)) for row in sets.weights.toarray())
+    return {name: {g: w for g, w in row.items() if w} for name, row in zip(sets.names, rows, strict=True)}, notes
+
+
+FORMS = {
+    "clean": line("A", FIRST) + line("B", SECOND),
+    "untidy": "\ufeff\r\n" + line("B", [*SECOND, "", ""]).replace("\n", "\r\n\r\n") + line("A", FIRST + FIRST[:1])[:-1],
+    "blank descriptions": line("A", FIRST, "") + line("B", SECOND, ""),
+    "no descriptions": line("A", FIRST, None) + line("B", SECOND, None),
+    "mouse": line("A", [gene.capitalize() for gene in FIRST]) + line("B", [*SECOND, "ABSENT"]),
+    "saved as CSV": (line("A", FIRST) + line("B", SECOND)).replace("\t", ","),
+    "UTF-16": (line("A", FIRST, "été") + line("B", SECOND)).encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_gmt_as_people_save_it(small, form):
+    assert read_sets(small, FORMS[form])[0] == {"A": dict.fromkeys(FIRST, 1), "B": dict.fromkeys(SECOND, 1)}
+
+
+def test_weights_and_spellings(small):
+    sets, notes = read_sets(small, line("A", ["MT.ND4,-0.5", '"X7SK,2"', "gene10,1e-1", "GENE11", "GENE12,3", "NONE"]))
+    assert sets == {"A": {"MT-ND4": -0.5, "7SK": 2, "GENE10": 0.1, "GENE11": 1, "GENE12": 3}}
+    assert "5 of 6 genes found, 3 of them by ignoring case or punctuation" in notes
+
+
+def test_an_exact_name_wins_over_case(small):
+    small.table(small.counts.rename(index={"GENE30": "Gene10"}), "clean.tsv")
+    assert "Gene10" in read_sets(small, line("A", ["Gene10", *FIRST[1:]]))[0]["A"]
+
+
+@pytest.mark.parametrize(("up", "down"), [("UP", "DN"), ("up", "Down"), ("plus", "MINUS")])
+def test_halves_in_separate_files_make_a_signed_set(small, up, down):
+    sets, _ = read_sets(small, line(f"X_{up}", FIRST), line(f"X_{down}", SECOND))
+    assert sets["X"] == dict.fromkeys(FIRST, 1) | dict.fromkeys(SECOND, -1)
+    assert sets[f"X_{down}"] == dict.fromkeys(SECOND, 1)
+
+
+def test_namesakes_are_told_apart_whatever_their_order(small):
+    lines = [line("A", FIRST), line("A", SECOND), line("tiny", FIRST[:4])]
+    (sets, notes), (reversed_sets, _) = (read_sets(small, "".join(order)) for order in (lines, lines[::-1]))
+    assert sets == reversed_sets and list(sets) == ["A", "A_2"]
+    assert "renamed because the name was used twice: 'A_2'" in notes and "under 5 expressed genes: 'tiny'" in notes
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (line("A", FIRST) + line("B", ["GENE1,high"]), "1.gmt, line 2, set 'B': 'GENE1,high'"),
+        (line("A", ["ENSG1", "ENSG2"]), "1.gmt: no set has 5 genes .*'ENSG1'.*the matrix has 'GENE"),
+        ("just words\n", "no gene sets"),
+    ],
+)
+def test_refusals(small, content, message):
+    with pytest.raises(UserError, match=message):
+        read_sets(small, FORMS["clean"], content)

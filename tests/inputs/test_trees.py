@@ -1,0 +1,133 @@
+import gzip
+
+import dendropy
+import networkx
+import numpy as np
+import pandas as pd
+import pytest
+import treedata
+from hypothesis import given
+
+from phylovision_cli.inputs.newick import parse_trees
+from phylovision_cli.inputs.tree import prepare_tree
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.outputs.newick import to_newick
+from tests.support import read
+from tests.trees import assert_same_tree, leaf_distances, named_distances, random_tree, small_trees
+
+TREE = random_tree(12, 3)
+NEWICK = to_newick(TREE)
+
+
+def parse(text):
+    (tree,) = parse_trees(text, "t.nwk").values()
+    return tree
+
+
+def edges():
+    names = np.array([f"inner{node}" for node in range(TREE.n_nodes)], dtype=object)
+    names[TREE.leaves] = TREE.leaf_names
+    return pd.DataFrame({"parent": names[TREE.parent[1:]], "child": names[1:], "length": TREE.length[1:]})
+
+
+def nexus():
+    numbered = NEWICK
+    for number, name in enumerate(TREE.leaf_names, start=1):
+        numbered = numbered.replace(f"{name}:", f"{number}[&rate=1,x={{1,2}}]:")
+    table = ",\n".join(f"{number} '{name}'" for number, name in enumerate(TREE.leaf_names, start=1))
+    return (
+        f"#NEXUS\nbegin taxa; taxlabels tree; end;\nBegin trees;\nTranslate\n{table}\n;\ntree * T = [&R] {numbered}End;"
+    )
+
+
+FORMS = {
+    "t.nwk": NEWICK,
+    "wrapped.nwk": "\ufeff[made by hand]\r\n" + NEWICK.replace(",", " ,\r\n  ").replace(";", ""),
+    "labelled.nwk": NEWICK.replace(")", f"){TREE.leaf_names[0]}").replace(";", ":5;"),
+    "supports.nwk": NEWICK.replace(")", ")100/0.9"),
+    "t.nwk.gz": gzip.compress(NEWICK.encode()),
+    "t.nex": nexus(),
+    "edges.csv": edges().sample(frac=1, random_state=0).to_csv(index=False),
+    "reversed.tsv": edges()[["child", "parent", "length"]].to_csv(index=False, header=False, sep="\t"),
+    "indexed.txt": edges().to_csv(sep=";", decimal=","),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_tree(small, name):
+    assert_same_tree(read(tree=small.write(name, FORMS[name]))[0].tree, TREE)
+
+
+@pytest.mark.parametrize("store", ["h5td", "zarr"])
+@pytest.mark.filterwarnings("ignore")
+def test_treedata_gives_trees_and_metadata(tmp_path, store):
+    graph = networkx.from_pandas_edgelist(edges(), "parent", "child", "length", networkx.DiGraph)
+    obs = pd.DataFrame({"size": np.arange(12) + 0.5}, index=pd.Index(TREE.leaf_names, dtype=object))
+    getattr(treedata.TreeData(obs=obs, obst={"first": graph}, label=None), f"write_{store}")(tmp_path / "t")
+    dataset, _ = read(tree=tmp_path / "t")
+    assert_same_tree(dataset.tree, TREE)
+    assert list(dataset.variables[0].values) == list(obs["size"][dataset.cells])
+    with pytest.raises(UserError, match="no tree is called 'other'. It has 'first'"):
+        read(tree=tmp_path / "t", tree_name="other")
+
+
+def test_leaf_names_stay_as_written():
+    tree = parse("((a_b,'c d',A_B)x,(e|1,007,'it''s (a), b:c')x,\"f;g\",h=1,two words);")
+    assert tree.leaf_names == ("a_b", "c d", "A_B", "e|1", "007", "it's (a), b:c", "f;g", "h=1", "two words")
+    assert parse(to_newick(prepare_tree(tree, np.ones(9, bool), Notes()))).n_leaves == 9
+
+
+@given(small_trees(30))
+def test_what_is_written_reads_back_here_and_in_dendropy(tree):
+    assert_same_tree(parse(to_newick(tree)), tree)
+    theirs = dendropy.Tree.get(data=to_newick(tree), schema="newick")
+    between, taxa = theirs.phylogenetic_distance_matrix(), sorted(theirs.taxon_namespace, key=lambda taxon: taxon.label)
+    np.testing.assert_allclose([[between(a, b) for a in taxa] for b in taxa], named_distances(tree)[1], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "distances", "note"),
+    [
+        ("(((a)),(b,c));", [3, 3, 2], "no branch lengths"),
+        ("(a:0,(b:0,c:0):0);", [3, 3, 2], "no branch lengths"),
+        ("((((a:1):2,(b:1,c:1):1):7):9);", [5, 5, 2], "3 nodes with one child"),
+        ("(a,(b:1,c:2):6);", [9, 10, 3], "1 missing branch length taken as the median, 2"),
+        ("(a:-1,(b:1e-7,c:0):1);", [1 + 1e-7, 1, 1e-7], "1 negative branch length taken as 0"),
+        ("((a:1,b:1):0,c:1);", [2, 2, 2], "no inner structure"),
+    ],
+)
+def test_lengths(text, distances, note):
+    notes = Notes()
+    tree = prepare_tree(parse(text), np.ones(3, bool), notes)
+    np.testing.assert_allclose(named_distances(tree)[1][np.triu_indices(3, 1)], distances)
+    assert note in " ".join(one.text for one in notes.all)
+
+
+def test_branches_count_as_one_after_pruning():
+    tree = prepare_tree(parse("((a,x),((b,y),c));"), np.array([1, 0, 1, 0, 1], bool), Notes())
+    assert sorted(leaf_distances(tree)[np.triu_indices(3, 1)]) == [2, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.nwk", NEWICK * 2, "holds 2 trees .'1', '2'.. Choose one with --tree-name, or .* batch"),
+        ("t.nwk", "(a,b,(a,c),b);", "2 leaf names repeated: 'a', 'b'"),
+        ("t.nwk", "((a,b),\n(c,d", "line 2, column 5: .*cut off"),
+        ("t.nwk", "((a,b));c);", "begins with '.'"),
+        ("t.nwk", "(a,b)),c;", "outside the outermost brackets"),
+        ("t.nwk", "(a:1,b:x);", "'x' is not a branch length"),
+        ("t.nwk", "(a:1 b:1);", "follows a branch length"),
+        ("t.nwk", "(a,'b);", "quotation mark on line 1 is never closed"),
+        ("t.nwk", " \n", "the file is empty"),
+        ("t.nwk", "(" * 4_000_001, "which is the limit"),
+        ("t.nex", "#NEXUS\nbegin taxa; end;", "holds no tree"),
+        ("t.csv", "parent,child\nr,a\nr,b\nb,a", "several parents: 'a'"),
+        ("t.csv", "parent,child\nr,a\nb,c\nc,b", "cycle"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_refusals(small, name, text, message):
+    with pytest.raises(UserError, match=message):
+        read(tree=small.write(name, text))

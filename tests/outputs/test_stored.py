@@ -1,0 +1,79 @@
+import gzip
+from dataclasses import replace
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.variable import Variable
+from phylovision_cli.outputs.stored import read_results, write_results
+from tests.support import HOSTILE, ROOT, succeed, summary_of
+
+
+def test_results_follow_scanpy_conventions(example):
+    data, cells = anndata.read_h5ad(example.folder / "results.h5ad"), example.table("cells", "cell")
+    assert list(data.obs_names) == list(cells.index) and list(data.obs) == list(cells)
+    np.testing.assert_allclose(data.obs["module_1"], cells["module_1"], rtol=1e-6)
+    assert data.obsm["X_umap"].shape == (500, 2) and data.obsm["X_pca"].shape == (500, 30)
+    assert sorted(data.obsm["signature_scores"]) == sorted(example.table("signatures")["signature"])
+    totals = np.asarray(data.layers["counts"].sum(axis=1))
+    expected = np.log2(1 + data.layers["counts"].toarray() / totals * np.median(totals))
+    np.testing.assert_allclose(data.X.toarray(), expected, rtol=1e-6)
+    assert data.var["z"].idxmax() == example.table("genes")["gene"][0]
+
+
+def test_names_are_exact(hostile):
+    data = anndata.read_h5ad(hostile.folder / "results.h5ad")
+    for names in (
+        data.obs_names,
+        data.var_names,
+        data.obs,
+        data.obsm["signature_scores"],
+        data.obs[HOSTILE[0]].unique(),
+    ):
+        assert set(HOSTILE) <= set(names)
+
+
+def test_names_that_hdf5_cannot_hold_survive(example, tmp_path):
+    names = ["CD4", "CD4/CD8", "/a", "_index", ".", "a//b"]
+    variables = tuple(Variable(name, pd.Series(np.arange(500.0) + place)) for place, name in enumerate(names))
+    text = Variable("text", pd.Series(["a", None] * 250, dtype=object))
+    write_results(replace(example.results, findings=Findings((*variables, text))), tmp_path / "r.h5ad")
+    *numbers, same_text = read_results(tmp_path / "r.h5ad").findings.variables
+    assert {one.name: one.values[0] for one in numbers} == {name: place for place, name in enumerate(names)}
+    assert same_text.kind == "text" and same_text.values.count() == 250
+
+
+def test_render_gives_the_report_that_run_gave(example, tmp_path):
+    succeed("render", example.folder, "-o", tmp_path / example.page.name)
+    assert (tmp_path / example.page.name).read_bytes() == example.page.read_bytes()
+
+
+def test_results_of_format_1_open_whole(tmp_path):
+    stored = tmp_path / "results.h5ad"
+    stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / "results-1.h5ad.gz").read_bytes()))
+    results = read_results(stored)
+    assert (len(results.cells), results.tree.n_leaves, results.expression.counts.shape[0]) == (120, 120, 120)
+    assert {"signatures", "genes", "modules", "change_scores", "transitions"} <= set(results.findings.tables)
+    succeed("render", stored, "-o", tmp_path / "r.html")
+    assert "120 cells on a lineage tree" in summary_of(tmp_path / "r.html")
+
+
+def test_other_files_are_refused(example, tmp_path):
+    file = tmp_path / "results.h5ad"
+    file.write_bytes((example.folder / "results.h5ad").read_bytes())
+    with h5py.File(file, "r+") as stored:
+        stored["obs"].attrs["column-order"] = stored["obs"].attrs["column-order"][1:]
+    with pytest.raises(UserError, match="changed since phylovision wrote it"):
+        read_results(tmp_path)
+    with h5py.File(file, "r+") as stored:
+        stored["uns/phylovision/format_version"][()] = 99
+    with pytest.raises(UserError, match="format 99 by a newer phylovision"):
+        read_results(tmp_path)
+    file.write_bytes(b"")
+    with pytest.raises(UserError, match="not a whole results.h5ad"):
+        read_results(tmp_path)

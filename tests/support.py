@@ -1,0 +1,125 @@
+"""What many tests share: running the command, and small data."""
+
+import contextlib
+import html
+import io
+import os
+import re
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.cli.main import run_command
+from phylovision_cli.inputs.assemble import read_dataset
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Sources
+from phylovision_cli.outputs.stored import read_results
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("PHYLOVISION_SHARED", ROOT.parent / "shared"))
+DATA, EXAMPLE_DATA = SHARED / "data", ROOT / "example_data"
+HALLMARK = DATA / "signatures" / "h.all.v5.2.symbols.gmt"
+PROGRAM = [sys.executable, "-m", "phylovision_cli"]
+FAST = ["--skip", "density", "--skip", "dynamics"]
+HOSTILE = ["</script><b>x</b>", "{{7*7}}", "__proto__", "=1+1", "<img src=x onerror=alert(1)>", "a&amp;b 'q' \"d\""]
+
+
+def inputs(expression, tree, metadata, signatures):
+    return ["-e", expression, "-t", tree, "-m", metadata, "-s", signatures]
+
+
+def simulated_inputs(folder, expression="expression.h5ad", tree="tree.nwk"):
+    return inputs(folder / expression, folder / tree, folder / "metadata.tsv", folder / "signatures.gmt")
+
+
+def kp_tracer(tumour):
+    return inputs(*(DATA / "kp_tracer" / f"{tumour}.{end}" for end in ("lognorm.tsv.gz", "nwk", "meta.tsv")), HALLMARK)
+
+
+EXAMPLE = simulated_inputs(EXAMPLE_DATA, "expression.tsv.gz")
+CP007 = inputs(*(DATA / "cp007" / name for name in ("expression.tsv.gz", "tree.nwk.gz", "metadata.tsv.gz")), HALLMARK)
+
+
+@dataclass
+class Said:
+    code: int
+    out: str
+    err: str
+
+
+def command(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
+        code = run_command([str(argument) for argument in arguments])
+    return Said(code, out.getvalue(), err.getvalue())
+
+
+def succeed(*arguments):
+    said = command(*arguments)
+    assert said.code == 0, said.err
+    return said
+
+
+def refusal(*arguments):
+    """The message of a command that must stop on bad input, before any analysis."""
+    said = command(*arguments)
+    assert said.code == 2, said.err
+    assert said.err.count("Error: ") == 1 and "latent space" not in said.err
+    return said.err[said.err.index("Error: ") :]
+
+
+@dataclass
+class Output:
+    page: Path
+    folder: Path
+    log: str = ""
+
+    def table(self, name, index=None):
+        return pd.read_csv(self.folder / f"{name}.tsv", sep="\t", index_col=index)
+
+    @cached_property
+    def results(self):
+        return read_results(self.folder)
+
+    @property
+    def summary(self):
+        return summary_of(self.page)
+
+
+def summary_of(page):
+    """As a mail preview would show it."""
+    markup = re.search(r'<article id="summary".*?</article>', page.read_text(encoding="utf-8"), re.DOTALL)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+
+
+def run(page, *arguments):
+    return Output(page, page.with_name(f"{page.stem}_data"), succeed("run", *arguments, "-o", page).err)
+
+
+def assert_same_tables(first, second, tolerance=1e-5, but=()):
+    names = sorted(file.stem for file in first.folder.glob("*.tsv"))
+    assert names == sorted(file.stem for file in second.folder.glob("*.tsv")) and "cells" in names
+    for name in names:
+        tables = (output.table(name).drop(columns=list(but), errors="ignore") for output in (first, second))
+        pd.testing.assert_frame_equal(*tables, rtol=tolerance, atol=tolerance / 100, obj=name)
+
+
+def read(**sources):
+    """A dataset, and its notes as one text."""
+    notes = Notes()
+    return read_dataset(Sources(**sources), notes), "\n".join(note.text for note in notes.all)
+
+
+def random_expression(n_cells, n_genes, seed=0):
+    random = np.random.default_rng(seed)
+    rates = random.gamma(2, size=(n_cells, n_genes)) * random.lognormal(-0.7, size=n_genes)
+    counts = random.poisson(rates * random.uniform(0.5, 2, size=(n_cells, 1)))
+    counts[:, 0] += 1
+    counts[0] += 1
+    genes = pd.Index([f"G{gene}" for gene in range(n_genes)])
+    return Expression.from_counts(genes, sparse.csc_array(counts.astype(np.float32)))
