@@ -33,8 +33,8 @@ def test_signatures_sort_filter_and_work_from_the_keyboard(reader, example):
     assert [row[:2] for row in reader.rows("Signatures")[:5]] == [
         [row.signature, two(row.c_prime)] for row in table[:5].itertuples()
     ]
-    for _ in range(2):
-        reader.press("C′", "Signatures")
+    for heading in ("C′", "C′ ▾"):
+        reader.press(heading, "Signatures")
     assert reader.rows("Signatures")[0][0] == table["signature"][table["c_prime"].idxmin()]
     reader.page.get_by_label("Filter signatures").fill("fate planted")
     assert sorted(row[0] for row in reader.rows("Signatures")) == ["PLANTED_FATE_A", "PLANTED_FATE_B"]

@@ -1,0 +1,60 @@
+"""Takes the screenshots in the docs, from the simulated example's report."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from tests.browser.launch import launch_chromium
+from tests.browser.reader import Reader, clade_near
+from tests.support import FAST, Output, simulated_inputs, succeed
+
+HERE = Path(__file__).parent
+NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding]", ".legend", "[aria-label=Values]",
+  "section[aria-label=Details]"].forEach((selector, place) => {
+  const { right, top, height } = document.querySelector(selector).getBoundingClientRect();
+  const mark = document.body.appendChild(document.createElement("b"));
+  mark.textContent = place + 1;
+  mark.style.cssText = `position:fixed;left:${right - 44}px;top:${place ? top + Math.min(height * 0.5, 150) - 70 : 5}px;
+    width:30px;border-radius:15px;background:#c8501e;color:#fff;font-size:17px;line-height:30px;text-align:center`;
+})"""
+
+
+def take(reader, name):
+    reader.page.mouse.move(0, 0)
+    reader.settle()
+    reader.page.screenshot(path=HERE / f"{name}.png")
+
+
+def report_pictures(browser, page):
+    reader = Reader(browser, page.resolve().as_uri())
+    take(reader, "summary")
+    reader.press("Pin to the tree")
+    reader.tab("Modules")
+    reader.pick("Modules", "module_1")
+    take(reader, "report")
+    tree = Output(page, page.with_name(f"{page.stem}_data")).results.tree
+    reader.press("Rectangular")
+    reader.click(reader.node_points([clade_near(tree, 100)[0]])[0])
+    reader.press("Compare with sisters")
+    reader.pick("Genes that differ", reader.rows("Genes that differ")[0][0])
+    take(reader, "compare")
+    reader = Reader(browser, page.resolve().as_uri())
+    reader.tab("Signatures")
+    reader.pick("Signatures", "PLANTED_HERITABLE_B")
+    reader.page.evaluate(NUMBER_PARTS)
+    take(reader, "parts")
+
+
+def cohort_picture(browser, folder):
+    succeed("simulate", "-o", folder / "in", "--clones", 16, "--cells", 150, "--genes", 600, "--sets", 8)
+    succeed("batch", *simulated_inputs(folder / "in", tree="trees"), *FAST, "-o", folder, "--title", "Simulated clones")
+    take(Reader(browser, (folder / "site" / "index.html").as_uri(), (1366, 810)), "cohort")
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
+        chromium = launch_chromium(playwright)
+        report_pictures(chromium, Path(sys.argv[1]))
+        cohort_picture(chromium, Path(scratch))

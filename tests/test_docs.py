@@ -1,0 +1,69 @@
+"""The docs' commands run, and their options, tables and links exist."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from phylovision_cli.analysis import plan
+from phylovision_cli.cli.commands import phylovision
+from tests.support import EXAMPLE_DATA, ROOT, Output, run, succeed
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]
+
+
+def code_blocks(page, *languages):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL)
+    return [(language, code) for language, code in blocks if language in languages]
+
+
+def commands_in(code):
+    lines = (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["phylovision"]]
+
+
+def flags_of(command):
+    return {flag for option in command.params for flag in (*option.opts, *option.secondary_opts) if flag[0] == "-"}
+
+
+def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("example_data").symlink_to(EXAMPLE_DATA)
+    for language, code in code_blocks(ROOT / "docs" / "tutorial.md", "sh", "python"):
+        if language == "python":
+            exec(code, {})
+        for arguments in commands_in(code) if language == "sh" else []:
+            succeed(*arguments)
+    modules = [Output(None, Path(f"tutorial/{name}_data")).table("modules") for name in ("tumor", "within_tissue")]
+    assert [len(table) for table in modules] == [4, 3] and modules[0]["confounded"].sum() == 1
+    assert Path("tutorial/to_send.html").exists() and Path("tutorial/reports/site/index.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_links_exist(page):
+    for _, code in code_blocks(page, "sh", "bash"):
+        for name, *arguments in commands_in(code):
+            assert {word for word in arguments if word[0] == "-"} <= flags_of(phylovision.commands[name])
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_option_and_every_output_is_documented(example):
+    documented = set(re.findall(r"`(--?[a-z-]+)", (ROOT / "docs" / "options.md").read_text()))
+    assert documented == {flag for command in phylovision.commands.values() for flag in flags_of(command)}
+    outputs = (ROOT / "docs" / "outputs.md").read_text()
+    assert [file.name for file in example.folder.iterdir() if f"`{file.name}`" not in outputs] == []
+
+
+def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, monkeypatch):
+    ((_, code),), added = code_blocks(ROOT / "docs" / "architecture.md", "python"), {}
+    exec(code, added)
+    monkeypatch.setattr("phylovision_cli.pipeline.STAGES", (*plan.STAGES[:-1], added["stage"], plan.STAGES[-1]))
+    output = run(tmp_path / "r.html", "-t", tiny / "tree.nwk")
+    assert "leaf_depth" in output.table("cells") and "leaf_depth" in set(output.table("metadata")["variable"])
+    assert output.table("depths")["depth"][0] == 80 and "depths" in output.results.findings.tables
