@@ -1,6 +1,6 @@
 """Runs a published tool as its documentation shows, in the peers' own environment, and writes each step's seconds.
 
-python peers.py hotspot|palantir|mellon RESULTS_FOLDER THREADS OUT.json
+python peers.py hotspot|palantir|mellon|pycea RESULTS_FOLDER THREADS OUT.json
 
 It reads the cells, counts, tree and latent space that phylovision analysed. Reading and importing are not timed.
 """
@@ -77,9 +77,32 @@ def run_mellon(data, _folder, _threads):
     SECONDS["correlation"] = float(np.corrcoef(theirs, data.obs["log_density"])[0, 1])
 
 
+def run_pycea(data, folder, _threads):
+    """Not times: the largest relative differences from pycea's expansion p-values and local branching index."""
+    import networkx
+    import pycea
+    import treedata
+
+    own = data.uns["phylovision"]
+    parent, length = own["tree"]["parent"], own["tree"]["length"]
+    graph = networkx.DiGraph()
+    graph.add_node("0", depth=0.0)
+    for node in range(1, len(parent)):
+        graph.add_node(str(node), depth=graph.nodes[str(parent[node])]["depth"] + length[node])
+        graph.add_edge(str(parent[node]), str(node), length=length[node])
+    tree = treedata.TreeData(obst={"tree": graph})
+    pycea.tl.expansion_test(tree, min_clade_size=1, min_depth=0)
+    pycea.tl.fitness(tree, method="lbi", method_kwargs={"tau": json.loads(own["manifest"])["facts"]["tau"]})
+    nodes, expansions = tree.obst["tree"].nodes, pd.read_csv(folder / "expansions.tsv", sep="\t")
+    p_values = [nodes[str(node)]["expansion_pvalue"] for node in expansions["node"]]
+    ratios = [nodes[str(node)]["fitness"] / index for node, index in enumerate(own["matrices"]["nodes:fitness"])]
+    SECONDS["expansion p"] = float(np.abs(p_values / expansions["p_value"] - 1).max())
+    SECONDS["fitness, up to a factor"] = float(np.ptp(ratios) / np.mean(ratios))
+
+
 if __name__ == "__main__":
     tool, folder, threads, out = sys.argv[1:]
     warnings.simplefilter("ignore")
-    run = {"hotspot": run_hotspot, "palantir": run_palantir, "mellon": run_mellon}[tool]
+    run = {"hotspot": run_hotspot, "palantir": run_palantir, "mellon": run_mellon, "pycea": run_pycea}[tool]
     run(anndata.read_h5ad(Path(folder) / "results.h5ad"), Path(folder), int(threads))
     Path(out).write_text(json.dumps(SECONDS))

@@ -108,6 +108,9 @@ def main(peers, data, cells):
     rows += [[name, *values] for name, values in zip(names, checks, strict=True)]
     print_table(["Seconds", *(files.name for files in runs)], rows)
     if peers:
+        differences = run_peer(peers, "pycea", runs[small[0]]).stages
+        for name, difference in differences.items():
+            print(f"Against pycea on {small[0].name}, largest relative difference in {name}: {difference:.1e}")
         correlation = run_peer(peers, "mellon", run_ours(simulated(MELLON_CELLS))).stages["correlation"]
         print(f"Density with landmarks against Mellon's, at {MELLON_CELLS:,} cells: r = {correlation:.4f}")
 

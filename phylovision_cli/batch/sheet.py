@@ -1,5 +1,6 @@
 """The clones of a batch: rows of a sample sheet, the files of a folder of trees, or the trees of one file."""
 
+import difflib
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from phylovision_cli.inputs.delimited import Row, read_rows
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.shelf import Shelf
 from phylovision_cli.inputs.text import stem_of, suffix_of
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.settings import Sources
 
@@ -85,9 +86,11 @@ def _of_sheet(sheet: Path, defaults: Sources) -> list[Clone]:
     if start is None:
         raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")
     header = [name.lower() for name in rows[start][1]]
-    named = [name for name in header if name]
-    if unknown := [name for name in named if name not in COLUMNS or named.count(name) > 1]:
-        raise UserError(f"{sheet}: unknown or repeated columns: {examples(unknown)}. They can be {', '.join(COLUMNS)}.")
+    # Other columns are the user's own business, but a mistyped one would silently leave out an input.
+    for name in header:
+        meant = difflib.get_close_matches(name, COLUMNS, n=1, cutoff=0.75)
+        if meant and (header.count(name) > 1 or meant[0] not in header):
+            raise UserError(f"{sheet}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
     return [_of_row(sheet, line, header, row, defaults) for line, row in rows[start + 1 :]]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.cell_names import NameMatch, both_sides, match_names
 from phylovision_cli.inputs.delimited import Row, n_filled, read_rows, usual_width
-from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.inputs.numbers import MISSING, is_number, with_decimal_points
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
@@ -39,7 +39,7 @@ def read_cell_table(path: Path, cells: pd.Index, notes: Notes, *, either_way_rou
             f"and {counted(len(table) - match.count, 'row')} for others."
         )
     names = [rows[row][1][key] if row >= 0 else None for row in match.rows]
-    return table.reindex(names, fill_value="").set_axis(cells)
+    return with_decimal_points(table.reindex(names, fill_value="").set_axis(cells))
 
 
 def possible_cell_names(path: Path) -> pd.Index:

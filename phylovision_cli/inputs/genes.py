@@ -18,13 +18,17 @@ from phylovision_cli.model.settings import Sources
 
 LEAST_GENES = 5
 _VERSION = r"(?<=\d{6})\.\d+$"
+_TOTAL = "(grand )?totals?"
 _ID = r"ENS[A-Z]*G\d+|FBgn\d+|WBGene\d+|\d+$"
 
 
 def prepare_expression(matrix: Matrix, rows: Array, sources: Sources, notes: Notes) -> Expression:
     """The genes, without antibodies, of the cells in `rows`."""
     symbols = _symbols(matrix, sources.gene_names, notes)
-    columns = np.flatnonzero(matrix.is_gene)
+    is_total = symbols.str.fullmatch(_TOTAL, case=False)
+    if is_total.any():
+        notes.add(f"{examples(symbols[is_total])} was taken for a spreadsheet's total, not a gene, and left out.")
+    columns = np.flatnonzero(matrix.is_gene & ~is_total)
     columns = columns[symbols[columns].argsort()]
     assert matrix.values is not None
     # Each step replaces the last, so that there are never more than two copies.

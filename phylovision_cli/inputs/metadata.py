@@ -1,6 +1,7 @@
 """Decides whether each column of metadata holds numbers, categories or free text."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
     """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`."""
     texts = as_texts(column)
     if name in sources.categorical:
-        return _categories(name, column, origin)
+        return _categories(name, column, origin, notes)
     stored_as_labels = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
     if name in sources.numeric or not stored_as_labels:
         numbers = parse_numbers(texts, f"{origin}, column {name!r}")
@@ -46,7 +47,7 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
             return _forced_numbers(name, numbers, strays, origin, notes)
         if strays.empty and (numbers.notna().any() or (texts == "").all()):
             return _numbers_or_labels(name, numbers, column, origin, notes)
-        if numbers.nunique() > max(_MOST_LABEL_NUMBERS, strays.nunique()):
+        if numbers.nunique() > max(5 if (numbers % 1 > 0).any() else _MOST_LABEL_NUMBERS, strays.nunique()):
             raise UserError(
                 f"{origin}: column {name!r} holds numbers, but also {examples(strays.unique())}. Mend them, "
                 f"or give --numeric {name!r} to take them as missing, or --categorical {name!r}."
@@ -59,7 +60,7 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
             column=name,
         )
         return texts.where(texts != "").astype(object)
-    return _categories(name, column, origin)
+    return _categories(name, column, origin, notes)
 
 
 def as_texts(column: pd.Series) -> pd.Series:
@@ -71,7 +72,7 @@ def as_texts(column: pd.Series) -> pd.Series:
 def _typed(value: object) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value)).replace("\u00a0", " ").strip()
 
 
 def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
@@ -99,7 +100,9 @@ def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin:
         return numbers
     if _is_label_name(name) and present.nunique() <= MOST_LEVELS:
         notes.add(f"Column {name!r}: whole numbers taken as categories, by its name (else: --numeric).", column=name)
-        return _categories(name, numbers if (as_texts(column).str.contains(".", regex=False)).any() else column, origin)
+        return _categories(
+            name, numbers if (as_texts(column).str.contains(".", regex=False)).any() else column, origin, notes
+        )
     if present.nunique() <= _MOST_LABEL_NUMBERS:
         notes.add(f"Column {name!r}: whole numbers taken as numeric (else: --categorical).", column=name)
     return numbers
@@ -110,11 +113,15 @@ def _is_label_name(name: str) -> bool:
     return any(_LABEL_WORD.search(word) for word in words) and not _MEASURE_WORDS.intersection(words)
 
 
-def _categories(name: str, column: pd.Series, origin: str) -> pd.Series:
+def _categories(name: str, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
     texts = as_texts(column)
     if texts.str.lower().isin(["true", "false", ""]).all():
         texts = texts.str.capitalize()
     levels = sorted(set(texts) - {""}, key=natural_key)
     if len(levels) > MOST_LEVELS:
         raise UserError(f"{origin}: column {name!r} has {len(levels):,} levels; the limit is {MOST_LEVELS:,}.")
+    alike = pd.Index(levels, dtype=object).str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)
+    if alike.any():
+        spellings = examples(np.array(levels)[alike], 4)
+        notes.add(f"Column {name!r}: levels that are spelled almost alike were kept apart: {spellings}.", column=name)
     return texts.where(texts != "").astype(pd.CategoricalDtype(levels))

@@ -12,6 +12,7 @@ MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUP_MARKS = "[ '\u2019\u00a0\u202f]"
 _GROUPED_BY_MARKS = re.compile(rf"[-+]?\d{{1,3}}({_GROUP_MARKS}\d{{3}})+([.,]\d+)?")
 _GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_CONTINENTAL = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
@@ -31,6 +32,20 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
         raise ambiguous_comma(place, texts[grouped].iloc[0])
     # to_numeric finds the numbers, but only float() reads each to the last bit.
     return texts.where(pd.to_numeric(texts, errors="coerce").notna(), "nan").astype(np.float64)
+
+
+def with_decimal_points(table: pd.DataFrame) -> pd.DataFrame:
+    """Where one column of a table plainly has decimal commas, so have the others, and their points group thousands."""
+    present = (column[~column.isin(MISSING)] for _, column in table.items())
+    fitting = [column for column in present if column.str.fullmatch(_CONTINENTAL).all()]
+    if not any(
+        (column.str.contains(",") & ~column.str.fullmatch(MAY_BE_THOUSANDS.pattern)).any() for column in fitting
+    ):
+        return table
+    table = table.copy()
+    for column in fitting:
+        table[column.name] = table[column.name].str.replace(".", "").str.replace(",", ".")
+    return table
 
 
 def ambiguous_comma(place: str, value: str) -> UserError:

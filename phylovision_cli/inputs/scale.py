@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.notes import Notes
 
@@ -46,6 +46,12 @@ def decide_scale(values: Sparse, asked: str | None, origin: str, notes: Notes) -
         notes.add(f"Expression values were declared as {_DESCRIPTIONS[asked]}.")
         return asked
     scale = _base_of(values) if kind == "logged" else kind
+    fractional = values.data[:_BLOCK][values.data[:_BLOCK] % 1 > 0] if scale in (None, "scaled") else None
+    if fractional is not None and len(fractional) < min(values.nnz, _BLOCK) / 2:
+        raise UserError(
+            f"{origin}: most values are whole numbers, but not all ({examples(np.unique(fractional))}). Take out any "
+            "thousands separators; for estimated counts give --scale counts, or else another --scale."
+        )
     if scale is None:
         notes.add("Expression values are logged, in a base that they do not reveal; e was assumed (else: --scale).")
         return "ln"

@@ -16,6 +16,10 @@ from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_
 from tests.support import CP007, FAST, HALLMARK, PROGRAM, assert_same_tables, command, kp_tracer, refusal, run, succeed
 
 
+def names_in(folder):
+    return sorted(file.name for file in folder.iterdir())
+
+
 def test_real_tumours_in_one_sheet_give_the_tables_of_single_runs(shared, tmp_path):
     samples = {"CP007": CP007, "T1": kp_tracer("3726_NT_T1"), "T4": kp_tracer("3513_NT_T4")}
     rows = [[name, *(os.path.relpath(file, tmp_path) for file in files[1:6:2])] for name, files in samples.items()]
@@ -40,8 +44,8 @@ def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, 
     clones = cohort_table(out, "clones")
     assert list(clones["status"]) == ["done", "failed", "done", "done", "skipped"]
     assert clones["cause"]["clone2"].startswith("clone2.nwk, line 1") and "too small" in clones["cause"]["tiny"]
-    assert sorted(os.listdir(out / "site")) == ["clone1.html", "clone3.html", "clone4.html", "index.html"]
-    assert sorted(os.listdir(out)) == ["cohort", "data", "site"]
+    assert names_in(out / "site") == ["clone1.html", "clone3.html", "clone4.html", "index.html"]
+    assert names_in(out) == ["cohort", "data", "site"]
     assert not any(word in (out / "site/index.html").read_text() for word in ("private", str(tmp_path)))
 
     (folder / "trees/clone2.nwk").write_text(whole)
@@ -55,12 +59,12 @@ def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, 
 def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
     names = ["../../escape", "a b/<c>", ".hidden"]
     rows = [f"{name},{four}/trees/clone{number}.nwk" for number, name in enumerate(names, start=1)]
-    (tmp_path / "s.csv").write_text("\n".join(["\ufeffSample,Tree", *rows, "lost,absent.nwk"]))
+    (tmp_path / "s.csv").write_text("\n".join(["\ufeffSample,Tree,Remarks", *rows, "lost,absent.nwk"]))
     out = tmp_path / "deep" / "out"
     succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2)
-    assert os.listdir(out / "site") == ["a_b__c_.html"]
+    assert names_in(out / "site") == ["a_b__c_.html"]
     assert "absent.nwk: no such file" in command("batch", tmp_path / "s.csv", "-o", out).err
-    assert sorted(os.listdir(out / "data")) == ["_.._escape", "a_b__c_", "hidden"] and os.listdir(out.parent) == ["out"]
+    assert names_in(out / "data") == ["_.._escape", "a_b__c_", "hidden"] and names_in(out.parent) == ["out"]
     assert list(cohort_table(out, "clones").index) == [*names, "lost"]
     assert "the batch has 4 clones" in refusal("batch", tmp_path / "s.csv", "-o", out, "--only", 5)
 
@@ -71,7 +75,7 @@ def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
         ("sample,tree\nA,t\na,u", "sample 'a' and sample 'A' would share a file"),
         ("sample,tree\na/b,t\na b,u", "would share a file"),
         ("sample,tree\nIndex,t", "the page that compares the clones"),
-        ("sample,tre\na,t", "unknown or repeated columns: 'tre'"),
+        ("sample,tre\na,t", "the column 'tre' is repeated or mistyped"),
         ("name,tree\na,t", "needs a header with the column sample"),
         ("sample,tree\n,t", "line 2: the sample has no name"),
         ("sample,tree\n", "no clones"),

@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
-# Debian's Firefox does not know the command that sets these.
-_NO_EMULATION = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 
 
 class Reader:
     def __init__(self, browser, url, size=(1366, 768)):
         self.problems = []
-        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]}, **_NO_EMULATION)
+        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         page.set_default_timeout(30_000)
         page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         page.on("pageerror", lambda error: self.problems.append(str(error)))

@@ -69,7 +69,7 @@ def test_a_box_selects_and_a_click_shows_one_cells_record(reader, example):
     low, high = np.round(points.min(axis=0) - 3), np.round(np.quantile(points, 0.7, axis=0))
     reader.drag([low, high])
     assert set(np.flatnonzero((points < high - 2).all(axis=1))) <= set(reader.selected())
-    assert 20 < len(reader.selected()) and (points[reader.selected()] < high + 2).all()
+    assert len(reader.selected()) > 20 and (points[reader.selected()] < high + 2).all()
     cell = alone(points, 3)[0]
     record = example.table("cells").iloc[cell]
     assert reader.tooltip(points[cell]) == [record["cell"], f"tissue: {record['tissue']}"]

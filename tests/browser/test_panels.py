@@ -51,7 +51,7 @@ def test_the_heat_strip_is_the_pipelines_auc(reader, example, grouping):
     reader.tab("Signatures")
     reader.choose("Group cells by", grouping)
     name = reader.rows("Signatures")[0][0]
-    expected = example.table("signature_groups").query("signature == @name and variable == @grouping")
+    expected = example.table("signature_groups").query(f"signature == {name!r} and variable == {grouping!r}")
     box = reader.card("Signatures").locator(".body .strip").first.bounding_box()
     for place, row in enumerate(expected.itertuples()):
         point = box["x"] + box["width"] * (place + 0.5) / len(expected), box["y"] + 5
@@ -245,7 +245,8 @@ def test_about_has_this_runs_settings_and_every_control_a_name(reader):
     reader.tab("About")
     assert "Each cell’s 22 nearest neighbours were found on the tree" in reader.page.locator("#methods").inner_text()
     unnamed = """[...document.querySelectorAll("button, select, input, textarea")].filter((one) =>
-      !(one.ariaLabel || one.labels?.length || (one.tagName === "BUTTON" && one.textContent))).map((one) => one.outerHTML)"""
+      !(one.ariaLabel || one.labels?.length || (one.tagName === "BUTTON" && one.textContent))
+    ).map((one) => one.outerHTML)"""
     unexplained = """[...document.querySelectorAll(".head .number:has(button)")].filter((one) =>
       !one.title && !/Selected|The rest/.test(one.textContent)).map((one) => one.textContent)"""
     for place in reader.visit_everything():

@@ -7,7 +7,8 @@ from tests.support import DATA, refusal, run
 
 # Anything that is wider than its box and neither scrolls nor ends in an ellipsis, and any card with nothing in it.
 FAULTS = """[...document.querySelectorAll("#top, .card, .card > header, .clade-bar, .legend-body")].filter((one) =>
-  one.checkVisibility() && (one.scrollWidth > one.clientWidth + 1 || !(one.innerText.trim() || one.querySelector("input")))
+  one.checkVisibility() &&
+  (one.scrollWidth > one.clientWidth + 1 || !(one.innerText.trim() || one.querySelector("input")))
 ).map((one) => one.outerHTML.slice(0, 120))"""
 
 

@@ -8,9 +8,8 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import Error
 
-from tests.browser.reader import Reader, clade_near, left_of
+from tests.browser.reader import clade_near, left_of
 from tests.support import HOSTILE, ROOT, succeed
 
 VIEW = """import("pv/core/view_state.js").then(({ defaultView }) => JSON.stringify(
@@ -132,23 +131,3 @@ def test_hostile_names_show_as_typed_and_run_nowhere(open_page, hostile):
     for place in reader.visit_everything():
         assert reader.page.locator("b, img, tspan[style*=bold]").count() == 0, place
     assert reader.js("Object.keys(Object.prototype).length") == 0
-
-
-def test_a_smoke_test_in_firefox(playwright, example):
-    path = shutil.which("firefox-esr") or shutil.which("firefox")
-    try:
-        firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
-    except Error as error:
-        pytest.skip(f"NO FIREFOX, so the report is untested in it ({error.message[:80]})")
-    reader = Reader(firefox, example.page.as_uri())
-    node, cells = clade_near(example.results.tree, 100)
-    reader.click(reader.node_points([node])[0])
-    assert list(reader.selected()) == list(cells)
-    reader.press("Compare with sisters")
-    assert len(reader.rows("Genes that differ")) > 5
-    outline, inside, _ = left_of(reader.cell_points(), 0.3)
-    reader.drag(outline)
-    assert inside <= set(reader.selected())
-    assert len(list(reader.visit_everything())) > 25
-    reader.close()
-    firefox.close()

@@ -20,6 +20,7 @@ TEXT_FORMS = {
     "Excel": lambda counts: "\ufeff" + counts.astype(float).to_csv(sep=";", decimal=",", lineterminator="\r\n"),
     "UTF-16": lambda counts: counts.to_csv(sep="\t").encode("utf-16"),
     "title and gaps": lambda counts: "My counts\n\n" + counts.to_csv().replace("\n", ",\n,,\n"),
+    "with a total": lambda counts: pd.concat([counts, counts.sum().to_frame("Total").T]).to_csv(),
     "old Mac": lambda counts: counts.to_csv(lineterminator="\r"),
     "shuffled": lambda counts: counts.sample(frac=1, random_state=0).sample(frac=1, axis=1, random_state=0).to_csv(),
     "gzip": lambda counts: gzip.compress(counts.to_csv().encode()),
@@ -77,7 +78,7 @@ def test_annotated_data_give_their_rawest_matrix(small, place):
     assert (
         small.read(expression=small.folder / "data", layer="spliced")[0].expression.counts.sum() == (counts // 2).sum()
     )
-    with pytest.raises(UserError, match="no matrix is called 'nope'. --layer can be .*'spliced'"):
+    with pytest.raises(UserError, match=r"no matrix is called 'nope'. --layer can be .*'spliced'"):
         small.read(expression=small.folder / "data", layer="nope")
 
 
@@ -137,6 +138,7 @@ def test_repeats_are_summed_and_empty_genes_and_cells_dropped(small, logged):
     [
         ("NA", "line 5 .'GENE3'., column '{cell}': 'NA' is not a number"),
         ("", "line 5 .'GENE3'., column '{cell}': '' is not a number"),
+        ("1.234", "most values are whole numbers, but not all .'1.234'."),
         ("nan", "gene 'GENE3' is nan in cell '{cell}'"),
         ("1,234", "line 5: '1,234' could have a decimal comma or a thousands separator"),
     ],
@@ -179,5 +181,5 @@ def test_without_a_tree_other_files_settle_which_way_round(small):
             {"cells_in": "rows" if len(counts) == 20 else "columns"},
         ):
             assert sorted(small.read(expression=small.table(counts), tree=None, **hint)[0].cells) == sorted(small.cells)
-    with pytest.raises(UserError, match="cannot tell whether .* --cells-in rows"):
+    with pytest.raises(UserError, match=r"cannot tell whether .* --cells-in rows"):
         small.read(tree=None)

@@ -51,7 +51,7 @@ def test_cells_in_only_one_file_are_counted(small):
 
 def test_too_few_matches_stop_the_run(small):
     tree = small.tree_of([*small.cells[:12], *(f"other{cell}" for cell in range(14))])
-    with pytest.raises(UserError, match="has 12 of the 26 leaves .* the tree has 'other0'.*--allow-few-matches"):
+    with pytest.raises(UserError, match=r"has 12 of the 26 leaves .* the tree has 'other0'.*--allow-few-matches"):
         small.read(tree=tree)
     assert len(small.read(tree=tree, allow_few_matches=True)[0].cells) == 12
     with pytest.raises(TooSmall, match="too small to analyse; it leaves 8 cells"):
@@ -71,5 +71,5 @@ def test_cells_and_where_choose_cells(small):
     assert list(dataset.variables[0].values.cat.categories) == ["x", "y"]
     listed = small.write("cells.csv", "\ufeffcell\r\n" + "\r\n".join([*small.cells[5:], "stranger"]))
     assert sorted(small.read(cells=listed)[0].cells) == sorted(small.cells[5:])
-    with pytest.raises(UserError, match="no cell has n=3. Values are '1.0', '2.0'"):
+    with pytest.raises(UserError, match=r"no cell has n=3. Values are '1.0', '2.0'"):
         small.read(metadata=metadata, where=("n=3",))

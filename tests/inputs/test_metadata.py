@@ -75,6 +75,12 @@ def test_a_column_may_be_named_after_one_of_its_levels(small):
     assert table.to_dict("list") == {"doublet": ["doublet", "singlet"] * 10}
 
 
+def test_decimal_commas_in_one_column_settle_the_others(small):
+    rows = (f"{cell};0,{place}5;1.{place:03d};1,{place:03d}\n" for place, cell in enumerate(small.cells))
+    table, _ = read_table(small, "cell;rate;umis;ratio\n" + "".join(rows))
+    assert list(table.iloc[2]) == [0.25, 1002, 1.002]
+
+
 def test_missing_rows_stay_missing_and_are_counted(small):
     table, notes = read_table(small, clean(small)[5:].to_csv())
     assert list(table["n"].isna()) == [True] * 5 + [False] * 15 and "has 15 of the 20 cells" in notes
@@ -90,6 +96,8 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("age", ["01", 2], {"categorical": ("age",)}, ["01", "2"], ""),
         ("batch", [1, "n.t."], {"numeric": ("batch",)}, [1.0, np.nan], "10 values taken as missing"),
         ("alive", ["TRUE", "false"], {}, ["True", "False"], ""),
+        ("site", ["liver", "Liver"], {}, ["liver", "Liver"], "spelled almost alike were kept apart: 'Liver', 'liver'"),
+        ("site", ["co\u0302lon", "c\u00f4lon"], {}, ["c\u00f4lon"] * 2, ""),
         ("drug", ["None", "NA"], {}, ["None", np.nan], ""),
         ("size", ["1,234.5", "inf"], {}, [1234.5, np.nan], "10 infinite values"),
         ("size", ["1.234,5", "−2"], {}, [1234.5, -2.0], ""),

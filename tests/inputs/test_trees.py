@@ -68,7 +68,7 @@ def test_treedata_gives_trees_and_metadata(tmp_path, store):
     dataset, _ = read(tree=tmp_path / "t")
     assert_same_tree(dataset.tree, TREE)
     assert list(dataset.variables[0].values) == list(obs["size"][dataset.cells])
-    with pytest.raises(UserError, match="no tree is called 'other'. It has 'first'"):
+    with pytest.raises(UserError, match=r"no tree is called 'other'. It has 'first'"):
         read(tree=tmp_path / "t", tree_name="other")
 
 

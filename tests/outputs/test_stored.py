@@ -75,5 +75,5 @@ def test_other_files_are_refused(example, tmp_path):
     with pytest.raises(UserError, match="format 99 by a newer phylovision"):
         read_results(tmp_path)
     file.write_bytes(b"")
-    with pytest.raises(UserError, match="not a whole results.h5ad"):
+    with pytest.raises(UserError, match=r"not a whole results.h5ad"):
         read_results(tmp_path)
