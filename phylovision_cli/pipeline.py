@@ -18,7 +18,7 @@ from phylovision_cli.model.settings import ReportOptions, Settings, Sources
 from phylovision_cli.outputs import stored
 from phylovision_cli.outputs.destination import Destination, write_run_file
 from phylovision_cli.outputs.report.page import write_report
-from phylovision_cli.outputs.report.visible import check_report_options
+from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.tables import write_tables
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
@@ -36,13 +36,9 @@ def load(sources: Sources, settings: Settings, report: ReportOptions, progress: 
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
         dataset = read_dataset(sources, progress.notes)
-        check(dataset, settings, report)
+        check_settings(dataset, settings)
+        check_report_options(report, hideable(dataset.variables, dataset.embeddings))
     return dataset
-
-
-def check(dataset: Dataset, settings: Settings, report: ReportOptions) -> None:
-    check_settings(dataset, settings)
-    check_report_options(report, (variable.name for variable in dataset.variables))
 
 
 def finish(
@@ -68,8 +64,8 @@ def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Finding
         dataset, settings, Workers(settings.threads, progress.advance), progress.notes, Findings(dataset.variables)
     )
     left_out = {stage.name: why for stage in STAGES if (why := stage.obstacle(dataset, settings))}
-    if left_out:
-        progress.notes.add(f"Stages left out: {', '.join(f'{name} ({why})' for name, why in left_out.items())}.")
+    for why in dict.fromkeys(left_out.values()):
+        progress.notes.add(f"Left out: {', '.join(name for name in left_out if left_out[name] == why)} ({why}).")
     # Our own threads share out the blocks; the libraries' would oversubscribe, and round differently for each count.
     with threadpool_limits(1):
         for stage in STAGES:
@@ -95,7 +91,7 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
 
 
 def render(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:
-    check_report_options(report, (variable.name for variable in results.findings.variables))
+    check_report_options(report, hideable(results.findings.variables, results.findings.embeddings))
     with to.staged() as draft, progress.stage("report"):
         assert to.page and draft.page
         contents = write_report(results, report, report.title or to.page.stem, draft.page)

@@ -17,7 +17,7 @@ from phylovision_cli.model.settings import Settings
 
 _NEEDS: dict[str, Callable[[Dataset], bool]] = {
     "expression": lambda data: data.expression is not None,
-    "expression or a latent space": lambda data: data.expression is not None or data.latent is not None,
+    "expression or --latent": lambda data: data.expression is not None or data.latent is not None,
     "gene sets": lambda data: data.signatures is not None,
     f"{LEAST_FOR_DENSITY} cells": lambda data: len(data.cells) >= LEAST_FOR_DENSITY,
     "a tree": lambda data: data.tree is not None,
@@ -39,8 +39,8 @@ class Stage:
 
 
 STAGES = (
-    Stage("latent space", find_latent_space, ("expression or a latent space",)),
-    Stage("embeddings", lay_out_cells, ("expression or a latent space",)),
+    Stage("latent space", find_latent_space, ("expression or --latent",)),
+    Stage("embeddings", lay_out_cells, ("expression or --latent",)),
     Stage("neighbours", find_neighbours, ("inner structure in the tree",)),
     Stage("tree clusters", cluster_tree, ("a tree", "inner structure in the tree")),
     Stage("plasticity", score_plasticity, ("a tree", "inner structure in the tree")),
@@ -61,6 +61,13 @@ def check_settings(dataset: Dataset, settings: Settings) -> None:
                 f"{option}: no categorical column is called {name!r}. There are {examples(categorical, 20)}; "
                 "--categorical makes a column of numbers one."
             )
+    if any(one.name == settings.within and one.values.nunique() > len(dataset.cells) / 2 for one in dataset.variables):
+        raise UserError(
+            f"--within {settings.within}: its levels have too few cells each, so nothing would be left to test."
+        )
+    given = dataset.trajectory
+    if (given.start or given.pseudotime or given.branches) and ("density" in settings.skip or not dataset.expression):
+        raise UserError("--start, --pseudotime and --branches need expression, and the density stage.")
     if settings.neighbors is not None and settings.neighbors >= len(dataset.cells) - 1:
         raise UserError(f"--neighbors {settings.neighbors}: too many for {len(dataset.cells):,} cells.")
     if (expression := dataset.expression) is not None:

@@ -31,12 +31,13 @@ def check_cluster(execution: Execution) -> None:
         raise UserError(f"--cluster {execution.cluster}: {command} is not on PATH. Run this where jobs are submitted.")
 
 
-def start_cluster(execution: Execution, threads: int, private_folder: Path) -> Any:
-    """A scheduler that accepts only workers holding its temporary certificates, which go in `private_folder`."""
+def start_cluster(execution: Execution, threads: int, logs: Path) -> Any:
+    """A scheduler that accepts only workers holding its temporary certificates, which are private files in `logs`."""
     import dask
     import dask_jobqueue
 
     assert execution.cluster is not None
+    logs.mkdir(exist_ok=True)
     account = "account" if execution.cluster in ("slurm", "pbs") else "project"
     with dask.config.set({"distributed.scheduler.http.routes": []}):
         return getattr(dask_jobqueue, _CLUSTERS[execution.cluster][0])(
@@ -47,9 +48,9 @@ def start_cluster(execution: Execution, threads: int, private_folder: Path) -> A
             walltime=execution.walltime,
             queue=execution.queue,
             interface=execution.interface,
-            log_directory=str(private_folder.parent / "logs"),
+            log_directory=str(logs),
             security=True,
-            shared_temp_directory=str(private_folder),
+            shared_temp_directory=str(logs),
             scheduler_options={"dashboard": False, "dashboard_address": _NOWHERE},
             # One clone at a time uses the job's cores. The batch system limits its memory; Dask would only pause.
             worker_extra_args=[
@@ -69,15 +70,13 @@ def start_cluster(execution: Execution, threads: int, private_folder: Path) -> A
         )
 
 
-def run_on_dask(tasks: list[Task], execution: Execution) -> Iterator[tuple[Task, Outcome]]:
+def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator[tuple[Task, Outcome]]:
     from distributed import Client
 
     with ExitStack() as stack:
         try:
             if execution.cluster:
-                cluster = stack.enter_context(
-                    start_cluster(execution, tasks[0].settings.threads, tasks[0].parcel.parent)
-                )
+                cluster = stack.enter_context(start_cluster(execution, tasks[0].settings.threads, logs))
                 cluster.adapt(minimum=1, maximum=min(execution.jobs or execution.DEFAULT_CLUSTER_JOBS, len(tasks)))
             client = stack.enter_context(Client(cluster if execution.cluster else execution.scheduler, timeout=20))
         except (OSError, ValueError, RuntimeError) as error:

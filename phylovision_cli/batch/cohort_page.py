@@ -19,6 +19,7 @@ from phylovision_cli.outputs.stored import FORMAT_VERSION, read_tables
 from phylovision_cli.outputs.tables import write_table
 
 _COMPARED = ("signatures", "genes", "modules", "module_genes", "enrichment", "plasticity")
+_FEWEST_SIGNATURES = 15
 _SIGNATURES_SHOWN = 60
 _GENES_SHOWN = 2000
 _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
@@ -77,11 +78,25 @@ def without_paths(message: str, files: list[Path]) -> str:
     return _FOLDERS.sub("", message)
 
 
+def _is_hidden(name: str, report: ReportOptions) -> bool:
+    """`patient_2` is what a second column called `patient` becomes."""
+    return name in report.hide or re.sub(r"_\d+$", "", name) in report.hide
+
+
 def _shown(tables: Tables, report: ReportOptions) -> Tables:
     signatures, by_clone, plasticity = tables["signatures"], tables["signatures_by_clone"], tables["plasticity"]
+    clones = tables["clones"]
+    # A cause may quote a hidden column's values.
+    causes = clones["cause"].mask(
+        bool(report.hide) & (clones["status"] != "done"), "The cause is in cohort/clones.tsv."
+    )
+    n_shown = min(max((signatures["n_heritable"] > 0).sum(), _FEWEST_SIGNATURES), _SIGNATURES_SHOWN)
     return tables | {
-        "signatures": signatures.head(_SIGNATURES_SHOWN),
-        "signatures_by_clone": by_clone[by_clone["signature"].isin(signatures["signature"].head(_SIGNATURES_SHOWN))],
+        "clones": clones.assign(cause=causes),
+        "signatures": signatures.head(n_shown),
+        "signatures_by_clone": by_clone[by_clone["signature"].isin(signatures["signature"].head(n_shown))],
         "genes": tables["genes"].head(_GENES_SHOWN),
-        "plasticity": plasticity[~plasticity["variable"].isin(report.hide)],
+        "plasticity": plasticity[[not _is_hidden(name, report) for name in plasticity["variable"]]]
+        if len(plasticity)
+        else plasticity,
     }

@@ -4,11 +4,13 @@ import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from phylovision_cli import __version__, pipeline
+from phylovision_cli.analysis.plan import check_settings
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
 from phylovision_cli.batch.cohort_page import write_cohort
 from phylovision_cli.batch.local import run_locally
@@ -22,6 +24,7 @@ from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Sources, allotted_cores
 from phylovision_cli.outputs.destination import Destination, read_run_file, scratch_folder, writing
+from phylovision_cli.outputs.report.visible import check_report_options, hideable
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,12 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
                 else:
                     record(clone.name, prepared, " earlier" * (prepared.status == "done"))
         del shelf
+        if tasks and Outcome("done") not in outcomes.values():  # or else an earlier call has checked this
+            check_report_options(batch.report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
         if tasks:
             with (
                 progress.stage(f"running {counted(len(tasks), 'clone')}"),
-                closing(_execute(tasks, execution)) as finished,
+                closing(_execute(tasks, batch)) as finished,
             ):
                 for task, outcome in finished:
                     record(task.name, outcome)
@@ -115,10 +120,16 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Sh
         return Outcome("done")
     notes = Notes()
     dataset = match_files(shelf.files(clone.sources, notes), clone.sources, notes)
-    pipeline.check(dataset, batch.settings, report)
+    check_settings(dataset, batch.settings)
+    columns = hideable(dataset.variables, dataset.embeddings)
+    # A clone may lack a column that others have, but not spell it differently.
+    alike = tuple(
+        name for name in report.hide if get_close_matches(name.lower(), [one.lower() for one in columns], cutoff=0.8)
+    )
+    check_report_options(ReportOptions(hide=alike), columns)
     with writing(batch.folder):
         task.pack(dataset, notes.all)
-    return replace(task, destination=destination.resolved())
+    return replace(task, destination=destination.resolved(), columns=tuple(columns))
 
 
 def _is_up_to_date(task: Task) -> bool:
@@ -137,13 +148,18 @@ def _is_up_to_date(task: Task) -> bool:
     )
 
 
-def _execute(tasks: list[Task], execution: Execution) -> Generator[tuple[Task, Outcome], None, None]:
+def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome], None, None]:
     """The largest first, so that none is left to run alone at the end."""
+    execution = batch.execution
     jobs = min(execution.jobs or max(allotted_cores() // (execution.threads or 1), 1), len(tasks))
     threads = execution.threads or (max(allotted_cores() // jobs, 1) if execution.is_local else 1)
     tasks = sorted(tasks, key=lambda task: -task.parcel.stat().st_size)
     tasks = [replace(task, settings=replace(task.settings, threads=threads)) for task in tasks]
-    yield from run_locally(tasks, jobs) if execution.is_local else run_on_dask(tasks, execution)
+    yield from (
+        run_locally(tasks, jobs)
+        if execution.is_local
+        else run_on_dask(tasks, execution, batch.folder.resolve() / "logs")
+    )
 
 
 def _mention_strays(batch: Batch, done: list[Clone], progress: Progress) -> None:

@@ -32,6 +32,7 @@ class Task:
     report: ReportOptions
     inputs: list[dict[str, Any]]
     destination: Destination
+    columns: tuple[str, ...] = ()
 
     def pack(self, dataset: Dataset, notes: list[Note]) -> None:
         with self.parcel.open("wb") as stream:

@@ -10,6 +10,7 @@ import click
 from phylovision_cli import __version__
 from phylovision_cli.cli import options
 from phylovision_cli.cli.options import SectionedCommand, given
+from phylovision_cli.model.errors import examples
 from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Simulation, Sources
 
 
@@ -139,9 +140,11 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
         raise click.UsageError("Give --scheduler or --cluster, not both.")
     outcomes = run_batch(Batch(sheet, *_choices(values), execution, output, force), progress_for_stderr())
     counts = Counter(outcome.status for outcome in outcomes.values())
+    failed = [name for name, outcome in outcomes.items() if outcome.status == "failed"]
+    names = f" ({examples(failed, 5)})" if failed else ""
     place = "" if execution.only else f". Open {output / 'site' / 'index.html'}"
-    click.echo(f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed{place}", err=True)
-    return 1 if counts["failed"] else 0
+    click.echo(f"{counts['done']} done, {counts['skipped']} skipped, {len(failed)} failed{names}{place}", err=True)
+    return 1 if failed else 0
 
 
 @phylovision.command()

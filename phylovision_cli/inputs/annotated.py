@@ -139,10 +139,22 @@ def _choose_matrix(matrices: dict[str, Array | Sparse], layer: str | None, path:
             raise UserError(f"{path}: no matrix is called {layer!r}. --layer can be {examples(matrices, 20)}.")
         notes.add(f"{path.name}: took the matrix {name!r}, as asked.")
         return name
-    whole = [name for name in matrices if name.lower() not in _PARTS_OF_A_COUNT] or list(matrices)
+    whole = [name for name in matrices if _is_expression(name, matrices[name])] or list(matrices)
     kinds = {name: kind_of_values(_stored_values(matrices[name])) for name in whole}
-    name = min(kinds, key=lambda name: (KINDS_BY_RAWNESS.index(kinds[name]), -matrices[name].shape[1]))
+    n_genes = {name: matrices[name].shape[1] for name in whole}
+    # Counts of the variable genes alone would give wrong depths, and lose most of each signature.
+    enough = max((n_genes[name] for name in whole if kinds[name] != "centred"), default=0) / 2
+    name = min(whole, key=lambda name: (n_genes[name] < enough, KINDS_BY_RAWNESS.index(kinds[name]), -n_genes[name]))
     if len(matrices) > 1:
-        others = ", ".join(f"{other!r} is {kind}" for other, kind in kinds.items())
-        notes.add(f"{path.name}: took the matrix {name!r}, the rawest ({others}). --layer chooses another.")
+        others = ", ".join(f"{other!r} is {kind} with {n_genes[other]:,} genes" for other, kind in kinds.items())
+        why = "the rawest" if min(n_genes.values()) >= enough else "the rawest of those with most of the genes"
+        notes.add(f"{path.name}: took the matrix {name!r}, {why} ({others}). --layer chooses another.")
     return name
+
+
+def _is_expression(name: str, matrix: Sparse) -> bool:
+    """Not a part of the counts, a mask or an empty placeholder."""
+    values = _stored_values(matrix)
+    return name.lower() not in _PARTS_OF_A_COUNT and not (
+        values.min(initial=0) == 0 and values.max(initial=0) in (0, 1)
+    )

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.delimited import Row, n_filled, read_rows, usual_width
-from phylovision_cli.inputs.numbers import MISSING, is_number, with_decimal_points
+from phylovision_cli.inputs.delimited import Row, has_semicolons, n_filled, read_rows, usual_width
+from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
+
+_NAMES_CELLS = re.compile(r"(cell|leaf|tip)s?[ _.]?(id|name|barcode|bc)?|barcode|name|id", re.IGNORECASE)
+_UNNAMED = re.compile(r"|X|Unnamed: 0|\.\.\.1|index")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def read_cell_table(path: Path, cells: pd.Index, notes: Notes, *, either_way_rou
             f"and {counted(len(table) - match.count, 'row')} for others."
         )
     names = [rows[row][1][key] if row >= 0 else None for row in match.rows]
-    return with_decimal_points(table.reindex(names, fill_value="").set_axis(cells))
+    return settle_commas(table.reindex(names, fill_value="").set_axis(cells), semicolons=has_semicolons(path))
 
 
 def possible_cell_names(path: Path) -> pd.Index:
@@ -64,8 +67,14 @@ def _padded(row: Row, width: int) -> Row:
 
 def _name_column(path: Path, rows: list[tuple[int, Row]], width: int, cells: pd.Index) -> tuple[int, NameMatch]:
     columns = [pd.Index(column) for column in zip(*(_padded(row, width) for _, row in rows), strict=True)]
-    by_exact_matches = sorted(range(width), key=lambda key: (-cells.isin(columns[key]).sum(), -columns[key].nunique()))
-    for key in by_exact_matches:
+    exact = np.array([cells.isin(column).sum() for column in columns])
+    rivals = [int(key) for key in np.argsort(-exact, kind="stable") if exact[key] >= max(0.9 * exact.max(), 1)]
+    if any(_counts_rows(columns[key][1:]) for key in rivals) and len({tuple(columns[key][1:]) for key in rivals}) > 1:
+        # Cells that are named by numbers also match a column of row numbers.
+        rivals = [key for key in rivals if _NAMES_CELLS.fullmatch(columns[key][0])]
+        if len(rivals) != 1:
+            raise UserError(f"{path}: several columns of numbers could name the cells. Head the right one 'cell'.")
+    for key in [*rivals, *sorted(range(width), key=lambda key: -columns[key].nunique())]:
         match = match_names(cells, columns[key])
         if match.count:
             return key, match
@@ -74,6 +83,10 @@ def _name_column(path: Path, rows: list[tuple[int, Row]], width: int, cells: pd.
         f"{path}: no column names the cells. {both_sides(cells, likeliest[1:], 'the run')} "
         "Give the cells the same names in both."
     )
+
+
+def _counts_rows(column: pd.Index | pd.Series) -> bool:
+    return any(list(column) == [str(row + first) for row in range(len(column))] for first in (0, 1))
 
 
 def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: int) -> _Layout:
@@ -128,7 +141,10 @@ def _as_frame(path: Path, layout: _Layout, width: int, key: int, notes: Notes) -
     header = _padded(header, width)
     names: dict[int, str] = {}
     for place in range(width):
-        if place != key and (header[place] or (frame[place] != "").any()):
+        # pandas and R write row numbers by default, which would be taken for a coordinate.
+        if place != key and layout.header and _UNNAMED.fullmatch(header[place]) and _counts_rows(frame[place]):
+            notes.add(f"{path.name}: a column of row numbers was left out.")
+        elif place != key and (header[place] or (frame[place] != "").any()):
             names[place] = unused_name(" ".join(header[place].split("\n")) or f"column_{place + 1}", names.values())
     return frame[list(names)].rename(columns=names).set_axis(pd.Index(frame[key], name=None))
 

@@ -79,7 +79,7 @@ def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> A
     if not same.any():
         same = pd.to_numeric(texts, errors="coerce") == pd.to_numeric(value, errors="coerce")
     if not same.any():
-        raise UserError(f"{option}: no cell has {name}={value}. Values are {examples(sorted(set(texts) - {''}), 12)}.")
+        raise TooSmall(f"{option}: no cell has {name}={value}. Values are {examples(sorted(set(texts) - {''}), 12)}.")
     return np.asarray(same, dtype=bool)
 
 

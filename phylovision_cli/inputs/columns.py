@@ -21,6 +21,7 @@ from phylovision_cli.model.variable import Variable
 class Column:
     values: pd.Series
     origin: str
+    written_name: str
 
 
 def gather_columns(sources: Sources, obs: pd.DataFrame | None, cells: pd.Index, notes: Notes) -> dict[str, Column]:
@@ -38,7 +39,7 @@ def gather_columns(sources: Sources, obs: pd.DataFrame | None, cells: pd.Index, 
                 notes.add(
                     f"{path.name}: column {name!r} is called {new_name!r}, as its name was taken.", column=new_name
                 )
-            columns[new_name] = Column(values, str(path))
+            columns[new_name] = Column(values, str(path), name)
     return columns
 
 
@@ -60,7 +61,8 @@ def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources
         Variable(
             name,
             typed_column(name, column.values.iloc[keep].reset_index(drop=True), column.origin, sources, notes),
-            circular=name in sources.tree_derived,
+            circular=column.written_name in sources.tree_derived or name in sources.tree_derived,
+            source=None if column.written_name == name else column.written_name,
         )
         for name, column in columns.items()
     ]

@@ -5,15 +5,17 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from phylovision_cli.inputs.text import read_text, suffix_of
+from phylovision_cli.inputs.text import open_text, read_text, suffix_of
 from phylovision_cli.model.errors import UserError
 
 Row = list[str]
 SAMPLE_LINES = 60
+_WORKBOOKS = (".xlsx", ".xlsm")
 _DELIMITERS = "\t;, |"
 
 
@@ -25,13 +27,21 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterable[Row]:
 
 
 def choose_delimiter(lines: Sequence[str]) -> str:
-    """The first delimiter that splits nearly all lines. Semicolons come before commas, which may be decimal."""
+    """The first delimiter that splits nearly all rows."""
     filled = [line for line in lines if line.strip()]
     body = filled[len(filled) // 2 :]
-    splits = (
-        delimiter for delimiter in _DELIMITERS if sum(_splits(line, delimiter) for line in body) > 0.7 * len(body)
-    )
-    return next(splits, "\t")
+    fitting = [mark for mark in _DELIMITERS if sum(_splits(line, mark) for line in body) > 0.7 * len(body)]
+    if fitting[:2] == [";", ","]:  # decimal commas, or lists such as KRAS;TP53: only the delimiter splits the header
+        return max(";,", key=lambda mark: sum(_splits(line, mark) for line in filled))
+    return next(iter(fitting), "\t")
+
+
+def has_semicolons(path: Path) -> bool:
+    """As spreadsheets write CSV where the comma is decimal."""
+    if suffix_of(path) in _WORKBOOKS:
+        return False
+    with open_text(path) as stream:
+        return choose_delimiter(list(islice(stream, SAMPLE_LINES))) == ";"
 
 
 def _splits(line: str, delimiter: str) -> bool:
@@ -40,7 +50,7 @@ def _splits(line: str, delimiter: str) -> bool:
 
 def read_rows(path: Path) -> list[tuple[int, Row]]:
     """The rows that hold anything, with their line numbers."""
-    rows = _spreadsheet_rows(path) if suffix_of(path) in (".xlsx", ".xlsm") else _text_rows(path)
+    rows = _spreadsheet_rows(path) if suffix_of(path) in _WORKBOOKS else _text_rows(path)
     filled = [(line, row) for line, row in enumerate(rows, start=1) if any(row)]
     if not filled:
         raise UserError(f"{path}: the table is empty.")

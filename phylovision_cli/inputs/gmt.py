@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from phylovision_cli.inputs.delimited import Row, read_rows
-from phylovision_cli.inputs.numbers import is_number
+from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.text import read_text, suffix_of
 from phylovision_cli.model.errors import UserError
 
@@ -76,12 +76,13 @@ def read_modules(path: Path) -> list[WrittenSet]:
     if "module" not in header and max(map(len, rows), default=3) > 2:
         # Their scores are called module_<name>, which a run's own modules.gmt already is.
         return [replace(one, name=one.name.removeprefix("module_")) for one in read_gmt(path)]
-    column = header.index("module") + (len(header) < len(rows[-1])) if "module" in header else 1
+    header = [""] * (len(header) < len(rows[-1])) + header
+    gene, column = (header.index(name) if name in header else place for place, name in enumerate(["gene", "module"]))
     members: dict[str, dict[str, float]] = {}
     for row in rows["module" in header :]:
-        module = row[column].removesuffix(".0") if len(row) > column else ""
-        if module not in ("", "NA", "NaN", "nan") and not (is_number(module) and module.startswith("-")):
-            members.setdefault(module, {})[row[0]] = 1.0
+        module = row[column].removesuffix(".0") if len(row) > max(gene, column) else ""
+        if module not in MISSING and not (is_number(module) and module.startswith("-")):
+            members.setdefault(module, {})[row[gene]] = 1.0
     if not members:
         raise UserError(f"{path}: no modules. Expected GMT, or a table of genes and their modules.")
     return [WrittenSet(name, weights, path) for name, weights in members.items()]

@@ -78,11 +78,7 @@ def _typed(value: object) -> str:
 def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
     if numbers.isna().all():
         raise UserError(f"{origin}: column {name!r} holds no numbers, only {examples(strays.unique())}.")
-    if len(strays):
-        notes.add(
-            f"Column {name!r}: {counted(len(strays), 'value')} taken as missing ({examples(strays.unique())}).",
-            column=name,
-        )
+    _note_missing(name, strays, notes)
     return _finite(name, numbers, notes)
 
 
@@ -95,17 +91,24 @@ def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
 
 def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
     numbers = _finite(name, numbers, notes)
-    present = numbers.dropna()
-    if present.empty or (present % 1 != 0).any():
-        return numbers
-    if _is_label_name(name) and present.nunique() <= MOST_LEVELS:
-        notes.add(f"Column {name!r}: whole numbers taken as categories, by its name (else: --numeric).", column=name)
-        return _categories(
-            name, numbers if (as_texts(column).str.contains(".", regex=False)).any() else column, origin, notes
-        )
-    if present.nunique() <= _MOST_LABEL_NUMBERS:
+    present, texts = numbers.dropna(), as_texts(column)
+    whole = not (present % 1).any()
+    if len(present) and _is_label_name(name) and present.nunique() <= (MOST_LEVELS if whole else _MOST_LABEL_NUMBERS):
+        notes.add(f"Column {name!r}: numbers taken as categories, by its name (else: --numeric).", column=name)
+        # 1.0 is cluster 1, but subclones 1.1 and 1.10 differ.
+        return _categories(name, texts.str.replace(r"\.0+$", "", regex=True) if whole else texts, origin, notes)
+    if whole and 0 < present.nunique() <= _MOST_LABEL_NUMBERS:
         notes.add(f"Column {name!r}: whole numbers taken as numeric (else: --categorical).", column=name)
+    _note_missing(name, texts[texts.isin(_NO_VALUE)], notes)
     return numbers
+
+
+def _note_missing(name: str, texts: pd.Series, notes: Notes) -> None:
+    if len(texts):
+        notes.add(
+            f"Column {name!r}: {counted(len(texts), 'value')} taken as missing ({examples(texts.unique())}).",
+            column=name,
+        )
 
 
 def _is_label_name(name: str) -> bool:

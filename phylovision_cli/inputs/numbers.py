@@ -34,17 +34,27 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
     return texts.where(pd.to_numeric(texts, errors="coerce").notna(), "nan").astype(np.float64)
 
 
-def with_decimal_points(table: pd.DataFrame) -> pd.DataFrame:
-    """Where one column of a table plainly has decimal commas, so have the others, and their points group thousands."""
-    present = (column[~column.isin(MISSING)] for _, column in table.items())
-    fitting = [column for column in present if column.str.fullmatch(_CONTINENTAL).all()]
-    if not any(
-        (column.str.contains(",") & ~column.str.fullmatch(MAY_BE_THOUSANDS.pattern)).any() for column in fitting
-    ):
+def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
+    """Lets the whole table say what its commas and points mean, where a column alone could not.
+
+    Between semicolons, decimal commas in one column mean that the others' points group thousands. Otherwise decimal
+    points in one column mean that `1,2` in another is a label.
+    """
+    present = {name: column[~column.isin(MISSING)] for name, column in table.items()}
+    continental = [name for name, column in present.items() if column.str.fullmatch(_CONTINENTAL).all()]
+    commas = [name for name in continental if present[name].str.fullmatch(r".*,(\d{1,2}|\d{4,})|[-+]?0,.*").any()]
+    points = [
+        name
+        for name, column in present.items()
+        if column.str.fullmatch(r"[-+]?\d*\.?\d+").all() and column.str.contains(".", regex=False).any()
+    ]
+    if not commas:
         return table
+    if not semicolons or set(points) - set(continental):
+        return table.astype(dict.fromkeys(commas if points else [], "category"))
     table = table.copy()
-    for column in fitting:
-        table[column.name] = table[column.name].str.replace(".", "").str.replace(",", ".")
+    for name in continental:
+        table[name] = table[name].str.replace(".", "").str.replace(",", ".")
     return table
 
 

@@ -9,6 +9,7 @@ from phylovision_cli.inputs.cell_table import read_cell_table
 from phylovision_cli.inputs.columns import numeric_table
 from phylovision_cli.inputs.text import stem_of
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
@@ -50,14 +51,16 @@ def read_embeddings(
         for key, table in obsm.items()
         if 2 <= table.shape[1] <= _MOST_DEFAULT_DIMENSIONS and all(dtype.kind in "fi" for dtype in table.dtypes)
     }
-    if tables:
-        notes.add(f"Embeddings taken from obsm: {examples(tables, 20)}.")
+    for key in tables:
+        notes.add(f"obsm[{key!r}] was taken as an embedding.", column=key)
     for name in names:
         table = read_space("--embedding", name, obsm, cells, notes)
         if table.shape[1] < 2:
             raise UserError(f"--embedding {name}: needs two columns of numbers.")
+        if table.shape[1] > 2:
+            notes.add(f"{Path(name).name}: its first two columns, {examples(table.columns[:2])}, are the embedding.")
         is_file = Path(name).is_file()
         if is_file or not {name, f"X_{name}"} & tables.keys():
             tables[unused_name(stem_of(Path(name)), tables) if is_file else name] = table
     points = {name: table.iloc[:, :2].to_numpy(dtype=np.float64) for name, table in tables.items()}
-    return {f"{name} (given)": np.where(np.isfinite(xy), xy, np.nan) for name, xy in points.items()}
+    return {name + GIVEN: np.where(np.isfinite(xy), xy, np.nan) for name, xy in points.items()}

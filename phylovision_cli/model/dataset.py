@@ -10,6 +10,8 @@ from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 
 LEAST_CELLS = 10
+GIVEN = " (given)"
+"""Ends the names of the user's embeddings, to tell them from ours."""
 
 
 @dataclass(frozen=True, eq=False)

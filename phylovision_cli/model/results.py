@@ -31,7 +31,9 @@ class Findings:
         variables = {variable.name: variable for variable in self.variables}
         for variable in more.variables:
             name = unused_name(variable.name, {*variables, "cell"})
-            variables[name] = replace(variable, name=name)
+            # One of the user's that gives way is still hidden by the name that they know.
+            renamed = variable.is_users and name != variable.name
+            variables[name] = replace(variable, name=name, source=variable.name if renamed else variable.source)
         return Findings(
             tuple(variables.values()),
             self.scores | more.scores,

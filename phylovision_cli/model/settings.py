@@ -56,14 +56,14 @@ class Sources:
 
     def without_folders(self) -> dict[str, Any]:
         """The options with each file by its name alone, for results that may be passed on."""
-        names = {str(path): path.resolve().name for path in self.files()}
 
-        def plain(value: object) -> object:
-            return names.get(str(Path(value)), value) if isinstance(value, Path | str) else value
+        def plain(key: str, value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [plain(key, part) for part in value]
+            is_file = isinstance(value, Path) or (key in ("latent", "embedding") and value and Path(value).is_file())
+            return Path(value).resolve().name if is_file else value
 
-        return {
-            key: [*map(plain, value)] if isinstance(value, tuple) else plain(value) for key, value in vars(self).items()
-        }
+        return {key: plain(key, value) for key, value in vars(self).items()}
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def _cells(column: pd.Series) -> list[str]:
     """Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables."""
     codes, values = pd.factorize(column)
     if pd.api.types.is_float_dtype(column):
-        texts = [f"{value:.10g}" for value in values.tolist()]
+        texts = [f"{value:.10g}" if abs(value) < 1e10 else f"{value:.16g}" for value in values.tolist()]
     else:
         texts = [as_text_cell(str(value)) for value in values]
     return list(np.array([*texts, ""], dtype=object)[codes])

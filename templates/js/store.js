@@ -1,6 +1,7 @@
 /** The one place where state lives. Views read it, watch it and change it; they never call one another. */
 
 import { Colouring } from "pv/core/colouring.js";
+import { PINNED_RAMPS } from "pv/core/colours.js";
 import { combined, maskOf } from "pv/core/masks.js";
 import { CUT, idOf, partsOf, SELECTIONS } from "pv/core/variables.js";
 import { defaultView } from "pv/core/view_state.js";
@@ -56,7 +57,11 @@ export class Store {
     this.#derive(
       ["pins", "ranks", "clip"],
       (state) => state.pins,
-      (variables) => ({ pinned: variables.map((variable) => new Colouring(variable, this.state)) }),
+      (variables) => ({
+        pinned: variables.map(
+          (variable, place) => new Colouring(variable, this.state, PINNED_RAMPS[place % PINNED_RAMPS.length]),
+        ),
+      }),
     );
     this.#derive(
       ["groupBy"],

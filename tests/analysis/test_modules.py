@@ -159,7 +159,7 @@ def test_modules_can_come_from_elsewhere(example, tmp_path):
     genes = example.table("genes")
     hotspot = tmp_path / "modules.csv"
     genes.assign(Module=genes["module"].fillna(-1)).set_index("gene")["Module"].to_csv(hotspot)
-    for number, file in enumerate((hotspot, example.folder / "modules.gmt")):
+    for number, file in enumerate((hotspot, example.folder / "modules.gmt", example.folder / "module_genes.tsv")):
         output = run(tmp_path / f"{number}.html", *EXAMPLE[:6], *FAST, "--modules", file, "--min-module-size", 500)
         pd.testing.assert_frame_equal(*(one.table("cells").filter(like="module_") for one in (example, output)))
 

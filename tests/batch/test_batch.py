@@ -133,3 +133,21 @@ def test_a_batch_stopped_midway_resumes(four, tmp_path, stop):
     log = succeed("batch", *shared_matrix(four), "-o", tmp_path).err
     assert log.count("done earlier") == 2 and "4 done" in log
     assert not list(tmp_path.rglob(".*"))
+
+
+def test_a_hidden_column_stays_out_of_the_site_and_need_not_be_in_every_clone(four, tmp_path):
+    table = pd.read_csv(four / "metadata.tsv", sep="\t").assign(donor="SMITH")
+    table.to_csv(tmp_path / "with.csv", index=False)
+    table.drop(columns="donor").to_csv(tmp_path / "without.csv", index=False)
+    table.assign(donor=[*(table.index[:-1] + 0.5), "SMITH"]).to_csv(tmp_path / "bad.csv", index=False)
+    rows = (f"{name},{four}/trees/clone4.nwk,{name}.csv" for name in ("with", "without", "bad"))
+    (tmp_path / "s.csv").write_text("\n".join(["sample,tree,metadata", *rows]))
+    assert "no column is called 'patient'" in refusal(
+        "batch", tmp_path / "s.csv", "-o", tmp_path / "out", "--hide", "patient"
+    )
+    said = command("batch", tmp_path / "s.csv", "-o", tmp_path / "out", "--hide", "donor")
+    assert (
+        "2 done, 0 skipped, 1 failed ('bad')" in said.err
+        and "SMITH" in cohort_table(tmp_path / "out", "clones")["cause"]["bad"]
+    )
+    assert "SMITH" not in (tmp_path / "out/site/index.html").read_text()

@@ -54,11 +54,20 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
     with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=fifty / "site")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         reader = Reader(browser, f"http://127.0.0.1:{server.server_port}/")
-        reader.press("Genes", "Clones")
+        reader.press("Heritable genes", "Clones")
         best = cohort_table(fifty, "clones")["n_heritable_genes"].idxmax()
         assert reader.rows("Clones")[0][0] == best
         reader.press(best, "Clones", "link")
         reader.page.wait_for_selector("body.live[data-ready]")
         assert reader.page.title() == best and reader.js("store.catalog.nCells") == 120
+        reader.page.go_back()
+        heatmap = reader.card("Heritability of signatures").locator("canvas")
+        heatmap.scroll_into_view_if_needed()
+        reader.settle()
+        point = heatmap.bounding_box()["x"] + 600, heatmap.bounding_box()["y"] + 74
+        name, clone = reader.tooltip(point)[0].split(" in ")
+        reader.page.mouse.click(*point)
+        reader.page.wait_for_selector("body.live[data-ready]")
+        assert [reader.page.title(), reader.js("state.colour")] == [clone, f"signature:{name}"]
         reader.close()
         server.shutdown()

@@ -167,3 +167,16 @@ def test_zooming_into_a_clade_and_saving_it_as_newick(reader, tree):
     np.testing.assert_allclose(reader.node_points([node])[0], centre)
     reader.press("Whole tree")
     np.testing.assert_allclose(reader.node_points([node])[0], point)
+
+
+@pytest.mark.parametrize("shape", ["Radial", "Rectangular"])
+def test_zooming_at_the_rim_reaches_names_that_stay_when_exported_or_enlarged(reader, tree, shape):
+    reader.press(shape)
+    reader.page.mouse.move(*reader.node_points([tree.leaves[123]])[0])
+    reader.page.mouse.wheel(0, -1800)
+    reader.page.wait_for_timeout(200)
+    for _ in range(2):
+        box, (x, y) = reader.page.locator(".tree").bounding_box(), reader.node_points([tree.leaves[123]])[0]
+        assert box["x"] < x < box["x"] + box["width"] and box["y"] < y < box["y"] + box["height"]
+        assert f">{tree.leaf_names[123]}</text>" in reader.export("Tree", "SVG").read_text()
+        reader.press("Enlarge", "Tree")

@@ -31,6 +31,8 @@ def test_help_imports_no_numerical_library(arguments):
         ([*EXAMPLE, "--latent", "X_scvi"], "no such file, and no such key"),
         ([*EXAMPLE, "--start", "nobody"], "--start nobody: not COLUMN=VALUE, nor an analysed cell"),
         ([*EXAMPLE, "--terminal", "cell-001"], "--terminal needs --start"),
+        ([*EXAMPLE, "--start", "cell-001", "--skip", "density"], "need expression, and the density stage"),
+        ([*EXAMPLE, "--categorical", "invasiveness", "--within", "invasiveness"], "nothing would be left to test"),
         ([*EXAMPLE, "--skip", "all"], "is not one of 'modules', 'density', 'dynamics'"),
         (["-e", EXAMPLE[3], "-t", EXAMPLE[3]], "tree.nwk: the file has one line only"),
     ],

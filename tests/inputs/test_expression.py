@@ -183,3 +183,13 @@ def test_without_a_tree_other_files_settle_which_way_round(small):
             assert sorted(small.read(expression=small.table(counts), tree=None, **hint)[0].cells) == sorted(small.cells)
     with pytest.raises(UserError, match=r"cannot tell whether .* --cells-in rows"):
         small.read(tree=None)
+
+
+def test_a_mask_a_placeholder_or_a_few_variable_genes_are_not_the_rawest(small):
+    logged, counts = small.logged.T.to_numpy(), small.counts.T.to_numpy()
+    small.annotated(0 * counts, layers={"binary": (counts > 0) * 1, "log": logged}).write_h5ad(small.folder / "a.h5ad")
+    assert "took the matrix 'log'" in small.assert_reads_as_clean(expression=small.folder / "a.h5ad")
+    data = small.annotated(logged, layers={"counts": counts})
+    data.raw = data.copy()
+    data[:, :10].copy().write_h5ad(small.folder / "b.h5ad")
+    assert "'raw.X', the rawest of those with most" in small.assert_reads_as_clean(expression=small.folder / "b.h5ad")

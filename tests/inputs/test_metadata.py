@@ -81,6 +81,26 @@ def test_decimal_commas_in_one_column_settle_the_others(small):
     assert list(table.iloc[2]) == [0.25, 1002, 1.002]
 
 
+def test_lists_are_labels_and_change_no_other_column(small):
+    table = pd.DataFrame(
+        {"guides": ["1,2", "3"] * 10, "ploidy": ["1.800", "4.200"] * 10, "hits": "KRAS;TP53"}, small.cells
+    )
+    for separator in "\t,":
+        found, _ = read_table(small, table.to_csv(sep=separator))
+        assert list(found.iloc[0]) == ["1,2", 1.8, "KRAS;TP53"]
+
+
+def test_row_numbers_are_neither_names_nor_coordinates(small):
+    cells = [str(cell) for cell in range(1, 21)]
+    table = pd.DataFrame({"cell": cells[::-1], "x": np.arange(20, 0, -1) + 0.5, "y": 0.25}, index=cells)
+    file, tree = small.write("m.csv", table.to_csv()), small.tree_of(cells)
+    dataset, notes = small.read(expression=None, tree=tree, metadata=(file,), embedding=(str(file),))
+    assert [one.name for one in dataset.variables] == ["x", "y"] and "row numbers was left out" in notes
+    assert list(dataset.embeddings["m (given)"][:, 0]) == [int(cell) + 0.5 for cell in dataset.cells]
+    with pytest.raises(UserError, match="several columns of numbers could name the cells"):
+        small.read(expression=None, tree=tree, metadata=(small.write("m.csv", table.to_csv().replace("cell", "n")),))
+
+
 def test_missing_rows_stay_missing_and_are_counted(small):
     table, notes = read_table(small, clean(small)[5:].to_csv())
     assert list(table["n"].isna()) == [True] * 5 + [False] * 15 and "has 15 of the 20 cells" in notes
@@ -98,6 +118,8 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("alive", ["TRUE", "false"], {}, ["True", "False"], ""),
         ("site", ["liver", "Liver"], {}, ["liver", "Liver"], "spelled almost alike were kept apart: 'Liver', 'liver'"),
         ("site", ["co\u0302lon", "c\u00f4lon"], {}, ["c\u00f4lon"] * 2, ""),
+        ("subclone", ["1.1", "1.10"], {}, ["1.1", "1.10"], "taken as categories"),
+        ("dose", ["None", "5"], {}, [np.nan, 5.0], "10 values taken as missing ('None')"),
         ("drug", ["None", "NA"], {}, ["None", np.nan], ""),
         ("size", ["1,234.5", "inf"], {}, [1234.5, np.nan], "10 infinite values"),
         ("size", ["1.234,5", "−2"], {}, [1234.5, -2.0], ""),

@@ -4,9 +4,13 @@ import re
 import socket
 import zlib
 
+import anndata
+import numpy as np
 import pandas as pd
 import pytest
 
+from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.outputs.report.page import write_report
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, refusal, run, succeed, summary_of
 
 
@@ -26,7 +30,7 @@ def families(page):
 
 def test_the_summary_reads_without_scripts(example):
     assert re.search(r"500 cells on a lineage tree.* 1\d\d genes of 1,\d+ tested follow the tree", example.summary)
-    assert "overlaps PLANTED_HERITABLE_A, and rises with invasiveness" in example.summary
+    assert "shares 25 genes with PLANTED_HERITABLE_A, and rises with invasiveness" in example.summary
     assert "the metadata columns tissue, cell_type, stress, invasiveness" in example.summary
 
 
@@ -98,3 +102,26 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
     for text in (log, summary_of(tmp_path / "r.html")):
         assert f"{everything['gene'] - held['gene']:,} of {everything['gene']:,} genes" in text and "--max-size" in text
     assert "over the limit even so" in succeed("render", example.folder, "-o", tmp_path / "s.html", "--max-size", 2).err
+
+
+def test_any_computed_column_can_be_hidden(example, tmp_path):
+    for variable in {one.family: one for one in reversed(example.results.findings.variables)}.values():
+        write_report(example.results, ReportOptions(hide=(variable.name,), max_size=2), "", tmp_path / "r.html")
+        assert variable.name not in dict(json.loads(blobs(tmp_path / "r.html")[-1])["names"])["column"]
+
+
+def test_hiding_covers_a_columns_twin_and_given_coordinates(tiny, tmp_path):
+    data = anndata.read_h5ad(tiny / "expression.h5ad")
+    data.obs["patient"], data.obs["origin"], data.obsm["slide"] = ["SMITH", "JONES"] * 40, "cell", np.ones((80, 2))
+    data.write_h5ad(tmp_path / "e.h5ad")
+    data.obs[1:].to_csv(tmp_path / "m.csv")
+    hide = [part for name in ("patient", "origin", "slide") for part in ("--hide", name)]
+    output = run(
+        tmp_path / "r.html", "-e", tmp_path / "e.h5ad", "-t", tiny / "tree.nwk", "-m", tmp_path / "m.csv", *hide, *FAST
+    )
+    assert "patient_2_plasticity" in output.table("cells")
+    assert not re.search("patient|SMITH|slide", all_text(output.page))
+    assert "origin is hidden, but the cells' names give it away" in output.log
+    assert (
+        "your coordinates slide" in succeed("render", output.folder, "-o", tmp_path / "b.html", "--show", "slide").err
+    )

@@ -10,6 +10,8 @@ from phylovision_cli.model.tree import Tree
 
 _LEAST_CELLS = 5
 _LEAST_SHARE = 0.05
+_GREATEST_SHARE = 0.9
+"""A larger clade is only the tree without an outgroup."""
 
 
 def expansion_p(tree: Tree) -> Array:
@@ -21,7 +23,7 @@ def expansion_p(tree: Tree) -> Array:
 def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
     """Ranked by p, which holds on binary trees only, and so calls nothing significant."""
     p_values, least = expansion_p(tree), max(_LEAST_CELLS, _LEAST_SHARE * tree.n_leaves)
-    nodes = np.flatnonzero(tree.leaf_count >= least)[1:]
+    nodes = np.flatnonzero((tree.leaf_count >= least) & (tree.leaf_count <= _GREATEST_SHARE * tree.n_leaves))
     nodes = nodes[np.lexsort((-tree.leaf_count[nodes], p_values[nodes]))]
     table = clade_columns(tree, nodes).assign(
         n_sister_cells=tree.leaf_count[tree.parent[nodes]] - tree.leaf_count[nodes],

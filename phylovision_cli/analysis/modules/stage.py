@@ -67,7 +67,7 @@ def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> 
         passing = f"{counted(len(genes), 'gene')} passed" if len(genes) else "no gene passed"
         study.notes.add(
             f"No modules: {passing} FDR {settings.gene_fdr:g}, "
-            f"and a module needs {settings.min_module_size} that go together."
+            f"and a module needs {settings.min_module_size} that go together (--min-module-size)."
         )
     module, gene = np.nonzero(labels == np.array(found)[:, None])
     weights = sparse.csr_array(

@@ -9,7 +9,7 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
 from phylovision_cli.outputs.report.assets import environment, page_code
 from phylovision_cli.outputs.report.payload import Payload, build_payload
-from phylovision_cli.outputs.report.visible import visible_results
+from phylovision_cli.outputs.report.visible import given_embeddings, revealed_by_cell_names, visible_results
 
 MEGABYTE = 1_000_000
 _ROOM_FOR_REMARKS = 2000
@@ -18,7 +18,7 @@ _NOUNS = {"overlap": "overlap signature", "matrix": "figure", "variability": "lo
 
 def write_report(results: Results, options: ReportOptions, title: str, path: Path) -> list[str]:
     """Returns what the sender should know of its contents."""
-    results = visible_results(results, options)
+    revealed, results = revealed_by_cell_names(results, options), visible_results(results, options)
     template, findings = environment().get_template("report.html.j2"), results.findings
 
     def page(payload: Payload, contents: list[str]) -> bytes:
@@ -46,12 +46,16 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
         contents.append(
             f"It is over the limit even so: the code, cells and tables alone take {size / MEGABYTE:.1f} MB."
         )
-    return contents
+    return contents + [
+        f"{name} is hidden, but the cells' names give it away. Rename the cells to hide it." for name in revealed
+    ]
 
 
 def _contents(results: Results, options: ReportOptions, payload: Payload) -> list[str]:
     columns = [one.name for one in results.findings.variables if one.is_users]
     held = ["cell names", "the metadata columns " + ", ".join(columns) if columns else "no metadata"]
+    if embeddings := given_embeddings(results.findings.embeddings):
+        held.append("your coordinates " + ", ".join(embeddings))
     if results.expression is not None:
         genes = payload.held["gene"]
         held.append(f"each cell's expression of {counted(genes, 'gene')}" if genes else "no gene's expression")

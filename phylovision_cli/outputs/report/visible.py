@@ -5,43 +5,72 @@ from dataclasses import replace
 
 import pandas as pd
 
+from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.model.variable import Variable
+
+_UNNAMED = "a hidden column"
 
 
-def check_report_options(options: ReportOptions, columns: Iterable[str]) -> None:
+def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
+    return [variable.name for variable in variables] + given_embeddings(embeddings)
+
+
+def given_embeddings(embeddings: Iterable[str]) -> list[str]:
+    return [name.removesuffix(GIVEN) for name in embeddings if name.endswith(GIVEN)]
+
+
+def check_report_options(options: ReportOptions, known: list[str]) -> None:
     """A mistyped --hide would send the column out, so it is an error."""
-    known = list(columns)
     for option, names in (("--hide", options.hide), ("--show", options.show)):
         if unknown := [name for name in names if name not in known]:
             raise UserError(f"{option}: no column is called {unknown[0]!r}. There are {examples(known, 20)}.")
 
 
+def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[str]:
+    hidden = set(options.hide)
+    for variable in variables:  # each comes after its source
+        if variable.source in hidden:
+            hidden.add(variable.name)
+    return hidden
+
+
 def visible_results(results: Results, options: ReportOptions) -> Results:
-    findings = results.findings
-    hidden = {
-        *options.hide,
-        *(one.name for one in findings.variables if one.kind == "text" and one.name not in options.show),
+    findings, record = results.findings, results.record
+    hidden = hidden_names(findings.variables, options)
+    scores = {
+        family: one for family, one in findings.scores.items() if options.report_expression or family != "variability"
     }
-    hidden |= {one.name for one in findings.variables if one.source in hidden}
     findings = replace(
         findings,
-        variables=tuple(one for one in findings.variables if one.name not in hidden),
-        tables={name: _without(table, hidden) for name, table in findings.tables.items()},
-        scores={
-            family: scores
-            for family, scores in findings.scores.items()
-            if options.report_expression or family != "variability"
+        variables=tuple(
+            one
+            for one in findings.variables
+            if one.name not in hidden and (one.kind != "text" or one.name in options.show)
+        ),
+        scores=scores,
+        embeddings={
+            name: xy for name, xy in findings.embeddings.items() if name not in {one + GIVEN for one in hidden}
         },
+        tables={name: _without(table, hidden) for name, table in findings.tables.items()},
         matrices={name: matrix for name, matrix in findings.matrices.items() if name.partition(":")[2] not in hidden},
     )
-    settings = {
-        name: "a hidden column" if isinstance(value, str) and value in hidden else value
-        for name, value in results.record.options.items()
-    }
-    notes = [note for note in results.record.notes if note.column not in options.hide]
-    return replace(results, findings=findings, record=replace(results.record, options=settings, notes=notes))
+    masked = {option: _UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
+    notes = [note for note in record.notes if note.column not in hidden]
+    return replace(results, findings=findings, record=replace(record, options=record.options | masked, notes=notes))
+
+
+def revealed_by_cell_names(results: Results, options: ReportOptions) -> list[str]:
+    """Hidden columns whose levels can be read in most cells' names, as a tissue in `liver.AAACCTG-1`."""
+
+    def is_revealed(variable: Variable) -> bool:
+        pairs = zip(results.cells, variable.values, strict=True)
+        inside = sum(isinstance(level, str) and len(level) > 1 and level in cell for cell, level in pairs)
+        return inside > len(results.cells) / 2
+
+    return [one.name for one in results.findings.variables if one.name in options.hide and is_revealed(one)]
 
 
 def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:
@@ -49,5 +78,5 @@ def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:
         table = table[~table[column].isin(hidden)]
     if "rival" in table:
         # The warning stays, since the finding is no safer for the column being hidden.
-        table = table.assign(rival=table["rival"].astype(object).mask(table["rival"].isin(hidden), "a hidden column"))
+        table = table.assign(rival=table["rival"].astype(object).mask(table["rival"].isin(hidden), _UNNAMED))
     return table

@@ -19,14 +19,15 @@ export class Colouring {
   #branches;
 
   /** @param {Variable} variable @param {{ranks: boolean, clip: boolean}} scale */
-  constructor(variable, { ranks, clip }) {
+  constructor(variable, { ranks, clip }, ramp = VIRIDIS) {
+    this.ramp = ramp;
     this.variable = variable;
     this.numeric = variable.kind === "numeric";
     this.ranks = ranks && this.numeric;
     this.palette = [
       MISSING,
       BRANCH,
-      ...(this.numeric ? VIRIDIS : variable.levels.map((_, level) => categoryColour(level))),
+      ...(this.numeric ? ramp : variable.levels.map((_, level) => categoryColour(level))),
     ];
     this.sorted = this.numeric ? sortedPresent(variable.values) : new Float64Array();
     /** The numbers that the ramp shows. */
@@ -40,7 +41,7 @@ export class Colouring {
 
   /** @param {number} value */
   shadeOf(value) {
-    if (this.numeric) return Number.isNaN(value) ? 0 : 2 + stepOf(VIRIDIS, value, this.low, this.high);
+    if (this.numeric) return Number.isNaN(value) ? 0 : 2 + stepOf(this.ramp, value, this.low, this.high);
     return value < 0 ? 0 : 2 + value;
   }
 
@@ -98,7 +99,7 @@ export class Colouring {
     }
     const low = (this.low > this.sorted[0] ? "≤ " : "") + number(this.low);
     const high = (this.high < this.sorted[this.sorted.length - 1] ? "≥ " : "") + number(this.high);
-    const ramp = { colours: VIRIDIS, ...(this.ranks ? { low: "lowest", high: "highest" } : { low, high }) };
+    const ramp = { colours: this.ramp, ...(this.ranks ? { low: "lowest", high: "highest" } : { low, high }) };
     return { title, subtitle: this.ranks ? "rank" : unit, ramp, entries: missing };
   }
 }

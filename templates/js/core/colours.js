@@ -47,6 +47,10 @@ function ramp(stops, steps = 49) {
 
 export const VIRIDIS = ramp(["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#f4df1e"]);
 export const DIVERGING = ramp(["#1f5fa8", "#7db3d8", "#f7f7f7", "#f0a07e", "#b2182b"]);
+/** One hue each, so that pinned rings can be told apart. */
+export const PINNED_RAMPS = ["#b2182b", "#0b3c68", "#8c510a", "#54278f", "#00602c"].map((dark) =>
+  ramp(["#f3f1ec", dark]),
+);
 export const BLUES = ramp(["#f7fafc", "#a9cfe0", "#3f8fb5", "#0b3c68"]);
 
 /** The step of a ramp for a value between two limits. @param {string[]} colours @param {number} value @param {number} low @param {number} high */

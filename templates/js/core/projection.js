@@ -3,8 +3,9 @@
 /**
  * @import { Point } from "pv/core/geometry.js"
  * @import { Pen } from "pv/core/svg_pen.js"
- * @typedef {{zoom: number, x: number, y: number}} Viewport the pan is in widths and heights of the view
+ * @typedef {{zoom: number, x: number, y: number}} Viewport the pan is in units, so that it holds at any size
  * @typedef {object} Projection Positions are `along` the leaves, from 0 to 1, and `out` from the root, in pixels.
+ * @property {number} unit the size in pixels of the tree when it is not zoomed
  * @property {number} extent how far out the deepest leaf is
  * @property {(out: number) => number} span the length in pixels of the whole run of leaves
  * @property {(along: number, out: number) => Point} point
@@ -23,11 +24,13 @@ const FIRST_ANGLE = -Math.PI / 2 + (2 * Math.PI - SWEEP) / 2;
  * @returns {Projection}
  */
 export function project(radial, width, height, view, rim) {
-  const [centreX, centreY] = [width * (0.5 + view.x), height * (0.5 + view.y)];
+  const unit = radial ? Math.max(Math.min(width, height) / 2 - MARGIN - rim, 20) : height * 0.91;
+  const [centreX, centreY] = [width / 2 + unit * view.x, height / 2 + unit * view.y];
   if (radial) {
     const angle = (/** @type {number} */ along) => FIRST_ANGLE + along * SWEEP;
     return {
-      extent: Math.max((Math.min(width, height) / 2 - MARGIN) * view.zoom - rim, 20),
+      unit,
+      extent: unit * view.zoom,
       span: (out) => out * SWEEP,
       angle,
       point: (along, out) => [centreX + out * Math.cos(angle(along)), centreY + out * Math.sin(angle(along))],
@@ -38,9 +41,10 @@ export function project(radial, width, height, view, rim) {
       trace: (pen, from, to, out) => pen.arc(centreX, centreY, out, angle(from), angle(to), to < from),
     };
   }
-  const span = (height - 4 * MARGIN) * view.zoom;
+  const span = unit * view.zoom;
   const top = centreY - span / 2;
   return {
+    unit,
     extent: Math.max(width - 2 * MARGIN - rim, 20),
     span: () => span,
     angle: () => 0,
@@ -53,7 +57,7 @@ export function project(radial, width, height, view, rim) {
   };
 }
 
-/** Zooms about a point, given in widths and heights from the middle. @param {Viewport} view @param {number} factor @param {Point} about */
+/** Zooms about a point, given in units from the middle of the view. @param {Viewport} view @param {number} factor @param {Point} about */
 export function zoomed(view, factor, [x, y]) {
   const zoom = Math.min(Math.max(view.zoom * factor, 1), 20000);
   const ratio = zoom / view.zoom;

@@ -83,7 +83,7 @@ export class Catalog {
   nameOf(id) {
     const { family, name } = partsOf(id);
     if (family === "column" && this.payload.facts.unresolved && this.payload.columns.get(name)?.family === "fitness")
-      return "local branching";
+      return `local branching (${name})`;
     return id === SELECTIONS ? "saved selections" : id === CUT ? "clades at the cut" : name;
   }
 

@@ -10,6 +10,7 @@ import { idOf } from "pv/core/variables.js";
  */
 
 export const VIEW_FORMAT = 1;
+export const VIEW_PREFIX = "#view=";
 export const MOST_PLOTS = 4;
 export const MOST_PINS = 8;
 
@@ -86,7 +87,9 @@ export function viewToText(state, catalog) {
 export function viewFromText(text, catalog) {
   const stored = JSON.parse(text);
   if (stored.format > VIEW_FORMAT) throw new RangeError("This view was saved by a newer phylovision.");
-  if (stored.cells !== fingerprint(catalog)) throw new RangeError("This view belongs to a report on other cells.");
+  // A link from the page of a batch names no cells, and only chooses what to show.
+  if ("cells" in stored && stored.cells !== fingerprint(catalog))
+    throw new RangeError("This view belongs to a report on other cells.");
   const initial = defaultView(catalog);
   const sameShape = (/** @type {any} */ a, /** @type {any} */ b) =>
     typeof a === typeof b && Array.isArray(a) === Array.isArray(b);

@@ -20,7 +20,8 @@ import { fitted, textWidth } from "pv/ui/text.js";
  * @property {(place: number, mode: SelectMode) => unknown} [onClick] with the bar's place
  */
 
-const ROW_HEIGHT = 16;
+const ROW_HEIGHT = 14;
+const FEWEST_ROWS = 5;
 
 /** @param {AbortSignal} until */
 export function chart(until) {
@@ -43,10 +44,16 @@ export function chart(until) {
   async function show(spec) {
     current = spec;
     const { traces, rows, onDrag, onClick } = spec;
-    sized.style.minHeight = `${rows ? rows.length * ROW_HEIGHT + 70 : 0}px`;
+    sized.style.minHeight = `${rows ? rows.length * ROW_HEIGHT + 64 : 0}px`;
     // Plotly would keep a drawn selection, and dim the bars outside it.
     const copies = traces.map((trace) => ({ hoverinfo: "text", ...trace, selectedpoints: null }));
-    if (until.aborted || !(await plot(canvas, copies, { ...layoutOf(spec, sized.clientWidth), ...spec.layout })))
+    if (
+      until.aborted ||
+      !(await plot(canvas, copies, {
+        ...layoutOf(spec, sized.clientWidth, sized.clientHeight > element.clientHeight),
+        ...spec.layout,
+      }))
+    )
       return;
     listen(canvas, "plotly_click", ({ points: [point] }) => onClick?.(rows ? point.y : point.pointNumber, mode));
     listen(canvas, "plotly_selected", (event) => {
@@ -64,19 +71,22 @@ export function chart(until) {
   };
 }
 
-/** @param {ChartSpec} spec @param {number} width */
-function layoutOf({ xTitle, yTitle = "", rows, onDrag, layout }, width) {
+/** @param {ChartSpec} spec @param {number} width @param {boolean} onTop a long list scrolls, and its axis should be in sight from the start */
+function layoutOf({ xTitle, yTitle = "", rows, onDrag, layout }, width, onTop) {
   const labels = rows?.map((row) => fitted(row, width * 0.5, 10));
   const byRow = labels && {
     tickvals: labels.map((_, row) => row),
     ticktext: labels.map(plainLabel),
-    range: [labels.length - 0.4, -0.6],
+    range: [Math.max(labels.length, FEWEST_ROWS) - 0.4, -0.6],
   };
-  // A long list scrolls, and its axis should be in sight from the start.
-  const onTop = (rows?.length ?? 0) > 11;
   const left = labels ? Math.max(...labels.map((label) => textWidth(label, 10)), 0) + 16 : 48;
   return {
-    margin: { l: left, r: 14, t: (onTop ? 38 : 6) + (layout?.showlegend ? 20 : 0), b: onTop ? 6 : 38 },
+    margin: {
+      l: left,
+      r: 14,
+      t: (onTop ? 38 : 6) + (layout?.showlegend && !layout.legend ? 20 : 0),
+      b: onTop ? 6 : 38,
+    },
     xaxis: axis(shortened(xTitle, Math.floor((width - left) / 6.5)), {
       fixedrange: !onDrag,
       side: onTop ? "top" : "bottom",

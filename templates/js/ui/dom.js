@@ -100,8 +100,11 @@ export function menu(label, title, ...content) {
   const opener = h("button", { type: "button", class: "opener", title, "aria-label": title }, label);
   opener.popoverTargetElement = sheet;
   sheet.addEventListener("beforetoggle", () => {
-    const { right, bottom } = opener.getBoundingClientRect();
-    sheet.style.inset = `${Math.min(bottom + 4, window.innerHeight - 110)}px ${window.innerWidth - right}px auto auto`;
+    const { left, right, bottom } = opener.getBoundingClientRect();
+    const top = `${Math.min(bottom + 4, window.innerHeight - 110)}px`;
+    // To the right where there is room, so that it does not cover the plot that it controls.
+    sheet.style.inset =
+      left + 340 < window.innerWidth ? `${top} auto auto ${left}px` : `${top} ${window.innerWidth - right}px auto auto`;
   });
   return h("span", { class: "menu" }, opener, sheet);
 }

@@ -20,24 +20,27 @@ export function drawing(width, height, paint) {
   return { width, height, markup: pen.elements.join("\n") };
 }
 
-/** Drawings side by side, then the legends. @param {Drawing[]} drawings @param {Legend[]} [legends] */
+/** Drawings two to a row, and the legends beside them. @param {Drawing[]} drawings @param {Legend[]} [legends] */
 export function figure(drawings, legends = []) {
-  const parts = legends.length ? [...drawings, legendDrawing(legends)] : drawings;
-  const height = Math.ceil(Math.max(...parts.map((part) => part.height)));
-  let left = 0;
+  const [across, down] = [
+    Math.max(...drawings.map((part) => part.width)),
+    Math.max(...drawings.map((part) => part.height)),
+  ];
+  const parts = drawings.map((part, place) => ({ ...part, x: (place % 2) * across, y: (place >> 1) * down }));
+  if (legends.length) parts.push({ ...legendDrawing(legends), x: Math.min(drawings.length, 2) * across, y: 0 });
+  const width = Math.ceil(Math.max(...parts.map((part) => part.x + part.width)));
+  const height = Math.ceil(Math.max(...parts.map((part) => part.y + part.height)));
   // A nested svg clips what a zoomed view has outside it.
-  const placed = parts.map((part) => {
-    left += part.width;
-    return `<svg x="${left - part.width}" width="${part.width}" height="${part.height}">\n${part.markup}\n</svg>`;
-  });
-  const width = Math.ceil(left);
+  const placed = parts.map(
+    (part) => `<svg x="${part.x}" y="${part.y}" width="${part.width}" height="${part.height}">\n${part.markup}\n</svg>`,
+  );
   const size = `width="${width}" height="${height}"`;
   const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
   return `${opening}\n<rect ${size} fill="#fff"/>\n${placed.join("\n")}\n</svg>\n`;
 }
 
-/** @param {Pen} pen @param {NonNullable<Legend["ramp"]>} ramp @param {number} x @param {number} y @param {number} width */
-export function paintRamp(pen, { colours }, x, y, width) {
+/** @param {Pen} pen @param {string[]} colours @param {number} x @param {number} y @param {number} width */
+export function paintRamp(pen, colours, x, y, width) {
   for (const [step, colour] of colours.entries()) {
     const left = (step * width) / colours.length;
     fillBox(pen, colour, x + left, y - 4, Math.min(width / colours.length + 1, width - left), 8);
@@ -62,7 +65,7 @@ function legendDrawing(legends) {
       writeText(pen, title, 12, nextLine(), { bold: true });
       if (subtitle) writeText(pen, subtitle, 12, nextLine(), { colour: MUTED });
       if (ramp) {
-        paintRamp(pen, ramp, 12, nextLine(), RAMP_WIDTH);
+        paintRamp(pen, ramp.colours, 12, nextLine(), RAMP_WIDTH);
         writeText(pen, ramp.low, 12, y);
         writeText(pen, ramp.high, 12 + RAMP_WIDTH, nextLine(), { align: "right" });
       }

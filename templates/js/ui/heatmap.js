@@ -16,7 +16,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {string[]} columns
  * @property {(row: number, column: number) => number} value NaN for none
  * @property {{colours: string[], low: number, high: number, title: string}} scale
- * @property {Band[]} [bands] drawn in place of labels
+ * @property {Band[]} [bands] drawn in place of labels, which go on the right if there is room
  * @property {boolean} [square]
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
  * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
@@ -68,13 +68,13 @@ export function heatmap(spec) {
 function measure({ rows, columns, bands, square }, width, height) {
   const size = Math.max(rows.length, columns.length) > 24 && width < 700 ? 9 : 10;
   const widest = (/** @type {string[]} */ labels) => Math.max(...labels.map((label) => textWidth(label, size)));
-  const spare = Math.max(width - columns.length * LEAST_ROW - 14, 70);
+  const spare = Math.max(width - columns.length * LEAST_ROW - 14, 118);
   const rowLabel = bands ? 14 : Math.min(widest(rows), width * 0.4, spare);
   const left = rowLabel + 8;
   const upright = !bands && widest(columns) + 6 > Math.min((width - left - 6) / columns.length, 56);
   const columnLabel = upright ? Math.min(widest(columns), height * 0.3, 170) : 14;
   const top = KEY_HEIGHT + columnLabel + 6;
-  const across = Math.min((width - left - 6) / columns.length, bands ? Infinity : 56);
+  const across = Math.min((width - left - (bands ? 60 : 6)) / columns.length, bands ? Infinity : 56);
   const down = Math.min((height - top - 4) / rows.length, bands ? Infinity : 36);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
   const centring = square ? (width - left - 6 - cellWidth * columns.length) / 2 : 0;
@@ -84,13 +84,14 @@ function measure({ rows, columns, bands, square }, width, height) {
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
 function paint(pen, spec, geometry) {
   const { colours, low, high, title } = spec.scale;
-  const rampLeft = 8 + textWidth(title, 10) + 10 + textWidth(number(low), 10) + 4;
-  writeText(pen, title, 8, 10, { size: 10, colour: MUTED });
+  const start = spec.bands ? Math.max(geometry.left - 60, 8) : 8;
+  const rampLeft = start + textWidth(title, 10) + 10 + textWidth(number(low), 10) + 4;
+  writeText(pen, title, start, 10, { size: 10, colour: MUTED });
   writeText(pen, number(low), rampLeft - 4, 10, { size: 10, align: "right" });
-  paintRamp(pen, { colours, low: "", high: "" }, rampLeft, 10, 70);
+  paintRamp(pen, colours, rampLeft, 10, 70);
   writeText(pen, number(high), rampLeft + 74, 10, { size: 10 });
   paintCells(pen, spec, geometry);
-  if (spec.bands) paintBands(pen, spec.bands, geometry);
+  if (spec.bands) paintBands(pen, spec.bands, spec.rows, geometry);
   else paintNames(pen, spec, geometry);
 }
 
@@ -138,8 +139,13 @@ function paintCells(pen, { rows, columns, value, scale, print, isMarked }, { lef
   }
 }
 
-/** @param {Pen} pen @param {Band[]} bands @param {ReturnType<typeof measure>} geometry */
-function paintBands(pen, bands, { left, top, cellWidth }) {
+/** @param {Pen} pen @param {Band[]} bands @param {string[]} names @param {ReturnType<typeof measure>} geometry */
+function paintBands(pen, bands, names, { left, top, cellWidth }) {
+  for (const [row, name] of cellWidth >= 5 ? names.entries() : []) {
+    writeText(pen, name, left + names.length * cellWidth + 4, top + (row + 0.5) * cellWidth, {
+      size: Math.min(cellWidth, 10),
+    });
+  }
   for (const { start, end, colour, label } of bands) {
     const [offset, length] = [start * cellWidth, (end - start) * cellWidth];
     fillBox(pen, colour, left + offset, top - 16, length, 13);

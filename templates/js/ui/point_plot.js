@@ -166,7 +166,7 @@ export class PointPlot {
       annotations: caption
         ? [
             {
-              text: plainLabel(caption),
+              text: plainLabel(width < 230 ? caption.replace(/[A-Z]\w+ /g, "") : caption),
               xref: "paper",
               yref: "paper",
               x: 1,

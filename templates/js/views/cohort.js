@@ -2,6 +2,8 @@
 
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+import { VIEW_FORMAT, VIEW_PREFIX } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
 import { h, remark, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
@@ -14,7 +16,7 @@ import { Table } from "pv/ui/table.js";
  */
 
 /** @param {string} key @param {string} title @param {string} [help] @returns {TableColumn} */
-const count = (key, title, help) => ({ key, title, help, width: 12 + 6 * Math.max(title.length, 7), format: number });
+const count = (key, title, help) => ({ key, title, help, width: 16 + 5.4 * Math.max(title.length, 7), format: number });
 
 /** @param {string} key @param {string} title @returns {TableColumn} */
 const text = (key, title) => ({ key, title, format: (value) => wrappable(value ?? "") });
@@ -36,6 +38,10 @@ function tableBlock(title, columns, rows, empty) {
 /** @param {Row} clone */
 const linkTo = ({ page }) => `./${encodeURIComponent(page)}`;
 
+/** @param {Row} clone @param {object} view */
+const openAt = (clone, view) =>
+  location.assign(linkTo(clone) + VIEW_PREFIX + encodeURIComponent(JSON.stringify({ format: VIEW_FORMAT, ...view })));
+
 /** @param {Row[]} clones */
 function cloneTable(clones) {
   /** @type {TableColumn[]} */
@@ -49,9 +55,9 @@ function cloneTable(clones) {
         h("span", { class: status === "failed" ? "caution" : "faint", title: row.cause }, status),
     },
     count("n_cells", "Cells"),
-    count("n_heritable_genes", "Genes", "Heritable genes"),
+    count("n_heritable_genes", "Heritable genes"),
     count("n_modules", "Modules"),
-    count("n_signatures", "Signatures", "Heritable signatures"),
+    count("n_signatures", "Heritable sets", "Heritable signatures"),
     text("top_signature", "Top signature"),
   ];
   return tableBlock("Clones", columns, clones, "");
@@ -89,7 +95,10 @@ function signatureHeatmap(tables, clones, fdr) {
         row ? `C′ ${twoDecimals(row.c_prime)}, FDR ${pValue(row.fdr)}` : "not tested",
       ];
     },
-    onClick: (_, clone) => location.assign(linkTo(clones[clone])),
+    onClick(signature, clone) {
+      const id = idOf("signature", signatures[signature].signature);
+      openAt(clones[clone], { panel: "signatures", colour: id, geneSet: id });
+    },
   });
   const below = [
     remark(
@@ -129,7 +138,8 @@ function plasticityHeatmap(tables, clones) {
         changes ?? "it has no such column, or one level only",
       ];
     },
-    onClick: (_, clone) => location.assign(linkTo(clones[clone])),
+    onClick: (variable, clone) =>
+      openAt(clones[clone], { panel: "metadata", colour: idOf("column", variables[variable]) }),
   });
   const below = [
     remark("How often each label changes on the tree: 0 is never, and 1 as often as if it were not inherited at all."),

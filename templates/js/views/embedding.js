@@ -110,7 +110,12 @@ function panel(store, place, until) {
 function firstAxes(store) {
   const numeric = store.catalog.columnIds("numeric");
   const y = store.state.colouring?.numeric ? store.state.colour : (numeric[1] ?? numeric[0]);
-  return { embedding: "", x: numeric.find((id) => id !== y) ?? y ?? "", y };
+  const others = numeric.filter((id) => id !== y);
+  return {
+    embedding: "",
+    x: others.find((id) => store.state.plots.every(({ x }) => x !== id)) ?? others[0] ?? y ?? "",
+    y,
+  };
 }
 
 /** @param {Store} store */

@@ -49,11 +49,11 @@ export const fdrColumn = (level) => ({
 
 /** @param {Row} row */
 export const rivalText = (row) =>
-  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its autocorrelation`;
+  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours`;
 
 /** @returns {TableColumn} */
 export const rivalColumn = () => ({
-  ...numberColumn("rival_variance", "Rival", "rival", percent, 48),
+  ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 48),
   format: (share, row) =>
     row.rival == null
       ? ""

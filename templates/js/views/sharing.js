@@ -1,20 +1,19 @@
 /** Keeps the view in the address, and saves it in a copy of the report. */
 
-import { defaultView, viewFromText, viewToText } from "pv/core/view_state.js";
+import { defaultView, VIEW_PREFIX, viewFromText, viewToText } from "pv/core/view_state.js";
 import { button, byId, fill } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
 
 /** @import { State, Store } from "pv/store.js" */
 
-const PREFIX = "#view=";
 // Browsers limit how often the address may change.
 const QUIET_MILLISECONDS = 150;
 
 /** The view in the address, or else the one saved in the page. @param {Store} store */
 export function restoreView(store) {
   try {
-    const text = location.hash.startsWith(PREFIX)
-      ? decodeURIComponent(location.hash.slice(PREFIX.length))
+    const text = location.hash.startsWith(VIEW_PREFIX)
+      ? decodeURIComponent(location.hash.slice(VIEW_PREFIX.length))
       : byId("saved-view").textContent;
     store.set(text ? viewFromText(text, store.catalog) : defaultView(store.catalog));
   } catch (error) {
@@ -35,7 +34,7 @@ export function sharing(store, pristine) {
   function writeAddress() {
     const text = viewText();
     // In a saved copy an empty address means the saved view, so there the default must be spelled out.
-    const hash = text || byId("saved-view").textContent ? PREFIX + encodeURIComponent(text) : "";
+    const hash = text || byId("saved-view").textContent ? VIEW_PREFIX + encodeURIComponent(text) : "";
     if (hash !== location.hash) history.replaceState(null, "", location.href.split("#")[0] + hash);
   }
 

@@ -81,8 +81,16 @@ function histogram(store, colouring) {
   const span = (/** @type {number} */ bin) => `${number(start + bin * width)} to ${number(start + (bin + 1) * width)}`;
   const traces = parts(selection).map(({ name, among, colour }) => {
     const { sizes, hovertext } = heights(levelCounts(bins, count, among), selection !== null, span);
-    const marker = { color: selection ? colour : asColoured, opacity: colour === INK ? 0.7 : 1 };
-    return { type: "bar", name, x: middles, y: sizes, width: width * 0.94, hovertext, marker };
+    const marker = { color: selection ? colour : asColoured };
+    return {
+      type: "bar",
+      name,
+      x: middles,
+      y: sizes,
+      width: width * (colour === INK ? 0.45 : 0.94),
+      hovertext,
+      marker,
+    };
   });
   return {
     traces,

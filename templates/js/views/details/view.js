@@ -1,9 +1,11 @@
 /** The details that follow what is chosen in the panel. */
 
 import { countOf } from "pv/core/masks.js";
+import { idOf } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { afterPaint, button, fill, h, helpOn } from "pv/ui/dom.js";
 import { selectionRecord } from "pv/views/details/records.js";
+import { rivalText } from "pv/views/shared.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
@@ -23,6 +25,15 @@ import { selectionRecord } from "pv/views/details/records.js";
 /** @param {Store} store @param {Detail} detail */
 const fits = (store, { subject, applies }) =>
   (!subject || store.has(store.state[subject])) && (applies?.(store) ?? true);
+
+/** What else could explain a signature or a module. @param {Store} store @param {string} id */
+function rivalOf({ catalog, payload }, id) {
+  const row =
+    catalog.moduleOf(id) ?? payload.table("signatures").find((one) => idOf("signature", one.signature) === id);
+  return (
+    row?.rival && h("span", { class: row.confounded ? "caution" : "faint", title: rivalText(row) }, rivalText(row))
+  );
+}
 
 /** @param {Store} store @param {Panel[]} panels */
 export function detailsView(store, panels) {
@@ -44,9 +55,8 @@ export function detailsView(store, panels) {
         const widget = await detail.build(store, content.signal);
         if (isStale()) return;
         const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
-        const caption = [subject && h("strong", { title: subject }, subject), ...(widget.controls ?? [])].filter(
-          Boolean,
-        );
+        const controls = widget.controls ?? [detail.subject && rivalOf(store, state[detail.subject])];
+        const caption = [subject && h("strong", { title: subject }, subject), ...controls].filter(Boolean);
         fill(body, caption.length > 0 && h("div", { class: "line caption-line" }, ...caption), widget.element);
         fill(
           actions,

@@ -97,7 +97,7 @@ function pairTable(store, name, columns, rows) {
 }
 
 /** @param {number} nStates */
-const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 480)}px`;
+const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 500)}px`;
 
 /** @param {Store} store @param {string} name @param {Row[]} rows */
 function transitions(store, name, rows) {
@@ -130,7 +130,7 @@ function transitions(store, name, rows) {
       help: helpOn("transitions"),
       grow: matrixRoom(matrix.rows.length),
     }),
-    block("Routes", table, { grow: "1 0 150px" }),
+    block("Routes", table, { grow: "1 0 125px" }),
   ];
 }
 
@@ -160,7 +160,7 @@ function coupling(store, name, rows) {
   );
   return [
     block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
-    block("Closest kin first", table, { grow: "1 0 150px" }),
+    block("Closest kin first", table, { grow: "1 0 125px" }),
   ];
 }
 

@@ -83,7 +83,7 @@ async function pairHeatmap(store, modules) {
     value,
     bands,
     square: true,
-    scale: { colours: DIVERGING, low: -limit, high: limit, title: "pair z" },
+    scale: { colours: DIVERGING, low: -limit, high: limit, title: "Bars: modules. Pair z" },
     describe: (row, column) => [
       `${names[row]} and ${names[column]}`,
       `pair z ${fixed(1)(value(row, column))}`,

@@ -1,6 +1,6 @@
 /** The tree's toolbar, and the bar of what can be done with a selected clade. */
 
-import { counted, someOf } from "pv/core/format.js";
+import { counted, percent, someOf } from "pv/core/format.js";
 import { maskOf } from "pv/core/masks.js";
 import { CUT } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
@@ -8,7 +8,7 @@ import { download } from "pv/ui/download.js";
 
 /**
  * @import { Tree } from "pv/core/tree.js"
- * @import { Store } from "pv/store.js"
+ * @import { State, Store } from "pv/store.js"
  */
 
 const WHOLE = { zoom: 1, x: 0, y: 0 };
@@ -37,31 +37,26 @@ export function treeControls(store, reveal) {
   ];
 }
 
-/** @param {string} label @param {(share: number) => unknown} onInput */
-function slider(label, onInput) {
-  const input = h("input", {
-    type: "range",
-    min: 0.02,
-    max: 1,
-    step: 0.01,
-    "aria-label": label,
-    oninput: () => onInput(input.valueAsNumber),
-  });
-  return input;
-}
-
-/** @param {Store} store @param {AbortSignal} [until] */
-export function cutSlider(store, until) {
-  const input = slider("Cut into clades at a depth", (cutDepth) => store.set({ cutDepth, colour: CUT }));
+/** @param {Store} store @param {string} label @param {"cutDepth" | "foldDepth"} key @param {Partial<State>} also @param {AbortSignal} [until] */
+function depthSlider(store, label, key, also, until) {
+  const oninput = () => store.set({ [key]: input.valueAsNumber, ...also });
+  /** @type {HTMLInputElement} */
+  const input = h("input", { type: "range", min: 0.02, max: 1, step: 0.01, "aria-label": label, oninput });
+  const value = h("small", {});
   store.watch(
-    ["cutDepth"],
-    ({ cutDepth }) => {
-      input.valueAsNumber = cutDepth;
+    [key],
+    (state) => {
+      input.valueAsNumber = state[key];
+      value.textContent = percent(state[key]);
     },
     until,
   );
-  return input;
+  return h("span", { class: "line slider" }, input, value);
 }
+
+/** @param {Store} store @param {AbortSignal} [until] */
+export const cutSlider = (store, until) =>
+  depthSlider(store, "Cut into clades at a depth", "cutDepth", { colour: CUT }, until);
 
 /** @param {Store} store */
 function options(store) {
@@ -70,21 +65,20 @@ function options(store) {
   );
   const branches = dropdown("Branch colour", (value) => store.set({ branches: value }));
   const summary = dropdown("Colour of a folded clade", (foldSummary) => store.set({ foldSummary }));
-  const fold = slider("Fold beyond a depth", (foldDepth) => store.set({ foldDepth }));
-  store.watch(["ultrametric", "branches", "foldSummary", "foldDepth"], (state) => {
+  const fold = depthSlider(store, "Fold beyond a depth", "foldDepth", {});
+  store.watch(["ultrametric", "branches", "foldSummary"], (state) => {
     lengths.show(state.ultrametric ? "ultrametric" : "true");
     branches.show(choicesOf(BRANCH_COLOURS), state.branches);
     summary.show(
       ["mean", "geometric mean", "median", "mode"].map((value) => ({ value, label: value })),
       state.foldSummary,
     );
-    fold.valueAsNumber = state.foldDepth;
   });
   return [
     h("div", { class: "field" }, h("span", {}, "Branch lengths"), lengths.element),
     field("Branch colour", branches.element),
     field("Fold to a depth", fold),
-    field("Folds show the", summary.element),
+    field("Colour of folds", summary.element),
     field("Cut into clades", cutSlider(store)),
   ];
 }

@@ -6,10 +6,12 @@ import { modeOf } from "pv/ui/dom.js";
 /**
  * @import { Point } from "pv/core/geometry.js"
  * @import { SelectMode } from "pv/core/masks.js"
+ * @import { Projection } from "pv/core/projection.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { Store } from "pv/store.js"
  * @import { Surface } from "pv/ui/surface.js"
  * @typedef {object} TreeHandlers
+ * @property {() => Projection} projection
  * @property {(at: Point | null, event: PointerEvent) => unknown} hover
  * @property {(at: Point, mode: SelectMode) => unknown} click
  * @property {(outline: Point[]) => unknown} drawLasso
@@ -35,8 +37,8 @@ export function listenToPointer(store, surface, handlers) {
     if (!drag.moved) return;
     handlers.hover(null, event);
     if (store.state.treeTool === "lasso") return handlers.drawLasso(drag.path);
-    const { zoom, x, y } = drag.viewport;
-    store.set({ viewport: { zoom, x: x + dx / surface.width, y: y + dy / surface.height } });
+    const [{ zoom, x, y }, { unit }] = [drag.viewport, handlers.projection()];
+    store.set({ viewport: { zoom, x: x + dx / unit, y: y + dy / unit } });
   });
   element.addEventListener("pointerup", (event) => {
     if (drag && !drag.moved) handlers.click(drag.path[0], modeOf(event));
@@ -46,9 +48,14 @@ export function listenToPointer(store, surface, handlers) {
   element.addEventListener("pointerleave", (event) => handlers.hover(null, event));
   const onWheel = (/** @type {WheelEvent} */ event) => {
     event.preventDefault();
-    const [x, y] = surface.pointOf(event);
+    const [{ invert, point, extent, unit }, at] = [handlers.projection(), surface.pointOf(event)];
+    const { along, out } = invert(...at);
+    // Near the rim it is the leaves that should stay in sight.
+    const [x, y] = out > extent - 0.15 * unit ? point(along, extent) : at;
     const factor = Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002));
-    store.set({ viewport: zoomed(store.state.viewport, factor, [x / surface.width - 0.5, y / surface.height - 0.5]) });
+    store.set({
+      viewport: zoomed(store.state.viewport, factor, [(x - surface.width / 2) / unit, (y - surface.height / 2) / unit]),
+    });
   };
   element.addEventListener("wheel", onWheel, { passive: false });
 }

@@ -1,6 +1,6 @@
 /** The tree. */
 
-import { ACCENT, BRANCH } from "pv/core/colours.js";
+import { ACCENT, BRANCH, INK } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { mean, mode } from "pv/core/stats.js";
 import { layOutTree } from "pv/core/tree_layout.js";
@@ -85,11 +85,12 @@ export function treeView(store, tree) {
     store.set({
       ...whole,
       radial: false,
-      viewport: { zoom, x: 0, y: zoom > 1 ? ((0.5 - along) * zoom * (base.height - 40)) / base.height : 0 },
+      viewport: { zoom, x: 0, y: zoom > 1 ? (0.5 - along) * zoom : 0 },
     });
   }
 
   listenToPointer(store, overlay, {
+    projection: () => scene.projection,
     hover,
     click(at, selectMode) {
       const node = nodeAt(scene, nodes, at);
@@ -110,7 +111,8 @@ export function treeView(store, tree) {
   onResize(stage, redraw);
 
   async function svg() {
-    const scale = Math.max(EXPORT_SIZE / base.height, 1);
+    // A zoomed tree is exported exactly as it was framed.
+    const scale = store.state.viewport.zoom > 1 ? 1 : Math.max(EXPORT_SIZE / base.height, 1);
     const [width, height] = [base.width * scale, base.height * scale];
     const large = sceneOf(store, tree, layout, width, height);
     return figure(
@@ -159,13 +161,16 @@ function legendsOf(state, { rings }) {
     ...legend,
     title: rings.length > 1 ? `${place + 1}. ${legend.title}` : legend.title,
   }));
-  const inferred = inferredCaption(state);
-  return inferred
-    ? [
-        ...legends,
-        { title: "Branches", subtitle: "inferred by parsimony", entries: [{ colour: BRANCH, label: "undecided" }] },
-      ]
-    : legends;
+  if (inferredCaption(state)) {
+    legends.push({
+      title: "Branches",
+      subtitle: "inferred by parsimony",
+      entries: [{ colour: BRANCH, label: "undecided" }],
+    });
+  }
+  if (state.selection)
+    legends.push({ title: "Outer band", entries: [{ colour: INK, label: "selected; other branches are faded" }] });
+  return legends;
 }
 
 /** @param {Pen} pen @param {Point[]} outline */
