@@ -12,7 +12,7 @@ demo: $(BIN)/phylovision
 		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
 
 test: .venv/dev-installed
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Expression as delimited text, read a block of lines at a time so that it is never dense at once."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -99,6 +100,8 @@ class _Parser:
 
     @staticmethod
     def _load(lines: list[str]) -> Array:
+        with suppress(ValueError):  # whole numbers parse several times as fast
+            return np.loadtxt(lines, dtype=np.int32, delimiter="\t", comments=None, ndmin=2)
         return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
 
     def _first_fault(self, block: list[tuple[int, str]], numbers: list[str]) -> UserError:

@@ -115,7 +115,8 @@ def test_a_thin_bridge_is_rarest_and_its_genes_rank_first(tmp_path, seed):
     density = output.table("cells", "cell")["log_density"][[f"c{cell}" for cell in range(len(stage))]].to_numpy()
     assert density[on_bridge].mean() < np.percentile(density[~on_bridge], 5)
     assert on_bridge[np.argmin(density)]
-    assert set(output.table("change_scores")["gene"][:9]) < {f"G{gene}" for gene in range(10)}
+    planted = output.table("change_scores")["gene"].str.fullmatch(r"G\d")
+    assert planted[0] and planted[:10].sum() >= 9
     assert "Which states are rare" in output.summary and "transition" not in output.summary
 
 

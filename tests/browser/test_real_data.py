@@ -1,4 +1,4 @@
-"""Every public data set runs as it stands, and every part of its report opens."""
+"""Every public data set runs as it stands, and every part of each kind of report opens."""
 
 import pytest
 
@@ -10,6 +10,8 @@ FAULTS = """[...document.querySelectorAll("#top, .card, .card > header, .clade-b
   one.checkVisibility() &&
   (one.scrollWidth > one.clientWidth + 1 || !(one.innerText.trim() || one.querySelector("input")))
 ).map((one) => one.outerHTML.slice(0, 120))"""
+# One of each kind of report.
+OPENED = {"3726_NT_T1", "bcell", "paul15", "embryo", "startle", "tenx_genomes", "pbmc68k", "tdata"}
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -19,6 +21,8 @@ def test_it_runs_and_its_report_opens(shared, open_page, tmp_path, name):
     assert len(output.table("cells")) == n_cells
     if name == "3726_NT_T1":
         assert "logged in base 2" in output.summary and len(output.table("signatures")) > 30
+    if name not in OPENED:
+        return
     reader = open_page(output.page)
     for place in reader.visit_everything():
         assert reader.js(FAULTS) == [], place

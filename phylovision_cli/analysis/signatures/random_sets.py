@@ -7,11 +7,12 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 from phylovision_cli.analysis.significance import DRAWS, empirical_p_with_tail
-from phylovision_cli.analysis.workers import Workers, random_stream, row_blocks
+from phylovision_cli.analysis.workers import Workers, random_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 
 MOST_GROUPS = 5
+_GATHERED_VALUES = 200_000
 
 
 def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
@@ -52,17 +53,20 @@ def random_set_p_values(
 def random_scores(expression: Expression, sizes: Array, count: int, random: np.random.Generator) -> Array:
     """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""
     n_genes, by_gene = len(expression.genes), expression.logged.T
-    n_drawn = min(sizes.max(axis=0).sum(), n_genes)
+    n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
     cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
     signs = (cuts[1:] <= sizes[:, :1]) * 1.0 - (cuts[:-1] >= n_drawn - sizes[:, 1:])
     offset = (sizes[:, :1] - sizes[:, 1:]) * expression.cell_mean
     scale = 1 / (sizes.sum(axis=1, keepdims=True) * expression.cell_sd)
     scores = np.empty((len(sizes), count, expression.n_cells), dtype=np.float32)
-    for row in range(count):
-        genes = by_gene[random.choice(n_genes, n_drawn, replace=False)]
+    for draws in slices(count, max(_GATHERED_VALUES * n_genes // (n_drawn * by_gene.nnz), 1)):
+        drawn = np.array([random.choice(n_genes, n_drawn, replace=False) for _ in range(draws.start, draws.stop)])
+        genes = by_gene[drawn.ravel()]
+        starts = np.append(np.add.outer(n_drawn * np.arange(len(drawn)), cuts[:-1]), drawn.size)
         # With the rows between two cuts joined into one, toarray adds them up.
         stretches = sparse.csr_array(
-            (genes.data, genes.indices, genes.indptr[cuts]), shape=(len(cuts) - 1, genes.shape[1])
+            (genes.data, genes.indices, genes.indptr[starts]), shape=(len(starts) - 1, genes.shape[1])
         )
-        scores[:, row] = (signs @ stretches.toarray() - offset) * scale
+        sums = signs @ stretches.toarray().reshape(len(drawn), len(cuts) - 1, -1)
+        scores[:, draws] = ((sums - offset) * scale).transpose(1, 0, 2)
     return scores

@@ -81,8 +81,9 @@ def spread_from_first_state(tree: Tree, n_states: int, random: np.random.Generat
     founders = random.permutation(np.flatnonzero(tree.leaf_count <= largest))
     # A few large clades make each state cluster on the tree; many small ones give each route a count.
     large = founders[tree.leaf_count[founders] > largest // 3]
-    moved = [0] * n_states
-    for nodes, share in ((large, 0.12), (founders[tree.leaf_count[founders] <= max(largest // 12, 1)], 0.16)):
+    small = founders[tree.leaf_count[founders] <= max(largest // 12, 1)]
+    for nodes, share in ((large, 0.1), (small, 0.03)):
+        moved = [0] * n_states
         for node in nodes:
             clade = slice(tree.first_leaf[node], tree.first_leaf[node] + tree.leaf_count[node])
             state = 1 + int(np.argmin(moved[1:]))
