@@ -72,7 +72,7 @@ def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Finding
             if stage.name not in left_out:
                 with progress.stage(stage.name):
                     study = stage.run(study)
-    return study.findings | Findings(embeddings=dataset.embeddings, facts={"left_out": left_out})
+    return study.findings | Findings(embeddings=dataset.embeddings)
 
 
 def write(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:

@@ -45,11 +45,7 @@ def _say_written(page: Path, folder: Path | None = None) -> None:
     help="The report. Tables go in <name>_data/ beside it.",
 )
 @options.force
-@options.inputs
-@options.reading
-@options.analysis
-@options.trajectory
-@options.report
+@options.of_a_clone
 def run(output: Path, force: bool, **values: Any) -> None:
     """Analyse one clone and write its report.
 
@@ -68,11 +64,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
 @phylovision.command()
 @click.option("-o", "--output", type=options.OUTPUT, help="Also check that run could write this report.")
 @options.force
-@options.inputs
-@options.reading
-@options.analysis
-@options.trajectory
-@options.report
+@options.of_a_clone
 def check(output: Path | None, force: bool, **values: Any) -> None:
     """Read and match the inputs, and say what run would do. Computes and writes nothing."""
     from phylovision_cli import pipeline
@@ -117,11 +109,7 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder for site/, data/ and cohort/.")
 @click.option("--force", is_flag=True, help="Also redo the clones that are up to date.")
 @options.execution
-@options.inputs
-@options.reading
-@options.analysis
-@options.trajectory
-@options.report
+@options.of_a_clone
 def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     """Analyse many clones, and write a page that compares them.
 
@@ -132,7 +120,8 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     phylovision batch samples.tsv -s hallmark.gmt -o reports/
     phylovision batch -e counts.h5ad -t trees/ -s hallmark.gmt -o reports/
     """
-    from phylovision_cli.batch.run import Batch, run_batch
+    from phylovision_cli.batch.prepare import Batch
+    from phylovision_cli.batch.run import run_batch
     from phylovision_cli.cli.progress import progress_for_stderr
 
     execution = Execution(**given(Execution, values))

@@ -188,6 +188,11 @@ execution = section(
 force = click.option("--force", is_flag=True, help="Replace earlier results.")
 
 
+def of_a_clone(command: Command) -> Command:
+    """The options that run, check and batch share."""
+    return inputs(reading(analysis(trajectory(report(command)))))
+
+
 def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The fields of a settings class that the command line set."""
     return {field.name: options[field.name] for field in fields(group) if options.get(field.name) not in (None, ())}

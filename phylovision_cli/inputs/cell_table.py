@@ -90,7 +90,7 @@ def _counts_rows(column: pd.Index | pd.Series) -> bool:
 
 
 def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: int) -> _Layout:
-    """The header is the last row above the data. Rows of other cells may come before the first of ours."""
+    """The header is among the rows above the data. Rows of other cells may come before the first of ours."""
     sample = [_padded(row, width) for _, row in rows[first_cell : first_cell + 5000]]
     columns = {place: set(column) - MISSING for place, column in enumerate(zip(*sample, strict=True)) if place != key}
     numeric = [place for place, column in columns.items() if column and all(map(is_number, column))]

@@ -49,7 +49,7 @@ class Destination:
     def _earlier_outputs(self) -> list[Path]:
         earlier = []
         if self.page is not None and self.page.exists():
-            if not _is_our_page(self.page):
+            if not is_our_page(self.page):
                 raise UserError(f"{self.page}: exists, and phylovision did not write it. Choose another -o.")
             earlier.append(self.page)
         if self.folder is not None and self.folder.exists():
@@ -125,7 +125,7 @@ def written_files(folder: Path) -> set[str]:
     return set(read_run_file(folder).get("files", ()))
 
 
-def _is_our_page(page: Path) -> bool:
+def is_our_page(page: Path) -> bool:
     if not page.is_file():
         return False
     with page.open("rb") as stream:

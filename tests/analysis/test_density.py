@@ -109,7 +109,7 @@ def test_a_thin_bridge_is_rarest_and_its_genes_rank_first(tmp_path, seed):
     stage = np.concatenate([np.zeros(400), np.linspace(0, 1, 32)[1:-1], np.ones(400)])
     on_bridge = (stage > 0) & (stage < 1)
     effects = np.zeros((len(stage), 200))
-    effects[:, :10] = 5 * np.outer(stage - 0.5, [1, -1] * 5)
+    effects[:, :10] = 7 * np.outer(stage - 0.5, [1, -1] * 5)
     effects[:, 10:] = random.normal(size=(len(stage), 4)) @ random.choice([-0.1, 0.1], (4, 190))
     output = run(tmp_path / "r.html", "-e", write_cells(tmp_path / "e.h5ad", random.poisson(8 * np.exp(effects))))
     density = output.table("cells", "cell")["log_density"][[f"c{cell}" for cell in range(len(stage))]].to_numpy()

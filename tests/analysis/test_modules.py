@@ -149,8 +149,10 @@ def test_planted_genes_and_modules_are_found_and_tissue_genes_flagged(example):
 
 def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
     output = run(tmp_path / "within.html", *EXAMPLE, *FAST, "--within", "tissue")
-    share = (lambda genes: (genes["fdr"] <= 0.05).groupby(genes["program"]).mean())(with_truth(output))
-    assert share["liver"] == 0 and share.filter(like="heritable").min() >= 0.95
+    genes = with_truth(output)
+    found = genes["fdr"] <= 0.05
+    assert not found[genes["program"] == "liver"].any()
+    assert found[genes["program"].str.match("heritable")].mean() >= 0.95
     fdr = output.table("signatures", "signature")["fdr"]
     assert fdr["PLANTED_LIVER"] > 0.05 > fdr["PLANTED_HERITABLE_A"]
 

@@ -135,7 +135,7 @@ def test_a_batch_stopped_midway_resumes(four, tmp_path, stop):
     assert not list(tmp_path.rglob(".*"))
 
 
-def test_a_hidden_column_stays_out_of_the_site_and_need_not_be_in_every_clone(four, tmp_path):
+def test_a_hidden_column_stays_out_of_the_site_and_need_not_be_in_every_clone(four, example, tmp_path):
     table = pd.read_csv(four / "metadata.tsv", sep="\t").assign(donor="SMITH")
     table.to_csv(tmp_path / "with.csv", index=False)
     table.drop(columns="donor").to_csv(tmp_path / "without.csv", index=False)
@@ -145,7 +145,12 @@ def test_a_hidden_column_stays_out_of_the_site_and_need_not_be_in_every_clone(fo
     assert "no column is called 'patient'" in refusal(
         "batch", tmp_path / "s.csv", "-o", tmp_path / "out", "--hide", "patient"
     )
+    (tmp_path / "out/site").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "out/site/about.html").write_text("The user's own page")
+    shutil.copy(example.page, tmp_path / "out/site/bad.html")  # as an earlier call, which hid nothing, would leave it
     said = command("batch", tmp_path / "s.csv", "-o", tmp_path / "out", "--hide", "donor")
+    assert {page.stem for page in (tmp_path / "out/site").iterdir()} == {"about", "index", "with", "without"}
+    assert (tmp_path / "out/unlisted/bad.html").read_bytes() == example.page.read_bytes()
     assert (
         "2 done, 0 skipped, 1 failed ('bad')" in said.err
         and "SMITH" in cohort_table(tmp_path / "out", "clones")["cause"]["bad"]

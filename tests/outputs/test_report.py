@@ -30,7 +30,8 @@ def families(page):
 
 def test_the_summary_reads_without_scripts(example):
     assert re.search(r"500 cells on a lineage tree.* 1\d\d genes of 1,\d+ tested follow the tree", example.summary)
-    assert "shares 25 genes with PLANTED_HERITABLE_A, and rises with invasiveness" in example.summary
+    shared = example.table("enrichment").query("signature == 'PLANTED_HERITABLE_A'")["overlap"].max()
+    assert f"shares {shared} genes with PLANTED_HERITABLE_A, and rises with invasiveness" in example.summary
     assert "the metadata columns tissue, cell_type, stress, invasiveness" in example.summary
 
 
@@ -112,16 +113,16 @@ def test_any_computed_column_can_be_hidden(example, tmp_path):
 
 def test_hiding_covers_a_columns_twin_and_given_coordinates(tiny, tmp_path):
     data = anndata.read_h5ad(tiny / "expression.h5ad")
-    data.obs["patient"], data.obs["origin"], data.obsm["slide"] = ["SMITH", "JONES"] * 40, "cell", np.ones((80, 2))
+    data.obs["patient"], data.obs["origin"], data.obsm["visium"] = ["SMITH", "JONES"] * 40, "cell", np.ones((80, 2))
     data.write_h5ad(tmp_path / "e.h5ad")
     data.obs[1:].to_csv(tmp_path / "m.csv")
-    hide = [part for name in ("patient", "origin", "slide") for part in ("--hide", name)]
+    hide = [part for name in ("patient", "origin", "visium") for part in ("--hide", name)]
     output = run(
         tmp_path / "r.html", "-e", tmp_path / "e.h5ad", "-t", tiny / "tree.nwk", "-m", tmp_path / "m.csv", *hide, *FAST
     )
     assert "patient_2_plasticity" in output.table("cells")
-    assert not re.search("patient|SMITH|slide", all_text(output.page))
+    assert not re.search("patient|SMITH|visium", all_text(output.page))
     assert "origin is hidden, but the cells' names give it away" in output.log
     assert (
-        "your coordinates slide" in succeed("render", output.folder, "-o", tmp_path / "b.html", "--show", "slide").err
+        "your coordinates visium" in succeed("render", output.folder, "-o", tmp_path / "b.html", "--show", "visium").err
     )

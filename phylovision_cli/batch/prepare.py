@@ -1,0 +1,91 @@
+"""Checks each clone of a batch, and packs a task for those that are not up to date."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from phylovision_cli import __version__, pipeline
+from phylovision_cli.analysis.plan import check_settings
+from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.batch.task import Outcome, Task, failure
+from phylovision_cli.inputs.assemble import match_files
+from phylovision_cli.inputs.provenance import describe_file
+from phylovision_cli.inputs.shelf import Shelf
+from phylovision_cli.model.errors import TooSmall, UserError
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Sources
+from phylovision_cli.outputs.destination import Destination, read_run_file, writing
+from phylovision_cli.outputs.report.visible import check_report_options, hideable
+
+
+@dataclass(frozen=True)
+class Batch:
+    sheet: Path | None
+    defaults: Sources
+    settings: Settings
+    report: ReportOptions
+    execution: Execution
+    folder: Path
+    force: bool = False
+    """Redo clones that are up to date."""
+
+    def destination(self, clone: Clone) -> Destination:
+        return Destination(self.folder / "site" / f"{clone.stem}.html", self.folder / "data" / clone.stem)
+
+
+def prepare_all(
+    batch: Batch, clones: list[Clone], shelf: Shelf, parcels: Path
+) -> Iterator[tuple[Clone, Task | Outcome]]:
+    """Clones that share a matrix go together, so that it is parsed once."""
+    describe = cache(describe_file)
+    for clone in sorted(clones, key=lambda clone: str(clone.sources.expression)):
+        try:
+            if absent := [path for path in clone.sources.files() if not path.exists()]:
+                raise UserError(f"{absent[0]}: no such file.")
+            yield clone, _prepare(batch, clone, [describe(path) for path in clone.sources.files()], shelf, parcels)
+        except TooSmall as error:
+            yield clone, Outcome("skipped", str(error))
+        except Exception as error:  # whatever goes wrong must cost only this clone
+            yield clone, failure(error)
+
+
+def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Shelf, parcels: Path) -> Task | Outcome:
+    destination, report = batch.destination(clone), replace(batch.report, title=clone.name)
+    destination.check(clone.sources.files(), force=True)
+    task = Task(
+        clone.name, parcels / f"{clone.stem}.pickle", clone.sources, batch.settings, report, inputs, destination
+    )
+    if not batch.force and _is_up_to_date(task):
+        return Outcome("done")
+    notes = Notes()
+    dataset = match_files(shelf.files(clone.sources, notes), clone.sources, notes)
+    check_settings(dataset, batch.settings)
+    columns = hideable(dataset.variables, dataset.embeddings)
+    # A clone may lack a column that others have, but not spell it differently.
+    alike = tuple(
+        name for name in report.hide if get_close_matches(name.lower(), [one.lower() for one in columns], cutoff=0.8)
+    )
+    check_report_options(ReportOptions(hide=alike), columns)
+    with writing(batch.folder):
+        task.pack(dataset, notes.all)
+    return replace(task, destination=destination.resolved(), columns=tuple(columns))
+
+
+def _is_up_to_date(task: Task) -> bool:
+    page, folder = task.destination.page, task.destination.folder
+    assert page and folder
+    earlier = read_run_file(folder)
+    options = json.loads(json.dumps(pipeline.recorded_options(task.sources, task.settings, task.report)))
+    return bool(
+        earlier
+        and earlier["versions"]["phylovision"] == __version__
+        and earlier["inputs"] == task.inputs
+        and earlier["options"] | {"threads": None} == options | {"threads": None}
+        and all((folder / name).exists() for name in earlier["files"])
+        and page.exists()
+        and earlier["report_sha256"] == describe_file(page)["sha256"]
+    )
