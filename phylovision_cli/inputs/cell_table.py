@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.delimited import Row, has_semicolons, n_filled, read_rows, usual_width
+from phylovision_cli.inputs.delimited import Row, has_semicolons, n_filled, padded, read_rows, usual_width
 from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
@@ -57,16 +57,12 @@ def _cells_in_rows(rows: list[tuple[int, Row]], cells: pd.Index) -> list[tuple[i
     if match_names(cells, pd.Index(header)).count < 2:
         return rows
     width = usual_width([row for _, row in rows])
-    full = [[""] * (width - len(header)) + header] + [_padded(row, width) for _, row in rows[1:]]
+    full = [[""] * (width - len(header)) + header] + [padded(row, width) for _, row in rows[1:]]
     return [(1, list(column)) for column in zip(*full, strict=False)]
 
 
-def _padded(row: Row, width: int) -> Row:
-    return row[:width] + [""] * (width - len(row))
-
-
 def _name_column(path: Path, rows: list[tuple[int, Row]], width: int, cells: pd.Index) -> tuple[int, NameMatch]:
-    columns = [pd.Index(column) for column in zip(*(_padded(row, width) for _, row in rows), strict=True)]
+    columns = [pd.Index(column) for column in zip(*(padded(row, width) for _, row in rows), strict=True)]
     exact = np.array([cells.isin(column).sum() for column in columns])
     rivals = [int(key) for key in np.argsort(-exact, kind="stable") if exact[key] >= max(0.9 * exact.max(), 1)]
     if any(_counts_rows(columns[key][1:]) for key in rivals) and len({tuple(columns[key][1:]) for key in rivals}) > 1:
@@ -91,7 +87,7 @@ def _counts_rows(column: pd.Index | pd.Series) -> bool:
 
 def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: int) -> _Layout:
     """The header is among the rows above the data. Rows of other cells may come before the first of ours."""
-    sample = [_padded(row, width) for _, row in rows[first_cell : first_cell + 5000]]
+    sample = [padded(row, width) for _, row in rows[first_cell : first_cell + 5000]]
     columns = {place: set(column) - MISSING for place, column in enumerate(zip(*sample, strict=True)) if place != key}
     numeric = [place for place, column in columns.items() if column and all(map(is_number, column))]
     patterns = {_pattern(row[key]) for row in sample}
@@ -137,8 +133,8 @@ def _as_frame(path: Path, layout: _Layout, width: int, key: int, notes: Notes) -
             )
         if any("\n" in field for field in row[: key + 1]) or sum(field.count("\n") for field in row) > 20:
             raise UserError(f"{path}, line {line}: a quotation mark is never closed.")
-    frame = pd.DataFrame([_padded(row, width) for _, row in layout.body], dtype=object)
-    header = _padded(header, width)
+    frame = pd.DataFrame([padded(row, width) for _, row in layout.body], dtype=object)
+    header = padded(header, width)
     names: dict[int, str] = {}
     for place in range(width):
         # pandas and R write row numbers by default, which would be taken for a coordinate.

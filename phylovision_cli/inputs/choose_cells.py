@@ -7,7 +7,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.cell_names import both_sides, match_names
 from phylovision_cli.inputs.columns import Column, require_columns
-from phylovision_cli.inputs.delimited import read_rows
+from phylovision_cli.inputs.delimited import as_table, read_rows
 from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.metadata import as_texts
 from phylovision_cli.model.arrays import Array
@@ -86,7 +86,7 @@ def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> A
 def _listed(cells: pd.Index, path: Path, notes: Notes) -> Array:
     rows = [row for _, row in read_rows(path)]
     # A name may hold a blank, at which a one-column file seems to split.
-    forms = [[" ".join(row) for row in rows], *pd.DataFrame(rows, dtype=object).fillna("").T.to_numpy().tolist()]
+    forms = [[" ".join(row) for row in rows], *as_table(rows).T.to_numpy().tolist()]
     lists = [pd.Index(names, dtype=object).unique() for names in forms]
     match, names = max(((match_names(names, cells), names) for names in lists), key=lambda found: found[0].count)
     if not match.count:

@@ -78,6 +78,16 @@ def _spreadsheet_rows(path: Path) -> list[Row]:
     return [[str(field).strip() for field in row] for row in next(iter(tables.values())).to_numpy().tolist()]
 
 
+def padded(row: Row, width: int) -> Row:
+    return row[:width] + [""] * (width - len(row))
+
+
+def as_table(rows: Sequence[Row], least_width: int = 0) -> pd.DataFrame:
+    """Short rows end in empty fields."""
+    width = max([least_width, *map(len, rows)])
+    return pd.DataFrame([padded(row, width) for row in rows], dtype=object)
+
+
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of fields; of equally common ones, the last seen."""
     return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.delimited import n_filled, read_rows
+from phylovision_cli.inputs.delimited import as_table, n_filled, read_rows
 from phylovision_cli.inputs.numbers import MISSING, is_number, parse_numbers
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.tree import Tree
@@ -25,7 +25,7 @@ def read_edge_table(path: Path) -> Tree:
     header = [""] * (len(rows[-1]) == len(header) + 1) + header
     parent, child, length = (_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, LENGTH_NAMES))
     has_header = parent is not None and child is not None
-    table = pd.DataFrame(rows[has_header:], dtype=object).fillna("")
+    table = as_table(rows[has_header:], len(header))
     if table.empty:
         raise UserError(f"{path}: the table has no edges.")
     if not has_header:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.delimited import read_rows
+from phylovision_cli.inputs.delimited import as_table, read_rows
 from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.scale import BASES, as_expression, decide_scale, unlogged
@@ -78,7 +78,7 @@ def _symbols(matrix: Matrix, table: Path | None, notes: Notes) -> pd.Index:
 
 
 def _look_up(genes: pd.Index, path: Path) -> pd.Index:
-    table = pd.DataFrame([row for _, row in read_rows(path)], dtype=object).fillna("")
+    table = as_table([row for _, row in read_rows(path)])
     ids = genes.str.replace(_VERSION, "", regex=True)
     keys = table.apply(lambda column: column.str.replace(_VERSION, "", regex=True))
     matches = keys.apply(lambda column: ids.isin(column).sum())

@@ -5,7 +5,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings, strategies
+from hypothesis import example, given, settings, strategies
 
 from phylovision_cli.model.errors import UserError
 
@@ -54,6 +54,7 @@ def samples(small):
 @pytest.mark.parametrize("name", ["e.tsv", "e.tsv.gz", "t.nwk", "t.csv", "m.csv", "s.gmt"])
 @settings(max_examples=60)
 @given(damages)
+@example(damage=[(0.0, 0, b",")])
 def test_damaged_files(small, name, damage):
     option, content = samples(small)[name]
     for share, removed, inserted in damage:

@@ -128,7 +128,9 @@ def test_missing_rows_stay_missing_and_are_counted(small):
 )
 def test_kinds(small, name, values, options, expected, note):
     table, notes = read_table(small, pd.DataFrame({name: values * 10}, small.cells).to_csv(), **options)
-    pd.testing.assert_series_equal(table[name][:2].astype(object), pd.Series(expected, small.cells[:2], object, name))
+    pd.testing.assert_series_equal(
+        table[name][:2].astype(object), pd.Series(expected, pd.Index(small.cells[:2], object), object, name)
+    )
     assert note in notes
 
 
