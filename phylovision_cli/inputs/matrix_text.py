@@ -1,5 +1,6 @@
 """Expression as delimited text, read a block of lines at a time so that it is never dense at once."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -100,7 +101,8 @@ class _Parser:
 
     @staticmethod
     def _load(lines: list[str]) -> Array:
-        with suppress(ValueError):  # whole numbers parse several times as fast
+        # Whole numbers parse several times as fast. Older numpy cuts off a fraction here, with only a warning.
+        with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
             return np.loadtxt(lines, dtype=np.int32, delimiter="\t", comments=None, ndmin=2)
         return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
 
