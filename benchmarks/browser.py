@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.datasets import PHYLOVISION, WORK, print_table, simulated
 from tests.browser.launch import launch_chromium
 
-# From the action until the tree and the embedding are on the screen, and until every other view has followed.
+# From the action until every view has followed, and the frame is on the screen.
 TIMED = """async ([kind, round]) => {
   const { store } = phylovision;
   const { tree } = store.catalog;
@@ -24,11 +24,10 @@ TIMED = """async ([kind, round]) => {
   if (kind === "colouring") store.colourBy(`gene:${genes[(round * 37) % genes.length]}`);
   else store.selectClade(clades[round % clades.length]);
   await drawn;
-  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-  const views = performance.now() - started;
   await store.settled();
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   stop.abort();
-  return [views / 1000, (performance.now() - started) / 1000];
+  return (performance.now() - started) / 1000;
 }"""
 
 
@@ -47,8 +46,7 @@ def measure(browser, report):
     page.wait_for_selector("body[data-ready]", timeout=120_000)
     row = [f"{report.stat().st_size / 1e6:.1f}", f"{time.perf_counter() - started:.1f}"]
     for kind in ("colouring", "selection"):
-        views, everything = zip(*(page.evaluate(TIMED, [kind, round_]) for round_ in range(1, 8)), strict=True)
-        row.append(f"{statistics.median(views):.2f} ({statistics.median(everything):.2f})")
+        row.append(f"{statistics.median(page.evaluate(TIMED, [kind, round_]) for round_ in range(1, 8)):.2f}")
     page.close()
     return row
 
