@@ -32,7 +32,7 @@ def report_pictures(browser, page):
     take(reader, "summary")
     reader.press("Pin to the tree")
     reader.tab("Modules")
-    reader.pick("Modules", "module_1")
+    reader.pick("Modules", "module_3")
     take(reader, "report")
     tree = Output(page, page.with_name(f"{page.stem}_data")).results.tree
     reader.press("Rectangular")

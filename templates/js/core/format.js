@@ -22,7 +22,7 @@ export const twoDecimals = fixed(2);
 /** @param {number | null | undefined} value */
 export function pValue(value) {
   if (value == null) return "–";
-  return value < 1e-300 ? "<1e-300" : value < 0.001 ? value.toExponential(0) : value.toFixed(value < 0.1 ? 3 : 2);
+  return value < 1e-99 ? "<1e-99" : value < 0.001 ? value.toExponential(0) : value.toFixed(value < 0.1 ? 3 : 2);
 }
 
 /** @param {number | null | undefined} share */

@@ -43,7 +43,7 @@ export const numberColumn = (key, title, term, format = twoDecimals, width = 42)
 
 /** @param {number} level @returns {TableColumn} */
 export const fdrColumn = (level) => ({
-  ...numberColumn("fdr", "FDR", "fdr", pValue, 48),
+  ...numberColumn("fdr", "FDR", "fdr", pValue, 52),
   format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
 });
 
@@ -53,7 +53,7 @@ export const rivalText = (row) =>
 
 /** @returns {TableColumn} */
 export const rivalColumn = () => ({
-  ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 48),
+  ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 56),
   format: (share, row) =>
     row.rival == null
       ? ""
