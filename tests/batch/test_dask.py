@@ -60,6 +60,9 @@ def test_our_scheduler_takes_only_its_own_workers_and_serves_no_page(system, tmp
             Client(cluster.scheduler_address, security=Security.temporary(), timeout=1)
         assert not cluster.scheduler.http_application.wildcard_router.rules
         assert {socket.getsockname()[0] for socket in cluster.scheduler.http_server._sockets.values()} == {"127.0.0.1"}
+    # dask-jobqueue leaves these to the garbage collector, whose warning would fail some later test.
+    for certificate in (cluster._job_key, cluster._job_cert, cluster._job_ca_file):
+        certificate.close()
 
 
 def test_a_missing_batch_system_is_refused_before_any_work(four, tmp_path, monkeypatch):
