@@ -1,18 +1,20 @@
 """Drives a report as its reader would, with real mouse and keyboard events."""
 
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
+PATIENCE = 30
 
 
 class Reader:
     def __init__(self, browser, url, size=(1366, 768)):
         self.problems = []
         self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(1000 * PATIENCE)
         page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
@@ -43,6 +45,19 @@ class Reader:
 
     def settle(self):
         self.js("0")
+
+    def outlast(self, milliseconds):
+        """Waits out the page's timers of this length. A longer one in the page ends after them, on any machine."""
+        self.js("new Promise((resolve) => setTimeout(resolve, arg))", milliseconds + 50)
+
+    def wheel(self, point, distance, zoom):
+        """Turns the wheel, which the browser reports in its own time, and waits until the expression `zoom` changes."""
+        before = self.js(zoom)
+        self.page.mouse.move(*point)
+        self.page.mouse.wheel(0, distance)
+        deadline = time.monotonic() + PATIENCE
+        while self.js(zoom) == before:
+            assert time.monotonic() < deadline, "the wheel did nothing"
 
     def card(self, label):
         return self.page.locator("section").and_(self.page.get_by_label(label, exact=True))
@@ -94,8 +109,8 @@ class Reader:
         if key:
             keyboard.up(key)
         mouse.move(0, 0)
-        if len(points) > 1:  # Plotly reports a drag on a timer of 100 ms; a longer one set now ends after it
-            self.page.evaluate("new Promise((resolve) => setTimeout(resolve, 150))")
+        if len(points) > 1:
+            self.outlast(100)  # Plotly reports a drag on this timer
         self.settle()
 
     def download(self, action):

@@ -148,9 +148,7 @@ def test_the_embedding_pans_zooms_and_resets(reader):
     reader.drag([before[cell], before[cell] + [30, 20]])
     np.testing.assert_allclose(reader.cell_points()[cell], before[cell] + [30, 20], atol=1.5)
     width = reader.js("state.plots[0].range[1] - state.plots[0].range[0]")
-    reader.page.mouse.move(*before[cell])
-    reader.page.mouse.wheel(0, -200)
-    reader.page.wait_for_timeout(400)
+    reader.wheel(before[cell], -200, "state.plots[0].range[1]")
     assert reader.js("state.plots[0].range[1] - state.plots[0].range[0]") < 0.95 * width
     reader.press("Reset the zoom")
     np.testing.assert_allclose(reader.cell_points(), before, atol=0.01)
@@ -173,3 +171,19 @@ def test_the_histogram_counts_and_dragging_over_it_selects(reader, example):
     assert set(cells["tissue"][reader.selected()]) == {"liver"}
     reader.detail("Selection")
     assert reader.rows("Details")[0] == ["tissue", "liver", "100%", "0%"]
+
+
+def test_a_click_on_a_chart_counts_where_it_lands_however_quick(reader, example):
+    cells = example.table("cells")
+    rows = [reader.chart_point("Values", 5, row) for row in range(3)]
+    for row, tissue in enumerate(sorted(set(cells["tissue"]))):
+        reader.page.mouse.move(*rows[row - 1])
+        reader.click(rows[row])
+        assert list(reader.selected()) == list(np.flatnonzero(cells["tissue"] == tissue))
+    reader.press("Clear")
+    reader.type_ahead("invasiveness")
+    counts, edges = np.histogram(cells["invasiveness"], 32)
+    reader.click(reader.chart_point("Values", edges[10:12].mean(), 0.98 * counts.max()))
+    assert (
+        len(reader.selected()) == counts[10] and cells["invasiveness"][reader.selected()].between(*edges[10:12]).all()
+    )

@@ -67,12 +67,12 @@ def arrange_a_view(reader, example):
     reader.page.get_by_label("Gene list", exact=True).fill(" ".join(example.table("genes")["gene"][:8]))
     reader.press("Score")
     reader.press("Compare with sisters")
-    reader.page.wait_for_timeout(300)
+    reader.outlast(150)  # the address follows the view on this timer
 
 
 def test_a_link_and_a_saved_copy_reopen_the_view(reader, open_page, example, tmp_path):
     arrange_a_view(reader, example)
-    view, fragment = reader.js(VIEW), "#" + reader.page.url.split("#")[1]
+    view, fragment = reader.js(VIEW), reader.js("location.hash")
     copy = shutil.copy(reader.download(lambda: reader.press("Save a copy")), tmp_path / "copy.html")
     from_copy = open_page(copy)
     copy_of_copy = shutil.copy(from_copy.download(lambda: from_copy.press("Save a copy")), tmp_path / "again.html")

@@ -29,9 +29,7 @@ def test_true_and_ultrametric_depths(reader, tree):
 
 def test_zoom_pan_and_reset(reader, tree):
     before = reader.node_points([0, tree.leaves[100]])
-    reader.page.mouse.move(*before[0])
-    reader.page.mouse.wheel(0, -500)
-    reader.page.wait_for_timeout(200)
+    reader.wheel(before[0], -500, "state.viewport.zoom")
     zoomed = reader.node_points([0, tree.leaves[100]])
     assert np.linalg.norm(zoomed[1] - zoomed[0]) > 2 * np.linalg.norm(before[1] - before[0])
     reader.drag([before[0], before[0] + [40, -30]])
@@ -172,9 +170,7 @@ def test_zooming_into_a_clade_and_saving_it_as_newick(reader, tree):
 @pytest.mark.parametrize("shape", ["Radial", "Rectangular"])
 def test_zooming_at_the_rim_reaches_names_that_stay_when_exported_or_enlarged(reader, tree, shape):
     reader.press(shape)
-    reader.page.mouse.move(*reader.node_points([tree.leaves[123]])[0])
-    reader.page.mouse.wheel(0, -1800)
-    reader.page.wait_for_timeout(200)
+    reader.wheel(reader.node_points([tree.leaves[123]])[0], -1800, "state.viewport.zoom")
     for _ in range(2):
         box, (x, y) = reader.page.locator(".tree").bounding_box(), reader.node_points([tree.leaves[123]])[0]
         assert box["x"] < x < box["x"] + box["width"] and box["y"] < y < box["y"] + box["height"]

@@ -1,9 +1,10 @@
 /** Histograms, bars and boxes. */
 
 import { shortened } from "pv/core/format.js";
-import { h, modeOf } from "pv/ui/dom.js";
+import { listenToClicks } from "pv/ui/clicks.js";
+import { h } from "pv/ui/dom.js";
 import { figure } from "pv/ui/figure.js";
-import { axis, listen, plainLabel, plot, plotDrawing, purge } from "pv/ui/plotly.js";
+import { axis, listen, plainLabel, plot, plotDrawing, purge, valuesAt } from "pv/ui/plotly.js";
 import { onResize } from "pv/ui/surface.js";
 import { fitted, textWidth } from "pv/ui/text.js";
 
@@ -17,7 +18,7 @@ import { fitted, textWidth } from "pv/ui/text.js";
  * @property {string[]} [rows] labels from the top, for a chart with a row for each; traces give y as 0, 1, …
  * @property {Record<string, any>} [layout]
  * @property {(from: number, to: number, mode: SelectMode) => unknown} [onDrag] over x, or over rows
- * @property {(place: number, mode: SelectMode) => unknown} [onClick] with the bar's place
+ * @property {(place: number, mode: SelectMode) => unknown} [onClick] with x, or with the row
  */
 
 const ROW_HEIGHT = 14;
@@ -30,20 +31,18 @@ export function chart(until) {
   const element = h("div", { class: "scroller" }, sized);
   /** @type {ChartSpec | undefined} */
   let current;
-  /** @type {SelectMode} */
-  let mode = "replace";
-  element.addEventListener(
-    "pointerdown",
-    (event) => {
-      mode = modeOf(event);
-    },
-    true,
-  );
+  const mode = listenToClicks(canvas, (down, how) => {
+    const at = valuesAt(canvas, down);
+    if (!at || !current) return;
+    const { rows, onClick } = current;
+    const row = Math.max(Math.round(at.y), 0);
+    if (!rows || row < rows.length) onClick?.(rows ? row : at.x, how);
+  });
 
   /** @param {ChartSpec} spec */
   async function show(spec) {
     current = spec;
-    const { traces, rows, onDrag, onClick } = spec;
+    const { traces, rows, onDrag } = spec;
     sized.style.minHeight = `${rows ? rows.length * ROW_HEIGHT + 64 : 0}px`;
     // Plotly would keep a drawn selection, and dim the bars outside it.
     const copies = traces.map((trace) => ({ hoverinfo: "text", ...trace, selectedpoints: null }));
@@ -55,10 +54,9 @@ export function chart(until) {
       }))
     )
       return;
-    listen(canvas, "plotly_click", ({ points: [point] }) => onClick?.(rows ? point.y : point.pointNumber, mode));
     listen(canvas, "plotly_selected", (event) => {
       const range = event?.range?.[rows ? "y" : "x"];
-      if (range) onDrag?.(Math.min(...range), Math.max(...range), mode);
+      if (range) onDrag?.(Math.min(...range), Math.max(...range), mode());
     });
   }
 

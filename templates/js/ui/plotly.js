@@ -73,6 +73,17 @@ export function listen(element, name, listener) {
   emitter.on(name, listener);
 }
 
+/** The axes' values under the pointer, if it is inside them. @param {HTMLElement} element @param {MouseEvent} event */
+export function valuesAt(element, { clientX, clientY }) {
+  const area = element.querySelector(".nsewdrag")?.getBoundingClientRect();
+  if (!area) return undefined;
+  const shares = [(clientX - area.left) / area.width, (area.bottom - clientY) / area.height];
+  if (!shares.every((share) => share >= 0 && share <= 1)) return undefined;
+  const { xaxis, yaxis } = /** @type {any} */ (element).layout;
+  const [x, y] = [xaxis.range, yaxis.range].map(([from, to], place) => from + shares[place] * (to - from));
+  return { x, y };
+}
+
 /** @param {HTMLElement} element @returns {Promise<Drawing>} */
 export async function plotDrawing(element) {
   const { width, height } = /** @type {any} */ (element).layout;

@@ -6,7 +6,8 @@
 import { INK } from "pv/core/colours.js";
 import { shortened } from "pv/core/format.js";
 import { insideOf } from "pv/core/geometry.js";
-import { h, modeOf } from "pv/ui/dom.js";
+import { listenToClicks } from "pv/ui/clicks.js";
+import { h } from "pv/ui/dom.js";
 import { drawing } from "pv/ui/figure.js";
 import { axis, listen, plainLabel, plot, plotDrawing, purge } from "pv/ui/plotly.js";
 import { paintDots, paintLabels, paintPoints, usualRadius } from "pv/ui/point_painter.js";
@@ -49,8 +50,7 @@ export class PointPlot {
   #frame;
   /** @type {PointStyle | undefined} */
   #style;
-  /** @type {SelectMode} */
-  #mode = "replace";
+  #mode;
   #handlers;
   #until;
 
@@ -58,7 +58,10 @@ export class PointPlot {
   constructor(handlers, until) {
     this.#handlers = handlers;
     this.#until = until;
-    this.#listenToPointer();
+    this.#mode = listenToClicks(this.element, (down, mode) =>
+      handlers.onClick(this.#nearest(this.#points.pointOf(down)), mode),
+    );
+    this.#listenToHover();
     onResize(this.element, () => this.#frame && this.show(this.#frame));
     until.addEventListener("abort", () => purge(this.#axes));
   }
@@ -220,7 +223,7 @@ export class PointPlot {
     const inside = insideOf(
       outline.x.map((/** @type {number} */ x, /** @type {number} */ corner) => [x, outline.y[corner]]),
     );
-    this.#handlers.onSelect?.((point) => inside(frame.x[point], frame.y[point]), this.#mode);
+    this.#handlers.onSelect?.((point) => inside(frame.x[point], frame.y[point]), this.#mode());
     setTimeout(() => this.#drawAxes(frame));
   }
 
@@ -235,28 +238,12 @@ export class PointPlot {
     return nearest;
   }
 
-  #listenToPointer() {
+  #listenToHover() {
     this.element.addEventListener("pointermove", (event) => {
       const point = event.buttons ? -1 : this.#nearest(this.#points.pointOf(event));
       showTooltip(event, point < 0 ? undefined : this.#handlers.describe(point));
     });
     this.element.addEventListener("pointerleave", hideTooltip);
-    const onDown = (/** @type {PointerEvent} */ down) => {
-      let moved = false;
-      const pressed = new AbortController();
-      this.#mode = modeOf(down);
-      // While a button is down, Plotly covers the page, so the rest of the gesture is heard on the window.
-      const onMove = (/** @type {PointerEvent} */ move) => {
-        moved ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 4;
-      };
-      const onUp = () => {
-        pressed.abort();
-        if (!moved) this.#handlers.onClick(this.#nearest(this.#points.pointOf(down)), this.#mode);
-      };
-      window.addEventListener("pointermove", onMove, { signal: pressed.signal });
-      window.addEventListener("pointerup", onUp, { signal: pressed.signal });
-    };
-    this.element.addEventListener("pointerdown", (event) => event.button === 0 && onDown(event), true);
   }
 }
 

@@ -99,7 +99,10 @@ function histogram(store, colouring) {
     layout: { barmode: "overlay", showlegend: selection !== null },
     onDrag: (from, to, mode) =>
       store.selectWhere((cell) => variable.values[cell] >= from && variable.values[cell] <= to, mode),
-    onClick: (bin, mode) => store.selectWhere((cell) => bins[cell] === bin, mode),
+    onClick: (x, mode) => {
+      const bin = Math.floor((x - start) / width);
+      store.selectWhere((cell) => bin >= 0 && bins[cell] === bin, mode);
+    },
   };
 }
 

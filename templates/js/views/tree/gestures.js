@@ -1,6 +1,7 @@
 /** The tree's mouse and keyboard. */
 
 import { zoomed } from "pv/core/projection.js";
+import { CLICK_PIXELS } from "pv/ui/clicks.js";
 import { modeOf } from "pv/ui/dom.js";
 
 /**
@@ -33,7 +34,7 @@ export function listenToPointer(store, surface, handlers) {
     if (!drag) return handlers.hover(at, event);
     const [dx, dy] = [at[0] - drag.path[0][0], at[1] - drag.path[0][1]];
     drag.path.push(at);
-    drag.moved ||= Math.hypot(dx, dy) > 4;
+    drag.moved ||= Math.hypot(dx, dy) > CLICK_PIXELS;
     if (!drag.moved) return;
     handlers.hover(null, event);
     if (store.state.treeTool === "lasso") return handlers.drawLasso(drag.path);

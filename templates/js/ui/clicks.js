@@ -1,0 +1,35 @@
+/** Clicks on a Plotly plot. Plotly's own report names the point last hovered, so it misses a quick click. */
+
+import { modeOf } from "pv/ui/dom.js";
+
+/** @import { SelectMode } from "pv/core/masks.js" */
+
+/** A press that strays further is a drag. */
+export const CLICK_PIXELS = 4;
+
+/**
+ * @param {HTMLElement} element @param {(down: PointerEvent, mode: SelectMode) => unknown} onClick
+ * @returns {() => SelectMode} the mode of the latest press, which Plotly leaves out of its report of a drag
+ */
+export function listenToClicks(element, onClick) {
+  /** @type {SelectMode} */
+  let mode = "replace";
+  const onDown = (/** @type {PointerEvent} */ down) => {
+    let moved = false;
+    const pressed = new AbortController();
+    mode = modeOf(down);
+    const onMove = (/** @type {PointerEvent} */ move) => {
+      moved ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > CLICK_PIXELS;
+    };
+    const onUp = () => {
+      pressed.abort();
+      if (!moved) onClick(down, mode);
+    };
+    // While a button is down, Plotly covers the page, so the rest of the gesture is heard on the window.
+    window.addEventListener("pointermove", onMove, { signal: pressed.signal });
+    window.addEventListener("pointerup", onUp, { signal: pressed.signal });
+    window.addEventListener("pointercancel", () => pressed.abort(), { signal: pressed.signal });
+  };
+  element.addEventListener("pointerdown", (event) => event.button === 0 && onDown(event), true);
+  return () => mode;
+}
