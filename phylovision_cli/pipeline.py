@@ -14,7 +14,7 @@ from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Findings, Results, RunRecord
-from phylovision_cli.model.settings import ReportOptions, Settings, Sources
+from phylovision_cli.model.settings import ReportOptions, Request, Settings
 from phylovision_cli.outputs import stored
 from phylovision_cli.outputs.destination import Destination, write_run_file
 from phylovision_cli.outputs.report.page import write_report
@@ -24,39 +24,30 @@ from phylovision_cli.outputs.tables import write_tables
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
 
 
-def run(
-    sources: Sources, settings: Settings, report: ReportOptions, to: Destination, progress: Progress, *, force: bool
-) -> None:
-    to.check(sources.files(), force=force)
-    dataset = load(sources, settings, report, progress)
-    finish(dataset, sources, [describe_file(path) for path in sources.files()], settings, report, to, progress)
+def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
+    files = request.sources.files()
+    to.check(files, force=force)
+    dataset = load(request, progress)
+    finish(dataset, request, [describe_file(path) for path in files], to, progress)
 
 
-def load(sources: Sources, settings: Settings, report: ReportOptions, progress: Progress) -> Dataset:
+def load(request: Request, progress: Progress) -> Dataset:
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
-        dataset = read_dataset(sources, progress.notes)
-        check_settings(dataset, settings)
-        check_report_options(report, hideable(dataset.variables, dataset.embeddings))
+        dataset = read_dataset(request.sources, progress.notes)
+        check_settings(dataset, request.settings)
+        check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
     return dataset
 
 
 def finish(
-    dataset: Dataset,
-    sources: Sources,
-    inputs: list[dict[str, Any]],
-    settings: Settings,
-    report: ReportOptions,
-    to: Destination,
-    progress: Progress,
+    dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
     """Analyses what was loaded, and writes it."""
-    findings = analyse(dataset, settings, progress)
+    findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
-    record = RunRecord(
-        recorded_options(sources, settings, report), versions, inputs, progress.notes.all, dict(progress.seconds)
-    )
-    write(Results(dataset.cells, dataset.tree, dataset.expression, findings, record), report, to, progress)
+    record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
+    write(Results(dataset.cells, dataset.tree, dataset.expression, findings, record), request.report, to, progress)
 
 
 def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
@@ -97,7 +88,3 @@ def render(results: Results, report: ReportOptions, to: Destination, progress: P
         contents = write_report(results, report, report.title or to.page.stem, draft.page)
     for line in contents:
         progress.say(line)
-
-
-def recorded_options(sources: Sources, settings: Settings, report: ReportOptions) -> dict[str, Any]:
-    return sources.without_folders() | asdict(settings) | asdict(report)

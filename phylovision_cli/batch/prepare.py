@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from phylovision_cli import __version__, pipeline
+from phylovision_cli import __version__
 from phylovision_cli.analysis.plan import check_settings
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
@@ -17,7 +17,7 @@ from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.shelf import Shelf
 from phylovision_cli.model.errors import TooSmall, UserError
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Sources
+from phylovision_cli.model.settings import Execution, ReportOptions, Request
 from phylovision_cli.outputs.destination import Destination, read_run_file, writing
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 
@@ -25,9 +25,7 @@ from phylovision_cli.outputs.report.visible import check_report_options, hideabl
 @dataclass(frozen=True)
 class Batch:
     sheet: Path | None
-    defaults: Sources
-    settings: Settings
-    report: ReportOptions
+    defaults: Request
     execution: Execution
     folder: Path
     force: bool = False
@@ -54,16 +52,15 @@ def prepare_all(
 
 
 def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Shelf, parcels: Path) -> Task | Outcome:
-    destination, report = batch.destination(clone), replace(batch.report, title=clone.name)
+    destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name)
+    request = replace(batch.defaults, sources=clone.sources, report=report)
     destination.check(clone.sources.files(), force=True)
-    task = Task(
-        clone.name, parcels / f"{clone.stem}.pickle", clone.sources, batch.settings, report, inputs, destination
-    )
+    task = Task(clone.name, parcels / f"{clone.stem}.pickle", request, inputs, destination)
     if not batch.force and _is_up_to_date(task):
         return Outcome("done")
     notes = Notes()
     dataset = match_files(shelf.files(clone.sources, notes), clone.sources, notes)
-    check_settings(dataset, batch.settings)
+    check_settings(dataset, request.settings)
     columns = hideable(dataset.variables, dataset.embeddings)
     # A clone may lack a column that others have, but not spell it differently.
     alike = tuple(
@@ -79,7 +76,7 @@ def _is_up_to_date(task: Task) -> bool:
     page, folder = task.destination.page, task.destination.folder
     assert page and folder
     earlier = read_run_file(folder)
-    options = json.loads(json.dumps(pipeline.recorded_options(task.sources, task.settings, task.report)))
+    options = json.loads(json.dumps(task.request.as_recorded()))
     return bool(
         earlier
         and earlier["versions"]["phylovision"] == __version__

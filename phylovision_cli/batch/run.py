@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
@@ -21,22 +20,20 @@ from phylovision_cli.outputs.report.visible import check_report_options
 
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
-    execution, shelf = batch.execution, Shelf()
+    execution, report, shelf = batch.execution, batch.defaults.report, Shelf()
     index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
     if not execution.is_local:
         check_cluster(execution)
-    every = list_clones(batch.sheet, batch.defaults, shelf)
+    every = list_clones(batch.sheet, batch.defaults.sources, shelf)
     clones = every if execution.only is None else [_row(every, execution.only)]
     inputs = [path for clone in every for path in clone.sources.files() if path.exists()]
     index.check([*filter(None, [batch.sheet]), *dict.fromkeys(inputs)], force=True)
     outcomes: dict[str, Outcome] = {}
 
-    def record(name: str, outcome: Outcome, remark: str = "") -> None:
+    def record(name: str, outcome: Outcome) -> None:
         outcomes[name] = outcome
         progress.advance(len(outcomes), len(clones))
-        progress.say(
-            f"[{len(outcomes)}/{len(clones)}] {name}: {outcome.status}{remark}{outcome.cause and ': '}{outcome.cause}"
-        )
+        progress.say(f"[{len(outcomes)}/{len(clones)}] {name}: {outcome.status}{outcome.cause and ': '}{outcome.cause}")
 
     with scratch_folder(batch.folder / f"inputs-{execution.only or 'all'}") as parcels:
         with progress.stage("checking"):
@@ -44,11 +41,15 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
             for clone, prepared in prepare_all(batch, clones, shelf, parcels):
                 if isinstance(prepared, Task):
                     tasks.append(prepared)
+                elif prepared.status == "done":
+                    outcomes[clone.name] = prepared
                 else:
-                    record(clone.name, prepared, " earlier" * (prepared.status == "done"))
+                    record(clone.name, prepared)
+            if earlier := [name for name, outcome in outcomes.items() if outcome.status == "done"]:
+                progress.say(f"{counted(len(earlier), 'clone')} up to date: {examples(earlier, 5)}")
         del shelf
-        if tasks and Outcome("done") not in outcomes.values():  # or else an earlier call has checked this
-            check_report_options(batch.report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
+        if tasks and not earlier:  # or else an earlier call has checked this
+            check_report_options(report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
         if tasks:
             with (
                 progress.stage(f"running {counted(len(tasks), 'clone')}"),
@@ -58,9 +59,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
                     record(task.name, outcome)
     if execution.only is None:
         with progress.stage("comparing"):
-            write_cohort(
-                [(clone, outcomes[clone.name], batch.destination(clone)) for clone in clones], batch.report, index
-            )
+            write_cohort([(clone, outcomes[clone.name], batch.destination(clone)) for clone in clones], report, index)
         _unlist_strays(batch.folder, [clone for clone in clones if outcomes[clone.name].status == "done"], progress)
     return outcomes
 
@@ -77,7 +76,7 @@ def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome],
     jobs = min(execution.jobs or max(allotted_cores() // (execution.threads or 1), 1), len(tasks))
     threads = execution.threads or (max(allotted_cores() // jobs, 1) if execution.is_local else 1)
     tasks = sorted(tasks, key=lambda task: -task.parcel.stat().st_size)
-    tasks = [replace(task, settings=replace(task.settings, threads=threads)) for task in tasks]
+    tasks = [task.on_threads(threads) for task in tasks]
     yield from (
         run_locally(tasks, jobs)
         if execution.is_local

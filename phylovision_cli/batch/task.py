@@ -2,7 +2,7 @@
 
 import pickle
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.progress import Progress
-from phylovision_cli.model.settings import ReportOptions, Settings, Sources
+from phylovision_cli.model.settings import Request
 from phylovision_cli.outputs.destination import Destination
 
 
@@ -27,12 +27,13 @@ class Task:
 
     name: str
     parcel: Path
-    sources: Sources
-    settings: Settings
-    report: ReportOptions
+    request: Request
     inputs: list[dict[str, Any]]
     destination: Destination
     columns: tuple[str, ...] = ()
+
+    def on_threads(self, threads: int) -> "Task":
+        return replace(self, request=replace(self.request, settings=replace(self.request.settings, threads=threads)))
 
     def pack(self, dataset: Dataset, notes: list[Note]) -> None:
         with self.parcel.open("wb") as stream:
@@ -47,7 +48,7 @@ def run_task(task: Task) -> Outcome:
             dataset, notes = pickle.load(stream)
         progress = Progress()
         progress.notes.all.extend(notes)
-        pipeline.finish(dataset, task.sources, task.inputs, task.settings, task.report, task.destination, progress)
+        pipeline.finish(dataset, task.request, task.inputs, task.destination, progress)
     except Exception as error:  # whatever goes wrong must cost only this clone
         return failure(error)
     return Outcome("done")

@@ -11,7 +11,7 @@ from phylovision_cli import __version__
 from phylovision_cli.cli import options
 from phylovision_cli.cli.options import SectionedCommand, given
 from phylovision_cli.model.errors import examples
-from phylovision_cli.model.settings import Execution, ReportOptions, Settings, Simulation, Sources
+from phylovision_cli.model.settings import Execution, ReportOptions, Request, Settings, Simulation, Sources
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -23,8 +23,8 @@ def phylovision() -> None:
 phylovision.command_class = SectionedCommand
 
 
-def _choices(values: dict[str, Any]) -> tuple[Sources, Settings, ReportOptions]:
-    return (
+def _request(values: dict[str, Any]) -> Request:
+    return Request(
         Sources(**given(Sources, values)),
         Settings(**given(Settings, values)),
         ReportOptions(**given(ReportOptions, values)),
@@ -57,7 +57,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
     from phylovision_cli.outputs.destination import Destination
 
     destination = Destination.beside(output)
-    pipeline.run(*_choices(values), destination, progress_for_stderr(), force=force)
+    pipeline.run(_request(values), destination, progress_for_stderr(), force=force)
     _say_written(destination.page or output, destination.folder)
 
 
@@ -72,11 +72,11 @@ def check(output: Path | None, force: bool, **values: Any) -> None:
     from phylovision_cli.model.progress import Progress
     from phylovision_cli.outputs.destination import Destination
 
-    (sources, settings, report), progress = _choices(values), Progress()
+    request, progress = _request(values), Progress()
     if output is not None:
-        Destination.beside(output).check(sources.files(), force=force)
-    dataset = pipeline.load(sources, settings, report, progress)
-    click.echo("\n".join(inventory(dataset, settings, progress.notes)))
+        Destination.beside(output).check(request.sources.files(), force=force)
+    dataset = pipeline.load(request, progress)
+    click.echo("\n".join(inventory(dataset, request.settings, progress.notes)))
 
 
 @phylovision.command()
@@ -127,7 +127,7 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     execution = Execution(**given(Execution, values))
     if execution.scheduler and execution.cluster:
         raise click.UsageError("Give --scheduler or --cluster, not both.")
-    outcomes = run_batch(Batch(sheet, *_choices(values), execution, output, force), progress_for_stderr())
+    outcomes = run_batch(Batch(sheet, _request(values), execution, output, force), progress_for_stderr())
     counts = Counter(outcome.status for outcome in outcomes.values())
     failed = [name for name, outcome in outcomes.items() if outcome.status == "failed"]
     names = f" ({examples(failed, 5)})" if failed else ""

@@ -1,7 +1,7 @@
 """Every option and its default. The command line imports this, so it needs no numerical library."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -94,6 +94,18 @@ class ReportOptions:
     hide: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     report_expression: bool = True
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the user asks of one clone."""
+
+    sources: Sources
+    settings: Settings
+    report: ReportOptions
+
+    def as_recorded(self) -> dict[str, Any]:
+        return self.sources.without_folders() | asdict(self.settings) | asdict(self.report)
 
 
 @dataclass(frozen=True)

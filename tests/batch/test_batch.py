@@ -51,7 +51,7 @@ def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, 
     (folder / "trees/clone2.nwk").write_text(whole)
     (out / "data/clone3/cells.tsv").unlink()
     log = succeed(*arguments).err
-    assert "running 2 clones" in log and "clone1: done earlier" in log and "clone4: done earlier" in log
+    assert "running 2 clones" in log and "2 clones up to date: 'clone1', 'clone4'" in log
     assert "running" not in succeed(*arguments, "--jobs", 1, "--threads", 1).err
     assert "running 1 clone" in succeed(*arguments, "--seed", 1, "--only", 3).err
 
@@ -130,8 +130,10 @@ def test_a_batch_stopped_midway_resumes(four, tmp_path, stop):
         os.killpg(batch.pid, stop)
         last_words = batch.stderr.read()
     assert last_words == ("Stopped by SIGINT. Nothing half-written is left.\n" if stop == signal.SIGINT else "")
+    finished = {file: file.stat().st_mtime_ns for file in tmp_path.glob("data/clone?/run.json")}
     log = succeed("batch", *shared_matrix(four), "-o", tmp_path).err
-    assert log.count("done earlier") == 2 and "4 done" in log
+    assert len(finished) in (2, 3) and f"{len(finished)} clones up to date" in log and "4 done" in log
+    assert all(file.stat().st_mtime_ns == written for file, written in finished.items())
     assert not list(tmp_path.rglob(".*"))
 
 
