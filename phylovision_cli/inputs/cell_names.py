@@ -1,6 +1,7 @@
 """Finds the same cells under two spellings of their names."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ def both_sides(wanted: pd.Index, offered: pd.Index, whose: str) -> str:
 
 def _plain(name: str) -> str:
     """The name as R's make.names would leave it, less the X that R puts before a digit."""
-    return re.sub(r"^X(?=\d)", "", re.sub(r"[^\w]", ".", name))
+    return re.sub(r"^X(?=\d)", "", re.sub(r"[^\w]", ".", unicodedata.normalize("NFC", name)))
 
 
 def _cores(name: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Matches written gene sets to the genes of the matrix."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +38,7 @@ class GeneFinder:
 
     @staticmethod
     def _loosely(gene: str) -> str:
-        key = gene.upper().replace("-", ".")
+        key = unicodedata.normalize("NFC", gene).upper().replace("-", ".")
         return key[1:] if key[:1] == "X" and key[1:2].isdigit() else key
 
 

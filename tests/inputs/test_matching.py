@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.inputs.cell_names import match_names
+from phylovision_cli.inputs.gene_sets import GeneFinder
 from phylovision_cli.model.errors import TooSmall, UserError
 
 REWRITINGS = {
@@ -36,6 +37,12 @@ def test_barcodes_that_recur_in_another_sample_are_not_taken(small):
 )
 def test_doubtful_rewritings_match_nothing(small, offered):
     assert match_names(pd.Index(small.cells), pd.Index(offered(small.cells))).count == 0
+
+
+def test_accents_match_however_they_are_encoded():
+    composed, decomposed = ([f"c{accent}lula{cell}" for cell in range(12)] for accent in ("\u00e9", "e\u0301"))
+    assert list(match_names(pd.Index(composed), pd.Index(decomposed[::-1])).rows) == list(range(12))[::-1]
+    assert GeneFinder(pd.Index(composed)).find(decomposed[7]) == 7
 
 
 def test_row_numbers_are_not_names():

@@ -117,6 +117,7 @@ export class Genes {
 /** @param {string} gene */
 function loosely(gene) {
   return gene
+    .normalize("NFC")
     .toUpperCase()
     .replaceAll("-", ".")
     .replace(/^X(?=\d)/, "");
