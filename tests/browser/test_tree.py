@@ -133,7 +133,10 @@ def test_branches_take_inferred_states_or_their_clades_colour(reader, example, t
 def test_pinned_variables_stay_as_strips(reader, example, tree):
     reader.press("Rectangular")
     tissue = reader.rim_pixels(tree.leaves, 11)
-    reader.press("Pin to the tree")
+    unpinned = reader.node_points(tree.leaves)
+    for button, pins in (("Pin to the tree", 1), ("Unpin from the tree", 0), ("Pin to the tree", 1)):
+        reader.press(button)
+        assert reader.js("state.pins.length") == pins and (reader.node_points(tree.leaves) == unpinned).all()
     reader.type_ahead("module_1")
     assert (reader.rim_pixels(tree.leaves, 11) == tissue).all()
     assert np.corrcoef(reader.rim_pixels(tree.leaves, 22)[:, 1], example.table("cells")["module_1"])[0, 1] > 0.7

@@ -2,7 +2,7 @@
 
 import { INK } from "pv/core/colours.js";
 import { SvgPen } from "pv/core/svg_pen.js";
-import { textWidth, writeText } from "pv/ui/text.js";
+import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 
 /**
  * @import { Pen } from "pv/core/svg_pen.js"
@@ -74,7 +74,7 @@ export function paintDots(pen, { x, y }, points, radius) {
   if (onePath) pen.fill();
 }
 
-/** As many labels as fit without touching each other or a coloured point.
+/** As many labels as fit without touching each other or a coloured point. They veil the grey ones.
  * @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {{point: number, text: string}[]} labels @param {number} right */
 export function paintLabels(pen, { x, y }, { shades }, labels, right) {
   /** @type {number[][]} */
@@ -93,6 +93,9 @@ export function paintLabels(pen, { x, y }, { shades }, labels, right) {
     const left = [x[point] + 6, x[point] - 6 - width].find(isFree);
     if (left === undefined) continue;
     taken.push([left, left + width, y[point]]);
+    pen.globalAlpha = 0.8;
+    fillBox(pen, "#fff", left - 1, y[point] - 5.5, width + 2, 11);
+    pen.globalAlpha = 1;
     writeText(pen, text, left, y[point], { size: 10, colour: INK });
   }
 }

@@ -18,7 +18,7 @@ import {
   wrappable,
 } from "pv/ui/dom.js";
 import { typeahead } from "pv/ui/typeahead.js";
-import { offersOf } from "pv/views/shared.js";
+import { offersOf, pinnedRings } from "pv/views/shared.js";
 
 /**
  * @import { Colouring } from "pv/core/colouring.js"
@@ -38,8 +38,15 @@ export function legendView(store) {
   );
   const clip = checkbox("Clip outliers", (checked) => store.set({ clip: checked }));
   clip.element.title = "The scale ends at the 1st and 99th percentiles";
-  const pin = button("Pin to the tree", () => store.set({ pins: [...store.state.pins, store.state.colour] }), {
+  const unpin = (/** @type {string} */ id) => store.set({ pins: store.state.pins.filter((other) => other !== id) });
+  const togglePin = () => {
+    const { pins, colour } = store.state;
+    if (pins.includes(colour)) unpin(colour);
+    else store.set({ pins: [...pins, colour] });
+  };
+  const pin = button("", togglePin, {
     class: "wide",
+    title: "A pinned variable keeps its ring when you colour by another",
   });
 
   store.watch(["colouring"], ({ colouring }) => {
@@ -50,19 +57,19 @@ export function legendView(store) {
     scale.show(state.ranks ? "rank" : "value");
     clip.input.checked = state.clip;
     clip.input.disabled = state.ranks;
-    pin.hidden = !store.catalog.tree || !state.colour || state.pins.includes(state.colour);
-    pin.disabled = state.pins.length >= MOST_PINS;
+    const isPinned = state.pins.includes(state.colour);
+    pin.textContent = isPinned ? "Unpin from the tree" : "Pin to the tree";
+    pin.hidden = !store.catalog.tree || !state.colour;
+    pin.disabled = !isPinned && state.pins.length >= MOST_PINS;
   });
-  store.watch(["pinned", "radial"], (state) => {
-    const sections = state.pinned.map((colouring, place) => {
+  store.watch(["pinned", "colouring", "radial"], (state) => {
+    const sections = pinnedRings(state).map((colouring, place) => {
       const { id, name } = colouring.variable;
-      const unpin = iconButton("✕", `Unpin ${name}`, () =>
-        store.set({ pins: store.state.pins.filter((other) => other !== id) }),
-      );
+      const close = iconButton("✕", `Unpin ${name}`, () => unpin(id));
       return h(
         "div",
         { class: "pinned" },
-        h("div", { class: "line" }, `${state.radial ? "Ring" : "Strip"} ${place + 2}`, unpin),
+        h("div", { class: "line" }, `${state.radial ? "Ring" : "Strip"} ${place + 2}`, close),
         ...legendOf(store, colouring),
       );
     });

@@ -2,12 +2,12 @@
 
 import { number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
-import { dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
+import { button, dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
 
 /**
  * @import { Row } from "pv/core/payload.js"
- * @import { Store } from "pv/store.js"
+ * @import { State, Store } from "pv/store.js"
  * @import { TableColumn, TableSpec } from "pv/ui/table.js"
  * @import { Offer } from "pv/ui/typeahead.js"
  */
@@ -20,6 +20,27 @@ export function variableTable(store, spec, idOfRow, until) {
     ...spec,
   });
   store.watch(["colour", "grouping"], () => table.refresh(), until);
+  return table;
+}
+
+/** A table of clades; a click selects one. @param {Store} store @param {string} label @param {TableColumn[]} columns @param {AbortSignal} until */
+export function cladeTable(store, label, columns, until) {
+  const compare = (/** @type {number} */ node) =>
+    button("Compare", () => store.compareWithSisters(node), {
+      class: "badge",
+      title: "Compare this clade with its sisters",
+    });
+  const action = store.catalog.genes.packs.length
+    ? [{ key: "node", title: "", width: 76, unsortable: true, format: compare }]
+    : [];
+  const table = new Table({
+    label,
+    columns: [...columns, ...action],
+    onPick: (row) => store.selectClade(row.node),
+    status: (row) => ({ current: row.node === store.state.clade }),
+    empty: "No clade is large enough.",
+  });
+  store.watch(["clade"], () => table.refresh(), until);
   return table;
 }
 
@@ -105,6 +126,10 @@ export function offersOf(store, numericOnly = false) {
     absent: !store.has(id),
   }));
 }
+
+/** The pinned variables that need a ring of their own: the colouring already has one. @param {State} state */
+export const pinnedRings = ({ pinned, colouring }) =>
+  pinned.filter(({ variable }) => variable.id !== colouring?.variable.id);
 
 /** The lines of a cell's tooltip. @param {Store} store @param {number} cell */
 export function describeCell({ payload, state }, cell) {

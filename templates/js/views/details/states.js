@@ -5,8 +5,15 @@ import { idOf } from "pv/core/variables.js";
 import { dropdown } from "pv/ui/dom.js";
 import { figure } from "pv/ui/figure.js";
 import { cellPlot } from "pv/views/embedding.js";
-import { cladeTable } from "pv/views/panels/lineage.js";
-import { choicesOfIds, columnId, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
+import {
+  choicesOfIds,
+  cladeTable,
+  columnId,
+  nameColumn,
+  numberColumn,
+  rangeColumn,
+  variableTable,
+} from "pv/views/shared.js";
 
 /**
  * @import { Store } from "pv/store.js"

@@ -14,7 +14,7 @@ import { acrossClusters, geneRecord } from "pv/views/details/records.js";
 import { alongPseudotime, densityRelations, rareClades } from "pv/views/details/states.js";
 import { comparePanel } from "pv/views/panels/compare.js";
 import { genesPanel } from "pv/views/panels/genes.js";
-import { lineagePanel } from "pv/views/panels/lineage.js";
+import { lineagePanel } from "pv/views/panels/lineage/panel.js";
 import { metadataPanel } from "pv/views/panels/metadata.js";
 import { modulesPanel } from "pv/views/panels/modules.js";
 import { selectionsPanel } from "pv/views/panels/selections.js";

@@ -3,6 +3,7 @@
 import { BRANCH } from "pv/core/colours.js";
 import { project } from "pv/core/projection.js";
 import { textWidth } from "pv/ui/text.js";
+import { pinnedRings } from "pv/views/shared.js";
 
 /**
  * @import { Tree } from "pv/core/tree.js"
@@ -19,7 +20,7 @@ const WIDEST_LABEL = 150;
 /** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height */
 export function sceneOf({ state, payload }, tree, layout, width, height) {
   const { radial, viewport, colouring, selection } = state;
-  const rings = [...(colouring ? [colouring] : []), ...state.pinned];
+  const rings = [...(colouring ? [colouring] : []), ...pinnedRings(state)];
   const ringWidth = Math.min(Math.max(Math.min(width, height) / 36, 8), 16) * (rings.length > 3 ? 0.7 : 1);
   const rim = GAP + rings.length * (ringWidth + 1) + 1 + BAND;
   const [first, last] = tree.clade(layout.root);

@@ -1,0 +1,142 @@
+/** The lineage analyses that are square matrices. */
+
+import { BLUES, DIVERGING } from "pv/core/colours.js";
+import { fixed, number, twoDecimals } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+import { block } from "pv/ui/block.js";
+import { helpOn, remark } from "pv/ui/dom.js";
+import { heatmap } from "pv/ui/heatmap.js";
+import { Table } from "pv/ui/table.js";
+import { nameColumn, numberColumn } from "pv/views/shared.js";
+
+/**
+ * @import { Row } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ * @import { TableColumn } from "pv/ui/table.js"
+ */
+
+const oneDecimal = fixed(1);
+
+/** A table that lists a square matrix row by row. @param {Row[]} rows @param {string} key */
+function square(rows, key) {
+  const size = Math.round(Math.sqrt(rows.length));
+  const names = rows.slice(0, size).map((row) => row[key]);
+  return {
+    rows: names,
+    columns: names,
+    at: (/** @type {number} */ row, /** @type {number} */ column) => rows[row * size + column],
+  };
+}
+
+/** A table of pairs of states; a click selects the cells of both. @param {Store} store @param {string} name @param {TableColumn[]} columns @param {Row[]} rows */
+function pairTable(store, name, columns, rows) {
+  const id = idOf("column", name);
+  /** @param {Row} row */
+  async function select(row) {
+    store.colourBy(id);
+    if (!store.has(id)) return;
+    const { values, levels } = await store.load(id);
+    const codes = columns.slice(0, 2).map(({ key }) => levels.indexOf(row[key]));
+    store.selectWhere((cell) => codes.includes(values[cell]));
+  }
+  const table = new Table({
+    label: "pairs of states",
+    columns,
+    rowHeight: 28,
+    onPick: (row) => store.track(select(row)),
+  });
+  table.show(rows);
+  return table;
+}
+
+/** @param {number} nStates */
+const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 500)}px`;
+
+/** @param {Store} store @param {string} name @param {Row[]} rows */
+export function transitions(store, name, rows) {
+  const matrix = square(rows, "to");
+  const routes = rows
+    .filter((row) => row.from !== row.to && row.count > 0)
+    .sort((first, second) => second.count - first.count);
+  const plot = heatmap({
+    ...matrix,
+    value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
+    print: (count) => (count >= 0.05 ? (count < 10 ? oneDecimal(count) : number(Math.round(count))) : ""),
+    scale: { colours: BLUES, low: 0, high: Math.ceil(routes[0]?.count ?? 1), title: "changes from row to column" },
+    describe: (from, to) => [
+      `${matrix.rows[from]} → ${matrix.rows[to]}`,
+      `${oneDecimal(matrix.at(from, to).count)} branches`,
+    ],
+  });
+  const table = pairTable(
+    store,
+    name,
+    [
+      nameColumn("from", "From"),
+      nameColumn("to", "To"),
+      numberColumn("count", "Changes", "transitions", oneDecimal, 66),
+    ],
+    routes,
+  );
+  return [
+    block("Transitions, inferred by parsimony", plot, {
+      help: helpOn("transitions"),
+      grow: matrixRoom(matrix.rows.length),
+    }),
+    block("Routes", table, { grow: "1 0 125px" }),
+  ];
+}
+
+/** @param {Store} store @param {string} name @param {Row[]} rows */
+export function coupling(store, name, rows) {
+  const matrix = square(rows, "second");
+  const pairs = rows
+    .filter((row) => row.first < row.second && row.z !== null)
+    .sort((first, second) => first.z - second.z);
+  const limit = Math.max(Math.ceil(Math.abs(pairs[Math.floor(pairs.length / 50)]?.z ?? 0)), 3);
+  const plot = heatmap({
+    ...matrix,
+    value: (first, second) => matrix.at(first, second).z ?? Number.NaN,
+    print: oneDecimal,
+    scale: { colours: DIVERGING.toReversed(), low: -limit, high: limit, title: "distance z (red: close kin)" },
+    describe: (first, second) => [
+      `${matrix.rows[first]} and ${matrix.rows[second]}`,
+      `mean distance ${number(matrix.at(first, second).distance)}`,
+      `z ${oneDecimal(matrix.at(first, second).z)}`,
+    ],
+  });
+  const table = pairTable(
+    store,
+    name,
+    [nameColumn("first", "State"), nameColumn("second", "And"), numberColumn("z", "z", "coupling", oneDecimal)],
+    pairs,
+  );
+  return [
+    block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
+    block("Closest kin first", table, { grow: "1 0 125px" }),
+  ];
+}
+
+/** @param {Store} store */
+export function coinheritance(store) {
+  const matrix = square(store.payload.table("phylogenetic_correlation"), "other_variable");
+  const value = (/** @type {number} */ row, /** @type {number} */ column) =>
+    matrix.at(row, column).correlation ?? Number.NaN;
+  const limit = Math.ceil(10 * Math.max(...matrix.rows.map((_, row) => Math.abs(value(row, row)) || 0), 0.1)) / 10;
+  const plot = heatmap({
+    ...matrix,
+    value,
+    print: twoDecimals,
+    scale: { colours: DIVERGING, low: -limit, high: limit, title: "phylogenetic correlation" },
+    describe: (row, column) => [
+      `${matrix.rows[row]} and ${matrix.rows[column]}`,
+      `${row === column ? "Moran's I" : "correlation"} ${twoDecimals(value(row, column))}`,
+    ],
+    onClick: (row) => store.colourBy(idOf(matrix.at(row, 0).kind, matrix.rows[row])),
+  });
+  const csv = () => [
+    ["", ...matrix.rows],
+    ...matrix.rows.map((name, row) => [name, ...matrix.rows.map((_, column) => value(row, column))]),
+  ];
+  return block("Co-inheritance", { ...plot, csv }, { below: [remark(helpOn("coinheritance") ?? "")] });
+}

@@ -1,0 +1,55 @@
+import { idOf } from "pv/core/variables.js";
+import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
+import { expansions } from "pv/views/panels/lineage/expansions.js";
+import { coinheritance, coupling, transitions } from "pv/views/panels/lineage/matrices.js";
+
+/** @import { Store } from "pv/store.js" */
+
+const PARTS = {
+  transitions: "Transitions",
+  coupling: "Coupling",
+  expansions: "Expansions",
+  coinheritance: "Co-inheritance",
+};
+
+/** @param {Store} store */
+export function lineagePanel(store) {
+  const { payload } = store;
+  const variables = [...new Set(payload.table("transitions").map((row) => row.variable))];
+  const filled = {
+    transitions: variables.length,
+    coupling: variables.length,
+    expansions: 1,
+    coinheritance: payload.table("phylogenetic_correlation").length,
+  };
+  const parts = choicesOf(PARTS).filter(({ value }) => Reflect.get(filled, value));
+  const part = segmented("Lineage analysis", parts, (lineage) => store.set({ lineage }));
+  const variable = dropdown("Of the states of", (name) => {
+    store.set({ lineageVariable: name });
+    store.colourBy(idOf("column", name));
+  });
+  const show = button("Show on the tree", () => store.colourBy(idOf("column", variable.element.value)));
+  const [chooser, content] = [
+    h("div", { class: "field" }, h("span", {}, "States of"), h("span", { class: "line" }, variable.element, show)),
+    h("div", { class: "stack" }),
+  ];
+  let shown = new AbortController();
+
+  store.watch(["lineage", "lineageVariable"], (state) => {
+    if (!parts.some(({ value }) => value === state.lineage)) return store.set({ lineage: parts[0].value });
+    const name = variables.includes(state.lineageVariable) ? state.lineageVariable : variables[0];
+    const ofVariable = (/** @type {string} */ table) => payload.table(table).filter((row) => row.variable === name);
+    shown.abort();
+    shown = new AbortController();
+    part.show(state.lineage);
+    variable.show(
+      variables.map((value) => ({ value, label: value })),
+      name,
+    );
+    chooser.hidden = !["transitions", "coupling"].includes(state.lineage);
+    if (state.lineage === "transitions") fill(content, ...transitions(store, name, ofVariable("transitions")));
+    else if (state.lineage === "coupling") fill(content, ...coupling(store, name, ofVariable("coupling")));
+    else fill(content, ...(state.lineage === "expansions" ? expansions(store, shown.signal) : [coinheritance(store)]));
+  });
+  return [h("div", { class: "card form" }, part.element, chooser), content];
+}
