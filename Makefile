@@ -3,8 +3,9 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 PEERS := benchmarks/.work/peers
+OLDEST := .venv/oldest
 
-.PHONY: demo test lint format bench bench-browser calibration pictures
+.PHONY: demo test test-oldest lint format bench bench-browser calibration pictures
 
 demo: $(BIN)/phylovision
 	$(BIN)/phylovision run -e example_data/expression.tsv.gz -t example_data/tree.nwk \
@@ -13,6 +14,10 @@ demo: $(BIN)/phylovision
 
 test: .venv/dev-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+
+# Old libraries warn about one another, so there deprecations are no errors.
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/pytest --numprocesses 2 --dist loadfile -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
 
 lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff check .
@@ -46,6 +51,12 @@ $(BIN)/phylovision: pyproject.toml | $(BIN)/python
 
 .venv/dev-installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[cluster,dev]"
+	touch $@
+
+$(OLDEST)/installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m tests.oldest_versions > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/constraints.txt --editable ".[cluster,dev]"
 	touch $@
 
 templates/node_modules: templates/package-lock.json
