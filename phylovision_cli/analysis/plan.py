@@ -55,8 +55,10 @@ STAGES = (
 def check_settings(dataset: Dataset, settings: Settings) -> None:
     """Refuses, before the long work, settings that do not fit the data."""
     categorical = [one.name for one in dataset.variables if one.kind == "categorical"]
+    # Labels such as 12 and 12b look like numbers in a clone that has only the first, or none.
+    uniform = [one.name for one in dataset.variables if one.values.nunique() < 2]
     for option, name in (("--within", settings.within), ("--group-by", settings.group_by)):
-        if name is not None and name not in categorical:
+        if name is not None and name not in categorical + uniform:
             raise UserError(
                 f"{option}: no categorical column is called {name!r}. There are {examples(categorical, 20)}; "
                 "--categorical makes a column of numbers one."

@@ -52,7 +52,9 @@ class Study:
         """The groups within which scores and residuals are centred before testing."""
         if self.settings.within is None:
             return Groups.single(self.n_cells)
-        return Groups.of(self.findings.variable(self.settings.within).values).with_missing_as_a_group()
+        return Groups.of(
+            self.findings.variable(self.settings.within).values.astype("category")
+        ).with_missing_as_a_group()
 
     @property
     def clades(self) -> Groups:
@@ -67,7 +69,7 @@ class Study:
     def grouping_column(self) -> Variable | None:
         """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
         if self.settings.group_by is not None:
-            return self.findings.variable(self.settings.group_by)
+            return next((one for one in self.categorical() if one.name == self.settings.group_by), None)
         return next((one for one in self.categorical() if one.is_users and one.values.nunique() <= 50), None)
 
     def groupings(self) -> dict[str, Groups]:

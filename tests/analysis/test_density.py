@@ -11,7 +11,7 @@ from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare
 from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
 from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
-from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run
+from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run, simulated_inputs
 from tests.trees import random_tree
 
 
@@ -178,3 +178,12 @@ def test_awkward_cells_give_finite_results_or_a_note(tmp_path, case):
     else:
         assert "log_density" not in cells
         assert ("density (needs 50 cells)" if case == "30 cells" else "fewer than 50 distinct states") in first.summary
+
+
+def test_terminals_on_one_cell_are_one_fate_and_a_single_fate_is_not_tested(tiny, tmp_path):
+    ends = [part for cell in ("cell-01", "cell-02", "cell-02") for part in ("--terminal", cell)]
+    output = run(tmp_path / "r.html", *simulated_inputs(tiny)[:4], "--skip", "modules", "--start", "cell-01", *ends)
+    assert "'cell-01' left out: it is the same cell as the start" in output.log
+    assert "'cell-02' left out: it is the same cell as an earlier --terminal" in output.log
+    assert output.table("cells").filter(regex="^fate_").drop_duplicates().to_numpy().tolist() == [[1, 0]]
+    assert output.table("metadata", "variable")["p_value"].filter(regex="^fate_").isna().all()

@@ -110,7 +110,7 @@ def test_the_example_shows_its_fast_clade_its_one_way_routes_and_its_plastic_pro
     routes = example.table("transitions").query("variable == 'tissue'").set_index(["from", "to"])["count"]
     assert routes["primary", "liver"] >= 5 * routes["liver", "primary"] and routes["primary", "liver"] > 3
     signatures = example.table("signatures", "signature")
-    assert signatures["plastic"]["PLANTED_FATE_A"] and not signatures["plastic"].filter(like="HERITABLE").any()
+    assert signatures["plastic"]["PLANTED_FATE_A"] and not signatures["plastic"].filter(regex="HERITABLE|RANDOM").any()
 
 
 @pytest.mark.parametrize("collapsed", [0, 0.5, 0.9])

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies
@@ -7,7 +9,7 @@ from phylovision_cli.analysis.correlation import correlation_with_range
 from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.groups import Groups, auc_by_group
 from phylovision_cli.analysis.ranks import average_ranks
-from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.rivals import rival_table, sharing_z
 from phylovision_cli.analysis.significance import (
     empirical_p,
     empirical_p_with_tail,
@@ -84,3 +86,23 @@ def test_the_rival_is_the_column_that_explains_most():
     left = sum(part.var() * 100 for part in values[0].reshape(3, 100)) / (300 - 3)
     assert table["rival_variance"][0] == pytest.approx(1 - left / values[0].var(ddof=1))
     assert table.loc[2, ["rival", "rival_variance"]].isna().all()
+
+
+def test_sharing_is_scored_against_every_order_of_the_labels():
+    graph, codes = tree_graph(random_tree(7, 1, "real"), 2), np.array([0, 0, 0, 1, 1, 2, 0])
+    pairs = graph.pair_weights.toarray()
+    shared = [pairs[np.equal.outer(order, order)].sum() for order in permutations(codes)]
+    assert sharing_z(Groups(codes, list("abc")), graph) == pytest.approx((shared[0] - np.mean(shared)) / np.std(shared))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_that_relatives_do_not_share_is_no_rival_however_many_its_levels(seed):
+    random, cell = np.random.default_rng(seed), np.arange(150)
+    graph, every = tree_graph(random_tree(150, seed, "real"), 12), np.ones(60, dtype=bool)
+    well, batch = Groups(random.permutation(cell % 75), list(map(str, range(75)))), random.integers(2, size=150)
+    values = random.normal(size=(60, 150)) + 1.5 * (cell < 50)
+    alone = rival_table(values.__getitem__, every, {"well": well}, graph, SERIAL)
+    assert (alone["rival_autocorrelation"] == 0).all()
+    columns = {"well": well, "batch": Groups(batch, list("xy")), "tissue": Groups(cell // 50, list("abc"))}
+    table = rival_table((values + 3 * batch).__getitem__, every, columns, graph, SERIAL)
+    assert (table["rival"] == "tissue").mean() > 0.95 and (table["confounded"] == (table["rival"] == "tissue")).all()

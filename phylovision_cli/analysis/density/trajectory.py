@@ -31,7 +31,7 @@ def _branch_variable(branch: CellChoice) -> Variable:
 
 def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[CellChoice, ...]) -> Findings:
     start = times.most_extreme(space, origin.cells)
-    ends = {times.most_extreme(space, choice.cells): choice for choice in given}
+    ends = _given_ends(study, space, start, given)
     waypoints = times.choose_waypoints(space, np.array([start, *ends]))
     views = times.Views(space, waypoints, study.workers)
     pseudotime = times.pseudotime(space, start, views)
@@ -41,6 +41,7 @@ def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[Cel
         found = waypoints[chains.find_terminals(chain, space[waypoints], pseudotime[waypoints], extremes)]
         ends = {int(cell): _name_fate(study, space, cell, origin) for cell in found[np.argsort(-pseudotime[found])]}
     fates = views.spread(chains.absorption(chain, np.searchsorted(waypoints, list(ends))))
+    fates /= fates.sum(axis=1, keepdims=True)  # or the rounding in a single fate would be tested
     variables = [Variable("pseudotime", pd.Series(pseudotime), "pseudotime")]
     names: list[str] = []
     for end, fate, mask in zip(ends.values(), fates.T, chains.branch_masks(fates, pseudotime).T, strict=True):
@@ -50,6 +51,18 @@ def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[Cel
     variables.append(Variable("fate_entropy", pd.Series(special.entr(fates).sum(axis=1)), "entropy"))
     cells = study.dataset.cells
     return Findings(tuple(variables), facts={"start_cell": cells[start], "terminal_cells": list(cells[list(ends)])})
+
+
+def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice, ...]) -> dict[int, CellChoice]:
+    ends: dict[int, CellChoice] = {}
+    for choice in given:
+        cell = times.most_extreme(space, choice.cells)
+        if cell == start or cell in ends:
+            other = "the start" if cell == start else "an earlier --terminal"
+            study.notes.add(f"Terminal {choice.name!r} left out: it is the same cell as {other}.", column=choice.column)
+        else:
+            ends[cell] = choice
+    return ends
 
 
 def _name_fate(study: Study, space: Array, cell: int, origin: CellChoice) -> CellChoice:

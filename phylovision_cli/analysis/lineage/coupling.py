@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.mantel import FEWEST_CELLS, Sums, shuffled_variance
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 
@@ -30,24 +31,14 @@ def kin_together(z: Array) -> Array:
 
 def _under_shuffling(tree: Tree, labelled: Array, sizes: Array, pairs: Array) -> tuple[float, Array]:
     n = int(labelled.sum())
-    if n < 4:
+    if n < FEWEST_CELLS:
         return 0.0, np.zeros_like(pairs)
     row_sums, squares = _distance_sums(tree, labelled)
-    distance_rows, distance_rest = _split_sums(row_sums.sum(), np.square(row_sums).sum(), squares, n)
-    # A mean distance weighs each ordered pair of cells. These are those weights' sums of squares, by row and in all.
+    distances = Sums(row_sums.sum(), np.square(row_sums).sum(), squares)
+    # A mean distance weighs each ordered pair of cells.
     twice_on_diagonal = 1 + np.eye(len(sizes))
-    weight_rows, weight_rest = _split_sums(
-        1.0, np.add.outer(1 / sizes, 1 / sizes) * twice_on_diagonal / 4, twice_on_diagonal / 2 / pairs, n
-    )
-    variance = 4 * distance_rows * weight_rows / ((n - 2) ** 2 * (n - 1)) + 2 * distance_rest * weight_rest / (
-        n * (n - 3)
-    )
-    return float(row_sums.sum() / (n * (n - 1))), variance
-
-
-def _split_sums(total: float, row_squares: Array, squares: Array | float, n: int) -> tuple[Array, Array]:
-    """A symmetric matrix's variation between rows, and what is left when the rows' means are taken out."""
-    return row_squares - total**2 / n, squares - 2 * row_squares / (n - 2) + total**2 / ((n - 1) * (n - 2))
+    weights = Sums(1.0, np.add.outer(1 / sizes, 1 / sizes) * twice_on_diagonal / 4, twice_on_diagonal / 2 / pairs)
+    return float(row_sums.sum() / (n * (n - 1))), np.asarray(shuffled_variance(distances, weights, n))
 
 
 def _distance_sums(tree: Tree, labelled: Array) -> tuple[Array, float]:

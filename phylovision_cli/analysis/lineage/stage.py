@@ -7,19 +7,17 @@ import pandas as pd
 
 from phylovision_cli.analysis.correlation import correlation_with_range
 from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.graph.space_neighbours import space_graph
 from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.analysis.lineage.coinheritance import phylogenetic_correlation
 from phylovision_cli.analysis.lineage.coupling import coupling, kin_together
 from phylovision_cli.analysis.lineage.expansions import candidate_expansions
 from phylovision_cli.analysis.lineage.fitness import TAU_SHARE, local_branching, mean_leaf_distance
+from phylovision_cli.analysis.lineage.plastic import in_expression_space
 from phylovision_cli.analysis.lineage.transitions import parsimony
 from phylovision_cli.analysis.ranks import spearman
-from phylovision_cli.analysis.signatures.stage import c_prime_within, over_blocks
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
 
@@ -27,8 +25,6 @@ MOST_STATES = 100
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
 _MOST_OF_A_KIND = 10
-_MARKS_STATES = 0.3
-_UNREMARKABLE_P = 0.05
 
 
 def trace_dynamics(study: Study) -> Study:
@@ -47,7 +43,7 @@ def trace_dynamics(study: Study) -> Study:
     facts = {"tau": tau, "polytomy_correlation": float(with_polytomy), "unresolved": bool(with_polytomy > _UNRESOLVED)}
     matrices = {f"nodes:{study.findings.of_family('fitness')[0].name}": index}
     return study.adding(
-        Findings(matrices=matrices, tables=tables, facts=facts) | _states(study) | _in_expression_space(study)
+        Findings(matrices=matrices, tables=tables, facts=facts) | _states(study) | in_expression_space(study)
     )
 
 
@@ -112,17 +108,3 @@ def _coinheritance(study: Study, graph: Graph) -> pd.DataFrame:
         columns=["kind", "variable", "other_kind", "other_variable"],
     )
     return table.assign(correlation=phylogenetic_correlation(values, graph).ravel())
-
-
-def _in_expression_space(study: Study) -> Findings:
-    """Each signature's C' among neighbours in the latent space, beside its C' on the tree."""
-    if (scores := study.findings.scores.get("signature")) is None:
-        return Findings()
-    graph = space_graph(study.latent, study.findings.facts["neighbors"], hash_ranks(study.dataset.cells), study.workers)
-    c_prime = pd.Series(
-        over_blocks(study, c_prime_within(graph, study.within), scores.to_numpy().T), index=scores.columns
-    )
-    table = study.findings.tables["signatures"]
-    in_space = c_prime[table["signature"]].to_numpy()
-    plastic = (in_space >= _MARKS_STATES) & (table["c_prime"] < in_space / 3) & (table["p_value"] >= _UNREMARKABLE_P)
-    return Findings(tables={"signatures": table.assign(c_prime_expression=in_space, plastic=plastic)})

@@ -35,6 +35,7 @@ def random_set_p_values(
     statistic: Callable[[Array], Array],
     seed: int,
     workers: Workers,
+    n_draws: int = DRAWS,
 ) -> Array:
     """`statistic` takes scores (sets × cells) to the value that `observed` holds for the real sets."""
     group_of, sizes = group_sets(weights, seed)
@@ -43,7 +44,7 @@ def random_set_p_values(
         scores = random_scores(expression, sizes, block.stop - block.start, random_stream(seed, "sets", block.start))
         return np.stack([statistic(group) for group in scores])
 
-    draws = np.hstack(workers.map(draw, row_blocks(DRAWS, expression.n_cells)))
+    draws = np.hstack(workers.map(draw, row_blocks(n_draws, expression.n_cells)))
     p_values = np.empty(len(observed))
     for group, null in enumerate(draws):
         p_values[group_of == group] = empirical_p_with_tail(observed[group_of == group], null)

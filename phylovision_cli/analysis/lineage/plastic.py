@@ -1,0 +1,34 @@
+"""Plastic signatures: those that mark cell states, but hardly follow the tree."""
+
+import pandas as pd
+
+from phylovision_cli.analysis.graph.space_neighbours import space_graph
+from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
+from phylovision_cli.analysis.signatures.stage import c_prime_within, over_blocks
+from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.names import hash_ranks
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_MARKS_STATES = 0.3
+_UNREMARKABLE_P = 0.05
+_DRAWS = 300
+
+
+def in_expression_space(study: Study) -> Findings:
+    """Each signature's C' among neighbours in the latent space, beside its C' on the tree."""
+    if (sets := study.dataset.signatures) is None:
+        return Findings()
+    graph = space_graph(study.latent, study.findings.facts["neighbors"], hash_ranks(study.dataset.cells), study.workers)
+    statistic = c_prime_within(graph, study.within)
+    c_prime = over_blocks(study, statistic, study.findings.scores["signature"].to_numpy().T)
+    # Where states differ in many genes, any set marks them somewhat.
+    p = random_set_p_values(
+        c_prime, sets.weights, study.expression, statistic, study.settings.seed, study.workers, _DRAWS
+    )
+    in_space = pd.DataFrame({"c_prime_expression": c_prime, "fdr_expression": false_discovery_rate(p)}, sets.names)
+    table = study.findings.tables["signatures"].join(in_space, on="signature")
+    marks_states = (table["c_prime_expression"] >= _MARKS_STATES) & (table["fdr_expression"] < SIGNIFICANT_FDR)
+    not_inherited = (table["c_prime"] < table["c_prime_expression"] / 3) & (table["p_value"] >= _UNREMARKABLE_P)
+    return Findings(tables={"signatures": table.assign(plastic=marks_states & not_inherited)})
