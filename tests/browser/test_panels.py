@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,8 +144,8 @@ def test_a_pasted_list_scores_as_the_pipeline_scores_it(open_page, cp007):
     genes = cp007.table("signature_genes").query("signature == @name")
     reader.tab("Genes")
     typed = (
-        gene.lower() if weight > 0 else f"{gene},-1"
-        for gene, weight in zip(genes["gene"], genes["weight"], strict=True)
+        (gene.lower() if weight > 0 else gene + [",-1", ", −1", "\t-1,0", " -1.0"][place % 4])
+        for place, (gene, weight) in enumerate(zip(genes["gene"], genes["weight"], strict=True))
     )
     reader.page.get_by_label("Gene list", exact=True).fill("nonesuch; " + "\n".join(typed))
     reader.press("Score")
@@ -251,3 +253,9 @@ def test_about_has_this_runs_settings_and_every_control_a_name(reader):
       !one.title && !/Selected|The rest/.test(one.textContent)).map((one) => one.textContent)"""
     for place in reader.visit_everything():
         assert reader.js(unnamed) == reader.js(unexplained) == [], place
+
+
+def test_the_leading_programs_bars_keep_apart(reader):
+    bars = reader.card("Details").locator(".bars .point")
+    boxes = sorted((bar.bounding_box() for bar in bars.all()), key=lambda box: box["y"])
+    assert len(boxes) > 5 and all(above["y"] + above["height"] < below["y"] for above, below in pairwise(boxes))

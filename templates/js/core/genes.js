@@ -85,13 +85,13 @@ export class Genes {
     /** @type {Map<string, number>} */
     const weights = new Map();
     const problems = { unknown: /** @type {string[]} */ ([]), leftOut: /** @type {string[]} */ ([]) };
-    for (const [, typed, weight] of text.matchAll(/([^\s,;"']+)(?:,([-+]?\d*\.?\d+)(?![^\s,;]))?/g)) {
+    for (const { gene: typed, weight } of weightedNames(text, (name) => this.known.has(name))) {
       const gene = this.find(typed);
       const seen = gene === undefined ? undefined : await this.seen(gene);
       if (gene !== undefined && !seen) problems.leftOut.push(gene);
       else if (gene === undefined || !seen || seen.cells.length < LEAST_DETECTION * this.#payload.cells.length) {
         problems.unknown.push(typed);
-      } else if (Number(weight ?? 1) !== 0) weights.set(gene, Number(weight ?? 1));
+      } else if (weight !== 0) weights.set(gene, weight);
     }
     return { genes: [...weights].map(([gene, weight]) => ({ gene, weight })), ...problems };
   }
@@ -112,6 +112,21 @@ export class Genes {
     }
     return sums.map((sum, cell) => (sum - net * mean[cell]) / (sd[cell] * total));
   }
+}
+
+/** A number after a name on its line is its weight, unless genes are named by numbers.
+ * @param {string} text @param {(name: string) => boolean} isGene @returns {WeightedGene[]} */
+function weightedNames(text, isGene) {
+  // Between a tab and the end of a line, a comma is a spreadsheet's decimal comma.
+  const plain = text.replaceAll("−", "-").replace(/(\t[-+]?\d+),(\d+)$/gm, "$1.$2");
+  return plain.split("\n").flatMap((line) => {
+    const words = line.match(/[^\s,;"']+/g) ?? [];
+    const isNumber = words.map((word) => Number.isFinite(Number(word)) && !isGene(word));
+    const isWeight = isNumber.map((number, place) => number && place > 0 && !isNumber[place - 1]);
+    return words.flatMap((gene, place) =>
+      isWeight[place] ? [] : [{ gene, weight: isWeight[place + 1] ? Number(words[place + 1]) : 1 }],
+    );
+  });
 }
 
 /** @param {string} gene */

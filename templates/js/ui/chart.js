@@ -21,6 +21,8 @@ import { fitted, textWidth } from "pv/ui/text.js";
  * @property {(place: number, mode: SelectMode) => unknown} [onClick] with x, or with the row
  */
 
+/** Left alone, Plotly sizes bars by their spacing within a trace, so those of traces that take turns overlap. */
+export const ROW_BAR = 0.8;
 const ROW_HEIGHT = 14;
 const FEWEST_ROWS = 5;
 

@@ -46,6 +46,7 @@ export class PointPlot {
   element = h("div", { class: "sized" }, this.#points.element, this.#marks.element, this.#axes);
   #pixels = { x: new Float32Array(), y: new Float32Array() };
   #range = [0, 1, 0, 1];
+  #left = 0;
   /** @type {Frame | undefined} */
   #frame;
   /** @type {PointStyle | undefined} */
@@ -70,6 +71,7 @@ export class PointPlot {
   async show(frame) {
     this.#frame = frame;
     if (!this.element.clientWidth) return;
+    this.#left = roomForTicks(paddedExtent(frame.y));
     this.#place(this.#fit(frame));
     await this.#drawAxes(frame);
   }
@@ -105,7 +107,9 @@ export class PointPlot {
   }
 
   get #margin() {
-    return this.#frame?.map ? { l: 24, r: 8, t: 8, b: 24 } : { l: 52, r: 12, t: this.#frame?.caption ? 22 : 8, b: 38 };
+    return this.#frame?.map
+      ? { l: 24, r: 8, t: 8, b: 24 }
+      : { l: this.#left, r: 12, t: this.#frame?.caption ? 22 : 8, b: 38 };
   }
 
   get #inner() {
@@ -245,6 +249,12 @@ export class PointPlot {
     });
     this.element.addEventListener("pointerleave", hideTooltip);
   }
+}
+
+/** Ticks are long where values differ only in late digits, or have leading zeros. @param {number[]} extent */
+function roomForTicks([low, high]) {
+  const greatest = Math.max(Math.abs(low), Math.abs(high), 1);
+  return 52 + 6 * Math.min(Math.max(Math.ceil(Math.log10(greatest / (high - low))) - 1, 0), 6);
 }
 
 /** @param {ArrayLike<number>} values */

@@ -3,7 +3,7 @@
 import { ACCENT, MISSING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { chart } from "pv/ui/chart.js";
+import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { button, dropdown, h, helpOn, remark } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { versus } from "pv/views/details/gene_sets.js";
@@ -78,6 +78,7 @@ export const enrichmentPlot = {
         name: `FDR ${passes ? "under" : "over"} ${level}`,
         x: own.map((row) => -Math.log10(Math.max(row.p_value, 1e-300))),
         y: own.map((row) => rows.indexOf(row)),
+        width: ROW_BAR,
         hovertext: own.map((row) =>
           plainLabel(
             `${row.signature}: ${row.overlap} genes, ${number(row.ratio)} times chance, FDR ${pValue(row.fdr)}`,

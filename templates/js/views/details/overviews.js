@@ -3,7 +3,7 @@
 import { ACCENT, WARM } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { chart } from "pv/ui/chart.js";
+import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { dropdown, h, helpOn, remark } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
@@ -50,6 +50,7 @@ export const leadingPrograms = {
         name: kind,
         x: own.map(({ value }) => value),
         y: own.map((row) => rows.indexOf(row)),
+        width: ROW_BAR,
         hovertext,
         marker: { color },
       };
