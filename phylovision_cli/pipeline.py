@@ -12,6 +12,7 @@ from phylovision_cli.analysis.workers import Workers
 from phylovision_cli.inputs.assemble import read_dataset
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings
@@ -35,6 +36,8 @@ def load(request: Request, progress: Progress) -> Dataset:
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
         dataset = read_dataset(request.sources, progress.notes)
+        if dataset.trajectory.unmatched:
+            raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
     return dataset

@@ -36,6 +36,7 @@ def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: Repor
     on_trees = {name: tables for name, tables in found.items() if "plasticity" in tables}
     gene_fdr = next((run["options"]["gene_fdr"] for run in runs.values()), SIGNIFICANT_FDR)
     tables = {"clones": listing.convert_dtypes()} | compare_clones(on_trees, gene_fdr)
+    n_tested = sum("genes" in one or "signatures" in one for one in on_trees.values())
     with index.staged() as draft:
         assert draft.page and draft.folder
         for name, table in tables.items():
@@ -47,7 +48,7 @@ def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: Repor
         )
         page = environment().get_template("cohort.html.j2")
         context = {"title": report.title or "Clones compared", "version": __version__, "code": page_code()}
-        draft.page.write_bytes(page.render(**context, tables=shown, payload=payload, n_compared=len(on_trees)).encode())
+        draft.page.write_bytes(page.render(**context, tables=shown, payload=payload, n_tested=n_tested).encode())
 
 
 def _row(clone: Clone, outcome: Outcome, tables: Tables | None, run: dict[str, Any] | None) -> dict[str, Any]:

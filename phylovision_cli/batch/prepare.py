@@ -61,6 +61,11 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Sh
     notes = Notes()
     dataset = match_files(shelf.files(clone.sources, notes), clone.sources, notes)
     check_settings(dataset, request.settings)
+    unmatched = dataset.trajectory.unmatched
+    if clone.sources.start in unmatched:
+        notes.add("No cell of this clone fits --start, so it has no pseudotime or fates.")
+    elif unmatched:
+        notes.add(f"No cell of this clone fits {len(unmatched)} of the --terminal states, so it has no such fate.")
     columns = hideable(dataset.variables, dataset.embeddings)
     # A clone may lack a column that others have, but not spell it differently.
     alike = tuple(
@@ -69,7 +74,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Sh
     check_report_options(ReportOptions(hide=alike), columns)
     with writing(batch.folder):
         task.pack(dataset, notes.all)
-    return replace(task, destination=destination.resolved(), columns=tuple(columns))
+    return replace(task, destination=destination.resolved(), columns=tuple(columns), unmatched=unmatched)
 
 
 def _is_up_to_date(task: Task) -> bool:

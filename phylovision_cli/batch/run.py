@@ -24,7 +24,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
     if not execution.is_local:
         check_cluster(execution)
-    every = list_clones(batch.sheet, batch.defaults.sources, shelf)
+    every = list_clones(batch.sheet, batch.defaults.sources, shelf, progress.notes)
     clones = every if execution.only is None else [_row(every, execution.only)]
     inputs = [path for clone in every for path in clone.sources.files() if path.exists()]
     index.check([*filter(None, [batch.sheet]), *dict.fromkeys(inputs)], force=True)
@@ -48,8 +48,8 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
             if earlier := [name for name, outcome in outcomes.items() if outcome.status == "done"]:
                 progress.say(f"{counted(len(earlier), 'clone')} up to date: {examples(earlier, 5)}")
         del shelf
-        if tasks and not earlier:  # or else an earlier call has checked this
-            check_report_options(report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
+        if not earlier:  # or else an earlier call has checked this
+            _require_options_to_fit(batch, tasks, outcomes)
         if tasks:
             with (
                 progress.stage(f"running {counted(len(tasks), 'clone')}"),
@@ -68,6 +68,21 @@ def _row(clones: list[Clone], number: int) -> Clone:
     if number > len(clones):
         raise UserError(f"--only {number}: the batch has {counted(len(clones), 'clone')}.")
     return clones[number - 1]
+
+
+def _require_options_to_fit(batch: Batch, tasks: list[Task], outcomes: dict[str, Outcome]) -> None:
+    """An option that fits no clone is mistyped, and must not replace good results."""
+    if tasks:
+        check_report_options(
+            batch.defaults.report, list(dict.fromkeys(name for task in tasks for name in task.columns))
+        )
+    if batch.execution.only is not None:
+        return
+    for text, message in tasks[0].unmatched.items() if tasks else ():
+        if all(text in task.unmatched for task in tasks):
+            raise UserError(f"In every clone, {message}")
+    if not tasks and all(outcome.status == "skipped" for outcome in outcomes.values()):
+        raise UserError(f"No clone can be analysed. The first: {next(iter(outcomes.values())).cause}")
 
 
 def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome], None, None]:

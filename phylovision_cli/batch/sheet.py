@@ -7,15 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from phylovision_cli.inputs.annotated import is_annotated
-from phylovision_cli.inputs.delimited import Row, read_rows
+from phylovision_cli.inputs.delimited import Row, column_key, read_rows
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.shelf import Shelf
 from phylovision_cli.inputs.text import stem_of, suffix_of
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 
 COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")
+_OTHER_WORDS = {
+    "expression": ("counts", "matrix", "expr", "h5ad", "adata"),
+    "tree": ("newick", "nwk", "phylogeny", "lineage"),
+    "metadata": ("meta", "annotation", "annotations", "cells"),
+    "signatures": ("gmt", "sets", "gene_sets", "genesets"),
+}
 MOST_CLONES = 10_000
 _TREE_SUFFIXES = (
     ".nwk",
@@ -32,6 +39,7 @@ _TREE_SUFFIXES = (
     ".h5td",
 )
 _LONGEST_STEM = 100
+_LONGEST_FILE_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,10 @@ class Clone:
         return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
 
 
-def list_clones(sheet: Path | None, defaults: Sources, shelf: Shelf) -> list[Clone]:
+def list_clones(sheet: Path | None, defaults: Sources, shelf: Shelf, notes: Notes) -> list[Clone]:
     place = sheet or defaults.tree or defaults.expression
     if sheet is not None:
-        clones = _of_sheet(sheet, defaults)
+        clones = _of_sheet(sheet, defaults, notes)
     elif defaults.tree is not None and defaults.tree.is_dir() and not is_annotated(defaults.tree):
         clones = _of_folder(defaults.tree, defaults)
     else:
@@ -80,18 +88,33 @@ def _of_folder(folder: Path, defaults: Sources) -> list[Clone]:
     return [Clone(stem_of(file), replace(defaults, tree=file)) for file in trees]
 
 
-def _of_sheet(sheet: Path, defaults: Sources) -> list[Clone]:
+def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
     rows = [(line, row) for line, row in read_rows(sheet) if not row[0].startswith("#")]
     start = next((place for place, (_, row) in enumerate(rows) if "sample" in map(str.lower, row)), None)
     if start is None:
         raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")
-    header = [name.lower() for name in rows[start][1]]
-    # Other columns are the user's own business, but a mistyped one would silently leave out an input.
-    for name in header:
-        meant = difflib.get_close_matches(name, COLUMNS, n=1, cutoff=0.75)
-        if meant and (header.count(name) > 1 or meant[0] not in header):
+    header = [column_key(name) for name in rows[start][1]]
+    body = rows[start + 1 :]
+    for place, name in enumerate(header):
+        fields = (row[place] for _, row in body if len(row) > place and row[place])
+        names_files = any(len(field) < _LONGEST_FILE_NAME and (sheet.parent / field).exists() for field in fields)
+        meant = _column_meant(name, names_files=names_files)
+        if meant and (header.count(name) > 1 or meant not in header):
             raise UserError(f"{sheet}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
-    return [_of_row(sheet, line, header, row, defaults) for line, row in rows[start + 1 :]]
+    if ignored := [name for name in header if name and name not in COLUMNS]:
+        notes.add(f"{sheet.name}: ignored {examples(ignored, 10)}. The columns in use are {', '.join(COLUMNS)}.")
+    return [_of_row(sheet, line, header, row, defaults) for line, row in body]
+
+
+def _column_meant(name: str, *, names_files: bool) -> str | None:
+    """Other columns are the user's own business, but a misnamed one would silently leave out an input."""
+    if name in COLUMNS:
+        return name
+    for column, words in _OTHER_WORDS.items():
+        is_other_word = re.sub("_(file|path)$", "", name) in (column, *words)
+        if difflib.get_close_matches(name, [column], cutoff=0.75) or (names_files and is_other_word):
+            return column
+    return None
 
 
 def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) -> Clone:

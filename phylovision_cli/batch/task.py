@@ -2,7 +2,7 @@
 
 import pickle
 import traceback
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,6 +31,8 @@ class Task:
     inputs: list[dict[str, Any]]
     destination: Destination
     columns: tuple[str, ...] = ()
+    unmatched: dict[str, str] = field(default_factory=dict)
+    """With `columns`, what the batch needs to tell a mistyped option from one that fits only some clones."""
 
     def on_threads(self, threads: int) -> "Task":
         return replace(self, request=replace(self.request, settings=replace(self.request.settings, threads=threads)))

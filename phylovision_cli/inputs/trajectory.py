@@ -25,11 +25,21 @@ def read_trajectory(
     branches = [branch for name in sources.branches for branch in _branches(name, columns, obsm)]
     if len(branches) > _MOST_BRANCHES:
         raise UserError(f"--branches: {len(branches):,} branches; the limit is {_MOST_BRANCHES}.")
+    unmatched: dict[str, str] = {}
+
+    def choice(option: str, text: str) -> CellChoice | None:
+        try:
+            return _choice(option, text, cells, columns)
+        except UserError as error:
+            unmatched[text] = str(error)
+            return None
+
     return Trajectory(
-        _choice("--start", sources.start, cells, columns) if sources.start else None,
-        tuple(_choice("--terminal", terminal, cells, columns) for terminal in sources.terminal),
+        choice("--start", sources.start) if sources.start else None,
+        tuple(filter(None, (choice("--terminal", terminal) for terminal in sources.terminal))),
         _pseudotime(sources.pseudotime, columns, obsm) if sources.pseudotime else None,
         tuple(branches),
+        unmatched,
     )
 
 

@@ -41,6 +41,8 @@ class Trajectory:
     terminals: tuple[CellChoice, ...] = ()
     pseudotime: Variable | None = None
     branches: tuple[CellChoice, ...] = ()
+    unmatched: dict[str, str] = field(default_factory=dict)
+    """Starts and terminals that fit no cell, each with the message for that. One clone of many may well lack one."""
 
 
 @dataclass(frozen=True, eq=False)

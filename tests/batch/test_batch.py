@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import networkx
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -13,7 +14,19 @@ import treedata
 from phylovision_cli.batch.cohort_page import without_paths
 from phylovision_cli.inputs import annotated
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
-from tests.support import CP007, FAST, HALLMARK, PROGRAM, assert_same_tables, command, kp_tracer, refusal, run, succeed
+from tests.support import (
+    CP007,
+    FAST,
+    HALLMARK,
+    PROGRAM,
+    assert_same_tables,
+    command,
+    kp_tracer,
+    refusal,
+    run,
+    succeed,
+    summary_of,
+)
 
 
 def names_in(folder):
@@ -61,11 +74,12 @@ def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
     rows = [f"{name},{four}/trees/clone{number}.nwk" for number, name in enumerate(names, start=1)]
     (tmp_path / "s.csv").write_text("\n".join(["\ufeffSample,Tree,Remarks", *rows, "lost,absent.nwk"]))
     out = tmp_path / "deep" / "out"
-    succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2)
+    assert "ignored 'remarks'" in succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2).err
     assert names_in(out / "site") == ["a_b__c_.html"]
     assert "absent.nwk: no such file" in command("batch", tmp_path / "s.csv", "-o", out).err
     assert names_in(out / "data") == ["_.._escape", "a_b__c_", "hidden"] and names_in(out.parent) == ["out"]
     assert list(cohort_table(out, "clones").index) == [*names, "lost"]
+    assert "No gene or signature was tested" in summary_of(out / "site/index.html")
     assert "the batch has 4 clones" in refusal("batch", tmp_path / "s.csv", "-o", out, "--only", 5)
 
 
@@ -76,6 +90,7 @@ def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
         ("sample,tree\na/b,t\na b,u", "would share a file"),
         ("sample,tree\nIndex,t", "the page that compares the clones"),
         ("sample,tre\na,t", "the column 'tre' is repeated or mistyped"),
+        ("sample,tree,counts\na,t,s.csv", "the column 'counts' is repeated or mistyped"),
         ("name,tree\na,t", "needs a header with the column sample"),
         ("sample,tree\n,t", "line 2: the sample has no name"),
         ("sample,tree\n", "no clones"),
@@ -158,3 +173,22 @@ def test_a_hidden_column_stays_out_of_the_site_and_need_not_be_in_every_clone(fo
         and "SMITH" in cohort_table(tmp_path / "out", "clones")["cause"]["bad"]
     )
     assert "SMITH" not in (tmp_path / "out/site/index.html").read_text()
+
+
+def test_options_need_not_fit_every_clone_but_must_fit_one(four, tmp_path):
+    table = pd.read_csv(four / "metadata.tsv", sep="\t", index_col=0)
+    in_first = table.index.str.startswith("clone1")
+    table = table.assign(cell_type=table["cell_type"].mask(in_first, "mature"), mouse=np.where(in_first, "12", "12b"))
+    table.to_csv(tmp_path / "m.csv")
+    (tmp_path / "s.csv").write_text(
+        f"sample,tree,tree_number\na,{four}/trees/clone1.nwk,1\nb,{four}/trees/clone2.nwk,2"
+    )
+    out = tmp_path / "out"
+    batch = ["batch", tmp_path / "s.csv", "-e", four / "expression.h5ad", "-m", tmp_path / "m.csv", "-o", out]
+    succeed(*batch, "--start", "cell_type=progenitor", "--within", "mouse", "--group-by", "mouse")
+    first, second = (clone_output(out, name) for name in "ab")
+    assert "pseudotime" in second.table("cells") and "pseudotime" not in first.table("cells")
+    assert "No cell of this clone fits --start" in first.summary
+    assert "In every clone, --start: no cell has" in refusal(*batch, "--start", "cell_type=Progenitor")
+    assert "No clone can be analysed" in refusal(*batch, "--where", "tissue=Liver")
+    assert names_in(out / "site") == ["a.html", "b.html", "index.html"]
