@@ -7,7 +7,7 @@ from phylovision_cli.inputs.cell_names import match_names
 from phylovision_cli.inputs.choose_cells import chosen_cells, matrix_rows, require_enough, require_unique_cells
 from phylovision_cli.inputs.columns import gather_columns, metadata_variables, protein_variables
 from phylovision_cli.inputs.gene_sets import match_sets
-from phylovision_cli.inputs.genes import prepare_expression
+from phylovision_cli.inputs.genes import TOTAL, prepare_expression
 from phylovision_cli.inputs.matrix import Matrix
 from phylovision_cli.inputs.shelf import Files, Shelf
 from phylovision_cli.inputs.spaces import read_embeddings, read_latent
@@ -15,7 +15,7 @@ from phylovision_cli.inputs.trajectory import read_trajectory
 from phylovision_cli.inputs.tree import prepare_tree
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import UserError, counted
+from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
@@ -68,7 +68,10 @@ def _candidates(files: Files, sources: Sources, notes: Notes) -> tuple[pd.Index,
         if matrix is None or matrix.values is None:
             raise UserError(f"{sources.expression}: holds neither expression nor a tree.")
         require_unique_cells(matrix, np.arange(len(matrix.cells)), sources)
-        return matrix.cells, np.arange(len(matrix.cells))
+        is_total = matrix.cells.str.fullmatch(f"{TOTAL}|(gene_?)?length", case=False)
+        if is_total.any():
+            notes.add(f"{examples(matrix.cells[is_total])} taken for a total or a length, not a cell, and left out.")
+        return matrix.cells[~is_total], np.flatnonzero(~is_total)
     leaves = pd.Index([name for name in files.tree.leaf_names if name], dtype=object)
     if unnamed := files.tree.n_leaves - len(leaves):
         notes.add(f"Tree: {counted(unnamed, 'leaf', 'leaves')} without a name left out.")

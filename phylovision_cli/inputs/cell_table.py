@@ -104,10 +104,15 @@ def _find_header(rows: list[tuple[int, Row]], width: int, key: int, first_cell: 
     above = [row for _, row in rows[:start]]
     if not above:
         return _Layout(None, rows)
-    # The fullest row, since a title has few fields; the first of them, since later ones are unknown cells.
-    fullness = [min(n_filled(row) + (not row[0]), width) + (len(row) == width - 1 > 1) for row in above]
-    place = int(np.argmax(fullness))
+    place = max(range(len(above)), key=lambda place: _likeness_to_header(above[place], width, key))
     return _Layout(above[place], rows[place + 1 :])
+
+
+def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]:
+    """A title has few fields, and a row that groups columns repeats its own. Of equals the first is the header."""
+    fullness = min(n_filled(row) + (not row[0]), width) + (len(row) == width - 1 > 1)
+    over_names = padded(row, width)[key]
+    return fullness, _NAMES_CELLS.fullmatch(over_names) is not None, 0 if over_names else len(set(row))
 
 
 def _pattern(name: str) -> str:

@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 
 from phylovision_cli.inputs.text import open_text, read_text, suffix_of
@@ -69,13 +71,24 @@ def _text_rows(path: Path) -> list[Row]:
 
 def _spreadsheet_rows(path: Path) -> list[Row]:
     try:
-        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        book = _unmerged(openpyxl.load_workbook(path, data_only=True))
+        sheets = pd.read_excel(book, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
     except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
         raise UserError(f"{path}: cannot be read as an Excel workbook ({error}).") from error
     tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1} or sheets
     if len(tables) > 1:
         raise UserError(f"{path}: several sheets hold a table ({', '.join(tables)}). Save the one you mean on its own.")
     return [[str(field).strip() for field in row] for row in next(iter(tables.values())).to_numpy().tolist()]
+
+
+def _unmerged(book: openpyxl.Workbook) -> openpyxl.Workbook:
+    """A value that spans rows holds for each of them. One that spans columns is a title, and stays in the first."""
+    for sheet in book.worksheets:
+        for span in list(sheet.merged_cells.ranges):
+            sheet.unmerge_cells(span.coord)
+            for row in range(span.min_row + 1, span.max_row + 1):
+                sheet.cell(row, span.min_col, sheet.cell(span.min_row, span.min_col).value)
+    return book
 
 
 def padded(row: Row, width: int) -> Row:
@@ -86,6 +99,16 @@ def as_table(rows: Sequence[Row], least_width: int = 0) -> pd.DataFrame:
     """Short rows end in empty fields."""
     width = max([least_width, *map(len, rows)])
     return pd.DataFrame([padded(row, width) for row in rows], dtype=object)
+
+
+def column_key(heading: str) -> str:
+    """`branch_length`, for that, `Branch length` and `branch.length`."""
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+def column_place(keys: Row, names: Sequence[str]) -> int | None:
+    """Of the first of `names` that is among the keys of a header."""
+    return next((keys.index(name) for name in names if name in keys), None)
 
 
 def usual_width(rows: Sequence[Row]) -> int:

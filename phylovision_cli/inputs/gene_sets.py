@@ -49,6 +49,8 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
     by_file = defaultdict(list)
     for one in written:
         by_file[one.file].append(one)
+    for group in by_file.values():
+        _require_sets_in_rows(group, finder)
     sets = _told_apart([one for group in by_file.values() for one in _with_first_genes(group, finder)], notes)
     places = {gene: finder.find(gene) for gene in {gene for one in sets.values() for gene in one.weights}}
     members = {name: _members(one, places, usable) for name, one in sets.items()}
@@ -64,6 +66,20 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
     if kept_wholes := [whole for whole in wholes if whole in members]:
         notes.add(f"{counted(len(kept_wholes), 'signed set')} made from up and down halves: {examples(kept_wholes)}.")
     return _as_matrix(members, len(expression.genes))
+
+
+def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
+    """Sets in columns read as a widest row with no gene, and then rows that are named after genes."""
+    heading, *others = sets
+    if (
+        sum(finder.find(one.name) is not None for one in others) > len(others) / 2
+        and all(len(one.weights) <= len(heading.weights) for one in others)
+        and all(finder.find(field) is None for field in (heading.name, *heading.weights))
+    ):
+        raise UserError(
+            f"{heading.file}: it seems to have a set in each column ({examples([heading.name, *heading.weights])}). "
+            "Put each set in a row, or save it as tab-separated text under a name that ends in .gmx."
+        )
 
 
 def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:

@@ -18,16 +18,18 @@ from phylovision_cli.model.settings import Sources
 
 LEAST_GENES = 5
 _VERSION = r"(?<=\d{6})\.\d+$"
-_TOTAL = "(grand )?totals?"
+TOTAL = "(grand )?totals?"
+_UNCOUNTED = r"(__|N_)(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)"
+"""The reads that HTSeq and STAR gave to no gene."""
 _ID = r"ENS[A-Z]*G\d+|FBgn\d+|WBGene\d+|\d+$"
 
 
 def prepare_expression(matrix: Matrix, rows: Array, sources: Sources, notes: Notes) -> Expression:
     """The genes, without antibodies, of the cells in `rows`."""
     symbols = _symbols(matrix, sources.gene_names, notes)
-    is_total = symbols.str.fullmatch(_TOTAL, case=False)
+    is_total = symbols.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
     if is_total.any():
-        notes.add(f"{examples(symbols[is_total])} was taken for a spreadsheet's total, not a gene, and left out.")
+        notes.add(f"{examples(symbols[is_total])} taken for a total, not a gene, and left out.")
     columns = np.flatnonzero(matrix.is_gene & ~is_total)
     columns = columns[symbols[columns].argsort()]
     assert matrix.values is not None

@@ -6,12 +6,14 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phylovision_cli.inputs.delimited import Row, read_rows
+from phylovision_cli.inputs.delimited import Row, as_table, column_key, column_place, read_rows
 from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.text import read_text, suffix_of
 from phylovision_cli.model.errors import UserError
 
 MOST_SETS = 200_000
+_GENE_HEADINGS = ("gene", "genes", "gene_name", "gene_symbol", "symbol", "gene_id")
+_MODULE_HEADINGS = ("module", "modules", "cluster", "program")
 _WEIGHTED = re.compile(r"(?P<gene>[^,]+),(?P<weight>[^,]*(,\d+)?)")
 
 
@@ -26,6 +28,8 @@ class WrittenSet:
 
 def read_gmt(path: Path) -> list[WrittenSet]:
     rows = _rows(path)
+    if suffix_of(path) == ".gmx":
+        rows = [(1, column) for column in as_table([row for _, row in rows]).T.to_numpy().tolist() if any(column)]
     if len(rows) > MOST_SETS:
         raise UserError(f"{path}: {len(rows):,} sets; the limit is {MOST_SETS:,}.")
     sets = [_parse_set(path, line, row) for line, row in rows if not row[0].startswith("#")]
@@ -72,14 +76,15 @@ def split_weight(field: str) -> tuple[str, float]:
 def read_modules(path: Path) -> list[WrittenSet]:
     """GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none."""
     rows = [] if suffix_of(path) == ".gmt" else [row for _, row in read_rows(path)]
-    header = [field.lower() for field in rows[0]] if rows else []
-    if "module" not in header and max(map(len, rows), default=3) > 2:
+    header = [""] * (len(rows[0]) < len(rows[-1])) + [column_key(field) for field in rows[0]] if rows else []
+    named = column_place(header, _MODULE_HEADINGS)
+    if named is None and max(map(len, rows), default=3) > 2:
         # Their scores are called module_<name>, which a run's own modules.gmt already is.
         return [replace(one, name=one.name.removeprefix("module_")) for one in read_gmt(path)]
-    header = [""] * (len(header) < len(rows[-1])) + header
-    gene, column = (header.index(name) if name in header else place for place, name in enumerate(["gene", "module"]))
+    column = 1 if named is None else named
+    gene = column_place(header, _GENE_HEADINGS) or int(column == 0)
     members: dict[str, dict[str, float]] = {}
-    for row in rows["module" in header :]:
+    for row in rows[named is not None :]:
         module = row[column].removesuffix(".0") if len(row) > max(gene, column) else ""
         if module not in MISSING and not (is_number(module) and module.startswith("-")):
             members.setdefault(module, {})[row[gene]] = 1.0

@@ -16,6 +16,10 @@ MOST_LEVELS = 1000
 _LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")
 _MEASURE_WORDS = {"n", "num", "nr", "size", "count", "counts", "total", "age", "time", "day", "score", "depth"}
 _MOST_LABEL_NUMBERS = 20
+_NULLS = {"null", "NULL"}
+"""A database's word for missing, and a geneticist's for a knockout."""
+_WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
+_ABSOLUTE_PATH = r"(~?/|[A-Za-z]:[/\\]|\\\\)\S.*[/\\]"
 _NO_VALUE = {
     "None",
     "none",
@@ -38,7 +42,7 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
     """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`."""
     texts = as_texts(column)
     if name in sources.categorical:
-        return _categories(name, column, origin, notes)
+        return _categories(name, column.astype("category"), origin, notes)
     stored_as_labels = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
     if name in sources.numeric or not stored_as_labels:
         numbers = parse_numbers(texts, f"{origin}, column {name!r}")
@@ -53,10 +57,11 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
                 f"or give --numeric {name!r} to take them as missing, or --categorical {name!r}."
             )
     present = texts[texts != ""]
-    if present.nunique() > min(MOST_LEVELS, max(0.9 * len(present), 5)):
+    has_paths = present.str.match(_ABSOLUTE_PATH).any()
+    if has_paths or present.nunique() > min(MOST_LEVELS, max(0.9 * len(present), 5)):
+        what = "it holds paths" if has_paths else counted(present.nunique(), "different value")
         notes.add(
-            f"Column {name!r} is free text ({counted(present.nunique(), 'different value')}). "
-            "It is not analysed, and is in the report only with --show.",
+            f"Column {name!r} is free text ({what}). It is not analysed, and is in the report only with --show.",
             column=name,
         )
         return texts.where(texts != "").astype(object)
@@ -66,7 +71,8 @@ def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, no
 def as_texts(column: pd.Series) -> pd.Series:
     """Each value as it would be typed, and "" for a missing one."""
     texts = column.astype(object).map(lambda value: "" if pd.isna(value) else _typed(value)).astype(object)
-    return texts.where(~texts.isin(MISSING), "")
+    is_genotype = isinstance(column.dtype, pd.CategoricalDtype) or any(map(_WILD_TYPE.fullmatch, texts.unique()))
+    return texts.where(~texts.isin(MISSING - _NULLS if is_genotype else MISSING), "")
 
 
 def _typed(value: object) -> str:
@@ -97,6 +103,13 @@ def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin:
         notes.add(f"Column {name!r}: numbers taken as categories, by its name (else: --numeric).", column=name)
         # 1.0 is cluster 1, but subclones 1.1 and 1.10 differ.
         return _categories(name, texts.str.replace(r"\.0+$", "", regex=True) if whole else texts, origin, notes)
+    spellings = texts[present.index].str.replace(r"\.0+$", "", regex=True).drop_duplicates()
+    alike = spellings[present[spellings.index].duplicated(keep=False) & (present[spellings.index] != 0)].sort_values()
+    if len(alike) and present.nunique() <= _MOST_LABEL_NUMBERS:
+        raise UserError(
+            f"{origin}: column {name!r} has {examples(alike, 4)}, which differ as labels but not as numbers. "
+            f"Give --categorical {name!r} or --numeric {name!r}."
+        )
     if whole and 0 < present.nunique() <= _MOST_LABEL_NUMBERS:
         notes.add(f"Column {name!r}: whole numbers taken as numeric (else: --categorical).", column=name)
     _note_missing(name, texts[texts.isin(_NO_VALUE)], notes)
@@ -118,6 +131,7 @@ def _is_label_name(name: str) -> bool:
 
 def _categories(name: str, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
     texts = as_texts(column)
+    _note_missing(name, column[column.isin(_NULLS) & (texts == "")], notes)
     if texts.str.lower().isin(["true", "false", ""]).all():
         texts = texts.str.capitalize()
     levels = sorted(set(texts) - {""}, key=natural_key)

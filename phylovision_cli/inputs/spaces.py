@@ -7,6 +7,8 @@ import pandas as pd
 
 from phylovision_cli.inputs.cell_table import read_cell_table
 from phylovision_cli.inputs.columns import numeric_table
+from phylovision_cli.inputs.metadata import as_texts
+from phylovision_cli.inputs.numbers import is_number
 from phylovision_cli.inputs.text import stem_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN
@@ -20,7 +22,11 @@ _MOST_DEFAULT_DIMENSIONS = 3
 def read_space(option: str, name: str, obsm: dict[str, pd.DataFrame], cells: pd.Index, notes: Notes) -> pd.DataFrame:
     """Numbers for each of `cells`, from the file or the `obsm` entry called `name`."""
     if Path(name).is_file():
-        return numeric_table(read_cell_table(Path(name), cells, notes), name)
+        table = read_cell_table(Path(name), cells, notes)
+        labels = [heading for heading, column in table.items() if not any(map(is_number, as_texts(column)))]
+        if labels:
+            notes.add(f"{Path(name).name}: {counted(len(labels), 'column')} without numbers left out.")
+        return numeric_table(table.drop(columns=labels), name)
     key = next((key for key in (name, f"X_{name}") if key in obsm), None)
     if key is None:
         raise UserError(f"{option} {name}: no such file, and no such key in obsm (which has {examples(obsm, 20)}).")

@@ -21,6 +21,7 @@ TEXT_FORMS = {
     "UTF-16": lambda counts: counts.to_csv(sep="\t").encode("utf-16"),
     "title and gaps": lambda counts: "My counts\n\n" + counts.to_csv().replace("\n", ",\n,,\n"),
     "with a total": lambda counts: pd.concat([counts, counts.sum().to_frame("Total").T]).to_csv(),
+    "HTSeq": lambda counts: pd.concat([counts, counts.sum().to_frame("__no_feature").T]).to_csv(),
     "old Mac": lambda counts: counts.to_csv(lineterminator="\r"),
     "shuffled": lambda counts: counts.sample(frac=1, random_state=0).sample(frac=1, axis=1, random_state=0).to_csv(),
     "gzip": lambda counts: gzip.compress(counts.to_csv().encode()),
@@ -193,3 +194,9 @@ def test_a_mask_a_placeholder_or_a_few_variable_genes_are_not_the_rawest(small):
     data.raw = data.copy()
     data[:, :10].copy().write_h5ad(small.folder / "b.h5ad")
     assert "'raw.X', the rawest of those with most" in small.assert_reads_as_clean(expression=small.folder / "b.h5ad")
+
+
+def test_without_a_tree_totals_and_lengths_are_no_cells(small):
+    table = small.table(small.counts.assign(Total=small.counts.sum(axis=1), Length=1500))
+    dataset, notes = small.read(expression=table, tree=None, cells_in="columns")
+    assert sorted(dataset.cells) == sorted(small.cells) and "'Total', 'Length' taken for a total or a length" in notes

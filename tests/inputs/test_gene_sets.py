@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 
+from phylovision_cli.inputs.gmt import read_modules
 from phylovision_cli.model.errors import UserError
 
 FIRST, SECOND = ([f"GENE{gene}" for gene in range(start, start + 6)] for start in (10, 20))
@@ -30,6 +32,24 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_gmt_as_people_save_it(small, form):
     assert read_sets(small, FORMS[form])[0] == {"A": dict.fromkeys(FIRST, 1), "B": dict.fromkeys(SECOND, 1)}
+
+
+def test_sets_in_columns_are_read_from_gmx_and_refused_elsewhere(small):
+    columns = {"A": ["na", *FIRST, "GENE40"], "B": ["na", *SECOND, ""], "C": ["na", *FIRST, ""]}
+    text = pd.DataFrame(columns).to_csv(sep="\t", index=False)
+    sets = small.read(signatures=(small.write("s.gmx", text),))[0].signatures
+    assert list(sets.names) == ["A", "B", "C"] and list(sets.weights.sum(axis=1)) == [7, 6, 6]
+    with pytest.raises(UserError, match="a set in each column"):
+        read_sets(small, text)
+    assert list(read_sets(small, line("GENE2", FIRST) + line("GENE3", SECOND))[0]) == ["GENE2", "GENE3"]
+
+
+@pytest.mark.parametrize("columns", [["module", "Gene name"], ["gene", "cluster", "kME"], ["kME", "Module", "symbol"]])
+def test_tables_of_modules(small, columns):
+    values = {"m": [1.0] * 6 + [2.0] * 6, "c": [1] * 6 + [2] * 6, "g": FIRST + SECOND, "s": FIRST + SECOND, "k": 0.5}
+    table = pd.DataFrame({name: values[name[0].lower()] for name in columns})
+    found = read_modules(small.write("modules.csv", table.to_csv(index=False)))
+    assert {one.name: list(one.weights) for one in found} == {"1": FIRST, "2": SECOND}
 
 
 def test_weights_and_spellings(small):

@@ -33,6 +33,8 @@ FORMS = {
     "bom.csv": lambda table: "\ufeffsep=,\n" + table.to_csv(),
     "unicode.txt": lambda table: table.to_csv(sep="\t").encode("utf-16"),
     "title.csv": lambda table: "Cells of mouse 3,,,\n,,,\n" + table.to_csv().replace("\n", "\n\n") + ",,,\n",
+    "title with commas.csv": lambda table: "Table 2. Tissue, rate, size, by cell\n" + table.to_csv(),
+    "grouped.csv": lambda table: ",Sample,Measured,Measured\n" + table.to_csv(index_label=""),
     "names last.csv": lambda table: table.assign(barcode=table.index).to_csv(index=False),
     "padded.csv": lambda table: table.to_csv().replace(",", " , "),
     "extra rows.csv": lambda table: pd.concat([table.rename(index="x{}".format), table[::-1], table[:1]]).to_csv(),
@@ -52,6 +54,12 @@ def test_tables_as_people_save_them(small, name):
     table, _ = read_table(small, FORMS[name](clean(small)), name)
     expected = clean(small).astype({"tissue": "category", "n": float}).rename_axis(None)
     pd.testing.assert_frame_equal(table, expected, check_index_type=False, check_categorical=False)
+
+
+def test_merged_cells_hold_for_each_of_their_rows(small):
+    table = pd.DataFrame({"tissue": ["liver"] * 8 + ["lung"] * 12, "cell": small.cells, "n": range(20)})
+    table.set_index(["tissue", "cell"]).to_excel(buffer := io.BytesIO(), merge_cells=True)
+    assert list(read_table(small, buffer.getvalue(), "m.xlsx")[0]["tissue"]) == list(table["tissue"])
 
 
 def test_a_table_without_a_header_loses_no_row(small):
@@ -121,6 +129,16 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("subclone", ["1.1", "1.10"], {}, ["1.1", "1.10"], "taken as categories"),
         ("dose", ["None", "5"], {}, [np.nan, 5.0], "10 values taken as missing ('None')"),
         ("drug", ["None", "NA"], {}, ["None", np.nan], ""),
+        ("p53", ["WT", "null"], {}, ["WT", "null"], ""),
+        ("p53", ["R175H", "null"], {"categorical": ("p53",)}, ["R175H", "null"], ""),
+        ("drug", ["taxol", "NULL"], {}, ["taxol", np.nan], "10 values taken as missing ('NULL')"),
+        (
+            "file",
+            ["/home/ann/a.h5", "C:\\ann\\b.h5"],
+            {},
+            ["/home/ann/a.h5", "C:\\ann\\b.h5"],
+            "free text (it holds paths)",
+        ),
         ("size", ["1,234.5", "inf"], {}, [1234.5, np.nan], "10 infinite values"),
         ("size", ["1.234,5", "−2"], {}, [1234.5, -2.0], ""),
         ("share", ["12.5%", "-"], {}, [12.5, np.nan], ""),
@@ -153,7 +171,7 @@ def test_proteins_and_embeddings(small):
         np.testing.assert_array_equal(dataset.variables[0].values, table["rate"][dataset.cells])
     obsm = {"spatial": table.to_numpy(), "X_scvi": np.arange(200.0).reshape(20, 10)}
     small.annotated(obsm=obsm).write_h5ad(small.folder / "e.h5ad")
-    own = small.write("mine.csv", table.set_axis([0, 1], axis=1)[::-1].to_csv())
+    own = small.write("mine.csv", table.set_axis([0, 1], axis=1)[::-1].assign(label="a").to_csv())
     dataset, _ = small.read(expression=small.folder / "e.h5ad", embedding=(str(own),), latent="scvi")
     assert list(dataset.embeddings) == ["spatial (given)", "mine (given)"]
     for points in dataset.embeddings.values():
@@ -174,6 +192,7 @@ def test_proteins_and_embeddings(small):
         (lambda table: pd.concat([table, table[:1].assign(n=7)]).to_csv(), {}, "several rows that disagree"),
         (lambda table: table.assign(n="1,234").to_csv(), {}, "column 'n': '1,234' could have a decimal comma"),
         (lambda table: table.to_csv().replace("foie", "a,b", 1), {}, "line 5: 5 fields where the table has 4"),
+        (lambda table: table.assign(n=["1.1", "1.10"] * 10).to_csv(), {}, "'1.1', '1.10', which differ as labels"),
         (lambda table: table.to_csv(), {"numeric": ("tissue",)}, "holds no numbers"),
         (lambda table: table.to_csv(), {"tree_derived": ("x",)}, "no column is called 'x'. The metadata has 'tissue'"),
     ],

@@ -41,6 +41,15 @@ def nexus():
     )
 
 
+def tidytree():
+    table = {
+        "parent": np.maximum(TREE.parent, 0) + 1,
+        "node": np.arange(TREE.n_nodes) + 1,
+        "branch.length": TREE.length,
+    }
+    return pd.DataFrame(table).assign(label=pd.Series(TREE.leaf_names, TREE.leaves)).to_csv(index=False, na_rep="NA")
+
+
 FORMS = {
     "t.nwk": NEWICK,
     "wrapped.nwk": "\ufeff[made by hand]\r\n" + NEWICK.replace(",", " ,\r\n  ").replace(";", ""),
@@ -49,6 +58,8 @@ FORMS = {
     "t.nwk.gz": gzip.compress(NEWICK.encode()),
     "t.nex": nexus(),
     "edges.csv": edges().sample(frac=1, random_state=0).to_csv(index=False),
+    "typed.csv": edges().set_axis(["Parent ID", "Child ID", "Branch length"], axis=1).to_csv(index=False),
+    "tidytree.csv": tidytree(),
     "reversed.tsv": edges()[["child", "parent", "length"]].to_csv(index=False, header=False, sep="\t"),
     "indexed.txt": edges().to_csv(sep=";", decimal=","),
 }
