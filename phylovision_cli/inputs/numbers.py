@@ -37,8 +37,8 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
 def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
     """Lets the whole table say what its commas and points mean, where a column alone could not.
 
-    Between semicolons, decimal commas in one column mean that the others' points group thousands. Otherwise decimal
-    points in one column mean that `1,2` in another is a label.
+    Decimal commas in one column mean that the others' points group thousands, if they stand between semicolons or are
+    as plain as `0,25`. Otherwise decimal points in one column mean that `1,2` in another is a label.
     """
     present = {name: column[~column.isin(MISSING)] for name, column in table.items()}
     continental = [name for name, column in present.items() if column.str.fullmatch(_CONTINENTAL).all()]
@@ -50,7 +50,8 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
     ]
     if not commas:
         return table
-    if not semicolons or set(points) - set(continental):
+    is_plain = any(present[name].str.match(r"[-+]?0,\d\d|.*,0\d").any() for name in commas)
+    if not (semicolons or is_plain) or set(points) - set(continental):
         return table.astype(dict.fromkeys(commas if points else [], "category"))
     table = table.copy()
     for name in continental:

@@ -83,9 +83,10 @@ def test_a_column_may_be_named_after_one_of_its_levels(small):
     assert table.to_dict("list") == {"doublet": ["doublet", "singlet"] * 10}
 
 
-def test_decimal_commas_in_one_column_settle_the_others(small):
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_decimal_commas_in_one_column_settle_the_others(small, delimiter):
     rows = (f"{cell};0,{place}5;1.{place:03d};1,{place:03d}\n" for place, cell in enumerate(small.cells))
-    table, _ = read_table(small, "cell;rate;umis;ratio\n" + "".join(rows))
+    table, _ = read_table(small, ("cell;rate;umis;ratio\n" + "".join(rows)).replace(";", delimiter))
     assert list(table.iloc[2]) == [0.25, 1002, 1.002]
 
 
