@@ -72,9 +72,8 @@ def _autocorrelation_lost(values: Array, groups: Groups, graph: Graph) -> Array:
     """Beyond chance: centring within as many random groups would leave the square of the share of freedom left."""
     by_chance = ((graph.n_cells - len(groups)) / (graph.n_cells - 1)) ** 2
     before, after = graph.pair_form(values), graph.pair_form(groups.centre(values))
-    return np.asarray(
-        np.clip(1 - np.divide(after, by_chance * before, out=np.ones_like(before), where=before > 0), 0, 1)
-    )
+    left = np.divide(after, by_chance * before, out=np.ones_like(before), where=before > 0)
+    return np.asarray(np.clip(1 - left, 0, 1))
 
 
 def _variance_explained(values: Array, groups: Groups) -> Array:
