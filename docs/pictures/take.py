@@ -14,9 +14,10 @@ HERE = Path(__file__).parent
 NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding]", ".legend", "[aria-label=Values]",
   "section[aria-label=Details]"].forEach((selector, place) => {
   const { right, top, height } = document.querySelector(selector).getBoundingClientRect();
+  const shares = [0, 0.7, 0.82, 0.7, 0.7, 0.2, 0.8];
   const mark = document.body.appendChild(document.createElement("b"));
   mark.textContent = place + 1;
-  mark.style.cssText = `position:fixed;left:${right - 44}px;top:${place ? top + Math.min(height * 0.5, 150) - 70 : 5}px;
+  mark.style.cssText = `position:fixed;left:${right - 44}px;top:${place ? top + height * shares[place] : 5}px;z-index:99;
     width:30px;border-radius:15px;background:#c8501e;color:#fff;font-size:17px;line-height:30px;text-align:center`;
 })"""
 
