@@ -1,5 +1,6 @@
 """AnnData and TreeData, as HDF5 or zarr."""
 
+import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from scipy import sparse
 from phylovision_cli.inputs.cell_ranger import split_feature_types
 from phylovision_cli.inputs.edge_table import LENGTH_NAMES, tree_of_edges
 from phylovision_cli.inputs.matrix import Matrix, names_of
+from phylovision_cli.inputs.own_results import given_spaces, manifest_of
 from phylovision_cli.inputs.scale import KINDS_BY_RAWNESS, kind_of_values
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, examples
@@ -95,10 +97,21 @@ def _tree_of_graph(graph: Any, place: str) -> Tree:
 def described_cells(data: Any, path: Path) -> Matrix:
     """`obs` and `obsm`, without expression."""
     cells = names_of(data.obs_names)
-    obsm = {key: pd.DataFrame(value).set_axis(cells) for key, value in data.obsm.items() if _is_table(value)}
-    return Matrix(
-        None, cells, pd.Index([]), path.resolve().name, obs=data.obs.rename(columns=str).set_axis(cells), obsm=obsm
-    )
+    manifest = manifest_of(data.uns)
+    names = given_spaces(manifest)
+    tables = {names.get(key, key): value for key, value in data.obsm.items() if _is_table(value)}
+    obsm = {key: pd.DataFrame(value).set_axis(cells) for key, value in tables.items()}
+    obs = data.obs.rename(columns=str).set_axis(cells)
+    return Matrix(None, cells, pd.Index([]), path.resolve().name, obs=obs, obsm=obsm, manifest=manifest)
+
+
+def manifest_beside(table: Path) -> dict[str, Any]:
+    """That of the results to which a cells.tsv belongs, if it still lies with them."""
+    results = table.resolve().with_name("results.h5ad")
+    if table.resolve().stem != "cells" or not results.is_file():
+        return {}
+    with reading(results, "AnnData"), h5py.File(results, "r") as file:
+        return json.loads(file["uns/phylovision/manifest"][()]) if "uns/phylovision/manifest" in file else {}
 
 
 def as_matrix(data: Any, path: Path, layer: str | None, notes: Notes) -> Matrix:
@@ -113,6 +126,8 @@ def as_matrix(data: Any, path: Path, layer: str | None, notes: Notes) -> Matrix:
     symbol_column = next((columns[name] for name in _SYMBOL_COLUMNS if name in columns), None)
     symbols = None if symbol_column is None else names_of(var[symbol_column].astype(object).fillna(""))[keep]
     values = values if keep.all() else values[:, keep]
+    if described.manifest and name == "X" and "counts" not in matrices and values.data.min(initial=0) >= 0:
+        described = replace(described, scale="log2")
     return replace(described, values=values, genes=names_of(var.index)[keep], symbols=symbols, is_protein=is_protein)
 
 

@@ -9,6 +9,7 @@ from phylovision_cli.inputs.columns import gather_columns, metadata_variables, p
 from phylovision_cli.inputs.gene_sets import match_sets
 from phylovision_cli.inputs.genes import TOTAL, prepare_expression
 from phylovision_cli.inputs.matrix import Matrix
+from phylovision_cli.inputs.own_results import computed_spaces
 from phylovision_cli.inputs.shelf import Files, Shelf
 from phylovision_cli.inputs.spaces import read_embeddings, read_latent
 from phylovision_cli.inputs.trajectory import read_trajectory
@@ -29,8 +30,9 @@ def read_dataset(sources: Sources, notes: Notes) -> Dataset:
 def match_files(files: Files, sources: Sources, notes: Notes) -> Dataset:
     matrix = files.matrix
     candidates, rows = _candidates(files, sources, notes)
+    manifest = matrix.manifest if matrix else {}
     obs = _rows_of(matrix.obs, rows, candidates) if matrix and matrix.obs is not None else None
-    columns = gather_columns(sources, obs, candidates, notes)
+    columns = gather_columns(sources, obs, manifest, candidates, notes)
     keep = chosen_cells(candidates, columns, sources, notes) & _expressing(matrix, rows, notes)
     require_enough(int(keep.sum()), sources.tree or sources.expression)
 
@@ -56,7 +58,7 @@ def match_files(files: Files, sources: Sources, notes: Notes) -> Dataset:
         match_sets(files.modules, expression, notes, signed=False) if expression and files.modules else None,
         named,
         read_latent(sources.latent, obsm, cells, notes) if sources.latent else None,
-        read_embeddings(sources.embedding, obsm, cells, notes),
+        read_embeddings(sources.embedding, obsm, computed_spaces(manifest), cells, notes),
         read_trajectory(sources, cells, named, obsm),
     )
 

@@ -40,7 +40,7 @@ def prepare_expression(matrix: Matrix, rows: Array, sources: Sources, notes: Not
     values.sum_duplicates()
     values.eliminate_zeros()
     _require_finite(values, matrix.cells[rows], genes, str(sources.expression))
-    scale = decide_scale(values, sources.scale, str(sources.expression), notes)
+    scale = decide_scale(values, sources.scale or matrix.scale, str(sources.expression), notes)
     seen = np.diff(values.indptr) > 0
     if not seen.all():
         notes.add(f"{counted((~seen).sum(), 'gene')} seen in none of the analysed cells left out.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,10 @@ class Matrix:
     is_protein: Array | None = None
     obs: pd.DataFrame | None = None
     obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
+    manifest: dict[str, Any] = field(default_factory=dict)
+    """How the file describes itself, if it holds our own results."""
+    scale: str | None = None
+    """What the file says that its values are."""
 
     @property
     def is_gene(self) -> Array:

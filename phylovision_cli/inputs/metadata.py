@@ -38,16 +38,25 @@ _NO_VALUE = {
 }
 
 
-def typed_column(name: str, column: pd.Series, origin: str, sources: Sources, notes: Notes) -> pd.Series:
-    """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`."""
+def typed_column(
+    name: str, column: pd.Series, kind: str | None, origin: str, sources: Sources, notes: Notes
+) -> pd.Series:
+    """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`.
+
+    `kind` is what an earlier run took it for, if it comes from one.
+    """
     texts = as_texts(column)
-    if name in sources.categorical:
+    if name in sources.categorical or name in sources.numeric:
+        kind = "categorical" if name in sources.categorical else "numeric"
+    if kind == "text":
+        return texts.where(texts != "").astype(object)
+    if kind == "categorical":
         return _categories(name, column.astype("category"), origin, notes)
     stored_as_labels = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
-    if name in sources.numeric or not stored_as_labels:
+    if kind == "numeric" or not stored_as_labels:
         numbers = parse_numbers(texts, f"{origin}, column {name!r}")
         strays = texts[numbers.isna() & (texts != "") & ~texts.isin(_NO_VALUE)]
-        if name in sources.numeric:
+        if kind == "numeric" and (texts != "").any():
             return _forced_numbers(name, numbers, strays, origin, notes)
         if strays.empty and (numbers.notna().any() or (texts == "").all()):
             return _numbers_or_labels(name, numbers, column, origin, notes)

@@ -49,14 +49,18 @@ def read_latent(name: str, obsm: dict[str, pd.DataFrame], cells: pd.Index, notes
 
 
 def read_embeddings(
-    names: tuple[str, ...], obsm: dict[str, pd.DataFrame], cells: pd.Index, notes: Notes
+    names: tuple[str, ...], obsm: dict[str, pd.DataFrame], computed: set[str], cells: pd.Index, notes: Notes
 ) -> dict[str, Array]:
     """Those asked for, and every entry of `obsm` with two or three columns of numbers."""
     tables = {
         key: table
         for key, table in obsm.items()
-        if 2 <= table.shape[1] <= _MOST_DEFAULT_DIMENSIONS and all(dtype.kind in "fi" for dtype in table.dtypes)
+        if key not in computed
+        and 2 <= table.shape[1] <= _MOST_DEFAULT_DIMENSIONS
+        and all(dtype.kind in "fi" for dtype in table.dtypes)
     }
+    if earlier := [key for key in obsm if key in computed]:
+        notes.add(f"An earlier run's {examples(earlier, 10)} in obsm were not taken for embeddings of yours.")
     for key in tables:
         notes.add(f"obsm[{key!r}] was taken as an embedding.", column=key)
     for name in names:

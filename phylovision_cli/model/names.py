@@ -31,3 +31,17 @@ def unused_name(name: str, taken: Container[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
+    """Each name as it is, where HDF5 can hold it. It takes `/` for a folder, which only a frame's column may lie in."""
+    typed = list(names)
+    taken, keys = {*typed, "_index"}, []
+    for name in typed:
+        parts = name.split("/")
+        folders = {"/".join(parts[:end]) for end in range(1, len(parts))}
+        if name == "_index" or {"", "."} & set(parts) or (folders and (not nested or folders & taken)):
+            name = unused_name(name.replace("/", "|").strip(".") or "unnamed", taken)
+            taken.add(name)
+        keys.append(name)
+    return keys

@@ -20,7 +20,7 @@ from scipy import sparse
 
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.expression import Expression, with_values
-from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
@@ -59,8 +59,8 @@ class _LateFailure(io.FileIO):
 
 def write_results(results: Results, path: Path) -> None:
     findings, expression, cells = results.findings, results.expression, results.cells
-    embedding_keys = _keys((_OBSM_KEYS.get(name, name) for name in findings.embeddings), nested=False)
-    matrix_keys = _keys(findings.matrices, nested=False)
+    embedding_keys = storable_keys((_OBSM_KEYS.get(name, name) for name in findings.embeddings), nested=False)
+    matrix_keys = storable_keys(findings.matrices, nested=False)
     obsm = dict(zip(embedding_keys, findings.embeddings.values(), strict=True))
     for family, scores in findings.scores.items():
         is_frame = scores.shape[1] <= MOST_SCORE_COLUMNS
@@ -118,25 +118,11 @@ def _var(results: Results) -> pd.DataFrame | None:
     return var.assign(n_cells=results.expression.detected)
 
 
-def _keys(names: Iterable[str], *, nested: bool) -> list[str]:
-    """Each name as it is, where HDF5 can hold it. It takes `/` for a folder, which only a frame's column may lie in."""
-    typed = list(names)
-    taken, keys = {*typed, "_index"}, []
-    for name in typed:
-        parts = name.split("/")
-        folders = {"/".join(parts[:end]) for end in range(1, len(parts))}
-        if name == "_index" or {"", "."} & set(parts) or (folders and (not nested or folders & taken)):
-            name = unused_name(name.replace("/", "|").strip(".") or "unnamed", taken)
-            taken.add(name)
-        keys.append(name)
-    return keys
-
-
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
     """Text becomes categories, which can be missing or absent altogether."""
     text = [name for name, dtype in table.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
     table = table.astype(dict.fromkeys(text, "category")) if text else table
-    return table.set_axis(_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
+    return table.set_axis(storable_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
 
 
 def read_results(path: Path) -> Results:
@@ -193,7 +179,7 @@ def _order_checksum(cells: pd.Index) -> int:
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return table[_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
+    return table[storable_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
 
 
 def _scores(data: Any, family: str) -> pd.DataFrame:
