@@ -18,7 +18,7 @@ from phylovision_cli.analysis.modules.residuals import default_model, residuals_
 from phylovision_cli.analysis.signatures.stage import score_signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import Workers
-from phylovision_cli.inputs.assemble import read_dataset
+from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings, Sources

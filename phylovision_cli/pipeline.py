@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from phylovision_cli.analysis.plan import STAGES, check_settings
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import Workers
-from phylovision_cli.inputs.assemble import read_dataset
 from phylovision_cli.inputs.provenance import describe_file
+from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.progress import Progress

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.newick import parse_trees
+from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.outputs.newick import to_newick
 from tests.support import EXAMPLE_DATA, HOSTILE, inputs, run

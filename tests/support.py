@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.cli.main import run_command
-from phylovision_cli.inputs.assemble import read_dataset
+from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources

@@ -12,9 +12,9 @@ from phylovision_cli import __version__
 from phylovision_cli.analysis.plan import check_settings
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
-from phylovision_cli.inputs.assemble import match_files
+from phylovision_cli.inputs.matching.assemble import match_files
 from phylovision_cli.inputs.provenance import describe_file
-from phylovision_cli.inputs.shelf import Shelf
+from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.errors import TooSmall, UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
@@ -36,7 +36,7 @@ class Batch:
 
 
 def prepare_all(
-    batch: Batch, clones: list[Clone], shelf: Shelf, parcels: Path
+    batch: Batch, clones: list[Clone], reader: Reader, parcels: Path
 ) -> Iterator[tuple[Clone, Task | Outcome]]:
     """Clones that share a matrix go together, so that it is parsed once."""
     describe = cache(describe_file)
@@ -44,14 +44,14 @@ def prepare_all(
         try:
             if absent := [path for path in clone.sources.files() if not path.exists()]:
                 raise UserError(f"{absent[0]}: no such file.")
-            yield clone, _prepare(batch, clone, [describe(path) for path in clone.sources.files()], shelf, parcels)
+            yield clone, _prepare(batch, clone, [describe(path) for path in clone.sources.files()], reader, parcels)
         except TooSmall as error:
             yield clone, Outcome("skipped", str(error))
         except Exception as error:  # whatever goes wrong must cost only this clone
             yield clone, failure(error)
 
 
-def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Shelf, parcels: Path) -> Task | Outcome:
+def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: Reader, parcels: Path) -> Task | Outcome:
     destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name)
     request = replace(batch.defaults, sources=clone.sources, report=report)
     destination.check(clone.sources.files(), force=True)
@@ -59,7 +59,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], shelf: Sh
     if not batch.force and _is_up_to_date(task):
         return Outcome("done")
     notes = Notes()
-    dataset = match_files(shelf.files(clone.sources, notes), clone.sources, notes)
+    dataset = match_files(reader.files(clone.sources, notes), clone.sources, notes)
     check_settings(dataset, request.settings)
     unmatched = dataset.trajectory.unmatched
     if clone.sources.start in unmatched:

@@ -10,7 +10,7 @@ from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
-from phylovision_cli.inputs.shelf import Shelf
+from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import allotted_cores
@@ -20,11 +20,11 @@ from phylovision_cli.outputs.report.visible import check_report_options
 
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
-    execution, report, shelf = batch.execution, batch.defaults.report, Shelf()
+    execution, report, reader = batch.execution, batch.defaults.report, Reader()
     index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
     if not execution.is_local:
         check_cluster(execution)
-    every = list_clones(batch.sheet, batch.defaults.sources, shelf, progress.notes)
+    every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
     clones = every if execution.only is None else [_row(every, execution.only)]
     inputs = [path for clone in every for path in clone.sources.files() if path.exists()]
     index.check([*filter(None, [batch.sheet]), *dict.fromkeys(inputs)], force=True)
@@ -38,7 +38,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     with scratch_folder(batch.folder / f"inputs-{execution.only or 'all'}") as parcels:
         with progress.stage("checking"):
             tasks = []
-            for clone, prepared in prepare_all(batch, clones, shelf, parcels):
+            for clone, prepared in prepare_all(batch, clones, reader, parcels):
                 if isinstance(prepared, Task):
                     tasks.append(prepared)
                 elif prepared.status == "done":
@@ -47,7 +47,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
                     record(clone.name, prepared)
             if earlier := [name for name, outcome in outcomes.items() if outcome.status == "done"]:
                 progress.say(f"{counted(len(earlier), 'clone')} up to date: {examples(earlier, 5)}")
-        del shelf
+        del reader
         if not earlier:  # or else an earlier call has checked this
             _require_options_to_fit(batch, tasks, outcomes)
         if tasks:

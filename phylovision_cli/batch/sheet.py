@@ -6,11 +6,11 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phylovision_cli.inputs.annotated import is_annotated
-from phylovision_cli.inputs.delimited import Row, column_key, read_rows
+from phylovision_cli.inputs.formats.annotated import is_annotated
+from phylovision_cli.inputs.formats.delimited import Row, column_key, read_rows
+from phylovision_cli.inputs.formats.text import stem_of, suffix_of
 from phylovision_cli.inputs.numbers import MISSING
-from phylovision_cli.inputs.shelf import Shelf
-from phylovision_cli.inputs.text import stem_of, suffix_of
+from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.notes import Notes
@@ -54,7 +54,7 @@ class Clone:
         return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
 
 
-def list_clones(sheet: Path | None, defaults: Sources, shelf: Shelf, notes: Notes) -> list[Clone]:
+def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: Notes) -> list[Clone]:
     place = sheet or defaults.tree or defaults.expression
     if sheet is not None:
         clones = _of_sheet(sheet, defaults, notes)
@@ -62,7 +62,7 @@ def list_clones(sheet: Path | None, defaults: Sources, shelf: Shelf, notes: Note
         clones = _of_folder(defaults.tree, defaults)
     else:
         clones = [
-            Clone(name, replace(defaults, tree_name=name)) for name in sorted(shelf.trees(defaults), key=natural_key)
+            Clone(name, replace(defaults, tree_name=name)) for name in sorted(reader.trees(defaults), key=natural_key)
         ]
     if not clones:
         raise UserError(

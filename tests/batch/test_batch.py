@@ -12,7 +12,7 @@ import pytest
 import treedata
 
 from phylovision_cli.batch.cohort_page import without_paths
-from phylovision_cli.inputs import annotated
+from phylovision_cli.inputs.formats import annotated
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
 from tests.support import (
     CP007,

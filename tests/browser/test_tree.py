@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from phylovision_cli.inputs.newick import parse_trees
+from phylovision_cli.inputs.formats.newick import parse_trees
 from tests.browser.reader import clade_near
 from tests.trees import assert_same_tree
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import io, sparse
 
-from phylovision_cli.inputs import matrix_text
+from phylovision_cli.inputs.formats import matrix_text
 from phylovision_cli.model.errors import UserError
 
 TEXT_FORMS = {

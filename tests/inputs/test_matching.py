@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from phylovision_cli.inputs.cell_names import match_names
-from phylovision_cli.inputs.gene_sets import GeneFinder
+from phylovision_cli.inputs.matching.cell_names import match_names
+from phylovision_cli.inputs.matching.gene_sets import GeneFinder
 from phylovision_cli.model.errors import TooSmall, UserError
 
 REWRITINGS = {

@@ -8,8 +8,8 @@ import pytest
 import treedata
 from hypothesis import given
 
-from phylovision_cli.inputs.newick import parse_trees
-from phylovision_cli.inputs.tree import prepare_tree
+from phylovision_cli.inputs.formats.newick import parse_trees
+from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.outputs.newick import to_newick

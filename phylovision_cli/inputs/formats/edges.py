@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.delimited import as_table, column_key, column_place, n_filled, read_rows
+from phylovision_cli.inputs.formats.delimited import as_table, column_key, column_place, n_filled, read_rows
 from phylovision_cli.inputs.numbers import MISSING, is_number, parse_numbers
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.tree import Tree

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.edge_table import read_edge_table
-from phylovision_cli.inputs.newick import parse_trees
-from phylovision_cli.inputs.text import read_text, suffix_of
+from phylovision_cli.inputs.formats.edges import read_edge_table
+from phylovision_cli.inputs.formats.newick import parse_trees
+from phylovision_cli.inputs.formats.text import read_text, suffix_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes

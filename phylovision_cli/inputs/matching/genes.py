@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.delimited import as_table, read_rows
-from phylovision_cli.inputs.matrix import Matrix
+from phylovision_cli.inputs.formats.delimited import as_table, read_rows
 from phylovision_cli.inputs.numbers import MISSING
+from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.inputs.scale import BASES, as_expression, decide_scale, unlogged
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import TooSmall, UserError, counted, examples

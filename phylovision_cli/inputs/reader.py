@@ -1,18 +1,19 @@
 """Reads the large inputs, and keeps them for the next clone that shares them."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from phylovision_cli.inputs import annotated
-from phylovision_cli.inputs.cell_table import possible_cell_names
-from phylovision_cli.inputs.expression import UnknownOrientation, read_matrix
-from phylovision_cli.inputs.gmt import WrittenSet, read_gmt, read_modules
-from phylovision_cli.inputs.matrix import Matrix
-from phylovision_cli.inputs.tree import choose_tree, read_text_trees
+from phylovision_cli.inputs.formats import annotated
+from phylovision_cli.inputs.formats.expression import UnknownOrientation, read_matrix
+from phylovision_cli.inputs.formats.gmt import WrittenSet, read_gmt, read_modules
+from phylovision_cli.inputs.matching.assemble import match_files
+from phylovision_cli.inputs.matching.cell_table import possible_cell_names
+from phylovision_cli.inputs.matching.tree import choose_tree, read_text_trees
+from phylovision_cli.inputs.parts import Files, Matrix
+from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
@@ -21,17 +22,11 @@ from phylovision_cli.model.tree import Tree
 Value = TypeVar("Value")
 
 
-@dataclass(frozen=True, eq=False)
-class Files:
-    """The large inputs as they were written."""
-
-    tree: Tree | None
-    matrix: Matrix | None
-    signatures: list[WrittenSet]
-    modules: list[WrittenSet]
+def read_dataset(sources: Sources, notes: Notes) -> Dataset:
+    return match_files(Reader().files(sources, notes), sources, notes)
 
 
-class Shelf:
+class Reader:
     """Holds the last file of each kind, or the error that reading it gave."""
 
     def __init__(self) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.annotated import manifest_beside
-from phylovision_cli.inputs.cell_table import read_cell_table
-from phylovision_cli.inputs.matrix import Matrix
-from phylovision_cli.inputs.metadata import as_texts, typed_column
+from phylovision_cli.inputs.formats.annotated import manifest_beside
+from phylovision_cli.inputs.matching.cell_table import read_cell_table
+from phylovision_cli.inputs.matching.kinds import as_texts, typed_column
 from phylovision_cli.inputs.numbers import parse_numbers
 from phylovision_cli.inputs.own_results import EarlierColumn, computed_by_name, earlier_columns
+from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_names import both_sides, match_names
-from phylovision_cli.inputs.columns import Column, require_columns
-from phylovision_cli.inputs.delimited import as_table, read_rows
-from phylovision_cli.inputs.matrix import Matrix
-from phylovision_cli.inputs.metadata import as_texts
+from phylovision_cli.inputs.formats.delimited import as_table, read_rows
+from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
+from phylovision_cli.inputs.matching.columns import Column, require_columns
+from phylovision_cli.inputs.matching.kinds import as_texts
+from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
 from phylovision_cli.model.errors import TooSmall, UserError, counted, examples

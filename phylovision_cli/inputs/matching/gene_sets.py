@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.gmt import WrittenSet, split_weight
+from phylovision_cli.inputs.formats.gmt import WrittenSet, split_weight
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.expression import Expression

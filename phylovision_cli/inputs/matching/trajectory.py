@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.choose_cells import cells_with_value, split_condition
-from phylovision_cli.inputs.metadata import as_texts
+from phylovision_cli.inputs.matching.choose_cells import cells_with_value, split_condition
+from phylovision_cli.inputs.matching.kinds import as_texts
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import CellChoice, Trajectory
 from phylovision_cli.model.errors import UserError, examples

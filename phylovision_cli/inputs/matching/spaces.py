@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_table import read_cell_table
-from phylovision_cli.inputs.columns import numeric_table
-from phylovision_cli.inputs.metadata import as_texts
+from phylovision_cli.inputs.formats.text import stem_of
+from phylovision_cli.inputs.matching.cell_table import read_cell_table
+from phylovision_cli.inputs.matching.columns import numeric_table
+from phylovision_cli.inputs.matching.kinds import as_texts
 from phylovision_cli.inputs.numbers import is_number
-from phylovision_cli.inputs.text import stem_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.errors import UserError, counted, examples

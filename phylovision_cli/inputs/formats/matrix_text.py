@@ -10,9 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.delimited import SAMPLE_LINES, Row, choose_delimiter, n_filled, split_lines, usual_width
+from phylovision_cli.inputs.formats.delimited import (
+    SAMPLE_LINES,
+    Row,
+    choose_delimiter,
+    n_filled,
+    split_lines,
+    usual_width,
+)
+from phylovision_cli.inputs.formats.text import open_text
 from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, ambiguous_comma, is_number
-from phylovision_cli.inputs.text import open_text
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, examples
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.formats.gmt import WrittenSet
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.tree import Tree
 
 MOST_CELLS = 10_000_000
 
@@ -45,3 +47,13 @@ def names_of(values: object) -> pd.Index:
     return pd.Index(
         [name.decode() if isinstance(name, bytes) else str(name) for name in pd.Index(values)], dtype=object
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Files:
+    """The large inputs as they were written."""
+
+    tree: Tree | None
+    matrix: Matrix | None
+    signatures: list[WrittenSet]
+    modules: list[WrittenSet]

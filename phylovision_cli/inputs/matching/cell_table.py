@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.delimited import Row, has_semicolons, n_filled, padded, read_rows, usual_width
+from phylovision_cli.inputs.formats.delimited import Row, has_semicolons, n_filled, padded, read_rows, usual_width
+from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
 from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name

@@ -3,17 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_names import match_names
-from phylovision_cli.inputs.choose_cells import chosen_cells, matrix_rows, require_enough, require_unique_cells
-from phylovision_cli.inputs.columns import gather_columns, metadata_variables, protein_variables
-from phylovision_cli.inputs.gene_sets import match_sets
-from phylovision_cli.inputs.genes import TOTAL, prepare_expression
-from phylovision_cli.inputs.matrix import Matrix
+from phylovision_cli.inputs.matching.cell_names import match_names
+from phylovision_cli.inputs.matching.choose_cells import chosen_cells, matrix_rows, require_enough, require_unique_cells
+from phylovision_cli.inputs.matching.columns import gather_columns, metadata_variables, protein_variables
+from phylovision_cli.inputs.matching.gene_sets import match_sets
+from phylovision_cli.inputs.matching.genes import TOTAL, prepare_expression
+from phylovision_cli.inputs.matching.spaces import read_embeddings, read_latent
+from phylovision_cli.inputs.matching.trajectory import read_trajectory
+from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.inputs.own_results import computed_spaces
-from phylovision_cli.inputs.shelf import Files, Shelf
-from phylovision_cli.inputs.spaces import read_embeddings, read_latent
-from phylovision_cli.inputs.trajectory import read_trajectory
-from phylovision_cli.inputs.tree import prepare_tree
+from phylovision_cli.inputs.parts import Files, Matrix
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError, counted, examples
@@ -21,10 +20,6 @@ from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Sources
-
-
-def read_dataset(sources: Sources, notes: Notes) -> Dataset:
-    return match_files(Shelf().files(sources, notes), sources, notes)
 
 
 def match_files(files: Files, sources: Sources, notes: Notes) -> Dataset:

@@ -12,7 +12,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 
-from phylovision_cli.inputs.text import open_text, read_text, suffix_of
+from phylovision_cli.inputs.formats.text import open_text, read_text, suffix_of
 from phylovision_cli.model.errors import UserError
 
 Row = list[str]

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phylovision_cli.inputs.delimited import Row, as_table, column_key, column_place, read_rows
+from phylovision_cli.inputs.formats.delimited import Row, as_table, column_key, column_place, read_rows
+from phylovision_cli.inputs.formats.text import read_text, suffix_of
 from phylovision_cli.inputs.numbers import MISSING, is_number
-from phylovision_cli.inputs.text import read_text, suffix_of
 from phylovision_cli.model.errors import UserError
 
 MOST_SETS = 200_000

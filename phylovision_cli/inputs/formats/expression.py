@@ -7,12 +7,12 @@ import h5py
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.annotated import reading
-from phylovision_cli.inputs.cell_names import match_names
-from phylovision_cli.inputs.cell_ranger import read_cell_ranger_h5, read_matrix_market
-from phylovision_cli.inputs.matrix import Matrix
-from phylovision_cli.inputs.matrix_text import read_text_matrix
-from phylovision_cli.inputs.text import suffix_of
+from phylovision_cli.inputs.formats.annotated import reading
+from phylovision_cli.inputs.formats.cell_ranger import read_cell_ranger_h5, read_matrix_market
+from phylovision_cli.inputs.formats.matrix_text import read_text_matrix
+from phylovision_cli.inputs.formats.text import suffix_of
+from phylovision_cli.inputs.matching.cell_names import match_names
+from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import io, sparse
 from xopen import xopen
 
-from phylovision_cli.inputs.delimited import read_rows
-from phylovision_cli.inputs.matrix import MOST_CELLS, Matrix, names_of
-from phylovision_cli.inputs.text import stem_of, suffix_of
+from phylovision_cli.inputs.formats.delimited import read_rows
+from phylovision_cli.inputs.formats.text import stem_of, suffix_of
+from phylovision_cli.inputs.parts import MOST_CELLS, Matrix, names_of
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes

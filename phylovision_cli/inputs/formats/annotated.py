@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.cell_ranger import split_feature_types
-from phylovision_cli.inputs.edge_table import LENGTH_NAMES, tree_of_edges
-from phylovision_cli.inputs.matrix import Matrix, names_of
+from phylovision_cli.inputs.formats.cell_ranger import split_feature_types
+from phylovision_cli.inputs.formats.edges import LENGTH_NAMES, tree_of_edges
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of
+from phylovision_cli.inputs.parts import Matrix, names_of
 from phylovision_cli.inputs.scale import KINDS_BY_RAWNESS, kind_of_values
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, examples

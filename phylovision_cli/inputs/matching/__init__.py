@@ -1,0 +1,1 @@
+"""Parts matched by name into a Dataset. Nothing here opens a file."""
