@@ -17,9 +17,11 @@ from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings
 from phylovision_cli.outputs import stored
-from phylovision_cli.outputs.destination import Destination, write_run_file
+from phylovision_cli.outputs.claims import writing
+from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.page import write_report
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
+from phylovision_cli.outputs.run_file import checksums, write_run_file
 from phylovision_cli.outputs.tables import write_tables
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
@@ -27,9 +29,9 @@ _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndat
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
     files = request.sources.files()
-    to.check(files, force=force)
-    dataset = load(request, progress)
-    finish(dataset, request, [describe_file(path) for path in files], to, progress)
+    with to.claimed(files, force=force) as claimed:
+        dataset = load(request, progress)
+        finish(dataset, request, [describe_file(path) for path in files], claimed, progress)
 
 
 def load(request: Request, progress: Progress) -> Dataset:
@@ -46,7 +48,7 @@ def load(request: Request, progress: Progress) -> Dataset:
 def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
-    """Analyses what was loaded, and writes it."""
+    """Analyses what was loaded, and writes it to a destination that the caller has claimed."""
     findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
     record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
@@ -75,11 +77,11 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
         with progress.stage("tables"):
             write_tables(results, draft.folder)
             stored.write_results(results, draft.folder / stored.FILE_NAME)
-        with progress.stage("report"):
+        with progress.stage("report"), writing(to.page):
             contents = write_report(results, report, report.title or to.page.stem, draft.page)
         summary = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
         summary |= {"notes": [note.text for note in results.record.notes] + contents, "seconds": progress.seconds}
-        write_run_file(draft.folder, summary | {"report_sha256": describe_file(draft.page)["sha256"]})
+        write_run_file(draft.folder, summary | {"report_contents": contents} | checksums(draft.page, draft.folder))
     for line in contents:
         progress.say(line)
 

@@ -11,10 +11,11 @@ from phylovision_cli.batch.cohort import Tables, compare_clones
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
-from phylovision_cli.outputs.destination import Destination, read_run_file, write_run_file
+from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.assets import environment, page_code
 from phylovision_cli.outputs.report.blobs import json_blob
 from phylovision_cli.outputs.report.packs import as_columns
+from phylovision_cli.outputs.run_file import read_run_file, write_run_file
 from phylovision_cli.outputs.stored import FORMAT_VERSION, read_tables
 from phylovision_cli.outputs.tables import write_table
 

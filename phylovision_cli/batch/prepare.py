@@ -18,8 +18,10 @@ from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.errors import TooSmall, UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
-from phylovision_cli.outputs.destination import Destination, read_run_file, writing
+from phylovision_cli.outputs.claims import writing
+from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
+from phylovision_cli.outputs.run_file import is_whole, read_run_file
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,8 @@ def _is_up_to_date(task: Task) -> bool:
     earlier = read_run_file(folder)
     options = json.loads(json.dumps(task.request.as_recorded()))
     return bool(
-        earlier
-        and earlier["versions"]["phylovision"] == __version__
-        and earlier["inputs"] == task.inputs
-        and earlier["options"] | {"threads": None} == options | {"threads": None}
-        and all((folder / name).exists() for name in earlier["files"])
-        and page.exists()
-        and earlier["report_sha256"] == describe_file(page)["sha256"]
+        earlier.get("versions", {}).get("phylovision") == __version__
+        and earlier.get("inputs") == task.inputs
+        and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
+        and is_whole(page, folder)
     )

@@ -1,67 +1,82 @@
 """A batch: check every clone, run those that need it, and compare them."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
 from phylovision_cli.batch.cohort_page import write_cohort
+from phylovision_cli.batch.contents import summarise_contents
+from phylovision_cli.batch.folder import claim_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
-from phylovision_cli.inputs.reader import Reader
+
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import allotted_cores
-from phylovision_cli.outputs.destination import Destination, is_our_page, scratch_folder, writing
+from phylovision_cli.outputs.claims import recover
+from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.visible import check_report_options
+from phylovision_cli.outputs.run_file import read_run_file
+
+
+class _Tally:
+    """What became of each clone, told to the user as it comes."""
+
+    def __init__(self, n_clones: int, progress: Progress) -> None:
+        self.outcomes: dict[str, Outcome] = {}
+        self._n_clones, self._progress = n_clones, progress
+
+    def record(self, name: str, outcome: Outcome) -> None:
+        self.outcomes[name] = outcome
+        self._progress.advance(len(self.outcomes), self._n_clones)
+        cause = f": {outcome.cause}" if outcome.cause else ""
+        self._progress.say(f"[{len(self.outcomes)}/{self._n_clones}] {name}: {outcome.status}{cause}")
+
+    def named(self, status: str) -> list[str]:
+        return [name for name, outcome in self.outcomes.items() if outcome.status == status]
 
 
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
-    execution, report, reader = batch.execution, batch.defaults.report, Reader()
-    index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
+    execution, shelf = batch.execution, Shelf()
     if not execution.is_local:
         check_cluster(execution)
-    every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
-    clones = every if execution.only is None else [_row(every, execution.only)]
-    inputs = [path for clone in every for path in clone.sources.files() if path.exists()]
-    index.check([*filter(None, [batch.sheet]), *dict.fromkeys(inputs)], force=True)
-    outcomes: dict[str, Outcome] = {}
-
-    def record(name: str, outcome: Outcome) -> None:
-        outcomes[name] = outcome
-        progress.advance(len(outcomes), len(clones))
-        progress.say(f"[{len(outcomes)}/{len(clones)}] {name}: {outcome.status}{outcome.cause and ': '}{outcome.cause}")
-
-    with scratch_folder(batch.folder / f"inputs-{execution.only or 'all'}") as parcels:
+    with ExitStack() as claims:
+        parcels = claims.enter_context(claim_folder(batch))
+        every = list_clones(batch.sheet, batch.defaults.sources, shelf, progress.notes)
+        clones = every if execution.only is None else [_row(every, execution.only)]
+        index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
+        if execution.only is None:
+            index = claims.enter_context(index.claimed(_inputs(batch, clones), force=True))
+        recover(output for clone in clones for output in batch.destination(clone).outputs)
+        finished = [clone.name for clone in clones if _is_published(batch.destination(clone))]
+        tally = _Tally(len(clones), progress)
         with progress.stage("checking"):
-            tasks = []
-            for clone, prepared in prepare_all(batch, clones, reader, parcels):
-                if isinstance(prepared, Task):
-                    tasks.append(prepared)
-                elif prepared.status == "done":
-                    outcomes[clone.name] = prepared
-                else:
-                    record(clone.name, prepared)
-            if earlier := [name for name, outcome in outcomes.items() if outcome.status == "done"]:
-                progress.say(f"{counted(len(earlier), 'clone')} up to date: {examples(earlier, 5)}")
-        del reader
-        if not earlier:  # or else an earlier call has checked this
-            _require_options_to_fit(batch, tasks, outcomes)
+            tasks = _check(batch, clones, shelf, parcels, tally)
+            if up_to_date := tally.named("done"):
+                progress.say(f"{counted(len(up_to_date), 'clone')} up to date: {examples(up_to_date, 5)}")
+        del shelf
+        _require_finished_clones_to_read(finished, tally)
+        if not up_to_date:  # or else an earlier call has checked this
+            _require_options_to_fit(batch, tasks, tally)
         if tasks:
-            with (
-                progress.stage(f"running {counted(len(tasks), 'clone')}"),
-                closing(_execute(tasks, batch)) as finished,
-            ):
-                for task, outcome in finished:
-                    record(task.name, outcome)
-    if execution.only is None:
-        with progress.stage("comparing"):
-            write_cohort([(clone, outcomes[clone.name], batch.destination(clone)) for clone in clones], report, index)
-        _unlist_strays(batch.folder, [clone for clone in clones if outcomes[clone.name].status == "done"], progress)
-    return outcomes
+            with progress.stage(f"running {counted(len(tasks), 'clone')}"), closing(_execute(tasks, batch)) as ended:
+                for task, outcome in ended:
+                    tally.record(task.name, outcome)
+        done = [clone for clone in clones if tally.outcomes[clone.name].status == "done"]
+        if execution.only is None:
+            if finished and not done:
+                raise UserError(f"No clone could be done, so the earlier results stay. {_first_cause(tally)}")
+            with progress.stage("comparing"):
+                rows = [(clone, tally.outcomes[clone.name], batch.destination(clone)) for clone in clones]
+                write_cohort(rows, batch.defaults.report, index)
+            unlist_strays(batch.folder, done, progress)
+        for line in summarise_contents({clone.name: _contents(batch.destination(clone)) for clone in done}):
+            progress.say(line)
+    return tally.outcomes
 
 
 def _row(clones: list[Clone], number: int) -> Clone:
@@ -70,7 +85,44 @@ def _row(clones: list[Clone], number: int) -> Clone:
     return clones[number - 1]
 
 
-def _require_options_to_fit(batch: Batch, tasks: list[Task], outcomes: dict[str, Outcome]) -> None:
+def _inputs(batch: Batch, clones: list[Clone]) -> list[Path]:
+    files = dict.fromkeys([batch.sheet, *(path for clone in clones for path in clone.sources.files())])
+    return [path for path in files if path is not None and path.exists()]
+
+
+def _is_published(destination: Destination) -> bool:
+    return all(output.exists() for output in destination.outputs)
+
+
+def _contents(destination: Destination) -> list[str]:
+    assert destination.folder
+    return list(read_run_file(destination.folder).get("report_contents", ()))
+
+
+def _check(batch: Batch, clones: list[Clone], shelf: Shelf, parcels: Path, tally: _Tally) -> list[Task]:
+    """The tasks to run. Every other clone has its outcome now."""
+    tasks = []
+    for clone, prepared in prepare_all(batch, clones, shelf, parcels):
+        if isinstance(prepared, Task):
+            tasks.append(prepared)
+        elif prepared.status == "done":
+            tally.outcomes[clone.name] = prepared  # one line will tell of all that are up to date
+        else:
+            tally.record(clone.name, prepared)
+    return tasks
+
+
+def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None:
+    """A mistyped option or a damaged file must not take a finished clone off the site."""
+    failed = set(tally.named("failed"))
+    if broken := [name for name in finished if name in failed]:
+        raise UserError(
+            f"{broken[0]}: {tally.outcomes[broken[0]].cause} Nothing was changed, since the site would lose "
+            f"{counted(len(broken), 'finished clone')} ({examples(broken)}). To give up a clone, delete its page."
+        )
+
+
+def _require_options_to_fit(batch: Batch, tasks: list[Task], tally: _Tally) -> None:
     """An option that fits no clone is mistyped, and must not replace good results."""
     if tasks:
         check_report_options(
@@ -78,11 +130,16 @@ def _require_options_to_fit(batch: Batch, tasks: list[Task], outcomes: dict[str,
         )
     if batch.execution.only is not None:
         return
-    for text, message in tasks[0].unmatched.items() if tasks else ():
+    if not tasks:
+        raise UserError(f"No clone can be analysed. {_first_cause(tally)}")
+    for text, message in tasks[0].unmatched.items():
         if all(text in task.unmatched for task in tasks):
             raise UserError(f"In every clone, {message}")
-    if not tasks and all(outcome.status == "skipped" for outcome in outcomes.values()):
-        raise UserError(f"No clone can be analysed. The first: {next(iter(outcomes.values())).cause}")
+
+
+def _first_cause(tally: _Tally) -> str:
+    name = next(iter(tally.named("failed") or tally.outcomes))
+    return f"The first, {name}: {tally.outcomes[name].cause}"
 
 
 def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome], None, None]:
@@ -97,16 +154,3 @@ def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome],
         if execution.is_local
         else run_on_dask(tasks, execution, batch.folder.resolve() / "logs")
     )
-
-
-def _unlist_strays(folder: Path, done: list[Clone], progress: Progress) -> None:
-    """An earlier call's pages would be published with the site, and may show what is hidden now."""
-    current = {"index", *(clone.stem for clone in done)}
-    strays = sorted(page for page in (folder / "site").glob("*.html") if page.stem not in current and is_our_page(page))
-    if not strays:
-        return
-    with writing(folder / "unlisted"):
-        (folder / "unlisted").mkdir(exist_ok=True)
-        for page in strays:
-            page.replace(folder / "unlisted" / page.name)
-    progress.say(f"Moved to unlisted/, since the index no longer has them: {examples([page.name for page in strays])}.")

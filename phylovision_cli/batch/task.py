@@ -14,6 +14,9 @@ from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import Request
 from phylovision_cli.outputs.destination import Destination
 
+_PATIENCE = 600
+"""Seconds to wait for a clone's files, which a worker of a killed batch holds until it hears of that."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -50,7 +53,8 @@ def run_task(task: Task) -> Outcome:
             dataset, notes = pickle.load(stream)
         progress = Progress()
         progress.notes.all.extend(notes)
-        pipeline.finish(dataset, task.request, task.inputs, task.destination, progress)
+        with task.destination.claimed(force=True, patience=_PATIENCE) as destination:
+            pipeline.finish(dataset, task.request, task.inputs, destination, progress)
     except Exception as error:  # whatever goes wrong must cost only this clone
         return failure(error)
     return Outcome("done")

@@ -74,13 +74,14 @@ def check(output: Path | None, force: bool, **values: Any) -> None:
 
     request, progress = _request(values), Progress()
     if output is not None:
-        Destination.beside(output).check(request.sources.files(), force=force)
+        with Destination.beside(output).claimed(request.sources.files(), force=force):
+            pass  # what can be claimed can be written
     dataset = pipeline.load(request, progress)
     click.echo("\n".join(inventory(dataset, request.settings, progress.notes)))
 
 
 @phylovision.command()
-@click.argument("results", type=options.FILE_OR_FOLDER)
+@click.argument("results", type=click.Path(path_type=Path))  # what a killed run left may not be in place yet
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The new report.")
 @options.force
 @options.report
@@ -91,16 +92,18 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     """
     from phylovision_cli import pipeline
     from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.outputs.claims import recover
     from phylovision_cli.outputs.destination import Destination, html_path
-    from phylovision_cli.outputs.stored import read_results
+    from phylovision_cli.outputs.stored import FILE_NAME, read_results
 
-    destination = Destination(html_path(output), None)
-    destination.check([results], force=force)
-    stored = read_results(results)
-    earlier = ReportOptions(**given(ReportOptions, stored.record.options))
-    hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
-    report = replace(replace(earlier, **given(ReportOptions, values)), hide=hide, show=(*earlier.show, *values["show"]))
-    pipeline.render(stored, report, destination, progress_for_stderr())
+    recover([results.parent if results.name == FILE_NAME else results])
+    with Destination(html_path(output), None).claimed(filter(Path.exists, [results]), force=force) as destination:
+        stored = read_results(results)
+        earlier = ReportOptions(**given(ReportOptions, stored.record.options))
+        hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
+        show = (*earlier.show, *values["show"])
+        report = replace(replace(earlier, **given(ReportOptions, values)), hide=hide, show=show)
+        pipeline.render(stored, report, destination, progress_for_stderr())
     _say_written(destination.page or output)
 
 
@@ -175,10 +178,8 @@ def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     from phylovision_cli.outputs.destination import Destination
     from phylovision_cli.outputs.simulated import write_clones
 
-    destination, simulation = Destination(None, output), Simulation(**given(Simulation, values))
-    destination.check([], force=force)
-    clones = simulate_clones(simulation)
-    with destination.staged() as draft:
+    simulation = Simulation(**given(Simulation, values))
+    with Destination(None, output).claimed(force=force) as destination, destination.staged() as draft:
         assert draft.folder
-        write_clones(clones, simulation, form, draft.folder)
+        write_clones(simulate_clones(simulation), simulation, form, draft.folder)
     click.echo(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/", err=True)

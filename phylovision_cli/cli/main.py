@@ -3,22 +3,20 @@
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
 from phylovision_cli.cli.commands import phylovision
 from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
+from phylovision_cli.model.stopping import STOPS
 
 BAD_INPUT = 2
 
 
 class Stopped(BaseException):
     """A signal, raised where the work is, so that half-written files are cleared away."""
-
-
-def _stop(number: int, _frame: object) -> NoReturn:
-    raise Stopped(number)
 
 
 def run_command(arguments: Sequence[str] | None = None) -> int:
@@ -34,18 +32,31 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"Error: {error}", BAD_INPUT)
     except MemoryError:
         return _fail(f"Error: {OUT_OF_MEMORY}", 1)
-    except Stopped as stop:
-        return _fail(
-            f"Stopped by {signal.Signals(stop.args[0]).name}. Nothing half-written is left.", 128 + stop.args[0]
-        )
 
 
 def _fail(message: str, code: int) -> int:
-    click.echo(message, err=True)
+    with suppress(OSError):  # after SIGHUP there may be no terminal to tell
+        click.echo(message, err=True)
     return code
 
 
 def main() -> NoReturn:
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _stop)
-    sys.exit(run_command())
+    received: list[signal.Signals] = []
+
+    def stop(number: int, _frame: object) -> NoReturn:
+        received.append(signal.Signals(number))
+        raise Stopped
+
+    for number in STOPS:
+        is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not is_under_nohup:
+            signal.signal(number, stop)
+    try:
+        code = run_command()
+    except (Stopped, Exception):  # a library that is stopped as it loads raises an error of its own
+        if not received:
+            raise
+        code = _fail(f"Stopped by {received[0].name}. Nothing half-written is left.", 128 + received[0])
+    for number in STOPS:
+        signal.signal(number, signal.SIG_IGN)  # the work is over, and an error during the exit would be a traceback
+    sys.exit(code)

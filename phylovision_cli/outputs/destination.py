@@ -1,23 +1,26 @@
-"""Puts outputs in place all at once, and never over an input or a file that we did not write."""
+"""Puts outputs in place all at once, and never over an input or a file that we did not write.
 
-import glob
-import json
+Every command writes through a `Destination`: `claimed` before the long work, and `staged` around the writing.
+"""
+
 import os
 import re
-import shutil
-import signal
-import tempfile
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.stopping import uninterrupted
+from phylovision_cli.outputs.claims import cause_of, claim, real_path, writing
+from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_run_file, read_run_file
+from phylovision_cli.outputs.swap import Move, Swap
 
-RUN_FILE = "run.json"
 _OUR_PAGE = re.compile(rb'<meta name="generator" content="phylovision ')
+_IN_EVERY_RESULT = ("results.h5ad", "cells.tsv")
+_NEW, _OLD = "new", "old"
+"""In a scratch folder: the draft, and what it replaces."""
 
 
 @dataclass(frozen=True)
@@ -26,103 +29,140 @@ class Destination:
 
     page: Path | None
     folder: Path | None
+    scratches: dict[Path, Path] = field(default_factory=dict, compare=False)
+    """While they are claimed, the scratch folder of each."""
 
     @classmethod
     def beside(cls, page: Path) -> Self:
         page = html_path(page)
         return cls(page, page.with_name(f"{page.stem}_data"))
 
+    @property
+    def outputs(self) -> list[Path]:
+        return [output for output in (self.page, self.folder) if output is not None]
+
+    def resolved(self) -> "Destination":
+        return Destination(self.page and real_path(self.page), self.folder and real_path(self.folder))
+
+    @contextmanager
+    def claimed(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
+        """This destination, checked, which no other process can write until the block ends."""
+        with ExitStack() as stack:
+            scratches = {output: stack.enter_context(claim(output, patience)) for output in self.outputs}
+            self.check(inputs, force=force)
+            yield replace(self, scratches=scratches)
+
     def check(self, inputs: Iterable[Path], *, force: bool) -> None:
-        """Refuses, before the long work, what could not or should not be written."""
-        ours = self._earlier_outputs()
+        """Refuses what should not be replaced."""
+        with writing(self.outputs[0]):
+            ours = self._earlier_outputs()
         for path in inputs:
-            if any(path.samefile(output) for output in ours):
+            if any(output.exists() and path.samefile(output) for output in ours):
                 raise UserError(f"{path}: is an input, and the output would replace it. Choose another -o.")
         if ours and not force:
             existing = self.page if self.page in ours else self.folder
             raise UserError(f"{existing}: holds earlier results. Choose another -o, or replace them with --force.")
-        for target in filter(None, (self.page, self.folder)):
-            with writing(target):
-                nearest = next(parent for parent in target.resolve().parents if parent.exists())
-                Path(tempfile.mkdtemp(prefix=".phylovision-", dir=nearest)).rmdir()
-
-    def _earlier_outputs(self) -> list[Path]:
-        earlier = []
-        if self.page is not None and self.page.exists():
-            if not is_our_page(self.page):
-                raise UserError(f"{self.page}: exists, and phylovision did not write it. Choose another -o.")
-            earlier.append(self.page)
-        if self.folder is not None and self.folder.exists():
-            written = written_files(self.folder)
-            if not written and (not self.folder.is_dir() or any(self.folder.iterdir())):
-                raise UserError(f"{self.folder}: exists, and phylovision did not write it. Choose another -o.")
-            earlier += [file for file in self.folder.iterdir() if file.name in written]
-        return earlier
+        if self.folder and self.folder.is_dir():
+            if not os.access(self.folder, os.W_OK):
+                raise UserError(f"{self.folder}: cannot be written (Permission denied). Choose another -o.")
+            if real_path(self.folder).is_mount():
+                raise UserError(f"{self.folder}: is the top of a disk. Choose an -o inside it.")
 
     @contextmanager
     def staged(self) -> Iterator["Destination"]:
         """A hidden place to write. If the block ends well, what it wrote replaces the earlier outputs."""
-        anchor = self.folder or self.page
-        assert anchor is not None
-        with scratch_folder(anchor) as scratch, writing(anchor):
-            draft = Destination(self.page and scratch / "page", self.folder and scratch / "folder")
+        assert self.scratches, "a destination is claimed before it is written"
+        page, folder = (output and self.scratches[output] / _NEW for output in (self.page, self.folder))
+        draft = Destination(page, folder)
+        with writing(self.outputs[-1]):
             if draft.folder:
                 draft.folder.mkdir()
             yield draft
-            with _uninterrupted():
-                self._publish(draft, scratch / "earlier")
+            self._publish(Swap(list(self.scratches.values()), self._moves()))
 
-    def resolved(self) -> "Destination":
-        return Destination(self.page and self.page.resolve(), self.folder and self.folder.resolve())
+    def _publish(self, swap: Swap) -> None:
+        with uninterrupted():
+            try:
+                swap.decide()
+                swap.finish()
+            except OSError as error:
+                if Swap.pending_in(swap.scratches[0]) is None:
+                    raise
+                raise UserError(
+                    f"{self.outputs[-1]}: the disk failed ({cause_of(error)}) as the new results were put in place. "
+                    "Nothing is lost: the next command with this -o finishes that first."
+                ) from error
 
-    def _publish(self, draft: "Destination", aside: Path) -> None:
-        self._earlier_outputs()
-        if self.page and draft.page:
-            self.page.resolve().parent.mkdir(parents=True, exist_ok=True)
-        if self.folder and draft.folder:
-            _replace_folder(self.folder.resolve(), draft.folder, aside)
-        if self.page and draft.page:
-            shutil.move(draft.page, self.page.resolve())
+    def _moves(self) -> list[Move]:
+        """The page leaves first and comes last, so it is never seen beside tables that are not its own."""
+        earlier = self._earlier_outputs()
+        moves = self._folder_moves(self.folder, earlier) if self.folder else []
+        if self.page:
+            page, scratch = real_path(self.page), self.scratches[self.page]
+            if self.page in earlier:
+                moves.insert(0, (page, scratch / _OLD))
+            moves.append((scratch / _NEW, page))
+        return moves
+
+    def _folder_moves(self, folder: Path, earlier: list[Path]) -> list[Move]:
+        """File by file, so that the user's own files never leave the folder, and no failure can lose them."""
+        real, scratch = real_path(folder), self.scratches[folder]
+        if not real.exists():
+            return [(scratch / _NEW, real)]
+        new = {file.name for file in (scratch / _NEW).iterdir()}
+        old = {file.name for file in earlier if file != self.page}
+        if not read_run_file(folder):
+            old &= new  # with the list lost, a file of any other name may be the user's
+        if clashing := sorted(name for name in new - old if os.path.lexists(real / name)):
+            raise UserError(
+                f"{folder}: phylovision did not write {examples(clashing)}, and will not replace it. Move it."
+            )
+        (scratch / _OLD).mkdir()
+        # run.json, too, leaves first and comes last.
+        leaving = sorted(old, key=lambda name: (name != RUN_FILE, name))
+        coming = sorted(new, key=lambda name: (name == RUN_FILE, name))
+        return [
+            *((real / name, scratch / _OLD / name) for name in leaving),
+            *((scratch / _NEW / name, real / name) for name in coming),
+        ]
+
+    def _earlier_outputs(self) -> list[Path]:
+        """The files that new results may replace. Refuses a page or a folder that is not ours."""
+        has_our_page = self.page is not None and is_our_page(self.page)
+        earlier = _our_files(self.folder, has_our_page=has_our_page) if self.folder else []
+        if self.page is not None and self.page.exists():
+            was_emptied = earlier and self.page.is_file() and self.page.stat().st_size == 0
+            if not (has_our_page or was_emptied):
+                raise _not_ours(self.page)
+            earlier.append(self.page)
+        return earlier
 
 
-@contextmanager
-def scratch_folder(beside: Path) -> Iterator[Path]:
-    """A private, hidden folder that goes when the block ends. Any that a killed run left for this output goes now."""
-    beside = beside.resolve()
-    prefix = f".{beside.name}.phylovision-partial-"
-    with writing(beside):
-        beside.parent.mkdir(parents=True, exist_ok=True)
-        for leftover in beside.parent.glob(glob.escape(prefix) + "*"):
-            shutil.rmtree(leftover, ignore_errors=True)
-        scratch = tempfile.TemporaryDirectory(prefix=prefix, dir=beside.parent, ignore_cleanup_errors=True)
-    with scratch as name:
-        yield Path(name)
+def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:
+    if not folder.exists():
+        return []
+    if not folder.is_dir():
+        raise _not_ours(folder)
+    files = list(folder.iterdir())
+    if record := read_run_file(folder):
+        return [file for file in files if file.name in record["files"]]
+    # The list is lost. Any one of these signs could be chance, but not two.
+    has_results = all((folder / name).is_file() for name in _IN_EVERY_RESULT)
+    if files and sum([has_our_page, has_results, has_remains_of_run_file(folder)]) < 2:
+        raise _not_ours(folder)
+    return files
+
+
+def _not_ours(output: Path) -> UserError:
+    return UserError(f"{output}: exists, and phylovision did not write it. Choose another -o.")
 
 
 def html_path(page: Path) -> Path:
-    if page.is_dir() and page.suffix.lower() not in (".html", ".htm"):
+    if page.suffix.lower() in (".html", ".htm"):
+        return page
+    if real_path(page).is_dir():
         raise UserError(f"{page}: is a folder. -o names the report, such as {page / 'tumor.html'}.")
-    return page if page.suffix.lower() in (".html", ".htm") else page.with_name(page.name + ".html")
-
-
-def write_run_file(folder: Path, content: dict[str, Any]) -> None:
-    """Lists the folder's files too, which is how a later run knows which are ours to replace."""
-    files = sorted([RUN_FILE, *(file.name for file in folder.iterdir())])
-    text = json.dumps({"written_by": "phylovision", **content, "files": files}, indent=2, ensure_ascii=False)
-    (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8")
-
-
-def read_run_file(folder: Path) -> dict[str, Any]:
-    """Empty where the folder is not ours."""
-    try:
-        content = json.loads((folder / RUN_FILE).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return content if isinstance(content, dict) and content.get("written_by") == "phylovision" else {}
-
-
-def written_files(folder: Path) -> set[str]:
-    return set(read_run_file(folder).get("files", ()))
+    return page.with_name(page.name + ".html")
 
 
 def is_our_page(page: Path) -> bool:
@@ -130,49 +170,3 @@ def is_our_page(page: Path) -> bool:
         return False
     with page.open("rb") as stream:
         return _OUR_PAGE.search(stream.read(2048)) is not None
-
-
-def _replace_folder(folder: Path, draft: Path, aside: Path) -> None:
-    """Files that the user keeps in the folder stay in it."""
-    ours = written_files(folder)
-    theirs = [file.name for file in folder.iterdir() if file.name not in ours] if folder.exists() else []
-    if clashing := [name for name in theirs if (draft / name).exists()]:
-        raise UserError(f"{folder}: phylovision did not write {examples(clashing)}, and will not replace it. Move it.")
-    if not theirs:
-        if folder.exists():
-            folder.rename(aside)
-        draft.rename(folder)
-        return
-    # The user's files never leave their folder, so no failure can lose them. run.json goes first and comes last.
-    aside.mkdir()
-    for name in sorted(ours & {file.name for file in folder.iterdir()}, key=lambda name: name != RUN_FILE):
-        (folder / name).rename(aside / name)
-    for file in sorted(draft.iterdir(), key=lambda file: file.name == RUN_FILE):
-        file.rename(folder / file.name)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and SIGTERM wait for the few renames that swap the outputs."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[int] = []
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops]
-    try:
-        yield
-    finally:
-        for stop, handler in zip(stops, handlers, strict=True):
-            signal.signal(stop, handler)
-        if caught:
-            signal.raise_signal(caught[0])
-
-
-@contextmanager
-def writing(target: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
-        raise UserError(f"{target}: cannot be written ({cause}). Earlier results are untouched.") from error

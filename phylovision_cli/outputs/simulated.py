@@ -10,8 +10,8 @@ from xopen import xopen
 
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
-from phylovision_cli.outputs.destination import write_run_file
 from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.outputs.run_file import write_run_file
 from phylovision_cli.outputs.tables import write_gmt, write_table
 
 

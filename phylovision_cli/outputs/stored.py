@@ -5,6 +5,7 @@
 
 import io
 import json
+import os
 import warnings
 import zlib
 from collections.abc import Iterable
@@ -105,6 +106,7 @@ def _manifest(results: Results, embedding_keys: list[str], matrix_keys: list[str
         "matrices": dict(zip(findings.matrices, matrix_keys, strict=True)),
         "facts": findings.facts,
         "cell_order": _order_checksum(results.cells),
+        "gene_order": results.expression and _order_checksum(results.expression.genes),
         "centred": results.expression is not None and results.expression.centred,
         "record": asdict(results.record),
     }
@@ -127,22 +129,25 @@ def _storable(table: pd.DataFrame) -> pd.DataFrame:
 
 def read_results(path: Path) -> Results:
     """`path` is a results folder, or the file in it."""
+    if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on a name that is too long
+        raise UserError(f"{path}: does not exist. Give the folder that phylovision run wrote.")
     file = path / FILE_NAME if path.is_dir() else path
     try:
         with warnings.catch_warnings(action="ignore"):
             data = anndata.read_h5ad(file)
         own = data.uns["phylovision"]
-    except (OSError, KeyError, TypeError, ValueError) as error:
+        version = int(own["format_version"])
+    except MemoryError:
+        raise
+    except Exception as error:  # h5py and anndata raise errors of many kinds for a damaged file
         raise UserError(
             f"{file}: not a whole {FILE_NAME} from phylovision run. Give the folder that it wrote."
         ) from error
-    if own["format_version"] > FORMAT_VERSION:
-        raise UserError(
-            f"{file}: written in format {own['format_version']} by a newer phylovision. Upgrade to read it."
-        )
+    if version > FORMAT_VERSION:
+        raise UserError(f"{file}: written in format {version} by a newer phylovision. Upgrade to read it.")
     try:
         return _as_results(data, own, json.loads(own["manifest"]))
-    except (KeyError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{file}: changed since phylovision wrote it ({error}). Use the original.") from error
 
 
@@ -170,12 +175,28 @@ def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Res
         {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()},
         manifest["facts"],
     )
+    _require_same_genes(data, manifest, findings)
     record = manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}
     return Results(cells, tree, _expression(data, centred=manifest["centred"]), findings, RunRecord(**record))
 
 
-def _order_checksum(cells: pd.Index) -> int:
-    return zlib.crc32("\n".join(cells).encode())
+def _require_same_genes(data: Any, manifest: dict[str, Any], findings: Findings) -> None:
+    """Tables name genes, and some matrices give them by their place."""
+    genes = pd.Index(data.var_names, dtype=object)
+    if manifest.get("gene_order") is not None:
+        is_same = manifest["gene_order"] == _order_checksum(genes)
+    else:  # 0.1.0 wrote no checksum of them
+        named = (table["gene"] for table in findings.tables.values() if "gene" in table)
+        places = findings.matrices.get("variable_genes", np.array([], dtype=np.int64))
+        is_same = all(column.isin(genes).all() for column in named) and bool((places < len(genes)).all())
+    if not is_same:
+        raise ValueError("genes were removed, renamed or put in another order")
+    if len(genes) and data.X is None and "counts" not in data.layers:
+        raise ValueError("its expression was removed")
+
+
+def _order_checksum(names: pd.Index) -> int:
+    return zlib.crc32("\n".join(names).encode())
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:

@@ -1,0 +1,49 @@
+"""The output folder of a batch: who may write in it, and which reports it publishes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from phylovision_cli.batch.prepare import Batch
+from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.model.errors import examples
+from phylovision_cli.model.progress import Progress
+from phylovision_cli.outputs.claims import Busy, claim, is_claimed, recover, touched_in, writing
+from phylovision_cli.outputs.destination import is_our_page
+
+_PARCELS = "inputs-"
+_OF_ALL = f"{_PARCELS}all"
+
+
+@contextmanager
+def claim_folder(batch: Batch) -> Iterator[Path]:
+    """Yields a scratch folder for the clones' data. A whole batch runs alone, and --only tasks run side by side.
+
+    Each call takes a claim of its own and only then looks for others, so of two that clash at least one sees it.
+    """
+    folder, only = batch.folder, batch.execution.only
+    own = f"{_PARCELS}{only}" if only else _OF_ALL
+    with ExitStack() as stack:
+        try:
+            parcels = stack.enter_context(claim(folder / own))
+        except Busy as error:
+            raise Busy(folder) from error
+        others = [one for one in touched_in(folder) if one.name.startswith(_PARCELS) and one.name != own]
+        if any(is_claimed(other) for other in others if not only or other.name == _OF_ALL):
+            raise Busy(folder)
+        if not only:
+            recover([*others, *touched_in(folder / "site"), *touched_in(folder / "data")])
+        yield parcels
+
+
+def unlist_strays(folder: Path, done: list[Clone], progress: Progress) -> None:
+    """An earlier call's pages would be published with the site, and may show what is hidden now."""
+    current = {"index", *(clone.stem for clone in done)}
+    strays = sorted(page for page in (folder / "site").glob("*.html") if page.stem not in current and is_our_page(page))
+    if not strays:
+        return
+    with writing(folder / "unlisted"):
+        (folder / "unlisted").mkdir(exist_ok=True)
+        for page in strays:
+            page.replace(folder / "unlisted" / page.name)
+    progress.say(f"Moved to unlisted/, since the index no longer has them: {examples([page.name for page in strays])}.")

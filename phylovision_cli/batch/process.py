@@ -1,0 +1,82 @@
+"""Runs one clone in a process of its own, which may die without harm to the one that started it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver, resource_tracker
+from multiprocessing.connection import Connection
+
+from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
+from phylovision_cli.outputs.claims import recover
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGHUP)
+"""These reach every process of a batch. Only the first heeds them, and it stops the others."""
+_LONGEST_SOCKET_FOLDER = 64
+"""A socket's path may have 103 bytes on macOS, and multiprocessing adds up to 36."""
+_STARTING = threading.Lock()
+
+
+def run_in_own_process(task: Task) -> Outcome:
+    _start_fork_server()
+    receiver, sender = _CONTEXT.Pipe(duplex=False)
+    process = _CONTEXT.Process(target=_work, args=(task, sender), daemon=True)
+    with receiver:
+        with sender:
+            process.start()
+        try:
+            outcome: Outcome = receiver.recv()
+        except EOFError:
+            process.join()
+            recover(task.destination.outputs)
+            return worker_died(f" (exit code {process.exitcode})")
+    process.join()
+    return outcome
+
+
+def _start_fork_server() -> None:
+    """The server imports the libraries once, so that each clone's process starts at once."""
+    with _STARTING, _short_temporary_folder():
+        _CONTEXT.set_forkserver_preload([__name__])
+        # A process inherits the blocked signals of the thread that starts it, and so is safe from its first moment.
+        for start in (resource_tracker.ensure_running, forkserver.ensure_running):
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_THE_TERMINAL)
+            try:
+                start()
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _short_temporary_folder() -> Iterator[None]:
+    """The fork server listens on a socket in TMPDIR, which on a cluster is often too long a path for one."""
+    usual = tempfile.gettempdir()
+    if len(os.fsencode(usual)) > _LONGEST_SOCKET_FOLDER:
+        tempfile.tempdir = "/tmp"
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
+
+
+def _work(task: Task, sender: Connection) -> None:
+    # SIGTERM must unwind, so that nothing half-written stays.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    outcome = run_task(task)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with sender, suppress(BrokenPipeError):
+        sender.send(outcome)
+
+
+def _stop_with_parent() -> None:
+    """A parent that is killed cannot stop this process itself."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)

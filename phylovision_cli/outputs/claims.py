@@ -1,0 +1,179 @@
+"""The sole right to write a page or a folder: a lock and a scratch folder, both hidden beside it.
+
+Links are followed first, so that every path to an output meets the same lock, and drafts are on the output's own disk.
+The lock ends with its process, however that ends. Whoever takes it next finishes or clears what was left.
+"""
+
+import errno
+import os
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.stopping import uninterrupted
+from phylovision_cli.outputs.swap import Swap
+
+LONGEST_NAME = 225
+"""In bytes. A name may have 255, and the scratch folder's is 30 longer than the output's."""
+_TRACE = re.compile(r"\.(?P<output>.+)\.phylovision-(lock|partial-\w+)", re.DOTALL)
+_LOCK_ATTEMPTS = 5
+
+
+class Busy(UserError):
+    """Another process has the claim."""
+
+    def __init__(self, output: Path) -> None:
+        super().__init__(f"{output}: another phylovision is writing it. Wait for that to end, or choose another -o.")
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    """Turns the system's errors into a message about `output`."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{output}: cannot be written ({cause_of(error)}). Earlier results are untouched.") from error
+
+
+def cause_of(error: OSError) -> str:
+    return os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
+
+
+def real_path(output: Path) -> Path:
+    """Where an output lies, or would lie, behind any links. Refuses a path that cannot be an output."""
+    with writing(output), suppress(FileNotFoundError):
+        output.stat()  # fails on a loop of links, and on a file where a folder should be
+    real = Path(os.path.realpath(output))
+    if len(os.fsencode(real.name)) > LONGEST_NAME:
+        raise UserError(f"{output}: the name is too long. An output's may have {LONGEST_NAME} bytes.")
+    return real
+
+
+@contextmanager
+def claim(output: Path, patience: float = 0) -> Iterator[Path]:
+    """Yields a private scratch folder. Raises `Busy` if another process has the claim for over `patience` seconds."""
+    real = real_path(output)
+    with ExitStack() as stack:
+        with writing(output):
+            stack.enter_context(_locked(real, patience, shown=output))
+            with uninterrupted():
+                scratch = Path(tempfile.mkdtemp(prefix=f".{real.name}.phylovision-partial-", dir=real.parent))
+                stack.callback(_discard, scratch)
+            for leftover in _traces(real.parent)[real]:
+                # A journal says which files to move, so another account's is never followed.
+                if leftover != scratch and leftover.is_dir() and leftover.lstat().st_uid == scratch.stat().st_uid:
+                    _clear(leftover)
+        yield scratch
+
+
+def is_claimed(output: Path) -> bool:
+    """Whether a living process has the claim."""
+    real = real_path(output)
+    if not _lock_file(real).exists():
+        return False
+    try:
+        # Others may be asking the same, and each has the lock for a moment.
+        with writing(output), _locked(real, patience=2, shown=output):
+            return False
+    except Busy:
+        return True
+
+
+def touched_in(folder: Path) -> list[Path]:
+    """The outputs in a folder that a command is writing, or was writing when it was killed."""
+    return sorted(_traces(real_path(folder)))
+
+
+def recover(outputs: Iterable[Path]) -> None:
+    """Finishes or clears what killed commands left of these outputs. Those in use are left alone."""
+    reals = {Path(os.path.realpath(output)) for output in outputs}
+    for folder in {real.parent for real in reals}:
+        for real in reals.intersection(_traces(folder)):
+            with suppress(Busy), claim(real):
+                pass
+
+
+def _traces(folder: Path) -> defaultdict[Path, list[Path]]:
+    """For each output in a folder, its lock file and scratch folders."""
+    traces = defaultdict(list)
+    with suppress(OSError):
+        for path in folder.iterdir():
+            if _TRACE.fullmatch(path.name):
+                traces[_output_of(path)].append(path)
+    return traces
+
+
+def _output_of(trace: Path) -> Path:
+    return trace.with_name(_TRACE.sub(r"\g<output>", trace.name))
+
+
+def _clear(leftover: Path) -> None:
+    swap = Swap.pending_in(leftover)
+    if swap is None:
+        _discard(leftover)
+        return
+    with ExitStack() as stack:
+        for other in (_output_of(scratch) for scratch in swap.scratches if scratch != leftover):
+            stack.enter_context(_locked(other, patience=0, shown=other))
+        with uninterrupted():
+            swap.finish()
+        for scratch in swap.scratches:
+            _discard(scratch)
+
+
+def _discard(scratch: Path) -> None:
+    with uninterrupted():
+        if Swap.pending_in(scratch) is None:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _lock_file(real: Path) -> Path:
+    return real.with_name(f".{real.name}.phylovision-lock")
+
+
+@contextmanager
+def _locked(real: Path, patience: float, shown: Path) -> Iterator[None]:
+    """Leaves nothing behind: neither the lock file, nor a folder that was made only to hold it."""
+    file = _lock_file(real)
+    new_folders = [folder for folder in file.parents if not folder.exists()]
+    try:
+        lock = _acquire(file, patience)
+    except Timeout as error:
+        raise Busy(shown) from error
+    try:
+        yield
+    finally:
+        with uninterrupted():
+            with suppress(OSError):
+                file.unlink()  # before the release, after which it may be another's
+            lock.release()
+            with suppress(OSError):
+                for folder in new_folders:
+                    folder.rmdir()
+
+
+def _acquire(file: Path, patience: float) -> BaseFileLock:
+    kind: type[BaseFileLock] = FileLock
+    for _ in range(_LOCK_ATTEMPTS):
+        lock = kind(file, timeout=patience)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+            file.stat()  # on NFS, a file that its last holder has just removed can still be locked
+        except OSError as error:
+            lock.release()
+            last_error = error
+            if error.errno in (errno.ENOLCK, errno.ENOTSUP):
+                kind = SoftFileLock  # a disk without a lock service: the file itself is the lock
+            elif error.errno not in (errno.ENOENT, errno.ESTALE):
+                raise
+        else:
+            return lock
+    raise last_error

@@ -1,0 +1,53 @@
+"""run.json: the record of a run, and the list by which a later one knows the files that it may replace."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+RUN_FILE = "run.json"
+_OPENING = b'{\n  "written_by": "phylovision"'
+
+
+def write_run_file(folder: Path, content: dict[str, Any]) -> None:
+    files = sorted([RUN_FILE, *(file.name for file in folder.iterdir())])
+    text = json.dumps({"written_by": "phylovision", **content, "files": files}, indent=2, ensure_ascii=False)
+    (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def read_run_file(folder: Path) -> dict[str, Any]:
+    """Empty where the folder is not ours, or the file is damaged."""
+    try:
+        content = json.loads((folder / RUN_FILE).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    is_ours = isinstance(content, dict) and content.get("written_by") == "phylovision"
+    return content if is_ours and isinstance(content.get("files"), list) else {}
+
+
+def has_remains_of_run_file(folder: Path) -> bool:
+    """Whether run.json starts as ours do, for as far as it goes. A crash may leave it short, empty or all zeros."""
+    if not (folder / RUN_FILE).is_file():
+        return False
+    with (folder / RUN_FILE).open("rb") as stream:
+        return _OPENING.startswith(stream.read(len(_OPENING)).rstrip(b"\0"))
+
+
+def checksums(page: Path, folder: Path) -> dict[str, Any]:
+    """The entries of run.json by which `is_whole` knows a report and its tables."""
+    return {"report_sha256": _sha256(page), "sha256": {file.name: _sha256(file) for file in sorted(folder.iterdir())}}
+
+
+def is_whole(page: Path, folder: Path) -> bool:
+    """Whether a report and its tables are all there, as they were written."""
+    record = read_run_file(folder)
+    try:
+        files = {folder / name: checksum for name, checksum in record["sha256"].items()}
+        return all(_sha256(file) == checksum for file, checksum in ({page: record["report_sha256"]} | files).items())
+    except (KeyError, OSError):
+        return False
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
