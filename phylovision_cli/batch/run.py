@@ -12,7 +12,7 @@ from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
-
+from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import allotted_cores
@@ -41,12 +41,12 @@ class _Tally:
 
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
-    execution, shelf = batch.execution, Shelf()
+    execution, reader = batch.execution, Reader()
     if not execution.is_local:
         check_cluster(execution)
     with ExitStack() as claims:
         parcels = claims.enter_context(claim_folder(batch))
-        every = list_clones(batch.sheet, batch.defaults.sources, shelf, progress.notes)
+        every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
@@ -55,10 +55,10 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         finished = [clone.name for clone in clones if _is_published(batch.destination(clone))]
         tally = _Tally(len(clones), progress)
         with progress.stage("checking"):
-            tasks = _check(batch, clones, shelf, parcels, tally)
+            tasks = _check(batch, clones, reader, parcels, tally)
             if up_to_date := tally.named("done"):
                 progress.say(f"{counted(len(up_to_date), 'clone')} up to date: {examples(up_to_date, 5)}")
-        del shelf
+        del reader
         _require_finished_clones_to_read(finished, tally)
         if not up_to_date:  # or else an earlier call has checked this
             _require_options_to_fit(batch, tasks, tally)
@@ -99,10 +99,10 @@ def _contents(destination: Destination) -> list[str]:
     return list(read_run_file(destination.folder).get("report_contents", ()))
 
 
-def _check(batch: Batch, clones: list[Clone], shelf: Shelf, parcels: Path, tally: _Tally) -> list[Task]:
+def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tally: _Tally) -> list[Task]:
     """The tasks to run. Every other clone has its outcome now."""
     tasks = []
-    for clone, prepared in prepare_all(batch, clones, shelf, parcels):
+    for clone, prepared in prepare_all(batch, clones, reader, parcels):
         if isinstance(prepared, Task):
             tasks.append(prepared)
         elif prepared.status == "done":
