@@ -1,10 +1,12 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, stats
 
 from tests.browser.reader import clade_near
-from tests.support import run
+from tests.support import FAST, run, succeed
 
 
 def compared(reader):
@@ -20,7 +22,7 @@ def test_m1_against_the_rest_matches_the_reference(open_page, cp007, shared):
     wilcoxon = compared(reader)
     reader.choose("Test", "Welch's t")
     ours = wilcoxon[["log2_fold_change", "auc"]].assign(
-        wilcoxon_p=wilcoxon["p_value"], welch_p=compared(reader)["p_value"]
+        wilcoxon_p=wilcoxon["textbook_p_value"], welch_p=compared(reader)["textbook_p_value"]
     )
     assert len(ours) == len(theirs)
     np.testing.assert_allclose(ours.loc[theirs.index], theirs, rtol=1e-4, atol=1e-7)
@@ -54,7 +56,7 @@ def test_a_clade_against_its_sisters_by_all_three_tests(reader, example):
     assert sorted(ours.index) == list(values.columns[(values > 0).sum() >= 20])
     a, b = values.loc[in_clade, ours.index], values.loc[~in_clade, ours.index]
     np.testing.assert_allclose(
-        ours["p_value"], stats.mannwhitneyu(a, b, use_continuity=False, method="asymptotic").pvalue, rtol=1e-6
+        ours["textbook_p_value"], stats.mannwhitneyu(a, b, use_continuity=False, method="asymptotic").pvalue, rtol=1e-6
     )
     best = ours.iloc[0]
     assert (
@@ -63,10 +65,10 @@ def test_a_clade_against_its_sisters_by_all_three_tests(reader, example):
     )
     reader.choose("Test", "Welch's t")
     np.testing.assert_allclose(
-        compared(reader)["p_value"][ours.index], stats.ttest_ind(a, b, equal_var=False).pvalue, rtol=1e-6
+        compared(reader)["textbook_p_value"][ours.index], stats.ttest_ind(a, b, equal_var=False).pvalue, rtol=1e-6
     )
     reader.choose("Test", "Logistic regression")
-    logistic = compared(reader)["p_value"].iloc[np.r_[:20, 20 : len(ours) : 20]]
+    logistic = compared(reader)["textbook_p_value"].iloc[np.r_[:20, 20 : len(ours) : 20]]
     np.testing.assert_allclose(
         logistic, [logistic_p(values[gene].to_numpy(), in_clade) for gene in logistic.index], rtol=1e-3
     )
@@ -111,3 +113,82 @@ def test_kept_selections_are_groups_to_compare_and_to_split_by(reader, example):
     assert compared(reader)["auc"].iloc[0] == pytest.approx(0, abs=0.2)
     reader.choose("Group A", "my liver")
     assert "Each group needs 3" in status.inner_text() and reader.rows("Genes that differ") == []
+
+
+P_VALUES = """import("pv/core/comparison.js").then(async ({ pValuesOf }) => {
+  const { testBlock } = await import("pv/core/differential.js");
+  const { values, groups, test } = arg;
+  const cells = [...values.keys()].filter((cell) => values[cell]);
+  const block = { starts: [0, cells.length], cells, values: cells.map((cell) => values[cell]) };
+  return groups.map((inA) => {
+    const sides = values.map((_, cell) => (inA.includes(cell) ? 1 : 2));
+    const job = { sides, sizes: [inA.length, values.length - inA.length], test, leastCells: 1 };
+    return pValuesOf(testBlock(block, job)[0], test).p_value;
+  });
+})"""
+
+
+def test_p_values_are_those_of_trying_every_group(reader):
+    random, n_cells = np.random.default_rng(0), 120
+    groups = np.array(list(combinations(range(n_cells), 3)))
+    sparse, dense = (random.lognormal(size=n_cells) * (np.arange(n_cells) < seen) for seen in (25, n_cells))
+    for values in (sparse, dense, dense - np.median(dense)):
+        for test, scores in (("wilcoxon", stats.rankdata(values)), ("logistic", values), ("welch", values)):
+            sums = scores[groups].sum(axis=1).round(9)
+            chosen = np.argsort(-sums)[[0, 1, 3, 10, 100, 1000, 5000, -1]]
+            exact = np.array([2 * min((sums >= one).mean(), (sums <= one).mean()) for one in sums[chosen]]).clip(max=1)
+            question = {"values": values.tolist(), "groups": groups[chosen].tolist(), "test": test}
+            ratios = np.array(reader.js(P_VALUES, question)) / exact
+            assert ratios.min() > 1 / 2.5, test
+            if test == "wilcoxon":  # the others must also pass their textbook test, so they may be larger
+                assert ratios.max() < 2 and ratios[[0, -1]] == pytest.approx(1)
+
+
+def test_random_groups_of_any_size_give_about_nothing(reader):
+    reader.tab("Compare")
+    called, by_textbook, random = [], [], np.random.default_rng(0)
+    for test in ("wilcoxon", "welch", "logistic"):
+        for size in (3, 21, 250):
+            cells = random.choice(500, size, replace=False).tolist()
+            reader.js(
+                "(store.set({ test: arg.test }), store.selectWhere((cell) => arg.cells.includes(cell)))",
+                {"test": test, "cells": cells},
+            )
+            rates, textbook = reader.js(
+                "['fdr', 'textbook_p_value'].map((key) => state.comparison.rows.map((row) => row[key]))"
+            )
+            called.append(sum(rate <= 0.05 for rate in rates))
+            by_textbook.append((stats.false_discovery_control(textbook) <= 0.05).sum())
+    assert sum(called) <= 2 and max(by_textbook) > 100
+
+
+def test_a_cut_report_calls_no_gene_that_the_full_one_does_not(reader, open_page, example, tmp_path):
+    succeed("render", example.folder, "-o", tmp_path / "r.html", "--max-size", example.page.stat().st_size / 1e6 - 0.15)
+    small = open_page(tmp_path / "r.html")
+    for one in (reader, small):
+        one.tab("Compare")
+        one.choose("Group A", "liver")
+    full, cut = compared(reader), compared(small)
+    assert len(cut) < 0.8 * len(full) and (cut["fdr"] <= 0.05).any()
+    assert (cut["fdr"] >= full["fdr"][cut.index] * (1 - 1e-12)).all()
+    assert (
+        f"The FDR allows for {len(full) - len(cut):,} more genes" in small.page.locator("#compare-status").inner_text()
+    )
+
+
+def test_the_volcano_is_coloured_by_the_test_where_the_means_disagree(open_page, tmp_path):
+    counts = pd.DataFrame(np.full((60, 12), 1000)).add_prefix("g").rename(index="c{}".format)
+    counts["g0"] = [3] * 30 + [0] * 29 + [900]
+    counts.to_csv(tmp_path / "e.csv")
+    pd.DataFrame({"side": ["left"] * 30 + ["right"] * 30}, counts.index).to_csv(tmp_path / "m.csv")
+    reader = open_page(run(tmp_path / "r.html", "-e", tmp_path / "e.csv", "-m", tmp_path / "m.csv", *FAST).page)
+    reader.tab("Compare")
+    reader.choose("Group A", "left")
+    table = compared(reader)
+    assert table["auc"]["g0"] > 0.9 and (table["log2_fold_change"]["g0"] < 0)
+    assert (table["auc"].drop("g0") < 0.1).all() and (table["log2_fold_change"].drop("g0") > 0).all()
+    key = reader.card("Details").locator(".levels > span", has_text="higher in A").locator(".swatch")
+    dot = reader.chart_point("Details", table["log2_fold_change"]["g0"], -np.log10(table["p_value"]["g0"]))
+    assert key.evaluate("(swatch) => swatch.style.background") == "rgb({}, {}, {})".format(
+        *reader.pixels("Details", [dot])[0]
+    )

@@ -108,6 +108,7 @@ def _scaling(expression: Expression, store: BlobStore) -> dict[str, Any]:
     return {
         "centred": expression.centred,
         "totals": store.add(array_blob(expression.depth, "float64")) if counts else None,
+        "detected": store.add(varint_blob(expression.detected)),
         "medianTotal": float(np.median(expression.depth)),
         "cellMean": store.add(array_blob(expression.cell_mean, "float32")),
         "cellSd": store.add(array_blob(expression.cell_sd, "float32")),

@@ -17,7 +17,8 @@ const WORKER = "onmessage = async ({ data }) => postMessage((await import(data.u
  * @param {Genes} genes
  * @param {{a: Uint8Array, b: Uint8Array, test: string, leastCells: number}} request the groups must not overlap
  * @param {(done: number) => boolean} onProgress returns whether to go on
- * @returns {Promise<Row[] | undefined>} the most significant first; nothing if it was stopped
+ * @returns {Promise<{rows: Row[], untested: number} | undefined>} the most significant first, and how many genes that
+ *   the report lacks might have been tested too; nothing if it was stopped
  */
 export async function compareGroups(genes, { a, b, test, leastCells }, onProgress) {
   const job = { sides: a.map((inA, cell) => inA + 2 * b[cell]), sizes: [countOf(a), countOf(b)], test, leastCells };
@@ -35,29 +36,46 @@ export async function compareGroups(genes, { a, b, test, leastCells }, onProgres
         worker.onerror = reject;
         worker.postMessage({ url, block, job }, [block.cells.buffer, block.values.buffer]);
       });
-      for (const one of tests) rows.push(asRow(genes.names[pack.members[one.slot]], one, genes.centred));
+      for (const one of tests) rows.push(asRow(genes.names[pack.members[one.slot]], one, test, genes.centred));
       if (!onProgress((place + 1) / genes.packs.length)) return undefined;
     }
   } finally {
     worker.terminate();
     URL.revokeObjectURL(source);
   }
-  for (const [place, fdr] of falseDiscoveryRates(rows.map((row) => row.p_value)).entries()) rows[place].fdr = fdr;
-  return rows.sort(
+  // A gene that the report lacks counts as tested, with p = 1, so that no FDR is lower than in the full report.
+  const untested = await genes.countLeftOut(leastCells);
+  const rates = falseDiscoveryRates(rows.map((row) => row.p_value).concat(new Array(untested).fill(1)));
+  for (const [place, row] of rows.entries()) row.fdr = rates[place];
+  rows.sort(
     (first, second) => first.p_value - second.p_value || Math.abs(second.statistic) - Math.abs(first.statistic),
   );
+  return { rows, untested };
 }
 
-/** @param {string} gene @param {GeneTest} test @param {boolean} centred */
-function asRow(gene, { statistic, freedom, auc, foldChange, seenA, seenB }, centred) {
-  const p = Number.isFinite(freedom) ? studentP(statistic, freedom) : normalP(statistic);
+/**
+ * The textbook's p-values are far too small where a gene is mostly zero and one group is small. Wilcoxon's is replaced
+ * by that of shuffling the cells, which it approximates. The other tests must pass both.
+ * @param {GeneTest} result @param {string} test
+ */
+export function pValuesOf({ statistic, freedom, shuffled }, test) {
+  const textbook = Number.isFinite(freedom) ? studentP(statistic, freedom) : normalP(statistic);
+  const ofShuffles = "p" in shuffled ? shuffled.p : normalP(shuffled.z);
+  return { p_value: test === "wilcoxon" ? ofShuffles : Math.max(ofShuffles, textbook), textbook_p_value: textbook };
+}
+
+/** @param {string} gene @param {GeneTest} result @param {string} test @param {boolean} centred */
+function asRow(gene, result, test, centred) {
+  const { p_value, textbook_p_value } = pValuesOf(result, test);
   return {
     gene,
-    log2_fold_change: centred ? null : foldChange,
-    auc,
-    seen_a: seenA,
-    seen_b: seenB,
-    statistic,
-    p_value: p,
+    log2_fold_change: centred ? null : result.foldChange,
+    auc: result.auc,
+    seen_a: result.seenA,
+    seen_b: result.seenB,
+    statistic: result.statistic,
+    p_value,
+    fdr: 1,
+    textbook_p_value,
   };
 }

@@ -5,9 +5,20 @@
 
 /**
  * @typedef {{values: Float64Array, zeros: number, size: number}} Sample one group's non-zero values, in order
- * @typedef {{slot: number, statistic: number, freedom: number, auc: number, foldChange: number, seenA: number,
- *   seenB: number}} GeneTest `statistic` is Student's t where `freedom` is finite, and else standard normal
+ * @typedef {{p: number} | {z: number}} Tail a two-sided p-value, or the standard normal deviate that has it
+ * @typedef {object} GeneTest
+ * @property {number} slot
+ * @property {number} statistic Student's t where `freedom` is finite, and else standard normal; positive if A is higher
+ * @property {number} freedom
+ * @property {Tail} shuffled how rarely shuffling the cells between the groups would set them so far apart
+ * @property {number} auc
+ * @property {number} foldChange
+ * @property {number} seenA
+ * @property {number} seenB
  */
+
+/** The saddlepoint formula is 0 / 0 at no difference, and nothing within this many SDs of it could be called. */
+const LEAST_SADDLEPOINT_Z = 0.5;
 
 /**
  * @param {{starts: Uint32Array, cells: Uint32Array, values: Float64Array}} block
@@ -16,6 +27,8 @@
  */
 export function testBlock({ starts, cells, values }, { sides, sizes, test, leastCells }) {
   const buffers = sizes.map((size) => new Float64Array(size));
+  const logFactorials = new Float64Array(sizes[0] + sizes[1] + 1);
+  for (let n = 2; n < logFactorials.length; n++) logFactorials[n] = logFactorials[n - 1] + Math.log(n);
   const tests = [];
   for (let slot = 0; slot + 1 < starts.length; slot++) {
     const counts = [0, 0];
@@ -29,12 +42,14 @@ export function testBlock({ starts, cells, values }, { sides, sizes, test, least
       zeros: size - counts[side],
       size,
     }));
-    const { auc, z } = rankSum(a, b);
-    const [statistic, freedom] = test === "welch" ? welch(a, b) : [test === "logistic" ? logistic(a, b) : z, Infinity];
+    const { auc, z, ranks } = rankSum(a, b);
+    const fit = test === "wilcoxon" ? logistic(ranks[0], ranks[1]) : logistic(a, b);
+    const [statistic, freedom] = test === "welch" ? welch(a, b) : [test === "logistic" ? fit.root : z, Infinity];
     tests.push({
       slot,
       statistic,
       freedom,
+      shuffled: tailIfApart(a, b, logFactorials) ?? saddlepointTail(fit),
       auc,
       foldChange: foldChange(a, b),
       seenA: counts[0] / a.size,
@@ -53,22 +68,61 @@ function foldChange(a, b) {
   return Math.log2((meanA + floor) / (meanB + floor));
 }
 
-/** Tie-corrected, with no continuity correction. @param {Sample} a @param {Sample} b */
+/**
+ * The tie-corrected z, with no continuity correction; and the samples as ranks, shifted so that zeros stay zero.
+ * @param {Sample} a @param {Sample} b
+ */
 function rankSum(a, b) {
-  let [i, j, belowInB, wins, ties, zerosDone] = [0, 0, 0, 0, 0, false];
+  const [n, pairs] = [a.size + b.size, a.size * b.size];
+  const ranks = [a, b].map((sample) => ({ ...sample, values: new Float64Array(sample.values.length) }));
+  let [i, j, below, belowInB, wins, ties, rankOfZero, zerosDone] = [0, 0, 0, 0, 0, 0, 0, false];
   while (i < a.values.length || j < b.values.length || !zerosDone) {
     const value = Math.min(a.values[i] ?? Infinity, b.values[j] ?? Infinity, zerosDone ? Infinity : 0);
-    let [inA, inB] = value === 0 ? [a.zeros, b.zeros] : [0, 0];
-    zerosDone ||= value === 0;
-    for (; a.values[i] === value; i++) inA++;
-    for (; b.values[j] === value; j++) inB++;
+    const [firstInA, firstInB] = [i, j];
+    while (a.values[i] === value) i++;
+    while (b.values[j] === value) j++;
+    const inA = i - firstInA + (value === 0 ? a.zeros : 0);
+    const inB = j - firstInB + (value === 0 ? b.zeros : 0);
+    const rank = below + (inA + inB) / 2;
+    for (let at = firstInA; at < i; at++) ranks[0].values[at] = rank;
+    for (let at = firstInB; at < j; at++) ranks[1].values[at] = rank;
+    if (value === 0) [rankOfZero, zerosDone] = [rank, true];
     wins += inA * (belowInB + inB / 2);
+    below += inA + inB;
     belowInB += inB;
     ties += (inA + inB) ** 3 - (inA + inB);
   }
-  const [n, pairs] = [a.size + b.size, a.size * b.size];
+  for (const { values } of ranks) for (let at = 0; at < values.length; at++) values[at] = (values[at] - rankOfZero) / n;
   const variance = (pairs / 12) * (n + 1 - ties / (n * (n - 1)));
-  return { auc: wins / pairs, z: variance > 1e-9 ? (wins - pairs / 2) / Math.sqrt(variance) : 0 };
+  return { auc: wins / pairs, z: variance > 1e-9 ? (wins - pairs / 2) / Math.sqrt(variance) : 0, ranks };
+}
+
+/**
+ * The exact tail where no cell of one group is above any of the other, as when a gene is zero throughout one.
+ * Only shuffles of the cells that are tied at the boundary leave the groups so far apart.
+ * @param {Sample} a @param {Sample} b @param {Float64Array} logFactorials @returns {Tail | undefined}
+ */
+function tailIfApart(a, b, logFactorials) {
+  const lowest = (/** @type {Sample} */ { values, zeros }) => Math.min(values[0] ?? 0, zeros ? 0 : Infinity);
+  const highest = (/** @type {Sample} */ { values, zeros }) => Math.max(values.at(-1) ?? 0, zeros ? 0 : -Infinity);
+  const boundary = Math.max(lowest(a), lowest(b));
+  if (boundary < Math.min(highest(a), highest(b))) return undefined;
+  const [tiedA, tiedB] = [a, b].map(({ values, zeros }) =>
+    boundary === 0 ? zeros : values.filter((value) => value === boundary).length,
+  );
+  const logWays = (/** @type {number} */ inA, /** @type {number} */ inB) =>
+    logFactorials[inA + inB] - logFactorials[inA] - logFactorials[inB];
+  return { p: Math.min(2 * Math.exp(logWays(tiedA, tiedB) - logWays(a.size, b.size)), 1) };
+}
+
+/**
+ * The tail of group A's sum over all shuffles, by the double saddlepoint approximation in its r* form.
+ * That saddlepoint is the fit of a logistic regression of group on the values that are summed.
+ * @param {ReturnType<typeof logistic>} fit @returns {Tail}
+ */
+function saddlepointTail({ root, wald }) {
+  if (Math.abs(root) < LEAST_SADDLEPOINT_Z) return { z: root };
+  return { z: Math.max(Math.abs(root) + Math.log(wald / root) / Math.abs(root), 0) };
 }
 
 /** @param {Sample} a @param {Sample} b */
@@ -84,10 +138,14 @@ function welch(a, b) {
   return [(first.mean - second.mean) / Math.sqrt(error), freedom];
 }
 
-/** The signed root of the likelihood ratio statistic, for group regressed on L. @param {Sample} a @param {Sample} b */
+/**
+ * Regresses group on the values. `root` is the signed root of the likelihood ratio statistic, and `wald` is the slope
+ * scaled by its information, given the groups' sizes.
+ * @param {Sample} a @param {Sample} b
+ */
 function logistic(a, b) {
   let fit = likelihood(a, b, Math.log(a.size / b.size), 0);
-  const atNull = fit.log;
+  const atNull = fit;
   for (let step = 0; step < 100; step++) {
     const determinant = fit.h00 * fit.h11 - fit.h01 ** 2;
     if (!(determinant > 1e-12 * fit.h00 * fit.h11)) break;
@@ -101,7 +159,10 @@ function logistic(a, b) {
     if (!(next.log > fit.log)) break;
     fit = next;
   }
-  return Math.sign(fit.slope) * Math.sqrt(2 * (fit.log - atNull));
+  return {
+    root: Math.sign(fit.slope) * Math.sqrt(2 * (fit.log - atNull.log)),
+    wald: fit.slope * Math.sqrt(Math.max(fit.h00 * fit.h11 - fit.h01 ** 2, 0) / atNull.h00),
+  };
 }
 
 /** The log likelihood, its gradient and its negated Hessian. @param {Sample} a @param {Sample} b @param {number} intercept @param {number} slope */

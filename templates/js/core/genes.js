@@ -61,6 +61,18 @@ export class Genes {
     return { cells: cells.subarray(start, end), values: values.subarray(start, end) };
   }
 
+  /** For each gene, the number of cells in which it is seen, even if its values were left out. @returns {Promise<Uint32Array>} */
+  detected() {
+    return this.#payload.read(this.#payload.manifest.expression.detected);
+  }
+
+  /** How many genes whose values were left out are seen in so many cells or more. @param {number} leastCells */
+  async countLeftOut(leastCells) {
+    const detected = await this.detected();
+    return this.names.filter((gene, place) => detected[place] >= leastCells && !this.#payload.locate("gene", gene))
+      .length;
+  }
+
   /** L in every cell. @param {string} gene */
   async dense(gene) {
     const seen = await this.seen(gene);

@@ -4,10 +4,10 @@ import { ACCENT, WARM } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
-import { dropdown, h, helpOn, remark } from "pv/ui/dom.js";
+import { dropdown, h, helpOn } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
-import { columnId, geneId, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
+import { columnId, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
 
 /**
  * @import { Row } from "pv/core/payload.js"
@@ -116,38 +116,6 @@ export const inheritedOrChanging = {
     });
     const shades = ["other genes", "heritable", `the ${CHANGING_GENES} that change fastest`, "both"];
     return dotPlot(store, dots, { xTitle: "heritability (z)", yTitle: "log₁₀ change score", shades }, until);
-  },
-};
-
-/** @type {Detail} */
-export const volcano = {
-  title: "Volcano",
-  keys: ["comparison"],
-  build(store, until) {
-    const { comparison } = store.state;
-    if (!comparison) return { element: remark("The volcano plot appears here once two groups are compared.") };
-    const { centred } = store.catalog.genes;
-    const dots = comparison.rows.map((row) => {
-      const x = centred ? row.auc - 0.5 : row.log2_fold_change;
-      return {
-        id: geneId(row),
-        name: row.gene,
-        x,
-        y: -Math.log10(Math.max(row.p_value, 1e-300)),
-        shade: row.fdr < store.payload.facts.fdr ? 1 + Number(x > 0) : 0,
-      };
-    });
-    const shades = [
-      `FDR over ${store.payload.facts.fdr}`,
-      `higher in B, ${comparison.b}`,
-      `higher in A, ${comparison.a}`,
-    ];
-    return dotPlot(
-      store,
-      dots,
-      { xTitle: centred ? "AUC − 0.5" : "log₂ fold change, A over B", yTitle: "−log₁₀ p", shades },
-      until,
-    );
   },
 };
 

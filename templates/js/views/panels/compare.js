@@ -15,7 +15,7 @@ import { fdrColumn, geneId, numberColumn, variableTable } from "pv/views/shared.
 const TESTS = { wilcoxon: "Wilcoxon rank sum", welch: "Welch's t", logistic: "Logistic regression" };
 const LEAST_GROUP = 3;
 const CAUTION =
-  "Cells of one clade are not independent samples, so these p-values are too small. Use them to rank genes, not as proof.";
+  "The FDR says only that these cells differ from those. Relatives are not independent samples, and clades drift apart by chance, so it shows no cause, no selection, and nothing about other clades or clones.";
 
 /** A level's id is `level:<its place>:<its column>`. @param {Store} store @returns {Choice[]} */
 function groupChoices({ catalog, payload, state }) {
@@ -122,13 +122,15 @@ export function comparePanel(store) {
     status.textContent = problem ?? sizes;
     progress.hidden = !groups;
     if (!groups) return;
-    const rows = await compareGroups(store.catalog.genes, { a: groups[0], b: groups[1], ...state }, (done) => {
+    const result = await compareGroups(store.catalog.genes, { a: groups[0], b: groups[1], ...state }, (done) => {
       progress.value = done;
       return asked === question;
     });
-    if (!rows || asked !== question) return;
+    if (!result || asked !== question) return;
+    const { rows, untested } = result;
     progress.hidden = true;
-    status.textContent = `${sizes} ${counted(rows.length, "gene")} tested.`;
+    const allowance = untested ? ` The FDR allows for ${counted(untested, "more gene")} that this report lacks.` : "";
+    status.textContent = `${sizes} ${counted(rows.length, "gene")} tested.${allowance}`;
     const [nameA, nameB] = [a, b].map(({ element }) => element.selectedOptions[0].label.replace(/^The /, "the "));
     store.set({ comparison: { rows, a: nameA, b: nameB } });
   });

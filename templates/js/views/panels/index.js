@@ -3,15 +3,10 @@
 import { byId } from "pv/ui/dom.js";
 import { againstDepth, genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { againstMetadata, enrichmentPlot, enrichmentTable } from "pv/views/details/modules.js";
-import {
-  inheritedOrChanging,
-  inheritedOrPlastic,
-  leadingPrograms,
-  volcano,
-  withBranching,
-} from "pv/views/details/overviews.js";
+import { inheritedOrChanging, inheritedOrPlastic, leadingPrograms, withBranching } from "pv/views/details/overviews.js";
 import { acrossClusters, geneRecord } from "pv/views/details/records.js";
 import { alongPseudotime, densityRelations, rareClades } from "pv/views/details/states.js";
+import { volcano } from "pv/views/details/volcano.js";
 import { comparePanel } from "pv/views/panels/compare.js";
 import { genesPanel } from "pv/views/panels/genes.js";
 import { lineagePanel } from "pv/views/panels/lineage/panel.js";
