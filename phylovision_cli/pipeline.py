@@ -1,7 +1,9 @@
 """Read, match, analyse, write."""
 
+import shlex
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -13,13 +15,16 @@ from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings
 from phylovision_cli.outputs import stored
 from phylovision_cli.outputs.claims import writing
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
 from phylovision_cli.outputs.report.page import write_report
+from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
 from phylovision_cli.outputs.tables import write_tables
@@ -42,6 +47,7 @@ def load(request: Request, progress: Progress) -> Dataset:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
+        check_size_limit(dataset, request)
     return dataset
 
 
@@ -52,7 +58,29 @@ def finish(
     findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
     record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
-    write(Results(dataset.cells, dataset.tree, dataset.expression, findings, record), request.report, to, progress)
+    results = Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
+    try:
+        write(results, request.report, to, progress)
+    except ReportTooLarge as error:
+        folder = _set_aside(results, to)
+        command = ["phylovision", "render", str(folder), "-o", str(to.page), "--max-size", f"{error.least_size:g}"]
+        raise UserError(
+            f"{error} Nothing was replaced, and the analysis is kept. For its report, run this, or ask for more: "
+            + shlex.join(command + ["--force"] * bool(to.page and to.page.exists()))
+        ) from error
+
+
+def _set_aside(results: Results, to: Destination) -> Path:
+    """Saves results that got no report, in a new folder beside the one that they were meant for."""
+    assert to.folder
+    taken = {file.name for file in to.folder.parent.iterdir()}
+    folder = to.folder.with_name(unused_name(f"{to.folder.name}_unreported", taken))
+    with Destination(None, folder).claimed(force=False) as aside, aside.staged() as draft:
+        assert draft.folder
+        write_tables(results, draft.folder)
+        stored.write_results(results, draft.folder / stored.FILE_NAME)
+        write_run_file(draft.folder, {"format_version": stored.FORMAT_VERSION, **asdict(results.record)})
+    return folder
 
 
 def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
@@ -79,6 +107,7 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
             stored.write_results(results, draft.folder / stored.FILE_NAME)
         with progress.stage("report"), writing(to.page):
             contents = write_report(results, report, report.title or to.page.stem, draft.page)
+            contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
         summary = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
         summary |= {"notes": [note.text for note in results.record.notes] + contents, "seconds": progress.seconds}
         write_run_file(draft.folder, summary | {"report_contents": contents} | checksums(draft.page, draft.folder))
@@ -91,5 +120,7 @@ def render(results: Results, report: ReportOptions, to: Destination, progress: P
     with to.staged() as draft, progress.stage("report"):
         assert to.page and draft.page
         contents = write_report(results, report, report.title or to.page.stem, draft.page)
+        key = key_beside(to.page)
+        contents += write_key(results, report, key, str(key))
     for line in contents:
         progress.say(line)

@@ -20,6 +20,7 @@ from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
 from phylovision_cli.outputs.claims import writing
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.report.size import check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import is_whole, read_run_file
 
@@ -63,6 +64,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     notes = Notes()
     dataset = match_files(reader.files(clone.sources, notes), clone.sources, notes)
     check_settings(dataset, request.settings)
+    check_size_limit(dataset, request, to_be_sure=True)  # a clone that failed later would leave the site
     unmatched = dataset.trajectory.unmatched
     if clone.sources.start in unmatched:
         notes.add("No cell of this clone fits --start, so it has no pseudotime or fates.")

@@ -153,9 +153,13 @@ report = section(
     (
         "--max-size",
         f"The size limit.  [default: {ReportOptions.max_size:g}]",
-        {"type": click.FloatRange(2, 2000), "metavar": "MB"},
+        {"type": click.FloatRange(0, 2000, min_open=True), "metavar": "MB"},
     ),
-    ("--hide", "+ Keep this column, and what is made from it, out of the report.", _many("COLUMN")),
+    (
+        "--hide",
+        "+ Keep this column, and what is made from it, out of the report; 'cell' hides the cells' names.",
+        _many("COLUMN"),
+    ),
     ("--show", "+ Put this column in the report, though it is free text.", _many("COLUMN")),
     (
         "--report-expression/--no-report-expression",

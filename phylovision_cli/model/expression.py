@@ -39,6 +39,11 @@ class Expression:
         return np.asarray(np.diff(self.logged.indptr))
 
     @cached_property
+    def mitochondrial(self) -> Array:
+        """The places of the genes that are named as mitochondrial."""
+        return np.flatnonzero(self.genes.str.match(r"mt[-.:]", case=False))
+
+    @cached_property
     def depth(self) -> Array:
         """For each cell, its total of counts, or else of L. Centred values have no depth."""
         if self.centred:

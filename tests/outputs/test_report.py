@@ -102,12 +102,13 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
     assert 120 < held["gene"] < everything["gene"] and held["column"] == everything["column"]
     for text in (log, summary_of(tmp_path / "r.html")):
         assert f"{everything['gene'] - held['gene']:,} of {everything['gene']:,} genes" in text and "--max-size" in text
-    assert "over the limit even so" in succeed("render", example.folder, "-o", tmp_path / "s.html", "--max-size", 2).err
 
 
 def test_any_computed_column_can_be_hidden(example, tmp_path):
     for variable in {one.family: one for one in reversed(example.results.findings.variables)}.values():
-        write_report(example.results, ReportOptions(hide=(variable.name,), max_size=2), "", tmp_path / "r.html")
+        write_report(
+            example.results, ReportOptions(hide=(variable.name,), report_expression=False), "", tmp_path / "r.html"
+        )
         assert variable.name not in dict(json.loads(blobs(tmp_path / "r.html")[-1])["names"])["column"]
 
 
@@ -122,7 +123,7 @@ def test_hiding_covers_a_columns_twin_and_given_coordinates(tiny, tmp_path):
     )
     assert "patient_2_plasticity" in output.table("cells")
     assert not re.search("patient|SMITH|visium", all_text(output.page))
-    assert "origin is hidden, but the cells' names give it away" in output.log
+    assert "as their own give away origin" in output.log
     assert (
         "your coordinates visium" in succeed("render", output.folder, "-o", tmp_path / "b.html", "--show", "visium").err
     )

@@ -1,6 +1,5 @@
 """Technical measures of each cell, against which findings are checked."""
 
-import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.expression import Expression
@@ -12,9 +11,8 @@ def quality_variables(expression: Expression) -> tuple[Variable, ...]:
     if expression.centred:
         return ()
     total = Variable("total_expression", pd.Series(expression.depth), "quality")
-    mitochondrial = np.flatnonzero(expression.genes.str.match(r"mt[-.:]", case=False))
-    if not len(mitochondrial):
+    if not len(expression.mitochondrial):
         return (total,)
     values = expression.logged if expression.counts is None else expression.counts
-    share = values[:, mitochondrial].sum(axis=1) / expression.depth
+    share = values[:, expression.mitochondrial].sum(axis=1) / expression.depth
     return total, Variable("mitochondrial_share", pd.Series(share), "quality")

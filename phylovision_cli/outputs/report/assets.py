@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -13,6 +14,8 @@ from phylovision_cli.outputs.report.blobs import deflate
 from phylovision_cli.outputs.report.filters import FILTERS
 
 _PACKAGE = "phylovision_cli.templates"
+_TYPE_COMMENT = re.compile(rb"^ */\*\*.*?\*/", re.DOTALL | re.MULTILINE)
+"""JSDoc is a fifth of the code, and of no use to a browser."""
 
 
 def template_folder() -> Path:
@@ -32,7 +35,7 @@ def page_code() -> dict[str, str]:
     folder = template_folder()
     imports = {
         f"pv/{file.relative_to(folder / 'js').as_posix()}": "data:text/javascript;base64,"
-        + base64.b64encode(file.read_bytes()).decode()
+        + base64.b64encode(_TYPE_COMMENT.sub(b"", file.read_bytes())).decode()
         for file in sorted((folder / "js").rglob("*.js"))
     }
     import_map = json.dumps({"imports": imports})

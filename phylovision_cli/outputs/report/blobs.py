@@ -3,6 +3,7 @@
 import base64
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,13 +52,9 @@ def json_blob(value: Any) -> Blob:
 
 
 class BlobStore:
-    def __init__(self) -> None:
-        self.blobs: list[Blob] = []
+    def __init__(self, blobs: Iterable[Blob] = ()) -> None:
+        self.blobs = list(blobs)
 
     def add(self, blob: Blob) -> dict[str, Any]:
         self.blobs.append(blob)
         return {"blob": len(self.blobs) - 1, "type": blob.type, "length": blob.length}
-
-    @property
-    def size(self) -> int:
-        return sum(blob.size for blob in self.blobs)

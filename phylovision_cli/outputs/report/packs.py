@@ -1,7 +1,7 @@
 """Per-cell values in packs, most useful first, so that a report at its size limit gives up the least useful."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -21,13 +21,19 @@ _PACK_VALUES = 150_000
 _PACK_SCORES = 16
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
+_VALUES_SORTED_TOGETHER = 20 * _PACK_VALUES
 _ALWAYS_OF_USE = {"signature": 10, "variability": 3}
 """So many of the first count as significant."""
 _NAMING_GENES = ("module_genes", "change_genes")
+_OF_NODES = "nodes:"
+
+Name = tuple[str, str]
+"""A family of per-cell values, and a name in it."""
 
 
 class Use(IntEnum):
-    CATEGORIES = 0
+    REQUIRED = 0
+    """The categories and the first embedding, without which no report is written."""
     LEADING = 1
     """The first few of every family, so that each panel has something to show."""
     COLUMNS = 2
@@ -38,109 +44,145 @@ class Use(IntEnum):
 
 @dataclass(frozen=True)
 class Pack:
-    use: Use
+    """Values that are compressed, and read back, together."""
+
     family: str
     members: list[int]
     """Places in the family's list of names."""
-    encode: Callable[[], dict[str, Blob]]
+    parts: dict[str, Blob]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Some of a family, not yet encoded. Where not all fit, any number of the first can go in."""
+
+    use: Use
+    family: str
+    members: list[int]
+    """The most useful first."""
+    encode: Callable[[list[int]], list[Pack]]
     turn: float = 0.0
-    """Among packs of one use, families take turns."""
+    """Among candidates of one use, families take turns by how many values each has had."""
 
 
-def all_packs(results: Results, *, with_expression: bool) -> list[Pack]:
-    packs = [*_column_packs(results.findings.variables), *_embedding_packs(results), *_matrix_packs(results)]
+def all_candidates(results: Results, withheld: Container[Name], *, with_expression: bool) -> list[Candidate]:
+    """The most useful first. Within a family of genes or scores, that is the order of their rank."""
+    candidates = [*_columns(results, withheld), *_embeddings(results), *_matrices(results)]
     for family in results.findings.scores:
-        packs += _score_packs(results, family)
+        candidates += _scores(results, family, withheld)
     if with_expression and results.expression is not None:
-        packs += _gene_packs(results, results.expression)
-    return sorted(packs, key=lambda pack: (pack.use, pack.turn))
+        candidates += _genes(results, results.expression)
+    return sorted(candidates, key=lambda candidate: (candidate.use, candidate.turn))
 
 
-def _column_packs(variables: tuple[Variable, ...]) -> Iterator[Pack]:
+def _alone(use: Use, family: str, place: int, encode: Callable[[], dict[str, Blob]], turn: float) -> Candidate:
+    return Candidate(use, family, [place], lambda members: [Pack(family, members, encode())], turn)
+
+
+def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]:
+    variables = results.findings.variables
     for place, variable in enumerate(variables):
+        if ("column", variable.name) in withheld:
+            continue
         rank = sum(other.family == variable.family and other.kind == variable.kind for other in variables[:place])
-        use = Use.CATEGORIES if variable.kind == "categorical" else Use.LEADING if rank < 2 else Use.COLUMNS
-        yield Pack(use, "column", [place], partial(_encode_column, variable), rank)
+        turn = 4 * rank * len(results.cells) / _LEADING_VALUES
+        use = Use.REQUIRED if variable.kind == "categorical" else Use.LEADING if rank < 2 or turn < 1 else Use.COLUMNS
+        at_nodes = results.findings.matrices.get(_OF_NODES + variable.name)
+        yield _alone(use, "column", place, partial(_encode_column, variable, at_nodes), turn)
 
 
-def _encode_column(variable: Variable) -> dict[str, Blob]:
+def _encode_column(variable: Variable, at_nodes: Array | None) -> dict[str, Blob]:
     if variable.kind == "categorical":
-        return {"values": array_blob(variable.values.cat.codes.to_numpy(), "int16")}
-    if variable.kind == "text":
-        return {"values": json_blob(variable.values.fillna("").tolist())}
-    return {"values": array_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32")}
+        values = array_blob(variable.values.cat.codes.to_numpy(), "int16")
+    elif variable.kind == "text":
+        values = json_blob(variable.values.fillna("").tolist())
+    else:
+        values = array_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32")
+    return {"values": values} if at_nodes is None else {"values": values, "nodes": _encode_array(at_nodes)["values"]}
 
 
 def _encode_array(values: Array) -> dict[str, Blob]:
     return {"values": array_blob(values, "int16" if values.dtype.kind == "i" else "float32")}
 
 
-def _embedding_packs(results: Results) -> Iterator[Pack]:
+def _embeddings(results: Results) -> Iterator[Candidate]:
     for place, points in enumerate(results.findings.embeddings.values()):
-        yield Pack(
-            Use.COLUMNS if place else Use.CATEGORIES, "embedding", [place], partial(_encode_array, points.T), place - 1
-        )
+        use = Use.COLUMNS if place else Use.REQUIRED
+        yield _alone(use, "embedding", place, partial(_encode_array, points.T), place - 1)
 
 
 def shown_matrices(results: Results) -> list[str]:
-    return [name for name in results.findings.matrices if name == "pair_z" or ":" in name]
+    """Values at the tree's nodes are not among them: they travel with their column."""
+    names = (name for name in results.findings.matrices if not name.startswith(_OF_NODES))
+    return [name for name in names if name == "pair_z" or ":" in name]
 
 
-def _matrix_packs(results: Results) -> Iterator[Pack]:
+def _matrices(results: Results) -> Iterator[Candidate]:
     for place, name in enumerate(shown_matrices(results)):
         matrix = results.findings.matrices[name]
         if name == "pair_z":  # in tenths, as the heatmap says
             matrix = np.clip(np.round(10 * matrix[np.triu_indices(len(matrix), 1)]), -32000, 32000).astype(np.int16)
-        yield Pack(Use.LEADING, "matrix", [place], partial(_encode_array, matrix), place)
+        yield _alone(Use.LEADING, "matrix", place, partial(_encode_array, matrix), matrix.size / _LEADING_VALUES)
 
 
-def _score_packs(results: Results, family: str) -> Iterator[Pack]:
-    scores, tables = results.findings.scores[family], results.findings.tables
-    order, n_significant = np.arange(scores.shape[1]), _ALWAYS_OF_USE.get(family, scores.shape[1])
+def ranked_scores(results: Results, family: str) -> Array:
+    """The places of a family's scores, the best first."""
+    names, tables = results.findings.scores[family].columns, results.findings.tables
     if family == "signature":
-        order = scores.columns.get_indexer(tables["signatures"]["signature"])
+        return np.asarray(names.get_indexer(tables["signatures"]["signature"]))
+    if family == "overlap":
+        by_p_value = tables["enrichment"].sort_values("p_value", kind="stable")
+        return np.asarray(names.get_indexer(by_p_value["overlap_signature"].dropna()))
+    return np.arange(len(names))
+
+
+def _scores(results: Results, family: str, withheld: Container[Name]) -> Iterator[Candidate]:
+    scores, tables = results.findings.scores[family], results.findings.tables
+    order = [int(place) for place in ranked_scores(results, family) if (family, scores.columns[place]) not in withheld]
+    n_significant = _ALWAYS_OF_USE.get(family, len(order))
+    if family == "signature":
         n_significant = max(n_significant, (tables["signatures"]["fdr"] < SIGNIFICANT_FDR).sum())
     genes = tables.get(f"{family}_genes")
     rows = None if genes is None else genes.groupby(family, observed=True).indices
 
-    def encode(members: Array) -> dict[str, Blob]:
-        blobs = {"values": array_blob(scores.iloc[:, members].to_numpy().T, "float32")}
+    def encode(members: list[int]) -> list[Pack]:
+        parts = {"values": array_blob(scores.iloc[:, members].to_numpy().T, "float32")}
         if genes is not None and rows is not None:
-            blobs["genes"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
-        return blobs
+            parts["genes"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
+        return [Pack(family, members, parts)]
 
     size = min(max(_PACK_VALUES // 4 // len(scores), 1), _PACK_SCORES)
     for start in range(0, len(order), size):
         spent = start * len(scores) / _LEADING_VALUES
-        use = (
-            Use.LEADING
-            if spent < 1 and family == "signature"
-            else Use.SIGNIFICANT
-            if start < n_significant
-            else Use.REST
-        )
-        members = order[start : start + size]
-        yield Pack(use, family, members.tolist(), partial(encode, members), 4 * spent)
+        use = Use.SIGNIFICANT if start < n_significant else Use.REST
+        if spent < 1 and family == "signature":
+            use = Use.LEADING
+        yield Candidate(use, family, order[start : start + size], encode, 4 * spent)
 
 
-def _gene_packs(results: Results, expression: Expression) -> Iterator[Pack]:
+def _genes(results: Results, expression: Expression) -> Iterator[Candidate]:
     spent = 0.0
     for use, genes in _genes_by_use(results, expression):
+        most_values = _PACK_VALUES if use == Use.SIGNIFICANT else _VALUES_SORTED_TOGETHER
         for start in range(0, len(genes), _GENES_SORTED_TOGETHER):
-            batch = genes[start : start + _GENES_SORTED_TOGETHER]
-            if use > Use.SIGNIFICANT:  # genes of like detection compress better together
-                batch = batch[np.argsort(expression.detected[batch], kind="stable")]
-            pack_of = np.cumsum(expression.detected[batch]) // _PACK_VALUES
-            for members in np.split(batch, np.flatnonzero(np.diff(pack_of)) + 1):
+            for members in _in_runs(expression, genes[start : start + _GENES_SORTED_TOGETHER], most_values):
                 leading = use == Use.SIGNIFICANT and spent < 8
-                yield Pack(
-                    Use.LEADING if leading else use,
-                    "gene",
-                    members.tolist(),
-                    partial(_encode_genes, expression, members),
-                    spent / 2,
-                )
                 spent += expression.detected[members].sum() / _LEADING_VALUES
+                encode = partial(_gene_packs, expression)
+                yield Candidate(Use.LEADING if leading else use, "gene", members.tolist(), encode, spent / 2)
+
+
+def _in_runs(expression: Expression, genes: Array, n_values: int) -> list[Array]:
+    """The genes in their order, cut into runs of about so many non-zero values."""
+    run_of_gene = np.cumsum(expression.detected[genes]) // n_values
+    return np.split(genes, np.flatnonzero(np.diff(run_of_gene)) + 1)
+
+
+def _gene_packs(expression: Expression, members: list[int]) -> list[Pack]:
+    """Genes of like detection compress better together."""
+    genes = np.array(members)[np.argsort(expression.detected[members], kind="stable")]
+    runs = _in_runs(expression, genes, _PACK_VALUES)
+    return [Pack("gene", run.tolist(), _encode_genes(expression, run)) for run in runs]
 
 
 def _genes_by_use(results: Results, expression: Expression) -> list[tuple[Use, Array]]:

@@ -1,6 +1,7 @@
 """The payload: the one contract between Python and the browser. `templates/js/core/payload.js` reads it."""
 
-from collections import Counter
+from bisect import bisect_right
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,17 @@ import pandas as pd
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.report.blobs import Blob, BlobStore, array_blob, json_blob, varint_blob
-from phylovision_cli.outputs.report.packs import all_packs, as_columns, shown_matrices
+from phylovision_cli.outputs.report.packs import Candidate, Name, Pack, Use, all_candidates, as_columns, shown_matrices
+from phylovision_cli.outputs.report.withheld import withheld_scores
 
 _NOT_SHOWN = {"signature_genes", "signature_groups", "overlap_genes", "module_groups"}
 """Sets' genes travel with their scores, and the browser finds AUC itself, for any grouping."""
 _ENRICHED_SHOWN = 100
 _EXPANSIONS_SHOWN = 10
 _CORRELATES_SHOWN = 300
-_MISFITS_BEFORE_STOPPING = 30
 _DESCRIPTION_BYTES = 30
 _MEMBER_BYTES = 4
 
@@ -28,38 +30,85 @@ _MEMBER_BYTES = 4
 class Payload:
     blobs: list[Blob]
     """The last is the manifest, which describes the others."""
-    held: Counter[str]
-    """For each family of per-cell values, how many are in the report."""
-    wanted: Counter[str]
+    held: dict[str, list[str]]
+    """For each family of per-cell values, the names that are in the report."""
+    cut: dict[str, list[str]]
+    """Those that did not fit."""
+    withheld: dict[str, list[str]]
+    """Those that would give away expression, in a report without it."""
 
-    @property
-    def missing(self) -> Counter[str]:
-        return self.wanted - self.held
+
+class PayloadPlan:
+    """What every payload of these results holds, and what else one may hold if there is room."""
+
+    def __init__(self, results: Results, options: ReportOptions, title: str) -> None:
+        self._fixed = BlobStore()
+        self._manifest = _manifest(results, options, title, self._fixed)
+        self._withheld = set() if options.report_expression else withheld_scores(results)
+        candidates = all_candidates(results, self._withheld, with_expression=options.report_expression)
+        self._required = [pack for one in candidates if one.use == Use.REQUIRED for pack in one.encode(one.members)]
+        self._optional = [one for one in candidates if one.use != Use.REQUIRED]
+
+    def least(self) -> Payload:
+        """Every cell and every table, the categories and the first embedding."""
+        return self._payload(self._required)
+
+    def filled(self, room: int) -> Payload:
+        """The least, and the most useful of the rest, up to the first that does not fit in `room` more bytes."""
+        packs = list(self._required)
+        for candidate in self._optional:
+            whole = candidate.encode(candidate.members)
+            if _size(whole) > room:
+                return self._payload(packs + _best_that_fit(candidate, room))
+            room -= _size(whole)
+            packs += whole
+        return self._payload(packs)
+
+    def _payload(self, packs: list[Pack]) -> Payload:
+        names = dict(self._manifest["names"])
+        held = [(pack.family, names[pack.family][member]) for pack in packs for member in pack.members]
+        optional = ((one.family, names[one.family][member]) for one in self._optional for member in one.members)
+        kept = set(held)
+        cut = [name for name in optional if name not in kept]
+        store = BlobStore(self._fixed.blobs)
+        described = [
+            {
+                "family": pack.family,
+                "size": len(pack.members),
+                "parts": {name: store.add(blob) for name, blob in pack.parts.items()},
+            }
+            for pack in packs
+        ]
+        members = store.add(varint_blob(np.array([member for pack in packs for member in pack.members])))
+        causes = {"cut": list(_by_family(cut)), "withheld": list(_by_family(sorted(self._withheld)))}
+        store.add(json_blob(self._manifest | {"packs": described, "members": members} | causes))
+        return Payload(store.blobs, _by_family(held), _by_family(cut), _by_family(sorted(self._withheld)))
 
 
-def build_payload(results: Results, options: ReportOptions, title: str, budget: int) -> Payload:
-    """Every cell and every table, and as many packs as fit in `budget` bytes."""
-    store = BlobStore()
-    manifest = _manifest(results, options, title, store)
-    candidates = all_packs(results, with_expression=options.report_expression)
-    room = budget - store.size - json_blob(manifest).size
-    packs, members, held, wanted, misfits = [], [], Counter[str](), Counter[str](), 0
-    for pack in candidates:
-        wanted[pack.family] += len(pack.members)
-        if misfits >= _MISFITS_BEFORE_STOPPING:
-            continue
-        blobs = pack.encode()
-        size = sum(blob.size + _DESCRIPTION_BYTES for blob in blobs.values()) + _MEMBER_BYTES * len(pack.members)
-        if size > room:
-            misfits += 1
-            continue
-        room -= size
-        held[pack.family] += len(pack.members)
-        members += pack.members
-        parts = {name: store.add(blob) for name, blob in blobs.items()}
-        packs.append({"family": pack.family, "size": len(pack.members), "parts": parts})
-    store.add(json_blob(manifest | {"packs": packs, "members": store.add(varint_blob(np.array(members)))}))
-    return Payload(store.blobs, held, wanted)
+def _size(packs: list[Pack]) -> int:
+    blobs = sum(blob.size + _DESCRIPTION_BYTES for pack in packs for blob in pack.parts.values())
+    return blobs + _MEMBER_BYTES * sum(len(pack.members) for pack in packs)
+
+
+def _best_that_fit(candidate: Candidate, room: int) -> list[Pack]:
+    def first(count: int) -> list[Pack]:
+        return candidate.encode(candidate.members[:count]) if count else []
+
+    return first(bisect_right(range(1, len(candidate.members)), room, key=lambda count: _size(first(count))))
+
+
+def _by_family(names: list[Name]) -> dict[str, list[str]]:
+    families = defaultdict(list)
+    for family, name in names:
+        families[family].append(name)
+    return dict(families)
+
+
+def tree_blobs(tree: Tree) -> dict[str, Blob]:
+    return {
+        "stepsToParent": varint_blob(np.arange(tree.n_nodes) - tree.parent),
+        "length": array_blob(tree.length, "float64"),
+    }
 
 
 def _manifest(results: Results, options: ReportOptions, title: str, store: BlobStore) -> dict[str, Any]:
@@ -74,11 +123,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
     return {
         "title": title,
         "cells": list(results.cells),
-        "tree": tree
-        and {
-            "stepsToParent": store.add(varint_blob(np.arange(tree.n_nodes) - tree.parent)),
-            "length": store.add(array_blob(tree.length, "float64")),
-        },
+        "tree": tree and {name: store.add(blob) for name, blob in tree_blobs(tree).items()},
         "names": list(names.items()),
         "columns": [_column(variable) for variable in findings.variables],
         "expression": _scaling(expression, store) if expression and options.report_expression else None,

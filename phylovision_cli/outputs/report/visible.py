@@ -11,11 +11,13 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
 
+CELL_NAMES = "cell"
+"""What --hide calls the cells' names. No variable has this name."""
 _UNNAMED = "a hidden column"
 
 
 def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
-    return [variable.name for variable in variables] + given_embeddings(embeddings)
+    return [variable.name for variable in variables] + given_embeddings(embeddings) + [CELL_NAMES]
 
 
 def given_embeddings(embeddings: Iterable[str]) -> list[str]:
@@ -60,17 +62,6 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
     masked = {option: _UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
     notes = [note for note in record.notes if note.column not in hidden]
     return replace(results, findings=findings, record=replace(record, options=record.options | masked, notes=notes))
-
-
-def revealed_by_cell_names(results: Results, options: ReportOptions) -> list[str]:
-    """Hidden columns whose levels can be read in most cells' names, as a tissue in `liver.AAACCTG-1`."""
-
-    def is_revealed(variable: Variable) -> bool:
-        pairs = zip(results.cells, variable.values, strict=True)
-        inside = sum(isinstance(level, str) and len(level) > 1 and level in cell for cell, level in pairs)
-        return inside > len(results.cells) / 2
-
-    return [one.name for one in results.findings.variables if one.name in options.hide and is_revealed(one)]
 
 
 def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:

@@ -131,7 +131,8 @@ export class Catalog {
         values: values.subarray(slot * this.nCells, (slot + 1) * this.nCells),
         unit: UNITS.get(family),
       };
-    const nodeValues = await this.payload.values("matrix", `nodes:${name}`);
+    const atNodes = this.payload.locate(family, name)?.pack.parts.nodes;
+    const nodeValues = atNodes && (await this.payload.read(atNodes));
     if (column.kind === "numeric")
       return { ...base, values, nodeValues, unit: column.family === "module" ? "module score" : undefined };
     return { ...base, kind: "categorical", levels: column.levels, values: Float32Array.from(values), nodeValues };

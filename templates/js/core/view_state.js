@@ -65,6 +65,8 @@ export function defaultView(catalog) {
 
 /** Cells and nodes are stored by number, which means something only among the same cells. @param {Catalog} catalog */
 function fingerprint({ payload }) {
+  // Cells with neutral names bring the hash of their own.
+  if (payload.facts.fingerprint !== undefined) return payload.facts.fingerprint.toString(36);
   let hash = 0;
   for (const name of payload.cells)
     for (let at = 0; at < name.length; at++) hash = (Math.imul(hash, 31) + name.charCodeAt(at)) >>> 0;

@@ -1,0 +1,184 @@
+"""Neutral names for cells whose own would give away a hidden column, and the key that leads back."""
+
+import re
+from collections.abc import Container
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.model.variable import Variable
+from phylovision_cli.outputs.report.visible import CELL_NAMES, hidden_names, visible_results
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_BARCODE_OR_NUMBER = re.compile(r"[acgtn\d]*")
+_QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+_SPEAKS_OF_CELLS = re.compile(r"cell|lea[fv]|barcode|node|tip|tax[ao]", re.IGNORECASE)
+_CELL_FIELD = re.compile(r"(.*_)?cells?")
+_LETTERS_BEYOND_CHANCE = 4
+_TELLING_SHARE = 0.9
+_TELLING_P = 1e-6
+_NAMED_AFTER_CELLS = ("fate", "branch")
+
+
+def shown_results(results: Results, options: ReportOptions) -> Results:
+    """What goes into the report: no hidden column, and no cell's name that tells of one."""
+    key, visible = cell_key(results, options), visible_results(results, options)
+    return visible if key is None else _with_neutral_names(visible, key)
+
+
+def telling_columns(results: Results, options: ReportOptions) -> list[str]:
+    """The hidden columns of the user's that can be read from the cells' names, as a tissue in `Liver.AAACCTG-1`."""
+    hidden = hidden_names(results.findings.variables, options)
+    columns = [one for one in results.findings.variables if one.is_users and one.name in hidden]
+    words = [_words(cell) for cell in results.cells] if columns else []
+    return [one.name for one in columns if _is_spelled(one, words) or _is_coded(one, words)]
+
+
+def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:
+    """From each cell's own name to its name in the report, if the report must not have the first."""
+    if CELL_NAMES not in options.hide and not telling_columns(results, options):
+        return None
+    width = len(str(len(results.cells)))
+    numbers = pd.Index([f"{number:0{width}}" for number in range(1, len(results.cells) + 1)], dtype=object)
+    # A neutral name that is another cell's own would be taken for that cell.
+    prefix = "unnamed_" if ("cell_" + numbers).isin(results.cells).any() else "cell_"
+    return pd.Series(prefix + numbers, index=results.cells, dtype=object)
+
+
+def _words(name: str) -> list[str]:
+    """Runs of letters and runs of digits, so that case and punctuation do not count."""
+    return _WORD.findall(name.casefold())
+
+
+def _is_spelled(column: Variable, words_of_cells: list[list[str]]) -> bool:
+    """Whether names hold their cell's value. One will do, unless the value could be part of any barcode or number."""
+    present = np.flatnonzero(column.values.notna())
+    values = column.values.iloc[present]
+    texts = values.map("{:.15g}".format) if column.kind == "numeric" else values.astype(str)
+    could_be_chance = 0
+    for cell, text in zip(present, texts, strict=True):
+        value, name = _words(text), words_of_cells[cell]
+        letters = "".join(value)
+        if not letters or letters not in "".join(name):
+            continue
+        stands_apart = f" {' '.join(value)} " in f" {' '.join(name)} "
+        is_distinctive = len(letters) > 1 and not _BARCODE_OR_NUMBER.fullmatch(letters)
+        if is_distinctive and (stands_apart or len(letters) >= _LETTERS_BEYOND_CHANCE):
+            return True
+        could_be_chance += stands_apart or is_distinctive
+    return could_be_chance > len(present) / 2
+
+
+def _is_coded(column: Variable, words_of_cells: list[list[str]]) -> bool:
+    """Whether some part of the names marks one value far beyond chance, as the suffix `-2` marks a second sample."""
+    codes = pd.factorize(column.values)[0]
+    pairs = pd.DataFrame({"word": [list(set(words)) for words in words_of_cells], "code": codes})[codes >= 0]
+    share_of_code = pairs["code"].value_counts(normalize=True)
+    counts = pairs.explode("word").value_counts().rename("together").reset_index()
+    with_word = counts.groupby("word")["together"].transform("sum")
+    p_values = stats.binom.sf(counts["together"] - 1, with_word, counts["code"].map(share_of_code))
+    return bool(((counts["together"] >= _TELLING_SHARE * with_word) & (p_values < _TELLING_P)).any())
+
+
+def _with_neutral_names(results: Results, key: pd.Series) -> Results:
+    """The results with no cell's own name left: in the tree, variables, tables, facts, options or notes."""
+    findings, record = results.findings, results.record
+    neutral: dict[str, str] = key.to_dict()
+    variable_names = _variables_named_after_cells(findings.variables, neutral)
+
+    def of_variable(name: str) -> str:
+        return variable_names.get(name, name)
+
+    def of_matrix(name: str) -> str:
+        what, colon, variable = name.partition(":")
+        return what + colon + of_variable(variable)
+
+    variables = tuple(
+        replace(one, name=of_variable(one.name), values=_column_of_cells(one, neutral)) for one in findings.variables
+    )
+    facts = {
+        name: _renamed(fact, neutral if _CELL_FIELD.fullmatch(name) else variable_names)
+        for name, fact in findings.facts.items()
+    }
+    findings = replace(
+        findings,
+        variables=variables,
+        matrices={of_matrix(name): matrix for name, matrix in findings.matrices.items()},
+        tables={name: _table(table, neutral, variable_names) for name, table in findings.tables.items()},
+        facts=facts | {"fingerprint": _fingerprint(results.cells)},
+    )
+    columns = {one.name for one in variables}
+    record = replace(
+        record,
+        options=record.options | {name: _renamed(record.options.get(name), neutral) for name in ("start", "terminal")},
+        notes=[replace(note, text=_note(note.text, neutral | variable_names, columns)) for note in record.notes],
+    )
+    tree = results.tree and replace(results.tree, leaf_names=tuple(key))
+    return replace(results, cells=pd.Index(key.to_numpy()), tree=tree, findings=findings, record=record)
+
+
+def _variables_named_after_cells(variables: tuple[Variable, ...], neutral: dict[str, str]) -> dict[str, str]:
+    """A fate that no label describes is called `fate_<its last cell>`, and so is its branch."""
+    renamed = {}
+    for one in variables:
+        cell = one.name.removeprefix(f"{one.family}_")
+        if one.family in _NAMED_AFTER_CELLS and one.source is None and cell in neutral:
+            renamed[one.name] = f"{one.family}_{neutral[cell]}"
+    return renamed
+
+
+def _renamed(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, list | tuple):
+        return [_renamed(part, names) for part in value]
+    return names.get(value, value) if isinstance(value, str) else value
+
+
+def _column_of_cells(variable: Variable, neutral: dict[str, str]) -> pd.Series:
+    """A column of the user's may itself name cells, such as each cell's mother."""
+    if not variable.is_users or variable.kind == "numeric":
+        return variable.values
+    # Where cells are numbered, a level such as 2 is no cell's name.
+    named = {
+        text: neutral[text] for text in variable.values.dropna().unique() if text in neutral and not text.isdigit()
+    }
+    if variable.kind == "categorical":
+        return variable.values.cat.rename_categories(named)
+    return variable.values.map(lambda text: named.get(text, text))
+
+
+def _table(table: pd.DataFrame, neutral: dict[str, str], variable_names: dict[str, str]) -> pd.DataFrame:
+    """Cells are named in columns called `cell` or `<what>_cell`. Any other text may name a variable or a level."""
+    names = {cell: name for cell, name in neutral.items() if not cell.isdigit()} | variable_names
+    table = table.copy(deep=False)
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        values = table[column]
+        renaming = neutral if _CELL_FIELD.fullmatch(column) else names
+        if column != "gene" and any(text in renaming for text in values.dropna().unique()):
+            table[column] = values.astype(object).map(partial(_renamed, names=renaming))
+    return table
+
+
+def _note(text: str, neutral: dict[str, str], columns: Container[str]) -> str:
+    """Notes quote names. One about cells may quote a cell that was left out, or another spelling, so that goes too."""
+
+    def requoted(quoted: re.Match[str]) -> str:
+        name = quoted[0][1:-1]
+        if name in neutral:
+            return repr(neutral[name])
+        return quoted[0] if name in columns or not _SPEAKS_OF_CELLS.search(text) else "(a name)"
+
+    return _QUOTED.sub(requoted, text)
+
+
+def _fingerprint(cells: pd.Index) -> int:
+    """What `core/view_state.js` would make of the cells' own names, so that saved views open with either names."""
+    fingerprint = 0
+    for unit in np.frombuffer("".join(cells).encode("utf-16-le"), dtype="<u2").tolist():
+        fingerprint = (31 * fingerprint + unit) % 2**32
+    return fingerprint

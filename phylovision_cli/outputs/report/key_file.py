@@ -1,0 +1,43 @@
+"""The file that leads from a report's neutral cell names back to the cells' own. It stays with the sender."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.outputs.destination import is_our_page
+from phylovision_cli.outputs.report.cell_names import cell_key, telling_columns
+from phylovision_cli.outputs.tables import write_table
+
+KEY_FILE = "cell_key.tsv"
+_COLUMNS = ("name_in_report", "cell")
+
+
+def write_key(results: Results, options: ReportOptions, path: Path, place: str) -> list[str]:
+    """Writes the key if the report needs one. Returns what to tell the sender, who will find it at `place`."""
+    key = cell_key(results, options)
+    if key is None:
+        return []
+    if path.exists() and not _is_key(path):
+        raise UserError(
+            f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
+        )
+    write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), path)
+    telling = telling_columns(results, options)
+    cause = f", as their own give away {', '.join(telling)}" if telling else ""
+    return [f"The cells have neutral names in the report{cause}. The key is {place}: do not send it along."]
+
+
+def key_beside(page: Path) -> Path:
+    """Where a report with no results folder of its own has its key: never inside a batch's site, which is published."""
+    sites = (
+        folder for folder in page.resolve().parents if folder.name == "site" and is_our_page(folder / "index.html")
+    )
+    return next(sites, page).with_name(f"{page.stem}_{KEY_FILE}")
+
+
+def _is_key(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.readline(100).rstrip() == "\t".join(_COLUMNS).encode()

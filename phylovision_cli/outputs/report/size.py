@@ -1,0 +1,63 @@
+"""Refuses a size limit that no report of these data can meet."""
+
+import math
+
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.settings import Request
+from phylovision_cli.outputs.report.assets import page_code
+from phylovision_cli.outputs.report.blobs import json_blob
+from phylovision_cli.outputs.report.payload import tree_blobs
+
+MEGABYTE = 1_000_000
+ROOM_FOR_REMARKS = 2000
+
+# Typical bytes in a report, from which its least size is forecast before the analysis.
+_BYTES_OF_A_TESTED_GENE = 23
+_BYTES_OF_A_CHANGE_SCORE = 10
+_BYTES_OF_A_SET = 80
+_BYTES_OF_A_CELL = 25
+_BYTES_OF_A_CATEGORY = 1
+_BYTES_OF_TEXT_AND_SMALL_TABLES = 150_000
+_LEAST_DETECTED = 10
+_LOW, _HIGH = 0.6, 1.3
+"""The range of the true bytes, as a share of the typical."""
+
+
+class ReportTooLarge(UserError):
+    """Even the least report is over the limit."""
+
+    def __init__(self, max_size: float, needed: float, *, is_forecast: bool = False) -> None:
+        self.least_size = math.ceil(10 * (needed + ROOM_FOR_REMARKS) / MEGABYTE) / 10
+        about = "about " if is_forecast else ""
+        super().__init__(
+            f"--max-size {max_size:g} is too small. The least size for this report is {about}{self.least_size:g} MB: "
+            "its code, cells and tables, with hardly anything to plot."
+        )
+
+
+def check_size_limit(dataset: Dataset, request: Request, *, to_be_sure: bool = False) -> None:
+    """Refuses, before the analysis, a limit that is clearly too small; or, `to_be_sure`, one that may be."""
+    known, typical = _known_bytes(dataset), _typical_bytes(dataset, request)
+    enough = known + _HIGH * typical + _BYTES_OF_TEXT_AND_SMALL_TABLES
+    needed = enough if to_be_sure else known + _LOW * typical
+    if request.report.max_size * MEGABYTE < needed:
+        raise ReportTooLarge(request.report.max_size, enough, is_forecast=True)
+
+
+def _known_bytes(dataset: Dataset) -> int:
+    genes = [] if dataset.expression is None else list(dataset.expression.genes)
+    blobs = [json_blob([list(dataset.cells), genes]), *(tree_blobs(dataset.tree).values() if dataset.tree else ())]
+    return sum(map(len, page_code().values())) + sum(blob.size for blob in blobs)
+
+
+def _typical_bytes(dataset: Dataset, request: Request) -> int:
+    expression, skipped, n_cells = dataset.expression, request.settings.skip, len(dataset.cells)
+    total = _BYTES_OF_A_CATEGORY * n_cells * sum(variable.kind == "categorical" for variable in dataset.variables)
+    if expression is not None:
+        total += _BYTES_OF_A_CELL * n_cells + _BYTES_OF_A_SET * len(dataset.signatures or ())
+        if "modules" not in skipped:
+            total += _BYTES_OF_A_TESTED_GENE * int((expression.detected >= _LEAST_DETECTED).sum())
+        if "density" not in skipped:
+            total += _BYTES_OF_A_CHANGE_SCORE * len(expression.genes)
+    return total

@@ -1,0 +1,94 @@
+"""Which scores a report without expression must leave out, so that the rest cannot be solved for the genes.
+
+A score is a weighted sum of its set's genes, and the report lists the weights. So enough scores are a system of
+equations for expression, and so are two sets that differ by one gene.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.expression import Expression, with_values
+from phylovision_cli.model.results import Results
+from phylovision_cli.outputs.report.packs import Name, ranked_scores
+
+MOST_SCORES = 500
+MOST_EXPLAINED = 0.5
+"""The share of any gene's variance that the kept scores may explain, were genes independent."""
+_GENES_FOR_A_SCORE = 10
+_SEEN_GENES_FOR_A_SCORE = 3
+"""Zeros are easy to guess, so a sparse solver needs only about twice as many scores as a cell has genes seen."""
+_MOST_TRIED = 4 * MOST_SCORES
+
+
+class _Equations:
+    """The scores kept so far, as an orthonormal basis of their weights on the standardised genes."""
+
+    def __init__(self, expression: Expression) -> None:
+        logged, n_cells = expression.logged, expression.n_cells
+        mean_square = with_values(logged, logged.data**2).sum(axis=0) / n_cells
+        self._sd = np.sqrt(np.maximum(mean_square - (logged.sum(axis=0) / n_cells) ** 2, 1e-12))
+        self._allowance = np.minimum(expression.detected / n_cells / _SEEN_GENES_FOR_A_SCORE, 1 / _GENES_FOR_A_SCORE)
+        self._basis = np.zeros((MOST_SCORES, len(expression.genes)))
+        self._explained = np.zeros(len(expression.genes))
+        self._covered = np.zeros(len(expression.genes), dtype=bool)
+        self._count = 0
+
+    def admit(self, genes: Array, weights: Array) -> bool:
+        """Adds a score, unless there would then be too many for their genes, or some gene too well explained."""
+        covered = self._covered.copy()
+        covered[genes] = True
+        if self._count >= MOST_SCORES or self._count > self._allowance[covered].sum():
+            return False
+        basis, row = self._basis[: self._count], np.zeros(len(covered))
+        row[genes] = weights * self._sd[genes]
+        row /= np.linalg.norm(row)
+        new = row - (basis[:, genes] @ row[genes]) @ basis
+        # A sum of kept scores adds nothing. Anything more counts in full, since scores are exact to seven digits.
+        length = np.linalg.norm(new)
+        new = new / length if length > 1e-10 else np.zeros_like(new)
+        if (self._explained + new**2).max() > MOST_EXPLAINED:
+            return False
+        self._basis[self._count], self._covered = new, covered
+        self._explained += new**2
+        self._count += 1
+        return True
+
+
+def withheld_scores(results: Results) -> set[Name]:
+    """The most useful are admitted first: the mitochondrial share, modules, signatures by rank, and overlaps."""
+    if results.expression is None:
+        return set()
+    equations = _Equations(results.expression)
+    sums = list(_sums_of_genes(results, results.expression))
+    kept = {name for name, genes, weights in islice(sums, _MOST_TRIED) if equations.admit(genes, weights)}
+    return {name for name, _, _ in sums} - kept
+
+
+def _sums_of_genes(results: Results, expression: Expression) -> Iterator[tuple[Name, Array, Array]]:
+    findings = results.findings
+    columns = {variable.name for variable in findings.variables}
+    for variable in findings.of_family("quality"):
+        if variable.name.startswith("mitochondrial_share"):
+            yield ("column", variable.name), expression.mitochondrial, np.ones(len(expression.mitochondrial))
+    modules = findings.tables.get("modules", pd.DataFrame(columns=["module", "variable"]))
+    sets = {
+        "module": {
+            module: ("column", name) for module, name in modules[["module", "variable"]].to_numpy() if name in columns
+        }
+    }
+    for family in ("signature", "overlap"):
+        if family in findings.scores:
+            names = findings.scores[family].columns[ranked_scores(results, family)]
+            sets[family] = {name: (family, name) for name in names}
+    for family, named in sets.items():
+        if not named:
+            continue
+        members = findings.tables[f"{family}_genes"]
+        genes, weights = expression.genes.get_indexer(members["gene"]), members["weight"].to_numpy()
+        rows = members.groupby(family, observed=True).indices
+        for one, name in named.items():
+            yield name, genes[rows[one]], weights[rows[one]]
