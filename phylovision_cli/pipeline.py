@@ -22,12 +22,14 @@ from phylovision_cli.model.settings import ReportOptions, Request, Settings
 from phylovision_cli.outputs import stored
 from phylovision_cli.outputs.claims import writing
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.report.cell_names import shown_results
 from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
 from phylovision_cli.outputs.report.page import write_report
 from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
-from phylovision_cli.outputs.tables import write_tables
+from phylovision_cli.outputs.summary.summary import summarise
+from phylovision_cli.outputs.tables import write_table, write_tables
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
 
@@ -104,14 +106,16 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
         assert to.page and draft.page and draft.folder
         with progress.stage("tables"):
             write_tables(results, draft.folder)
+            said = summarise(shown_results(results, report))
+            write_table(said.as_table(), draft.folder / "findings.tsv")
             stored.write_results(results, draft.folder / stored.FILE_NAME)
         with progress.stage("report"), writing(to.page):
             contents = write_report(results, report, report.title or to.page.stem, draft.page)
             contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
         summary = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
-        summary |= {"notes": [note.text for note in results.record.notes] + contents, "seconds": progress.seconds}
+        summary |= {"notes": [str(note) for note in results.record.notes] + contents, "seconds": progress.seconds}
         write_run_file(draft.folder, summary | {"report_contents": contents} | checksums(draft.page, draft.folder))
-    for line in contents:
+    for line in said.advice() + contents:
         progress.say(line)
 
 

@@ -34,7 +34,7 @@ def report_pictures(browser, page):
     take(reader, "summary")
     reader.press("Pin to the tree")
     reader.tab("Modules")
-    reader.pick("Modules", "module_3")
+    reader.pick("Modules", reader.rows("Modules")[2][0])
     take(reader, "report")
     tree = Output(page, page.with_name(f"{page.stem}_data")).results.tree
     reader.press("Rectangular")

@@ -1,4 +1,4 @@
-"""Correlations with a range in place of a p-value, since related cells are not independent samples."""
+"""Plain correlations, which only describe: related cells are not independent samples. `drift/kinship.py` tests them."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,8 @@ from scipy import sparse
 from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.model.arrays import Array, Sparse
 
+COLUMNS = ["r", "low", "high", "r_kin", "p_value", "fdr"]
+"""Of every table of correlations."""
 _LEAST_CELLS = 3
 
 

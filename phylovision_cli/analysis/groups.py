@@ -11,6 +11,8 @@ from scipy import sparse, special
 from phylovision_cli.analysis.ranks import average_ranks
 from phylovision_cli.model.arrays import Array, Sparse
 
+_MOST_INDICATORS = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Groups:
@@ -48,6 +50,16 @@ class Groups:
         if self.present.all():
             return self
         return type(self)(np.where(self.present, self.codes, len(self)), [*self.names, "missing"])
+
+    def among(self, cells: Array) -> Self:
+        """Only the cells of a mask, and the groups that they are in. Every cell must have a group."""
+        kept, codes = np.unique(self.codes[cells], return_inverse=True)
+        return type(self)(codes, [self.names[group] for group in kept])
+
+    def indicators(self) -> Array:
+        """Groups × cells, as covariates: 1 for a member. Only the largest groups get a row, since these are dense."""
+        largest = np.argsort(-self.sizes, kind="stable")[:_MOST_INDICATORS]
+        return np.asarray(largest[:, None] == self.codes, dtype=np.float64)
 
     def sums(self, values: Array | Sparse) -> Array:
         """Variables × groups."""

@@ -9,6 +9,7 @@ from phylovision_cli.analysis.latent.stage import find_latent_space, lay_out_cel
 from phylovision_cli.analysis.lineage.stage import trace_dynamics
 from phylovision_cli.analysis.metadata.stage import cluster_tree, score_plasticity, score_variables
 from phylovision_cli.analysis.modules.stage import find_modules
+from phylovision_cli.analysis.sensitivity import find_sensitivity
 from phylovision_cli.analysis.signatures.stage import score_signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.dataset import Dataset
@@ -46,6 +47,7 @@ STAGES = (
     Stage("plasticity", score_plasticity, ("a tree", "inner structure in the tree")),
     Stage("signatures", score_signatures, ("expression", "gene sets")),
     Stage("modules", find_modules, ("expression", "inner structure in the tree")),
+    Stage("sensitivity", find_sensitivity, ("a tree", "inner structure in the tree")),
     Stage("density", find_density, ("expression", f"{LEAST_FOR_DENSITY} cells")),
     Stage("dynamics", trace_dynamics, ("a tree", "inner structure in the tree")),
     Stage("metadata", score_variables),

@@ -1,6 +1,7 @@
 """Ranks and standardised values. Here and in the other kernels, rows are variables and columns are cells."""
 
 import numpy as np
+from scipy import special
 
 from phylovision_cli.model.arrays import Array
 
@@ -21,6 +22,11 @@ def average_ranks(values: Array) -> Array:
     ranks = np.empty_like(ordinal)
     ranks[places] = ordinal
     return ranks.reshape(values.shape)
+
+
+def normal_scores(values: Array) -> Array:
+    """Each row's ranks as quantiles of the normal distribution."""
+    return np.asarray(special.ndtri((average_ranks(values).astype(np.float64) - 0.5) / values.shape[1]))
 
 
 def standardised(values: Array) -> Array:

@@ -20,6 +20,13 @@ def false_discovery_rate(p_values: Array) -> Array:
     return fdr
 
 
+def symmetric_fdr(p_values: Array) -> Array:
+    """For a symmetric matrix of p-values, counting each pair once. The diagonal is NaN."""
+    fdr, pairs = np.full(p_values.shape, np.nan), np.triu_indices(len(p_values), 1)
+    fdr[pairs] = fdr.T[pairs] = false_discovery_rate(p_values[pairs])
+    return fdr
+
+
 def draws_reaching(observed: Array | float, draws: Array) -> Array:
     return np.asarray(len(draws) - np.searchsorted(np.sort(draws), observed - _ROUNDING))
 

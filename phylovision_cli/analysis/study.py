@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
+from phylovision_cli.analysis.drift.kinship import Kinship
 from phylovision_cli.analysis.graph.graph import Graph
 from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.projection import Adjustment, depth_basis
+from phylovision_cli.analysis.ranks import normal_scores
+from phylovision_cli.analysis.rivals import Rival
 from phylovision_cli.analysis.workers import Workers
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
@@ -75,7 +81,41 @@ class Study:
     def groupings(self) -> dict[str, Groups]:
         return {one.name: Groups.of(one.values) for one in self.categorical()}
 
-    def rival_columns(self) -> dict[str, Groups]:
-        """Clusters made here come from the tree or from expression, so they explain nothing."""
-        rivals = (one for one in self.categorical() if one.is_users and not one.circular)
-        return {one.name: Groups.of(one.values) for one in rivals if one.name != self.settings.within}
+    @property
+    def depth(self) -> Array:
+        """The basis in which sequencing depth is allowed for; no rows where depth is unknown."""
+        expression = self.dataset.expression
+        return np.empty((0, self.n_cells)) if expression is None else depth_basis(expression.depth)
+
+    @property
+    def adjustment(self) -> Adjustment:
+        return Adjustment(self.depth, self.within)
+
+    @property
+    def kinship(self) -> Kinship:
+        return Kinship(self.dataset.tree, self.depth, self.within, self.workers)
+
+    def association(self, traits: Array, columns: list[Variable]) -> Array:
+        """r_kin and p, traits × columns each. Depth is not allowed for where it is the very column asked about."""
+        values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
+        is_depth = np.array([one.family == "depth" for one in columns], dtype=bool)
+        found = np.empty((2, len(traits), len(columns)))
+        for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth(), is_depth)):
+            found[:, :, these] = kinship.association(traits, values[these])
+        return found
+
+    def rivals(self) -> list[Rival]:
+        """The user's columns, and depth. What is made here from the tree or from expression explains nothing."""
+        within, rivals = self.within, []
+        for one in self.findings.of_family("metadata"):
+            if one.circular or one.name == self.settings.within or one.values.nunique() < 2:
+                continue
+            if one.kind == "categorical":
+                rivals.append(Rival.of_groups(one.name, Groups.of(one.values)))
+            elif one.kind == "numeric":
+                scores = normal_scores(one.values.fillna(one.values.median()).to_numpy()[None])
+                rivals.append(Rival.of_numbers(one.name, within.centre(scores)))
+        if len(depth := self.depth):
+            (total,) = self.findings.of_family("depth")
+            rivals.append(Rival.of_numbers(total.name, within.centre(depth), is_depth=True))
+        return rivals

@@ -1,30 +1,40 @@
 """What recurs across clones."""
 
+from collections.abc import Container
+
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.cluster import hierarchy
 
+from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 Tables = dict[str, pd.DataFrame]
 LEAST_JACCARD = 0.2
 MOST_MODULES = 5000
+_RIVAL = ["confounded", "rival"]
 
 
-def compare_clones(clones: dict[str, Tables], gene_fdr: float) -> Tables:
-    signatures = _stacked(clones, "signatures", ["signature", "c_prime", "p_value", "fdr", "confounded"])
-    genes = _stacked(clones, "genes", ["gene", "z", "fdr", "confounded"])
-    members = _stacked(clones, "module_genes", ["module", "gene"])
-    enrichment = _stacked(clones, "enrichment", ["module", "signature", "fdr"])
-    modules = _matched_modules(members)
+def compare_clones(clones: dict[str, Tables], gene_fdr: float, repeats: Container[str] = ()) -> Tables:
+    """The clones in `repeats` are listed, but not counted."""
+    counted = {name: tables for name, tables in clones.items() if name not in repeats}
+    by_clone = _stacked(clones, "signatures", ["signature", "c_prime", "c_prime_adjusted", "p_value", "fdr", *_RIVAL])
+    signatures = by_clone[by_clone["sample"].isin(list(counted))]
+    genes = _stacked(counted, "genes", ["gene", "z", "fdr", *_RIVAL])
+    members = _stacked(counted, "module_genes", ["module", "gene"])
+    enrichment = _stacked(counted, "enrichment", ["module", "signature", "fdr"])
+    modules = _matched_modules(members).merge(_stacked(counted, "modules", ["module", "coherent", *_RIVAL]))
+    modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
+    coherent = modules[modules["coherent"]].astype({"program": str})
     return {
-        "signatures": _recurrence(signatures, "signature", signatures["fdr"] < SIGNIFICANT_FDR, "c_prime"),
-        "signatures_by_clone": signatures,
-        "genes": _recurrence(genes, "gene", genes["fdr"] <= gene_fdr, "z").query("n_heritable > 0"),
+        "signatures": _recurrence(signatures, "signature", SIGNIFICANT_FDR, "c_prime"),
+        "signatures_by_clone": by_clone,
+        "genes": _recurrence(genes, "gene", gene_fdr, "z").query("n_heritable > 0"),
         "programs": _programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),
         "modules_by_clone": modules,
+        "rivals": _rivals({"signature": signatures, "gene": genes, "program": coherent}),
         "plasticity": _stacked(clones, "plasticity", ["variable", "changes", "shuffled_changes", "ratio_to_shuffled"]),
     }
 
@@ -36,22 +46,45 @@ def _stacked(clones: dict[str, Tables], name: str, columns: list[str]) -> pd.Dat
     table = (
         pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["sample", *columns], dtype=np.float64)
     )
-    names = [column for column in ("sample", "signature", "gene", "module", "variable") if column in table]
+    names = [column for column in ("sample", "signature", "gene", "module", "variable", "rival") if column in table]
     return table[["sample", *columns]].astype(dict.fromkeys(names, object))
 
 
-def _recurrence(table: pd.DataFrame, what: str, heritable: pd.Series, statistic: str) -> pd.DataFrame:
-    """In how many clones each is heritable, and how strongly in those; the commonest first."""
-    flags = table.assign(heritable=heritable, strength=table[statistic].where(heritable))
+def _recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
+    """In how many clones each is heritable, and how strongly in those; the commonest first.
+
+    Among many clones a few false findings coincide, so the count gets a p-value. In each clone, the chance of a false
+    one is at most the FDR times the share that passed.
+    """
+    heritable, by_clone = table["fdr"] <= fdr, table["sample"]
+    n_passed, n_tested = heritable.groupby(by_clone).transform("sum"), table["fdr"].groupby(by_clone).transform("count")
+    chance = fdr * n_passed.clip(lower=1) / n_tested.clip(lower=1)
+    flags = table.assign(heritable=heritable, strength=table[statistic].where(heritable), chance=chance)
     summary = flags.groupby(what).agg(
         n_heritable=("heritable", "sum"),
         n_tested=("fdr", "count"),
         n_confounded=("confounded", "sum"),
         **{f"median_{statistic}": ("strength", "median")},
         overall=(statistic, "median"),
+        by_chance=("chance", "sum"),
     )
+    summary["p_value"] = stats.poisson.sf(
+        summary["n_heritable"].astype(int) - 1, summary.pop("by_chance").astype(float)
+    )
+    summary["fdr"] = false_discovery_rate(summary["p_value"])
     order = ["n_heritable", f"median_{statistic}", "overall"]
     return summary.sort_values(order, ascending=False, kind="stable").drop(columns="overall").reset_index()
+
+
+def _rivals(by_kind: Tables) -> pd.DataFrame:
+    """In how many clones each column confounds each signature, gene and program; the commonest first."""
+    columns = ["sample", "kind", "name", "rival"]
+    parts = [
+        table[table["confounded"].astype(bool)].assign(kind=kind, name=table[kind]) for kind, table in by_kind.items()
+    ]
+    rows = pd.concat([part[columns].astype(object) for part in parts]).dropna().drop_duplicates()
+    counts = rows.groupby(columns[1:]).size().rename("n_clones").reset_index()
+    return counts.sort_values("n_clones", ascending=False, kind="stable", ignore_index=True)
 
 
 def _matched_modules(members: pd.DataFrame) -> pd.DataFrame:
@@ -94,7 +127,7 @@ def _programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: pd.DataFra
                 for table, column in ((members, "gene"), (best, "signature"))
             )
             core = genes.index[genes >= n_clones / 2]
-            rows.append(
-                (program, n_clones, next(iter(names.index[names >= n_clones / 2]), None), len(core), " ".join(core))
-            )
-    return pd.DataFrame(rows, columns=["program", "n_clones", "signature", "n_core_genes", "core_genes"])
+            signature = next(iter(names.index[names >= max(n_clones / 2, 2)]), None)
+            n_coherent = own["sample"][own["coherent"]].nunique()
+            rows.append((program, n_clones, signature, len(core), " ".join(core), n_coherent))
+    return pd.DataFrame(rows, columns=["program", "n_clones", "signature", "n_core_genes", "core_genes", "n_coherent"])

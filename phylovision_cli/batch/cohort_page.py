@@ -1,6 +1,7 @@
 """Writes the page and the tables that compare the clones."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,22 @@ import pandas as pd
 
 from phylovision_cli import __version__
 from phylovision_cli.batch.cohort import Tables, compare_clones
+from phylovision_cli.batch.cohort_claims import cohort_sentences
+from phylovision_cli.batch.replicates import repeated_clones
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.assets import environment, page_code
 from phylovision_cli.outputs.report.blobs import json_blob
 from phylovision_cli.outputs.report.packs import as_columns
+from phylovision_cli.outputs.report.visible import UNNAMED
 from phylovision_cli.outputs.run_file import read_run_file, write_run_file
-from phylovision_cli.outputs.stored import FORMAT_VERSION, read_tables
+from phylovision_cli.outputs.stored import FORMAT_VERSION, read_depths, read_tables
+from phylovision_cli.outputs.summary.sentences import findings_table
 from phylovision_cli.outputs.tables import write_table
 
-_COMPARED = ("signatures", "genes", "modules", "module_genes", "enrichment", "plasticity")
+COMPARED = ("signatures", "genes", "modules", "module_genes", "enrichment", "plasticity")
 _FEWEST_SIGNATURES = 15
 _SIGNATURES_SHOWN = 60
 _GENES_SHOWN = 2000
@@ -28,28 +33,35 @@ _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
 
 def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: ReportOptions, index: Destination) -> None:
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
-    found = {name: read_tables(folder, _COMPARED) for name, folder in done.items()}
+    found = {name: read_tables(folder, COMPARED) for name, folder in done.items()}
     runs = {name: read_run_file(folder) for name, folder in done.items()}
     listing = pd.DataFrame(
         [_row(clone, outcome, found.get(clone.name), runs.get(clone.name)) for clone, outcome, _ in clones]
     )
     # Without a tree, a clone's statistics are not about inheritance.
     on_trees = {name: tables for name, tables in found.items() if "plasticity" in tables}
-    gene_fdr = next((run["options"]["gene_fdr"] for run in runs.values()), SIGNIFICANT_FDR)
-    tables = {"clones": listing.convert_dtypes()} | compare_clones(on_trees, gene_fdr)
-    n_tested = sum("genes" in one or "signatures" in one for one in on_trees.values())
+    repeats = repeated_clones({name: read_depths(done[name]) for name in on_trees})
+    listing["shares_cells_with"] = listing["sample"].map(repeats).astype(object)
+    options = next((run["options"] for run in runs.values()), asdict(Settings()))
+    tables = {"clones": listing.convert_dtypes()} | compare_clones(on_trees, options["gene_fdr"], repeats)
+    n_tested = sum("genes" in one or "signatures" in one for name, one in on_trees.items() if name not in repeats)
+    shown = _shown(tables, report)
+    # Hotspot's own p-values are too small on a tree, and the same genes pass them by chance in every clone.
+    withheld = {name: shown[name][:0] for name in ("genes", "programs") if options["gene_test"] == "hotspot"}
+    sentences = cohort_sentences(shown | withheld)
     with index.staged() as draft:
         assert draft.page and draft.folder
-        for name, table in tables.items():
+        for name, table in (tables | {"findings": findings_table(sentences)}).items():
             write_table(table, draft.folder / f"{name}.tsv")
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
-        shown = _shown(tables, report)
         payload = json_blob(
             {"fdr": SIGNIFICANT_FDR, "tables": [(name, as_columns(table)) for name, table in shown.items()]}
         )
         page = environment().get_template("cohort.html.j2")
         context = {"title": report.title or "Clones compared", "version": __version__, "code": page_code()}
-        draft.page.write_bytes(page.render(**context, tables=shown, payload=payload, n_tested=n_tested).encode())
+        clone_rows = shown["clones"].to_dict("records")
+        text = page.render(**context, clones=clone_rows, sentences=sentences, payload=payload, n_tested=n_tested)
+        draft.page.write_bytes(text.encode())
 
 
 def _row(clone: Clone, outcome: Outcome, tables: Tables | None, run: dict[str, Any] | None) -> dict[str, Any]:
@@ -93,7 +105,13 @@ def _shown(tables: Tables, report: ReportOptions) -> Tables:
         bool(report.hide) & (clones["status"] != "done"), "The cause is in cohort/clones.tsv."
     )
     n_shown = min(max((signatures["n_heritable"] > 0).sum(), _FEWEST_SIGNATURES), _SIGNATURES_SHOWN)
+    rivals = tables["rivals"]
+    rivals = rivals[(rivals["kind"] != "gene") | rivals["name"].isin(tables["genes"]["gene"].head(_GENES_SHOWN))]
+    rivals = rivals.assign(rival=[UNNAMED if _is_hidden(name, report) else name for name in rivals["rival"]])
+    by_clone = by_clone.drop(columns="rival")
     return tables | {
+        "rivals": rivals.groupby(["kind", "name", "rival"], sort=False).sum().reset_index(),
+        "modules_by_clone": tables["modules_by_clone"].drop(columns="rival"),
         "clones": clones.assign(cause=causes),
         "signatures": signatures.head(n_shown),
         "signatures_by_clone": by_clone[by_clone["signature"].isin(signatures["signature"].head(n_shown))],

@@ -12,7 +12,7 @@ from phylovision_cli.model.variable import Variable
 
 def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:
     sections = {
-        "Read": [note.text for note in notes.all],
+        "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
         "Stages": [f"{stage.name}: {_fate(stage.obstacle(dataset, settings))}" for stage in STAGES],

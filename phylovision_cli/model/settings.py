@@ -11,6 +11,8 @@ GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SIGNIFICANT_FDR = 0.05
+CLEAR_FDR = 0.01
+"""An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
 
 
 def allotted_cores() -> int:

@@ -29,3 +29,7 @@ class Variable:
     @property
     def is_users(self) -> bool:
         return self.family in ("metadata", "protein")
+
+    @property
+    def is_technical(self) -> bool:
+        return self.family in ("depth", "quality")

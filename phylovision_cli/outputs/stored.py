@@ -26,8 +26,9 @@ from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
+from phylovision_cli.outputs import format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "results.h5ad"
 MOST_SCORE_COLUMNS = 1000
 """More are stored as one array, since a frame takes a millisecond for each column, to write and to open."""
@@ -161,6 +162,15 @@ def read_tables(folder: Path, wanted: Iterable[str]) -> dict[str, pd.DataFrame]:
         }
 
 
+def read_depths(folder: Path) -> pd.Series:
+    """Each cell's total expression, by name; NaN where that is unknown."""
+    with h5py.File(folder / FILE_NAME, "r") as file:
+        variables = json.loads(anndata.io.read_elem(file["uns/phylovision/manifest"]))["variables"]
+        obs = anndata.io.read_elem(file["obs"])
+    depth = next((one["name"] for one in variables if one["family"] == "depth"), None)
+    return obs[depth] if depth else pd.Series(np.nan, obs.index)
+
+
 def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Results:
     cells = pd.Index(data.obs_names, dtype=object)
     tree = Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None
@@ -176,6 +186,8 @@ def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Res
         manifest["facts"],
     )
     _require_same_genes(data, manifest, findings)
+    if own["format_version"] == 1:
+        findings = format_1.upgraded(findings)
     record = manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}
     return Results(cells, tree, _expression(data, centred=manifest["centred"]), findings, RunRecord(**record))
 
@@ -200,7 +212,8 @@ def _order_checksum(names: pd.Index) -> int:
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return table[storable_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
+    table = table[storable_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
+    return table if len(table) else table.astype(object)  # with no rows, even numbers were stored as categories
 
 
 def _scores(data: Any, family: str) -> pd.DataFrame:

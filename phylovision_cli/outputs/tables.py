@@ -12,7 +12,7 @@ from phylovision_cli.outputs.newick import to_newick
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_REPORT_ONLY = {"paired_genes", "change_genes"}
+_REPORT_ONLY = {"paired_genes"}
 
 
 def as_text_cell(text: str) -> str:

@@ -28,6 +28,12 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
     return np.asarray(np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)))
 
 
+def likeness_of_neighbours(values: Array, graph: Graph) -> float:
+    """The correlation of a value between neighbours: 0 if it is scattered over the tree, 1 if they all agree."""
+    centred, pairs = values - values.mean(), graph.pair_weights
+    return float(centred @ (pairs @ centred) / max(np.square(centred) @ pairs.sum(axis=1), 1e-300))
+
+
 def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> pd.DataFrame:
     """Disjoint clades richest in the rarest tenth of cells. Each p is against the richest clade of a shuffle."""
     rare = log_density < np.quantile(log_density, RARE_SHARE)

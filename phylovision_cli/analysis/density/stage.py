@@ -13,6 +13,7 @@ from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare
 from phylovision_cli.analysis.density.trajectory import trajectory_findings
 from phylovision_cli.analysis.density.variability import LocalVariability
 from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import random_stream
 from phylovision_cli.model.arrays import Array
@@ -20,7 +21,7 @@ from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
 
 LEAST_FOR_DENSITY = 50
-_RELATED_FAMILIES = ("plasticity", "kin_distance", "quality")
+_RELATED_FAMILIES = ("plasticity", "kin_distance", "depth", "quality")
 
 
 def find_density(study: Study) -> Study:
@@ -60,4 +61,5 @@ def _correlations(study: Study, density: Array) -> pd.DataFrame:
     ranks = np.array([one.values.rank() for one in related]).reshape(len(related), study.n_cells)
     table = correlation_with_range(ranks, pd.Series(density).rank().to_numpy(), study.clades)
     table.insert(0, "variable", [one.name for one in related])
-    return table.dropna(subset="r")
+    table["r_kin"], table["p_value"] = study.association(density[None], related)[:, 0]
+    return table.assign(fdr=false_discovery_rate(table["p_value"])).dropna(subset="r")

@@ -10,7 +10,7 @@ def quality_variables(expression: Expression) -> tuple[Variable, ...]:
     """Total expression, and the mitochondrial share of it where the matrix has such genes."""
     if expression.centred:
         return ()
-    total = Variable("total_expression", pd.Series(expression.depth), "quality")
+    total = Variable("total_expression", pd.Series(expression.depth), "depth")
     if not len(expression.mitochondrial):
         return (total,)
     values = expression.logged if expression.counts is None else expression.counts

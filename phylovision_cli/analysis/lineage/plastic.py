@@ -3,8 +3,7 @@
 import pandas as pd
 
 from phylovision_cli.analysis.graph.space_neighbours import space_graph
-from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
-from phylovision_cli.analysis.signatures.stage import c_prime_within, over_blocks
+from phylovision_cli.analysis.signatures.stage import autocorrelation_of_sets
 from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.names import hash_ranks
@@ -21,14 +20,14 @@ def in_expression_space(study: Study) -> Findings:
     if (sets := study.dataset.signatures) is None:
         return Findings()
     graph = space_graph(study.latent, study.findings.facts["neighbors"], hash_ranks(study.dataset.cells), study.workers)
-    statistic = c_prime_within(graph, study.within)
-    c_prime = over_blocks(study, statistic, study.findings.scores["signature"].to_numpy().T)
     # Where states differ in many genes, any set marks them somewhat.
-    p = random_set_p_values(
-        c_prime, sets.weights, study.expression, statistic, study.settings.seed, study.workers, _DRAWS
+    scores = study.findings.scores["signature"].to_numpy().T
+    c_prime, adjusted, p_values = autocorrelation_of_sets(study, graph, sets, scores, _DRAWS).T
+    in_space = pd.DataFrame(
+        {"c_prime_expression": c_prime, "fdr_expression": false_discovery_rate(p_values)}, sets.names
     )
-    in_space = pd.DataFrame({"c_prime_expression": c_prime, "fdr_expression": false_discovery_rate(p)}, sets.names)
     table = study.findings.tables["signatures"].join(in_space, on="signature")
-    marks_states = (table["c_prime_expression"] >= _MARKS_STATES) & (table["fdr_expression"] < SIGNIFICANT_FDR)
-    not_inherited = (table["c_prime"] < table["c_prime_expression"] / 3) & (table["p_value"] >= _UNREMARKABLE_P)
+    adjusted = adjusted[sets.names.get_indexer(table["signature"])]
+    marks_states = (adjusted >= _MARKS_STATES) & (table["fdr_expression"] < SIGNIFICANT_FDR)
+    not_inherited = (table["c_prime_adjusted"] < adjusted / 3) & (table["p_value"] >= _UNREMARKABLE_P)
     return Findings(tables={"signatures": table.assign(plastic=marks_states & not_inherited)})

@@ -5,26 +5,22 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.correlation import correlation_with_range
-from phylovision_cli.analysis.graph.graph import Graph
 from phylovision_cli.analysis.groups import Groups
-from phylovision_cli.analysis.lineage.coinheritance import phylogenetic_correlation
+from phylovision_cli.analysis.lineage.correlates import coinheritance, fitness_correlations
 from phylovision_cli.analysis.lineage.coupling import coupling, kin_together
 from phylovision_cli.analysis.lineage.expansions import candidate_expansions
 from phylovision_cli.analysis.lineage.fitness import TAU_SHARE, local_branching, mean_leaf_distance
 from phylovision_cli.analysis.lineage.plastic import in_expression_space
+from phylovision_cli.analysis.lineage.routes import route_tests
 from phylovision_cli.analysis.lineage.transitions import parsimony
 from phylovision_cli.analysis.ranks import spearman
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import slices
-from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
 
 MOST_STATES = 100
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
-_MOST_OF_A_KIND = 10
 
 
 def trace_dynamics(study: Study) -> Study:
@@ -37,8 +33,8 @@ def trace_dynamics(study: Study) -> Study:
     study = study.adding(Findings((Variable("fitness", pd.Series(fitness), "fitness", circular=True),)))
     tables = {
         "expansions": candidate_expansions(tree, index),
-        "fitness_correlations": _fitness_correlations(study, fitness),
-        "phylogenetic_correlation": _coinheritance(study, graph),
+        "fitness_correlations": fitness_correlations(study, fitness),
+        "phylogenetic_correlation": coinheritance(study, graph),
     }
     facts = {"tau": tau, "polytomy_correlation": float(with_polytomy), "unresolved": bool(with_polytomy > _UNRESOLVED)}
     matrices = {f"nodes:{study.findings.of_family('fitness')[0].name}": index}
@@ -63,48 +59,15 @@ def _states(study: Study) -> Findings:
         matrices[f"nodes:{variable.name}"] = found.ancestors
         distance, z = coupling(study.tree, groups)
         names = groups.names
+        measures = np.stack([found.transitions, *route_tests(found.transitions)], axis=2)
         for a, b in product(range(len(names)), repeat=2):
-            transitions.append((variable.name, names[a], names[b], found.transitions[a, b]))
+            transitions.append((variable.name, names[a], names[b], *measures[a, b]))
         for a, b in product(kin_together(z), repeat=2):
             couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
     tables = {
-        "transitions": pd.DataFrame(transitions, columns=["variable", "from", "to", "count"]),
+        "transitions": pd.DataFrame(
+            transitions, columns=["variable", "from", "to", "count", "expected", "p_value", "fdr"]
+        ),
         "coupling": pd.DataFrame(couplings, columns=["variable", "first", "second", "distance", "z"]),
     }
     return Findings(matrices=matrices, tables=tables)
-
-
-def _fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
-    findings, clades, parts = study.findings, study.clades, []
-
-    def correlate(kind: str, names: pd.Index | list[str], rows: Array | Sparse) -> None:
-        tables = study.workers.map(
-            lambda block: correlation_with_range(rows[block], fitness, clades), slices(len(names), 256)
-        )
-        table = pd.concat(tables, ignore_index=True).assign(kind=kind, name=names).dropna(subset="r")
-        parts.append(table.sort_values("r", key=np.abs, ascending=False, kind="stable"))
-
-    if modules := findings.of_family("module"):
-        correlate("module", [one.name for one in modules], np.array([one.values for one in modules]))
-    if (scores := findings.scores.get("signature")) is not None:
-        correlate("signature", scores.columns, scores.to_numpy().T)
-    if (expression := study.dataset.expression) is not None:
-        correlate("gene", expression.genes, expression.logged.T)
-    columns = ["kind", "name", "r", "low", "high"]
-    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
-
-
-def _coinheritance(study: Study, graph: Graph) -> pd.DataFrame:
-    findings = study.findings
-    numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
-    columns = [*findings.of_family("module")[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
-    rows = {("column", one.name): one.values for one in columns}
-    if "signatures" in findings.tables:
-        top = findings.tables["signatures"]["signature"][:_MOST_OF_A_KIND]
-        rows |= {("signature", name): findings.scores["signature"][name] for name in top}
-    values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
-    table = pd.DataFrame(
-        [(*first, *second) for first, second in product(rows, repeat=2)],
-        columns=["kind", "variable", "other_kind", "other_variable"],
-    )
-    return table.assign(correlation=phylogenetic_correlation(values, graph).ravel())

@@ -62,4 +62,6 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     observed = float(statistic(values[None])[0])
     if variable.circular:
         return observed, np.nan
+    if variable.family == "density":  # shallow cells are noisy, and so rare: inherited depth would pass for density
+        values, statistic, draws = numeric_statistic(study.adjustment(variable.values.to_numpy()[None])[0], graph)
     return observed, permutation_p(values, statistic, draws, study.settings.seed, study.workers)

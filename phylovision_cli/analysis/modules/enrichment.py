@@ -1,35 +1,93 @@
-"""Explains modules by the signatures that share their genes."""
+"""Explains modules by the signatures that share more of their genes than genes of like expression would."""
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.names import unused_name
 
+COLUMNS = ["module", "signature", "overlap", "expected", "ratio", "p_value", "fdr"]
+_DOUBLINGS = 12
 
-def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array) -> pd.DataFrame:
-    """Every module against every signature's positive genes, among the tested genes."""
+
+def expression_bins(expression: Expression, genes: Array) -> Array:
+    """For each of `genes`, how many doublings its mean lies under the highest. Centred values are all in one bin.
+
+    Well-expressed genes are both the easiest to find heritable and the likeliest to be in a curated set.
+    """
+    if expression.centred:
+        return np.zeros(len(genes), dtype=np.int64)
+    values = expression.counts
+    if values is None:
+        values = with_values(expression.logged, np.exp2(expression.logged.data) - 1)
+    totals = np.maximum(values.sum(axis=0, dtype=np.float64)[genes], 1e-300)
+    return np.asarray(np.minimum(np.log2(totals.max() / totals), _DOUBLINGS).astype(np.int64))
+
+
+def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array, bins: Array) -> pd.DataFrame:
+    """Every module against every signature's positive genes, among the tested genes, each of which has a bin."""
     in_module, in_set = ((sets.weights[:, tested] > 0).astype(np.int64) for sets in (modules, signatures))
-    overlap = (in_module @ in_set.T).toarray().ravel()
-    module, signature = np.divmod(np.arange(len(overlap)), len(signatures))
-    module_size, set_size = in_module.sum(axis=1)[module], in_set.sum(axis=1)[signature]
-    cases, case_of = np.unique(np.stack([overlap, module_size, set_size]), axis=1, return_inverse=True)
-    p_values = np.minimum(stats.hypergeom.sf(cases[0] - 1, len(tested), cases[1], cases[2]), 1)[case_of.ravel()]
-    expected = module_size * set_size / len(tested)
+    in_bin = (bins[:, None] == np.unique(bins)).astype(np.int64)
+    bin_sizes, module_sizes, set_sizes = in_bin.sum(axis=0), in_module @ in_bin, in_set @ in_bin
+    overlap, expected = (in_module @ in_set.T).toarray(), (module_sizes / bin_sizes) @ set_sizes.T
+    p_values = np.concatenate(
+        [
+            _chance_of_overlap(shared, bin_sizes, own, set_sizes)
+            for shared, own in zip(overlap, module_sizes, strict=True)
+        ]
+    )
+    module, signature = np.divmod(np.arange(overlap.size), len(signatures))
     table = pd.DataFrame(
         {
             "module": pd.Categorical.from_codes(module, modules.names),
             "signature": pd.Categorical.from_codes(signature, signatures.names),
-            "overlap": overlap,
-            "ratio": overlap / np.where(expected > 0, expected, np.nan),
+            "overlap": overlap.ravel(),
+            "expected": expected.ravel(),
+            "ratio": (overlap / np.where(expected > 0, expected, np.nan)).ravel(),
             "p_value": p_values,
             "fdr": false_discovery_rate(p_values),
         }
     )
     return table.sort_values(["module", "p_value"], kind="stable", ignore_index=True)
+
+
+def _chance_of_overlap(overlaps: Array, bin_sizes: Array, module_sizes: Array, set_sizes: Array) -> Array:
+    """For each set, the chance of sharing so many genes or more, when the share in each bin is hypergeometric."""
+    sets = np.flatnonzero(overlaps)
+    sets = sets[np.argsort(-overlaps[sets], kind="stable")]
+    wanted, most = overlaps[sets], overlaps.max()
+    # The chance that exactly so many more genes are still needed; in column 0, that the overlap has been reached.
+    needed = np.zeros((len(sets), most + 1))
+    needed[np.arange(len(sets)), wanted] = 1
+    for place in np.flatnonzero(module_sizes):
+        sizes, size_of = np.unique(set_sizes[sets, place], return_inverse=True)
+        exactly = _hypergeometric(bin_sizes[place], sizes, module_sizes[place], max(most, module_sizes[place]))
+        at_least = np.cumsum(exactly[:, ::-1], axis=1)[:, ::-1]
+        before, needed = needed, np.zeros_like(needed)
+        needed[:, 0] = before[:, 0]
+        for count in range(1, most + 1):
+            rows = slice(np.count_nonzero(wanted >= count))
+            needed[rows, 0] += before[rows, count] * at_least[size_of[rows], count]
+            needed[rows, count:0:-1] += before[rows, count, None] * exactly[size_of[rows], :count]
+    p_values = np.ones(len(overlaps))
+    p_values[sets] = np.minimum(needed[:, 0], 1)
+    return p_values
+
+
+def _hypergeometric(total: int, marked: Array, drawn: int, most: int) -> Array:
+    """For each number of marked genes, the chance that 0 to `most` of them are drawn. SciPy's is too slow for this."""
+
+    def log_choices(n: Array | int, k: Array | int) -> Array:
+        # The log gamma function is infinite from 0 down, which gives impossible counts no chance.
+        return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
+
+    hits, marked = np.arange(most + 1), marked[:, None]
+    ways = log_choices(marked, hits) + log_choices(total - marked, drawn - hits)
+    return np.asarray(np.exp(ways - log_choices(total, drawn)))
 
 
 def overlap_sets(pairs: pd.DataFrame, modules: GeneSets, signatures: GeneSets) -> GeneSets:

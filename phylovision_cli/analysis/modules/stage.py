@@ -6,7 +6,8 @@ from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
 from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.modules.describe import ENRICHMENT_COLUMNS, describe_modules
+from phylovision_cli.analysis.modules.describe import describe_modules
+from phylovision_cli.analysis.modules.enrichment import COLUMNS as ENRICHMENT_COLUMNS
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
@@ -28,6 +29,12 @@ def find_modules(study: Study) -> Study:
     modules = study.dataset.modules
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
     paired = genes.index[eligible][: settings.module_genes].to_numpy()
+    if eligible.sum() > len(paired):
+        study.notes.add(
+            f"Of {counted(eligible.sum(), 'gene')}, only the {len(paired):,} of highest z were "
+            f"{'grouped into modules' if modules is None else 'paired'}.",
+            advice="--module-genes takes more.",
+        )
     z = pair_z(residuals, paired, graph, study.workers) if len(paired) > 1 else None
     if modules is None:
         modules = _group_genes(study, paired, z, genes["z"].to_numpy()[eligible][: len(paired)])
@@ -36,7 +43,7 @@ def find_modules(study: Study) -> Study:
     study = study.adding(Findings(tables=tables, facts={"model": model}))
     if z is not None:
         study = study.adding(_heatmap(genes.loc[paired], z, modules.names))
-    return describe_modules(study, graph, modules, tested) if len(modules) else study
+    return describe_modules(study, graph, modules, genes.index.to_numpy(), residuals) if len(modules) else study
 
 
 def _residuals(study: Study, model: str) -> Residuals:
@@ -52,7 +59,7 @@ def _gene_table(study: Study, graph: Graph, residuals: Residuals, tested: Array)
         table = pd.DataFrame(columns=["c", "z", "p_value", "fdr"], dtype=np.float64)
     table.insert(0, "gene", study.expression.genes[tested])
     heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
-    rivals = rival_table(lambda rows: residuals(tested[rows]), heritable, study.rival_columns(), graph, study.workers)
+    rivals = rival_table(lambda rows: residuals(tested[rows]), heritable, study.rivals(), graph, study.kinship)
     return table.join(rivals).set_axis(tested).sort_values("z", ascending=False, kind="stable")
 
 
@@ -67,7 +74,8 @@ def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> 
         passing = f"{counted(len(genes), 'gene')} passed" if len(genes) else "no gene passed"
         study.notes.add(
             f"No modules: {passing} FDR {settings.gene_fdr:g}, "
-            f"and a module needs {settings.min_module_size} that go together (--min-module-size)."
+            f"and a module needs {settings.min_module_size} that go together.",
+            advice="--min-module-size lowers that.",
         )
     module, gene = np.nonzero(labels == np.array(found)[:, None])
     weights = sparse.csr_array(

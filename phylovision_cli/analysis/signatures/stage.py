@@ -13,7 +13,7 @@ from phylovision_cli.analysis.rivals import rival_table
 from phylovision_cli.analysis.signatures.clusters import MOST_UNGROUPED, cluster_signatures
 from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
 from phylovision_cli.analysis.signatures.scores import score_sets
-from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.significance import DRAWS, false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import row_blocks
 from phylovision_cli.model.arrays import Array
@@ -27,18 +27,17 @@ def score_signatures(study: Study) -> Study:
     assert sets is not None
     scores, importance = score_sets(sets.weights, study.expression, study.workers)
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
-    table["c_prime"], table["p_value"] = _heritability(study, sets, scores)
+    table[["c_prime", "c_prime_adjusted", "p_value"]] = autocorrelation_of_sets(study, study.graph, sets, scores)
     table["fdr"] = false_discovery_rate(table["p_value"])
-    order = table.sort_values(["p_value", "c_prime"], ascending=[True, False], kind="stable").index.to_numpy()
+    order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
     table["cluster"] = _clusters(study, scores, order[significant[order]])
     table["depth_correlation"] = _depth_correlation(study, scores)
-    within = study.within
-    rivals = rival_table(
-        lambda rows: within.centre(scores[rows]), significant, study.rival_columns(), study.graph, study.workers
-    )
+    adjust = study.adjustment
+    rivals = [rival for rival in study.rivals() if not rival.is_depth]
+    explained = rival_table(lambda rows: adjust(scores[rows]), significant, rivals, study.graph, study.kinship)
     tables = {
-        "signatures": table.join(rivals).iloc[order].reset_index(drop=True),
+        "signatures": table.join(explained).iloc[order].reset_index(drop=True),
         "signature_genes": member_table("signature", sets, study.expression.genes, importance),
         "signature_groups": auc_table("signature", sets.names, scores, study.groupings(), study.workers),
     }
@@ -70,14 +69,25 @@ def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) 
     )
 
 
-def _heritability(study: Study, sets: GeneSets, scores: Array) -> tuple[Array, Array]:
-    if study.graph is None:
-        return np.full(len(sets), np.nan), np.full(len(sets), np.nan)
-    statistic = c_prime_within(study.graph, study.within)
-    observed = over_blocks(study, statistic, scores)
-    return observed, random_set_p_values(
-        observed, sets.weights, study.expression, statistic, study.settings.seed, study.workers
-    )
+def autocorrelation_of_sets(
+    study: Study, graph: Graph | None, sets: GeneSets, scores: Array, n_draws: int = DRAWS
+) -> Array:
+    """Sets × 3: C' as published; C' free of depth; and the p of that, against random sets treated alike.
+
+    Depth moves every score a little, so where relatives share their depth any set would seem to be inherited.
+    """
+    if graph is None:
+        return np.full((len(sets), 3), np.nan)
+    adjust = study.adjustment
+
+    def statistic(block: Array) -> Array:
+        return graph.c_prime(average_ranks(adjust(block)))
+
+    published = over_blocks(study, c_prime_within(graph, study.within), scores)
+    adjusted = np.where(np.isnan(published), np.nan, over_blocks(study, statistic, scores))
+    seed, workers = study.settings.seed, study.workers
+    p_values = random_set_p_values(adjusted, sets.weights, study.expression, statistic, seed, workers, n_draws)
+    return np.column_stack([published, adjusted, p_values])
 
 
 def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:

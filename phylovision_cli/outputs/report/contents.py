@@ -2,6 +2,7 @@
 
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.errors import counted
+from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.payload import Payload
@@ -9,18 +10,22 @@ from phylovision_cli.outputs.report.payload import Payload
 _NOUNS = {"overlap": "overlap signature", "matrix": "figure", "variability": "local variability track"}
 
 
-def describe_contents(results: Results, options: ReportOptions, payload: Payload, *, renamed: bool) -> list[str]:
-    lines = [f"The report contains {'; '.join(_held(results, payload, renamed=renamed))}."]
+def describe_contents(results: Results, options: ReportOptions, payload: Payload, *, renamed: bool) -> list[Note]:
+    lines = [Note(f"The report contains {'; '.join(_held(results, payload, renamed=renamed))}.")]
     if payload.withheld:
         lines.append(
-            "So that its scores cannot be solved for each cell's expression, it leaves out the per-cell values of "
-            f"{_listed(payload.withheld, payload)}. Their statistics are still listed."
+            Note(
+                "So that its scores cannot be solved for each cell's expression, it leaves out the per-cell values of "
+                f"{_listed(payload.withheld, payload)}. Their statistics are still listed."
+            )
         )
     if payload.cut:
         lines.append(
-            f"To stay within {options.max_size:g} MB, it leaves out the per-cell values of "
-            f"{_listed(payload.cut, payload)}, the least informative first. Their statistics are still listed. To get "
-            "them, run phylovision render on the results folder with a larger --max-size."
+            Note(
+                f"To stay within {options.max_size:g} MB, it leaves out the per-cell values of "
+                f"{_listed(payload.cut, payload)}, the least informative first. Their statistics are still listed.",
+                advice="To get them, run phylovision render on the results folder with a larger --max-size.",
+            )
         )
     return lines
 

@@ -4,13 +4,15 @@ from functools import partial
 from pathlib import Path
 
 from phylovision_cli import __version__
+from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.assets import environment, page_code
 from phylovision_cli.outputs.report.cell_names import shown_results
 from phylovision_cli.outputs.report.contents import describe_contents
 from phylovision_cli.outputs.report.payload import Payload, PayloadPlan
 from phylovision_cli.outputs.report.size import MEGABYTE, ROOM_FOR_REMARKS, ReportTooLarge
+from phylovision_cli.outputs.summary.summary import summarise
 
 
 def write_report(results: Results, options: ReportOptions, title: str, path: Path) -> list[str]:
@@ -18,8 +20,9 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template, findings = environment().get_template("report.html.j2"), results.findings
+    summary = summarise(results)
 
-    def page(payload: Payload, contents: list[str]) -> bytes:
+    def page(payload: Payload, contents: list[Note]) -> bytes:
         return template.render(
             title=title,
             version=__version__,
@@ -31,8 +34,7 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
             tables=findings.tables,
             facts=findings.facts,
             options=results.record.options,
-            users_columns=[one.name for one in findings.variables if one.is_users],
-            significant_fdr=SIGNIFICANT_FDR,
+            summary=summary,
         ).encode()
 
     plan, limit = PayloadPlan(results, options, title), options.max_size * MEGABYTE
@@ -43,4 +45,4 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
         raise ReportTooLarge(options.max_size, least_size)
     payload = plan.filled(int(limit) - least_size - ROOM_FOR_REMARKS)
     path.write_bytes(page(payload, describe(payload)))
-    return describe(payload)
+    return [str(note) for note in describe(payload)]

@@ -7,13 +7,13 @@ import pandas as pd
 
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
 
 CELL_NAMES = "cell"
 """What --hide calls the cells' names. No variable has this name."""
-_UNNAMED = "a hidden column"
+UNNAMED = "a hidden column"
 
 
 def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
@@ -40,8 +40,8 @@ def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[s
 
 
 def visible_results(results: Results, options: ReportOptions) -> Results:
-    findings, record = results.findings, results.record
-    hidden = hidden_names(findings.variables, options)
+    hidden = hidden_names(results.findings.variables, options)
+    findings, record = _without_modules(results.findings, hidden), results.record
     scores = {
         family: one for family, one in findings.scores.items() if options.report_expression or family != "variability"
     }
@@ -59,9 +59,29 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
         tables={name: _without(table, hidden) for name, table in findings.tables.items()},
         matrices={name: matrix for name, matrix in findings.matrices.items() if name.partition(":")[2] not in hidden},
     )
-    masked = {option: _UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
+    masked = {option: UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
     notes = [note for note in record.notes if note.column not in hidden]
     return replace(results, findings=findings, record=replace(record, options=record.options | masked, notes=notes))
+
+
+def _without_modules(findings: Findings, hidden: set[str]) -> Findings:
+    """A module goes by a number in most tables, and has overlaps. Its genes stay, as genes of no module."""
+    if (modules := findings.tables.get("modules")) is None:
+        return findings
+    gone, tables, scores = modules["module"][modules["variable"].isin(hidden)], dict(findings.tables), findings.scores
+    if "overlap" in scores:
+        enrichment, members = tables["enrichment"], tables["overlap_genes"]
+        overlaps = enrichment["overlap_signature"][enrichment["module"].isin(gone)].dropna()
+        scores = scores | {"overlap": scores["overlap"].drop(columns=list(overlaps))}
+        tables["overlap_genes"] = members[~members["overlap"].isin(overlaps)]
+    for name, table in tables.items():
+        if name in ("genes", "paired_genes"):
+            tables[name] = table.assign(module=table["module"].mask(table["module"].isin(gone)))
+        elif "module" in table:
+            tables[name] = table[~table["module"].isin(gone)]
+        elif name == "fitness_correlations":
+            tables[name] = table[~((table["kind"] == "module") & table["name"].isin(hidden))]
+    return replace(findings, tables=tables, scores=scores)
 
 
 def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:
@@ -69,5 +89,5 @@ def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:
         table = table[~table[column].isin(hidden)]
     if "rival" in table:
         # The warning stays, since the finding is no safer for the column being hidden.
-        table = table.assign(rival=table["rival"].astype(object).mask(table["rival"].isin(hidden), _UNNAMED))
+        table = table.assign(rival=table["rival"].astype(object).mask(table["rival"].isin(hidden), UNNAMED))
     return table

@@ -120,7 +120,7 @@ function paintCells(pen, { rows, columns, value, scale, print, isMarked }, { lef
         down * cellHeight + grow,
       ];
       if (!boxes.get(colour)?.push(box)) boxes.set(colour, [box]);
-      const text = isMarked?.(row, column) ? "•" : printed && !Number.isNaN(sum) && print(sum);
+      const text = `${printed && !Number.isNaN(sum) ? print(sum) : ""}${isMarked?.(row, column) ? "•" : ""}`;
       if (text) texts.push({ text, box, dark: channelsOf(colour)[1] < 140 });
     }
   }

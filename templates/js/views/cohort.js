@@ -81,18 +81,18 @@ function signatureHeatmap(tables, clones, fdr) {
   const found = byClone(rows, "signature");
   const at = (/** @type {number} */ signature, /** @type {number} */ clone) =>
     found.get(signatures[signature].signature)?.get(clones[clone].sample);
-  const high = Math.ceil(10 * rows.reduce((most, row) => Math.max(most, row.c_prime ?? 0), 0.1)) / 10;
+  const high = Math.ceil(10 * rows.reduce((most, row) => Math.max(most, row.c_prime_adjusted ?? 0), 0.1)) / 10;
   const plot = heatmap({
     rows: signatures.map((row) => `${row.signature} (${row.n_heritable})`),
     columns: clones.map(({ sample }) => sample),
-    value: (signature, clone) => at(signature, clone)?.c_prime ?? Number.NaN,
+    value: (signature, clone) => at(signature, clone)?.c_prime_adjusted ?? Number.NaN,
     isMarked: (signature, clone) => (at(signature, clone)?.fdr ?? 1) < fdr,
     scale: { colours: BLUES, low: 0, high, title: `Dots: FDR under ${fdr}. Grey: not tested. C′` },
     describe(signature, clone) {
       const row = at(signature, clone);
       return [
         `${signatures[signature].signature} in ${clones[clone].sample}`,
-        row ? `C′ ${twoDecimals(row.c_prime)}, FDR ${pValue(row.fdr)}` : "not tested",
+        row ? `C′ ${twoDecimals(row.c_prime_adjusted)}, FDR ${pValue(row.fdr)}` : "not tested",
       ];
     },
     onClick(signature, clone) {
@@ -102,7 +102,7 @@ function signatureHeatmap(tables, clones, fdr) {
   });
   const below = [
     remark(
-      "The signatures heritable in the most clones, with that number. C′ is how alike relatives are: 0 is no more than any two cells, 1 is identical. A click opens the clone's report.",
+      "The signatures heritable in the most clones, with that number. C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. A click opens the clone's report.",
     ),
   ];
   return [
@@ -147,6 +147,15 @@ function plasticityHeatmap(tables, clones) {
   return [sized(block("Plasticity", { ...plot, csv: csvOf(rows) }, { below }), 190 + 22 * variables.length, true)];
 }
 
+/** Each gene, with its rivals as text. @param {Tables} tables */
+function geneRows(tables) {
+  /** @type {Map<string, string[]>} */
+  const rivals = new Map();
+  for (const { kind, name, rival, n_clones } of tables("rivals"))
+    if (kind === "gene") rivals.set(name, [...(rivals.get(name) ?? []), `${rival} (${n_clones})`]);
+  return tables("genes").map((row) => ({ ...row, rivals: rivals.get(row.gene)?.join(", ") ?? "" }));
+}
+
 /** @param {Tables} tables @param {number} fdr */
 export function cohortBlocks(tables, fdr) {
   const clones = tables("clones");
@@ -155,24 +164,24 @@ export function cohortBlocks(tables, fdr) {
     count("program", "Program"),
     count("n_clones", "Clones"),
     text("signature", "Best signature"),
+    count("n_coherent", "Coherent in", "Clones in which its genes rise and fall together, and do not only mark clades"),
     text("core_genes", "Genes in half of its clones or more"),
   ];
   const genes = [
     { key: "gene", title: "Gene" },
     count("n_heritable", "Heritable in", "Clones"),
     count("n_tested", "Tested in", "Clones"),
-    count(
-      "n_confounded",
-      "With a rival",
-      "Clones in which a metadata column accounts for half or more of its heritability",
-    ),
+    {
+      ...text("rivals", "Rivals"),
+      help: "Columns that account for half or more of its heritability, with the number of clones in which they do",
+    },
     { ...count("median_z", "Median z", "In the clones where it is heritable"), format: fixed(1) },
   ];
   return [
     cloneTable(clones),
     ...signatureHeatmap(tables, compared, fdr),
     tableBlock("Modules that recur", programs, tables("programs"), "No module is found in two clones."),
-    tableBlock("Genes heritable in many clones", genes, tables("genes"), "No gene is heritable in any clone."),
+    tableBlock("Genes heritable in many clones", genes, geneRows(tables), "No gene is heritable in any clone."),
     ...plasticityHeatmap(tables, compared),
   ];
 }

@@ -50,6 +50,13 @@ export const geneId = (row) => idOf("gene", row.gene);
 /** @param {Row} row */
 export const columnId = (row) => idOf("column", row.variable);
 
+/** A module as the summary calls it, by its leading genes. @param {Store["payload"]} payload @param {Row} row */
+export function moduleTitle(payload, { module, variable }) {
+  const members = payload.table("module_genes").filter((member) => member.module === module);
+  const leaders = members.slice(0, 2).map(({ gene }) => gene);
+  return `${leaders.join("/")} (${variable})`;
+}
+
 /** @param {string} key @param {string} title @returns {TableColumn} */
 export const nameColumn = (key, title) => ({ key, title, format: (name) => wrappable(String(name)) });
 
@@ -68,9 +75,16 @@ export const fdrColumn = (level) => ({
   format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
 });
 
+/** The test of a correlation among relatives, if these rows had one. @param {Row[]} rows @param {number} level @returns {TableColumn[]} */
+export const kinColumns = (rows, level) =>
+  rows.some((row) => row.r_kin !== null)
+    ? [numberColumn("r_kin", "Kin r", "r_kin", twoDecimals, 48), fdrColumn(level)]
+    : [];
+
 /** @param {Row} row */
 export const rivalText = (row) =>
-  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours`;
+  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours` +
+  (row.rival_fdr >= 0.05 ? ", which drift could give" : "");
 
 /** @returns {TableColumn} */
 export const rivalColumn = () => ({

@@ -93,7 +93,7 @@ export const genesByGroup = (subject) => ({
 });
 
 /** @param {Store} store */
-const depthId = ({ payload }) => idOf("column", payload.columnsOf("quality")[0] ?? "");
+const depthId = ({ payload }) => idOf("column", payload.columnsOf("depth")[0] ?? "");
 
 /** @param {Subject | "colour"} subject @returns {Detail} */
 export const againstDepth = (subject) => ({

@@ -16,6 +16,7 @@ import { columnId, fdrColumn, nameColumn, numberColumn, variableTable } from "pv
  */
 
 const PLOTTED_SIGNATURES = 10;
+const LEAST_R_KIN = 0.1;
 
 /** @param {Store} store @param {string} table */
 const rowsOfModule = ({ payload, catalog, state }, table) =>
@@ -23,9 +24,23 @@ const rowsOfModule = ({ payload, catalog, state }, table) =>
 
 /** The user's columns before technical ones, and the strongest first. @param {Store} store */
 function correlates(store) {
-  const technical = (/** @type {Row} */ row) => Number(store.payload.columns.get(row.variable)?.family === "quality");
+  const technical = (/** @type {Row} */ row) =>
+    Number(store.payload.columnsOf("depth", "quality").includes(row.variable));
   const rows = rowsOfModule(store, "module_correlations").filter((row) => store.has(columnId(row)));
   return rows.sort((first, second) => technical(first) - technical(second) || Math.abs(second.r) - Math.abs(first.r));
+}
+
+/** What a plain correlation is worth. @param {Row} row @param {Store} store */
+function verdict(row, { payload, catalog }) {
+  const range = `Without one cluster, r is ${twoDecimals(row.low)} to ${twoDecimals(row.high)}.`;
+  const test = `kin r ${twoDecimals(row.r_kin)}, FDR ${pValue(row.fdr)}`;
+  const holds = row.fdr < payload.facts.fdr && Math.abs(row.r_kin) >= LEAST_R_KIN && row.r * row.r_kin > 0;
+  const byChance = "Inherited traits often go together by chance";
+  const tested = holds
+    ? `This holds among close relatives too (${test}).`
+    : `${byChance}, and among close relatives this is not borne out (${test}).`;
+  const meaning = row.r_kin !== null ? tested : catalog.tree ? `${byChance}, and this was not tested.` : "";
+  return h("p", { class: "remark", title: `${helpOn("r_kin")}\n${helpOn("range")}` }, `${meaning} ${range}`);
 }
 
 /** @type {Detail} */
@@ -42,12 +57,8 @@ export const againstMetadata = {
       rows.map(({ variable, r }) => ({ value: variable, label: `${variable} (r = ${twoDecimals(r)})` })),
       row.variable,
     );
-    const range = h(
-      "span",
-      { class: "faint", title: helpOn("range") },
-      `r without one cluster: ${twoDecimals(row.low)} to ${twoDecimals(row.high)}`,
-    );
-    return { ...(await versus(store, columnId(row), store.state.module, until)), controls: [menu.element, range] };
+    const plot = await versus(store, columnId(row), store.state.module, until);
+    return { ...plot, controls: [menu.element], below: verdict(row, store) };
   },
 };
 
@@ -124,6 +135,7 @@ export const enrichmentTable = {
     const columns = [
       nameColumn("signature", "Signature"),
       numberColumn("overlap", "Genes", "enrichment", number),
+      numberColumn("expected", "By chance", "enrichment", fixed(1), 68),
       numberColumn("ratio", "Ratio", "enrichment", fixed(1)),
       fdrColumn(store.payload.facts.fdr),
       { key: "overlap_signature", title: "Overlap", width: 64, unsortable: true, format: show },

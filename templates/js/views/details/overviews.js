@@ -7,7 +7,15 @@ import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { dropdown, h, helpOn } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
-import { columnId, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
+import {
+  columnId,
+  kinColumns,
+  moduleTitle,
+  nameColumn,
+  numberColumn,
+  rangeColumn,
+  variableTable,
+} from "pv/views/shared.js";
 
 /**
  * @import { Row } from "pv/core/payload.js"
@@ -20,16 +28,19 @@ const CHANGING_GENES = 50;
 
 /** @param {Store} store */
 function leaders({ payload }) {
-  const signatures = payload.table("signatures").filter((row) => row.fdr !== null && row.fdr < payload.facts.fdr);
+  const signatures = payload
+    .table("signatures")
+    .filter((row) => row.c_prime_adjusted !== null && row.fdr < payload.facts.fdr);
   return [
     ...payload
       .table("modules")
+      .filter((row) => row.coherent !== false)
       .slice(0, LEADERS)
-      .map((row) => ({ id: columnId(row), name: row.variable, value: row.c_prime, kind: "modules" })),
+      .map((row) => ({ id: columnId(row), name: moduleTitle(payload, row), value: row.c_prime, kind: "modules" })),
     ...signatures.slice(0, LEADERS).map((row) => ({
       id: idOf("signature", row.signature),
       name: row.signature,
-      value: row.c_prime,
+      value: row.c_prime_adjusted,
       kind: "significant signatures",
     })),
   ].sort((first, second) => second.value - first.value);
@@ -114,7 +125,7 @@ export const inheritedOrChanging = {
       const shade = Number(test.fdr <= payload.facts.gene_fdr) + 2 * Number(change.rank < CHANGING_GENES);
       return [{ id: idOf("gene", gene), name: gene, x: test.z, y: Math.log10(change.score), shade }];
     });
-    const shades = ["other genes", "heritable", `the ${CHANGING_GENES} that change fastest`, "both"];
+    const shades = ["other genes", "heritable", `the ${CHANGING_GENES} highest change scores`, "both"];
     return dotPlot(store, dots, { xTitle: "heritability (z)", yTitle: "log₁₀ change score", shades }, until);
   },
 };
@@ -131,7 +142,12 @@ export const withBranching = {
       store,
       {
         label: "correlates of branching",
-        columns: [nameColumn("name", "Name"), numberColumn("r", "r", "fitness"), rangeColumn()],
+        columns: [
+          nameColumn("name", "Name"),
+          numberColumn("r", "r", "fitness"),
+          rangeColumn(),
+          ...kinColumns(rows, store.payload.facts.fdr),
+        ],
       },
       idOfRow,
       until,

@@ -2,13 +2,14 @@
 
 import { number, percent, pValue } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { dropdown } from "pv/ui/dom.js";
+import { dropdown, remark } from "pv/ui/dom.js";
 import { figure } from "pv/ui/figure.js";
 import { cellPlot } from "pv/views/embedding.js";
 import {
   choicesOfIds,
   cladeTable,
   columnId,
+  kinColumns,
   nameColumn,
   numberColumn,
   rangeColumn,
@@ -65,6 +66,7 @@ export const densityRelations = {
       nameColumn("variable", "Variable"),
       numberColumn("r", "Spearman ρ", "artefacts", undefined, 90),
       rangeColumn(),
+      ...kinColumns(store.payload.table("density_correlations"), store.payload.facts.fdr),
     ];
     const table = variableTable(store, { label: "correlates of density", columns }, columnId, until);
     table.show(store.payload.table("density_correlations"));
@@ -86,6 +88,9 @@ export const rareClades = {
     ];
     const table = cladeTable(store, "clades rich in rare cells", columns, until);
     table.show(store.payload.table("rare_clades"));
-    return table;
+    const below = remark(
+      "Drift and inherited depth give such clades too, so p, which is against shuffles, only ranks.",
+    );
+    return { element: table.element, csv: () => table.csv(), below };
   },
 };

@@ -12,7 +12,7 @@ import { rivalText } from "pv/views/shared.js";
  * @import { Widget } from "pv/ui/block.js"
  * @import { Child } from "pv/ui/dom.js"
  * @import { Panel } from "pv/views/panels/index.js"
- * @typedef {Widget & {controls?: Child[]}} Content
+ * @typedef {Widget & {controls?: Child[], below?: Child}} Content
  * @typedef {object} Detail
  * @property {string} title
  * @property {string} [help] a term of the glossary
@@ -57,7 +57,12 @@ export function detailsView(store, panels) {
         const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
         const controls = widget.controls ?? [detail.subject && rivalOf(store, state[detail.subject])];
         const caption = [subject && h("strong", { title: subject }, subject), ...controls].filter(Boolean);
-        fill(body, caption.length > 0 && h("div", { class: "line caption-line" }, ...caption), widget.element);
+        fill(
+          body,
+          caption.length > 0 && h("div", { class: "line caption-line" }, ...caption),
+          widget.element,
+          widget.below,
+        );
         fill(
           actions,
           exportMenu(() => `${subject ?? ""} ${detail.title}`, widget),

@@ -1,16 +1,17 @@
 import { categoryColour, DIVERGING, MISSING } from "pv/core/colours.js";
-import { counted, fixed, number } from "pv/core/format.js";
+import { counted, fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { quantile, sortedPresent } from "pv/core/stats.js";
 import { block } from "pv/ui/block.js";
-import { h, helpOn, remark, swatch } from "pv/ui/dom.js";
+import { h, helpOn, remark, swatch, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { groupStrip } from "pv/views/group_strip.js";
 import { geneTable } from "pv/views/panels/genes.js";
-import { columnId, geneId, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
+import { columnId, geneId, moduleTitle, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
 /**
  * @import { Row } from "pv/core/payload.js"
  * @import { Store } from "pv/store.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Band } from "pv/ui/heatmap.js"
  */
 
@@ -27,29 +28,55 @@ export async function modulesPanel(store) {
   const none = remark(
     `No modules: ${counted(passing.length, "gene")} passed FDR ${level}, and too few of them go together.`,
   );
+  const circular =
+    !catalog.tree &&
+    remark("With no tree, the neighbours come from these same genes, so noise passes too: use this to rank.");
   return [
     modules.length ? moduleTable(store, modules) : block("Modules", { element: none }, { grow: "none" }),
     await pairHeatmap(store, modules),
-    block(title, genes, { controls: [genes.filter], grow: "1 1 150px" }),
+    block(title, genes, { controls: [genes.filter], below: [circular], grow: "1 1 150px" }),
   ];
 }
+
+/** @returns {TableColumn} */
+const coherenceColumn = () => ({
+  key: "r_kin",
+  title: "Kind",
+  help: helpOn("coherent"),
+  width: 58,
+  format: (_, { coherent, r_kin, p_value }) =>
+    h(
+      "span",
+      { class: coherent ? "" : "faint", title: `Its two halves: kin r ${twoDecimals(r_kin)}, p ${pValue(p_value)}` },
+      coherent === null ? "–" : coherent ? "program" : "markers",
+    ),
+});
 
 /** @param {Store} store @param {Row[]} modules */
 function moduleTable(store, modules) {
   const strip = groupStrip(store, columnId);
-  const label = (/** @type {string} */ name, /** @type {Row} */ row) =>
-    h("span", { class: "line" }, swatch(moduleColour(modules.indexOf(row))), name);
+  const label = (/** @type {string} */ _, /** @type {Row} */ row) =>
+    h(
+      "span",
+      { class: "line" },
+      swatch(moduleColour(modules.indexOf(row))),
+      wrappable(moduleTitle(store.payload, row)),
+    );
   const columns = [
     { key: "variable", title: "Module", format: label },
     numberColumn("n_genes", "Genes", "module", number),
     numberColumn("c_prime", "C′", "c_prime"),
+    ...(modules.some((row) => row.coherent !== null) ? [coherenceColumn()] : []),
     ...(modules.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];
-  const table = variableTable(store, { label: "modules", columns, rowHeight: 22 }, columnId);
-  table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * 22 + 26}px`;
+  const table = variableTable(store, { label: "modules", columns, rowHeight: 30 }, columnId);
+  table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * 30 + 26}px`;
   table.show(modules);
-  return block("Modules", table, { below: [strip.key], help: helpOn("module"), grow: "none" });
+  const markers =
+    modules.some((row) => row.coherent === false) &&
+    remark("Markers: genes that mark the same clades, as drift can give, and are not shown to act together.");
+  return block("Modules", table, { below: [strip.key, markers], help: helpOn("module"), grow: "none" });
 }
 
 /** @param {Store} store @param {Row[]} modules */

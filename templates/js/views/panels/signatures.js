@@ -57,6 +57,9 @@ export function signaturesPanel(store) {
   const columns = [
     { key: "signature", title: "Signature", format: nameCell },
     numberColumn("c_prime", "C′", "c_prime"),
+    ...(rows.some((row) => row.c_prime_adjusted !== null)
+      ? [numberColumn("c_prime_adjusted", "Adj.", "adjusted")]
+      : []),
     fdrColumn(store.payload.facts.fdr),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,

@@ -26,11 +26,7 @@ function changeGenes(store) {
   const listed = store.payload.table("change_genes");
   const sameGroup = (/** @type {Row} */ first, /** @type {Row} */ second) =>
     first.variable === second.variable && first.group === second.group;
-  // Each group's best gene comes first, so the groups are the rows before the first repeat.
-  const groups = listed.slice(
-    0,
-    listed.findIndex((row, place) => place > 0 && sameGroup(row, listed[0])),
-  );
+  const groups = [...new Map(listed.map((row) => [JSON.stringify([row.variable, row.group]), row])).values()];
   const branches = store.payload.columnsOf("branch");
   const choices = groups.map(({ variable, group }, place) => {
     const isBranch = branches.includes(variable);
@@ -53,7 +49,8 @@ function changeGenes(store) {
   };
   const columns = [
     { key: "gene", title: "Gene" },
-    numberColumn("score", "Change score", "change", fixed(4), 96),
+    numberColumn("score", "Change score", "change", fixed(4), 88),
+    numberColumn("ratio", "Ratio", "excess"),
     {
       key: "gene",
       title: "Local variability",
@@ -68,7 +65,7 @@ function changeGenes(store) {
     menu.show(choices, String(changeGroup));
     table.show(listed.filter((row) => sameGroup(row, groups[changeGroup] ?? groups[0])));
   });
-  return block("Genes that change fastest in rare states", table, {
+  return block("Genes that change in rare states", table, {
     help: helpOn("change"),
     above: [h("div", { class: "form" }, field("Among", menu.element))],
   });

@@ -1,13 +1,13 @@
 /** The lineage analyses that are square matrices. */
 
 import { BLUES, DIVERGING } from "pv/core/colours.js";
-import { fixed, number, twoDecimals } from "pv/core/format.js";
+import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { helpOn, remark } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
-import { nameColumn, numberColumn } from "pv/views/shared.js";
+import { fdrColumn, nameColumn, numberColumn } from "pv/views/shared.js";
 
 /**
  * @import { Row } from "pv/core/payload.js"
@@ -55,14 +55,22 @@ const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 500)}px`;
 /** @param {Store} store @param {string} name @param {Row[]} rows */
 export function transitions(store, name, rows) {
   const matrix = square(rows, "to");
-  const routes = rows
-    .filter((row) => row.from !== row.to && row.count > 0)
-    .sort((first, second) => second.count - first.count);
+  const most = rows.reduce((most, row) => (row.from === row.to ? most : Math.max(most, row.count)), 1);
+  /** @type {Row[]} */
+  const all = matrix.rows.flatMap((_, first) =>
+    matrix.rows.slice(0, first).map((_, second) => ({
+      ...matrix.at(second, first),
+      count: matrix.at(first, second).count + matrix.at(second, first).count,
+    })),
+  );
+  const pairs = all
+    .filter((pair) => pair.count > 0)
+    .sort((first, second) => first.p_value - second.p_value || second.count - first.count);
   const plot = heatmap({
     ...matrix,
     value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
     print: (count) => (count >= 0.05 ? (count < 10 ? oneDecimal(count) : number(Math.round(count))) : ""),
-    scale: { colours: BLUES, low: 0, high: Math.ceil(routes[0]?.count ?? 1), title: "changes from row to column" },
+    scale: { colours: BLUES, low: 0, high: Math.ceil(most), title: "changes from row to column" },
     describe: (from, to) => [
       `${matrix.rows[from]} → ${matrix.rows[to]}`,
       `${oneDecimal(matrix.at(from, to).count)} branches`,
@@ -72,18 +80,21 @@ export function transitions(store, name, rows) {
     store,
     name,
     [
-      nameColumn("from", "From"),
-      nameColumn("to", "To"),
-      numberColumn("count", "Changes", "transitions", oneDecimal, 66),
+      nameColumn("from", "Between"),
+      nameColumn("to", "And"),
+      numberColumn("count", "Changes", "transitions", oneDecimal, 60),
+      numberColumn("expected", "By chance", "routes", oneDecimal, 68),
+      fdrColumn(store.payload.facts.fdr),
     ],
-    routes,
+    pairs,
   );
   return [
     block("Transitions, inferred by parsimony", plot, {
       help: helpOn("transitions"),
+      below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
       grow: matrixRoom(matrix.rows.length),
     }),
-    block("Routes", table, { grow: "1 0 125px" }),
+    block("Routes", table, { help: helpOn("routes"), grow: "1 0 125px" }),
   ];
 }
 
@@ -113,7 +124,10 @@ export function coupling(store, name, rows) {
   );
   return [
     block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
-    block("Closest kin first", table, { grow: "1 0 125px" }),
+    block("Closest kin first", table, {
+      below: [remark("A description: drift alone gives large z.")],
+      grow: "1 0 125px",
+    }),
   ];
 }
 
@@ -127,10 +141,14 @@ export function coinheritance(store) {
     ...matrix,
     value,
     print: twoDecimals,
-    scale: { colours: DIVERGING, low: -limit, high: limit, title: "phylogenetic correlation" },
+    isMarked: (row, column) => (matrix.at(row, column).fdr ?? 1) < store.payload.facts.fdr,
+    scale: { colours: DIVERGING, low: -limit, high: limit, title: "Dots: beyond drift. Phylogenetic correlation" },
     describe: (row, column) => [
       `${matrix.rows[row]} and ${matrix.rows[column]}`,
       `${row === column ? "Moran's I" : "correlation"} ${twoDecimals(value(row, column))}`,
+      ...(matrix.at(row, column).fdr === null
+        ? []
+        : [`kin r ${twoDecimals(matrix.at(row, column).r_kin)}, FDR ${pValue(matrix.at(row, column).fdr)}`]),
     ],
     onClick: (row) => store.colourBy(idOf(matrix.at(row, 0).kind, matrix.rows[row])),
   });

@@ -1,9 +1,7 @@
 """How often the tests find something when the cells are shuffled on the tree, so that nothing is heritable."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import click
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -73,10 +71,7 @@ def other_rows(name, study, shuffles):
         yield [name, table, len(tests), *shares, f"{(tests['fdr'] < SIGNIFICANT_FDR).sum() / shuffles:.2f}"]
 
 
-@click.command(help=__doc__)
-@click.option("--data", type=Path, help="The folder of public data. Without it, a simulation is used.")
-@click.option("--shuffles", default=100, show_default=True)
-def main(data, shuffles):
+def print_shuffles(data, shuffles):
     genes, others = [], []
     for files in (real(data) if data else []) or [simulated(600, genes=4000)]:
         with threadpool_limits(1):
@@ -85,7 +80,3 @@ def main(data, shuffles):
             others += other_rows(files.name, study, shuffles)
     print_table(["Data", "Test", "Genes on the real tree", "Genes a shuffle", "Shuffles with any"], genes)
     print_table(["Data", "Table", "Tests", "p < 0.05", "p < 0.01", "At FDR 0.05, a shuffle"], others)
-
-
-if __name__ == "__main__":
-    main()

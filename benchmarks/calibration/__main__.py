@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from benchmarks import calibration
+from benchmarks.calibration.pairs import print_pairs
+from benchmarks.calibration.power import print_power
+from benchmarks.calibration.reports import print_reports
+from benchmarks.calibration.shuffles import print_shuffles
+
+PARTS = ("reports", "pairs", "power", "shuffles")
+
+
+@click.command(help=calibration.__doc__)
+@click.option("--data", type=Path, help="The folder of public data. Without it, only simulations are used.")
+@click.option("--runs", default=20, show_default=True, help="Reports for each world on each tree.")
+@click.option("--seed", default=0, show_default=True, help="Of the worlds.")
+@click.option("--shuffles", default=100, show_default=True)
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+def main(data, runs, seed, shuffles, parts):
+    parts = parts or PARTS
+    if "reports" in parts:
+        print_reports(data, runs, seed)
+    if "pairs" in parts:
+        print_pairs(data, seed)
+    if "power" in parts:
+        print_power(seed)
+    if "shuffles" in parts:
+        print_shuffles(data, shuffles)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""How many of the genes that `phylovision simulate` plants are found, and whether the stated sensitivity holds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks.calibration.reports import Trial, analyse, make_world
+from benchmarks.calibration.worlds import noise, trait
+from benchmarks.datasets import print_table
+from phylovision_cli.analysis.graph.neighbours import default_k
+from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.modules.residuals import residuals_under
+from phylovision_cli.analysis.simulation.clone import simulate_clone
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR, Simulation
+
+CLONES = 20
+
+
+def recalls(seed):
+    """For each heritable program, the share of its genes that pass: on the whole tree, and within tissues."""
+    clone = simulate_clone(replace(Simulation(), seed=seed))
+    (tree,) = clone.trees.values()
+    order = pd.Index(clone.metadata["cell"]).get_indexer(tree.leaf_names)
+    counts, programs = clone.counts[order].tocsc().astype(np.float32), clone.gene_truth["program"]
+    seen = np.flatnonzero(np.diff(counts.indptr) >= 10)
+    residuals = residuals_under("danb", Expression.from_counts(pd.Index(clone.gene_truth["gene"]), counts))
+    graph = tree_graph(tree, default_k(tree.n_leaves))
+    for within in (Groups.single(len(order)), Groups.of(clone.metadata["tissue"].iloc[order].astype("category"))):
+        tests = gene_statistics(
+            lambda genes, by=within: by.centre(residuals(genes)), seen, graph, within, "permutation"
+        )
+        passed = pd.Series(programs.index.isin(seen[tests["fdr"] <= SIGNIFICANT_FDR]))
+        yield passed.groupby(programs).mean().filter(like="heritable").to_numpy()
+
+
+def stated_and_found(n_cells, seed):
+    """The share that a report on noise says would usually be found, and how often traits with that share are."""
+    world = make_world(Trial(noise, n_cells, str(n_cells), seed))
+    findings, tree = analyse(world).findings, world.lineage.given
+    if (share := findings.facts.get("detectable_share")) is None:
+        return np.nan, np.nan
+    traits = trait(replace(tree, length=tree.length * ~tree.is_leaf), share, world.random, 200).astype(np.float32)
+    graph, everyone = tree_graph(tree, default_k(n_cells)), Groups.single(n_cells)
+    tests = gene_statistics(traits.__getitem__, np.arange(200), graph, everyone, "permutation")
+    return share, np.mean(tests["p_value"] < CLEAR_FDR / len(findings.tables["genes"]))
+
+
+def print_power(seed):
+    with threadpool_limits(1):
+        found = np.array([list(recalls(CLONES * seed + clone)) for clone in range(CLONES)])
+        rows = [
+            [name, f"{one.mean():.0%}", f"{np.mean(one >= 0.95):.0%}", f"{np.mean(one >= 0.9):.0%}", f"{one.min():.0%}"]
+            for name, one in zip(("Default", "`--within tissue`"), found.swapaxes(0, 1), strict=True)
+        ]
+        print_table(["Test", "Genes found", "Programs with 95% found", "With 90%", "Least"], rows)
+        rows = [
+            [
+                size,
+                *(f"{x:.0%}" for x in np.nanmean([stated_and_found(size, 5 * seed + run) for run in range(5)], axis=0)),
+            ]
+            for size in (100, 250, 600)
+        ]
+        print_table(["Cells", "Share stated", "Found at that share"], rows)

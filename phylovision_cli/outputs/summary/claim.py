@@ -1,0 +1,83 @@
+"""What all claims have in common."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import pandas as pd
+from scipy import stats
+
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
+
+_CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
+
+
+class About(NamedTuple):
+    """A row of `findings.tsv`, but for its sentence."""
+
+    kind: str
+    subject: str = ""
+    other: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One sentence that passed a test. The macro with the name of its class, in `claims.html.j2`, words it."""
+
+    kind: ClassVar[str]
+    elaborates: ClassVar[bool] = False
+    """It says more about the claim before it."""
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind)
+
+    def advice(self) -> Iterator[str]:
+        """What whoever ran the analysis might try next. It goes to the log, and never into the report."""
+        return iter(())
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A column that accounts for half or more of the likeness of relatives in something."""
+
+    column: str
+    nature: Literal["cell type", "label", "number", "depth", "hidden"]
+    beats_drift: bool
+    """If not, the two may mark the same clades by chance, and all that can be said is that they are hard to part."""
+
+    @classmethod
+    def named(cls, column: str, results: Results, *, beats_drift: bool) -> Self:
+        variable = next((one for one in results.findings.variables if one.name == column), None)
+        if variable is None:
+            return cls(column, "hidden", beats_drift)
+        if variable.kind == "numeric":
+            return cls(column, "depth" if variable.family == "depth" else "number", beats_drift)
+        return cls(column, "cell type" if _CELL_TYPE.search(column) else "label", beats_drift)
+
+    @classmethod
+    def of_row(cls, row: Any, results: Results) -> Self | None:
+        """From a row of a table with the rival columns."""
+        return cls.named(row.rival, results, beats_drift=row.rival_fdr < CLEAR_FDR) if row.confounded else None
+
+
+def about_rival(subject: str, rival: Rival | None) -> Iterator[About]:
+    if rival is not None and rival.beats_drift:
+        yield About("rival", subject, rival.column)
+
+
+def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:
+    """The significant rows, or none if even the best is marginal."""
+    return table[(table["fdr"] < SIGNIFICANT_FDR) & (table["fdr"] < CLEAR_FDR).any()]
+
+
+def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that pass the FDR in their table, and also among these alone, unhelped by other rows' strength."""
+    tested = table.dropna(subset="p_value")
+    own_fdr = stats.false_discovery_control(tested["p_value"].to_numpy(dtype=float))
+    return tested[(own_fdr < SIGNIFICANT_FDR) & (tested["fdr"] < SIGNIFICANT_FDR)]
+
+
+def users_columns(results: Results) -> list[str]:
+    return [one.name for one in results.findings.variables if one.is_users]

@@ -1,0 +1,35 @@
+"""Claims about rare cell states."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from phylovision_cli.model.results import Results
+from phylovision_cli.outputs.summary.claim import About, Claim
+
+_LEADING = 10
+_MOST_NAMED = 4
+_LEAST_RATIO = 1.2
+_MOST_KINSHIP = 0.1
+
+
+@dataclass(frozen=True)
+class RareStateGenes(Claim):
+    kind = "rare_genes"
+    genes: list[str]
+    density: str
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, gene) for gene in self.genes)
+
+
+def rare_state_claims(results: Results) -> Iterator[Claim]:
+    """Where the rare cells are a few clades, their genes are whatever drifted in those clades, and none is named."""
+    findings = results.findings
+    if findings.facts.get("rare_cells_kinship", 0) > _MOST_KINSHIP:
+        return
+    for density in findings.of_family("density"):
+        table = findings.tables["change_genes"]
+        leading = table[table["variable"].isna()][:_LEADING]
+        stands_out = leading[["ratio", "ratio_to_relatives"]].min(axis=1) >= _LEAST_RATIO
+        if genes := list(leading["gene"][stands_out][:_MOST_NAMED]):
+            yield RareStateGenes(genes, density.name)

@@ -1,0 +1,116 @@
+"""Which claims a summary makes, and how it words them."""
+
+import gzip
+import re
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from benchmarks.calibration import worlds
+from benchmarks.calibration.reports import Trial, judge
+from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.outputs.report.visible import visible_results
+from phylovision_cli.outputs.stored import read_results
+from phylovision_cli.outputs.summary.summary import summarise
+from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, run, succeed, summary_of
+
+
+def claims(results, hide=()):
+    return summarise(visible_results(results, ReportOptions(hide=hide))).as_table()
+
+
+def about(findings):
+    return set(findings.fillna("").set_index(["kind", "subject", "other"]).index)
+
+
+def module_of(example, program):
+    truth = pd.read_csv(EXAMPLE_DATA / "truth_genes.tsv", sep="\t").query("program == @program")
+    return f"module_{example.table('module_genes').merge(truth)['module'].mode()[0]}"
+
+
+def test_the_example_is_told_what_was_planted_and_nothing_else(example):
+    said, first, liver = (
+        about(example.table("findings")),
+        module_of(example, "heritable_a"),
+        module_of(example, "liver"),
+    )
+    assert {("module", f"module_{number}", "") for number in (1, 2, 3, 4)} <= said
+    assert {
+        ("enrichment", first, "PLANTED_HERITABLE_A"),
+        ("rival", liver, "tissue"),
+        ("metadata", "tissue", ""),
+    } <= said
+    assert {claim for claim in said if claim[0] == "association"} == {("association", first, "invasiveness")}
+    assert not re.search("RANDOM|stress|cell_type", str(said))
+    assert "no clear sign of inheritance in" in example.summary
+
+
+def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
+    sentences = example.table("findings")["sentence"].drop_duplicates()
+    places = [example.summary.index(sentence) for sentence in sentences]
+    assert len(places) > 10 and places == sorted(places)
+    assert "--within" in example.log and "--tree-derived" in example.log
+    assert not re.search(r"C′|ρ|\bV\b|--[a-z]|module_\d|→|FDR", example.summary)
+
+
+@pytest.mark.parametrize(
+    ("table", "change", "gone"),
+    [
+        ("modules", {"coherent": False}, {"module", "enrichment", "association"}),
+        ("enrichment", {"fdr": 0.02}, {"enrichment"}),
+        ("module_correlations", {"r_kin": 0.09}, {"association"}),
+        ("module_correlations", {"p_value": 0.06}, {"association"}),
+        ("module_correlations", {"r": -0.5}, {"association"}),
+        ("genes", {"fdr": 0.02}, {"genes", "module", "enrichment", "association"}),
+        ("metadata", {"p_value": 0.02}, {"metadata"}),
+        ("signatures", {"fdr": 0.02}, {"signature"}),
+    ],
+)
+def test_a_claim_goes_when_its_test_fails(example, table, change, gone):
+    results, tables = example.results, example.results.findings.tables
+    weakened = replace(results.findings, tables=tables | {table: tables[table].assign(**change)})
+    assert gone <= set(claims(results)["kind"])
+    assert not gone & set(claims(replace(results, findings=weakened))["kind"])
+
+
+def test_a_summary_speaks_only_of_what_it_shows(example, tmp_path):
+    hide = [part for name in ("tissue", "invasiveness", "cell_type", "module_1") for part in ("--hide", name)]
+    succeed("render", example.folder, "-o", tmp_path / "r.html", *hide)
+    summary, leaders = summary_of(tmp_path / "r.html"), example.table("module_genes").groupby("module")["gene"].first()
+    assert re.search(r"no clear sign of inheritance in stress\.", summary)
+    assert [f"{gene}/" in summary for gene in leaders] == [False, True, True, True]
+    assert not re.search("tissue|invasiveness|cell_type", summary)
+
+
+def test_each_headline_carries_its_own_rival_and_cell_type_is_a_result(tmp_path):
+    table = pd.read_csv(EXAMPLE_DATA / "metadata.tsv", sep="\t", index_col=0)
+    table[["tissue", "invasiveness"]].rename(columns={"tissue": "Cell type"}).to_csv(tmp_path / "m.csv")
+    output = run(tmp_path / "r.html", *EXAMPLE[:4], *EXAMPLE[6:], "-m", tmp_path / "m.csv", *FAST)
+    rivals = output.table("findings").query("kind == 'rival'").groupby("subject")["other"].agg(set).to_dict()
+    assert rivals["genes"] == {"Cell type", "invasiveness"}
+    assert rivals[module_of(output, "liver")] == rivals["PLANTED_LIVER"] == {"Cell type"}
+    assert rivals[module_of(output, "heritable_a")] == rivals["PLANTED_HERITABLE_A"] == {"invasiveness"}
+    assert "mostly through inherited cell type" in output.summary
+
+
+def test_results_of_format_1_state_none_of_the_withdrawn_claims(tmp_path):
+    stored = tmp_path / "results.h5ad"
+    stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / "results-1.h5ad.gz").read_bytes()))
+    assert set(claims(read_results(stored))["kind"]) == {"genes", "metadata"}
+
+
+def test_where_nothing_is_found_the_summary_says_what_could_have_been(tmp_path):
+    table = pd.read_csv(EXAMPLE_DATA / "metadata.tsv", sep="\t", index_col=0)
+    table[["stress"]].to_csv(tmp_path / "m.csv")
+    output = run(tmp_path / "r.html", *EXAMPLE[2:4], "-m", tmp_path / "m.csv")
+    assert output.table("findings").empty and "We found nothing beyond chance" in output.summary
+    assert re.search(r"With 500 cells on this tree, .* shared about \d+% of its variation", output.summary)
+
+
+@pytest.mark.parametrize("world", [worlds.drift, worlds.depth, worlds.misplaced_programs, worlds.programs])
+def test_a_whole_report_tells_drift_from_what_is_planted(world):
+    """One report of each from `make calibration`."""
+    outcome = judge(Trial(world, 600, "600 cells", 0))
+    assert all(outcome.found.values())
+    assert not outcome.false or world not in worlds.NULL_WORLDS
