@@ -102,22 +102,35 @@ def write_cells(path, counts, **slots):
     return path
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_thin_bridge_is_rarest_and_its_genes_rank_first(tmp_path, seed):
-    """Ten genes switch across the bridge, and the others vary as much in every cell."""
+@pytest.mark.parametrize("seed", range(6))
+def test_a_thin_bridge_is_rarest_and_its_genes_are_named(tmp_path, seed):
+    """Ten genes switch 150-fold across the bridge, and the others vary as much in every cell."""
     random = np.random.default_rng(seed)
     stage = np.concatenate([np.zeros(400), np.linspace(0, 1, 32)[1:-1], np.ones(400)])
     on_bridge = (stage > 0) & (stage < 1)
     effects = np.zeros((len(stage), 200))
-    effects[:, :10] = 7 * np.outer(stage - 0.5, [1, -1] * 5)
+    effects[:, :10] = 5 * np.outer(stage - 0.5, [1, -1] * 5)
     effects[:, 10:] = random.normal(size=(len(stage), 4)) @ random.choice([-0.1, 0.1], (4, 190))
     output = run(tmp_path / "r.html", "-e", write_cells(tmp_path / "e.h5ad", random.poisson(8 * np.exp(effects))))
     density = output.table("cells", "cell")["log_density"][[f"c{cell}" for cell in range(len(stage))]].to_numpy()
-    assert density[on_bridge].mean() < np.percentile(density[~on_bridge], 5)
+    assert density[on_bridge].mean() < np.percentile(density[~on_bridge], 10)
     assert on_bridge[np.argmin(density)]
-    planted = output.table("change_scores")["gene"].str.fullmatch(r"G\d")
-    assert planted[0] and planted[:10].sum() >= 9
-    assert "Which states are rare" in output.summary and "transition" not in output.summary
+    planted = {f"G{gene}" for gene in range(10)}
+    assert len(planted & set(output.table("change_scores")["gene"][:10])) >= 9
+    assert set(output.table("change_genes").query("group == 'all'")["gene"][:10]) == planted
+    named = output.table("findings").query("kind == 'rare_genes'")["subject"]
+    assert len(named) == 4 and set(named) <= planted
+
+
+def test_the_excess_is_over_equal_weights_and_noise_has_none_worth_naming(tmp_path):
+    counts = random_expression(300, 200).counts.toarray()
+    output = run(tmp_path / "r.html", "-e", write_cells(tmp_path / "e.h5ad", counts))
+    table = output.table("change_genes").query("group == 'all'").set_index("gene")
+    variability = output.results.findings.scores["variability"]
+    evenly = variability[table.index[:10]].mean()
+    np.testing.assert_allclose(table["excess"][:10], table["score"][:10] - evenly, atol=1e-6)
+    np.testing.assert_allclose(table["ratio"][:10], table["score"][:10] / evenly, rtol=1e-4)
+    assert table["ratio"][:10].max() < 1.2 and output.table("findings").empty
 
 
 def test_the_planted_path_gives_pseudotime_and_two_fates(example):
@@ -130,7 +143,6 @@ def test_the_planted_path_gives_pseudotime_and_two_fates(example):
     assert ((cells["fate_fate A"] > 0.5) == (truth["fate"] == "A"))[mature].mean() > 0.98
     assert cells["fate_entropy"][mature].mean() < cells["fate_entropy"][truth["stage"] < 0.2].mean() / 2
     assert {"all", "branch_fate A", "tissue=liver", "tree_cluster=1"} <= set(example.table("change_scores"))
-    assert "Which states are in transition" in example.summary
 
 
 def test_terminal_states_can_be_given(tmp_path):
