@@ -112,7 +112,7 @@ def assert_same_tables(first, second, tolerance=1e-5, but=()):
 def read(**sources):
     """A dataset, and its notes as one text."""
     notes = Notes()
-    return read_dataset(Sources(**sources), notes), "\n".join(note.text for note in notes.all)
+    return read_dataset(Sources(**sources), notes), "\n".join(map(str, notes.all))
 
 
 def random_expression(n_cells, n_genes, seed=0):

@@ -36,7 +36,10 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
         for arguments in commands_in(code) if language == "sh" else []:
             succeed(*arguments)
     modules = [Output(None, Path(f"tutorial/{name}_data")).table("modules") for name in ("tumor", "within_tissue")]
-    assert [len(table) for table in modules] == [4, 3] and modules[0]["confounded"].sum() == 1
+    assert [len(table) for table in modules] == [4, 3] and set(modules[0].query("confounded")["rival"]) == {
+        "tissue",
+        "invasiveness",
+    }
     assert Path("tutorial/to_send.html").exists() and Path("tutorial/reports/site/index.html").exists()
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from scipy import stats
+from sklearn.linear_model import PoissonRegressor
 
 from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.groups import Groups
@@ -13,6 +15,7 @@ from phylovision_cli.analysis.lineage.coinheritance import phylogenetic_correlat
 from phylovision_cli.analysis.lineage.coupling import coupling
 from phylovision_cli.analysis.lineage.expansions import candidate_expansions, expansion_p
 from phylovision_cli.analysis.lineage.fitness import local_branching, mean_leaf_distance
+from phylovision_cli.analysis.lineage.routes import route_tests
 from phylovision_cli.analysis.lineage.transitions import parsimony
 from phylovision_cli.analysis.metadata.plasticity import fewest_changes
 from phylovision_cli.analysis.simulation.trees import collapse_edges, grow_tree
@@ -63,6 +66,24 @@ def test_transitions_sum_to_the_parsimony_score_on_100000_leaves_with_50_states(
     transitions = parsimony(tree, codes, 50).transitions
     assert np.isfinite(transitions).all() and transitions.sum() == pytest.approx(tree.n_nodes - 1)
     assert transitions.sum() - transitions.trace() == pytest.approx(fewest_changes(tree, codes)[0])
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_routes_are_set_against_a_poisson_fit_with_one_factor_for_each_state(seed):
+    transitions = np.random.default_rng(seed).integers(1, 30, size=(5, 5)).astype(float)
+    first, second = pairs = np.triu_indices(5, 1)
+    observed, design = (transitions + transitions.T)[pairs], np.eye(5)[first] + np.eye(5)[second]
+    fitted = PoissonRegressor(alpha=0, fit_intercept=False, tol=1e-10).fit(design, observed).predict(design)
+    expected, p_values, fdr = route_tests(transitions)
+    np.testing.assert_allclose(expected[pairs], fitted, rtol=1e-5)
+    np.testing.assert_allclose(p_values[pairs], stats.poisson.sf(observed - 1, fitted), rtol=1e-3)
+    np.testing.assert_allclose(fdr.T[pairs], stats.false_discovery_control(p_values[pairs]))
+
+
+@pytest.mark.parametrize("transitions", [[[9, 40], [2, 9]], [[9, 40, 30], [0, 9, 0], [0, 0, 9]], np.eye(3)])
+def test_under_four_states_no_pair_can_stand_out(transitions):
+    assert not (route_tests(np.array(transitions, dtype=float))[1] < 0.3).any()
 
 
 @settings(max_examples=15)
@@ -119,14 +140,14 @@ def test_a_neutral_tree_is_not_said_to_be_under_selection(tmp_path, collapsed):
     tree = grow_tree(600, random)[0]
     (tmp_path / "t.nwk").write_text(to_newick(collapse_edges(tree, random.random(tree.n_nodes) < collapsed)))
     output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
-    assert "only a candidate expansion: trees have such clades by chance" in output.summary
-    assert not re.search("select|significant|advantage|fitter", output.summary)
+    assert len(output.table("expansions")) and output.table("findings").empty
+    assert not re.search("expan|select|significant|advantage|fitter", output.summary)
     assert "fdr" not in output.table("expansions")
 
 
-def test_on_an_unresolved_tree_fitness_is_called_local_branching(tmp_path):
+def test_an_unresolved_tree_is_known_and_nothing_is_said_of_growth(tmp_path):
     clades = (",".join(f"c{size}x{leaf}" for leaf in range(size)) for size in range(2, 22))
     (tmp_path / "t.nwk").write_text("(" + ",".join(f"({clade})" for clade in clades) + ");")
     output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
     assert output.results.findings.facts["polytomy_correlation"] > 0.9
-    assert "too unresolved to say which cells grow faster" in output.summary
+    assert output.results.findings.facts["unresolved"] and "grow" not in output.summary

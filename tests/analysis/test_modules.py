@@ -1,4 +1,5 @@
-from itertools import permutations, product
+from dataclasses import replace
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.analysis.modules import residuals as models
-from phylovision_cli.analysis.modules.enrichment import enrichment
+from phylovision_cli.analysis.modules.enrichment import enrichment, expression_bins
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
@@ -126,9 +127,29 @@ def test_enrichment_counts_only_tested_and_positive_genes():
         )
 
     signed, untested = [0] * 5 + [1] * 10 + [-1] * 5, [1] * 2 + [0] * 38 + [1] * 10
-    table = enrichment(sets([1] * 10), sets(signed, untested), np.arange(40)).set_index("signature")
+    table = enrichment(sets([1] * 10), sets(signed, untested), np.arange(40), np.zeros(40)).set_index("signature")
     assert list(table.loc["a", ["overlap", "ratio"]]) == [5, 2] and list(table.loc["b", ["overlap", "ratio"]]) == [2, 4]
     assert table.loc["a", "p_value"] == pytest.approx(stats.fisher_exact([[5, 5], [5, 25]], "greater").pvalue)
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_enrichment_is_against_every_module_with_as_many_genes_in_each_bin(seed):
+    random, bins = np.random.default_rng(seed), np.repeat([0, 1, 4], [5, 4, 3])
+    module, members = random.random((1, 12)) < 0.5, random.random((3, 12)) < 0.5
+    of_bins = (combinations(np.flatnonzero(bins == one), module[0, bins == one].sum()) for one in (0, 1, 4))
+    overlaps = np.array([members[:, list(sum(genes, ()))].sum(axis=1) for genes in product(*of_bins)])
+    modules, signatures = (GeneSets(pd.RangeIndex(len(one)), sparse.csr_array(one * 1.0)) for one in (module, members))
+    table = enrichment(modules, signatures, np.arange(12), bins).sort_values("signature")
+    np.testing.assert_allclose(table["expected"], overlaps.mean(axis=0))
+    np.testing.assert_allclose(table["p_value"], (overlaps >= (members & module).sum(axis=1)).mean(axis=0))
+
+
+def test_genes_are_binned_by_doublings_of_their_mean_down_from_the_highest():
+    counts = sparse.csc_array(np.array([[40_000, 21_000, 19_000, 2000, 1]] * 2, dtype=np.float32))
+    expression = Expression.from_counts(pd.RangeIndex(5), counts)
+    for one in (expression, replace(expression, counts=None)):
+        assert list(expression_bins(one, np.arange(5))) == [0, 0, 1, 4, 12]
 
 
 def with_truth(output):
@@ -143,8 +164,10 @@ def test_planted_genes_and_modules_are_found_and_tissue_genes_flagged(example):
     assert adjusted_rand_score(found["program"], found["module"].fillna(0)) >= 0.9
     liver = genes[genes["program"] == "liver"]
     assert liver["confounded"].all() and set(liver["rival"]) == {"tissue"}
-    assert genes["confounded"][genes["program"].str.match("heritable")].mean() < 0.1
-    assert "A rival explanation: relatives often share their tissue" in example.summary
+    assert genes["confounded"][genes["program"].str.match("heritable_[bc]")].mean() < 0.1
+    assert set(genes["rival"][genes["program"] == "heritable_a"].dropna()) == {"invasiveness"}
+    assert "mostly through shared tissue" in example.summary
+    assert example.table("modules")["coherent"].all()
 
 
 def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
@@ -152,7 +175,8 @@ def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
     genes = with_truth(output)
     found = genes["fdr"] <= 0.05
     assert not found[genes["program"] == "liver"].any()
-    assert found[genes["program"].str.match("heritable")].mean() >= 0.95
+    recall = found.groupby(genes["program"]).mean().filter(like="heritable")
+    assert recall.mean() >= 0.95 and recall.min() >= 0.9  # the power that docs/calibration.md states
     fdr = output.table("signatures", "signature")["fdr"]
     assert fdr["PLANTED_LIVER"] > 0.05 > fdr["PLANTED_HERITABLE_A"]
 
@@ -169,9 +193,9 @@ def test_modules_can_come_from_elsewhere(example, tmp_path):
 @pytest.mark.parametrize(
     ("options", "sentence"),
     [
-        (["--gene-fdr", "1e-300"], "No gene is significantly heritable"),
-        (["--min-module-size", "400"], "Too few of them go together to form a module"),
-        (["--module-genes", "40", "--pair-fdr", "0.01"], "No signatures were given"),
+        (["--gene-fdr", "1e-300"], "no clear sign of inheritance in the 1,"),
+        (["--min-module-size", "400"], "a module needs 400 that go together"),
+        (["--module-genes", "40", "--pair-fdr", "0.01"], "only the 40 of highest z were grouped into modules"),
     ],
 )
 def test_little_to_find_is_said_plainly(tmp_path, options, sentence):

@@ -6,17 +6,17 @@ from hypothesis import given, strategies
 from scipy import sparse, stats
 
 from phylovision_cli.analysis.correlation import correlation_with_range
+from phylovision_cli.analysis.drift.kinship import Kinship
 from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.groups import Groups, auc_by_group
 from phylovision_cli.analysis.ranks import average_ranks
-from phylovision_cli.analysis.rivals import rival_table, sharing_z
+from phylovision_cli.analysis.rivals import Rival, RivalOnGraph, rival_table
 from phylovision_cli.analysis.significance import (
     empirical_p,
     empirical_p_with_tail,
     false_discovery_rate,
     three_moment_tail,
 )
-from phylovision_cli.analysis.workers import SERIAL
 from tests.trees import random_tree, seeds
 
 
@@ -74,14 +74,22 @@ def test_correlation_and_its_range(form):
     assert table.loc[2].isna().all()
 
 
+def rivals_among(values, chosen, columns, tree, k):
+    rivals = [
+        Rival.of_groups(name, one) if isinstance(one, Groups) else Rival.of_numbers(name, one[None])
+        for name, one in columns.items()
+    ]
+    kinship = Kinship(tree, np.empty((0, tree.n_leaves)), Groups.single(tree.n_leaves))
+    return rival_table(values.__getitem__, chosen, rivals, tree_graph(tree, k), kinship)
+
+
 def test_the_rival_is_the_column_that_explains_most():
     random, cell = np.random.default_rng(0), np.arange(300)
     tissue, batch = cell // 100, random.integers(2, size=300)
     noise = random.normal(size=(3, 300))
     values = noise + np.array([2 * (tissue == 1), 2 * np.sin(cell / 8) + 1.5 * batch, 0 * cell])
     columns = {"tissue": Groups(tissue, list("abc")), "batch": Groups(batch, list("xy"))}
-    graph = tree_graph(random_tree(300, 0, "real"), 10)
-    table = rival_table(values.__getitem__, np.array([True, True, False]), columns, graph, SERIAL)
+    table = rivals_among(values, np.array([True, True, False]), columns, random_tree(300, 0, "real"), 10)
     assert list(table["rival"][:2]) == ["tissue", "batch"] and list(table["confounded"]) == [True, False, False]
     left = sum(part.var() * 100 for part in values[0].reshape(3, 100)) / (300 - 3)
     assert table["rival_variance"][0] == pytest.approx(1 - left / values[0].var(ddof=1))
@@ -91,18 +99,34 @@ def test_the_rival_is_the_column_that_explains_most():
 def test_sharing_is_scored_against_every_order_of_the_labels():
     graph, codes = tree_graph(random_tree(7, 1, "real"), 2), np.array([0, 0, 0, 1, 1, 2, 0])
     pairs = graph.pair_weights.toarray()
-    shared = [pairs[np.equal.outer(order, order)].sum() for order in permutations(codes)]
-    assert sharing_z(Groups(codes, list("abc")), graph) == pytest.approx((shared[0] - np.mean(shared)) / np.std(shared))
+    numbers = np.random.default_rng(0).normal(size=(1, 7))
+    for rival in (Rival.of_groups("label", Groups(codes, list("abc"))), Rival.of_numbers("number", numbers)):
+        likeness = (rival.basis @ rival.basis.T).toarray()
+        shared = [(pairs * likeness[np.ix_(order, order)]).sum() for order in permutations(range(7))]
+        assert RivalOnGraph(rival, graph).sharing_z == pytest.approx((shared[0] - np.mean(shared)) / np.std(shared))
+
+
+def test_a_number_can_be_the_rival_and_its_share_is_the_autocorrelation_that_goes_with_it():
+    random, tree = np.random.default_rng(0), random_tree(300, 0, "real")
+    size = np.sin(np.arange(300) / 20) + 0.5 * random.normal(size=300)
+    values = stats.zscore(
+        np.array([size + np.cos(np.arange(300) / 5) / 2 + random.normal(size=300), np.cos(np.arange(300) / 7)]), axis=1
+    )
+    table = rivals_among(values, np.ones(2, dtype=bool), {"size": size}, tree, 10)
+    assert list(table["confounded"]) == [True, False] and table["rival_fdr"][0] < 1e-6
+    left, pairs = values[0] - np.polyval(np.polyfit(size, values[0], 1), size), tree_graph(tree, 10).pair_weights
+    kept = left @ pairs @ left / (values[0] @ pairs @ values[0]) / (298 / 299) ** 2
+    assert table["rival_autocorrelation"][0] == pytest.approx(1 - kept, abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_column_that_relatives_do_not_share_is_no_rival_however_many_its_levels(seed):
     random, cell = np.random.default_rng(seed), np.arange(150)
-    graph, every = tree_graph(random_tree(150, seed, "real"), 12), np.ones(60, dtype=bool)
+    tree, every = random_tree(150, seed, "real"), np.ones(60, dtype=bool)
     well, batch = Groups(random.permutation(cell % 75), list(map(str, range(75)))), random.integers(2, size=150)
     values = random.normal(size=(60, 150)) + 1.5 * (cell < 50)
-    alone = rival_table(values.__getitem__, every, {"well": well}, graph, SERIAL)
+    alone = rivals_among(values, every, {"well": well}, tree, 12)
     assert (alone["rival_autocorrelation"] == 0).all()
     columns = {"well": well, "batch": Groups(batch, list("xy")), "tissue": Groups(cell // 50, list("abc"))}
-    table = rival_table((values + 3 * batch).__getitem__, every, columns, graph, SERIAL)
+    table = rivals_among(values + 3 * batch, every, columns, tree, 12)
     assert (table["rival"] == "tissue").mean() > 0.95 and (table["confounded"] == (table["rival"] == "tissue")).all()

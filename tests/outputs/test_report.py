@@ -31,7 +31,10 @@ def families(page):
 def test_the_summary_reads_without_scripts(example):
     assert re.search(r"500 cells on a lineage tree.* 1\d\d genes of 1,\d+ tested follow the tree", example.summary)
     shared = example.table("enrichment").query("signature == 'PLANTED_HERITABLE_A'")["overlap"].max()
-    assert f"shares {shared} genes with PLANTED_HERITABLE_A, and rises with invasiveness" in example.summary
+    assert (
+        f"shares {shared} genes with PLANTED_HERITABLE_A" in example.summary
+        and "rises with invasiveness" in example.summary
+    )
     assert "the metadata columns tissue, cell_type, stress, invasiveness" in example.summary
 
 
@@ -58,10 +61,7 @@ def private(tmp_path_factory):
 def test_hidden_columns_free_text_and_expression_stay_out(private):
     assert not re.search("donor|Alice|Bobby|Carol|freetext", all_text(private.page))
     assert "gene" not in families(private.page) and "variability" not in families(private.page)
-    assert (
-        "no gene's expression" in private.log
-        and "relatives often share their level of a hidden column" in private.summary
-    )
+    assert "no gene's expression" in private.log and "mostly through a hidden column" in private.summary
     assert {"donor", "donor_plasticity", "remark"} <= set(private.table("cells"))
 
 

@@ -1,9 +1,9 @@
-"""A smaller, seeded run of `benchmarks/calibration.py`."""
+"""A smaller, seeded run of `benchmarks/calibration/shuffles.py`."""
 
 import pytest
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration import gene_rows, other_rows, study_of
+from benchmarks.calibration.shuffles import gene_rows, other_rows, study_of
 from benchmarks.datasets import real
 from tests.support import DATA
 
