@@ -13,6 +13,7 @@ from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.workers import Workers
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.names import unused_name
@@ -44,7 +45,8 @@ def run(request: Request, to: Destination, progress: Progress, *, force: bool) -
 def load(request: Request, progress: Progress) -> Dataset:
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
-        dataset = read_dataset(request.sources, progress.notes)
+        dataset = read_dataset(request.sources, progress.notes, request.report.show)
+        note_unused_options(request, dataset, progress.notes)
         if dataset.trajectory.unmatched:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)

@@ -12,9 +12,10 @@ from phylovision_cli import __version__
 from phylovision_cli.analysis.plan import check_settings
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
-from phylovision_cli.inputs.matching.assemble import match_files
+from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.errors import TooSmall, UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
@@ -62,7 +63,8 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     if not batch.force and _is_up_to_date(task):
         return Outcome("done")
     notes = Notes()
-    dataset = match_files(reader.files(clone.sources, notes), clone.sources, notes)
+    dataset = match_parts(reader.parts(clone.sources, notes), clone.sources, notes, report.show)
+    note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)
     check_size_limit(dataset, request, to_be_sure=True)  # a clone that failed later would leave the site
     unmatched = dataset.trajectory.unmatched

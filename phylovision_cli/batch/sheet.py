@@ -6,12 +6,13 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phylovision_cli.inputs.formats.annotated import is_annotated
-from phylovision_cli.inputs.formats.delimited import Row, column_key, read_rows
+from phylovision_cli.inputs.formats.delimited import read_table
+from phylovision_cli.inputs.formats.stores import is_annotated
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.inputs.rows import Row, column_key
+from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
@@ -24,19 +25,8 @@ _OTHER_WORDS = {
     "signatures": ("gmt", "sets", "gene_sets", "genesets"),
 }
 MOST_CLONES = 10_000
-_TREE_SUFFIXES = (
-    ".nwk",
-    ".newick",
-    ".nw",
-    ".tree",
-    ".tre",
-    ".treefile",
-    ".nex",
-    ".nexus",
-    ".txt",
-    ".tsv",
-    ".csv",
-    ".h5td",
+_TREE_SUFFIX = re.compile(
+    r"\.(nwk|newick|nw|new|nh|nhx|ph|phb|dnd|tre|\w*trees?|treefile|nex|nexus|nxs|edge(s|list)|txt|tsv|csv|h5td)"
 )
 _LONGEST_STEM = 100
 _LONGEST_FILE_NAME = 200
@@ -59,7 +49,7 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
     if sheet is not None:
         clones = _of_sheet(sheet, defaults, notes)
     elif defaults.tree is not None and defaults.tree.is_dir() and not is_annotated(defaults.tree):
-        clones = _of_folder(defaults.tree, defaults)
+        clones = _of_folder(defaults.tree, defaults, notes)
     else:
         clones = [
             Clone(name, replace(defaults, tree_name=name)) for name in sorted(reader.trees(defaults), key=natural_key)
@@ -81,15 +71,23 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
     return clones
 
 
-def _of_folder(folder: Path, defaults: Sources) -> list[Clone]:
-    files = [file for file in folder.iterdir() if suffix_of(file) in _TREE_SUFFIXES and not file.name.startswith(".")]
+def _of_folder(folder: Path, defaults: Sources, notes: Notes) -> list[Clone]:
+    """A clone for each file that is named like a tree. Hidden files and the batch's other inputs are expected."""
     inputs = [path.resolve() for path in defaults.files()]
-    trees = sorted((file for file in files if file.resolve() not in inputs), key=lambda file: natural_key(file.name))
+    entries = [file for file in folder.iterdir() if not file.name.startswith(".") and file.resolve() not in inputs]
+    entries.sort(key=lambda file: natural_key(file.name))
+    trees = [file for file in entries if _TREE_SUFFIX.fullmatch(suffix_of(file))]
+    if others := [file.name for file in entries if not _TREE_SUFFIX.fullmatch(suffix_of(file))]:
+        notes.add(
+            f"{folder.resolve().name}: passed over {counted(len(others), 'entry', 'entries')} not named like a tree "
+            f"({examples(others, 20)}). Name a tree .nwk, or list it in a sample sheet."
+        )
     return [Clone(stem_of(file), replace(defaults, tree=file)) for file in trees]
 
 
 def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
-    rows = [(line, row) for line, row in read_rows(sheet) if not row[0].startswith("#")]
+    table = read_table(sheet)
+    rows = [(line, row) for line, row in zip(table.lines, table.rows, strict=True) if not row[0].startswith("#")]
     start = next((place for place, (_, row) in enumerate(rows) if "sample" in map(str.lower, row)), None)
     if start is None:
         raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from phylovision_cli.cli.input_files import InputPath, only_one
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
     GENE_TESTS,
@@ -20,8 +21,8 @@ from phylovision_cli.model.settings import (
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
+FILE = InputPath(dir_okay=False)
+FILE_OR_FOLDER = InputPath(dir_okay=True)
 OUTPUT = click.Path(path_type=Path)
 SEED = click.IntRange(0, 2**31 - 1)
 _FDR = click.FloatRange(0, 1, min_open=True)
@@ -64,23 +65,24 @@ def _many(metavar: str) -> dict[str, Any]:
 
 
 _FILES = {"type": FILE, "multiple": True}
+_ONE: dict[str, Any] = {"multiple": True, "callback": only_one}
 _FLAG = {"is_flag": True}
 
 inputs = section(
     "Inputs (those marked + can be repeated)",
     (
         "-e --expression",
-        "A table, .h5ad, zarr, TreeData, Matrix Market or Cell Ranger output.",
-        {"type": FILE_OR_FOLDER},
+        "A table, .h5ad, .h5mu, zarr, TreeData, Matrix Market or Cell Ranger output.",
+        _ONE | {"type": FILE_OR_FOLDER},
     ),
-    ("-t --tree", "Newick, NEXUS, a parent-child table or TreeData.", {"type": FILE_OR_FOLDER}),
+    ("-t --tree", "Newick, NEXUS, a parent-child table or TreeData.", _ONE | {"type": FILE_OR_FOLDER}),
     ("-s --signatures", "+ Gene sets, as GMT.", _FILES),
     ("-m --metadata", "+ A table with a row for each cell.", _FILES),
     ("--proteins", "+ A table of protein levels in each cell.", _FILES),
     ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
-    ("--latent", "A latent space to use in place of principal components.", {"metavar": "FILE|KEY"}),
-    ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", {"type": FILE}),
-    ("--gene-names", "A table of gene IDs and their symbols.", {"type": FILE}),
+    ("--latent", "A latent space to use in place of principal components.", _ONE | {"metavar": "FILE|KEY"}),
+    ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", _ONE | {"type": FILE}),
+    ("--gene-names", "A table of gene IDs and their symbols.", _ONE | {"type": FILE}),
 )
 
 reading = section(
@@ -93,8 +95,8 @@ reading = section(
         {"type": click.Choice(["rows", "columns"])},
     ),
     ("--tree-name", "The tree to take from a file with several.", {"metavar": "NAME"}),
-    ("--genome", "The genome to take from Cell Ranger output with several.", {"metavar": "NAME"}),
-    ("--cells", "Analyse only the cells listed in this file.", {"type": FILE}),
+    ("--genome", "The genome to take from a matrix with several.", {"metavar": "NAME"}),
+    ("--cells", "Analyse only the cells listed in this file.", _ONE | {"type": FILE}),
     ("--where", "+ Analyse only cells with this value.", _many("COLUMN=VALUE")),
     ("--allow-few-matches", "Go on though under half of the leaves have expression.", _FLAG),
     ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
@@ -160,7 +162,7 @@ report = section(
         "+ Keep this column, and what is made from it, out of the report; 'cell' hides the cells' names.",
         _many("COLUMN"),
     ),
-    ("--show", "+ Put this column in the report, though it is free text.", _many("COLUMN")),
+    ("--show", "+ Put this column in the report, though it is free text or hidden in a workbook.", _many("COLUMN")),
     (
         "--report-expression/--no-report-expression",
         "Include each cell's gene expression.  [default: yes]",

@@ -1,1 +1,1 @@
-"""One reader for each kind of file, and matching by name."""
+"""Files to parts (`reader.py`, with `formats/`), and parts to a Dataset (`matching/`)."""

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import math
 import re
 
 import numpy as np
@@ -8,11 +9,14 @@ import pandas as pd
 from phylovision_cli.model.errors import UserError
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
+R_INTEGER_NA = -(2**31)
+"""How R stores a missing whole number, which some of its writers pass on as a value."""
 MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUP_MARKS = "[ '\u2019\u00a0\u202f]"
 _GROUPED_BY_MARKS = re.compile(rf"[-+]?\d{{1,3}}({_GROUP_MARKS}\d{{3}})+([.,]\d+)?")
 _GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _CONTINENTAL = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"
+_WEIGHTED = re.compile(r"(?P<gene>[^,]+),(?P<weight>[^,]*(,\d+)?)")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
@@ -68,3 +72,14 @@ def ambiguous_comma(place: str, value: str) -> UserError:
 
 def is_number(text: str) -> bool:
     return re.fullmatch(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?", text) is not None
+
+
+def split_weight(field: str) -> tuple[str, float]:
+    """`gene,weight` or a bare gene, whose weight is 1. The weight is NaN where it is not a number."""
+    if "," not in field:
+        return field, 1.0
+    parts = _WEIGHTED.fullmatch(field)
+    try:
+        return (parts["gene"].strip(), float(parts["weight"].replace(",", "."))) if parts else (field, math.nan)
+    except ValueError:
+        return field, math.nan

@@ -1,59 +1,120 @@
-"""An expression matrix as a file holds it, before cells are matched and values are scaled."""
+"""The inputs as they were written, before any is compared with another. Formats make them; matching takes them."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.formats.gmt import WrittenSet
+from phylovision_cli.inputs.rows import Row
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.tree import Tree
 
-MOST_CELLS = 10_000_000
+LONGEST_SIDE = 10_000_000
+"""The most rows or columns of a matrix."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a part came from. Errors give the whole `place`; notes reach the report, so they give only the `name`."""
+
+    name: str
+    place: str
+
+    def __str__(self) -> str:
+        return self.place
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of a text file or a sheet that hold anything. Which of them is the header is not yet known."""
+
+    origin: Origin
+    rows: list[Row]
+    lines: list[int]
+    """For each row, its line in the file."""
+    delimiter: str = "\t"
+    hidden: frozenset[int] = frozenset()
+    """The places of the columns that a workbook hides."""
+    manifest: dict[str, Any] = field(default_factory=dict)
+    """That of the results to which it belongs, if it is our own cells.tsv."""
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    values: Sparse | None
-    """Cells × genes. None where a file describes cells but holds no expression."""
+    """Expression, and what its file says of the cells and the features."""
+
+    origin: Origin
     cells: pd.Index
-    genes: pd.Index
-    origin: str
-    """Which matrix of which file, for notes: it holds no path."""
-    symbols: pd.Index | None = None
-    """For each gene, its symbol, where `genes` are IDs and the file has both."""
-    is_protein: Array | None = None
+    values: Sparse | None = None
+    """Cells × features. None where a file describes cells but holds no expression."""
+    features: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Indexed by the file's names for them, with whatever else it has: symbols, IDs, types, genomes."""
     obs: pd.DataFrame | None = None
     obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
+    scale: str | None = None
+    """What the values are, as one of `SCALES`, where the file leaves no doubt."""
+    log_scale: str | None = None
+    """The logarithm that the file says was taken at some time, though perhaps not of these values."""
+    either_way_round: bool = False
+    """A table of text does not say where its cells are. Until that is settled, they are taken to be its columns."""
     manifest: dict[str, Any] = field(default_factory=dict)
     """How the file describes itself, if it holds our own results."""
-    scale: str | None = None
-    """What the file says that its values are."""
 
-    @property
-    def is_gene(self) -> Array:
-        return np.ones(len(self.genes), dtype=bool) if self.is_protein is None else ~self.is_protein
-
-    @cached_property
-    def expresses_a_gene(self) -> Array:
-        """For each cell."""
+    def turned(self) -> Self:
+        """With cells for features, and features for cells."""
         assert self.values is not None
-        return np.asarray(self.values.astype(bool) @ self.is_gene, dtype=bool)
-
-
-def names_of(values: object) -> pd.Index:
-    return pd.Index(
-        [name.decode() if isinstance(name, bytes) else str(name) for name in pd.Index(values)], dtype=object
-    )
+        features = pd.DataFrame(index=self.cells)
+        return replace(self, cells=self.features.index, values=self.values.T, features=features, obs=self.features)
 
 
 @dataclass(frozen=True, eq=False)
-class Files:
-    """The large inputs as they were written."""
+class WrittenTree(Tree):
+    """A tree as a file has it. A length that is not given is NaN."""
 
-    tree: Tree | None
-    matrix: Matrix | None
-    signatures: list[WrittenSet]
-    modules: list[WrittenSet]
+    inner_names: dict[int, str] = field(default_factory=dict)
+    """The labels of inner nodes that could name a cell, by node."""
+    remarks: tuple[str, ...] = ()
+    """Notes for the run that uses it."""
+
+    @classmethod
+    def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:
+        """From nodes in any order after the root. A leaf is named by `names`, and any other by `inner_names`."""
+        # With each node's number for its length, the tree tells where each node went.
+        tree = Tree.from_parents(parent, np.arange(len(parent)), names)
+        order = tree.length.astype(np.int64)
+        labels = {int(node): inner_names[order[node]] for node in np.flatnonzero(~tree.is_leaf)}
+        named = {node: label for node, label in labels.items() if label}
+        return cls(tree.parent, np.append(0.0, length[order[1:]]), tree.leaf_names, named)
+
+
+@dataclass(frozen=True)
+class WrittenSet:
+    name: str
+    weights: dict[str, float]
+    origin: Origin
+    description: str = ""
+    """The second field, which is a gene where the file has no descriptions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """All the inputs of one clone."""
+
+    origin: Origin
+    """Of the cells: that of the tree, or else of the matrix."""
+    tree: WrittenTree | None = None
+    matrix: Matrix | None = None
+    signatures: Sequence[WrittenSet] = ()
+    modules: Sequence[WrittenSet] = ()
+    metadata: Sequence[Table] = ()
+    proteins: Sequence[Table] = ()
+    spaces: dict[str, Table] = field(default_factory=dict)
+    """The tables of --latent and --embedding, by the option's value. Any other value is a key of `obsm`."""
+    gene_names: Table | None = None
+    cell_list: Table | None = None
+
+
+def names_of(values: Iterable[object]) -> pd.Index:
+    return pd.Index([name.decode() if isinstance(name, bytes) else str(name) for name in values], dtype=object)

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.notes import Notes
 
-KINDS_BY_RAWNESS = ("counts", "scaled", "logged", "centred")
 BASES = {"log2": 2.0, "ln": math.e, "log10": 10.0}
+SAMPLE_CELLS = 200
 _LARGEST_LOGGED = 30
 _BLOCK = 2**22
 _DESCRIPTIONS = {
@@ -25,51 +26,84 @@ _DESCRIPTIONS = {
 }
 
 
-def kind_of_values(values: Array) -> str:
-    flat = np.ravel(values, order="K")
-    if np.nanmin(flat, initial=0) < 0:
-        return "centred"
-    blocks = (flat[start : start + _BLOCK] for start in range(0, len(flat), _BLOCK))
-    if flat.dtype.kind in "iub" or not any((np.floor(block) < block).any() for block in blocks):
-        return "counts"
-    return "logged" if np.nanmax(flat) <= _LARGEST_LOGGED else "scaled"
-
-
-def decide_scale(values: Sparse, asked: str | None, origin: str, notes: Notes) -> str:
-    """One of `SCALES`."""
-    kind = kind_of_values(values.data)
+def decide_scale(values: Sparse, asked: str | None, matrix: Matrix, notes: Notes) -> str:
+    """One of `SCALES`: as asked, as the values show, or as the file declares."""
+    largest = values.data.max(initial=0)
     if asked is not None:
-        if kind == "centred" and asked != "centred":
-            raise UserError(f"{origin}: --scale {asked} does not fit, since some values are negative.")
-        if asked in BASES and values.data.max(initial=0) > 3 * _LARGEST_LOGGED:
-            raise UserError(f"{origin}: --scale {asked} does not fit, since values reach {values.data.max():.6g}.")
+        if asked != "centred" and values.data.min(initial=0) < 0:
+            raise UserError(f"{matrix.origin}: --scale {asked} does not fit, since some values are negative.")
+        if asked in BASES and largest > 3 * _LARGEST_LOGGED:
+            raise UserError(f"{matrix.origin}: --scale {asked} does not fit, since values reach {largest:.6g}.")
         notes.add(f"Expression values were declared as {_DESCRIPTIONS[asked]}.")
         return asked
-    scale = _base_of(values) if kind == "logged" else kind
-    fractional = values.data[:_BLOCK][values.data[:_BLOCK] % 1 > 0] if scale in (None, "scaled") else None
-    if fractional is not None and len(fractional) < min(values.nnz, _BLOCK) / 2:
+    scale = matrix.scale or shown_scale(values) or (matrix.log_scale if largest <= _LARGEST_LOGGED else None)
+    if scale is not None:
+        notes.add(f"Expression values are {_DESCRIPTIONS[scale]}.")
+        return scale
+    if _are_mostly_whole(values.data):
         raise UserError(
-            f"{origin}: most values are whole numbers, but not all ({examples(np.unique(fractional))}). Take out any "
-            "thousands separators; for estimated counts give --scale counts, or else another --scale."
+            f"{matrix.origin}: most values are whole numbers, but not all ({examples(_fractions(values.data))}). Take "
+            "out any thousands separators; for estimated counts give --scale counts, or else another --scale."
         )
-    if scale is None:
-        notes.add("Expression values are logged, in a base that they do not reveal; e was assumed (else: --scale).")
-        return "ln"
-    notes.add(f"Expression values are {_DESCRIPTIONS[scale]}.")
-    return scale
+    logs = ", or --scale ln, log2 or log10 if they are logged" if largest <= _LARGEST_LOGGED else ""
+    raise UserError(
+        f"{matrix.origin}: the values are not whole, reach {largest:.6g}, and give the cells unequal totals. Give "
+        f"--scale counts for corrected or estimated counts, --scale scaled if they are normalised for depth{logs}."
+    )
 
 
-def _base_of(values: Sparse) -> str | None:
-    """Under the right base, a cell's smallest unlogged values are whole multiples of its least: 1, 2, 3 counts."""
-    by_cell = sparse.csr_array(values[:: max(1, values.shape[0] // 200)])
-    distinct = (np.unique(row.astype(np.float64))[:4] for row in np.split(by_cell.data, by_cell.indptr[1:-1]))
-    smallest = [row for row in distinct if len(row) > 1]
-    fitting = {}
-    for scale, base in BASES.items():
-        multiples = [np.expm1(row[1:] * math.log(base)) / np.expm1(row[0] * math.log(base)) for row in smallest]
-        fitting[scale] = sum(np.abs(row - np.round(row)).max() < 0.03 and row[0] > 1.5 for row in multiples)
-    best, second = sorted(fitting, key=fitting.__getitem__, reverse=True)[:2]
-    return best if fitting[best] > max(0.5 * len(smallest), fitting[second]) else None
+def shown_scale(values: Sparse) -> str | None:
+    """The one of `SCALES` that the values of a cells × genes matrix confirm, if any."""
+    if np.nanmin(values.data, initial=0) < 0:
+        return "centred"
+    if not len(_fractions(values.data)):
+        return "counts"
+    sample = sparse.csr_array(values[:: values.shape[0] // SAMPLE_CELLS + 1], dtype=np.float64)
+    cells = [row[row > 0] for row in np.split(sample.data, sample.indptr[1:-1]) if (row > 0).any()]
+    if not cells or not np.isfinite(sample.data).all():
+        return None
+    could_be_logged = sample.data.max() <= _LARGEST_LOGGED
+    readings = {"scaled": cells}
+    for scale, base in BASES.items() if could_be_logged else ():
+        readings[scale] = [np.expm1(cell * math.log(base)) for cell in cells]
+    spreads = {scale: _spread([cell.sum() for cell in reading]) for scale, reading in readings.items()}
+    # Under the right reading, a cell's smallest values are whole multiples of its least: 1, 2 and 3 counts.
+    misses = {scale: np.median([_miss_of_multiples(cell) for cell in reading]) for scale, reading in readings.items()}
+    if spreads["scaled"] >= 0.9 * _spread([cell.sum() / cell.min() for cell in cells]):
+        misses["scaled"] = 1  # multiples of a unit that does not even out depth are still counts
+    if _are_mostly_whole(sample.data):
+        misses["scaled"] = spreads["scaled"] = 1
+    for evidence, tolerance in ((misses, 0.015), (spreads, 0.01)):
+        best, *others = sorted(evidence, key=evidence.__getitem__)
+        if evidence[best] < min([tolerance, *(evidence[other] / 2 for other in others)]):
+            return best
+    # Totals are only nearly equal once some genes have been dropped.
+    return "scaled" if not could_be_logged and spreads["scaled"] < 0.15 else None
+
+
+def _spread(totals: list[float]) -> float:
+    """The log of the ratio of a large total to a small one."""
+    return float(np.ptp(np.log(np.quantile(totals, [0.1, 0.9]))))
+
+
+def _miss_of_multiples(cell: Array) -> float:
+    smallest = np.unique(cell)[:4]
+    multiples = smallest[1:] / smallest[0]
+    # Counts that are mistaken for log2 give multiples too, but 3, 7 and 15.
+    return float(np.abs(multiples / np.round(multiples) - 1).max()) if len(multiples) and 1.5 < multiples[0] < 2.5 else 1
+
+
+def _fractions(values: Array) -> Array:
+    """Some of the values that are not whole."""
+    for start in range(0, len(values), _BLOCK) if values.dtype.kind == "f" else ():
+        block = values[start : start + _BLOCK]
+        if len(found := block[np.floor(block) < block]):
+            return np.unique(found[:1000])
+    return np.empty(0)
+
+
+def _are_mostly_whole(values: Array) -> bool:
+    return bool(np.mean(values[:_BLOCK] % 1 == 0) > 0.5)
 
 
 def unlogged(values: Sparse, scale: str) -> Sparse:

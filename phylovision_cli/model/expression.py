@@ -18,6 +18,8 @@ class Expression:
     """L, cells × genes, stored by gene: log2(1 + scaled), or centred values as they came."""
     counts: Sparse | None = None
     centred: bool = False
+    ids: pd.Index | None = None
+    """For each gene, its IDs with semicolons between, where the input had both symbols and IDs."""
 
     @classmethod
     def from_counts(cls, genes: pd.Index, counts: Sparse) -> Self:

@@ -1,12 +1,17 @@
 """Orders and unique forms of names."""
 
 import hashlib
-import re
+import zlib
 from collections.abc import Container, Iterable
 
+import natsort
 import numpy as np
 
 from phylovision_cli.model.arrays import Array
+
+_LONGEST_SORTED = 1000
+"""Python refuses to read a number of several thousand digits."""
+_by_number_without_case = natsort.natsort_keygen(alg=natsort.ns.IGNORECASE)
 
 
 def hash_ranks(names: Iterable[str]) -> Array:
@@ -18,10 +23,14 @@ def hash_ranks(names: Iterable[str]) -> Array:
     return np.argsort(np.argsort(digests, kind="stable"))
 
 
-def natural_key(name: str) -> tuple[list[str | int], str]:
+def order_checksum(names: Iterable[str]) -> int:
+    """Changes when a name is removed, renamed or moved."""
+    return zlib.crc32("\n".join(names).encode())
+
+
+def natural_key(name: str) -> tuple[object, str]:
     """Sorts 'clone 2' before 'clone 10'."""
-    parts = re.split(r"([0-9]{1,18})", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+    return _by_number_without_case(name[:_LONGEST_SORTED]), name
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

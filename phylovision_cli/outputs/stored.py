@@ -7,7 +7,6 @@ import io
 import json
 import os
 import warnings
-import zlib
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +20,7 @@ from scipy import sparse
 
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.expression import Expression, with_values
-from phylovision_cli.model.names import storable_keys
+from phylovision_cli.model.names import order_checksum, storable_keys
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
@@ -106,8 +105,8 @@ def _manifest(results: Results, embedding_keys: list[str], matrix_keys: list[str
         "embeddings": dict(zip(findings.embeddings, embedding_keys, strict=True)),
         "matrices": dict(zip(findings.matrices, matrix_keys, strict=True)),
         "facts": findings.facts,
-        "cell_order": _order_checksum(results.cells),
-        "gene_order": results.expression and _order_checksum(results.expression.genes),
+        "cell_order": order_checksum(results.cells),
+        "gene_order": results.expression and order_checksum(results.expression.genes),
         "centred": results.expression is not None and results.expression.centred,
         "record": asdict(results.record),
     }
@@ -118,6 +117,8 @@ def _var(results: Results) -> pd.DataFrame | None:
         return None
     genes = results.findings.tables.get("genes", pd.DataFrame(columns=["gene"])).set_index("gene")
     var = genes.drop(columns="confounded", errors="ignore").reindex(results.expression.genes).rename_axis(None)
+    if results.expression.ids is not None:
+        var["gene_ids"] = results.expression.ids.to_numpy()
     return var.assign(n_cells=results.expression.detected)
 
 
@@ -140,6 +141,8 @@ def read_results(path: Path) -> Results:
         version = int(own["format_version"])
     except MemoryError:
         raise
+    except BlockingIOError as error:
+        raise UserError(f"{file}: is open in another program, which has locked it. Close it there.") from error
     except Exception as error:  # h5py and anndata raise errors of many kinds for a damaged file
         raise UserError(
             f"{file}: not a whole {FILE_NAME} from phylovision run. Give the folder that it wrote."
@@ -174,7 +177,7 @@ def read_depths(folder: Path) -> pd.Series:
 def _as_results(data: Any, own: dict[str, Any], manifest: dict[str, Any]) -> Results:
     cells = pd.Index(data.obs_names, dtype=object)
     tree = Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None
-    if manifest["cell_order"] != _order_checksum(cells):
+    if manifest["cell_order"] != order_checksum(cells):
         raise ValueError("cells were removed, renamed or put in another order")
     obs = _named(data.obs, [one["name"] for one in manifest["variables"]])
     findings = Findings(
@@ -196,7 +199,7 @@ def _require_same_genes(data: Any, manifest: dict[str, Any], findings: Findings)
     """Tables name genes, and some matrices give them by their place."""
     genes = pd.Index(data.var_names, dtype=object)
     if manifest.get("gene_order") is not None:
-        is_same = manifest["gene_order"] == _order_checksum(genes)
+        is_same = manifest["gene_order"] == order_checksum(genes)
     else:  # 0.1.0 wrote no checksum of them
         named = (table["gene"] for table in findings.tables.values() if "gene" in table)
         places = findings.matrices.get("variable_genes", np.array([], dtype=np.int64))
@@ -205,10 +208,6 @@ def _require_same_genes(data: Any, manifest: dict[str, Any], findings: Findings)
         raise ValueError("genes were removed, renamed or put in another order")
     if len(genes) and data.X is None and "counts" not in data.layers:
         raise ValueError("its expression was removed")
-
-
-def _order_checksum(names: pd.Index) -> int:
-    return zlib.crc32("\n".join(names).encode())
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:

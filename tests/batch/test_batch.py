@@ -12,7 +12,7 @@ import pytest
 import treedata
 
 from phylovision_cli.batch.cohort_page import without_paths
-from phylovision_cli.inputs.formats import annotated
+from phylovision_cli.inputs.formats import stores
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
 from tests.support import (
     CP007,
@@ -44,8 +44,8 @@ def test_real_tumours_in_one_sheet_give_the_tables_of_single_runs(shared, tmp_pa
 
 
 def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, tmp_path, monkeypatch):
-    loads, load = [], annotated.load
-    monkeypatch.setattr(annotated, "load", lambda path: loads.append(path) or load(path))
+    loads, load = [], stores.read_annotated
+    monkeypatch.setattr(stores, "read_annotated", lambda path, *rest: loads.append(path) or load(path, *rest))
     folder, out = shutil.copytree(four, tmp_path / "my private folder"), tmp_path / "out"
     whole = (folder / "trees/clone2.nwk").read_text()
     (folder / "trees/clone2.nwk").write_text(whole[:200])

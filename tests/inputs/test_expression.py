@@ -32,7 +32,7 @@ TEXT_FORMS = {
 
 @pytest.mark.parametrize("form", TEXT_FORMS)
 def test_tables_as_people_save_them(small, form, monkeypatch):
-    monkeypatch.setattr(matrix_text, "_BLOCK_VALUES", 200)
+    monkeypatch.setattr(matrix_text, "_BLOCK_CHARACTERS", 400)
     small.assert_reads_as_clean(expression=small.write("e.txt", TEXT_FORMS[form](small.counts)))
 
 

@@ -86,7 +86,7 @@ def test_treedata_gives_trees_and_metadata(tmp_path, store):
 def test_leaf_names_stay_as_written():
     tree = parse("((a_b,'c d',A_B)x,(e|1,007,'it''s (a), b:c')x,\"f;g\",h=1,two words);")
     assert tree.leaf_names == ("a_b", "c d", "A_B", "e|1", "007", "it's (a), b:c", "f;g", "h=1", "two words")
-    assert parse(to_newick(prepare_tree(tree, np.ones(9, bool), Notes()))).n_leaves == 9
+    assert parse(to_newick(prepare_tree(tree, pd.Index(tree.leaf_names), Notes()))).n_leaves == 9
 
 
 @given(small_trees(30))
@@ -110,13 +110,13 @@ def test_what_is_written_reads_back_here_and_in_dendropy(tree):
 )
 def test_lengths(text, distances, note):
     notes = Notes()
-    tree = prepare_tree(parse(text), np.ones(3, bool), notes)
+    tree = prepare_tree(parse(text), pd.Index(list("abc")), notes)
     np.testing.assert_allclose(named_distances(tree)[1][np.triu_indices(3, 1)], distances)
     assert note in " ".join(one.text for one in notes.all)
 
 
 def test_branches_count_as_one_after_pruning():
-    tree = prepare_tree(parse("((a,x),((b,y),c));"), np.array([1, 0, 1, 0, 1], bool), Notes())
+    tree = prepare_tree(parse("((a,x),((b,y),c));"), pd.Index(list("abc")), Notes())
     assert sorted(leaf_distances(tree)[np.triu_indices(3, 1)]) == [2, 3, 3]
 
 

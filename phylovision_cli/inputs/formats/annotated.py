@@ -1,175 +1,156 @@
-"""AnnData and TreeData, as HDF5 or zarr."""
+"""AnnData or TreeData to parts. `data` is such an object in memory, or a `Store` that stands for one."""
 
-import json
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import anndata
-import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.formats.cell_ranger import split_feature_types
-from phylovision_cli.inputs.formats.edges import LENGTH_NAMES, tree_of_edges
+from phylovision_cli.inputs.formats.edges import tree_of_graph
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of
-from phylovision_cli.inputs.parts import Matrix, names_of
-from phylovision_cli.inputs.scale import KINDS_BY_RAWNESS, kind_of_values
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
+from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
+from phylovision_cli.model.arrays import Sparse
 from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.names import order_checksum
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.tree import Tree
 
-_SYMBOL_COLUMNS = (
-    "gene_symbols",
-    "gene_symbol",
-    "symbol",
-    "feature_name",
-    "gene_name",
-    "gene_names",
-    "gene_short_name",
-)
-_PARTS_OF_A_COUNT = {"spliced", "unspliced", "ambiguous", "nascent", "mature"}
-"""Layers of whole numbers that are not the cell's expression, and are taken only on request."""
-_COUNT_LAYERS = ("counts", "count", "raw_counts", "umi", "umis", "raw")
+Trees = dict[str, WrittenTree | UserError]
+"""By name. A tree's fault is raised only if that tree is wanted."""
+
+_COUNTS = re.compile(r"(raw_?)?(counts?|umis?)|raw", re.IGNORECASE)
+_PARTS_OF_A_COUNT = re.compile(r"(un)?spliced|ambiguous|nascent|mature|spanning|^(un)?label+ed$|^(new|old)$", re.I)
+_MODELLED = re.compile(r"^M[a-z]$|(?i:smooth|imput|denois|magic|alra|saver|dca|scvi|knn|velocity|^fit_|ambient)")
+_BLOCK_VALUES = 2**22
 
 
-@contextmanager
-def reading(path: Path, form: str) -> Iterator[None]:
-    """The libraries behind binary formats raise errors of every class on a damaged file, and warn of old layouts."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (UserError, MemoryError):
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        raise UserError(f"{path}: cannot be read as {form} ({cause}). Was it cut off? Export it again.") from error
+def trees_of(data: Any, origin: Origin) -> Trees:
+    manifest, trees = manifest_of(data.uns), Trees()
+    if manifest and "tree" in (own := data.uns["phylovision"]):
+        cells = names_of(data.obs.index)
+        # Its leaves are the cells in the order in which they were written.
+        if manifest["cell_order"] == order_checksum(cells):
+            trees["1"] = WrittenTree(own["tree"]["parent"], own["tree"]["length"], tuple(cells))
+    for name, graph in getattr(data, "obst", {}).items():
+        try:
+            tree = tree_of_graph(graph.adj, graph.nodes, f"{origin}, tree {name!r}")
+            trees[name] = replace(tree, inner_names={}) if data.alignment == "leaves" else tree
+        except UserError as error:
+            trees[name] = error
+    return trees
 
 
-def is_annotated(path: Path) -> bool:
-    if path.is_dir():
-        return (path / ".zgroup").exists() or (path / "zarr.json").exists()
-    with reading(path, "HDF5"):
-        if not h5py.is_hdf5(path):
-            return path.suffix.lower() in (".h5ad", ".h5td")
-        with h5py.File(path, "r") as file:
-            return "obs" in file
-
-
-def load(path: Path) -> Any:
-    with reading(path, "AnnData"):
-        if not _has_trees(path):
-            return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
-        import treedata  # slow to import, and few runs need it
-
-        return treedata.read_zarr(path) if path.is_dir() else treedata.read_h5td(path)
-
-
-def _has_trees(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "obst").exists()
-    with h5py.File(path, "r") as file:
-        return "obst" in file or "raw.treedata" in file
-
-
-def stored_trees(data: Any, path: Path) -> dict[str, Tree]:
-    graphs = getattr(data, "obst", {})
-    return {name: _tree_of_graph(graph, f"{path}, tree {name!r}") for name, graph in graphs.items()}
-
-
-def _tree_of_graph(graph: Any, place: str) -> Tree:
-    edges = list(graph.edges(data=True))
-    length_key = next((key for key in LENGTH_NAMES if any(key in attributes for *_, attributes in edges)), None)
-    time_key = next((key for key in ("time", "depth") if all(key in node for node in graph.nodes.values())), None)
-    if length_key is None and time_key is not None:
-        lengths = [abs(graph.nodes[child][time_key] - graph.nodes[parent][time_key]) for parent, child, _ in edges]
-    else:
-        lengths = [attributes.get(length_key) for *_, attributes in edges]
-    parents, children = ([str(edge[end]) for edge in edges] for end in (0, 1))
-    return tree_of_edges(parents, children, pd.to_numeric(pd.Series(lengths), errors="coerce").tolist(), place)
-
-
-def described_cells(data: Any, path: Path) -> Matrix:
+def cells_of(data: Any, origin: Origin) -> Matrix:
     """`obs` and `obsm`, without expression."""
-    cells = names_of(data.obs_names)
-    manifest = manifest_of(data.uns)
-    names = given_spaces(manifest)
-    tables = {names.get(key, key): value for key, value in data.obsm.items() if _is_table(value)}
-    obsm = {key: pd.DataFrame(value).set_axis(cells) for key, value in tables.items()}
-    obs = data.obs.rename(columns=str).set_axis(cells)
-    return Matrix(None, cells, pd.Index([]), path.resolve().name, obs=obs, obsm=obsm, manifest=manifest)
+    cells, manifest = names_of(data.obs.index), manifest_of(data.uns)
+    names, obsm = given_spaces(manifest), {}
+    for key, value in data.obsm.items():
+        if isinstance(value, pd.DataFrame) or (isinstance(value, np.ndarray) and value.ndim == 2):
+            table = pd.DataFrame(value).set_axis(cells)
+            headings = data.uns.get(f"{key}_columns", ())  # where Palantir keeps those of a plain array
+            is_headed = np.shape(headings) == (table.shape[1],)
+            obsm[names.get(key, key)] = table.set_axis(names_of(headings), axis=1) if is_headed else table
+    return Matrix(origin, cells, obs=data.obs.rename(columns=str).set_axis(cells), obsm=obsm, manifest=manifest)
 
 
-def manifest_beside(table: Path) -> dict[str, Any]:
-    """That of the results to which a cells.tsv belongs, if it still lies with them."""
-    results = table.resolve().with_name("results.h5ad")
-    if table.resolve().stem != "cells" or not results.is_file():
-        return {}
-    with reading(results, "AnnData"), h5py.File(results, "r") as file:
-        return json.loads(file["uns/phylovision/manifest"][()]) if "uns/phylovision/manifest" in file else {}
-
-
-def as_matrix(data: Any, path: Path, layer: str | None, notes: Notes) -> Matrix:
-    described, matrices = described_cells(data, path), _matrices(data)
-    if not matrices:
-        return described
-    name = _choose_matrix(matrices, layer, path, notes)
-    var = data.raw.var if name == "raw.X" else data.var
-    keep, is_protein = split_feature_types(var.get("feature_types"), len(var), path.name, notes)
-    values = sparse.csr_array(matrices[name] if matrices[name].dtype != np.float16 else matrices[name].astype("f4"))
-    columns = {str(column).lower(): column for column in var.columns}
-    symbol_column = next((columns[name] for name in _SYMBOL_COLUMNS if name in columns), None)
-    symbols = None if symbol_column is None else names_of(var[symbol_column].astype(object).fillna(""))[keep]
-    values = values if keep.all() else values[:, keep]
-    if described.manifest and name == "X" and "counts" not in matrices and values.data.min(initial=0) >= 0:
-        described = replace(described, scale="log2")
-    return replace(described, values=values, genes=names_of(var.index)[keep], symbols=symbols, is_protein=is_protein)
-
-
-def _is_table(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame) or (isinstance(value, np.ndarray) and value.ndim == 2)
-
-
-def _matrices(data: Any) -> dict[str, Array | Sparse]:
-    """In order of preference among equally raw ones."""
-    layers = {name: values for name, values in data.layers.items() if name is not None}
-    matrices = {name: layers[name] for name in sorted(layers) if name.lower() in _COUNT_LAYERS}
-    matrices |= {"X": data.X, "raw.X": None if data.raw is None else data.raw.X} | dict(sorted(layers.items()))
-    return {name: values for name, values in matrices.items() if values is not None and values.shape[1] > 0}
-
-
-def _stored_values(matrix: Sparse) -> Array:
-    return np.asarray(matrix.data if sparse.issparse(matrix) else matrix)
-
-
-def _choose_matrix(matrices: dict[str, Array | Sparse], layer: str | None, path: Path, notes: Notes) -> str:
+def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Matrix:
+    described, matrices = cells_of(data, origin), _matrices(data)
     if layer is not None:
         name = "raw.X" if layer == "raw" and "raw" not in matrices else layer
         if name not in matrices:
-            raise UserError(f"{path}: no matrix is called {layer!r}. --layer can be {examples(matrices, 20)}.")
-        notes.add(f"{path.name}: took the matrix {name!r}, as asked.")
-        return name
-    whole = [name for name in matrices if _is_expression(name, matrices[name])] or list(matrices)
-    kinds = {name: kind_of_values(_stored_values(matrices[name])) for name in whole}
-    n_genes = {name: matrices[name].shape[1] for name in whole}
+            raise UserError(f"{origin}: no matrix is called {layer!r}. --layer can be {examples(matrices, 20)}.")
+        notes.add(f"{origin.name}: took the matrix {name!r}, as asked.")
+    elif described.manifest and "counts" in matrices:
+        name = "counts"
+    elif matrices:
+        name = _choose_matrix(matrices, origin, notes)
+    else:
+        return described
+    var = data.raw.var if name == "raw.X" else data.var
+    if matrices[name].shape != (len(described.cells), len(var)):
+        raise UserError(f"{origin}: the matrix {name!r} does not have as many cells and genes as it has names.")
+    features = var.set_axis(names_of(var.index).rename(var.index.name))
+    values = _sparse_rows(matrices[name])
+    is_ours = described.manifest and values.data.min(initial=0) >= 0
+    scale = {"counts": "counts", "X": "log2"}.get(name) if is_ours else None
+    return replace(described, values=values, features=features, scale=scale, log_scale=_declared_logarithm(data.uns))
+
+
+def _declared_logarithm(uns: Any) -> str | None:
+    """scanpy's log1p leaves a record of its base, or an empty one for e."""
+    if not isinstance(record := uns.get("log1p"), dict):
+        return None
+    base = record.get("base") or math.e
+    return next((scale for scale, known in BASES.items() if np.allclose(base, known)), None)
+
+
+def _matrices(data: Any) -> dict[str, Any]:
+    """In order of preference among equally raw ones."""
+    layers = {name: data.layers[name] for name in sorted(filter(None, data.layers))}
+    matrices = {name: values for name, values in layers.items() if _COUNTS.fullmatch(name)}
+    matrices |= {"X": data.X, "raw.X": None if data.raw is None else data.raw.X} | layers
+    return {name: values for name, values in matrices.items() if values is not None and min(values.shape) > 0}
+
+
+def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
+    """Every `step`th cell of a matrix in memory or on disk. A dense one is taken a block at a time."""
+    if sparse.issparse(matrix) or hasattr(matrix, "to_memory"):
+        if step > 1:
+            return sparse.csr_array(matrix[np.arange(0, matrix.shape[0], step)])
+        values = sparse.csr_array(matrix if sparse.issparse(matrix) else matrix.to_memory())
+        values.check_format()
+        return values
+    span = max(1, _BLOCK_VALUES // matrix.shape[1]) * step
+    blocks = (np.asarray(matrix[start : start + span : step]) for start in range(0, matrix.shape[0], span))
+    return sparse.vstack([sparse.csr_array(one.astype(np.promote_types(one.dtype, "f4"))) for one in blocks], "csr")
+
+
+def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> str:
+    """`X`, unless another is shown to be rawer: counts before scaled or logged counts, and those before all else."""
+    if len(matrices) == 1 and "X" in matrices:
+        return "X"
+    measured = [name for name in matrices if not _PARTS_OF_A_COUNT.search(name) and not _MODELLED.search(name)]
+    samples = {name: _sample(matrices[name]) for name in measured}
+    # A matrix of only 0 and 1 is a mask or a placeholder.
+    samples = {name: one for name, one in samples.items() if not np.isin(one.data, (0, 1)).all()}
+    scales = {name: shown_scale(sample) for name, sample in samples.items()}
+    shown = [name for name, scale in scales.items() if scale not in (None, "centred")]
+    if "X" in shown:
+        shown = [name for name in shown if _COUNTS.fullmatch(name) or _could_give(samples[name], samples["X"])]
     # Counts of the variable genes alone would give wrong depths, and lose most of each signature.
-    enough = max((n_genes[name] for name in whole if kinds[name] != "centred"), default=0) / 2
-    name = min(whole, key=lambda name: (n_genes[name] < enough, KINDS_BY_RAWNESS.index(kinds[name]), -n_genes[name]))
-    if len(matrices) > 1:
-        others = ", ".join(f"{other!r} is {kind} with {n_genes[other]:,} genes" for other, kind in kinds.items())
-        why = "the rawest" if min(n_genes.values()) >= enough else "the rawest of those with most of the genes"
-        notes.add(f"{path.name}: took the matrix {name!r}, {why} ({others}). --layer chooses another.")
+    n_genes = {name: sample.shape[1] for name, sample in samples.items()}
+    enough = max((n_genes[name] for name in shown), default=0) / 2
+    wide = [name for name in shown if n_genes[name] >= enough]
+    if wide:
+        name = min(wide, key=lambda name: (scales[name] != "counts", scales[name] != "scaled", -n_genes[name]))
+        why = "the rawest" if wide == shown else "the rawest of those with most of the genes"
+    elif "X" in samples or len(samples) == 1:
+        name, why = "X" if "X" in samples else next(iter(samples)), "as no other is shown to be counts or their logs"
+    else:
+        raise UserError(
+            f"{origin}: no matrix is plainly the expression. Give --layer, one of {examples(matrices, 20)}."
+        )
+    others = examples([other for other in matrices if other != name], 10)
+    notes.add(f"{origin.name}: took the matrix {name!r}, {why}. --layer chooses another, of {others}.")
+    parts = [other for other in matrices if _PARTS_OF_A_COUNT.search(other)]
+    for part in parts if len(parts) > 1 else ():
+        if _have_same_zeros(_sample(matrices[part]), samples[name]):
+            rest = examples([other for other in parts if other != part])
+            notes.add(f"{origin.name}: {name!r} is only the {part!r} part of the counts, without {rest}.")
     return name
 
 
-def _is_expression(name: str, matrix: Sparse) -> bool:
-    """Not a part of the counts, a mask or an empty placeholder."""
-    values = _stored_values(matrix)
-    return name.lower() not in _PARTS_OF_A_COUNT and not (
-        values.min(initial=0) == 0 and values.max(initial=0) in (0, 1)
-    )
+def _sample(matrix: Any) -> Sparse:
+    return _sparse_rows(matrix, step=matrix.shape[0] // SAMPLE_CELLS + 1)
+
+
+def _could_give(layer: Sparse, x: Sparse) -> bool:
+    """Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part."""
+    return layer.shape != x.shape or _have_same_zeros(layer, x)
+
+
+def _have_same_zeros(first: Sparse, second: Sparse) -> bool:
+    return bool(first.shape == second.shape and not ((first != 0) != (second != 0)).nnz)

@@ -1,120 +1,61 @@
-"""The layout of delimited text and spreadsheets, as people save them."""
+"""Tables of delimited text."""
 
 import csv
-import io
-import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import openpyxl
-import pandas as pd
-
-from phylovision_cli.inputs.formats.text import open_text, read_text, suffix_of
+from phylovision_cli.inputs.formats.text import origin_of, read_text, split_text, suffix_of
+from phylovision_cli.inputs.formats.workbook import MOST_FIELDS, WORKBOOKS, read_workbook
+from phylovision_cli.inputs.parts import Table
+from phylovision_cli.inputs.rows import Row
 from phylovision_cli.model.errors import UserError
 
-Row = list[str]
 SAMPLE_LINES = 60
-_WORKBOOKS = (".xlsx", ".xlsm")
-_DELIMITERS = "\t;, |"
+_SAMPLE_WIDTH = 500
 
 
-def split_lines(lines: Iterable[str], delimiter: str) -> Iterable[Row]:
-    if delimiter == " ":
-        lines = (line.strip(" \n") + "\n" for line in lines)
-    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-        yield [field.strip() for field in row]
+def read_table(path: Path) -> Table:
+    """A table of text, or the one in a workbook."""
+    if suffix_of(path) in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path}: save this spreadsheet as .xlsx or CSV.")
+    is_workbook = suffix_of(path) in WORKBOOKS
+    table = read_workbook(path) if is_workbook else table_of_lines(split_text(read_text(path), path), path)
+    if not table.rows:
+        raise UserError(f"{path}: the table is empty.")
+    return table
+
+
+def table_of_lines(lines: list[str], path: Path) -> Table:
+    delimiter = choose_delimiter(lines[:SAMPLE_LINES])
+    if sum(line.count(delimiter) + 1 for line in lines) > MOST_FIELDS:
+        raise UserError(f"{path}: over {MOST_FIELDS:,} fields, which is the limit.")
+    rows = {line: row for line, row in split_lines(lines, delimiter, path) if any(row)}
+    return Table(origin_of(path), list(rows.values()), list(rows), delimiter)
+
+
+def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: bool = True) -> Iterator[tuple[int, Row]]:
+    """Each row, with the number of the line on which it begins."""
+    ended = (line.strip(" \n" if delimiter == " " else "\n") + "\n" for line in lines)
+    reader = csv.reader(
+        ended, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    )
+    line = 1
+    try:
+        for row in reader:
+            yield line, [field.strip() for field in row]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}: not a table ({error}).") from error
 
 
 def choose_delimiter(lines: Sequence[str]) -> str:
-    """The first delimiter that splits nearly all rows."""
-    filled = [line for line in lines if line.strip()]
-    body = filled[len(filled) // 2 :]
-    fitting = [mark for mark in _DELIMITERS if sum(_splits(line, mark) for line in body) > 0.7 * len(body)]
-    if fitting[:2] == [";", ","]:  # decimal commas, or lists such as KRAS;TP53: only the delimiter splits the header
-        return max(";,", key=lambda mark: sum(_splits(line, mark) for line in filled))
-    return next(iter(fitting), "\t")
+    """A tab where most lines have one, since nobody types it into a value; otherwise what fits best for CleverCSV."""
+    filled = [line[:_SAMPLE_WIDTH].strip(" \n") for line in lines if line.strip()]
+    if sum("\t" in line for line in filled) >= len(filled) / 2:
+        return "\t"
+    from clevercsv.consistency import ConsistencyDetector, SimpleDialect  # slow to import, and not needed for tabs
 
-
-def has_semicolons(path: Path) -> bool:
-    """As spreadsheets write CSV where the comma is decimal."""
-    if suffix_of(path) in _WORKBOOKS:
-        return False
-    with open_text(path) as stream:
-        return choose_delimiter(list(islice(stream, SAMPLE_LINES))) == ";"
-
-
-def _splits(line: str, delimiter: str) -> bool:
-    return delimiter in "".join(line.strip(" ").split('"')[::2])
-
-
-def read_rows(path: Path) -> list[tuple[int, Row]]:
-    """The rows that hold anything, with their line numbers."""
-    rows = _spreadsheet_rows(path) if suffix_of(path) in _WORKBOOKS else _text_rows(path)
-    filled = [(line, row) for line, row in enumerate(rows, start=1) if any(row)]
-    if not filled:
-        raise UserError(f"{path}: the table is empty.")
-    return filled
-
-
-def _text_rows(path: Path) -> list[Row]:
-    if suffix_of(path) in (".xls", ".ods", ".numbers"):
-        raise UserError(f"{path}: save this spreadsheet as .xlsx or CSV.")
-    lines = io.StringIO(read_text(path)).readlines()
-    try:
-        return list(split_lines(lines, choose_delimiter(lines[:SAMPLE_LINES])))
-    except csv.Error as error:
-        raise UserError(f"{path}: not a table ({error}). Look for a quotation mark that is never closed.") from error
-
-
-def _spreadsheet_rows(path: Path) -> list[Row]:
-    try:
-        book = _unmerged(openpyxl.load_workbook(path, data_only=True))
-        sheets = pd.read_excel(book, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
-        raise UserError(f"{path}: cannot be read as an Excel workbook ({error}).") from error
-    tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1} or sheets
-    if len(tables) > 1:
-        raise UserError(f"{path}: several sheets hold a table ({', '.join(tables)}). Save the one you mean on its own.")
-    return [[str(field).strip() for field in row] for row in next(iter(tables.values())).to_numpy().tolist()]
-
-
-def _unmerged(book: openpyxl.Workbook) -> openpyxl.Workbook:
-    """A value that spans rows holds for each of them. One that spans columns is a title, and stays in the first."""
-    for sheet in book.worksheets:
-        for span in list(sheet.merged_cells.ranges):
-            sheet.unmerge_cells(span.coord)
-            for row in range(span.min_row + 1, span.max_row + 1):
-                sheet.cell(row, span.min_col, sheet.cell(span.min_row, span.min_col).value)
-    return book
-
-
-def padded(row: Row, width: int) -> Row:
-    return row[:width] + [""] * (width - len(row))
-
-
-def as_table(rows: Sequence[Row], least_width: int = 0) -> pd.DataFrame:
-    """Short rows end in empty fields."""
-    width = max([least_width, *map(len, rows)])
-    return pd.DataFrame([padded(row, width) for row in rows], dtype=object)
-
-
-def column_key(heading: str) -> str:
-    """`branch_length`, for that, `Branch length` and `branch.length`."""
-    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
-
-
-def column_place(keys: Row, names: Sequence[str]) -> int | None:
-    """Of the first of `names` that is among the keys of a header."""
-    return next((keys.index(name) for name in names if name in keys), None)
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of fields; of equally common ones, the last seen."""
-    return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
-
-
-def n_filled(row: Row) -> int:
-    return len(row) - row.count("")
+    # Left to guess at quotes and escapes too, it finds ties, and gives no answer.
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in "\t;, |"]
+    scores = ConsistencyDetector().compute_consistency_scores("\n".join(filled), dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)

@@ -1,74 +1,131 @@
-"""Trees given as edges: a parent-child table, or a graph from TreeData."""
+"""Trees given as edges: a parent-child table, networkx's edge list, or a graph from TreeData."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.formats.delimited import as_table, column_key, column_place, n_filled, read_rows
 from phylovision_cli.inputs.numbers import MISSING, is_number, parse_numbers
-from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.tree import Tree
+from phylovision_cli.inputs.parts import Table, WrittenTree
+from phylovision_cli.inputs.rows import UNNAMED, Row, as_frame, column_key, column_place, n_filled, with_corner
+from phylovision_cli.model.errors import TooSmall, UserError, examples
 
-LENGTH_NAMES = ("length", "branch_length", "branch.length", "edge.length", "edge_length", "distance", "weight")
+_LENGTH_NAMES = (
+    *("length", "branch_length", "edge_length", "branchlength", "lengths", "brlen", "blen", "len", "bl"),
+    *("distance", "dist", "weight"),
+)
 _PARENT_NAMES = ("parent", "parent_id", "from", "source", "ancestor", "mother")
 _LABEL_NAMES = ("label", "tip_label")
 _CHILD_NAMES = ("child", "child_id", "to", "target", "descendant", "daughter", "node", "cell", "id")
+_NETWORKX_EDGE = re.compile(r"(\S+?)[\s,;]+(\S+?)[\s,;]+\{(.*)\}\s*")
+_ATTRIBUTE = re.compile(r"""['"]([^'"]+)['"]: *(?:np\.\w+\()?([^,)]+)""")
+
+Attributes = Mapping[str, Any]
 
 
-def read_edge_table(path: Path) -> Tree:
-    rows = [row for _, row in read_rows(path)]
-    rows = rows[next((place for place, row in enumerate(rows) if n_filled(row) > 1), len(rows)) :]
-    if not rows:
-        raise UserError(f"{path}: not a tree. Expected Newick, NEXUS, TreeData or a table of parents and children.")
-    header = [column_key(field) for field in rows[0]]
-    header = [""] * (len(rows[-1]) == len(header) + 1) + header
-    parent, child, length = (column_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, LENGTH_NAMES))
-    has_header = parent is not None and child is not None
-    table = as_table(rows[has_header:], len(header))
-    if table.empty:
-        raise UserError(f"{path}: the table has no edges.")
-    if not has_header:
-        # Only parents repeat, which tells the columns apart.
-        parent, child = (1, 0) if table[1].duplicated().sum() > table[0].duplicated().sum() else (0, 1)
-        length = 2 if table.shape[1] > 2 and is_number(table[2].iloc[-1]) else None
-    table = table[~table[parent].isin(MISSING) & (table[parent] != table[child])]
-    lengths = [np.nan] * len(table) if length is None else _lengths(table[length], path)
-    tree = tree_of_edges(table[parent].tolist(), table[child].tolist(), lengths, str(path))
-    if has_header and (label := column_place(header, _LABEL_NAMES)) is not None:
-        tree = _with_labels(tree, table[label].set_axis(table[child]))
-    return tree
+def tree_of_table(table: Table) -> WrittenTree:
+    place = str(table.origin)
+    rows = table.rows[next((start for start, row in enumerate(table.rows) if n_filled(row) > 1), len(table.rows)) :]
+    if len(rows) < 2:
+        raise UserError(f"{place}: not a tree. Expected Newick, NEXUS, TreeData or a table of parents and children.")
+    header = with_corner([column_key(field) for field in rows[0]], len(rows[-1]))
+    parent, child, length = (column_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, _LENGTH_NAMES))
+    if parent is None or child is None:
+        edges, parent, child, length = _columns_by_content(rows)
+        header = []
+    else:
+        edges = as_frame(rows[1:], len(header))
+    edges = edges[~edges[parent].isin(MISSING) & (edges[parent] != edges[child])]
+    lengths = [np.nan] * len(edges) if length is None else _lengths(edges[length], place)
+    tree = _tree_of_edges(edges[parent].tolist(), edges[child].tolist(), lengths, place)
+    # Inner nodes are often numbered, and so may unrelated cells be.
+    tree = replace(tree, inner_names={node: name for node, name in tree.inner_names.items() if not is_number(name)})
+    others = [name for column, name in enumerate(header) if name and column not in (parent, child)]
+    if length is None and others:
+        tree = replace(tree, remarks=(f"Tree: no column is headed length, so {examples(others)} went unused.",))
+    label = column_place(header, _LABEL_NAMES)
+    return tree if label is None else _with_labels(tree, edges[label].set_axis(edges[child]))
 
 
-def _with_labels(tree: Tree, labels: pd.Series) -> Tree:
+def _columns_by_content(rows: list[Row]) -> tuple[pd.DataFrame, int, int, int | None]:
+    """The edges of a table without headings that we know, and the places of their parents, children and lengths."""
+    first = with_corner(rows[0], len(rows[-1]))
+    has_row_names = UNNAMED.fullmatch(first[0]) is not None and len(first) > 2
+    # A first row that joins no other is a header.
+    has_header = has_row_names or set(first[:2]).isdisjoint(field for row in rows[1:] for field in row[:2])
+    edges = as_frame([row[has_row_names:] for row in rows[has_header:]], 2)
+    # Only parents repeat, which tells the columns apart.
+    parent, child = (1, 0) if edges[1].duplicated().sum() > edges[0].duplicated().sum() else (0, 1)
+    return edges, parent, child, 2 if edges.shape[1] > 2 and any(map(is_number, edges[2])) else None
+
+
+def _with_labels(tree: WrittenTree, labels: pd.Series) -> WrittenTree:
     """R's tidytree numbers the nodes, and names the leaves in a column of its own."""
     names = labels[list(tree.leaf_names)]
     is_numbered = all(name.isdigit() for name in tree.leaf_names)
     return replace(tree, leaf_names=tuple(names)) if is_numbered and names.is_unique else tree
 
 
-def _lengths(texts: pd.Series, path: Path) -> list[float]:
-    lengths = parse_numbers(texts, f"{path}, branch lengths")
+def _lengths(texts: pd.Series, place: str) -> list[float]:
+    lengths = parse_numbers(texts, f"{place}, branch lengths")
     strays = texts[~np.isfinite(lengths) & ~texts.isin(MISSING)]
     if len(strays):
-        raise UserError(f"{path}: these are not branch lengths: {examples(strays)}.")
+        raise UserError(f"{place}: these are not branch lengths: {examples(strays)}.")
     return list(lengths)
 
 
-def tree_of_edges(parents: list[str], children: list[str], lengths: Sequence[float], place: str) -> Tree:
-    below = pd.Index(children)
+def tree_of_edge_list(lines: Iterable[str], place: str) -> WrittenTree | None:
+    """The tree of networkx's `parent child {'length': 1.5}`; None if the lines are anything else."""
+    below: dict[str, dict[str, Attributes]] = {}
+    for line in (line for line in lines if line.strip() and line[0] != "#"):
+        if not line.rstrip().endswith("}") or not (edge := _NETWORKX_EDGE.fullmatch(line)):
+            return None
+        below.setdefault(edge[1], {})[edge[2]] = dict(_ATTRIBUTE.findall(edge[3]))
+    return tree_of_graph(below, {}, place) if below else None
+
+
+def tree_of_graph(
+    below: Mapping[Any, Mapping[Any, Attributes]], nodes: Mapping[Any, Attributes], place: str
+) -> WrittenTree:
+    """`below` and `nodes` are a networkx graph's `adj` and `nodes`. Lengths are its edges', or follow from times."""
+    edges = [(parent, child, given) for parent, children in below.items() for child, given in children.items()]
+    if not edges:
+        raise TooSmall(f"{place}: too small to analyse; it has no branches.")
+    keys = {column_key(key): key for *_, given in edges for key in given}
+    lengths = np.full(len(edges), np.nan)
+    if length_key := next((keys[name] for name in _LENGTH_NAMES if name in keys), None):
+        lengths = _numbers(given.get(length_key) for *_, given in edges)
+    for key in ("time", "depth"):
+        if np.isnan(lengths).all():
+            starts, ends = (
+                _numbers(nodes.get(str(edge[end]), nodes.get(edge[end], {})).get(key) for edge in edges)
+                for end in (0, 1)
+            )
+            lengths = np.abs(ends - starts)
+    return _tree_of_edges([str(edge[0]) for edge in edges], [str(edge[1]) for edge in edges], list(lengths), place)
+
+
+def _numbers(values: Iterable[object]) -> Any:
+    numbers = pd.to_numeric(pd.Series(list(values), dtype=object), errors="coerce").to_numpy(dtype=np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _tree_of_edges(parents: list[str], children: list[str], lengths: list[float], place: str) -> WrittenTree:
+    below = pd.Index(children, dtype=object)
     if below.has_duplicates:
         raise UserError(f"{place}: not a tree; these have several parents: {examples(below[below.duplicated()])}.")
-    roots = pd.Index(parents).difference(below)
+    roots = pd.Index(parents, dtype=object).difference(below)
     if len(roots) != 1:
         raise UserError(
             f"{place}: a tree has one root, but this has {len(roots)} ({examples(roots)}). "
             "A table of edges needs columns named parent and child."
         )
     nodes = roots.append(below)
-    tree = Tree.from_parents(np.append(-1, nodes.get_indexer(parents)), np.append(0.0, lengths), list(nodes))
+    names = list(nodes)
+    tree = WrittenTree.of_nodes(np.append(-1, nodes.get_indexer(parents)), np.append(0.0, lengths), names, names)
     if tree.n_nodes < len(nodes):
         raise UserError(f"{place}: not a tree; {len(nodes) - tree.n_nodes} nodes hang on a cycle.")
     return tree

@@ -1,89 +1,133 @@
 """Expression as delimited text, read a block of lines at a time so that it is never dense at once."""
 
+import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.formats.delimited import (
-    SAMPLE_LINES,
-    Row,
-    choose_delimiter,
-    n_filled,
-    split_lines,
-    usual_width,
-)
-from phylovision_cli.inputs.formats.text import open_text
-from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, ambiguous_comma, is_number
+from phylovision_cli.inputs.formats.delimited import SAMPLE_LINES, choose_delimiter, split_lines
+from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of
+from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, MISSING, ambiguous_comma, is_number
+from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
+from phylovision_cli.inputs.rows import Row, by_name, column_key, n_filled, name_pattern, padded, with_corner
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.notes import Notes
 
-_BLOCK_VALUES = 2_000_000
+Line = tuple[int, str]
+_BLOCK_CHARACTERS = 2**23
+_DESCRIBES_GENES = re.compile(
+    r"(gene_?)?(chr(om(osome)?)?|seqnames?|start|end|strand|width|(effective_?)?length|id)|entrez.*"
+)
+"""Headings of columns that may hold numbers, but no cell's."""
 
 
-def read_text_matrix(path: Path) -> tuple[Sparse, pd.Index, pd.Index]:
-    """Values, row names and column names, as the file has them."""
+def read_text_matrix(path: Path, notes: Notes) -> Matrix:
     with open_text(path) as stream:
-        lines = ((number, line) for number, line in enumerate(stream, start=1) if line.strip(' \t\n,;"'))
-        sample = list(islice(lines, SAMPLE_LINES))
+        lines = (line for line in numbered_lines(stream, path) if line[1].strip(' \t\n,;"'))
+        sample = _next_block(lines, least=4, most=SAMPLE_LINES)
         if len(sample) < 2:
             raise UserError(f"{path}: the file {'has one line only' if sample else 'is empty'}.")
-        delimiter = choose_delimiter([line for _, line in sample])
-        rows = [_fields(line, delimiter) for _, line in sample]
-        header_place, columns = _header(path, rows)
-        parser = _Parser(path, delimiter, columns)
-        body = chain(sample[header_place + 1 :], lines)
-        blocks = [parser.parse(block) for block in _blocks(body, max(1, _BLOCK_VALUES // len(columns)))]
+        parser = _Parser(path, sample)
+        body = chain(sample[parser.header_place + 1 :], lines)
+        blocks = [parser.parse(block) for block in iter(lambda: _next_block(body), [])]
     parser.check_commas()
-    return sparse.vstack(blocks, format="csr"), pd.Index(parser.names, dtype=object), pd.Index(columns, dtype=object)
+    labels = by_name(pd.DataFrame(parser.labels, columns=parser.label_headings, dtype=object))
+    _require_row_names(labels.index, parser.columns, path)
+    if labels.shape[1]:
+        notes.add(f"{path.name}: {counted(labels.shape[1], 'column')} of annotation left out of the matrix.")
+    values = sparse.vstack(blocks, format="csr")
+    return Matrix(origin_of(path), names_of(parser.columns), values.T, labels, either_way_round=True)
 
 
-def _fields(line: str, delimiter: str) -> Row:
-    fields = next(iter(split_lines([line], delimiter)))
-    while fields and not fields[-1]:
-        fields.pop()
-    return fields
+def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> list[Line]:
+    block, size = [], 0
+    for line in lines:
+        block.append(line)
+        size += len(line[1])
+        if len(block) == most or (size > _BLOCK_CHARACTERS and len(block) >= least):
+            break
+    return block
 
 
-def _header(path: Path, rows: list[Row]) -> tuple[int, Row]:
-    n_values = usual_width(rows) - 1
-    place = next((place for place, row in enumerate(rows[:-1]) if n_filled(row) > max(n_values // 2, 1)), 0)
-    header = rows[place]
-    if n_values < 1:
-        raise UserError(f"{path}: not a table with tabs, commas or semicolons. It begins {examples(rows[0], 1)}.")
-    if len(header) - n_values not in (0, 1):
-        raise UserError(f"{path}: the header has {len(header):,} fields, but the rows have {n_values + 1:,}.")
-    columns = header[-n_values:]
-    if len(set(columns)) < len(columns) and all(is_number(name) for name in columns):
-        raise UserError(f"{path}: the first row must name the columns, but it holds numbers: {examples(columns)}.")
-    return place, columns
-
-
-def _blocks(lines: Iterable[tuple[int, str]], size: int) -> Iterator[list[tuple[int, str]]]:
-    remaining = iter(lines)
-    while block := list(islice(remaining, size)):
-        yield block
+def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
+    """Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values."""
+    if not all(map(is_number, names)):
+        return
+    is_headed_like_values = name_pattern(names.name) in {name_pattern(column) for column in columns[:SAMPLE_LINES]}
+    if is_headed_like_values or names.nunique() < 0.9 * len(names) or not names.str.isdigit().all():
+        raise UserError(
+            f"{path}: the rows have no names: the first column, {names.name[:60]!r}, holds values "
+            f"({examples(names)}). Save the table with its row names."
+        )
 
 
 class _Parser:
-    def __init__(self, path: Path, delimiter: str, columns: Row) -> None:
-        self.names: list[str] = []
-        self._path, self._delimiter, self._columns = path, delimiter, columns
-        self._doubtful_comma: tuple[int, str] | None = None
-        self._has_decimal_commas = False
+    """Finds the table's layout in its first lines, and then parts each line into labels and values."""
 
-    def parse(self, block: list[tuple[int, str]]) -> Sparse:
-        numbers = [self._take_name(number, line) for number, line in block]
+    def __init__(self, path: Path, sample: list[Line]) -> None:
+        self._path, self._delimiter = path, choose_delimiter([line for _, line in sample])
+        self._doubtful_comma: Line | None = None
+        self._has_decimal_commas = False
+        if any(line.count(self._delimiter) > LONGEST_SIDE for _, line in sample):
+            raise UserError(f"{path}: over {LONGEST_SIDE:,} columns, which is the limit.")
+        rows = [self._fields(line) for _, line in sample]
+        self.header_place, header = self._find_header(rows)
+        body = [padded(row, len(header)) for row in rows[self.header_place + 1 :]]
+        self._is_label = [
+            place == 0 or _is_annotation(heading, fields)
+            for place, (heading, *fields) in enumerate(zip(header, *body, strict=True))
+        ]
+        self.label_headings, self.columns = self._parted(header)
+        self._labels_lead = all(self._is_label[: len(self.label_headings)])
+        self.labels: list[Row] = []
+        if not self.columns:
+            raise UserError(f"{path}: no column holds numbers. A row begins {examples(body[0])}.")
+        if len(set(self.columns)) < len(self.columns) and all(map(is_number, self.columns)):
+            raise UserError(
+                f"{path}: the first row must name the columns, but it holds numbers: {examples(self.columns)}."
+            )
+
+    def _fields(self, line: str) -> Row:
+        _, fields = next(split_lines([line], self._delimiter, self._path))
+        while fields and not fields[-1]:
+            fields.pop()
+        return fields
+
+    def _find_header(self, rows: list[Row]) -> tuple[int, Row]:
+        """The first row that is over half as wide as the table, and is no comment. Titles may come before it."""
+        width = int(np.median([len(row) for row in rows[len(rows) // 2 :]]) + 0.5)
+        if width < 2:
+            raise UserError(
+                f"{self._path}: not a table with tabs, commas or semicolons. It begins {examples(rows[0], 1)}."
+            )
+        wide = [place for place, row in enumerate(rows[:-1]) if n_filled(row) > max((width - 1) // 2, 1)] or [0]
+        place = next((one for one in wide if rows[one][0][:1] != "#" or len(rows[one]) == width), wide[0])
+        width = max(len(row) for row in rows[place + 1 :] if len(row) <= max(width, len(rows[place])))
+        header = with_corner(rows[place], width)
+        if len(header) != width:
+            raise UserError(f"{self._path}: the header has {len(header):,} fields, but the rows have {width:,}.")
+        return place, header
+
+    def _parted(self, fields: Row) -> tuple[Row, Row]:
+        """A row's labels, and its values. Any fields past the header's are among the values."""
+        labels = [field for field, is_label in zip(fields, self._is_label, strict=False) if is_label]
+        values = [field for field, is_label in zip(fields, self._is_label, strict=False) if not is_label]
+        return labels, values + fields[len(self._is_label) :]
+
+    def parse(self, block: list[Line]) -> Sparse:
+        numbers = [self._take_labels(number, line) for number, line in block]
         try:
-            values = self._load(numbers)
+            values = _load(numbers)
         except ValueError:
             values = None
-        if values is None or values.shape != (len(block), len(self._columns)):
+        if values is None or values.shape != (len(block), len(self.columns)):
             raise self._first_fault(block, numbers)
         return sparse.csr_array(values)
 
@@ -91,40 +135,49 @@ class _Parser:
         if self._doubtful_comma and not self._has_decimal_commas:
             raise ambiguous_comma(f"{self._path}, line {self._doubtful_comma[0]}", self._doubtful_comma[1])
 
-    def _take_name(self, number: int, line: str) -> str:
-        """Keeps the row's name, and returns its numbers with tabs between them and decimal points."""
-        if '"' in line or self._delimiter == " ":
-            name, *fields = _fields(line, self._delimiter)
-            numbers = "\t".join(fields)
+    def _take_labels(self, number: int, line: str) -> str:
+        """Keeps the row's labels, and returns its numbers with tabs between them and decimal points."""
+        if '"' in line or self._delimiter == " " or not self._labels_lead:
+            labels, values = self._parted(self._fields(line))
+            numbers = "\t".join(values)
         else:
-            name, _, rest = line.partition(self._delimiter)
+            *labels, rest = line.split(self._delimiter, len(self.label_headings))
             numbers = rest.replace(self._delimiter, "\t").rstrip()
-        self.names.append(name.strip())
+        self.labels.append(padded([label.strip() for label in labels or [line]], len(self.label_headings)))
         if "," in numbers and not self._has_decimal_commas:
             with_comma = [field.strip() for field in numbers.split("\t") if "," in field]
             self._has_decimal_commas = not all(MAY_BE_THOUSANDS.fullmatch(field) for field in with_comma)
             self._doubtful_comma = self._doubtful_comma or (number, with_comma[0])
+        # numpy would pass over an empty line.
         return numbers.replace(",", ".").replace("\u2212", "-") or "?"
 
-    @staticmethod
-    def _load(lines: list[str]) -> Array:
-        # Whole numbers parse several times as fast. Older numpy cuts off a fraction here, with only a warning.
-        with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
-            return np.loadtxt(lines, dtype=np.int32, delimiter="\t", comments=None, ndmin=2)
-        return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
-
-    def _first_fault(self, block: list[tuple[int, str]], numbers: list[str]) -> UserError:
-        for (number, _), name, line in zip(block, self.names[-len(block) :], numbers, strict=True):
-            fields = pd.Series(line.split("\t"))
-            place = f"{self._path}, line {number} ({name[:60]!r})"
-            if len(fields) != len(self._columns) or line == "?":
+    def _first_fault(self, block: list[Line], numbers: list[str]) -> UserError:
+        for (number, _), labels, line in zip(block, self.labels[-len(block) :], numbers, strict=True):
+            fields = pd.Series([] if line == "?" else line.split("\t"), dtype=object)
+            place = f"{self._path}, line {number} ({labels[0][:60]!r})"
+            if len(fields) != len(self.columns):
                 return UserError(
-                    f"{place}: {len(fields) - (line == '?'):,} values where the header names {len(self._columns):,}. "
+                    f"{place}: {len(fields):,} values where the header names {len(self.columns):,}. "
                     "Is a value blank, or was the file cut off?"
                 )
             if (bad := np.flatnonzero(pd.to_numeric(fields.str.strip(), errors="coerce").isna())).size:
                 return UserError(
-                    f"{place}, column {self._columns[bad[0]]!r}: {fields[bad[0]][:60]!r} is not a number. "
-                    "The table needs one column of names, and a number everywhere else (0 where nothing was seen)."
+                    f"{place}, column {self.columns[bad[0]][:60]!r}: {fields[bad[0]][:60]!r} is not a number. "
+                    "Every value must be a number, 0 where nothing was seen."
                 )
         return UserError(f"{self._path}, lines {block[0][0]} to {block[-1][0]}: some value is not a number.")
+
+
+def _is_annotation(heading: str, fields: Row) -> bool:
+    """Whether a column holds text, or by its heading numbers that describe a gene."""
+    first = next((field for field in fields if field not in MISSING), "")
+    if first and not is_number(first) and sum(map(is_number, fields)) < len(fields) / 2:
+        return True
+    return _DESCRIBES_GENES.fullmatch(column_key(heading)) is not None or (not first and "symbol" in heading.lower())
+
+
+def _load(lines: list[str]) -> Array:
+    # Whole numbers parse several times as fast. Older numpy cuts off a fraction here, with only a warning.
+    with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
+        return np.loadtxt(lines, dtype=np.int32, delimiter="\t", comments=None, ndmin=2)
+    return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)

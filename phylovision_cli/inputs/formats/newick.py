@@ -2,18 +2,30 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from dendropy.dataio.nexusprocessing import NexusTokenizer
 from dendropy.utility.error import DataParseError
 
+from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.tree import Tree
 
 MOST_NODES = 4_000_000
+_AT_ONCE = re.compile(r"\s*([(\[]|#nexus)", re.IGNORECASE)
+_AFTER_TEXT = (
+    re.compile(r'^[ \t"]*((?:\[&[RU]\] *)?\()(?![^(),\n]*\)[^;]?$)', re.MULTILINE),
+    re.compile(r"[\t=:] *((?:\[&[RU]\] *)?\()"),
+)
+"""A tree begins a line (as a remark in brackets may), or else follows its name."""
+_COMMENTS_BEFORE_QUOTE = re.compile(r"""(?<=[(,\s])((?:\[[^\[\]]*\]){1,9})(?=['"])""")
+_UNROOTED = (
+    "Tree: the file calls it unrooted. Its outermost node was taken for the root; root it first if that is wrong."
+)
 
 
 class _Token(NamedTuple):
@@ -22,46 +34,75 @@ class _Token(NamedTuple):
     """The punctuation that it is; "" for a word."""
     line: int
     column: int
+    follows_unrooted: bool = False
 
 
-def parse_trees(text: str, path: Path) -> dict[str, Tree]:
-    """The file's trees by name, or by number from 1. A length that is not given is NaN."""
+def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
+    """The trees in a text that may have other lines before and after them; None if it is not Newick or NEXUS."""
+    start, end = 0, text.rfind(";") + 1
+    if not _AT_ONCE.match(text):
+        found = next(filter(None, (pattern.search(text, 0, end) for pattern in _AFTER_TEXT)), None)
+        if found is None:
+            return None
+        start = found.start(1)
+    if not end or "(" in text[end:]:
+        end = len(text)
+    # Blanks take the place of what comes before, so that errors give the right line and column.
+    trees = parse_trees(re.sub(".", " ", text[:start]) + text[start:end], place)
+    if not (text[:start] + text[end:]).strip(' \t\n"'):
+        return trees
+    remark = "Tree: the text around it in the file was passed over."
+    return {name: replace(tree, remarks=(*tree.remarks, remark)) for name, tree in trees.items()}
+
+
+def parse_trees(text: str, place: str) -> dict[str, WrittenTree]:
+    """The trees of Newick or NEXUS text, by name or by number from 1."""
     if text.count(",") + text.count("(") > MOST_NODES:
-        raise UserError(f"{path}: over {MOST_NODES:,} nodes, which is the limit.")
+        raise UserError(f"{place}: over {MOST_NODES:,} nodes, which is the limit.")
     if text.lstrip()[:6].upper() == "#NEXUS":
-        return _nexus_trees(_tokens(text, path, marks="(),;:="), path)
-    tokens = _tokens(text, path, marks="(),;:")
+        return _nexus_trees(_tokens(text, place, marks="(),;:="), place)
+    tokens = _tokens(text, place, marks="(),;:")
     starts = (token for token in tokens if token.mark != ";")
-    return {str(number): _parse_tree(first, tokens, path, {}) for number, first in enumerate(starts, start=1)}
+    return {str(number): _parse_tree(first, tokens, place, {}) for number, first in enumerate(starts, start=1)}
 
 
-def _tokens(text: str, path: Path, marks: str) -> Iterator[_Token]:
-    tokenizer = NexusTokenizer(io.StringIO(text), preserve_unquoted_underscores=True)
+def _tokens(text: str, place: str, marks: str) -> Iterator[_Token]:
+    # The tokenizer sees a quotation mark after a comment only if a blank comes between.
+    stream = io.StringIO(_COMMENTS_BEFORE_QUOTE.sub(r"\1 ", text))
+    tokenizer = NexusTokenizer(stream, preserve_unquoted_underscores=True)
     tokenizer.captured_delimiters = set(marks)
     tokenizer.quote_chars = set("'\"")
-    tokenizer.capture_comments = False
     try:
         for word in tokenizer:
             mark = word if word in tokenizer.captured_delimiters and not tokenizer.is_token_quoted else ""
-            yield _Token(word, mark, tokenizer.token_line_num, tokenizer.token_column_num)
+            unrooted = "&U" in map(str.upper, tokenizer.pull_captured_comments() or ())
+            yield _Token(word, mark, tokenizer.token_line_num, tokenizer.token_column_num, unrooted)
     except DataParseError as error:
-        raise UserError(f"{path}: the quotation mark on line {tokenizer.token_line_num} is never closed.") from error
+        raise UserError(f"{place}: the quotation mark on line {tokenizer.token_line_num} is never closed.") from error
+    except RecursionError as error:
+        raise UserError(f"{place}, line {tokenizer.token_line_num}: too many comments in a row.") from error
 
 
-def _nexus_trees(tokens: Iterator[_Token], path: Path) -> dict[str, Tree]:
-    trees: dict[str, Tree] = {}
+def _nexus_trees(tokens: Iterator[_Token], place: str) -> dict[str, WrittenTree]:
+    trees: dict[str, WrittenTree] = {}
     translation: dict[str, str] = {}
-    for command in tokens:
-        if command.text.upper() in ("TREE", "UTREE"):
+    for token in tokens:
+        command = token.text.upper()
+        if command in ("TREE", "UTREE"):
             name = " ".join(word for word in _words_until("=", tokens) if word != "*")
-            first = next(tokens, command)
-            trees[name if name and name not in trees else str(len(trees) + 1)] = _parse_tree(
-                first, tokens, path, translation
-            )
-        elif command.text.upper() == "TRANSLATE":
+            first = next(tokens, token)
+            first = first._replace(follows_unrooted=first.follows_unrooted or command == "UTREE")
+            tree = _parse_tree(first, tokens, place, translation)
+            trees[name if name and name not in trees else str(len(trees) + 1)] = tree
+        elif command == "TAXLABELS":
+            # A number stands for the taxon in that place, unless it is itself a taxon's name.
+            taxa = _words_until(";", tokens)
+            translation = {str(number): taxon for number, taxon in enumerate(taxa, start=1)}
+            translation |= {taxon: taxon for taxon in taxa}
+        elif command == "TRANSLATE":
             words = _words_until(";", tokens)
-            translation = dict(zip(words[::2], words[1::2], strict=False))
-        elif command.text.upper() != "#NEXUS" and command.mark != ";":
+            translation |= dict(zip(words[::2], words[1::2], strict=False))
+        elif command != "#NEXUS" and token.mark != ";":
             _words_until(";", tokens)
     return trees
 
@@ -76,9 +117,9 @@ def _words_until(mark: str, tokens: Iterator[_Token]) -> list[str]:
     return words
 
 
-def _parse_tree(first: _Token, tokens: Iterator[_Token], path: Path, translation: dict[str, str]) -> Tree:
+def _parse_tree(first: _Token, tokens: Iterator[_Token], place: str, translation: dict[str, str]) -> WrittenTree:
     def fault(token: _Token, cause: str) -> UserError:
-        return UserError(f"{path}, line {token.line}, column {token.column}: {cause}")
+        return UserError(f"{place}, line {token.line}, column {token.column}: {cause}")
 
     if first.mark != "(":
         raise fault(first, f"a Newick tree begins with '(', not {first.text[:30]!r}.")
@@ -86,7 +127,7 @@ def _parse_tree(first: _Token, tokens: Iterator[_Token], path: Path, translation
     node, previous, token = 0, _Token("", ",", 0, 0), first
     while token.mark != ";":
         if previous.mark == ":":
-            if not math.isfinite(length := _length(token)):
+            if not math.isfinite(length := _length(token)) and token.text not in {*MISSING, "None"}:
                 raise fault(token, f"{token.text[:30]!r} is not a branch length. A name with ':' needs quotes.")
             if not math.isnan(lengths[node]):
                 raise fault(token, "a second branch length. A name with ':' needs quotes.")
@@ -109,7 +150,10 @@ def _parse_tree(first: _Token, tokens: Iterator[_Token], path: Path, translation
         previous, token = token, next(tokens, token._replace(mark=";"))
     if node != 0 or previous.mark == ":":
         raise fault(token, "the tree ends here with brackets still open. Was the file cut off?")
-    return Tree.from_parents(np.array(parents), np.array(lengths), [translation.get(name, name) for name in names])
+    leaf_names = [translation.get(name, name) for name in names]
+    inner_names = ["" if is_number(name) else name for name in names]  # a number there is a support value
+    tree = WrittenTree.of_nodes(np.array(parents), np.array(lengths), leaf_names, inner_names)
+    return replace(tree, remarks=(_UNROOTED,)) if first.follows_unrooted else tree
 
 
 def _length(token: _Token) -> float:

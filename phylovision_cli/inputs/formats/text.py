@@ -1,22 +1,22 @@
-"""Opens users' files, compressed or not."""
+"""Opens users' files, compressed or not, within limits that a small archive cannot get round."""
 
-import zlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from lzma import LZMAError
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_bytes
-from isal.igzip_lib import IsalError
+import chardet
 from xopen import xopen
 
+from phylovision_cli.inputs.parts import Origin
 from phylovision_cli.model.errors import UserError
 
-LARGEST_WHOLE_FILE = 2**30
-_SAMPLE_BYTES = 2**22
-_ENCODINGS = ("utf_16", "utf_8", "cp1252")
-_NON_ASCII = bytes(range(128, 256))
+LARGEST_WHOLE_FILE = 256 * 2**20
+LONGEST_LINE = 32 * 2**20
+MOST_LINES = 2_000_000
+_BLOCK_BYTES = 2**22
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
@@ -29,36 +29,98 @@ def stem_of(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).stem
 
 
+def origin_of(path: Path) -> Origin:
+    return Origin(path.resolve().name if path.is_dir() else path.name, str(path))
+
+
+@contextmanager
+def reading(path: Path, form: str) -> Iterator[None]:
+    """Words the errors of the libraries that unpack and parse, which are of every class when a file is damaged."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except BlockingIOError as error:
+        raise UserError(f"{path}: is open in another program, which has locked it. Close it there.") from error
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(f"{path}: cannot be read ({error.strerror}).") from error
+        advice = " Was it cut off? Copy it again." if "truncated" in cause else ""
+        raise UserError(f"{path}: cannot be read as {form} ({cause}).{advice}") from error
+
+
+class _Unpacked(io.RawIOBase):
+    """The bytes of a file, unpacked if need be. What goes wrong in reading them is told from faults in their text."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stream: io.BufferedIOBase = io.BytesIO()
+        with reading(path, "text"):
+            self._stream = xopen(path, "rb", threads=0)  # type: ignore[assignment]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        with reading(self._path, "a compressed file, being cut off or damaged"):
+            return self._stream.readinto(buffer)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        with xopen(path, "rt", threads=0, encoding=_encoding(path)) as stream:
-            yield stream
-    except UnicodeError as error:
-        raise UserError(f"{path}: this is not text in one encoding. Save it as UTF-8.") from error
-    except (EOFError, zlib.error, IsalError, LZMAError) as error:
-        raise UserError(f"{path}: the compressed file is cut off or damaged. Copy or make it again.") from error
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read ({error.strerror or error}).") from error
+    with io.BufferedReader(_Unpacked(path), _BLOCK_BYTES) as stream:
+        encoding = chardet.detect(stream.peek(), max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise _not_text(path)
+        try:
+            with io.TextIOWrapper(stream, encoding) as text:
+                yield text
+        except UnicodeError as error:
+            raise UserError(f"{path}: this is not text in one encoding. Save it as UTF-8.") from error
 
 
 def read_text(path: Path) -> str:
+    blocks, size = [], 0
     with open_text(path) as stream:
-        text = stream.read(LARGEST_WHOLE_FILE + 1)
-    if len(text) > LARGEST_WHOLE_FILE:
-        raise UserError(f"{path}: over 1 GB of text, which is the limit for any file but expression.")
-    if not text.strip():
+        while block := stream.read(_BLOCK_BYTES):
+            blocks.append(block.encode())  # one wide character would make a whole string four times the size
+            size += len(blocks[-1])
+            if size > LARGEST_WHOLE_FILE:
+                raise too_large(path)
+    text = "".join(block.decode() for block in blocks)
+    if "\0" in text:
+        raise _not_text(path)
+    if not text or text.isspace():
         raise UserError(f"{path}: the file is empty.")
     return text
 
 
-def _encoding(path: Path) -> str:
-    with xopen(path, "rb", threads=0) as stream:
-        # The blank keeps a short file whole; a longer sample must not end inside a character.
-        sample = (stream.read(_SAMPLE_BYTES) + b"  ")[:_SAMPLE_BYTES].rstrip(_NON_ASCII)
-    # Text that is valid UTF-8 is nearly always that, though the library may find it likelier as Windows-1252.
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=1.0)
-    match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise UserError(f"{path}: this is not a text file in UTF-8, UTF-16 or Windows-1252.")
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+def too_large(path: Path) -> UserError:
+    return UserError(f"{path}: over {LARGEST_WHOLE_FILE >> 20} MB unpacked, which is the limit for all but expression.")
+
+
+def split_text(text: str, path: Path) -> list[str]:
+    if text.count("\n") > MOST_LINES:
+        raise UserError(f"{path}: over {MOST_LINES:,} lines, which is the limit.")
+    return text.split("\n")
+
+
+def numbered_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a file that is too large to hold at once."""
+    for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), start=1):
+        if len(line) > LONGEST_LINE:
+            raise UserError(f"{path}, line {number}: over {LONGEST_LINE >> 20} MB long, which is the limit.")
+        if number > MOST_LINES:
+            raise UserError(f"{path}: over {MOST_LINES:,} lines, which is the limit.")
+        if "\0" in line:
+            raise _not_text(path)
+        yield number, line
+
+
+def _not_text(path: Path) -> UserError:
+    return UserError(f"{path}: this is not a text file in UTF-8, UTF-16 or Windows-1252.")

@@ -14,6 +14,8 @@ from phylovision_cli.model.errors import examples
 
 _LEAST_COVER = 0.9
 """Barcodes recur between samples by chance, so a rewriting that fits fewer cells may pair strangers."""
+_VELOCYTO_END = re.compile(r"(?<=[ACGT]{8})x$")
+"""velocyto writes an x for Cell Ranger's -1."""
 _SEPARATOR = re.compile(r"[-_.:#|+ ]")
 
 
@@ -33,17 +35,22 @@ class NameMatch:
         return int(self.found.sum())
 
 
-def match_names(wanted: pd.Index, offered: pd.Index) -> NameMatch:
-    """Exact matches, unless names that differ by punctuation, a prefix or a suffix fit nine wanted names in ten."""
+def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -> NameMatch:
+    """Names match as they are; or one to one but for case and punctuation; or, nine in ten, but for their ends."""
     first_places = pd.Series(np.arange(len(offered)), index=offered)[~offered.duplicated()]
     exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
-    if exact.count == min(len(wanted), len(offered)):
+    if exactly or exact.count == min(len(wanted), len(offered)):
         return exact
-    pairs = _one_to_one(_pairs_by_affix(wanted, offered), len(wanted))
-    rows = np.full(len(wanted), -1)
-    rows[list(pairs)] = list(pairs.values())
-    agrees_with_exact = (rows[exact.found] == exact.rows[exact.found]).all()
-    if len(pairs) <= exact.count or len(pairs) < _LEAST_COVER * len(wanted) or not agrees_with_exact:
+    by_affix = _pairs_by_affix(*([_VELOCYTO_END.sub("-1", name) for name in names] for names in (wanted, offered)))
+    rows = exact.rows
+    for pairs, least in (({"": by_affix[""]}, 0), (by_affix, _LEAST_COVER * len(wanted))):
+        found = _one_to_one(pairs, len(wanted))
+        rewritten = np.full(len(wanted), -1)
+        rewritten[list(found)] = list(found.values())
+        agrees = (rewritten == rows)[rows >= 0].all()
+        if agrees and len(found) > (rows >= 0).sum() and len(found) >= least:
+            rows = rewritten
+    if rows is exact.rows:
         return exact
     example = int(np.flatnonzero(rows != exact.rows)[0])
     return NameMatch(rows, f"{offered[rows[example]]!r} was taken for {wanted[example]!r}")
@@ -54,8 +61,8 @@ def both_sides(wanted: pd.Index, offered: pd.Index, whose: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """The name as R's make.names would leave it, less the X that R puts before a digit."""
-    return re.sub(r"^X(?=\d)", "", re.sub(r"[^\w]", ".", unicodedata.normalize("NFC", name)))
+    """The name without case, with one mark for all punctuation, and without the X that R puts before a digit."""
+    return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", ".", unicodedata.normalize("NFC", name))).casefold()
 
 
 def _cores(name: str) -> Iterator[tuple[str, str]]:
@@ -69,7 +76,7 @@ def _cores(name: str) -> Iterator[tuple[str, str]]:
                 yield _plain(core), f"{name[:start]}*{name[end:]}"
 
 
-def _pairs_by_affix(wanted: pd.Index, offered: pd.Index) -> dict[str, list[tuple[int, int]]]:
+def _pairs_by_affix(wanted: list[str], offered: list[str]) -> dict[str, list[tuple[int, int]]]:
     """Candidate pairs, under the text that one side has and the other lacks."""
     pairs: dict[str, list[tuple[int, int]]] = defaultdict(list)
     wanted_places, offered_places = _places(wanted), _places(offered)
@@ -82,7 +89,7 @@ def _pairs_by_affix(wanted: pd.Index, offered: pd.Index) -> dict[str, list[tuple
     return pairs
 
 
-def _places(names: pd.Index) -> dict[str, list[int]]:
+def _places(names: list[str]) -> dict[str, list[int]]:
     places = defaultdict(list)
     for place, name in enumerate(names):
         places[_plain(name)].append(place)

@@ -1,60 +1,128 @@
 """Decides which cells are analysed."""
 
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.formats.delimited import as_table, read_rows
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
-from phylovision_cli.inputs.matching.columns import Column, require_columns
-from phylovision_cli.inputs.matching.kinds import as_texts
-from phylovision_cli.inputs.parts import Matrix
+from phylovision_cli.inputs.matching.columns import Column, cells_with_value, split_condition
+from phylovision_cli.inputs.matching.features import TOTAL
+from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenTree, names_of
+from phylovision_cli.inputs.rows import as_frame
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
 from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
 
 
-def matrix_rows(leaves: pd.Index, matrix: Matrix, sources: Sources, notes: Notes) -> Array:
-    """For each leaf, its row of the matrix, or -1."""
-    match = match_names(leaves, matrix.cells)
-    if match.count < len(leaves) / 2 and not (sources.allow_few_matches and match.count):
+def oriented(matrix: Matrix, parts: Parts, cells_in: str | None, notes: Notes) -> Matrix:
+    """The matrix with its cells where they are said to be, or where the other inputs' names are found."""
+    if not matrix.either_way_round:
+        return matrix
+    cells_in = cells_in or _where_cells_are(matrix, parts)
+    notes.add(f"{matrix.origin.name}: cells are in {cells_in}.")
+    return matrix.turned() if cells_in == "rows" else matrix
+
+
+def _where_cells_are(matrix: Matrix, parts: Parts) -> str:
+    rows, columns = matrix.features.index, matrix.cells
+    if parts.tree:
+        cells = names_of(parts.tree.leaf_names).unique()
+    else:
+        fields = {field for table in parts.metadata for row in table.rows[1:] for field in row}
+        cells = names_of(sorted(field for field in fields - MISSING if not is_number(field)))
+    # Looking for other spellings among many thousands of genes is slow, and seldom needed.
+    in_rows, in_columns = (int(cells.isin(names).sum()) for names in (rows, columns))
+    if max(in_rows, in_columns) < len(cells) / 2:
+        in_rows, in_columns = (match_names(cells, names).count for names in (rows, columns))
+    sides = f"its rows ({examples(rows)}) or its columns ({examples(columns)})"
+    if parts.tree and not in_rows and not in_columns:
         raise UserError(
-            f"{sources.expression}: has {match.count:,} of the {counted(len(leaves), 'leaf', 'leaves')} of "
-            f"{sources.tree or 'its tree'}. {both_sides(leaves, matrix.cells, 'the tree')} Give the cells the same "
-            "names in both" + (", or go on with these few with --allow-few-matches." if match.count else ".")
+            f"{matrix.origin}: has 0 of the {counted(len(cells), 'leaf', 'leaves')} of {parts.origin} "
+            f"({examples(cells)}), among {sides}. Give the cells the same names in both."
         )
-    require_unique_cells(matrix, match.rows[match.found], sources)
+    if in_rows == in_columns:
+        genes = {gene.upper() for one in parts.signatures for gene in one.weights}
+        in_columns, in_rows = (int(names.str.upper().isin(genes).sum()) for names in (rows, columns))
+    if in_rows == in_columns:
+        others = f" The other files name cells such as {examples(cells)}." if len(cells) else ""
+        raise UserError(
+            f"{matrix.origin}: cannot tell whether the cells are {sides}.{others} "
+            "Say which with --cells-in rows or --cells-in columns."
+        )
+    return "rows" if in_rows > in_columns else "columns"
+
+
+def find_cells(parts: Parts, matrix: Matrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
+    """The cells that could be analysed, and their rows of the matrix (-1 where a file only describes cells)."""
+    if parts.tree is None:
+        if matrix is None or matrix.values is None:
+            raise UserError(f"{parts.origin}: holds neither expression nor a tree.")
+        _require_unique(matrix, np.arange(len(matrix.cells)))
+        is_total = matrix.cells.str.fullmatch(TOTAL, case=False)
+        if is_total.any():
+            notes.add(f"{examples(matrix.cells[is_total])} taken for a total, not a cell, and left out.")
+        return matrix.cells[~is_total].rename(None), np.flatnonzero(~is_total)
+    leaves = names_of(filter(None, parts.tree.leaf_names))
+    if unnamed := parts.tree.n_leaves - len(leaves):
+        notes.add(f"Tree: {counted(unnamed, 'leaf', 'leaves')} without a name left out.")
+    if matrix is None or matrix.values is None:
+        require_enough(len(leaves), parts.origin)
+        return leaves, match_names(leaves, matrix.cells if matrix else names_of([])).rows
+    require_enough(len(leaves) + len(parts.tree.inner_names), parts.origin)
+    return _in_tree_and_matrix(parts.tree, leaves, parts.origin, matrix, allow_few, notes)
+
+
+def _in_tree_and_matrix(
+    tree: WrittenTree, leaves: pd.Index, origin: Origin, matrix: Matrix, allow_few: bool, notes: Notes
+) -> tuple[pd.Index, Array]:
+    match = match_names(leaves, matrix.cells)
+    if match.count < len(leaves) / 2 and not (allow_few and match.count):
+        raise UserError(
+            f"{matrix.origin}: has {match.count:,} of the {counted(len(leaves), 'leaf', 'leaves')} of "
+            f"{'its tree' if origin == matrix.origin else origin}. {both_sides(leaves, matrix.cells, 'the tree')} "
+            "Give the cells the same names in both"
+            + (", or go on with these few with --allow-few-matches." if match.count else ".")
+        )
     if match.rewriting:
         notes.add(f"Cell names differ between matrix and tree; {match.rewriting}, and so on.")
+    # A label that occurs twice is a clade's or a state's, not a cell's.
+    uses = Counter([*tree.inner_names.values(), *leaves])
+    inner = names_of(name for name in tree.inner_names.values() if uses[name] == 1)
+    inner_rows = match_names(inner, matrix.cells, exactly=not match.rewriting).rows
+    inner_rows = np.where(np.isin(inner_rows, match.rows), -1, inner_rows)
+    names, rows = leaves.append(inner), np.append(match.rows, inner_rows)
+    names, rows = names[rows >= 0], rows[rows >= 0]
+    _require_unique(matrix, rows)
     notes.add(
-        f"{counted(match.count, 'cell')} in both tree and matrix. Left out: "
+        f"{counted(len(rows), 'cell')} in both tree and matrix. Left out: "
         f"{counted(len(leaves) - match.count, 'leaf', 'leaves')} without expression and "
-        f"{counted(len(matrix.cells) - match.count, 'cell')} not on the tree."
-        if max(len(leaves), len(matrix.cells)) > match.count
-        else f"All {match.count:,} cells are in both tree and matrix, matched by name."
+        f"{counted(len(matrix.cells) - len(rows), 'cell')} not on the tree."
+        if len(leaves) > match.count or len(matrix.cells) > len(rows)
+        else f"All {len(rows):,} cells are in both tree and matrix, matched by name."
     )
-    return match.rows
+    return names, rows
 
 
-def require_unique_cells(matrix: Matrix, rows: Array, sources: Sources) -> None:
+def _require_unique(matrix: Matrix, rows: Array) -> None:
     repeats = matrix.cells[rows][matrix.cells.duplicated(keep=False)[rows]].unique()
     if len(repeats):
         raise UserError(
-            f"{sources.expression}: {counted(len(repeats), 'cell name')} repeated: {examples(repeats)}. "
+            f"{matrix.origin}: {counted(len(repeats), 'cell name')} repeated: {examples(repeats)}. "
             "Make each unique, for instance by putting its sample before it."
         )
 
 
-def chosen_cells(cells: pd.Index, columns: dict[str, Column], sources: Sources, notes: Notes) -> Array:
+def chosen_cells(
+    cells: pd.Index, columns: dict[str, Column], cell_list: Table | None, where: Iterable[str], notes: Notes
+) -> Array:
     """The mask of cells that `--cells` and `--where` leave."""
-    keep = np.ones(len(cells), dtype=bool)
-    if sources.cells is not None:
-        keep &= _listed(cells, sources.cells, notes)
+    keep = np.ones(len(cells), dtype=bool) if cell_list is None else _listed(cells, cell_list, notes)
     wanted: dict[str, list[str]] = {}
-    for condition in sources.where:
+    for condition in where:
         name, value = split_condition("--where", condition, list(columns))
         wanted.setdefault(name, []).append(value)
     for name, values in wanted.items():
@@ -63,40 +131,21 @@ def chosen_cells(cells: pd.Index, columns: dict[str, Column], sources: Sources, 
     return keep
 
 
-def split_condition(option: str, condition: str, columns: list[str]) -> tuple[str, str]:
-    """`COLUMN=VALUE`, either of which may itself hold `=`."""
-    if "=" not in condition:
-        raise UserError(f"{option} {condition}: expected COLUMN=VALUE.")
-    splits = [(condition[:at].strip(), condition[at + 1 :].strip()) for at, mark in enumerate(condition) if mark == "="]
-    name, value = next((split for split in splits if split[0] in columns), splits[0])
-    require_columns(option, [name], columns)
-    return name, value
-
-
-def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> Array:
-    texts = as_texts(column)
-    same = texts.str.lower() == value.lower() if value.lower() in ("true", "false") else texts == value
-    if not same.any():
-        same = pd.to_numeric(texts, errors="coerce") == pd.to_numeric(value, errors="coerce")
-    if not same.any():
-        raise TooSmall(f"{option}: no cell has {name}={value}. Values are {examples(sorted(set(texts) - {''}), 12)}.")
-    return np.asarray(same, dtype=bool)
-
-
-def _listed(cells: pd.Index, path: Path, notes: Notes) -> Array:
-    rows = [row for _, row in read_rows(path)]
+def _listed(cells: pd.Index, table: Table, notes: Notes) -> Array:
     # A name may hold a blank, at which a one-column file seems to split.
-    forms = [[" ".join(row) for row in rows], *as_table(rows).T.to_numpy().tolist()]
-    lists = [pd.Index(names, dtype=object).unique() for names in forms]
+    forms = [[table.delimiter.join(row) for row in table.rows], *as_frame(table.rows).T.to_numpy().tolist()]
+    lists = [names_of(names).unique() for names in forms]
     match, names = max(((match_names(names, cells), names) for names in lists), key=lambda found: found[0].count)
     if not match.count:
-        raise UserError(f"{path}: names none of the cells. {both_sides(cells, names, 'the run')}")
-    notes.add(f"Kept the {counted(match.count, 'cell')} listed in {path.name}, of its {counted(len(names), 'name')}.")
+        raise UserError(f"{table.origin}: names none of the cells. {both_sides(cells, names, 'the run')}")
+    notes.add(
+        f"Kept the {counted(match.count, 'cell')} listed in {table.origin.name}, of its {counted(len(names), 'name')}."
+    )
     return np.isin(np.arange(len(cells)), match.rows)
 
 
-def require_enough(count: int, source: Path | None) -> None:
+def require_enough(count: int, origin: Origin) -> None:
     if count < LEAST_CELLS:
         raise TooSmall(
-            f"{source}: too small to analyse; it leaves {counted(count, 'cell')}, and {LEAST_CELLS} are needed."
+            f"{origin}: too small to analyse; it leaves {counted(count, 'cell')}, and {LEAST_CELLS} are needed."
         )

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.formats.gmt import WrittenSet, split_weight
+from phylovision_cli.inputs.matching.features import VERSION
+from phylovision_cli.inputs.numbers import split_weight
+from phylovision_cli.inputs.parts import WrittenSet
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.expression import Expression
@@ -23,14 +25,16 @@ _HALF = re.compile(r"(?P<stem>.+)_(?:(?P<up>up|plus)|dn|down|minus)", re.IGNOREC
 
 
 class GeneFinder:
-    """A gene's place in the matrix: by its exact name, or else ignoring case and R's `.` for `-`."""
+    """A gene's place in the matrix: by its exact symbol or ID, or else ignoring case, versions and R's `.` for `-`."""
 
-    def __init__(self, genes: pd.Index) -> None:
-        self.exact = {gene: place for place, gene in enumerate(genes)}
-        loose = defaultdict(list)
+    def __init__(self, genes: pd.Index, ids: pd.Index | None = None) -> None:
+        aliases = enumerate(() if ids is None else ids)
+        self.exact = {one: place for place, joined in aliases for one in joined.split(";") if one}
+        self.exact |= {gene: place for place, gene in enumerate(genes)}
+        loose = defaultdict(set)
         for gene, place in self.exact.items():
-            loose[self._loosely(gene)].append(place)
-        self._loose = {key: places[0] for key, places in loose.items() if len(places) == 1}
+            loose[self._loosely(gene)].add(place)
+        self._loose = {key: min(places) for key, places in loose.items() if len(places) == 1}
 
     def find(self, gene: str) -> int | None:
         place = self.exact.get(gene)
@@ -38,17 +42,17 @@ class GeneFinder:
 
     @staticmethod
     def _loosely(gene: str) -> str:
-        key = unicodedata.normalize("NFC", gene).upper().replace("-", ".")
+        key = unicodedata.normalize("NFC", VERSION.sub("", gene)).upper().replace("-", ".")
         return key[1:] if key[:1] == "X" and key[1:2].isdigit() else key
 
 
 def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Notes, *, signed: bool = True) -> GeneSets:
     """Sets in order of name. With `signed`, the halves `X_UP` and `X_DN` also give the set `X`."""
-    finder = GeneFinder(expression.genes)
+    finder = GeneFinder(expression.genes, expression.ids)
     usable = (expression.detected >= LEAST_DETECTION * expression.n_cells).tolist()
     by_file = defaultdict(list)
     for one in written:
-        by_file[one.file].append(one)
+        by_file[one.origin].append(one)
     for group in by_file.values():
         _require_sets_in_rows(group, finder)
     sets = _told_apart([one for group in by_file.values() for one in _with_first_genes(group, finder)], notes)
@@ -59,7 +63,7 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
     members = {name: weights for name, weights in members.items() if len(weights) >= LEAST_SET_GENES}
     used = {*members, *(half for whole, (_, halves) in wholes.items() if whole in members for half in halves)}
     for file in by_file:
-        own = {name: one for name, one in sets.items() if one.file == file}
+        own = {name: one for name, one in sets.items() if one.origin == file}
         if used.isdisjoint(own):
             raise _no_set_survives(list(own.values()), expression.genes)
         notes.add(f"{file.name}: {_account(own, members, places, finder)}")
@@ -77,7 +81,7 @@ def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
         and all(finder.find(field) is None for field in (heading.name, *heading.weights))
     ):
         raise UserError(
-            f"{heading.file}: it seems to have a set in each column ({examples([heading.name, *heading.weights])}). "
+            f"{heading.origin}: it seems to have a set in each column ({examples([heading.name, *heading.weights])}). "
             "Put each set in a row, or save it as tab-separated text under a name that ends in .gmx."
         )
 
@@ -150,10 +154,10 @@ def _account(
 
 def _no_set_survives(sets: list[WrittenSet], genes: pd.Index) -> UserError:
     return UserError(
-        f"{sets[0].file}: no set has {LEAST_SET_GENES} genes that these cells express. Its genes include "
+        f"{sets[0].origin}: no set has {LEAST_SET_GENES} genes that these cells express. Its genes include "
         f"{examples(gene for one in sets for gene in one.weights)}; "
         f"the matrix has {examples(genes[len(genes) // 2 :])}. "
-        "If the matrix has IDs, give their symbols with --gene-names."
+        "Where one has IDs and the other symbols, give a table of both with --gene-names."
     )
 
 

@@ -1,53 +1,29 @@
 """Decides whether each column of metadata holds numbers, categories or free text."""
 
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.numbers import MISSING, parse_numbers
+from phylovision_cli.inputs.matching.labels import MOST_LEVELS, NULLS, as_texts, is_free_text, label_key
+from phylovision_cli.inputs.numbers import R_INTEGER_NA, parse_numbers
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
 
-MOST_LEVELS = 1000
 _LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")
 _MEASURE_WORDS = {"n", "num", "nr", "size", "count", "counts", "total", "age", "time", "day", "score", "depth"}
 _MOST_LABEL_NUMBERS = 20
-_NULLS = {"null", "NULL"}
-"""A database's word for missing, and a geneticist's for a knockout."""
-_WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
 _ABSOLUTE_PATH = r"(~?/|[A-Za-z]:[/\\]|\\\\)\S.*[/\\]"
-_NO_VALUE = {
-    "None",
-    "none",
-    "-",
-    "--",
-    "?",
-    ".",
-    "n.a.",
-    "n.d.",
-    "ND",
-    "#DIV/0!",
-    "#VALUE!",
-    "#NUM!",
-    "\u2013",
-    "\u2014",
-}
+_NO_VALUE = {"None", "none", "n.a.", "n.d.", "ND", "#DIV/0!", "#VALUE!", "#NUM!", "--", *"-?.\u2013\u2014"}
 
 
-def typed_column(
-    name: str, column: pd.Series, kind: str | None, origin: str, sources: Sources, notes: Notes
-) -> pd.Series:
-    """Floats, categories or text. `column` is text from a table, or has the type that it had in `obs`.
+def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, notes: Notes) -> pd.Series:
+    """Floats, categories or text: as `kind` says, or else as the values show.
 
-    `kind` is what an earlier run took it for, if it comes from one.
+    `column` is text from a table, or has the type that it had in `obs`.
     """
     texts = as_texts(column)
-    if name in sources.categorical or name in sources.numeric:
-        kind = "categorical" if name in sources.categorical else "numeric"
     if kind == "text":
         return texts.where(texts != "").astype(object)
     if kind == "categorical":
@@ -67,7 +43,7 @@ def typed_column(
             )
     present = texts[texts != ""]
     has_paths = present.str.match(_ABSOLUTE_PATH).any()
-    if has_paths or present.nunique() > min(MOST_LEVELS, max(0.9 * len(present), 5)):
+    if has_paths or is_free_text(present.nunique(), len(present)):
         what = "it holds paths" if has_paths else counted(present.nunique(), "different value")
         notes.add(
             f"Column {name!r} is free text ({what}). It is not analysed, and is in the report only with --show.",
@@ -77,17 +53,15 @@ def typed_column(
     return _categories(name, column, origin, notes)
 
 
-def as_texts(column: pd.Series) -> pd.Series:
-    """Each value as it would be typed, and "" for a missing one."""
-    texts = column.astype(object).map(lambda value: "" if pd.isna(value) else _typed(value)).astype(object)
-    is_genotype = isinstance(column.dtype, pd.CategoricalDtype) or any(map(_WILD_TYPE.fullmatch, texts.unique()))
-    return texts.where(~texts.isin(MISSING - _NULLS if is_genotype else MISSING), "")
-
-
-def _typed(value: object) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    return unicodedata.normalize("NFC", str(value)).replace("\u00a0", " ").strip()
+def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Floats, with NaN for blanks."""
+    columns = {}
+    for name, column in table.items():
+        texts = as_texts(column)
+        columns[name] = numbers = parse_numbers(texts, f"{origin}, column {name!r}")
+        if len(strays := texts[~np.isfinite(numbers) & (texts != "")]):
+            raise UserError(f"{origin}: column {name!r} must hold numbers, but has {examples(strays.unique())}.")
+    return pd.DataFrame(columns, index=table.index)
 
 
 def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
@@ -107,6 +81,7 @@ def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
 def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
     numbers = _finite(name, numbers, notes)
     present, texts = numbers.dropna(), as_texts(column)
+    _note_missing(name, column[column.isin([R_INTEGER_NA, str(R_INTEGER_NA)])], notes)
     whole = not (present % 1).any()
     if len(present) and _is_label_name(name) and present.nunique() <= (MOST_LEVELS if whole else _MOST_LABEL_NUMBERS):
         notes.add(f"Column {name!r}: numbers taken as categories, by its name (else: --numeric).", column=name)
@@ -140,13 +115,13 @@ def _is_label_name(name: str) -> bool:
 
 def _categories(name: str, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
     texts = as_texts(column)
-    _note_missing(name, column[column.isin(_NULLS) & (texts == "")], notes)
+    _note_missing(name, column[column.isin(NULLS) & (texts == "")], notes)
     if texts.str.lower().isin(["true", "false", ""]).all():
         texts = texts.str.capitalize()
     levels = sorted(set(texts) - {""}, key=natural_key)
     if len(levels) > MOST_LEVELS:
         raise UserError(f"{origin}: column {name!r} has {len(levels):,} levels; the limit is {MOST_LEVELS:,}.")
-    alike = pd.Index(levels, dtype=object).str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)
+    alike = pd.Index([label_key(level).casefold() for level in levels]).duplicated(keep=False)
     if alike.any():
         spellings = examples(np.array(levels)[alike], 4)
         notes.add(f"Column {name!r}: levels that are spelled almost alike were kept apart: {spellings}.", column=name)

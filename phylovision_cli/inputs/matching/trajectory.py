@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.matching.choose_cells import cells_with_value, split_condition
-from phylovision_cli.inputs.matching.kinds import as_texts
+from phylovision_cli.inputs.matching.columns import cells_with_value, split_condition
+from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import CellChoice, Trajectory
 from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 from phylovision_cli.model.variable import Variable
 
@@ -15,7 +16,7 @@ _MOST_BRANCHES = 50
 
 
 def read_trajectory(
-    sources: Sources, cells: pd.Index, variables: tuple[Variable, ...], obsm: dict[str, pd.DataFrame]
+    sources: Sources, cells: pd.Index, variables: tuple[Variable, ...], obsm: dict[str, pd.DataFrame], notes: Notes
 ) -> Trajectory:
     if sources.start and (sources.pseudotime or sources.branches):
         raise UserError("--start computes pseudotime and branches. Give it, or --pseudotime and --branches, not both.")
@@ -23,6 +24,9 @@ def read_trajectory(
         raise UserError("--terminal needs --start.")
     columns = {variable.name: variable.values for variable in variables}
     branches = [branch for name in sources.branches for branch in _branches(name, columns, obsm)]
+    for empty in (branch for branch in branches if not branch.cells.any()):
+        notes.add(f"The branch {empty.name!r} has no cells, and was left out.", column=empty.column)
+    branches = [branch for branch in branches if branch.cells.any()]
     if len(branches) > _MOST_BRANCHES:
         raise UserError(f"--branches: {len(branches):,} branches; the limit is {_MOST_BRANCHES}.")
     unmatched: dict[str, str] = {}
@@ -79,5 +83,5 @@ def _branches(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.DataF
             raise UserError(f"--branches {name}: must hold true and false, or labels, not {examples(texts.unique())}.")
         else:
             masks = {level: (texts == level).to_numpy() for level in sorted(set(texts) - {""})}
-        branches += [CellChoice(level, mask, source) for level, mask in masks.items() if mask.any()]
+        branches += [CellChoice(level, mask, source) for level, mask in masks.items()]
     return branches

@@ -1,64 +1,57 @@
-"""Reads a tree from any form, and prepares it for the cells that are analysed."""
+"""Chooses a tree, and prepares it for the cells that are analysed."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.formats.edges import read_edge_table
-from phylovision_cli.inputs.formats.newick import parse_trees
-from phylovision_cli.inputs.formats.text import read_text, suffix_of
+from phylovision_cli.inputs.parts import Origin, WrittenTree
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.tree import Tree
 
-_TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
 
-
-def read_text_trees(path: Path) -> dict[str, Tree]:
-    """Every tree in the file, as written."""
-    if path.is_dir():
-        raise UserError(f"{path}: is a folder. For a folder of trees, use phylovision batch.")
-    if suffix_of(path) not in _TABLE_SUFFIXES:
-        text = read_text(path)
-        if re.match(r"\s*([(\[]|#nexus)", text, re.IGNORECASE) or ("(" in text and text.rstrip().endswith(";")):
-            return parse_trees(text, path)
-    return {"1": read_edge_table(path)}
-
-
-def choose_tree(trees: dict[str, Tree], name: str | None, path: Path) -> Tree:
+def choose_tree(trees: Mapping[str, WrittenTree | UserError], name: str | None, origin: Origin) -> WrittenTree:
     if not trees:
-        raise UserError(f"{path}: holds no tree.")
+        raise UserError(f"{origin}: holds no tree.")
     if name is not None and name not in trees:
-        raise UserError(f"{path}: no tree is called {name!r}. It has {examples(trees, 10)}.")
+        raise UserError(f"{origin}: no tree is called {name!r}. It has {examples(trees, 10)}.")
     if name is None and len(trees) > 1:
         raise UserError(
-            f"{path}: holds {len(trees):,} trees ({examples(trees, 10)}). "
+            f"{origin}: holds {len(trees):,} trees ({examples(trees, 10)}). "
             "Choose one with --tree-name, or run them all with phylovision batch."
         )
     tree = trees[name or next(iter(trees))]
+    if isinstance(tree, UserError):
+        raise tree
     names = pd.Index(tree.leaf_names)
-    repeats = names[names.duplicated() & (names != "")].unique()
-    if len(repeats):
+    if len(repeats := names[names.duplicated() & (names != "")].unique()):
         raise UserError(
-            f"{path}: {counted(len(repeats), 'leaf name')} repeated: {examples(repeats)}. Make each unique."
+            f"{origin}: {counted(len(repeats), 'leaf name')} repeated: {examples(repeats)}. Make each unique."
         )
     return tree
 
 
-def prepare_tree(tree: Tree, keep: Array, notes: Notes) -> Tree:
-    """The cells of the mask `keep`, with a length on every branch, no unifurcation, and in canonical order."""
+def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
+    """The tree of `cells` alone: each a leaf, with a length on every branch, no unifurcation, in canonical order."""
+    for remark in written.remarks:
+        notes.add(remark)
+    has_lengths = bool((written.length > 0).any())
+    if not has_lengths:
+        notes.add("Tree: no branch lengths, so each branch counts as 1.")
+    lengths = _sound_lengths(written.length, notes) if has_lengths else np.ones(written.n_nodes)
+    tree = Tree(written.parent, lengths, written.leaf_names)
+    not_leaves = set(cells.difference(written.leaf_names))
+    if inner := {node: name for node, name in written.inner_names.items() if name in not_leaves}:
+        notes.add(f"Tree: {counted(len(inner), 'cell')} on inner nodes taken as leaves there, at distance 0.")
+        tree = _with_leaves_at(tree, inner)
     if unary := int((tree.n_children == 1).sum()):
         notes.add(f"Tree: {counted(unary, 'node')} with one child collapsed.")
-    if (tree.length > 0).any():
-        tree = _with_sound_lengths(tree, notes).pruned(keep)
-    else:
-        notes.add("Tree: no branch lengths, so each branch counts as 1.")
-        tree = tree.pruned(keep)
-        tree = replace(tree, length=np.append(0.0, np.ones(tree.n_nodes - 1)))
+    tree = tree.pruned(pd.Index(tree.leaf_names).isin(cells))
+    if not has_lengths:
+        tree = replace(tree, length=np.minimum(tree.length, 1))
     if tree.is_star:
         notes.add(
             "Tree: it has no inner structure, so no cell is closer kin than another and heritability is not measured."
@@ -66,11 +59,19 @@ def prepare_tree(tree: Tree, keep: Array, notes: Notes) -> Tree:
     return tree.canonical()
 
 
-def _with_sound_lengths(tree: Tree, notes: Notes) -> Tree:
-    if negative := int((tree.length < 0).sum()):
+def _sound_lengths(lengths: Array, notes: Notes) -> Array:
+    if negative := int((lengths < 0).sum()):
         notes.add(f"Tree: {counted(negative, 'negative branch length')} taken as 0.")
-    lengths = np.maximum(tree.length, 0)
+    lengths = np.maximum(lengths, 0)
     median = float(np.nanmedian(lengths[1:]))
     if missing := int(np.isnan(lengths).sum()):
         notes.add(f"Tree: {counted(missing, 'missing branch length')} taken as the median, {median:.4g}.")
-    return replace(tree, length=np.nan_to_num(lengths, nan=median))
+    return np.nan_to_num(lengths, nan=median)
+
+
+def _with_leaves_at(tree: Tree, cells: dict[int, str]) -> Tree:
+    """With a new leaf on a branch of no length at each of these inner nodes."""
+    names = np.full(tree.n_nodes, "", dtype=object)
+    names[tree.leaves] = tree.leaf_names
+    lengths = np.append(tree.length, np.zeros(len(cells)))
+    return Tree.from_parents(np.append(tree.parent, list(cells)), lengths, [*names, *cells.values()])

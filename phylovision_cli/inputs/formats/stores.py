@@ -1,0 +1,174 @@
+"""AnnData, TreeData and MuData on disk, as HDF5 or zarr. Only what is needed is read."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import zarr
+from anndata.io import read_elem
+
+from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of, trees_of
+from phylovision_cli.inputs.formats.text import origin_of, reading
+from phylovision_cli.inputs.own_results import manifest_of
+from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.notes import Notes
+
+_RNA = ("rna", "gex", "gene expression", "gene_expression", "expression")
+
+
+def is_annotated(path: Path) -> bool:
+    if path.is_dir():
+        return (path / ".zgroup").exists() or (path / "zarr.json").exists()
+    with reading(path, "HDF5"):
+        if not h5py.is_hdf5(path):
+            return path.suffix.lower() in (".h5ad", ".h5td", ".h5mu")
+        with h5py.File(path, "r") as file:
+            return "obs" in file
+
+
+def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
+    with _opened(path, notes) as data:
+        return matrix_of(data, origin_of(path), layer, notes)
+
+
+def read_cells(path: Path, notes: Notes) -> Matrix:
+    with _opened(path, notes) as data:
+        return cells_of(data, origin_of(path))
+
+
+def read_stored_trees(path: Path) -> Trees:
+    with _opened(path, Notes()) as data:
+        return trees_of(data, origin_of(path))
+
+
+def manifest_beside(table: Path) -> dict[str, Any]:
+    """That of the results to which a cells.tsv belongs, if it still lies with them."""
+    results = table.resolve().with_name("results.h5ad")
+    if table.resolve().stem != "cells" or not results.is_file():
+        return {}
+    with _opened(results, Notes()) as data:
+        return manifest_of(data.uns)
+
+
+@contextmanager
+def _opened(path: Path, notes: Notes) -> Iterator[Any]:
+    # The libraries warn of every old layout.
+    with reading(path, "AnnData"), warnings.catch_warnings(action="ignore"):
+        if path.is_dir():
+            yield Store(zarr.open_group(path, mode="r"), path, notes)
+            return
+        with h5py.File(path, "r") as file:
+            is_before_0_7 = isinstance(file["obs"], h5py.Dataset)
+            yield anndata.read_h5ad(path) if is_before_0_7 else Store(file, path, notes)
+
+
+class Store:
+    """Stands for an AnnData or TreeData, and reads each part when it is asked for. Of a MuData, it is the RNA."""
+
+    def __init__(self, root: Any, path: Path, notes: Notes) -> None:
+        self._root, self._path, self._notes = root, path, notes
+        self._group = root["mod"][self._rna_modality()] if "mod" in root else root
+        self.X = self._matrix(self._group.get("X"))
+        self.layers = {name: self._matrix(element) for name, element in _members(self._group.get("layers")).items()}
+        self.alignment = read_elem(root["alignment"]) if "alignment" in root else "leaves"
+
+    @cached_property
+    def obs(self) -> pd.DataFrame:
+        own = self._frame(self._group["obs"])
+        if self._group is self._root:
+            return own
+        shared = self._frame(self._root["obs"])
+        copies = tuple(f"{modality}:" for modality in self._root["mod"])
+        return own.join(shared[[name for name in shared if name not in own and not name.startswith(copies)]])
+
+    @cached_property
+    def var(self) -> pd.DataFrame:
+        return self._frame(self._group["var"])
+
+    @cached_property
+    def raw(self) -> SimpleNamespace | None:
+        raw = _members(self._group.get("raw"))
+        return SimpleNamespace(X=self._matrix(raw["X"]), var=self._frame(raw["var"])) if "X" in raw else None
+
+    @cached_property
+    def obsm(self) -> dict[str, Any]:
+        return self._readable(_members(self._group.get("obsm")), "obsm")
+
+    @cached_property
+    def uns(self) -> dict[str, Any]:
+        entries = _members(self._group.get("uns"))
+        own = _members(entries.get("phylovision"))
+        used = {key: element for key, element in entries.items() if key == "log1p" or key.endswith("_columns")}
+        ours = {key: read_elem(own[key]) for key in ("manifest", "tree") if key in own}
+        return self._readable(used, "uns") | {"phylovision": ours}
+
+    @cached_property
+    def obst(self) -> Any:
+        if _members(self._root.get("obst")):  # zarr's layout in columns
+            import treedata  # slow to import, and few runs need it
+
+            return treedata.read_zarr(self._path).obst
+        if "raw.treedata" in self._root:
+            graphs = json.loads(read_elem(self._root["raw.treedata"])).get("obst", {})
+        else:
+            graphs = json.loads(read_elem(self._root["obst"]) or "{}") if "obst" in self._root else {}
+        return {name: SimpleNamespace(adj=graph["edges"], nodes=graph["nodes"]) for name, graph in graphs.items()}
+
+    def _rna_modality(self) -> str:
+        names = list(self._root["mod"])
+        fitting = [name for name in names if name.lower() in _RNA] or names
+        if len(fitting) != 1:
+            raise UserError(
+                f"{self._path}: cannot tell which of {examples(names, 10)} is the RNA. "
+                "Save that alone, with mdata[name].write_h5ad('rna.h5ad')."
+            )
+        self._notes.add(f"{origin_of(self._path).name}: of {examples(names, 10)}, took the modality {fitting[0]!r}.")
+        return str(fitting[0])
+
+    def _matrix(self, element: Any) -> Any:
+        """A matrix that stays on disk until it is sliced."""
+        matrix = anndata.io.sparse_dataset(element) if "indptr" in _members(element) else element
+        if len(getattr(matrix, "shape", None) or ()) != 2:
+            return None
+        if max(matrix.shape) > LONGEST_SIDE:
+            raise UserError(f"{self._path}: over {LONGEST_SIDE:,} rows or columns, which is the limit.")
+        return matrix
+
+    def _frame(self, group: Any) -> pd.DataFrame:
+        """A column at a time, since writers in R leave out some of what anndata looks for."""
+        (index,) = names_of([group.attrs.get("_index", "_index")])
+        stored = names_of(np.atleast_1d(group.attrs.get("column-order", list(group))))
+        columns = self._readable(
+            {name: group[name] for name in stored if name not in (index, "__categories")}, "column"
+        )
+        for name, levels in _members(group.get("__categories")).items():
+            if name in columns:
+                codes = np.maximum(np.asarray(columns[name], dtype=np.int64), -1)  # R's NA is the least integer
+                columns[name] = pd.Categorical.from_codes(codes, names_of(read_elem(levels)))
+        return pd.DataFrame(columns, names_of(read_elem(group[index])).rename(index))
+
+    def _readable(self, elements: dict[str, Any], where: str) -> dict[str, Any]:
+        """Those in an encoding that anndata knows."""
+        values = {}
+        for key, element in elements.items():
+            try:
+                values[key] = read_elem(element)
+            except Exception as error:
+                if type(error).__name__ != "IORegistryError":  # a class that anndata does not export
+                    raise
+                self._notes.add(f"{origin_of(self._path).name}: left out a {where} entry in an unknown encoding.")
+        return values
+
+
+def _members(group: Any) -> dict[str, Any]:
+    return {key: group[key] for key in group} if isinstance(group, h5py.Group | zarr.Group) else {}

@@ -1,0 +1,75 @@
+"""The table in an Excel workbook."""
+
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from phylovision_cli.inputs.formats.text import LARGEST_WHOLE_FILE, origin_of, reading, too_large
+from phylovision_cli.inputs.parts import Table
+from phylovision_cli.inputs.rows import Row, n_filled
+from phylovision_cli.model.errors import UserError, counted, examples
+
+WORKBOOKS = (".xlsx", ".xlsm")
+MOST_FIELDS = 50_000_000
+
+
+def read_workbook(path: Path) -> Table:
+    import openpyxl  # slow to import, and few runs need it
+
+    with reading(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+        archive = zipfile.ZipFile(stream)
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_WHOLE_FILE:
+            raise too_large(path)
+        sheet, rows = _choose_sheet(openpyxl.load_workbook(stream, data_only=True).worksheets, path)
+        hidden = _hidden_columns(sheet)
+        formulas = openpyxl.load_workbook(stream, read_only=True)[sheet.title]
+        _require_results(formulas, sheet, path, never_run=b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"))
+    filled = {line: row for line, row in enumerate(rows, start=1) if any(row)}
+    return Table(origin_of(path), list(filled.values()), list(filled), hidden=hidden)
+
+
+def _choose_sheet(sheets: list[Any], path: Path) -> tuple[Any, list[Row]]:
+    """The one sheet with several rows and columns. A hidden sheet counts only where there is no other."""
+    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    filled = {sheet: rows for sheet in shown if any(map(any, rows := _rows(sheet, path)))}
+    tables = {sheet: rows for sheet, rows in filled.items() if sum(n_filled(row) > 1 for row in rows) > 1} or filled
+    if len(tables) > 1:
+        titles = ", ".join(sheet.title for sheet in tables)
+        raise UserError(f"{path}: several sheets hold a table ({titles}). Save the one you mean on its own.")
+    return next(iter(tables.items()), (shown[0], []))
+
+
+def _rows(sheet: Any, path: Path) -> list[Row]:
+    if sheet.max_row * sheet.max_column > MOST_FIELDS:
+        raise UserError(f"{path}: sheet {sheet.title!r} spans over {MOST_FIELDS:,} fields, which is the limit.")
+    rows = [[_as_typed(value) for value in row] for row in sheet.iter_rows(values_only=True)]
+    # A value that spans rows holds for each of them. One that spans columns is a title, and stays in the first.
+    for span in sheet.merged_cells.ranges:
+        for row in rows[span.min_row : span.max_row]:
+            row[span.min_col - 1] = rows[span.min_row - 1][span.min_col - 1]
+    width = max((place + 1 for row in rows for place, field in enumerate(row) if field), default=0)
+    return [row[:width] for row in rows]
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()
+
+
+def _hidden_columns(sheet: Any) -> frozenset[int]:
+    spans = [one for one in sheet.column_dimensions.values() if one.hidden]
+    return frozenset(place for one in spans for place in range(one.min - 1, one.max))
+
+
+def _require_results(formulas: Any, sheet: Any, path: Path, *, never_run: bool) -> None:
+    """A workbook that a script wrote has formulas with no results, or with 0 for each."""
+    formulas.reset_dimensions()
+    cells = [sheet[cell.coordinate] for row in formulas.iter_rows() for cell in row if cell.data_type == "f"]
+    all_zero = never_run and all(cell.value == 0 for cell in cells)
+    if lacking := [cell.coordinate for cell in cells if all_zero or (cell.value is None and cell.data_type == "n")]:
+        raise UserError(
+            f"{path}: holds {counted(len(lacking), 'formula')} with no stored result ({examples(lacking)}). "
+            "Open it in a spreadsheet and save it again."
+        )

@@ -1,0 +1,153 @@
+"""Tells which features of a matrix are genes of the chosen genome, and finds their symbols and IDs."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.genomes import choose_genome, genomes_of, without_genome
+from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.inputs.parts import Matrix, Table
+from phylovision_cli.inputs.rows import as_frame, column_key, counts_rows, with_corner
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.notes import Notes
+
+VERSION = re.compile(r"(?<=\d{6})\.\d+$")
+TOTAL = "(grand )?totals?"
+_UNCOUNTED = r"(__|N_)(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)"
+"""The reads that HTSeq and STAR gave to no gene."""
+_GENE_TYPE = "gene.expression|gex|rna"
+_PROTEIN_TYPE = "antibody.*|adt|ab|prot(ein)?|protein.expression"
+_OTHER_TYPE = ".* capture|crispr.*|guides?|peaks?|atac|hto|hashtag|custom|.*control.*|.*codeword"
+_ID = re.compile(r"(ENS[A-Z]*[GTP]|FB(gn|tr)|WBGene|[NX][MR]_|AT[1-5CM]G|(HGNC|MGI):)\d+.*")
+_PLACE = re.compile(r"(chr|scaffold)[\dXYMU_].*|[XYWZ+-]|MT?|[\d;:+-]+")
+_ID_HEADING = re.compile(r"(gene|feature|ensembl|entrez).*ids?|id|ensembl|entrez(gene)?")
+_SYMBOL_HEADINGS = (".*symbols?", "(.*gene|feature).*names?", "name|genes?|features?|index")
+"""From the surest to the least sure."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """For each column of the matrix."""
+
+    names: pd.Index
+    """Its symbol where that is known, and the file's own name elsewhere."""
+    ids: pd.Index
+    """Its other names, with semicolons between."""
+    is_gene: Array
+    is_protein: Array
+
+
+def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, notes: Notes) -> Features:
+    described = matrix.features.astype(object).where(matrix.features.notna(), "").astype(str)
+    is_gene, is_protein = _by_type(described, matrix, notes)
+    genomes = genomes_of(described[is_gene], genome)
+    if named := sorted(set(genomes) - {""}):
+        genome = choose_genome(named, genome, matrix.origin)
+        is_other = ~genomes.isin([genome, ""]).to_numpy()
+        is_gene[np.flatnonzero(is_gene)[is_other]] = False
+        if is_other.any():
+            notes.add(
+                f"{matrix.origin.name}: {counted(is_other.sum(), 'gene')} of other genomes than {genome} left out."
+            )
+        described = described.apply(without_genome, genome=genome).set_axis(without_genome(described.index, genome))
+    elif genome is not None:
+        notes.add(f"--genome was not used, as {matrix.origin.name} names no genomes.")
+    names, ids = _symbols_and_ids(described, is_gene, matrix.origin.name, gene_names, notes)
+    is_total = is_gene & names.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
+    if is_total.any():
+        notes.add(f"{examples(names[is_total])} taken for a total, not a gene, and left out.")
+    return Features(names, ids, is_gene & ~is_total, is_protein)
+
+
+def _by_type(described: pd.DataFrame, matrix: Matrix, notes: Notes) -> tuple[Array, Array]:
+    """The masks of genes and of antibodies. Types are known by their values, and joined samples have a column each."""
+    types = pd.Series("", described.index, dtype=object)
+    known = re.compile(f"{_GENE_TYPE}|{_PROTEIN_TYPE}|{_OTHER_TYPE}", re.IGNORECASE)
+    for _, column in described.items():
+        counts = column[~column.isin(MISSING)].value_counts()
+        if len(counts) < 20 and sum(n for value, n in counts.items() if known.fullmatch(value)) > counts.sum() / 2:
+            types[:] = np.where(types.isin(MISSING), column, types)
+    is_gene = types.isin(MISSING).to_numpy() | types.str.fullmatch(_GENE_TYPE, case=False).to_numpy()
+    is_protein = types.str.fullmatch(_PROTEIN_TYPE, case=False).to_numpy()
+    if not is_gene.any():
+        raise UserError(f"{matrix.origin}: holds no gene expression, only features of type {examples(types.unique())}.")
+    if len(others := types[~is_gene & ~is_protein]):
+        notes.add(
+            f"{matrix.origin.name}: {counted(len(others), 'feature')} left out, of type {examples(others.unique())}."
+        )
+    return is_gene, is_protein
+
+
+def _symbols_and_ids(
+    described: pd.DataFrame, is_gene: Array, origin: str, table: Table | None, notes: Notes
+) -> tuple[pd.Index, pd.Index]:
+    own = described.index
+    is_headed_id = _ID_HEADING.fullmatch(column_key(own.name)) is not None
+    symbols = own
+    if table is not None:
+        symbols, origin = _look_up(own, table), table.origin.name
+    elif is_headed_id or _share(own[is_gene], _ID) > 0.5 or own.str.isdigit().all():
+        place = _symbol_column(described[is_gene])
+        symbols = own if place is None else pd.Index(described.iloc[:, place], dtype=object)
+    known = ~symbols.isin(MISSING)
+    if (symbols != own)[known].any():
+        notes.add(f"{known.sum():,} of {counted(len(known), 'gene ID')} replaced by symbols from {origin}.")
+    # Row numbers must not pass for Entrez IDs.
+    is_numbering = own.str.isdigit().all() and table is None and (counts_rows(own) or not is_headed_id)
+    id_columns = [] if symbols is own or is_numbering else [own]
+    for heading, column in described.items():
+        if (_ID_HEADING.fullmatch(column_key(heading)) or _share(column, _ID) > 0.5) and not counts_rows(column):
+            id_columns.append(column.str.removesuffix(".0"))
+    ids = [";".join(dict.fromkeys(filter(None, row))) for row in zip([""] * len(own), *id_columns, strict=True)]
+    return symbols.where(known, own).rename(None), pd.Index(ids, dtype=object)
+
+
+def _symbol_column(described: pd.DataFrame) -> int | None:
+    """The place of the column that its heading or, failing that, its values alone show to hold symbols."""
+    keys = [column_key(heading) for heading in described.columns]
+    for pattern in _SYMBOL_HEADINGS:
+        for place, key in enumerate(keys):
+            if re.fullmatch(pattern, key) and _could_be_symbols(described.iloc[:, place], declared=True):
+                return place
+    return next((place for place in range(len(keys)) if _could_be_symbols(described.iloc[:, place])), None)
+
+
+def _could_be_symbols(column: pd.Series, *, declared: bool = False) -> bool:
+    """Numbers, chromosomes, types, descriptions and IDs are not; but a gene without a symbol may have its ID there."""
+    present = column[~column.isin(MISSING)]
+    sample = present.iloc[:: len(present) // 2000 + 1]
+    n_ids = sum(_ID.fullmatch(value) is not None for value in sample)
+    n_others = sum(is_number(value) or " " in value or _PLACE.fullmatch(value) is not None for value in sample)
+    enough_words = len(sample) - n_ids - n_others > (n_others if declared else n_others + n_ids)
+    return bool(enough_words and present.nunique() > len(present) * (0.25 if declared else 0.5))
+
+
+def _share(names: pd.Index | pd.Series, pattern: re.Pattern[str]) -> float:
+    sample = np.asarray(names)[:: len(names) // 2000 + 1]
+    return float(np.mean([pattern.fullmatch(name) is not None for name in sample]))
+
+
+def _look_up(genes: pd.Index, table: Table) -> pd.Index:
+    """Each gene's symbol in a table of IDs and symbols, or ""."""
+    ids = genes.str.replace(VERSION, "", regex=True)
+    frame = as_frame([with_corner(table.rows[0], len(table.rows[-1])), *table.rows[1:]])
+    keys = frame.apply(lambda column: column.str.replace(VERSION, "", regex=True))
+    key = keys.apply(lambda column: ids.isin(column).sum()).idxmax()
+    is_ours = keys[key].isin(ids)
+    # The header is the fullest of the first rows, if one comes before any of our genes.
+    above = frame.iloc[: min(int(is_ours.argmax()), 5)]
+    header = above.iloc[(above != "").sum(axis=1).argmax()] if len(above) else [""] * frame.shape[1]
+    ours = frame.set_axis(list(header), axis=1).set_axis(keys[key])[is_ours.to_numpy()]
+    others = ours.iloc[:, [place for place in range(frame.shape[1]) if place != key]]
+    place = _symbol_column(others[~others.index.duplicated()])
+    if place is None:
+        raise UserError(
+            f"{table.origin}: needs a column of the matrix's gene IDs ({examples(genes)}) and a column of symbols. "
+            f"It begins {examples(table.rows[0])}."
+        )
+    symbols = others.iloc[:, place]
+    symbols = symbols[~symbols.isin(MISSING)].sort_values()
+    return pd.Index(symbols[~symbols.index.duplicated()].reindex(ids, fill_value=""), dtype=object)

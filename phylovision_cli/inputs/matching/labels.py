@@ -1,0 +1,52 @@
+"""Labels as people type them."""
+
+import re
+import unicodedata
+
+import pandas as pd
+
+from phylovision_cli.inputs.numbers import MISSING, R_INTEGER_NA, is_number
+
+MOST_LEVELS = 1000
+NULLS = {"null", "NULL"}
+"""A database's word for missing, and a geneticist's for a knockout."""
+_WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
+
+
+def as_texts(column: pd.Series) -> pd.Series:
+    """Each value as it would be typed, and "" for a missing one."""
+    texts = column.astype(object).map(lambda value: "" if pd.isna(value) else _typed(value)).astype(object)
+    is_genotype = isinstance(column.dtype, pd.CategoricalDtype) or any(map(_WILD_TYPE.fullmatch, texts.unique()))
+    return texts.where(~texts.isin({*(MISSING - NULLS if is_genotype else MISSING), str(R_INTEGER_NA)}), "")
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value)).replace("\u00a0", " ").strip()
+
+
+def is_free_text(n_different: int, n_values: int) -> bool:
+    return n_different > min(MOST_LEVELS, max(0.9 * n_values, 5))
+
+
+def label_key(label: str) -> str:
+    """What `Liver`, `liver` and `Liver.` share. A single letter keeps its case, as in the genotypes `Aa` and `aa`."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).split())
+    if is_number(plain) or not any(map(str.isalpha, plain)):
+        return label
+    plain = plain.rstrip(". ")
+    return plain.casefold() if len(set(filter(str.isalpha, plain.casefold()))) > 1 else plain
+
+
+def usual_spellings(column: pd.Series) -> dict[str, str]:
+    """For each label that is also spelled in a commoner way, that way."""
+    counts = {one: n for one, n in column.value_counts().items() if isinstance(one, str) and one not in MISSING}
+    if len(counts) > 3 * MOST_LEVELS:
+        return {}
+    usual: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        usual.setdefault(label_key(label), label)
+    if is_free_text(len(usual), sum(counts.values())):
+        return {}
+    return {label: usual[label_key(label)] for label in counts if usual[label_key(label)] != label}

@@ -1,0 +1,26 @@
+"""Notes the options that were given, but have nothing to act on."""
+
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Request, Settings, Sources
+
+_OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within")
+_OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pair_fdr", "min_module_size")
+_OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
+
+
+def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> None:
+    given, defaults = vars(request.sources) | vars(request.settings), vars(Sources()) | vars(Settings())
+    reasons = [
+        (dataset.expression is None, "there is no expression", (*_OF_EXPRESSION, *_OF_MODULES, *_OF_DENSITY)),
+        (dataset.expression is None and dataset.latent is None, "there is nothing to lay out", ("tsne",)),
+        (dataset.tree is None, "there is no tree", ("allow_few_matches",)),
+        ("modules" in request.settings.skip, "modules are skipped", _OF_MODULES),
+        ("density" in request.settings.skip, "density is skipped", _OF_DENSITY),
+        (dataset.modules is not None, "the modules are given", ("pair_fdr", "min_module_size")),
+    ]
+    said: set[str] = set()
+    for holds, reason, options in reasons:
+        if holds and (unused := [one for one in options if given[one] != defaults[one] and one not in said]):
+            notes.add(f"Not used, as {reason}: {', '.join('--' + one.replace('_', '-') for one in unused)}.")
+            said.update(unused)
