@@ -90,7 +90,9 @@ def _miss_of_multiples(cell: Array) -> float:
     smallest = np.unique(cell)[:4]
     multiples = smallest[1:] / smallest[0]
     # Counts that are mistaken for log2 give multiples too, but 3, 7 and 15.
-    return float(np.abs(multiples / np.round(multiples) - 1).max()) if len(multiples) and 1.5 < multiples[0] < 2.5 else 1
+    return (
+        float(np.abs(multiples / np.round(multiples) - 1).max()) if len(multiples) and 1.5 < multiples[0] < 2.5 else 1
+    )
 
 
 def _fractions(values: Array) -> Array:

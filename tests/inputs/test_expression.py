@@ -56,7 +56,8 @@ def test_other_scales(small):
     dataset, notes = small.read(expression=small.table(small.logged - 1))
     assert dataset.expression.centred and dataset.expression.logged.min() == -1
     noisy = small.logged * np.random.default_rng(0).uniform(0.5, 1, small.counts.shape)
-    assert "e was assumed" in small.read(expression=small.table(noisy))[1]
+    with pytest.raises(UserError, match=r"--scale counts .* --scale ln, log2 or log10"):
+        small.read(expression=small.table(noisy))
     assert small.read(expression=small.table(noisy), scale="log2")[0].expression.logged.max() == noisy.max(axis=None)
     with pytest.raises(UserError, match="--scale counts does not fit"):
         small.read(expression=small.table(small.logged - 1), scale="counts")
@@ -199,4 +200,5 @@ def test_a_mask_a_placeholder_or_a_few_variable_genes_are_not_the_rawest(small):
 def test_without_a_tree_totals_and_lengths_are_no_cells(small):
     table = small.table(small.counts.assign(Total=small.counts.sum(axis=1), Length=1500))
     dataset, notes = small.read(expression=table, tree=None, cells_in="columns")
-    assert sorted(dataset.cells) == sorted(small.cells) and "'Total', 'Length' taken for a total or a length" in notes
+    assert sorted(dataset.cells) == sorted(small.cells)
+    assert "'Total' taken for a total" in notes and "1 column of annotation left out" in notes

@@ -125,7 +125,7 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("age", ["01", 2], {"categorical": ("age",)}, ["01", "2"], ""),
         ("batch", [1, "n.t."], {"numeric": ("batch",)}, [1.0, np.nan], "10 values taken as missing"),
         ("alive", ["TRUE", "false"], {}, ["True", "False"], ""),
-        ("site", ["liver", "Liver"], {}, ["liver", "Liver"], "spelled almost alike were kept apart: 'Liver', 'liver'"),
+        ("site", ["liver", "Liver"], {}, ["Liver", "Liver"], "are one level: 'liver' as 'Liver'"),
         ("site", ["co\u0302lon", "c\u00f4lon"], {}, ["c\u00f4lon"] * 2, ""),
         ("subclone", ["1.1", "1.10"], {}, ["1.1", "1.10"], "taken as categories"),
         ("dose", ["None", "5"], {}, [np.nan, 5.0], "10 values taken as missing ('None')"),
@@ -186,9 +186,9 @@ def test_proteins_and_embeddings(small):
     ("change", "options", "message"),
     [
         (
-            lambda table: table.rename(index=str.lower).to_csv(),
+            lambda table: table.rename(index=lambda cell: cell.replace("A", "N").replace("C", "N")).to_csv(),
             {},
-            "no column names the cells. It has '[acgt]+-1'.*'[ACGT]",
+            "no column names the cells. It has '[NGT]+-1'.*'[ACGT]",
         ),
         (lambda table: pd.concat([table, table[:1].assign(n=7)]).to_csv(), {}, "several rows that disagree"),
         (lambda table: table.assign(n="1,234").to_csv(), {}, "column 'n': '1,234' could have a decimal comma"),
