@@ -94,7 +94,7 @@ def test_a_tree_alone_and_expression_alone_say_what_they_measure(tiny, tmp_path)
 def test_a_star_gets_a_note_and_no_autocorrelation(tiny, tmp_path):
     cells = pd.read_csv(tiny / "metadata.tsv", sep="\t")["cell"]
     (tmp_path / "star.nwk").write_text(f"({','.join(cells)});")
-    output = run(tmp_path / "r.html", *simulated_inputs(tiny), "-t", tmp_path / "star.nwk")
+    output = run(tmp_path / "r.html", *simulated_inputs(tiny, tree=tmp_path / "star.nwk"))
     assert "The tree has no inner structure" in output.summary
     assert output.table("signatures")["c_prime"].isna().all() and output.table("metadata")["statistic"].isna().all()
 

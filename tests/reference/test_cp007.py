@@ -149,7 +149,7 @@ def test_every_form_gives_the_same_tables(data, plain, annotated, tmp_path, form
         treedata.TreeData(annotated.X, obst={"tree": graph}, **slots).write_h5td(tree := file)
     else:
         getattr(annotated, f"write_{form}")(file)
-    assert_same_tables(plain, run(tmp_path / "r.html", *CP007, *FAST, "-e", file, "-t", tree), tolerance=1e-9)
+    assert_same_tables(plain, run(tmp_path / "r.html", *CP007[4:], *FAST, "-e", file, "-t", tree), tolerance=1e-9)
 
 
 @pytest.mark.parametrize("base", [2, np.e])
