@@ -20,7 +20,7 @@ async function start() {
   const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
   const store = new Store(await Catalog.open(await Payload.open(blobs)));
   const panels = panelsOf(store);
-  restoreView(store);
+  restoreView(store, panels);
   await store.settled();
 
   const tree = store.catalog.tree && treeView(store, store.catalog.tree);
@@ -33,7 +33,7 @@ async function start() {
   );
   navigation(store, panels);
   messages(store);
-  sharing(store, pristine);
+  sharing(store, panels, pristine);
   await afterPaint();
   await store.settled();
   // For tests and benchmarks, which need to know where to point the mouse and when to look.

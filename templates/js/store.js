@@ -129,7 +129,9 @@ export class Store {
   colourBy(id) {
     const { family, name } = partsOf(id);
     if (!this.has(id)) {
-      this.say(`The values of ${name} in each cell are not in this report. The Summary says why, and how to get them.`);
+      const cause = this.payload.namesOf(family).includes(name) && this.payload.whyLacking(family);
+      const why = cause ? ` They were left out ${cause}, and its sender can add them.` : "";
+      this.say(`The values of ${name} in each cell are not in this report.${why}`);
       return;
     }
     this.set({ colour: id });

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tests.support import EXAMPLE_DATA, FAST, run, simulated_inputs, succeed
+from tests.support import EXAMPLE_DATA, FAST, run, simulated_inputs
 
 
 def two(value):
@@ -150,23 +150,8 @@ def test_a_pasted_list_scores_as_the_pipeline_scores_it(open_page, cp007):
     reader.page.get_by_label("Gene list", exact=True).fill("nonesuch; " + "\n".join(typed))
     reader.press("Score")
     np.testing.assert_allclose(reader.values(), cp007.results.findings.scores["signature"][name], atol=1e-6)
-    assert "Scored on 255 genes. Not expressed here: nonesuch." in reader.card("Score your own gene list").inner_text()
-
-
-def test_what_a_small_report_lacks_is_said_and_looks_so(open_page, example, tmp_path):
-    succeed("render", example.folder, "-o", tmp_path / "r.html", "--max-size", example.page.stat().st_size / 1e6 - 0.15)
-    reader = open_page(tmp_path / "r.html")
-    absent = reader.js("store.catalog.genes.names.find((gene) => !store.has(`gene:${gene}`))")
-    for panel, card in (("Compare", "Genes that differ"), ("Genes", "Genes")):
-        reader.tab(panel)
-        assert "with a larger --max-size" in reader.card(card).inner_text()
-    assert reader.card("Genes").locator(".row.absent").count() == 0
-    reader.page.get_by_label("Filter genes").fill(absent)
-    reader.card("Genes").locator(".row.absent").click()
-    assert (
-        reader.js("state.colour") == "column:tissue"
-        and "not in this report" in reader.page.get_by_role("alert").inner_text()
-    )
+    said = reader.card("Score your own gene list").get_by_role("status").locator("p").all_inner_texts()
+    assert said[:2] == ["Scored on 255 genes.", "Not in this data set: nonesuch."]
 
 
 def test_states(reader, example):

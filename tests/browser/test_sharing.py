@@ -40,6 +40,26 @@ def test_exported_views_are_vectors_with_their_legend(reader, card):
     )
 
 
+def test_a_legend_of_a_thousand_levels_is_exported_whole_and_a_larger_png_is_refused_in_words(reader):
+    export = """Promise.all([import("pv/ui/figure.js"), import("pv/ui/download.js")]).then(([figures, files]) => {
+      const entries = Array.from({ length: arg.levels }, (_, level) => ({ colour: "#000", label: `clone ${level}` }));
+      const svg = figures.figure([{ width: arg.width, height: 900, markup: "" }], [{ title: "clone", entries }]);
+      return files[arg.save]("figure", svg);
+    })"""
+    wide = {"levels": 1000, "width": 1300}
+    root, texts = svg_of(reader.download(lambda: reader.js(export, wide | {"save": "downloadSvg"})))
+    size = [int(root.get(side)) for side in ("width", "height")]
+    places = {(float(one.get("x")), float(one.get("y"))) for one in root.iter() if one.tag.endswith("}text")}
+    assert len(texts) == len(places) == 1001 and all(x < size[0] - 1350 and y < size[1] for x, y in places)
+    assert size[1] == 900
+
+    long = {"levels": 1, "width": 20_000, "save": "downloadPng"}
+    reader.js(export, long)
+    assert "Export it as SVG" in reader.page.get_by_role("alert").inner_text()
+    png = reader.download(lambda: reader.js(export, long | {"width": 12_000})).read_bytes()
+    assert 16_000 < struct.unpack(">I", png[16:20])[0] <= 16_384
+
+
 def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
     reader = open_page(cp007.page)
     reader.tab("Modules")

@@ -101,7 +101,8 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
     assert limit - 150_000 < (tmp_path / "r.html").stat().st_size <= limit
     assert 120 < held["gene"] < everything["gene"] and held["column"] == everything["column"]
     for text in (log, summary_of(tmp_path / "r.html")):
-        assert f"{everything['gene'] - held['gene']:,} of {everything['gene']:,} genes" in text and "--max-size" in text
+        assert f"{everything['gene'] - held['gene']:,} of {everything['gene']:,} genes" in text
+    assert "--max-size" in log and "--max-size" not in summary_of(tmp_path / "r.html")
 
 
 def test_any_computed_column_can_be_hidden(example, tmp_path):

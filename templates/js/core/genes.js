@@ -8,16 +8,13 @@ import { RecentCache } from "pv/core/cache.js";
  * @typedef {{gene: string, weight: number}} WeightedGene
  */
 
-export const LEAST_LIST_GENES = 5;
-const LEAST_DETECTION = 0.001;
-
 export class Genes {
   #payload;
   /** @type {RecentCache<Pack, Promise<GeneBlock>>} */
   #blocks = new RecentCache(24);
   /** @type {Promise<Float64Array> | undefined} */
   #totals;
-  /** @type {Map<string, string | null> | undefined} */
+  /** @type {Map<string, string[]> | undefined} */
   #loose;
 
   /** @param {Payload} payload */
@@ -25,6 +22,9 @@ export class Genes {
     this.#payload = payload;
     this.names = payload.namesOf("gene");
     this.known = new Set(this.names);
+    /** Whether genes are named by numbers, such as Entrez ids. */
+    this.numbered = this.names.filter((name) => /^\d+$/.test(name)).length > this.names.length / 2;
+    this.nCells = payload.cells.length;
     this.packs = payload.packs.filter((pack) => pack.family === "gene");
     this.centred = Boolean(payload.manifest.expression?.centred);
   }
@@ -76,36 +76,20 @@ export class Genes {
   /** L in every cell. @param {string} gene */
   async dense(gene) {
     const seen = await this.seen(gene);
-    const dense = new Float64Array(this.#payload.cells.length);
+    const dense = new Float64Array(this.nCells);
     seen?.cells.forEach((cell, at) => {
       dense[cell] = seen.values[at];
     });
     return dense;
   }
 
-  /** By exact name, or else ignoring case and R's `.` for `-`, as the pipeline matches. @param {string} typed */
-  find(typed) {
+  /** The gene of this name, or else all that match but for case and R's `.` for `-`, as in the pipeline. @param {string} typed */
+  matches(typed) {
     if (!this.#loose) {
       this.#loose = new Map();
-      for (const name of this.names) this.#loose.set(loosely(name), this.#loose.has(loosely(name)) ? null : name);
+      for (const name of this.names) this.#loose.set(loosely(name), [...(this.#loose.get(loosely(name)) ?? []), name]);
     }
-    return this.known.has(typed) ? typed : (this.#loose.get(loosely(typed)) ?? undefined);
-  }
-
-  /** Sorts a pasted list into the genes that can be scored and those that cannot. @param {string} text */
-  async readList(text) {
-    /** @type {Map<string, number>} */
-    const weights = new Map();
-    const problems = { unknown: /** @type {string[]} */ ([]), leftOut: /** @type {string[]} */ ([]) };
-    for (const { gene: typed, weight } of weightedNames(text, (name) => this.known.has(name))) {
-      const gene = this.find(typed);
-      const seen = gene === undefined ? undefined : await this.seen(gene);
-      if (gene !== undefined && !seen) problems.leftOut.push(gene);
-      else if (gene === undefined || !seen || seen.cells.length < LEAST_DETECTION * this.#payload.cells.length) {
-        problems.unknown.push(typed);
-      } else if (weight !== 0) weights.set(gene, weight);
-    }
-    return { genes: [...weights].map(([gene, weight]) => ({ gene, weight })), ...problems };
+    return this.known.has(typed) ? [typed] : (this.#loose.get(loosely(typed)) ?? []);
   }
 
   /** The signature score: sum(s Z) / sum(|s|), where Z is L standardised within each cell. @param {WeightedGene[]} genes */
@@ -124,21 +108,6 @@ export class Genes {
     }
     return sums.map((sum, cell) => (sum - net * mean[cell]) / (sd[cell] * total));
   }
-}
-
-/** A number after a name on its line is its weight, unless genes are named by numbers.
- * @param {string} text @param {(name: string) => boolean} isGene @returns {WeightedGene[]} */
-function weightedNames(text, isGene) {
-  // Between a tab and the end of a line, a comma is a spreadsheet's decimal comma.
-  const plain = text.replaceAll("−", "-").replace(/(\t[-+]?\d+),(\d+)$/gm, "$1.$2");
-  return plain.split("\n").flatMap((line) => {
-    const words = line.match(/[^\s,;"']+/g) ?? [];
-    const isNumber = words.map((word) => Number.isFinite(Number(word)) && !isGene(word));
-    const isWeight = isNumber.map((number, place) => number && place > 0 && !isNumber[place - 1]);
-    return words.flatMap((gene, place) =>
-      isWeight[place] ? [] : [{ gene, weight: isWeight[place + 1] ? Number(words[place + 1]) : 1 }],
-    );
-  });
 }
 
 /** @param {string} gene */

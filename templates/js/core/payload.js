@@ -118,6 +118,14 @@ export class Payload {
     return this.#places.get(family)?.size ?? 0;
   }
 
+  /** Why some of a family's values were left out, as the end of a sentence. @param {string} family */
+  whyLacking(family) {
+    const { cut, withheld, expression } = this.manifest;
+    const isPrivate = withheld.includes(family) || (family === "gene" && !expression);
+    const causes = [cut.includes(family) && "to keep the file small", isPrivate && "to keep expression private"];
+    return causes.filter(Boolean).join(" or ");
+  }
+
   /** The values of something that has a pack to itself. @param {string} family @param {string} name */
   async values(family, name) {
     const place = this.locate(family, name);

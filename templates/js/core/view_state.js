@@ -1,7 +1,7 @@
 /** The view: all that a link or a saved copy restores. */
 
 import { maskFromText, maskToText } from "pv/core/masks.js";
-import { idOf } from "pv/core/variables.js";
+import { idOf, partsOf } from "pv/core/variables.js";
 
 /**
  * @import { Catalog, Made } from "pv/core/variables.js"
@@ -85,8 +85,12 @@ export function viewToText(state, catalog) {
     : "";
 }
 
-/** Throws, with a sentence for the reader, if the text is no view of this report. @param {string} text @param {Catalog} catalog */
-export function viewFromText(text, catalog) {
+/**
+ * A stored view as far as this report can show it, and the names of what the report lacks for the rest.
+ * Throws, with a sentence for the reader, if the text is no view of this report.
+ * @param {string} text @param {Catalog} catalog @param {{id: string}[]} panels those of this report
+ */
+export function viewFromText(text, catalog, panels) {
   const stored = JSON.parse(text);
   if (stored.format > VIEW_FORMAT) throw new RangeError("This view was saved by a newer phylovision.");
   // A link from the page of a batch names no cells, and only chooses what to show.
@@ -103,7 +107,30 @@ export function viewFromText(text, catalog) {
   const mask = (/** @type {any} */ cells) => maskFromText(cells, catalog.nCells);
   view.selection = stored.selection ? mask(stored.selection) : null;
   view.saved = view.saved.map(({ name, cells }) => ({ name: String(name), cells: mask(cells) }));
-  return withinReport(view, initial, catalog);
+  const lacksPanel = !panels.some(({ id }) => id === view.panel);
+  const lacking = [...(lacksPanel ? [`the panel “${view.panel}”`] : []), ...lackingNames(view, initial, catalog)];
+  return { view: withinReport(lacksPanel ? { ...view, panel: initial.panel } : view, initial, catalog), lacking };
+}
+
+/** The column, if any, of a group in Compare. A level's id is `level:<its place>:<its column>`. @param {string} group */
+const comparedColumn = (group) => (group.startsWith("level:") ? [partsOf(partsOf(group).name).name] : []);
+
+/** The variables and embeddings that a view asks for and this report lacks. @param {View} view @param {View} initial @param {Catalog} catalog */
+function lackingNames(view, initial, catalog) {
+  const chosen = (/** @type {(keyof View)[]} */ ...keys) =>
+    keys.filter((key) => view[key] && view[key] !== initial[key]).map((key) => String(view[key]));
+  const columns = [...chosen("against", "lineageVariable"), ...chosen("compareA", "compareB").flatMap(comparedColumn)];
+  const ids = [
+    ...chosen("colour", "groupBy", "module", "geneSet", "branch"),
+    ...columns.map((name) => idOf("column", name)),
+    ...view.pins,
+    ...view.plots.flatMap(({ embedding, x, y }) => (embedding ? [] : [x, y])),
+  ];
+  const embeddings = view.plots.map(({ embedding }) => embedding);
+  return new Set([
+    ...ids.filter((id) => id && !catalog.has(id, view)).map((id) => catalog.nameOf(id)),
+    ...embeddings.filter((name) => name && !catalog.embeddings.includes(name)),
+  ]);
 }
 
 /** A report rendered again may lack what the view names. @param {View} view @param {View} initial @param {Catalog} catalog @returns {View} */
@@ -111,6 +138,8 @@ function withinReport(view, initial, catalog) {
   const has = (/** @type {string} */ id) => catalog.has(id, view);
   const isNode = (/** @type {number} */ node) =>
     Number.isInteger(node) && node >= 0 && node < (catalog.tree?.nNodes ?? 0);
+  const isComparable = (/** @type {string} */ group) =>
+    comparedColumn(group).every((name) => has(idOf("column", name)));
   const plots = view.plots.filter(({ embedding, x, y }) =>
     embedding ? catalog.embeddings.includes(embedding) : has(x) && has(y),
   );
@@ -118,6 +147,8 @@ function withinReport(view, initial, catalog) {
     ...view,
     colour: has(view.colour) ? view.colour : initial.colour,
     groupBy: catalog.groupings(view).includes(view.groupBy) ? view.groupBy : initial.groupBy,
+    compareA: isComparable(view.compareA) ? view.compareA : initial.compareA,
+    compareB: isComparable(view.compareB) ? view.compareB : initial.compareB,
     pins: view.pins.filter(has).slice(0, MOST_PINS),
     recent: view.recent.filter(has),
     plots: plots.length ? plots.slice(0, MOST_PLOTS) : initial.plots,

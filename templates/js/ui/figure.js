@@ -12,6 +12,9 @@ import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 
 const LINE = 15;
 const RAMP_WIDTH = 120;
+const MARGIN = 12;
+const TOP = 20;
+const LEAST_COLUMN_HEIGHT = 400;
 
 /** @param {number} width @param {number} height @param {(pen: Pen) => unknown} paint @returns {Drawing} */
 export function drawing(width, height, paint) {
@@ -27,7 +30,12 @@ export function figure(drawings, legends = []) {
     Math.max(...drawings.map((part) => part.height)),
   ];
   const parts = drawings.map((part, place) => ({ ...part, x: (place % 2) * across, y: (place >> 1) * down }));
-  if (legends.length) parts.push({ ...legendDrawing(legends), x: Math.min(drawings.length, 2) * across, y: 0 });
+  if (legends.length)
+    parts.push({
+      ...legendDrawing(legends, down * Math.ceil(drawings.length / 2)),
+      x: Math.min(drawings.length, 2) * across,
+      y: 0,
+    });
   const width = Math.ceil(Math.max(...parts.map((part) => part.x + part.width)));
   const height = Math.ceil(Math.max(...parts.map((part) => part.y + part.height)));
   // A nested svg clips what a zoomed view has outside it.
@@ -47,34 +55,42 @@ export function paintRamp(pen, colours, x, y, width) {
   }
 }
 
-/** @param {Legend[]} legends */
-function legendDrawing(legends) {
+/** A long legend goes on in further columns. @param {Legend[]} legends @param {number} plotHeight */
+function legendDrawing(legends, plotHeight) {
   const texts = legends.flatMap(({ title, subtitle = "", entries = [] }) => [
     title,
     subtitle,
     ...entries.map(({ label }) => label),
   ]);
-  const width = Math.max(RAMP_WIDTH, ...texts.map((text) => 1.1 * textWidth(text) + 15)) + 24;
-  let y = 20;
+  const width = Math.max(RAMP_WIDTH, ...texts.map((text) => 1.1 * textWidth(text) + 15)) + 2 * MARGIN;
+  const columnHeight = Math.max(plotHeight, LEAST_COLUMN_HEIGHT, Math.sqrt(texts.length * LINE * width) / 2);
+  let [x, y, height] = [MARGIN, TOP, 0];
+  /** Moves to the next column unless so many lines fit in this one. @param {number} lines */
+  const makeRoom = (lines) => {
+    if (y + lines * LINE > columnHeight) [x, y] = [x + width, TOP];
+  };
+  const nextLine = () => {
+    y += LINE;
+    height = Math.max(height, y);
+    return y - LINE;
+  };
   const { markup } = drawing(0, 0, (pen) => {
-    const nextLine = () => {
-      y += LINE;
-      return y - LINE;
-    };
     for (const { title, subtitle, ramp, entries = [] } of legends) {
-      writeText(pen, title, 12, nextLine(), { bold: true });
-      if (subtitle) writeText(pen, subtitle, 12, nextLine(), { colour: MUTED });
+      makeRoom(4);
+      writeText(pen, title, x, nextLine(), { bold: true });
+      if (subtitle) writeText(pen, subtitle, x, nextLine(), { colour: MUTED });
       if (ramp) {
-        paintRamp(pen, ramp.colours, 12, nextLine(), RAMP_WIDTH);
-        writeText(pen, ramp.low, 12, y);
-        writeText(pen, ramp.high, 12 + RAMP_WIDTH, nextLine(), { align: "right" });
+        paintRamp(pen, ramp.colours, x, nextLine(), RAMP_WIDTH);
+        writeText(pen, ramp.low, x, y);
+        writeText(pen, ramp.high, x + RAMP_WIDTH, nextLine(), { align: "right" });
       }
       for (const { colour, label } of entries) {
-        fillBox(pen, colour, 12, y - 5, 10, 10);
-        writeText(pen, label, 27, nextLine());
+        makeRoom(1);
+        fillBox(pen, colour, x, y - 5, 10, 10);
+        writeText(pen, label, x + 15, nextLine());
       }
       y += LINE / 2;
     }
   });
-  return { width, height: y, markup };
+  return { width: x - MARGIN + width, height, markup };
 }

@@ -1,13 +1,12 @@
 /** The tabs, the panel that they open, and the summary's links. */
 
 import { button, byId, fill, h } from "pv/ui/dom.js";
+import { showToast } from "pv/ui/toast.js";
 
 /**
  * @import { Store } from "pv/store.js"
  * @import { Panel } from "pv/views/panels/index.js"
  */
-
-const MESSAGE_MILLISECONDS = 7000;
 
 /** @param {Store} store @param {Panel[]} panels */
 export function navigation(store, panels) {
@@ -43,12 +42,5 @@ export function navigation(store, panels) {
 
 /** @param {Store} store */
 export function messages(store) {
-  const toast = document.body.appendChild(h("div", { class: "toast", role: "alert", hidden: true }));
-  let timer = 0;
-  store.watch(["message"], ({ message }) => {
-    toast.textContent = message?.text ?? "";
-    toast.hidden = !message;
-    clearTimeout(timer);
-    if (message) timer = setTimeout(() => store.set({ message: null }), MESSAGE_MILLISECONDS);
-  });
+  store.watch(["message"], ({ message }) => message && showToast(message.text));
 }

@@ -4,18 +4,24 @@ import { defaultView, VIEW_PREFIX, viewFromText, viewToText } from "pv/core/view
 import { button, byId, fill } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
 
-/** @import { State, Store } from "pv/store.js" */
+/**
+ * @import { State, Store } from "pv/store.js"
+ * @import { Panel } from "pv/views/panels/index.js"
+ */
 
 // Browsers limit how often the address may change.
 const QUIET_MILLISECONDS = 150;
 
-/** The view in the address, or else the one saved in the page. @param {Store} store */
-export function restoreView(store) {
+/** The view in the address, or else the one saved in the page. @param {Store} store @param {Panel[]} panels */
+export function restoreView(store, panels, hash = location.hash) {
   try {
-    const text = location.hash.startsWith(VIEW_PREFIX)
-      ? decodeURIComponent(location.hash.slice(VIEW_PREFIX.length))
+    const text = hash.startsWith(VIEW_PREFIX)
+      ? decodeURIComponent(hash.slice(VIEW_PREFIX.length))
       : byId("saved-view").textContent;
-    store.set(text ? viewFromText(text, store.catalog) : defaultView(store.catalog));
+    const { view, lacking } = viewFromText(text || "{}", store.catalog, panels);
+    store.set(view);
+    if (lacking.length)
+      store.say(`This is not quite the view that was asked for: this report lacks ${lacking.join(", ")}.`);
   } catch (error) {
     store.say(
       error instanceof RangeError
@@ -25,8 +31,8 @@ export function restoreView(store) {
   }
 }
 
-/** @param {Store} store @param {HTMLElement} pristine the page as it was before anything was drawn */
-export function sharing(store, pristine) {
+/** @param {Store} store @param {Panel[]} panels @param {HTMLElement} pristine the page as it was before anything was drawn */
+export function sharing(store, panels, pristine) {
   const keys = /** @type {(keyof State)[]} */ (Object.keys(defaultView(store.catalog)));
   const viewText = () => viewToText(store.state, store.catalog);
   let timer = 0;
@@ -50,7 +56,8 @@ export function sharing(store, pristine) {
     clearTimeout(timer);
     timer = setTimeout(writeAddress, QUIET_MILLISECONDS);
   });
-  window.addEventListener("hashchange", () => restoreView(store));
+  // From the event, since the timer above may have written over the address meanwhile.
+  window.addEventListener("hashchange", ({ newURL }) => restoreView(store, panels, new URL(newURL).hash));
   fill(
     byId("sharing"),
     button("Save a copy", saveCopy, { title: "Download this report with the present view and selections inside" }),

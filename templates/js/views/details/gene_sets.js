@@ -61,8 +61,13 @@ export const genesByGroup = (subject) => ({
   async build(store, until) {
     const grouping = /** @type {NonNullable<typeof store.state.grouping>} */ (store.state.grouping);
     const members = await store.catalog.members(store.state[subject], store.state);
-    const genes = members.filter((row) => store.has(geneId(row))).slice(0, HEATMAP_GENES);
-    if (!genes.length) return { element: remark("The expression of these genes is not in this report.") };
+    const leading = members.slice(0, HEATMAP_GENES);
+    const genes = leading.filter((row) => store.has(geneId(row)));
+    const lacking = leading.filter((row) => !genes.includes(row)).map((row) => row.gene);
+    if (!genes.length) return { element: remark("The expression of its leading genes is not in this report.") };
+    // A pasted list has no ranks.
+    const described = `${"importance" in leading[0] ? "leading" : "first"} genes`;
+    const count = lacking.length ? `${genes.length} of the ${leading.length}` : genes.length;
     const means = await Promise.all(
       genes.map(async (row) => {
         const { values } = await store.load(geneId(row));
@@ -80,7 +85,7 @@ export const genesByGroup = (subject) => ({
         colours: DIVERGING,
         low: -1.5,
         high: 1.5,
-        title: `${names.length} leading genes: mean, in SD from that of all cells`,
+        title: `${count} ${described}: mean, in SD from that of all cells`,
       },
       describe: (level, gene) => [
         `${names[gene]} in ${grouping.levels[level]}`,
@@ -88,7 +93,8 @@ export const genesByGroup = (subject) => ({
       ],
       onClick: (_, gene) => store.colourBy(geneId(genes[gene])),
     });
-    return { ...plot, controls: [groupingMenu(store, until)] };
+    const below = lacking.length > 0 && remark(`Not in this report: ${lacking.join(", ")}.`);
+    return { ...plot, controls: [groupingMenu(store, until)], below };
   },
 });
 

@@ -129,7 +129,10 @@ export const selectionRecord = {
     const heading = isOne
       ? payload.cells[cell]
       : `${counted(countOf(state.selection), "cell")} of ${number(catalog.nCells)}`;
-    return { element: table.element, csv: () => table.csv(), controls: [h("strong", {}, heading)] };
+    const lacking = payload.columns.size - payload.countHeld("column");
+    const lack =
+      lacking > 0 && h("span", { class: "faint" }, `without ${counted(lacking, "column")} that this report lacks`);
+    return { element: table.element, csv: () => table.csv(), controls: [h("strong", {}, heading), lack] };
   },
 };
 

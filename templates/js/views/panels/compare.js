@@ -4,7 +4,6 @@ import { countOf, maskOf } from "pv/core/masks.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { choicesOf, dropdown, field, h, remark } from "pv/ui/dom.js";
-import { missingGenes } from "pv/views/panels/genes.js";
 import { fdrColumn, geneId, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
@@ -149,7 +148,6 @@ export function comparePanel(store) {
     block("Compare two groups", { element: form }, { grow: "none" }),
     block("Genes that differ", table, {
       controls: [table.filter],
-      above: [missingGenes(store)],
       below: [remark(CAUTION)],
     }),
   ];

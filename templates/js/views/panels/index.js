@@ -7,6 +7,7 @@ import { inheritedOrChanging, inheritedOrPlastic, leadingPrograms, withBranching
 import { acrossClusters, geneRecord } from "pv/views/details/records.js";
 import { alongPseudotime, densityRelations, rareClades } from "pv/views/details/states.js";
 import { volcano } from "pv/views/details/volcano.js";
+import { lackNotice } from "pv/views/lacking.js";
 import { comparePanel } from "pv/views/panels/compare.js";
 import { genesPanel } from "pv/views/panels/genes.js";
 import { lineagePanel } from "pv/views/panels/lineage/panel.js";
@@ -22,6 +23,18 @@ import { statesPanel } from "pv/views/panels/states.js";
  * @import { Detail } from "pv/views/details/view.js"
  * @typedef {{id: string, title: string, build: (store: Store) => Child[] | Promise<Child[]>, details: Detail[]}} Panel
  */
+
+/** The families of per-cell values that each panel draws on. @type {Record<string, string[]>} */
+const FAMILIES = {
+  Summary: ["column", "embedding", "signature", "gene"],
+  Signatures: ["signature", "gene"],
+  Modules: ["column", "matrix", "overlap", "gene"],
+  Genes: ["gene"],
+  Metadata: ["column"],
+  Lineage: ["column"],
+  States: ["column", "variability", "gene"],
+  Compare: ["gene"],
+};
 
 /** Those that have something to show in this report. @param {Store} store @returns {Panel[]} */
 export function panelsOf({ payload, catalog }) {
@@ -44,5 +57,10 @@ export function panelsOf({ payload, catalog }) {
   ];
   return panels
     .filter(([shown]) => shown)
-    .map(([, title, build, details]) => ({ id: title.toLowerCase(), title, build, details }));
+    .map(([, title, build, details]) => ({
+      id: title.toLowerCase(),
+      title,
+      build: async (store) => [lackNotice(payload, FAMILIES[title] ?? []), ...(await build(store))],
+      details,
+    }));
 }

@@ -1,0 +1,76 @@
+"""What a report lacks is said where the reader looks for it."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from tests.support import succeed
+
+
+@pytest.fixture(scope="module")
+def cut(example, tmp_path_factory):
+    page = tmp_path_factory.mktemp("cut") / "r.html"
+    limit = example.page.stat().st_size / 1e6 - 0.2
+    succeed("render", example.folder, "-o", page, "--max-size", limit, "--hide", "stress")
+    return page
+
+
+def link(**view):
+    return "#view=" + quote(json.dumps({"format": 1, **view}))
+
+
+def absent_gene(reader):
+    return reader.js("store.catalog.genes.names.find((gene) => !store.has(`gene:${gene}`))")
+
+
+def test_each_panel_says_what_was_cut_and_the_rows_look_so(open_page, cut):
+    reader = open_page(cut)
+    held, total = reader.js("[store.payload.countHeld('gene'), store.catalog.genes.names.length]")
+    for panel in ("Summary", "Signatures", "Modules", "States", "Compare", "Genes"):
+        reader.tab(panel)
+        notice = reader.page.locator("#side .notice:visible").first
+        assert f"{total - held:,} of {total:,} genes were left out to keep the file small" in notice.inner_text()
+        assert notice.bounding_box()["y"] < 100
+    assert reader.card("Genes").locator(".row.absent").count() == 0
+    reader.card("Genes").get_by_role("searchbox").fill(absent_gene(reader))
+    reader.card("Genes").locator(".row.absent").click()
+    assert reader.js("state.colour") == "column:tissue"
+    assert "left out to keep the file small" in reader.page.get_by_role("alert").inner_text()
+
+
+def test_by_group_names_the_leading_genes_that_it_lacks_and_draws_no_others(open_page, cut, example):
+    reader = open_page(cut)
+    held = set(reader.js("store.catalog.genes.names.filter((gene) => store.has(`gene:${gene}`))"))
+    sets = example.table("signature_genes").groupby("signature")["gene"].agg(list)
+    name = next(name for name, genes in sets.items() if 0 < len(held & set(genes[:25])) < 25 and held & set(genes[25:]))
+    leading = sets[name][:25]
+    reader.tab("Signatures")
+    reader.type_ahead(name)
+    reader.detail("By group")
+    lacking, drawn = [gene for gene in leading if gene not in held], reader.export("Details", "SVG").read_text()
+    assert f"Not in this report: {', '.join(lacking)}." in reader.card("Details").inner_text()
+    assert f"{25 - len(lacking)} of the 25 leading genes" in drawn
+    assert {gene for gene in sets[name] if f">{gene}<" in drawn} == held & set(leading)
+
+
+def test_a_link_to_what_the_report_lacks_says_so(open_page, cut):
+    reader = open_page(cut, link(colour="column:stress", radial=False))
+    alert, gene = reader.page.get_by_role("alert"), absent_gene(reader)
+    assert alert.inner_text().endswith("this report lacks stress.")
+    assert reader.js("[state.colour, state.radial]") == ["column:tissue", False]
+    for view, lacking in [
+        ({"colour": f"gene:{gene}"}, gene),
+        ({"pins": ["column:tissue", "column:a"], "groupBy": "column:b"}, "b, a"),
+        ({"geneSet": "signature:c", "module": "column:d", "against": "e"}, "d, c, e"),
+        ({"plots": [{"embedding": "f"}, {"x": "gene:g", "y": "column:invasiveness"}]}, "g, f"),
+        ({"compareA": "level:0:stress", "lineageVariable": "h"}, "h, stress"),
+        ({"panel": "proteins"}, "the panel “proteins”"),
+    ]:
+        reader.js("location.hash = arg", link(**view))
+        alert.get_by_text(f"this report lacks {lacking}.").wait_for()
+
+
+def test_a_whole_report_and_a_good_link_say_nothing(open_page, example):
+    reader = open_page(example.page, link(panel="genes", colour="column:stress", compareA="level:0:tissue"))
+    assert reader.js("state.message") is None and reader.page.locator("#side .notice:visible").count() == 0
