@@ -112,7 +112,9 @@ def assert_same_tables(first, second, tolerance=1e-5, but=()):
 def read(**sources):
     """A dataset, and its notes as one text."""
     notes = Notes()
-    return read_dataset(Sources(**sources), notes), "\n".join(map(str, notes.all))
+    dataset = read_dataset(Sources(**sources), notes)
+    assert not any(re.search(r"(^| )--[a-z]", note.text) for note in notes.all), "a flag belongs in a note's advice"
+    return dataset, "\n".join(map(str, notes.all))
 
 
 def random_expression(n_cells, n_genes, seed=0):

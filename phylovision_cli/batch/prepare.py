@@ -69,9 +69,11 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     check_size_limit(dataset, request, to_be_sure=True)  # a clone that failed later would leave the site
     unmatched = dataset.trajectory.unmatched
     if clone.sources.start in unmatched:
-        notes.add("No cell of this clone fits --start, so it has no pseudotime or fates.")
+        notes.add(
+            "No cell of this clone fits the given start, so it has no pseudotime or fates.", advice="See --start."
+        )
     elif unmatched:
-        notes.add(f"No cell of this clone fits {len(unmatched)} of the --terminal states, so it has no such fate.")
+        notes.add(f"No cell of this clone fits {len(unmatched)} of the given terminal states, so it has no such fate.")
     columns = hideable(dataset.variables, dataset.embeddings)
     # A clone may lack a column that others have, but not spell it differently.
     alike = tuple(

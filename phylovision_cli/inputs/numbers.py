@@ -2,10 +2,13 @@
 
 import math
 import re
+import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
@@ -34,8 +37,30 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
         texts = texts.where(~grouped, texts.str.replace(",", ""))
     elif grouped.any():
         raise ambiguous_comma(place, texts[grouped].iloc[0])
-    # to_numeric finds the numbers, but only float() reads each to the last bit.
-    return texts.where(pd.to_numeric(texts, errors="coerce").notna(), "nan").astype(np.float64)
+    return texts.map(as_float).astype(np.float64)
+
+
+def as_float(value: object) -> float:
+    """NaN for what is not a number. pandas' parser loses the last bit, and crashes on an ID like `12e4567890123`."""
+    try:
+        return math.nan if "_" in str(value) else float(str(value))
+    except ValueError:
+        return math.nan
+
+
+def load_numbers(lines: list[str], delimiter: str | None) -> Array:
+    """Lines × fields, or a ValueError."""
+    # Whole numbers parse faster. Older numpy cuts off a fraction here, with only a warning.
+    with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
+        return np.loadtxt(lines, dtype=np.int32, delimiter=delimiter, comments=None, ndmin=2)
+    return np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+
+
+def compacted(values: Array) -> Array:
+    """In single precision, if that loses nothing."""
+    with np.errstate(over="ignore"):
+        compact = values.astype(np.float32)
+    return compact if (compact == values).all() else values
 
 
 def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
@@ -79,7 +104,5 @@ def split_weight(field: str) -> tuple[str, float]:
     if "," not in field:
         return field, 1.0
     parts = _WEIGHTED.fullmatch(field)
-    try:
-        return (parts["gene"].strip(), float(parts["weight"].replace(",", "."))) if parts else (field, math.nan)
-    except ValueError:
-        return field, math.nan
+    weight = as_float(parts["weight"].replace(",", ".")) if parts else math.nan
+    return parts["gene"].strip() if parts and not math.isnan(weight) else field, weight

@@ -58,7 +58,7 @@ class Reader:
             notes.add(f"{parts.origin.name}: took the tree stored in it.")
         matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources))
         for note in its_notes.all:
-            notes.add(note.text)
+            notes.add(note.text, column=note.column, advice=note.advice)
         return replace(parts, matrix=matrix)
 
     def trees(self, sources: Sources) -> Trees:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from phylovision_cli.inputs.numbers import compacted
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError, examples
@@ -114,10 +115,7 @@ def unlogged(values: Sparse, scale: str) -> Sparse:
 
 def as_expression(values: Sparse, genes: pd.Index, scale: str) -> Expression:
     if scale == "counts":
-        compact = values.data.astype(np.float32)
-        return Expression.from_counts(
-            genes, with_values(values, compact if (compact == values.data).all() else values.data)
-        )
+        return Expression.from_counts(genes, with_values(values, compacted(values.data)))
     data = values.data.astype(np.float64)
     if scale == "scaled":
         data = np.log2(1 + data)

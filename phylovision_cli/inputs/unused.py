@@ -1,6 +1,7 @@
 """Notes the options that were given, but have nothing to act on."""
 
 from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import counted
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Request, Settings, Sources
 
@@ -22,5 +23,6 @@ def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> Non
     said: set[str] = set()
     for holds, reason, options in reasons:
         if holds and (unused := [one for one in options if given[one] != defaults[one] and one not in said]):
-            notes.add(f"Not used, as {reason}: {', '.join('--' + one.replace('_', '-') for one in unused)}.")
+            flags = ", ".join("--" + one.replace("_", "-") for one in unused)
+            notes.add(f"{counted(len(unused), 'option')} had no effect, as {reason}.", advice=f"Leave out {flags}.")
             said.update(unused)

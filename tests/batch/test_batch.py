@@ -188,7 +188,7 @@ def test_options_need_not_fit_every_clone_but_must_fit_one(four, tmp_path):
     succeed(*batch, "--start", "cell_type=progenitor", "--within", "mouse", "--group-by", "mouse")
     first, second = (clone_output(out, name) for name in "ab")
     assert "pseudotime" in second.table("cells") and "pseudotime" not in first.table("cells")
-    assert "No cell of this clone fits --start" in first.summary
+    assert "No cell of this clone fits the given start" in first.summary
     assert "In every clone, --start: no cell has" in refusal(*batch, "--start", "cell_type=progenitr")
     assert "No clone can be analysed" in refusal(*batch, "--where", "tissue=livr")
     assert names_in(out / "site") == ["a.html", "b.html", "index.html"]

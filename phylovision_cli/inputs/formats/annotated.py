@@ -134,7 +134,7 @@ def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> st
             f"{origin}: no matrix is plainly the expression. Give --layer, one of {examples(matrices, 20)}."
         )
     others = examples([other for other in matrices if other != name], 10)
-    notes.add(f"{origin.name}: took the matrix {name!r}, {why}. --layer chooses another, of {others}.")
+    notes.add(f"{origin.name}: took the matrix {name!r}, {why}.", advice=f"--layer chooses another, of {others}.")
     parts = [other for other in matrices if _PARTS_OF_A_COUNT.search(other)]
     for part in parts if len(parts) > 1 else ():
         if _have_same_zeros(_sample(matrices[part]), samples[name]):

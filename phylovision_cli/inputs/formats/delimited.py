@@ -1,6 +1,7 @@
 """Tables of delimited text."""
 
 import csv
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: boo
     line = 1
     try:
         for row in reader:
-            yield line, [field.strip() for field in row]
+            yield line, [sys.intern(field.strip()) for field in row]  # labels repeat
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{path}: not a table ({error}).") from error

@@ -45,7 +45,7 @@ def read_matrix(path: Path, sources: Sources, notes: Notes) -> Matrix:
     if not (is_annotated or suffix == ".h5" or h5py.is_hdf5(path)):
         return read_text_matrix(path, notes)
     if sources.cells_in is not None:
-        notes.add(f"--cells-in was not used, as {path.name} says where its cells are.")
+        notes.add(f"{path.name} says where its cells are.", advice="So --cells-in was not used.")
     if is_annotated:
         return stores.read_annotated(path, sources.layer, notes)
     return read_cell_ranger_h5(path, sources.genome)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.numbers import MISSING, is_number, parse_numbers
+from phylovision_cli.inputs.numbers import MISSING, as_float, is_number, parse_numbers
 from phylovision_cli.inputs.parts import Table, WrittenTree
 from phylovision_cli.inputs.rows import UNNAMED, Row, as_frame, column_key, column_place, n_filled, with_corner
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import TooSmall, UserError, examples
 
 _LENGTH_NAMES = (
@@ -38,6 +39,7 @@ def tree_of_table(table: Table) -> WrittenTree:
         header = []
     else:
         edges = as_frame(rows[1:], len(header))
+    edges = edges.apply(lambda column: column.str.normalize("NFC"))
     edges = edges[~edges[parent].isin(MISSING) & (edges[parent] != edges[child])]
     lengths = [np.nan] * len(edges) if length is None else _lengths(edges[length], place)
     tree = _tree_of_edges(edges[parent].tolist(), edges[child].tolist(), lengths, place)
@@ -108,8 +110,8 @@ def tree_of_graph(
     return _tree_of_edges([str(edge[0]) for edge in edges], [str(edge[1]) for edge in edges], list(lengths), place)
 
 
-def _numbers(values: Iterable[object]) -> Any:
-    numbers = pd.to_numeric(pd.Series(list(values), dtype=object), errors="coerce").to_numpy(dtype=np.float64)
+def _numbers(values: Iterable[object]) -> Array:
+    numbers = np.fromiter(map(as_float, values), np.float64)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 

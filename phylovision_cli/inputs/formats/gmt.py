@@ -1,6 +1,7 @@
 """Gene sets as files write them."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from phylovision_cli.inputs.rows import Row, as_frame, column_key, column_place,
 from phylovision_cli.model.errors import UserError
 
 MOST_SETS = 200_000
+_BROKEN_FIELD = re.compile(r'\t"[^"\t\n]*\n[^"\t]*"(?=\t)')
+"""A description with a line break, as a spreadsheet saves it."""
 _GENE_HEADINGS = ("gene", "genes", "gene_name", "gene_symbol", "symbol", "gene_id")
 _MODULE_HEADINGS = ("module", "modules", "cluster", "program")
 
@@ -35,6 +38,7 @@ def _rows(path: Path) -> list[tuple[int, Row]]:
     delimiter = next((mark for mark in "\t;," if mark in text), " ")
     if text.count(delimiter) > MOST_FIELDS:
         raise UserError(f"{path}: over {MOST_FIELDS:,} fields, which is the limit.")
+    text = _BROKEN_FIELD.sub(lambda field: field[0].replace("\n", " "), text)
     lines = {number: line for number, line in enumerate(split_text(text, path), 1) if line.strip(f'{delimiter} "')}
     if len(lines) > MOST_SETS:
         raise UserError(f"{path}: {len(lines):,} sets; the limit is {MOST_SETS:,}.")

@@ -1,6 +1,5 @@
 """Matrix Market with files of names beside it, as Cell Ranger, STARsolo, kb, Parse and R write it."""
 
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from scipy import sparse
 from phylovision_cli.inputs.formats.delimited import read_table
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of, reading, stem_of, suffix_of
 from phylovision_cli.inputs.genomes import choose_genome
+from phylovision_cli.inputs.numbers import compacted, is_number, load_numbers
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, Table
 from phylovision_cli.inputs.rows import Row, as_frame, by_name, padded, with_corner
 from phylovision_cli.model.arrays import Array, Sparse
@@ -42,8 +42,8 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
     is_kb_or_parse = "cells_x_" in file.name or "cell_metadata" in cell_file.name
     way = fitting[0] if len(fitting) == 1 else cells_in or ("rows" if is_kb_or_parse else "columns")
     if len(fitting) > 1 or cells_in not in (None, way):
-        why = "it would fit either way (else: --cells-in)" if len(fitting) > 1 else "--cells-in does not fit its shape"
-        notes.add(f"{file.name}: cells are in {way}; {why}.")
+        advice = "It would fit either way: --cells-in chooses." if len(fitting) > 1 else "--cells-in does not fit."
+        notes.add(f"{file.name}: cells were taken to be in {way}.", advice=advice)
     n_cells, n_genes = ways[way].shape
     features, obs = _described(genes, n_genes, ["id", "name"]), _described(cells, n_cells, ["cell"])
     symbol_file = gene_file.with_name(gene_file.name.replace("genes.txt", "genes.names.txt"))
@@ -81,11 +81,12 @@ def _read_mtx(file: Path) -> Sparse:
             n_read += len(entries)
             if n_read > n_entries:
                 raise UserError(f"{file}: has more entries than the {n_entries:,} that its header declares.")
-            if any((place % 1).any() or place.min() < 0 for place in (rows, columns)):
-                raise UserError(f"{file}: rows and columns must be whole numbers from 1.")
-            block = sparse.coo_array((values, (rows.astype(np.int64), columns.astype(np.int64))), shape=shape)
-            compact = values.astype(np.float32)
-            parts.append((compact if (compact == values).all() else values, *np.array(block.coords, dtype=np.int32)))
+            if any(
+                (place != np.floor(place)).any() or not 0 <= place.min() <= place.max() < size
+                for place, size in zip((rows, columns), shape, strict=True)
+            ):
+                raise UserError(f"{file}: rows and columns must be whole numbers from 1, within its declared sizes.")
+            parts.append((compacted(values), rows.astype(np.int32), columns.astype(np.int32)))
     if n_read < n_entries:
         raise UserError(f"{file}: has {n_read:,} of the {n_entries:,} entries that it declares. Was it cut off?")
     if not parts:
@@ -122,14 +123,24 @@ def _entries(stream: TextIO, n_fields: int, file: Path) -> Iterator[Array]:
             raise UserError(f"{file}: has a line of over {_LONGEST_ENTRY:,} characters, which is the limit.")
         if (block := block + rest_of_line).isspace():
             continue
-        found = len(block.lstrip()[:_LONGEST_ENTRY].partition("\n")[0].split())
-        if found != n_fields:
-            raise UserError(
-                f"{file}: an entry has {found} fields where Matrix Market has {n_fields}. Extra values, such as "
-                "spliced, unspliced and ambiguous counts, must be summed or written as matrices of their own."
-            )
-        entries = pd.read_csv(io.BytesIO(block.encode()), sep=r"\s+", header=None, na_filter=False, low_memory=False)
-        yield entries.to_numpy(dtype=np.int64 if set(entries.dtypes) == {np.dtype(np.int64)} else np.float64)
+        lines = block.split("\n")
+        try:
+            entries = load_numbers(lines, None)
+        except ValueError:
+            entries = None
+        if entries is None or entries.shape[1] != n_fields:
+            raise _bad_entry(lines, n_fields, file)
+        yield entries
+
+
+def _bad_entry(lines: list[str], n_fields: int, file: Path) -> UserError:
+    for fields in filter(None, map(str.split, lines)):
+        if len(fields) != n_fields:
+            advice = " Sum any spliced, unspliced and ambiguous counts, or write a matrix for each."
+            fault = f"{file}: an entry has {len(fields)} fields where Matrix Market has {n_fields}."
+            return UserError(fault + (advice if len(fields) > n_fields else " Was it cut off?"))
+    strays = (field for line in lines for field in line.split() if not is_number(field))
+    return UserError(f"{file}: these are not numbers: {examples(strays)}.")
 
 
 def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str | None]:

@@ -1,9 +1,7 @@
 """Expression as delimited text, read a block of lines at a time so that it is never dense at once."""
 
 import re
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -13,10 +11,10 @@ from scipy import sparse
 
 from phylovision_cli.inputs.formats.delimited import SAMPLE_LINES, choose_delimiter, split_lines
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of
-from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, MISSING, ambiguous_comma, is_number
+from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, MISSING, ambiguous_comma, as_float, is_number, load_numbers
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
 from phylovision_cli.inputs.rows import Row, by_name, column_key, n_filled, name_pattern, padded, with_corner
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import Sparse
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
 
@@ -58,14 +56,17 @@ def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> li
 
 def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
     """Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values."""
-    if not all(map(is_number, names)):
+    if not all(map(is_number, filter(None, names))):
         return
-    is_headed_like_values = name_pattern(names.name) in {name_pattern(column) for column in columns[:SAMPLE_LINES]}
-    if is_headed_like_values or names.nunique() < 0.9 * len(names) or not names.str.isdigit().all():
+    if _is_named_like(names.name, columns) or names.nunique() < 0.9 * len(names) or not names.str.isdigit().all():
         raise UserError(
-            f"{path}: the rows have no names: the first column, {names.name[:60]!r}, holds values "
-            f"({examples(names)}). Save the table with its row names."
+            f"{path}: the rows have no names: the first column, {names.name[:60]!r}, holds {examples(names)}. "
+            "Save the table with its row names."
         )
+
+
+def _is_named_like(heading: str, others: Row) -> bool:
+    return name_pattern(heading) in map(name_pattern, others[:SAMPLE_LINES])
 
 
 class _Parser:
@@ -80,10 +81,9 @@ class _Parser:
         rows = [self._fields(line) for _, line in sample]
         self.header_place, header = self._find_header(rows)
         body = [padded(row, len(header)) for row in rows[self.header_place + 1 :]]
-        self._is_label = [
-            place == 0 or _is_annotation(heading, fields)
-            for place, (heading, *fields) in enumerate(zip(header, *body, strict=True))
-        ]
+        self._is_label = [_is_annotation(heading, fields) for heading, *fields in zip(header, *body, strict=True)]
+        # A first column of numbers holds names, unless the names come later and it is headed like the values.
+        self._is_label[0] |= not (any(self._is_label) and _is_named_like(header[0], header[1:]))
         self.label_headings, self.columns = self._parted(header)
         self._labels_lead = all(self._is_label[: len(self.label_headings)])
         self.labels: list[Row] = []
@@ -124,7 +124,7 @@ class _Parser:
     def parse(self, block: list[Line]) -> Sparse:
         numbers = [self._take_labels(number, line) for number, line in block]
         try:
-            values = _load(numbers)
+            values = load_numbers(numbers, "\t")
         except ValueError:
             values = None
         if values is None or values.shape != (len(block), len(self.columns)):
@@ -160,7 +160,7 @@ class _Parser:
                     f"{place}: {len(fields):,} values where the header names {len(self.columns):,}. "
                     "Is a value blank, or was the file cut off?"
                 )
-            if (bad := np.flatnonzero(pd.to_numeric(fields.str.strip(), errors="coerce").isna())).size:
+            if (bad := np.flatnonzero(fields.map(as_float).isna())).size:
                 return UserError(
                     f"{place}, column {self.columns[bad[0]][:60]!r}: {fields[bad[0]][:60]!r} is not a number. "
                     "Every value must be a number, 0 where nothing was seen."
@@ -174,10 +174,3 @@ def _is_annotation(heading: str, fields: Row) -> bool:
     if first and not is_number(first) and sum(map(is_number, fields)) < len(fields) / 2:
         return True
     return _DESCRIBES_GENES.fullmatch(column_key(heading)) is not None or (not first and "symbol" in heading.lower())
-
-
-def _load(lines: list[str]) -> Array:
-    # Whole numbers parse several times as fast. Older numpy cuts off a fraction here, with only a warning.
-    with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
-        return np.loadtxt(lines, dtype=np.int32, delimiter="\t", comments=None, ndmin=2)
-    return np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)

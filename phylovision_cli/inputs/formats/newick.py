@@ -11,7 +11,7 @@ import numpy as np
 from dendropy.dataio.nexusprocessing import NexusTokenizer
 from dendropy.utility.error import DataParseError
 
-from phylovision_cli.inputs.numbers import MISSING, is_number
+from phylovision_cli.inputs.numbers import MISSING, as_float, is_number
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.errors import UserError
 
@@ -127,7 +127,7 @@ def _parse_tree(first: _Token, tokens: Iterator[_Token], place: str, translation
     node, previous, token = 0, _Token("", ",", 0, 0), first
     while token.mark != ";":
         if previous.mark == ":":
-            if not math.isfinite(length := _length(token)) and token.text not in {*MISSING, "None"}:
+            if not math.isfinite(length := as_float(token.text)) and token.text not in {*MISSING, "None"}:
                 raise fault(token, f"{token.text[:30]!r} is not a branch length. A name with ':' needs quotes.")
             if not math.isnan(lengths[node]):
                 raise fault(token, "a second branch length. A name with ':' needs quotes.")
@@ -154,10 +154,3 @@ def _parse_tree(first: _Token, tokens: Iterator[_Token], place: str, translation
     inner_names = ["" if is_number(name) else name for name in names]  # a number there is a support value
     tree = WrittenTree.of_nodes(np.array(parents), np.array(lengths), leaf_names, inner_names)
     return replace(tree, remarks=(_UNROOTED,)) if first.follows_unrooted else tree
-
-
-def _length(token: _Token) -> float:
-    try:
-        return float(token.text)
-    except ValueError:
-        return math.nan

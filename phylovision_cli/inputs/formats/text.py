@@ -15,6 +15,7 @@ from phylovision_cli.model.errors import UserError
 LARGEST_WHOLE_FILE = 256 * 2**20
 LONGEST_LINE = 32 * 2**20
 MOST_LINES = 2_000_000
+MOST_MATRIX_LINES = 1_000_000
 _BLOCK_BYTES = 2**22
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -85,14 +86,13 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def read_text(path: Path) -> str:
-    blocks, size = [], 0
+    content = bytearray()  # in a string, one wide character would make every other take four bytes
     with open_text(path) as stream:
         while block := stream.read(_BLOCK_BYTES):
-            blocks.append(block.encode())  # one wide character would make a whole string four times the size
-            size += len(blocks[-1])
-            if size > LARGEST_WHOLE_FILE:
+            content += block.encode()
+            if len(content) > LARGEST_WHOLE_FILE:
                 raise too_large(path)
-    text = "".join(block.decode() for block in blocks)
+    text = content.decode()
     if "\0" in text:
         raise _not_text(path)
     if not text or text.isspace():
@@ -115,8 +115,8 @@ def numbered_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), start=1):
         if len(line) > LONGEST_LINE:
             raise UserError(f"{path}, line {number}: over {LONGEST_LINE >> 20} MB long, which is the limit.")
-        if number > MOST_LINES:
-            raise UserError(f"{path}: over {MOST_LINES:,} lines, which is the limit.")
+        if number > MOST_MATRIX_LINES:
+            raise UserError(f"{path}: over {MOST_MATRIX_LINES:,} lines, which is the limit.")
         if "\0" in line:
             raise _not_text(path)
         yield number, line

@@ -11,7 +11,7 @@ from phylovision_cli.inputs.rows import Row, n_filled
 from phylovision_cli.model.errors import UserError, counted, examples
 
 WORKBOOKS = (".xlsx", ".xlsm")
-MOST_FIELDS = 50_000_000
+MOST_FIELDS = 20_000_000
 
 
 def read_workbook(path: Path) -> Table:

@@ -54,7 +54,7 @@ def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) ->
             f"and {counted(len(whole) - match.count, 'row')} for others."
         )
     if hidden := [name for place, name in names.items() if place in table.hidden and name not in shown]:
-        notes.add(f"{origin.name}: {counted(len(hidden), 'hidden column')} left out (else: --show).")
+        notes.add(f"{origin.name}: {counted(len(hidden), 'hidden column')} left out.", advice="--show takes one.")
     of_cells = whole.reindex(wanted, fill_value="").set_axis(cells)
     return CellTable(whole, settle_commas(of_cells, semicolons=table.delimiter == ";"), hidden)
 
@@ -136,10 +136,9 @@ def _require_whole_rows(body: Table, width: int, key: int, cells: pd.Index) -> N
             )
         # A quoted value may hold line breaks. But where its further lines are like rows, they are rows.
         further = [text.split(body.delimiter) for field in row if "\n" in field for text in field.split("\n")[1:]]
-        are_rows = sum(len(fields) == width for fields in further) > 2 or any(
+        if sum(len(fields) == width for fields in further) > 2 or any(
             len(fields) > max(key, 1) and fields[key].strip('"') in cells for fields in further
-        )
-        if are_rows or (further and len(row) > key and "\n" in row[key]):
+        ):
             raise UserError(f"{body.origin}, line {line}: a quotation mark is never closed.")
 
 

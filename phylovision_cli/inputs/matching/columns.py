@@ -8,6 +8,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_table import match_table
 from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
+from phylovision_cli.inputs.numbers import as_float
 from phylovision_cli.inputs.own_results import EarlierColumn, computed_by_name, earlier_columns
 from phylovision_cli.inputs.parts import Matrix, Origin, Table
 from phylovision_cli.model.arrays import Array
@@ -85,7 +86,7 @@ def _are_alike(first: pd.Series, second: pd.Series) -> bool:
     """Whether they hold the same values, but for the digits that a table of text rounds off."""
     texts = as_texts(first), as_texts(second)
     differ = (texts[0] != texts[1]).to_numpy()
-    numbers = [pd.to_numeric(one[differ], errors="coerce") for one in texts]
+    numbers = [list(map(as_float, one[differ])) for one in texts]
     return bool(np.allclose(numbers[0], numbers[1], rtol=1e-9, atol=0))
 
 
@@ -112,7 +113,7 @@ def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> A
     alike = [label for label in texts.unique() if label_key(label) == label_key(value)]
     same = texts == (alike[0] if len(alike) == 1 else value)
     if not same.any():
-        same = pd.to_numeric(texts, errors="coerce") == pd.to_numeric(value, errors="coerce")
+        same = texts.map(as_float) == as_float(value)
     if not same.any():
         raise TooSmall(f"{option}: no cell has {name}={value}. Values are {examples(sorted(set(texts) - {''}), 12)}.")
     return np.asarray(same, dtype=bool)

@@ -54,7 +54,7 @@ def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, 
             )
         described = described.apply(without_genome, genome=genome).set_axis(without_genome(described.index, genome))
     elif genome is not None:
-        notes.add(f"--genome was not used, as {matrix.origin.name} names no genomes.")
+        notes.add(f"{matrix.origin.name} names no genomes.", advice="So --genome was not used.")
     names, ids = _symbols_and_ids(described, is_gene, matrix.origin.name, gene_names, notes)
     is_total = is_gene & names.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
     if is_total.any():

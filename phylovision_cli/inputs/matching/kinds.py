@@ -46,7 +46,8 @@ def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, no
     if has_paths or is_free_text(present.nunique(), len(present)):
         what = "it holds paths" if has_paths else counted(present.nunique(), "different value")
         notes.add(
-            f"Column {name!r} is free text ({what}). It is not analysed, and is in the report only with --show.",
+            f"Column {name!r} is free text ({what}), and is not analysed.",
+            advice="It is in the report only with --show.",
             column=name,
         )
         return texts.where(texts != "").astype(object)
@@ -84,7 +85,9 @@ def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin:
     _note_missing(name, column[column.isin([R_INTEGER_NA, str(R_INTEGER_NA)])], notes)
     whole = not (present % 1).any()
     if len(present) and _is_label_name(name) and present.nunique() <= (MOST_LEVELS if whole else _MOST_LABEL_NUMBERS):
-        notes.add(f"Column {name!r}: numbers taken as categories, by its name (else: --numeric).", column=name)
+        notes.add(
+            f"Column {name!r}: numbers taken as categories, by its name.", advice="Else give --numeric.", column=name
+        )
         # 1.0 is cluster 1, but subclones 1.1 and 1.10 differ.
         return _categories(name, texts.str.replace(r"\.0+$", "", regex=True) if whole else texts, origin, notes)
     spellings = texts[present.index].str.replace(r"\.0+$", "", regex=True).drop_duplicates()
@@ -95,7 +98,7 @@ def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin:
             f"Give --categorical {name!r} or --numeric {name!r}."
         )
     if whole and 0 < present.nunique() <= _MOST_LABEL_NUMBERS:
-        notes.add(f"Column {name!r}: whole numbers taken as numeric (else: --categorical).", column=name)
+        notes.add(f"Column {name!r}: whole numbers taken as numeric.", advice="Else give --categorical.", column=name)
     _note_missing(name, texts[texts.isin(_NO_VALUE)], notes)
     return numbers
 

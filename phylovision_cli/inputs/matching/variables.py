@@ -30,8 +30,8 @@ def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources
     replaced = [name for name, column in columns.items() if column.is_computed and name not in asked]
     if replaced:
         notes.add(
-            f"Left out {counted(len(replaced), 'column')} that an earlier run of phylovision computed. "
-            "--categorical or --numeric keeps one."
+            f"Left out {counted(len(replaced), 'column')} that an earlier run of phylovision computed.",
+            advice="--categorical or --numeric keeps one.",
         )
     return [_variable(name, column, keep, sources, notes) for name, column in columns.items() if name not in replaced]
 
