@@ -25,6 +25,8 @@ FORMS = {
     "no descriptions": line("A", FIRST, None) + line("B", SECOND, None),
     "mouse": line("A", [gene.capitalize() for gene in FIRST]) + line("B", [*SECOND, "ABSENT"]),
     "saved as CSV": (line("A", FIRST) + line("B", SECOND)).replace("\t", ","),
+    "open quotes": line("A", FIRST, '"5 prime') + line("B", SECOND, '"3 prime'),
+    "a line break": line("A", FIRST, '"two\nlines"') + line("B", SECOND),
     "UTF-16": (line("A", FIRST, "été") + line("B", SECOND)).encode("utf-16"),
 }
 

@@ -11,6 +11,9 @@ REWRITINGS = {
     "a prefix": lambda name: f"mouse_3:{name}",
     "several prefixes": lambda name: f"{name[0]}x.{name}",
     "R": lambda name: name.replace("-", "."),
+    "another case": str.lower,
+    "other punctuation": lambda name: name.replace("-", "#"),
+    "velocyto": lambda name: f"run1:{name[:-2]}x",
     "all three": lambda name: f"S1_{name}-2".replace("-", "."),
 }
 
@@ -80,3 +83,12 @@ def test_cells_and_where_choose_cells(small):
     assert sorted(small.read(cells=listed)[0].cells) == sorted(small.cells[5:])
     with pytest.raises(UserError, match=r"no cell has n=3. Values are '1.0', '2.0'"):
         small.read(metadata=metadata, where=("n=3",))
+
+
+def test_names_that_only_case_tells_apart_are_not_guessed():
+    assert list(match_names(pd.Index(["ab", "cd"]), pd.Index(["AB", "Ab", "CD"])).rows) == [-1, 2]
+
+
+def test_a_tree_of_other_cells_is_called_that(small):
+    with pytest.raises(UserError, match=r"has 0 of the 20 leaves of .*'other0'"):
+        small.read(tree=small.tree_of([f"other{cell}" for cell in range(20)]))

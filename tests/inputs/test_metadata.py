@@ -1,10 +1,13 @@
 import io
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from phylovision_cli.model.errors import UserError
+from tests.support import FAST, run
 
 
 def clean(small):
@@ -126,6 +129,10 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("batch", [1, "n.t."], {"numeric": ("batch",)}, [1.0, np.nan], "10 values taken as missing"),
         ("alive", ["TRUE", "false"], {}, ["True", "False"], ""),
         ("site", ["liver", "Liver"], {}, ["Liver", "Liver"], "are one level: 'liver' as 'Liver'"),
+        ("site", ["Lung", "lung. "], {}, ["Lung", "Lung"], "are one level"),
+        ("run", ["12e4567890123", "1_000"], {}, ["12e4567890123", "1_000"], ""),
+        ("allele", ["A", "a"], {}, ["A", "a"], "kept apart"),
+        ("remark", ["two\nlines", "one"], {}, ["two\nlines", "one"], ""),
         ("site", ["co\u0302lon", "c\u00f4lon"], {}, ["c\u00f4lon"] * 2, ""),
         ("subclone", ["1.1", "1.10"], {}, ["1.1", "1.10"], "taken as categories"),
         ("dose", ["None", "5"], {}, [np.nan, 5.0], "10 values taken as missing ('None')"),
@@ -194,6 +201,7 @@ def test_proteins_and_embeddings(small):
         (lambda table: table.assign(n="1,234").to_csv(), {}, "column 'n': '1,234' could have a decimal comma"),
         (lambda table: table.to_csv().replace("foie", "a,b", 1), {}, "line 5: 5 fields where the table has 4"),
         (lambda table: table.assign(n=["1.1", "1.10"] * 10).to_csv(), {}, "'1.1', '1.10', which differ as labels"),
+        (lambda table: table.to_csv().replace("foie", '"foie', 1), {}, "line 5: a quotation mark is never closed"),
         (lambda table: table.to_csv(), {"numeric": ("tissue",)}, "holds no numbers"),
         (lambda table: table.to_csv(), {"tree_derived": ("x",)}, "no column is called 'x'. The metadata has 'tissue'"),
     ],
@@ -201,3 +209,43 @@ def test_proteins_and_embeddings(small):
 def test_refusals(small, change, options, message):
     with pytest.raises(UserError, match=message):
         read_table(small, change(clean(small)), **options)
+
+
+def test_stored_categories_stay_apart(small):
+    small.annotated(obs={"site": pd.Categorical(["Liver", "liver"] * 10)}).write_h5ad(small.folder / "e.h5ad")
+    assert small.read(expression=small.folder / "e.h5ad")[0].variables[0].values.nunique() == 2
+
+
+def edited_workbook(table, edit):
+    table.to_excel(buffer := io.BytesIO())
+    book = openpyxl.load_workbook(buffer)
+    edit(book.active)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def test_hidden_columns_reach_the_report_only_when_shown(small):
+    table = pd.DataFrame({"site": ["liver", "lung"] * 10, "donor": ["Ann", "Bo"] * 10, "age": range(20)}, small.cells)
+    file = small.write("m.xlsx", edited_workbook(table, lambda sheet: sheet.column_dimensions.group("C", "D", 1, True)))
+    arguments = ["-t", small.folder / "clean.nwk", "-m", file, *FAST]
+    hidden, shown = (
+        run(small.folder / "a.html", *arguments),
+        run(small.folder / "b.html", *arguments, "--show", "donor"),
+    )
+    assert "2 hidden columns left out" in hidden.log
+    for output, expected in ((hidden, {"site"}), (shown, {"site", "donor"})):
+        assert set(output.table("metadata")["variable"]) & set(table) == expected
+        assert ("donor" in output.page.read_text()) == ("donor" in expected)
+
+
+def test_formulas_without_results_and_damaged_workbooks_are_refused(small):
+    with pytest.raises(UserError, match=r"1 formula with no stored result \('D3'\)"):
+        read_table(small, edited_workbook(clean(small), lambda sheet: sheet.cell(3, 4, "=C3*2")), "m.xlsx")
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(clean(small)))) as whole,
+        zipfile.ZipFile(buffer := io.BytesIO(), "w") as cut,
+    ):
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name).replace(b"<fill>", b"<fill/><fill>"))
+    with pytest.raises(UserError, match="cannot be read as an Excel workbook"):
+        read_table(small, buffer.getvalue(), "m.xlsx")

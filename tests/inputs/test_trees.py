@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import dendropy
 import networkx
@@ -61,6 +62,11 @@ FORMS = {
     "typed.csv": edges().set_axis(["Parent ID", "Child ID", "Branch length"], axis=1).to_csv(index=False),
     "tidytree.csv": tidytree(),
     "reversed.tsv": edges()[["child", "parent", "length"]].to_csv(index=False, header=False, sep="\t"),
+    "titled.txt": f"Best tree (seed 3)\n\n{NEWICK}\nClusters: 1, 2\n",
+    "commented.nwk": re.sub(r"([(,])([^(),:]+):", r"\1[&n=1]'\2':", NEWICK),
+    "numbered.nex": re.sub(r"Translate[^;]*;", "", nexus()).replace("tree;", " ".join(TREE.leaf_names) + ";"),
+    "networkx.txt": "".join(f"{a} {b} {{'weight': {length}}}\n" for a, b, length in edges().to_numpy()),
+    "accents.csv": edges().replace({"inner0": "é"}).to_csv(index=False).replace("é", "e\u0301", 1),
     "indexed.txt": edges().to_csv(sep=";", decimal=","),
 }
 
@@ -104,6 +110,8 @@ def test_what_is_written_reads_back_here_and_in_dendropy(tree):
         ("(a:0,(b:0,c:0):0);", [3, 3, 2], "no branch lengths"),
         ("((((a:1):2,(b:1,c:1):1):7):9);", [5, 5, 2], "3 nodes with one child"),
         ("(a,(b:1,c:2):6);", [9, 10, 3], "1 missing branch length taken as the median, 2"),
+        ("(a:NA,(b:1,c:2):6):NA;", [9, 10, 3], "1 missing branch length"),
+        ("[&U] (a:1,(b:1,c:1):1);", [3, 3, 2], "the file calls it unrooted"),
         ("(a:-1,(b:1e-7,c:0):1);", [1 + 1e-7, 1, 1e-7], "1 negative branch length taken as 0"),
         ("((a:1,b:1):0,c:1);", [2, 2, 2], "no inner structure"),
     ],
@@ -142,3 +150,19 @@ def test_branches_count_as_one_after_pruning():
 def test_refusals(small, name, text, message):
     with pytest.raises(UserError, match=message):
         read(tree=small.write(name, text))
+
+
+def test_an_edge_matrix_from_ape(small):
+    table = pd.DataFrame({"V1": TREE.parent[1:] + 1, "V2": np.arange(1, TREE.n_nodes) + 1}, range(1, TREE.n_nodes))
+    tree = read(tree=small.write("t.csv", table.to_csv(quoting=2)))[0].tree
+    assert sorted(map(int, tree.leaf_names)) == list(TREE.leaves + 1) and tree.n_nodes == TREE.n_nodes
+
+
+@pytest.mark.parametrize("name", ["t.nwk", "t.csv"])
+def test_a_cell_on_an_inner_node_is_a_leaf_there(small, name):
+    mother, *others = small.cells
+    newick = f"(({':2,'.join(others[:9])}:2){mother}:5,{':1,'.join(others[9:])}:1);"
+    rows = [f"root,{mother},5", *(f"{mother},{one},2" for one in others[:9]), *(f"root,{one},1" for one in others[9:])]
+    dataset, notes = small.read(tree=small.write(name, newick if name == "t.nwk" else "\n".join(rows)))
+    distances = pd.DataFrame(leaf_distances(dataset.tree), dataset.cells, dataset.cells)
+    assert list(distances.loc[mother, others]) == [2] * 9 + [6] * 10 and "1 cell on inner nodes" in notes
