@@ -169,7 +169,10 @@ def unrelated_programs(world):
     for name in ("first", "second"):
         genes = world.add_program(name, 0.7 * world.trait(0.7)[0])
         world.true |= {("signature", one) for one, members in world.sets.items() if np.isin(members, genes).any()}
+    # The programs add to each cell's total, so they go with depth, and through it other genes follow the tree.
     world.true |= {
+        ("module_depth",),
+        ("rival", "genes", "total_expression"),
         ("genes",),
         ("module",),
         ("depth",),

@@ -14,14 +14,20 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 Tables = dict[str, pd.DataFrame]
 LEAST_JACCARD = 0.2
 MOST_MODULES = 5000
+_CLEAR_P = 0.01
 _RIVAL = ["confounded", "rival"]
 
 
 def compare_clones(clones: dict[str, Tables], gene_fdr: float, repeats: Container[str] = ()) -> Tables:
     """The clones in `repeats` are listed, but not counted."""
     counted = {name: tables for name, tables in clones.items() if name not in repeats}
-    by_clone = _stacked(clones, "signatures", ["signature", "c_prime", "c_prime_adjusted", "p_value", "fdr", *_RIVAL])
+    by_clone = _stacked(
+        clones,
+        "signatures",
+        ["signature", "c_prime", "c_prime_adjusted", "p_value", "fdr", "p_like_expression", *_RIVAL],
+    )
     signatures = by_clone[by_clone["sample"].isin(list(counted))]
+    beyond_expression = signatures["p_like_expression"] < _CLEAR_P
     genes = _stacked(counted, "genes", ["gene", "z", "fdr", *_RIVAL])
     members = _stacked(counted, "module_genes", ["module", "gene"])
     enrichment = _stacked(counted, "enrichment", ["module", "signature", "fdr"])
@@ -29,7 +35,9 @@ def compare_clones(clones: dict[str, Tables], gene_fdr: float, repeats: Containe
     modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
     coherent = modules[modules["coherent"]].astype({"program": str})
     return {
-        "signatures": _recurrence(signatures, "signature", SIGNIFICANT_FDR, "c_prime"),
+        "signatures": _recurrence(signatures, "signature", SIGNIFICANT_FDR, "c_prime").join(
+            beyond_expression.groupby(signatures["signature"]).sum().rename("n_beyond_expression"), on="signature"
+        ),
         "signatures_by_clone": by_clone,
         "genes": _recurrence(genes, "gene", gene_fdr, "z").query("n_heritable > 0"),
         "programs": _programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),

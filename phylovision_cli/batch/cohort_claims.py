@@ -67,7 +67,9 @@ def cohort_sentences(tables: Tables) -> list[Sentence]:
 
 
 def _recurring(tables: Tables, what: str, most: int) -> list[Recurrence]:
-    rows = clearly_significant(tables[f"{what}s"].query("n_heritable > 1"))[:most].to_dict("records")
+    # Well-expressed sets beat random ones in every clone whose genes drift, so they must beat their like too.
+    recurs = "n_beyond_expression > 1" if what == "signature" else "n_heritable > 1"
+    rows = clearly_significant(tables[f"{what}s"].query(recurs))[:most].to_dict("records")
     return [
         Recurrence(row[what], row["n_heritable"], row["n_tested"], _rivals(tables, what, row[what])) for row in rows
     ]

@@ -9,7 +9,7 @@ from phylovision_cli.model.results import Findings
 
 _TESTS = ["r_kin", "p_value", "fdr"]
 _NEW_NUMBERS = {
-    "signatures": ["c_prime_adjusted", "rival_fdr"],
+    "signatures": ["c_prime_adjusted", "p_like_expression", "rival_fdr"],
     "genes": ["rival_fdr"],
     "modules": ["depth_r2", "r_kin", "p_value", "rival_fdr"],
     "enrichment": ["expected"],

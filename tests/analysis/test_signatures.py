@@ -3,8 +3,10 @@ import pytest
 from scipy import sparse, stats
 
 from phylovision_cli.analysis.signatures.clusters import cluster_signatures
+from phylovision_cli.analysis.signatures.like_expression import expression_bins, like_expression_p_values
 from phylovision_cli.analysis.signatures.random_sets import group_sets, random_scores
 from phylovision_cli.analysis.signatures.scores import score_sets
+from phylovision_cli.analysis.workers import SERIAL
 from tests.support import FAST, random_expression, run, simulated_inputs, succeed
 
 
@@ -62,3 +64,20 @@ def test_three_planted_sets_stand_out_among_ten_thousand(tmp_path):
     assert {f"PLANTED_HERITABLE_{letter}" for letter in "ABC"} <= passing and len(passing) <= 6
     assert output.page.stat().st_size <= 18e6
     assert list(output.results.findings.scores["signature"].columns[:1]) == ["PLANTED_HERITABLE_A"]
+
+
+def test_a_set_is_compared_with_sets_whose_genes_are_swapped_within_their_bins():
+    expression, seen = random_expression(120, 40), []
+    weights, bins = np.zeros((1, 40)), expression_bins(expression, np.arange(40))
+    weights[0, np.argsort(bins)[[0, 1, 20, 30]]] = [1, 1, 1, -1]
+
+    def statistic(scores):
+        drawn = np.linalg.lstsq(dense_z(expression), 4 * scores[0], rcond=1e-8)[0]
+        seen.append(np.round(drawn + 2 / 40))
+        return scores[:, 0]
+
+    observed = np.array([0.1])
+    (p_value,) = like_expression_p_values(observed, sparse.csr_array(weights), expression, statistic, 0, SERIAL)
+    assert all(sorted(bins[one == sign]) == sorted(bins[weights[0] == sign]) for one in seen for sign in (1, -1))
+    assert len({tuple(one) for one in seen}) > 100
+    assert p_value == pytest.approx((1 + (np.array(seen) @ dense_z(expression)[0] / 4 >= 0.1).sum()) / 201)

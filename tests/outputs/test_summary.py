@@ -65,6 +65,7 @@ def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
         ("genes", {"fdr": 0.02}, {"genes", "module", "enrichment", "association"}),
         ("metadata", {"p_value": 0.02}, {"metadata"}),
         ("signatures", {"fdr": 0.02}, {"signature"}),
+        ("signatures", {"p_like_expression": 0.06}, {"signature"}),
     ],
 )
 def test_a_claim_goes_when_its_test_fails(example, table, change, gone):

@@ -12,7 +12,8 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.settings import CLEAR_FDR
 
-LEAST_R_KIN = 0.2
+_LEAST_R_KIN = (0.2, 0.35)
+_GENES_FOR_AN_R_KIN_OF_1 = 300
 _MOST_SET_ASIDE = 0.2
 _OUTLIER_SDS = 3
 
@@ -33,7 +34,9 @@ def coherence(
         for module, aside in enumerate(misplaced):
             own = halves[:, module, None][:, :, ~aside]
             r_kin[1, [module]], p_values[1, [module]] = kinship.among(~aside).paired_association(*own)
-    passes = (r_kin >= LEAST_R_KIN).all(axis=0) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
+    # The more genes are summed, the more the drift that the tree fails to resolve stands out from their noise.
+    least = np.clip(np.diff(modules.weights.indptr) / _GENES_FOR_AN_R_KIN_OF_1, *_LEAST_R_KIN)
+    passes = (r_kin >= least).all(axis=0) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
     coherent = pd.Series(passes, dtype="boolean").mask(np.isnan(r_kin[0]))
     return pd.DataFrame({"r_kin": r_kin[0], "p_value": p_values[0], "coherent": coherent})
 

@@ -8,10 +8,11 @@ from phylovision_cli.analysis.correlation import COLUMNS as CORRELATION_COLUMNS
 from phylovision_cli.analysis.correlation import correlation_with_range
 from phylovision_cli.analysis.graph.graph import Graph
 from phylovision_cli.analysis.modules.coherence import coherence
-from phylovision_cli.analysis.modules.enrichment import enrichment, expression_bins, overlap_sets
+from phylovision_cli.analysis.modules.enrichment import enrichment, overlap_sets
 from phylovision_cli.analysis.modules.residuals import Residuals
 from phylovision_cli.analysis.projection import share_explained
 from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.signatures.like_expression import expression_bins
 from phylovision_cli.analysis.signatures.scores import score_sets
 from phylovision_cli.analysis.signatures.stage import c_prime_within, member_table
 from phylovision_cli.analysis.significance import false_discovery_rate

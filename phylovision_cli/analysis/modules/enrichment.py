@@ -7,25 +7,9 @@ from scipy import sparse, special
 from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
-from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.names import unused_name
 
 COLUMNS = ["module", "signature", "overlap", "expected", "ratio", "p_value", "fdr"]
-_DOUBLINGS = 12
-
-
-def expression_bins(expression: Expression, genes: Array) -> Array:
-    """For each of `genes`, how many doublings its mean lies under the highest. Centred values are all in one bin.
-
-    Well-expressed genes are both the easiest to find heritable and the likeliest to be in a curated set.
-    """
-    if expression.centred:
-        return np.zeros(len(genes), dtype=np.int64)
-    values = expression.counts
-    if values is None:
-        values = with_values(expression.logged, np.exp2(expression.logged.data) - 1)
-    totals = np.maximum(values.sum(axis=0, dtype=np.float64)[genes], 1e-300)
-    return np.asarray(np.minimum(np.log2(totals.max() / totals), _DOUBLINGS).astype(np.int64))
 
 
 def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array, bins: Array) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from phylovision_cli.analysis.groups import Groups
 from phylovision_cli.analysis.ranks import average_ranks, standardised
 from phylovision_cli.analysis.rivals import rival_table
 from phylovision_cli.analysis.signatures.clusters import MOST_UNGROUPED, cluster_signatures
+from phylovision_cli.analysis.signatures.like_expression import like_expression_p_values
 from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
 from phylovision_cli.analysis.signatures.scores import score_sets
 from phylovision_cli.analysis.significance import DRAWS, false_discovery_rate
@@ -20,6 +21,8 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_MOST_TESTED_AGAIN = 10
 
 
 def score_signatures(study: Study) -> Study:
@@ -31,6 +34,7 @@ def score_signatures(study: Study) -> Study:
     table["fdr"] = false_discovery_rate(table["p_value"])
     order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
+    table["p_like_expression"] = _against_like_expression(study, sets, table.iloc[order[significant[order]]])
     table["cluster"] = _clusters(study, scores, order[significant[order]])
     table["depth_correlation"] = _depth_correlation(study, scores)
     adjust = study.adjustment
@@ -78,16 +82,28 @@ def autocorrelation_of_sets(
     """
     if graph is None:
         return np.full((len(sets), 3), np.nan)
-    adjust = study.adjustment
-
-    def statistic(block: Array) -> Array:
-        return graph.c_prime(average_ranks(adjust(block)))
-
+    statistic = _adjusted_c_prime(study, graph)
     published = over_blocks(study, c_prime_within(graph, study.within), scores)
     adjusted = np.where(np.isnan(published), np.nan, over_blocks(study, statistic, scores))
     seed, workers = study.settings.seed, study.workers
     p_values = random_set_p_values(adjusted, sets.weights, study.expression, statistic, seed, workers, n_draws)
     return np.column_stack([published, adjusted, p_values])
+
+
+def _against_like_expression(study: Study, sets: GeneSets, significant: pd.DataFrame) -> pd.Series:
+    """Where all genes drift, any well-expressed set beats random sets. So the leading sets are tested again."""
+    observed = significant["c_prime_adjusted"][:_MOST_TESTED_AGAIN]
+    if study.graph is None or observed.empty:
+        return pd.Series(dtype=np.float64)
+    weights, statistic = sets.weights[observed.index.to_numpy()], _adjusted_c_prime(study, study.graph)
+    seed, workers = study.settings.seed, study.workers
+    p_values = like_expression_p_values(observed.to_numpy(), weights, study.expression, statistic, seed, workers)
+    return pd.Series(p_values, observed.index)
+
+
+def _adjusted_c_prime(study: Study, graph: Graph) -> Callable[[Array], Array]:
+    adjust = study.adjustment
+    return lambda scores: graph.c_prime(average_ranks(adjust(scores)))
 
 
 def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:

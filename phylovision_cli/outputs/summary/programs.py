@@ -23,6 +23,7 @@ _MOST_PROGRAMS = 6
 _MOST_ASSOCIATIONS = 2
 _LEAST_RIVALLED_GENES = 5
 _LEAST_R_KIN = 0.1
+_CLEAR_P = 0.01
 _NOTABLE_DEPTH_R2 = 0.25
 
 
@@ -149,6 +150,7 @@ def _enrichment(results: Results, module: Module, row: Any) -> Iterator[Claim]:
 def _associations(results: Results, module: Module, row: Any) -> Iterator[Claim]:
     table = results.findings.tables["module_correlations"]
     found = _strong(significant_among_themselves(table[table["variable"].isin(users_columns(results))]))
+    found = found[found["p_value"] < _CLEAR_P]
     for one in found[found["module"] == row.module][:_MOST_ASSOCIATIONS].itertuples():
         yield Association(module, one.variable, one.r_kin > 0)
 

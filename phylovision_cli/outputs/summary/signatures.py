@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy import stats
 
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.outputs.summary.claim import About, Claim, Rival, about_rival, clearly_significant
 
 _MOST_NAMED = 4
@@ -41,9 +43,13 @@ def tested_signatures(results: Results) -> pd.DataFrame | None:
 
 def signature_claims(results: Results) -> Iterator[Claim]:
     tested = tested_signatures(results)
-    if tested is not None and len(found := clearly_significant(tested)):
-        named = found[:_MOST_NAMED].itertuples()
-        leaders = {row.signature: Rival.of_row(row, results) if results.tree else None for row in named}
+    if tested is None:
+        return
+    found = clearly_significant(tested)
+    fdr_like_expression = stats.false_discovery_control(tested["p_like_expression"].fillna(1).to_numpy(dtype=float))
+    named = found[found.index.isin(tested.index[fdr_like_expression < SIGNIFICANT_FDR])][:_MOST_NAMED]
+    if len(named):
+        leaders = {row.signature: Rival.of_row(row, results) if results.tree else None for row in named.itertuples()}
         yield HeritableSignatures(len(found), len(tested), leaders)
 
 
@@ -51,7 +57,7 @@ def plastic_claims(results: Results) -> Iterator[Claim]:
     tested = tested_signatures(results)
     if tested is None or "plastic" not in tested:
         return
-    in_space = clearly_significant(tested.assign(fdr=tested["fdr_expression"]))
-    plastic = in_space[in_space["plastic"]].sort_values("c_prime_expression", ascending=False)
+    in_space = tested.assign(fdr=tested["fdr_expression"])
+    plastic = clearly_significant(in_space[in_space["plastic"]]).sort_values("c_prime_expression", ascending=False)
     if len(plastic):
         yield PlasticSignatures(list(plastic["signature"][:_MOST_NAMED]))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.summary import columns, programs, signatures, states
+from phylovision_cli.outputs.summary.claim import clearly_significant
 from phylovision_cli.outputs.summary.sentences import Sentence, findings_table, worded
 
 _STRONGEST_FIRST = (
@@ -58,6 +59,6 @@ def _unremarkable(results: Results) -> Unremarkable:
     tested, following = columns.tested_columns(results), columns.following_columns(results)
     return Unremarkable(
         len(results.findings.tables["genes"]) if genes is not None and genes.empty else 0,
-        len(sets) if sets is not None and not any(signatures.signature_claims(results)) else 0,
+        len(sets) if sets is not None and clearly_significant(sets).empty else 0,
         list(tested["variable"].drop(following.index)),
     )
