@@ -23,9 +23,7 @@ def test_the_summary_opens_first_and_its_links_lead_to_their_views(reader, examp
 def test_the_summary_shows_without_scripts(browser, example):
     page = browser.new_page(java_script_enabled=False)
     page.goto(example.page.as_uri())
-    assert (
-        page.get_by_text("What is inherited", exact=True).is_visible() and page.locator("#needs-scripts").is_visible()
-    )
+    assert page.get_by_text("Also found", exact=True).is_visible() and page.locator("#needs-scripts").is_visible()
     page.close()
 
 
@@ -103,8 +101,10 @@ def test_similar_signatures_fold_and_ten_thousand_rows_stay_light(open_page, tin
 def test_modules_their_heatmap_and_their_overlaps(reader, example):
     findings = example.results.findings
     reader.tab("Modules")
-    assert [row[:3] for row in reader.rows("Modules")] == [
-        [m.variable, str(m.n_genes), two(m.c_prime)] for m in example.table("modules").itertuples()
+    leaders = example.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
+    assert [row[:4] for row in reader.rows("Modules")] == [
+        [f"{leaders[m.module]} ({m.variable})", str(m.n_genes), two(m.c_prime), "program"]
+        for m in example.table("modules").itertuples()
     ]
     assert reader.rows("Heritable genes")[0][0] == example.table("genes")["gene"][0]
     genes, box = list(findings.tables["paired_genes"]["gene"]), reader.page.locator("#side canvas").bounding_box()
@@ -113,7 +113,7 @@ def test_modules_their_heatmap_and_their_overlaps(reader, example):
     assert first != second and float(z[7:].replace("−", "-")) == pytest.approx(
         findings.matrices["pair_z"][first, second], abs=0.051
     )
-    reader.pick("Modules", "module_2")
+    reader.pick("Modules", f"{leaders[2]} (module_2)")
     best = example.table("enrichment").query("module == 2").iloc[0]
     reader.detail("Enrichment")
     assert reader.chart("Details")[0]["x"][0] == pytest.approx(-np.log10(best["p_value"]))
@@ -162,7 +162,8 @@ def test_states(reader, example):
     reader.choose("Branch", "branch_fate A")
     assert "pseudotime on branch_fate A" in reader.card("Details").inner_text()
     reader.choose("Cells", "liver")
-    card, best = "Genes that change fastest in rare states", scores["tissue=liver"].nlargest(3)
+    card = "Genes that change in rare states"
+    best = scores["tissue=liver"][example.table("change_genes").query("group == 'liver'").nlargest(3, "excess")["gene"]]
     assert [row[:2] for row in reader.rows(card)[:3]] == [[gene, f"{score:.4f}"] for gene, score in best.items()]
     reader.press(f"Show the local variability of {best.index[0]}")
     np.testing.assert_array_equal(reader.values(), example.results.findings.scores["variability"][best.index[0]])
@@ -177,8 +178,11 @@ def test_states(reader, example):
 
 def test_lineage(reader, example):
     reader.tab("Lineage")
-    route = example.table("transitions").query("variable == 'tissue' and `from` != to").nlargest(1, "count").iloc[0]
-    assert reader.rows("Routes")[0] == [route["from"], route["to"], f"{route['count']:.1f}"]
+    routes = example.table("transitions").query("variable == 'tissue'").set_index(["from", "to"])
+    first, second, count, expected, _ = reader.rows("Routes")[0]
+    assert routes["p_value"][first, second] == routes["p_value"].min()
+    assert count == f"{routes['count'][first, second] + routes['count'][second, first]:.1f}"
+    assert expected == f"{routes['expected'][first, second]:.1f}"
     reader.press("Coupling")
     reader.choose("Of the states of", "cell_type")
     kin = example.table("coupling").query("variable == 'cell_type' and first < second").nsmallest(1, "z").iloc[0]
