@@ -8,10 +8,10 @@ from phylovision_cli.analysis.metadata.permutation import categorical_statistic,
 from phylovision_cli.analysis.metadata.plasticity import fewest_changes, plasticity
 from phylovision_cli.analysis.metadata.tree_clusters import tree_clusters
 from phylovision_cli.analysis.workers import SERIAL, Workers
-from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees
+from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees, tree_of
 
 
-@pytest.mark.parametrize("n_levels", [2, 7, 45])
+@pytest.mark.parametrize("n_levels", [2, 7, 45, 150])
 def test_cramers_v_equals_chi_squared_of_the_table(n_levels):
     graph = tree_graph(random_tree(200, 0), 9)
     codes = np.arange(200) * n_levels // 200
@@ -79,3 +79,11 @@ def slow_clusters(tree, target):
 def test_tree_clusters_equal_brute_force(tree, target):
     labels = tree_clusters(tree, target)
     assert sorted(list(np.flatnonzero(labels == label)) for label in set(labels)) == slow_clusters(tree, target)
+
+
+def test_bundling_the_children_of_a_wide_root_leaves_its_large_clades_whole_and_apart():
+    tree = tree_of([-1, 0, 0] + [1] * 900 + [2] * 900 + [0] * 6000).canonical()
+    labels, parents = tree_clusters(tree), tree.parent[tree.leaves]
+    assert len(set(labels)) == 10 and np.bincount(labels).max() < 0.25 * tree.n_leaves
+    for clade in set(parents) - {0}:
+        assert ((labels == labels[parents == clade][0]) == (parents == clade)).all()

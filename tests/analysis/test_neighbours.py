@@ -19,7 +19,7 @@ def slow_neighbours(distances, k, ranks):
         tied = others[np.abs(row[others] - radius) <= 1e-6 * radius]
         nearer = np.setdiff1d(others[row[others] < radius], tied)
         if len(nearer) + len(tied) > 500:
-            tied = sorted(tied, key=lambda other, cell=cell: (ranks[other] - ranks[cell]) % len(row))[: 2 * k]
+            tied = tied[np.argsort((ranks[tied] - ranks[cell]) % len(row))][: 2 * k]
         share[cell, nearer], share[cell, tied] = 1, (k - len(nearer)) / len(tied)
         weight[cell] = share[cell] * (np.exp(-(row**2) / radius**2) if radius else 1)
     return share, weight / weight.sum(axis=1, keepdims=True)
@@ -57,6 +57,25 @@ def test_random_trees(tree, k):
 )
 def test_several_blocks_and_the_cap_on_ties(tree):
     check_tree(tree, 20)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "k"),
+    [
+        ([1], 20),
+        ([1], 190),
+        ([0, 0, 0, 1], 20),
+        (np.linspace(1, 2, 999), 20),
+        ([*[1] * 300, 0.5, 2, 3], 20),
+        ([*[1] * 20, 1 + 3.1e-6, 1 + 7.3e-6, 9], 20),
+        ([*[1] * 6, 1 + 3.1e-6, 1 + 7.3e-6, 1 + 7.3e-6, 9], 5),
+    ],
+    ids=["equal", "many neighbours", "zeros", "all different", "a few nearer", "nearly equal", "tied for some"],
+)
+def test_nodes_with_more_children_than_are_measured(lengths, k):
+    random = np.random.default_rng(k)
+    parents = [-1, 0, 0, 0, 2, *random.choice(5, 1400, p=[0.7, 0.25, 0.01, 0.01, 0.03])]
+    check_tree(tree_of(parents, random.choice(lengths, len(parents))), k)
 
 
 def test_latent_neighbours_share_ties_among_copies():

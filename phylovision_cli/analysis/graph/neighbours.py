@@ -29,22 +29,28 @@ def default_k(n_cells: int) -> int:
 
 
 def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank: Array) -> Neighbours:
-    """From the distances of the cells `rows` to the cells `columns`, which must include all of their neighbours."""
-    distances[np.arange(len(rows)), np.searchsorted(columns, rows)] = np.inf
+    """From the distances of the cells `rows` to the cells `columns`, which must include all of their neighbours.
+
+    `columns` is one list of cells for all rows, or one for each row.
+    """
+    columns = np.broadcast_to(columns, distances.shape)
+    distances[columns == rows[:, None]] = np.inf
     radius = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
     nearer = distances < radius * (1 - TIE)
     within = distances <= radius * (1 + TIE)
     for row in np.flatnonzero(within.sum(axis=1) > MOST_TIED):
         tied = np.flatnonzero(within[row] & ~nearer[row])
         if len(tied) > 2 * k:
-            steps_after = (hash_rank[columns[tied]] - hash_rank[rows[row]]) % len(hash_rank)
+            steps_after = (hash_rank[columns[row, tied]] - hash_rank[rows[row]]) % len(hash_rank)
             within[row] = nearer[row]
             within[row, tied[np.argpartition(steps_after, 2 * k)[: 2 * k]]] = True
     row_of, column_of = np.nonzero(within)
+    column_of = column_of[np.argsort(row_of * len(hash_rank) + columns[row_of, column_of], kind="stable")]
     counts, n_nearer = within.sum(axis=1), nearer.sum(axis=1)
     share = np.where(nearer[row_of, column_of], 1.0, ((k - n_nearer) / (counts - n_nearer))[row_of])
     weight = share * np.exp(-((distances[row_of, column_of] / np.where(radius > 0, radius, 1)[row_of, 0]) ** 2))
-    return Neighbours(counts, columns[column_of].astype(np.int32), share, weight / np.bincount(row_of, weight)[row_of])
+    cells = columns[row_of, column_of].astype(np.int32)
+    return Neighbours(counts, cells, share, weight / np.bincount(row_of, weight)[row_of])
 
 
 def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from phylovision_cli.analysis.graph.graph import Graph
 from phylovision_cli.analysis.ranks import average_ranks, standardised
@@ -28,10 +29,17 @@ def categorical_statistic(codes: Array, graph: Graph) -> tuple[Array, Statistic,
     """The same for Cramér's V. Each draw costs much more, so large graphs get fewer."""
     n_levels = int(codes.max()) + 1
     tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
+    outgoing, incoming = graph.weights.sum(axis=1), graph.weights.sum(axis=0)
+
+    def of_group(arrangements: Array) -> Array:
+        # With many levels a table has more entries than the graph has edges, so its margins come from the cells.
+        rows = np.array([np.bincount(labels, outgoing, n_levels) for labels in arrangements])
+        columns = np.array([np.bincount(labels, incoming, n_levels) for labels in arrangements])
+        return _cramers_v(tables(arrangements, n_levels, graph), rows, columns)
 
     def statistic(arrangements: Array) -> Array:
         groups = slices(len(arrangements), max(_PRODUCT_WIDTH // n_levels, 1))
-        return np.concatenate([cramers_v(tables(arrangements[group], n_levels, graph)) for group in groups])
+        return np.concatenate([of_group(arrangements[group]) for group in groups])
 
     return codes, statistic, min(max(_EDGE_BUDGET // graph.weights.nnz, _FEWEST_DRAWS), DRAWS)
 
@@ -48,17 +56,21 @@ def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Arr
 
 
 def _tables_by_counting(arrangements: Array, n_levels: int, graph: Graph) -> Array:
-    """The same, at a cost that does not grow with the number of levels."""
+    """The same, by adding each edge's weight to the entry of its two labels."""
     weights = graph.weights
-    pairs = (np.repeat(labels * n_levels, np.diff(weights.indptr)) + labels[weights.indices] for labels in arrangements)
-    return np.array([np.bincount(pair, weights.data, n_levels**2) for pair in pairs]).reshape(-1, n_levels, n_levels)
+    tables = np.empty((len(arrangements), n_levels, n_levels))
+    for labels, table in zip(arrangements.astype(np.int32), tables, strict=True):
+        entries = np.repeat(labels, np.diff(weights.indptr)), labels.take(weights.indices)
+        sparse.coo_array((weights.data, entries), shape=table.shape).toarray(out=table)
+    return tables
 
 
-def cramers_v(tables: Array) -> Array:
-    rows, columns = tables.sum(axis=2), tables.sum(axis=1)
+def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
+    """For each table, given the sums of its rows and of its columns. Overwrites the tables."""
     freedom = np.minimum(np.count_nonzero(rows, axis=1), np.count_nonzero(columns, axis=1)) - 1
-    expected = rows[:, :, None] * columns[:, None, :]
-    chi_squared_over_total = (tables**2 / np.where(expected > 0, expected, 1)).sum(axis=(1, 2)) - 1
+    per_row, per_column = 1 / np.where(rows > 0, rows, 1), 1 / np.where(columns > 0, columns, 1)
+    squares = np.square(tables, out=tables)
+    chi_squared_over_total = (per_row[:, None, :] @ squares @ per_column[:, :, None]).ravel() - 1
     return np.where(freedom > 0, np.sqrt(np.maximum(chi_squared_over_total, 0) / np.maximum(freedom, 1)), 0.0)
 
 

@@ -9,14 +9,17 @@ from phylovision_cli.model.tree import Tree
 
 TARGET = 10
 _ROUNDING = 1e-9
+_MOST_CLADES = 1000
+"""Merging takes time in the square of their number, so past this many, small sisters are first bundled."""
 
 
 def tree_clusters(tree: Tree, target: int = TARGET) -> Array:
     """A label for each cell: the tree is split into many clades, and the smallest are merged into their nearest."""
     clades = _split(tree, max(target, tree.n_leaves**0.5))
-    sizes = tree.leaf_count[clades]
-    mean_depth = tree.clade_sums(tree.depth[tree.leaves])[clades] / sizes
-    splits = tree.split_depth[tree.first_leaf[clades[1:]] - 1]
+    starts = tree.first_leaf[clades if len(clades) <= _MOST_CLADES else _first_of_bundles(tree, clades)]
+    sizes = np.diff(starts, append=tree.n_leaves)
+    mean_depth = np.add.reduceat(tree.depth[tree.leaves], starts) / sizes
+    splits = tree.split_depth[starts[1:] - 1]
     return np.repeat(_merge(sizes, mean_depth, splits, target, _ROUNDING * tree.depth.max()), sizes)
 
 
@@ -29,6 +32,16 @@ def _split(tree: Tree, enough: float) -> Array:
         for child in tree.children[heapq.heappop(heap)[1]]:
             heapq.heappush(heap, (-largest_child[child], child))
     return np.sort([node for _, node in heap])
+
+
+def _first_of_bundles(tree: Tree, clades: Array) -> Array:
+    """A bundle is a run of small sisters that start in the same thousandth of the cells. A large clade stays alone."""
+    width = tree.n_leaves / _MOST_CLADES
+    is_small = tree.leaf_count[clades] < width
+    are_sisters = np.diff(tree.parent[clades]) == 0
+    start_together = np.diff(tree.first_leaf[clades] // width) == 0
+    joins_previous = is_small[1:] & is_small[:-1] & are_sisters & start_together
+    return np.asarray(clades[np.append(True, ~joins_previous)])
 
 
 def _merge(clade_sizes: Array, mean_depth: Array, splits: Array, target: int, rounding: float) -> Array:
