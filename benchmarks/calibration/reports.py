@@ -16,10 +16,11 @@ from phylovision_cli.batch.cohort import compare_clones
 from phylovision_cli.batch.cohort_claims import cohort_sentences
 from phylovision_cli.batch.cohort_page import COMPARED
 from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Results, RunRecord
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Request, Settings, Sources, allotted_cores
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Request, Settings, Sources
 from phylovision_cli.outputs.summary.summary import summarise
 
 KINDS = [

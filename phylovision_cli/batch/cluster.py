@@ -1,73 +1,33 @@
 """Runs clones on Dask: a running cluster, or workers that dask-jobqueue asks a batch system for."""
 
-import shutil
+import multiprocessing
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from phylovision_cli.batch.task import Outcome, Task, failure, run_task, worker_died
+from phylovision_cli.batch.jobs import check_jobs, start_cluster
+from phylovision_cli.batch.process import run_in_own_process
+from phylovision_cli.batch.task import Outcome, Task, failure, worker_died
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.settings import Execution
 
-_CLUSTERS = {
-    "slurm": ("SLURMCluster", "sbatch"),
-    "pbs": ("PBSCluster", "qsub"),
-    "sge": ("SGECluster", "qsub"),
-    "lsf": ("LSFCluster", "bsub"),
-}
-_NOWHERE = "127.0.0.1:0"
-"""Dask always runs a small HTTP server, even without a dashboard. This keeps it off the network."""
+_MOST_STARTS_ON_NEW_WORKERS = 2
+_MOST_STARTS = 3
+"""A worker that has run other clones may have had little of its time left, so such a start proves less."""
+_SECONDS_FOR_A_JOB_TO_END = 5
 
 
-def check_cluster(execution: Execution) -> None:
+def check_cluster(execution: Execution, logs: Path) -> None:
     needed = ["distributed", *(["dask_jobqueue", "cryptography"] if execution.cluster else [])]
     if not all(map(find_spec, needed)):
         raise UserError(
             '--scheduler and --cluster need Dask. Install phylovision with its extra: pip install ".[cluster]"'
         )
-    if execution.cluster and not shutil.which(command := _CLUSTERS[execution.cluster][1]):
-        raise UserError(f"--cluster {execution.cluster}: {command} is not on PATH. Run this where jobs are submitted.")
-
-
-def start_cluster(execution: Execution, threads: int, logs: Path) -> Any:
-    """A scheduler that accepts only workers holding its temporary certificates, which are private files in `logs`."""
-    import dask
-    import dask_jobqueue
-
-    assert execution.cluster is not None
-    logs.mkdir(exist_ok=True)
-    account = "account" if execution.cluster in ("slurm", "pbs") else "project"
-    with dask.config.set({"distributed.scheduler.http.routes": []}):
-        return getattr(dask_jobqueue, _CLUSTERS[execution.cluster][0])(
-            job_name="phylovision",
-            cores=threads,
-            processes=1,
-            memory=execution.memory,
-            walltime=execution.walltime,
-            queue=execution.queue,
-            interface=execution.interface,
-            log_directory=str(logs),
-            security=True,
-            shared_temp_directory=str(logs),
-            scheduler_options={"dashboard": False, "dashboard_address": _NOWHERE},
-            # One clone at a time uses the job's cores. The batch system limits its memory; Dask would only pause.
-            worker_extra_args=[
-                "--nthreads",
-                "1",
-                "--memory-limit",
-                "0",
-                "--no-dashboard",
-                "--dashboard-address",
-                _NOWHERE,
-            ],
-            job_script_prologue=[
-                *dask.config.get(f"jobqueue.{execution.cluster}.job-script-prologue", []),
-                "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
-            ],
-            **{account: execution.account},
-        )
+    if execution.cluster:
+        check_jobs(execution, logs)
 
 
 def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator[tuple[Task, Outcome]]:
@@ -77,6 +37,7 @@ def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator
         try:
             if execution.cluster:
                 cluster = stack.enter_context(start_cluster(execution, tasks[0].request.settings.threads, logs))
+                cluster.sync(_submit_first_job, cluster)
                 cluster.adapt(minimum=1, maximum=min(execution.jobs or execution.DEFAULT_CLUSTER_JOBS, len(tasks)))
             client = stack.enter_context(Client(cluster if execution.cluster else execution.scheduler, timeout=20))
         except (OSError, ValueError, RuntimeError) as error:
@@ -92,10 +53,23 @@ def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator
             yield from _gather(client, [task])
 
 
+async def _submit_first_job(cluster: Any) -> None:
+    """Raises if the batch system refuses it. `scale` and `adapt` would only log that, and wait for ever."""
+    from distributed import Status
+
+    cluster.worker_spec.update(cluster.new_worker_spec())
+    try:
+        await cluster
+    except Exception:
+        for job in cluster.workers.values():
+            job.status = Status.failed  # or else the cluster cannot close
+        raise
+
+
 def _gather(client: Any, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
     from distributed import KilledWorker, as_completed
 
-    futures = {client.submit(run_task, task, pure=False): task for task in tasks}
+    futures = {client.submit(_run_on_worker, task, pure=False): task for task in tasks}
     for future in as_completed(futures):
         task = futures.pop(future)
         try:
@@ -107,3 +81,32 @@ def _gather(client: Any, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
         # A result that Dask still held would be computed again if its worker died.
         future.release()
         yield task, outcome
+
+
+def _run_on_worker(task: Task) -> Outcome:
+    """In a process of its own, since UMAP may hold the GIL for minutes, and Dask restarts a worker that is silent."""
+    from distributed import get_worker
+
+    if not task.parcel.exists():
+        return Outcome(
+            "failed", "The worker cannot see the output folder. It must be on a disk that all workers share."
+        )
+    if not may_start(task, is_new_worker=get_worker().state.executed_count == 0):
+        return Outcome("failed", "Its workers kept ending before it did. Give them more --walltime or --memory.")
+    # Dask's workers are daemons, which may have no children lest those be orphaned. Ours stop with their parent.
+    multiprocessing.current_process().daemon = False
+    outcome = run_in_own_process(task)
+    if outcome.process_died:
+        # If the whole job is ending, this worker goes too, and Dask gives the clone to another.
+        time.sleep(_SECONDS_FOR_A_JOB_TO_END)
+    return outcome
+
+
+def may_start(task: Task, *, is_new_worker: bool) -> bool:
+    """Counts this start. Dask starts a clone again whenever its worker ends, and each time may cost a whole job."""
+    log = task.parcel.with_suffix(".starts")
+    starts = log.read_text().split() if log.exists() else []
+    if len(starts) >= _MOST_STARTS or starts.count("new") >= _MOST_STARTS_ON_NEW_WORKERS:
+        return False
+    log.write_text(" ".join([*starts, "new" if is_new_worker else "used"]))
+    return True

@@ -13,11 +13,11 @@ from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
-from phylovision_cli.model.settings import allotted_cores
-from phylovision_cli.outputs.claims import recover
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.claims import real_path, recover
 from phylovision_cli.outputs.report.visible import check_report_options
 from phylovision_cli.outputs.run_file import read_run_file
 
@@ -43,14 +43,14 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
     execution, reader = batch.execution, Reader()
     if not execution.is_local:
-        check_cluster(execution)
-    with ExitStack() as claims:
-        parcels = claims.enter_context(claim_folder(batch))
+        check_cluster(execution, _logs(batch))
+    with ExitStack() as stack:
+        parcels = stack.enter_context(claim_folder(batch))
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
-            index = claims.enter_context(index.claimed(_inputs(batch, clones), force=True))
+            index = stack.enter_context(index.claimed(_inputs(batch, clones), force=True))
         recover(output for clone in clones for output in batch.destination(clone).outputs)
         finished = [clone.name for clone in clones if _is_published(batch.destination(clone))]
         tally = _Tally(len(clones), progress)
@@ -77,6 +77,10 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         for line in summarise_contents({clone.name: _contents(batch.destination(clone)) for clone in done}):
             progress.say(line)
     return tally.outcomes
+
+
+def _logs(batch: Batch) -> Path:
+    return real_path(batch.folder / "logs")
 
 
 def _row(clones: list[Clone], number: int) -> Clone:
@@ -149,8 +153,4 @@ def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome],
     threads = execution.threads or (max(allotted_cores() // jobs, 1) if execution.is_local else 1)
     tasks = sorted(tasks, key=lambda task: -task.parcel.stat().st_size)
     tasks = [task.on_threads(threads) for task in tasks]
-    yield from (
-        run_locally(tasks, jobs)
-        if execution.is_local
-        else run_on_dask(tasks, execution, batch.folder.resolve() / "logs")
-    )
+    yield from (run_locally(tasks, jobs) if execution.is_local else run_on_dask(tasks, execution, _logs(batch)))

@@ -22,6 +22,7 @@ _PATIENCE = 600
 class Outcome:
     status: Literal["done", "skipped", "failed"]
     cause: str = ""
+    process_died: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,6 @@ class Task:
 
 def run_task(task: Task) -> Outcome:
     try:
-        if not task.parcel.exists():
-            raise UserError("The worker cannot see the output folder. It must be on a disk that all workers share.")
         with task.parcel.open("rb") as stream:
             dataset, notes = pickle.load(stream)
         progress = Progress()
@@ -70,4 +69,4 @@ def failure(error: Exception) -> Outcome:
 
 
 def worker_died(how: str = "") -> Outcome:
-    return Outcome("failed", f"Its worker died{how}. The usual cause is too little memory or time.")
+    return Outcome("failed", f"Its worker died{how}. The usual cause is too little memory or time.", process_died=True)

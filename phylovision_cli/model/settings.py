@@ -1,9 +1,10 @@
 """Every option and its default. The command line imports this, so it needs no numerical library."""
 
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
+
+from phylovision_cli.model.cores import allotted_cores
 
 SCALES = ("counts", "scaled", "log2", "ln", "log10", "centred")
 MODELS = ("danb", "normal", "bernoulli", "none")
@@ -13,11 +14,6 @@ BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
-
-
-def allotted_cores() -> int:
-    """The cores this process may use, which on a cluster is fewer than the host has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

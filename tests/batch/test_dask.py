@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from phylovision_cli.batch.cluster import start_cluster
+from phylovision_cli.batch.jobs import start_cluster
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
 from tests.support import PROGRAM, assert_same_tables, refusal, run, simulated_inputs

@@ -16,7 +16,8 @@ from phylovision_cli.analysis.simulation.trees import (
 )
 from phylovision_cli.analysis.workers import Workers, random_stream
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.settings import Simulation, allotted_cores
+from phylovision_cli.model.cores import allotted_cores
+from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
 from phylovision_cli.model.tree import Tree
 

@@ -1,0 +1,153 @@
+"""What dask-jobqueue asks a batch system for. Our options add to the site's configuration, and do not replace it."""
+
+import math
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.settings import Execution
+
+
+@dataclass(frozen=True)
+class _System:
+    cluster_class: str
+    submit_command: str
+    account_option: str
+    default_walltime: str = "04:00:00"
+    separators: str = ""
+    """Characters that it takes for the end of a path, even inside quotes."""
+
+
+_SYSTEMS = {
+    "slurm": _System("SLURMCluster", "sbatch", "account"),
+    "pbs": _System("PBSCluster", "qsub", "account", separators=":"),
+    "sge": _System("SGECluster", "qsub", "project", separators=":,#"),
+    "lsf": _System("LSFCluster", "bsub", "project", default_walltime="04:00"),
+}
+_UNQUOTABLE = '"\\$%\n'
+_MEBIBYTE = 2**20
+_LEAST_MEMORY = 256 * _MEBIBYTE
+_NOWHERE = "127.0.0.1:0"
+"""Dask always runs a small HTTP server, even without a dashboard. This keeps it off the network."""
+# One clone at a time uses the job's cores. The batch system limits its memory; Dask would only pause.
+_WORKER_ARGUMENTS = ("--nthreads", "1", "--memory-limit", "0", "--no-dashboard", "--dashboard-address", _NOWHERE)
+
+
+def check_jobs(execution: Execution, logs: Path) -> None:
+    """Refuses, before any work, what would give no job or a useless one."""
+    assert execution.cluster is not None
+    system = _SYSTEMS[execution.cluster]
+    memory_in_bytes(execution.memory)
+    if unfit := [character for character in str(logs) if character in _UNQUOTABLE + system.separators]:
+        raise UserError(f"{logs}: a job script cannot name a path with {unfit[0]!r} in it. Choose another -o.")
+    if not shutil.which(system.submit_command):
+        raise UserError(
+            f"--cluster {execution.cluster}: {system.submit_command} is not on PATH. Run this where jobs are submitted."
+        )
+
+
+def memory_in_bytes(text: str) -> int:
+    """A bare number, or one with a bare K, M, G or T, means what it does to sbatch: 8000 is 8000M, and G is 2^30."""
+    from dask.utils import parse_bytes
+
+    as_sbatch = re.fullmatch(r"([\d.]+) *([kmgt]?)", text.strip(), re.IGNORECASE)
+    try:
+        size = int(parse_bytes(f"{as_sbatch[1]}{as_sbatch[2] or 'M'}iB" if as_sbatch else text))
+    except (ValueError, OverflowError) as error:
+        raise UserError(f"--memory {text}: not a size. Write it as 8GB or 8000MB.") from error
+    if size < _LEAST_MEMORY:
+        raise UserError(f"--memory {text}: too little to start a worker. A bare number is megabytes; write 8GB.")
+    return size
+
+
+def start_cluster(execution: Execution, threads: int, logs: Path) -> Any:
+    """A scheduler that accepts only workers holding its temporary certificates, which are private files in `logs`."""
+    import dask
+    import dask_jobqueue
+
+    assert execution.cluster is not None
+    system, memory = _SYSTEMS[execution.cluster], memory_in_bytes(execution.memory)
+    site = _with_underscores(dask.config.get(f"jobqueue.{execution.cluster}"))
+    cluster_class = getattr(dask_jobqueue, system.cluster_class)
+    logs.mkdir(exist_ok=True)
+    with dask.config.set({"distributed.scheduler.http.routes": []}):
+        return cluster_class(
+            job_cls=_quoting(cluster_class.job_cls, logs),
+            job_name="phylovision",
+            cores=threads,
+            processes=1,
+            memory=memory,
+            walltime=execution.walltime or _walltime_of_site(execution.cluster) or system.default_walltime,
+            queue=execution.queue,
+            interface=execution.interface,
+            python=site.get("python") or shlex.quote(sys.executable),
+            log_directory=str(logs),
+            security=True,
+            shared_temp_directory=str(logs),
+            scheduler_options=_scheduler_options(site),
+            worker_extra_args=[*(site.get("worker_extra_args") or ()), *_WORKER_ARGUMENTS],
+            job_script_prologue=[
+                *(site.get("job_script_prologue") or ()),
+                "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
+            ],
+            **{system.account_option: execution.account},
+            **({"job_extra_directives": _sge_directives(site, memory, threads)} if execution.cluster == "sge" else {}),
+        )
+
+
+def _with_underscores(options: dict[str, Any]) -> dict[str, Any]:
+    """Dask's configuration takes a key with hyphens or with underscores."""
+    return {key.replace("-", "_"): value for key, value in options.items()}
+
+
+def _walltime_of_site(system: str) -> str | None:
+    """None if it is only dask-jobqueue's own half an hour, which is too short for a large clone."""
+    import dask
+
+    key = f"jobqueue.{system}.walltime"
+    of_library = dask.config.get(key, None, config=dask.config.merge(*dask.config.defaults))
+    in_files = dask.config.get(key, None, config=dask.config.collect())
+    walltime: str | None = dask.config.get(key)
+    return in_files if walltime == of_library else walltime
+
+
+def _scheduler_options(site: dict[str, Any]) -> dict[str, Any]:
+    """The site's, but for those that would let in other workers or serve a page."""
+    options = _with_underscores(site.get("scheduler_options") or {})
+    allowed = {name: value for name, value in options.items() if name not in ("protocol", "security")}
+    return allowed | {"dashboard": False, "dashboard_address": _NOWHERE}
+
+
+def _sge_directives(site: dict[str, Any], memory: int, threads: int) -> list[str]:
+    """dask-jobqueue asks SGE for neither memory nor slots, as sites name them differently. We use the usual names."""
+    directives = list(site.get("job_extra_directives") or site.get("job_extra") or ())
+    flags = {word for directive in directives for word in directive.split()}
+    resources = " ".join([site.get("resource_spec") or "", *(one for one in directives if "-l" in one.split())])
+    if threads > 1 and "-pe" not in flags:
+        directives.append(f"-pe smp {threads}")
+    if not re.search(r"mem|rss|h_data|\b(vf|mf)=", resources):
+        directives.append(f"-l h_vmem={math.ceil(memory / threads / _MEBIBYTE)}M")  # SGE counts it for each slot
+    if "-S" not in flags:
+        directives.append("-S /bin/bash")  # many queues ignore the script's first line, and run csh
+    return directives
+
+
+def _quoting(job_class: Any, logs: Path) -> Any:
+    """The kind of job whose script quotes the paths in `logs`, which dask-jobqueue writes bare."""
+    path_in_logs = re.compile(re.escape(f"{logs}/") + r"\S*")
+
+    def quoted(line: str) -> str:
+        is_directive = line.startswith("#")
+        return path_in_logs.sub(lambda path: f'"{path[0]}"' if is_directive else shlex.quote(path[0]), line)
+
+    class QuotingJob(job_class):  # type: ignore[misc]
+        def job_script(self) -> str:
+            return "\n".join(map(quoted, super().job_script().split("\n")))
+
+    needs_quotes = shlex.quote(str(logs)) != str(logs)
+    return QuotingJob if needs_quotes else job_class
