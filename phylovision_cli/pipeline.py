@@ -21,8 +21,8 @@ from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings
 from phylovision_cli.outputs import stored
-from phylovision_cli.outputs.claims import writing
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.ownership import writing
 from phylovision_cli.outputs.report.cell_names import shown_results
 from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
 from phylovision_cli.outputs.report.page import write_report
@@ -37,9 +37,9 @@ _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndat
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
     files = request.sources.files()
-    with to.claimed(files, force=force) as claimed:
+    with to.owned(files, force=force) as owned:
         dataset = load(request, progress)
-        finish(dataset, request, [describe_file(path) for path in files], claimed, progress)
+        finish(dataset, request, [describe_file(path) for path in files], owned, progress)
 
 
 def load(request: Request, progress: Progress) -> Dataset:
@@ -58,7 +58,7 @@ def load(request: Request, progress: Progress) -> Dataset:
 def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
-    """Analyses what was loaded, and writes it to a destination that the caller has claimed."""
+    """Analyses what was loaded, and writes it to a destination that the caller owns."""
     findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
     record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
@@ -79,7 +79,7 @@ def _set_aside(results: Results, to: Destination) -> Path:
     assert to.folder
     taken = {file.name for file in to.folder.parent.iterdir()}
     folder = to.folder.with_name(unused_name(f"{to.folder.name}_unreported", taken))
-    with Destination(None, folder).claimed(force=False) as aside, aside.staged() as draft:
+    with Destination(None, folder).owned(force=False) as aside, aside.staged() as draft:
         assert draft.folder
         write_tables(results, draft.folder)
         stored.write_results(results, draft.folder / stored.FILE_NAME)

@@ -101,6 +101,11 @@ def run(page, *arguments):
     return Output(page, page.with_name(f"{page.stem}_data"), succeed("run", *arguments, "-o", page).err)
 
 
+def contents(folder):
+    """Everything in a folder, hidden or not, to compare before and after."""
+    return {file.relative_to(folder): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+
+
 def assert_same_tables(first, second, tolerance=1e-5, but=()):
     names = sorted(file.stem for file in first.folder.glob("*.tsv"))
     assert names == sorted(file.stem for file in second.folder.glob("*.tsv")) and "cells" in names

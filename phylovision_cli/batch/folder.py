@@ -8,28 +8,28 @@ from phylovision_cli.batch.prepare import Batch
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.model.errors import examples
 from phylovision_cli.model.progress import Progress
-from phylovision_cli.outputs.claims import Busy, claim, is_claimed, recover, touched_in, writing
 from phylovision_cli.outputs.destination import is_our_page
+from phylovision_cli.outputs.ownership import Busy, is_owned, own, recover, touched_in, writing
 
 _PARCELS = "inputs-"
 _OF_ALL = f"{_PARCELS}all"
 
 
 @contextmanager
-def claim_folder(batch: Batch) -> Iterator[Path]:
+def own_folder(batch: Batch) -> Iterator[Path]:
     """Yields a scratch folder for the clones' data. A whole batch runs alone, and --only tasks run side by side.
 
-    Each call takes a claim of its own and only then looks for others, so of two that clash at least one sees it.
+    Each call takes a lock of its own and only then looks for others, so of two that clash at least one sees it.
     """
     folder, only = batch.folder, batch.execution.only
-    own = f"{_PARCELS}{only}" if only else _OF_ALL
+    mine = f"{_PARCELS}{only}" if only else _OF_ALL
     with ExitStack() as stack:
         try:
-            parcels = stack.enter_context(claim(folder / own))
+            parcels = stack.enter_context(own(folder / mine))
         except Busy as error:
             raise Busy(folder) from error
-        others = [one for one in touched_in(folder) if one.name.startswith(_PARCELS) and one.name != own]
-        if any(is_claimed(other) for other in others if not only or other.name == _OF_ALL):
+        others = [one for one in touched_in(folder) if one.name.startswith(_PARCELS) and one.name != mine]
+        if any(is_owned(other) for other in others if not only or other.name == _OF_ALL):
             raise Busy(folder)
         if not only:
             recover([*others, *touched_in(folder / "site"), *touched_in(folder / "data")])

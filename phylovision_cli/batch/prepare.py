@@ -19,8 +19,8 @@ from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.errors import TooSmall, UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
-from phylovision_cli.outputs.claims import writing
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.ownership import writing
 from phylovision_cli.outputs.report.size import check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import is_whole, read_run_file

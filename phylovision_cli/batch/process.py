@@ -12,7 +12,7 @@ from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 
 from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
-from phylovision_cli.outputs.claims import recover
+from phylovision_cli.outputs.ownership import recover
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGHUP)

@@ -7,7 +7,7 @@ from pathlib import Path
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
 from phylovision_cli.batch.cohort_page import write_cohort
 from phylovision_cli.batch.contents import summarise_contents
-from phylovision_cli.batch.folder import claim_folder, unlist_strays
+from phylovision_cli.batch.folder import own_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
@@ -17,7 +17,7 @@ from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import Destination
-from phylovision_cli.outputs.claims import real_path, recover
+from phylovision_cli.outputs.ownership import real_path, recover
 from phylovision_cli.outputs.report.visible import check_report_options
 from phylovision_cli.outputs.run_file import read_run_file
 
@@ -45,12 +45,12 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     if not execution.is_local:
         check_cluster(execution, _logs(batch))
     with ExitStack() as stack:
-        parcels = stack.enter_context(claim_folder(batch))
+        parcels = stack.enter_context(own_folder(batch))
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
-            index = stack.enter_context(index.claimed(_inputs(batch, clones), force=True))
+            index = stack.enter_context(index.owned(_inputs(batch, clones), force=True))
         recover(output for clone in clones for output in batch.destination(clone).outputs)
         finished = [clone.name for clone in clones if _is_published(batch.destination(clone))]
         tally = _Tally(len(clones), progress)

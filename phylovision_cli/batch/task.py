@@ -52,7 +52,7 @@ def run_task(task: Task) -> Outcome:
             dataset, notes = pickle.load(stream)
         progress = Progress()
         progress.notes.all.extend(notes)
-        with task.destination.claimed(force=True, patience=_PATIENCE) as destination:
+        with task.destination.owned(force=True, patience=_PATIENCE) as destination:
             pipeline.finish(dataset, task.request, task.inputs, destination, progress)
     except Exception as error:  # whatever goes wrong must cost only this clone
         return failure(error)

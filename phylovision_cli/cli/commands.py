@@ -74,8 +74,8 @@ def check(output: Path | None, force: bool, **values: Any) -> None:
 
     request, progress = _request(values), Progress()
     if output is not None:
-        with Destination.beside(output).claimed(request.sources.files(), force=force):
-            pass  # what can be claimed can be written
+        with Destination.beside(output).owned(request.sources.files(), force=force):
+            pass  # what can be owned can be written
     dataset = pipeline.load(request, progress)
     click.echo("\n".join(inventory(dataset, request.settings, progress.notes)))
 
@@ -92,12 +92,12 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     """
     from phylovision_cli import pipeline
     from phylovision_cli.cli.progress import progress_for_stderr
-    from phylovision_cli.outputs.claims import recover
     from phylovision_cli.outputs.destination import Destination, html_path
+    from phylovision_cli.outputs.ownership import recover
     from phylovision_cli.outputs.stored import FILE_NAME, read_results
 
     recover([results.parent if results.name == FILE_NAME else results])
-    with Destination(html_path(output), None).claimed(filter(Path.exists, [results]), force=force) as destination:
+    with Destination(html_path(output), None).owned(filter(Path.exists, [results]), force=force) as destination:
         stored = read_results(results)
         earlier = ReportOptions(**given(ReportOptions, stored.record.options))
         hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
@@ -179,7 +179,7 @@ def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     from phylovision_cli.outputs.simulated import write_clones
 
     simulation = Simulation(**given(Simulation, values))
-    with Destination(None, output).claimed(force=force) as destination, destination.staged() as draft:
+    with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:
         assert draft.folder
         write_clones(simulate_clones(simulation), simulation, form, draft.folder)
     click.echo(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/", err=True)

@@ -1,6 +1,6 @@
 """Puts outputs in place all at once, and never over an input or a file that we did not write.
 
-Every command writes through a `Destination`: `claimed` before the long work, and `staged` around the writing.
+Every command writes through a `Destination`: `owned` before the long work, and `staged` around the writing.
 """
 
 import os
@@ -13,7 +13,7 @@ from typing import Self
 
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.stopping import uninterrupted
-from phylovision_cli.outputs.claims import cause_of, claim, real_path, writing
+from phylovision_cli.outputs.ownership import cause_of, own, real_path, writing
 from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_run_file, read_run_file
 from phylovision_cli.outputs.swap import Move, Swap
 
@@ -30,7 +30,7 @@ class Destination:
     page: Path | None
     folder: Path | None
     scratches: dict[Path, Path] = field(default_factory=dict, compare=False)
-    """While they are claimed, the scratch folder of each."""
+    """While they are owned, the scratch folder of each."""
 
     @classmethod
     def beside(cls, page: Path) -> Self:
@@ -45,10 +45,10 @@ class Destination:
         return Destination(self.page and real_path(self.page), self.folder and real_path(self.folder))
 
     @contextmanager
-    def claimed(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
+    def owned(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
         """This destination, checked, which no other process can write until the block ends."""
         with ExitStack() as stack:
-            scratches = {output: stack.enter_context(claim(output, patience)) for output in self.outputs}
+            scratches = {output: stack.enter_context(own(output, patience)) for output in self.outputs}
             self.check(inputs, force=force)
             yield replace(self, scratches=scratches)
 
@@ -71,7 +71,7 @@ class Destination:
     @contextmanager
     def staged(self) -> Iterator["Destination"]:
         """A hidden place to write. If the block ends well, what it wrote replaces the earlier outputs."""
-        assert self.scratches, "a destination is claimed before it is written"
+        assert self.scratches, "a destination is owned before it is written"
         page, folder = (output and self.scratches[output] / _NEW for output in (self.page, self.folder))
         draft = Destination(page, folder)
         with writing(self.outputs[-1]):

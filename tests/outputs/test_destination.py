@@ -1,14 +1,13 @@
+import errno
 import resource
 import signal
 import subprocess
 
 import pytest
 
-from tests.support import EXAMPLE, PROGRAM, refusal, run, succeed
-
-
-def contents(folder):
-    return {file.relative_to(folder): file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+from phylovision_cli import pipeline
+from phylovision_cli.outputs.destination import Destination
+from tests.support import EXAMPLE, PROGRAM, command, contents, refusal, run, succeed
 
 
 @pytest.fixture
@@ -68,7 +67,8 @@ def test_a_full_disk_ends_in_one_line(earlier, tiny, tmp_path, room):
 
 
 @pytest.mark.parametrize(
-    ("stop", "during"), [(signal.SIGINT, "signatures"), (signal.SIGTERM, "tables"), (signal.SIGKILL, "report")]
+    ("stop", "during"),
+    [(signal.SIGINT, "signatures"), (signal.SIGTERM, "tables"), (signal.SIGHUP, "reading"), (signal.SIGKILL, "report")],
 )
 def test_a_stopped_run_leaves_earlier_results_whole(earlier, tiny, tmp_path, stop, during):
     before = contents(tmp_path)
@@ -87,3 +87,46 @@ def test_a_stopped_run_leaves_earlier_results_whole(earlier, tiny, tmp_path, sto
             f"Stopped by {stop.name}. Nothing half-written is left.\n",
         )
         assert contents(tmp_path) == before
+
+
+def test_a_second_command_on_the_same_output_is_refused(earlier, tiny, tmp_path):
+    (tmp_path / "link.html").symlink_to(earlier.page)
+    tree = ["-t", tiny / "tree.nwk", "--force"]
+    with Destination.beside(earlier.page).owned(force=True):
+        before = contents(tmp_path)
+        for second in (
+            ["run", *tree, "-o", earlier.page],
+            ["run", *tree, "-o", tmp_path / "r.htm"],  # another page, with the same folder
+            ["render", earlier.folder, "--force", "-o", tmp_path / "link.html"],
+            ["simulate", "--force", "-o", earlier.folder],
+        ):
+            assert "another phylovision is writing it" in refusal(*second)
+        assert contents(tmp_path) == before
+
+
+def test_a_page_that_links_to_a_full_disk_is_untouched(earlier, tiny, tmp_path, monkeypatch):
+    def write_to_a_full_disk(*arguments):
+        assert tmp_path / "other disk" in arguments[3].parents
+        raise OSError(errno.ENOSPC, "")
+
+    (tmp_path / "other disk").mkdir()
+    earlier.page.symlink_to(earlier.page.rename(tmp_path / "other disk" / "page.html"))
+    before = contents(tmp_path)
+    monkeypatch.setattr(pipeline, "write_report", write_to_a_full_disk)
+    said = command("run", "-t", tiny / "tree.nwk", "-o", earlier.page, "--skip", "dynamics", "--force")
+    assert said.code == 2 and "r.html: cannot be written (No space left on device). Earlier results are unt" in said.err
+    assert contents(tmp_path) == before and earlier.page.is_symlink()
+
+
+@pytest.mark.parametrize("name", ["run", "render", "batch", "simulate"])
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("loop.html", "Too many levels"), ("loop.html/r", "Too many levels"), ("n" * 230, "long"), ("n" * 300, "long")],
+    ids=["a loop", "in a loop", "230 characters", "300 characters"],
+)
+def test_an_impossible_output_is_refused_at_once(tiny, tmp_path, name, output, cause):
+    (tmp_path / "loop.html").symlink_to("loop.html")
+    inputs = {"render": [tiny], "simulate": []}.get(name, ["-t", tiny / "tree.nwk"])
+    said = command(name, *inputs, "-o", tmp_path / output)
+    assert said.code == 2 and said.err.startswith("Error: ") and cause in said.err
+    assert [file.name for file in tmp_path.iterdir()] == ["loop.html"]

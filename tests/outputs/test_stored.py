@@ -1,4 +1,5 @@
 import gzip
+import shutil
 from dataclasses import replace
 
 import anndata
@@ -11,7 +12,7 @@ from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.stored import read_results, write_results
-from tests.support import HOSTILE, ROOT, succeed, summary_of
+from tests.support import HOSTILE, ROOT, refusal, succeed, summary_of
 
 
 def test_results_follow_scanpy_conventions(example):
@@ -77,3 +78,17 @@ def test_other_files_are_refused(example, tmp_path):
     file.write_bytes(b"")
     with pytest.raises(UserError, match=r"not a whole results.h5ad"):
         read_results(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("written_by", "genes"), [("now", slice(-1)), ("now", slice(None, None, -1)), ("0.1.0", slice(50))]
+)
+def test_results_saved_again_with_other_genes_are_refused(example, tmp_path, written_by, genes):
+    file = shutil.copy(example.folder / "results.h5ad", tmp_path / "results.h5ad")
+    if written_by == "0.1.0":
+        file.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / "results-1.h5ad.gz").read_bytes()))
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        anndata.read_h5ad(file)[:, genes].copy().write_h5ad(file)
+    assert "genes were removed, renamed or put in another order" in refusal("render", file, "-o", tmp_path / "r.html")
+    assert list(tmp_path.iterdir()) == [file]

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.stopping import uninterrupted
@@ -24,10 +24,12 @@ LONGEST_NAME = 225
 """In bytes. A name may have 255, and the scratch folder's is 30 longer than the output's."""
 _TRACE = re.compile(r"\.(?P<output>.+)\.phylovision-(lock|partial-\w+)", re.DOTALL)
 _LOCK_ATTEMPTS = 5
+_SECONDS_TO_ASK = 2
+"""Several may ask at once whether an output is owned, and each has its lock for a moment."""
 
 
 class Busy(UserError):
-    """Another process has the claim."""
+    """Another process owns the output."""
 
     def __init__(self, output: Path) -> None:
         super().__init__(f"{output}: another phylovision is writing it. Wait for that to end, or choose another -o.")
@@ -57,8 +59,8 @@ def real_path(output: Path) -> Path:
 
 
 @contextmanager
-def claim(output: Path, patience: float = 0) -> Iterator[Path]:
-    """Yields a private scratch folder. Raises `Busy` if another process has the claim for over `patience` seconds."""
+def own(output: Path, patience: float = 0) -> Iterator[Path]:
+    """Yields a private scratch folder. Raises `Busy` if another process owns the output for over `patience` seconds."""
     real = real_path(output)
     with ExitStack() as stack:
         with writing(output):
@@ -73,14 +75,13 @@ def claim(output: Path, patience: float = 0) -> Iterator[Path]:
         yield scratch
 
 
-def is_claimed(output: Path) -> bool:
-    """Whether a living process has the claim."""
+def is_owned(output: Path) -> bool:
+    """Whether a living process owns the output."""
     real = real_path(output)
     if not _lock_file(real).exists():
         return False
     try:
-        # Others may be asking the same, and each has the lock for a moment.
-        with writing(output), _locked(real, patience=2, shown=output):
+        with writing(output), _locked(real, patience=_SECONDS_TO_ASK, shown=output):
             return False
     except Busy:
         return True
@@ -96,7 +97,7 @@ def recover(outputs: Iterable[Path]) -> None:
     reals = {Path(os.path.realpath(output)) for output in outputs}
     for folder in {real.parent for real in reals}:
         for real in reals.intersection(_traces(folder)):
-            with suppress(Busy), claim(real):
+            with suppress(Busy), own(real):
                 pass
 
 
@@ -160,19 +161,17 @@ def _locked(real: Path, patience: float, shown: Path) -> Iterator[None]:
 
 
 def _acquire(file: Path, patience: float) -> BaseFileLock:
-    kind: type[BaseFileLock] = FileLock
+    """The last owner removes the lock file as it leaves, and perhaps its folder. One who meets that tries again."""
+    lock = FileLock(file, timeout=patience)
     for _ in range(_LOCK_ATTEMPTS):
-        lock = kind(file, timeout=patience)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             lock.acquire()
-            file.stat()  # on NFS, a file that its last holder has just removed can still be locked
+            file.stat()  # on NFS, a file that has just been removed can still be locked
         except OSError as error:
             lock.release()
             last_error = error
-            if error.errno in (errno.ENOLCK, errno.ENOTSUP):
-                kind = SoftFileLock  # a disk without a lock service: the file itself is the lock
-            elif error.errno not in (errno.ENOENT, errno.ESTALE):
+            if error.errno not in (errno.ENOENT, errno.ESTALE):
                 raise
         else:
             return lock

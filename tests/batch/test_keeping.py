@@ -1,0 +1,151 @@
+"""A batch neither loses finished work, nor leaves any going on."""
+
+import os
+import shutil
+import signal
+import subprocess
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from phylovision_cli.batch.contents import summarise_contents
+from phylovision_cli.batch.folder import own_folder
+from phylovision_cli.batch.prepare import Batch
+from phylovision_cli.batch.task import Outcome
+from phylovision_cli.model.settings import Execution
+from phylovision_cli.outputs import ownership
+from tests.batch.batches import wait_for
+from tests.support import FAST, PROGRAM, command, contents, refusal, succeed
+
+
+def arguments(folder):
+    return ["batch", "-t", folder / "trees", "-m", folder / "metadata.tsv", *FAST, "-o", folder / "out"]
+
+
+@pytest.fixture(scope="module")
+def original(four, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    shutil.copy(four / "metadata.tsv", folder)
+    shutil.copytree(four / "trees", folder / "trees", ignore=shutil.ignore_patterns("clone3*", "clone4*"))
+    succeed(*arguments(folder))
+    return folder
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "finished")
+
+
+def cut_off(file, share=0.5):
+    file.write_bytes(file.read_bytes()[: int(file.stat().st_size * share)])
+
+
+def test_a_typo_or_a_damaged_input_changes_nothing(finished, four):
+    before = contents(finished / "out")
+    assert "tisue" in refusal(*arguments(finished), "--categorical", "tisue")
+    assert "tisue" in refusal(*arguments(finished), "--within", "tisue", "--force")
+    cut_off(matrix := finished / shutil.copy(four / "expression.h5ad", finished))
+    assert "expression.h5ad" in refusal(*arguments(finished), "-e", matrix)
+    cut_off(finished / "trees/clone2.nwk")
+    assert "the site would lose 1 finished clone ('clone2')" in refusal(*arguments(finished))
+    assert contents(finished / "out") == before
+    (finished / "out/site/clone2.html").unlink()
+    assert "1 done, 0 skipped, 1 failed" in command(*arguments(finished)).err
+
+
+def test_a_first_batch_in_which_nothing_can_be_read_leaves_nothing(finished):
+    shutil.rmtree(finished / "out")
+    assert "No clone can be analysed" in refusal(*arguments(finished), "--categorical", "tisue")
+    assert not (finished / "out").exists()
+
+
+def test_the_site_stays_if_every_clone_fails_as_it_runs(finished, monkeypatch):
+    before = contents(finished / "out")
+    monkeypatch.setattr("phylovision_cli.batch.local.run_in_own_process", lambda _: Outcome("failed", "No room."))
+    assert "No room." in refusal(*arguments(finished), "--seed", 1)
+    assert contents(finished / "out") == before
+
+
+@pytest.mark.parametrize(
+    ("file", "share"),
+    [
+        ("data/clone1/results.h5ad", 0.5),
+        ("data/clone1/cells.tsv", 0.5),
+        ("data/clone1/run.json", 0),
+        ("site/clone1.html", 0),
+    ],
+)
+def test_a_damaged_clone_is_done_again(finished, original, file, share):
+    cut_off(finished / "out" / file, share)
+    cut_off(finished / "out/cohort/run.json", share)
+    log = succeed(*arguments(finished)).err
+    assert "1 clone up to date: 'clone2'" in log and "running 1 clone" in log
+    assert contents(finished / "out").keys() == contents(original / "out").keys()
+    assert (finished / "out" / file).stat().st_size > 0.9 * (original / "out" / file).stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_refused"),
+    [(None, None, True), (None, 1, True), (1, None, True), (1, 1, True), (1, 2, False)],
+)
+def test_only_tasks_run_side_by_side_and_nothing_else_does(finished, monkeypatch, first, second, is_refused):
+    monkeypatch.setattr(ownership, "_SECONDS_TO_ASK", 0)
+    batch = Batch(None, None, Execution(), finished / "out")
+    with own_folder(replace(batch, execution=Execution(only=first))) as parcels:
+        (parcels / "clone1.pickle").touch()
+        before = contents(finished)
+        said = command(*arguments(finished), *(["--only", second] if second else []))
+        assert (said.code, "another phylovision is writing it" in said.err) == (2 * is_refused, is_refused)
+        assert contents(finished) == before
+
+
+def start(four, out, **options):
+    command = [*PROGRAM, "batch", "-t", four / "trees", "-o", out, "--jobs", "1"]
+    batch = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
+    next(line for line in batch.stderr if line.startswith("running"))
+    return batch
+
+
+def test_ctrl_c_as_the_workers_start_ends_in_one_line(four, tmp_path):
+    with start(four, tmp_path) as batch:
+        children = psutil.Process(batch.pid).children
+        wait_for(lambda: any("numpy" in part.path for child in children() for part in child.memory_maps()))
+        os.killpg(batch.pid, signal.SIGINT)
+        assert batch.stderr.read() == "Stopped by SIGINT. Nothing half-written is left.\n"
+    assert batch.returncode == 130 and {path.name for path in tmp_path.rglob("*")} <= {"site", "data"}
+
+
+def test_workers_start_under_a_long_tmpdir_and_stop_when_their_batch_is_killed(four, tmp_path):
+    (temporary := tmp_path / ("t" * 100)).mkdir()
+    with start(four, tmp_path / "out", env=os.environ | {"TMPDIR": str(temporary)}) as batch:
+        wait_for(lambda: list(tmp_path.glob("out/data/.clone*")) or batch.poll() is not None)
+        batch.kill()
+        assert batch.stderr.read() == ""  # which ends when the last worker has
+    assert not [*tmp_path.glob("out/data/*"), *tmp_path.glob("out/site/*clone*")]
+
+
+def test_a_batch_says_what_its_reports_contain(finished):
+    assert "Every clone: The report contains cell names; the metadata columns" in succeed(*arguments(finished)).err
+
+
+def test_a_batch_says_that_a_report_was_cut_and_its_names_replaced_even_when_up_to_date(original, tmp_path):
+    succeed("simulate", "-o", tmp_path / "in", "--cells", 500, "--genes", 8000, "--sets", 3)
+    (tmp_path / "samples.tsv").write_text("sample\ttree\texpression\nlung\tin/tree.nwk\tin/expression.h5ad\n")
+    without_genes = (original / "out/site/clone1.html").stat().st_size / 1e6
+    options = [*FAST, "--skip", "modules", "--hide", "cell", "--max-size", without_genes + 0.5]
+    for _ in range(2):
+        log = succeed("batch", tmp_path / "samples.tsv", *options, "-o", tmp_path / "out").err
+        assert "'lung': The cells have neutral names in the report. The key is cell_key.tsv" in log
+        assert "'lung': To stay within" in log
+    assert "1 clone up to date" in log
+
+
+def test_hundreds_of_clones_get_a_few_lines_and_a_rare_remark_is_among_them():
+    contents = {f"c{n}": [f"The report contains col_{n % 50} and {n},000 genes."] for n in range(500)}
+    for n in (7, 8):
+        contents[f"c{n}"].append(f"To stay within 18 MB, it leaves out {n} genes.")
+    *common, rest, cut = summarise_contents(contents)
+    assert len(common) == 3 and common[1].startswith("10 clones ('c1', 'c51', 'c101', …), with the numbers of 'c1': ")
+    assert rest.startswith("470 clones") and "run.json" in rest
+    assert cut == "2 clones ('c7', 'c8'), with the numbers of 'c7': To stay within 18 MB, it leaves out 7 genes."
