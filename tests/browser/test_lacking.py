@@ -71,6 +71,12 @@ def test_a_link_to_what_the_report_lacks_says_so(open_page, cut):
         alert.get_by_text(f"this report lacks {lacking}.").wait_for()
 
 
+def test_a_report_without_expression_gives_that_as_the_cause(open_page, example, tmp_path):
+    succeed("render", example.folder, "-o", tmp_path / "r.html", "--no-report-expression")
+    notice = open_page(tmp_path / "r.html", link(panel="genes")).page.locator("#side .notice:visible").inner_text()
+    assert f"all {len(example.results.expression.genes):,} genes were left out to keep expression private" in notice
+
+
 def test_a_whole_report_and_a_good_link_say_nothing(open_page, example):
     reader = open_page(example.page, link(panel="genes", colour="column:stress", compareA="level:0:tissue"))
     assert reader.js("state.message") is None and reader.page.locator("#side .notice:visible").count() == 0

@@ -10,15 +10,17 @@ const NOUNS = { overlap: "overlap signature", matrix: "figure", variability: "lo
 
 /** Nothing, if these families of per-cell values are whole. @param {Payload} payload @param {string[]} families */
 export function lackNotice(payload, families) {
-  const sentences = families.flatMap((family) => {
+  /** @type {Map<string, string[]>} */
+  const countsByCause = new Map();
+  for (const family of families) {
     const [all, cause] = [payload.namesOf(family).length, payload.whyLacking(family)];
     const lacking = all - payload.countHeld(family);
-    if (!lacking || !cause) return [];
-    return [{ cause, count: `${lacking.toLocaleString("en-US")} of ${counted(all, NOUNS[family] ?? family)}` }];
-  });
-  const text = [...new Set(sentences.map(({ cause }) => cause))].map((cause) => {
-    const counts = sentences.filter((one) => one.cause === cause).map(({ count }) => count);
-    return `The values of ${counts.join(", ")} were left out ${cause}.`;
-  });
+    const share = lacking < all ? `${lacking.toLocaleString("en-US")} of ` : all > 1 ? "all " : "";
+    if (lacking && cause)
+      countsByCause.set(cause, [...(countsByCause.get(cause) ?? []), share + counted(all, NOUNS[family] ?? family)]);
+  }
+  const text = [...countsByCause].map(
+    ([cause, counts]) => `The values of ${new Intl.ListFormat("en-GB").format(counts)} were left out ${cause}.`,
+  );
   return text.length ? h("p", { class: "notice" }, `${text.join(" ")} The report's sender can add them.`) : undefined;
 }
