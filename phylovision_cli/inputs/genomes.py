@@ -29,6 +29,8 @@ def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
         if re.fullmatch(r"genome(_\d+)?", column_key(column.name)) and (column != "").any():
             return column
     names = [genes.index.to_series(), *columns]
+    if (found := _padded_prefixes(names[0])).all():
+        return found
     for pattern in (*([rf"^({re.escape(asked)})[_-]"] if asked else []), *_PREFIXES, _SPECIES_OF_ID):
         for column in (one for one in names if one.iloc[:: len(one) // 50 + 1].str.match(pattern).any()):
             found = column.str.extract(pattern, expand=False).fillna("")
@@ -37,6 +39,13 @@ def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
             if np.mean(found != "") > 0.9 and (pattern != _SPECIES_OF_ID or found[found != ""].nunique() > 1):
                 return found
     return pd.Series("", genes.index)
+
+
+def _padded_prefixes(names: pd.Series) -> pd.Series:
+    """Whatever the genomes are called, Cell Ranger pads them to one width: `Mmul_10_` and `SIV_____`."""
+    width = names.str.extract(r"^([A-Za-z].*?__+)", expand=False).dropna().str.len().min()
+    prefixes = names.str[: 0 if pd.isna(width) else width]
+    return prefixes.str.rstrip("_").where(prefixes.str.endswith("_") & (prefixes.nunique() < 5), "")
 
 
 def without_genome(names: pd.Index, genome: str) -> pd.Index:

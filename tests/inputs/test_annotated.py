@@ -45,6 +45,16 @@ def test_a_smoothed_layer_is_not_taken_whatever_its_name(small, name, rounded):
     assert "took the matrix 'X'" in small.assert_reads_as_clean(expression=saved(small, data))
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_equal_totals_do_not_make_a_smoothed_layer_raw(small, shift):
+    logged = small.logged.T.to_numpy()
+    layer = smoothed(logged) / smoothed(logged).sum(axis=1, keepdims=True) * 1e4
+    data = small.annotated(logged / logged.std(axis=0) - shift, layers={"mine": layer}, uns={"log1p": {}})
+    assert "took the matrix 'X'" in small.read(expression=saved(small, data))[1]
+    data.layers["other"] = logged
+    assert "took the matrix 'other'" in small.assert_reads_as_clean(expression=saved(small, data))
+
+
 def test_logged_counts_come_before_values_divided_by_their_spread(small):
     logged = small.logged.T.to_numpy()
     data = small.annotated(np.minimum(logged / logged.std(axis=0), 10))

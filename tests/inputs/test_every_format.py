@@ -17,7 +17,7 @@ from xopen import xopen
 
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.outputs.newick import to_newick
-from tests.inputs.writers import write_feature_counts, write_folder, write_h5, write_kb, write_parse
+from tests.inputs.writers import write_alevin, write_feature_counts, write_folder, write_h5, write_kb, write_parse
 from tests.support import random_expression, read
 from tests.trees import assert_same_tree, random_tree
 
@@ -51,7 +51,7 @@ def expression_files(counts, folder):
     yield from tables(counts.T, folder / "cells")
     yield write_folder(folder / "tenx", counts, end=".gz")
     yield write_folder(folder / "r", counts, counts.index.to_frame()) / "matrix.mtx"
-    for write in (write_h5, write_kb, write_parse, write_feature_counts):
+    for write in (write_h5, write_kb, write_alevin, write_parse, write_feature_counts):
         yield write(folder / write.__name__, counts)
     for form in (sparse.csr_matrix, sparse.csc_matrix, np.array):
         annotated(counts, form).write_h5ad(folder / "e.h5ad")

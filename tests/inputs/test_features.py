@@ -92,3 +92,14 @@ def test_a_xenograft_needs_a_genome_in_every_format(small, write):
     assert sorted(small.read(expression=file, genome="mm10")[0].expression.genes) == sorted(mouse.index)
     with pytest.raises(UserError, match="no genome is called 'hg19'"):
         small.read(expression=file, genome="hg19")
+
+
+def test_unfamiliar_genomes_are_known_by_their_padding(small):
+    counts = pd.concat([small.counts.add_prefix("Mmul_10_", axis=0), small.counts[:3].add_prefix("SIV_____", axis=0)])
+    with pytest.raises(UserError, match=r"2 genomes \('Mmul_10', 'SIV'\)"):
+        small.read(expression=small.table(counts))
+    small.assert_reads_as_clean(expression=small.table(counts), genome="Mmul_10")
+
+
+def test_genes_that_are_only_numbered_are_noted(small):
+    assert "genes have no names" in small.read(expression=small.table(small.counts.reset_index(drop=True)))[1]

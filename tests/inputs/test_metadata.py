@@ -132,6 +132,7 @@ def test_missing_rows_stay_missing_and_are_counted(small):
         ("site", ["Lung", "lung. "], {}, ["Lung", "Lung"], "are one level"),
         ("run", ["12e4567890123", "1_000"], {}, ["12e4567890123", "1_000"], ""),
         ("allele", ["A", "a"], {}, ["A", "a"], "kept apart"),
+        ("alleles", ["AaBb", "aabb"], {}, ["AaBb", "aabb"], "kept apart"),
         ("remark", ["two\nlines", "one"], {}, ["two\nlines", "one"], ""),
         ("site", ["co\u0302lon", "c\u00f4lon"], {}, ["c\u00f4lon"] * 2, ""),
         ("subclone", ["1.1", "1.10"], {}, ["1.1", "1.10"], "taken as categories"),

@@ -66,6 +66,7 @@ FORMS = {
     "commented.nwk": re.sub(r"([(,])([^(),:]+):", r"\1[&n=1]'\2':", NEWICK),
     "numbered.nex": re.sub(r"Translate[^;]*;", "", nexus()).replace("tree;", " ".join(TREE.leaf_names) + ";"),
     "networkx.txt": "".join(f"{a} {b} {{'weight': {length}}}\n" for a, b, length in edges().to_numpy()),
+    "networkx.tsv": "".join(f"{a}\t{b}\t{{'length': {length}}}\n" for a, b, length in edges().to_numpy()),
     "accents.csv": edges().replace({"inner0": "é"}).to_csv(index=False).replace("é", "e\u0301", 1),
     "indexed.txt": edges().to_csv(sep=";", decimal=","),
 }
@@ -166,3 +167,10 @@ def test_a_cell_on_an_inner_node_is_a_leaf_there(small, name):
     dataset, notes = small.read(tree=small.write(name, newick if name == "t.nwk" else "\n".join(rows)))
     distances = pd.DataFrame(leaf_distances(dataset.tree), dataset.cells, dataset.cells)
     assert list(distances.loc[mother, others]) == [2] * 9 + [6] * 10 and "1 cell on inner nodes" in notes
+
+
+@pytest.mark.parametrize(
+    ("row", "unused"), [("r {} {{'days': 2}}", "'days'"), ("r,{},left,2", "'column 3', 'column 4'")]
+)
+def test_what_may_be_lengths_is_not_dropped_unsaid(small, row, unused):
+    assert f"{unused} went unused" in read(tree=small.write("t.txt", "\n".join(map(row.format, small.cells))))[1]

@@ -42,6 +42,14 @@ def write_kb(folder, counts):
     return folder
 
 
+def write_alevin(folder, counts):
+    folder.mkdir()
+    io.mmwrite(folder / "quants_mat.mtx", sparse.coo_array(counts.to_numpy().T), symmetry="general")
+    for name, lines in {"rows": counts.columns, "cols": counts.index}.items():
+        (folder / f"quants_mat_{name}.txt").write_text("\n".join(lines) + "\n")
+    return folder
+
+
 def write_parse(folder, counts):
     folder.mkdir()
     io.mmwrite(folder / "count_matrix.mtx", sparse.coo_array(counts.to_numpy().T), symmetry="general")

@@ -120,6 +120,8 @@ def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> st
     shown = [name for name, scale in scales.items() if scale not in (None, "centred")]
     if "X" in shown:
         shown = [name for name in shown if _COUNTS.fullmatch(name) or _could_give(samples[name], samples["X"])]
+    elif "X" in samples:
+        shown = [name for name in shown if scales[name] == "counts" or not _fills_zeros(samples[name], samples["X"])]
     # Counts of the variable genes alone would give wrong depths, and lose most of each signature.
     n_genes = {name: sample.shape[1] for name, sample in samples.items()}
     enough = max((n_genes[name] for name in shown), default=0) / 2
@@ -150,6 +152,16 @@ def _sample(matrix: Any) -> Sparse:
 def _could_give(layer: Sparse, x: Sparse) -> bool:
     """Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part."""
     return layer.shape != x.shape or _have_same_zeros(layer, x)
+
+
+def _fills_zeros(layer: Sparse, x: Sparse) -> bool:
+    """Whether the layer has values where `x` had none. Once `x` is centred, those are the ties at each gene's least."""
+    if layer.shape != x.shape:
+        return False
+    values = x.toarray()
+    is_least = values == values.min(axis=0)
+    were_zero = is_least & (is_least.sum(axis=0) > 1)
+    return bool(np.count_nonzero(layer.toarray()[were_zero]) > 0.02 * were_zero.sum())
 
 
 def _have_same_zeros(first: Sparse, second: Sparse) -> bool:

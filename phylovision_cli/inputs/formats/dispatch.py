@@ -57,10 +57,10 @@ def read_trees(path: Path) -> Trees:
         return stores.read_stored_trees(path)
     if path.is_dir():
         raise UserError(f"{path}: is a folder. For a folder of trees, use phylovision batch.")
-    if suffix_of(path) in (*WORKBOOKS, ".tsv", ".csv"):
+    if suffix_of(path) in WORKBOOKS:
         return {"1": tree_of_table(read_table(path))}
     text = read_text(path)
-    if (trees := find_trees(text, str(path))) is not None:
+    if suffix_of(path) not in (".tsv", ".csv") and (trees := find_trees(text, str(path))) is not None:
         return dict(trees)
     lines = split_text(text, path)
     return {"1": tree_of_edge_list(lines, str(path)) or tree_of_table(table_of_lines(lines, path))}

@@ -21,7 +21,7 @@ _LENGTH_NAMES = (
 _PARENT_NAMES = ("parent", "parent_id", "from", "source", "ancestor", "mother")
 _LABEL_NAMES = ("label", "tip_label")
 _CHILD_NAMES = ("child", "child_id", "to", "target", "descendant", "daughter", "node", "cell", "id")
-_NETWORKX_EDGE = re.compile(r"(\S+?)[\s,;]+(\S+?)[\s,;]+\{(.*)\}\s*")
+_NETWORKX_EDGE = re.compile(r"(\S+?)[\s,;]+(\S+?)[\s,;]+\"?\{(.*)\}\"?\s*")
 _ATTRIBUTE = re.compile(r"""['"]([^'"]+)['"]: *(?:np\.\w+\()?([^,)]+)""")
 
 Attributes = Mapping[str, Any]
@@ -36,7 +36,7 @@ def tree_of_table(table: Table) -> WrittenTree:
     parent, child, length = (column_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, _LENGTH_NAMES))
     if parent is None or child is None:
         edges, parent, child, length = _columns_by_content(rows)
-        header = []
+        header = [f"column {column + 1}" for column in edges.columns]
     else:
         edges = as_frame(rows[1:], len(header))
     edges = edges.apply(lambda column: column.str.normalize("NFC"))
@@ -46,8 +46,7 @@ def tree_of_table(table: Table) -> WrittenTree:
     # Inner nodes are often numbered, and so may unrelated cells be.
     tree = replace(tree, inner_names={node: name for node, name in tree.inner_names.items() if not is_number(name)})
     others = [name for column, name in enumerate(header) if name and column not in (parent, child)]
-    if length is None and others:
-        tree = replace(tree, remarks=(f"Tree: no column is headed length, so {examples(others)} went unused.",))
+    tree = _with_unused(tree, others)
     label = column_place(header, _LABEL_NAMES)
     return tree if label is None else _with_labels(tree, edges[label].set_axis(edges[child]))
 
@@ -83,7 +82,7 @@ def tree_of_edge_list(lines: Iterable[str], place: str) -> WrittenTree | None:
     """The tree of networkx's `parent child {'length': 1.5}`; None if the lines are anything else."""
     below: dict[str, dict[str, Attributes]] = {}
     for line in (line for line in lines if line.strip() and line[0] != "#"):
-        if not line.rstrip().endswith("}") or not (edge := _NETWORKX_EDGE.fullmatch(line)):
+        if not line.rstrip().endswith(("}", '}"')) or not (edge := _NETWORKX_EDGE.fullmatch(line)):
             return None
         below.setdefault(edge[1], {})[edge[2]] = dict(_ATTRIBUTE.findall(edge[3]))
     return tree_of_graph(below, {}, place) if below else None
@@ -107,7 +106,15 @@ def tree_of_graph(
                 for end in (0, 1)
             )
             lengths = np.abs(ends - starts)
-    return _tree_of_edges([str(edge[0]) for edge in edges], [str(edge[1]) for edge in edges], list(lengths), place)
+    tree = _tree_of_edges([str(edge[0]) for edge in edges], [str(edge[1]) for edge in edges], list(lengths), place)
+    return _with_unused(tree, list(keys.values()))
+
+
+def _with_unused(tree: WrittenTree, others: list[str]) -> WrittenTree:
+    """Where no lengths were found, they may be among the other things that the edges carry."""
+    if not others or not np.isnan(tree.length[1:]).all():
+        return tree
+    return replace(tree, remarks=(f"Tree: its edges have no length; {examples(others)} went unused.",))
 
 
 def _numbers(values: Iterable[object]) -> Array:

@@ -1,4 +1,4 @@
-"""Matrix Market with files of names beside it, as Cell Ranger, STARsolo, kb, Parse and R write it."""
+"""Matrix Market with files of names beside it, as Cell Ranger, STARsolo, kb, alevin, Parse and R write it."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ from phylovision_cli.model.notes import Notes
 MOST_ENTRIES = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23
 _LONGEST_ENTRY = 1000
+_GENE_FILES = ("features", "genes", "gene_names", "mat_cols")
+_CELL_FILES = ("barcodes", "cells", "cell_names", "cell_metadata", "mat_rows")
 _BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+general", re.IGNORECASE)
 
 
@@ -29,7 +31,7 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
     """`path` is the `.mtx` file, or a folder that holds one, itself or further down."""
     file, genome = _find_mtx(path, genome, notes) if path.is_dir() else (path, None)
     values = _read_mtx(file)
-    gene_file, cell_file = _beside(file, ("features", "genes")), _beside(file, ("barcodes", "cells", "cell_metadata"))
+    gene_file, cell_file = _beside(file, _GENE_FILES), _beside(file, _CELL_FILES)
     genes, cells = _name_rows(read_table(gene_file), "|"), _name_rows(read_table(cell_file), "| ")
     # Either file of names may have a header.
     ways = {"columns": values.T, "rows": values}
@@ -39,8 +41,8 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
             f"{file}: the matrix is {values.shape[0]:,} × {values.shape[1]:,}, but {gene_file.name} names "
             f"{counted(len(genes), 'gene')} and {cell_file.name} {counted(len(cells), 'cell')}."
         )
-    is_kb_or_parse = "cells_x_" in file.name or "cell_metadata" in cell_file.name
-    way = fitting[0] if len(fitting) == 1 else cells_in or ("rows" if is_kb_or_parse else "columns")
+    is_kb_parse_or_alevin = re.search("cells_x_|cell_metadata|mat_rows", cell_file.name)
+    way = fitting[0] if len(fitting) == 1 else cells_in or ("rows" if is_kb_parse_or_alevin else "columns")
     if len(fitting) > 1 or cells_in not in (None, way):
         advice = "It would fit either way: --cells-in chooses." if len(fitting) > 1 else "--cells-in does not fit."
         notes.add(f"{file.name}: cells were taken to be in {way}.", advice=advice)

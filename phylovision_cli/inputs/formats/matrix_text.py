@@ -20,15 +20,17 @@ from phylovision_cli.model.notes import Notes
 
 Line = tuple[int, str]
 _BLOCK_CHARACTERS = 2**23
-_DESCRIBES_GENES = re.compile(
+_DESCRIBES_ROWS = re.compile(
     r"(gene_?)?(chr(om(osome)?)?|seqnames?|start|end|strand|width|(effective_?)?length|id)|entrez.*"
+    r"|.*symbol.*|description|(.*_)?clusters?"
 )
-"""Headings of columns that may hold numbers, but no cell's."""
+"""Headings of columns that may hold numbers or nothing, but no expression."""
+_ENDS_IN_QUOTES = re.compile(r'(^|[,;\t])"[^"]{0,1000}$')
 
 
 def read_text_matrix(path: Path, notes: Notes) -> Matrix:
     with open_text(path) as stream:
-        lines = (line for line in numbered_lines(stream, path) if line[1].strip(' \t\n,;"'))
+        lines = _rows(numbered_lines(stream, path))
         sample = _next_block(lines, least=4, most=SAMPLE_LINES)
         if len(sample) < 2:
             raise UserError(f"{path}: the file {'has one line only' if sample else 'is empty'}.")
@@ -42,6 +44,16 @@ def read_text_matrix(path: Path, notes: Notes) -> Matrix:
         notes.add(f"{path.name}: {counted(labels.shape[1], 'column')} of annotation left out of the matrix.")
     values = sparse.vstack(blocks, format="csr")
     return Matrix(origin_of(path), names_of(parser.columns), values.T, labels, either_way_round=True)
+
+
+def _rows(lines: Iterator[Line]) -> Iterator[Line]:
+    """The lines that hold anything. One that breaks within quotes is joined to the next."""
+    for number, line in lines:
+        row = line
+        while row.count('"') % 2 and _ENDS_IN_QUOTES.search(row) and (following := next(lines, None)):
+            row = f"{row.rstrip()} {following[1]}"
+        if row.strip(' \t\n,;"'):
+            yield number, row
 
 
 def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> list[Line]:
@@ -169,8 +181,8 @@ class _Parser:
 
 
 def _is_annotation(heading: str, fields: Row) -> bool:
-    """Whether a column holds text, or by its heading numbers that describe a gene."""
+    """Whether a column holds text, or by its heading something else that describes the rows."""
     first = next((field for field in fields if field not in MISSING), "")
     if first and not is_number(first) and sum(map(is_number, fields)) < len(fields) / 2:
         return True
-    return _DESCRIBES_GENES.fullmatch(column_key(heading)) is not None or (not first and "symbol" in heading.lower())
+    return _DESCRIBES_ROWS.fullmatch(column_key(heading)) is not None

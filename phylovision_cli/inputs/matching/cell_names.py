@@ -41,12 +41,13 @@ def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -
     exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
     if exactly or exact.count == min(len(wanted), len(offered)):
         return exact
-    by_affix = _pairs_by_affix(*([_VELOCYTO_END.sub("-1", name) for name in names] for names in (wanted, offered)))
+    sides = ([_VELOCYTO_END.sub("-1", name) for name in names] for names in (wanted, first_places.index))
+    by_affix = _pairs_by_affix(*sides)
     rows = exact.rows
     for pairs, least in (({"": by_affix[""]}, 0), (by_affix, _LEAST_COVER * len(wanted))):
         found = _one_to_one(pairs, len(wanted))
         rewritten = np.full(len(wanted), -1)
-        rewritten[list(found)] = list(found.values())
+        rewritten[list(found)] = first_places.iloc[list(found.values())]
         agrees = (rewritten == rows)[rows >= 0].all()
         if agrees and len(found) > (rows >= 0).sum() and len(found) >= least:
             rows = rewritten

@@ -41,7 +41,8 @@ class Features:
 
 
 def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, notes: Notes) -> Features:
-    described = matrix.features.astype(object).where(matrix.features.notna(), "").astype(str)
+    described = matrix.features.loc[:, [not _is_measure(column) for _, column in matrix.features.items()]]
+    described = described.astype(object).where(described.notna(), "").astype(str)
     is_gene, is_protein = _by_type(described, matrix, notes)
     genomes = genomes_of(described[is_gene], genome)
     if named := sorted(set(genomes) - {""}):
@@ -60,6 +61,11 @@ def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, 
     if is_total.any():
         notes.add(f"{examples(names[is_total])} taken for a total, not a gene, and left out.")
     return Features(names, ids, is_gene & ~is_total, is_protein)
+
+
+def _is_measure(column: pd.Series) -> bool:
+    """Flags and fractions, such as scanpy's statistics, name nothing."""
+    return column.dtype.kind == "b" or (column.dtype.kind == "f" and bool((column % 1 > 0).any()))
 
 
 def _by_type(described: pd.DataFrame, matrix: Matrix, notes: Notes) -> tuple[Array, Array]:
@@ -97,6 +103,8 @@ def _symbols_and_ids(
         notes.add(f"{known.sum():,} of {counted(len(known), 'gene ID')} replaced by symbols from {origin}.")
     # Row numbers must not pass for Entrez IDs.
     is_numbering = own.str.isdigit().all() and table is None and (counts_rows(own) or not is_headed_id)
+    if symbols is own and counts_rows(own):
+        notes.add(f"{origin}: the genes have no names, only their numbers.", advice="--gene-names gives symbols.")
     id_columns = [] if symbols is own or is_numbering else [own]
     for heading, column in described.items():
         if (_ID_HEADING.fullmatch(column_key(heading)) or _share(column, _ID) > 0.5) and not counts_rows(column):

@@ -31,12 +31,13 @@ def is_free_text(n_different: int, n_values: int) -> bool:
 
 
 def label_key(label: str) -> str:
-    """What `Liver`, `liver` and `Liver.` share. A single letter keeps its case, as in the genotypes `Aa` and `aa`."""
+    """What `Liver`, `liver` and `Liver.` share. Single letters keep their case, as in the genotype `AaBb`."""
     plain = " ".join(unicodedata.normalize("NFKC", label).split())
     if is_number(plain) or not any(map(str.isalpha, plain)):
         return label
     plain = plain.rstrip(". ")
-    return plain.casefold() if len(set(filter(str.isalpha, plain.casefold()))) > 1 else plain
+    letters = "".join(filter(str.isalpha, plain.casefold()))
+    return plain if len(set(letters)) == 1 or letters[::2] == letters[1::2] else plain.casefold()
 
 
 def usual_spellings(column: pd.Series) -> dict[str, str]:
@@ -45,7 +46,7 @@ def usual_spellings(column: pd.Series) -> dict[str, str]:
     if len(counts) > 3 * MOST_LEVELS:
         return {}
     usual: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
         usual.setdefault(label_key(label), label)
     if is_free_text(len(usual), sum(counts.values())):
         return {}
