@@ -8,9 +8,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.plan import STAGES, check_settings
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import Workers
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.inputs.unused import note_unused_options

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration.reports import REAL_TREES, real_lineage
 from benchmarks.calibration.worlds import brownian, simulated_lineage, trait
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.drift.kinship import Kinship
-from phylovision_cli.analysis.drift.tree_model import TreeModel
-from phylovision_cli.analysis.groups import Groups
-from phylovision_cli.analysis.sensitivity import drifting_traits
+from phylovision_cli.analysis.kernels.drift.kinship import Kinship
+from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.sensitivity.stage import drifting_traits
 
 DRAWS = 400
 

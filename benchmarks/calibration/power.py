@@ -9,14 +9,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration.reports import Trial, analyse, make_world
 from benchmarks.calibration.worlds import noise, trait
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.graph.neighbours import default_k
-from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.kernels.graph.neighbours import default_k
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.residuals import residuals_under
-from phylovision_cli.analysis.simulation.clone import simulate_clone
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR, Simulation
+from phylovision_cli.simulation.clone import simulate_clone
 
 CLONES = 20
 

@@ -7,15 +7,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import print_table, real, simulated
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.graph.stage import find_neighbours
-from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.metadata.stage import score_variables
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.residuals import default_model, residuals_under, tested_genes
+from phylovision_cli.analysis.neighbours.stage import find_neighbours
 from phylovision_cli.analysis.signatures.stage import score_signatures
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import Workers
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings

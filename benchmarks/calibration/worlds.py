@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.analysis.lineage.fitness import TAU_SHARE, local_branching, mean_leaf_distance
-from phylovision_cli.analysis.ranks import normal_scores, standardised
-from phylovision_cli.analysis.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.analysis.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
+from phylovision_cli.analysis.kernels.ranks import normal_scores, standardised
 from phylovision_cli.model.dataset import Dataset, GeneSets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
+from phylovision_cli.simulation.trees import collapse_edges, grow_tree
 
 N_GENES, N_SETS, PROGRAM_GENES = 400, 30, 30
 STATE_FREQUENCIES = np.array([0.4, 0.25, 0.15, 0.1, 0.06, 0.04])

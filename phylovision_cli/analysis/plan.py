@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from phylovision_cli.analysis.density.stage import LEAST_FOR_DENSITY, find_density
-from phylovision_cli.analysis.graph.stage import find_neighbours
-from phylovision_cli.analysis.latent.stage import find_latent_space, lay_out_cells
-from phylovision_cli.analysis.lineage.stage import trace_dynamics
+from phylovision_cli.analysis.dynamics.stage import trace_dynamics
+from phylovision_cli.analysis.latent_space.stage import find_latent_space, lay_out_cells
 from phylovision_cli.analysis.metadata.stage import cluster_tree, score_plasticity, score_variables
 from phylovision_cli.analysis.modules.stage import find_modules
-from phylovision_cli.analysis.sensitivity import find_sensitivity
+from phylovision_cli.analysis.neighbours.stage import find_neighbours
+from phylovision_cli.analysis.sensitivity.stage import find_sensitivity
 from phylovision_cli.analysis.signatures.stage import score_signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.dataset import Dataset

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from phylovision_cli.analysis.drift.kinship import Kinship
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.groups import Groups
-from phylovision_cli.analysis.projection import Adjustment, depth_basis
-from phylovision_cli.analysis.ranks import normal_scores
-from phylovision_cli.analysis.rivals import Rival
-from phylovision_cli.analysis.workers import Workers
+from phylovision_cli.analysis.kernels.drift.kinship import Kinship
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
+from phylovision_cli.analysis.kernels.ranks import normal_scores
+from phylovision_cli.analysis.kernels.rivals import Rival
+from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.expression import Expression

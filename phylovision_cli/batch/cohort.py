@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.cluster import hierarchy
 
-from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 

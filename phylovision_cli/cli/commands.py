@@ -174,9 +174,9 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
 @options.force
 def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     """Simulate a clone: a tree, counts, metadata and gene sets, with the planted truth."""
-    from phylovision_cli.analysis.simulation.cohort import simulate_clones
     from phylovision_cli.outputs.destination import Destination
     from phylovision_cli.outputs.simulated import write_clones
+    from phylovision_cli.simulation.cohort import simulate_clones
 
     simulation = Simulation(**given(Simulation, values))
     with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:

@@ -9,8 +9,8 @@ from phylovision_cli.analysis.density.diffusion import diffusion_map
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
 from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
-from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
-from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run, simulated_inputs
 from tests.trees import random_tree
 

@@ -4,9 +4,9 @@ from scipy import sparse
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
-from phylovision_cli.analysis.latent import layouts
-from phylovision_cli.analysis.latent.components import principal_components, variable_genes
+from phylovision_cli.analysis.embeddings import layouts
+from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.latent_space.components import principal_components, variable_genes
 from phylovision_cli.model.expression import Expression
 from tests.support import random_expression
 

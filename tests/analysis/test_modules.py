@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from scipy import sparse, special, stats
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.modules import residuals as models
 from phylovision_cli.analysis.modules.enrichment import enrichment
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import partition
-from phylovision_cli.analysis.signatures.like_expression import expression_bins
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, random_expression, run

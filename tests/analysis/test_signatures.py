@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
+from phylovision_cli.analysis.kernels.like_expression import expression_bins, like_expression_p_values
+from phylovision_cli.analysis.kernels.set_scores import score_sets
+from phylovision_cli.analysis.kernels.workers import SERIAL
 from phylovision_cli.analysis.signatures.clusters import cluster_signatures
-from phylovision_cli.analysis.signatures.like_expression import expression_bins, like_expression_p_values
 from phylovision_cli.analysis.signatures.random_sets import group_sets, random_scores
-from phylovision_cli.analysis.signatures.scores import score_sets
-from phylovision_cli.analysis.workers import SERIAL
 from tests.support import FAST, random_expression, run, simulated_inputs, succeed
 
 

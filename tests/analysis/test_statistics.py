@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, strategies
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.correlation import correlation_with_range
-from phylovision_cli.analysis.drift.kinship import Kinship
-from phylovision_cli.analysis.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.groups import Groups, auc_by_group
-from phylovision_cli.analysis.ranks import average_ranks
-from phylovision_cli.analysis.rivals import Rival, RivalOnGraph, rival_table
-from phylovision_cli.analysis.significance import (
+from phylovision_cli.analysis.kernels.correlation import correlation_with_range
+from phylovision_cli.analysis.kernels.drift.kinship import Kinship
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.groups import Groups, auc_by_group
+from phylovision_cli.analysis.kernels.ranks import average_ranks
+from phylovision_cli.analysis.kernels.rivals import Rival, RivalOnGraph, rival_table
+from phylovision_cli.analysis.kernels.significance import (
     empirical_p,
     empirical_p_with_tail,
     false_discovery_rate,

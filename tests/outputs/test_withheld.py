@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.signatures.scores import score_sets
+from phylovision_cli.analysis.kernels.set_scores import score_sets
 from phylovision_cli.analysis.signatures.stage import member_table
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression

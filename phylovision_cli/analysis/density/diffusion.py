@@ -7,7 +7,7 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from phylovision_cli.analysis.workers import random_stream
+from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.model.arrays import Array, Sparse
 
 LATENT_DIMENSIONS = 20

@@ -13,8 +13,8 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 
 from phylovision_cli.analysis.density.diffusion import COMPONENTS, positive
-from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
-from phylovision_cli.analysis.workers import SERIAL, Workers, slices
+from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
 from phylovision_cli.model.arrays import Array
 
 LANDMARKS = 1500

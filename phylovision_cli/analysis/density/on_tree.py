@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.clades import clade_columns
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.significance import empirical_p
+from phylovision_cli.analysis.kernels.clades import clade_columns
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.significance import empirical_p
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from phylovision_cli.analysis.density.diffusion import NEIGHBOURS, DiffusionMap, neighbour_matrix
-from phylovision_cli.analysis.workers import Workers, slices
+from phylovision_cli.analysis.kernels.workers import Workers, slices
 from phylovision_cli.model.arrays import Array, Sparse
 
 WAYPOINTS = 1200

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.correlation import correlation_with_range
 from phylovision_cli.analysis.density.change import change_findings
 from phylovision_cli.analysis.density.diffusion import LATENT_DIMENSIONS, NEIGHBOURS, diffusion_map
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
 from phylovision_cli.analysis.density.trajectory import trajectory_findings
 from phylovision_cli.analysis.density.variability import LocalVariability
-from phylovision_cli.analysis.graph.space_neighbours import nearest_cells
-from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.correlation import correlation_with_range
+from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import random_stream
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable

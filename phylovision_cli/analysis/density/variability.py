@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from phylovision_cli.analysis.workers import SERIAL, Workers, slices
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
 from phylovision_cli.model.arrays import Array, Sparse
 
 NEIGHBOURS = 15

@@ -1,1 +1,1 @@
-"""Columns of cell metadata on the tree."""
+"""How alike neighbours are in each column of cells."""

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.ranks import average_ranks, standardised
-from phylovision_cli.analysis.significance import DRAWS, empirical_p
-from phylovision_cli.analysis.workers import Workers, random_stream, row_blocks, slices
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
+from phylovision_cli.analysis.kernels.significance import DRAWS, empirical_p
+from phylovision_cli.analysis.kernels.workers import Workers, random_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array
 
 Statistic = Callable[[Array], Array]

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.groups import Groups, numbered_by_size
+from phylovision_cli.analysis.kernels.groups import Groups, numbered_by_size
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.analysis.metadata.permutation import categorical_statistic, numeric_statistic, permutation_p
-from phylovision_cli.analysis.metadata.plasticity import fewest_changes, plasticity, shuffled_plasticity
-from phylovision_cli.analysis.metadata.tree_clusters import tree_clusters
-from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.plasticity.changes import fewest_changes, plasticity, shuffled_plasticity
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import random_stream
+from phylovision_cli.analysis.tree_clusters.clusters import tree_clusters
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
 

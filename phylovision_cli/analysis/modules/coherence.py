@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.drift.kinship import Kinship
-from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.kernels.drift.kinship import Kinship
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import Workers, row_blocks
 from phylovision_cli.analysis.modules.residuals import Residuals
-from phylovision_cli.analysis.significance import false_discovery_rate
-from phylovision_cli.analysis.workers import Workers, row_blocks
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.settings import CLEAR_FDR

@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.by_group import auc_table
-from phylovision_cli.analysis.correlation import COLUMNS as CORRELATION_COLUMNS
-from phylovision_cli.analysis.correlation import correlation_with_range
-from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.kernels.by_group import auc_table
+from phylovision_cli.analysis.kernels.correlation import COLUMNS as CORRELATION_COLUMNS
+from phylovision_cli.analysis.kernels.correlation import correlation_with_range
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.like_expression import expression_bins
+from phylovision_cli.analysis.kernels.projection import share_explained
+from phylovision_cli.analysis.kernels.rivals import rival_table
+from phylovision_cli.analysis.kernels.set_scores import score_sets
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.modules.coherence import coherence
 from phylovision_cli.analysis.modules.enrichment import enrichment, overlap_sets
 from phylovision_cli.analysis.modules.residuals import Residuals
-from phylovision_cli.analysis.projection import share_explained
-from phylovision_cli.analysis.rivals import rival_table
-from phylovision_cli.analysis.signatures.like_expression import expression_bins
-from phylovision_cli.analysis.signatures.scores import score_sets
 from phylovision_cli.analysis.signatures.stage import c_prime_within, member_table
-from phylovision_cli.analysis.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from phylovision_cli.analysis.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.names import unused_name

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.groups import Groups
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate, three_moment_tail
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
 from phylovision_cli.analysis.modules.residuals import Residuals
-from phylovision_cli.analysis.significance import false_discovery_rate, three_moment_tail
-from phylovision_cli.analysis.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.model.arrays import Array
 
 

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.groups import Groups
-from phylovision_cli.analysis.workers import SERIAL, Workers, slices
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
 from phylovision_cli.model.arrays import Array, Sparse
 
 Shapes = dict[str, float]

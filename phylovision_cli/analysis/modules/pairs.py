@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.analysis.modules.residuals import Residuals
-from phylovision_cli.analysis.significance import false_discovery_rate
-from phylovision_cli.analysis.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.model.arrays import Array
 
 

@@ -5,14 +5,14 @@ import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
-from phylovision_cli.analysis.graph.graph import Graph
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.rivals import rival_table
 from phylovision_cli.analysis.modules.describe import describe_modules
 from phylovision_cli.analysis.modules.enrichment import COLUMNS as ENRICHMENT_COLUMNS
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
 from phylovision_cli.analysis.modules.residuals import Residuals, default_model, residuals_under, tested_genes
-from phylovision_cli.analysis.rivals import rival_table
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from phylovision_cli.analysis.ranks import standardised
-from phylovision_cli.analysis.workers import SERIAL, Workers, row_blocks
+from phylovision_cli.analysis.kernels.ranks import standardised
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.model.arrays import Array
 
 MOST_UNGROUPED = 5

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
 
-from phylovision_cli.analysis.significance import DRAWS, empirical_p_with_tail
-from phylovision_cli.analysis.workers import Workers, random_stream, row_blocks, slices
+from phylovision_cli.analysis.kernels.significance import DRAWS, empirical_p_with_tail
+from phylovision_cli.analysis.kernels.workers import Workers, random_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 

@@ -5,18 +5,18 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.by_group import auc_table
-from phylovision_cli.analysis.graph.graph import Graph
-from phylovision_cli.analysis.groups import Groups
-from phylovision_cli.analysis.ranks import average_ranks, standardised
-from phylovision_cli.analysis.rivals import rival_table
+from phylovision_cli.analysis.kernels.by_group import auc_table
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.like_expression import like_expression_p_values
+from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
+from phylovision_cli.analysis.kernels.rivals import rival_table
+from phylovision_cli.analysis.kernels.set_scores import score_sets
+from phylovision_cli.analysis.kernels.significance import DRAWS, false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import row_blocks
 from phylovision_cli.analysis.signatures.clusters import MOST_UNGROUPED, cluster_signatures
-from phylovision_cli.analysis.signatures.like_expression import like_expression_p_values
 from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
-from phylovision_cli.analysis.signatures.scores import score_sets
-from phylovision_cli.analysis.significance import DRAWS, false_discovery_rate
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.analysis.workers import row_blocks
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.results import Findings

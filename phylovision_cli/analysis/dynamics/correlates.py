@@ -1,0 +1,71 @@
+"""What goes with fitness, and what is inherited together."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.analysis.dynamics.coinheritance import phylogenetic_correlation
+from phylovision_cli.analysis.kernels.correlation import COLUMNS, correlation_with_range
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate, symmetric_fdr
+from phylovision_cli.analysis.kernels.workers import slices
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.arrays import Array, Sparse
+
+_MOST_TESTED = 300
+_MOST_OF_A_KIND = 10
+
+
+def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
+    findings, parts = study.findings, []
+    # Cells of one polytomy have the same fitness but for rounding, which ranks would magnify.
+    fitness = np.round(fitness, 9)
+    if modules := findings.of_family("module"):
+        scores = np.array([one.values for one in modules])
+        parts.append(_with_fitness(study, fitness, [one.name for one in modules], scores).assign(kind="module"))
+    if (sets := findings.scores.get("signature")) is not None:
+        parts.append(_with_fitness(study, fitness, sets.columns, sets.to_numpy().T).assign(kind="signature"))
+    if (expression := study.dataset.expression) is not None:
+        parts.append(_with_fitness(study, fitness, expression.genes, expression.logged.T).assign(kind="gene"))
+    columns = ["kind", "name", *COLUMNS]
+    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+
+
+def _with_fitness(study: Study, fitness: Array, names: pd.Index | list[str], rows: Array | Sparse) -> pd.DataFrame:
+    """Strongest first. Only the first rows are tested, and the FDR counts the others as having failed."""
+    clades = study.clades
+    plain = study.workers.map(lambda part: correlation_with_range(rows[part], fitness, clades), slices(len(names), 256))
+    table = pd.concat(plain, ignore_index=True).assign(name=names).dropna(subset="r")
+    table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
+    tested = table.index[:_MOST_TESTED]
+    values = rows[tested.to_numpy()]
+    r_kin, p_values = study.kinship.association(values.toarray() if sparse.issparse(values) else values, fitness[None])
+    table = table.join(pd.DataFrame({"r_kin": r_kin[:, 0], "p_value": p_values[:, 0]}, tested))
+    return table.assign(fdr=np.where(table["p_value"].isna(), np.nan, false_discovery_rate(table["p_value"].fillna(1))))
+
+
+def coinheritance(study: Study, graph: Graph) -> pd.DataFrame:
+    """The leading modules, numeric columns and signatures, each with each."""
+    findings = study.findings
+    numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
+    columns = [*findings.of_family("module")[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
+    rows = {("column", one.name): one.values for one in columns}
+    if "signatures" in findings.tables:
+        top = findings.tables["signatures"]["signature"][:_MOST_OF_A_KIND]
+        rows |= {("signature", name): findings.scores["signature"][name] for name in top}
+    values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
+    r_kin, p_values = study.kinship.association(values, values)
+    np.fill_diagonal(r_kin, np.nan)
+    np.fill_diagonal(p_values, np.nan)
+    table = pd.DataFrame(
+        [(*first, *second) for first, second in product(rows, repeat=2)],
+        columns=["kind", "variable", "other_kind", "other_variable"],
+    )
+    return table.assign(
+        correlation=phylogenetic_correlation(values, graph).ravel(),
+        r_kin=r_kin.ravel(),
+        p_value=p_values.ravel(),
+        fdr=symmetric_fdr(p_values).ravel(),
+    )

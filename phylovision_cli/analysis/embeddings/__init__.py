@@ -1,0 +1,1 @@
+"""Maps of the cells in two dimensions, and clusters of like states."""

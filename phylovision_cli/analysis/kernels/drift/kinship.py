@@ -1,0 +1,128 @@
+"""Whether two traits go together among relatives, more than independent drift would make them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.projection import orthonormal, share_explained
+from phylovision_cli.analysis.kernels.ranks import normal_scores
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.tree import Tree
+
+LEAST_NODES = 4
+_LEAST_FREEDOM = 8
+_ALL_BUT_COVARIATE = 0.95
+"""A trait that the covariates explain so well is one of them under another name, and what is left is misfit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    """A tree, and what is allowed for on it. Traits are rows, with NaN for a cell without a value."""
+
+    tree: Tree | None
+    depth: Array
+    within: Groups
+    workers: Workers = SERIAL
+
+    def without_depth(self) -> Self:
+        return replace(self, depth=self.depth[:0])
+
+    def association(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """r_kin and its two-sided p, for each row of `first` with each of `second`. NaN where the tree cannot tell."""
+        r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
+        for rows, has_first in _by_missing_cells(first):
+            for columns, has_second in _by_missing_cells(second):
+                present = has_first & has_second
+                kinship = self.among(present)
+                if kinship.can_tell:
+                    pairs = np.ix_(rows, columns)
+                    r_kin[pairs], p_values[pairs] = kinship._of_complete(
+                        first[np.ix_(rows, present)], second[np.ix_(columns, present)]
+                    )
+        return r_kin, p_values
+
+    def paired_association(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """The same, for each row of `first` with that row of `second` alone. No value may be missing."""
+        if not self.can_tell:
+            return np.full(len(first), np.nan), np.full(len(first), np.nan)
+        return self._votes(self._unit_contrasts(first) * self._unit_contrasts(second))
+
+    def explanation_p(self, traits: Array, explanation: Array) -> Array:
+        """The F test of the tree model: whether the rows of `explanation` account for more of each trait than drift.
+
+        Unlike `association` it can rest on one clade, so it shows that they coincide, not that one follows the other.
+        """
+        p_values = np.full(len(traits), np.nan)
+        if self.tree is None or self._model.freedom < _LEAST_FREEDOM + len(explanation):
+            return p_values
+        model, scores = self._model, self._scores(traits)
+        h = model.heritability(scores).h
+        fuller = TreeModel(self.tree, np.vstack([model.covariates, explanation]))
+        if (spent := model.freedom - fuller.freedom) == 0:
+            return p_values
+        before, after = (np.square(one.contrasts(scores, h)).sum(axis=1) for one in (model, fuller))
+        left = np.divide(after, before, out=np.ones_like(after), where=before > 0)
+        return np.asarray(special.betainc(fuller.freedom / 2, spent / 2, np.minimum(left, 1)))
+
+    @property
+    def can_tell(self) -> bool:
+        if self.tree is None or self.tree.is_star:
+            return False
+        return len(self._model.contrasts_per_node) >= LEAST_NODES and self._model.freedom >= _LEAST_FREEDOM
+
+    @cached_property
+    def _model(self) -> TreeModel:
+        assert self.tree is not None
+        return TreeModel(self.tree, np.vstack([self.depth, self.within.indicators()]))
+
+    def among(self, cells: Array) -> Self:
+        """Only the cells of a mask."""
+        if cells.all():
+            return self
+        if self.tree is None or cells.sum() <= _LEAST_FREEDOM:
+            return replace(self, tree=None)
+        return replace(self, tree=self.tree.pruned(cells), depth=self.depth[:, cells], within=self.within.among(cells))
+
+    def _of_complete(self, first: Array, second: Array) -> Array:
+        """2 × first × second."""
+        others = self._unit_contrasts(second)
+
+        def with_others(block: slice) -> Array:
+            own = self._unit_contrasts(first[block])
+            return np.stack([self._votes(own * other) for other in others], axis=2)
+
+        return np.concatenate(self.workers.map(with_others, row_blocks(*first.shape)), axis=1)
+
+    def _scores(self, traits: Array) -> Array:
+        """Only the largest groups are covariates, so all are centred here."""
+        return self.within.centre(normal_scores(traits))
+
+    def _unit_contrasts(self, traits: Array) -> Array:
+        """With mean square 1, or NaN for a trait with no variation of its own."""
+        model, scores = self._model, self._scores(traits)
+        contrasts = model.contrasts(scores, model.heritability(scores).h)
+        size = np.sqrt(np.square(contrasts).mean(axis=1))
+        is_depth = share_explained(scores, orthonormal(self.within.centre(self.depth))) > _ALL_BUT_COVARIATE
+        return np.asarray(contrasts / np.where((size > 1e-9) & ~is_depth, size, np.nan)[:, None])
+
+    def _votes(self, products: Array) -> tuple[Array, Array]:
+        """Each node has one vote, scaled by the votes' own spread, so that a single event is never significant."""
+        counts = self._model.contrasts_per_node
+        votes = np.add.reduceat(products, np.cumsum(counts) - counts, axis=1) / np.sqrt(counts)
+        z = votes.sum(axis=1) / np.maximum(np.linalg.norm(votes, axis=1), 1e-300)
+        return products.mean(axis=1), 2 * special.ndtr(-np.abs(z))
+
+
+def _by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
+    """The rows that have values in the same cells, with the mask of those cells."""
+    present = ~np.isnan(traits)
+    rows: dict[bytes, list[int]] = {}
+    for row, mask in enumerate(present):
+        rows.setdefault(mask.tobytes(), []).append(row)
+    return [(np.array(alike), present[alike[0]]) for alike in rows.values()]

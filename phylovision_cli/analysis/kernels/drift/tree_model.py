@@ -1,0 +1,173 @@
+"""The tree model: a trait is covariates, plus drift down the tree, plus each cell's own noise.
+
+    y = Xb + g + e,   Var(e) = s² I,   Var(g) = s² λ C
+
+C holds the length that two cells' paths from the root share, and h = λ / (1 + λ) is the share of variance that a cell
+has in common with relatives. Everything comes from one pass up the tree, in linear time, and C is never made.
+Traits and covariates are rows, and cells are columns.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import interpolate, sparse, special
+from scipy.sparse.linalg import spsolve_triangular
+
+from phylovision_cli.analysis.kernels.projection import orthonormal
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.tree import Tree
+
+_LOGITS = np.linspace(-5.5, 5.5, 23)
+_FINE_LOGITS = np.linspace(-5.5, 5.5, 111)
+GRID = np.append(0, special.expit(_LOGITS))
+"""The values of h at which the likelihood is computed."""
+_HALF_CHI_SQUARED = 1.92
+
+
+def shared_lengths(tree: Tree) -> Array:
+    """Branch lengths as the model takes them, scaled so that drift has variance 1 among the cells.
+
+    A leaf's own branch cannot be told from noise, so it is 0.
+    """
+    lengths, n, below = np.where(tree.is_leaf, 0.0, tree.length), tree.n_leaves, tree.leaf_count
+    variance = lengths @ (below * (n - below)) / (n * (n - 1))
+    return lengths / variance if variance > 0 else 0 * lengths
+
+
+class Heritability(NamedTuple):
+    """For each trait, the most likely h and its 95% interval, which covers sampling error only."""
+
+    h: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Weights:
+    """What the pass up needs at one value of h, for each inner node."""
+
+    drift: Array
+    """λ times the length of the branch above."""
+    precision: Array
+    """Of the node's value, as estimated from the cells below it."""
+
+    @property
+    def kept(self) -> Array:
+        """The share of that precision which reaches the parent."""
+        return np.asarray(1 / (1 + self.drift * self.precision))
+
+
+class TreeModel:
+    def __init__(self, tree: Tree, covariates: Array) -> None:
+        self.tree = tree
+        self.covariates = orthonormal(covariates - covariates.mean(axis=1, keepdims=True))
+        self._inner = np.flatnonzero(~tree.is_leaf)
+        number = np.cumsum(~tree.is_leaf) - 1
+        self._parent = number[tree.parent[self._inner[1:]]]
+        """Of each inner node but the root, as a number among the inner nodes."""
+        self._length = shared_lengths(tree)[self._inner]
+        cells = np.arange(tree.n_leaves)
+        self._own_cells: Sparse = sparse.csr_array(
+            (np.ones(len(cells)), (number[tree.parent[tree.leaves]], cells)), shape=(len(self._inner), len(cells))
+        )
+        self._children = 1 + np.argsort(tree.parent[1:], kind="stable")
+        """All nodes but the root, with sisters together."""
+        n_children = tree.n_children[self._inner]
+        self._eldest = np.repeat(np.cumsum(n_children) - n_children, n_children)
+        """For each of `_children`, the place of the first of its sisters."""
+        self.contrasts_per_node = n_children[n_children > 1] - 1
+
+    @property
+    def freedom(self) -> int:
+        return self.tree.n_leaves - 1 - len(self.covariates)
+
+    def log_likelihoods(self, traits: Array) -> Array:
+        """The restricted log likelihood, up to a constant: `GRID` × traits."""
+        columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
+        q, own_sums = len(self.covariates), self._own_cells @ columns
+        plain_products, plain_squares = self.covariates @ columns, np.square(columns[:, q:]).sum(axis=0)
+        likelihoods = []
+        for weights in self._grid_weights:
+            sums = self._sums_up(weights, own_sums)
+            # <a, b> = a'b - sum of discount × s(a) s(b) is the product under the inverse covariance, free of the mean.
+            discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
+            products = plain_products - (sums[:, :q].T * discount) @ sums
+            squares = plain_squares - discount @ np.square(sums[:, q:])
+            among, with_traits = products[:, :q], products[:, q:]
+            left = squares - (with_traits * np.linalg.solve(among, with_traits)).sum(axis=0)
+            log_determinant = np.log(weights.precision[0]) - np.log(weights.kept).sum() + np.linalg.slogdet(among)[1]
+            likelihoods.append(-(log_determinant + self.freedom * np.log(np.maximum(left, 1e-300))) / 2)
+        return np.array(likelihoods)
+
+    def heritability(self, traits: Array) -> Heritability:
+        """From a cubic spline through the likelihoods. Ties go to the least h, so a star gives 0."""
+        on_grid = self.log_likelihoods(traits)
+        curve = np.vstack([on_grid[0], interpolate.CubicSpline(_LOGITS, on_grid[1:])(_FINE_LOGITS)])
+        h, below_best = np.append(0, special.expit(_FINE_LOGITS)), curve.max(axis=0) - curve
+        plausible = below_best <= _HALF_CHI_SQUARED
+        best = (below_best < 1e-9).argmax(axis=0)
+        return Heritability(h[best], h[plausible.argmax(axis=0)], h[::-1][plausible[::-1].argmax(axis=0)])
+
+    def contrasts(self, traits: Array, h: Array) -> Array:
+        """Traits × (cells - 1): differences between sisters, which the model makes independent and alike in variance.
+
+        Each trait has its own h, and the covariates' contrasts at that h are regressed out. A node's contrasts lie
+        together, in the order of `contrasts_per_node`.
+        """
+        distinct, q = np.unique(h), len(self.covariates)
+        contrasts = np.empty((len(traits), self.tree.n_leaves - 1))
+        for value, weights in zip(distinct, self._weights(distinct), strict=True):
+            both = self._contrasts(weights, np.vstack([self.covariates, traits[h == value]]))
+            basis = orthonormal(both[:q])
+            contrasts[h == value] = both[q:] - both[q:] @ basis.T @ basis
+        return contrasts
+
+    def _contrasts(self, weights: _Weights, rows: Array) -> Array:
+        """Each child against the weighted mean of its earlier sisters."""
+        tree = self.tree
+        mean, weight = np.empty((tree.n_nodes, len(rows))), np.ones(tree.n_nodes)
+        mean[tree.leaves] = rows.T
+        mean[self._inner] = self._sums_up(weights, self._own_cells @ rows.T) / weights.precision[:, None]
+        weight[self._inner] = weights.kept * weights.precision
+        mean, weight = mean[self._children], weight[self._children, None]
+        has_earlier = self._eldest < np.arange(len(self._children))
+
+        def over_earlier_sisters(values: Array) -> Array:
+            before = np.cumsum(values, axis=0) - values
+            return np.asarray((before - before[self._eldest])[has_earlier])
+
+        earlier_weight = over_earlier_sisters(weight)
+        difference = mean[has_earlier] - over_earlier_sisters(weight * mean) / earlier_weight
+        return np.asarray(difference / np.sqrt(1 / weight[has_earlier] + 1 / earlier_weight)).T
+
+    @cached_property
+    def _grid_weights(self) -> list[_Weights]:
+        return self._weights(GRID)
+
+    @cached_property
+    def _levels(self) -> list[Array]:
+        """The inner nodes at each number of steps below the root, deepest first."""
+        steps = self.tree.path_sums(np.ones(self.tree.n_nodes, dtype=np.int64))[self._inner]
+        order = np.argsort(-steps, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(steps[order])) + 1)[:-1]
+
+    def _weights(self, h: Array) -> list[_Weights]:
+        drift = np.outer(self._length, h / (1 - h))
+        precision = np.outer(self._own_cells.sum(axis=1), np.ones(len(h)))
+        for nodes in self._levels:
+            np.add.at(precision, self._parent[nodes - 1], precision[nodes] / (1 + drift[nodes] * precision[nodes]))
+        return [_Weights(*pair) for pair in zip(drift.T, precision.T, strict=True)]
+
+    def _sums_up(self, weights: _Weights, own_sums: Array) -> Array:
+        """s = the sum over a node's own cells, plus kept × s over its inner children.
+
+        Parents come before their children, so this is a triangular system, whose solver is as fast on a deep tree.
+        """
+        n = len(self._inner)
+        entries, rows = np.ones(2 * n - 1), np.empty(2 * n - 1, dtype=np.int32)
+        entries[1::2], rows[1::2], rows[::2] = -weights.kept[1:], self._parent, np.arange(n)
+        column_starts = np.append(0, np.arange(1, 2 * n, 2)).astype(np.int32)
+        system = sparse.csc_array((entries, rows, column_starts), shape=(n, n))
+        return np.asarray(spsolve_triangular(system, own_sums, lower=False, unit_diagonal=True, overwrite_A=True))

@@ -1,0 +1,93 @@
+"""Cells in groups: centring within groups, and each group against the rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from phylovision_cli.analysis.kernels.ranks import average_ranks
+from phylovision_cli.model.arrays import Array, Sparse
+
+_MOST_INDICATORS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    codes: Array
+    """For each cell, its group from 0, or -1 for none."""
+    names: list[str]
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        values = values.cat.remove_unused_categories()
+        return cls(values.cat.codes.to_numpy().astype(np.int64), list(values.cat.categories))
+
+    @classmethod
+    def single(cls, n_cells: int) -> Self:
+        return cls(np.zeros(n_cells, dtype=np.int64), ["all"])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def present(self) -> Array:
+        return np.asarray(self.codes >= 0)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes[self.present], minlength=len(self))
+
+    @cached_property
+    def one_hot(self) -> Sparse:
+        """Cells × groups."""
+        cells = np.flatnonzero(self.present)
+        return sparse.csr_array((np.ones(len(cells)), (cells, self.codes[cells])), shape=(len(self.codes), len(self)))
+
+    def with_missing_as_a_group(self) -> Self:
+        if self.present.all():
+            return self
+        return type(self)(np.where(self.present, self.codes, len(self)), [*self.names, "missing"])
+
+    def among(self, cells: Array) -> Self:
+        """Only the cells of a mask, and the groups that they are in. Every cell must have a group."""
+        kept, codes = np.unique(self.codes[cells], return_inverse=True)
+        return type(self)(codes, [self.names[group] for group in kept])
+
+    def indicators(self) -> Array:
+        """Groups × cells, as covariates: 1 for a member. Only the largest groups get a row, since these are dense."""
+        largest = np.argsort(-self.sizes, kind="stable")[:_MOST_INDICATORS]
+        return np.asarray(largest[:, None] == self.codes, dtype=np.float64)
+
+    def sums(self, values: Array | Sparse) -> Array:
+        """Variables × groups."""
+        sums = values @ self.one_hot
+        return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
+
+    def centre(self, values: Array) -> Array:
+        """Each value less the mean of its group. Every cell must have a group."""
+        if len(self) == 1:
+            return np.asarray(values - values.mean(axis=1, keepdims=True))
+        return np.asarray(values - (self.sums(values) / self.sizes).astype(values.dtype)[:, self.codes])
+
+
+def numbered_by_size(labels: Array) -> pd.Series:
+    """Categories '1', '2', …, from the largest group down; equal ones in order of their first cell."""
+    codes, _ = pd.factorize(labels)
+    place = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+    return pd.Series(pd.Categorical.from_codes(place[codes], [str(number + 1) for number in range(len(place))]))
+
+
+def auc_by_group(values: Array, ranks: Array, groups: Groups) -> tuple[Array, Array]:
+    """AUC and two-sided, tie-corrected rank-sum p of each group against the other labelled cells."""
+    if not groups.present.all():
+        ranks = average_ranks(values[:, groups.present])
+        groups = Groups(groups.codes[groups.present], groups.names)
+    n_cells, sizes = len(groups.codes), groups.sizes
+    centred = ranks - np.float32((n_cells + 1) / 2)
+    excess, pairs = groups.sums(centred), sizes * (n_cells - sizes)
+    sd = np.sqrt(np.square(centred).mean(axis=1, keepdims=True).astype(np.float64) * pairs / (n_cells - 1))
+    z = np.divide(np.abs(excess), sd, out=np.zeros_like(excess), where=sd > 0)
+    return 0.5 + excess / pairs, 2 * special.ndtr(-z)

@@ -1,1 +1,0 @@
-"""Expression space: principal components, embeddings and state clusters."""

@@ -1,0 +1,1 @@
+"""The space in which cells' expression is compared, and technical measures of each cell."""

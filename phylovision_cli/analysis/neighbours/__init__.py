@@ -1,0 +1,1 @@
+"""Each cell's nearest relatives, among which autocorrelation is measured."""

@@ -1,0 +1,1 @@
+"""How often each label must have changed on the tree."""

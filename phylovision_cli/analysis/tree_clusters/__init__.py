@@ -1,0 +1,1 @@
+"""About ten groups of relatives."""

@@ -1,0 +1,33 @@
+"""Several simulated clones that share their genes, as one experiment would."""
+
+from dataclasses import replace
+
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.model.settings import Simulation
+from phylovision_cli.model.simulated import SimulatedClones
+from phylovision_cli.simulation.clone import simulate_clone
+
+INHERITED_IN_EVERY = {"heritable_a": 2, "heritable_b": 4, "heritable_c": 8, "liver": 10}
+"""`heritable_a` is inherited in every second clone, and so on. In the other clones it is shuffled."""
+
+
+def simulate_clones(simulation: Simulation) -> SimulatedClones:
+    if simulation.clones == 1:
+        return simulate_clone(simulation)
+    clones = [
+        simulate_clone(
+            replace(simulation, seed=simulation.seed * simulation.clones + number),
+            f"clone{number + 1:0{len(str(simulation.clones))}d}",
+            shuffled={program for program, every in INHERITED_IN_EVERY.items() if number % every},
+        )
+        for number in range(simulation.clones)
+    ]
+    return replace(
+        clones[0],
+        trees={name: tree for clone in clones for name, tree in clone.trees.items()},
+        counts=sparse.vstack([clone.counts for clone in clones], format="csr"),
+        metadata=pd.concat([clone.metadata for clone in clones]),
+        cell_truth=pd.concat([clone.cell_truth for clone in clones]),
+    )
