@@ -24,6 +24,7 @@ lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m phylovision_cli.cli.browser_types > templates/declared.d.ts
 	npm --prefix templates run check
 
 format: .venv/dev-installed templates/node_modules

@@ -6,11 +6,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from phylovision_cli.analysis.kernels.workers import Workers
-from phylovision_cli.analysis.plan import STAGES, check_settings
-from phylovision_cli.analysis.study import Study
+from phylovision_cli.analysis import plan
+from phylovision_cli.analysis.runner import analyse, runnable
+from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.inputs.unused import note_unused_options
@@ -18,9 +16,9 @@ from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.progress import Progress
-from phylovision_cli.model.results import Findings, Results, RunRecord
-from phylovision_cli.model.settings import ReportOptions, Request, Settings
-from phylovision_cli.outputs import stored
+from phylovision_cli.model.results import Results, RunRecord
+from phylovision_cli.model.settings import ReportOptions, Request
+from phylovision_cli.outputs import restore, stored
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import writing
 from phylovision_cli.outputs.report.cell_names import shown_results
@@ -29,7 +27,7 @@ from phylovision_cli.outputs.report.page import write_report
 from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
-from phylovision_cli.outputs.summary.summary import summarise
+from phylovision_cli.outputs.summary import summarise
 from phylovision_cli.outputs.tables import write_table, write_tables
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
@@ -51,7 +49,7 @@ def load(request: Request, progress: Progress) -> Dataset:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
-        check_size_limit(dataset, request)
+        check_size_limit(dataset, runnable(dataset, request.settings), request.report)
     return dataset
 
 
@@ -87,20 +85,8 @@ def _set_aside(results: Results, to: Destination) -> Path:
     return folder
 
 
-def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
-    study = Study(
-        dataset, settings, Workers(settings.threads, progress.advance), progress.notes, Findings(dataset.variables)
-    )
-    left_out = {stage.name: why for stage in STAGES if (why := stage.obstacle(dataset, settings))}
-    for why in dict.fromkeys(left_out.values()):
-        progress.notes.add(f"Left out: {', '.join(name for name in left_out if left_out[name] == why)} ({why}).")
-    # Our own threads share out the blocks; the libraries' would oversubscribe, and round differently for each count.
-    with threadpool_limits(1):
-        for stage in STAGES:
-            if stage.name not in left_out:
-                with progress.stage(stage.name):
-                    study = stage.run(study)
-    return study.findings | Findings(embeddings=dataset.embeddings)
+def read_results(path: Path) -> Results:
+    return restore.read_results(path, plan.ANALYSES)
 
 
 def write(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:

@@ -19,7 +19,7 @@ from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
-from phylovision_cli.outputs.stored import read_results
+from phylovision_cli.pipeline import read_results
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("PHYLOVISION_SHARED", ROOT.parent / "shared"))

@@ -40,4 +40,4 @@ def test_an_installed_copy_runs_the_example(tmp_path, source):
     where = "import phylovision_cli.templates as templates; print(templates.__file__)"
     assert call(sys.executable, "-c", where, **options).startswith(str(target))
     call(target / "bin" / "phylovision", "run", *EXAMPLE, *FAST, **options)
-    assert "They form 4 modules" in summary_of(tmp_path / "report.html")
+    assert "program (30 genes) also follows the tree" in summary_of(tmp_path / "report.html")

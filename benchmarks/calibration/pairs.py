@@ -9,9 +9,9 @@ from benchmarks.calibration.reports import REAL_TREES, real_lineage
 from benchmarks.calibration.worlds import brownian, simulated_lineage, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
+from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
 from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
 from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.sensitivity.stage import drifting_traits
 
 DRAWS = 400
 

@@ -42,7 +42,7 @@ def stated_and_found(n_cells, seed):
     """The share that a report on noise says would usually be found, and how often traits with that share are."""
     world = make_world(Trial(noise, n_cells, str(n_cells), seed))
     findings, tree = analyse(world).findings, world.lineage.given
-    if (share := findings.facts.get("detectable_share")) is None:
+    if (share := findings.facts["detectable_share"]) in (None, 1):
         return np.nan, np.nan
     traits = trait(replace(tree, length=tree.length * ~tree.is_leaf), share, world.random, 200).astype(np.float32)
     graph, everyone = tree_graph(tree, default_k(n_cells)), Groups.single(n_cells)

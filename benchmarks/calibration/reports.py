@@ -3,7 +3,7 @@
 import zlib
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 
 import numpy as np
@@ -11,17 +11,16 @@ import pandas as pd
 
 from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, Lineage, World, programs, simulated_lineage
 from benchmarks.datasets import print_table
-from phylovision_cli import pipeline
-from phylovision_cli.batch.cohort import compare_clones
-from phylovision_cli.batch.cohort_claims import cohort_sentences
-from phylovision_cli.batch.cohort_page import COMPARED
+from phylovision_cli.analysis import runner
+from phylovision_cli.batch.cohort import compare_clones, compared_tables, summarise_cohort
 from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Results, RunRecord
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Request, Settings, Sources
-from phylovision_cli.outputs.summary.summary import summarise
+from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
+from phylovision_cli.outputs.summary import summarise
 
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
@@ -76,7 +75,7 @@ def analyse(world):
     """At default settings. No claim rests on the UMAP, so with a tree it is left out, to save half of the time."""
     dataset, settings = world.dataset(), Settings(threads=1, skip=("embeddings",) if world.has_tree else ())
     record = RunRecord(Request(Sources(), settings, ReportOptions()).as_recorded(), {}, [], [], {})
-    findings = pipeline.analyse(dataset, settings, Progress())
+    findings = runner.analyse(dataset, settings, Progress())
     return Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
 
 
@@ -100,14 +99,15 @@ def judge(trial):
     results = analyse(world)
     made = claims_made(world, results)
     found = {true[0]: any(claim[: len(true)] == true for claim in made) for true in sorted(world.planted)}
-    tables = {name: table for name, table in results.findings.tables.items() if name in COMPARED}
+    tables = {table: results.findings[table] for table in compared_tables() if results.findings.ran_for(table)}
     return Outcome(false_kinds(made, world.true), found, world.true, tables if world.has_tree else {})
 
 
 def judge_cohort(outcomes):
     """The reports of one world and seed share their genes and sets, so they are the clones of one experiment."""
-    tables = compare_clones({str(place): one.tables for place, one in enumerate(outcomes)}, SIGNIFICANT_FDR)
-    made = {about for sentence in cohort_sentences(tables) for about in sentence.claim.about()}
+    options = asdict(Settings())
+    tables = compare_clones(Cohort({str(place): one.tables for place, one in enumerate(outcomes)}, options))
+    made = {about for sentence in summarise_cohort(tables, options).at("FINDING") for about in sentence.claim.about()}
     truths = {true[:1] if true[0] == "module" else true for one in outcomes for true in one.true}
     return {claim.kind for claim in made}, false_kinds(made, truths)
 

@@ -10,23 +10,21 @@ from benchmarks.datasets import print_table, real, simulated
 from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.workers import Workers
-from phylovision_cli.analysis.metadata.stage import score_variables
+from phylovision_cli.analysis.latent_space import stage as latent_space
+from phylovision_cli.analysis.latent_space.components import principal_components, variable_genes
+from phylovision_cli.analysis.metadata import stage as metadata
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.residuals import default_model, residuals_under, tested_genes
-from phylovision_cli.analysis.neighbours.stage import find_neighbours
-from phylovision_cli.analysis.signatures.stage import score_signatures
+from phylovision_cli.analysis.signatures import stage as signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings, Sources
 
 
 def study_of(files):
     dataset = read_dataset(Sources(files.expression, files.tree, (files.signatures,), (files.metadata,)), Notes())
-    return find_neighbours(
-        Study(dataset, Settings(), Workers(Settings().threads), Notes(), Findings(dataset.variables))
-    )
+    return Study(dataset, Settings(), Workers(Settings().threads), Notes())
 
 
 def shuffled(graph, groups, random):
@@ -59,16 +57,26 @@ def gene_rows(name, study, shuffles):
         yield [name, label, real_count, f"{np.mean(counts):.2f}", f"{np.mean(np.array(counts) > 0):.0%}"]
 
 
+def run_shuffled(study, latent, analysis, seed, random):
+    again = Study(replace(study.dataset, latent=latent), Settings(seed=seed), study.workers, Notes())
+    again.graph = shuffled(study.graph, Groups.single(study.n_cells), random)
+    again.run(latent_space.ANALYSIS)
+    again.run(analysis)
+    table = again.findings.tables[analysis.name]
+    return (
+        table[table["variable"].isin([one.name for one in study.dataset.variables])] if "variable" in table else table
+    )
+
+
 def other_rows(name, study, shuffles):
-    random, everyone = np.random.default_rng(0), Groups.single(study.n_cells)
-    for table, stage in (("signatures", score_signatures), ("metadata", score_variables)):
-        studies = (
-            replace(study, graph=shuffled(study.graph, everyone, random), settings=Settings(seed=seed))
-            for seed in range(shuffles)
-        )
-        tests = pd.concat([stage(one).findings.tables[table] for one in studies])
+    random, latent = (
+        np.random.default_rng(0),
+        principal_components(study.expression, variable_genes(study.expression), 0),
+    )
+    for analysis in (signatures.ANALYSIS, metadata.ANALYSIS):
+        tests = pd.concat([run_shuffled(study, latent, analysis, seed, random) for seed in range(shuffles)])
         shares = (f"{(tests['p_value'] < level).mean():.3f}" for level in (0.05, 0.01))
-        yield [name, table, len(tests), *shares, f"{(tests['fdr'] < SIGNIFICANT_FDR).sum() / shuffles:.2f}"]
+        yield [name, analysis.name, len(tests), *shares, f"{(tests['fdr'] < SIGNIFICANT_FDR).sum() / shuffles:.2f}"]
 
 
 def print_shuffles(data, shuffles):

@@ -1,39 +1,80 @@
-"""What each stage is given, and gives back with more in it."""
+"""What an analysis is given: the data, the settings, what earlier analyses found, and a way to add to that."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.graph.neighbours import default_k
+from phylovision_cli.analysis.kernels.graph.space_neighbours import space_graph
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.kernels.rivals import Rival
 from phylovision_cli.analysis.kernels.workers import Workers
+from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
+from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
+from phylovision_cli.model.analysis import NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.declarations import BrokenDeclaration, CellValues, Fact, Output, Table, Value
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.variable import Variable, with_unique_names
+
+_MOST_LEGIBLE_LEVELS = 50
 
 
-@dataclass(frozen=True, eq=False)
 class Study:
-    dataset: Dataset
-    settings: Settings
-    workers: Workers
-    notes: Notes
-    findings: Findings = field(default_factory=Findings)
-    graph: Graph | None = None
-    """The neighbours on which autocorrelation is measured."""
+    def __init__(self, dataset: Dataset, settings: Settings, workers: Workers, notes: Notes) -> None:
+        self.dataset, self.settings, self.workers, self.notes = dataset, settings, workers, notes
+        self.findings = Findings(dataset.variables)
+        self._allowed: tuple[object, ...] = ()
 
-    def adding(self, findings: Findings) -> Self:
-        return replace(self, findings=self.findings | findings)
+    def run(self, analysis: "Analysis[Study]") -> None:
+        """Runs an analysis, and holds it to its declarations."""
+        self._allowed = analysis.makes
+        analysis.run(self)
+        for output in analysis.makes:
+            if isinstance(output, Table | Fact) and output not in self.findings.values:
+                raise BrokenDeclaration(f"{analysis.name} declares {output.name}, and did not make it")
+        self.findings = replace(self.findings, ran=(*self.findings.ran, analysis))
+
+    def add(self, output: Output[Value], value: Value) -> None:
+        self._require_declared(output)
+        if any(type(made) is type(output) and made.name == output.name for made in self.findings.values):
+            raise BrokenDeclaration(f"{output.name} has been made already")
+        try:
+            value = output.checked(value, self.n_cells)
+        except TypeError as error:
+            raise BrokenDeclaration(f"{output.name}: {error}") from error
+        self.findings = replace(self.findings, values={**self.findings.values, output: value})
+
+    def add_variable(
+        self, family: CellValues, name: str, values: Array | pd.Series, *, source: str | None = None
+    ) -> Variable:
+        """Returns the variable, whose name gives way if it is taken. Hiding the column `source` will hide it too."""
+        self._require_declared(family)
+        if len(values) != self.n_cells:
+            raise BrokenDeclaration(f"{name}: it needs a value for each cell")
+        is_circular = family.made_from in ("neighbours", "latent" if self.dataset.tree is None else "tree")
+        variable = Variable(name, pd.Series(values), family.name, is_circular, source)
+        self.findings = replace(self.findings, variables=with_unique_names([*self.findings.variables, variable]))
+        return self.findings.variables[-1]
+
+    def _require_declared(self, output: Output[Any] | CellValues) -> None:
+        if output not in self._allowed:
+            raise BrokenDeclaration(f"{output.name} is not among what the running analysis makes")
 
     @property
     def n_cells(self) -> int:
@@ -41,32 +82,53 @@ class Study:
 
     @property
     def tree(self) -> Tree:
-        assert self.dataset.tree is not None, "the plan runs this stage only with a tree"
+        assert self.dataset.tree is not None, "the analysis needs TREE"
         return self.dataset.tree
 
     @property
     def expression(self) -> Expression:
-        assert self.dataset.expression is not None, "the plan runs this stage only with expression"
+        assert self.dataset.expression is not None, "the analysis needs EXPRESSION"
         return self.dataset.expression
 
     @property
     def latent(self) -> Array:
-        return self.findings.matrices["latent"]
+        return self.findings[PRINCIPAL_COMPONENTS] if self.dataset.latent is None else self.dataset.latent
 
     @property
+    def k(self) -> int:
+        """The number of neighbours."""
+        return self.settings.neighbors or default_k(self.n_cells)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The neighbours on which autocorrelation is measured: on the tree, or else in the latent space."""
+        assert self.has_neighbours, "the analysis needs NEIGHBOURS"
+        return self.latent_graph() if self.dataset.tree is None else tree_graph(self.tree, self.k, self.workers)
+
+    @property
+    def has_neighbours(self) -> bool:
+        return NEIGHBOURS.is_met(self.dataset)
+
+    @property
+    def has_relatives(self) -> bool:
+        """There is a tree, and on it some cells are closer than others."""
+        return self.dataset.tree is not None and self.has_neighbours
+
+    def latent_graph(self) -> Graph:
+        return space_graph(self.latent, self.k, hash_ranks(self.dataset.cells), self.workers)
+
+    @cached_property
     def within(self) -> Groups:
         """The groups within which scores and residuals are centred before testing."""
         if self.settings.within is None:
             return Groups.single(self.n_cells)
-        return Groups.of(
-            self.findings.variable(self.settings.within).values.astype("category")
-        ).with_missing_as_a_group()
+        column = self.findings.variable(self.settings.within)
+        return Groups.of(column.values.astype("category")).with_missing_as_a_group()
 
     @property
     def clades(self) -> Groups:
         """The parts that are left out one at a time to give a range: tree clusters, or else state clusters."""
-        clusters = self.findings.of_family("tree_cluster") or self.findings.of_family("state_cluster")
-        return Groups.of(clusters[0].values)
+        return Groups.of(self.findings.of_family(TREE_CLUSTER, STATE_CLUSTER)[0].values)
 
     def categorical(self) -> list[Variable]:
         """The variables with two levels or more."""
@@ -76,46 +138,47 @@ class Study:
         """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
         if self.settings.group_by is not None:
             return next((one for one in self.categorical() if one.name == self.settings.group_by), None)
-        return next((one for one in self.categorical() if one.is_users and one.values.nunique() <= 50), None)
+        legible = (one for one in self.categorical() if one.values.nunique() <= _MOST_LEGIBLE_LEVELS)
+        return next((one for one in legible if one.is_users), None)
 
     def groupings(self) -> dict[str, Groups]:
         return {one.name: Groups.of(one.values) for one in self.categorical()}
 
-    @property
+    @cached_property
     def depth(self) -> Array:
         """The basis in which sequencing depth is allowed for; no rows where depth is unknown."""
         expression = self.dataset.expression
         return np.empty((0, self.n_cells)) if expression is None else depth_basis(expression.depth)
 
-    @property
+    @cached_property
     def adjustment(self) -> Adjustment:
         return Adjustment(self.depth, self.within)
 
-    @property
+    @cached_property
     def kinship(self) -> Kinship:
         return Kinship(self.dataset.tree, self.depth, self.within, self.workers)
 
     def association(self, traits: Array, columns: list[Variable]) -> Array:
         """r_kin and p, traits × columns each. Depth is not allowed for where it is the very column asked about."""
         values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
-        is_depth = np.array([one.family == "depth" for one in columns], dtype=bool)
+        is_depth = np.array([one.family == DEPTH.name for one in columns], dtype=bool)
         found = np.empty((2, len(traits), len(columns)))
         for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth(), is_depth)):
             found[:, :, these] = kinship.association(traits, values[these])
         return found
 
     def rivals(self) -> list[Rival]:
-        """The user's columns, and depth. What is made here from the tree or from expression explains nothing."""
+        """The user's metadata, and depth. What is made here from the tree or from expression explains nothing."""
         within, rivals = self.within, []
-        for one in self.findings.of_family("metadata"):
-            if one.circular or one.name == self.settings.within or one.values.nunique() < 2:
+        for one in self.dataset.variables:
+            if one.family != "metadata" or one.circular or one.name == self.settings.within or one.values.nunique() < 2:
                 continue
             if one.kind == "categorical":
                 rivals.append(Rival.of_groups(one.name, Groups.of(one.values)))
             elif one.kind == "numeric":
                 scores = normal_scores(one.values.fillna(one.values.median()).to_numpy()[None])
                 rivals.append(Rival.of_numbers(one.name, within.centre(scores)))
-        if len(depth := self.depth):
-            (total,) = self.findings.of_family("depth")
-            rivals.append(Rival.of_numbers(total.name, within.centre(depth), is_depth=True))
+        if len(self.depth):
+            (total,) = self.findings.of_family(DEPTH)
+            rivals.append(Rival.of_numbers(total.name, within.centre(self.depth), is_depth=True))
         return rivals

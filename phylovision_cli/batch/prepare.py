@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli import __version__
-from phylovision_cli.analysis.plan import check_settings
+from phylovision_cli.analysis.runner import runnable
+from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
 from phylovision_cli.inputs.matching.assemble import match_parts
@@ -66,7 +67,8 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     dataset = match_parts(reader.parts(clone.sources, notes), clone.sources, notes, report.show)
     note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)
-    check_size_limit(dataset, request, to_be_sure=True)  # a clone that failed later would leave the site
+    # To be sure, since a clone that failed later would leave the site.
+    check_size_limit(dataset, runnable(dataset, request.settings), report, to_be_sure=True)
     unmatched = dataset.trajectory.unmatched
     if clone.sources.start in unmatched:
         notes.add(

@@ -94,11 +94,11 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     from phylovision_cli.cli.progress import progress_for_stderr
     from phylovision_cli.outputs.destination import Destination, html_path
     from phylovision_cli.outputs.ownership import recover
-    from phylovision_cli.outputs.stored import FILE_NAME, read_results
+    from phylovision_cli.outputs.stored import FILE_NAME
 
     recover([results.parent if results.name == FILE_NAME else results])
     with Destination(html_path(output), None).owned(filter(Path.exists, [results]), force=force) as destination:
-        stored = read_results(results)
+        stored = pipeline.read_results(results)
         earlier = ReportOptions(**given(ReportOptions, stored.record.options))
         hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
         show = (*earlier.show, *values["show"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from phylovision_cli.analysis.plan import STAGES
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import counted
 from phylovision_cli.model.notes import Notes
@@ -15,7 +15,7 @@ def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[st
         "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
-        "Stages": [f"{stage.name}: {_fate(stage.obstacle(dataset, settings))}" for stage in STAGES],
+        "Stages": [f"{one.name}: {_fate(one.obstacle(dataset, settings))}" for one in ANALYSES],
     }
     for title, lines in sections.items():
         if lines:

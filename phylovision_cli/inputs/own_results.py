@@ -64,7 +64,11 @@ def computed_spaces(manifest: Mapping[str, Any]) -> set[str]:
     if not manifest:
         return set()
     keys = {key for name, key in manifest["embeddings"].items() if not name.endswith(GIVEN)}
-    return keys | {f"{family}_scores" for family in manifest["scores"]} | {"X_pca", "X_latent"}
+    return (
+        keys
+        | {f"{family}_scores" for family in manifest["scores"]}
+        | {"X_pca", "X_latent", *manifest.get("spaces", {}).values()}
+    )
 
 
 def given_spaces(manifest: Mapping[str, Any]) -> dict[str, str]:

@@ -15,6 +15,10 @@ class TooSmall(UserError):
     """The files are sound, but hold too little to analyse."""
 
 
+class NotApplicable(Exception):
+    """An analysis found, before it added anything, that these data do not suit it. The run goes on without it."""
+
+
 def examples(values: Iterable[object], most: int = 3) -> str:
     """The first few values, quoted, for a message."""
     first = [str(value) for value in islice(values, most + 1)]

@@ -1,53 +1,91 @@
-"""What the analyses found. A new analysis adds variables and tables; it needs no new field."""
+"""What the analyses found, and where it came from."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.declarations import (
+    AtNodes,
+    CellValues,
+    Embedding,
+    Fact,
+    Matrix,
+    Output,
+    Scores,
+    Table,
+    Value,
+)
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 
+Kind = TypeVar("Kind", bound=Output[Any])
+
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    variables: tuple[Variable, ...] = ()
-    scores: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """Families of numeric variables too many to be columns of `cells.tsv`; cells × names each."""
-    embeddings: dict[str, Array] = field(default_factory=dict)
-    matrices: dict[str, Array] = field(default_factory=dict)
-    """One that belongs to a variable is called `<what>:<variable>`."""
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """So that they can be hidden, variables are named only in the columns `variable`, `other_variable` and `rival`."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """Single values that the data decided, such as the number of neighbours. JSON types only."""
+    """The variables, the user's among them, and every other output under its declaration: `findings[GENES]`."""
 
-    def __or__(self, more: Self) -> "Findings":
-        """Both sets of findings. A later table replaces an earlier one; a later variable gives way in name."""
-        variables = {variable.name: variable for variable in self.variables}
-        for variable in more.variables:
-            name = unused_name(variable.name, {*variables, "cell"})
-            # One of the user's that gives way is still hidden by the name that they know.
-            renamed = variable.is_users and name != variable.name
-            variables[name] = replace(variable, name=name, source=variable.name if renamed else variable.source)
-        return Findings(
-            tuple(variables.values()),
-            self.scores | more.scores,
-            self.embeddings | more.embeddings,
-            self.matrices | more.matrices,
-            self.tables | more.tables,
-            self.facts | more.facts,
-        )
+    variables: tuple[Variable, ...] = ()
+    values: Mapping[Output[Any], Any] = field(default_factory=dict)
+    ran: tuple[Analysis[Any], ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """For each analysis that did not run, why."""
+
+    def __getitem__(self, output: Output[Value]) -> Value:
+        value: Value = self.values[output]
+        return value
+
+    def ran_for(self, output: Output[Any]) -> bool:
+        """Whether the analysis that makes it ran."""
+        return any(output in analysis.makes for analysis in self.ran)
+
+    def every(self, kind: type[Kind]) -> dict[Kind, Any]:
+        return {output: value for output, value in self.values.items() if isinstance(output, kind)}
 
     def variable(self, name: str) -> Variable:
         return next(variable for variable in self.variables if variable.name == name)
 
-    def of_family(self, family: str) -> list[Variable]:
-        return [variable for variable in self.variables if variable.family == family]
+    def of_family(self, *families: CellValues) -> list[Variable]:
+        return [variable for family in families for variable in self.variables if variable.family == family.name]
+
+    def family_of(self, variable: Variable) -> CellValues:
+        """The user's own have a family that declares nothing."""
+        declared = (one for analysis in self.ran for one in analysis.makes if isinstance(one, CellValues))
+        return next((one for one in declared if one.name == variable.family), CellValues(variable.family))
+
+    def _by_name(self, kind: type[Kind]) -> dict[str, Any]:
+        return {output.name: value for output, value in self.every(kind).items()}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return self._by_name(Table)
+
+    @property
+    def scores(self) -> dict[str, pd.DataFrame]:
+        return self._by_name(Scores)
+
+    @property
+    def embeddings(self) -> dict[str, Array]:
+        return self._by_name(Embedding)
+
+    @property
+    def matrices(self) -> dict[str, Array]:
+        return self._by_name(Matrix)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self._by_name(Fact)
+
+    @property
+    def at_nodes(self) -> dict[str, Array]:
+        """By the name of the variable."""
+        return {name: values for some in self.every(AtNodes).values() for name, values in some.items()}
 
 
 @dataclass(frozen=True)
@@ -68,3 +106,5 @@ class Results:
     expression: Expression | None
     findings: Findings
     record: RunRecord
+    before_drift_tests: bool = False
+    """They come from a version that had none, so those columns are empty."""

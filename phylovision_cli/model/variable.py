@@ -1,9 +1,12 @@
 """A named value for each cell."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pandas as pd
+
+from phylovision_cli.model.names import unused_name
 
 Kind = Literal["numeric", "categorical", "text"]
 
@@ -14,7 +17,7 @@ class Variable:
     values: pd.Series
     """In cell order: floats, categories whose levels are strings, or free text."""
     family: str = "metadata"
-    """Where it came from: `metadata` and `protein` are the user's; analyses name their own."""
+    """Where it came from: `metadata` and `protein` are the user's; analyses declare their own, as `CellValues`."""
     circular: bool = False
     """Made from the tree (or, with no tree, from the latent space), so its autocorrelation is not tested."""
     source: str | None = None
@@ -30,6 +33,13 @@ class Variable:
     def is_users(self) -> bool:
         return self.family in ("metadata", "protein")
 
-    @property
-    def is_technical(self) -> bool:
-        return self.family in ("depth", "quality")
+
+def with_unique_names(variables: Iterable[Variable]) -> tuple[Variable, ...]:
+    """A later variable gives way to an earlier one, and all to `cell`, which heads the cells' names."""
+    unique: dict[str, Variable] = {}
+    for variable in variables:
+        name = unused_name(variable.name, {*unique, "cell"})
+        # One of the user's that gives way is still hidden by the name that they know.
+        source = variable.name if variable.is_users and name != variable.name else variable.source
+        unique[name] = replace(variable, name=name, source=source)
+    return tuple(unique.values())

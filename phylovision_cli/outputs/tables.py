@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.newick import to_newick
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_REPORT_ONLY = {"paired_genes"}
 
 
 def as_text_cell(text: str) -> str:
@@ -41,18 +41,19 @@ def write_tables(results: Results, folder: Path) -> None:
     findings = results.findings
     cells = {"cell": pd.Series(results.cells)} | {variable.name: variable.values for variable in findings.variables}
     write_table(pd.DataFrame(cells), folder / "cells.tsv")
-    for name, table in findings.tables.items():
-        if name not in _REPORT_ONLY:
-            write_table(table, folder / f"{name}.tsv")
-    if "genes" in findings.tables:
-        write_gmt(_modules(findings.tables.get("module_genes")), folder / "modules.gmt")
+    for table, rows in findings.every(Table).items():
+        if table.as_file:
+            write_table(rows, folder / f"{table.name}.tsv")
+        if table.as_gene_sets:
+            write_gmt(_gene_sets(rows), folder / table.as_gene_sets)
     if results.tree is not None:
         (folder / "tree.nwk").write_text(to_newick(results.tree), encoding="utf-8")
 
 
-def _modules(members: pd.DataFrame | None) -> dict[str, list[str]]:
-    groups = [] if members is None else members.groupby("module", observed=True)["gene"]
-    return {f"module_{module}": list(genes) for module, genes in groups}
+def _gene_sets(members: pd.DataFrame) -> dict[str, list[str]]:
+    """Each is called after the first column and its value there."""
+    what = members.columns[0]
+    return {f"{what}_{name}": list(genes) for name, genes in members.groupby(what, observed=True)["gene"]}
 
 
 def write_gmt(sets: dict[str, list[str]], path: Path) -> None:

@@ -114,7 +114,7 @@ def test_folding_to_a_depth_and_cutting_into_clades(reader, tree):
 
 
 def test_branches_take_inferred_states_or_their_clades_colour(reader, example, tree):
-    inferred = example.results.findings.matrices["nodes:tissue"]
+    inferred = example.results.findings.at_nodes["tissue"]
     assert reader.js("[...state.colouring.inferredShades()]") == list(inferred + 2)
     assert "inferred by parsimony" in reader.card("Tree").inner_text()
     codes = example.results.findings.variable("tissue").values.cat.codes.to_numpy()

@@ -119,7 +119,7 @@ def test_a_given_latent_space_and_tsne(tiny, tmp_path):
     truth.to_csv(tmp_path / "latent.csv")
     options = ["--latent", tmp_path / "latent.csv", "--tsne", "--skip", "modules", *FAST]
     results = run(tmp_path / "r.html", *simulated_inputs(tiny), *options).results
-    assert (results.findings.matrices["latent"] == truth.loc[results.cells]).all(axis=None)
+    assert (results.findings.matrices["given_latent"] == truth.loc[results.cells]).all(axis=None)
     assert list(results.findings.embeddings) == ["UMAP", "t-SNE", "Latent"]
     assert not {"genes", "change_scores", "expansions"} & set(results.findings.tables)
 

@@ -11,7 +11,8 @@ import pytest
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.stored import read_results, write_results
+from phylovision_cli.outputs.stored import write_results
+from phylovision_cli.pipeline import read_results
 from tests.support import HOSTILE, ROOT, refusal, succeed, summary_of
 
 

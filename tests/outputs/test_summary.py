@@ -9,10 +9,11 @@ import pytest
 
 from benchmarks.calibration import worlds
 from benchmarks.calibration.reports import Trial, judge
+from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.visible import visible_results
-from phylovision_cli.outputs.stored import read_results
-from phylovision_cli.outputs.summary.summary import summarise
+from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.pipeline import read_results
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, run, succeed, summary_of
 
 
@@ -69,8 +70,9 @@ def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
     ],
 )
 def test_a_claim_goes_when_its_test_fails(example, table, change, gone):
-    results, tables = example.results, example.results.findings.tables
-    weakened = replace(results.findings, tables=tables | {table: tables[table].assign(**change)})
+    results, values = example.results, example.results.findings.values
+    (declared,) = (one for one in results.findings.every(Table) if one.name == table)
+    weakened = replace(results.findings, values=values | {declared: values[declared].assign(**change)})
     assert gone <= set(claims(results)["kind"])
     assert not gone & set(claims(replace(results, findings=weakened))["kind"])
 

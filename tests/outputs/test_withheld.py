@@ -5,9 +5,14 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.kernels.set_scores import score_sets
-from phylovision_cli.analysis.signatures.stage import member_table
+from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
+from phylovision_cli.analysis.latent_space import stage as latent_space
+from phylovision_cli.analysis.modules import stage as modules
+from phylovision_cli.analysis.modules.outputs import ENRICHMENT, MODULE_GENES, MODULES, OVERLAP_GENES, OVERLAP_SCORES
+from phylovision_cli.analysis.signatures import stage as signatures
+from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions
@@ -29,25 +34,34 @@ def weights_of(*sets):
 
 def results_with(**weights):
     """Results with these families of sets, each named by its place."""
-    scores, tables, variables = {}, {}, ()
+    outputs, variables = {}, ()
     for family, matrix in weights.items():
         sets = GeneSets(pd.Index(map(str, range(len(matrix)))), sparse.csr_array(matrix))
         values, importance = score_sets(sets.weights, EXPRESSION)
-        tables[f"{family}_genes"] = member_table(family, sets, EXPRESSION.genes, importance)
-        if family == "module":
-            variables = tuple(Variable(f"module_{n}", pd.Series(one), "module") for n, one in enumerate(values))
-            tables["modules"] = pd.DataFrame({"module": sets.names, "variable": "module_" + sets.names})
-        else:
-            scores[family] = pd.DataFrame(values.T, columns=sets.names)
-    tables["signatures"] = pd.DataFrame({"signature": scores["signature"].columns, "fdr": 1.0})
-    if "overlap" in scores:
-        tables["enrichment"] = pd.DataFrame(
-            {"module": "0", "overlap": 1, "overlap_signature": scores["overlap"].columns, "p_value": 0.0, "fdr": 0.0}
+        scores, members = (
+            pd.DataFrame(values.T, columns=sets.names),
+            member_table(family, sets, EXPRESSION.genes, importance),
         )
+        if family == "module":
+            variables = tuple(Variable(f"module_{n}", scores[n], "module") for n in scores)
+            outputs |= {
+                MODULE_GENES: members,
+                MODULES: rows(MODULES, module=sets.names, variable="module_" + sets.names),
+            }
+        elif family == "signature":
+            table = rows(SIGNATURES, signature=sets.names, fdr=1.0)
+            outputs |= {SIGNATURE_SCORES: scores, SIGNATURE_GENES: members, SIGNATURES: table}
+        else:
+            table = rows(ENRICHMENT, overlap_signature=sets.names, module="0", overlap=1, p_value=0.0, fdr=0.0)
+            outputs |= {OVERLAP_SCORES: scores, OVERLAP_GENES: members, ENRICHMENT: table}
+    empty = {table: table.empty() for table in modules.ANALYSIS.makes if isinstance(table, Table)}
+    findings = Findings(variables, empty | outputs, (signatures.ANALYSIS, modules.ANALYSIS))
     record = RunRecord({"gene_fdr": 0.05, "group_by": None, "within": None}, {}, [], [], {})
-    return Results(
-        pd.Index(map(str, range(N_CELLS))), None, EXPRESSION, Findings(variables, scores, tables=tables), record
-    )
+    return Results(pd.Index(map(str, range(N_CELLS))), None, EXPRESSION, findings, record)
+
+
+def rows(table, **columns):
+    return pd.DataFrame(columns).reindex(columns=list(table.columns))
 
 
 def held(results):
@@ -92,7 +106,9 @@ def test_a_score_that_singles_out_a_gene_is_withheld_and_no_other(weights, withh
 
 def test_the_mitochondrial_share_of_a_single_gene_is_withheld():
     expression = Expression.from_counts(EXPRESSION.genes.str.replace("^G0$", "MT-CO1", regex=True), EXPRESSION.counts)
-    findings = Findings((Variable("mitochondrial_share", pd.Series(np.zeros(N_CELLS)), "quality"),))
+    findings = Findings(
+        (Variable("mitochondrial_share", pd.Series(np.zeros(N_CELLS)), "quality"),), ran=(latent_space.ANALYSIS,)
+    )
     assert withheld_scores(Results(None, None, expression, findings, None)) == {("column", "mitochondrial_share")}
 
 

@@ -1,65 +1,78 @@
 """Change scores: which genes change fastest among the rare cells of each group."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.density.on_tree import likeness_of_neighbours
-from phylovision_cli.analysis.density.trajectory import ON_BRANCH
+from phylovision_cli.analysis.density.outputs import (
+    BRANCH,
+    CHANGE_GENES,
+    CHANGE_SCORES,
+    ON_BRANCH,
+    RARE_CELLS_KINSHIP,
+    VARIABILITY,
+)
 from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
 from phylovision_cli.analysis.study import Study
+from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.results import Findings
 
 _GENES_LISTED = 50
 _TRACKS_PER_GROUP = 10
 _MOST_TRACKS = 120
 
 
-def change_findings(study: Study, variability: LocalVariability, log_density: Array) -> Findings:
+class _Group(NamedTuple):
+    variable: str | None
+    level: str
+    cells: Array
+
+    @property
+    def heading(self) -> str:
+        if self.variable is None:
+            return self.level
+        return self.variable if self.level == ON_BRANCH else f"{self.variable}={self.level}"
+
+
+def add_change_scores(study: Study, variability: LocalVariability, log_density: Array) -> None:
     groups, genes = _groups(study), study.expression.genes
-    masks = np.array([mask for *_, mask in groups])
+    masks = np.array([group.cells for group in groups])
     rarity, evenly = rarity_weights(log_density, masks), masks / masks.sum(axis=1, keepdims=True)
-    graph = study.graph if study.dataset.tree else None
-    of_relatives = evenly if graph is None else rarity @ graph.weights
-    scores, *baselines = np.hsplit(variability.weighted_sums(np.vstack([rarity, evenly, of_relatives])), 3)
+    of_relatives = rarity @ study.graph.weights if study.has_relatives else np.full_like(rarity, 0)
+    scores, even_scores, kin_scores = np.hsplit(variability.weighted_sums(np.vstack([rarity, evenly, of_relatives])), 3)
     # A gene that varies much has a high score everywhere, so what marks rare states is the excess over all cells alike.
-    excess = scores - baselines[0]
-    ratio, kin_ratio = (scores / np.where(baseline > 0, baseline, np.nan) for baseline in baselines)
-    measures = np.stack([scores, excess, ratio, kin_ratio if graph else np.nan * ratio], axis=2)
-    columns: list[str] = []
-    for variable, level, _ in groups:
-        columns.append(
-            unused_name(
-                "all" if variable is None else variable if level == ON_BRANCH else f"{variable}={level}",
-                [*columns, "gene"],
-            )
-        )
-    table = pd.DataFrame(scores, columns=columns, index=genes.rename("gene")).sort_values(
-        "all", ascending=False, kind="stable"
-    )
-    top = np.argsort(-excess, axis=0, kind="stable")[:_GENES_LISTED]
-    listed = pd.DataFrame(
-        [
-            (variable, level, genes[gene], *measures[gene, place])
-            for best in top
-            for place, (gene, (variable, level, _)) in enumerate(zip(best, groups, strict=True))
-        ],
-        columns=["variable", "group", "gene", "score", "excess", "ratio", "ratio_to_relatives"],
-    )
-    tracked = pd.unique(top[:_TRACKS_PER_GROUP].ravel())[:_MOST_TRACKS]
-    return Findings(
-        scores={"variability": pd.DataFrame(variability.of(tracked), columns=genes[tracked])},
-        tables={"change_scores": table.reset_index(), "change_genes": listed},
-        facts={"rare_cells_kinship": likeness_of_neighbours(rarity[0], graph)} if graph else {},
-    )
+    excess = scores - even_scores
+    ratios = [scores / np.where(baseline > 0, baseline, np.nan) for baseline in (even_scores, kin_scores)]
+    measures = np.stack([scores, excess, *ratios], axis=2)
+    best_genes = np.argsort(-excess, axis=0, kind="stable")[:_GENES_LISTED]
+    listed = [
+        (group.variable, group.level, genes[gene], *measures[gene, place])
+        for of_each_group in best_genes
+        for place, (gene, group) in enumerate(zip(of_each_group, groups, strict=True))
+    ]
+    tracked = pd.unique(best_genes[:_TRACKS_PER_GROUP].ravel())[:_MOST_TRACKS]
+    study.add(CHANGE_SCORES, _score_table(scores, genes, groups))
+    study.add(CHANGE_GENES, pd.DataFrame(listed, columns=list(CHANGE_GENES.columns)))
+    study.add(VARIABILITY, pd.DataFrame(variability.of(tracked), columns=genes[tracked]))
+    study.add(RARE_CELLS_KINSHIP, likeness_of_neighbours(rarity[0], study.graph) if study.has_relatives else None)
 
 
-def _groups(study: Study) -> list[tuple[str | None, str, Array]]:
-    """The variable, level and mask of: all cells, each branch, each level of the chosen column, each tree cluster."""
+def _score_table(scores: Array, genes: pd.Index, groups: list[_Group]) -> pd.DataFrame:
+    headings: list[str] = []
+    for group in groups:
+        headings.append(unused_name(group.heading, [*headings, "gene"]))
+    table = pd.DataFrame(scores, columns=headings, index=genes.rename("gene"))
+    return table.sort_values("all", ascending=False, kind="stable").reset_index()
+
+
+def _groups(study: Study) -> list[_Group]:
+    """All cells, each branch, each level of the chosen column, and each tree cluster."""
     findings = study.findings
-    levels = [(one, ON_BRANCH) for one in findings.of_family("branch")]
-    for one in [*filter(None, [study.grouping_column()]), *findings.of_family("tree_cluster")]:
+    levels = [(one, ON_BRANCH) for one in findings.of_family(BRANCH)]
+    for one in [*filter(None, [study.grouping_column()]), *findings.of_family(TREE_CLUSTER)]:
         levels += [(one, level) for level in one.values.cat.categories]
-    masks = ((one.name, level, (one.values == level).to_numpy()) for one, level in levels)
-    return [(None, "all", np.ones(study.n_cells, dtype=bool)), *(group for group in masks if group[2].any())]
+    groups = (_Group(one.name, level, (one.values == level).to_numpy()) for one, level in levels)
+    return [_Group(None, "all", np.ones(study.n_cells, dtype=bool)), *(group for group in groups if group.cells.any())]

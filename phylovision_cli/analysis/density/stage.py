@@ -1,65 +1,92 @@
-"""The density stage."""
+"""Estimates the density of cell states on a diffusion map, and relates it to genes and to the tree."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.density.change import change_findings
+from phylovision_cli.analysis.density import outputs
+from phylovision_cli.analysis.density.change import add_change_scores
+from phylovision_cli.analysis.density.claims import rare_state_claims
 from phylovision_cli.analysis.density.diffusion import LATENT_DIMENSIONS, NEIGHBOURS, diffusion_map
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
-from phylovision_cli.analysis.density.trajectory import trajectory_findings
+from phylovision_cli.analysis.density.trajectory import add_trajectory
 from phylovision_cli.analysis.density.variability import LocalVariability
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
 from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.kernels.workers import random_stream
+from phylovision_cli.analysis.latent_space.outputs import DEPTH, QUALITY
+from phylovision_cli.analysis.plasticity.outputs import CELL_PLASTICITY
 from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import EXPRESSION, Analysis, Interest, Need
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.results import Findings
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.errors import NotApplicable
+from phylovision_cli.model.results import Results
 
-LEAST_FOR_DENSITY = 50
-_RELATED_FAMILIES = ("plasticity", "kin_distance", "depth", "quality")
+_LEAST_CELLS = 50
+_REPORT_BYTES_OF_A_GENE = 10
 
 
-def find_density(study: Study) -> Study:
+def find_density(study: Study) -> None:
     latent, seed = study.latent[:, :LATENT_DIMENSIONS], study.settings.seed
-    if len(np.unique(np.round(latent / max(np.abs(latent).max(), 1e-300), 9), axis=0)) < LEAST_FOR_DENSITY:
-        study.notes.add(f"Density was left out: the cells have fewer than {LEAST_FOR_DENSITY} distinct states.")
-        return study
+    distinct_states = np.unique(np.round(latent / max(np.abs(latent).max(), 1e-300), 9), axis=0)
+    if len(distinct_states) < _LEAST_CELLS:
+        raise NotApplicable(f"the cells have fewer than {_LEAST_CELLS} distinct states")
     neighbours, distances = nearest_cells(latent, NEIGHBOURS, study.workers)
     diffusion = diffusion_map(neighbours, distances, seed)
     density = log_density(diffusion.components, seed, study.workers)
-    found = Findings(
-        (Variable("log_density", pd.Series(density), "density"),),
-        matrices={"diffusion_components": diffusion.components, "diffusion_eigenvalues": diffusion.eigenvalues},
-    )
-    found |= trajectory_findings(study, diffusion)
-    # With no tree, the neighbours come from the same latent space as all of these.
-    circular = study.dataset.tree is None
-    study = study.adding(replace(found, variables=tuple(replace(one, circular=circular) for one in found.variables)))
+    study.add_variable(outputs.DENSITY, "log_density", density)
+    study.add(outputs.DIFFUSION_COMPONENTS, diffusion.components)
+    study.add(outputs.DIFFUSION_EIGENVALUES, diffusion.eigenvalues)
+    add_trajectory(study, diffusion)
     variability = LocalVariability(study.expression.logged, diffusion.transitions, neighbours, study.workers)
-    study = study.adding(change_findings(study, variability, density) | _on_tree(study, density))
-    return study.adding(Findings(tables={"density_correlations": _correlations(study, density)}))
+    add_change_scores(study, variability, density)
+    _join_to_tree(study, density)
+    study.add(outputs.DENSITY_CORRELATIONS, _correlations(study, density))
 
 
-def _on_tree(study: Study, density: Array) -> Findings:
-    if study.dataset.tree is None or study.graph is None:
-        return Findings()
-    distance = pd.Series(distance_to_relatives(study.latent, study.graph))
-    clades = rare_clades(study.tree, density, random_stream(study.settings.seed, "rare clades"))
-    return Findings(
-        (Variable("distance_to_relatives", distance, "kin_distance", True),), tables={"rare_clades": clades}
-    )
+def _join_to_tree(study: Study, density: Array) -> None:
+    if not study.has_relatives:
+        study.add(outputs.RARE_CLADES, outputs.RARE_CLADES.empty())
+        return
+    study.add_variable(outputs.KIN_DISTANCE, "distance_to_relatives", distance_to_relatives(study.latent, study.graph))
+    study.add(outputs.RARE_CLADES, rare_clades(study.tree, density, random_stream(study.settings.seed, "rare clades")))
 
 
 def _correlations(study: Study, density: Array) -> pd.DataFrame:
     """Spearman's, since log density has long tails."""
-    related = [one for family in _RELATED_FAMILIES for one in study.findings.of_family(family)]
+    related = study.findings.of_family(CELL_PLASTICITY, outputs.KIN_DISTANCE, DEPTH, QUALITY)
     ranks = np.array([one.values.rank() for one in related]).reshape(len(related), study.n_cells)
     table = correlation_with_range(ranks, pd.Series(density).rank().to_numpy(), study.clades)
-    table.insert(0, "variable", [one.name for one in related])
+    table["variable"] = [one.name for one in related]
     table["r_kin"], table["p_value"] = study.association(density[None], related)[:, 0]
     return table.assign(fdr=false_discovery_rate(table["p_value"])).dropna(subset="r")
+
+
+def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]:
+    yield Interest.NAMED, results.findings[outputs.CHANGE_GENES]["gene"]
+
+
+ANALYSIS = Analysis(
+    "density",
+    find_density,
+    needs=(EXPRESSION, Need(f"{_LEAST_CELLS} cells", lambda data: len(data.cells) >= _LEAST_CELLS)),
+    makes=(
+        *(outputs.DENSITY, outputs.DIFFUSION_COMPONENTS, outputs.DIFFUSION_EIGENVALUES),
+        *(
+            outputs.PSEUDOTIME,
+            outputs.FATE,
+            outputs.BRANCH,
+            outputs.ENTROPY,
+            outputs.START_CELL,
+            outputs.TERMINAL_CELLS,
+        ),
+        *(outputs.CHANGE_SCORES, outputs.CHANGE_GENES, outputs.VARIABILITY, outputs.RARE_CELLS_KINSHIP),
+        *(outputs.KIN_DISTANCE, outputs.RARE_CLADES, outputs.DENSITY_CORRELATIONS),
+    ),
+    claims=rare_state_claims,
+    genes_of_interest=_genes_of_interest,
+    report_bytes=lambda dataset: _REPORT_BYTES_OF_A_GENE * len(dataset.expression.genes if dataset.expression else ()),
+)

@@ -7,29 +7,40 @@ from scipy import special
 from phylovision_cli.analysis.density import fates as chains
 from phylovision_cli.analysis.density import pseudotime as times
 from phylovision_cli.analysis.density.diffusion import NEIGHBOURS, DiffusionMap
+from phylovision_cli.analysis.density.outputs import (
+    BRANCH,
+    ENTROPY,
+    FATE,
+    ON_BRANCH,
+    PSEUDOTIME,
+    START_CELL,
+    TERMINAL_CELLS,
+)
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import CellChoice
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.results import Findings
-from phylovision_cli.model.variable import Variable
-
-ON_BRANCH = "on branch"
 
 
-def trajectory_findings(study: Study, diffusion: DiffusionMap) -> Findings:
+def add_trajectory(study: Study, diffusion: DiffusionMap) -> None:
     given = study.dataset.trajectory
     if given.start is not None:
-        return _from_start(study, times.trajectory_space(diffusion), given.start, given.terminals)
-    return Findings((*filter(None, [given.pseudotime]), *map(_branch_variable, given.branches)))
+        _from_start(study, times.trajectory_space(diffusion), given.start, given.terminals)
+        return
+    if given.pseudotime is not None:
+        study.add_variable(PSEUDOTIME, given.pseudotime.name, given.pseudotime.values, source=given.pseudotime.source)
+    for branch in given.branches:
+        _add_branch(study, branch)
+    study.add(START_CELL, None)
+    study.add(TERMINAL_CELLS, None)
 
 
-def _branch_variable(branch: CellChoice) -> Variable:
+def _add_branch(study: Study, branch: CellChoice) -> None:
     values = pd.Series(pd.Categorical.from_codes((~branch.cells).astype(int), [ON_BRANCH, "elsewhere"]))
-    return Variable(f"branch_{branch.name}", values, "branch", source=branch.column)
+    study.add_variable(BRANCH, f"branch_{branch.name}", values, source=branch.column)
 
 
-def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[CellChoice, ...]) -> Findings:
+def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[CellChoice, ...]) -> None:
     start = times.most_extreme(space, origin.cells)
     ends = _given_ends(study, space, start, given)
     waypoints = times.choose_waypoints(space, np.array([start, *ends]))
@@ -42,15 +53,15 @@ def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[Cel
         ends = {int(cell): _name_fate(study, space, cell, origin) for cell in found[np.argsort(-pseudotime[found])]}
     fates = views.spread(chains.absorption(chain, np.searchsorted(waypoints, list(ends))))
     fates /= fates.sum(axis=1, keepdims=True)  # or the rounding in a single fate would be tested
-    variables = [Variable("pseudotime", pd.Series(pseudotime), "pseudotime")]
+    study.add_variable(PSEUDOTIME, "pseudotime", pseudotime)
     names: list[str] = []
     for end, fate, mask in zip(ends.values(), fates.T, chains.branch_masks(fates, pseudotime).T, strict=True):
         names.append(unused_name(end.name, names))
-        variables.append(Variable(f"fate_{names[-1]}", pd.Series(fate), "fate", source=end.column))
-        variables.append(_branch_variable(CellChoice(names[-1], mask, end.column)))
-    variables.append(Variable("fate_entropy", pd.Series(special.entr(fates).sum(axis=1)), "entropy"))
-    cells = study.dataset.cells
-    return Findings(tuple(variables), facts={"start_cell": cells[start], "terminal_cells": list(cells[list(ends)])})
+        study.add_variable(FATE, f"fate_{names[-1]}", fate, source=end.column)
+        _add_branch(study, CellChoice(names[-1], mask, end.column))
+    study.add_variable(ENTROPY, "fate_entropy", special.entr(fates).sum(axis=1))
+    study.add(START_CELL, study.dataset.cells[start])
+    study.add(TERMINAL_CELLS, list(study.dataset.cells[list(ends)]))
 
 
 def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice, ...]) -> dict[int, CellChoice]:

@@ -7,10 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.analysis.dynamics.coinheritance import phylogenetic_correlation
-from phylovision_cli.analysis.kernels.correlation import COLUMNS, correlation_with_range
-from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.dynamics.outputs import FITNESS_CORRELATIONS
+from phylovision_cli.analysis.kernels.correlation import correlation_with_range
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate, symmetric_fdr
 from phylovision_cli.analysis.kernels.workers import slices
+from phylovision_cli.analysis.modules.outputs import MODULE_SCORE
+from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array, Sparse
 
@@ -20,17 +22,15 @@ _MOST_OF_A_KIND = 10
 
 def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
     findings, parts = study.findings, []
-    # Cells of one polytomy have the same fitness but for rounding, which ranks would magnify.
-    fitness = np.round(fitness, 9)
-    if modules := findings.of_family("module"):
+    if modules := findings.of_family(MODULE_SCORE):
         scores = np.array([one.values for one in modules])
         parts.append(_with_fitness(study, fitness, [one.name for one in modules], scores).assign(kind="module"))
-    if (sets := findings.scores.get("signature")) is not None:
+    if findings.ran_for(SIGNATURES):
+        sets = findings[SIGNATURE_SCORES]
         parts.append(_with_fitness(study, fitness, sets.columns, sets.to_numpy().T).assign(kind="signature"))
     if (expression := study.dataset.expression) is not None:
         parts.append(_with_fitness(study, fitness, expression.genes, expression.logged.T).assign(kind="gene"))
-    columns = ["kind", "name", *COLUMNS]
-    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+    return pd.concat(parts, ignore_index=True) if parts else FITNESS_CORRELATIONS.empty()
 
 
 def _with_fitness(study: Study, fitness: Array, names: pd.Index | list[str], rows: Array | Sparse) -> pd.DataFrame:
@@ -46,15 +46,15 @@ def _with_fitness(study: Study, fitness: Array, names: pd.Index | list[str], row
     return table.assign(fdr=np.where(table["p_value"].isna(), np.nan, false_discovery_rate(table["p_value"].fillna(1))))
 
 
-def coinheritance(study: Study, graph: Graph) -> pd.DataFrame:
+def coinheritance(study: Study) -> pd.DataFrame:
     """The leading modules, numeric columns and signatures, each with each."""
     findings = study.findings
     numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
-    columns = [*findings.of_family("module")[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
+    columns = [*findings.of_family(MODULE_SCORE)[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
     rows = {("column", one.name): one.values for one in columns}
-    if "signatures" in findings.tables:
-        top = findings.tables["signatures"]["signature"][:_MOST_OF_A_KIND]
-        rows |= {("signature", name): findings.scores["signature"][name] for name in top}
+    if findings.ran_for(SIGNATURES):
+        top = findings[SIGNATURES]["signature"][:_MOST_OF_A_KIND]
+        rows |= {("signature", name): findings[SIGNATURE_SCORES][name] for name in top}
     values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
     r_kin, p_values = study.kinship.association(values, values)
     np.fill_diagonal(r_kin, np.nan)
@@ -64,7 +64,7 @@ def coinheritance(study: Study, graph: Graph) -> pd.DataFrame:
         columns=["kind", "variable", "other_kind", "other_variable"],
     )
     return table.assign(
-        correlation=phylogenetic_correlation(values, graph).ravel(),
+        correlation=phylogenetic_correlation(values, study.graph).ravel(),
         r_kin=r_kin.ravel(),
         p_value=p_values.ravel(),
         fdr=symmetric_fdr(p_values).ravel(),

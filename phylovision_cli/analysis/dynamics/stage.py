@@ -1,10 +1,13 @@
-"""The dynamics stage."""
+"""Measures local branching, ranks expansions, and traces each label's changes on the tree."""
 
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.density.outputs import BRANCH
+from phylovision_cli.analysis.dynamics import outputs
+from phylovision_cli.analysis.dynamics.claims import dynamics_claims
 from phylovision_cli.analysis.dynamics.correlates import coinheritance, fitness_correlations
 from phylovision_cli.analysis.dynamics.coupling import coupling, kin_together
 from phylovision_cli.analysis.dynamics.expansions import candidate_expansions
@@ -13,40 +16,38 @@ from phylovision_cli.analysis.dynamics.routes import route_tests
 from phylovision_cli.analysis.dynamics.transitions import parsimony
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.ranks import spearman
-from phylovision_cli.analysis.signatures.plastic import in_expression_space
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.results import Findings
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.arrays import Array
 
 MOST_STATES = 100
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
 
 
-def trace_dynamics(study: Study) -> Study:
-    tree, graph = study.tree, study.graph
-    assert graph is not None
+def trace_dynamics(study: Study) -> None:
+    tree = study.tree
     tau = TAU_SHARE * mean_leaf_distance(tree)
     index = local_branching(tree, tau)
-    fitness = index[tree.leaves]
-    with_polytomy = np.nan_to_num(spearman(np.round(fitness, 9), tree.n_children[tree.parent[tree.leaves]]))
-    study = study.adding(Findings((Variable("fitness", pd.Series(fitness), "fitness", circular=True),)))
-    tables = {
-        "expansions": candidate_expansions(tree, index),
-        "fitness_correlations": fitness_correlations(study, fitness),
-        "phylogenetic_correlation": coinheritance(study, graph),
-    }
-    facts = {"tau": tau, "polytomy_correlation": float(with_polytomy), "unresolved": bool(with_polytomy > _UNRESOLVED)}
-    matrices = {f"nodes:{study.findings.of_family('fitness')[0].name}": index}
-    return study.adding(
-        Findings(matrices=matrices, tables=tables, facts=facts) | _states(study) | in_expression_space(study)
-    )
+    # Cells of one polytomy have the same fitness but for rounding, which ranks would magnify.
+    rounded = np.round(index[tree.leaves], 9)
+    with_polytomy = float(np.nan_to_num(spearman(rounded, tree.n_children[tree.parent[tree.leaves]])))
+    fitness = study.add_variable(outputs.FITNESS, "fitness", index[tree.leaves])
+    study.add(outputs.TAU, tau)
+    study.add(outputs.POLYTOMY_CORRELATION, with_polytomy)
+    study.add(outputs.UNRESOLVED, with_polytomy > _UNRESOLVED)
+    study.add(outputs.EXPANSIONS, candidate_expansions(tree, index))
+    study.add(outputs.FITNESS_CORRELATIONS, fitness_correlations(study, rounded))
+    study.add(outputs.COINHERITANCE, coinheritance(study))
+    ancestral_states = _trace_labels(study)
+    study.add(outputs.AT_NODES, {fitness.name: index} | ancestral_states)
 
 
-def _states(study: Study) -> Findings:
-    matrices, transitions, couplings = {}, [], []
+def _trace_labels(study: Study) -> dict[str, Array]:
+    """Adds transitions and coupling, and returns each label's state at each node."""
+    ancestral_states, transitions, couplings = {}, [], []
     for variable in study.categorical():
-        if variable.circular or variable.family == "branch":
+        if variable.circular or variable.family == BRANCH.name:
             continue
         groups = Groups.of(variable.values)
         if len(groups) > MOST_STATES:
@@ -56,7 +57,7 @@ def _states(study: Study) -> Findings:
             )
             continue
         found = parsimony(study.tree, groups.codes, len(groups))
-        matrices[f"nodes:{variable.name}"] = found.ancestors
+        ancestral_states[variable.name] = found.ancestors
         distance, z = coupling(study.tree, groups)
         names = groups.names
         measures = np.stack([found.transitions, *route_tests(found.transitions)], axis=2)
@@ -64,10 +65,18 @@ def _states(study: Study) -> Findings:
             transitions.append((variable.name, names[a], names[b], *measures[a, b]))
         for a, b in product(kin_together(z), repeat=2):
             couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
-    tables = {
-        "transitions": pd.DataFrame(
-            transitions, columns=["variable", "from", "to", "count", "expected", "p_value", "fdr"]
-        ),
-        "coupling": pd.DataFrame(couplings, columns=["variable", "first", "second", "distance", "z"]),
-    }
-    return Findings(matrices=matrices, tables=tables)
+    study.add(outputs.TRANSITIONS, pd.DataFrame(transitions, columns=list(outputs.TRANSITIONS.columns)))
+    study.add(outputs.COUPLING, pd.DataFrame(couplings, columns=list(outputs.COUPLING.columns)))
+    return ancestral_states
+
+
+ANALYSIS = Analysis(
+    "dynamics",
+    trace_dynamics,
+    needs=(TREE, NEIGHBOURS),
+    makes=(
+        *(outputs.FITNESS, outputs.TAU, outputs.POLYTOMY_CORRELATION, outputs.UNRESOLVED, outputs.EXPANSIONS),
+        *(outputs.FITNESS_CORRELATIONS, outputs.COINHERITANCE, outputs.TRANSITIONS, outputs.COUPLING, outputs.AT_NODES),
+    ),
+    claims=dynamics_claims,
+)

@@ -28,26 +28,29 @@ class Parsimony:
 def parsimony(tree: Tree, codes: Array, n_states: int) -> Parsimony:
     """Code -1 fits any state."""
     levels = _levels(tree)
-    cost, log_count = np.zeros((2, tree.n_nodes, n_states))
-    cost[tree.leaves] = np.where((codes[:, None] == np.arange(n_states)) | (codes[:, None] < 0), 0, np.inf)
-    # Each node's row of these two is spent once it has gone up, and then holds what the way down needs.
-    best, change = cost, log_count
-    for nodes in reversed(levels):
-        excess, log_ways, best_here, change_here = _message(cost[nodes], log_count[nodes])
-        parents, starts = np.unique(tree.parent[nodes], return_index=True)
-        cost[parents], log_count[parents] = np.add.reduceat(excess, starts), np.add.reduceat(log_ways, starts)
-        best[nodes], change[nodes] = best_here, change_here
-    states = np.empty_like(cost)
-    states[0] = _message(cost[:1], log_count[:1])[2]
-    leaving = change
-    staying = np.zeros(n_states)
+    best, change = _up(tree, levels, codes, n_states)
+    states, transitions = np.empty_like(best), np.zeros((n_states, n_states))
+    states[0] = best[0]
     for nodes in levels:
         above = states[tree.parent[nodes]]
-        leaving[nodes] *= above
-        stays = above - leaving[nodes]
-        staying += stays.sum(axis=0)
-        states[nodes] = stays + leaving[nodes].sum(axis=1, keepdims=True) * best[nodes]
-    return Parsimony(leaving[1:].T @ best[1:] + np.diag(staying), states)
+        leaving = above * change[nodes]
+        staying = above - leaving
+        states[nodes] = staying + leaving.sum(axis=1, keepdims=True) * best[nodes]
+        transitions += leaving.T @ best[nodes] + np.diag(staying.sum(axis=0))
+    return Parsimony(transitions, states)
+
+
+def _up(tree: Tree, levels: list[Array], codes: Array, n_states: int) -> tuple[Array, Array]:
+    """For each node, the last two values of its `_message`: nodes × states each."""
+    cost, log_count, best, change = np.zeros((4, tree.n_nodes, n_states))
+    fits = (codes[:, None] == np.arange(n_states)) | (codes[:, None] < 0)
+    cost[tree.leaves] = np.where(fits, 0, np.inf)
+    for nodes in reversed(levels):
+        excess, log_ways, best[nodes], change[nodes] = _message(cost[nodes], log_count[nodes])
+        parents, starts = np.unique(tree.parent[nodes], return_index=True)
+        cost[parents], log_count[parents] = np.add.reduceat(excess, starts), np.add.reduceat(log_ways, starts)
+    best[:1] = _message(cost[:1], log_count[:1])[2]
+    return best, change
 
 
 def _levels(tree: Tree) -> list[Array]:

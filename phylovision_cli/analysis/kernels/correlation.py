@@ -7,8 +7,6 @@ from scipy import sparse
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.model.arrays import Array, Sparse
 
-COLUMNS = ["r", "low", "high", "r_kin", "p_value", "fdr"]
-"""Of every table of correlations."""
 _LEAST_CELLS = 3
 
 

@@ -1,12 +1,14 @@
-"""Signature scores and gene importance.
+"""The scores of gene sets, and each gene's importance to its set's.
 
 Z is L standardised within each cell. It is never made dense: it is L, an offset and a scale.
 """
 
 import numpy as np
+import pandas as pd
 
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
 
 
@@ -29,3 +31,17 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
 
     workers.map(score_block, row_blocks(*scores.shape))
     return scores, importance
+
+
+def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) -> pd.DataFrame:
+    """Columns `<what> gene weight importance`, each set's most important gene first."""
+    rows = np.repeat(np.arange(len(sets)), np.diff(sets.weights.indptr))
+    order = np.lexsort((-importance, rows))
+    return pd.DataFrame(
+        {
+            what: pd.Categorical.from_codes(rows, sets.names),
+            "gene": pd.Categorical.from_codes(sets.weights.indices[order], genes),
+            "weight": sets.weights.data[order],
+            "importance": importance[order],
+        }
+    )

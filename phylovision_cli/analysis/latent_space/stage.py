@@ -1,33 +1,51 @@
-"""The stages that find the latent space and lay out its cells."""
+"""Finds the principal components of the variable genes, unless the user gave a latent space."""
 
-from phylovision_cli.analysis.embeddings import layouts
-from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
-from phylovision_cli.analysis.kernels.groups import numbered_by_size
+from collections.abc import Iterator
+
+import pandas as pd
+
 from phylovision_cli.analysis.latent_space.components import principal_components, variable_genes
-from phylovision_cli.analysis.latent_space.quality import quality_variables
+from phylovision_cli.analysis.latent_space.outputs import (
+    DEPTH,
+    GIVEN_LATENT,
+    PRINCIPAL_COMPONENTS,
+    QUALITY,
+    VARIABLE_GENES,
+)
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.results import Findings
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.analysis import LATENT, Analysis, Interest
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.results import Results
 
 
-def find_latent_space(study: Study) -> Study:
-    if (expression := study.dataset.expression) is not None:
-        study = study.adding(Findings(quality_variables(expression)))
+def find_latent_space(study: Study) -> None:
+    if (expression := study.dataset.expression) is not None and not expression.centred:
+        _measure_quality(study, expression)
     if study.dataset.latent is not None:
-        return study.adding(Findings(matrices={"latent": study.dataset.latent}))
+        study.add(GIVEN_LATENT, study.dataset.latent)
+        return
     genes = variable_genes(study.expression)
-    latent = principal_components(study.expression, genes, study.settings.seed)
-    return study.adding(Findings(matrices={"latent": latent, "variable_genes": genes}))
+    study.add(PRINCIPAL_COMPONENTS, principal_components(study.expression, genes, study.settings.seed))
+    study.add(VARIABLE_GENES, genes)
 
 
-def lay_out_cells(study: Study) -> Study:
-    latent, settings = study.latent, study.settings
-    wanted = layouts.TSNE_NEIGHBOURS if settings.tsne else layouts.UMAP_NEIGHBOURS
-    cells, distances = nearest_cells(latent, min(wanted, study.n_cells // 2), study.workers)
-    embeddings = {"UMAP": layouts.umap(cells, distances, settings.seed)}
-    if settings.tsne:
-        embeddings["t-SNE"] = layouts.tsne(cells, distances, settings.seed)
-    embeddings["PCA" if study.dataset.latent is None else "Latent"] = latent[:, :2]
-    clusters = numbered_by_size(layouts.leiden(cells, distances, settings.seed))
-    variable = Variable("state_cluster", clusters, "state_cluster", circular=study.dataset.tree is None)
-    return study.adding(Findings((variable,), embeddings=embeddings))
+def _measure_quality(study: Study, expression: Expression) -> None:
+    study.add_variable(DEPTH, "total_expression", expression.depth)
+    if len(expression.mitochondrial):
+        values = expression.logged if expression.counts is None else expression.counts
+        share = values[:, expression.mitochondrial].sum(axis=1) / expression.depth
+        study.add_variable(QUALITY, "mitochondrial_share", share)
+
+
+def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Index]]:
+    if results.expression is not None and VARIABLE_GENES in results.findings.values:
+        yield Interest.INFORMATIVE, results.expression.genes[results.findings[VARIABLE_GENES]]
+
+
+ANALYSIS = Analysis(
+    "latent space",
+    find_latent_space,
+    needs=(LATENT,),
+    makes=(DEPTH, QUALITY, PRINCIPAL_COMPONENTS, GIVEN_LATENT, VARIABLE_GENES),
+    genes_of_interest=_genes_of_interest,
+)

@@ -4,62 +4,73 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.by_group import auc_table
-from phylovision_cli.analysis.kernels.correlation import COLUMNS as CORRELATION_COLUMNS
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
-from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.kernels.projection import share_explained
 from phylovision_cli.analysis.kernels.rivals import rival_table
-from phylovision_cli.analysis.kernels.set_scores import score_sets
+from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.latent_space.outputs import DEPTH, QUALITY
 from phylovision_cli.analysis.modules.coherence import coherence
 from phylovision_cli.analysis.modules.enrichment import enrichment, overlap_sets
+from phylovision_cli.analysis.modules.outputs import (
+    ENRICHMENT,
+    GENES,
+    MODULE_CORRELATIONS,
+    MODULE_GENES,
+    MODULE_GROUPS,
+    MODULE_SCORE,
+    MODULES,
+    OVERLAP_GENES,
+    OVERLAP_SCORES,
+)
 from phylovision_cli.analysis.modules.residuals import Residuals
-from phylovision_cli.analysis.signatures.stage import c_prime_within, member_table
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
-from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
-from phylovision_cli.model.variable import Variable
 
 
-def describe_modules(study: Study, graph: Graph, modules: GeneSets, tested: Array, residuals: Residuals) -> Study:
+def describe_modules(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> None:
     """`tested` holds the places in the matrix of the rows of the table of genes, which is in falling order of z."""
+    if not len(modules):
+        for table in (MODULES, MODULE_GENES, MODULE_GROUPS, MODULE_CORRELATIONS, ENRICHMENT, OVERLAP_GENES):
+            study.add(table, table.empty())
+        return
     scores, importance = score_sets(modules.weights, study.expression, study.workers)
-    columns = (pd.Series(score, dtype=np.float64) for score in scores)
-    variables = (
-        Variable(f"module_{name}", score, "module", True) for name, score in zip(modules.names, columns, strict=True)
-    )
-    study = study.adding(Findings(tuple(variables)))
-    within, every = study.within, np.ones(len(modules), dtype=bool)
+    study.add(MODULES, _module_table(study, modules, scores, tested, residuals))
+    study.add(MODULE_GENES, member_table("module", modules, study.expression.genes, importance))
+    study.add(MODULE_GROUPS, auc_table("module", modules.names, scores, study.groupings(), study.workers))
+    study.add(MODULE_CORRELATIONS, _correlations(study, modules.names, scores))
+    _add_enrichment(study, modules, tested)
+
+
+def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array, residuals: Residuals) -> pd.DataFrame:
+    graph, within, kinship = study.graph, study.within, study.kinship
+    variables = [
+        study.add_variable(MODULE_SCORE, f"module_{name}", score.astype(np.float64))
+        for name, score in zip(modules.names, scores, strict=True)
+    ]
     table = pd.DataFrame(
         {
             "module": modules.names,
-            "variable": [variable.name for variable in study.findings.of_family("module")],
+            "variable": [variable.name for variable in variables],
             "n_genes": np.diff(modules.weights.indptr),
-            "c_prime": c_prime_within(graph, within)(scores),
+            "c_prime": graph.c_prime_within(scores, within),
             "depth_r2": share_explained(scores, study.depth),
         }
     )
-    heritable = tested[study.findings.tables["genes"]["fdr"] < SIGNIFICANT_FDR][: study.settings.module_genes]
-    table = table.join(coherence(modules, tested, heritable, residuals, graph, study.kinship))
-    table = table.join(
-        rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, study.kinship)
-    )
-    tables = {
-        "modules": table,
-        "module_genes": member_table("module", modules, study.expression.genes, importance),
-        "module_groups": auc_table("module", modules.names, scores, study.groupings(), study.workers),
-        "module_correlations": _correlations(study, modules.names, scores),
-    }
-    return study.adding(Findings(tables=tables) | _explain(study, modules, tested))
+    heritable = tested[study.findings[GENES]["fdr"] < SIGNIFICANT_FDR][: study.settings.module_genes]
+    every = np.ones(len(modules), dtype=bool)
+    rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
+    return table.join([coherence(modules, tested, heritable, residuals, graph, kinship), rivals])
 
 
 def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
-    numeric = [one for one in study.findings.variables if one.kind == "numeric" and (one.is_users or one.is_technical)]
+    numeric = [one for one in study.dataset.variables if one.kind == "numeric"]
+    numeric += study.findings.of_family(DEPTH, QUALITY)
     if not numeric:
-        return pd.DataFrame(columns=["module", "variable", *CORRELATION_COLUMNS])
+        return MODULE_CORRELATIONS.empty()
     r_kin, p_values = study.association(scores, numeric)
     parts = [
         correlation_with_range(scores, one.values.to_numpy(), study.clades).assign(
@@ -68,24 +79,21 @@ def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
         for place, one in enumerate(numeric)
     ]
     table = pd.concat(parts, ignore_index=True).dropna(subset="r")
-    return table.assign(fdr=false_discovery_rate(table["p_value"]))[["module", "variable", *CORRELATION_COLUMNS]]
+    return table.assign(fdr=false_discovery_rate(table["p_value"]))
 
 
-def _explain(study: Study, modules: GeneSets, tested: Array) -> Findings:
-    signatures = study.dataset.signatures
-    if signatures is None or not len(tested):
-        return Findings()
-    table = enrichment(modules, signatures, tested, expression_bins(study.expression, tested))
+def _add_enrichment(study: Study, modules: GeneSets, tested: Array) -> None:
+    """Each significant overlap is scored as a signature of its own."""
+    signatures, table = study.dataset.signatures, ENRICHMENT.empty()
+    if signatures is not None and len(tested):
+        table = enrichment(modules, signatures, tested, expression_bins(study.expression, tested))
     significant = table[table["fdr"] < SIGNIFICANT_FDR]
-    if significant.empty:
-        return Findings(tables={"enrichment": table})
+    if signatures is None or significant.empty:
+        study.add(ENRICHMENT, table.assign(overlap_signature=None))
+        study.add(OVERLAP_GENES, OVERLAP_GENES.empty())
+        return
     overlaps = overlap_sets(significant, modules, signatures)
     scores, importance = score_sets(overlaps.weights, study.expression, study.workers)
-    table["overlap_signature"] = pd.Series(overlaps.names, index=significant.index, dtype="category")
-    return Findings(
-        scores={"overlap": pd.DataFrame(scores.T, columns=overlaps.names, copy=False)},
-        tables={
-            "enrichment": table,
-            "overlap_genes": member_table("overlap", overlaps, study.expression.genes, importance),
-        },
-    )
+    study.add(ENRICHMENT, table.assign(overlap_signature=pd.Series(overlaps.names, significant.index, "category")))
+    study.add(OVERLAP_GENES, member_table("overlap", overlaps, study.expression.genes, importance))
+    study.add(OVERLAP_SCORES, pd.DataFrame(scores.T, columns=overlaps.names, copy=False))

@@ -9,8 +9,6 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.names import unused_name
 
-COLUMNS = ["module", "signature", "overlap", "expected", "ratio", "p_value", "fdr"]
-
 
 def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array, bins: Array) -> pd.DataFrame:
     """Every module against every signature's positive genes, among the tested genes, each of which has a bin."""

@@ -1,31 +1,42 @@
-"""The modules stage: heritable genes, and the modules that they form."""
+"""Finds the heritable genes, and groups them into modules."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
-from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.rivals import rival_table
+from phylovision_cli.analysis.modules import outputs
+from phylovision_cli.analysis.modules.claims import module_claims
+from phylovision_cli.analysis.modules.compare import COMPARISON
 from phylovision_cli.analysis.modules.describe import describe_modules
-from phylovision_cli.analysis.modules.enrichment import COLUMNS as ENRICHMENT_COLUMNS
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
-from phylovision_cli.analysis.modules.residuals import Residuals, default_model, residuals_under, tested_genes
+from phylovision_cli.analysis.modules.residuals import (
+    LEAST_DETECTED,
+    Residuals,
+    default_model,
+    residuals_under,
+    tested_genes,
+)
 from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import EXPRESSION, NEIGHBOURS, Analysis, Interest
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.model.dataset import Dataset, GeneSets
 from phylovision_cli.model.errors import counted
-from phylovision_cli.model.results import Findings
+from phylovision_cli.model.results import Results
+
+_REPORT_BYTES_OF_A_GENE = 23
 
 
-def find_modules(study: Study) -> Study:
-    graph, expression, settings = study.graph, study.expression, study.settings
-    assert graph is not None
+def find_modules(study: Study) -> None:
+    expression, settings = study.expression, study.settings
     model = settings.model or default_model(expression)
     tested, residuals = tested_genes(expression, model), _residuals(study, model)
-    genes = _gene_table(study, graph, residuals, tested)
+    genes = _gene_table(study, residuals, tested)
     modules = study.dataset.modules
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
     paired = genes.index[eligible][: settings.module_genes].to_numpy()
@@ -35,15 +46,14 @@ def find_modules(study: Study) -> Study:
             f"{'grouped into modules' if modules is None else 'paired'}.",
             advice="--module-genes takes more.",
         )
-    z = pair_z(residuals, paired, graph, study.workers) if len(paired) > 1 else None
+    z = pair_z(residuals, paired, study.graph, study.workers) if len(paired) > 1 else None
     if modules is None:
         modules = _group_genes(study, paired, z, genes["z"].to_numpy()[eligible][: len(paired)])
-    genes.insert(5, "module", _module_of(modules, genes.index.to_numpy()))
-    tables = {"genes": genes.reset_index(drop=True), "enrichment": pd.DataFrame(columns=ENRICHMENT_COLUMNS)}
-    study = study.adding(Findings(tables=tables, facts={"model": model}))
-    if z is not None:
-        study = study.adding(_heatmap(genes.loc[paired], z, modules.names))
-    return describe_modules(study, graph, modules, genes.index.to_numpy(), residuals) if len(modules) else study
+    genes["module"] = _module_of(modules, genes.index.to_numpy())
+    study.add(outputs.MODEL, model)
+    study.add(outputs.GENES, genes)
+    _add_pairs(study, genes.loc[paired], z, modules.names)
+    describe_modules(study, modules, genes.index.to_numpy(), residuals)
 
 
 def _residuals(study: Study, model: str) -> Residuals:
@@ -51,8 +61,9 @@ def _residuals(study: Study, model: str) -> Residuals:
     return residuals if len(within) == 1 else lambda genes: within.centre(residuals(genes))
 
 
-def _gene_table(study: Study, graph: Graph, residuals: Residuals, tested: Array) -> pd.DataFrame:
+def _gene_table(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
     """In falling order of z, indexed by each gene's place in the matrix."""
+    graph = study.graph
     if len(tested):
         table = gene_statistics(residuals, tested, graph, study.within, study.settings.gene_test, study.workers)
     else:
@@ -92,12 +103,41 @@ def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
     return pd.Categorical.from_codes(codes[genes], modules.names)
 
 
-def _heatmap(genes: pd.DataFrame, z: Array, modules: pd.Index) -> Findings:
+def _add_pairs(study: Study, genes: pd.DataFrame, z: Array | None, modules: pd.Index) -> None:
     """Pair z with each module's genes together, and the unassigned last."""
+    if z is None:
+        study.add(outputs.PAIRED_GENES, outputs.PAIRED_GENES.empty())
+        return
     order = leaves_list(link_genes(z))
     codes = genes["module"].cat.codes.to_numpy()
     order = order[np.argsort(np.where(codes < 0, len(modules), codes)[order], kind="stable")]
-    return Findings(
-        matrices={"pair_z": z[np.ix_(order, order)].astype(np.float32)},
-        tables={"paired_genes": genes.iloc[order][["gene", "module"]].reset_index(drop=True)},
-    )
+    study.add(outputs.PAIR_Z, z[np.ix_(order, order)].astype(np.float32))
+    study.add(outputs.PAIRED_GENES, genes.iloc[order][["gene", "module"]])
+
+
+def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]:
+    genes = results.findings[outputs.GENES]
+    yield Interest.NAMED, genes["gene"][genes["fdr"] <= results.record.options["gene_fdr"]]
+    yield Interest.NAMED, results.findings[outputs.MODULE_GENES]["gene"]
+    yield Interest.RANKED, genes["gene"]
+
+
+def _report_bytes(dataset: Dataset) -> int:
+    assert dataset.expression is not None
+    return _REPORT_BYTES_OF_A_GENE * int((dataset.expression.detected >= LEAST_DETECTED).sum())
+
+
+ANALYSIS = Analysis(
+    "modules",
+    find_modules,
+    needs=(EXPRESSION, NEIGHBOURS),
+    makes=(
+        *(outputs.MODEL, outputs.GENES, outputs.PAIR_Z, outputs.PAIRED_GENES),
+        *(outputs.MODULE_SCORE, outputs.MODULES, outputs.MODULE_GENES, outputs.MODULE_GROUPS),
+        *(outputs.MODULE_CORRELATIONS, outputs.ENRICHMENT, outputs.OVERLAP_GENES, outputs.OVERLAP_SCORES),
+    ),
+    claims=module_claims,
+    comparison=COMPARISON,
+    genes_of_interest=_genes_of_interest,
+    report_bytes=_report_bytes,
+)

@@ -1,13 +1,13 @@
 """Plastic signatures: those that mark cell states, but hardly follow the tree."""
 
+import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.kernels.graph.space_neighbours import space_graph
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.signatures.stage import autocorrelation_of_sets
+from phylovision_cli.analysis.signatures.autocorrelation import autocorrelation_of_sets
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.names import hash_ranks
-from phylovision_cli.model.results import Findings
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 _MARKS_STATES = 0.3
@@ -15,19 +15,13 @@ _UNREMARKABLE_P = 0.05
 _DRAWS = 300
 
 
-def in_expression_space(study: Study) -> Findings:
-    """Each signature's C' among neighbours in the latent space, beside its C' on the tree."""
-    if (sets := study.dataset.signatures) is None:
-        return Findings()
-    graph = space_graph(study.latent, study.findings.facts["neighbors"], hash_ranks(study.dataset.cells), study.workers)
-    # Where states differ in many genes, any set marks them somewhat.
-    scores = study.findings.scores["signature"].to_numpy().T
-    c_prime, adjusted, p_values = autocorrelation_of_sets(study, graph, sets, scores, _DRAWS).T
-    in_space = pd.DataFrame(
-        {"c_prime_expression": c_prime, "fdr_expression": false_discovery_rate(p_values)}, sets.names
-    )
-    table = study.findings.tables["signatures"].join(in_space, on="signature")
-    adjusted = adjusted[sets.names.get_indexer(table["signature"])]
-    marks_states = (adjusted >= _MARKS_STATES) & (table["fdr_expression"] < SIGNIFICANT_FDR)
-    not_inherited = (table["c_prime_adjusted"] < adjusted / 3) & (table["p_value"] >= _UNREMARKABLE_P)
-    return Findings(tables={"signatures": table.assign(plastic=marks_states & not_inherited)})
+def with_expression_space(study: Study, sets: GeneSets, scores: Array, on_tree: pd.DataFrame) -> pd.DataFrame:
+    """The table of the sets on the tree, with their C' among neighbours in the latent space beside it."""
+    if not study.has_relatives:
+        return on_tree.assign(c_prime_expression=np.nan, fdr_expression=np.nan, plastic=None)
+    # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
+    c_prime, adjusted, p_values = autocorrelation_of_sets(study, study.latent_graph(), sets, scores, _DRAWS).T
+    fdr = false_discovery_rate(p_values)
+    marks_states = (adjusted >= _MARKS_STATES) & (fdr < SIGNIFICANT_FDR)
+    not_inherited = (on_tree["c_prime_adjusted"] < adjusted / 3) & (on_tree["p_value"] >= _UNREMARKABLE_P)
+    return on_tree.assign(c_prime_expression=c_prime, fdr_expression=fdr, plastic=marks_states & not_inherited)

@@ -37,6 +37,14 @@ def array_blob(values: Array, dtype: str) -> Blob:
     return Blob(deflate(planes.tobytes(), zlib.Z_RLE), dtype, len(flat))
 
 
+def number_blob(values: Array) -> Blob:
+    """Whole numbers in the least type that holds them, and others to seven digits."""
+    if values.dtype.kind == "f":
+        return array_blob(values, "float32")
+    largest = np.abs(values.astype(np.int64)).max(initial=0)
+    return array_blob(values, "int16" if largest < 2**15 else "int32" if largest < 2**31 else "float64")
+
+
 def varint_blob(values: Array) -> Blob:
     """Whole numbers, seven bits a byte, lowest first. They have no repeats to find, so Huffman coding alone is best."""
     values = values.astype(np.uint32)

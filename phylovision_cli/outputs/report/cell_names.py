@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.declarations import AtNodes, Fact, Output, Role, Table
+from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.report.visible import CELL_NAMES, hidden_names, visible_results
@@ -19,11 +20,9 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 _BARCODE_OR_NUMBER = re.compile(r"[acgtn\d]*")
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _SPEAKS_OF_CELLS = re.compile(r"cell|lea[fv]|barcode|node|tip|tax[ao]", re.IGNORECASE)
-_CELL_FIELD = re.compile(r"(.*_)?cells?")
 _LETTERS_BEYOND_CHANCE = 4
 _TELLING_SHARE = 0.9
 _TELLING_P = 1e-6
-_NAMED_AFTER_CELLS = ("fate", "branch")
 
 
 def shown_results(results: Results, options: ReportOptions) -> Results:
@@ -90,29 +89,25 @@ def _with_neutral_names(results: Results, key: pd.Series) -> Results:
     """The results with no cell's own name left: in the tree, variables, tables, facts, options or notes."""
     findings, record = results.findings, results.record
     neutral: dict[str, str] = key.to_dict()
-    variable_names = _variables_named_after_cells(findings.variables, neutral)
+    variable_names = _variables_named_after_cells(findings, neutral)
 
     def of_variable(name: str) -> str:
         return variable_names.get(name, name)
 
-    def of_matrix(name: str) -> str:
-        what, colon, variable = name.partition(":")
-        return what + colon + of_variable(variable)
+    def renamed(output: Output[Any], value: Any) -> Any:
+        if isinstance(output, Table):
+            return _table(output, value, neutral, variable_names)
+        if isinstance(output, AtNodes):
+            return {of_variable(name): at_nodes for name, at_nodes in value.items()}
+        if isinstance(output, Fact):
+            return _renamed(value, neutral if output.role is Role.CELL else variable_names)
+        return value
 
     variables = tuple(
         replace(one, name=of_variable(one.name), values=_column_of_cells(one, neutral)) for one in findings.variables
     )
-    facts = {
-        name: _renamed(fact, neutral if _CELL_FIELD.fullmatch(name) else variable_names)
-        for name, fact in findings.facts.items()
-    }
-    findings = replace(
-        findings,
-        variables=variables,
-        matrices={of_matrix(name): matrix for name, matrix in findings.matrices.items()},
-        tables={name: _table(table, neutral, variable_names) for name, table in findings.tables.items()},
-        facts=facts | {"fingerprint": _fingerprint(results.cells)},
-    )
+    values = {output: renamed(output, value) for output, value in findings.values.items()}
+    findings = replace(findings, variables=variables, values=values)
     columns = {one.name for one in variables}
     record = replace(
         record,
@@ -123,12 +118,12 @@ def _with_neutral_names(results: Results, key: pd.Series) -> Results:
     return replace(results, cells=pd.Index(key.to_numpy()), tree=tree, findings=findings, record=record)
 
 
-def _variables_named_after_cells(variables: tuple[Variable, ...], neutral: dict[str, str]) -> dict[str, str]:
-    """A fate that no label describes is called `fate_<its last cell>`, and so is its branch."""
+def _variables_named_after_cells(findings: Findings, neutral: dict[str, str]) -> dict[str, str]:
+    """The new names of the variables called `<family>_<cell>`."""
     renamed = {}
-    for one in variables:
+    for one in findings.variables:
         cell = one.name.removeprefix(f"{one.family}_")
-        if one.family in _NAMED_AFTER_CELLS and one.source is None and cell in neutral:
+        if findings.family_of(one).named_after_cells and one.source is None and cell in neutral:
             renamed[one.name] = f"{one.family}_{neutral[cell]}"
     return renamed
 
@@ -152,16 +147,16 @@ def _column_of_cells(variable: Variable, neutral: dict[str, str]) -> pd.Series:
     return variable.values.map(lambda text: named.get(text, text))
 
 
-def _table(table: pd.DataFrame, neutral: dict[str, str], variable_names: dict[str, str]) -> pd.DataFrame:
-    """Cells are named in columns called `cell` or `<what>_cell`. Any other text may name a variable or a level."""
+def _table(table: Table, rows: pd.DataFrame, neutral: dict[str, str], variable_names: dict[str, str]) -> pd.DataFrame:
+    """Any text but a gene may name a variable or a level, and those may be called after a cell."""
     names = {cell: name for cell, name in neutral.items() if not cell.isdigit()} | variable_names
-    table = table.copy(deep=False)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        values = table[column]
-        renaming = neutral if _CELL_FIELD.fullmatch(column) else names
-        if column != "gene" and any(text in renaming for text in values.dropna().unique()):
-            table[column] = values.astype(object).map(partial(_renamed, names=renaming))
-    return table
+    rows = rows.copy(deep=False)
+    for name, column in table.columns.items():
+        renaming = neutral if column.role is Role.CELL else names
+        is_text = column.type is str and column.role is not Role.GENE
+        if is_text and any(text in renaming for text in rows[name].dropna().unique()):
+            rows[name] = rows[name].astype(object).map(partial(_renamed, names=renaming))
+    return rows
 
 
 def _note(text: str, neutral: dict[str, str], columns: Container[str]) -> str:
@@ -176,9 +171,9 @@ def _note(text: str, neutral: dict[str, str], columns: Container[str]) -> str:
     return _QUOTED.sub(requoted, text)
 
 
-def _fingerprint(cells: pd.Index) -> int:
+def fingerprint(cells: pd.Index) -> int:
     """What `core/view_state.js` would make of the cells' own names, so that saved views open with either names."""
-    fingerprint = 0
+    hashed = 0
     for unit in np.frombuffer("".join(cells).encode("utf-16-le"), dtype="<u2").tolist():
-        fingerprint = (31 * fingerprint + unit) % 2**32
-    return fingerprint
+        hashed = (31 * hashed + unit) % 2**32
+    return hashed

@@ -1,29 +1,30 @@
 """Sentences on what a report holds and lacks, for its sender and its reader."""
 
 from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.errors import counted
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.payload import Payload
 
-_NOUNS = {"overlap": "overlap signature", "matrix": "figure", "variability": "local variability track"}
-
 
 def describe_contents(results: Results, options: ReportOptions, payload: Payload, *, renamed: bool) -> list[Note]:
+    nouns = {"matrix": "figure"} | {family.name: family.noun for family in results.findings.every(Scores)}
     lines = [Note(f"The report contains {'; '.join(_held(results, payload, renamed=renamed))}.")]
     if payload.withheld:
         lines.append(
             Note(
                 "So that its scores cannot be solved for each cell's expression, it leaves out the per-cell values of "
-                f"{_listed(payload.withheld, payload)}. Their statistics are still listed."
+                f"{_listed(payload.withheld, payload, nouns)}. Their statistics are still listed."
             )
         )
     if payload.cut:
         lines.append(
             Note(
                 f"To stay within {options.max_size:g} MB, it leaves out the per-cell values of "
-                f"{_listed(payload.cut, payload)}, the least informative first. Their statistics are still listed.",
+                f"{_listed(payload.cut, payload, nouns)}, the least informative first. "
+                "Their statistics are still listed.",
                 advice="To get them, run phylovision render on the results folder with a larger --max-size.",
             )
         )
@@ -43,10 +44,10 @@ def _held(results: Results, payload: Payload, *, renamed: bool) -> list[str]:
     return held
 
 
-def _listed(lacking: dict[str, list[str]], payload: Payload) -> str:
-    """Such as `3 of 52 signatures, 1,200 of 9,000 genes`."""
+def _listed(lacking: dict[str, list[str]], payload: Payload, nouns: dict[str, str]) -> str:
+    """Such as `3 of 52 columns, 1,200 of 9,000 genes`."""
     parts = []
     for family, names in lacking.items():
         total = sum(len(part.get(family, ())) for part in (payload.held, payload.cut, payload.withheld))
-        parts.append(f"{len(names):,} of {counted(total, _NOUNS.get(family, family))}")
+        parts.append(f"{len(names):,} of {counted(total, nouns.get(family, family))}")
     return ", ".join(parts)

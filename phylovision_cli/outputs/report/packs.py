@@ -10,22 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.model.analysis import Interest
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.declarations import Matrix, Scores
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.blobs import Blob, array_blob, json_blob, varint_blob
+from phylovision_cli.outputs.report.blobs import Blob, array_blob, json_blob, number_blob, varint_blob
 
 _PACK_VALUES = 150_000
 _PACK_SCORES = 16
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
 _VALUES_SORTED_TOGETHER = 20 * _PACK_VALUES
-_ALWAYS_OF_USE = {"signature": 10, "variability": 3}
-"""So many of the first count as significant."""
-_NAMING_GENES = ("module_genes", "change_genes")
-_OF_NODES = "nodes:"
 
 Name = tuple[str, str]
 """A family of per-cell values, and a name in it."""
@@ -68,7 +65,7 @@ class Candidate:
 def all_candidates(results: Results, withheld: Container[Name], *, with_expression: bool) -> list[Candidate]:
     """The most useful first. Within a family of genes or scores, that is the order of their rank."""
     candidates = [*_columns(results, withheld), *_embeddings(results), *_matrices(results)]
-    for family in results.findings.scores:
+    for family in results.findings.every(Scores):
         candidates += _scores(results, family, withheld)
     if with_expression and results.expression is not None:
         candidates += _genes(results, results.expression)
@@ -80,29 +77,28 @@ def _alone(use: Use, family: str, place: int, encode: Callable[[], dict[str, Blo
 
 
 def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]:
-    variables = results.findings.variables
+    variables, at_nodes = results.findings.variables, results.findings.at_nodes
     for place, variable in enumerate(variables):
         if ("column", variable.name) in withheld:
             continue
         rank = sum(other.family == variable.family and other.kind == variable.kind for other in variables[:place])
         turn = 4 * rank * len(results.cells) / _LEADING_VALUES
         use = Use.REQUIRED if variable.kind == "categorical" else Use.LEADING if rank < 2 or turn < 1 else Use.COLUMNS
-        at_nodes = results.findings.matrices.get(_OF_NODES + variable.name)
-        yield _alone(use, "column", place, partial(_encode_column, variable, at_nodes), turn)
+        yield _alone(use, "column", place, partial(_encode_column, variable, at_nodes.get(variable.name)), turn)
 
 
 def _encode_column(variable: Variable, at_nodes: Array | None) -> dict[str, Blob]:
     if variable.kind == "categorical":
-        values = array_blob(variable.values.cat.codes.to_numpy(), "int16")
+        values = number_blob(variable.values.cat.codes.to_numpy())
     elif variable.kind == "text":
         values = json_blob(variable.values.fillna("").tolist())
     else:
         values = array_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32")
-    return {"values": values} if at_nodes is None else {"values": values, "nodes": _encode_array(at_nodes)["values"]}
+    return {"values": values} if at_nodes is None else {"values": values, "nodes": number_blob(at_nodes)}
 
 
 def _encode_array(values: Array) -> dict[str, Blob]:
-    return {"values": array_blob(values, "int16" if values.dtype.kind == "i" else "float32")}
+    return {"values": number_blob(values)}
 
 
 def _embeddings(results: Results) -> Iterator[Candidate]:
@@ -111,53 +107,37 @@ def _embeddings(results: Results) -> Iterator[Candidate]:
         yield _alone(use, "embedding", place, partial(_encode_array, points.T), place - 1)
 
 
-def shown_matrices(results: Results) -> list[str]:
-    """Values at the tree's nodes are not among them: they travel with their column."""
-    names = (name for name in results.findings.matrices if not name.startswith(_OF_NODES))
-    return [name for name in names if name == "pair_z" or ":" in name]
+def shown_matrices(results: Results) -> list[Matrix]:
+    return [matrix for matrix in results.findings.every(Matrix) if matrix.in_report]
 
 
 def _matrices(results: Results) -> Iterator[Candidate]:
-    for place, name in enumerate(shown_matrices(results)):
-        matrix = results.findings.matrices[name]
-        if name == "pair_z":  # in tenths, as the heatmap says
-            matrix = np.clip(np.round(10 * matrix[np.triu_indices(len(matrix), 1)]), -32000, 32000).astype(np.int16)
-        yield _alone(Use.LEADING, "matrix", place, partial(_encode_array, matrix), matrix.size / _LEADING_VALUES)
+    for place, matrix in enumerate(shown_matrices(results)):
+        assert matrix.in_report
+        values = matrix.in_report(results.findings[matrix])
+        yield _alone(Use.LEADING, "matrix", place, partial(_encode_array, values), values.size / _LEADING_VALUES)
 
 
-def ranked_scores(results: Results, family: str) -> Array:
-    """The places of a family's scores, the best first."""
-    names, tables = results.findings.scores[family].columns, results.findings.tables
-    if family == "signature":
-        return np.asarray(names.get_indexer(tables["signatures"]["signature"]))
-    if family == "overlap":
-        by_p_value = tables["enrichment"].sort_values("p_value", kind="stable")
-        return np.asarray(names.get_indexer(by_p_value["overlap_signature"].dropna()))
-    return np.arange(len(names))
-
-
-def _scores(results: Results, family: str, withheld: Container[Name]) -> Iterator[Candidate]:
-    scores, tables = results.findings.scores[family], results.findings.tables
-    order = [int(place) for place in ranked_scores(results, family) if (family, scores.columns[place]) not in withheld]
-    n_significant = _ALWAYS_OF_USE.get(family, len(order))
-    if family == "signature":
-        n_significant = max(n_significant, (tables["signatures"]["fdr"] < SIGNIFICANT_FDR).sum())
-    genes = tables.get(f"{family}_genes")
-    rows = None if genes is None else genes.groupby(family, observed=True).indices
+def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iterator[Candidate]:
+    scores = results.findings[family]
+    ranked, n_significant = family.ranking(results.findings)
+    order = scores.columns.get_indexer([name for name in ranked if (family.name, name) not in withheld]).tolist()
+    genes = results.findings[family.members] if family.members else None
+    rows = None if genes is None else genes.groupby(family.name, observed=True).indices
 
     def encode(members: list[int]) -> list[Pack]:
         parts = {"values": array_blob(scores.iloc[:, members].to_numpy().T, "float32")}
         if genes is not None and rows is not None:
             parts["genes"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
-        return [Pack(family, members, parts)]
+        return [Pack(family.name, members, parts)]
 
     size = min(max(_PACK_VALUES // 4 // len(scores), 1), _PACK_SCORES)
     for start in range(0, len(order), size):
         spent = start * len(scores) / _LEADING_VALUES
         use = Use.SIGNIFICANT if start < n_significant else Use.REST
-        if spent < 1 and family == "signature":
+        if spent < 1 and family.leads:
             use = Use.LEADING
-        yield Candidate(use, family, order[start : start + size], encode, 4 * spent)
+        yield Candidate(use, family.name, order[start : start + size], encode, 4 * spent)
 
 
 def _genes(results: Results, expression: Expression) -> Iterator[Candidate]:
@@ -186,22 +166,23 @@ def _gene_packs(expression: Expression, members: list[int]) -> list[Pack]:
 
 
 def _genes_by_use(results: Results, expression: Expression) -> list[tuple[Use, Array]]:
-    """Genes that a finding names; then variable genes; then the rest, by autocorrelation or else detection."""
-    findings, places = results.findings, expression.genes.get_indexer
-    tested = findings.tables.get("genes", pd.DataFrame(columns=["gene", "fdr"]))
-    lists = [tested["gene"][tested["fdr"] <= results.record.options["gene_fdr"]]]
-    lists += [findings.tables[name]["gene"].drop_duplicates() for name in _NAMING_GENES if name in findings.tables]
-    ranked = pd.concat([pd.Series(places(genes), index=np.linspace(0, 1, len(genes))) for genes in lists]).sort_index(
-        kind="stable"
-    )
-    named = pd.unique(ranked.to_numpy())
-    variable = np.setdiff1d(findings.matrices.get("variable_genes", np.empty(0, dtype=int)), named)
-    rest = pd.unique(np.concatenate([places(tested["gene"]), np.argsort(-expression.detected, kind="stable")]))
-    return [
-        (Use.SIGNIFICANT, named),
-        (Use.INFORMATIVE, variable),
-        (Use.REST, rest[~np.isin(rest, [*named, *variable])]),
-    ]
+    """Genes that a finding names; then informative genes; then the rest, as they are ranked or else by detection."""
+    lists: dict[Interest, list[Array]] = {interest: [] for interest in Interest}
+    for analysis in results.findings.ran:
+        for interest, genes in analysis.genes_of_interest(results):
+            lists[interest].append(pd.unique(expression.genes.get_indexer(list(genes))))
+    named, informative, ranked = (_in_turns(lists[interest]) for interest in Interest)
+    informative = informative[~np.isin(informative, named)]
+    rest = pd.unique(np.concatenate([ranked, np.argsort(-expression.detected, kind="stable")]))
+    rest = rest[~np.isin(rest, [*named, *informative])]
+    return [(Use.SIGNIFICANT, named), (Use.INFORMATIVE, informative), (Use.REST, rest)]
+
+
+def _in_turns(lists: list[Array]) -> Array:
+    """One list without repeats, in which each of the lists advances by equal shares."""
+    lists = [np.empty(0, dtype=np.int64), *lists]
+    progress = np.concatenate([np.linspace(0, 1, len(one)) for one in lists])
+    return np.asarray(pd.unique(np.concatenate(lists)[np.argsort(progress, kind="stable")]))
 
 
 def _encode_genes(expression: Expression, genes: Array) -> dict[str, Blob]:

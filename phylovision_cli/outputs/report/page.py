@@ -7,20 +7,20 @@ from phylovision_cli import __version__
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report.assets import environment, page_code
-from phylovision_cli.outputs.report.cell_names import shown_results
+from phylovision_cli.outputs.report.assets import environment, page_code, words_of
+from phylovision_cli.outputs.report.cell_names import fingerprint, shown_results
 from phylovision_cli.outputs.report.contents import describe_contents
 from phylovision_cli.outputs.report.payload import Payload, PayloadPlan
 from phylovision_cli.outputs.report.size import MEGABYTE, ROOM_FOR_REMARKS, ReportTooLarge
-from phylovision_cli.outputs.summary.summary import summarise
+from phylovision_cli.outputs.summary import summarise
 
 
 def write_report(results: Results, options: ReportOptions, title: str, path: Path) -> list[str]:
     """Returns what the sender should know of its contents."""
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
-    template, findings = environment().get_template("report.html.j2"), results.findings
-    summary = summarise(results)
+    template = environment().get_template("report.html.j2")
+    summary, words = summarise(results), list(words_of(results).values())
 
     def page(payload: Payload, contents: list[Note]) -> bytes:
         return template.render(
@@ -30,14 +30,13 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
             blobs=payload.blobs,
             contents=contents,
             results=results,
-            findings=findings,
-            tables=findings.tables,
-            facts=findings.facts,
+            words=words,
             options=results.record.options,
             summary=summary,
         ).encode()
 
-    plan, limit = PayloadPlan(results, options, title), options.max_size * MEGABYTE
+    plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
+    limit = options.max_size * MEGABYTE
     describe = partial(describe_contents, results, options, renamed=renamed)
     least = plan.least()
     least_size = len(page(least, describe(least)))

@@ -6,22 +6,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from phylovision_cli.model.declarations import CellValues, Scores, Table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
+from phylovision_cli.outputs.report.assets import panel_modules
 from phylovision_cli.outputs.report.blobs import Blob, BlobStore, array_blob, json_blob, varint_blob
 from phylovision_cli.outputs.report.packs import Candidate, Name, Pack, Use, all_candidates, as_columns, shown_matrices
+from phylovision_cli.outputs.report.visible import for_the_page
 from phylovision_cli.outputs.report.withheld import withheld_scores
 
-_NOT_SHOWN = {"signature_genes", "signature_groups", "overlap_genes", "module_groups"}
-"""Sets' genes travel with their scores, and the browser finds AUC itself, for any grouping."""
-_ENRICHED_SHOWN = 100
-_EXPANSIONS_SHOWN = 10
-_CORRELATES_SHOWN = 300
 _DESCRIPTION_BYTES = 30
 _MEMBER_BYTES = 4
 
@@ -41,9 +38,11 @@ class Payload:
 class PayloadPlan:
     """What every payload of these results holds, and what else one may hold if there is room."""
 
-    def __init__(self, results: Results, options: ReportOptions, title: str) -> None:
+    def __init__(self, results: Results, options: ReportOptions, title: str, fingerprint: int | None = None) -> None:
+        """`fingerprint` is that of the cells' own names, if they have neutral ones here."""
         self._fixed = BlobStore()
         self._manifest = _manifest(results, options, title, self._fixed)
+        self._manifest["fingerprint"] = fingerprint
         self._withheld = set() if options.report_expression else withheld_scores(results)
         candidates = all_candidates(results, self._withheld, with_expression=options.report_expression)
         self._required = [pack for one in candidates if one.use == Use.REQUIRED for pack in one.encode(one.members)]
@@ -118,33 +117,32 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "column": [variable.name for variable in findings.variables],
         "gene": [] if expression is None else list(expression.genes),
         "embedding": list(findings.embeddings),
-        "matrix": shown_matrices(results),
+        "matrix": [matrix.name for matrix in shown_matrices(results)],
     }
     return {
         "title": title,
         "cells": list(results.cells),
         "tree": tree and {name: store.add(blob) for name, blob in tree_blobs(tree).items()},
         "names": list(names.items()),
-        "columns": [_column(variable) for variable in findings.variables],
+        "columns": [_column(variable, findings.family_of(variable)) for variable in findings.variables],
+        "units": [(family.name, family.unit) for family in findings.every(Scores)],
+        "panels": panel_modules(results),
         "expression": _scaling(expression, store) if expression and options.report_expression else None,
-        "tables": [
-            (name, as_columns(_shown_rows(name, table)))
-            for name, table in findings.tables.items()
-            if name not in _NOT_SHOWN
-        ],
-        "facts": findings.facts
-        | {
-            "fdr": SIGNIFICANT_FDR,
-            "gene_fdr": settings["gene_fdr"],
-            "group_by": settings["group_by"],
-            "within": settings["within"],
-        },
+        "tables": [(table.name, as_columns(rows)) for table, rows in for_the_page(findings.every(Table)).items()],
+        "facts": findings.facts,
+        "settings": {"fdr": SIGNIFICANT_FDR} | {name: settings[name] for name in ("gene_fdr", "group_by")},
     }
 
 
-def _column(variable: Variable) -> dict[str, Any]:
+def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
     levels = list(variable.values.cat.categories) if variable.kind == "categorical" else []
-    return {"kind": variable.kind, "family": variable.family, "circular": variable.circular, "levels": levels}
+    return {
+        "kind": variable.kind,
+        "family": family.name,
+        "unit": family.unit,
+        "circular": variable.circular,
+        "levels": levels,
+    }
 
 
 def _scaling(expression: Expression, store: BlobStore) -> dict[str, Any]:
@@ -158,16 +156,3 @@ def _scaling(expression: Expression, store: BlobStore) -> dict[str, Any]:
         "cellMean": store.add(array_blob(expression.cell_mean, "float32")),
         "cellSd": store.add(array_blob(expression.cell_sd, "float32")),
     }
-
-
-def _shown_rows(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    if name == "enrichment" and len(table):
-        rank = table.groupby("module", observed=True).cumcount()
-        return table[(table["overlap"] > 0) & ((rank < _ENRICHED_SHOWN) | (table["fdr"] < SIGNIFICANT_FDR))]
-    if name == "change_scores":
-        return table[["gene", "all"]]
-    if name == "expansions":
-        return table.head(_EXPANSIONS_SHOWN)
-    if name == "fitness_correlations":
-        return table.groupby("kind", observed=True).head(_CORRELATES_SHOWN)
-    return table

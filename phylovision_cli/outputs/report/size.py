@@ -1,10 +1,13 @@
 """Refuses a size limit that no report of these data can meet."""
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
+from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.settings import Request
+from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.assets import page_code
 from phylovision_cli.outputs.report.blobs import json_blob
 from phylovision_cli.outputs.report.payload import tree_blobs
@@ -13,13 +16,8 @@ MEGABYTE = 1_000_000
 ROOM_FOR_REMARKS = 2000
 
 # Typical bytes in a report, from which its least size is forecast before the analysis.
-_BYTES_OF_A_TESTED_GENE = 23
-_BYTES_OF_A_CHANGE_SCORE = 10
-_BYTES_OF_A_SET = 80
-_BYTES_OF_A_CELL = 25
 _BYTES_OF_A_CATEGORY = 1
 _BYTES_OF_TEXT_AND_SMALL_TABLES = 150_000
-_LEAST_DETECTED = 10
 _LOW, _HIGH = 0.6, 1.3
 """The range of the true bytes, as a share of the typical."""
 
@@ -36,13 +34,15 @@ class ReportTooLarge(UserError):
         )
 
 
-def check_size_limit(dataset: Dataset, request: Request, *, to_be_sure: bool = False) -> None:
+def check_size_limit(
+    dataset: Dataset, analyses: Iterable[Analysis[Any]], options: ReportOptions, *, to_be_sure: bool = False
+) -> None:
     """Refuses, before the analysis, a limit that is clearly too small; or, `to_be_sure`, one that may be."""
-    known, typical = _known_bytes(dataset), _typical_bytes(dataset, request)
+    known, typical = _known_bytes(dataset), _typical_bytes(dataset, analyses)
     enough = known + _HIGH * typical + _BYTES_OF_TEXT_AND_SMALL_TABLES
     needed = enough if to_be_sure else known + _LOW * typical
-    if request.report.max_size * MEGABYTE < needed:
-        raise ReportTooLarge(request.report.max_size, enough, is_forecast=True)
+    if options.max_size * MEGABYTE < needed:
+        raise ReportTooLarge(options.max_size, enough, is_forecast=True)
 
 
 def _known_bytes(dataset: Dataset) -> int:
@@ -51,13 +51,8 @@ def _known_bytes(dataset: Dataset) -> int:
     return sum(map(len, page_code().values())) + sum(blob.size for blob in blobs)
 
 
-def _typical_bytes(dataset: Dataset, request: Request) -> int:
-    expression, skipped, n_cells = dataset.expression, request.settings.skip, len(dataset.cells)
-    total = _BYTES_OF_A_CATEGORY * n_cells * sum(variable.kind == "categorical" for variable in dataset.variables)
-    if expression is not None:
-        total += _BYTES_OF_A_CELL * n_cells + _BYTES_OF_A_SET * len(dataset.signatures or ())
-        if "modules" not in skipped:
-            total += _BYTES_OF_A_TESTED_GENE * int((expression.detected >= _LEAST_DETECTED).sum())
-        if "density" not in skipped:
-            total += _BYTES_OF_A_CHANGE_SCORE * len(expression.genes)
-    return total
+def _typical_bytes(dataset: Dataset, analyses: Iterable[Analysis[Any]]) -> int:
+    n_categorical = sum(variable.kind == "categorical" for variable in dataset.variables)
+    return _BYTES_OF_A_CATEGORY * len(dataset.cells) * n_categorical + sum(
+        one.report_bytes(dataset) for one in analyses
+    )

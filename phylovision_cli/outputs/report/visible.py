@@ -1,13 +1,14 @@
 """Takes out of the results what the user keeps out of the report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
-import pandas as pd
-
+from phylovision_cli.model.analysis import Tables
 from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Output, Role, Scores, Table
 from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.results import Findings, Results
+from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
 
@@ -40,54 +41,79 @@ def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[s
 
 
 def visible_results(results: Results, options: ReportOptions) -> Results:
-    hidden = hidden_names(results.findings.variables, options)
-    findings, record = _without_modules(results.findings, hidden), results.record
-    scores = {
-        family: one for family, one in findings.scores.items() if options.report_expression or family != "variability"
-    }
-    findings = replace(
-        findings,
-        variables=tuple(
-            one
-            for one in findings.variables
-            if one.name not in hidden and (one.kind != "text" or one.name in options.show)
-        ),
-        scores=scores,
-        embeddings={
-            name: xy for name, xy in findings.embeddings.items() if name not in {one + GIVEN for one in hidden}
-        },
-        tables={name: _without(table, hidden) for name, table in findings.tables.items()},
-        matrices={name: matrix for name, matrix in findings.matrices.items() if name.partition(":")[2] not in hidden},
+    findings, record = results.findings, results.record
+    hidden = hidden_names(findings.variables, options)
+    variables = tuple(
+        one for one in findings.variables if one.name not in hidden and (one.kind != "text" or one.name in options.show)
     )
+    families = {one.family for one in variables}
+    tables: Tables = {
+        table: rows for table, rows in findings.every(Table).items() if not table.about or table.about.name in families
+    }
+    tables = without_hidden(tables, hidden.__contains__)
+    given = {name + GIVEN for name in hidden}
+
+    def visible(output: Output[Any], value: Any) -> Any:
+        """None if nothing of it is."""
+        if isinstance(output, Table):
+            return tables.get(output)
+        if isinstance(output, AtNodes):
+            return {name: at_nodes for name, at_nodes in value.items() if name not in hidden}
+        if isinstance(output, Scores) and output.reveals_expression and not options.report_expression:
+            return None
+        if isinstance(output, Scores) and output.members:
+            is_left = value.columns.isin(tables[output.members][output.name])
+            return value if is_left.all() else value.loc[:, is_left]
+        return None if isinstance(output, Embedding) and output.name in given else value
+
+    values = {output: visible(output, value) for output, value in findings.values.items()}
+    values = {output: value for output, value in values.items() if value is not None or isinstance(output, Fact)}
     masked = {option: UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
     notes = [note for note in record.notes if note.column not in hidden]
-    return replace(results, findings=findings, record=replace(record, options=record.options | masked, notes=notes))
+    return replace(
+        results,
+        findings=replace(findings, variables=variables, values=values),
+        record=replace(record, options=record.options | masked, notes=notes),
+    )
 
 
-def _without_modules(findings: Findings, hidden: set[str]) -> Findings:
-    """A module goes by a number in most tables, and has overlaps. Its genes stay, as genes of no module."""
-    if (modules := findings.tables.get("modules")) is None:
-        return findings
-    gone, tables, scores = modules["module"][modules["variable"].isin(hidden)], dict(findings.tables), findings.scores
-    if "overlap" in scores:
-        enrichment, members = tables["enrichment"], tables["overlap_genes"]
-        overlaps = enrichment["overlap_signature"][enrichment["module"].isin(gone)].dropna()
-        scores = scores | {"overlap": scores["overlap"].drop(columns=list(overlaps))}
-        tables["overlap_genes"] = members[~members["overlap"].isin(overlaps)]
-    for name, table in tables.items():
-        if name in ("genes", "paired_genes"):
-            tables[name] = table.assign(module=table["module"].mask(table["module"].isin(gone)))
-        elif "module" in table:
-            tables[name] = table[~table["module"].isin(gone)]
-        elif name == "fitness_correlations":
-            tables[name] = table[~((table["kind"] == "module") & table["name"].isin(hidden))]
-    return replace(findings, tables=tables, scores=scores)
+def without_hidden(tables: Tables, is_hidden: Callable[[str], bool]) -> Tables:
+    """The tables with no trace of the hidden variables, as each column's role asks."""
+    visible = {}
+    for table, rows in tables.items():
+        for name, column in table.columns.items():
+            if column.role in (Role.VARIABLE, Role.RIVAL):
+                names_hidden = rows[name].isin([one for one in rows[name].dropna().unique() if is_hidden(one)])
+                if column.role is Role.VARIABLE:
+                    rows = rows[~names_hidden]
+                else:
+                    rows = rows.assign(**{name: rows[name].astype(object).mask(names_hidden, UNNAMED)})
+        visible[table] = rows
+    return _without_orphans(visible)
 
 
-def _without(table: pd.DataFrame, hidden: set[str]) -> pd.DataFrame:
-    for column in {"variable", "other_variable"} & set(table.columns):
-        table = table[~table[column].isin(hidden)]
-    if "rival" in table:
-        # The warning stays, since the finding is no safer for the column being hidden.
-        table = table.assign(rival=table["rival"].astype(object).mask(table["rival"].isin(hidden), UNNAMED))
-    return table
+def for_the_page(tables: Tables) -> Tables:
+    """Only the tables, columns and rows that are declared for the report."""
+    return _without_orphans(
+        {table: table.in_report(rows[list(table.columns)]) for table, rows in tables.items() if table.in_report}
+    )
+
+
+def _without_orphans(tables: Tables) -> Tables:
+    """Without the rows, or values, that refer to a row that is gone."""
+    whole = dict(tables)
+    for table in sorted(tables, key=_steps_of_reference):
+        for name, column in table.columns.items():
+            if column.refers_to:
+                (referent, key), rows = column.refers_to, whole[table]
+                is_known = rows[name].isin(whole[referent][key].dropna())
+                whole[table] = (
+                    rows.assign(**{name: rows[name].where(is_known)}) if column.outlives_referent else rows[is_known]
+                )
+    return whole
+
+
+def _steps_of_reference(table: Table) -> int:
+    return max(
+        (1 + _steps_of_reference(one.refers_to[0]) for one in table.columns.values() if one.refers_to), default=0
+    )

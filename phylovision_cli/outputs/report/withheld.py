@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.results import Results
-from phylovision_cli.outputs.report.packs import Name, ranked_scores
+from phylovision_cli.outputs.report.packs import Name
 
 MOST_SCORES = 500
 MOST_EXPLAINED = 0.5
@@ -59,7 +59,7 @@ class _Equations:
 
 
 def withheld_scores(results: Results) -> set[Name]:
-    """The most useful are admitted first: the mitochondrial share, modules, signatures by rank, and overlaps."""
+    """The most useful are admitted first: the variables in their order, and then each family of scores by rank."""
     if results.expression is None:
         return set()
     equations = _Equations(results.expression)
@@ -69,26 +69,16 @@ def withheld_scores(results: Results) -> set[Name]:
 
 
 def _sums_of_genes(results: Results, expression: Expression) -> Iterator[tuple[Name, Array, Array]]:
-    findings = results.findings
-    columns = {variable.name for variable in findings.variables}
-    for variable in findings.of_family("quality"):
-        if variable.name.startswith("mitochondrial_share"):
-            yield ("column", variable.name), expression.mitochondrial, np.ones(len(expression.mitochondrial))
-    modules = findings.tables.get("modules", pd.DataFrame(columns=["module", "variable"]))
-    sets = {
-        "module": {
-            module: ("column", name) for module, name in modules[["module", "variable"]].to_numpy() if name in columns
-        }
-    }
-    for family in ("signature", "overlap"):
-        if family in findings.scores:
-            names = findings.scores[family].columns[ranked_scores(results, family)]
-            sets[family] = {name: (family, name) for name in names}
-    for family, named in sets.items():
-        if not named:
-            continue
-        members = findings.tables[f"{family}_genes"]
-        genes, weights = expression.genes.get_indexer(members["gene"]), members["weight"].to_numpy()
-        rows = members.groupby(family, observed=True).indices
-        for one, name in named.items():
-            yield name, genes[rows[one]], weights[rows[one]]
+    """Each one's name, the places of its genes, and their weights."""
+    findings, places = results.findings, expression.genes.get_indexer
+    for variable in findings.variables:
+        if members_of := findings.family_of(variable).members:
+            members = members_of(results, variable)
+            yield ("column", variable.name), places(members["gene"]), members["weight"].to_numpy()
+    for family in findings.every(Scores):
+        if family.members:
+            members = findings[family.members]
+            genes, weights = places(members["gene"]), members["weight"].to_numpy()
+            rows = members.groupby(family.name, observed=True).indices
+            for name in family.ranking(findings)[0]:
+                yield (family.name, name), genes[rows[name]], weights[rows[name]]

@@ -7,8 +7,8 @@
  * @typedef {{kind: "numeric" | "categorical" | "text", family: string, circular: boolean, levels: string[]}} Column
  */
 
-/** @type {Record<string, new (buffer: ArrayBuffer) => Int16Array | Float32Array | Float64Array>} */
-const ARRAYS = { int16: Int16Array, float32: Float32Array, float64: Float64Array };
+/** @type {Record<string, new (buffer: ArrayBuffer) => Int16Array | Int32Array | Float32Array | Float64Array>} */
+const ARRAYS = { int16: Int16Array, int32: Int32Array, float32: Float32Array, float64: Float64Array };
 
 /** @param {string} text deflated, as base64 */
 export async function inflate(text) {
@@ -81,6 +81,8 @@ export class Payload {
     this.tables = new Map(manifest.tables);
     /** @type {Record<string, any>} */
     this.facts = manifest.facts;
+    /** @type {{fdr: number, gene_fdr: number, group_by: string}} */
+    this.settings = manifest.settings;
     /** @type {Pack[]} */
     this.packs = manifest.packs;
   }

@@ -19,7 +19,7 @@ export function defaultView(catalog) {
   const { payload, tree } = catalog;
   const groupings = catalog.groupings({ saved: [], lists: [], cutDepth: 0, ultrametric: false });
   const legible = groupings.filter((id) => (payload.columns.get(id.slice("column:".length))?.levels.length ?? 0) <= 50);
-  const groupBy = [idOf("column", payload.facts.group_by), ...legible].find((id) => groupings.includes(id)) ?? "";
+  const groupBy = [idOf("column", payload.settings.group_by), ...legible].find((id) => groupings.includes(id)) ?? "";
   return {
     panel: "summary",
     detail: "",
@@ -66,7 +66,7 @@ export function defaultView(catalog) {
 /** Cells and nodes are stored by number, which means something only among the same cells. @param {Catalog} catalog */
 function fingerprint({ payload }) {
   // Cells with neutral names bring the hash of their own.
-  if (payload.facts.fingerprint !== undefined) return payload.facts.fingerprint.toString(36);
+  if (payload.manifest.fingerprint !== null) return payload.manifest.fingerprint.toString(36);
   let hash = 0;
   for (const name of payload.cells)
     for (let at = 0; at < name.length; at++) hash = (Math.imul(hash, 31) + name.charCodeAt(at)) >>> 0;

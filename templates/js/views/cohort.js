@@ -151,8 +151,8 @@ function plasticityHeatmap(tables, clones) {
 function geneRows(tables) {
   /** @type {Map<string, string[]>} */
   const rivals = new Map();
-  for (const { kind, name, rival, n_clones } of tables("rivals"))
-    if (kind === "gene") rivals.set(name, [...(rivals.get(name) ?? []), `${rival} (${n_clones})`]);
+  for (const { gene, rival, n_clones } of tables("gene_rivals"))
+    rivals.set(gene, [...(rivals.get(gene) ?? []), `${rival} (${n_clones})`]);
   return tables("genes").map((row) => ({ ...row, rivals: rivals.get(row.gene)?.join(", ") ?? "" }));
 }
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from phylovision_cli.analysis.kernels.graph.blocks import Block, QuadraticForm, dense_blocks
-from phylovision_cli.analysis.kernels.ranks import standardised
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.model.arrays import Array, Sparse
 
 
@@ -53,6 +54,10 @@ class Graph:
         """
         scaled = standardised(ranks)
         return np.where(scaled.any(axis=1), self.c_prime_of_standardised(scaled), np.nan)
+
+    def c_prime_within(self, scores: Array, within: Groups) -> Array:
+        """The C' of the ranks of each row, once it is centred within the groups."""
+        return self.c_prime(average_ranks(within.centre(scores) if len(within) > 1 else scores))
 
     def c_prime_of_standardised(self, scaled: Array) -> Array:
         return np.asarray(1 - (self.n_cells - 1) / (2 * self.n_cells) * self._mean_squared_difference(scaled))

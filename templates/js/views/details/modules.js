@@ -34,7 +34,7 @@ function correlates(store) {
 function verdict(row, { payload, catalog }) {
   const range = `Without one cluster, r is ${twoDecimals(row.low)} to ${twoDecimals(row.high)}.`;
   const test = `kin r ${twoDecimals(row.r_kin)}, FDR ${pValue(row.fdr)}`;
-  const holds = row.fdr < payload.facts.fdr && Math.abs(row.r_kin) >= LEAST_R_KIN && row.r * row.r_kin > 0;
+  const holds = row.fdr < payload.settings.fdr && Math.abs(row.r_kin) >= LEAST_R_KIN && row.r * row.r_kin > 0;
   const byChance = "Inherited traits often go together by chance";
   const tested = holds
     ? `This holds among close relatives too (${test}).`
@@ -80,7 +80,7 @@ export const enrichmentPlot = {
         ),
       };
     }
-    const [plot, level] = [chart(until), store.payload.facts.fdr];
+    const [plot, level] = [chart(until), store.payload.settings.fdr];
     const bars = [true, false].map((passes) => {
       const own = rows.filter((row) => row.fdr < level === passes);
       return {
@@ -137,7 +137,7 @@ export const enrichmentTable = {
       numberColumn("overlap", "Genes", "enrichment", number),
       numberColumn("expected", "By chance", "enrichment", fixed(1), 68),
       numberColumn("ratio", "Ratio", "enrichment", fixed(1)),
-      fdrColumn(store.payload.facts.fdr),
+      fdrColumn(store.payload.settings.fdr),
       { key: "overlap_signature", title: "Overlap", width: 64, unsortable: true, format: show },
     ];
     const table = variableTable(store, { label: "enriched signatures", columns }, signatureId, until);

@@ -30,7 +30,7 @@ const CHANGING_GENES = 50;
 function leaders({ payload }) {
   const signatures = payload
     .table("signatures")
-    .filter((row) => row.c_prime_adjusted !== null && row.fdr < payload.facts.fdr);
+    .filter((row) => row.c_prime_adjusted !== null && row.fdr < payload.settings.fdr);
   return [
     ...payload
       .table("modules")
@@ -82,7 +82,7 @@ export const leadingPrograms = {
 export const inheritedOrPlastic = {
   title: "Inherited or plastic",
   help: "plastic",
-  applies: ({ payload }) => "c_prime_expression" in (payload.table("signatures")[0] ?? {}),
+  applies: ({ payload }) => payload.table("signatures").some((row) => row.c_prime_expression !== null),
   build(store, until) {
     const rows = store.payload.table("signatures").filter((row) => row.c_prime !== null);
     const plastic = rows
@@ -93,7 +93,7 @@ export const inheritedOrPlastic = {
       name: row.signature,
       x: row.c_prime_expression,
       y: row.c_prime,
-      shade: row.fdr < store.payload.facts.fdr ? 1 : row.plastic ? 2 : 0,
+      shade: row.fdr < store.payload.settings.fdr ? 1 : row.plastic ? 2 : 0,
     }));
     return dotPlot(
       store,
@@ -122,7 +122,7 @@ export const inheritedOrChanging = {
     const dots = alternating([...tested.keys()], [...scores.keys()]).flatMap((gene) => {
       const [test, change] = [tested.get(gene), scores.get(gene)];
       if (!test || !change) return [];
-      const shade = Number(test.fdr <= payload.facts.gene_fdr) + 2 * Number(change.rank < CHANGING_GENES);
+      const shade = Number(test.fdr <= payload.settings.gene_fdr) + 2 * Number(change.rank < CHANGING_GENES);
       return [{ id: idOf("gene", gene), name: gene, x: test.z, y: Math.log10(change.score), shade }];
     });
     const shades = ["other genes", "heritable", `the ${CHANGING_GENES} highest change scores`, "both"];
@@ -146,7 +146,7 @@ export const withBranching = {
           nameColumn("name", "Name"),
           numberColumn("r", "r", "fitness"),
           rangeColumn(),
-          ...kinColumns(rows, store.payload.facts.fdr),
+          ...kinColumns(rows, store.payload.settings.fdr),
         ],
       },
       idOfRow,

@@ -28,7 +28,7 @@ export const geneRecord = {
       (await catalog.genes.seen(name))?.cells.length ?? 0,
       changes.findIndex(({ gene }) => gene === name),
     ];
-    const verdict = test?.fdr <= payload.facts.gene_fdr ? "Significant" : "Not significant";
+    const verdict = test?.fdr <= payload.settings.gene_fdr ? "Significant" : "Not significant";
     const untested = payload.tables.has("genes")
       ? "Not tested: it is seen in too few cells, or is constant"
       : "Not tested in this run";

@@ -66,7 +66,7 @@ export const densityRelations = {
       nameColumn("variable", "Variable"),
       numberColumn("r", "Spearman ρ", "artefacts", undefined, 90),
       rangeColumn(),
-      ...kinColumns(store.payload.table("density_correlations"), store.payload.facts.fdr),
+      ...kinColumns(store.payload.table("density_correlations"), store.payload.settings.fdr),
     ];
     const table = variableTable(store, { label: "correlates of density", columns }, columnId, until);
     table.show(store.payload.table("density_correlations"));

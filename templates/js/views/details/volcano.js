@@ -13,7 +13,7 @@ export const volcano = {
   build(store, until) {
     const { comparison } = store.state;
     if (!comparison) return { element: remark("The volcano plot appears here once two groups are compared.") };
-    const [{ centred }, level] = [store.catalog.genes, store.payload.facts.fdr];
+    const [{ centred }, level] = [store.catalog.genes, store.payload.settings.fdr];
     const dots = comparison.rows.map((row) => ({
       id: geneId(row),
       name: row.gene,

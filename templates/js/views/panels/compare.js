@@ -98,7 +98,7 @@ export function comparePanel(store) {
     numberColumn("auc", "AUC", "auc"),
     numberColumn("seen_a", "In A", "seen", percent),
     numberColumn("seen_b", "In B", "seen", percent),
-    fdrColumn(store.payload.facts.fdr),
+    fdrColumn(store.payload.settings.fdr),
   ];
   const table = variableTable(store, { label: "compared genes", columns }, geneId);
   store.watch(["comparison"], ({ comparison }) => table.show(comparison?.rows ?? []));

@@ -17,7 +17,7 @@ export function geneTable(store, rows, empty) {
   const statistics = [
     numberColumn("c", "c", "c"),
     numberColumn("z", "z", "z", fixed(1)),
-    fdrColumn(payload.facts.gene_fdr),
+    fdrColumn(payload.settings.gene_fdr),
     ...(payload.table("modules").length ? [{ key: "module", title: "Module", help: helpOn("module"), width: 60 }] : []),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
   ];

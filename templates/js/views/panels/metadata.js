@@ -12,7 +12,7 @@ import { columnId, fdrColumn, variableTable } from "pv/views/shared.js";
 
 /** The name, C′ or V, and FDR of rows of the metadata table. @param {Store} store @returns {TableColumn[]} */
 export function autocorrelationColumns({ payload, catalog }) {
-  const fdr = fdrColumn(payload.facts.fdr);
+  const fdr = fdrColumn(payload.settings.fdr);
   const untested = () => h("span", { class: "faint", title: helpOn("derived") }, "derived");
   const statistic = (/** @type {number} */ value, /** @type {Row} */ { kind }) =>
     h(

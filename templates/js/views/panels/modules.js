@@ -21,7 +21,7 @@ const moduleColour = (place) => categoryColour(place + 8);
 /** @param {Store} store */
 export async function modulesPanel(store) {
   const { payload, catalog } = store;
-  const [modules, level] = [payload.table("modules"), payload.facts.gene_fdr];
+  const [modules, level] = [payload.table("modules"), payload.settings.gene_fdr];
   const passing = payload.table("genes").filter((row) => row.fdr <= level);
   const title = catalog.tree ? "Heritable genes" : "Autocorrelated genes";
   const genes = geneTable(store, passing, `No gene passes FDR ${level}.`);

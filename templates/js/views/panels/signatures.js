@@ -60,7 +60,7 @@ export function signaturesPanel(store) {
     ...(rows.some((row) => row.c_prime_adjusted !== null)
       ? [numberColumn("c_prime_adjusted", "Adj.", "adjusted")]
       : []),
-    fdrColumn(store.payload.facts.fdr),
+    fdrColumn(store.payload.settings.fdr),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];

@@ -84,7 +84,7 @@ export function transitions(store, name, rows) {
       nameColumn("to", "And"),
       numberColumn("count", "Changes", "transitions", oneDecimal, 60),
       numberColumn("expected", "By chance", "routes", oneDecimal, 68),
-      fdrColumn(store.payload.facts.fdr),
+      fdrColumn(store.payload.settings.fdr),
     ],
     pairs,
   );
@@ -141,7 +141,7 @@ export function coinheritance(store) {
     ...matrix,
     value,
     print: twoDecimals,
-    isMarked: (row, column) => (matrix.at(row, column).fdr ?? 1) < store.payload.facts.fdr,
+    isMarked: (row, column) => (matrix.at(row, column).fdr ?? 1) < store.payload.settings.fdr,
     scale: { colours: DIVERGING, low: -limit, high: limit, title: "Dots: beyond drift. Phylogenetic correlation" },
     describe: (row, column) => [
       `${matrix.rows[row]} and ${matrix.rows[column]}`,

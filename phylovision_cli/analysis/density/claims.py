@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from phylovision_cli.analysis.density.outputs import CHANGE_GENES, DENSITY, RARE_CELLS_KINSHIP
+from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.results import Results
-from phylovision_cli.outputs.summary.claim import About, Claim
 
 _LEADING = 10
 _MOST_NAMED = 4
@@ -18,6 +19,9 @@ class RareStateGenes(Claim):
     genes: list[str]
     density: str
 
+    def rank(self) -> float:
+        return 70
+
     def about(self) -> Iterator[About]:
         return (About(self.kind, gene) for gene in self.genes)
 
@@ -25,10 +29,10 @@ class RareStateGenes(Claim):
 def rare_state_claims(results: Results) -> Iterator[Claim]:
     """Where the rare cells are a few clades, their genes are whatever drifted in those clades, and none is named."""
     findings = results.findings
-    if findings.facts.get("rare_cells_kinship", 0) > _MOST_KINSHIP:
+    if (findings[RARE_CELLS_KINSHIP] or 0) > _MOST_KINSHIP:
         return
-    for density in findings.of_family("density"):
-        table = findings.tables["change_genes"]
+    for density in findings.of_family(DENSITY):
+        table = findings[CHANGE_GENES]
         leading = table[table["variable"].isna()][:_LEADING]
         stands_out = leading[["ratio", "ratio_to_relatives"]].min(axis=1) >= _LEAST_RATIO
         if genes := list(leading["gene"][stands_out][:_MOST_NAMED]):

@@ -1,45 +1,25 @@
-"""What all claims have in common."""
+"""The rules of evidence that the claims of several analyses share."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 from scipy import stats
 
+from phylovision_cli.analysis.latent_space.outputs import DEPTH
+from phylovision_cli.model.claim import About
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 
+CLEAR_P = 0.01
+_LEAST_R_KIN = 0.1
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
 
 
-class About(NamedTuple):
-    """A row of `findings.tsv`, but for its sentence."""
-
-    kind: str
-    subject: str = ""
-    other: str = ""
-
-
 @dataclass(frozen=True)
-class Claim:
-    """One sentence that passed a test. The macro with the name of its class, in `claims.html.j2`, words it."""
-
-    kind: ClassVar[str]
-    elaborates: ClassVar[bool] = False
-    """It says more about the claim before it."""
-
-    def about(self) -> Iterator[About]:
-        yield About(self.kind)
-
-    def advice(self) -> Iterator[str]:
-        """What whoever ran the analysis might try next. It goes to the log, and never into the report."""
-        return iter(())
-
-
-@dataclass(frozen=True)
-class Rival:
+class NamedRival:
     """A column that accounts for half or more of the likeness of relatives in something."""
 
     column: str
@@ -53,7 +33,7 @@ class Rival:
         if variable is None:
             return cls(column, "hidden", beats_drift)
         if variable.kind == "numeric":
-            return cls(column, "depth" if variable.family == "depth" else "number", beats_drift)
+            return cls(column, "depth" if variable.family == DEPTH.name else "number", beats_drift)
         return cls(column, "cell type" if _CELL_TYPE.search(column) else "label", beats_drift)
 
     @classmethod
@@ -62,7 +42,7 @@ class Rival:
         return cls.named(row.rival, results, beats_drift=row.rival_fdr < CLEAR_FDR) if row.confounded else None
 
 
-def about_rival(subject: str, rival: Rival | None) -> Iterator[About]:
+def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
     if rival is not None and rival.beats_drift:
         yield About("rival", subject, rival.column)
 
@@ -81,3 +61,10 @@ def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
 
 def users_columns(results: Results) -> list[str]:
     return [one.name for one in results.findings.variables if one.is_users]
+
+
+def strong_correlations(correlations: pd.DataFrame) -> pd.DataFrame:
+    """Strongest first. One whose plain correlation has the other sign would be at odds with its own plot."""
+    r, r_kin = correlations["r"], correlations["r_kin"]
+    strong = correlations[(r_kin.abs() >= _LEAST_R_KIN) & (r * r_kin > 0)]
+    return strong.sort_values("r_kin", key=abs, ascending=False)

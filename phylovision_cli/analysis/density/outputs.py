@@ -1,0 +1,64 @@
+"""Cell-state density, pseudotime and fates, and the genes that change in rare states."""
+
+import pandas as pd
+
+from phylovision_cli.analysis.columns import CLADE, CORRELATION
+from phylovision_cli.model.declarations import (
+    COUNT,
+    GENE,
+    NUMBER,
+    TEXT,
+    VARIABLE,
+    CellValues,
+    Fact,
+    Matrix,
+    Role,
+    Scores,
+    Table,
+)
+from phylovision_cli.model.results import Findings
+
+ON_BRANCH = "on branch"
+"""The level of a branch's variable that its cells have."""
+_TRACKS_ALWAYS_OF_USE = 3
+
+DENSITY = CellValues("density", made_from="latent")
+PSEUDOTIME = CellValues("pseudotime", made_from="latent")
+FATE = CellValues("fate", made_from="latent", named_after_cells=True)
+BRANCH = CellValues("branch", made_from="latent", named_after_cells=True)
+ENTROPY = CellValues("entropy", made_from="latent")
+KIN_DISTANCE = CellValues("kin_distance", made_from="tree")
+
+DIFFUSION_COMPONENTS = Matrix("diffusion_components")
+DIFFUSION_EIGENVALUES = Matrix("diffusion_eigenvalues")
+START_CELL = Fact("start_cell", str, Role.CELL)
+TERMINAL_CELLS = Fact("terminal_cells", list, Role.CELL)
+RARE_CELLS_KINSHIP = Fact("rare_cells_kinship", float)
+"""The correlation of rarity between neighbours on the tree."""
+
+CHANGE_SCORES = Table("change_scores", {"gene": GENE, "all": NUMBER}, more_columns=NUMBER)
+"""With a further column for each group of cells."""
+CHANGE_GENES = Table(
+    "change_genes",
+    {
+        "variable": VARIABLE,
+        "group": TEXT,
+        "gene": GENE,
+        "score": NUMBER,
+        "excess": NUMBER,
+        "ratio": NUMBER,
+        "ratio_to_relatives": NUMBER,
+    },
+)
+"""Each group's best gene, then each group's second, and so on. The group of all cells has no `variable`."""
+RARE_CLADES = Table("rare_clades", {**CLADE, "n_rare": COUNT, "rare_share": NUMBER, "p_value": NUMBER})
+DENSITY_CORRELATIONS = Table("density_correlations", {"variable": VARIABLE, **CORRELATION})
+
+
+def _as_listed(findings: Findings) -> tuple[pd.Series, int]:
+    return findings[VARIABILITY].columns.to_series(), _TRACKS_ALWAYS_OF_USE
+
+
+VARIABILITY = Scores(
+    "variability", noun="local variability track", unit="local variability", ranking=_as_listed, reveals_expression=True
+)

@@ -1,0 +1,119 @@
+"""Which genes and programs are heritable in many clones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from phylovision_cli.analysis.columns import RIVAL
+from phylovision_cli.analysis.modules.matching import matched_modules, recurring_programs
+from phylovision_cli.analysis.modules.outputs import ENRICHMENT, GENES, MODULE_GENES, MODULES
+from phylovision_cli.analysis.recurrence import (
+    Recurrence,
+    RivalCounts,
+    clearly_recurring,
+    count_rivals,
+    leading_rivals,
+    recurrence,
+    recurrence_columns,
+    rivals_of,
+)
+from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
+from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.declarations import COUNT, FLAG, GENE, TEXT, Table
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_GENES_SHOWN = 2000
+_GENES_NAMED = 5
+
+RECURRING_GENES = Table("genes", {"gene": GENE, **recurrence_columns("z")}, in_report=lambda rows: rows[:_GENES_SHOWN])
+PROGRAMS = Table(
+    "programs",
+    {
+        "program": COUNT,
+        "n_clones": COUNT,
+        "signature": TEXT,
+        "n_core_genes": COUNT,
+        "core_genes": TEXT,
+        "n_coherent": COUNT,
+    },
+)
+BY_CLONE = Table(
+    "modules_by_clone",
+    {
+        "sample": TEXT,
+        "module": TEXT,
+        "n_genes": COUNT,
+        "program": COUNT,
+        "coherent": FLAG,
+        "confounded": FLAG,
+        "rival": RIVAL,
+    },
+)
+GENE_RIVALS, PROGRAM_RIVALS = rivals_of(RECURRING_GENES, "gene"), rivals_of(PROGRAMS, "program")
+
+
+def _compare(cohort: Cohort) -> Tables:
+    genes = cohort.stacked(GENES, ["gene", "z", "fdr", "confounded", "rival"])
+    members = cohort.stacked(MODULE_GENES, ["module", "gene"])
+    enrichment = cohort.stacked(ENRICHMENT, ["module", "signature", "fdr"])
+    modules = matched_modules(members).merge(cohort.stacked(MODULES, ["module", "coherent", "confounded", "rival"]))
+    modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
+    return {
+        RECURRING_GENES: recurrence(genes, "gene", cohort.options["gene_fdr"], "z").query("n_heritable > 0"),
+        PROGRAMS: recurring_programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),
+        BY_CLONE: modules,
+        GENE_RIVALS: count_rivals(genes, "gene"),
+        PROGRAM_RIVALS: count_rivals(modules[modules["coherent"]], "program"),
+    }
+
+
+def _overview(tables: Tables, options: Options) -> tuple[int, int]:
+    return (tables[GENES]["fdr"] <= options["gene_fdr"]).sum(), len(tables[MODULES])
+
+
+@dataclass(frozen=True)
+class RecurringProgram(Claim):
+    kind = "module"
+    program: int
+    leaders: list[str]
+    n_clones: int
+    signature: str | None
+    rivals: RivalCounts
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, f"program_{self.program}")
+        if self.signature:
+            yield About("enrichment", f"program_{self.program}", self.signature)
+
+
+@dataclass(frozen=True)
+class RecurringGenes(Claim):
+    kind = "genes"
+    genes: list[Recurrence]
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, gene.name) for gene in self.genes)
+
+
+def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
+    if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
+        return
+    # Genes that only mark clades can recur too, since well-expressed genes are the heritable ones everywhere.
+    for row in tables[PROGRAMS].query("n_coherent > 1").nlargest(1, "n_coherent").itertuples():
+        signature = None if pd.isna(row.signature) else row.signature
+        rivals = leading_rivals(tables[PROGRAM_RIVALS], "program", row.program)
+        yield RecurringProgram(row.program, row.core_genes.split()[:2], row.n_coherent, signature, rivals)
+    in_several = tables[RECURRING_GENES].query("n_heritable > 1")
+    if genes := clearly_recurring(in_several, tables[GENE_RIVALS], "gene", _GENES_NAMED):
+        yield RecurringGenes(genes)
+
+
+COMPARISON = Comparison(
+    reads=(GENES, MODULES, MODULE_GENES, ENRICHMENT),
+    makes=(RECURRING_GENES, PROGRAMS, BY_CLONE, GENE_RIVALS, PROGRAM_RIVALS),
+    run=_compare,
+    claims=_claims,
+    overview_columns={"n_heritable_genes": COUNT, "n_modules": COUNT},
+    overview=_overview,
+)

@@ -1,0 +1,37 @@
+"""Counts each label's changes on the tree, and those of the same labels shuffled."""
+
+import pandas as pd
+
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.workers import random_stream
+from phylovision_cli.analysis.plasticity.changes import fewest_changes, plasticity, shuffled_plasticity
+from phylovision_cli.analysis.plasticity.outputs import CELL_PLASTICITY, PLASTICITY, PLASTICITY_BY_CLONE
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis, Cohort, Comparison, Tables
+
+
+def score_plasticity(study: Study) -> None:
+    rows = []
+    for column in (one for one in study.categorical() if not one.circular):
+        codes = Groups.of(column.values).codes
+        changes = fewest_changes(study.tree, codes)
+        values = plasticity(study.tree, changes)
+        random = random_stream(study.settings.seed, "labels")
+        shuffled_changes, shuffled_mean = shuffled_plasticity(study.tree, codes, random)
+        study.add_variable(CELL_PLASTICITY, f"{column.name}_plasticity", values, source=column.name)
+        rows.append((column.name, changes[0], shuffled_changes, values.mean(), values.mean() / shuffled_mean))
+    study.add(PLASTICITY, pd.DataFrame(rows, columns=list(PLASTICITY.columns)))
+
+
+def _side_by_side(cohort: Cohort) -> Tables:
+    columns = ["variable", "changes", "shuffled_changes", "ratio_to_shuffled"]
+    return {PLASTICITY_BY_CLONE: cohort.stacked(PLASTICITY, columns, with_repeats=True)}
+
+
+ANALYSIS = Analysis(
+    "plasticity",
+    score_plasticity,
+    needs=(TREE, NEIGHBOURS),
+    makes=(CELL_PLASTICITY, PLASTICITY),
+    comparison=Comparison(reads=(PLASTICITY,), makes=(PLASTICITY_BY_CLONE,), run=_side_by_side),
+)

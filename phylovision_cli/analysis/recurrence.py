@@ -1,0 +1,80 @@
+"""What the analyses share in comparing clones: counting those in which a thing is heritable, and its rivals there."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from scipy import stats
+
+from phylovision_cli.analysis.columns import RIVAL, TEST
+from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.model.declarations import COUNT, NUMBER, Column, Table
+
+RivalCounts = dict[str, int]
+"""In how many of the clones each column accounts for half or more of the inheritance."""
+
+_MOST_RIVALS = 3
+
+
+def recurrence_columns(statistic: str) -> dict[str, Column]:
+    return {"n_heritable": COUNT, "n_tested": COUNT, "n_confounded": COUNT, f"median_{statistic}": NUMBER, **TEST}
+
+
+def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
+    """In how many clones each is heritable, and how strongly in those; the commonest first.
+
+    Among many clones a few false findings coincide, so the count gets a p-value. In each clone, the chance of a false
+    one is at most the FDR times the share that passed.
+    """
+    heritable, by_clone = table["fdr"] <= fdr, table["sample"]
+    n_passed, n_tested = heritable.groupby(by_clone).transform("sum"), table["fdr"].groupby(by_clone).transform("count")
+    chance = fdr * n_passed.clip(lower=1) / n_tested.clip(lower=1)
+    flags = table.assign(heritable=heritable, strength=table[statistic].where(heritable), chance=chance)
+    summary = flags.groupby(what).agg(
+        n_heritable=("heritable", "sum"),
+        n_tested=("fdr", "count"),
+        n_confounded=("confounded", "sum"),
+        **{f"median_{statistic}": ("strength", "median")},
+        overall=(statistic, "median"),
+        by_chance=("chance", "sum"),
+    )
+    summary["p_value"] = stats.poisson.sf(
+        summary["n_heritable"].astype(int) - 1, summary.pop("by_chance").astype(float)
+    )
+    summary["fdr"] = false_discovery_rate(summary["p_value"])
+    order = ["n_heritable", f"median_{statistic}", "overall"]
+    return summary.sort_values(order, ascending=False, kind="stable").drop(columns="overall").reset_index()
+
+
+def rivals_of(recurring: Table, what: str) -> Table:
+    """Declares the table that `count_rivals` makes, for the things that `recurring` lists."""
+    subject = Column(recurring.columns[what].type, refers_to=(recurring, what))
+    return Table(f"{what}_rivals", {what: subject, "rival": RIVAL, "n_clones": COUNT})
+
+
+def count_rivals(table: pd.DataFrame, what: str) -> pd.DataFrame:
+    """In how many clones each column confounds each thing; the commonest first."""
+    confounded = table[table["confounded"].astype(bool)].drop_duplicates(["sample", what, "rival"])
+    counts = confounded.groupby([what, "rival"]).size().rename("n_clones").reset_index()
+    return counts.sort_values("n_clones", ascending=False, kind="stable")
+
+
+def leading_rivals(rivals: pd.DataFrame, what: str, name: object) -> RivalCounts:
+    """Hidden columns have one name, so their counts are added."""
+    counts = rivals[rivals[what] == name].groupby("rival", sort=False)["n_clones"].sum()
+    return dict(counts[:_MOST_RIVALS])
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    name: str
+    n_heritable: int
+    n_tested: int
+    rivals: RivalCounts
+
+
+def clearly_recurring(table: pd.DataFrame, rivals: pd.DataFrame, what: str, most: int) -> list[Recurrence]:
+    return [
+        Recurrence(row[what], row["n_heritable"], row["n_tested"], leading_rivals(rivals, what, row[what]))
+        for row in clearly_significant(table)[:most].to_dict("records")
+    ]

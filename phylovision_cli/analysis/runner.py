@@ -1,0 +1,42 @@
+"""Runs the analyses that the data allow, and records why the others did not run."""
+
+from dataclasses import replace
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from phylovision_cli.analysis import plan
+from phylovision_cli.analysis.kernels.workers import Workers
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.declarations import Embedding, Output
+from phylovision_cli.model.errors import NotApplicable
+from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import Settings
+
+
+def runnable(dataset: Dataset, settings: Settings) -> list[Analysis[Study]]:
+    return [analysis for analysis in plan.ANALYSES if analysis.obstacle(dataset, settings) is None]
+
+
+def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
+    study = Study(dataset, settings, Workers(settings.threads, progress.advance), progress.notes)
+    left_out = {analysis.name: why for analysis in plan.ANALYSES if (why := analysis.obstacle(dataset, settings))}
+    for why in dict.fromkeys(left_out.values()):
+        progress.notes.add(f"Left out: {', '.join(name for name in left_out if left_out[name] == why)} ({why}).")
+    # Our own threads share out the blocks; the libraries' would oversubscribe, and round differently for each count.
+    with threadpool_limits(1):
+        for analysis in runnable(dataset, settings):
+            with progress.stage(analysis.name):
+                try:
+                    study.run(analysis)
+                except NotApplicable as why_not:
+                    left_out[analysis.name] = str(why_not)
+                    progress.notes.add(f"Left out: {analysis.name} ({why_not}).")
+    given: dict[Output[Any], Array] = {
+        Embedding(name, obsm_key=name): points for name, points in dataset.embeddings.items()
+    }
+    return replace(study.findings, values={**study.findings.values, **given}, left_out=left_out)

@@ -1,0 +1,31 @@
+"""Refuses, before the long work, settings that do not fit the data."""
+
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.settings import Settings
+
+
+def check_settings(dataset: Dataset, settings: Settings) -> None:
+    categorical = [one.name for one in dataset.variables if one.kind == "categorical"]
+    # Labels such as 12 and 12b look like numbers in a clone that has only the first, or none.
+    uniform = [one.name for one in dataset.variables if one.values.nunique() < 2]
+    for option, name in (("--within", settings.within), ("--group-by", settings.group_by)):
+        if name is not None and name not in categorical + uniform:
+            raise UserError(
+                f"{option}: no categorical column is called {name!r}. There are {examples(categorical, 20)}; "
+                "--categorical makes a column of numbers one."
+            )
+    if any(one.name == settings.within and one.values.nunique() > len(dataset.cells) / 2 for one in dataset.variables):
+        raise UserError(
+            f"--within {settings.within}: its levels have too few cells each, so nothing would be left to test."
+        )
+    given = dataset.trajectory
+    if (given.start or given.pseudotime or given.branches) and ("density" in settings.skip or not dataset.expression):
+        raise UserError("--start, --pseudotime and --branches need expression, and the density stage.")
+    if settings.neighbors is not None and settings.neighbors >= len(dataset.cells) - 1:
+        raise UserError(f"--neighbors {settings.neighbors}: too many for {len(dataset.cells):,} cells.")
+    if (expression := dataset.expression) is not None:
+        if settings.model == "danb" and expression.counts is None:
+            raise UserError("--model danb needs counts, and these values are not counts. Use --model normal.")
+        if settings.model == "bernoulli" and expression.centred:
+            raise UserError("--model bernoulli needs to know where a gene was seen, and centred values do not say.")

@@ -1,0 +1,92 @@
+"""Which signatures are heritable in many clones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from phylovision_cli.analysis.columns import RIVAL, TEST
+from phylovision_cli.analysis.evidence import CLEAR_P
+from phylovision_cli.analysis.recurrence import (
+    Recurrence,
+    clearly_recurring,
+    count_rivals,
+    recurrence,
+    recurrence_columns,
+    rivals_of,
+)
+from phylovision_cli.analysis.signatures.outputs import SIGNATURES
+from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
+from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Column, Table
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_FEWEST_SHOWN, _MOST_SHOWN = 15, 60
+_MOST_NAMED = 3
+
+
+def _commonest(table: pd.DataFrame) -> pd.DataFrame:
+    return table.head(min(max((table["n_heritable"] > 0).sum(), _FEWEST_SHOWN), _MOST_SHOWN))
+
+
+RECURRING = Table(
+    "signatures",
+    {"signature": TEXT, **recurrence_columns("c_prime"), "n_beyond_expression": COUNT},
+    in_report=_commonest,
+)
+BY_CLONE = Table(
+    "signatures_by_clone",
+    {
+        "sample": TEXT,
+        "signature": Column(str, refers_to=(RECURRING, "signature")),
+        "c_prime": NUMBER,
+        "c_prime_adjusted": NUMBER,
+        **TEST,
+        "p_like_expression": NUMBER,
+        "confounded": FLAG,
+        "rival": RIVAL,
+    },
+)
+RIVALS = rivals_of(RECURRING, "signature")
+
+
+def _compare(cohort: Cohort) -> Tables:
+    columns = list(BY_CLONE.columns)[1:]
+    counted = cohort.stacked(SIGNATURES, columns)
+    n_beyond = (counted["p_like_expression"] < CLEAR_P).groupby(counted["signature"]).sum()
+    recurring = recurrence(counted, "signature", SIGNIFICANT_FDR, "c_prime")
+    return {
+        RECURRING: recurring.join(n_beyond.rename("n_beyond_expression"), on="signature"),
+        BY_CLONE: cohort.stacked(SIGNATURES, columns, with_repeats=True),
+        RIVALS: count_rivals(counted, "signature"),
+    }
+
+
+def _overview(tables: Tables, _options: Options) -> tuple[int, str | None]:
+    significant = tables[SIGNATURES]["signature"][tables[SIGNATURES]["fdr"] < SIGNIFICANT_FDR]
+    return len(significant), next(iter(significant), None)
+
+
+@dataclass(frozen=True)
+class RecurringSignature(Claim):
+    kind = "signature"
+    signature: Recurrence
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.signature.name)
+
+
+def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
+    """Well-expressed sets beat random ones in every clone whose genes drift, so they must beat their like too."""
+    beyond_expression = tables[RECURRING].query("n_beyond_expression > 1")
+    return map(RecurringSignature, clearly_recurring(beyond_expression, tables[RIVALS], "signature", _MOST_NAMED))
+
+
+COMPARISON = Comparison(
+    reads=(SIGNATURES,),
+    makes=(RECURRING, BY_CLONE, RIVALS),
+    run=_compare,
+    claims=_claims,
+    overview_columns={"n_signatures": COUNT, "top_signature": TEXT},
+    overview=_overview,
+)

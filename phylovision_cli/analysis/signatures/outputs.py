@@ -1,0 +1,42 @@
+"""The signatures' scores, their tests on the tree, and their genes."""
+
+import pandas as pd
+
+from phylovision_cli.analysis.columns import BY_GROUP, MEMBERS, RIVALS, TEST
+from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Scores, Table
+from phylovision_cli.model.results import Findings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_ALWAYS_OF_USE = 10
+
+SIGNATURES = Table(
+    "signatures",
+    {
+        "signature": TEXT,
+        "n_genes": COUNT,
+        "c_prime": NUMBER,
+        "c_prime_adjusted": NUMBER,
+        **TEST,
+        "p_like_expression": NUMBER,
+        "cluster": COUNT,
+        "depth_correlation": NUMBER,
+        **RIVALS,
+        "c_prime_expression": NUMBER,
+        "fdr_expression": NUMBER,
+        "plastic": FLAG,
+    },
+)
+"""The most significant first."""
+SIGNATURE_GENES = Table("signature_genes", {"signature": TEXT, **MEMBERS}, in_report=None)
+SIGNATURE_GROUPS = Table("signature_groups", {"signature": TEXT, **BY_GROUP}, in_report=None)
+"""The browser finds AUC itself, for any grouping."""
+
+
+def _ranking(findings: Findings) -> tuple[pd.Series, int]:
+    table = findings[SIGNATURES]
+    return table["signature"], max(_ALWAYS_OF_USE, (table["fdr"] < SIGNIFICANT_FDR).sum())
+
+
+SIGNATURE_SCORES = Scores(
+    "signature", noun="signature", unit="signature score", members=SIGNATURE_GENES, ranking=_ranking, leads=True
+)

@@ -1,0 +1,47 @@
+"""Prints TypeScript types for what the analyses declare, so that `make lint` fails on any other name."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from phylovision_cli.analysis.plan import ANALYSES
+from phylovision_cli.batch.cohort import clone_list, comparisons
+from phylovision_cli.model.declarations import CellValues, Fact, Matrix, Scores, Table
+
+_TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "string[]"}
+
+
+def browser_types() -> str:
+    made = [output for analysis in ANALYSES for output in analysis.makes]
+    compared = [clone_list(), *(table for _, comparison in comparisons() for table in comparison.makes)]
+    families = [one.name for one in made if isinstance(one, CellValues)]
+    types = {
+        "Rows": _rows(one for one in made if isinstance(one, Table)),
+        "CohortRows": _rows(compared),
+        "Facts": _record({one.name: _TYPES[one.type] for one in made if isinstance(one, Fact)}),
+        "Family": _one_of(["metadata", "protein", *families]),
+        "ScoreFamily": _one_of(one.name for one in made if isinstance(one, Scores)),
+        "MatrixName": _one_of(one.name for one in made if isinstance(one, Matrix) and one.in_report),
+    }
+    return "".join(f"export type {name} = {definition};\n" for name, definition in types.items())
+
+
+def _rows(tables: Iterable[Table]) -> str:
+    """For each table in the report, a row with the columns that go there."""
+    rows = {}
+    for table in tables:
+        if table.in_report:
+            columns = table.in_report(table.empty()).columns
+            rows[table.name] = _record({name: _TYPES[table.columns[name].type] for name in columns})
+    return _record(rows)
+
+
+def _record(fields: Mapping[str, str]) -> str:
+    return "{" + "; ".join(f"{json.dumps(name)}: {definition}" for name, definition in fields.items()) + "}"
+
+
+def _one_of(names: Iterable[str]) -> str:
+    return " | ".join(map(json.dumps, names))
+
+
+if __name__ == "__main__":
+    print(browser_types(), end="")

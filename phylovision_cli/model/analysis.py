@@ -1,0 +1,108 @@
+"""An analysis: what it needs, what it makes, what it may claim, and how clones compare in it."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import pandas as pd
+
+from phylovision_cli.model.claim import Claim
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.declarations import CellValues, Column, Output, Table
+from phylovision_cli.model.settings import Settings
+
+if TYPE_CHECKING:
+    from phylovision_cli.model.results import Results
+
+Study = TypeVar("Study")
+Tables = Mapping[Table, pd.DataFrame]
+Options = Mapping[str, Any]
+"""Every option of a run, by name."""
+
+
+@dataclass(frozen=True)
+class Need:
+    description: str
+    is_met: Callable[[Dataset], bool]
+
+
+EXPRESSION = Need("expression", lambda data: data.expression is not None)
+LATENT = Need("expression or a latent space", lambda data: data.expression is not None or data.latent is not None)
+TREE = Need("a tree", lambda data: data.tree is not None)
+NEIGHBOURS = Need("inner structure in the tree", lambda data: data.tree is None or not data.tree.is_star)
+
+
+class Interest(Enum):
+    """Why a report that cannot hold every gene should hold these, most pressing first."""
+
+    NAMED = auto()
+    INFORMATIVE = auto()
+    RANKED = auto()
+    """No more than an order for the rest."""
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Some tables of each clone of a batch."""
+
+    clones: Mapping[str, Tables]
+    options: Options
+    repeats: Container[str] = ()
+    """Clones made of another's cells. They are listed, but not counted."""
+
+    def stacked(self, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
+        """Those columns of every clone's table, after the column `sample`."""
+        parts = [
+            tables[table][columns].assign(sample=sample)
+            for sample, tables in self.clones.items()
+            if len(tables.get(table, ())) and (with_repeats or sample not in self.repeats)
+        ]
+        texts = dict.fromkeys(["sample", *(name for name in columns if table.columns[name].type is str)], object)
+        parts = [part.astype(texts) for part in parts or [table.empty()[columns].assign(sample="")]]
+        return pd.concat(parts, ignore_index=True)[["sample", *columns]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What an analysis adds to the page that compares clones. `cohort.html.j2`, in its templates, words its claims."""
+
+    reads: tuple[Table, ...]
+    makes: tuple[Table, ...]
+    run: Callable[[Cohort], Tables]
+    claims: Callable[[Tables, Options], Iterable[Claim]] | None = None
+    overview_columns: Mapping[str, Column] = field(default_factory=dict)
+    """Columns of the list of clones, for which `overview` gives one clone's values."""
+    overview: Callable[[Tables, Options], Iterable[object]] = _nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Generic[Study]):
+    """Its sentences, methods text, glossary and panel are in `templates/analyses/<folder>/`."""
+
+    name: str
+    run: Callable[[Study], None]
+    _: KW_ONLY
+    makes: tuple[Output[Any] | CellValues, ...]
+    """All that it may add. Tables and facts it must add, so that whoever knows that it ran can count on them."""
+    needs: tuple[Need, ...] = ()
+    claims: "Callable[[Results], Iterable[Claim]]" = _nothing
+    """Is given only what the report shows."""
+    comparison: Comparison | None = None
+    genes_of_interest: "Callable[[Results], Iterable[tuple[Interest, Iterable[str]]]]" = _nothing
+    report_bytes: Callable[[Dataset], int] = lambda _: 0
+    """About how much it adds to the least report, so that a limit which is too small is refused at once."""
+
+    @property
+    def folder(self) -> str:
+        return self.name.replace(" ", "_")
+
+    def obstacle(self, dataset: Dataset, settings: Settings) -> str | None:
+        """Why it will not run, if it will not."""
+        if self.name in settings.skip:
+            return "skipped on request"
+        return next((f"needs {need.description}" for need in self.needs if not need.is_met(dataset)), None)
