@@ -28,11 +28,11 @@ def upgraded(
     declared = [output for analysis in ran for output in analysis.makes]
     latent = {"latent": "X_pca"} if "variable_genes" in matrices else {"given_latent": "X_latent"}
     # Depth was the first of the technical columns, under whatever name was free.
-    depth = next((one for one in manifest["variables"] if one["family"] == "quality"), None)
+    depth = [one for one in manifest["variables"] if one["family"] == "quality"][:1]
     additions = {
         "ran": [analysis.name for analysis in ran],
         "left_out": {analysis.name: "it did not run in version 0.1.0" for analysis in analyses if analysis not in ran},
-        "variables": [{**one, "family": "depth"} if one is depth else one for one in manifest["variables"]],
+        "variables": [one | {"family": "depth"} if one in depth else one for one in manifest["variables"]],
         "spaces": latent if matrices.pop("latent", None) is not None else {},
         "facts": {fact.name: None for fact in declared if isinstance(fact, Fact)} | manifest["facts"],
         "gene_order": None,
