@@ -43,12 +43,16 @@ class Study:
 
     def run(self, analysis: "Analysis[Study]") -> None:
         """Runs an analysis, and holds it to its declarations."""
-        self._allowed = analysis.makes
+        self._allowed, earlier = analysis.makes, self.findings.values
         analysis.run(self)
         for output in analysis.makes:
             if isinstance(output, Table | Fact) and output not in self.findings.values:
                 raise BrokenDeclaration(f"{analysis.name} declares {output.name}, and did not make it")
-        self.findings = replace(self.findings, ran=(*self.findings.ran, analysis))
+        made = self.findings.values
+        in_declared_order = {one: made[one] for one in analysis.makes if isinstance(one, Output) and one in made}
+        self.findings = replace(
+            self.findings, values={**earlier, **in_declared_order}, ran=(*self.findings.ran, analysis)
+        )
 
     def add(self, output: Output[Value], value: Value) -> None:
         self._require_declared(output)

@@ -94,7 +94,7 @@ def _encode_column(variable: Variable, at_nodes: Array | None) -> dict[str, Blob
         values = json_blob(variable.values.fillna("").tolist())
     else:
         values = array_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32")
-    return {"values": values} if at_nodes is None else {"values": values, "nodes": number_blob(at_nodes)}
+    return {"values": values} if at_nodes is None else {"values": values, "atNodes": number_blob(at_nodes)}
 
 
 def _encode_array(values: Array) -> dict[str, Blob]:

@@ -131,7 +131,7 @@ export class Catalog {
         values: values.subarray(slot * this.nCells, (slot + 1) * this.nCells),
         unit: UNITS.get(family),
       };
-    const atNodes = this.payload.locate(family, name)?.pack.parts.nodes;
+    const atNodes = this.payload.locate(family, name)?.pack.parts.atNodes;
     const nodeValues = atNodes && (await this.payload.read(atNodes));
     if (column.kind === "numeric")
       return { ...base, values, nodeValues, unit: column.family === "module" ? "module score" : undefined };
