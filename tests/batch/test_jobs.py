@@ -4,17 +4,19 @@ import gc
 import os
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import dask
 import dask_jobqueue  # noqa: F401, since its defaults must be there before a test changes them
 import psutil
 import pytest
 
-from phylovision_cli.batch.cluster import may_start
+from phylovision_cli.batch.cluster import _run_on_worker, may_start
 from phylovision_cli.batch.jobs import memory_in_bytes, start_cluster
 from phylovision_cli.batch.task import Task
 from phylovision_cli.model import cores
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
+from phylovision_cli.outputs.destination import Destination
 from tests.support import FAST, refusal, succeed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -113,6 +115,19 @@ def test_the_job_script_runs_a_batch_from_a_path_with_blanks(four, certificates_
 def test_a_clone_that_outlasts_its_jobs_is_soon_given_up(tmp_path, are_new, n_starts):
     task = Task("a", tmp_path / "a.pickle", None, [], None)
     assert sum(may_start(task, is_new_worker=is_new) for is_new in are_new) == n_starts
+
+
+class EndsItsReader:
+    def __reduce__(self):
+        return os._exit, (7,)
+
+
+def test_a_clone_runs_outside_its_worker_and_so_cannot_hold_its_gil(tmp_path, monkeypatch):
+    monkeypatch.setattr("distributed.get_worker", lambda: SimpleNamespace(state=SimpleNamespace(executed_count=0)))
+    monkeypatch.setattr("phylovision_cli.batch.cluster._SECONDS_FOR_A_JOB_TO_END", 0)
+    task = Task("a", tmp_path / "a.pickle", None, [], Destination.beside(tmp_path / "a.html"))
+    task.pack(EndsItsReader(), [])
+    assert "exit code 7" in _run_on_worker(task).cause
 
 
 @pytest.fixture
