@@ -128,7 +128,7 @@ def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iter
     def encode(members: list[int]) -> list[Pack]:
         parts = {"values": array_blob(scores.iloc[:, members].to_numpy().T, "float32")}
         if genes is not None and rows is not None:
-            parts["genes"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
+            parts["members"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
         return [Pack(family.name, members, parts)]
 
     size = min(max(_PACK_VALUES // 4 // len(scores), 1), _PACK_SCORES)

@@ -144,7 +144,7 @@ export class Catalog {
     if (family === "list") return made.lists.find((list) => list.name === name)?.genes ?? [];
     if (family === "column")
       return this.payload.table("module_genes").filter((row) => row.module === this.moduleOf(id)?.module);
-    const { slot, values } = await this.#part(family, name, "genes");
+    const { slot, values } = await this.#part(family, name, "members");
     return asRows(values[slot]);
   }
 
