@@ -39,4 +39,4 @@ def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Finding
     given: dict[Output[Any], Array] = {
         Embedding(name, obsm_key=name): points for name, points in dataset.embeddings.items()
     }
-    return replace(study.findings, values={**study.findings.values, **given}, left_out=left_out)
+    return replace(study.findings, values={**study.findings.values, **given}, left_out=left_out, planned=plan.ANALYSES)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from phylovision_cli import __version__
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import (
     clone_list,
     compare_clones,
@@ -23,7 +24,7 @@ from phylovision_cli.batch.task import Outcome
 from phylovision_cli.model.analysis import Cohort, Options, Tables
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
-from phylovision_cli.outputs.report.assets import environment, page_code
+from phylovision_cli.outputs.report.assets import browser_modules, environment, page_code
 from phylovision_cli.outputs.report.blobs import json_blob
 from phylovision_cli.outputs.report.packs import as_columns
 from phylovision_cli.outputs.report.visible import for_the_page, without_hidden
@@ -66,12 +67,13 @@ def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: Repor
 
 def _page(clones: pd.DataFrame, tables: Tables, summary: Summary, n_counted: int, report: ReportOptions) -> str:
     named = {"clones": clones} | {table.name: rows for table, rows in tables.items()}
-    payload = json_blob({"fdr": SIGNIFICANT_FDR, "tables": [(name, as_columns(rows)) for name, rows in named.items()]})
+    columns = [(name, as_columns(rows)) for name, rows in named.items()]
+    payload = json_blob({"fdr": SIGNIFICANT_FDR, "tables": columns, "modules": browser_modules(ANALYSES, "cohort.js")})
     template = environment().get_template("cohort.html.j2")
     return template.render(
         title=report.title or "Clones compared",
         version=__version__,
-        code=page_code(),
+        code=page_code(ANALYSES),
         clones=clones.to_dict("records"),
         sentences=summary.at("FINDING"),
         payload=payload,

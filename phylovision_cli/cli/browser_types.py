@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import clone_list, comparisons
-from phylovision_cli.model.declarations import CellValues, Fact, Matrix, Scores, Table
+from phylovision_cli.model.declarations import Fact, Table
+from phylovision_cli.outputs.report.assets import declared_names
 
 _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "string[]"}
 
@@ -13,16 +14,17 @@ _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: 
 def browser_types() -> str:
     made = [output for analysis in ANALYSES for output in analysis.makes]
     compared = [clone_list(), *(table for _, comparison in comparisons() for table in comparison.makes)]
-    families = [one.name for one in made if isinstance(one, CellValues)]
+    names = declared_names(ANALYSES)
     types = {
         "Rows": _rows(one for one in made if isinstance(one, Table)),
         "CohortRows": _rows(compared),
         "Facts": _record({one.name: _TYPES[one.type] for one in made if isinstance(one, Fact)}),
-        "Family": _one_of(["metadata", "protein", *families]),
-        "ScoreFamily": _one_of(one.name for one in made if isinstance(one, Scores)),
-        "MatrixName": _one_of(one.name for one in made if isinstance(one, Matrix) and one.in_report),
+        "Family": _one_of(names["families"]),
+        "ScoreFamily": _one_of(names["scores"]),
+        "MatrixName": _one_of(names["matrices"]),
     }
-    return "".join(f"export type {name} = {definition};\n" for name, definition in types.items())
+    lines = [f"export type {name} = {definition};" for name, definition in types.items()]
+    return "\n".join([*lines, f"export const DECLARED: Record<{_one_of(names)}, string[]>;", ""])
 
 
 def _rows(tables: Iterable[Table]) -> str:

@@ -36,6 +36,8 @@ class Findings:
     ran: tuple[Analysis[Any], ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
     """For each analysis that did not run, why."""
+    planned: tuple[Analysis[Any], ...] = ()
+    """Every analysis, whether or not it ran."""
 
     def __getitem__(self, output: Output[Value]) -> Value:
         value: Value = self.values[output]

@@ -119,7 +119,7 @@ def _as_results(data: Any, own: dict[str, Any], analyses: Sequence[Analysis[Any]
         cells,
         Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None,
         _expression(data, genes, centred=manifest["centred"]),
-        Findings(variables, values, ran, manifest["left_out"]),
+        Findings(variables, values, ran, manifest["left_out"], tuple(analyses)),
         RunRecord(**manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}),
         manifest["before_drift_tests"],
     )

@@ -1,11 +1,16 @@
 /** Opens the page that compares the clones of a batch. */
 
-import { asRows, inflate } from "pv/core/payload.js";
+import { inflate } from "pv/core/payload.js";
+import { Tables } from "pv/core/tables.js";
 import { byId } from "pv/ui/dom.js";
 import { cohortBlocks } from "pv/views/cohort.js";
 
-const { fdr, tables } = JSON.parse(new TextDecoder().decode(await inflate(byId("payload").textContent ?? "")));
-const columns = /** @type {Map<string, [string, any[]][]>} */ (new Map(tables));
-byId("main").append(...cohortBlocks((name) => asRows(columns.get(name) ?? []), fdr));
+const { fdr, tables, modules } = JSON.parse(new TextDecoder().decode(await inflate(byId("payload").textContent ?? "")));
+const comparisons = await Promise.all(
+  modules.map(async (/** @type {string} */ name) => (await import(name)).comparison),
+);
+// Every comparison makes all its tables, so those in the page are all that are declared.
+const declared = tables.map((/** @type {[string]} */ [name]) => name);
+byId("main").append(...cohortBlocks(new Tables(tables, declared), fdr, comparisons));
 byId("needs-scripts").hidden = true;
 document.body.dataset.ready = "true";

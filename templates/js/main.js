@@ -9,7 +9,7 @@ import { detailsView } from "pv/views/details/view.js";
 import { embeddingView } from "pv/views/embedding.js";
 import { legendView } from "pv/views/legend.js";
 import { messages, navigation } from "pv/views/navigation.js";
-import { panelsOf } from "pv/views/panels/index.js";
+import { loadPanels } from "pv/views/panels/load.js";
 import { restoreView, sharing } from "pv/views/sharing.js";
 import { treeView } from "pv/views/tree/view.js";
 import { valuesView } from "pv/views/values.js";
@@ -19,7 +19,7 @@ async function start() {
   loadPlotly();
   const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
   const store = new Store(await Catalog.open(await Payload.open(blobs)));
-  const panels = panelsOf(store);
+  const panels = await loadPanels(store);
   restoreView(store, panels);
   await store.settled();
 

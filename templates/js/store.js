@@ -8,7 +8,7 @@ import { defaultView } from "pv/core/view_state.js";
 
 /**
  * @import { SelectMode } from "pv/core/masks.js"
- * @import { Row } from "pv/core/payload.js"
+ * @import { ComparedGene } from "pv/core/comparison.js"
  * @import { Catalog, Variable } from "pv/core/variables.js"
  * @import { View } from "pv/core/view_state.js"
  * @typedef {object} Passing what follows from the view, or does not last
@@ -16,7 +16,7 @@ import { defaultView } from "pv/core/view_state.js";
  * @property {Colouring[]} pinned
  * @property {Variable | null} grouping
  * @property {[number, number] | null} preview the run of cells under the pointer
- * @property {{rows: Row[], a: string, b: string} | null} comparison
+ * @property {{rows: ComparedGene[], a: string, b: string} | null} comparison
  * @property {Pick<View, "selection" | "clade">[]} history earlier selections
  * @property {{text: string} | null} message
  * @typedef {View & Passing} State

@@ -119,7 +119,7 @@ def test_a_view_of_format_1_opens(open_page, tmp_path):
     ("view", "message"),
     [
         ('{"format":1,"cel', "damaged"),
-        ('{"format":2}', "newer phylovision"),
+        ('{"format":3}', "newer phylovision"),
         ('{"format":1,"cells":"x"}', "other cells"),
     ],
 )

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -13,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.environment import TemplateModule
 
 from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.declarations import CellValues, Fact, Matrix, Scores, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.report.blobs import deflate
 from phylovision_cli.outputs.report.filters import FILTERS
@@ -49,20 +51,36 @@ def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
     return {analysis: template.make_module(context) for analysis, template in templates.items()}
 
 
-def panel_modules(results: Results) -> list[str]:
-    """The browser's names for the panels of the analyses that ran."""
-    names = (f"analyses/{analysis.folder}/panel.js" for analysis in results.findings.ran)
+def browser_modules(analyses: Iterable[Analysis[Any]], file: str) -> list[str]:
+    """The browser's names for that file of each analysis, of those that have one."""
+    names = (f"analyses/{analysis.folder}/{file}" for analysis in analyses)
     return [f"pv/{name}" for name in names if (template_folder() / name).exists()]
 
 
+def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
+    """The names by which the browser may ask for results, whether or not a report has them."""
+    made = [output for analysis in analyses for output in analysis.makes]
+    return {
+        "tables": [one.name for one in made if isinstance(one, Table) and one.in_report],
+        "facts": [one.name for one in made if isinstance(one, Fact)],
+        "families": ["metadata", "protein", *(one.name for one in made if isinstance(one, CellValues))],
+        "scores": [one.name for one in made if isinstance(one, Scores)],
+        "matrices": [one.name for one in made if isinstance(one, Matrix) and one.in_report],
+    }
+
+
 @cache
-def page_code() -> dict[str, str]:
+def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
     """Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path."""
     folder = template_folder()
-    imports = {
-        f"pv/{file.relative_to(folder).as_posix().removeprefix('js/')}": "data:text/javascript;base64,"
-        + base64.b64encode(_TYPE_COMMENT.sub(b"", file.read_bytes())).decode()
+    sources = {
+        file.relative_to(folder).as_posix().removeprefix("js/"): _TYPE_COMMENT.sub(b"", file.read_bytes())
         for file in sorted([*(folder / "js").rglob("*.js"), *(folder / "analyses").rglob("*.js")])
+    }
+    sources["declared.js"] = f"export const DECLARED = {json.dumps(declared_names(analyses))};".encode()
+    imports = {
+        f"pv/{name}": f"data:text/javascript;base64,{base64.b64encode(source).decode()}"
+        for name, source in sources.items()
     }
     import_map = json.dumps({"imports": imports})
     return {

@@ -26,7 +26,7 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
         return template.render(
             title=title,
             version=__version__,
-            code=page_code(),
+            code=page_code(results.findings.planned),
             blobs=payload.blobs,
             contents=contents,
             results=results,

@@ -13,7 +13,7 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.assets import panel_modules
+from phylovision_cli.outputs.report.assets import browser_modules
 from phylovision_cli.outputs.report.blobs import Blob, BlobStore, array_blob, json_blob, varint_blob
 from phylovision_cli.outputs.report.packs import Candidate, Name, Pack, Use, all_candidates, as_columns, shown_matrices
 from phylovision_cli.outputs.report.visible import for_the_page
@@ -125,8 +125,10 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "tree": tree and {name: store.add(blob) for name, blob in tree_blobs(tree).items()},
         "names": list(names.items()),
         "columns": [_column(variable, findings.family_of(variable)) for variable in findings.variables],
-        "units": [(family.name, family.unit) for family in findings.every(Scores)],
-        "panels": panel_modules(results),
+        "scores": [
+            (one.name, {"noun": one.noun, "unit": one.unit, "leads": one.leads}) for one in findings.every(Scores)
+        ],
+        "panels": browser_modules(findings.ran, "panel.js"),
         "expression": _scaling(expression, store) if expression and options.report_expression else None,
         "tables": [(table.name, as_columns(rows)) for table, rows in for_the_page(findings.every(Table)).items()],
         "facts": findings.facts,

@@ -7,7 +7,7 @@ import { falseDiscoveryRates } from "pv/core/stats.js";
 /**
  * @import { GeneTest } from "pv/core/differential.js"
  * @import { Genes } from "pv/core/genes.js"
- * @import { Row } from "pv/core/payload.js"
+ * @typedef {ReturnType<typeof asRow>} ComparedGene
  */
 
 // A page opened from a file cannot start a module worker, but a classic one can import a data: URL.
@@ -17,7 +17,7 @@ const WORKER = "onmessage = async ({ data }) => postMessage((await import(data.u
  * @param {Genes} genes
  * @param {{a: Uint8Array, b: Uint8Array, test: string, leastCells: number}} request the groups must not overlap
  * @param {(done: number) => boolean} onProgress returns whether to go on
- * @returns {Promise<{rows: Row[], untested: number} | undefined>} the most significant first, and how many genes that
+ * @returns {Promise<{rows: ComparedGene[], untested: number} | undefined>} the most significant first, and how many genes that
  *   the report lacks might have been tested too; nothing if it was stopped
  */
 export async function compareGroups(genes, { a, b, test, leastCells }, onProgress) {
@@ -25,7 +25,7 @@ export async function compareGroups(genes, { a, b, test, leastCells }, onProgres
   const url = import.meta.resolve("pv/core/differential.js");
   const source = URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" }));
   const worker = new Worker(source);
-  /** @type {Row[]} */
+  /** @type {ComparedGene[]} */
   const rows = [];
   try {
     for (const [place, pack] of genes.packs.entries()) {

@@ -1,10 +1,14 @@
 /** Reads the payload that `outputs/report/payload.py` writes. */
 
+import { requireDeclared, Tables } from "pv/core/tables.js";
+import { DECLARED } from "pv/declared.js";
+
 /**
+ * @import { Facts, Family, MatrixName, Rows, ScoreFamily } from "pv/declared.js"
  * @typedef {{blob: number, type: string, length: number}} BlobRef
- * @typedef {Record<string, any>} Row
+ * @typedef {ScoreFamily | "column" | "gene" | "embedding" | "matrix"} PackFamily
  * @typedef {{family: string, parts: Record<string, BlobRef>, members: Uint32Array}} Pack
- * @typedef {{kind: "numeric" | "categorical" | "text", family: string, circular: boolean, levels: string[]}} Column
+ * @typedef {{kind: "numeric" | "categorical" | "text", family: Family, unit: string | null, circular: boolean, levels: string[]}} Column
  */
 
 /** @type {Record<string, new (buffer: ArrayBuffer) => Int16Array | Int32Array | Float32Array | Float64Array>} */
@@ -46,13 +50,6 @@ function joinPlanes(planes, length) {
   return bytes.buffer;
 }
 
-/** @param {[string, any[]][]} columns @returns {Row[]} */
-export function asRows(columns) {
-  return (columns[0]?.[1] ?? []).map((_, row) =>
-    Object.fromEntries(columns.map(([key, values]) => [key, values[row]])),
-  );
-}
-
 export class Payload {
   /** @param {string[]} blobs the last is the manifest */
   static async open(blobs) {
@@ -62,8 +59,6 @@ export class Payload {
   }
 
   #blobs;
-  /** @type {Map<string, Row[]>} */
-  #rows = new Map();
   /** Names from users' files are only ever keys of a Map, where `__proto__` is a name like any other. */
   #places = /** @type {Map<string, Map<string, {pack: Pack, slot: number}>>} */ (new Map());
 
@@ -77,10 +72,10 @@ export class Payload {
     this.names = new Map(manifest.names);
     /** @type {Map<string, Column>} */
     this.columns = new Map(this.namesOf("column").map((name, place) => [name, manifest.columns[place]]));
-    /** @type {Map<string, [string, any[]][]>} */
-    this.tables = new Map(manifest.tables);
-    /** @type {Record<string, any>} */
-    this.facts = manifest.facts;
+    /** The families of scores in this report. @type {Map<string, {noun: string, unit: string, leads: boolean}>} */
+    this.scores = new Map(manifest.scores);
+    /** @type {Tables<Rows>} */
+    this.tables = new Tables(manifest.tables, DECLARED.tables);
     /** @type {{fdr: number, gene_fdr: number, group_by: string}} */
     this.settings = manifest.settings;
     /** @type {Pack[]} */
@@ -128,21 +123,32 @@ export class Payload {
     return causes.filter(Boolean).join(" or ");
   }
 
-  /** The values of something that has a pack to itself. @param {string} family @param {string} name */
+  /** The values of something that has a pack to itself. @param {PackFamily} family @param {string} name */
   async values(family, name) {
     const place = this.locate(family, name);
     return place && this.read(place.pack.parts.values);
   }
 
-  /** @param {string} name */
+  /** No rows, if its analysis did not run. @template {keyof Rows} Name @param {Name} name */
   table(name) {
-    const rows = this.#rows.get(name) ?? asRows(this.tables.get(name) ?? []);
-    this.#rows.set(name, rows);
-    return rows;
+    return this.tables.rows(name);
   }
 
-  /** The columns that an analysis made. @param {...string} families */
+  /** Null where it does not apply. @template {keyof Facts} Name @param {Name} name @returns {Facts[Name] | null} */
+  fact(name) {
+    requireDeclared(name, DECLARED.facts, "fact");
+    return this.manifest.facts[name] ?? null;
+  }
+
+  /** Its numbers in one flat array, unless they were left out. @param {MatrixName} name */
+  matrix(name) {
+    requireDeclared(name, DECLARED.matrices, "matrix");
+    return this.values("matrix", name);
+  }
+
+  /** The names of the columns of these families. @param {...Family} families */
   columnsOf(...families) {
+    for (const family of families) requireDeclared(family, DECLARED.families, "family of columns");
     return families.flatMap((family) =>
       [...this.columns].filter(([, one]) => one.family === family).map(([name]) => name),
     );

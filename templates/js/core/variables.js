@@ -3,12 +3,16 @@
 import { RecentCache } from "pv/core/cache.js";
 import { number } from "pv/core/format.js";
 import { Genes } from "pv/core/genes.js";
-import { asRows } from "pv/core/payload.js";
+import { asRows, requireDeclared } from "pv/core/tables.js";
 import { Tree } from "pv/core/tree.js";
+import { DECLARED } from "pv/declared.js";
 
 /**
- * @import { BlobRef, Payload, Row } from "pv/core/payload.js"
+ * @import { BlobRef, Payload } from "pv/core/payload.js"
+ * @import { Rows, ScoreFamily } from "pv/declared.js"
  * @import { WeightedGene } from "pv/core/genes.js"
+ * @typedef {ScoreFamily | (typeof OWN_FAMILIES)[number]} IdFamily
+ * @typedef {Pick<Rows["module_genes"], "gene" | "weight"> & Partial<Pick<Rows["module_genes"], "importance">>} Member
  * @typedef {object} Variable
  * @property {string} id
  * @property {string} name
@@ -28,15 +32,21 @@ import { Tree } from "pv/core/tree.js";
 export const SELECTIONS = "selections:";
 export const CUT = "cut:";
 const MOST_CUT_CLUSTERS = 200;
-const UNITS = new Map(
-  Object.entries({ signature: "signature score", overlap: "signature score", variability: "local variability" }),
-);
+/** Those that no analysis declares. A list is one that the reader pasted; the last two are groups to compare. */
+const OWN_FAMILIES = /** @type {const} */ (["column", "gene", "list", "saved", "level"]);
+const ID_FAMILIES = [...OWN_FAMILIES, ...DECLARED.scores];
 
-/** @param {string} family @param {string} name */
-export const idOf = (family, name) => `${family}:${name}`;
+/** @param {IdFamily} family @param {string} name */
+export function idOf(family, name) {
+  requireDeclared(family, ID_FAMILIES, "family of variables");
+  return `${family}:${name}`;
+}
 
 /** @param {string} id */
-export const partsOf = (id) => ({ family: id.slice(0, id.indexOf(":")), name: id.slice(id.indexOf(":") + 1) });
+export function partsOf(id) {
+  const colon = id.indexOf(":");
+  return { family: /** @type {IdFamily} */ (id.slice(0, colon)), name: id.slice(colon + 1) };
+}
 
 /** @param {Variable} variable @param {number} cell */
 export const valueText = ({ kind, levels, values }, cell) =>
@@ -75,14 +85,16 @@ export class Catalog {
       );
     }
     const plottable =
-      family === "column" ? this.payload.columns.get(name)?.kind !== "text" : family === "gene" || UNITS.has(family);
+      family === "column"
+        ? this.payload.columns.get(name)?.kind !== "text"
+        : family === "gene" || this.payload.scores.has(family);
     return plottable && this.payload.locate(family, name) !== undefined;
   }
 
   /** @param {string} id */
   nameOf(id) {
     const { family, name } = partsOf(id);
-    if (family === "column" && this.payload.facts.unresolved && this.payload.columns.get(name)?.family === "fitness")
+    if (family === "column" && this.payload.fact("unresolved") && this.payload.columns.get(name)?.family === "fitness")
       return `local branching (${name})`;
     return id === SELECTIONS ? "saved selections" : id === CUT ? "clades at the cut" : name;
   }
@@ -129,16 +141,15 @@ export class Catalog {
       return {
         ...base,
         values: values.subarray(slot * this.nCells, (slot + 1) * this.nCells),
-        unit: UNITS.get(family),
+        unit: this.payload.scores.get(family)?.unit,
       };
     const atNodes = this.payload.locate(family, name)?.pack.parts.atNodes;
     const nodeValues = atNodes && (await this.payload.read(atNodes));
-    if (column.kind === "numeric")
-      return { ...base, values, nodeValues, unit: column.family === "module" ? "module score" : undefined };
+    if (column.kind === "numeric") return { ...base, values, nodeValues, unit: column.unit ?? undefined };
     return { ...base, kind: "categorical", levels: column.levels, values: Float32Array.from(values), nodeValues };
   }
 
-  /** The genes of a signature, overlap, module or pasted list. @param {string} id @param {Made} made @returns {Promise<Row[]>} */
+  /** The genes of a signature, overlap, module or pasted list. @param {string} id @param {Made} made @returns {Promise<Member[]>} */
   async members(id, made) {
     const { family, name } = partsOf(id);
     if (family === "list") return made.lists.find((list) => list.name === name)?.genes ?? [];

@@ -2,6 +2,7 @@
 
 import { maskFromText, maskToText } from "pv/core/masks.js";
 import { idOf, partsOf } from "pv/core/variables.js";
+import { fromFormat1 } from "pv/core/view_format_1.js";
 
 /**
  * @import { Catalog, Made } from "pv/core/variables.js"
@@ -9,7 +10,7 @@ import { idOf, partsOf } from "pv/core/variables.js";
  * @typedef {ReturnType<typeof defaultView>} View
  */
 
-export const VIEW_FORMAT = 1;
+export const VIEW_FORMAT = 2;
 export const VIEW_PREFIX = "#view=";
 export const MOST_PLOTS = 4;
 export const MOST_PINS = 8;
@@ -21,6 +22,7 @@ export function defaultView(catalog) {
   const legible = groupings.filter((id) => (payload.columns.get(id.slice("column:".length))?.levels.length ?? 0) <= 50);
   const groupBy = [idOf("column", payload.settings.group_by), ...legible].find((id) => groupings.includes(id)) ?? "";
   return {
+    /** The ids of a panel and of one of its details; "" is its first. */
     panel: "summary",
     detail: "",
     colour: groupBy || (catalog.columnIds("numeric")[0] ?? ""),
@@ -88,10 +90,11 @@ export function viewToText(state, catalog) {
 /**
  * A stored view as far as this report can show it, and the names of what the report lacks for the rest.
  * Throws, with a sentence for the reader, if the text is no view of this report.
- * @param {string} text @param {Catalog} catalog @param {{id: string}[]} panels those of this report
+ * @param {string} text @param {Catalog} catalog @param {{id: string, details: {id: string}[]}[]} panels those of this report
  */
 export function viewFromText(text, catalog, panels) {
-  const stored = JSON.parse(text);
+  const written = JSON.parse(text);
+  const stored = written.format === 1 ? fromFormat1(written) : written;
   if (stored.format > VIEW_FORMAT) throw new RangeError("This view was saved by a newer phylovision.");
   // A link from the page of a batch names no cells, and only chooses what to show.
   if ("cells" in stored && stored.cells !== fingerprint(catalog))
@@ -107,9 +110,21 @@ export function viewFromText(text, catalog, panels) {
   const mask = (/** @type {any} */ cells) => maskFromText(cells, catalog.nCells);
   view.selection = stored.selection ? mask(stored.selection) : null;
   view.saved = view.saved.map(({ name, cells }) => ({ name: String(name), cells: mask(cells) }));
-  const lacksPanel = !panels.some(({ id }) => id === view.panel);
-  const lacking = [...(lacksPanel ? [`the panel “${view.panel}”`] : []), ...lackingNames(view, initial, catalog)];
-  return { view: withinReport(lacksPanel ? { ...view, panel: initial.panel } : view, initial, catalog), lacking };
+  const places = lackingPlaces(view, panels);
+  const lacking = [...places, ...lackingNames(view, initial, catalog)];
+  if (places.length) view.detail = initial.detail;
+  if (!panels.some(({ id }) => id === view.panel)) view.panel = initial.panel;
+  return { view: withinReport(view, initial, catalog), lacking };
+}
+
+/**
+ * The panel, or else the detail, that a view asks for and this report lacks.
+ * @param {Pick<View, "panel" | "detail">} view @param {{id: string, details: {id: string}[]}[]} panels
+ */
+export function lackingPlaces({ panel, detail }, panels) {
+  const found = panels.find(({ id }) => id === panel);
+  if (!found) return [`the panel “${panel}”`];
+  return detail && !found.details.some(({ id }) => id === detail) ? [`the detail “${detail}”`] : [];
 }
 
 /** The column, if any, of a group in Compare. A level's id is `level:<its place>:<its column>`. @param {string} group */

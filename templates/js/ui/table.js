@@ -3,26 +3,34 @@
 import { button, fill, h } from "pv/ui/dom.js";
 import { onResize } from "pv/ui/surface.js";
 
+/** @import { Child } from "pv/ui/dom.js" */
+
 /**
- * @import { Row } from "pv/core/payload.js"
- * @import { Child } from "pv/ui/dom.js"
+ * @template Row
  * @typedef {object} TableColumn
- * @property {string} key
+ * @property {keyof Row & string} [key] none for a column that `format` makes from the whole row
  * @property {string | HTMLElement} title
  * @property {string} [help]
  * @property {number} [width] in pixels; a column without one is text, and takes what is left
  * @property {(value: any, row: Row) => Child} [format]
  * @property {boolean} [unsortable]
+ * @property {boolean} [smallestFirst] how its numbers are sorted at the first click
+ */
+
+/**
+ * @template Row
  * @typedef {object} TableSpec
  * @property {string} label
- * @property {TableColumn[]} columns
- * @property {(row: Row) => unknown} [onPick]
- * @property {(row: Row) => {current?: boolean, absent?: boolean}} [status] `absent`: its values are not in the report
- * @property {(rows: Row[], filtered: boolean) => Row[]} [arrange] has the last word on which rows show
+ * @property {Row[]} rows those shown at first. Their type decides which keys the columns may have.
+ * @property {TableColumn<NoInfer<Row>>[]} columns
+ * @property {(row: NoInfer<Row>) => unknown} [onPick]
+ * @property {(row: NoInfer<Row>) => {current?: boolean, absent?: boolean}} [status] `absent`: its values are not in the report
+ * @property {(rows: NoInfer<Row>[], filter: string) => NoInfer<Row>[]} [arrange] has the last word on which rows show
  * @property {number} [rowHeight]
  * @property {string} [empty]
  */
 
+/** @template {Record<string, any>} Row */
 export class Table {
   #rows = /** @type {Row[]} */ ([]);
   #matching = /** @type {Row[]} */ ([]);
@@ -34,7 +42,7 @@ export class Table {
   #spec;
   #rowHeight;
 
-  /** @param {TableSpec} spec */
+  /** @param {TableSpec<Row>} spec */
   constructor(spec) {
     this.#spec = spec;
     this.#rowHeight = spec.rowHeight ?? 24;
@@ -56,19 +64,20 @@ export class Table {
     this.element.addEventListener("keydown", (event) => this.#onKey(event));
     onResize(this.element, () => this.refresh());
     this.#drawHead();
+    this.show(spec.rows);
   }
 
   /** @param {Row[]} rows */
   show(rows = this.#rows) {
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const texts = this.#spec.columns.filter(({ width }) => !width).map(({ key }) => key);
+    const texts = this.#spec.columns.flatMap(({ key, width }) => (key && !width ? [key] : []));
     const { key, direction } = this.#order;
     this.#rows = rows;
     this.#matching = rows.filter((row) =>
       words.every((word) => texts.some((text) => String(row[text]).toLowerCase().includes(word))),
     );
     if (key) this.#matching.sort((first, second) => compare(first[key], second[key], direction));
-    this.#shown = this.#spec.arrange?.(this.#matching, words.length > 0) ?? this.#matching;
+    this.#shown = this.#spec.arrange?.(this.#matching, this.filter.value.trim()) ?? this.#matching;
     this.#cursor = -1;
     this.element.setAttribute("aria-rowcount", String(this.#shown.length + 1));
     this.#body.style.height = `${Math.max(this.#shown.length, 2) * this.#rowHeight}px`;
@@ -90,17 +99,16 @@ export class Table {
   }
 
   #drawHead() {
-    const cells = this.#spec.columns.map(({ key, title, help, width, unsortable }) => {
+    const cells = this.#spec.columns.map(({ key, title, help, width, unsortable, smallestFirst }) => {
       const sorted = key === this.#order.key ? (this.#order.direction > 0 ? "ascending" : "descending") : undefined;
-      const label = unsortable ? title : button(String(title), () => this.#sortBy(key));
+      const label = unsortable || !key ? title : button(String(title), () => this.#sortBy(key, smallestFirst));
       return h("div", { role: "columnheader", title: help, class: width ? "number" : "", "aria-sort": sorted }, label);
     });
     fill(this.#head, ...cells);
   }
 
   /** @param {string} key */
-  #sortBy(key) {
-    const smallestFirst = /fdr|p_value|rank/.test(key) || typeof this.#rows[0]?.[key] === "string";
+  #sortBy(key, smallestFirst = typeof this.#rows[0]?.[key] === "string") {
     this.#order = { key, direction: key === this.#order.key ? -this.#order.direction : smallestFirst ? 1 : -1 };
     this.#drawHead();
     this.#head.children[this.#spec.columns.findIndex((column) => column.key === key)].querySelector("button")?.focus();
@@ -111,13 +119,14 @@ export class Table {
   /** @param {Row} row @param {number} place */
   #drawRow(row, place) {
     const { current = false, absent = false } = this.#spec.status?.(row) ?? {};
-    const cells = this.#spec.columns.map(({ key, width, format }) =>
-      h(
+    const cells = this.#spec.columns.map(({ key, width, format }) => {
+      const value = key && row[key];
+      return h(
         "div",
-        { role: "gridcell", class: width ? "number" : "", title: width ? undefined : row[key] },
-        format ? format(row[key], row) : String(row[key] ?? ""),
-      ),
-    );
+        { role: "gridcell", class: width ? "number" : "", title: width ? undefined : value },
+        format ? format(value, row) : String(value ?? ""),
+      );
+    });
     const classes = ["row", absent && "absent", place === this.#cursor && "cursor", this.#spec.onPick && "pickable"];
     const attributes = {
       role: "row",

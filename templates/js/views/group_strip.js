@@ -9,7 +9,6 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
 import { groupingMenu } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
  * @import { Variable } from "pv/core/variables.js"
  * @import { Store } from "pv/store.js"
  * @import { TableColumn } from "pv/ui/table.js"
@@ -21,7 +20,7 @@ const WIDTH = 80;
 const bands = (colours) =>
   `linear-gradient(to right,${colours.map((colour, place) => `${colour} 0 ${(100 * (place + 1)) / colours.length}%`).join()})`;
 
-/** @param {Store} store @param {(row: Row) => string} idOfRow */
+/** @template Row @param {Store} store @param {(row: Row) => string} idOfRow */
 export function groupStrip(store, idOfRow) {
   /** @type {RecentCache<string, {auc?: number[]}>} */
   let found = new RecentCache(0);
@@ -61,7 +60,7 @@ export function groupStrip(store, idOfRow) {
   /** @param {Row} row */
   function stripOf(row) {
     const [id, { grouping }] = [idOfRow(row), store.state];
-    if (!grouping || !store.has(id) || row.kind === "categorical") return "";
+    if (!grouping || !store.has(id) || store.catalog.columnIds("categorical").includes(id)) return "";
     const [strip, entry] = [h("span", { class: "strip", onpointerleave: hideTooltip }), found.get(id, () => ({}))];
     if (entry.auc) {
       paint(strip, entry.auc, grouping);
@@ -78,13 +77,11 @@ export function groupStrip(store, idOfRow) {
     return strip;
   }
 
-  /** @type {TableColumn} */
+  /** @type {TableColumn<Row>} */
   const column = {
-    key: "",
     title: heading,
     help: helpOn("auc"),
     width: WIDTH,
-    unsortable: true,
     format: (_, row) => stripOf(row),
   };
   return { column, key };

@@ -3,21 +3,18 @@
 import { counted } from "pv/core/format.js";
 import { h } from "pv/ui/dom.js";
 
-/** @import { Payload } from "pv/core/payload.js" */
+/** @import { PackFamily, Payload } from "pv/core/payload.js" */
 
-/** @type {Record<string, string>} */
-const NOUNS = { overlap: "overlap signature", matrix: "figure", variability: "local variability track" };
-
-/** Nothing, if these families of per-cell values are whole. @param {Payload} payload @param {string[]} families */
+/** Nothing, if these families of per-cell values are whole. @param {Payload} payload @param {PackFamily[]} families */
 export function lackNotice(payload, families) {
   /** @type {Map<string, string[]>} */
   const countsByCause = new Map();
   for (const family of families) {
     const [all, cause] = [payload.namesOf(family).length, payload.whyLacking(family)];
+    const noun = payload.scores.get(family)?.noun ?? (family === "matrix" ? "figure" : family);
     const lacking = all - payload.countHeld(family);
     const share = lacking < all ? `${lacking.toLocaleString("en-US")} of ` : all > 1 ? "all " : "";
-    if (lacking && cause)
-      countsByCause.set(cause, [...(countsByCause.get(cause) ?? []), share + counted(all, NOUNS[family] ?? family)]);
+    if (lacking && cause) countsByCause.set(cause, [...(countsByCause.get(cause) ?? []), share + counted(all, noun)]);
   }
   const text = [...countsByCause].map(
     ([cause, counts]) => `The values of ${new Intl.ListFormat("en-GB").format(counts)} were left out ${cause}.`,

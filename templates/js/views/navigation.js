@@ -1,20 +1,23 @@
 /** The tabs, the panel that they open, and the summary's links. */
 
+import { lackingPlaces } from "pv/core/view_state.js";
 import { button, byId, fill, h } from "pv/ui/dom.js";
 import { showToast } from "pv/ui/toast.js";
+import { lackNotice } from "pv/views/lacking.js";
+import { sayLacking } from "pv/views/sharing.js";
 
 /**
  * @import { Store } from "pv/store.js"
- * @import { Panel } from "pv/views/panels/index.js"
+ * @import { Tab } from "pv/views/panels/load.js"
  */
 
-/** @param {Store} store @param {Panel[]} panels */
+/** @param {Store} store @param {Tab[]} panels */
 export function navigation(store, panels) {
   const side = byId("side");
   const tabs = panels.map(({ id, title }) =>
     button(title, () => store.set({ panel: id, detail: "" }), { role: "tab", "aria-controls": "side" }),
   );
-  /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Panel, HTMLElement>} */
+  /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Tab, HTMLElement>} */
   const built = new Map();
   fill(byId("tabs"), ...tabs);
   // The static panels stay in the page, since every line of help is read from About.
@@ -27,14 +30,16 @@ export function navigation(store, panels) {
     built.set(panel, element);
     for (const [place, tab] of tabs.entries()) tab.setAttribute("aria-selected", String(panels[place] === panel));
     for (const [other, its] of built) its.hidden = other !== panel;
-    if (isNew) fill(element, ...(await panel.build(store)));
+    if (isNew) fill(element, lackNotice(store.payload, panel.drawsOn ?? []), ...(await panel.build(store)));
   });
   side.addEventListener("click", (event) => {
     const link = /** @type {HTMLElement} */ (event.target).closest("a[data-view]");
     if (!link) return;
     event.preventDefault();
     const { colour, clade, ...view } = JSON.parse(link.getAttribute("data-view") ?? "{}");
-    store.set({ detail: "", ...view });
+    const lacking = lackingPlaces(view, panels);
+    if (panels.some(({ id }) => id === view.panel)) store.set({ detail: "", ...view });
+    sayLacking(store, lacking);
     if (colour) store.colourBy(colour);
     if (clade) store.selectClade(clade);
   });

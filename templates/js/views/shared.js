@@ -6,14 +6,21 @@ import { button, dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { IdFamily } from "pv/core/variables.js"
  * @import { State, Store } from "pv/store.js"
  * @import { TableColumn, TableSpec } from "pv/ui/table.js"
  * @import { Offer } from "pv/ui/typeahead.js"
+ * @typedef {Pick<Rows["genes"], "rival" | "rival_variance" | "rival_autocorrelation" | "rival_fdr" | "confounded">} Rivalled
  */
 
-/** A table whose rows colour the views. @param {Store} store @param {TableSpec} spec @param {(row: Row) => string} idOfRow @param {AbortSignal} [until] */
+/**
+ * A table whose rows colour the views.
+ * @template {object} Row
+ * @param {Store} store @param {TableSpec<Row>} spec @param {(row: NoInfer<Row>) => string} idOfRow @param {AbortSignal} [until]
+ */
 export function variableTable(store, spec, idOfRow, until) {
+  /** @type {Table<Row>} */
   const table = new Table({
     onPick: (row) => store.colourBy(idOfRow(row)),
     status: (row) => ({ current: idOfRow(row) === store.state.colour, absent: !store.has(idOfRow(row)) }),
@@ -23,19 +30,22 @@ export function variableTable(store, spec, idOfRow, until) {
   return table;
 }
 
-/** A table of clades; a click selects one. @param {Store} store @param {string} label @param {TableColumn[]} columns @param {AbortSignal} until */
-export function cladeTable(store, label, columns, until) {
-  const compare = (/** @type {number} */ node) =>
+/**
+ * A table of clades; a click selects one.
+ * @template {{node: number}} Row
+ * @param {Store} store @param {TableSpec<Row>} spec @param {AbortSignal} until
+ */
+export function cladeTable(store, spec, until) {
+  const compare = (/** @type {unknown} */ _, /** @type {Row} */ { node }) =>
     button("Compare", () => store.compareWithSisters(node), {
       class: "badge",
       title: "Compare this clade with its sisters",
     });
-  const action = store.catalog.genes.packs.length
-    ? [{ key: "node", title: "", width: 76, unsortable: true, format: compare }]
-    : [];
+  const action = store.catalog.genes.packs.length ? [{ title: "", width: 76, format: compare }] : [];
+  /** @type {Table<Row>} */
   const table = new Table({
-    label,
-    columns: [...columns, ...action],
+    ...spec,
+    columns: [...spec.columns, ...action],
     onPick: (row) => store.selectClade(row.node),
     status: (row) => ({ current: row.node === store.state.clade }),
     empty: "No clade is large enough.",
@@ -44,23 +54,27 @@ export function cladeTable(store, label, columns, until) {
   return table;
 }
 
-/** @param {Row} row */
+/** @param {{gene: string}} row */
 export const geneId = (row) => idOf("gene", row.gene);
 
-/** @param {Row} row */
+/** @param {{variable: string}} row */
 export const columnId = (row) => idOf("column", row.variable);
 
-/** A module as the summary calls it, by its leading genes. @param {Store["payload"]} payload @param {Row} row */
+/** A module as the summary calls it, by its leading genes. @param {Store["payload"]} payload @param {Rows["modules"]} row */
 export function moduleTitle(payload, { module, variable }) {
   const members = payload.table("module_genes").filter((member) => member.module === module);
   const leaders = members.slice(0, 2).map(({ gene }) => gene);
   return `${leaders.join("/")} (${variable})`;
 }
 
-/** @param {string} key @param {string} title @returns {TableColumn} */
-export const nameColumn = (key, title) => ({ key, title, format: (name) => wrappable(String(name)) });
+/** @template {string} Key @param {Key} key @param {string} title */
+export const nameColumn = (key, title) => ({
+  key,
+  title,
+  format: (/** @type {string | null} */ name) => wrappable(name ?? ""),
+});
 
-/** @param {string} key @param {string} title @param {string} term in the glossary @returns {TableColumn} */
+/** @template {string} Key @param {Key} key @param {string} title @param {string} term in the glossary */
 export const numberColumn = (key, title, term, format = twoDecimals, width = 42) => ({
   key,
   title,
@@ -69,24 +83,31 @@ export const numberColumn = (key, title, term, format = twoDecimals, width = 42)
   format,
 });
 
-/** @param {number} level @returns {TableColumn} */
+/** @param {string} term in the glossary @returns {TableColumn<{p_value: number}>} */
+export const pColumn = (term) => ({ ...numberColumn("p_value", "p", term, pValue, 56), smallestFirst: true });
+
+/** @param {number} level @returns {TableColumn<{fdr: number}>} */
 export const fdrColumn = (level) => ({
   ...numberColumn("fdr", "FDR", "fdr", pValue, 52),
+  smallestFirst: true,
   format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
 });
 
-/** The test of a correlation among relatives, if these rows had one. @param {Row[]} rows @param {number} level @returns {TableColumn[]} */
+/**
+ * The test of a correlation among relatives, if these rows had one.
+ * @param {{r_kin: number}[]} rows @param {number} level @returns {TableColumn<{r_kin: number, fdr: number}>[]}
+ */
 export const kinColumns = (rows, level) =>
   rows.some((row) => row.r_kin !== null)
     ? [numberColumn("r_kin", "Kin r", "r_kin", twoDecimals, 48), fdrColumn(level)]
     : [];
 
-/** @param {Row} row */
+/** @param {Rivalled} row */
 export const rivalText = (row) =>
   `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours` +
   (row.rival_fdr >= 0.05 ? ", which drift could give" : "");
 
-/** @returns {TableColumn} */
+/** @returns {TableColumn<Rivalled>} */
 export const rivalColumn = () => ({
   ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 56),
   format: (share, row) =>
@@ -99,7 +120,7 @@ export const rivalColumn = () => ({
         ),
 });
 
-/** @returns {TableColumn} */
+/** @returns {TableColumn<{low: number, high: number}>} */
 export const rangeColumn = () => ({
   ...numberColumn("low", "Range", "range", number, 100),
   format: (low, row) => h("span", { class: "faint" }, `${twoDecimals(low)} to ${twoDecimals(row.high)}`),
@@ -125,9 +146,10 @@ export function offersOf(store, numericOnly = false) {
   const categorical = numericOnly
     ? []
     : [...catalog.columnIds("categorical"), ...[CUT, SELECTIONS].filter((id) => store.has(id))];
-  const others = ["signature", "gene", "overlap"].flatMap((family) =>
-    payload.namesOf(family).map((name) => idOf(family, name)),
-  );
+  const scores = (/** @type {boolean} */ leading) =>
+    [...payload.scores].flatMap(([family, { leads }]) => (leads === leading ? [family] : []));
+  const families = /** @type {IdFamily[]} */ ([...scores(true), "gene", ...scores(false)]);
+  const others = families.flatMap((family) => payload.namesOf(family).map((name) => idOf(family, name)));
   return [
     ...categorical,
     ...catalog.columnIds("numeric"),

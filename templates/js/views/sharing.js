@@ -6,13 +6,19 @@ import { download } from "pv/ui/download.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
- * @import { Panel } from "pv/views/panels/index.js"
+ * @import { Tab } from "pv/views/panels/load.js"
  */
 
 // Browsers limit how often the address may change.
 const QUIET_MILLISECONDS = 150;
 
-/** The view in the address, or else the one saved in the page. @param {Store} store @param {Panel[]} panels */
+/** @param {Store} store @param {string[]} lacking */
+export function sayLacking(store, lacking) {
+  if (lacking.length)
+    store.say(`This is not quite the view that was asked for: this report lacks ${lacking.join(", ")}.`);
+}
+
+/** The view in the address, or else the one saved in the page. @param {Store} store @param {Tab[]} panels */
 export function restoreView(store, panels, hash = location.hash) {
   try {
     const text = hash.startsWith(VIEW_PREFIX)
@@ -20,8 +26,7 @@ export function restoreView(store, panels, hash = location.hash) {
       : byId("saved-view").textContent;
     const { view, lacking } = viewFromText(text || "{}", store.catalog, panels);
     store.set(view);
-    if (lacking.length)
-      store.say(`This is not quite the view that was asked for: this report lacks ${lacking.join(", ")}.`);
+    sayLacking(store, lacking);
   } catch (error) {
     store.say(
       error instanceof RangeError
@@ -31,7 +36,7 @@ export function restoreView(store, panels, hash = location.hash) {
   }
 }
 
-/** @param {Store} store @param {Panel[]} panels @param {HTMLElement} pristine the page as it was before anything was drawn */
+/** @param {Store} store @param {Tab[]} panels @param {HTMLElement} pristine the page as it was before anything was drawn */
 export function sharing(store, panels, pristine) {
   const keys = /** @type {(keyof State)[]} */ (Object.keys(defaultView(store.catalog)));
   const viewText = () => viewToText(store.state, store.catalog);

@@ -12,6 +12,8 @@ import { geneId, groupingMenu, numberColumn, variableTable } from "pv/views/shar
 
 /**
  * @import { Store } from "pv/store.js"
+ * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Member } from "pv/core/variables.js"
  * @import { Detail } from "pv/views/details/view.js"
  * @typedef {"geneSet" | "module"} Subject
  */
@@ -28,6 +30,7 @@ export async function versus(store, x, y, until) {
 
 /** @param {Subject} subject @returns {Detail} */
 export const memberGenes = (subject) => ({
+  id: "members",
   title: "Genes",
   subject,
   async build(store, until) {
@@ -35,25 +38,26 @@ export const memberGenes = (subject) => ({
     const largest = Math.max(...rows.map(({ importance = 0 }) => Math.abs(importance)), 1e-12);
     const bar = (/** @type {number} */ value) =>
       h("span", { class: value < 0 ? "bar negative" : "bar", style: `width:${(100 * Math.abs(value)) / largest}%` });
+    /** @type {TableColumn<Member>[]} */
     const importance = [
       numberColumn("importance", "Importance", "importance", fixed(3), 84),
       { key: "importance", title: "", width: 160, unsortable: true, format: bar },
     ];
     const sign = (/** @type {number | null | undefined} */ weight) =>
       Math.abs(weight ?? 0) === 1 ? (weight === 1 ? "+" : "−") : number(weight);
+    /** @type {TableColumn<Member>[]} */
     const columns = [
       { key: "gene", title: "Gene" },
       numberColumn("weight", "Sign", "sign", sign),
-      ...("importance" in rows[0] ? importance : []),
+      ...(rows[0].importance !== undefined ? importance : []),
     ];
-    const table = variableTable(store, { label: "genes of the set", columns }, geneId, until);
-    table.show(rows);
-    return table;
+    return variableTable(store, { label: "genes of the set", rows, columns }, geneId, until);
   },
 });
 
 /** @param {Subject} subject @returns {Detail} */
 export const genesByGroup = (subject) => ({
+  id: "by_group",
   title: "By group",
   subject,
   keys: ["grouping"],
@@ -66,7 +70,7 @@ export const genesByGroup = (subject) => ({
     const lacking = leading.filter((row) => !genes.includes(row)).map((row) => row.gene);
     if (!genes.length) return { element: remark("The expression of its leading genes is not in this report.") };
     // A pasted list has no ranks.
-    const described = `${"importance" in leading[0] ? "leading" : "first"} genes`;
+    const described = `${leading[0].importance !== undefined ? "leading" : "first"} genes`;
     const count = lacking.length ? `${genes.length} of the ${leading.length}` : genes.length;
     const means = await Promise.all(
       genes.map(async (row) => {
@@ -103,6 +107,7 @@ const depthId = ({ payload }) => idOf("column", payload.columnsOf("depth")[0] ??
 
 /** @param {Subject | "colour"} subject @returns {Detail} */
 export const againstDepth = (subject) => ({
+  id: "depth",
   title: "Depth",
   subject,
   applies: (store) => store.has(depthId(store)) && (subject !== "colour" || Boolean(store.state.colouring?.numeric)),

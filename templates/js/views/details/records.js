@@ -10,14 +10,16 @@ import { heatmap } from "pv/ui/heatmap.js";
 import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Variable } from "pv/core/variables.js"
  * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
+ * @typedef {{variable: string, level?: string | null, value?: string, selected?: number, rest?: number}} Row
  */
 
 /** @type {Detail} */
 export const geneRecord = {
+  id: "gene",
   title: "This gene",
   subject: "colour",
   applies: ({ state }) => partsOf(state.colour).family === "gene",
@@ -28,25 +30,27 @@ export const geneRecord = {
       (await catalog.genes.seen(name))?.cells.length ?? 0,
       changes.findIndex(({ gene }) => gene === name),
     ];
-    const verdict = test?.fdr <= payload.settings.gene_fdr ? "Significant" : "Not significant";
+    const verdict = test && test.fdr <= payload.settings.gene_fdr ? "Significant" : "Not significant";
     const untested = payload.tables.has("genes")
       ? "Not tested: it is seen in too few cells, or is constant"
       : "Not tested in this run";
-    const lines = [
-      ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
+    const lines = /** @type {string[][]} */ (
       [
-        catalog.tree ? "Heritability" : "Autocorrelation",
-        test ? `${verdict}: c ${twoDecimals(test.c)}, z ${fixed(1)(test.z)}, FDR ${pValue(test.fdr)}` : untested,
-        "z",
-      ],
-      test?.module && ["Module", test.module, "module"],
-      test?.rival && ["Rival explanation", rivalText(test), "rival"],
-      rank >= 0 && [
-        "Change score",
-        `${number(changes[rank].all)}, rank ${number(rank + 1)} of ${number(changes.length)}`,
-        "change",
-      ],
-    ].filter(Boolean);
+        ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
+        [
+          catalog.tree ? "Heritability" : "Autocorrelation",
+          test ? `${verdict}: c ${twoDecimals(test.c)}, z ${fixed(1)(test.z)}, FDR ${pValue(test.fdr)}` : untested,
+          "z",
+        ],
+        test?.module && ["Module", test.module, "module"],
+        test?.rival && ["Rival explanation", rivalText(test), "rival"],
+        rank >= 0 && [
+          "Change score",
+          `${number(changes[rank].all)}, rank ${number(rank + 1)} of ${number(changes.length)}`,
+          "change",
+        ],
+      ].filter(Boolean)
+    );
     return {
       element: h(
         "dl",
@@ -66,6 +70,7 @@ const clustersFor = (store) =>
 
 /** @type {Detail} */
 export const acrossClusters = {
+  id: "clusters",
   title: "Across clusters",
   subject: "colour",
   keys: ["colouring"],
@@ -96,6 +101,7 @@ export const acrossClusters = {
 
 /** @type {Detail} */
 export const selectionRecord = {
+  id: "selection",
   title: "Selection",
   keys: ["selection"],
   async build(store, until) {
@@ -106,11 +112,13 @@ export const selectionRecord = {
     const variables = await Promise.all(ids.map((id) => store.load(id)));
     const isOne = countOf(state.selection) === 1;
     const cell = state.selection.indexOf(1);
+    /** @type {Row[]} */
     const rows = isOne
       ? await cellRows(store, variables, cell)
       : variables.flatMap((variable) => compositionRows(variable, /** @type {Uint8Array} */ (state.selection)));
     const shareOrMean = (/** @type {number} */ value, /** @type {Row} */ row) =>
       row.level === null ? number(value) : percent(value);
+    /** @type {TableColumn<Row>[]} */
     const columns = isOne
       ? [nameColumn("variable", "Variable"), { key: "value", title: "Value" }]
       : [
@@ -124,8 +132,7 @@ export const selectionRecord = {
           { key: "rest", title: "The rest", width: 70, format: shareOrMean },
         ];
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
-    const table = variableTable(store, { label: "the selection", columns }, idOfRow, until);
-    table.show(rows);
+    const table = variableTable(store, { label: "the selection", rows, columns }, idOfRow, until);
     const heading = isOne
       ? payload.cells[cell]
       : `${counted(countOf(state.selection), "cell")} of ${number(catalog.nCells)}`;

@@ -11,9 +11,10 @@ import { rivalText } from "pv/views/shared.js";
  * @import { State, Store } from "pv/store.js"
  * @import { Widget } from "pv/ui/block.js"
  * @import { Child } from "pv/ui/dom.js"
- * @import { Panel } from "pv/views/panels/index.js"
+ * @import { Tab } from "pv/views/panels/load.js"
  * @typedef {Widget & {controls?: Child[], below?: Child}} Content
  * @typedef {object} Detail
+ * @property {string} id which links and saved views hold, so it never changes
  * @property {string} title
  * @property {string} [help] a term of the glossary
  * @property {"colour" | "geneSet" | "module"} [subject] the variable that it is about
@@ -35,7 +36,7 @@ function rivalOf({ catalog, payload }, id) {
   );
 }
 
-/** @param {Store} store @param {Panel[]} panels */
+/** @param {Store} store @param {Tab[]} panels */
 export function detailsView(store, panels) {
   const [tabs, actions] = [h("div", { class: "tabs lead", role: "tablist", "aria-label": "Details" }), h("span", {})];
   const body = h("div", { class: "stack tight", role: "tabpanel" });
@@ -73,17 +74,14 @@ export function detailsView(store, panels) {
     );
   }
 
-  store.watch(
-    ["selection"],
-    ({ selection }) => countOf(selection) === 1 && store.set({ detail: selectionRecord.title }),
-  );
+  store.watch(["selection"], ({ selection }) => countOf(selection) === 1 && store.set({ detail: selectionRecord.id }));
   store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping"], (state) => {
-    const offered = [...(panels.find(({ id }) => id === state.panel)?.details ?? []), selectionRecord];
+    const offered = (panels.find(({ id }) => id === state.panel) ?? panels[0]).details;
     const fitting = offered.filter((one) => fits(store, one));
-    const detail = fitting.find(({ title }) => title === state.detail) ?? fitting[0];
+    const detail = fitting.find(({ id }) => id === state.detail) ?? fitting[0];
     const hadFocus = tabs.contains(document.activeElement);
     const tabOf = (/** @type {Detail} */ one) =>
-      button(one.title, () => store.set({ detail: one.title }), {
+      button(one.title, () => store.set({ detail: one.id }), {
         role: "tab",
         "aria-selected": String(one === detail),
         title: one.help && helpOn(one.help),

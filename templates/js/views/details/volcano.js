@@ -8,6 +8,7 @@ import { geneId } from "pv/views/shared.js";
 
 /** @type {Detail} */
 export const volcano = {
+  id: "volcano",
   title: "Volcano",
   keys: ["comparison"],
   build(store, until) {
@@ -17,7 +18,7 @@ export const volcano = {
     const dots = comparison.rows.map((row) => ({
       id: geneId(row),
       name: row.gene,
-      x: centred ? row.auc - 0.5 : row.log2_fold_change,
+      x: row.log2_fold_change ?? row.auc - 0.5,
       y: -Math.log10(Math.max(row.p_value, 1e-300)),
       // By the test's own sign: a few very high cells can turn the fold change the other way.
       shade: row.fdr <= level ? 1 + Number(row.statistic > 0) : 0,

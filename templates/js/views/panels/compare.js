@@ -4,12 +4,30 @@ import { countOf, maskOf } from "pv/core/masks.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { choicesOf, dropdown, field, h, remark } from "pv/ui/dom.js";
+import { geneRecord } from "pv/views/details/records.js";
+import { volcano } from "pv/views/details/volcano.js";
 import { fdrColumn, geneId, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
+ * @import { ComparedGene } from "pv/core/comparison.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Choice } from "pv/ui/dom.js"
  */
+
+/** @type {Panel} */
+export const panel = {
+  id: "compare",
+  title: "Compare",
+  rank: 80,
+  drawsOn: ["gene"],
+  applies: ({ catalog }) => catalog.genes.packs.length > 0,
+  build: comparePanel,
+};
+
+/** @type {Details} */
+export const details = { compare: [volcano, geneRecord] };
 
 const TESTS = { wilcoxon: "Wilcoxon rank sum", welch: "Welch's t", logistic: "Logistic regression" };
 const LEAST_GROUP = 3;
@@ -78,7 +96,7 @@ async function groupsOf(store) {
 }
 
 /** @param {Store} store */
-export function comparePanel(store) {
+function comparePanel(store) {
   const [a, b] = /** @type {const} */ (["compareA", "compareB"]).map((key) =>
     dropdown(`Group ${key.at(-1)}`, (id) => store.set({ [key]: id })),
   );
@@ -92,6 +110,7 @@ export function comparePanel(store) {
     h("p", { class: "remark", role: "status", id: "compare-status" }),
     h("progress", { max: 1, "aria-label": "Genes tested", hidden: true }),
   ];
+  /** @type {TableColumn<ComparedGene>[]} */
   const columns = [
     { key: "gene", title: "Gene" },
     ...(store.catalog.genes.centred ? [] : [numberColumn("log2_fold_change", "log₂ FC", "fold_change", undefined, 58)]),
@@ -100,7 +119,11 @@ export function comparePanel(store) {
     numberColumn("seen_b", "In B", "seen", percent),
     fdrColumn(store.payload.settings.fdr),
   ];
-  const table = variableTable(store, { label: "compared genes", columns }, geneId);
+  const table = variableTable(
+    store,
+    { label: "compared genes", rows: /** @type {ComparedGene[]} */ ([]), columns },
+    geneId,
+  );
   store.watch(["comparison"], ({ comparison }) => table.show(comparison?.rows ?? []));
   store.watch(["compareA", "compareB", "saved", "test", "leastCells"], (state) => {
     a.show(groupChoices(store), state.compareA);

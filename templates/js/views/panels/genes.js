@@ -3,48 +3,65 @@ import { partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, fill, h, helpOn } from "pv/ui/dom.js";
 import { bestMatches } from "pv/ui/typeahead.js";
+import { geneRecord } from "pv/views/details/records.js";
 import { listScorer } from "pv/views/panels/gene_list.js";
 import { fdrColumn, geneId, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Store } from "pv/store.js"
+ * @typedef {Rows["genes"]} Row
  */
+
+/** @type {Panel} */
+export const panel = {
+  id: "genes",
+  title: "Genes",
+  rank: 30,
+  drawsOn: ["gene"],
+  applies: ({ catalog }) => catalog.genes.names.length > 0,
+  build: genesPanel,
+};
+
+/** @type {Details} */
+export const details = { genes: [geneRecord] };
 
 /** Genes with their autocorrelation. @param {Store} store @param {Row[]} rows @param {string} empty */
 export function geneTable(store, rows, empty) {
   const { payload } = store;
+  /** @type {TableColumn<Row>} */
+  const module = { key: "module", title: "Module", help: helpOn("module"), width: 60 };
+  /** @type {TableColumn<Row>[]} */
   const statistics = [
     numberColumn("c", "c", "c"),
     numberColumn("z", "z", "z", fixed(1)),
     fdrColumn(payload.settings.gene_fdr),
-    ...(payload.table("modules").length ? [{ key: "module", title: "Module", help: helpOn("module"), width: 60 }] : []),
+    ...(payload.table("modules").length ? [module] : []),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
   ];
   let best = /** @type {Row | undefined} */ (undefined);
-  /** @param {Row[]} matching @param {boolean} filtered */
-  function arrange(matching, filtered) {
-    const ordered = filtered ? bestMatches(matching, (row) => row.gene, table.filter.value) : matching;
+  /** @param {Row[]} matching @param {string} filter */
+  function arrange(matching, filter) {
+    const ordered = filter ? bestMatches(matching, (row) => row.gene, filter) : matching;
     best = ordered[0];
     return ordered;
   }
+  /** @type {TableColumn<Row>[]} */
   const columns = [{ key: "gene", title: "Gene" }, ...(payload.tables.has("genes") ? statistics : [])];
-  const table = variableTable(store, { label: "genes", columns, arrange, empty }, geneId);
+  const table = variableTable(store, { label: "genes", rows, columns, arrange, empty }, geneId);
   table.filter.placeholder = "Type a gene";
   table.filter.addEventListener("keydown", (event) => event.key === "Enter" && best && store.colourBy(geneId(best)));
-  table.show(rows);
   return table;
 }
 
 /** @param {Store} store */
-export function genesPanel(store) {
+function genesPanel(store) {
   const tested = store.payload.table("genes");
   const known = new Set(tested.map((row) => row.gene));
-  const table = geneTable(
-    store,
-    [...tested, ...store.catalog.genes.names.filter((gene) => !known.has(gene)).map((gene) => ({ gene }))],
-    "",
-  );
+  const untested = store.catalog.genes.names.filter((gene) => !known.has(gene));
+  const table = geneTable(store, [...tested, ...untested.map((gene) => /** @type {Row} */ ({ gene }))], "");
   const recent = h("div", { class: "chips" });
   store.watch(["recent"], (state) => {
     recent.hidden = !state.recent.length;

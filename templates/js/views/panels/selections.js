@@ -7,13 +7,24 @@ import { block } from "pv/ui/block.js";
 import { button, fill, h, iconButton, remark, swatch, wrappable } from "pv/ui/dom.js";
 import { downloadCsv } from "pv/ui/download.js";
 
-/** @import { Store } from "pv/store.js" */
+/**
+ * @import { Store } from "pv/store.js"
+ * @import { Panel } from "pv/views/panels/load.js"
+ */
+
+/** @type {Panel} */
+export const panel = {
+  id: "selections",
+  title: "Selections",
+  rank: 90,
+  build: selectionsPanel,
+};
 
 const HOW =
   "Click a clade, a cell or a legend entry; draw a lasso; or drag over the values. Hold Shift to add cells, and Alt to take them away.";
 
 /** @param {Store} store */
-export function selectionsPanel(store) {
+function selectionsPanel(store) {
   const name = h("input", { type: "text", placeholder: "Name", "aria-label": "Name of the selection" });
   const keep = h("button", { class: "primary" }, "Keep");
   const names = button("Download the cells' names", () =>

@@ -1,25 +1,45 @@
+/** The Modules tab: the modules, the heatmap of pairs of genes, and the heritable genes. */
+
+import { againstMetadata, enrichmentPlot, enrichmentTable } from "pv/analyses/modules/details.js";
 import { categoryColour, DIVERGING, MISSING } from "pv/core/colours.js";
 import { counted, fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { quantile, sortedPresent } from "pv/core/stats.js";
 import { block } from "pv/ui/block.js";
 import { h, helpOn, remark, swatch, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
+import { genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { groupStrip } from "pv/views/group_strip.js";
 import { geneTable } from "pv/views/panels/genes.js";
 import { columnId, geneId, moduleTitle, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
  * @import { Store } from "pv/store.js"
  * @import { TableColumn } from "pv/ui/table.js"
  * @import { Band } from "pv/ui/heatmap.js"
+ * @typedef {Rows["modules"]} Row
  */
+
+/** @type {Panel} */
+export const panel = {
+  id: "modules",
+  title: "Modules",
+  rank: 20,
+  drawsOn: ["column", "matrix", "overlap", "gene"],
+  build: modulesPanel,
+};
+
+/** @type {Details} */
+export const details = {
+  modules: [againstMetadata, enrichmentPlot, enrichmentTable, memberGenes("module"), genesByGroup("module")],
+};
 
 /** Further along the palette than the levels of the usual grouping, which are shown beside them. @param {number} place */
 const moduleColour = (place) => categoryColour(place + 8);
 
 /** @param {Store} store */
-export async function modulesPanel(store) {
+async function modulesPanel(store) {
   const { payload, catalog } = store;
   const [modules, level] = [payload.table("modules"), payload.settings.gene_fdr];
   const passing = payload.table("genes").filter((row) => row.fdr <= level);
@@ -38,7 +58,7 @@ export async function modulesPanel(store) {
   ];
 }
 
-/** @returns {TableColumn} */
+/** @returns {TableColumn<Row>} */
 const coherenceColumn = () => ({
   key: "r_kin",
   title: "Kind",
@@ -62,6 +82,7 @@ function moduleTable(store, modules) {
       swatch(moduleColour(modules.indexOf(row))),
       wrappable(moduleTitle(store.payload, row)),
     );
+  /** @type {TableColumn<Row>[]} */
   const columns = [
     { key: "variable", title: "Module", format: label },
     numberColumn("n_genes", "Genes", "module", number),
@@ -70,9 +91,8 @@ function moduleTable(store, modules) {
     ...(modules.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];
-  const table = variableTable(store, { label: "modules", columns, rowHeight: 30 }, columnId);
+  const table = variableTable(store, { label: "modules", rows: modules, columns, rowHeight: 30 }, columnId);
   table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * 30 + 26}px`;
-  table.show(modules);
   const markers =
     modules.some((row) => row.coherent === false) &&
     remark("Markers: genes that mark the same clades, as drift can give, and are not shown to act together.");
@@ -83,7 +103,7 @@ function moduleTable(store, modules) {
 async function pairHeatmap(store, modules) {
   const genes = store.payload.table("paired_genes");
   /** The upper triangle, row by row, in tenths. */
-  const tenths = await store.payload.values("matrix", "pair_z");
+  const tenths = await store.payload.matrix("pair_z");
   if (!tenths) return undefined;
   const pair = (/** @type {number} */ low, /** @type {number} */ high) =>
     tenths[low * genes.length - (low * (low + 3)) / 2 + high - 1] / 10;

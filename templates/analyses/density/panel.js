@@ -1,22 +1,42 @@
+/** The States tab: density and trajectories, and the genes that change in rare states. */
+
+import { alongPseudotime, densityRelations, inheritedOrChanging, rareClades } from "pv/analyses/density/details.js";
+import { autocorrelationColumns } from "pv/analyses/metadata/panel.js";
 import { fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, dropdown, field, h, helpOn } from "pv/ui/dom.js";
-import { autocorrelationColumns } from "pv/views/panels/metadata.js";
 import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Store } from "pv/store.js"
+ * @typedef {Rows["change_genes"]} Row
  */
 
+/** @type {Panel} */
+export const panel = {
+  id: "states",
+  title: "States",
+  rank: 60,
+  drawsOn: ["column", "variability", "gene"],
+  build: statesPanel,
+};
+
+/** @type {Details} */
+export const details = {
+  states: [alongPseudotime, inheritedOrChanging, densityRelations, rareClades],
+  genes: [inheritedOrChanging],
+};
+
 /** @param {Store} store */
-export function statesPanel(store) {
+function statesPanel(store) {
   const { payload } = store;
   const names = payload.columnsOf("density", "pseudotime", "fate", "entropy", "branch", "kin_distance");
   const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
-  const table = variableTable(store, { label: "states", columns: autocorrelationColumns(store) }, columnId);
-  table.show(rows);
+  const table = variableTable(store, { label: "states", rows, columns: autocorrelationColumns(store) }, columnId);
   const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;
   return [block("Cell states", table, { help: helpOn("density"), grow }), changeGenes(store)];
 }
@@ -47,6 +67,7 @@ function changeGenes(store) {
       })
     );
   };
+  /** @type {TableColumn<Row>[]} */
   const columns = [
     { key: "gene", title: "Gene" },
     numberColumn("score", "Change score", "change", fixed(4), 88),
@@ -60,7 +81,7 @@ function changeGenes(store) {
       format: track,
     },
   ];
-  const table = variableTable(store, { label: "change genes", columns }, geneId);
+  const table = variableTable(store, { label: "change genes", rows: listed, columns }, geneId);
   store.watch(["changeGroup"], ({ changeGroup }) => {
     menu.show(choices, String(changeGroup));
     table.show(listed.filter((row) => sameGroup(row, groups[changeGroup] ?? groups[0])));

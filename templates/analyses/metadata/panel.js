@@ -1,16 +1,35 @@
+/** The Metadata tab: how alike neighbours are in each column. */
+
 import { twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";
-import { h, helpOn, remark, wrappable } from "pv/ui/dom.js";
+import { h, helpOn, wrappable } from "pv/ui/dom.js";
+import { againstDepth } from "pv/views/details/gene_sets.js";
+import { acrossClusters } from "pv/views/details/records.js";
 import { groupStrip } from "pv/views/group_strip.js";
 import { columnId, fdrColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
  * @import { Store } from "pv/store.js"
  * @import { TableColumn } from "pv/ui/table.js"
+ * @typedef {Rows["metadata"]} Row
  */
 
-/** The name, C′ or V, and FDR of rows of the metadata table. @param {Store} store @returns {TableColumn[]} */
+/** @type {Panel} */
+export const panel = {
+  id: "metadata",
+  title: "Metadata",
+  rank: 40,
+  drawsOn: ["column"],
+  applies: ({ payload }) => payload.table("metadata").length > 0,
+  build: metadataPanel,
+};
+
+/** @type {Details} */
+export const details = { metadata: [acrossClusters, againstDepth("colour")] };
+
+/** The name, C′ or V, and FDR of rows of the metadata table. @param {Store} store @returns {TableColumn<Row>[]} */
 export function autocorrelationColumns({ payload, catalog }) {
   const fdr = fdrColumn(payload.settings.fdr);
   const untested = () => h("span", { class: "faint", title: helpOn("derived") }, "derived");
@@ -33,33 +52,29 @@ export function autocorrelationColumns({ payload, catalog }) {
 }
 
 /** @param {Store} store */
-export function metadataPanel(store) {
+function metadataPanel(store) {
   const { payload } = store;
   const strip = groupStrip(store, columnId);
-  const familyOf = (/** @type {Row} */ row) => payload.columns.get(row.variable)?.family;
-  const sections = { metadata: "Your metadata", protein: "Proteins", other: "Computed in this run" };
-  const blocks = Object.entries(sections).flatMap(([family, title]) => {
-    const rows = payload
-      .table("metadata")
-      .filter((row) =>
-        family === "other" ? !["metadata", "protein"].includes(familyOf(row) ?? "") : familyOf(row) === family,
-      );
+  const [given, proteins] = [payload.columnsOf("metadata"), payload.columnsOf("protein")];
+  const computed = [...payload.columns.keys()].filter((name) => !given.includes(name) && !proteins.includes(name));
+  const sections = { "Your metadata": given, Proteins: proteins, "Computed in this run": computed };
+  const blocks = Object.entries(sections).flatMap(([title, names]) => {
+    const rows = payload.table("metadata").filter((row) => names.includes(row.variable));
     if (!rows.length) return [];
     const column = { ...strip.column, title: "AUC" };
     const table = variableTable(
       store,
-      { label: title, columns: [...autocorrelationColumns(store), column], rowHeight: 28 },
+      { label: title, rows, columns: [...autocorrelationColumns(store), column], rowHeight: 28 },
       columnId,
     );
-    table.show(rows);
     const height = Math.min(rows.length, 12) * 28 + 64;
     return [
       block(title, table, {
         controls: rows.length > 8 ? [table.filter] : [],
-        grow: `${Number(family === "other")} ${Number(rows.length > 4)} ${height}px`,
+        grow: `${Number(names === computed)} ${Number(rows.length > 4)} ${height}px`,
       }),
     ];
   });
   blocks.at(-1)?.append(strip.key);
-  return blocks.length ? blocks : [block("Metadata", { element: remark("This run had no metadata.") })];
+  return blocks;
 }

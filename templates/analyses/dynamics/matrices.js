@@ -1,5 +1,6 @@
 /** The lineage analyses that are square matrices. */
 
+import { idOfKind } from "pv/analyses/dynamics/details.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
@@ -10,17 +11,17 @@ import { Table } from "pv/ui/table.js";
 import { fdrColumn, nameColumn, numberColumn } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
  * @import { TableColumn } from "pv/ui/table.js"
  */
 
 const oneDecimal = fixed(1);
 
-/** A table that lists a square matrix row by row. @param {Row[]} rows @param {string} key */
-function square(rows, key) {
+/** A table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
+function square(rows, columnOf) {
   const size = Math.round(Math.sqrt(rows.length));
-  const names = rows.slice(0, size).map((row) => row[key]);
+  const names = rows.slice(0, size).map(columnOf);
   return {
     rows: names,
     columns: names,
@@ -28,7 +29,11 @@ function square(rows, key) {
   };
 }
 
-/** A table of pairs of states; a click selects the cells of both. @param {Store} store @param {string} name @param {TableColumn[]} columns @param {Row[]} rows */
+/**
+ * A table of pairs of states, which are its first two columns; a click selects the cells of both.
+ * @template {Record<string, any>} Row
+ * @param {Store} store @param {string} name @param {TableColumn<NoInfer<Row>>[]} columns @param {Row[]} rows
+ */
 function pairTable(store, name, columns, rows) {
   const id = idOf("column", name);
   /** @param {Row} row */
@@ -36,27 +41,27 @@ function pairTable(store, name, columns, rows) {
     store.colourBy(id);
     if (!store.has(id)) return;
     const { values, levels } = await store.load(id);
-    const codes = columns.slice(0, 2).map(({ key }) => levels.indexOf(row[key]));
+    const codes = columns.slice(0, 2).map(({ key }) => key && levels.indexOf(row[key]));
     store.selectWhere((cell) => codes.includes(values[cell]));
   }
-  const table = new Table({
+  return new Table({
     label: "pairs of states",
+    rows,
     columns,
     rowHeight: 28,
     onPick: (row) => store.track(select(row)),
   });
-  table.show(rows);
-  return table;
 }
 
 /** @param {number} nStates */
 const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 500)}px`;
 
-/** @param {Store} store @param {string} name @param {Row[]} rows */
-export function transitions(store, name, rows) {
-  const matrix = square(rows, "to");
+/** @param {Store} store @param {string} name */
+export function transitions(store, name) {
+  const rows = store.payload.table("transitions").filter((row) => row.variable === name);
+  const matrix = square(rows, (row) => row.to);
   const most = rows.reduce((most, row) => (row.from === row.to ? most : Math.max(most, row.count)), 1);
-  /** @type {Row[]} */
+  /** @type {Rows["transitions"][]} */
   const all = matrix.rows.flatMap((_, first) =>
     matrix.rows.slice(0, first).map((_, second) => ({
       ...matrix.at(second, first),
@@ -98,9 +103,10 @@ export function transitions(store, name, rows) {
   ];
 }
 
-/** @param {Store} store @param {string} name @param {Row[]} rows */
-export function coupling(store, name, rows) {
-  const matrix = square(rows, "second");
+/** @param {Store} store @param {string} name */
+export function coupling(store, name) {
+  const rows = store.payload.table("coupling").filter((row) => row.variable === name);
+  const matrix = square(rows, (row) => row.second);
   const pairs = rows
     .filter((row) => row.first < row.second && row.z !== null)
     .sort((first, second) => first.z - second.z);
@@ -133,7 +139,7 @@ export function coupling(store, name, rows) {
 
 /** @param {Store} store */
 export function coinheritance(store) {
-  const matrix = square(store.payload.table("phylogenetic_correlation"), "other_variable");
+  const matrix = square(store.payload.table("phylogenetic_correlation"), (row) => row.other_variable);
   const value = (/** @type {number} */ row, /** @type {number} */ column) =>
     matrix.at(row, column).correlation ?? Number.NaN;
   const limit = Math.ceil(10 * Math.max(...matrix.rows.map((_, row) => Math.abs(value(row, row)) || 0), 0.1)) / 10;
@@ -150,7 +156,7 @@ export function coinheritance(store) {
         ? []
         : [`kin r ${twoDecimals(matrix.at(row, column).r_kin)}, FDR ${pValue(matrix.at(row, column).fdr)}`]),
     ],
-    onClick: (row) => store.colourBy(idOf(matrix.at(row, 0).kind, matrix.rows[row])),
+    onClick: (row) => store.colourBy(idOfKind(matrix.at(row, 0).kind, matrix.rows[row])),
   });
   const csv = () => [
     ["", ...matrix.rows],

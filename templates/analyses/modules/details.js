@@ -10,27 +10,29 @@ import { versus } from "pv/views/details/gene_sets.js";
 import { columnId, fdrColumn, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
+ * @typedef {Rows["module_correlations"]} Correlation
  */
 
 const PLOTTED_SIGNATURES = 10;
 const LEAST_R_KIN = 0.1;
 
-/** @param {Store} store @param {string} table */
+/** @template {"module_correlations" | "enrichment"} Name @param {Store} store @param {Name} table */
 const rowsOfModule = ({ payload, catalog, state }, table) =>
   payload.table(table).filter((row) => row.module === catalog.moduleOf(state.module)?.module);
 
 /** The user's columns before technical ones, and the strongest first. @param {Store} store */
 function correlates(store) {
-  const technical = (/** @type {Row} */ row) =>
+  const technical = (/** @type {Correlation} */ row) =>
     Number(store.payload.columnsOf("depth", "quality").includes(row.variable));
   const rows = rowsOfModule(store, "module_correlations").filter((row) => store.has(columnId(row)));
   return rows.sort((first, second) => technical(first) - technical(second) || Math.abs(second.r) - Math.abs(first.r));
 }
 
-/** What a plain correlation is worth. @param {Row} row @param {Store} store */
+/** What a plain correlation is worth. @param {Correlation} row @param {Store} store */
 function verdict(row, { payload, catalog }) {
   const range = `Without one cluster, r is ${twoDecimals(row.low)} to ${twoDecimals(row.high)}.`;
   const test = `kin r ${twoDecimals(row.r_kin)}, FDR ${pValue(row.fdr)}`;
@@ -45,6 +47,7 @@ function verdict(row, { payload, catalog }) {
 
 /** @type {Detail} */
 export const againstMetadata = {
+  id: "correlates",
   title: "Metadata",
   subject: "module",
   keys: ["against"],
@@ -62,11 +65,12 @@ export const againstMetadata = {
   },
 };
 
-/** @param {Row} row */
+/** @param {Rows["enrichment"]} row */
 const signatureId = (row) => idOf("signature", row.signature);
 
 /** @type {Detail} */
 export const enrichmentPlot = {
+  id: "enrichment",
   title: "Enrichment",
   subject: "module",
   async build(store, until) {
@@ -122,6 +126,7 @@ export const enrichmentPlot = {
 
 /** @type {Detail} */
 export const enrichmentTable = {
+  id: "overlaps",
   title: "Overlaps",
   subject: "module",
   applies: (store) => rowsOfModule(store, "enrichment").length > 0,
@@ -132,6 +137,7 @@ export const enrichmentTable = {
         class: "badge",
         title: "Colour by the score of the shared genes",
       });
+    /** @type {TableColumn<Rows["enrichment"]>[]} */
     const columns = [
       nameColumn("signature", "Signature"),
       numberColumn("overlap", "Genes", "enrichment", number),
@@ -140,8 +146,7 @@ export const enrichmentTable = {
       fdrColumn(store.payload.settings.fdr),
       { key: "overlap_signature", title: "Overlap", width: 64, unsortable: true, format: show },
     ];
-    const table = variableTable(store, { label: "enriched signatures", columns }, signatureId, until);
-    table.show(rowsOfModule(store, "enrichment"));
-    return table;
+    const rows = rowsOfModule(store, "enrichment");
+    return variableTable(store, { label: "enriched signatures", rows, columns }, signatureId, until);
   },
 };

@@ -1,16 +1,39 @@
+/** The Signatures tab. */
+
+import { inheritedOrPlastic } from "pv/analyses/signatures/details.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, checkbox, h, wrappable } from "pv/ui/dom.js";
+import { againstDepth, genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { groupStrip } from "pv/views/group_strip.js";
 import { fdrColumn, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
 /**
- * @import { Row } from "pv/core/payload.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ * @import { TableColumn } from "pv/ui/table.js"
  * @import { Store } from "pv/store.js"
+ * @typedef {Rows["signatures"]} Row
  */
 
+/** @type {Panel} */
+export const panel = {
+  id: "signatures",
+  title: "Signatures",
+  rank: 10,
+  drawsOn: ["signature", "gene"],
+  build: signaturesPanel,
+};
+
+/** @type {Details} */
+export const details = {
+  signatures: [memberGenes("geneSet"), genesByGroup("geneSet"), againstDepth("geneSet"), inheritedOrPlastic],
+  summary: [inheritedOrPlastic],
+  lineage: [inheritedOrPlastic],
+};
+
 /** @param {Store} store */
-export function signaturesPanel(store) {
+function signaturesPanel(store) {
   const rows = store.payload.table("signatures");
   const idOfRow = (/** @type {Row} */ row) => idOf("signature", row.signature);
   const strip = groupStrip(store, idOfRow);
@@ -19,10 +42,10 @@ export function signaturesPanel(store) {
   let clusters = /** @type {Map<number, Row[]>} */ (new Map());
   const unfolded = new Set();
 
-  /** @param {Row[]} ordered @param {boolean} filtered */
-  function arrange(ordered, filtered) {
+  /** @param {Row[]} ordered @param {string} filter */
+  function arrange(ordered, filter) {
     clusters = new Map();
-    if (filtered || !folding.input.checked) return ordered;
+    if (filter || !folding.input.checked) return ordered;
     for (const row of ordered)
       if (row.cluster !== null && !clusters.get(row.cluster)?.push(row)) clusters.set(row.cluster, [row]);
     return ordered.flatMap((row) => {
@@ -54,6 +77,7 @@ export function signaturesPanel(store) {
     );
   }
 
+  /** @type {TableColumn<Row>[]} */
   const columns = [
     { key: "signature", title: "Signature", format: nameCell },
     numberColumn("c_prime", "C′", "c_prime"),
@@ -64,9 +88,8 @@ export function signaturesPanel(store) {
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];
-  const table = variableTable(store, { label: "signatures", columns, arrange, rowHeight: 31 }, idOfRow);
   folding.input.checked = true;
+  const table = variableTable(store, { label: "signatures", rows, columns, arrange, rowHeight: 31 }, idOfRow);
   folding.element.hidden = rows.every((row) => row.cluster === null);
-  table.show(rows);
   return [block("Signatures", table, { controls: [folding.element, table.filter], below: [strip.key] })];
 }

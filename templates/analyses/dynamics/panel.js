@@ -1,9 +1,28 @@
+/** The Lineage tab, which shows one of four analyses at a time. */
+
+import { withBranching } from "pv/analyses/dynamics/details.js";
+import { expansions } from "pv/analyses/dynamics/expansions.js";
+import { coinheritance, coupling, transitions } from "pv/analyses/dynamics/matrices.js";
 import { idOf } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
-import { expansions } from "pv/views/panels/lineage/expansions.js";
-import { coinheritance, coupling, transitions } from "pv/views/panels/lineage/matrices.js";
+import { acrossClusters } from "pv/views/details/records.js";
 
-/** @import { Store } from "pv/store.js" */
+/**
+ * @import { Store } from "pv/store.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ */
+
+/** @type {Panel} */
+export const panel = {
+  id: "lineage",
+  title: "Lineage",
+  rank: 50,
+  drawsOn: ["column"],
+  build: lineagePanel,
+};
+
+/** @type {Details} */
+export const details = { lineage: [withBranching, acrossClusters] };
 
 const PARTS = {
   transitions: "Transitions",
@@ -13,7 +32,7 @@ const PARTS = {
 };
 
 /** @param {Store} store */
-export function lineagePanel(store) {
+function lineagePanel(store) {
   const { payload } = store;
   const variables = [...new Set(payload.table("transitions").map((row) => row.variable))];
   const filled = {
@@ -38,7 +57,6 @@ export function lineagePanel(store) {
   store.watch(["lineage", "lineageVariable"], (state) => {
     if (!parts.some(({ value }) => value === state.lineage)) return store.set({ lineage: parts[0].value });
     const name = variables.includes(state.lineageVariable) ? state.lineageVariable : variables[0];
-    const ofVariable = (/** @type {string} */ table) => payload.table(table).filter((row) => row.variable === name);
     shown.abort();
     shown = new AbortController();
     part.show(state.lineage);
@@ -47,8 +65,8 @@ export function lineagePanel(store) {
       name,
     );
     chooser.hidden = !["transitions", "coupling"].includes(state.lineage);
-    if (state.lineage === "transitions") fill(content, ...transitions(store, name, ofVariable("transitions")));
-    else if (state.lineage === "coupling") fill(content, ...coupling(store, name, ofVariable("coupling")));
+    if (state.lineage === "transitions") fill(content, ...transitions(store, name));
+    else if (state.lineage === "coupling") fill(content, ...coupling(store, name));
     else fill(content, ...(state.lineage === "expansions" ? expansions(store, shown.signal) : [coinheritance(store)]));
   });
   return [h("div", { class: "card form" }, part.element, chooser), content];

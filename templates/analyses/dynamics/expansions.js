@@ -1,28 +1,37 @@
 /** Candidate expansions, and the other ways to look at the tree's shape. */
 
-import { number, pValue, twoDecimals } from "pv/core/format.js";
+import { number, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, field, h, helpOn, remark } from "pv/ui/dom.js";
-import { cladeTable, numberColumn } from "pv/views/shared.js";
+import { cladeTable, numberColumn, pColumn } from "pv/views/shared.js";
 import { cutSlider } from "pv/views/tree/controls.js";
 
-/** @import { Store } from "pv/store.js" */
+/**
+ * @import { Rows } from "pv/declared.js"
+ * @import { Store } from "pv/store.js"
+ * @import { TableColumn } from "pv/ui/table.js"
+ */
 
 /** @param {Store} store @param {AbortSignal} until */
 export function expansions(store, until) {
   const { payload, catalog } = store;
+  /** @type {TableColumn<Rows["expansions"]>[]} */
   const columns = [
-    { key: "rank", title: "Clade", format: (/** @type {number} */ rank) => h("span", { class: "mark" }, String(rank)) },
+    {
+      key: "rank",
+      title: "Clade",
+      smallestFirst: true,
+      format: (/** @type {number} */ rank) => h("span", { class: "mark" }, String(rank)),
+    },
     numberColumn("n_cells", "Cells", "expansion", number, 56),
     numberColumn("n_sister_cells", "Sisters' cells", "expansion", number, 90),
-    numberColumn("p_value", "p", "expansion", pValue, 56),
+    pColumn("expansion"),
   ];
-  const table = cladeTable(store, "candidate expansions", columns, until);
-  table.show(payload.table("expansions"));
+  const table = cladeTable(store, { label: "candidate expansions", rows: payload.table("expansions"), columns }, until);
   const fitness = payload.columnsOf("fitness").map((name) => idOf("column", name));
-  const meaning = payload.facts.unresolved
-    ? `On this tree the index mostly reflects the size of a cell's polytomy (ρ = ${twoDecimals(payload.facts.polytomy_correlation)}), so it says little about growth.`
+  const meaning = payload.fact("unresolved")
+    ? `On this tree the index mostly reflects the size of a cell's polytomy (ρ = ${twoDecimals(payload.fact("polytomy_correlation"))}), so it says little about growth.`
     : "High where the tree around a cell branches densely, as it does in fast-growing lineages.";
   const caution =
     "These are candidates, ranked by size against their sisters. Trees that grew without selection have such clades too, above all where they are unresolved, so none is called significant.";

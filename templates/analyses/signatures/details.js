@@ -1,0 +1,37 @@
+/** Each signature on the tree, against the same in expression space. */
+
+import { idOf } from "pv/core/variables.js";
+import { alternating, dotPlot } from "pv/views/details/scatter.js";
+
+/** @import { Detail } from "pv/views/details/view.js" */
+
+/** @type {Detail} */
+export const inheritedOrPlastic = {
+  id: "plastic",
+  title: "Inherited or plastic",
+  help: "plastic",
+  applies: ({ payload }) => payload.table("signatures").some((row) => row.c_prime_expression !== null),
+  build(store, until) {
+    const rows = store.payload.table("signatures").filter((row) => row.c_prime !== null);
+    const plastic = rows
+      .filter((row) => row.plastic)
+      .sort((first, second) => second.c_prime_expression - first.c_prime_expression);
+    const dots = alternating(rows, plastic).map((row) => ({
+      id: idOf("signature", row.signature),
+      name: row.signature,
+      x: row.c_prime_expression,
+      y: row.c_prime,
+      shade: row.fdr < store.payload.settings.fdr ? 1 : row.plastic ? 2 : 0,
+    }));
+    return dotPlot(
+      store,
+      dots,
+      {
+        xTitle: "C′ in expression space",
+        yTitle: "C′ on the tree",
+        shades: ["other signatures", "heritable", "plastic"],
+      },
+      until,
+    );
+  },
+};

@@ -1,0 +1,56 @@
+/** Gathers the panels and details: the page's own, and those in the `panel.js` of each analysis that ran. */
+
+import { byId } from "pv/ui/dom.js";
+import { againstDepth } from "pv/views/details/gene_sets.js";
+import { leadingPrograms } from "pv/views/details/leading.js";
+import { acrossClusters, selectionRecord } from "pv/views/details/records.js";
+import * as compare from "pv/views/panels/compare.js";
+import * as genes from "pv/views/panels/genes.js";
+import * as selections from "pv/views/panels/selections.js";
+
+/**
+ * @import { PackFamily } from "pv/core/payload.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Child } from "pv/ui/dom.js"
+ * @import { Detail } from "pv/views/details/view.js"
+ * @typedef {object} Panel
+ * @property {string} id which links and saved views hold, so it never changes
+ * @property {string} title
+ * @property {number} rank its place among the tabs: Summary has 0, Compare 80 and About 100
+ * @property {PackFamily[]} [drawsOn] it says so if the report lacks some of these per-cell values
+ * @property {(store: Store) => boolean} [applies]
+ * @property {(store: Store) => Child[] | Promise<Child[]>} build
+ * @typedef {Record<string, Detail[]>} Details by the id of the panel that shows them, if the report has it
+ * @typedef {{panel?: Panel, details?: Details}} Part what a `panel.js` exports
+ * @typedef {Panel & {details: Detail[]}} Tab
+ */
+
+/** @type {Part} */
+const summary = {
+  panel: {
+    id: "summary",
+    title: "Summary",
+    rank: 0,
+    drawsOn: ["column", "embedding", "signature", "gene"],
+    build: () => [byId("summary")],
+  },
+  details: { summary: [leadingPrograms] },
+};
+
+/** @type {Part} */
+const about = { panel: { id: "about", title: "About", rank: 100, build: () => [byId("about")] } };
+
+/** These suit almost any colouring, so they come after the analyses' details. @type {Part} */
+const general = { details: { summary: [acrossClusters], genes: [againstDepth("colour")] } };
+
+/** Those that have something to show, in the order of their tabs. @param {Store} store @returns {Promise<Tab[]>} */
+export async function loadPanels(store) {
+  const ofAnalyses = await Promise.all(store.payload.manifest.panels.map((/** @type {string} */ name) => import(name)));
+  /** @type {Part[]} */
+  const parts = [summary, genes, compare, selections, about, ...ofAnalyses, general];
+  const detailsOf = (/** @type {Panel} */ { id }) => parts.flatMap(({ details }) => details?.[id] ?? []);
+  return parts
+    .flatMap(({ panel }) => (panel && (panel.applies?.(store) ?? true) ? [panel] : []))
+    .map((panel) => ({ ...panel, details: [...detailsOf(panel), selectionRecord] }))
+    .sort((first, second) => first.rank - second.rank);
+}
