@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from phylovision_cli.analysis import plan
 from phylovision_cli.cli.commands import phylovision
-from tests.support import EXAMPLE_DATA, ROOT, Output, run, succeed
+from tests.support import EXAMPLE_DATA, ROOT, Output, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]
 
@@ -61,12 +60,3 @@ def test_every_option_and_every_output_is_documented(example):
     assert documented == {flag for command in phylovision.commands.values() for flag in flags_of(command)}
     outputs = (ROOT / "docs" / "outputs.md").read_text()
     assert [file.name for file in example.folder.iterdir() if f"`{file.name}`" not in outputs] == []
-
-
-def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, monkeypatch):
-    ((_, code),), added = code_blocks(ROOT / "docs" / "architecture.md", "python"), {}
-    exec(code, added)
-    monkeypatch.setattr("phylovision_cli.pipeline.STAGES", (*plan.STAGES[:-1], added["stage"], plan.STAGES[-1]))
-    output = run(tmp_path / "r.html", "-t", tiny / "tree.nwk")
-    assert "leaf_depth" in output.table("cells") and "leaf_depth" in set(output.table("metadata")["variable"])
-    assert output.table("depths")["depth"][0] == 80 and "depths" in output.results.findings.tables

@@ -12,6 +12,7 @@ import pytest
 from tests.browser.reader import clade_near, left_of
 from tests.support import HOSTILE, ROOT, succeed
 
+FORMATS = ROOT / "tests" / "formats"
 VIEW = """import("pv/core/view_state.js").then(({ defaultView }) => JSON.stringify(
   Object.keys(defaultView(store.catalog)).map((key) => [key, state[key]])))"""
 
@@ -104,15 +105,71 @@ def test_a_link_and_a_saved_copy_reopen_the_view(reader, open_page, example, tmp
     assert len(reader.selected()) > 50 and len(reader.rows("Genes that differ")) > 5
 
 
-def test_a_view_of_format_1_opens(open_page, tmp_path):
-    (tmp_path / "results.h5ad").write_bytes(gzip.decompress((ROOT / "tests/formats/results-1.h5ad.gz").read_bytes()))
-    succeed("render", tmp_path, "-o", tmp_path / "r.html")
-    text = (ROOT / "tests/formats/view-1.json").read_text()
-    reader = open_page(tmp_path / "r.html", f"#view={quote(text)}")
-    assert json.loads(
-        reader.js("import('pv/core/view_state.js').then((m) => m.viewToText(state, store.catalog))")
-    ) == json.loads(text)
+@pytest.fixture(scope="module")
+def old_report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old")
+    (folder / "results.h5ad").write_bytes(gzip.decompress((FORMATS / "results-1.h5ad.gz").read_bytes()))
+    succeed("render", folder, "-o", folder / "r.html")
+    return folder / "r.html"
+
+
+@pytest.mark.parametrize("file", ["view-1.json", "view-2.json"])
+def test_a_view_of_each_format_opens(open_page, old_report, file):
+    text = (FORMATS / file).read_text()
+    reader = open_page(old_report, f"#view={quote(text)}")
+    saved = reader.js("import('pv/core/view_state.js').then((m) => m.viewToText(state, store.catalog))")
+    assert json.loads(saved) == json.loads(text) | {"format": 2}
     assert list(reader.selected()) == list(range(10, 40))
+
+
+def follow(reader, view):
+    reader.js(
+        "new Promise((done) => { addEventListener('hashchange', () => done()); location.hash = arg; })",
+        f"#view={quote(json.dumps(view))}",
+    )
+    reader.settle()
+
+
+def open_detail(reader):
+    return reader.card("Details").get_by_role("tab", selected=True).inner_text()
+
+
+def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
+    titles = {
+        "summary": ["Leading programs", "Inherited or plastic", "Across clusters", "Selection"],
+        "signatures": ["Genes", "By group", "Depth"],
+        "modules": ["Metadata", "Enrichment", "Overlaps"],
+        "genes": ["This gene", "Inherited or changing"],
+        "lineage": ["Goes with branching"],
+        "states": ["Along pseudotime", "Goes with density", "Rare clades"],
+        "compare": ["Volcano"],
+    }
+    for panel, title in ((panel, title) for panel, its in titles.items() for title in its):
+        colour = "gene:SIM0552" if panel == "genes" else "column:tissue"
+        follow(reader, {"format": 1, "panel": panel, "detail": title, "colour": colour})
+        assert reader.js("[state.panel, state.message]") == [panel, None]
+        assert open_detail(reader) == title and reader.js("state.detail") not in ("", title)
+
+
+def test_every_link_of_the_summary_finds_its_view(reader):
+    links = reader.page.locator("#summary a[data-view]").all()
+    for link in links:
+        link.dispatch_event("click")
+        view = json.loads(link.get_attribute("data-view"))
+        assert reader.js("[state.panel, state.message]") == [view["panel"], None]
+    assert len(links) > 20
+
+
+def test_a_link_to_an_absent_tab_or_detail_says_so(open_page, old_report):
+    reader = open_page(old_report)
+    link = reader.page.locator("#summary a[data-view]").first
+    link.evaluate("""(link) => link.dataset.view = '{"panel": "absent"}'""")
+    link.click()
+    assert "lacks the panel “absent”" in reader.page.get_by_role("alert").inner_text()
+    assert reader.js("state.panel") == "summary"
+    for view, lacking in (({"panel": "gone"}, "panel “gone”"), ({"panel": "genes", "detail": "x"}, "detail “x”")):
+        follow(reader, {"format": 2, **view})
+        assert lacking in reader.page.get_by_role("alert").inner_text()
 
 
 @pytest.mark.parametrize(

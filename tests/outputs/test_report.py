@@ -105,12 +105,18 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
     assert "--max-size" in log and "--max-size" not in summary_of(tmp_path / "r.html")
 
 
-def test_any_computed_column_can_be_hidden(example, tmp_path):
-    for variable in {one.family: one for one in reversed(example.results.findings.variables)}.values():
-        write_report(
-            example.results, ReportOptions(hide=(variable.name,), report_expression=False), "", tmp_path / "r.html"
-        )
-        assert variable.name not in dict(json.loads(blobs(tmp_path / "r.html")[-1])["names"])["column"]
+def test_a_hidden_variable_is_named_nowhere_in_the_page(example, tmp_path, monkeypatch):
+    monkeypatch.setattr("phylovision_cli.outputs.report.packs._genes", lambda *_: [])  # slow, and only numbers
+    page, variables = tmp_path / "r.html", example.results.findings.variables
+    whole, found = all_text(example.page), {}
+    for name in (variable.name for variable in variables):
+        write_report(example.results, ReportOptions(hide=(name,)), "", page)
+        # An underscore ends a name, since `tissue_plasticity` names `tissue`.
+        with_context = rf".{{0,30}}(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9]).{{0,30}}"
+        assert name in whole
+        if name in (text := all_text(page)) and (mentions := re.findall(with_context, text)):
+            found[name] = mentions[:3]
+    assert found == {} and len(variables) > 20
 
 
 def test_hiding_covers_a_columns_twin_and_given_coordinates(tiny, tmp_path):

@@ -1,7 +1,7 @@
 """Refuses a size limit that no report of these data can meet."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from phylovision_cli.model.analysis import Analysis
@@ -35,23 +35,23 @@ class ReportTooLarge(UserError):
 
 
 def check_size_limit(
-    dataset: Dataset, analyses: Iterable[Analysis[Any]], options: ReportOptions, *, to_be_sure: bool = False
+    dataset: Dataset, analyses: Sequence[Analysis[Any]], options: ReportOptions, *, to_be_sure: bool = False
 ) -> None:
     """Refuses, before the analysis, a limit that is clearly too small; or, `to_be_sure`, one that may be."""
-    known, typical = _known_bytes(dataset), _typical_bytes(dataset, analyses)
+    known, typical = _known_bytes(dataset, analyses), _typical_bytes(dataset, analyses)
     enough = known + _HIGH * typical + _BYTES_OF_TEXT_AND_SMALL_TABLES
     needed = enough if to_be_sure else known + _LOW * typical
     if options.max_size * MEGABYTE < needed:
         raise ReportTooLarge(options.max_size, enough, is_forecast=True)
 
 
-def _known_bytes(dataset: Dataset) -> int:
+def _known_bytes(dataset: Dataset, analyses: Sequence[Analysis[Any]]) -> int:
     genes = [] if dataset.expression is None else list(dataset.expression.genes)
     blobs = [json_blob([list(dataset.cells), genes]), *(tree_blobs(dataset.tree).values() if dataset.tree else ())]
-    return sum(map(len, page_code().values())) + sum(blob.size for blob in blobs)
+    return sum(map(len, page_code(tuple(analyses)).values())) + sum(blob.size for blob in blobs)
 
 
-def _typical_bytes(dataset: Dataset, analyses: Iterable[Analysis[Any]]) -> int:
+def _typical_bytes(dataset: Dataset, analyses: Sequence[Analysis[Any]]) -> int:
     n_categorical = sum(variable.kind == "categorical" for variable in dataset.variables)
     return _BYTES_OF_A_CATEGORY * len(dataset.cells) * n_categorical + sum(
         one.report_bytes(dataset) for one in analyses

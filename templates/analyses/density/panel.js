@@ -5,7 +5,7 @@ import { autocorrelationColumns } from "pv/analyses/metadata/panel.js";
 import { fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
-import { button, dropdown, field, h, helpOn } from "pv/ui/dom.js";
+import { button, dropdown, field, h, helpOn, remark } from "pv/ui/dom.js";
 import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
@@ -89,5 +89,6 @@ function changeGenes(store) {
   return block("Genes that change in rare states", table, {
     help: helpOn("change"),
     above: [h("div", { class: "form" }, field("Among", menu.element))],
+    below: [remark("First come the genes whose score most exceeds their average over these cells.")],
   });
 }

@@ -131,7 +131,7 @@ export function coupling(store, name) {
   return [
     block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
     block("Closest kin first", table, {
-      below: [remark("A description: drift alone gives large z.")],
+      below: [remark("This is no test: drift alone can give a z far from 0.")],
       grow: "1 0 125px",
     }),
   ];

@@ -34,7 +34,7 @@ function correlates(store) {
 
 /** What a plain correlation is worth. @param {Correlation} row @param {Store} store */
 function verdict(row, { payload, catalog }) {
-  const range = `Without one cluster, r is ${twoDecimals(row.low)} to ${twoDecimals(row.high)}.`;
+  const range = `With any one cluster left out, r is from ${twoDecimals(row.low)} to ${twoDecimals(row.high)}.`;
   const test = `kin r ${twoDecimals(row.r_kin)}, FDR ${pValue(row.fdr)}`;
   const holds = row.fdr < payload.settings.fdr && Math.abs(row.r_kin) >= LEAST_R_KIN && row.r * row.r_kin > 0;
   const byChance = "Inherited traits often go together by chance";

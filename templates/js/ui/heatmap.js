@@ -71,10 +71,12 @@ function measure({ rows, columns, bands, square }, width, height) {
   const spare = Math.max(width - columns.length * LEAST_ROW - 14, 118);
   const rowLabel = bands ? 14 : Math.min(widest(rows), width * 0.4, spare);
   const left = rowLabel + 8;
-  const upright = !bands && widest(columns) + 6 > Math.min((width - left - 6) / columns.length, 56);
+  // Cells widen a little for their labels, before the labels are turned.
+  const widestCell = Math.min(Math.max(widest(columns) + 6, 56), 84);
+  const upright = !bands && widest(columns) + 6 > Math.min((width - left - 6) / columns.length, widestCell);
   const columnLabel = upright ? Math.min(widest(columns), height * 0.3, 170) : 14;
   const top = KEY_HEIGHT + columnLabel + 6;
-  const across = Math.min((width - left - (bands ? 60 : 6)) / columns.length, bands ? Infinity : 56);
+  const across = Math.min((width - left - (bands ? 60 : 6)) / columns.length, bands ? Infinity : widestCell);
   const down = Math.min((height - top - 4) / rows.length, bands ? Infinity : 36);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
   const centring = square ? (width - left - 6 - cellWidth * columns.length) / 2 : 0;
