@@ -61,7 +61,7 @@ def test_a_refusal_after_the_analysis_keeps_it_and_the_earlier_results(tiny, tmp
     inputs = [*simulated_inputs(tiny), *FAST, "--skip", "modules"]
     earlier = run(tmp_path / "r.html", *inputs)
     before = {file: file.read_bytes() for file in [earlier.page, *earlier.folder.iterdir()]}
-    monkeypatch.setattr(size, "_known_bytes", lambda dataset: 0)  # a forecast that falls short
+    monkeypatch.setattr(size, "_known_bytes", lambda *_: 0)  # a forecast that falls short
     said = command("run", *inputs, "-o", earlier.page, "--force", "--max-size", 2, "--title", "Later")
     assert said.code == 2 and all(file.read_bytes() == content for file, content in before.items())
     succeed(*shlex.split(said.err[said.err.index("phylovision render") :])[1:])

@@ -16,6 +16,8 @@ import { fdrColumn, numberColumn, rivalColumn, variableTable } from "pv/views/sh
  * @typedef {Rows["signatures"]} Row
  */
 
+const LONG_NAME = 26;
+
 /** @type {Panel} */
 export const panel = {
   id: "signatures",
@@ -88,8 +90,10 @@ function signaturesPanel(store) {
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];
+  // Long names often differ only at their ends, so they get a third line.
+  const rowHeight = rows.some((row) => row.signature.length > LONG_NAME) ? 41 : 31;
   folding.input.checked = true;
-  const table = variableTable(store, { label: "signatures", rows, columns, arrange, rowHeight: 31 }, idOfRow);
+  const table = variableTable(store, { label: "signatures", rows, columns, arrange, rowHeight }, idOfRow);
   folding.element.hidden = rows.every((row) => row.cluster === null);
   return [block("Signatures", table, { controls: [folding.element, table.filter], below: [strip.key] })];
 }

@@ -30,6 +30,9 @@ import { onResize } from "pv/ui/surface.js";
  * @property {string} [empty]
  */
 
+/** The height in pixels of a line of a long name, which wraps as often as its row has room for. */
+const NAME_LINE = 12;
+
 /** @template {Record<string, any>} Row */
 export class Table {
   #rows = /** @type {Row[]} */ ([]);
@@ -47,7 +50,7 @@ export class Table {
     this.#spec = spec;
     this.#rowHeight = spec.rowHeight ?? 24;
     const template = spec.columns.map(({ width }) => (width ? `${width}px` : "minmax(0,1fr)")).join(" ");
-    const style = `--columns:${template};--row:${this.#rowHeight}px`;
+    const style = `--columns:${template};--row:${this.#rowHeight}px;--lines:${Math.floor(this.#rowHeight / NAME_LINE)}`;
     this.element = h(
       "div",
       { class: "table", role: "grid", tabindex: 0, "aria-label": spec.label, style },
