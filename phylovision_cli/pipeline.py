@@ -9,8 +9,9 @@ from typing import Any
 from phylovision_cli.analysis import plan
 from phylovision_cli.analysis.runner import analyse, runnable
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.provenance import describe_file
-from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.inputs.reader import NO_OBJECTS, read_dataset
 from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
@@ -20,14 +21,14 @@ from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request
 from phylovision_cli.outputs import restore, stored
 from phylovision_cli.outputs.destination import Destination
-from phylovision_cli.outputs.ownership import writing
+from phylovision_cli.outputs.ownership import recover, writing
 from phylovision_cli.outputs.report.cell_names import shown_results
 from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
 from phylovision_cli.outputs.report.page import write_report
 from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
-from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.outputs.summary import Summary, summarise
 from phylovision_cli.outputs.tables import write_table, write_tables
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
@@ -40,31 +41,37 @@ def run(request: Request, to: Destination, progress: Progress, *, force: bool) -
         finish(dataset, request, [describe_file(path) for path in files], owned, progress)
 
 
-def load(request: Request, progress: Progress) -> Dataset:
+def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *, for_report: bool = True) -> Dataset:
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
-        dataset = read_dataset(request.sources, progress.notes, request.report.show)
+        dataset = read_dataset(request.sources, progress.notes, request.report.show, objects)
         note_unused_options(request, dataset, progress.notes)
         if dataset.trajectory.unmatched:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
-        check_size_limit(dataset, runnable(dataset, request.settings), request.report)
+        if for_report:
+            check_size_limit(dataset, runnable(dataset, request.settings), request.report)
     return dataset
+
+
+def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], progress: Progress) -> Results:
+    """Analyses what was loaded. `inputs` describes the files that it came from."""
+    findings = analyse(dataset, request.settings, progress)
+    versions = {name: version(name) for name in _LIBRARIES}
+    record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
+    return Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
 
 
 def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
     """Analyses what was loaded, and writes it to a destination that the caller owns."""
-    findings = analyse(dataset, request.settings, progress)
-    versions = {name: version(name) for name in _LIBRARIES}
-    record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
-    results = Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
+    results = compute(dataset, request, inputs, progress)
     try:
         write(results, request.report, to, progress)
     except ReportTooLarge as error:
-        folder = _set_aside(results, to)
+        folder = _set_aside(results, request.report, to)
         command = ["phylovision", "render", str(folder), "-o", str(to.page), "--max-size", f"{error.least_size:g}"]
         raise UserError(
             f"{error} Nothing was replaced, and the analysis is kept. For its report, run this, or ask for more: "
@@ -72,17 +79,45 @@ def finish(
         ) from error
 
 
-def _set_aside(results: Results, to: Destination) -> Path:
+def _set_aside(results: Results, report: ReportOptions, to: Destination) -> Path:
     """Saves results that got no report, in a new folder beside the one that they were meant for."""
     assert to.folder
     taken = {file.name for file in to.folder.parent.iterdir()}
     folder = to.folder.with_name(unused_name(f"{to.folder.name}_unreported", taken))
-    with Destination(None, folder).owned(force=False) as aside, aside.staged() as draft:
-        assert draft.folder
-        write_tables(results, draft.folder)
-        stored.write_results(results, draft.folder / stored.FILE_NAME)
-        write_run_file(draft.folder, {"format_version": stored.FORMAT_VERSION, **asdict(results.record)})
+    with Destination(None, folder).owned(force=False) as aside:
+        save(results, report, aside)
     return folder
+
+
+def save(results: Results, report: ReportOptions, to: Destination) -> None:
+    """Writes the folder of results without a report."""
+    with to.staged() as draft:
+        assert draft.folder
+        _write_folder(results, report, draft.folder)
+        write_run_file(draft.folder, _run_entries(results, []))
+
+
+def summary_of(results: Results, report: ReportOptions) -> Summary:
+    return summarise(shown_results(results, report))
+
+
+def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summary:
+    write_tables(results, folder)
+    summary = summary_of(results, report)
+    write_table(summary.as_table(), folder / "findings.tsv")
+    stored.write_results(results, folder / stored.FILE_NAME)
+    return summary
+
+
+def _run_entries(results: Results, contents: list[str]) -> dict[str, Any]:
+    """What every run.json has."""
+    entries = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
+    return entries | {"notes": [str(note) for note in results.record.notes] + contents}
+
+
+def recover_results(path: Path) -> None:
+    """Puts in place what a killed run left half moved. `path` is a results folder, or the file in it."""
+    recover([path.parent if path.name == stored.FILE_NAME else path])
 
 
 def read_results(path: Path) -> Results:
@@ -93,16 +128,12 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
     with to.staged() as draft:
         assert to.page and draft.page and draft.folder
         with progress.stage("tables"):
-            write_tables(results, draft.folder)
-            said = summarise(shown_results(results, report))
-            write_table(said.as_table(), draft.folder / "findings.tsv")
-            stored.write_results(results, draft.folder / stored.FILE_NAME)
+            said = _write_folder(results, report, draft.folder)
         with progress.stage("report"), writing(to.page):
             contents = write_report(results, report, report.title or to.page.stem, draft.page)
             contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
-        summary = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
-        summary |= {"notes": [str(note) for note in results.record.notes] + contents, "seconds": progress.seconds}
-        write_run_file(draft.folder, summary | {"report_contents": contents} | checksums(draft.page, draft.folder))
+        entries = _run_entries(results, contents) | {"seconds": progress.seconds, "report_contents": contents}
+        write_run_file(draft.folder, entries | checksums(draft.page, draft.folder))
     for line in said.advice() + contents:
         progress.say(line)
 

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,16 @@ def test_every_option_and_every_output_is_documented(example):
     assert documented == {flag for command in phylovision.commands.values() for flag in flags_of(command)}
     outputs = (ROOT / "docs" / "outputs.md").read_text()
     assert [file.name for file in example.folder.iterdir() if f"`{file.name}`" not in outputs] == []
+
+
+def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    Path("example_data").symlink_to(EXAMPLE_DATA)
+    script = "\n".join(code for _, code in code_blocks(ROOT / "docs" / "python.md", "python"))
+    script += "import matplotlib.pyplot as plt; print('figures:', len(plt.get_fignums()))"
+    # In a process of its own, since scanpy changes the settings of other libraries.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "follow the tree" in done.stdout and "figures: 2" in done.stdout
+    assert all(Path(name).exists() for name in ("tumor.html", "tumor_data/cells.tsv", "tumor.h5td"))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import EXAMPLE, FAST, ROOT, summary_of
+from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, summary_of
 
 
 def call(*command, **options):
@@ -19,7 +19,7 @@ def call(*command, **options):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_runs_the_example(tmp_path, source):
     copy, target = tmp_path / "copy", tmp_path / "installed"
-    for name in ("phylovision_cli", "templates"):
+    for name in ("phylovision", "phylovision_cli", "templates"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("node_modules", "__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, copy)
@@ -41,3 +41,7 @@ def test_an_installed_copy_runs_the_example(tmp_path, source):
     assert call(sys.executable, "-c", where, **options).startswith(str(target))
     call(target / "bin" / "phylovision", "run", *EXAMPLE, *FAST, **options)
     assert "program (30 genes) also follows the tree" in summary_of(tmp_path / "report.html")
+    assert all((target / package / "py.typed").exists() for package in ("phylovision", "phylovision_cli"))
+    script = "import sys, phylovision as pv; print(pv.__file__, len(pv.run(tree=sys.argv[1]).cells))"
+    said = call(sys.executable, "-c", script, EXAMPLE_DATA / "tree.nwk", **options)
+    assert said.startswith(str(target)) and said.endswith(" 500\n")

@@ -1,7 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help answers at once."""
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,9 @@ import click
 
 from phylovision_cli import __version__
 from phylovision_cli.cli import options
-from phylovision_cli.cli.options import SectionedCommand, given
+from phylovision_cli.cli.options import SectionedCommand, as_request, given, report_options
 from phylovision_cli.model.errors import examples
-from phylovision_cli.model.settings import Execution, ReportOptions, Request, Settings, Simulation, Sources
+from phylovision_cli.model.settings import Execution, Simulation
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -21,14 +20,6 @@ def phylovision() -> None:
 
 
 phylovision.command_class = SectionedCommand
-
-
-def _request(values: dict[str, Any]) -> Request:
-    return Request(
-        Sources(**given(Sources, values)),
-        Settings(**given(Settings, values)),
-        ReportOptions(**given(ReportOptions, values)),
-    )
 
 
 def _say_written(page: Path, folder: Path | None = None) -> None:
@@ -57,7 +48,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
     from phylovision_cli.outputs.destination import Destination
 
     destination = Destination.beside(output)
-    pipeline.run(_request(values), destination, progress_for_stderr(), force=force)
+    pipeline.run(as_request(values), destination, progress_for_stderr(), force=force)
     _say_written(destination.page or output, destination.folder)
 
 
@@ -72,7 +63,7 @@ def check(output: Path | None, force: bool, **values: Any) -> None:
     from phylovision_cli.model.progress import Progress
     from phylovision_cli.outputs.destination import Destination
 
-    request, progress = _request(values), Progress()
+    request, progress = as_request(values), Progress()
     if output is not None:
         with Destination.beside(output).owned(request.sources.files(), force=force):
             pass  # what can be owned can be written
@@ -93,17 +84,11 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     from phylovision_cli import pipeline
     from phylovision_cli.cli.progress import progress_for_stderr
     from phylovision_cli.outputs.destination import Destination, html_path
-    from phylovision_cli.outputs.ownership import recover
-    from phylovision_cli.outputs.stored import FILE_NAME
 
-    recover([results.parent if results.name == FILE_NAME else results])
+    pipeline.recover_results(results)
     with Destination(html_path(output), None).owned(filter(Path.exists, [results]), force=force) as destination:
         stored = pipeline.read_results(results)
-        earlier = ReportOptions(**given(ReportOptions, stored.record.options))
-        hide = (*(name for name in earlier.hide if name not in values["show"]), *values["hide"])
-        show = (*earlier.show, *values["show"])
-        report = replace(replace(earlier, **given(ReportOptions, values)), hide=hide, show=show)
-        pipeline.render(stored, report, destination, progress_for_stderr())
+        pipeline.render(stored, report_options(stored.record.options, values), destination, progress_for_stderr())
     _say_written(destination.page or output)
 
 
@@ -130,7 +115,7 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     execution = Execution(**given(Execution, values))
     if execution.scheduler and execution.cluster:
         raise click.UsageError("Give --scheduler or --cluster, not both.")
-    outcomes = run_batch(Batch(sheet, _request(values), execution, output, force), progress_for_stderr())
+    outcomes = run_batch(Batch(sheet, as_request(values), execution, output, force), progress_for_stderr())
     counts = Counter(outcome.status for outcome in outcomes.values())
     failed = [name for name, outcome in outcomes.items() if outcome.status == "failed"]
     names = f" ({examples(failed, 5)})" if failed else ""

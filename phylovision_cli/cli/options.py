@@ -1,7 +1,7 @@
 """The options that commands share. Defaults come from the settings classes."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +16,9 @@ from phylovision_cli.model.settings import (
     SCALES,
     Execution,
     ReportOptions,
+    Request,
     Settings,
+    Sources,
 )
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -202,3 +204,18 @@ def of_a_clone(command: Command) -> Command:
 def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:
     """The fields of a settings class that the command line set."""
     return {field.name: options[field.name] for field in fields(group) if options.get(field.name) not in (None, ())}
+
+
+def as_request(options: dict[str, Any]) -> Request:
+    return Request(
+        Sources(**given(Sources, options)),
+        Settings(**given(Settings, options)),
+        ReportOptions(**given(ReportOptions, options)),
+    )
+
+
+def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOptions:
+    """A run's report options, but for those that are given now. What it hid stays hidden until `show` names it."""
+    earlier, now = ReportOptions(**given(ReportOptions, of_run)), ReportOptions(**given(ReportOptions, options))
+    hide = (*(name for name in earlier.hide if name not in now.show), *now.hide)
+    return replace(replace(earlier, **given(ReportOptions, options)), hide=hide, show=(*earlier.show, *now.show))

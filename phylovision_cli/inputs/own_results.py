@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from phylovision_cli.model.dataset import GIVEN
@@ -15,6 +15,10 @@ _COMPUTED = re.compile(
     r"|(module|fate|branch)_.+|distance_to_relatives|fitness)(_\d+)?"
 )
 _LEAST_COMPUTED = 3
+PREFIX = "pv_"
+"""Begins each key that `write_to` adds to the user's object."""
+RECORD_KEY = "pv_run"
+"""In that object's `uns`: JSON that lists those keys."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,38 @@ class EarlierColumn:
     @property
     def is_computed(self) -> bool:
         return self.family not in ("metadata", "protein")
+
+
+@dataclass(frozen=True)
+class WrittenBack:
+    """The keys that `write_to` added to an AnnData."""
+
+    obs: dict[str, EarlierColumn] = field(default_factory=dict)
+    var: frozenset[str] = frozenset()
+    obsm: frozenset[str] = frozenset()
+    is_recorded: bool = False
+    """Otherwise they are told by their names, and one of the user's could be among them."""
+
+
+def written_back(data: Any) -> WrittenBack:
+    """By the object's record; or, where that was lost, as it is when objects are joined, by their names."""
+    try:
+        record = json.loads(data.uns[RECORD_KEY])
+        obs = {key: EarlierColumn(key, **column) for key, column in record["obs"].items()}
+        return WrittenBack(obs, frozenset(record["var"]), frozenset(record["obsm"]), is_recorded=True)
+    except (KeyError, TypeError, ValueError):
+        obs = prefixed_by_name(map(str, data.obs.columns))
+    if not obs:
+        return WrittenBack()
+    var, obsm = (frozenset(key for key in slot if str(key).startswith(PREFIX)) for slot in (data.var, data.obsm))
+    return WrittenBack(obs, var, obsm)
+
+
+def prefixed_by_name(headings: Iterable[str]) -> dict[str, EarlierColumn]:
+    """The columns of `write_to`, without its record. The prefix alone could be the user's, as in `pv_neurons`."""
+    ours = [name for name in headings if name.startswith(PREFIX) and _COMPUTED.fullmatch(name.removeprefix(PREFIX))]
+    is_sure = any(_FIRST_COMPUTED.fullmatch(name.removeprefix(PREFIX)) for name in ours)
+    return {name: EarlierColumn(name, "computed") for name in ours} if is_sure else {}
 
 
 def manifest_of(uns: Mapping[str, Any]) -> dict[str, Any]:

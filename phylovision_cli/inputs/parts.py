@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.own_results import WrittenBack
 from phylovision_cli.inputs.rows import Row
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.tree import Tree
@@ -42,6 +43,14 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
+class Frame:
+    """Metadata that is already a data frame. Whether its index or a column names the cells is not yet known."""
+
+    origin: Origin
+    values: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
 class Matrix:
     """Expression, and what its file says of the cells and the features."""
 
@@ -61,6 +70,9 @@ class Matrix:
     """A table of text does not say where its cells are. Until that is settled, they are taken to be its columns."""
     manifest: dict[str, Any] = field(default_factory=dict)
     """How the file describes itself, if it holds our own results."""
+    written_back: WrittenBack = field(default_factory=WrittenBack)
+    palettes: dict[str, Any] = field(default_factory=dict)
+    """For some columns of `obs`, whatever `uns` has as their colours."""
 
     def turned(self) -> Self:
         """With cells for features, and features for cells."""
@@ -109,6 +121,7 @@ class Parts:
     signatures: Sequence[WrittenSet] = ()
     modules: Sequence[WrittenSet] = ()
     metadata: Sequence[Table] = ()
+    frames: Sequence[Frame] = ()
     proteins: Sequence[Table] = ()
     spaces: dict[str, Table] = field(default_factory=dict)
     """The tables of --latent and --embedding, by the option's value. Any other value is a key of `obsm`."""

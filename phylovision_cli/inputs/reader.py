@@ -1,4 +1,4 @@
-"""Reads the files that the options name into parts."""
+"""Reads the files that the options name, and any objects that stand in for them, into parts."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
@@ -13,6 +13,14 @@ from phylovision_cli.inputs.formats.gmt import read_gmt, read_modules
 from phylovision_cli.inputs.formats.text import origin_of
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.matching.tree import choose_tree
+from phylovision_cli.inputs.objects import (
+    Objects,
+    cells_of_object,
+    is_annotated_object,
+    matrix_of_object,
+    origin_of_object,
+    trees_of_object,
+)
 from phylovision_cli.inputs.parts import Matrix, Parts, Table
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
@@ -20,11 +28,12 @@ from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 
 Value = TypeVar("Value")
+NO_OBJECTS = Objects()
 
 
-def read_dataset(sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
-    """`shown` names the columns to take though a workbook hides them."""
-    return match_parts(Reader().parts(sources, notes), sources, notes, shown)
+def read_dataset(sources: Sources, notes: Notes, shown: Iterable[str] = (), objects: Objects = NO_OBJECTS) -> Dataset:
+    """The inputs, read and matched. `shown` names the columns to take though a workbook hides them."""
+    return match_parts(Reader().parts(sources, notes, objects), sources, notes, shown)
 
 
 class Reader:
@@ -33,30 +42,39 @@ class Reader:
     def __init__(self) -> None:
         self._last: dict[str, tuple[Hashable, Any]] = {}
 
-    def parts(self, sources: Sources, notes: Notes) -> Parts:
-        """Small files are read first, so that a fault in one does not wait for the matrix."""
+    def parts(self, sources: Sources, notes: Notes, objects: Objects = NO_OBJECTS) -> Parts:
+        """All the inputs, unmatched. Small files come first, so that a fault in one does not wait for the matrix."""
         path = sources.tree or sources.expression
-        if path is None:
+        # The cells come from the tree, if there is one, and else from the expression.
+        tree_holder = objects.tree if objects.tree is not None or sources.tree else objects.annotated
+        has_own_tree = objects.tree is not None or sources.tree is not None
+        if tree_holder is not None:
+            origin = origin_of_object(tree_holder)
+        elif path is not None:
+            origin = origin_of(path)
+        else:
             raise UserError("Give expression (-e), a tree (-t), or both.")
         spaces = [name for name in (sources.latent, *sources.embedding) if name and Path(name).is_file()]
         parts = Parts(
-            origin_of(path),
+            origin,
             signatures=self._once(
                 "sets", sources.signatures, lambda: [one for file in sources.signatures for one in read_gmt(file)]
-            ),
+            )
+            + objects.sets(),
             modules=read_modules(sources.modules) if sources.modules else (),
             metadata=self._once("metadata", sources.metadata, lambda: list(map(_read_metadata, sources.metadata))),
+            frames=objects.frames(),
             proteins=[read_table(file) for file in sources.proteins],
             spaces={name: read_table(Path(name)) for name in spaces},
             gene_names=read_table(sources.gene_names) if sources.gene_names else None,
             cell_list=read_table(sources.cells) if sources.cells else None,
         )
-        trees = self.trees(sources)
-        if trees or sources.tree or sources.tree_name:
+        trees = self.trees(sources) if tree_holder is None else trees_of_object(tree_holder)
+        if trees or has_own_tree or sources.tree_name:
             parts = replace(parts, tree=choose_tree(trees, sources.tree_name, parts.origin))
-        if trees and sources.tree is None:
+        if trees and not has_own_tree:
             notes.add(f"{parts.origin.name}: took the tree stored in it.")
-        matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources))
+        matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources, objects))
         for note in its_notes.all:
             notes.add(note.text, column=note.column, advice=note.advice)
         return replace(parts, matrix=matrix)
@@ -85,11 +103,15 @@ def _read_metadata(path: Path) -> Table:
     return replace(read_table(path), manifest=stores.manifest_beside(path))
 
 
-def _read_cells(sources: Sources) -> tuple[Matrix | None, Notes]:
+def _read_cells(sources: Sources, objects: Objects) -> tuple[Matrix | None, Notes]:
     """The expression; or, without any, what a TreeData given as the tree says of its cells."""
     notes = Notes()
+    if objects.annotated is not None:
+        return matrix_of_object(objects.annotated, sources.layer, notes), notes
     if sources.expression is not None:
         return read_matrix(sources.expression, sources, notes), notes
     if sources.tree is not None and stores.is_annotated(sources.tree):
         return stores.read_cells(sources.tree, notes), notes
+    if is_annotated_object(objects.tree):
+        return cells_of_object(objects.tree, notes), notes
     return None, notes

@@ -1,6 +1,6 @@
 """A named value for each cell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,6 +22,8 @@ class Variable:
     """Made from the tree (or, with no tree, from the latent space), so its autocorrelation is not tested."""
     source: str | None = None
     """The user's column that it was made from. Hiding that column hides this one."""
+    colours: Sequence[str] = ()
+    """The user's own `#rrggbb` for each level, if they have any."""
 
     @property
     def kind(self) -> Kind:

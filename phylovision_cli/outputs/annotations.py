@@ -1,5 +1,6 @@
 """Results in the slots of an AnnData, under scanpy's conventions."""
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array
@@ -11,6 +12,12 @@ def cell_table(results: Results) -> pd.DataFrame:
     """Every variable, by the cells' names."""
     variables = {one.name: one.values for one in results.findings.variables}
     return pd.DataFrame(variables, index=range(len(results.cells))).set_axis(results.cells)
+
+
+def palettes(results: Results) -> dict[str, Array]:
+    """The user's colours, by their keys in `uns`. A key cannot hold a slash."""
+    coloured = (one for one in results.findings.variables if one.colours and "/" not in one.name)
+    return {f"{one.name}_colors": np.array(one.colours, dtype=object) for one in coloured}
 
 
 def gene_table(results: Results) -> pd.DataFrame | None:

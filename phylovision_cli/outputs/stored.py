@@ -22,7 +22,7 @@ from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix
 from phylovision_cli.model.expression import with_values
 from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.results import Findings, Results
-from phylovision_cli.outputs.annotations import cell_table, gene_table, spaces
+from phylovision_cli.outputs.annotations import cell_table, gene_table, palettes, spaces
 
 FORMAT_VERSION = 2
 FILE_NAME = "results.h5ad"
@@ -77,7 +77,7 @@ def write_results(results: Results, path: Path) -> None:
         obs=_storable(obs).set_axis(cells),
         var=None if var is None else _storable(var).set_axis(var.index),
         obsm=obsm,
-        uns={"phylovision": own, **names},
+        uns={"phylovision": own, **names, **palettes(results)},
     )
     if expression is not None:
         data.X = sparse.csc_matrix(with_values(expression.logged, expression.logged.data.astype(np.float32)))
@@ -108,6 +108,7 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
         "left_out": findings.left_out,
         "variables": [
             {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
+            | {"colours": one.colours}
             for one in findings.variables
         ],
         "scores": list(findings.scores),

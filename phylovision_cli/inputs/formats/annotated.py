@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.inputs.formats.edges import tree_of_graph
-from phylovision_cli.inputs.own_results import given_spaces, manifest_of
+from phylovision_cli.inputs.own_results import given_spaces, manifest_of, written_back
 from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
 from phylovision_cli.model.arrays import Sparse
@@ -53,7 +53,11 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
             headings = data.uns.get(f"{key}_columns", ())  # where Palantir keeps those of a plain array
             is_headed = np.shape(headings) == (table.shape[1],)
             obsm[names.get(key, key)] = table.set_axis(names_of(headings), axis=1) if is_headed else table
-    return Matrix(origin, cells, obs=data.obs.rename(columns=str).set_axis(cells), obsm=obsm, manifest=manifest)
+    obs = data.obs.rename(columns=str).set_axis(cells)
+    palettes = {name: data.uns[f"{name}_colors"] for name in obs if f"{name}_colors" in data.uns}
+    return Matrix(
+        origin, cells, obs=obs, obsm=obsm, manifest=manifest, written_back=written_back(data), palettes=palettes
+    )
 
 
 def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Matrix:
@@ -102,7 +106,8 @@ def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
             return sparse.csr_array(matrix[np.arange(0, matrix.shape[0], step)])
         values = sparse.csr_array(matrix if sparse.issparse(matrix) else matrix.to_memory())
         values.check_format()
-        return values
+        # scipy sorts a matrix in place as it works, and this one may be the user's own.
+        return values.copy() if sparse.issparse(matrix) and not values.has_canonical_format else values
     span = max(1, _BLOCK_VALUES // matrix.shape[1]) * step
     blocks = (np.asarray(matrix[start : start + span : step]) for start in range(0, matrix.shape[0], span))
     return sparse.vstack([sparse.csr_array(one.astype(np.promote_types(one.dtype, "f4"))) for one in blocks], "csr")

@@ -18,7 +18,7 @@ from anndata.io import read_elem
 
 from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of, trees_of
 from phylovision_cli.inputs.formats.text import origin_of, reading
-from phylovision_cli.inputs.own_results import manifest_of
+from phylovision_cli.inputs.own_results import RECORD_KEY, manifest_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.notes import Notes
@@ -108,7 +108,11 @@ class Store:
     def uns(self) -> dict[str, Any]:
         entries = _members(self._group.get("uns"))
         own = _members(entries.get("phylovision"))
-        used = {key: element for key, element in entries.items() if key == "log1p" or key.endswith("_columns")}
+        used = {
+            key: element
+            for key, element in entries.items()
+            if key in ("log1p", RECORD_KEY) or key.endswith(("_columns", "_colors"))
+        }
         ours = {key: read_elem(own[key]) for key in ("manifest", "tree") if key in own}
         return self._readable(used, "uns") | {"phylovision": ours}
 
@@ -117,7 +121,7 @@ class Store:
         if _members(self._root.get("obst")):  # zarr's layout in columns
             import treedata  # slow to import, and few runs need it
 
-            return treedata.read_zarr(self._path).obst
+            return treedata.read_zarr(self._root).obst
         if "raw.treedata" in self._root:
             graphs = json.loads(read_elem(self._root["raw.treedata"])).get("obst", {})
         else:

@@ -31,7 +31,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         features = sort_features(matrix, parts.gene_names, sources.genome, notes)
 
     candidates, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
-    columns = gather_columns(parts.metadata, matrix, rows, candidates, shown, notes)
+    columns = gather_columns(parts, matrix, rows, candidates, shown, notes)
     keep = chosen_cells(candidates, columns, parts.cell_list, sources.where, notes)
     if matrix and features:
         keep &= _expressing(matrix, features, rows, notes)
@@ -48,6 +48,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         protein_tables(parts.proteins, matrix, features, rows, cells, shown, notes),
     )
     obsm = {key: rows_of(table, rows, cells) for key, table in matrix.obsm.items()} if matrix else {}
+    computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
     spaces = Spaces(parts.spaces, obsm, cells, notes)
     expression = prepare_expression(matrix, features, rows, sources.scale, notes) if matrix and features else None
     if expression is None and (parts.signatures or parts.modules):
@@ -60,7 +61,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         match_sets(parts.modules, expression, notes, signed=False) if expression and parts.modules else None,
         variables,
         spaces.latent(sources.latent) if sources.latent else None,
-        spaces.embeddings(sources.embedding, computed=computed_spaces(matrix.manifest if matrix else {})),
+        spaces.embeddings(sources.embedding, computed=computed),
         read_trajectory(sources, cells, variables, obsm, notes),
     )
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
 from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
-from phylovision_cli.inputs.parts import Origin, Table, names_of
+from phylovision_cli.inputs.parts import Frame, Origin, Table, names_of
 from phylovision_cli.inputs.rows import UNNAMED, Row, counts_rows, n_filled, name_pattern, padded, usual_width
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
@@ -46,17 +47,47 @@ def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) ->
     names = _column_names(frame, header, key, origin, notes)
     wanted = [rows[row][key] if row >= 0 else None for row in match.rows]
     whole = _without_repeats(origin, frame[list(names)].rename(columns=names).set_axis(names_of(frame[key])), wanted)
-    if match.rewriting:
-        notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
-    if match.count < len(cells) or len(whole) > match.count:
-        notes.add(
-            f"{origin.name}: has {match.count:,} of the {counted(len(cells), 'cell')}, "
-            f"and {counted(len(whole) - match.count, 'row')} for others."
-        )
+    _note_match(origin, match, len(whole), notes)
     if hidden := [name for place, name in names.items() if place in table.hidden and name not in shown]:
         notes.add(f"{origin.name}: {counted(len(hidden), 'hidden column')} left out.", advice="--show takes one.")
     of_cells = whole.reindex(wanted, fill_value="").set_axis(cells)
     return CellTable(whole, settle_commas(of_cells, semicolons=table.delimiter == ";"), hidden)
+
+
+def match_frame(frame: Frame, cells: pd.Index, notes: Notes) -> tuple[pd.DataFrame, Array]:
+    """The frame's columns of values, and each cell's row in it, or -1. Its index or one column names the cells."""
+    values, origin = frame.values.rename(columns=str), frame.origin
+    offers = {
+        place: names_of(column)
+        for place, (heading, column) in enumerate(values.items())
+        if column.dtype.kind == "O" or _NAMES_CELLS.fullmatch(heading)
+    }
+    # Row numbers name no cells, though some cells may be named by numbers.
+    is_numbered = isinstance(values.index, pd.RangeIndex)
+    by_place = offers if is_numbered else {-1: names_of(values.index)} | offers
+    matches = {place: match_names(cells, names) for place, names in by_place.items()}
+    if not any(match.count for match in matches.values()):
+        raise UserError(
+            f"{origin}: neither the index nor a column names the cells. "
+            + both_sides(cells, names_of(values.index), "the run")
+        )
+    key = max(matches, key=lambda place: matches[place].count)
+    match, names = matches[key], by_place[key]
+    whole = values.iloc[:, [place for place in range(values.shape[1]) if place != key]].set_axis(names)
+    wanted = [names[row] if row >= 0 else None for row in match.rows]
+    whole = _without_repeats(origin, whole, wanted) if names.has_duplicates else whole
+    _note_match(origin, match, len(whole), notes)
+    return whole, whole.index.get_indexer(wanted)
+
+
+def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> None:
+    if match.rewriting:
+        notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
+    if match.count < len(match.rows) or n_rows > match.count:
+        notes.add(
+            f"{origin.name}: has {match.count:,} of the {counted(len(match.rows), 'cell')}, "
+            f"and {counted(n_rows - match.count, 'row')} for others."
+        )
 
 
 def with_cells_in_rows(table: Table, cells: pd.Index) -> Table:

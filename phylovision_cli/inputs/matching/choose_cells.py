@@ -33,6 +33,7 @@ def _where_cells_are(matrix: Matrix, parts: Parts) -> str:
         cells = names_of(parts.tree.leaf_names).unique()
     else:
         fields = {field for table in parts.metadata for row in table.rows[1:] for field in row}
+        fields |= {str(name) for frame in parts.frames for name in frame.values.index}
         cells = names_of(sorted(field for field in fields - MISSING if not is_number(field)))
     # Looking for other spellings among many thousands of genes is slow, and seldom needed.
     in_rows, in_columns = (int(cells.isin(names).sum()) for names in (rows, columns))

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.matching.cell_table import match_table
+from phylovision_cli.inputs.matching.cell_table import match_frame, match_table
 from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
 from phylovision_cli.inputs.numbers import as_float
-from phylovision_cli.inputs.own_results import EarlierColumn, computed_by_name, earlier_columns
-from phylovision_cli.inputs.parts import Matrix, Origin, Table
+from phylovision_cli.inputs.own_results import (
+    PREFIX,
+    EarlierColumn,
+    computed_by_name,
+    earlier_columns,
+    prefixed_by_name,
+)
+from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import TooSmall, UserError, examples
 from phylovision_cli.model.names import unused_name
@@ -26,6 +33,8 @@ class Column:
     """What an earlier run recorded of it, if it comes from our own results."""
     is_hidden: bool = False
     """A workbook hides it, and the user has not asked for it."""
+    palette: tuple[pd.Series, Any] | None = None
+    """The whole column as `obs` has it, and its colours as `uns` has them."""
 
     @property
     def is_computed(self) -> bool:
@@ -33,16 +42,21 @@ class Column:
 
 
 def gather_columns(
-    tables: Iterable[Table], matrix: Matrix | None, rows: Array, cells: pd.Index, shown: set[str], notes: Notes
+    parts: Parts, matrix: Matrix | None, rows: Array, cells: pd.Index, shown: set[str], notes: Notes
 ) -> dict[str, Column]:
     """Columns by unique names. Those of a metadata file keep their names before those of `obs`, and ours come last."""
-    written = [column for table in tables for column in _of_table(table, cells, shown, notes)]
+    written = [column for table in parts.metadata for column in _of_table(table, cells, shown, notes)]
+    for frame in parts.frames:
+        whole, its_rows = match_frame(frame, cells, notes)
+        written += _of_frame(rows_of(whole, its_rows, cells), whole, frame.origin, {}, notes)
     if matrix is not None and matrix.obs is not None:
-        written += _of_frame(rows_of(matrix.obs, rows, cells), matrix.obs, matrix, notes)
+        written += _of_obs(matrix.obs, matrix, rows, cells, notes)
     columns: dict[str, Column] = {}
     for column in sorted(written, key=lambda column: column.is_computed):
         name = column.written_name
         if name in columns and (column.is_computed or _are_alike(column.values, columns[name].values)):
+            if column.palette and not column.is_computed:
+                columns[name] = replace(columns[name], palette=column.palette)
             continue
         new_name = unused_name(name, {*columns, "cell"})
         if new_name != name and not column.is_hidden:
@@ -60,15 +74,32 @@ def rows_of(frame: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
 
 def _of_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> Iterator[Column]:
     matched = match_table(table, cells, shown, notes)
-    for column in _of_frame(matched.of_cells, matched.whole, table, notes, hidden=matched.hidden):
+    recorded = earlier_columns(table.manifest)
+    for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, notes, hidden=matched.hidden):
         yield replace(column, is_hidden=column.written_name in matched.hidden)
 
 
+def _of_obs(obs: pd.DataFrame, matrix: Matrix, rows: Array, cells: pd.Index, notes: Notes) -> Iterator[Column]:
+    recorded = earlier_columns(matrix.manifest)
+    columns = _of_frame(rows_of(obs, rows, cells), obs, matrix.origin, recorded, notes)
+    for (key, whole), column in zip(obs.items(), columns, strict=True):
+        palette = (whole, matrix.palettes[key]) if key in matrix.palettes else None
+        could_be_written = key.startswith(PREFIX) and key not in recorded
+        earlier = matrix.written_back.obs.get(key) if could_be_written else column.earlier
+        yield replace(column, earlier=earlier, palette=palette)
+
+
 def _of_frame(
-    frame: pd.DataFrame, whole: pd.DataFrame, part: Table | Matrix, notes: Notes, hidden: Iterable[str] = ()
+    frame: pd.DataFrame,
+    whole: pd.DataFrame,
+    origin: Origin,
+    recorded: dict[str, EarlierColumn],
+    notes: Notes,
+    hidden: Iterable[str] = (),
 ) -> Iterator[Column]:
-    """`whole` has the rows of other cells too, so that all the clones of a batch settle on one spelling."""
-    recorded = earlier_columns(part.manifest) or computed_by_name(frame.columns)
+    """The frame's columns. `whole` has other cells too, so that all the clones of a batch settle on one spelling."""
+    prefixed = prefixed_by_name(frame.columns)
+    recorded = prefixed | (recorded or computed_by_name(name for name in frame.columns if name not in prefixed))
     for (heading, values), (_, every) in zip(frame.items(), whole.items(), strict=True):
         name, earlier = heading or "unnamed", recorded.get(heading)
         if earlier is not None:
@@ -79,7 +110,7 @@ def _of_frame(
                 values = values.map(spellings).fillna(values)
                 pairs = ", ".join(f"{one!r} as {spellings[one]!r}" for one in changed[:4])
                 notes.add(f"Column {name!r}: labels that are spelled almost alike are one level: {pairs}.", column=name)
-        yield Column(values, part.origin, name, earlier)
+        yield Column(values, origin, name, earlier)
 
 
 def _are_alike(first: pd.Series, second: pd.Series) -> bool:

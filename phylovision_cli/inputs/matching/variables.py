@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_table import match_table, with_cells_in_rows
+from phylovision_cli.inputs.matching.colours import level_colours
 from phylovision_cli.inputs.matching.columns import Column, require_columns
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.matching.kinds import numeric_table, typed_column
@@ -40,13 +41,16 @@ def _variable(name: str, column: Column, keep: Array, sources: Sources, notes: N
     earlier = column.earlier or EarlierColumn(name, "metadata")
     kind = "categorical" if name in sources.categorical else "numeric" if name in sources.numeric else earlier.kind
     values = column.values.iloc[keep].reset_index(drop=True)
+    # Free text is not analysed, and is in the report only with --show.
+    values = typed_column(name, values, "text" if column.is_hidden else kind, str(column.origin), notes)
+    palette = column.palette if isinstance(values.dtype, pd.CategoricalDtype) else None
     return Variable(
         name,
-        # Free text is not analysed, and is in the report only with --show.
-        typed_column(name, values, "text" if column.is_hidden else kind, str(column.origin), notes),
+        values,
         "protein" if earlier.family == "protein" else "metadata",
         circular=earlier.circular or column.written_name in sources.tree_derived or name in sources.tree_derived,
         source=earlier.source if column.written_name == name else column.written_name,
+        colours=level_colours(name, values.cat.categories, *palette, notes) if palette else (),
     )
 
 

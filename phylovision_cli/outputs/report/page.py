@@ -17,6 +17,13 @@ from phylovision_cli.outputs.summary import summarise
 
 def write_report(results: Results, options: ReportOptions, title: str, path: Path) -> list[str]:
     """Returns what the sender should know of its contents."""
+    page, contents = report_page(results, options, title)
+    path.write_bytes(page)
+    return contents
+
+
+def report_page(results: Results, options: ReportOptions, title: str) -> tuple[bytes, list[str]]:
+    """The HTML, and what the sender should know of its contents."""
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template = environment().get_template("report.html.j2")
@@ -43,5 +50,4 @@ def write_report(results: Results, options: ReportOptions, title: str, path: Pat
     if least_size > limit:
         raise ReportTooLarge(options.max_size, least_size)
     payload = plan.filled(int(limit) - least_size - ROOM_FOR_REMARKS)
-    path.write_bytes(page(payload, describe(payload)))
-    return [str(note) for note in describe(payload)]
+    return page(payload, describe(payload)), [str(note) for note in describe(payload)]

@@ -144,6 +144,7 @@ def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
         "unit": family.unit,
         "circular": variable.circular,
         "levels": levels,
+        "colours": variable.colours,
     }
 
 

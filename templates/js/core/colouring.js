@@ -1,6 +1,6 @@
 /** Turns a variable into a colour for each cell and each clade. */
 
-import { BRANCH, categoryColour, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
+import { BRANCH, levelColour, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { averageRanks, mode, quantile, sortedPresent, summarise } from "pv/core/stats.js";
 
@@ -27,7 +27,7 @@ export class Colouring {
     this.palette = [
       MISSING,
       BRANCH,
-      ...(this.numeric ? ramp : variable.levels.map((_, level) => categoryColour(level))),
+      ...(this.numeric ? ramp : variable.levels.map((_, level) => levelColour(variable, level))),
     ];
     this.sorted = this.numeric ? sortedPresent(variable.values) : new Float64Array();
     /** The numbers that the ramp shows. */

@@ -25,6 +25,9 @@ export function categoryColour(level) {
   return hex([0, 8, 4].map(channel));
 }
 
+/** The user's own colour for a level, or else the usual one. @param {{colours?: string[]}} variable @param {number} level */
+export const levelColour = ({ colours }, level) => colours?.[level] ?? categoryColour(level);
+
 /** @param {number[]} channels */
 const hex = (channels) => `#${channels.map((channel) => Math.round(channel).toString(16).padStart(2, "0")).join("")}`;
 

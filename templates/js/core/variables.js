@@ -19,6 +19,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {"numeric" | "categorical"} kind
  * @property {Float32Array | Float64Array} values for categories, each cell's level, or -1
  * @property {string[]} levels
+ * @property {string[]} [colours] the user's own, for each level
  * @property {string} [unit]
  * @property {string} [missingLabel]
  * @property {ArrayLike<number>} [nodeValues] what an analysis inferred at each node of the tree
@@ -146,7 +147,8 @@ export class Catalog {
     const atNodes = this.payload.locate(family, name)?.pack.parts.atNodes;
     const nodeValues = atNodes && (await this.payload.read(atNodes));
     if (column.kind === "numeric") return { ...base, values, nodeValues, unit: column.unit ?? undefined };
-    return { ...base, kind: "categorical", levels: column.levels, values: Float32Array.from(values), nodeValues };
+    const { levels, colours } = column;
+    return { ...base, kind: "categorical", levels, colours, values: Float32Array.from(values), nodeValues };
   }
 
   /** The genes of a signature, overlap, module or pasted list. @param {string} id @param {Made} made @returns {Promise<Member[]>} */

@@ -1,7 +1,7 @@
 /** The heat strip of a table: each row's AUC in each level of the chosen grouping. */
 
 import { RecentCache } from "pv/core/cache.js";
-import { categoryColour, DIVERGING, MISSING, stepOf } from "pv/core/colours.js";
+import { DIVERGING, levelColour, MISSING, stepOf } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { aucByLevel } from "pv/core/stats.js";
 import { afterPaint, fill, h, helpOn, rampBar, swatch } from "pv/ui/dom.js";
@@ -38,11 +38,11 @@ export function groupStrip(store, idOfRow) {
   store.watch(["grouping"], ({ grouping }) => {
     found = new RecentCache(2000);
     key.hidden = !grouping;
-    heading.style.background = bands(grouping?.levels.map((_, level) => categoryColour(level)) ?? []);
+    heading.style.background = bands(grouping?.levels.map((_, level) => levelColour(grouping ?? {}, level)) ?? []);
     fill(
       levels,
       "Left to right:",
-      ...(grouping?.levels ?? []).map((name, level) => h("span", {}, swatch(categoryColour(level)), name)),
+      ...(grouping?.levels ?? []).map((name, level) => h("span", {}, swatch(levelColour(grouping ?? {}, level)), name)),
     );
   });
 

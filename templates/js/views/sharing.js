@@ -43,6 +43,7 @@ export function sharing(store, panels, pristine) {
   let timer = 0;
 
   function writeAddress() {
+    if (location.protocol === "about:") return; // inside a notebook, where the page has no address
     const text = viewText();
     // In a saved copy an empty address means the saved view, so there the default must be spelled out.
     const hash = text || byId("saved-view").textContent ? VIEW_PREFIX + encodeURIComponent(text) : "";

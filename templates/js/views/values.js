@@ -1,6 +1,6 @@
 /** The distribution of the colouring: selected against the rest, or split by group. Dragging selects. */
 
-import { ACCENT, categoryColour, INK, MISSING } from "pv/core/colours.js";
+import { ACCENT, INK, levelColour, MISSING } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, quantile, sortedPresent, splitByLevel } from "pv/core/stats.js";
@@ -126,7 +126,7 @@ function bars(store, variable) {
       selection !== null,
       (level) => levels[level],
     );
-    const marker = { color: selection ? colour : levels.map((_, level) => categoryColour(level)) };
+    const marker = { color: selection ? colour : levels.map((_, level) => levelColour(variable, level)) };
     return { type: "bar", orientation: "h", name, x: sizes, y: levels.map((_, level) => level), hovertext, marker };
   });
   return {
@@ -161,7 +161,14 @@ function boxes(store, variable, grouping) {
       line: { color: "#5d6876", width: 1 },
       fillcolor: "#eef1f4",
     },
-    { type: "scatter", mode: "markers", x: median, y, hovertext, marker: { size: 9, color: y.map(categoryColour) } },
+    {
+      type: "scatter",
+      mode: "markers",
+      x: median,
+      y,
+      hovertext,
+      marker: { size: 9, color: y.map((level) => levelColour(grouping, level)) },
+    },
   ];
   return { traces, xTitle: `${variable.name} (5–95%)`, ...byLevel(store, grouping) };
 }
@@ -177,7 +184,9 @@ function stacks(store, variable, grouping) {
     let base = 0;
     return sizes.flatMap((size, level) => {
       base += size;
-      return size ? [{ size, base: base - size, group, text: hovertext[level], colour: categoryColour(level) }] : [];
+      return size
+        ? [{ size, base: base - size, group, text: hovertext[level], colour: levelColour(variable, level) }]
+        : [];
     });
   });
   const column = (/** @type {keyof (typeof pieces)[0]} */ key) => pieces.map((piece) => piece[key]);

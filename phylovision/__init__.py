@@ -1,0 +1,33 @@
+"""What is inherited and what is plastic in single-cell lineage tracing.
+
+import phylovision as pv
+
+results = pv.run(tdata, signatures="hallmark.gmt")
+results.findings
+results.write_to(tdata)
+results.report().save("tumor.html")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from phylovision_cli import __version__
+from phylovision_cli.model.errors import UserError
+
+__all__ = ["Report", "Results", "UserError", "__version__", "read", "run"]
+
+if TYPE_CHECKING:
+    from phylovision_cli.python.report import Report
+    from phylovision_cli.python.results import Results, read
+    from phylovision_cli.python.run import run
+else:
+    _MODULES = {"Report": "report", "Results": "results", "read": "results", "run": "run"}
+
+    def __getattr__(name):
+        """The numerical libraries take seconds to load, so they wait for the first use."""
+        if name not in _MODULES:
+            raise AttributeError(f"module 'phylovision' has no attribute {name!r}")
+        return getattr(import_module(f"phylovision_cli.python.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,1 @@
+"""The Python interface, which the package `phylovision` makes public. It runs what the command runs."""

@@ -1,0 +1,53 @@
+"""`phylovision.Report`."""
+
+import html
+from collections.abc import Sequence
+from pathlib import Path
+
+from phylovision_cli import pipeline
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.outputs.destination import Destination, html_path
+from phylovision_cli.outputs.report.page import report_page
+from phylovision_cli.outputs.report.visible import check_report_options, hideable
+from phylovision_cli.python.arguments import FilePath, as_path
+from phylovision_cli.python.messages import errors_in_python, progress_for
+
+# The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
+# Without allow-same-origin, it cannot reach the notebook, its cookies or its kernel.
+_FRAME = """\
+<div style="container-type: inline-size; width: 100%; aspect-ratio: 1200 / 760; max-height: 760px; overflow: clip">
+<iframe title="phylovision report" sandbox="allow-scripts allow-downloads" style="display: block;
+  width: max(100%, 1200px); max-width: none; height: 760px; box-sizing: border-box; border: 1px solid #c4c9d0;
+  transform-origin: 0 0; scale: min(1, tan(atan2(100cqw, 1200px)))" srcdoc="{}"></iframe>
+</div>"""
+
+
+class Report:
+    """The interactive page. As the last value of a cell it shows itself, and the notebook then holds it."""
+
+    def __init__(self, results: Results, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
+        check_report_options(options, hideable(results.findings.variables, results.findings.embeddings))
+        self._results, self._options, self._inputs = results, options, inputs
+
+    def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
+        """Writes the page as one offline HTML file, as `phylovision render` does, and returns its path.
+
+        Args:
+            path: `.html` is added if it is lacking.
+            force: Replace an earlier report. A file that phylovision did not write is never replaced.
+            quiet: Do not print what the report contains.
+        """
+        with errors_in_python():
+            page = html_path(as_path(path))
+            with Destination(page, None).owned(filter(Path.exists, self._inputs), force=force) as destination:
+                pipeline.render(self._results, self._options, destination, progress_for(quiet=quiet))
+        return page
+
+    def _repr_html_(self) -> str:
+        with errors_in_python():
+            page, _ = report_page(self._results, self._options, self._options.title or "phylovision")
+        return _FRAME.format(html.escape(page.decode()))
+
+    def __repr__(self) -> str:
+        return "A phylovision report. It shows itself in a trusted notebook, and save(path) writes it."
