@@ -49,6 +49,6 @@ def _padded_prefixes(names: pd.Series) -> pd.Series:
 
 
 def without_genome(names: pd.Index, genome: str) -> pd.Index:
-    """Cell Ranger puts the genome before each name, and Parse after it."""
+    """The names without their genome. Cell Ranger puts the genome before each name, and Parse after it."""
     name = re.escape(genome)
     return names.str.replace(rf"^{name}(_+|-+)|_{name}$", "", regex=True) if genome else names

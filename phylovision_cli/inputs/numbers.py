@@ -24,7 +24,10 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 
 
 def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
-    """Floats, with NaN for what is not a number. What a comma means is decided once for the whole column."""
+    """The texts as floats, with NaN for what is not a number.
+
+    What a comma means is decided once for the whole column.
+    """
     texts = texts.str.replace("\u2212", "-").str.removesuffix("%").str.strip()
     texts = texts.where(
         ~texts.str.fullmatch(_GROUPED_BY_MARKS.pattern), texts.str.replace(_GROUP_MARKS, "", regex=True)
@@ -41,7 +44,7 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
 
 
 def as_float(value: object) -> float:
-    """NaN for what is not a number. pandas' parser loses the last bit, and crashes on an ID like `12e4567890123`."""
+    """The value as a float, or NaN. pandas' parser loses the last bit, and crashes on an ID like `12e4567890123`."""
     try:
         return math.nan if "_" in str(value) else float(str(value))
     except ValueError:
@@ -49,7 +52,7 @@ def as_float(value: object) -> float:
 
 
 def load_numbers(lines: list[str], delimiter: str | None) -> Array:
-    """Lines × fields, or a ValueError."""
+    """The numbers in the lines, as lines × fields. Raises ValueError on anything else."""
     # Whole numbers parse faster. Older numpy cuts off a fraction here, with only a warning.
     with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
         return np.loadtxt(lines, dtype=np.int32, delimiter=delimiter, comments=None, ndmin=2)
@@ -57,7 +60,7 @@ def load_numbers(lines: list[str], delimiter: str | None) -> Array:
 
 
 def compacted(values: Array) -> Array:
-    """In single precision, if that loses nothing."""
+    """The values in single precision, if that loses nothing."""
     with np.errstate(over="ignore"):
         compact = values.astype(np.float32)
     return compact if (compact == values).all() else values
@@ -100,7 +103,7 @@ def is_number(text: str) -> bool:
 
 
 def split_weight(field: str) -> tuple[str, float]:
-    """`gene,weight` or a bare gene, whose weight is 1. The weight is NaN where it is not a number."""
+    """The gene and the weight in `gene,weight`. A bare gene has weight 1, and one that is not a number is NaN."""
     if "," not in field:
         return field, 1.0
     parts = _WEIGHTED.fullmatch(field)

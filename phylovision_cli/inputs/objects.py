@@ -34,7 +34,7 @@ def is_graph(value: object) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Objects:
-    """They are only read."""
+    """The inputs of a run that are in memory. They are only read."""
 
     annotated: Any = None
     """An AnnData, a TreeData, or a zarr group that holds one."""
@@ -44,7 +44,7 @@ class Objects:
     metadata: tuple[pd.DataFrame, ...] = ()
 
     def files(self) -> list[Path]:
-        """Those behind backed objects."""
+        """The files behind backed objects."""
         return [Path(one.filename) for one in (self.annotated, self.tree) if getattr(one, "filename", None)]
 
     def sets(self) -> list[WrittenSet]:
@@ -97,7 +97,7 @@ def _stored(group: zarr.Group, notes: Notes) -> Store:
 
 
 def _written_set(name: str, genes: Any) -> WrittenSet:
-    """`genes` is a collection of names, or has a weight for each."""
+    """One set of a dict. `genes` is a collection of names, or has a weight for each."""
     if isinstance(genes, str) or not isinstance(genes, Iterable):
         raise UserError(f"{_SETS}: the set {name!r} must be a list of genes, or a dict of their weights.")
     has_weights = isinstance(genes, Mapping) or (

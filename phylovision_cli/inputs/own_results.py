@@ -48,7 +48,7 @@ class WrittenBack:
 
 
 def written_back(data: Any) -> WrittenBack:
-    """By the object's record; or, where that was lost, as it is when objects are joined, by their names."""
+    """The keys that `write_to` added: by its record or, where joining objects lost that, by their names."""
     try:
         record = json.loads(data.uns[RECORD_KEY])
         obs = {key: EarlierColumn(key, **column) for key, column in record["obs"].items()}
@@ -75,7 +75,7 @@ def manifest_of(uns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def earlier_columns(manifest: Mapping[str, Any]) -> dict[str, EarlierColumn]:
-    """By their keys in `obs`."""
+    """The columns that a manifest records, by their keys in `obs`."""
     columns = [
         EarlierColumn(one["name"], one["family"], one["kind"], one["circular"], one["source"])
         for one in manifest.get("variables", [])

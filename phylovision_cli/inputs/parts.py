@@ -75,7 +75,7 @@ class Matrix:
     """For some columns of `obs`, whatever `uns` has as their colours."""
 
     def turned(self) -> Self:
-        """With cells for features, and features for cells."""
+        """The matrix with cells for features, and features for cells."""
         assert self.values is not None
         features = pd.DataFrame(index=self.cells)
         return replace(self, cells=self.features.index, values=self.values.T, features=features, obs=self.features)
@@ -92,7 +92,7 @@ class WrittenTree(Tree):
 
     @classmethod
     def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:
-        """From nodes in any order after the root. A leaf is named by `names`, and any other by `inner_names`."""
+        """A tree from nodes in any order after the root. `names` names the leaves, and `inner_names` the rest."""
         # With each node's number for its length, the tree tells where each node went.
         tree = Tree.from_parents(parent, np.arange(len(parent)), names)
         order = tree.length.astype(np.int64)

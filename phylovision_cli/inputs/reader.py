@@ -37,7 +37,10 @@ def read_dataset(sources: Sources, notes: Notes, shown: Iterable[str] = (), obje
 
 
 class Reader:
-    """Keeps the last large file of each kind, or the error that it gave, for the next clone that shares it."""
+    """A reader of files into parts.
+
+    Keeps the last large file of each kind, or the error that it gave, for the next clone that shares it.
+    """
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[Hashable, Any]] = {}

@@ -38,7 +38,7 @@ def with_corner(header: Row, width: int) -> Row:
 
 
 def column_key(heading: object) -> str:
-    """`branch_length`, for that, `Branch length` and `branch.length`."""
+    """A heading's plain form: `branch_length`, for that, `Branch length` and `branch.length`."""
     return re.sub(r"[\W_]+", "_", str(heading).lower()).strip("_")
 
 

@@ -28,7 +28,7 @@ _DESCRIPTIONS = {
 
 
 def decide_scale(values: Sparse, asked: str | None, matrix: Matrix, notes: Notes) -> str:
-    """One of `SCALES`: as asked, as the values show, or as the file declares."""
+    """What the values are, as one of `SCALES`: as asked, as they show, or as the file declares."""
     largest = values.data.max(initial=0)
     if asked is not None:
         if asked != "centred" and values.data.min(initial=0) < 0:

@@ -19,6 +19,8 @@ _LARGEST_DENSE_PIECE = 200
 
 @dataclass(frozen=True, eq=False)
 class DiffusionMap:
+    """A random walk between neighbouring cells, and its slowest modes."""
+
     transitions: Sparse
     """T: cells × cells, rows summing to 1."""
     eigenvalues: Array
@@ -33,18 +35,24 @@ def neighbour_matrix(cells: Array, values: Array) -> Sparse:
 
 
 def kernel_widths(distances: Array) -> Array:
-    """The distance to the tenth neighbour. A cell with ten copies takes the least positive width."""
+    """The width of each cell's kernel: the distance to its tenth neighbour.
+
+    A cell with ten copies takes the least positive width.
+    """
     return positive(distances[:, min(_WIDTH_NEIGHBOUR, distances.shape[1]) - 1])
 
 
 def positive(distances: Array) -> Array:
-    """A zero, to within rounding, takes the least positive distance."""
+    """The distances, with the least positive one in place of each that is zero to within rounding."""
     real = distances > 1e-9 * distances.max()
     return np.where(real, distances, distances[real].min() if real.any() else 1.0)
 
 
 def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
-    """A graph in several pieces has one constant eigenvector for each. They are all kept, and 19 others."""
+    """The diffusion map of cells with these neighbours and distances, which are cells × neighbours.
+
+    A graph in several pieces has one constant eigenvector for each. They are all kept, and 19 others.
+    """
     affinity = neighbour_matrix(cells, np.exp(-np.minimum(distances / kernel_widths(distances)[:, None], 50)))
     affinity = sparse.csr_array(affinity + affinity.T)
     degree = affinity.sum(axis=1)

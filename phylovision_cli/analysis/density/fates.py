@@ -16,17 +16,26 @@ _BRANCH_STEPS = 500
 
 
 def markov_chain(points: Array, times: Array) -> Array:
-    """Waypoints × waypoints. A step may not go back in time by more than the kernel's width."""
+    """The chance of a step from each waypoint to each other: waypoints × waypoints, rows summing to 1.
+
+    Steps go to neighbours, by a Gaussian kernel, and never back in time by more than the kernel's width.
+    """
     cells, distances = nearest_in_space(points)
     width = kernel_widths(distances)
     exponent = np.minimum(distances**2 * (1 / width[:, None] ** 2 + 1 / width[cells] ** 2) / 2, 600)
-    affinity = neighbour_matrix(cells, np.exp(-exponent) * (times[cells] >= (times - width)[:, None])).toarray()
-    affinity[np.diag_indices_from(affinity)] = affinity.sum(axis=1) == 0
+    is_allowed = times[cells] >= (times - width)[:, None]
+    affinity = neighbour_matrix(cells, np.exp(-exponent) * is_allowed).toarray()
+    is_dead_end = affinity.sum(axis=1) == 0
+    np.fill_diagonal(affinity, is_dead_end)
     return np.asarray(affinity / affinity.sum(axis=1, keepdims=True))
 
 
 def find_terminals(chain: Array, points: Array, times: Array, extremes: Array) -> Array:
-    """Among `extremes` (places in `points`), the nearest to the latest waypoint of each group where walks gather."""
+    """The terminal states, as places in `points`.
+
+    Long walks gather in a few groups of waypoints. Each group gives the one of `extremes` that is nearest to its latest
+    waypoint.
+    """
     stationary = linalg.lu_solve(
         linalg.lu_factor(np.eye(len(chain)) - (1 - _LEAK) * chain.T), np.full(len(chain), _LEAK)
     )
@@ -40,7 +49,10 @@ def find_terminals(chain: Array, points: Array, times: Array, extremes: Array) -
 
 
 def absorption(chain: Array, terminals: Array) -> Array:
-    """Waypoints × terminals. A waypoint that can reach none is undecided."""
+    """Fate probabilities: the chance that a walk from each waypoint ends in each terminal.
+
+    They are waypoints × terminals. A waypoint that can reach none has equal chances.
+    """
     steps = (1 - _LEAK) * chain
     steps[terminals] = 0
     reached = np.maximum(
@@ -51,7 +63,11 @@ def absorption(chain: Array, terminals: Array) -> Array:
 
 
 def branch_masks(fates: Array, times: Array) -> Array:
-    """Cells × fates: within 0.01 of the running maximum of the 99th percentile among cells up to the cell's time."""
+    """Whether each cell is on the branch to each fate: cells × fates.
+
+    It is if its probability is about as high as any so far: within 0.01 of the running maximum of the 99th percentile
+    among the cells up to its time.
+    """
     order = np.argsort(times, kind="stable")
     steps = np.array_split(np.arange(len(times)), min(_BRANCH_STEPS, len(times)))
     ordered = fates[order]

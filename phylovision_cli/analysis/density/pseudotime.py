@@ -18,7 +18,10 @@ _MOST_PASSES = 25
 
 
 def trajectory_space(diffusion: DiffusionMap) -> Array:
-    """The components before the largest gap in eigenvalues, each scaled to [0, 1]."""
+    """The space in which pseudotime is measured: cells × the leading diffusion components.
+
+    They are those before the largest gap in eigenvalues, each scaled to [0, 1].
+    """
     n_constant = int((diffusion.eigenvalues > 1 - 1e-9).sum())
     count = max(int(np.argmax(-np.diff(diffusion.eigenvalues))) + 1, n_constant + 2)
     components = diffusion.components[:, 1:count]
@@ -26,6 +29,7 @@ def trajectory_space(diffusion: DiffusionMap) -> Array:
 
 
 def extreme_cells(space: Array) -> Array:
+    """The cells at either end of some component."""
     return np.unique([space.argmin(axis=0), space.argmax(axis=0)])
 
 
@@ -36,7 +40,10 @@ def most_extreme(space: Array, among: Array) -> int:
 
 
 def choose_waypoints(space: Array, required: Array) -> Array:
-    """Max-min sampling along each component."""
+    """The waypoints: about `WAYPOINTS` cells spread over the space, with `required` and the extreme ones.
+
+    Along each component, the cell furthest from those chosen so far is chosen next.
+    """
     chosen = [*required, *extreme_cells(space)]
     for component in space.T:
         gap = component - component.min()
@@ -47,7 +54,10 @@ def choose_waypoints(space: Array, required: Array) -> Array:
 
 
 def nearest_in_space(space: Array) -> tuple[Array, Array]:
-    """Neighbours and distances. The space has few dimensions, which suits a k-d tree."""
+    """Each cell's nearest others, and their distances: cells × neighbours each.
+
+    The space has few dimensions, which suits a k-d tree.
+    """
     distances, cells = KDTree(space).query(space, min(NEIGHBOURS + 1, len(space)))
     # Among copies of a cell, the cell itself need not come first.
     others = np.argsort(cells == np.arange(len(space))[:, None], axis=1, kind="stable")[:, :-1]
@@ -61,9 +71,13 @@ class Views:
         self._space, self._waypoints, self._workers = space, waypoints, workers
         self._blocks = slices(len(space), _BLOCK_CELLS)
         count = len(space) * len(waypoints)
-        sums = workers.map(lambda cells: [(d := self._distances(cells)).sum(), np.square(d).sum()], self._blocks)
-        mean, square = np.sum(sums, axis=0) / count
-        self._bandwidth = max(1.06 * np.sqrt(max(square - mean**2, 0)) * count**-0.2, 1e-12)
+        mean, mean_square = np.sum(workers.map(self._distance_sums, self._blocks), axis=0) / count
+        deviation = np.sqrt(max(mean_square - mean**2, 0))
+        self._bandwidth = max(1.06 * deviation * count**-0.2, 1e-12)  # Silverman's rule of thumb
+
+    def _distance_sums(self, cells: slice) -> list[float]:
+        distances = self._distances(cells)
+        return [distances.sum(), np.square(distances).sum()]
 
     def _distances(self, cells: slice) -> Array:
         return np.asarray(cdist(self._space[cells], self._space[self._waypoints]))
@@ -78,10 +92,14 @@ class Views:
         return np.concatenate(self._workers.map(weigh, self._blocks))
 
     def spread(self, per_waypoint: Array) -> Array:
+        """Values for the cells from values for the waypoints, as each cell's weighted mean."""
         return self._each_block(lambda _cells, _distances, weights: weights @ per_waypoint)
 
     def refine(self, times: Array) -> Array:
-        """Each waypoint sees a cell at its own time plus their distance, or minus it for an earlier cell."""
+        """Better times: for each cell, the weighted mean of the times at which the waypoints see it.
+
+        Each waypoint sees a cell at its own time plus their distance, or minus it for an earlier cell.
+        """
         own = times[self._waypoints]
 
         def mean_view(cells: slice, distances: Array, weights: Array) -> Array:
@@ -91,6 +109,10 @@ class Views:
 
 
 def pseudotime(space: Array, start: int, views: Views) -> Array:
+    """Each cell's progress from `start`, from 0 to 1.
+
+    It begins as the shortest path through the neighbour graph, and is refined until it no longer changes.
+    """
     times = dijkstra(_connected_graph(space), directed=False, indices=start)
     for _ in range(_MOST_PASSES):
         earlier, times = times, views.refine(times)

@@ -84,7 +84,7 @@ def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Mat
 
 
 def _declared_logarithm(uns: Any) -> str | None:
-    """scanpy's log1p leaves a record of its base, or an empty one for e."""
+    """The scale that `uns` declares. scanpy's log1p leaves a record of its base, or an empty one for e."""
     if not isinstance(record := uns.get("log1p"), dict):
         return None
     base = record.get("base") or math.e
@@ -92,7 +92,7 @@ def _declared_logarithm(uns: Any) -> str | None:
 
 
 def _matrices(data: Any) -> dict[str, Any]:
-    """In order of preference among equally raw ones."""
+    """The object's matrices by name, in order of preference among equally raw ones."""
     layers = {name: data.layers[name] for name in sorted(filter(None, data.layers))}
     matrices = {name: values for name, values in layers.items() if _COUNTS.fullmatch(name)}
     matrices |= {"X": data.X, "raw.X": None if data.raw is None else data.raw.X} | layers
@@ -114,7 +114,10 @@ def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
 
 
 def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> str:
-    """`X`, unless another is shown to be rawer: counts before scaled or logged counts, and those before all else."""
+    """The name of the matrix to analyse.
+
+    `X`, unless another is shown to be rawer: counts before scaled or logged counts, and those before all else.
+    """
     if len(matrices) == 1 and "X" in matrices:
         return "X"
     measured = [name for name in matrices if not _PARTS_OF_A_COUNT.search(name) and not _MODELLED.search(name)]
@@ -155,7 +158,10 @@ def _sample(matrix: Any) -> Sparse:
 
 
 def _could_give(layer: Sparse, x: Sparse) -> bool:
-    """Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part."""
+    """Whether `x` could have been made from the layer.
+
+    Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part.
+    """
     return layer.shape != x.shape or _have_same_zeros(layer, x)
 
 

@@ -64,7 +64,10 @@ def _columns_by_content(rows: list[Row]) -> tuple[pd.DataFrame, int, int, int | 
 
 
 def _with_labels(tree: WrittenTree, labels: pd.Series) -> WrittenTree:
-    """R's tidytree numbers the nodes, and names the leaves in a column of its own."""
+    """The tree with labels for its numbered leaves.
+
+    R's tidytree numbers the nodes, and names the leaves in a column of its own.
+    """
     names = labels[list(tree.leaf_names)]
     is_numbered = all(name.isdigit() for name in tree.leaf_names)
     return replace(tree, leaf_names=tuple(names)) if is_numbered and names.is_unique else tree
@@ -91,7 +94,10 @@ def tree_of_edge_list(lines: Iterable[str], place: str) -> WrittenTree | None:
 def tree_of_graph(
     below: Mapping[Any, Mapping[Any, Attributes]], nodes: Mapping[Any, Attributes], place: str
 ) -> WrittenTree:
-    """`below` and `nodes` are a networkx graph's `adj` and `nodes`. Lengths are its edges', or follow from times."""
+    """The tree of a directed graph.
+
+    `below` and `nodes` are a networkx graph's `adj` and `nodes`. Lengths are its edges', or follow from times.
+    """
     edges = [(parent, child, given) for parent, children in below.items() for child, given in children.items()]
     if not edges:
         raise TooSmall(f"{place}: too small to analyse; it has no branches.")
@@ -111,7 +117,10 @@ def tree_of_graph(
 
 
 def _with_unused(tree: WrittenTree, others: list[str]) -> WrittenTree:
-    """Where no lengths were found, they may be among the other things that the edges carry."""
+    """The tree, with a remark if it has no lengths.
+
+    Where no lengths were found, they may be among the other things that the edges carry.
+    """
     if not others or not np.isnan(tree.length[1:]).all():
         return tree
     return replace(tree, remarks=(f"Tree: its edges have no length; {examples(others)} went unused.",))

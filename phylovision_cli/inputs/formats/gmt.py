@@ -66,7 +66,10 @@ def _parse_set(origin: Origin, line: int, row: Row) -> WrittenSet:
 
 
 def read_modules(path: Path) -> list[WrittenSet]:
-    """GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none."""
+    """The modules in a file.
+
+    GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none.
+    """
     rows = [] if suffix_of(path) == ".gmt" else read_table(path).rows
     header = with_corner([column_key(field) for field in rows[0]], len(rows[-1])) if rows else []
     named = column_place(header, _MODULE_HEADINGS)

@@ -28,7 +28,10 @@ _BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+g
 
 
 def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, notes: Notes) -> Matrix:
-    """`path` is the `.mtx` file, or a folder that holds one, itself or further down."""
+    """The expression in Matrix Market files.
+
+    `path` is the `.mtx` file, or a folder that holds one, itself or further down.
+    """
     file, genome = _find_mtx(path, genome, notes) if path.is_dir() else (path, None)
     values = _read_mtx(file)
     gene_file, cell_file = _beside(file, _GENE_FILES), _beside(file, _CELL_FILES)
@@ -70,7 +73,10 @@ def _described(rows: list[Row], count: int, usual_headings: Row) -> pd.DataFrame
 
 
 def _read_mtx(file: Path) -> Sparse:
-    """scipy's reader is faster, but it believes the header, reads 1e+05 as 1, and passes over further values."""
+    """The matrix in a `.mtx` file.
+
+    scipy's reader is faster, but it believes the header, reads 1e+05 as 1, and passes over further values.
+    """
     with open_text(file) as stream, reading(file, "Matrix Market"):
         shape, n_entries, n_fields = _read_header(stream, file)
         parts, n_read = [], 0

@@ -67,7 +67,10 @@ def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> li
 
 
 def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
-    """Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values."""
+    """Refuses a table whose rows have no names.
+
+    Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values.
+    """
     if not all(map(is_number, filter(None, names))):
         return
     if _is_named_like(names.name, columns) or names.nunique() < 0.9 * len(names) or not names.str.isdigit().all():
@@ -82,7 +85,10 @@ def _is_named_like(heading: str, others: Row) -> bool:
 
 
 class _Parser:
-    """Finds the table's layout in its first lines, and then parts each line into labels and values."""
+    """A reader of a matrix in text.
+
+    Finds the table's layout in its first lines, and then parts each line into labels and values.
+    """
 
     def __init__(self, path: Path, sample: list[Line]) -> None:
         self._path, self._delimiter = path, choose_delimiter([line for _, line in sample])

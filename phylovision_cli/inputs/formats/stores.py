@@ -52,7 +52,7 @@ def read_stored_trees(path: Path) -> Trees:
 
 
 def manifest_beside(table: Path) -> dict[str, Any]:
-    """That of the results to which a cells.tsv belongs, if it still lies with them."""
+    """The manifest of the results to which a cells.tsv belongs, if it still lies with them."""
     results = table.resolve().with_name("results.h5ad")
     if table.resolve().stem != "cells" or not results.is_file():
         return {}
@@ -162,7 +162,7 @@ class Store:
         return pd.DataFrame(columns, names_of(read_elem(group[index])).rename(index))
 
     def _readable(self, elements: dict[str, Any], where: str) -> dict[str, Any]:
-        """Those in an encoding that anndata knows."""
+        """The values of the elements that are in an encoding which anndata knows."""
         values = {}
         for key, element in elements.items():
             try:

@@ -36,7 +36,10 @@ class NameMatch:
 
 
 def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -> NameMatch:
-    """Names match as they are; or one to one but for case and punctuation; or, nine in ten, but for their ends."""
+    """The place of each wanted name among the offered ones.
+
+    Names match as they are; or one to one but for case and punctuation; or, nine in ten, but for their ends.
+    """
     first_places = pd.Series(np.arange(len(offered)), index=offered)[~offered.duplicated()]
     exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
     if exactly or exact.count == min(len(wanted), len(offered)):

@@ -33,7 +33,7 @@ class CellTable:
 
 
 def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
-    """`shown` names the columns to take though a workbook hides them."""
+    """The table's rows for these cells. `shown` names the columns to take though a workbook hides them."""
     rows, origin, width = table.rows, table.origin, usual_width(table.rows)
     key, match = _name_column(origin, rows, width, cells)
     header_place = _find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
@@ -151,7 +151,10 @@ def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]
 
 
 def _aligned(header: Row, body: list[Row], width: int) -> Row:
-    """R leaves out the field above the names; other writers leave out trailing blanks."""
+    """The header, as wide as the table.
+
+    R leaves out the field above the names; other writers leave out trailing blanks.
+    """
     if len(header) >= width:
         return header
     n_used = max(place for row in body for place, field in enumerate(row) if field) + 1

@@ -15,7 +15,10 @@ _PLAIN = re.compile(r"#[0-9a-fA-F]{6}")
 
 
 def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, notes: Notes) -> tuple[str, ...]:
-    """`#rrggbb` for each of `levels`, or for none. `column` is the whole of the one in `obs` that `palette` is for."""
+    """The colour of each of `levels` as `#rrggbb`, or none if one lacks it.
+
+    `column` is the whole of the one in `obs` that `palette` is for.
+    """
     written = _by_level(column, palette)
     # A column of true and false has its levels capitalised.
     colours = tuple(_as_hex(written.get(level, written.get(level.lower()))) for level in levels)
@@ -28,7 +31,10 @@ def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, 
 
 
 def _by_level(column: pd.Series, palette: Any) -> dict[str, Any]:
-    """As scanpy pairs them: with the categories in their order, or else with the values in natural order."""
+    """Each level's colour as written.
+
+    As in scanpy, colours go with the categories in their order, or else with the values in natural order.
+    """
     if isinstance(palette, Mapping):
         levels, colours = list(palette), list(palette.values())
     else:
@@ -41,7 +47,7 @@ def _by_level(column: pd.Series, palette: Any) -> dict[str, Any]:
 
 
 def _as_hex(colour: Any) -> str:
-    """Without its opacity; "" for anything that matplotlib does not take for a visible colour."""
+    """The colour as `#rrggbb`; "" for anything that matplotlib does not take for a visible colour."""
     if isinstance(colour, str) and _PLAIN.fullmatch(colour):
         return colour.lower()
     from matplotlib import colors  # slow to import, and few runs need it

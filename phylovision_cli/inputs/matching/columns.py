@@ -129,7 +129,7 @@ def require_columns(option: str, names: Iterable[str | None], columns: Iterable[
 
 
 def split_condition(option: str, condition: str, columns: list[str]) -> tuple[str, str]:
-    """`COLUMN=VALUE`, either of which may itself hold `=`."""
+    """The column and the value of `COLUMN=VALUE`, either of which may itself hold `=`."""
     if "=" not in condition:
         raise UserError(f"{option} {condition}: expected COLUMN=VALUE.")
     splits = [(condition[:at].strip(), condition[at + 1 :].strip()) for at, mark in enumerate(condition) if mark == "="]

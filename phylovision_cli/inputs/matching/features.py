@@ -64,7 +64,7 @@ def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, 
 
 
 def _is_measure(column: pd.Series) -> bool:
-    """Flags and fractions, such as scanpy's statistics, name nothing."""
+    """Whether it holds flags or fractions, such as scanpy's statistics, which name nothing."""
     return column.dtype.kind == "b" or (column.dtype.kind == "f" and bool((column % 1 > 0).any()))
 
 
@@ -124,7 +124,10 @@ def _symbol_column(described: pd.DataFrame) -> int | None:
 
 
 def _could_be_symbols(column: pd.Series, *, declared: bool = False) -> bool:
-    """Numbers, chromosomes, types, descriptions and IDs are not; but a gene without a symbol may have its ID there."""
+    """Whether the column could hold gene symbols.
+
+    Numbers, chromosomes, types, descriptions and IDs are not; but a gene without a symbol may have its ID there.
+    """
     present = column[~column.isin(MISSING)]
     sample = present.iloc[:: len(present) // 2000 + 1]
     n_ids = sum(_ID.fullmatch(value) is not None for value in sample)

@@ -73,7 +73,10 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
 
 
 def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
-    """Sets in columns read as a widest row with no gene, and then rows that are named after genes."""
+    """Refuses a file that has its sets in columns.
+
+    Sets in columns read as a widest row with no gene, and then rows that are named after genes.
+    """
     heading, *others = sets
     if (
         sum(finder.find(one.name) is not None for one in others) > len(others) / 2
@@ -87,7 +90,10 @@ def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
 
 
 def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:
-    """Where a file's second fields are genes, it has no descriptions."""
+    """The sets, with any genes that were read as descriptions.
+
+    Where a file's second fields are genes, it has no descriptions.
+    """
 
     def is_gene(one: WrittenSet) -> bool:
         return one.description != one.name and finder.find(split_weight(one.description)[0]) is not None

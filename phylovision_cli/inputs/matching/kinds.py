@@ -19,7 +19,7 @@ _NO_VALUE = {"None", "none", "n.a.", "n.d.", "ND", "#DIV/0!", "#VALUE!", "#NUM!"
 
 
 def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, notes: Notes) -> pd.Series:
-    """Floats, categories or text: as `kind` says, or else as the values show.
+    """The column as floats, categories or text: as `kind` says, or else as the values show.
 
     `column` is text from a table, or has the type that it had in `obs`.
     """
@@ -55,7 +55,7 @@ def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, no
 
 
 def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
-    """Floats, with NaN for blanks."""
+    """The table as floats, with NaN for blanks."""
     columns = {}
     for name, column in table.items():
         texts = as_texts(column)

@@ -40,7 +40,10 @@ class Spaces:
         return latent
 
     def embeddings(self, names: tuple[str, ...], computed: set[str]) -> dict[str, Array]:
-        """Those asked for, and each entry of `obsm` with two or three columns of numbers that we have not computed."""
+        """The user's embeddings, by name.
+
+        Those asked for, and each entry of `obsm` with two or three columns of numbers that we have not computed.
+        """
         frames = {key: frame for key, frame in self.obsm.items() if key not in computed and _is_embedding(frame)}
         if earlier := [key for key in self.obsm if key in computed]:
             self.notes.add(f"An earlier run's {examples(earlier, 10)} in obsm were not taken for embeddings of yours.")

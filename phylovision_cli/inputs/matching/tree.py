@@ -70,7 +70,7 @@ def _sound_lengths(lengths: Array, notes: Notes) -> Array:
 
 
 def _with_leaves_at(tree: Tree, cells: dict[int, str]) -> Tree:
-    """With a new leaf on a branch of no length at each of these inner nodes."""
+    """The tree with a new leaf, on a branch of no length, at each of these inner nodes."""
     names = np.full(tree.n_nodes, "", dtype=object)
     names[tree.leaves] = tree.leaf_names
     lengths = np.append(tree.length, np.zeros(len(cells)))
