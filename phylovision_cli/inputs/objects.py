@@ -75,7 +75,10 @@ def trees_of_object(value: Any) -> Trees:
 
 
 def matrix_of_object(value: Any, layer: str | None, notes: Notes) -> Matrix:
-    return matrix_of(_readable(value, notes), origin_of_object(value), layer, notes)
+    matrix = matrix_of(_readable(value, notes), origin_of_object(value), layer, notes)
+    if matrix.cells.empty:  # as after a mistyped filter; the tree would be analysed alone
+        raise UserError(f"{matrix.origin}: has no cells.")
+    return matrix
 
 
 def cells_of_object(value: Any, notes: Notes) -> Matrix:

@@ -16,7 +16,8 @@ from phylovision_cli.python.messages import errors_in_python, progress_for
 # The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
 # Without allow-same-origin, it cannot reach the notebook, its cookies or its kernel.
 _FRAME = """\
-<div style="container-type: inline-size; width: 100%; aspect-ratio: 1200 / 760; max-height: 760px; overflow: clip">
+<div style="container-type: inline-size; width: 100%; aspect-ratio: 1200 / 760; min-height: 0; max-height: 760px;
+  overflow: clip">
 <iframe title="phylovision report" sandbox="allow-scripts allow-downloads" style="display: block;
   width: max(100%, 1200px); max-width: none; height: 760px; box-sizing: border-box; border: 1px solid #c4c9d0;
   transform-origin: 0 0; scale: min(1, tan(atan2(100cqw, 1200px)))" srcdoc="{}"></iframe>

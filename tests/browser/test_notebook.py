@@ -2,6 +2,7 @@
 
 import anndata
 import pandas as pd
+import pytest
 
 import phylovision as pv
 
@@ -22,6 +23,7 @@ def test_the_report_works_in_a_notebooks_frame_with_the_users_colours(browser, t
         frame.wait_for_selector(f'#main [style*="{colour}"]')
     box = page.locator("iframe").bounding_box()
     assert box["x"] + box["width"] <= 1000 and frame.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator("body > div").bounding_box()["height"] == pytest.approx(box["height"], abs=1)
     frame.focus("#summary a[data-view]")
     page.keyboard.press("Enter")
     frame.wait_for_selector("#summary", state="hidden")

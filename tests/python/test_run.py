@@ -148,6 +148,7 @@ def test_trees_sets_and_metadata_in_memory(data, files, graph, results, form):
         ({"tree": "((a,b),c"}, "tree="),
         ({"tree": networkx.path_graph(20)}, "tree=: needs a DiGraph"),
         ({"expression": np.ones((3, 3))}, "expression=: expected AnnData, TreeData or a path, not ndarray"),
+        ({"expression": anndata.AnnData(np.ones((0, 9)))}, "the AnnData: has no cells"),
         ({"expression": None, "tree": None}, "Give expression=, tree=, or both"),
     ],
 )
