@@ -32,8 +32,7 @@ def saved(results, folder):
 
 
 def assert_same_analysis(found, expected):
-    for name in ("genes", "signatures"):
-        pd.testing.assert_frame_equal(found.tables[name], expected.tables[name])
+    pd.testing.assert_frame_equal(found.tables["genes"], expected.tables["genes"])
     pd.testing.assert_series_equal(found.cells["tissue_plasticity"], expected.cells["tissue_plasticity"])
 
 
@@ -112,7 +111,7 @@ def test_every_kind_of_object(data, files, graph, results, tmp_path, form):
 
         data.X = dask.array.from_array(data.X, chunks=(30, -1), asarray=False)
     data = data[np.arange(80)[::-1]] if form.endswith("view") else data
-    assert_same_analysis(pv.run(data, tree, signatures=files["signatures"], **QUICK), results)
+    assert_same_analysis(pv.run(data, tree, **QUICK), results)
     assert not form.endswith("view") or data.is_view
 
 
@@ -125,6 +124,7 @@ def test_trees_sets_and_metadata_in_memory(data, files, graph, results, form):
     tree, frame = (files["tree"].read_text(), frame) if form == "text and index" else (graph, frame.reset_index())
     found = pv.run(data, tree=tree, signatures=sets, metadata=frame.drop(columns="grade"), **QUICK)
     assert_same_analysis(found, results)
+    pd.testing.assert_frame_equal(found.tables["signatures"], results.tables["signatures"])
     assert list(pv.run(tree=tree, metadata=frame[5:], **QUICK).cells["grade"].cat.categories) == ["1", "2"]
 
 
