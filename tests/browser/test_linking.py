@@ -1,5 +1,7 @@
 """One colouring and one selection, in tree and embedding alike."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -100,7 +102,7 @@ def test_a_row_colours_both_views(reader, example, panel, card, name):
     expected = findings.scores["signature"][name] if panel == "Signatures" else findings.variable(name).values
     reader.press("Rectangular")
     reader.tab(panel)
-    reader.pick(card, name)
+    reader.pick(card, re.compile(rf"^{name}$|\({name}\)$"))  # a module is listed as "GENE/GENE (module_2)"
     np.testing.assert_allclose(reader.values(), expected, rtol=1e-6)
     assert reader.card("Legend").locator("h2").inner_text() == name
     # Green rises all the way along the ramp.

@@ -64,7 +64,7 @@ def test_a_legend_of_a_thousand_levels_is_exported_whole_and_a_larger_png_is_ref
 def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
     reader = open_page(cp007.page)
     reader.tab("Modules")
-    reader.pick("Modules", "module_1")
+    reader.pick("Modules", "TFF3/MUC5AC (module_1)")
     assert {"Bars: modules. Pair z", "1", "2"} <= svg_of(reader.export("Pairs of 206 genes", "SVG"))[1]
     assert {"scTreeMetRate", "module_1", "Pearson r = −0.34, Spearman ρ = −0.32"} <= svg_of(
         reader.export("Details", "SVG")
