@@ -8,6 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "benchmarks" / ".work"
 PHYLOVISION = [sys.executable, "-m", "phylovision_cli"]
+RELEASE = "2c83a6e"
+"""The commit of version 0.1.0, which is timed beside this one."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,17 @@ def simulated(cells, genes=16_000, sets=50):
         subprocess.run([*PHYLOVISION, "simulate", *map(str, sizes), "-o", folder], check=True)
     names = ("expression.h5ad", "tree.nwk", "metadata.tsv", "signatures.gmt")
     return Files(f"{cells:,} cells, {sets:,} sets", *(folder / name for name in names))
+
+
+def released():
+    """The command of the last release, on this environment's libraries."""
+    folder = WORK / RELEASE
+    if not folder.exists():
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
+        folder.mkdir(parents=True)
+        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+        (folder / "templates").rename(folder / "phylovision_cli" / "templates")
+    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "phylovision_cli"]
 
 
 def real(folder):

@@ -1,4 +1,4 @@
-"""Seconds and peak memory of phylovision and the published tools, one after another on the same data and cores."""
+"""Seconds and peak memory of phylovision, its last release and the published tools, on the same data and cores."""
 
 import json
 import os
@@ -12,12 +12,12 @@ import click
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.datasets import PHYLOVISION, WORK, print_table, real, simulated
+from benchmarks.datasets import PHYLOVISION, WORK, print_table, real, released, simulated
 from phylovision_cli.model.cores import allotted_cores
 
 PEER_CELLS = 5000
 """Past this the peers take too long."""
-MELLON_CELLS = 10_000
+RELEASE_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,24 @@ def measured(command):
     return time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
-def run_ours(files):
-    page = WORK / "reports" / f"{files.expression.parent.name}.html"
-    total, gigabytes = measured([*PHYLOVISION, "run", *files.options(), "-o", page, "--force"])
-    folder = page.with_name(f"{page.stem}_data")
-    return Run(total, gigabytes, json.loads((folder / "run.json").read_text())["seconds"], folder)
+def run_ours(files, program=PHYLOVISION, folder="reports"):
+    page = WORK / folder / f"{files.expression.parent.name}.html"
+    total, gigabytes = measured([*program, "run", *files.options(), "-o", page, "--force"])
+    results = page.with_name(f"{page.stem}_data")
+    print(f"{folder}, {files.name}: {total:.1f} s, {gigabytes:.2f} GB", flush=True)
+    return Run(total, gigabytes, json.loads((results / "run.json").read_text())["seconds"], results)
+
+
+def against_release(ours, earlier):
+    """Its seconds and memory, and how well our approximations agree with it."""
+    if earlier is None:
+        return [""] * 5
+    densities = (pd.read_csv(run.folder / "cells.tsv", sep="\t")["log_density"] for run in (ours, earlier))
+    first, second = (
+        set(pd.read_csv(run.folder / "change_scores.tsv", sep="\t")["gene"][:50]) for run in (ours, earlier)
+    )
+    figures = f"{earlier.total:.1f}", f"{earlier.total / ours.total:.1f}", f"{earlier.gigabytes:.1f}"
+    return [*figures, f"{pd.Series.corr(*densities):.4f}", len(first & second)]
 
 
 def run_peer(python, tool, ours):
@@ -84,35 +97,36 @@ def recovery(files, run):
 @click.command(help=__doc__)
 @click.option("--peers", type=Path, help="The Python of the peers' environment.")
 @click.option("--data", type=Path, help="The folder of public data, for CP007.")
-@click.option("--cells", default="5000,50000,100000", show_default=True)
+@click.option("--cells", default="5000,20000,100000,1000000", show_default=True)
 def main(peers, data, cells):
     WORK.mkdir(exist_ok=True)
     sizes = [int(size) for size in cells.split(",")]
     small = [*(real(data)[:1] if data else []), *(simulated(size) for size in sizes if size <= PEER_CELLS)]
-    others = [simulated(PEER_CELLS, sets=10_000), *(simulated(size) for size in sizes if size > PEER_CELLS)]
-    runs, ratios = {}, []
+    others = [simulated(size) for size in sizes if size > PEER_CELLS]
+    runs, earlier, ratios = {}, {}, []
     for files in small + others:
         runs[files] = run_ours(files)
+        if len(pd.read_csv(runs[files].folder / "cells.tsv", sep="\t", usecols=[0])) <= RELEASE_CELLS:
+            earlier[files] = run_ours(files, released(), "released")
         if peers and files in small:
             ratios += against_peers(files.name, runs[files], peers)
     print(f"\n{allotted_cores()} cores\n")
     print_table(["Data", "Stage", "Our s", "Peer", "Peer s", "Ratio", "Peer GB"], ratios)
-    first = runs[simulated(min(sizes))]
     stages = dict.fromkeys(stage for run in runs.values() for stage in run.stages)
     rows = [[stage, *(f"{run.stages.get(stage, 0):.1f}" for run in runs.values())] for stage in stages]
     rows.append(["**whole run**", *(f"{run.total:.1f}" for run in runs.values())])
-    rows.append([f"ratio to {min(sizes):,} cells", *(f"{run.total / first.total:.2f}" for run in runs.values())])
     rows.append(["peak GB", *(f"{run.gigabytes:.1f}" for run in runs.values())])
-    checks = zip(*(recovery(files, run) for files, run in runs.items()), strict=True)
-    names = ("planted genes found", "modules' Rand index", "NaN")
-    rows += [[name, *values] for name, values in zip(names, checks, strict=True)]
+    checks = (against_release(run, earlier.get(files)) + recovery(files, run) for files, run in runs.items())
+    names = ("0.1.0: whole run", "0.1.0: ratio", "0.1.0: peak GB", "0.1.0: r of density", "0.1.0: of top 50 changing")
+    names += ("planted genes found", "modules' Rand index", "NaN")
+    rows += [[name, *values] for name, values in zip(names, zip(*checks, strict=True), strict=True)]
     print_table(["Seconds", *(files.name for files in runs)], rows)
     if peers:
         differences = run_peer(peers, "pycea", runs[small[0]]).stages
         for name, difference in differences.items():
             print(f"Against pycea on {small[0].name}, largest relative difference in {name}: {difference:.1e}")
-        correlation = run_peer(peers, "mellon", run_ours(simulated(MELLON_CELLS))).stages["correlation"]
-        print(f"Density with landmarks against Mellon's, at {MELLON_CELLS:,} cells: r = {correlation:.4f}")
+        correlation = run_peer(peers, "mellon", runs[small[-1]]).stages["correlation"]
+        print(f"Density against Mellon's, on {small[-1].name}: r = {correlation:.4f}")
 
 
 if __name__ == "__main__":

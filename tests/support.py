@@ -129,4 +129,4 @@ def random_expression(n_cells, n_genes, seed=0):
     counts[:, 0] += 1
     counts[0] += 1
     genes = pd.Index([f"G{gene}" for gene in range(n_genes)])
-    return Expression.from_counts(genes, sparse.csc_array(counts.astype(np.float32)))
+    return Expression(genes, sparse.csc_array(counts.astype(np.float32)))

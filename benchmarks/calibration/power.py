@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.reports import Trial, analyse, make_world
@@ -26,9 +27,9 @@ def recalls(seed):
     clone = simulate_clone(replace(Simulation(), seed=seed))
     (tree,) = clone.trees.values()
     order = pd.Index(clone.metadata["cell"]).get_indexer(tree.leaf_names)
-    counts, programs = clone.counts[order].tocsc().astype(np.float32), clone.gene_truth["program"]
+    counts, programs = sparse.vstack(list(clone.counts))[order].tocsc().astype(np.float32), clone.gene_truth["program"]
     seen = np.flatnonzero(np.diff(counts.indptr) >= 10)
-    residuals = residuals_under("danb", Expression.from_counts(pd.Index(clone.gene_truth["gene"]), counts))
+    residuals = residuals_under("danb", Expression(pd.Index(clone.gene_truth["gene"]), counts))
     graph = tree_graph(tree, default_k(tree.n_leaves))
     for within in (Groups.single(len(order)), Groups.of(clone.metadata["tissue"].iloc[order].astype("category"))):
         tests = gene_statistics(

@@ -112,12 +112,12 @@ class World:
     def dataset(self):
         counts = self.random.poisson(self.means[:, None] * np.exp(self.log_rates + self.log_depth))
         counts[:, 0] += ~counts.any(axis=1)  # the reader leaves no gene unseen
-        expression = Expression.from_counts(GENES, sparse.csc_array(counts.T.astype(np.float32)))
+        expression = Expression(GENES, sparse.csc_array(counts.T.astype(np.float32)))
         members = np.array([np.isin(np.arange(N_GENES), genes) for genes in self.sets.values()], dtype=float)
         return Dataset(
             pd.Index(self.lineage.given.leaf_names, dtype=object),
             self.lineage.given if self.has_tree else None,
-            replace(expression, counts=None) if self.logged else expression,
+            Expression(GENES, expression.logs(), "logged") if self.logged else expression,
             GeneSets(pd.Index(list(self.sets), dtype=object), sparse.csr_array(members)),
             variables=tuple(Variable(name, _as_column(values)) for name, values in self.columns.items()),
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import pandas as pd
-from scipy import stats
 
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.model.claim import About
 from phylovision_cli.model.results import Results
@@ -55,7 +55,7 @@ def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:
 def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that pass the FDR in their table, and also among these alone, unhelped by other rows' strength."""
     tested = table.dropna(subset="p_value")
-    own_fdr = stats.false_discovery_control(tested["p_value"].to_numpy(dtype=float))
+    own_fdr = false_discovery_rate(tested["p_value"])
     return tested[(own_fdr < SIGNIFICANT_FDR) & (tested["fdr"] < SIGNIFICANT_FDR)]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from phylovision_cli.analysis.columns import RIVAL, TEST
 from phylovision_cli.analysis.evidence import clearly_significant
@@ -38,9 +38,9 @@ def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd
         overall=(statistic, "median"),
         by_chance=("chance", "sum"),
     )
-    summary["p_value"] = stats.poisson.sf(
-        summary["n_heritable"].astype(int) - 1, summary.pop("by_chance").astype(float)
-    )
+    # The gamma distribution function is Poisson's upper tail.
+    found, by_chance = summary["n_heritable"].astype(float), summary.pop("by_chance").astype(float)
+    summary["p_value"] = special.gammainc(found, by_chance).where(found > 0, 1.0)
     summary["fdr"] = false_discovery_rate(summary["p_value"])
     order = ["n_heritable", f"median_{statistic}", "overall"]
     return summary.sort_values(order, ascending=False, kind="stable").drop(columns="overall").reset_index()

@@ -25,7 +25,7 @@ def check_settings(dataset: Dataset, settings: Settings) -> None:
     if settings.neighbors is not None and settings.neighbors >= len(dataset.cells) - 1:
         raise UserError(f"--neighbors {settings.neighbors}: too many for {len(dataset.cells):,} cells.")
     if (expression := dataset.expression) is not None:
-        if settings.model == "danb" and expression.counts is None:
+        if settings.model == "danb" and not expression.has_counts:
             raise UserError("--model danb needs counts, and these values are not counts. Use --model normal.")
         if settings.model == "bernoulli" and expression.centred:
             raise UserError("--model bernoulli needs to know where a gene was seen, and centred values do not say.")

@@ -80,6 +80,14 @@ class Study:
         if output not in self._allowed:
             raise BrokenDeclaration(f"{output.name} is not among what the running analysis makes")
 
+    def among(self, cells: Array) -> "Study":
+        """A study of only those cells, in rising order, with as many neighbours and in the same latent space."""
+        data, is_kept = self.dataset, np.isin(np.arange(self.n_cells), cells)
+        variables = tuple(replace(one, values=one.values.iloc[cells].reset_index(drop=True)) for one in data.variables)
+        tree, expression = data.tree and data.tree.pruned(is_kept), data.expression and data.expression.among(cells)
+        sample = Dataset(data.cells[cells], tree, expression, variables=variables, latent=self.latent[cells])
+        return Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
+
     @property
     def n_cells(self) -> int:
         return len(self.dataset.cells)

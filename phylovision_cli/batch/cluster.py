@@ -36,7 +36,8 @@ def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator
     with ExitStack() as stack:
         try:
             if execution.cluster:
-                cluster = stack.enter_context(start_cluster(execution, tasks[0].request.settings.threads, logs))
+                estimates, threads = [task.estimate for task in tasks], tasks[0].request.settings.threads
+                cluster = stack.enter_context(start_cluster(execution, estimates, threads, logs))
                 cluster.sync(_submit_first_job, cluster)
                 cluster.adapt(minimum=1, maximum=min(execution.jobs or execution.DEFAULT_CLUSTER_JOBS, len(tasks)))
             client = stack.enter_context(Client(cluster if execution.cluster else execution.scheduler, timeout=20))

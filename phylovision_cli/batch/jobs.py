@@ -5,11 +5,13 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import Execution
 
 
@@ -18,7 +20,7 @@ class _System:
     cluster_class: str
     submit_command: str
     account_option: str
-    default_walltime: str = "04:00:00"
+    walltime_format: str = "{hours:02}:00:00"
     separators: str = ""
     """Characters that it takes for the end of a path, even inside quotes."""
 
@@ -27,9 +29,10 @@ _SYSTEMS = {
     "slurm": _System("SLURMCluster", "sbatch", "account"),
     "pbs": _System("PBSCluster", "qsub", "account", separators=":"),
     "sge": _System("SGECluster", "qsub", "project", separators=":,#"),
-    "lsf": _System("LSFCluster", "bsub", "project", default_walltime="04:00"),
+    "lsf": _System("LSFCluster", "bsub", "project", walltime_format="{hours:02}:00"),
 }
 _UNQUOTABLE = '"\\$%\n'
+_SLOWER = 4
 _MEBIBYTE = 2**20
 _LEAST_MEMORY = 256 * _MEBIBYTE
 _NOWHERE = "127.0.0.1:0"
@@ -42,7 +45,8 @@ def check_jobs(execution: Execution, logs: Path) -> None:
     """Refuses, before any work, what would give no job or a useless one."""
     assert execution.cluster is not None
     system = _SYSTEMS[execution.cluster]
-    memory_in_bytes(execution.memory)
+    if execution.memory:
+        memory_in_bytes(execution.memory)
     if unfit := [character for character in str(logs) if character in _UNQUOTABLE + system.separators]:
         raise UserError(f"{logs}: a job script cannot name a path with {unfit[0]!r} in it. Choose another -o.")
     if not shutil.which(system.submit_command):
@@ -65,13 +69,21 @@ def memory_in_bytes(text: str) -> int:
     return size
 
 
-def start_cluster(execution: Execution, threads: int, logs: Path) -> Any:
+def _hours(clones: Sequence[Estimate], threads: int, n_jobs: int) -> int:
+    """Enough for a job's share of the clones and the longest one, on a machine much slower than ours."""
+    seconds = [clone.seconds(threads) for clone in clones]
+    return math.ceil(_SLOWER * (sum(seconds) / n_jobs + max(seconds)) / 3600)
+
+
+def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int, logs: Path) -> Any:
     """A scheduler that accepts only workers holding its temporary certificates, which are private files in `logs`."""
     import dask
     import dask_jobqueue
 
     assert execution.cluster is not None
-    system, memory = _SYSTEMS[execution.cluster], memory_in_bytes(execution.memory)
+    system = _SYSTEMS[execution.cluster]
+    memory = memory_in_bytes(execution.memory or f"{max(clone.gigabytes_to_ask_for for clone in clones)}G")
+    hours = _hours(clones, threads, execution.jobs or execution.DEFAULT_CLUSTER_JOBS)
     site = _with_underscores(dask.config.get(f"jobqueue.{execution.cluster}"))
     cluster_class = getattr(dask_jobqueue, system.cluster_class)
     logs.mkdir(exist_ok=True)
@@ -82,7 +94,9 @@ def start_cluster(execution: Execution, threads: int, logs: Path) -> Any:
             cores=threads,
             processes=1,
             memory=memory,
-            walltime=execution.walltime or _walltime_of_site(execution.cluster) or system.default_walltime,
+            walltime=execution.walltime
+            or _walltime_of_site(execution.cluster)
+            or system.walltime_format.format(hours=hours),
             queue=execution.queue,
             interface=execution.interface,
             python=site.get("python") or shlex.quote(sys.executable),

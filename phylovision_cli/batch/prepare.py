@@ -18,6 +18,7 @@ from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.errors import TooSmall, UserError
+from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
 from phylovision_cli.outputs.destination import Destination
@@ -84,7 +85,13 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     check_report_options(ReportOptions(hide=alike), columns)
     with writing(batch.folder):
         task.pack(dataset, notes.all)
-    return replace(task, destination=destination.resolved(), columns=tuple(columns), unmatched=unmatched)
+    return replace(
+        task,
+        destination=destination.resolved(),
+        estimate=Estimate.of(dataset),
+        columns=tuple(columns),
+        unmatched=unmatched,
+    )
 
 
 def _is_up_to_date(task: Task) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from phylovision_cli import pipeline
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
+from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import Request
@@ -34,6 +35,7 @@ class Task:
     request: Request
     inputs: list[dict[str, Any]]
     destination: Destination
+    estimate: Estimate = field(default_factory=Estimate)
     columns: tuple[str, ...] = ()
     unmatched: dict[str, str] = field(default_factory=dict)
     """With `columns`, what the batch needs to tell a mistyped option from one that fits only some clones."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import counted
+from phylovision_cli.model.estimate import Estimate, rough_duration
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.variable import Variable
@@ -16,11 +17,19 @@ def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[st
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
         "Stages": [f"{one.name}: {_fate(one.obstacle(dataset, settings))}" for one in ANALYSES],
+        "Estimate": [_estimate(Estimate.of(dataset), settings.threads)],
     }
     for title, lines in sections.items():
         if lines:
             yield title
             yield from (f"  {line}" for line in lines)
+
+
+def _estimate(estimate: Estimate, threads: int) -> str:
+    return (
+        f"about {rough_duration(estimate.seconds(threads))} on {counted(threads, 'core')} and "
+        f"{estimate.bytes / 1e9:.1f} GB, with every stage; ask a cluster for {estimate.gigabytes_to_ask_for} GB"
+    )
 
 
 def _fate(obstacle: str | None) -> str:

@@ -1,22 +1,39 @@
 """Progress on stderr: a bar on a terminal, plain lines in a job log."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console
 
+from phylovision_cli.model.estimate import rough_duration
 from phylovision_cli.model.progress import Progress
+
+_QUIET_SECONDS = 30
 
 
 class LogProgress(Progress):
+    """A line as each stage starts, and one now and then while a long step of it lasts."""
+
+    _step_started = _last_spoken = 0.0
+
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         self._line(f"{name} ...")
+        self._last_spoken = time.monotonic()
         with super().stage(name):
             yield
-        self._line(f"{name}: done in {self.seconds[name]:.1f} s")
+
+    def advance(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done == 1:
+            self._step_started = now
+        elif done < total and now - max(self._last_spoken, self._step_started) > _QUIET_SECONDS:
+            left = (now - self._step_started) / (done - 1) * (total - done)
+            self.say(f"{done / total:.0%} of this step, about {rough_duration(left)} left")
+            self._last_spoken = now
 
     def say(self, text: str) -> None:
         self._line(f"  {text}")
@@ -35,6 +52,7 @@ class TerminalProgress(Progress):
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
             bars.TimeElapsedColumn(),
+            bars.TimeRemainingColumn(),
         )
         self._bar = bars.Progress(*columns, console=self._console, transient=True)
         self._task = self._bar.add_task("")

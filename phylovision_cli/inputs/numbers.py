@@ -28,7 +28,8 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
 
     What a comma means is decided once for the whole column.
     """
-    texts = texts.str.replace("\u2212", "-").str.removesuffix("%").str.strip()
+    index, (codes, distinct) = texts.index, texts.factorize(use_na_sentinel=False)
+    texts = pd.Series(distinct, dtype=object).str.replace("\u2212", "-").str.removesuffix("%").str.strip()
     texts = texts.where(
         ~texts.str.fullmatch(_GROUPED_BY_MARKS.pattern), texts.str.replace(_GROUP_MARKS, "", regex=True)
     )
@@ -40,7 +41,7 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
         texts = texts.where(~grouped, texts.str.replace(",", ""))
     elif grouped.any():
         raise ambiguous_comma(place, texts[grouped].iloc[0])
-    return texts.map(as_float).astype(np.float64)
+    return texts.map(as_float).astype(np.float64).take(codes).set_axis(index)
 
 
 def as_float(value: object) -> float:

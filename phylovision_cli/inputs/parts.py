@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from phylovision_cli.inputs.cell_blocks import ByCell
 from phylovision_cli.inputs.own_results import WrittenBack
 from phylovision_cli.inputs.rows import Row
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 
 LONGEST_SIDE = 10_000_000
@@ -56,8 +58,8 @@ class Matrix:
 
     origin: Origin
     cells: pd.Index
-    values: Sparse | None = None
-    """Cells × features. None where a file describes cells but holds no expression."""
+    values: ByCell | None = None
+    """Cells × features: sparse, or still on disk. None where a file describes cells but holds no expression."""
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Indexed by the file's names for them, with whatever else it has: symbols, IDs, types, genomes."""
     obs: pd.DataFrame | None = None
@@ -78,7 +80,13 @@ class Matrix:
         """The matrix with cells for features, and features for cells."""
         assert self.values is not None
         features = pd.DataFrame(index=self.cells)
-        return replace(self, cells=self.features.index, values=self.values.T, features=features, obs=self.features)
+        return replace(
+            self,
+            cells=self.features.index,
+            values=sparse.csr_array(self.values).T,
+            features=features,
+            obs=self.features,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,12 @@
 import math
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.numbers import compacted
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.by_gene import with_values
 from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.expression import Expression, with_values
 from phylovision_cli.model.notes import Notes
 
 BASES = {"log2": 2.0, "ln": math.e, "log10": 10.0}
@@ -27,23 +25,26 @@ _DESCRIPTIONS = {
 }
 
 
-def decide_scale(values: Sparse, asked: str | None, matrix: Matrix, notes: Notes) -> str:
-    """What the values are, as one of `SCALES`: as asked, as they show, or as the file declares."""
-    largest = values.data.max(initial=0)
+def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Matrix, notes: Notes) -> str:
+    """What the values are, as one of `SCALES`: as asked, as they show, or as the file declares.
+
+    `sample` has some cells. `telling` has the least and greatest values of all, and any that are not whole.
+    """
+    largest = telling.max()
     if asked is not None:
-        if asked != "centred" and values.data.min(initial=0) < 0:
+        if asked != "centred" and telling.min() < 0:
             raise UserError(f"{matrix.origin}: --scale {asked} does not fit, since some values are negative.")
         if asked in BASES and largest > 3 * _LARGEST_LOGGED:
             raise UserError(f"{matrix.origin}: --scale {asked} does not fit, since values reach {largest:.6g}.")
         notes.add(f"Expression values were declared as {_DESCRIPTIONS[asked]}.")
         return asked
-    scale = matrix.scale or shown_scale(values) or (matrix.log_scale if largest <= _LARGEST_LOGGED else None)
+    scale = matrix.scale or shown_scale(sample, telling) or (matrix.log_scale if largest <= _LARGEST_LOGGED else None)
     if scale is not None:
         notes.add(f"Expression values are {_DESCRIPTIONS[scale]}.")
         return scale
-    if _are_mostly_whole(values.data):
+    if _are_mostly_whole(sample.data):
         raise UserError(
-            f"{matrix.origin}: most values are whole numbers, but not all ({examples(_fractions(values.data))}). Take "
+            f"{matrix.origin}: most values are whole numbers, but not all ({examples(fractions(telling))}). Take "
             "out any thousands separators; for estimated counts give --scale counts, or else another --scale."
         )
     logs = ", or --scale ln, log2 or log10 if they are logged" if largest <= _LARGEST_LOGGED else ""
@@ -53,13 +54,14 @@ def decide_scale(values: Sparse, asked: str | None, matrix: Matrix, notes: Notes
     )
 
 
-def shown_scale(values: Sparse) -> str | None:
-    """The one of `SCALES` that the values of a cells × genes matrix confirm, if any."""
-    if np.nanmin(values.data, initial=0) < 0:
+def shown_scale(sample: Sparse, telling: Array | None = None) -> str | None:
+    """The one of `SCALES` that some cells × genes confirm, if any. `telling` may have values from further cells."""
+    telling = sample.data if telling is None else telling
+    if np.nanmin(telling, initial=0) < 0:
         return "centred"
-    if not len(_fractions(values.data)):
+    if not len(fractions(telling)):
         return "counts"
-    sample = sparse.csr_array(values[:: values.shape[0] // SAMPLE_CELLS + 1], dtype=np.float64)
+    sample = sparse.csr_array(sample[:: max(sample.shape[0] // SAMPLE_CELLS, 1)], dtype=np.float64)
     cells = [row[row > 0] for row in np.split(sample.data, sample.indptr[1:-1]) if (row > 0).any()]
     if not cells or not np.isfinite(sample.data).all():
         return None
@@ -96,7 +98,7 @@ def _miss_of_multiples(cell: Array) -> float:
     )
 
 
-def _fractions(values: Array) -> Array:
+def fractions(values: Array) -> Array:
     """Some of the values that are not whole."""
     for start in range(0, len(values), _BLOCK) if values.dtype.kind == "f" else ():
         block = values[start : start + _BLOCK]
@@ -113,12 +115,9 @@ def unlogged(values: Sparse, scale: str) -> Sparse:
     return with_values(values, np.expm1(values.data.astype(np.float64) * math.log(BASES[scale])))
 
 
-def as_expression(values: Sparse, genes: pd.Index, scale: str) -> Expression:
-    if scale == "counts":
-        return Expression.from_counts(genes, with_values(values, compacted(values.data)))
+def as_logs(values: Sparse, scale: str) -> Sparse:
+    """Values that are not counts, as L."""
     data = values.data.astype(np.float64)
     if scale == "scaled":
-        data = np.log2(1 + data)
-    elif scale in BASES:
-        data *= math.log2(BASES[scale])
-    return Expression(genes, with_values(values, data), centred=scale == "centred")
+        return with_values(values, np.log2(1 + data))
+    return with_values(values, data * math.log2(BASES[scale])) if scale in BASES else values

@@ -117,7 +117,7 @@ class Execution:
     only: int | None = None
     scheduler: str | None = None
     cluster: str | None = None
-    memory: str = "8GB"
+    memory: str | None = None
     walltime: str | None = None
     queue: str | None = None
     account: str | None = None

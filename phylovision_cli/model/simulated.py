@@ -1,5 +1,6 @@
 """Simulated clones and their truth."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,8 +12,8 @@ from phylovision_cli.model.tree import Tree
 @dataclass(frozen=True, eq=False)
 class SimulatedClones:
     trees: dict[str, Tree]
-    counts: Sparse
-    """Cells × genes, in the order of the two truth tables."""
+    counts: Iterator[Sparse]
+    """Cells × genes, in the order of the two truth tables. They are drawn a block of cells at a time, and only once."""
     metadata: pd.DataFrame
     sets: dict[str, list[str]]
     cell_truth: pd.DataFrame

@@ -4,7 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.model.analysis import Analysis, Tables
+from phylovision_cli.model.by_gene import MOST_IN_MEMORY, by_gene, gene_blocks
 from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Matrix, Output, Scores, Table
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.expression import Expression
@@ -33,14 +34,12 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
         raise UserError(f"{path}: does not exist. Give the folder that phylovision run wrote.")
     file = path / FILE_NAME if path.is_dir() else path
     try:
-        with warnings.catch_warnings(action="ignore"):
-            data = anndata.read_h5ad(file)
-        own = data.uns["phylovision"]
-        version = int(own["format_version"])
-    except MemoryError:
+        with h5py.File(file, "r") as root, warnings.catch_warnings(action="ignore"):
+            data = anndata.AnnData(**{slot: anndata.io.read_elem(root[slot]) for slot in ("obs", "var", "obsm", "uns")})
+            own = data.uns["phylovision"]
+            version, expression = int(own["format_version"]), _expression(root, pd.Index(data.var_names, dtype=object))
+    except (MemoryError, UserError):
         raise
-    except BlockingIOError as error:
-        raise UserError(f"{file}: is open in another program, which has locked it. Close it there.") from error
     except Exception as error:  # h5py and anndata raise errors of many kinds for a damaged file
         raise UserError(
             f"{file}: not a whole {FILE_NAME} from phylovision run. Give the folder that it wrote."
@@ -48,7 +47,7 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
     if version > FORMAT_VERSION:
         raise UserError(f"{file}: written in format {version} by a newer phylovision. Upgrade to read it.")
     try:
-        return _as_results(data, own, analyses)
+        return _as_results(data, own, expression, analyses)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{file}: changed since phylovision wrote it ({error}). Use the original.") from error
 
@@ -78,7 +77,9 @@ def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
         return Excerpt(tables, pd.Series(read(own["cell_totals"]), cells), has_relatives)
 
 
-def _as_results(data: Any, own: dict[str, Any], analyses: Sequence[Analysis[Any]]) -> Results:
+def _as_results(
+    data: Any, own: dict[str, Any], expression: Expression | None, analyses: Sequence[Analysis[Any]]
+) -> Results:
     manifest = json.loads(own["manifest"])
     cells, genes = pd.Index(data.obs_names, dtype=object), pd.Index(data.var_names, dtype=object)
     tables = {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()}
@@ -89,7 +90,7 @@ def _as_results(data: Any, own: dict[str, Any], analyses: Sequence[Analysis[Any]
         raise ValueError("cells were removed, renamed or put in another order")
     if manifest["gene_order"] not in (None, order_checksum(genes)):
         raise ValueError("genes were removed, renamed or put in another order")
-    if len(genes) and data.X is None and "counts" not in data.layers:
+    if len(genes) and expression is None:
         raise ValueError("its expression was removed")
     by_name = {analysis.name: analysis for analysis in analyses}
     ran = tuple(by_name[name] for name in manifest["ran"])
@@ -118,7 +119,7 @@ def _as_results(data: Any, own: dict[str, Any], analyses: Sequence[Analysis[Any]
     return Results(
         cells,
         Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None,
-        _expression(data, genes, centred=manifest["centred"]),
+        replace(expression, kind="centred") if expression and manifest["centred"] else expression,
         Findings(variables, values, ran, manifest["left_out"], tuple(analyses)),
         RunRecord(**manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}),
         manifest["before_drift_tests"],
@@ -133,7 +134,16 @@ def _variable(values: pd.Series, kind: str, **fields: Any) -> Variable:
     return Variable(values=values.astype(object) if kind == "text" else values, **fields)
 
 
-def _expression(data: Any, genes: pd.Index, *, centred: bool) -> Expression | None:
-    if "counts" in data.layers:
-        return Expression.from_counts(genes, sparse.csc_array(data.layers["counts"]))
-    return None if data.X is None else Expression(genes, sparse.csc_array(data.X, dtype=np.float64), centred=centred)
+def _expression(root: Any, genes: pd.Index) -> Expression | None:
+    has_counts = "layers/counts" in root
+    if not has_counts and "X" not in root:
+        return None
+    group = root["layers/counts" if has_counts else "X"]
+    if group.attrs["encoding-type"] == "csc_matrix":
+        matrix, n_values = anndata.io.sparse_dataset(group), np.diff(group["indptr"][:])
+    else:  # another program saved it again
+        matrix = sparse.csc_array(anndata.io.read_elem(group))
+        n_values = np.diff(matrix.indptr)
+    blocks = (sparse.csc_array(matrix[:, some]) for some in gene_blocks(n_values))
+    values = by_gene(blocks, matrix.dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
+    return Expression(genes, values, "counts" if has_counts else "logged")

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import anndata
+import h5py
 import pandas as pd
 from scipy import sparse
 from xopen import xopen
@@ -20,12 +21,16 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
         pd.Index(names, dtype=object).rename(None) for names in (clone.cell_truth["cell"], clone.gene_truth["gene"])
     )
     if form == "h5ad":
-        data = anndata.AnnData(
-            sparse.csr_matrix(clone.counts), obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes)
+        anndata.AnnData(obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes)).write_h5ad(
+            folder / "expression.h5ad"
         )
-        data.write_h5ad(folder / "expression.h5ad")
+        with h5py.File(folder / "expression.h5ad", "r+") as file:
+            first = sparse.csr_matrix(next(clone.counts))
+            anndata.io.write_elem(file, "X", first, dataset_kwargs={"indptr_dtype": "int64"})
+            for block in clone.counts:
+                anndata.io.sparse_dataset(file["X"]).append(sparse.csr_matrix(block))
     else:
-        by_gene = sparse.csr_array(clone.counts.T)
+        by_gene = sparse.csr_array(sparse.vstack(list(clone.counts)).T)
         with xopen(folder / "expression.tsv.gz", "wt", threads=0, compresslevel=6) as stream:
             stream.write("\t".join(["gene", *cells]) + "\n")
             for row, gene in enumerate(genes):

@@ -15,14 +15,13 @@ import anndata
 import h5py
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix
-from phylovision_cli.model.expression import with_values
 from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.outputs.annotations import cell_table, gene_table, palettes, spaces
+from phylovision_cli.outputs.stored_expression import write_expression
 
 FORMAT_VERSION = 2
 FILE_NAME = "results.h5ad"
@@ -79,10 +78,6 @@ def write_results(results: Results, path: Path) -> None:
         obsm=obsm,
         uns={"phylovision": own, **names, **palettes(results)},
     )
-    if expression is not None:
-        data.X = sparse.csc_matrix(with_values(expression.logged, expression.logged.data.astype(np.float32)))
-        if expression.counts is not None:
-            data.layers["counts"] = sparse.csc_matrix(expression.counts)
     # Slashes are kept so that names stay as they were typed.
     with (
         _LateFailure(path, "w+") as stream,
@@ -91,6 +86,8 @@ def write_results(results: Results, path: Path) -> None:
         warnings.catch_warnings(action="ignore", category=FutureWarning),
     ):
         anndata.io.write_elem(file, "/", data)
+        if expression is not None:
+            write_expression(file, expression, results.record.options["threads"])
 
 
 def _other_matrices(findings: Findings) -> dict[str, Array]:

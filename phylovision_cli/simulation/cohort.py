@@ -1,9 +1,9 @@
 """Several simulated clones that share their genes, as one experiment would."""
 
 from dataclasses import replace
+from itertools import chain
 
 import pandas as pd
-from scipy import sparse
 
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
@@ -27,7 +27,7 @@ def simulate_clones(simulation: Simulation) -> SimulatedClones:
     return replace(
         clones[0],
         trees={name: tree for clone in clones for name, tree in clone.trees.items()},
-        counts=sparse.vstack([clone.counts for clone in clones], format="csr"),
+        counts=chain.from_iterable(clone.counts for clone in clones),
         metadata=pd.concat([clone.metadata for clone in clones]),
         cell_truth=pd.concat([clone.cell_truth for clone in clones]),
     )

@@ -1,11 +1,15 @@
 """Simulated counts: Poisson around a gamma-distributed rate, a block of cells at a time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import optimize, sparse
 
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, slices
 from phylovision_cli.model.arrays import Array, Sparse
 
+_CELLS_DRAWN_TOGETHER = 256
+_RUNS_IN_A_BLOCK = 32
 _GAMMA_SHAPE = 8.0
 _DEPTH_SD = 0.3
 _PLANTED_MEANS = (0.5, 2.0)
@@ -20,8 +24,10 @@ def gene_means(planted: Array, detected: int, random: np.random.Generator) -> Ar
     return np.where(planted, fixed, scale * spread)
 
 
-def draw_counts(means: Array, activity: Array, loadings: Array, seed: int, workers: Workers = SERIAL) -> Sparse:
-    """Cells × genes. A gene's log rate is the programs' `activity` (cells × programs) times its `loadings`."""
+def draw_counts(
+    means: Array, activity: Array, loadings: Array, seed: int, workers: Workers = SERIAL
+) -> Iterator[Sparse]:
+    """Blocks of cells × genes. A gene's log rate is `activity` (cells × programs) times its `loadings`."""
     planted = np.flatnonzero(loadings.any(axis=0))
 
     def draw(cells: slice) -> Sparse:
@@ -32,4 +38,6 @@ def draw_counts(means: Array, activity: Array, loadings: Array, seed: int, worke
         rates *= random.standard_gamma(_GAMMA_SHAPE, size=rates.shape, dtype=np.float32) / _GAMMA_SHAPE
         return sparse.csr_array(random.poisson(rates).astype(np.int32))
 
-    return sparse.vstack(workers.map(draw, slices(len(activity), 256)), format="csr")
+    runs = slices(len(activity), _CELLS_DRAWN_TOGETHER)
+    for block in slices(len(runs), _RUNS_IN_A_BLOCK):
+        yield sparse.vstack(workers.map(draw, runs[block]), format="csr")

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from phylovision_cli.analysis.density.diffusion import diffusion_map
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
-from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
+from phylovision_cli.analysis.density.variability import LocalVariability, genes_to_score, rarity_weights
 from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run, simulated_inputs
@@ -63,15 +63,38 @@ def test_landmarks_come_close_to_the_full_process():
 def test_variability_and_change_scores_equal_the_dense_formulas():
     expression, points = random_expression(150, 300), blobs(150)
     neighbours, distances = nearest_cells(points, 30)
-    imputed = np.linalg.matrix_power(slow_transitions(points), 3) @ expression.logged.toarray()
+    imputed = np.linalg.matrix_power(slow_transitions(points), 3) @ expression.logs().toarray()
     squares = (imputed[neighbours[:, :15]] - imputed[:, None]) ** 2
     expected = (squares / squares.sum(axis=2, keepdims=True)).max(axis=1)
-    found = LocalVariability(expression.logged, diffusion_map(neighbours, distances, 0).transitions, neighbours)
+    found = LocalVariability(expression, diffusion_map(neighbours, distances, 0).transitions, neighbours)
     np.testing.assert_allclose(found.of(np.array([7, 200])), expected[:, [7, 200]], rtol=2e-2, atol=1e-6)
     density, groups = points[:, 0] * 3, np.array([np.ones(150, bool), points[:, 1] > 0])
     weights = np.exp(-np.maximum(density, np.percentile(density, 5))) * groups
     scores = (weights / weights.sum(axis=1, keepdims=True)) @ expected
-    np.testing.assert_allclose(found.weighted_sums(rarity_weights(density, groups)), scores.T, rtol=2e-3)
+    np.testing.assert_allclose(
+        found.weighted_sums(np.arange(300), rarity_weights(density, groups)), scores.T, rtol=2e-3
+    )
+
+
+def test_a_hessian_from_a_sample_leads_to_the_same_density(monkeypatch):
+    points = diffusion_map(*nearest_cells(blobs(1800, 700, apart=2), 30), 0).components
+    exact = log_density(points, 0, landmarks=150)
+    monkeypatch.setattr("phylovision_cli.analysis.density.log_density._HESSIAN_CELLS", 600)
+    np.testing.assert_allclose(log_density(points, 0, landmarks=150), exact, atol=0.05)
+
+
+def test_screened_genes_and_sketched_distances_give_the_leading_change_scores(example, monkeypatch):
+    expression, findings = example.results.expression, example.results.findings
+    neighbours, distances = nearest_cells(findings.matrices["latent"][:, :20], 30)
+    rarity = rarity_weights(findings.variable("log_density").values.to_numpy(), np.ones((1, 500), dtype=bool))
+    monkeypatch.setattr("phylovision_cli.analysis.density.variability.n_scored", lambda _: 400)
+    scored = genes_to_score(expression, rarity[0], findings.matrices["variable_genes"])
+    sketched = LocalVariability(expression, diffusion_map(neighbours, distances, 0).transitions, neighbours, seed=0)
+    found = pd.Series(sketched.weighted_sums(scored, rarity)[:, 0], expression.genes[scored])
+    exact = example.table("change_scores", "gene")["all"]
+    assert len(found) == 400 and exact.index[:50].isin(found.index).all()
+    assert np.corrcoef(found, exact[found.index])[0, 1] > 0.999
+    np.testing.assert_allclose(found, exact[found.index], rtol=0.1)
 
 
 def test_distance_to_relatives_is_relative_to_all_cells():
@@ -123,7 +146,7 @@ def test_a_thin_bridge_is_rarest_and_its_genes_are_named(tmp_path, seed):
 
 
 def test_the_excess_is_over_equal_weights_and_noise_has_none_worth_naming(tmp_path):
-    counts = random_expression(300, 200).counts.toarray()
+    counts = random_expression(300, 200).stored().toarray()
     output = run(tmp_path / "r.html", "-e", write_cells(tmp_path / "e.h5ad", counts))
     table = output.table("change_genes").query("group == 'all'").set_index("gene")
     variability = output.results.findings.scores["variability"]
@@ -160,7 +183,7 @@ def test_terminal_states_can_be_given(tmp_path):
 def test_pseudotime_and_overlapping_branches_can_be_given(tmp_path):
     time, names = np.linspace(0, 1, 120), [f"c{cell}" for cell in range(120)]
     masks = pd.DataFrame({"early": time < 0.7, "late": time > 0.3}, index=pd.Index(names, dtype=object))
-    counts = random_expression(120, 60).counts.toarray()
+    counts = random_expression(120, 60).stored().toarray()
     file = write_cells(tmp_path / "e.h5ad", counts, obs={"t": time, "arm": ["x", "y"] * 60}, obsm={"masks": masks})
     output = run(tmp_path / "r.html", "-e", file, "--pseudotime", "t", "--branches", "masks", "--branches", "arm")
     cells = output.table("cells", "cell").loc[names]
@@ -173,7 +196,7 @@ def test_pseudotime_and_overlapping_branches_can_be_given(tmp_path):
 
 @pytest.mark.parametrize("case", ["copies", "pieces", "few states", "30 cells"])
 def test_awkward_cells_give_finite_results_or_a_note(tmp_path, case):
-    counts = random_expression(160, 90).counts.toarray()
+    counts = random_expression(160, 90).stored().toarray()
     counts = {
         "copies": counts[np.append(np.arange(160) % 100, [0] * 40)],
         "pieces": np.vstack([(counts[:50] + 3) * (np.arange(90) // 30 == piece) for piece in range(3)]),

@@ -5,7 +5,7 @@ from scipy import stats
 
 from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers
-from phylovision_cli.analysis.metadata.permutation import categorical_statistic, numeric_statistic, permutation_p
+from phylovision_cli.analysis.metadata.permutation import categorical_test, numeric_test, permutation_p
 from phylovision_cli.analysis.plasticity.changes import fewest_changes, plasticity
 from phylovision_cli.analysis.tree_clusters.clusters import tree_clusters
 from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees, tree_of
@@ -15,7 +15,7 @@ from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seed
 def test_cramers_v_equals_chi_squared_of_the_table(n_levels):
     graph = tree_graph(random_tree(200, 0), 9)
     codes = np.arange(200) * n_levels // 200
-    _, statistic, _ = categorical_statistic(codes, graph)
+    statistic = categorical_test(codes, graph).statistic
     arrangements = np.stack([codes, np.random.default_rng(0).permutation(codes)])
     for labels, v in zip(arrangements, statistic(arrangements), strict=True):
         one_hot = np.eye(n_levels)[labels]
@@ -24,13 +24,29 @@ def test_cramers_v_equals_chi_squared_of_the_table(n_levels):
         assert v == pytest.approx(np.sqrt(chi_squared / (table.sum() * (n_levels - 1))))
 
 
-@pytest.mark.parametrize("make", [numeric_statistic, categorical_statistic])
+@pytest.mark.parametrize("make", [numeric_test, categorical_test])
 def test_permutation_p_values_are_uniform_under_shuffling_and_least_for_a_clade(make):
     graph, random = tree_graph(random_tree(80, 0), 9), np.random.default_rng(0)
     values = np.arange(80) // 20
-    p_values = [permutation_p(*make(random.permutation(values), graph)[:2], 99, seed, SERIAL) for seed in range(200)]
+    p_values = [permutation_p(make(random.permutation(values), graph), seed, SERIAL) for seed in range(200)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
-    assert permutation_p(*make(values, graph), 0, Workers(3)) == 1 / 3001
+    assert permutation_p(make(values, graph), 0, Workers(3)) == 1 / 3001
+
+
+@pytest.mark.parametrize("make", [numeric_test, categorical_test])
+def test_shuffling_stops_when_the_answer_is_plain_but_two_odd_sisters_are_not_plain(make):
+    graph, cell = tree_graph(random_tree(3000, 0, "real"), 30), np.arange(3000)
+
+    def p_and_draws(values):
+        test, sizes = make(values, graph), []
+        counted = test._replace(statistic=lambda rows: sizes.append(len(rows)) or test.statistic(rows))
+        return permutation_p(counted, 0, SERIAL), sum(sizes) - 1
+
+    assert p_and_draws(cell // 500) == (1 / 3001, 48)
+    p_value, draws = p_and_draws(np.random.default_rng(1).permutation(cell % 2))
+    assert p_value > 0.1 and draws <= 192
+    nearest = graph.weights[[0]].toarray().argsort()[0, -15]
+    assert p_and_draws(np.isin(cell, [0, nearest]).astype(int))[0] > 2 / 3001
 
 
 def slow_changes(tree, codes, n_states):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -45,7 +44,7 @@ def slow_residuals(model, counts, logged, depth):
 @pytest.mark.parametrize("model", ["danb", "normal", "bernoulli", "none"])
 def test_c_z_and_pair_z_equal_their_formulas(model):
     expression, graph = random_expression(200, 60), tree_graph(random_tree(200, 0), 12)
-    counts, logged, pairs = expression.counts.toarray(), expression.logged.toarray(), graph.pair_weights.toarray()
+    counts, logged, pairs = expression.stored().toarray(), expression.logs().toarray(), graph.pair_weights.toarray()
     genes, residuals = models.tested_genes(expression, model), models.residuals_under(model, expression)
     assert (0 in genes) == (model != "bernoulli") and ((counts[:, genes] > 0).sum(axis=0) >= 10).all()
     x = np.array([slow_residuals(model, counts[:, g].astype(float), logged[:, g], expression.depth) for g in genes])
@@ -96,7 +95,7 @@ def test_centring_within_a_tissue_allows_for_its_greater_variance():
     random, tissue = np.random.default_rng(0), (np.arange(500) < 80).astype(int)
     rates = np.where(np.arange(1000) < 500, 0.2 + 4 * tissue[:, None], 2)
     counts = random.poisson(rates * random.gamma(4, 1 / 4, size=rates.shape)).astype(np.float32)
-    expression = Expression.from_counts(pd.RangeIndex(1000), sparse.csc_array(counts))
+    expression = Expression(pd.RangeIndex(1000), sparse.csc_array(counts))
     graph, within = tree_graph(random_tree(500, 0), 20), Groups(tissue, ["a", "b"])
     assert passing(expression, graph, Groups.single(500)) >= 500
     assert passing(expression, graph, within) <= 1
@@ -148,8 +147,8 @@ def test_enrichment_is_against_every_module_with_as_many_genes_in_each_bin(seed)
 
 def test_genes_are_binned_by_doublings_of_their_mean_down_from_the_highest():
     counts = sparse.csc_array(np.array([[40_000, 21_000, 19_000, 2000, 1]] * 2, dtype=np.float32))
-    expression = Expression.from_counts(pd.RangeIndex(5), counts)
-    for one in (expression, replace(expression, counts=None)):
+    expression = Expression(pd.RangeIndex(5), counts)
+    for one in (expression, Expression(expression.genes, expression.logs(), "logged")):
         assert list(expression_bins(one, np.arange(5))) == [0, 0, 1, 4, 12]
 
 

@@ -91,6 +91,21 @@ def test_nearest_cells_are_exact_past_the_size_of_the_sample():
     np.testing.assert_allclose(distances[:300], np.sort(expected, axis=1)[:, 1:6])
 
 
+def test_nearest_cells_are_exact_however_tight_or_far_apart_their_clusters():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(1500, 8)) * 10.0 ** random.integers(-5, 1, 6).repeat(250)[:, None]
+    points += 100 * random.normal(size=(6, 8)).repeat(250, axis=0)
+    assert (nearest_cells(points, 10)[0] == np.argsort(cdist(points, points), axis=1)[:, 1:11]).all()
+
+
+def test_a_search_of_only_the_nearest_buckets_finds_most_neighbours_and_others_as_near():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(8000, 20)) * 0.8 ** np.arange(20)
+    (exact, least), (found, distances) = (nearest_cells(points, 15, most_compared=most) for most in (8000, 2700))
+    assert 0.9 < (found[:, :, None] == exact[:, None]).any(axis=2).mean() < 1
+    assert distances.mean() < 1.01 * least.mean()
+
+
 def test_default_number_of_neighbours():
     assert [default_k(n) for n in (10, 603, 1_000_000)] == [3, 25, 100]
 

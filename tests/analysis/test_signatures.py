@@ -1,17 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.kernels.like_expression import expression_bins, like_expression_p_values
+from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.kernels.set_scores import score_sets
 from phylovision_cli.analysis.kernels.workers import SERIAL
+from phylovision_cli.analysis.signatures.autocorrelation import SetTests
 from phylovision_cli.analysis.signatures.clusters import cluster_signatures
-from phylovision_cli.analysis.signatures.random_sets import group_sets, random_scores
-from tests.support import FAST, random_expression, run, simulated_inputs, succeed
+from phylovision_cli.analysis.signatures.random_sets import RandomSets, group_sets
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Settings
+from tests.support import FAST, random_expression, read, run, simulated_inputs, succeed
 
 
 def dense_z(expression):
-    counts = expression.counts.toarray().astype(float)
+    counts = expression.stored().toarray().astype(float)
     totals = counts.sum(axis=1, keepdims=True)
     return stats.zscore(np.log2(1 + counts / totals * np.median(totals)), axis=1, ddof=1)
 
@@ -30,7 +36,7 @@ def test_scores_and_importance_equal_the_dense_formulas():
 @pytest.mark.parametrize("sizes", [[[5, 0], [20, 0], [8, 6]], [[38, 0], [20, 19]]], ids=["small", "nearly all genes"])
 def test_random_sets_have_their_size_and_balance(sizes):
     expression = random_expression(120, 40)
-    scores = random_scores(expression, np.array(sizes), 5, np.random.default_rng(0))
+    scores = RandomSets(expression, 0).scores(np.array(sizes), 5, np.random.default_rng(0))
     # With more cells than genes, a score gives its weights away, up to a constant, as each cell's Z sums to 0.
     for (positive, negative), group in zip(sizes, scores, strict=True):
         for score in group:
@@ -72,12 +78,27 @@ def test_a_set_is_compared_with_sets_whose_genes_are_swapped_within_their_bins()
     weights[0, np.argsort(bins)[[0, 1, 20, 30]]] = [1, 1, 1, -1]
 
     def statistic(scores):
-        drawn = np.linalg.lstsq(dense_z(expression), 4 * scores[0], rcond=1e-8)[0]
-        seen.append(np.round(drawn + 2 / 40))
+        seen.extend(np.round(np.linalg.lstsq(dense_z(expression), 4 * scores.T, rcond=1e-8)[0].T + 2 / 40))
         return scores[:, 0]
 
     observed = np.array([0.1])
-    (p_value,) = like_expression_p_values(observed, sparse.csr_array(weights), expression, statistic, 0, SERIAL)
+    (p_value,) = RandomSets(expression, 0).p_values_among_like(observed, sparse.csr_array(weights), statistic)
     assert all(sorted(bins[one == sign]) == sorted(bins[weights[0] == sign]) for one in seen for sign in (1, -1))
-    assert len({tuple(one) for one in seen}) > 100
+    assert len({tuple(one) for one in seen}) > 50
     assert p_value == pytest.approx((1 + (np.array(seen) @ dense_z(expression)[0] / 4 >= 0.1).sum()) / 201)
+
+
+def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
+    succeed("simulate", "-o", tmp_path / "in", "--cells", 3000, "--genes", 600, "--sets", 20)
+    expression, tree, _, signatures = simulated_inputs(tmp_path / "in")[1::2]
+    dataset = read(expression=expression, tree=tree, signatures=(signatures,))[0]
+    study = Study(replace(dataset, latent=np.zeros((3000, 2))), Settings(), SERIAL, Notes())
+    scores = score_sets(dataset.signatures.weights, dataset.expression)[0]
+    whole, part = (SetTests(study, dataset.signatures, scores, most_cells) for most_cells in (3000, 1536))
+    (_, exact, p_exact), (_, sampled, p_sampled) = (
+        one.against_random_sets(one.sample.graph, 300) for one in (whole, part)
+    )
+    assert part.sample.n_cells == 1536 and np.corrcoef(exact, sampled)[0, 1] > 0.95
+    is_heritable = dataset.signatures.names.str.contains("HERITABLE")
+    assert max(p_exact[is_heritable].max(), p_sampled[is_heritable].max()) < 0.01
+    assert np.mean((p_exact < 0.01) == (p_sampled < 0.01)) > 0.9

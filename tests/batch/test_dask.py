@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from phylovision_cli.batch.jobs import start_cluster
+from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
 from tests.support import PROGRAM, assert_same_tables, refusal, run, simulated_inputs
@@ -51,7 +52,7 @@ def test_our_scheduler_takes_only_its_own_workers_and_serves_no_page(system, tmp
     execution = Execution(
         cluster=system, memory="6GB", walltime="02:00", queue="short", account="lab", interface=loopback
     )
-    with start_cluster(execution, 3, tmp_path) as cluster:
+    with start_cluster(execution, [Estimate()], 3, tmp_path) as cluster:
         script = cluster.job_script()
         assert cluster.scheduler_address.startswith("tls://127.0.0.1")
         for part in ("short", "lab", "02:00", "--tls-cert", f"--tls-key {tmp_path}", "--nthreads 1", "--no-dashboard"):

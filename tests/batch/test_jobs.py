@@ -15,11 +15,14 @@ from phylovision_cli.batch.cluster import _run_on_worker, may_start
 from phylovision_cli.batch.jobs import memory_in_bytes, start_cluster
 from phylovision_cli.batch.task import Task
 from phylovision_cli.model import cores
+from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
 from phylovision_cli.outputs.destination import Destination
 from tests.support import FAST, refusal, succeed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+CLONES = [Estimate(cpu_seconds=4000, bytes=3e9), Estimate(cpu_seconds=100, bytes=1e9)]
+"""Four hours, at four times the estimate."""
 LOOPBACK = next(name for name, addresses in psutil.net_if_addrs().items() if addresses[0].address == "127.0.0.1")
 
 
@@ -34,7 +37,7 @@ def job(system, logs, site=None, threads=2, **options):
     """The words of the script's directives, the words of its command, and the scheduler."""
     configured = {f"jobqueue.{system}.{key}": value for key, value in (site or {}).items()}
     execution = Execution(cluster=system, interface=LOOPBACK, **options)
-    with dask.config.set(configured), start_cluster(execution, threads, logs) as cluster:
+    with dask.config.set(configured), start_cluster(execution, CLONES, threads, logs) as cluster:
         _, *lines, command = cluster.job_script().strip().splitlines()
     for certificate in (cluster._job_key, cluster._job_cert, cluster._job_ca_file):
         certificate.close()
@@ -56,6 +59,10 @@ def test_a_job_gets_its_memory_cores_and_hours_and_paths_stay_whole(system, tmp_
     assert len(outputs) == 2 and all(len(words) == 1 and words[0].startswith(f"{logs}/") for words in outputs)
     for flag in ("--tls-ca-file", "--tls-cert", "--tls-key"):
         assert Path(command[command.index(flag) + 1]).parent == logs
+
+
+def test_a_job_asks_for_the_memory_of_its_largest_clone_with_room(tmp_path):
+    assert ["--mem=6G"] in job("slurm", tmp_path)[0]
 
 
 def test_a_sites_configuration_applies_but_cannot_open_the_scheduler(tmp_path):

@@ -45,7 +45,7 @@ def test_a_clade_against_its_sisters_by_all_three_tests(reader, example):
     parent = tree.parent[node]
     family = np.arange(tree.first_leaf[parent], tree.first_leaf[parent] + tree.leaf_count[parent])
     values, in_clade = (
-        pd.DataFrame(expression.logged[family].toarray(), columns=expression.genes),
+        pd.DataFrame(expression.logs()[family].toarray(), columns=expression.genes),
         np.isin(family, cells),
     )
     reader.click(reader.node_points([node])[0])

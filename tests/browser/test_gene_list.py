@@ -95,7 +95,7 @@ def test_the_form_shows_every_weight_and_every_name_that_it_did_not_use(reader, 
         f"Weight +1: {', '.join(genes[:4])}.",
     ]
     expression, signs = example.results.expression, np.array([1, 1, 1, 1, -1, 0.5])
-    logged = expression.logged[:, expression.genes.get_indexer(genes)].toarray()
+    logged = expression.logs()[:, expression.genes.get_indexer(genes)].toarray()
     standardised = (logged - expression.cell_mean[:, None]) / expression.cell_sd[:, None]
     np.testing.assert_allclose(reader.values(), standardised @ signs / 5.5, atol=1e-5)
 

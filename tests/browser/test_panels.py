@@ -130,7 +130,7 @@ def test_any_gene_by_type_ahead_with_its_heritability(reader, example):
         reader.page.get_by_label("Filter genes").fill(gene.lower())
         reader.page.keyboard.press("Enter")
         np.testing.assert_allclose(
-            reader.values(), expression.logged[:, [expression.genes.get_loc(gene)]].toarray()[:, 0]
+            reader.values(), expression.logs()[:, [expression.genes.get_loc(gene)]].toarray()[:, 0]
         )
     assert "Not tested" in reader.card("Details").inner_text()
     reader.press(genes.index[0], "Genes")

@@ -52,7 +52,7 @@ class Small:
         (dataset, notes), (clean, _) = self.read(**sources), self.read()
         assert list(dataset.cells) == list(clean.cells)
         assert list(dataset.expression.genes) == list(clean.expression.genes)
-        np.testing.assert_allclose(dataset.expression.logged.toarray(), clean.expression.logged.toarray(), rtol=1e-6)
+        np.testing.assert_allclose(dataset.expression.logs().toarray(), clean.expression.logs().toarray(), rtol=1e-6)
         return notes
 
 
@@ -60,7 +60,7 @@ class Small:
 def small(tmp_path):
     cells = ["".join(np.random.default_rng(cell).choice(list("ACGT"), 12)) + "-1" for cell in range(20)]
     genes = ["MT-ND4", "7SK", *(f"GENE{gene}" for gene in range(2, 60))]
-    small = Small(tmp_path, pd.DataFrame(random_expression(20, 60).counts.toarray().T.astype(int), genes, cells))
+    small = Small(tmp_path, pd.DataFrame(random_expression(20, 60).stored().toarray().T.astype(int), genes, cells))
     small.table(name="clean.tsv")
     small.tree_of(cells, "clean.nwk")
     return small

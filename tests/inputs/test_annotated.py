@@ -74,14 +74,14 @@ def test_corrected_counts_are_neither_scaled_nor_logged(small, depth):
     with pytest.raises(UserError, match="--scale counts for corrected or estimated counts"):
         small.read(expression=small.table(corrected))
     dataset, _ = small.read(expression=small.table(corrected), scale="counts")
-    np.testing.assert_allclose(dataset.expression.counts.sum(axis=1), corrected.sum()[dataset.cells])
+    np.testing.assert_allclose(dataset.expression.stored().sum(axis=1), corrected.sum()[dataset.cells])
 
 
 @pytest.mark.parametrize(("record", "factor"), [({"base": 2}, 1), ({"base": 10}, np.log2(10)), ({}, np.log2(np.e))])
 def test_a_declared_base_is_used(small, record, factor):
     noisy = small.logged.T.to_numpy() * np.random.default_rng(0).uniform(0.5, 1, (20, 60))
     dataset, _ = small.read(expression=saved(small, small.annotated(noisy, uns={"log1p": record})))
-    assert dataset.expression.logged.sum() == pytest.approx(noisy.sum() * factor)
+    assert dataset.expression.logs().sum() == pytest.approx(noisy.sum() * factor)
 
 
 @pytest.mark.parametrize("decimals", [2, 4])
@@ -155,5 +155,5 @@ def test_an_object_in_memory_needs_no_file(small):
     parts = Parts(origin, trees_of(data, origin)["A"], matrix_of(data, origin, None, notes))
     dataset = match_parts(parts, Sources(), notes)
     expected = small.counts.loc[dataset.expression.genes, dataset.cells].T
-    np.testing.assert_array_equal(dataset.expression.counts.toarray(), expected)
+    np.testing.assert_array_equal(dataset.expression.stored().toarray(), expected)
     assert list(dataset.tree.length[1:]) == [2] * 20

@@ -101,7 +101,7 @@ def test_damaged_files(small, name, damage):
     # A leaf whose punctuation is damaged still matches its cell, and gives it its name.
     barcodes = [cell[:12] for cell in small.cells if any(cell[:12] in name for name in dataset.cells)]
     assert len(barcodes) == len(dataset.cells) and dataset.tree.leaf_names == tuple(dataset.cells)
-    assert np.isfinite(dataset.expression.logged.data).all() and np.isfinite(dataset.tree.length).all()
+    assert np.isfinite(dataset.expression.logs().data).all() and np.isfinite(dataset.tree.length).all()
     assert all(len(variable.values) == len(dataset.cells) for variable in dataset.variables)
 
 

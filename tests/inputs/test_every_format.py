@@ -96,7 +96,7 @@ def test_every_format_gives_the_same_dataset(n_cells, n_genes, cell_name, data):
     random, shape = np.random.default_rng(seed), random_tree(n_cells, seed)
     cells, genes = [cell_name.format(cell) for cell in range(n_cells)], [f"Gene-{gene}" for gene in range(n_genes)]
     tree = Tree(shape.parent, shape.length, tuple(random.permutation(cells).tolist()))
-    counts = pd.DataFrame(random_expression(n_cells, n_genes, seed).counts.toarray().T.astype(int), genes, cells)
+    counts = pd.DataFrame(random_expression(n_cells, n_genes, seed).stored().toarray().T.astype(int), genes, cells)
     labels = random.choice(["côlon", "lymph node", "a, b; c"], n_cells)
     metadata = pd.DataFrame({"site": labels, "rate": random.normal(size=n_cells).round(4)}, cells)
     sets = {"A": random.permutation(genes)[:5], "B": random.permutation(genes)[:9]}
@@ -108,7 +108,9 @@ def test_every_format_gives_the_same_dataset(n_cells, n_genes, cell_name, data):
             dataset, _ = read(expression=files[0], tree=files[1], metadata=files[2:3], signatures=files[3:])
             expression = dataset.expression
             assert list(expression.genes) == sorted(genes), files
-            assert (expression.counts.toarray() == counts.loc[expression.genes, dataset.cells].T).all(axis=None), files
+            assert (expression.stored().toarray() == counts.loc[expression.genes, dataset.cells].T).all(axis=None), (
+                files
+            )
             assert_same_tree(dataset.tree, tree)
             found = {one.name: list(one.values) for one in dataset.variables}
             assert found == metadata.loc[dataset.cells].to_dict("list"), files

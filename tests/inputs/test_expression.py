@@ -42,7 +42,7 @@ def test_tables_as_people_save_them(small, form, monkeypatch):
 def test_counts_are_scaled_to_the_median_total_and_logged(small):
     dataset, notes = small.read()
     np.testing.assert_allclose(
-        dataset.expression.logged.toarray(), small.logged.loc[dataset.expression.genes, dataset.cells].T
+        dataset.expression.logs().toarray(), small.logged.loc[dataset.expression.genes, dataset.cells].T
     )
     assert "values are counts" in notes
 
@@ -55,13 +55,13 @@ def test_logged_values_reveal_their_base_and_are_not_logged_twice(small, base, s
 def test_other_scales(small):
     scaled = small.counts / small.counts.sum() * 1e4
     dataset, notes = small.read(expression=small.table(scaled))
-    assert "scaled but not logged" in notes and dataset.expression.logged.max() == np.log2(1 + scaled.max(axis=None))
+    assert "scaled but not logged" in notes and dataset.expression.logs().max() == np.log2(1 + scaled.max(axis=None))
     dataset, notes = small.read(expression=small.table(small.logged - 1))
-    assert dataset.expression.centred and dataset.expression.logged.min() == -1
+    assert dataset.expression.centred and dataset.expression.logs().min() == -1
     noisy = small.logged * np.random.default_rng(0).uniform(0.5, 1, small.counts.shape)
     with pytest.raises(UserError, match=r"--scale counts .* --scale ln, log2 or log10"):
         small.read(expression=small.table(noisy))
-    assert small.read(expression=small.table(noisy), scale="log2")[0].expression.logged.max() == noisy.max(axis=None)
+    assert small.read(expression=small.table(noisy), scale="log2")[0].expression.logs().max() == noisy.max(axis=None)
     with pytest.raises(UserError, match="--scale counts does not fit"):
         small.read(expression=small.table(small.logged - 1), scale="counts")
 
@@ -81,7 +81,8 @@ def test_annotated_data_give_their_rawest_matrix(small, place):
     notes = small.assert_reads_as_clean(expression=small.folder / "data")
     assert f"took the matrix '{ {'layer': 'umis', 'raw': 'raw.X'}.get(place, 'X') }', the rawest" in notes
     assert (
-        small.read(expression=small.folder / "data", layer="spliced")[0].expression.counts.sum() == (counts // 2).sum()
+        small.read(expression=small.folder / "data", layer="spliced")[0].expression.stored().sum()
+        == (counts // 2).sum()
     )
     with pytest.raises(UserError, match=r"no matrix is called 'nope'. --layer can be .*'spliced'"):
         small.read(expression=small.folder / "data", layer="nope")

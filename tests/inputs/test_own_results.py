@@ -87,4 +87,4 @@ def test_logged_results_keep_their_base(small):
     tree, skip = small.folder / "clean.nwk", ["--skip", "modules", "--skip", "dynamics"]
     output = run(small.folder / "r.html", "-e", small.table(noisy), "-t", tree, "--scale", "log2", *skip)
     dataset, _ = small.read(expression=output.folder / "results.h5ad")
-    assert dataset.expression.logged.max() == pytest.approx(noisy.max(axis=None))
+    assert dataset.expression.logs().max() == pytest.approx(noisy.max(axis=None))

@@ -59,7 +59,7 @@ def test_results_of_format_1_open_whole(tmp_path):
     stored = tmp_path / "results.h5ad"
     stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / "results-1.h5ad.gz").read_bytes()))
     results = read_results(stored)
-    assert (len(results.cells), results.tree.n_leaves, results.expression.counts.shape[0]) == (120, 120, 120)
+    assert (len(results.cells), results.tree.n_leaves, results.expression.stored().shape[0]) == (120, 120, 120)
     assert {"signatures", "genes", "modules", "change_scores", "transitions"} <= set(results.findings.tables)
     succeed("render", stored, "-o", tmp_path / "r.html")
     assert "120 cells on a lineage tree" in summary_of(tmp_path / "r.html")

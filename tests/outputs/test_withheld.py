@@ -72,7 +72,7 @@ def test_more_sets_than_genes_cannot_be_solved_for_the_genes():
     random = np.random.default_rng(0)
     weights = weights_of(*(random.choice(N_GENES, 20, replace=False) for _ in range(2 * N_GENES)))
     results = results_with(signature=weights)
-    scores, logged = results.findings.scores["signature"].to_numpy(), EXPRESSION.logged.toarray()
+    scores, logged = results.findings.scores["signature"].to_numpy(), EXPRESSION.logs().toarray()
     truth = (logged - EXPRESSION.cell_mean[:, None]) / EXPRESSION.cell_sd[:, None]
 
     def recovered(kept):
@@ -105,7 +105,7 @@ def test_a_score_that_singles_out_a_gene_is_withheld_and_no_other(weights, withh
 
 
 def test_the_mitochondrial_share_of_a_single_gene_is_withheld():
-    expression = Expression.from_counts(EXPRESSION.genes.str.replace("^G0$", "MT-CO1", regex=True), EXPRESSION.counts)
+    expression = Expression(EXPRESSION.genes.str.replace("^G0$", "MT-CO1", regex=True), EXPRESSION.stored())
     findings = Findings(
         (Variable("mitochondrial_share", pd.Series(np.zeros(N_CELLS)), "quality"),), ran=(latent_space.ANALYSIS,)
     )

@@ -14,10 +14,11 @@ from phylovision_cli.analysis.density.outputs import (
     RARE_CELLS_KINSHIP,
     VARIABILITY,
 )
-from phylovision_cli.analysis.density.variability import LocalVariability, rarity_weights
+from phylovision_cli.analysis.density.variability import LocalVariability, genes_to_score, rarity_weights
+from phylovision_cli.analysis.latent_space.outputs import VARIABLE_GENES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.names import unused_name
 
 _GENES_LISTED = 50
@@ -37,12 +38,17 @@ class _Group(NamedTuple):
         return self.variable if self.level == ON_BRANCH else f"{self.variable}={self.level}"
 
 
-def add_change_scores(study: Study, variability: LocalVariability, log_density: Array) -> None:
-    groups, genes = _groups(study), study.expression.genes
+def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_density: Array) -> None:
+    groups, expression = _groups(study), study.expression
     masks = np.array([group.cells for group in groups])
     rarity, evenly = rarity_weights(log_density, masks), masks / masks.sum(axis=1, keepdims=True)
     of_relatives = rarity @ study.graph.weights if study.has_relatives else np.full_like(rarity, 0)
-    scores, even_scores, kin_scores = np.hsplit(variability.weighted_sums(np.vstack([rarity, evenly, of_relatives])), 3)
+    structured = study.findings.values.get(VARIABLE_GENES, np.empty(0, dtype=int))
+    scored = genes_to_score(expression, rarity[0], structured, study.workers)
+    genes, sketch_seed = expression.genes[scored], None if len(scored) == len(expression.genes) else study.settings.seed
+    variability = LocalVariability(expression, transitions, neighbours, study.workers, sketch_seed)
+    weights = np.vstack([rarity, evenly, of_relatives], dtype=np.float32)
+    scores, even_scores, kin_scores = np.hsplit(variability.weighted_sums(scored, weights), 3)
     # A gene that varies much has a high score everywhere, so what marks rare states is the excess over all cells alike.
     excess = scores - even_scores
     ratios = [scores / np.where(baseline > 0, baseline, np.nan) for baseline in (even_scores, kin_scores)]
@@ -54,17 +60,18 @@ def add_change_scores(study: Study, variability: LocalVariability, log_density: 
         for place, (gene, group) in enumerate(zip(of_each_group, groups, strict=True))
     ]
     tracked = pd.unique(best_genes[:_TRACKS_PER_GROUP].ravel())[:_MOST_TRACKS]
-    study.add(CHANGE_SCORES, _score_table(scores, genes, groups))
+    study.add(CHANGE_SCORES, _score_table(scores, genes, groups, expression.genes))
     study.add(CHANGE_GENES, pd.DataFrame(listed, columns=list(CHANGE_GENES.columns)))
-    study.add(VARIABILITY, pd.DataFrame(variability.of(tracked), columns=genes[tracked]))
+    study.add(VARIABILITY, pd.DataFrame(variability.of(scored[tracked]), columns=genes[tracked], copy=False))
     study.add(RARE_CELLS_KINSHIP, likeness_of_neighbours(rarity[0], study.graph) if study.has_relatives else None)
 
 
-def _score_table(scores: Array, genes: pd.Index, groups: list[_Group]) -> pd.DataFrame:
+def _score_table(scores: Array, genes: pd.Index, groups: list[_Group], every_gene: pd.Index) -> pd.DataFrame:
+    """A gene that was not scored has an empty row."""
     headings: list[str] = []
     for group in groups:
         headings.append(unused_name(group.heading, [*headings, "gene"]))
-    table = pd.DataFrame(scores, columns=headings, index=genes.rename("gene"))
+    table = pd.DataFrame(scores, columns=headings, index=genes).reindex(every_gene.rename("gene"))
     return table.sort_values("all", ascending=False, kind="stable").reset_index()
 
 

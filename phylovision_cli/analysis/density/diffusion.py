@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import eigsh
 
 from phylovision_cli.analysis.kernels.workers import random_stream
@@ -30,8 +30,13 @@ class DiffusionMap:
 
 def neighbour_matrix(cells: Array, values: Array) -> Sparse:
     """Cells × cells, with `values` at each cell's neighbours."""
-    starts = np.arange(len(cells) + 1) * cells.shape[1]
+    starts = np.arange(len(cells) + 1, dtype=cells.dtype) * cells.shape[1]
     return sparse.csr_array((values.ravel(), cells.ravel(), starts), shape=(len(cells),) * 2)
+
+
+def in_memory_order(graph: Sparse) -> Array:
+    """An order of the cells in which neighbours lie near one another, so that products with the graph are fast."""
+    return np.asarray(reverse_cuthill_mckee(sparse.csr_matrix(graph), symmetric_mode=True))
 
 
 def kernel_widths(distances: Array) -> Array:
@@ -61,7 +66,8 @@ def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
     n_pieces, piece_of = connected_components(affinity, directed=False)
     pairs = []
     # Lanczos can miss a repeated eigenvalue, so each piece is solved alone.
-    for members in (np.flatnonzero(piece_of == piece) for piece in range(n_pieces)):
+    order = in_memory_order(affinity)
+    for members in (order[piece_of[order] == piece] for piece in range(n_pieces)):
         values, vectors = _leading_eigenpairs(symmetric[members][:, members], seed)
         pairs += [(value, members, vector) for value, vector in zip(values, vectors.T, strict=True)]
     pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[: min(n_pieces, COMPONENTS) + COMPONENTS - 1]

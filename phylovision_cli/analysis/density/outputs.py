@@ -36,7 +36,12 @@ TERMINAL_CELLS = Fact("terminal_cells", list, Role.CELL)
 RARE_CELLS_KINSHIP = Fact("rare_cells_kinship", float)
 """The correlation of rarity between neighbours on the tree."""
 
-CHANGE_SCORES = Table("change_scores", {"gene": GENE, "all": NUMBER}, more_columns=NUMBER)
+CHANGE_SCORES = Table(
+    "change_scores",
+    {"gene": GENE, "all": NUMBER},
+    more_columns=NUMBER,
+    in_report=lambda table: table.dropna(subset="all"),
+)
 """With a further column for each group of cells."""
 CHANGE_GENES = Table(
     "change_genes",

@@ -12,7 +12,7 @@ from phylovision_cli.analysis.density.diffusion import LATENT_DIMENSIONS, NEIGHB
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
 from phylovision_cli.analysis.density.trajectory import add_trajectory
-from phylovision_cli.analysis.density.variability import LocalVariability
+from phylovision_cli.analysis.density.variability import n_scored
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
 from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
@@ -26,23 +26,24 @@ from phylovision_cli.model.errors import NotApplicable
 from phylovision_cli.model.results import Results
 
 _LEAST_CELLS = 50
+_MOST_COMPARED = 20_000
+"""More than other searches need, since density is changed by a few missed neighbours."""
 _REPORT_BYTES_OF_A_GENE = 10
 
 
 def find_density(study: Study) -> None:
     latent, seed = study.latent[:, :LATENT_DIMENSIONS], study.settings.seed
-    distinct_states = np.unique(np.round(latent / max(np.abs(latent).max(), 1e-300), 9), axis=0)
-    if len(distinct_states) < _LEAST_CELLS:
+    rounded = np.round(latent / max(np.abs(latent).max(), 1e-300), 9)
+    if np.count_nonzero(~pd.DataFrame(rounded).duplicated()) < _LEAST_CELLS:
         raise NotApplicable(f"the cells have fewer than {_LEAST_CELLS} distinct states")
-    neighbours, distances = nearest_cells(latent, NEIGHBOURS, study.workers)
+    neighbours, distances = nearest_cells(latent, NEIGHBOURS, study.workers, _MOST_COMPARED)
     diffusion = diffusion_map(neighbours, distances, seed)
     density = log_density(diffusion.components, seed, study.workers)
     study.add_variable(outputs.DENSITY, "log_density", density)
     study.add(outputs.DIFFUSION_COMPONENTS, diffusion.components)
     study.add(outputs.DIFFUSION_EIGENVALUES, diffusion.eigenvalues)
     add_trajectory(study, diffusion)
-    variability = LocalVariability(study.expression.logged, diffusion.transitions, neighbours, study.workers)
-    add_change_scores(study, variability, density)
+    add_change_scores(study, diffusion.transitions, neighbours, density)
     _join_to_tree(study, density)
     study.add(outputs.DENSITY_CORRELATIONS, _correlations(study, density))
 
@@ -88,5 +89,5 @@ ANALYSIS = Analysis(
     ),
     claims=rare_state_claims,
     genes_of_interest=_genes_of_interest,
-    report_bytes=lambda dataset: _REPORT_BYTES_OF_A_GENE * len(dataset.expression.genes if dataset.expression else ()),
+    report_bytes=lambda dataset: _REPORT_BYTES_OF_A_GENE * n_scored(dataset.expression) if dataset.expression else 0,
 )

@@ -1,42 +1,57 @@
 """Local variability of imputed expression, and change scores, a block of genes at a time."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
+from phylovision_cli.analysis.density.diffusion import in_memory_order
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, slices
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.expression import Expression
 
 NEIGHBOURS = 15
 IMPUTATION_STEPS = 3
-_BLOCK_GENES = 128
-_TILE_CELLS = 96
-_SUMS = 16
+SKETCH_COLUMNS = 256
+_BLOCK_GENES = 64
+_TILE_CELLS = 192
+_LEAST_SCORED = 1500
+_SCORED_VALUES = 15_000_000
 
 
 class LocalVariability:
     """Of gene g in cell i: the greatest, over i's neighbours, of (difference in g)^2 / (that over all genes).
 
     Differences are of imputed values, T^3 L. Those are too many to keep, so they are made once for the distances, and
-    again for the ratios.
+    again for the ratios. With a `seed`, the distances come from a sketch: sums of genes with random signs.
     """
 
-    def __init__(self, logged: Sparse, transitions: Sparse, neighbours: Array, workers: Workers = SERIAL) -> None:
-        # In this order a cell's neighbours lie near it in memory.
-        self._order = reverse_cuthill_mckee(sparse.csr_matrix(transitions), symmetric_mode=True)
+    def __init__(
+        self,
+        expression: Expression,
+        transitions: Sparse,
+        neighbours: Array,
+        workers: Workers = SERIAL,
+        seed: int | None = None,
+    ) -> None:
+        self._order = in_memory_order(transitions)
         self._place = np.argsort(self._order).astype(np.int32)
-        self._transitions = sparse.csr_array(
-            transitions[self._order][:, self._order], dtype=np.float32
-        ).sorted_indices()
+        self._transitions = sparse.csr_array(transitions, dtype=np.float32)[self._order][
+            :, self._order
+        ].sorted_indices()
         self._neighbours = np.ascontiguousarray(self._place[neighbours[self._order, :NEIGHBOURS]].T)
-        self._logged, self._workers = logged, workers
+        self._expression, self._workers = expression, workers
         self._tiles = slices(len(neighbours), _TILE_CELLS)
-        blocks = slices(logged.shape[1], _BLOCK_GENES)
+        genes = np.arange(len(expression.genes))
+        if seed is None:
+            blocks = [partial(self._logs, genes[block]) for block in slices(len(genes), _BLOCK_GENES)]
+        else:
+            signs = random_stream(seed, "sketch").choice(np.array([-1, 1], dtype=np.float32), len(genes))
+            columns = np.array_split(genes, SKETCH_COLUMNS)
+            blocks = [partial(self._sketch, columns[block], signs) for block in slices(len(columns), _BLOCK_GENES)]
         parts = workers.map(
-            lambda part: reduce(np.add, map(self._squared_distances, blocks[part])),
-            slices(len(blocks), -(-len(blocks) // _SUMS)),
+            lambda part: reduce(np.add, (self._squared_distances(values()) for values in blocks[part])),
+            slices(len(blocks), -(-len(blocks) // 16)),
         )
         squared = np.sum(parts, axis=0)
         # Copies of a cell differ only by rounding, which is no change.
@@ -44,23 +59,27 @@ class LocalVariability:
 
     def of(self, genes: Array) -> Array:
         """Cells × genes."""
-        return np.asarray(self._in_own_order(genes)[self._place])
+        blocks = slices(len(genes), _BLOCK_GENES)
+        return np.hstack(self._workers.map(lambda block: self._in_own_order(genes[block])[self._place], blocks))
 
-    def weighted_sums(self, weights: Array) -> Array:
+    def weighted_sums(self, genes: Array, weights: Array) -> Array:
         """Genes × groups, for weights of shape groups × cells."""
-        weights = weights[:, self._order].astype(np.float32)
-        blocks = slices(self._logged.shape[1], _BLOCK_GENES)
-        return np.hstack(self._workers.map(lambda genes: weights @ self._in_own_order(genes), blocks)).T
+        weights, blocks = weights.astype(np.float32)[:, self._order], slices(len(genes), _BLOCK_GENES)
+        return np.hstack(self._workers.map(lambda block: weights @ self._in_own_order(genes[block]), blocks)).T
 
-    def _imputed(self, genes: Array | slice) -> Array:
-        block = self._logged[:, genes]
-        block = sparse.csc_array(
-            (block.data.astype(np.float32), self._place[block.indices], block.indptr), shape=block.shape
-        )
-        values = block.tocsr().toarray()
+    def _logs(self, genes: Array) -> Array:
+        block = self._expression.logs(genes, np.float32)
+        in_own_order = sparse.csc_array((block.data, self._place[block.indices], block.indptr), shape=block.shape)
+        return np.asarray(in_own_order.tocsr().toarray())
+
+    def _sketch(self, columns: list[Array], signs: Array) -> Array:
+        sums = np.array([self._expression.logs(genes, np.float32) @ signs[genes] for genes in columns])
+        return np.ascontiguousarray(sums.T[self._order])
+
+    def _imputed(self, values: Array) -> Array:
         for _ in range(IMPUTATION_STEPS):
             values = self._transitions @ values
-        return np.asarray(values)
+        return values
 
     def _differences(self, imputed: Array, tile: slice) -> Array:
         """Neighbours × cells × genes, for few enough cells to stay in the cache."""
@@ -68,15 +87,15 @@ class LocalVariability:
         differences -= imputed[tile]
         return np.asarray(differences)
 
-    def _squared_distances(self, genes: slice) -> Array:
-        imputed = self._imputed(genes)
+    def _squared_distances(self, values: Array) -> Array:
+        imputed = self._imputed(values)
         tiles = (self._differences(imputed, tile) for tile in self._tiles)
         return np.hstack(
             [np.einsum("ncg,ncg->nc", differences, differences) for differences in tiles], dtype=np.float64
         )
 
-    def _in_own_order(self, genes: Array | slice) -> Array:
-        imputed = self._imputed(genes)
+    def _in_own_order(self, genes: Array) -> Array:
+        imputed = self._imputed(self._logs(genes))
         variability = np.empty_like(imputed)
         for tile in self._tiles:
             ratios = self._differences(imputed, tile)
@@ -92,3 +111,27 @@ def rarity_weights(log_density: Array, groups: Array) -> Array:
     weights = np.exp(clipped.min(axis=1, keepdims=True) - clipped)
     weights[weights < 1e-20] = 0
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def n_scored(expression: Expression) -> int:
+    return min(max(_SCORED_VALUES // expression.n_cells, _LEAST_SCORED), len(expression.genes))
+
+
+def genes_to_score(expression: Expression, rarity: Array, structured: Array, workers: Workers = SERIAL) -> Array:
+    """All of them, if that is cheap. Or else those that vary most, in all cells and in rare ones.
+
+    A gene's share of a distance goes with its variance, so the others could not come near the top.
+    """
+    if (n_wanted := n_scored(expression)) == len(expression.genes):
+        return np.arange(len(expression.genes))
+
+    def spread_in_rare_cells(genes: Array) -> Array:
+        logs, mean = expression.logs(genes, np.float32), expression.gene_mean[genes]
+        first = weights @ logs
+        logs.data **= 2
+        return np.asarray(weights @ logs - 2 * mean * first + mean**2)
+
+    weights = rarity.astype(np.float32)
+    spread = expression.gene_variance + np.concatenate(workers.map(spread_in_rare_cells, expression.blocks()))
+    spread[structured] *= 4  # their variance is shared by neighbours, so imputing does not smooth it away
+    return np.sort(np.argsort(-spread, kind="stable")[:n_wanted])

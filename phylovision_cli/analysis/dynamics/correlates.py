@@ -1,22 +1,22 @@
 """What goes with fitness, and what is inherited together."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from phylovision_cli.analysis.dynamics.coinheritance import phylogenetic_correlation
 from phylovision_cli.analysis.dynamics.outputs import FITNESS_CORRELATIONS
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate, symmetric_fdr
-from phylovision_cli.analysis.kernels.workers import slices
+from phylovision_cli.analysis.kernels.workers import row_blocks
 from phylovision_cli.analysis.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array, Sparse
 
-_MOST_TESTED = 300
+_TESTED_VALUES, _FEWEST_TESTED, _MOST_TESTED = 200_000, 10, 300
 _MOST_OF_A_KIND = 10
 
 
@@ -24,24 +24,29 @@ def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
     findings, parts = study.findings, []
     if modules := findings.of_family(MODULE_SCORE):
         scores = np.array([one.values for one in modules])
-        parts.append(_with_fitness(study, fitness, [one.name for one in modules], scores).assign(kind="module"))
+        parts.append(_with_fitness(study, fitness, "module", [one.name for one in modules], scores.__getitem__))
     if findings.ran_for(SIGNATURES):
         sets = findings[SIGNATURE_SCORES]
-        parts.append(_with_fitness(study, fitness, sets.columns, sets.to_numpy().T).assign(kind="signature"))
+        parts.append(_with_fitness(study, fitness, "signature", sets.columns, sets.to_numpy().T.__getitem__))
     if (expression := study.dataset.expression) is not None:
-        parts.append(_with_fitness(study, fitness, expression.genes, expression.logged.T).assign(kind="gene"))
+        parts.append(_with_fitness(study, fitness, "gene", expression.genes, lambda genes: expression.logs(genes).T))
     return pd.concat(parts, ignore_index=True) if parts else FITNESS_CORRELATIONS.empty()
 
 
-def _with_fitness(study: Study, fitness: Array, names: pd.Index | list[str], rows: Array | Sparse) -> pd.DataFrame:
+def _with_fitness(
+    study: Study, fitness: Array, kind: str, names: pd.Index | list[str], rows: Callable[[Array], Array | Sparse]
+) -> pd.DataFrame:
     """Strongest first. Only the first rows are tested, and the FDR counts the others as having failed."""
-    clades = study.clades
-    plain = study.workers.map(lambda part: correlation_with_range(rows[part], fitness, clades), slices(len(names), 256))
-    table = pd.concat(plain, ignore_index=True).assign(name=names).dropna(subset="r")
+    clades, places = study.clades, np.arange(len(names))
+    blocks = row_blocks(len(names), study.n_cells)
+    plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
+    table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=names).dropna(subset="r")
     table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
-    tested = table.index[:_MOST_TESTED]
-    values = rows[tested.to_numpy()]
-    r_kin, p_values = study.kinship.association(values.toarray() if sparse.issparse(values) else values, fitness[None])
+    tested = table.index[: min(max(_TESTED_VALUES // study.n_cells, _FEWEST_TESTED), _MOST_TESTED)]
+    values = rows(tested.to_numpy())
+    r_kin, p_values = study.kinship.association(
+        values if isinstance(values, np.ndarray) else values.toarray(), fitness[None]
+    )
     table = table.join(pd.DataFrame({"r_kin": r_kin[:, 0], "p_value": p_values[:, 0]}, tested))
     return table.assign(fdr=np.where(table["p_value"].isna(), np.nan, false_discovery_rate(table["p_value"].fillna(1))))
 

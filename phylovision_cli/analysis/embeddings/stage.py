@@ -22,9 +22,7 @@ def lay_out_cells(study: Study) -> None:
     if settings.tsne:
         study.add(TSNE, layouts.tsne(cells, distances, settings.seed))
     study.add(FIRST_COMPONENTS if study.dataset.latent is None else FIRST_OF_GIVEN_LATENT, latent[:, :2])
-    study.add_variable(
-        STATE_CLUSTER, "state_cluster", numbered_by_size(layouts.leiden(cells, distances, settings.seed))
-    )
+    study.add_variable(STATE_CLUSTER, "state_cluster", numbered_by_size(layouts.leiden(cells, settings.seed)))
 
 
 ANALYSIS = Analysis(

@@ -1,7 +1,7 @@
 """P-values and false discovery rates."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from phylovision_cli.model.arrays import Array
 
@@ -15,8 +15,9 @@ def false_discovery_rate(p_values: Array) -> Array:
     """Benjamini-Hochberg over the p-values that are not NaN."""
     p_values = np.asarray(p_values, dtype=np.float64)
     fdr, tested = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
-    if tested.any():
-        fdr[tested] = stats.false_discovery_control(p_values[tested])
+    # SciPy has this too, but scipy.stats takes longer to import than a small run takes to test.
+    places = np.flatnonzero(tested)[np.argsort(-p_values[tested], kind="stable")]
+    fdr[places] = np.minimum.accumulate(p_values[places] * (len(places) / np.arange(len(places), 0, -1)))
     return fdr
 
 
@@ -40,7 +41,9 @@ def empirical_p_with_tail(observed: Array, draws: Array) -> Array:
     draws = draws[~np.isnan(draws)]
     if len(draws) < _FEWEST_REACHING or draws.std() < _ROUNDING:
         return empirical_p(observed, draws)
-    tail = three_moment_tail((observed - draws.mean()) / draws.std(), np.asarray(stats.skew(draws)))
+    tail = three_moment_tail(
+        (observed - draws.mean()) / draws.std(), np.mean(((draws - draws.mean()) / draws.std()) ** 3)
+    )
     return np.where(draws_reaching(observed, draws) < _FEWEST_REACHING, tail, empirical_p(observed, draws))
 
 

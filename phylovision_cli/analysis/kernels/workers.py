@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from phylovision_cli.model.arrays import Array
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -15,6 +17,7 @@ _BLOCK_VALUES = 2**20
 _FEWEST_ROWS = 48
 """Below this, matrix products are bound by memory."""
 _MOST_ROWS = 256
+_CACHED_VALUES = 2**16
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Workers:
     on_progress: Callable[[int, int], None] | None = None
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if len(items) == 1:
+            return [work(items[0])]
         results = []
         pool = ThreadPoolExecutor(self.threads)
         try:
@@ -50,3 +55,13 @@ def row_blocks(n_rows: int, n_cells: int) -> list[slice]:
 def random_stream(seed: int, purpose: str, block: int = 0) -> np.random.Generator:
     """A generator of its own for each purpose and block, so that no draw depends on what else was run."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), block])
+
+
+def cached_rows(values: Array) -> list[Array]:
+    """Views of a few rows each, small enough to stay in the processor's cache through many passes."""
+    return [values[rows] for rows in slices(len(values), max(_CACHED_VALUES // values.shape[1], 1))]
+
+
+def spread_sample(count: int, most: int) -> Array:
+    """At most so many of `count` places, evenly spaced. Cells are in leaf or hash order, so these are fair."""
+    return np.arange(min(count, most)) * count // min(count, most)

@@ -25,15 +25,14 @@ def find_latent_space(study: Study) -> None:
         study.add(GIVEN_LATENT, study.dataset.latent)
         return
     genes = variable_genes(study.expression)
-    study.add(PRINCIPAL_COMPONENTS, principal_components(study.expression, genes, study.settings.seed))
+    study.add(PRINCIPAL_COMPONENTS, principal_components(study.expression, genes, study.settings.seed, study.workers))
     study.add(VARIABLE_GENES, genes)
 
 
 def _measure_quality(study: Study, expression: Expression) -> None:
     study.add_variable(DEPTH, "total_expression", expression.depth)
     if len(expression.mitochondrial):
-        values = expression.logged if expression.counts is None else expression.counts
-        share = values[:, expression.mitochondrial].sum(axis=1) / expression.depth
+        share = expression.stored(expression.mitochondrial).sum(axis=1) / expression.depth
         study.add_variable(QUALITY, "mitochondrial_share", share)
 
 

@@ -1,32 +1,55 @@
 """Autocorrelation of one column, and its p-value under shuffling of the cells that have a value."""
 
 from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
-from phylovision_cli.analysis.kernels.significance import DRAWS, empirical_p
-from phylovision_cli.analysis.kernels.workers import Workers, random_stream, row_blocks, slices
+from phylovision_cli.analysis.kernels.significance import DRAWS, draws_reaching, empirical_p
+from phylovision_cli.analysis.kernels.workers import Workers, random_stream, slices
 from phylovision_cli.model.arrays import Array
 
 Statistic = Callable[[Array], Array]
 """Takes arrangements of a column (arrangements × cells) to a number for each."""
 
+
+class Test(NamedTuple):
+    values: Array
+    """The column as the statistic takes it."""
+    statistic: Statistic
+    draws: int
+    least_sd: float
+    """Of the statistic under shuffling. A few shuffles understate it where nearly all cells have one value."""
+
+
+_BLOCK_DRAWS = 24
+_ENOUGH_REACHING = 20
+_PLAIN_Z = 100
+"""Even two odd cells side by side get so far above the shuffles less than once in a thousand times."""
 _FEWEST_DRAWS = 500
 _EDGE_BUDGET = 200_000 * DRAWS
 _MOST_LEVELS_BY_PRODUCTS = 40
 _PRODUCT_WIDTH = 128
+_PRODUCT_VALUES = 2**25
 
 
-def numeric_statistic(values: Array, graph: Graph) -> tuple[Array, Statistic, int]:
-    """The column as the statistic takes it, the statistic (C'), and the number of draws."""
-    return standardised(average_ranks(values[None]))[0], graph.c_prime_of_standardised, DRAWS
+def numeric_test(values: Array, graph: Graph) -> Test:
+    """Of C'."""
+    ranks = standardised(average_ranks(values[None]))[0]
+    return Test(ranks, graph.c_prime_of_standardised, _draws(graph, cost=0.25), graph.weights.nnz**-0.5)
 
 
-def categorical_statistic(codes: Array, graph: Graph) -> tuple[Array, Statistic, int]:
-    """The same for Cramér's V. Each draw costs much more, so large graphs get fewer."""
+def _draws(graph: Graph, cost: float) -> int:
+    """Large graphs get fewer."""
+    return min(max(int(_EDGE_BUDGET / (cost * graph.weights.nnz)), _FEWEST_DRAWS), DRAWS)
+
+
+def categorical_test(codes: Array, graph: Graph) -> Test:
+    """Of Cramér's V."""
     n_levels = int(codes.max()) + 1
     tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
     outgoing, incoming = graph.weights.sum(axis=1), graph.weights.sum(axis=0)
@@ -38,20 +61,22 @@ def categorical_statistic(codes: Array, graph: Graph) -> tuple[Array, Statistic,
         return _cramers_v(tables(arrangements, n_levels, graph), rows, columns)
 
     def statistic(arrangements: Array) -> Array:
-        groups = slices(len(arrangements), max(_PRODUCT_WIDTH // n_levels, 1))
+        width = min(_PRODUCT_WIDTH, _PRODUCT_VALUES // len(codes))
+        groups = slices(len(arrangements), max(width // n_levels, 1))
         return np.concatenate([of_group(arrangements[group]) for group in groups])
 
-    return codes, statistic, min(max(_EDGE_BUDGET // graph.weights.nnz, _FEWEST_DRAWS), DRAWS)
+    return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5)
 
 
 def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Array:
     """H'wH for each arrangement's one-hot H."""
-    one_hot = np.eye(n_levels)[arrangements.T]
+    one_hot = (np.ascontiguousarray(arrangements.T)[:, :, None] == np.arange(n_levels)).astype(np.float64)
     side_by_side = one_hot.reshape(len(one_hot), -1)
     tables = np.zeros((len(arrangements), n_levels, n_levels))
     for rows, columns, block in graph.weight_blocks:
-        around = (block @ side_by_side[columns]).reshape(one_hot[rows].shape)
-        tables += one_hot[rows].transpose(1, 2, 0) @ around.transpose(1, 0, 2)
+        own = one_hot[rows]
+        around = (block @ side_by_side[columns]).reshape(own.shape)
+        tables += own.transpose(1, 2, 0) @ around.transpose(1, 0, 2)
     return tables
 
 
@@ -74,10 +99,20 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
     return np.where(freedom > 0, np.sqrt(np.maximum(chi_squared_over_total, 0) / np.maximum(freedom, 1)), 0.0)
 
 
-def permutation_p(values: Array, statistic: Statistic, draws: int, seed: int, workers: Workers) -> float:
+def permutation_p(test: Test, seed: int, workers: Workers) -> float:
+    """It stops early once 20 shuffles have reached the value (Besag and Clifford 1991), or if none comes near."""
+    values, statistic, draws, least_sd = test
+
     def draw(block: slice) -> Array:
         copies = np.tile(values, (block.stop - block.start, 1))
         return statistic(random_stream(seed, "shuffles", block.start).permuted(copies, axis=1, out=copies))
 
-    null = np.concatenate(workers.map(draw, row_blocks(draws, len(values))))
-    return float(empirical_p(statistic(values[None])[0], null))
+    observed, null = statistic(values[None])[0], np.empty(0)
+    blocks = slices(draws, _BLOCK_DRAWS)
+    for done, until in pairwise([0, 2, 8, 32, max(len(blocks), 32)]):
+        null = np.concatenate([null, *workers.map(draw, blocks[done:until])])
+        if draws_reaching(observed, null) >= _ENOUGH_REACHING:
+            break
+        if observed - null.mean() > _PLAIN_Z * max(null.std(), least_sd):
+            return 1 / (1 + draws)
+    return float(empirical_p(observed, null))

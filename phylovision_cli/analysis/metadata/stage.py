@@ -8,7 +8,7 @@ from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.metadata.claims import column_claims
 from phylovision_cli.analysis.metadata.outputs import METADATA
-from phylovision_cli.analysis.metadata.permutation import categorical_statistic, numeric_statistic, permutation_p
+from phylovision_cli.analysis.metadata.permutation import categorical_test, numeric_test, permutation_p
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.variable import Variable
@@ -36,15 +36,15 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
             study.notes.add(f"Column {variable.name!r} {cause}, so it is not tested.", column=variable.name)
         return np.nan, np.nan
     if variable.kind == "numeric":
-        values, statistic, draws = numeric_statistic(variable.values.to_numpy()[present], graph)
+        test = numeric_test(variable.values.to_numpy()[present], graph)
     else:
-        values, statistic, draws = categorical_statistic(Groups.of(variable.values).codes[present], graph)
-    observed = float(statistic(values[None])[0])
+        test = categorical_test(Groups.of(variable.values).codes[present], graph)
+    observed = float(test.statistic(test.values[None])[0])
     if variable.circular:
         return observed, np.nan
     if variable.family == DENSITY.name:  # shallow cells are noisy, and so rare: inherited depth would pass for density
-        values, statistic, draws = numeric_statistic(study.adjustment(variable.values.to_numpy()[None])[0], graph)
-    return observed, permutation_p(values, statistic, draws, study.settings.seed, study.workers)
+        test = numeric_test(study.adjustment(variable.values.to_numpy()[None])[0], graph)
+    return observed, permutation_p(test, study.settings.seed, study.workers)
 
 
 ANALYSIS = Analysis("metadata", score_variables, makes=(METADATA,), claims=column_claims)

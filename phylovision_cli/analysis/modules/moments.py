@@ -13,6 +13,7 @@ from scipy import sparse
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.by_gene import with_values
 
 Shapes = dict[str, float]
 _COUNTS = {
@@ -25,7 +26,7 @@ _COUNTS = {
 
 def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
     """For each shape, the product of S over its edges, summed over all ways to put distinct cells at its corners."""
-    degree, squares = pairs.sum(axis=1), pairs.power(2).sum(axis=1)
+    degree, squares = pairs.sum(axis=1), with_values(pairs, np.square(pairs.data)).sum(axis=1)
     edge, double, triple = degree.sum(), squares.sum(), np.sum(pairs.data**3)
     fork = degree @ degree - double
     double_fork = squares @ degree - triple
@@ -47,8 +48,11 @@ def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
 
 def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
     """Edges point to the cell of higher degree, so that a cell near everyone costs no more than others."""
-    order = np.argsort(np.diff(pairs.indptr), kind="stable")
-    upward = sparse.triu(pairs[order][:, order], format="csr")
+    degree = np.diff(pairs.indptr)
+    rank = np.argsort(np.argsort(degree, kind="stable")).astype(np.int32)
+    is_upward = np.repeat(rank, degree) < rank[pairs.indices]
+    starts = np.append(0, np.cumsum(is_upward, dtype=pairs.indptr.dtype))[pairs.indptr].astype(pairs.indptr.dtype)
+    upward = sparse.csr_array((pairs.data[is_upward], pairs.indices[is_upward], starts), shape=pairs.shape)
     blocks = slices(pairs.shape[0], 2048)
     return 6 * float(sum(workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).sum(), blocks)))
 
@@ -78,11 +82,12 @@ def cumulants(shapes: Shapes, power_sums: Array, n_cells: int) -> Array:
 
 def power_sums(centred: Array, groups: Groups) -> Array:
     """Sums of y^2 to y^6 in each group: 5 × genes × groups."""
-    sums, power = [], centred * centred
-    for _ in range(5):
-        sums.append(power.sum(axis=1, keepdims=True) if len(groups) == 1 else groups.sums(power))
-        power *= centred
-    return np.stack(sums).astype(np.float64)
+    square = centred * centred
+    cube = square * centred
+    factors = [(centred, centred), (centred, square), (square, square), (square, cube), (cube, cube)]
+    if len(groups) == 1:
+        return np.array([np.vecdot(*pair) for pair in factors], dtype=np.float64)[:, :, None]
+    return np.array([groups.sums(first * second) for first, second in factors], dtype=np.float64)
 
 
 class ShuffledCells:

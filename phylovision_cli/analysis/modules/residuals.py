@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.analysis.kernels.workers import cached_rows
+from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 
 Residuals = Callable[[Array], Array]
@@ -17,35 +18,44 @@ _DEPTH_BINS = 30
 
 
 def default_model(expression: Expression) -> str:
-    return "normal" if expression.counts is None else "danb"
+    return "danb" if expression.has_counts else "normal"
 
 
 def tested_genes(expression: Expression, model: str) -> Array:
     """Those seen in enough cells, and not the same in all."""
     enough = expression.detected >= max(LEAST_DETECTED, LEAST_DETECTED_SHARE * expression.n_cells)
     everywhere = np.flatnonzero(expression.detected == expression.n_cells)
-    values = expression.counts if model == "danb" and expression.counts is not None else expression.logged
-    for gene in everywhere:
-        enough[gene] = model != "bernoulli" and np.ptp(values.data[values.indptr[gene] : values.indptr[gene + 1]]) > 0
+    for genes in expression.blocks(everywhere):
+        values = _modelled(expression, model, genes).toarray()
+        enough[genes] = (model != "bernoulli") & (values.max(axis=0) > values.min(axis=0))
     return np.flatnonzero(enough)
 
 
+def _modelled(expression: Expression, model: str, genes: Array) -> Sparse:
+    return (expression.stored if model == "danb" else expression.logs)(genes, np.float32)
+
+
 def residuals_under(model: str, expression: Expression) -> Residuals:
-    by_gene = (expression.counts if model == "danb" and expression.counts is not None else expression.logged).T
-    fit = {"danb": _negative_binomial, "normal": _normal, "bernoulli": _bernoulli, "none": _unchanged}[model](
-        expression.depth
-    )
-    return lambda genes: fit(by_gene[genes].astype(np.float32, copy=False).toarray())
+    models = {"danb": _negative_binomial, "normal": _normal, "bernoulli": _bernoulli, "none": _unchanged}
+    fit = models[model](expression.depth)
+
+    def residuals(genes: Array) -> Array:
+        values = _modelled(expression, model, genes).T.toarray()
+        for rows in cached_rows(values):
+            rows[:] = fit(rows)
+        return np.asarray(values)
+
+    return residuals
 
 
 def _negative_binomial(depth: Array) -> Residuals:
     share, concentration = (depth / depth.sum()).astype(np.float32), np.square(depth / depth.sum()).sum()
 
     def residuals(counts: Array) -> Array:
-        total = counts.sum(axis=1, keepdims=True, dtype=np.float64)
+        total = counts.sum(axis=1, keepdims=True).astype(np.float64)
         mu = total.astype(np.float32) * share
         counts -= mu
-        excess = np.square(counts).sum(axis=1, keepdims=True) - total
+        excess = np.vecdot(counts, counts)[:, None] - total
         inverse_size = np.where(excess < 0, 1e-9, np.minimum(excess / (total**2 * concentration), 1e10))
         variance = mu * inverse_size.astype(np.float32)
         variance += 1

@@ -1,54 +1,73 @@
 """How alike neighbours are in the score of a gene set, and whether random sets would do as well."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.graph.graph import Graph
-from phylovision_cli.analysis.kernels.like_expression import like_expression_p_values
 from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.analysis.kernels.significance import DRAWS
-from phylovision_cli.analysis.kernels.workers import row_blocks
-from phylovision_cli.analysis.signatures.random_sets import random_set_p_values
+from phylovision_cli.analysis.kernels.workers import row_blocks, spread_sample
+from phylovision_cli.analysis.signatures.random_sets import RandomSets, Statistic
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 
+MOST_TESTED_CELLS = 2**14
+_STRETCH_CELLS = 256
 _MOST_TESTED_AGAIN = 10
+_FEWEST_DRAWS = 1000
+_DRAWN_VALUES = 2_500_000
 
 
-def autocorrelation_of_sets(study: Study, graph: Graph, sets: GeneSets, scores: Array, n_draws: int = DRAWS) -> Array:
-    """Sets × 3: C' as published; C' free of depth; and the p of that, against random sets treated alike.
+def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
+    """Each set's C' as published, and free of depth.
 
     Depth moves every score a little, so where relatives share their depth any set would seem to be inherited.
     """
-    statistic = _adjusted_c_prime(study, graph)
     published = over_blocks(study, lambda block: graph.c_prime_within(block, study.within), scores)
-    adjusted = np.where(np.isnan(published), np.nan, over_blocks(study, statistic, scores))
-    seed, workers = study.settings.seed, study.workers
-    p_values = random_set_p_values(adjusted, sets.weights, study.expression, statistic, seed, workers, n_draws)
-    return np.column_stack([published, adjusted, p_values])
+    adjusted = over_blocks(study, partial(_adjusted_c_prime, study, graph), scores)
+    return published, np.where(np.isnan(published), np.nan, adjusted)
 
 
-def against_like_expression(study: Study, sets: GeneSets, significant: pd.Series) -> pd.Series:
-    """P-values for the first of `significant`, which holds adjusted C' by the set's place.
+class SetTests:
+    """Tests of the adjusted C' against random sets.
 
-    Where all genes drift, any well-expressed set beats random sets, so these must beat their like too.
+    How far that varies between random sets hardly falls with more cells. So past `MOST_TESTED_CELLS`, real and random
+    sets alike are measured in evenly spaced stretches of the tree, which keep close relatives together.
     """
-    observed = significant[:_MOST_TESTED_AGAIN]
-    if observed.empty:
-        return pd.Series(dtype=np.float64)
-    weights, statistic = sets.weights[observed.index.to_numpy()], _adjusted_c_prime(study, study.graph)
-    seed, workers = study.settings.seed, study.workers
-    p_values = like_expression_p_values(observed.to_numpy(), weights, study.expression, statistic, seed, workers)
-    return pd.Series(p_values, observed.index)
+
+    def __init__(self, study: Study, sets: GeneSets, scores: Array, most_cells: int = MOST_TESTED_CELLS) -> None:
+        self.sample, self.scores, self._weights = study, scores, sets.weights
+        if study.n_cells > most_cells:
+            starts = spread_sample(study.n_cells, most_cells // _STRETCH_CELLS)
+            cells = np.add.outer(starts, np.arange(_STRETCH_CELLS)).ravel()
+            self.sample, self.scores = study.among(cells), scores[:, cells]
+        self._random = RandomSets(self.sample.expression, study.settings.seed, study.workers)
+
+    def against_random_sets(self, graph: Graph, n_draws: int | None = None) -> tuple[Array, Array, Array]:
+        """The two `c_primes` on a graph of the sample, and the p of the adjusted one."""
+        published, adjusted = c_primes(self.sample, graph, self.scores)
+        n_draws = n_draws or min(max(_DRAWN_VALUES // graph.n_cells, _FEWEST_DRAWS), DRAWS)
+        statistic = partial(_adjusted_c_prime, self.sample, graph)
+        return published, adjusted, self._random.p_values(adjusted, self._weights, statistic, n_draws)
+
+    def against_like_expression(self, significant: Array) -> pd.Series:
+        """P-values for the first of those sets, by their places.
+
+        Where all genes drift, any well-expressed set beats random sets, so these must beat their like too.
+        """
+        if not len(places := significant[:_MOST_TESTED_AGAIN]):
+            return pd.Series(dtype=np.float64)
+        statistic = partial(_adjusted_c_prime, self.sample, self.sample.graph)
+        p_values = self._random.p_values_among_like(statistic(self.scores[places]), self._weights[places], statistic)
+        return pd.Series(p_values, places)
 
 
-def over_blocks(study: Study, statistic: Callable[[Array], Array], scores: Array) -> Array:
+def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
     return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), row_blocks(*scores.shape)))
 
 
-def _adjusted_c_prime(study: Study, graph: Graph) -> Callable[[Array], Array]:
-    adjust = study.adjustment
-    return lambda scores: graph.c_prime(average_ranks(adjust(scores)))
+def _adjusted_c_prime(study: Study, graph: Graph, scores: Array) -> Array:
+    return graph.c_prime(average_ranks(study.adjustment(scores)))

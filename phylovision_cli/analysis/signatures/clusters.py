@@ -10,15 +10,16 @@ from phylovision_cli.analysis.kernels.ranks import standardised
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
 from phylovision_cli.model.arrays import Array
 
-MOST_UNGROUPED = 5
 MOST_COMPONENTS = 15
 MOST_FITTED = 300
+MOST_CELLS = 5000
 _VARIANCE_FLOOR = 0.1
 """Without it a component of one set has no variance and an unbounded likelihood."""
 
 
 def cluster_signatures(scores: Array, rows: Array, seed: int, workers: Workers = SERIAL) -> Array:
     """A cluster from 1 for each of `rows`, in order of first appearance, by a spherical Gaussian mixture and BIC."""
+    scores = scores[:, :: -(-scores.shape[1] // MOST_CELLS)]
     fitted = standardised(scores[rows[:: -(-len(rows) // MOST_FITTED)]])
 
     def fit(count: int) -> tuple[float, GaussianMixture]:

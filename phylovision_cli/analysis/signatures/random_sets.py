@@ -4,15 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
+from scipy.cluster import vq
 
-from phylovision_cli.analysis.kernels.significance import DRAWS, empirical_p_with_tail
-from phylovision_cli.analysis.kernels.workers import Workers, random_stream, row_blocks, slices
+from phylovision_cli.analysis.kernels.like_expression import expression_bins
+from phylovision_cli.analysis.kernels.significance import empirical_p_with_tail
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 
+Statistic = Callable[[Array], Array]
+"""From scores (sets × cells) to a number for each set."""
+
 MOST_GROUPS = 5
 _GATHERED_VALUES = 200_000
+_DRAWS_OF_LIKE_EXPRESSION = 200
 
 
 def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
@@ -21,53 +26,73 @@ def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
     positive = (weights > 0).sum(axis=1) / sizes
     # Negating a score changes no C', so only the balance matters, not which sign leads.
     shapes = np.column_stack([np.log10(sizes), np.maximum(positive, 1 - positive)])
-    distinct, shape_of, counts = np.unique(shapes, axis=0, return_inverse=True, return_counts=True)
-    fit = KMeans(min(MOST_GROUPS, len(distinct)), n_init=10, random_state=seed).fit(distinct, sample_weight=counts)
-    size = np.round(10 ** fit.cluster_centers_[:, 0])
-    n_positive = np.round(size * fit.cluster_centers_[:, 1])
-    return fit.labels_[shape_of.ravel()], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
+    centres = np.unique(shapes, axis=0)
+    if len(centres) > MOST_GROUPS:
+        centres = vq.kmeans(shapes, MOST_GROUPS, iter=10, seed=random_stream(seed, "groups of sets"))[0]
+    size = np.round(10 ** centres[:, 0])
+    n_positive = np.round(size * centres[:, 1])
+    return vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
 
 
-def random_set_p_values(
-    observed: Array,
-    weights: Sparse,
-    expression: Expression,
-    statistic: Callable[[Array], Array],
-    seed: int,
-    workers: Workers,
-    n_draws: int = DRAWS,
-) -> Array:
-    """`statistic` takes scores (sets × cells) to the value that `observed` holds for the real sets."""
-    group_of, sizes = group_sets(weights, seed)
+class RandomSets:
+    """Scores many random sets on one expression matrix, whose logs it holds whole. So that must be a small one."""
 
-    def draw(block: slice) -> Array:
-        scores = random_scores(expression, sizes, block.stop - block.start, random_stream(seed, "sets", block.start))
-        return np.stack([statistic(group) for group in scores])
+    def __init__(self, expression: Expression, seed: int, workers: Workers = SERIAL) -> None:
+        self._expression, self._seed, self._workers = expression, seed, workers
+        self._by_gene = expression.logs(dtype=np.float32).T
+        self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
 
-    draws = np.hstack(workers.map(draw, row_blocks(n_draws, expression.n_cells)))
-    p_values = np.empty(len(observed))
-    for group, null in enumerate(draws):
-        p_values[group_of == group] = empirical_p_with_tail(observed[group_of == group], null)
-    return p_values
+    def p_values(self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int) -> Array:
+        """Against sets of about the same size and balance. `observed` is the statistic of the real sets."""
+        group_of, sizes = group_sets(weights, self._seed)
 
+        def draw(block: slice) -> Array:
+            scores = self.scores(sizes, block.stop - block.start, random_stream(self._seed, "sets", block.start))
+            return np.stack([statistic(group) for group in scores])
 
-def random_scores(expression: Expression, sizes: Array, count: int, random: np.random.Generator) -> Array:
-    """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""
-    n_genes, by_gene = len(expression.genes), expression.logged.T
-    n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
-    cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
-    signs = (cuts[1:] <= sizes[:, :1]) * 1.0 - (cuts[:-1] >= n_drawn - sizes[:, 1:])
-    offset = (sizes[:, :1] - sizes[:, 1:]) * expression.cell_mean
-    scale = 1 / (sizes.sum(axis=1, keepdims=True) * expression.cell_sd)
-    scores = np.empty((len(sizes), count, expression.n_cells), dtype=np.float32)
-    for draws in slices(count, max(_GATHERED_VALUES * n_genes // (n_drawn * by_gene.nnz), 1)):
-        drawn = np.array([random.choice(n_genes, n_drawn, replace=False) for _ in range(draws.start, draws.stop)])
-        genes = by_gene[drawn.ravel()]
-        starts = np.append(np.add.outer(n_drawn * np.arange(len(drawn)), cuts[:-1]), drawn.size)
-        # With the rows between two cuts joined into one, toarray adds them up.
-        stretches = sparse.csr_array(
-            (genes.data, genes.indices, genes.indptr[starts]), shape=(len(starts) - 1, genes.shape[1])
-        )
-        sums = signs @ stretches.toarray().reshape(len(drawn), len(cuts) - 1, -1)
-        scores[:, draws] = ((sums - offset) * scale).transpose(1, 0, 2)
-    return scores
+        draws = np.hstack(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)))
+        p_values = np.empty(len(observed))
+        for group, null in enumerate(draws):
+            p_values[group_of == group] = empirical_p_with_tail(observed[group_of == group], null)
+        return p_values
+
+    def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
+        """Against the same sets with each gene swapped for one in its bin of expression."""
+        bins = expression_bins(self._expression, np.arange(weights.shape[1]))
+        members = [np.flatnonzero(bins == one) for one in range(bins.max() + 1)]
+
+        def p_value(row: int) -> float:
+            own, random = weights[[row]], random_stream(self._seed, "like expression", row)
+            signs = own.data[np.argsort(bins[own.indices], kind="stable")].astype(np.float32)
+            counts = np.bincount(bins[own.indices], minlength=len(members))
+
+            def score() -> Array:
+                like = [random.choice(genes, n, replace=False) for genes, n in zip(members, counts, strict=True) if n]
+                total = signs @ self._by_gene[np.concatenate(like)]
+                return np.asarray((total - signs.sum() * self._cell_mean) / (np.abs(signs).sum() * self._cell_sd))
+
+            null = statistic(np.array([score() for _ in range(_DRAWS_OF_LIKE_EXPRESSION)]))
+            return float(empirical_p_with_tail(observed[row], null))
+
+        return np.array(self._workers.map(p_value, range(len(observed))))
+
+    def scores(self, sizes: Array, count: int, random: np.random.Generator) -> Array:
+        """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""
+        by_gene, (n_genes, n_cells) = self._by_gene, self._by_gene.shape
+        n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
+        cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
+        signs = (cuts[1:] <= sizes[:, :1]).astype(np.float32) - (cuts[:-1] >= n_drawn - sizes[:, 1:])
+        offset = (sizes[:, :1] - sizes[:, 1:]).astype(np.float32) * self._cell_mean
+        scale = 1 / (sizes.sum(axis=1, keepdims=True, dtype=np.float32) * self._cell_sd)
+        scores = np.empty((len(sizes), count, n_cells), dtype=np.float32)
+        for draws in slices(count, max(_GATHERED_VALUES * n_genes // (n_drawn * by_gene.nnz), 1)):
+            drawn = np.array([random.choice(n_genes, n_drawn, replace=False) for _ in range(draws.start, draws.stop)])
+            genes = by_gene[drawn.ravel()]
+            starts = np.append(np.add.outer(n_drawn * np.arange(len(drawn)), cuts[:-1]), drawn.size)
+            # With the rows between two cuts joined into one, toarray adds them up.
+            stretches = sparse.csr_array(
+                (genes.data, genes.indices, genes.indptr[starts]), shape=(len(starts) - 1, n_cells)
+            )
+            sums = signs @ stretches.toarray().reshape(len(drawn), len(cuts) - 1, -1)
+            scores[:, draws] = ((sums - offset) * scale).transpose(1, 0, 2)
+        return scores

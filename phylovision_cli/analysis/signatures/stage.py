@@ -8,13 +8,8 @@ from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.rivals import rival_table
 from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.signatures.autocorrelation import (
-    against_like_expression,
-    autocorrelation_of_sets,
-    over_blocks,
-)
+from phylovision_cli.analysis.signatures.autocorrelation import SetTests, c_primes, over_blocks
 from phylovision_cli.analysis.signatures.claims import signature_claims
-from phylovision_cli.analysis.signatures.clusters import MOST_UNGROUPED, cluster_signatures
 from phylovision_cli.analysis.signatures.compare import COMPARISON
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURE_GROUPS, SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.signatures.plastic import with_expression_space
@@ -23,6 +18,8 @@ from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
+_MOST_UNGROUPED = 5
+
 
 def score_signatures(study: Study) -> None:
     sets = study.dataset.signatures
@@ -30,18 +27,22 @@ def score_signatures(study: Study) -> None:
     scores, importance = score_sets(sets.weights, study.expression, study.workers)
     graph = study.graph if study.has_neighbours else None
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
-    tests = np.nan if graph is None else autocorrelation_of_sets(study, graph, sets, scores)
-    table[["c_prime", "c_prime_adjusted", "p_value"]] = tests
+    tests = SetTests(study, sets, scores)
+    table[["c_prime", "c_prime_adjusted", "p_value"]] = np.nan
+    if tests.sample.has_neighbours:
+        table["c_prime"], table["c_prime_adjusted"], table["p_value"] = tests.against_random_sets(tests.sample.graph)
+    if graph is not None and tests.sample is not study:
+        table["c_prime"], table["c_prime_adjusted"] = c_primes(study, graph, scores)
     table["fdr"] = false_discovery_rate(table["p_value"])
     order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
     leaders = order[significant[order]]
-    table["p_like_expression"] = against_like_expression(study, sets, table["c_prime_adjusted"].iloc[leaders])
+    table["p_like_expression"] = tests.against_like_expression(leaders)
     table["cluster"] = _clusters(study, scores, leaders)
     table["depth_correlation"] = _depth_correlation(study, scores)
     rivals = [rival for rival in study.rivals() if not rival.is_depth]
     explained = rival_table(lambda rows: study.adjustment(scores[rows]), significant, rivals, graph, study.kinship)
-    study.add(SIGNATURES, with_expression_space(study, sets, scores, table.join(explained)).iloc[order])
+    study.add(SIGNATURES, with_expression_space(tests, table.join(explained)).iloc[order])
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
     study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.groupings(), study.workers))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))
@@ -49,7 +50,9 @@ def score_signatures(study: Study) -> None:
 
 def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:
     clusters = pd.Series(pd.NA, index=range(len(scores)), dtype="Int64")
-    if len(significant) > MOST_UNGROUPED:
+    if len(significant) > _MOST_UNGROUPED:
+        from phylovision_cli.analysis.signatures.clusters import cluster_signatures  # scikit-learn is slow to import
+
         clusters.iloc[significant] = cluster_signatures(scores, significant, study.settings.seed, study.workers)
     return clusters
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata.abc import CSRDataset
 from scipy import sparse
 
 from phylovision_cli.inputs.formats.edges import tree_of_graph
@@ -14,6 +15,7 @@ from phylovision_cli.inputs.own_results import given_spaces, manifest_of, writte
 from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
 from phylovision_cli.model.arrays import Sparse
+from phylovision_cli.model.by_gene import MOST_IN_MEMORY
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.names import order_checksum
 from phylovision_cli.model.notes import Notes
@@ -77,10 +79,15 @@ def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Mat
     if matrices[name].shape != (len(described.cells), len(var)):
         raise UserError(f"{origin}: the matrix {name!r} does not have as many cells and genes as it has names.")
     features = var.set_axis(names_of(var.index).rename(var.index.name))
-    values = _sparse_rows(matrices[name])
-    is_ours = described.manifest and values.data.min(initial=0) >= 0
+    values = matrices[name] if _can_stay_on_disk(matrices[name]) else _sparse_rows(matrices[name])
+    is_ours = described.manifest and _sample(values).data.min(initial=0) >= 0
     scale = {"counts": "counts", "X": "log2"}.get(name) if is_ours else None
     return replace(described, values=values, features=features, scale=scale, log_scale=_declared_logarithm(data.uns))
+
+
+def _can_stay_on_disk(matrix: Any) -> bool:
+    """Whether it is large, and stored so that a block of cells can be read alone."""
+    return isinstance(matrix, CSRDataset) and matrix.group["data"].shape[0] > MOST_IN_MEMORY
 
 
 def _declared_logarithm(uns: Any) -> str | None:

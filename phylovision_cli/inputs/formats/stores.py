@@ -1,9 +1,11 @@
 """AnnData, TreeData and MuData on disk, as HDF5 or zarr. Only what is needed is read."""
 
 import json
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,15 +16,20 @@ import h5py
 import numpy as np
 import pandas as pd
 import zarr
+from anndata.abc import CSRDataset
 from anndata.io import read_elem
+from scipy import sparse
 
 from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of, trees_of
 from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.own_results import RECORD_KEY, manifest_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
+from phylovision_cli.model.arrays import Sparse
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.notes import Notes
 
+_ONE_AT_A_TIME = threading.Lock()
+"""Threads share the warning filters."""
 _RNA = ("rna", "gex", "gene expression", "gene_expression", "expression")
 
 
@@ -38,7 +45,25 @@ def is_annotated(path: Path) -> bool:
 
 def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
     with _opened(path, notes) as data:
-        return matrix_of(data, origin_of(path), layer, notes)
+        matrix = matrix_of(data, origin_of(path), layer, notes)
+        if isinstance(matrix.values, CSRDataset):
+            return replace(matrix, values=_CellsOnDisk(path, matrix.values.group.name, matrix.values.shape))
+        return matrix
+
+
+@dataclass(frozen=True)
+class _CellsOnDisk:
+    """A CSR matrix in a file, which is open only while some of its rows are read."""
+
+    path: Path
+    key: str
+    shape: tuple[int, int]
+
+    def __getitem__(self, rows: Any) -> Sparse:
+        with _ONE_AT_A_TIME, _root_of(self.path) as root:
+            block = sparse.csr_array(anndata.io.sparse_dataset(root[self.key])[rows])
+            block.check_format()
+            return block
 
 
 def read_cells(path: Path, notes: Notes) -> Matrix:
@@ -61,15 +86,21 @@ def manifest_beside(table: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _opened(path: Path, notes: Notes) -> Iterator[Any]:
+def _root_of(path: Path) -> Iterator[Any]:
     # The libraries warn of every old layout.
-    with reading(path, "AnnData"), warnings.catch_warnings(action="ignore"):
-        if path.is_dir():
-            yield Store(zarr.open_group(path, mode="r"), path, notes)
-            return
-        with h5py.File(path, "r") as file:
-            is_before_0_7 = isinstance(file["obs"], h5py.Dataset)
-            yield anndata.read_h5ad(path) if is_before_0_7 else Store(file, path, notes)
+    with (
+        reading(path, "AnnData"),
+        warnings.catch_warnings(action="ignore"),
+        nullcontext(zarr.open_group(path, mode="r")) if path.is_dir() else h5py.File(path, "r") as root,
+    ):
+        yield root
+
+
+@contextmanager
+def _opened(path: Path, notes: Notes) -> Iterator[Any]:
+    with _root_of(path) as root:
+        is_before_0_7 = isinstance(root["obs"], h5py.Dataset)
+        yield anndata.read_h5ad(path) if is_before_0_7 else Store(root, path, notes)
 
 
 class Store:

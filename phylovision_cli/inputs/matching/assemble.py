@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.cell_blocks import for_each_cell
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
 from phylovision_cli.inputs.matching.features import Features, sort_features
@@ -17,6 +18,7 @@ from phylovision_cli.inputs.matching.variables import metadata_variables, protei
 from phylovision_cli.inputs.own_results import computed_spaces
 from phylovision_cli.inputs.parts import Matrix, Parts
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.by_gene import with_values
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import counted
 from phylovision_cli.model.names import hash_ranks
@@ -68,7 +70,9 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
 
 def _expressing(matrix: Matrix, features: Features, rows: Array, notes: Notes) -> Array:
     assert matrix.values is not None
-    expressing = np.asarray(matrix.values[rows].astype(bool, copy=False) @ features.is_gene, dtype=bool)
+    expressing = for_each_cell(
+        matrix.values, rows, lambda block: with_values(block, block.data != 0) @ features.is_gene
+    )
     if not expressing.all():
         notes.add(f"{counted((~expressing).sum(), 'cell')} with no expression at all left out.")
     return expressing

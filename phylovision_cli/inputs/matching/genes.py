@@ -1,70 +1,129 @@
 """From a file's matrix to expression: one column for each gene symbol, in alphabetical order."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from phylovision_cli.inputs.cell_blocks import cell_blocks, in_order
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.numbers import R_INTEGER_NA
 from phylovision_cli.inputs.parts import Matrix
-from phylovision_cli.inputs.scale import BASES, as_expression, decide_scale, unlogged
+from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, unlogged
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.by_gene import MOST_IN_MEMORY, ByGene, by_gene, gene_blocks, least_dtype, with_values
 from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.notes import Notes
 
 LEAST_GENES = 5
+_VALUES_REORDERED_TOGETHER = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class _Tile:
+    """Some cells that lie together in the file, with every gene."""
+
+    places: Array
+    """Theirs among the analysed cells."""
+    values: ByGene
+    sample: Sparse
+    """Those of its cells from which the scale is told."""
+    telling: Array
+    """Its least and greatest values, and some that are not whole."""
 
 
 def prepare_expression(matrix: Matrix, features: Features, rows: Array, scale: str | None, notes: Notes) -> Expression:
-    """The genes of the cells in `rows`."""
+    """The genes of the cells in `rows`. Files hold them by cell, so they are turned in tiles and then joined."""
     columns = np.flatnonzero(features.is_gene)
     columns = columns[features.names[columns].argsort()]
-    assert matrix.values is not None
-    # Each step replaces the last, so that there are never more than two copies.
-    values = matrix.values[rows]
-    values = sparse.csc_array(values)
-    values, genes, ids = values[:, columns], features.names[columns], features.ids[columns]
-    values.sum_duplicates()
-    values.eliminate_zeros()
-    _require_finite(values, matrix.cells[rows], genes, str(matrix.origin))
-    scale = decide_scale(values, scale, matrix, notes)
-    seen = np.diff(values.indptr) > 0
-    if not seen.all():
-        notes.add(f"{counted((~seen).sum(), 'gene')} seen in none of the analysed cells left out.")
-        values, genes, ids = values[:, seen], genes[seen], ids[seen]
-    if genes.has_duplicates:
-        ids = pd.Index(pd.Series(ids).groupby(genes, sort=False).agg(";".join).str.strip(";").to_numpy())
-        values, genes = _merge_repeats(values, genes, scale, notes)
+    names, ids = features.names[columns], features.ids[columns]
+    tiles = list(_tiles(matrix, rows, columns, names))
+    sample, telling = sparse.vstack([one.sample for one in tiles]), np.concatenate([one.telling for one in tiles])
+    scale = decide_scale(sample, telling, scale, matrix, notes)
+    n_values = np.array([np.diff(tile.values.indptr) for tile in tiles], dtype=np.int64).sum(axis=0)
+    seen = np.flatnonzero(n_values)
+    if len(seen) < len(names):
+        notes.add(f"{counted(len(names) - len(seen), 'gene')} seen in none of the analysed cells left out.")
+    gene_of, genes = names[seen].factorize()
+    ids = ids[seen]
+    if len(repeated := genes[np.bincount(gene_of) > 1]):
+        how = "averaged" if scale == "centred" else "summed"
+        notes.add(f"{counted(len(repeated), 'gene symbol')} repeated, and {how}: {examples(repeated)}.")
+        ids = pd.Index(pd.Series(ids).groupby(gene_of).agg(";".join).str.strip(";").to_numpy())
     if len(genes) < LEAST_GENES:
         raise TooSmall(
             f"{matrix.origin}: too small to analyse; the cells express {counted(len(genes), 'gene')}, "
             f"and {LEAST_GENES} are needed."
         )
-    return replace(as_expression(values, genes, scale), ids=ids if (ids != "").any() else None)
+
+    def block(run: slice) -> Sparse:
+        own = (gene_of >= run.start) & (gene_of < run.stop)
+        values = _merged(_joined(tiles, seen[own]), gene_of[own] - run.start, scale)
+        return values if scale == "counts" else as_logs(values, scale)
+
+    runs = gene_blocks(np.bincount(gene_of, n_values[seen]), _VALUES_REORDERED_TOGETHER)
+    dtype = _dtype(tiles, scale, most_summed=int(np.bincount(gene_of).max()))
+    values = by_gene(in_order(block, runs), dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
+    known_ids = ids if (ids != "").any() else None
+    return Expression(
+        genes, values, "counts" if scale == "counts" else "centred" if scale == "centred" else "logged", known_ids
+    )
+
+
+def _tiles(matrix: Matrix, rows: Array, columns: Array, genes: pd.Index) -> Iterator[_Tile]:
+    assert matrix.values is not None
+    step = len(rows) // SAMPLE_CELLS + 1
+
+    def tile(places: Array, block: Sparse) -> _Tile:
+        block.sum_duplicates()
+        values = with_values(block, block.data.astype(least_dtype(block.data))).tocsc()[:, columns]
+        values.eliminate_zeros()
+        _require_finite(values, matrix.cells[rows[places]], genes, str(matrix.origin))
+        telling = np.array([values.data.min(initial=0), values.data.max(initial=0), *fractions(values.data)], float)
+        is_large = values.nnz * len(rows) / len(places) > MOST_IN_MEMORY
+        stored = by_gene([values], values.dtype, on_disk=is_large)
+        return _Tile(places, stored, block[places % step == 0][:, columns], telling)
+
+    return cell_blocks(matrix.values, rows, tile)
+
+
+def _joined(tiles: list[_Tile], genes: Array) -> Sparse:
+    """Those genes in every cell, as CSC, with the cells in their order of analysis."""
+    if len(tiles) == 1:
+        return tiles[0].values[:, genes]
+    by_cell = sparse.vstack([tile.values[:, genes].tocsr() for tile in tiles], format="csr")
+    return by_cell[np.argsort(np.concatenate([tile.places for tile in tiles]))].tocsc()
+
+
+def _dtype(tiles: list[_Tile], scale: str, most_summed: int) -> np.dtype[np.generic]:
+    """Counts take the least type that holds them, even summed. Other values keep the precision that they came in."""
+    written = np.result_type(*(tile.values.dtype for tile in tiles))
+    if scale != "counts" or written.kind == "f":
+        return np.result_type(written, np.float32)
+    return least_dtype(np.array([most_summed * max(tile.telling.max() for tile in tiles)]))
 
 
 def _require_finite(values: Sparse, cells: pd.Index, genes: pd.Index, place: str) -> None:
+    if values.dtype.kind == "u":
+        return
     bad = np.flatnonzero(~np.isfinite(values.data) | (values.data == R_INTEGER_NA))
     if len(bad):
         gene = genes[np.searchsorted(values.indptr, bad[0], side="right") - 1]
         raise UserError(
             f"{place}: gene {gene!r} is {values.data[bad[0]]} in cell {cells[values.indices[bad[0]]]!r} "
-            f"({counted(len(bad), 'such value')}). Every value must be a number, 0 where nothing was seen."
+            f"({counted(len(bad), 'such value')} or more). Every value must be a number, 0 where nothing was seen."
         )
 
 
-def _merge_repeats(values: Sparse, genes: pd.Index, scale: str, notes: Notes) -> tuple[Sparse, pd.Index]:
-    codes, unique = genes.factorize()
-    repeated = genes[genes.duplicated()].unique()
-    how = "averaged" if scale == "centred" else "summed"
-    notes.add(f"{counted(len(repeated), 'gene symbol')} repeated, and {how}: {examples(repeated)}.")
-    weights = 1 / np.bincount(codes)[codes] if scale == "centred" else np.ones(len(codes), dtype=np.float32)
-    merge = sparse.csc_array((weights, (np.arange(len(codes)), codes)))
-    merged = sparse.csc_array((unlogged(values, scale) if scale in BASES else values) @ merge)
-    if scale in BASES:
-        merged.data = np.log1p(merged.data) / np.log(BASES[scale])
-    merged.sort_indices()
-    return merged, unique
+def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
+    """The columns of each gene as one: summed as unlogged values, or averaged if they are centred."""
+    sizes = np.bincount(gene_of)
+    if len(sizes) == len(gene_of):
+        return values
+    weights = 1 / sizes[gene_of] if scale == "centred" else np.ones(len(gene_of))
+    merge = sparse.csc_array((weights, (np.arange(len(gene_of), dtype=np.int32), gene_of.astype(np.int32))))
+    merged = sparse.csc_array((unlogged(values, scale) if scale in BASES else values) @ merge).sorted_indices()
+    return with_values(merged, np.log1p(merged.data) / np.log(BASES[scale])) if scale in BASES else merged

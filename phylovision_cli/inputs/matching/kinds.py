@@ -42,7 +42,7 @@ def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, no
                 f"or give --numeric {name!r} to take them as missing, or --categorical {name!r}."
             )
     present = texts[texts != ""]
-    has_paths = present.str.match(_ABSOLUTE_PATH).any()
+    has_paths = present.drop_duplicates().str.match(_ABSOLUTE_PATH).any()
     if has_paths or is_free_text(present.nunique(), len(present)):
         what = "it holds paths" if has_paths else counted(present.nunique(), "different value")
         notes.add(

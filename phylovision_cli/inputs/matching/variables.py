@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from phylovision_cli.inputs.cell_blocks import for_each_cell
 from phylovision_cli.inputs.matching.cell_table import match_table, with_cells_in_rows
 from phylovision_cli.inputs.matching.colours import level_colours
 from phylovision_cli.inputs.matching.columns import Column, require_columns
@@ -69,7 +70,7 @@ def protein_tables(
         for table in tables
     ]
     if matrix and matrix.values is not None and features and features.is_protein.any():
-        levels = matrix.values[rows][:, features.is_protein].toarray().astype(float)
+        levels = for_each_cell(matrix.values, rows, lambda block: block[:, features.is_protein].toarray().astype(float))
         frames.append(pd.DataFrame(levels, columns=features.names[features.is_protein]))
         notes.add(
             f"{matrix.origin.name}: {levels.shape[1]:,} antibody features taken as proteins, apart from the genes."

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from phylovision_cli.model.declarations import AtNodes, Fact, Output, Role, Table
 from phylovision_cli.model.results import Findings, Results
@@ -81,7 +81,7 @@ def _is_coded(column: Variable, words_of_cells: list[list[str]]) -> bool:
     share_of_code = pairs["code"].value_counts(normalize=True)
     counts = pairs.explode("word").value_counts().rename("together").reset_index()
     with_word = counts.groupby("word")["together"].transform("sum")
-    p_values = stats.binom.sf(counts["together"] - 1, with_word, counts["code"].map(share_of_code))
+    p_values = special.bdtrc(counts["together"] - 1, with_word, counts["code"].map(share_of_code))
     return bool(((counts["together"] >= _TELLING_SHARE * with_word) & (p_values < _TELLING_P)).any())
 
 

@@ -187,10 +187,10 @@ def _in_turns(lists: list[Array]) -> Array:
 
 def _encode_genes(expression: Expression, genes: Array) -> dict[str, Blob]:
     """Counts go as they are and are scaled in the browser, since floats would cost three times as much."""
-    block = (expression.logged if expression.counts is None else expression.counts)[:, genes].sorted_indices()
+    block = expression.stored(genes).sorted_indices()
     gaps = np.diff(block.indices, prepend=-1) - 1
     gaps[block.indptr[:-1]] = block.indices[block.indptr[:-1]]
-    whole = expression.counts is not None and (block.data % 1 == 0).all() and block.data.max() < 2**31
+    whole = expression.has_counts and (block.data % 1 == 0).all() and block.data.max() < 2**31
     values = varint_blob(block.data) if whole else array_blob(block.data, "float32")
     return {"detected": varint_blob(np.diff(block.indptr)), "gaps": varint_blob(gaps), "values": values}
 

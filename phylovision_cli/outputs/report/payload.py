@@ -150,7 +150,7 @@ def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
 
 def _scaling(expression: Expression, store: BlobStore) -> dict[str, Any]:
     """What the browser needs to turn stored values into L, and L into Z."""
-    counts = expression.counts is not None
+    counts = expression.has_counts
     return {
         "centred": expression.centred,
         "totals": store.add(array_blob(expression.depth, "float64")) if counts else None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.declarations import Scores
-from phylovision_cli.model.expression import Expression, with_values
+from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.report.packs import Name
 
@@ -28,9 +28,7 @@ class _Equations:
     """The scores kept so far, as an orthonormal basis of their weights on the standardised genes."""
 
     def __init__(self, expression: Expression) -> None:
-        logged, n_cells = expression.logged, expression.n_cells
-        mean_square = with_values(logged, logged.data**2).sum(axis=0) / n_cells
-        self._sd = np.sqrt(np.maximum(mean_square - (logged.sum(axis=0) / n_cells) ** 2, 1e-12))
+        self._sd, n_cells = np.sqrt(np.maximum(expression.gene_variance, 1e-12)), expression.n_cells
         self._allowance = np.minimum(expression.detected / n_cells / _SEEN_GENES_FOR_A_SCORE, 1 / _GENES_FOR_A_SCORE)
         self._basis = np.zeros((MOST_SCORES, len(expression.genes)))
         self._explained = np.zeros(len(expression.genes))

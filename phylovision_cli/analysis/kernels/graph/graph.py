@@ -11,6 +11,7 @@ from phylovision_cli.analysis.kernels.graph.blocks import Block, QuadraticForm, 
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.by_gene import with_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,9 @@ class Graph:
 
     @cached_property
     def _mean_squared_difference(self) -> QuadraticForm:
-        weights = self.weights / self.weights.sum()
-        return QuadraticForm(sparse.diags_array(weights.sum(axis=0) + weights.sum(axis=1)) - 2 * weights)
+        weights = with_values(self.weights, (self.weights.data / self.weights.sum()).astype(np.float32))
+        both_ways = weights + weights.T
+        return QuadraticForm(sparse.diags_array(both_ways.sum(axis=1), format="csr") - both_ways)
 
     def among(self, cells: Array) -> Self:
         """Only the cells of a mask, and the edges between them."""

@@ -1,60 +1,112 @@
-"""Neighbours by Euclidean distance in the latent space."""
+"""Neighbours by Euclidean distance in the latent space.
+
+Cells are put in buckets by k-means, and each bucket is compared with those nearest to it, up to some number of cells.
+So the search is exact up to that many, and linear beyond.
+"""
 
 import numpy as np
+from scipy.cluster.vq import vq
 from scipy.spatial.distance import cdist
 
+from phylovision_cli.analysis.kernels.centres import kmeans_centres
 from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.graph.neighbours import TIE, Neighbours, as_matrices, share_ties
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, slices
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, slices, spread_sample
 from phylovision_cli.model.arrays import Array
 
-_BLOCK_CELLS = 128
-_SAMPLE_CELLS = 8192
+MOST_COMPARED = 2**13
+_BUCKET_CELLS = 256
+_MOST_BUCKETS = 2048
+_FITTED_FOR_A_BUCKET = 16
+_CHUNK_CELLS = 1024
+_ROUNDING = 4e-6
+"""Of a squared distance in float32, as a share of the squares that make it up."""
 
 
-def nearest_cells(points: Array, k: int, workers: Workers = SERIAL) -> tuple[Array, Array]:
-    """Exactly, for each point: its k nearest others, and the distances to them. Ties go to the earlier cell."""
-    search = _Search(points, k)
+def nearest_cells(
+    points: Array, k: int, workers: Workers = SERIAL, most_compared: int = MOST_COMPARED
+) -> tuple[Array, Array]:
+    """For each point: its k nearest others, and the distances to them. Ties go to the earlier cell."""
+    search = _Search(points, k, most_compared)
+    cells, distances = np.empty((len(points), k), dtype=np.int32), np.empty((len(points), k))
 
-    def nearest(block: slice) -> tuple[Array, Array]:
-        rows, cells = search.candidates(block)
-        distances = np.linalg.norm(points[block][rows] - points[cells], axis=1)
-        order = np.lexsort((distances, rows))
-        first = order[np.searchsorted(rows, np.arange(block.stop - block.start))[:, None] + np.arange(k)]
-        return cells[first], distances[first]
+    def find(block: Array) -> None:
+        rows, others = search.candidates(block)
+        differences = points[others] - points[block][rows]
+        apart = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+        order = np.lexsort((others, apart, rows))
+        first = order[np.searchsorted(rows[order], np.arange(len(block)))[:, None] + np.arange(k)]
+        cells[block], distances[block] = others[first], apart[first]
 
-    parts = workers.map(nearest, slices(len(points), _BLOCK_CELLS))
-    return np.vstack([cells for cells, _ in parts]), np.vstack([distances for _, distances in parts])
+    workers.map(find, search.blocks)
+    return cells, distances
 
 
 def space_graph(points: Array, k: int, hash_rank: Array, workers: Workers = SERIAL) -> Graph:
-    search = _Search(points, k)
+    search = _Search(points, k, 2 * MOST_COMPARED)
 
-    def neighbours(block: slice) -> Neighbours:
-        rows = np.arange(block.start, block.stop)
-        columns = np.union1d(search.candidates(block)[1], rows)
-        return share_ties(cdist(points[block], points[columns]), rows, columns, k, hash_rank)
+    def neighbours(block: Array) -> Neighbours:
+        columns = np.union1d(search.candidates(block)[1], block)
+        return share_ties(cdist(points[block], points[columns]), block, columns, k, hash_rank)
 
-    return Graph(*as_matrices(workers.map(neighbours, slices(len(points), _BLOCK_CELLS))))
+    in_cell_order = np.argsort(np.concatenate(search.blocks))
+    share, weights = as_matrices(workers.map(neighbours, search.blocks))
+    return Graph(share[in_cell_order], weights[in_cell_order])
 
 
 class _Search:
-    """One matrix product gives a block's squared distances, less a constant for each row, to within rounding."""
-
-    def __init__(self, points: Array, k: int) -> None:
+    def __init__(self, points: Array, k: int, most_compared: int) -> None:
+        self._points, self._k, self._most = points, k, max(most_compared, 2 * k)
+        n_buckets = min(-(-len(points) // _BUCKET_CELLS), _MOST_BUCKETS)
         centred = points - points.mean(axis=0)
-        self._k, self._squares = k, np.square(centred).sum(axis=1)
-        self._left = np.column_stack([-2 * centred, np.ones(len(points))])
-        self._right = np.vstack([centred.T, self._squares])
-        self._slack = 1e-13 * self._squares.max()
+        fitted = centred[spread_sample(len(points), _FITTED_FOR_A_BUCKET * n_buckets)]
+        centres = kmeans_centres(fitted, n_buckets, 4, random_stream(0, "buckets"))
+        bucket = np.concatenate([vq(centred[part], centres)[0] for part in slices(len(points), _CHUNK_CELLS)])
+        self._order = np.argsort(bucket, kind="stable")
+        buckets = np.split(self._order, np.flatnonzero(np.diff(bucket[self._order])) + 1)
+        self.blocks = [part for one in buckets for part in np.array_split(one, -(-len(one) // _BUCKET_CELLS))]
+        """Cells that are near one another, and are searched for together."""
+        self._sizes = np.array([len(block) for block in self.blocks])
+        self._centres = np.array([points[block].mean(axis=0) for block in self.blocks])
 
-    def candidates(self, block: slice) -> tuple[Array, Array]:
-        """Rows of the block and cells, in order: every pair as near as the k-th, and a few more."""
-        gaps = self._left[block] @ self._right
-        gaps[np.arange(len(gaps)), np.arange(block.start, block.stop)] = np.inf
-        # The k-th of a sample bounds the k-th of all, and is much cheaper to find.
-        sample = gaps[:, :: max(1, gaps.shape[1] // max(_SAMPLE_CELLS, 4 * self._k))]
-        bound = np.partition(sample, self._k - 1, axis=1)[:, self._k - 1]
-        bound += 4 * TIE * np.abs(bound + self._squares[block]) + self._slack
-        rows, cells = np.divmod(np.flatnonzero(gaps <= bound[:, None]), gaps.shape[1])
-        return rows, cells
+    def candidates(self, block: Array) -> tuple[Array, Array]:
+        """Places in the block, and cells: every pair as near as the k-th, and a few more."""
+        centre = self._points[block].mean(axis=0)
+        by_nearness = np.argsort(np.square(self._centres - centre).sum(axis=1), kind="stable")
+        compared = by_nearness[np.cumsum(self._sizes[by_nearness]) - self._sizes[by_nearness] < self._most]
+        others = np.concatenate([self.blocks[place] for place in compared])
+        own, theirs = ((self._points.take(cells, axis=0) - centre).astype(np.float32) for cells in (block, others))
+        own_squares, their_squares = (np.einsum("ij,ij->i", one, one) for one in (own, theirs))
+        # One product gives each squared distance, less the row's own square, and never overstates it.
+        left = np.column_stack([-2 * own, np.ones_like(own_squares)])
+        right = np.column_stack([theirs, their_squares * np.float32(1 - 2 * _ROUNDING)])
+
+        def bound_from(kth_gap: Array) -> Array:
+            # The k-th cell's own square is at most twice the sum of the row's and of their distance's.
+            distance = np.abs(kth_gap + own_squares)
+            return np.asarray(kth_gap + (4 * TIE + 8 * _ROUNDING) * (distance + own_squares))
+
+        # The k-th among the nearest buckets bounds the k-th of all. A cell is its own nearest, and counts as one more.
+        first = slice(0, max(_CHUNK_CELLS, 16 * self._k))
+        gaps = left @ right[first].T
+        bound = bound_from(np.partition(gaps, self._k, axis=1)[:, self._k])
+        found = [_within(gaps, bound, 0)]
+        for start in range(first.stop, len(others), _CHUNK_CELLS):
+            found.append(_within(left @ right[start : start + _CHUNK_CELLS].T, bound, start))
+        rows, places, gap = map(np.concatenate, zip(*found, strict=True))
+        kept = (gap <= bound_from(_kth_in_rows(rows, gap, self._k))[rows]) & (others[places] != block[rows])
+        return rows[kept], others[places[kept]]
+
+
+def _within(gaps: Array, bound: Array, first_place: int) -> tuple[Array, Array, Array]:
+    entries = np.flatnonzero(gaps <= bound[:, None])
+    rows, places = np.divmod(entries, gaps.shape[1])
+    return rows.astype(np.int16), places + first_place, gaps.ravel()[entries]
+
+
+def _kth_in_rows(rows: Array, values: Array, k: int) -> Array:
+    """For each row, the value that k of its others are under."""
+    by_value = np.argsort(values)
+    order = by_value[np.argsort(rows[by_value], kind="stable")]
+    counts = np.bincount(rows)
+    return np.asarray(values[order[np.cumsum(counts) - counts + k]])

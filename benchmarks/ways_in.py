@@ -1,0 +1,84 @@
+"""Seconds for each way of using phylovision, beside those of its last release, on 3,000 simulated cells."""
+
+import subprocess
+import sys
+
+import anndata
+import networkx
+import numpy as np
+import pandas as pd
+import scipy.io
+import treedata
+
+from benchmarks.datasets import PHYLOVISION, WORK, print_table, released, simulated
+from benchmarks.speed import measured
+from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Sources
+
+FOLDER = WORK / "ways"
+CELLS, CLONES = 3000, 300
+
+
+def write_other_forms(files):
+    data, tree = anndata.read_h5ad(files.expression), read_dataset(Sources(tree=files.tree), Notes()).tree
+    (FOLDER / "tenx").mkdir(parents=True)
+    data.to_df().T.to_csv(FOLDER / "counts.tsv", sep="\t")
+    scipy.io.mmwrite(FOLDER / "tenx" / "matrix.mtx", data.X.T)
+    (FOLDER / "tenx" / "barcodes.tsv").write_text("\n".join(data.obs_names))
+    (FOLDER / "tenx" / "features.tsv").write_text(
+        "".join(f"{gene}\t{gene}\tGene Expression\n" for gene in data.var_names)
+    )
+    names = [f"node{node}" for node in range(tree.n_nodes)]
+    for node, name in zip(tree.leaves, tree.leaf_names, strict=True):
+        names[node] = name
+    edges = ((names[tree.parent[node]], names[node], {"length": tree.length[node]}) for node in range(1, tree.n_nodes))
+    treedata.TreeData(data.X, data.obs, data.var, obst={"tree": networkx.DiGraph(edges)}).write_h5td(FOLDER / "t.h5td")
+    logged = data.X.multiply(1e4 / data.X.sum(axis=1)).tocsr().log1p().astype(np.float32)
+    anndata.AnnData(logged, data.obs, data.var).write_h5ad(FOLDER / "logged.h5ad")
+    some = logged[:, :2000].toarray()
+    anndata.AnnData(some - some.mean(axis=0), data.obs, data.var[:2000]).write_h5ad(FOLDER / "centred.h5ad")
+    random = np.random.default_rng(0)
+    columns = {f"number{n}": random.normal(size=CELLS) for n in range(100)}
+    columns |= {f"label{n}": random.choice(list("abcdef"), CELLS) for n in range(100)}
+    pd.DataFrame(columns, data.obs_names).to_csv(FOLDER / "columns.tsv", sep="\t")
+    sizes = ["--clones", CLONES, "--cells", 60, "--genes", 600, "--sets", 5]
+    subprocess.run([*PHYLOVISION, "simulate", *map(str, sizes), "-o", FOLDER / "clones"], check=True)
+
+
+def ways(files, out):
+    rest, page, clones = files.options()[2:], ["-o", out / "r.html", "--force"], FOLDER / "clones"
+    many_clones = ["-e", clones / "expression.h5ad", "-t", clones / "trees", "-m", clones / "metadata.tsv"]
+    return {
+        "`--help`": ["--help"],
+        "`check`": ["check", *files.options()],
+        "`run` from `.h5ad`": ["run", *files.options(), *page],
+        "`render`": ["render", out / "r_data", "-o", out / "again.html", "--force"],
+        "from text": ["run", "-e", FOLDER / "counts.tsv", *rest, *page],
+        "from Cell Ranger": ["run", "-e", FOLDER / "tenx", *rest, *page],
+        "from TreeData": ["run", "-e", FOLDER / "t.h5td", *rest[2:], *page],
+        "logged values": ["run", "-e", FOLDER / "logged.h5ad", *rest, *page],
+        "centred values, 2,000 genes": ["run", "-e", FOLDER / "centred.h5ad", *rest, *page],
+        "10,000 gene sets": ["run", *simulated(CELLS, sets=10_000).options(), *page],
+        "200 columns": ["run", *files.options(), "-m", FOLDER / "columns.tsv", *page],
+        f"`batch` of {CLONES} clones of 60 cells": ["batch", *many_clones, "-o", out / "batch", "--force"],
+    }
+
+
+def main():
+    files, rows = simulated(CELLS), []
+    if not FOLDER.exists():
+        write_other_forms(files)
+    ours, earlier = ways(files, FOLDER / "ours"), ways(files, FOLDER / "released")
+    for name in ours:
+        now, before = measured([*PHYLOVISION, *ours[name]])[0], measured([*released(), *earlier[name]])[0]
+        rows.append([name, f"{now:.1f}", f"{before:.1f}", f"{before / now:.1f}"])
+        print(*rows[-1], file=sys.stderr, flush=True)
+    paths = {name: str(getattr(files, name)) for name in ("tree", "metadata", "signatures")}
+    script = f"import anndata, phylovision; phylovision.run(anndata.read_h5ad({str(files.expression)!r}), **{paths})"
+    rows.append(["`pv.run`, with imports", f"{measured([sys.executable, '-c', script])[0]:.1f}", "", ""])
+    print_table(["Way in", "Seconds", "0.1.0", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
