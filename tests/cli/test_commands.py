@@ -59,7 +59,7 @@ def test_check_says_what_run_would_do(tmp_path, monkeypatch):
 
 
 def test_a_log_gets_plain_lines_and_a_terminal_a_bar(example, tiny, tmp_path):
-    assert "signatures ...\nsignatures: done in" in example.log and "\x1b" not in example.log
+    assert "\nsignatures ...\nmodules ...\n" in example.log and "\x1b" not in example.log
     ours, theirs = pty.openpty()
     arguments = [*PROGRAM, "run", "-t", tiny / "tree.nwk", "-o", tmp_path / "r.html"]
     with subprocess.Popen(arguments, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:

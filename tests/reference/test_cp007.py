@@ -14,12 +14,14 @@ from sklearn.metrics import adjusted_rand_score
 from phylovision_cli.analysis.kernels.by_group import auc_table
 from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.analysis.kernels.set_scores import score_sets
 from phylovision_cli.analysis.kernels.workers import SERIAL
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import partition
 from phylovision_cli.analysis.modules.residuals import residuals_under
+from phylovision_cli.analysis.signatures.random_sets import RandomSets
 from phylovision_cli.model.expression import Expression
 from tests.support import CP007, FAST, HALLMARK, SHARED, assert_same_tables, read, run
 
@@ -58,18 +60,24 @@ def test_scores_importance_and_c_prime(cp007):
     assert_close(genes, reference("signature_genes.tsv.gz", [0, 1]), 1e-4)
     ours, theirs = cp007.table("signatures", 0), reference("signatures.tsv")
     assert_close(ours[["n_genes", "c_prime"]], theirs[["n_genes", "c_prime"]], 1e-4)
+
+
+def test_p_values_against_random_sets(data, graph):
+    """VISION tests C' as it is, so here depth is left in."""
+    theirs, sets = reference("signatures.tsv").loc[data.signatures.names], data.signatures.weights
+    ours = RandomSets(data.expression, 0).p_values(
+        theirs["c_prime"].to_numpy(), sets, lambda scores: graph.c_prime(average_ranks(scores)), 3000
+    )
     # Both are samples of 3,000, and each groups the sets by size in its own way.
     error = np.sqrt(2 * theirs["p_value"] * (1 - theirs["p_value"]) / 3000)
-    assert ((ours["p_value"][theirs.index] - theirs["p_value"]).abs() < 5 * error).all()
+    assert ((ours - theirs["p_value"]).abs() < 5 * error).all()
 
 
 def test_auc(data, cp007):
     """VISION standardises over one more gene, which is seen in no cell. We drop it, which swaps a few near-ties."""
     theirs = reference("signature_auc_by_sampleID.tsv", [0, 1])["auc"]
-    counts = sparse.hstack([data.expression.counts, sparse.csc_array((603, 1))], format="csc")
-    scores, _ = score_sets(
-        data.signatures.weights, Expression.from_counts(data.expression.genes.insert(16855, ""), counts)
-    )
+    counts = sparse.hstack([data.expression.stored(), sparse.csc_array((603, 1))], format="csc")
+    scores, _ = score_sets(data.signatures.weights, Expression(data.expression.genes.insert(16855, ""), counts))
     tissue = data.variables[0].values
     on_their_genes = auc_table("signature", data.signatures.names, scores, {"": Groups.of(tissue)}, SERIAL)
     assert_close(
@@ -125,7 +133,9 @@ def plain(shared, tmp_path_factory):
 @pytest.fixture(scope="module")
 def annotated(data):
     names = {"obs": pd.DataFrame(index=data.cells), "var": pd.DataFrame(index=data.expression.genes)}
-    return AnnData(data.expression.logged * np.log(2), layers={"counts": data.expression.counts}, **names)[::-1].copy()
+    return AnnData(data.expression.logs() * np.log(2), layers={"counts": data.expression.stored()}, **names)[
+        ::-1
+    ].copy()
 
 
 @pytest.mark.parametrize("form", ["csv", "mtx", "h5ad", "zarr", "h5td"])
@@ -158,7 +168,7 @@ def test_logged_values_alone_give_the_same_scores(data, annotated, tmp_path, bas
         tmp_path / "l.h5ad"
     )
     logged = replace(data, expression=read(expression=tmp_path / "l.h5ad", tree=CP007[3])[0].expression)
-    np.testing.assert_allclose(logged.expression.logged.data, data.expression.logged.data, rtol=1e-6)
+    np.testing.assert_allclose(logged.expression.logs().data, data.expression.logs().data, rtol=1e-6)
     np.testing.assert_allclose(
         *(score_sets(one.signatures.weights, one.expression)[0] for one in (logged, data)), atol=1e-5
     )
