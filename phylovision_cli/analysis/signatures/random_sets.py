@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster import vq
 
+from phylovision_cli.analysis.kernels.centres import kmeans_centres
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.kernels.significance import empirical_p_with_tail
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, row_blocks, slices
@@ -28,7 +29,8 @@ def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
     shapes = np.column_stack([np.log10(sizes), np.maximum(positive, 1 - positive)])
     centres = np.unique(shapes, axis=0)
     if len(centres) > MOST_GROUPS:
-        centres = vq.kmeans(shapes, MOST_GROUPS, iter=10, seed=random_stream(seed, "groups of sets"))[0]
+        tries = (kmeans_centres(shapes, MOST_GROUPS, 20, random_stream(seed, "groups of sets", n)) for n in range(10))
+        centres = min(tries, key=lambda centres: np.square(vq.vq(shapes, centres)[1]).sum())
     size = np.round(10 ** centres[:, 0])
     n_positive = np.round(size * centres[:, 1])
     return vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
