@@ -106,6 +106,7 @@ def main(peers, data, cells):
     runs, earlier, ratios = {}, {}, []
     for files in small + others:
         runs[files] = run_ours(files)
+    for files in runs:
         if len(pd.read_csv(runs[files].folder / "cells.tsv", sep="\t", usecols=[0])) <= RELEASE_CELLS:
             earlier[files] = run_ours(files, released(), "released")
         if peers and files in small:

@@ -11,6 +11,7 @@ from phylovision_cli.cli.input_files import InputPath, only_one
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
     GENE_TESTS,
+    MAIL_MEGABYTES,
     MODELS,
     OPTIONAL_STAGES,
     SCALES,
@@ -156,7 +157,7 @@ report = section(
     ("--title", "[default: the file's name]", {}),
     (
         "--max-size",
-        f"The size limit.  [default: {ReportOptions.max_size:g}]",
+        f"The size limit.  [default: {MAIL_MEGABYTES}, and more past 300,000 cells]",
         {"type": click.FloatRange(0, 2000, min_open=True), "metavar": "MB"},
     ),
     (

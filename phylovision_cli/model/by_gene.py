@@ -13,7 +13,7 @@ from scipy import sparse
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.errors import UserError
 
-MOST_IN_MEMORY = 2**26
+MOST_IN_MEMORY = 2**25
 """Non-zero values, of five or six bytes each where they are counts."""
 _BLOCK_VALUES = 2**21
 

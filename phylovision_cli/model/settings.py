@@ -11,6 +11,8 @@ MODELS = ("danb", "normal", "bernoulli", "none")
 GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
+MAIL_MEGABYTES = 18
+_MEGABYTES_FOR_A_CELL = 60e-6
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
@@ -88,10 +90,14 @@ class ReportOptions:
     """What goes into the HTML file."""
 
     title: str | None = None
-    max_size: float = 18.0
+    max_size: float | None = None
     hide: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     report_expression: bool = True
+
+    def size_limit(self, n_cells: int) -> float:
+        """In MB. By default what mail lets through, unless so many cells could not be drawn in that."""
+        return self.max_size or max(MAIL_MEGABYTES, round(_MEGABYTES_FOR_A_CELL * n_cells))
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def run(
     pseudotime: str | None = Sources.pseudotime,
     branches: Names = (),
     title: str | None = ReportOptions.title,
-    max_size: float = ReportOptions.max_size,
+    max_size: float | None = ReportOptions.max_size,
     hide: Names = (),
     show: Names = (),
     report_expression: bool = ReportOptions.report_expression,
@@ -111,7 +111,7 @@ def run(
         pseudotime: A column or `obsm` key with pseudotime found elsewhere.
         branches: Columns or `obsm` keys with branches found elsewhere.
         title: With the next four, the defaults of `Results.report`.
-        max_size: The report's size limit, in MB.
+        max_size: The report's size limit, in MB. By default 18, and more past 300,000 cells.
         hide: Columns to keep out of the report.
         show: Columns of free text to put in the report.
         report_expression: Whether the report holds each cell's expression.

@@ -219,6 +219,6 @@ def test_terminals_on_one_cell_are_one_fate_and_a_single_fate_is_not_tested(tiny
     ends = [part for cell in ("cell-01", "cell-02", "cell-02") for part in ("--terminal", cell)]
     output = run(tmp_path / "r.html", *simulated_inputs(tiny)[:4], "--skip", "modules", "--start", "cell-01", *ends)
     assert "'cell-01' left out: it is the same cell as the start" in output.log
-    assert "'cell-02' left out: it is the same cell as an earlier --terminal" in output.log
+    assert "'cell-02' left out: it is the same cell as an earlier terminal" in output.log
     assert output.table("cells").filter(regex="^fate_").drop_duplicates().to_numpy().tolist() == [[1, 0]]
     assert output.table("metadata", "variable")["p_value"].filter(regex="^fate_").isna().all()

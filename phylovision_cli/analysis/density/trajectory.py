@@ -69,7 +69,7 @@ def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice,
     for choice in given:
         cell = times.most_extreme(space, choice.cells)
         if cell == start or cell in ends:
-            other = "the start" if cell == start else "an earlier --terminal"
+            other = "the start" if cell == start else "an earlier terminal"
             study.notes.add(f"Terminal {choice.name!r} left out: it is the same cell as {other}.", column=choice.column)
         else:
             ends[cell] = choice

@@ -38,7 +38,7 @@ def _with_fitness(
 ) -> pd.DataFrame:
     """Strongest first. Only the first rows are tested, and the FDR counts the others as having failed."""
     clades, places = study.clades, np.arange(len(names))
-    blocks = row_blocks(len(names), study.n_cells)
+    blocks = row_blocks(len(names), study.n_cells, fewest=16)
     plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
     table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=names).dropna(subset="r")
     table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")

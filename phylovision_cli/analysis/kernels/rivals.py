@@ -114,7 +114,7 @@ def rival_table(
         on_graph = [RivalOnGraph(rival, graph) for rival in rivals]
         found = kinship.workers.map(
             lambda block: _explain(standardised(rows(places[block])), on_graph, graph, kinship),
-            row_blocks(len(places), graph.n_cells),
+            row_blocks(len(places), graph.n_cells, fewest=12),
         )
         best[places], variance[places], lost[places], p_values[places] = np.hstack(found)
     confounded = lost >= CONFOUNDED_SHARE

@@ -47,9 +47,9 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def row_blocks(n_rows: int, n_cells: int) -> list[slice]:
-    """Blocks of variables small enough to hold dense over all cells."""
-    return slices(n_rows, min(max(_BLOCK_VALUES // n_cells, _FEWEST_ROWS), _MOST_ROWS))
+def row_blocks(n_rows: int, n_cells: int, fewest: int = _FEWEST_ROWS) -> list[slice]:
+    """Blocks of variables small enough to hold dense over all cells. Work that makes many copies asks for `fewest`."""
+    return slices(n_rows, min(max(_BLOCK_VALUES // n_cells, fewest), _MOST_ROWS))
 
 
 def random_stream(seed: int, purpose: str, block: int = 0) -> np.random.Generator:

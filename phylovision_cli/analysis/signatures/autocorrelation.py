@@ -66,7 +66,7 @@ class SetTests:
 
 
 def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
-    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), row_blocks(*scores.shape)))
+    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), row_blocks(*scores.shape, 16)))
 
 
 def _adjusted_c_prime(study: Study, graph: Graph, scores: Array) -> Array:

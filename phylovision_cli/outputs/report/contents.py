@@ -22,7 +22,7 @@ def describe_contents(results: Results, options: ReportOptions, payload: Payload
     if payload.cut:
         lines.append(
             Note(
-                f"To stay within {options.max_size:g} MB, it leaves out the per-cell values of "
+                f"To stay within {options.size_limit(len(results.cells)):g} MB, it leaves out the per-cell values of "
                 f"{_listed(payload.cut, payload, nouns)}, the least informative first. "
                 "Their statistics are still listed.",
                 advice="To get them, run phylovision render on the results folder with a larger --max-size.",

@@ -43,11 +43,11 @@ def report_page(results: Results, options: ReportOptions, title: str) -> tuple[b
         ).encode()
 
     plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
-    limit = options.max_size * MEGABYTE
+    limit = options.size_limit(len(results.cells)) * MEGABYTE
     describe = partial(describe_contents, results, options, renamed=renamed)
     least = plan.least()
     least_size = len(page(least, describe(least)))
     if least_size > limit:
-        raise ReportTooLarge(options.max_size, least_size)
+        raise ReportTooLarge(limit / MEGABYTE, least_size)
     payload = plan.filled(int(limit) - least_size - ROOM_FOR_REMARKS)
     return page(payload, describe(payload)), [str(note) for note in describe(payload)]

@@ -41,8 +41,8 @@ def check_size_limit(
     known, typical = _known_bytes(dataset, analyses), _typical_bytes(dataset, analyses)
     enough = known + _HIGH * typical + _BYTES_OF_TEXT_AND_SMALL_TABLES
     needed = enough if to_be_sure else known + _LOW * typical
-    if options.max_size * MEGABYTE < needed:
-        raise ReportTooLarge(options.max_size, enough, is_forecast=True)
+    if (limit := options.size_limit(len(dataset.cells))) * MEGABYTE < needed:
+        raise ReportTooLarge(limit, enough, is_forecast=True)
 
 
 def _known_bytes(dataset: Dataset, analyses: Sequence[Analysis[Any]]) -> int:

@@ -97,7 +97,7 @@ class Kinship:
             own = self._unit_contrasts(first[block])
             return np.stack([self._votes(own * other) for other in others], axis=2)
 
-        return np.concatenate(self.workers.map(with_others, row_blocks(*first.shape)), axis=1)
+        return np.concatenate(self.workers.map(with_others, row_blocks(*first.shape, fewest=8)), axis=1)
 
     def _scores(self, traits: Array) -> Array:
         """Only the largest groups are covariates, so all are centred here."""
