@@ -1,5 +1,6 @@
 """The entry point, and the one place that turns errors into messages."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ def _fail(message: str, code: int) -> int:
 
 
 def main() -> NoReturn:
+    # Libraries and trees make millions of lasting objects, which the collector would search again and again.
+    gc.set_threshold(200_000, 50, 50)
     received: list[signal.Signals] = []
 
     def stop(number: int, _frame: object) -> NoReturn:
@@ -59,4 +62,5 @@ def main() -> NoReturn:
         code = _fail(f"Stopped by {received[0].name}. Nothing half-written is left.", 128 + received[0])
     for number in STOPS:
         signal.signal(number, signal.SIG_IGN)  # the work is over, and an error during the exit would be a traceback
+    gc.freeze()  # nor need they be searched on the way out
     sys.exit(code)

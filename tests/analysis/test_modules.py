@@ -203,3 +203,14 @@ def test_little_to_find_is_said_plainly(tmp_path, options, sentence):
     assert sentence in output.summary
     assert output.table("enrichment").empty and output.table("genes")["module"].count() <= 40
     assert (output.folder / "modules.gmt").exists()
+
+
+def test_a_graph_in_single_precision_gives_the_same_tests(monkeypatch):
+    expression, tree = random_expression(1500, 60), random_tree(1500, 0)
+    genes, residuals = models.tested_genes(expression, "danb"), models.residuals_under("danb", expression)
+    graphs = [tree_graph(tree, 40)]
+    monkeypatch.setattr("phylovision_cli.analysis.kernels.graph.neighbours._MOST_IN_DOUBLE_PRECISION", 0)
+    graphs.append(tree_graph(tree, 40))
+    assert [graph.pair_weights.dtype for graph in graphs] == [np.float64, np.float32]
+    double, single = (gene_statistics(residuals, genes, one, Groups.single(1500), "permutation") for one in graphs)
+    pd.testing.assert_frame_equal(double, single, rtol=1e-4, atol=1e-5)

@@ -42,7 +42,11 @@ def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_
     groups, expression = _groups(study), study.expression
     masks = np.array([group.cells for group in groups])
     rarity, evenly = rarity_weights(log_density, masks), masks / masks.sum(axis=1, keepdims=True)
-    of_relatives = rarity @ study.graph.weights if study.has_relatives else np.full_like(rarity, 0)
+    of_relatives = (
+        rarity.astype(study.graph.weights.dtype) @ study.graph.weights
+        if study.has_relatives
+        else np.full_like(rarity, 0)
+    )
     structured = study.findings.values.get(VARIABLE_GENES, np.empty(0, dtype=int))
     scored = genes_to_score(expression, rarity[0], structured, study.workers)
     genes, sketch_seed = expression.genes[scored], None if len(scored) == len(expression.genes) else study.settings.seed

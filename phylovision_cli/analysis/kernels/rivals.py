@@ -67,7 +67,8 @@ class RivalOnGraph:
 
     @cached_property
     def _around(self) -> Sparse:
-        return self.graph.pair_weights @ self.rival.basis
+        pairs = self.graph.pair_weights
+        return pairs @ self.rival.basis.astype(pairs.dtype)
 
     @cached_property
     def _among(self) -> Sparse:
@@ -76,11 +77,10 @@ class RivalOnGraph:
     @cached_property
     def sharing_z(self) -> float:
         """How alike neighbours are in the rival itself, as a z-score against shuffled cells."""
-        pairs, n = self.graph.pair_weights, self.graph.n_cells
+        weights, n = self.graph.pair_sums, self.graph.n_cells
         # Two cells' likeness is their entry in the projection onto the basis, whose rows sum to 1.
         diagonal = self.rival.basis.power(2).sum(axis=1)
         likeness = Sums(n - diagonal.sum(), np.square(1 - diagonal).sum(), diagonal.sum() - diagonal @ diagonal)
-        weights = Sums(pairs.sum(), np.square(pairs.sum(axis=1)).sum(), pairs.data @ pairs.data)
         excess = self._among.trace() - weights.total * likeness.total / (n * (n - 1))
         variance = float(shuffled_variance(weights, likeness, n))
         return float(excess) / variance**0.5 if variance > 1e-9 else 0.0

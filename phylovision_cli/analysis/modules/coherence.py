@@ -55,7 +55,7 @@ def _halves(modules: GeneSets, ranked_genes: Array, residuals: Residuals, n_cell
 
 def _out_of_place(modules: GeneSets, genes: Array, residuals: Residuals, graph: Graph, workers: Workers) -> Array:
     """Modules × cells: those that, in genes outside the module, are more like any cell than like their neighbours."""
-    outside, weights = modules.weights[:, genes].toarray() == 0, graph.weights.astype(np.float32)
+    outside, weights = modules.weights[:, genes].toarray() == 0, graph.weights.astype(np.float32, copy=False)
 
     def log_likelihood_ratio(block: slice) -> Array:
         x = residuals(genes[block])

@@ -43,7 +43,7 @@ def gene_statistics(
 
     parts = workers.map(measure, row_blocks(len(genes), graph.n_cells))
     of_x, largest, q = np.hstack([statistics for statistics, _ in parts])
-    z = of_x / 2 / np.sqrt(pairs.data @ pairs.data / 2)
+    z = of_x / 2 / np.sqrt(graph.pair_sums.squares / 2)
     if test == "hotspot":
         p_values = special.ndtr(-z)
     else:

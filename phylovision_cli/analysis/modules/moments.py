@@ -26,13 +26,15 @@ _COUNTS = {
 
 def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
     """For each shape, the product of S over its edges, summed over all ways to put distinct cells at its corners."""
-    degree, squares = pairs.sum(axis=1), with_values(pairs, np.square(pairs.data)).sum(axis=1)
-    edge, double, triple = degree.sum(), squares.sum(), np.sum(pairs.data**3)
+    degree, squares, cubes = (
+        with_values(pairs, pairs.data**power).sum(axis=1).astype(np.float64) for power in (1, 2, 3)
+    )
+    edge, double, triple = degree.sum(), squares.sum(), cubes.sum()
     fork = degree @ degree - double
     double_fork = squares @ degree - triple
     triangle = _trace_of_cube(pairs, workers)
     star = np.sum(degree**3) - 3 * double_fork - triple
-    path = degree @ (pairs @ degree) - 2 * double_fork - triple - triangle
+    path = degree @ (pairs @ degree.astype(pairs.dtype)) - 2 * double_fork - triple - triangle
     three = {
         "ab ab ab": triple,
         "ab ab ac": double_fork,
@@ -54,7 +56,8 @@ def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
     starts = np.append(0, np.cumsum(is_upward, dtype=pairs.indptr.dtype))[pairs.indptr].astype(pairs.indptr.dtype)
     upward = sparse.csr_array((pairs.data[is_upward], pairs.indices[is_upward], starts), shape=pairs.shape)
     blocks = slices(pairs.shape[0], 2048)
-    return 6 * float(sum(workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).sum(), blocks)))
+    parts = workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).data.sum(dtype=np.float64), blocks)
+    return 6 * float(sum(parts))
 
 
 def cumulants(shapes: Shapes, power_sums: Array, n_cells: int) -> Array:

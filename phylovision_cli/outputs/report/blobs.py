@@ -48,11 +48,12 @@ def number_blob(values: Array) -> Blob:
 def varint_blob(values: Array) -> Blob:
     """Whole numbers, seven bits a byte, lowest first. They have no repeats to find, so Huffman coding alone is best."""
     values = values.astype(np.uint32)
-    widths = 1 + sum((values >= 1 << shift).astype(np.int64) for shift in (7, 14, 21, 28))
-    owner = np.repeat(np.arange(len(values)), widths)
-    place = np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
-    data = (values[owner] >> 7 * place) & 127 | (place < np.asarray(widths)[owner] - 1) << 7
-    return Blob(deflate(data.astype(np.uint8).tobytes(), zlib.Z_HUFFMAN_ONLY), "varint", len(values))
+    width = max(-(-int(values.max(initial=0)).bit_length() // 7), 1)
+    rests = np.stack([values >> np.uint32(7 * place) for place in range(width)], axis=1)
+    data = rests.astype(np.uint8) & 127 | (rests > 127).view(np.uint8) << 7
+    is_written = rests > 0
+    is_written[:, 0] = True
+    return Blob(deflate(data[is_written].tobytes(), zlib.Z_HUFFMAN_ONLY), "varint", len(values))
 
 
 def json_blob(value: Any) -> Blob:

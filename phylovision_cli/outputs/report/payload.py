@@ -1,6 +1,5 @@
 """The payload: the one contract between Python and the browser. `templates/js/core/payload.js` reads it."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +20,7 @@ from phylovision_cli.outputs.report.withheld import withheld_scores
 
 _DESCRIPTION_BYTES = 30
 _MEMBER_BYTES = 4
+_SPARE_BYTES = 8000
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class PayloadPlan:
         for candidate in self._optional:
             whole = candidate.encode(candidate.members)
             if _size(whole) > room:
-                return self._payload(packs + _best_that_fit(candidate, room))
+                return self._payload(packs + _best_that_fit(candidate, _size(whole), room))
             room -= _size(whole)
             packs += whole
         return self._payload(packs)
@@ -89,11 +89,19 @@ def _size(packs: list[Pack]) -> int:
     return blobs + _MEMBER_BYTES * sum(len(pack.members) for pack in packs)
 
 
-def _best_that_fit(candidate: Candidate, room: int) -> list[Pack]:
-    def first(count: int) -> list[Pack]:
-        return candidate.encode(candidate.members[:count]) if count else []
-
-    return first(bisect_right(range(1, len(candidate.members)), room, key=lambda count: _size(first(count))))
+def _best_that_fit(candidate: Candidate, whole_size: int, room: int) -> list[Pack]:
+    """Size grows about evenly with the number of members, so a few guesses in proportion find it."""
+    packs: list[Pack] = []
+    (fits, its_size), (too_many, their_size) = (0, 0), (len(candidate.members), whole_size)
+    while too_many - fits > 1 and room - its_size > _SPARE_BYTES:
+        share = (room - _SPARE_BYTES / 2 - its_size) / (their_size - its_size)
+        count = min(max(fits + int(share * (too_many - fits)), fits + 1), too_many - 1)
+        tried = candidate.encode(candidate.members[:count])
+        if _size(tried) <= room:
+            packs, fits, its_size = tried, count, _size(tried)
+        else:
+            too_many, their_size = count, _size(tried)
+    return packs
 
 
 def _by_family(names: list[Name]) -> dict[str, list[str]]:

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from phylovision_cli.analysis.kernels.graph.blocks import Block, QuadraticForm, dense_blocks
 from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.mantel import Sums
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.by_gene import with_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,13 @@ class Graph:
         return sparse.csr_array(self.share + self.share.T)
 
     @cached_property
+    def pair_sums(self) -> Sums:
+        """Of S."""
+        pairs = self.pair_weights
+        degree = pairs.sum(axis=1).astype(np.float64)
+        return Sums(degree.sum(), degree @ degree, np.square(pairs.data).sum(dtype=np.float64))
+
+    @cached_property
     def pair_form(self) -> QuadraticForm:
         """x'Sx."""
         return QuadraticForm(self.pair_weights)
@@ -41,8 +48,9 @@ class Graph:
 
     @cached_property
     def _mean_squared_difference(self) -> QuadraticForm:
-        weights = with_values(self.weights, (self.weights.data / self.weights.sum()).astype(np.float32))
+        weights = self.weights.astype(np.float32, copy=False)
         both_ways = weights + weights.T
+        both_ways.data /= np.float32(weights.data.sum(dtype=np.float64))
         return QuadraticForm(sparse.diags_array(both_ways.sum(axis=1), format="csr") - both_ways)
 
     def among(self, cells: Array) -> Self:

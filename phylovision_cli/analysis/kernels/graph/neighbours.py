@@ -1,6 +1,5 @@
 """Each cell's K nearest cells, with cells tied at the K-th distance sharing what is left of K."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,8 @@ from phylovision_cli.model.arrays import Array, Sparse
 
 MOST_BY_DEFAULT = 100
 MOST_TIED = 500
+_MOST_IN_DOUBLE_PRECISION = 2**21
+"""Edges. A large graph is most of a run's memory."""
 TIE = 1e-6 + 1e-12
 """A millionth, and a little more, so that lengths written to six decimals do not lie on the edge."""
 
@@ -55,11 +56,11 @@ def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank:
 
 def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:
     """Shares and weights, cells × cells and sparse."""
-
-    def joined(field: Callable[[Neighbours], Array]) -> Array:
-        return np.concatenate([field(part) for part in parts])
-
-    starts = np.append(0, np.cumsum(joined(lambda part: part.counts))).astype(np.int32)
-    cells, shape = joined(lambda part: part.cells), (len(starts) - 1,) * 2
-    share = sparse.csr_array((joined(lambda part: part.share), cells, starts), shape=shape)
-    return share, sparse.csr_array((joined(lambda part: part.weight), cells, starts), shape=shape)
+    starts = np.append(0, np.cumsum(np.concatenate([part.counts for part in parts]))).astype(np.int32)
+    cells, shape = np.concatenate([part.cells for part in parts]), (len(starts) - 1,) * 2
+    dtype = np.float64 if len(cells) <= _MOST_IN_DOUBLE_PRECISION else np.float32
+    share = np.concatenate([part.share for part in parts], dtype=dtype)
+    weights = np.concatenate([part.weight for part in parts], dtype=dtype)
+    return sparse.csr_array((share, cells, starts), shape=shape), sparse.csr_array(
+        (weights, cells, starts), shape=shape
+    )
