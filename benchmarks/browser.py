@@ -32,10 +32,10 @@ TIMED = """async ([kind, round]) => {
 
 
 def report_of(files):
+    """The one that `make bench` left, if there is one."""
     page = WORK / "reports" / f"{files.expression.parent.name}.html"
-    folder = page.with_name(f"{page.stem}_data")
-    command = ["render", folder] if folder.exists() else ["run", *files.options()]
-    subprocess.run([*PHYLOVISION, *command, "-o", page, "--force"], check=True, capture_output=True)
+    if not page.exists():
+        subprocess.run([*PHYLOVISION, "run", *files.options(), "-o", page, "--force"], check=True, capture_output=True)
     return page
 
 
@@ -52,7 +52,7 @@ def measure(browser, report):
 
 
 @click.command(help=__doc__)
-@click.option("--cells", default="1000,10000,100000", show_default=True)
+@click.option("--cells", default="5000,20000,100000,1000000", show_default=True)
 def main(cells):
     reports = {int(size): report_of(simulated(int(size))) for size in cells.split(",")}
     with sync_playwright() as playwright:

@@ -55,12 +55,15 @@ def test_render_gives_the_report_that_run_gave(example, tmp_path):
     assert (tmp_path / example.page.name).read_bytes() == example.page.read_bytes()
 
 
-def test_results_of_format_1_open_whole(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_results_of_each_format_open_whole(tmp_path, version):
     stored = tmp_path / "results.h5ad"
-    stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / "results-1.h5ad.gz").read_bytes()))
+    stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / f"results-{version}.h5ad.gz").read_bytes()))
     results = read_results(stored)
     assert (len(results.cells), results.tree.n_leaves, results.expression.stored().shape[0]) == (120, 120, 120)
     assert {"signatures", "genes", "modules", "change_scores", "transitions"} <= set(results.findings.tables)
+    for name, table in anndata.read_h5ad(stored).uns["phylovision"]["tables"].items():
+        assert len(results.findings.tables[name]) == len(table) and set(table) <= set(results.findings.tables[name])
     succeed("render", stored, "-o", tmp_path / "r.html")
     assert "120 cells on a lineage tree" in summary_of(tmp_path / "r.html")
 

@@ -4,7 +4,7 @@
 
 /** The values that are not missing, in order. @param {Numbers} values */
 export function sortedPresent(values) {
-  const sorted = Float64Array.from(values).sort();
+  const sorted = new Float64Array(values).sort();
   let count = sorted.length;
   while (count && Number.isNaN(sorted[count - 1])) count--;
   return sorted.subarray(0, count);

@@ -17,6 +17,8 @@ import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 
 const UNSELECTED = "#e1e4e8";
 const ROUNDS = 8;
+const MOST_DRAWN_WHOLE = 100_000;
+const GRID = 4096;
 
 /** @param {number} count @param {number} area */
 const radiusFor = (count, area) => Math.min(Math.max(0.21 * Math.sqrt(area / count), 0.7), 4.5);
@@ -47,6 +49,7 @@ export function paintPoints(pen, pixels, { palette, shades, shuffled, selection,
   const nInFront = batches.slice(rounds * palette.length).reduce((count, points) => count + points.length, 0);
   // A few selected points must stand out among very many.
   const frontRadius = selection ? Math.max(radius, Math.min(radiusFor(nInFront, area) * 0.6, 3.2)) : radius;
+  if (pixels.x.length > MOST_DRAWN_WHOLE && !(pen instanceof SvgPen)) dropCovered(batches, pixels);
   batches.forEach((points, batch) => {
     const [inFront, shade] = [batch >= rounds * palette.length, batch % palette.length];
     pen.fillStyle = inFront ? palette[shade] : UNSELECTED;
@@ -97,5 +100,24 @@ export function paintLabels(pen, { x, y }, { shades }, labels, right) {
     fillBox(pen, "#fff", left - 1, y[point] - 5.5, width + 2, 11);
     pen.globalAlpha = 1;
     writeText(pen, text, left, y[point], { size: 10, colour: INK });
+  }
+}
+
+/**
+ * Leaves only the top point on each pixel, so that the screen bounds the work.
+ * @param {number[][]} batches in the order of painting @param {{x: ArrayLike<number>, y: ArrayLike<number>}} pixels
+ */
+function dropCovered(batches, { x, y }) {
+  const taken = new Uint8Array(GRID * GRID);
+  for (let batch = batches.length - 1; batch >= 0; batch--) {
+    if (!batches[batch]) continue;
+    batches[batch] = batches[batch].filter((point) => {
+      const isOnGrid = x[point] >= 0 && x[point] < GRID && y[point] >= 0 && y[point] < GRID;
+      if (!isOnGrid) return true;
+      const pixel = Math.floor(y[point]) * GRID + Math.floor(x[point]);
+      const isFree = !taken[pixel];
+      taken[pixel] = 1;
+      return isFree;
+    });
   }
 }

@@ -20,9 +20,14 @@ function runsInSight({ tree, layout, projection, inSight }) {
   const runs = [];
   for (const tip of layout.tips) {
     if (tip < firstTip || tip > lastTip) continue;
-    const [first, end, last] = [...tree.clade(tip), runs.at(-1)];
-    if (last && layout.end[tip] - last.from < 1.5 * pixel) Object.assign(last, { to: layout.end[tip], end, tip: -1 });
-    else runs.push({ from: layout.start[tip], to: layout.end[tip], first, end, tip });
+    const first = tree.firstLeaf[tip];
+    const end = first + tree.leafCount[tip];
+    const last = runs[runs.length - 1];
+    if (last && layout.end[tip] - last.from < 1.5 * pixel) {
+      last.to = layout.end[tip];
+      last.end = end;
+      last.tip = -1;
+    } else runs.push({ from: layout.start[tip], to: layout.end[tip], first, end, tip });
   }
   return runs;
 }
