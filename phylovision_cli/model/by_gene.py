@@ -16,6 +16,8 @@ from phylovision_cli.model.errors import UserError
 MOST_IN_MEMORY = 2**25
 """Non-zero values, of five or six bytes each where they are counts."""
 _BLOCK_VALUES = 2**21
+_VALUES_IN_A_READ = 2**26
+"""The system stops a read at 2 GB, without an error."""
 
 Genes = Array | slice
 """Some genes, by their places."""
@@ -71,8 +73,10 @@ class _ScratchArray:
         is_apart = starts[1:] != stops[:-1]
         starts, stops = np.append(starts[:1], starts[1:][is_apart]), np.append(stops[:-1][is_apart], stops[-1:])
         for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
-            os.preadv(self._file.fileno(), [values[filled : filled + stop - start].data], start * size)
-            filled += stop - start
+            for first in range(start, stop, _VALUES_IN_A_READ):
+                count = min(stop - first, _VALUES_IN_A_READ)
+                os.preadv(self._file.fileno(), [values[filled : filled + count].data], first * size)
+                filled += count
         return values
 
 

@@ -1,12 +1,16 @@
 """The ways in which large data are read, held and written, tried on small data by lowering their thresholds."""
 
+import os
 import pickle
 import tempfile
 
 import anndata
 import numpy as np
 import pytest
+from scipy import sparse
 
+from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.metadata.permutation import categorical_test
 from phylovision_cli.cli import progress
 from phylovision_cli.model.by_gene import GenesOnDisk, least_dtype
 from phylovision_cli.pipeline import read_results
@@ -56,6 +60,25 @@ def test_a_scratch_folder_that_cannot_be_used_is_named(tiny, as_if_large, monkey
     as_if_large()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     assert "absent: cannot hold the expression" in refusal("check", *simulated_inputs(tiny))
+
+
+def test_a_run_of_values_longer_than_one_read_comes_back_whole(monkeypatch):
+    values, whole_read = np.random.default_rng(0).normal(size=(30, 7)), os.preadv
+    on_disk = GenesOnDisk([sparse.csc_array(values)], values.dtype)
+    monkeypatch.setattr("phylovision_cli.model.by_gene._VALUES_IN_A_READ", 16)
+    monkeypatch.setattr(os, "preadv", lambda file, buffers, start: whole_read(file, [buffers[0][:16]], start))
+    assert (on_disk[:, np.array([0, 1, 2, 5])].toarray() == values[:, [0, 1, 2, 5]]).all()
+
+
+@pytest.mark.parametrize("n_levels", [2, 50])
+def test_cramers_v_loses_nothing_on_a_graph_in_single_precision(n_levels):
+    random = np.random.default_rng(0)
+    weights = sparse.csr_array((random.random((400, 400)) < 0.25) * np.float32(0.01))
+    codes = random.integers(n_levels, size=(5, 400))
+    single, double = (
+        categorical_test(codes[0], Graph(one, one)).statistic(codes) for one in (weights, weights.astype(np.float64))
+    )
+    np.testing.assert_allclose(single, double, rtol=1e-6)
 
 
 def test_values_are_held_in_the_least_type_that_loses_nothing():

@@ -52,7 +52,8 @@ def categorical_test(codes: Array, graph: Graph) -> Test:
     """Of Cramér's V."""
     n_levels = int(codes.max()) + 1
     tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
-    outgoing, incoming = graph.weights.sum(axis=1), graph.weights.sum(axis=0)
+    # In a large graph chi squared is a millionth of the total, which sums in single precision would drown.
+    outgoing, incoming = graph.weights @ np.ones(len(codes)), np.ones(len(codes)) @ graph.weights
 
     def of_group(arrangements: Array) -> Array:
         # With many levels a table has more entries than the graph has edges, so its margins come from the cells.
@@ -82,11 +83,11 @@ def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Arr
 
 def _tables_by_counting(arrangements: Array, n_levels: int, graph: Graph) -> Array:
     """The same, by adding each edge's weight to the entry of its two labels."""
-    weights = graph.weights
+    weights, values = graph.weights, graph.weights.data.astype(np.float64, copy=False)
     tables = np.empty((len(arrangements), n_levels, n_levels))
     for labels, table in zip(arrangements.astype(np.int32), tables, strict=True):
         entries = np.repeat(labels, np.diff(weights.indptr)), labels.take(weights.indices)
-        sparse.coo_array((weights.data, entries), shape=table.shape).toarray(out=table)
+        sparse.coo_array((values, entries), shape=table.shape).toarray(out=table)
     return tables
 
 
