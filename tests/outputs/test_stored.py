@@ -1,3 +1,4 @@
+import fcntl
 import gzip
 import shutil
 from dataclasses import replace
@@ -66,6 +67,12 @@ def test_results_of_each_format_open_whole(tmp_path, version):
         assert len(results.findings.tables[name]) == len(table) and set(table) <= set(results.findings.tables[name])
     succeed("render", stored, "-o", tmp_path / "r.html")
     assert "120 cells on a lineage tree" in summary_of(tmp_path / "r.html")
+
+
+def test_results_that_another_program_has_locked_are_not_called_damaged(example, tmp_path):
+    with shutil.copy(example.folder / "results.h5ad", tmp_path / "results.h5ad").open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert "is open in another program" in refusal("render", file.name, "-o", tmp_path / "a.html")
 
 
 def test_other_files_are_refused(example, tmp_path):
