@@ -1,5 +1,6 @@
 """Cells' names that would give away a hidden column are replaced throughout the report."""
 
+import errno
 import re
 
 import anndata
@@ -12,7 +13,7 @@ from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.report.cell_names import telling_columns
 from tests.outputs.test_report import all_text
-from tests.support import FAST, refusal, run, succeed
+from tests.support import FAST, contents, refusal, run, succeed
 
 BARCODES = ["".join(letters) for letters in np.random.default_rng(0).choice(list("ACGT"), (60, 16))]
 
@@ -97,6 +98,19 @@ def test_render_hides_names_on_request_and_never_writes_over_a_users_file(hidden
     (tmp_path / "c_cell_key.tsv").write_text("mine")
     assert "did not write it" in refusal(*render, tmp_path / "c.html", "--hide", "cell")
     assert (tmp_path / "c_cell_key.tsv").read_text() == "mine" and not (tmp_path / "c.html").exists()
+
+
+def test_a_full_disk_leaves_an_earlier_key_whole(hidden, tmp_path, monkeypatch):
+    def fill_the_disk(table, path):
+        path.write_text("name_in")
+        raise OSError(errno.ENOSPC, "full")
+
+    render = ["render", hidden.folder, "-o", tmp_path / "a.html", "--force"]
+    succeed(*render)
+    before = contents(tmp_path)
+    monkeypatch.setattr("phylovision_cli.outputs.report.key_file.write_table", fill_the_disk)
+    assert "No space left" in refusal(*render)
+    assert contents(tmp_path) == before and (tmp_path / "a_cell_key.tsv").exists()
 
 
 def test_no_key_or_name_is_in_a_batchs_site(spelled, tmp_path):

@@ -8,6 +8,7 @@ from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.destination import is_our_page
+from phylovision_cli.outputs.ownership import own, real_path
 from phylovision_cli.outputs.report.cell_names import cell_key, telling_columns
 from phylovision_cli.outputs.tables import write_table
 
@@ -20,11 +21,13 @@ def write_key(results: Results, options: ReportOptions, path: Path, place: str) 
     key = cell_key(results, options)
     if key is None:
         return []
-    if path.exists() and not _is_key(path):
-        raise UserError(
-            f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
-        )
-    write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), path)
+    with own(path) as scratch:
+        if path.exists() and not _is_key(path):
+            raise UserError(
+                f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
+            )
+        write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), scratch / KEY_FILE)
+        (scratch / KEY_FILE).replace(real_path(path))
     telling = telling_columns(results, options)
     cause = f", as their own give away {', '.join(telling)}" if telling else ""
     return [f"The cells have neutral names in the report{cause}. The key is {place}: do not send it along."]
