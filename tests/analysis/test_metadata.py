@@ -43,6 +43,7 @@ def test_shuffling_stops_when_the_answer_is_plain_but_two_odd_sisters_are_not_pl
         return permutation_p(counted, 0, SERIAL), sum(sizes) - 1
 
     assert p_and_draws(cell // 500) == (1 / 3001, 48)
+    assert permutation_p(make(cell // 500, graph)._replace(draws=500), 0, SERIAL) == 1 / 3001
     p_value, draws = p_and_draws(np.random.default_rng(1).permutation(cell % 2))
     assert p_value > 0.1 and draws <= 192
     nearest = graph.weights[[0]].toarray().argsort()[0, -15]
