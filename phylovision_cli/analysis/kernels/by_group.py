@@ -23,7 +23,7 @@ def auc_table(
         ranks = average_ranks(scores[block])
         return np.concatenate([auc_by_group(scores[block], ranks, groups) for groups in groupings.values()], axis=2)
 
-    auc, p_values = np.concatenate(workers.map(test, row_blocks(*scores.shape, fewest=8)), axis=1)
+    auc, p_values = np.concatenate(workers.map(test, row_blocks(len(scores), scores.shape[1], fewest=8)), axis=1)
     levels = pd.DataFrame(
         [(name, level) for name, groups in groupings.items() for level in groups.names], dtype="category"
     )

@@ -66,7 +66,8 @@ class SetTests:
 
 
 def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
-    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), row_blocks(*scores.shape, 16)))
+    blocks = row_blocks(len(scores), scores.shape[1], fewest=16)
+    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), blocks))
 
 
 def _adjusted_c_prime(study: Study, graph: Graph, scores: Array) -> Array:

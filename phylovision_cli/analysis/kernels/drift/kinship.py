@@ -97,7 +97,8 @@ class Kinship:
             own = self._unit_contrasts(first[block])
             return np.stack([self._votes(own * other) for other in others], axis=2)
 
-        return np.concatenate(self.workers.map(with_others, row_blocks(*first.shape, fewest=8)), axis=1)
+        blocks = row_blocks(len(first), first.shape[1], fewest=8)
+        return np.concatenate(self.workers.map(with_others, blocks), axis=1)
 
     def _scores(self, traits: Array) -> Array:
         """Only the largest groups are covariates, so all are centred here."""
