@@ -54,7 +54,7 @@ class Outcome:
     """For each planted kind, whether it was found."""
     true: set
     tables: dict
-    """Those by which clones are compared."""
+    """Those by which clones are compared. They go by name, since a declaration is another object in each process."""
 
 
 @cache
@@ -99,14 +99,15 @@ def judge(trial):
     results = analyse(world)
     made = claims_made(world, results)
     found = {true[0]: any(claim[: len(true)] == true for claim in made) for true in sorted(world.planted)}
-    tables = {table: results.findings[table] for table in compared_tables() if results.findings.ran_for(table)}
+    tables = {table.name: results.findings[table] for table in compared_tables() if results.findings.ran_for(table)}
     return Outcome(false_kinds(made, world.true), found, world.true, tables if world.has_tree else {})
 
 
 def judge_cohort(outcomes):
     """The reports of one world and seed share their genes and sets, so they are the clones of one experiment."""
     options = asdict(Settings())
-    tables = compare_clones(Cohort({str(place): one.tables for place, one in enumerate(outcomes)}, options))
+    clones = {str(n): {table: one.tables[table.name] for table in compared_tables()} for n, one in enumerate(outcomes)}
+    tables = compare_clones(Cohort(clones, options))
     made = {about for sentence in summarise_cohort(tables, options).at("FINDING") for about in sentence.claim.about()}
     truths = {true[:1] if true[0] == "module" else true for one in outcomes for true in one.true}
     return {claim.kind for claim in made}, false_kinds(made, truths)

@@ -74,7 +74,9 @@ def other_rows(name, study, shuffles):
         principal_components(study.expression, variable_genes(study.expression), 0),
     )
     for analysis in (signatures.ANALYSIS, metadata.ANALYSIS):
-        tests = pd.concat([run_shuffled(study, latent, analysis, seed, random) for seed in range(shuffles)])
+        tests = pd.concat(
+            [run_shuffled(study, latent, analysis, seed, random)[["p_value", "fdr"]] for seed in range(shuffles)]
+        )
         shares = (f"{(tests['p_value'] < level).mean():.3f}" for level in (0.05, 0.01))
         yield [name, analysis.name, len(tests), *shares, f"{(tests['fdr'] < SIGNIFICANT_FDR).sum() / shuffles:.2f}"]
 

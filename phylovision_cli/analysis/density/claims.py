@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from phylovision_cli.analysis.density.outputs import CHANGE_GENES, DENSITY, RARE_CELLS_KINSHIP
+from phylovision_cli.analysis.density.outputs import CHANGE_GENES, CHANGE_SCORES, DENSITY, RARE_CELLS_KINSHIP
 from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.results import Results
 
 _LEADING = 10
+_HIGHEST_SCORES = 30
 _MOST_NAMED = 4
 _LEAST_RATIO = 1.2
 _MOST_KINSHIP = 0.1
@@ -35,5 +36,7 @@ def rare_state_claims(results: Results) -> Iterator[Claim]:
         table = findings[CHANGE_GENES]
         leading = table[table["variable"].isna()][:_LEADING]
         stands_out = leading[["ratio", "ratio_to_relatives"]].min(axis=1) >= _LEAST_RATIO
+        # Where a program is extreme, every other gene's share moves a little too. Those have low scores.
+        stands_out &= leading["gene"].isin(findings[CHANGE_SCORES]["gene"][:_HIGHEST_SCORES])
         if genes := list(leading["gene"][stands_out][:_MOST_NAMED]):
             yield RareStateGenes(genes, density.name)

@@ -36,7 +36,9 @@ def coherence(
             r_kin[1, [module]], p_values[1, [module]] = kinship.among(~aside).paired_association(*own)
     # The more genes are summed, the more the drift that the tree fails to resolve stands out from their noise.
     least = np.clip(np.diff(modules.weights.indptr) / _GENES_FOR_AN_R_KIN_OF_1, *_LEAST_R_KIN)
-    passes = (r_kin >= least).all(axis=0) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
+    # Only some misplaced cells can be told, so as much again is allowed for the others.
+    least_left = r_kin.min(axis=0) - np.maximum(r_kin[0] - r_kin[1], 0)
+    passes = (least_left >= least) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
     coherent = pd.Series(passes, dtype="boolean").mask(np.isnan(r_kin[0]))
     return pd.DataFrame({"r_kin": r_kin[0], "p_value": p_values[0], "coherent": coherent})
 
