@@ -20,6 +20,11 @@ def recurrence_columns(statistic: str) -> dict[str, Column]:
     return {"n_heritable": COUNT, "n_tested": COUNT, "n_confounded": COUNT, f"median_{statistic}": NUMBER, **TEST}
 
 
+def chance_of_so_many(found: pd.Series, expected: pd.Series) -> pd.Series:
+    """Poisson's upper tail, which is the gamma distribution function."""
+    return special.gammainc(found.astype(float), expected.astype(float)).where(found > 0, 1.0)
+
+
 def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
     """In how many clones each is heritable, and how strongly in those; the commonest first.
 
@@ -38,9 +43,7 @@ def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd
         overall=(statistic, "median"),
         by_chance=("chance", "sum"),
     )
-    # The gamma distribution function is Poisson's upper tail.
-    found, by_chance = summary["n_heritable"].astype(float), summary.pop("by_chance").astype(float)
-    summary["p_value"] = special.gammainc(found, by_chance).where(found > 0, 1.0)
+    summary["p_value"] = chance_of_so_many(summary["n_heritable"], summary.pop("by_chance"))
     summary["fdr"] = false_discovery_rate(summary["p_value"])
     order = ["n_heritable", f"median_{statistic}", "overall"]
     return summary.sort_values(order, ascending=False, kind="stable").drop(columns="overall").reset_index()

@@ -24,6 +24,8 @@ from phylovision_cli.model.settings import CLEAR_FDR
 _MOST_PROGRAMS = 6
 _MOST_ASSOCIATIONS = 2
 _LEAST_RIVALLED_GENES = 5
+_BEYOND_MISPLACED_CELLS = 0.15
+"""They carry some of the plain correlation, which may be chance, into r_kin."""
 _NOTABLE_DEPTH_R2 = 0.25
 
 
@@ -181,6 +183,7 @@ def _relations(results: Results, program: Program) -> Iterator[Claim]:
     correlations = findings[MODULE_CORRELATIONS]
     correlations = significant_among_themselves(correlations[correlations["variable"].isin(users_columns(results))])
     own = correlations[(correlations["module"] == row.module) & (correlations["p_value"] < CLEAR_P)]
+    own = own[own["r_kin"].abs() >= _BEYOND_MISPLACED_CELLS]
     for one in strong_correlations(own)[:_MOST_ASSOCIATIONS].itertuples():
         yield Association(program, one.variable, one.r_kin > 0)
     if row.depth_r2 > _NOTABLE_DEPTH_R2 and (depth := findings.of_family(DEPTH)):

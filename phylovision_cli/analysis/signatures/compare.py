@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from phylovision_cli.analysis.columns import RIVAL, TEST
-from phylovision_cli.analysis.evidence import CLEAR_P
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
+    chance_of_so_many,
     clearly_recurring,
     count_rivals,
     recurrence,
@@ -23,6 +24,7 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 _FEWEST_SHOWN, _MOST_SHOWN = 15, 60
 _MOST_NAMED = 3
+_BEYOND_EXPRESSION_P = 0.001
 
 
 def _commonest(table: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +55,7 @@ RIVALS = rivals_of(RECURRING, "signature")
 def _compare(cohort: Cohort) -> Tables:
     columns = list(BY_CLONE.columns)[1:]
     counted = cohort.stacked(SIGNATURES, columns)
-    n_beyond = (counted["p_like_expression"] < CLEAR_P).groupby(counted["signature"]).sum()
+    n_beyond = (counted["p_like_expression"] < _BEYOND_EXPRESSION_P).groupby(counted["signature"]).sum()
     recurring = recurrence(counted, "signature", SIGNIFICANT_FDR, "c_prime")
     return {
         RECURRING: recurring.join(n_beyond.rename("n_beyond_expression"), on="signature"),
@@ -78,7 +80,9 @@ class RecurringSignature(Claim):
 
 def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
     """Well-expressed sets beat random ones in every clone whose genes drift, so they must beat their like too."""
-    beyond_expression = tables[RECURRING].query("n_beyond_expression > 1")
+    table = tables[RECURRING]
+    p_values = chance_of_so_many(table["n_beyond_expression"], _BEYOND_EXPRESSION_P * table["n_tested"])
+    beyond_expression = table[(table["n_beyond_expression"] > 1) & (false_discovery_rate(p_values) < SIGNIFICANT_FDR)]
     return map(RecurringSignature, clearly_recurring(beyond_expression, tables[RIVALS], "signature", _MOST_NAMED))
 
 
