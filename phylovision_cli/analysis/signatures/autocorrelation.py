@@ -17,7 +17,7 @@ from phylovision_cli.model.dataset import GeneSets
 MOST_TESTED_CELLS = 2**14
 _STRETCH_CELLS = 256
 _MOST_TESTED_AGAIN = 10
-_FEWEST_DRAWS = 1000
+_FEWEST_DRAWS, _MOST_DRAWS = 1000, 10_000
 _DRAWN_VALUES = 2_500_000
 
 
@@ -49,7 +49,8 @@ class SetTests:
     def against_random_sets(self, graph: Graph, n_draws: int | None = None) -> tuple[Array, Array, Array]:
         """The two `c_primes` on a graph of the sample, and the p of the adjusted one."""
         published, adjusted = c_primes(self.sample, graph, self.scores)
-        n_draws = n_draws or min(max(_DRAWN_VALUES // graph.n_cells, _FEWEST_DRAWS), DRAWS)
+        affordable = min(max(_DRAWN_VALUES // graph.n_cells, _FEWEST_DRAWS), DRAWS)
+        n_draws = n_draws or max(affordable, min(len(adjusted), _MOST_DRAWS))
         statistic = partial(_adjusted_c_prime, self.sample, graph)
         return published, adjusted, self._random.p_values(adjusted, self._weights, statistic, n_draws)
 

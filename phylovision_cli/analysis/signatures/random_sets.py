@@ -8,7 +8,7 @@ from scipy.cluster import vq
 
 from phylovision_cli.analysis.kernels.centres import kmeans_centres
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
-from phylovision_cli.analysis.kernels.significance import empirical_p_with_tail
+from phylovision_cli.analysis.kernels.significance import draws_reaching, empirical_p_with_tail
 from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
@@ -17,6 +17,7 @@ Statistic = Callable[[Array], Array]
 """From scores (sets × cells) to a number for each set."""
 
 MOST_GROUPS = 5
+MANY_SETS = 1000
 _GATHERED_VALUES = 200_000
 _DRAWS_OF_LIKE_EXPRESSION = 200
 
@@ -55,7 +56,10 @@ class RandomSets:
         draws = np.hstack(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)))
         p_values = np.empty(len(observed))
         for group, null in enumerate(draws):
-            p_values[group_of == group] = empirical_p_with_tail(observed[group_of == group], null)
+            own = observed[group_of == group]
+            # The FDR of many sets rests on the far tail, which is heavier than the fitted one if a few genes dominate.
+            least = draws_reaching(own, null) / (1 + n_draws) if len(observed) > MANY_SETS else 0
+            p_values[group_of == group] = np.maximum(empirical_p_with_tail(own, null), least)
         return p_values
 
     def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
