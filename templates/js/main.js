@@ -1,21 +1,26 @@
-/** Opens the payload and puts the views on the page. */
+/** Opens the payload and puts the views on the page. `boot.js` starts it, and tells the reader if it fails. */
 
 import { Payload } from "pv/core/payload.js";
 import { Catalog } from "pv/core/variables.js";
 import { Store } from "pv/store.js";
-import { afterPaint, byId, fill, h } from "pv/ui/dom.js";
+import { afterPaint, byId, fill } from "pv/ui/dom.js";
 import { loadPlotly } from "pv/ui/plotly.js";
 import { detailsView } from "pv/views/details/view.js";
 import { embeddingView } from "pv/views/embedding.js";
 import { legendView } from "pv/views/legend.js";
 import { messages, navigation } from "pv/views/navigation.js";
 import { loadPanels } from "pv/views/panels/load.js";
+import { arrangePanes } from "pv/views/panes.js";
+import { selectionBar } from "pv/views/selection_bar.js";
 import { restoreView, sharing } from "pv/views/sharing.js";
 import { treeView } from "pv/views/tree/view.js";
 import { valuesView } from "pv/views/values.js";
 
 async function start() {
   const pristine = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
+  // A saved copy starts afresh, and away from its batch's index.
+  pristine.removeAttribute("class");
+  pristine.querySelector("#index")?.remove();
   loadPlotly();
   const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
   const store = new Store(await Catalog.open(await Payload.open(blobs)));
@@ -25,13 +30,18 @@ async function start() {
 
   const tree = store.catalog.tree && treeView(store, store.catalog.tree);
   const embedding = store.catalog.embeddings.length ? embeddingView(store) : undefined;
+  document.getElementById("preview")?.remove();
   document.body.classList.add("live");
-  fill(
-    byId("main"),
-    h("div", { class: "views" }, tree?.element, embedding?.element, legendView(store)),
-    h("div", { class: "below" }, valuesView(store), detailsView(store, panels)),
-  );
-  navigation(store, panels);
+  const panes = arrangePanes(store, {
+    panel: byId("side"),
+    tree: tree?.element,
+    embedding: embedding?.element,
+    legend: legendView(store),
+    values: valuesView(store),
+    details: detailsView(store, panels),
+  });
+  fill(byId("end"), panes.element, selectionBar(store));
+  navigation(store, panels, panes);
   messages(store);
   sharing(store, panels, pristine);
   await afterPaint();
@@ -41,9 +51,4 @@ async function start() {
   document.body.dataset.ready = "true";
 }
 
-start().catch((error) => {
-  console.error(error);
-  document.body.classList.remove("live");
-  byId("needs-scripts").textContent =
-    `The views could not be drawn (${error.message}). The file may be cut off, or this browser too old.`;
-});
+await start();

@@ -78,12 +78,14 @@ def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
         for file in sorted([*(folder / "js").rglob("*.js"), *(folder / "analyses").rglob("*.js")])
     }
     sources["declared.js"] = f"export const DECLARED = {json.dumps(declared_names(analyses))};".encode()
-    imports = {
+    urls = {
         f"pv/{name}": f"data:text/javascript;base64,{base64.b64encode(source).decode()}"
         for name, source in sources.items()
     }
-    import_map = json.dumps({"imports": imports})
+    boot = urls.pop("pv/boot.js")
+    import_map = json.dumps({"imports": urls})
     return {
+        "boot": boot,
         "import_map": import_map,
         "import_map_hash": base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode(),
         "css": "\n".join(file.read_text(encoding="utf-8") for file in sorted((folder / "css").glob("*.css"))),

@@ -27,16 +27,23 @@ export function exportMenu(nameOf, widget) {
   return element;
 }
 
+/** Puts back any card that is enlarged. */
+export function shrinkCards() {
+  for (const enlarged of document.querySelectorAll(".enlarged")) enlarged.dispatchEvent(new Event("shrink"));
+}
+
 /** A card of a header and a body. @param {string} label @param {Child[]} header @param {...Child} body */
 export function card(label, header, ...body) {
   const enlarge = iconButton("⤢", "Enlarge", () => setEnlarged(!element.classList.contains("enlarged")));
-  const element = h("section", { class: "card", "aria-label": label }, h("header", {}, ...header, enlarge), ...body);
+  const tools = h("div", { class: "tools" }, ...header);
+  const element = h("section", { class: "card", "aria-label": label }, h("header", {}, tools, enlarge), ...body);
   /** @param {boolean} enlarged */
   function setEnlarged(enlarged) {
     element.classList.toggle("enlarged", enlarged);
     enlarge.textContent = enlarged ? "✕" : "⤢";
     enlarge.setAttribute("aria-pressed", String(enlarged));
   }
+  element.addEventListener("shrink", () => setEnlarged(false));
   element.addEventListener("keydown", (event) => event.key === "Escape" && setEnlarged(false));
   return element;
 }

@@ -5,7 +5,12 @@ import { modeOf } from "pv/ui/dom.js";
 /** @import { SelectMode } from "pv/core/masks.js" */
 
 /** A press that strays further is a drag. */
-export const CLICK_PIXELS = 4;
+const CLICK_PIXELS = { mouse: 4, finger: 10 };
+
+/** @param {PointerEvent} down @param {PointerEvent} move */
+export const isDrag = (down, move) =>
+  Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) >
+  CLICK_PIXELS[down.pointerType === "touch" ? "finger" : "mouse"];
 
 /**
  * @param {HTMLElement} element @param {(down: PointerEvent, mode: SelectMode) => unknown} onClick
@@ -19,7 +24,7 @@ export function listenToClicks(element, onClick) {
     const pressed = new AbortController();
     mode = modeOf(down);
     const onMove = (/** @type {PointerEvent} */ move) => {
-      moved ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > CLICK_PIXELS;
+      moved ||= isDrag(down, move);
     };
     const onUp = () => {
       pressed.abort();
@@ -29,7 +34,11 @@ export function listenToClicks(element, onClick) {
     window.addEventListener("pointermove", onMove, { signal: pressed.signal });
     window.addEventListener("pointerup", onUp, { signal: pressed.signal });
     window.addEventListener("pointercancel", () => pressed.abort(), { signal: pressed.signal });
+    window.addEventListener("pointerdown", ({ isPrimary }) => isPrimary || pressed.abort(), { signal: pressed.signal });
   };
-  element.addEventListener("pointerdown", (event) => event.button === 0 && onDown(event), true);
+  element.addEventListener("pointerdown", (event) => event.button === 0 && event.isPrimary && onDown(event), true);
+  // Plotly takes every touch for a drag, so a long chart could not be scrolled.
+  const scrolls = () => element.clientHeight > (element.closest(".scroller")?.clientHeight ?? Infinity);
+  element.addEventListener("touchstart", (event) => scrolls() && event.stopPropagation(), true);
   return () => mode;
 }

@@ -94,23 +94,31 @@ export function checkbox(label, onChange) {
   return { input, element: h("label", { class: "check" }, input, label) };
 }
 
-/** A button that opens a small sheet of controls beneath it. @param {string} label @param {string} title @param {...Child} content */
+/** Puts a sheet above or below an element, on the side with more room. @param {HTMLElement} sheet @param {Element} anchor */
+export function placeSheet(sheet, anchor) {
+  const { left, top, bottom } = anchor.getBoundingClientRect();
+  const [above, below] = [top, window.innerHeight - bottom];
+  // To the right where there is room, so that it does not cover the plot that it controls.
+  const start = `clamp(4px, ${left}px, 100vw - var(--width) - 4px)`;
+  sheet.style.inset =
+    below >= above ? `${bottom + 4}px auto auto ${start}` : `auto auto ${window.innerHeight - top + 4}px ${start}`;
+  sheet.style.maxHeight = `${Math.max(above, below) - 8}px`;
+}
+
+/** A button that opens a small sheet of controls beside it. @param {string} label @param {string} title @param {...Child} content */
 export function menu(label, title, ...content) {
   const sheet = h("div", { class: "sheet", popover: true, role: "group", "aria-label": title }, ...content);
   const opener = h("button", { type: "button", class: "opener", title, "aria-label": title }, label);
   opener.popoverTargetElement = sheet;
-  sheet.addEventListener("beforetoggle", () => {
-    const { left, right, bottom } = opener.getBoundingClientRect();
-    const top = `${Math.min(bottom + 4, window.innerHeight - 110)}px`;
-    // To the right where there is room, so that it does not cover the plot that it controls.
-    sheet.style.inset =
-      left + 340 < window.innerWidth ? `${top} auto auto ${left}px` : `${top} ${window.innerWidth - right}px auto auto`;
-  });
+  sheet.addEventListener("beforetoggle", () => placeSheet(sheet, opener));
   return h("span", { class: "menu" }, opener, sheet);
 }
 
+/** What selecting does while no key is held. It stands in for the keys on a touch screen. */
+export const standing = { mode: /** @type {SelectMode} */ ("replace") };
+
 /** Shift adds to the selection and Alt takes from it. @param {{shiftKey: boolean, altKey: boolean}} event @returns {SelectMode} */
-export const modeOf = (event) => (event.shiftKey ? "add" : event.altKey ? "subtract" : "replace");
+export const modeOf = (event) => (event.shiftKey ? "add" : event.altKey ? "subtract" : standing.mode);
 
 /** The line of help on a statistic, from the About panel's glossary. @param {string} term */
 export const helpOn = (term) =>

@@ -10,10 +10,18 @@ export function showTooltip(event, lines) {
   fill(tooltip, h("strong", {}, lines[0]), ...lines.slice(1).map((line) => h("div", {}, line)));
   const { width, height } = tooltip.getBoundingClientRect();
   const beside = (/** @type {number} */ at, /** @type {number} */ size, /** @type {number} */ room) =>
-    `${at + 14 + size > room ? at - 10 - size : at + 14}px`;
+    `${Math.max(at + 14 + size > room ? at - 10 - size : at + 14, 0)}px`;
   tooltip.style.left = beside(event.clientX, width, window.innerWidth);
   tooltip.style.top = beside(event.clientY, height, window.innerHeight);
 }
+
+// A finger cannot hover, so a tap asks for the tooltip, and the next touch puts it away.
+document.addEventListener("pointerdown", hideTooltip);
+document.addEventListener("pointerup", ({ pointerType, target, clientX, clientY }) => {
+  if (pointerType !== "touch") return;
+  const hover = new PointerEvent("pointermove", { pointerType, clientX, clientY, bubbles: true });
+  setTimeout(() => target instanceof Element && target.getClientRects().length && target.dispatchEvent(hover));
+});
 
 export function hideTooltip() {
   tooltip.hidden = true;

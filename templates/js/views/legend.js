@@ -1,7 +1,5 @@
-/** The one legend, beside the views: what colours them, what is pinned, and what is selected. */
+/** The one legend, beside the views: what colours them, and what is pinned. */
 
-import { counted, percent } from "pv/core/format.js";
-import { countOf } from "pv/core/masks.js";
 import { levelCounts } from "pv/core/stats.js";
 import { MOST_PINS } from "pv/core/view_state.js";
 import {
@@ -13,6 +11,7 @@ import {
   iconButton,
   modeOf,
   rampBar,
+  remark,
   segmented,
   swatch,
   wrappable,
@@ -32,12 +31,13 @@ export function legendView(store) {
     () => offersOf(store),
     (id) => store.colourBy(id),
   );
-  const [current, pinned] = [h("div", { class: "current" }), h("div", {})];
+  const [current, pinned] = [h("div", { class: "key" }), h("div", { class: "pins" })];
   const scale = segmented("Colour scale", choicesOf({ value: "Value", rank: "Rank" }), (value) =>
     store.set({ ranks: value === "rank" }),
   );
-  const clip = checkbox("Clip outliers", (checked) => store.set({ clip: checked }));
-  clip.element.title = "The scale ends at the 1st and 99th percentiles";
+  const clip = checkbox("Clip", (checked) => store.set({ clip: checked }));
+  clip.input.setAttribute("aria-label", "Clip outliers");
+  clip.element.title = "Clip outliers: the scale ends at the 1st and 99th percentiles";
   const unpin = (/** @type {string} */ id) => store.set({ pins: store.state.pins.filter((other) => other !== id) });
   const togglePin = () => {
     const { pins, colour } = store.state;
@@ -45,13 +45,14 @@ export function legendView(store) {
     else store.set({ pins: [...pins, colour] });
   };
   const pin = button("", togglePin, {
-    class: "wide",
     title: "A pinned variable keeps its ring when you colour by another",
   });
 
+  const scaling = h("div", { class: "line scaling" }, scale.element, clip.element);
+
   store.watch(["colouring"], ({ colouring }) => {
-    fill(current, ...(colouring ? legendOf(store, colouring) : [h("p", { class: "remark" }, "Nothing to colour by.")]));
-    scale.element.hidden = clip.element.hidden = !colouring?.numeric;
+    const key = colouring ? legendOf(store, colouring) : [remark("Nothing to colour by.")];
+    fill(current, ...key, colouring?.numeric && scaling);
   });
   store.watch(["ranks", "clip", "pins", "colour"], (state) => {
     scale.show(state.ranks ? "rank" : "value");
@@ -63,26 +64,17 @@ export function legendView(store) {
     pin.disabled = !isPinned && state.pins.length >= MOST_PINS;
   });
   store.watch(["pinned", "colouring", "radial"], (state) => {
-    const sections = pinnedRings(state).map((colouring, place) => {
+    const keys = pinnedRings(state).map((colouring, place) => {
       const { id, name } = colouring.variable;
+      const ring = h("small", { class: "ring", title: `${state.radial ? "Ring" : "Strip"} ${place + 2}` }, `${place + 2}`);
       const close = iconButton("✕", `Unpin ${name}`, () => unpin(id));
-      return h(
-        "div",
-        { class: "pinned" },
-        h("div", { class: "line" }, `${state.radial ? "Ring" : "Strip"} ${place + 2}`, close),
-        ...legendOf(store, colouring),
-      );
+      const [title, ...key] = legendOf(store, colouring);
+      return h("div", { class: "key pinned" }, h("div", { class: "line" }, ring, title, close), ...key);
     });
-    fill(pinned, ...sections);
+    fill(pinned, ...keys);
   });
-  const body = h("div", { class: "legend-body" }, current, scale.element, clip.element, pin, pinned);
-  return h(
-    "section",
-    { class: "card legend", "aria-label": "Legend" },
-    h("header", {}, search.element),
-    body,
-    selectionStatus(store),
-  );
+  const body = h("div", { class: "legend-body" }, current, pinned);
+  return h("section", { class: "card legend", "aria-label": "Legend" }, h("header", {}, search.element, pin), body);
 }
 
 /** @param {Store} store @param {Colouring} colouring */
@@ -107,26 +99,6 @@ function legendOf(store, { legend, variable, numeric }) {
     h("h2", {}, wrappable(title)),
     subtitle && h("p", { class: "unit" }, subtitle),
     ramp && h("div", { class: "scale" }, rampBar(ramp.colours), h("span", {}, ramp.low), h("span", {}, ramp.high)),
-    ...items,
+    items.length > 0 && h("div", { class: "entries" }, ...items),
   ];
-}
-
-/** @param {Store} store */
-function selectionStatus(store) {
-  const status = h("p", { role: "status", id: "selection-status" });
-  const [clear, invert, undo] = [
-    button("Clear", () => store.select(null)),
-    button("Invert", () => store.invertSelection()),
-    button("Undo", () => store.undoSelection()),
-  ];
-  store.watch(["selection", "history"], ({ selection, history }) => {
-    const count = countOf(selection);
-    status.textContent = selection
-      ? `${counted(count, "cell")} (${percent(count / selection.length)})`
-      : "No cell selected";
-    status.classList.toggle("active", selection !== null);
-    clear.disabled = invert.disabled = !selection;
-    undo.disabled = !history.length;
-  });
-  return h("footer", { "aria-label": "Selection" }, status, h("div", { class: "segmented" }, clear, invert, undo));
 }

@@ -1,6 +1,7 @@
 /** The tabs, the panel that they open, and the summary's links. */
 
 import { lackingPlaces } from "pv/core/view_state.js";
+import { shrinkCards } from "pv/ui/block.js";
 import { button, byId, fill, h } from "pv/ui/dom.js";
 import { showToast } from "pv/ui/toast.js";
 import { lackNotice } from "pv/views/lacking.js";
@@ -9,14 +10,19 @@ import { sayLacking } from "pv/views/sharing.js";
 /**
  * @import { Store } from "pv/store.js"
  * @import { Tab } from "pv/views/panels/load.js"
+ * @import { Panes } from "pv/views/panes.js"
  */
 
-/** @param {Store} store @param {Tab[]} panels */
-export function navigation(store, panels) {
+/** @param {Store} store @param {Tab[]} panels @param {Panes} panes */
+export function navigation(store, panels, panes) {
   const side = byId("side");
-  const tabs = panels.map(({ id, title }) =>
-    button(title, () => store.set({ panel: id, detail: "" }), { role: "tab", "aria-controls": "side" }),
-  );
+  /** @param {string} id */
+  function open(id) {
+    store.set({ panel: id, detail: "" });
+    shrinkCards();
+    panes.bring("panel");
+  }
+  const tabs = panels.map(({ id, title }) => button(title, () => open(id), { role: "tab", "aria-controls": "side" }));
   /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Tab, HTMLElement>} */
   const built = new Map();
   fill(byId("tabs"), ...tabs);
@@ -42,6 +48,8 @@ export function navigation(store, panels) {
     sayLacking(store, lacking);
     if (colour) store.colourBy(colour);
     if (clade) store.selectClade(clade);
+    if (view.detail) panes.bring("details");
+    else if (colour || clade) panes.bringCells();
   });
 }
 

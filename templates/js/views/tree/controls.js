@@ -2,16 +2,22 @@
 
 import { counted, percent, someOf } from "pv/core/format.js";
 import { maskOf } from "pv/core/masks.js";
+import { zoomed } from "pv/core/projection.js";
 import { CUT } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
+import { zoomButtons } from "pv/ui/zoom.js";
 
 /**
+ * @import { Point } from "pv/core/geometry.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { State, Store } from "pv/store.js"
  */
 
 const WHOLE = { zoom: 1, x: 0, y: 0 };
+const HINT = matchMedia("(pointer: coarse)").matches
+  ? "Tap a branch to select its clade. Pinch to zoom."
+  : "Click a branch to select its clade. Scroll to zoom.";
 const BRANCH_COLOURS = { inferred: "Inferred ancestors, or the clade", clade: "The clade's cells", grey: "Grey" };
 
 /** @param {Store} store @param {(cell: number) => unknown} reveal */
@@ -26,15 +32,19 @@ export function treeControls(store, reveal) {
     shape.show(radial ? "radial" : "rectangular");
     tool.setAttribute("aria-pressed", String(treeTool === "lasso"));
   });
-  const reset = iconButton("⟲", "Reset the zoom and the folds", () =>
-    store.set({ viewport: WHOLE, root: 0, folded: [], foldDepth: 1 }),
-  );
   return [
     h("span", { class: "lead" }, shape.element),
     tool,
     menu("More", "Tree options", ...options(store), finder(store, reveal)),
-    reset,
   ];
+}
+
+/** @param {Store} store @param {() => Point} focus what a zoom keeps in place, in units from the middle of the view */
+export function treeZoom(store, focus) {
+  const reset = iconButton("⟲", "Reset the zoom and the folds", () =>
+    store.set({ viewport: WHOLE, root: 0, folded: [], foldDepth: 1 }),
+  );
+  return zoomButtons("the tree", (factor) => store.set({ viewport: zoomed(store.state.viewport, factor, focus()) }), reset);
 }
 
 /** @param {Store} store @param {string} label @param {"cutDepth" | "foldDepth"} key @param {Partial<State>} also @param {AbortSignal} [until] */
@@ -119,16 +129,30 @@ function findCells(names, text) {
   return { cells, unknown: typed.filter((name) => !places.has(name)) };
 }
 
-/** @param {Store} store @param {Tree} tree */
-export function cladeBar(store, tree) {
+/** @param {Store} store @param {Tree} tree @param {(nCells: number) => boolean} fitAsRows whether so many names do */
+export function cladeBar(store, tree, fitAsRows) {
   const bar = h("div", { class: "clade-bar" });
+  let wasRadial = false;
+
+  /** Around a circle, the names of a few cells would leave their branches no room. @param {number} clade */
+  function zoomIn(clade) {
+    const turns = store.state.radial && fitAsRows(tree.leafCount[clade]);
+    wasRadial ||= turns;
+    store.set({ root: clade, viewport: WHOLE, radial: store.state.radial && !turns });
+  }
+
+  function showWhole() {
+    store.set({ root: 0, viewport: WHOLE, radial: store.state.radial || wasRadial });
+    wasRadial = false;
+  }
+
   store.watch(["clade", "root", "folded"], ({ clade, root, folded }) => {
     const [isClade, isFolded] = [clade >= 0 && tree.size[clade] > 1, folded.includes(clade)];
     const newick = () =>
       download(`${document.title} clade`, "nwk", tree.newick(clade, store.payload.cells), "text/plain");
     const actions = [
-      root !== 0 && button("Whole tree", () => store.set({ root: 0, viewport: WHOLE })),
-      isClade && clade !== root && button("Zoom in", () => store.set({ root: clade, viewport: WHOLE })),
+      root !== 0 && button("Whole tree", showWhole),
+      isClade && clade !== root && button("Zoom in", () => zoomIn(clade)),
       isClade &&
         clade !== root &&
         button(isFolded ? "Unfold" : "Fold", () =>
@@ -144,7 +168,7 @@ export function cladeBar(store, tree) {
       bar,
       ...(actions.some(Boolean)
         ? actions
-        : [h("p", { class: "remark" }, "Click a branch to select its clade; Shift adds. Scroll to zoom.")]),
+        : [h("p", { class: "remark" }, HINT)]),
     );
   });
   return bar;

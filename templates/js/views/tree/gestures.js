@@ -1,8 +1,9 @@
-/** The tree's mouse and keyboard. */
+/** The tree's mouse, fingers and keyboard. */
 
 import { zoomed } from "pv/core/projection.js";
-import { CLICK_PIXELS } from "pv/ui/clicks.js";
+import { isDrag } from "pv/ui/clicks.js";
 import { modeOf } from "pv/ui/dom.js";
+import { listenToPinch, ZOOM_STEP } from "pv/ui/zoom.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
@@ -14,7 +15,7 @@ import { modeOf } from "pv/ui/dom.js";
  * @typedef {object} TreeHandlers
  * @property {() => Projection} projection
  * @property {(at: Point | null, event: PointerEvent) => unknown} hover
- * @property {(at: Point, mode: SelectMode) => unknown} click
+ * @property {(at: Point, mode: SelectMode, byFinger: boolean) => unknown} click
  * @property {(outline: Point[]) => unknown} drawLasso
  * @property {(outline: Point[], mode: SelectMode) => unknown} endLasso
  */
@@ -22,19 +23,29 @@ import { modeOf } from "pv/ui/dom.js";
 /** @param {Store} store @param {Surface} surface @param {TreeHandlers} handlers */
 export function listenToPointer(store, surface, handlers) {
   const { element } = surface;
-  /** @type {{path: Point[], viewport: typeof store.state.viewport, moved: boolean} | null} */
+  /** @type {{down: PointerEvent, path: Point[], viewport: typeof store.state.viewport, moved: boolean} | null} */
   let drag = null;
-  element.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
-    drag = { path: [surface.pointOf(event)], viewport: store.state.viewport, moved: false };
-    element.setPointerCapture(event.pointerId);
+  /** In units from the middle of the view. @param {Point} point @returns {Point} */
+  const inUnits = ([x, y]) => {
+    const { unit } = handlers.projection();
+    return [(x - surface.width / 2) / unit, (y - surface.height / 2) / unit];
+  };
+  const isPinch = listenToPinch(element, ({ factor, from, to }) => {
+    const [start, end] = [inUnits(from), inUnits(to)];
+    const { zoom, x, y } = zoomed(store.state.viewport, factor, start);
+    store.set({ viewport: zoom > 1 ? { zoom, x: x + end[0] - start[0], y: y + end[1] - start[1] } : { zoom, x, y } });
+  });
+  element.addEventListener("pointerdown", (down) => {
+    if (down.button !== 0) return;
+    drag = isPinch() ? null : { down, path: [surface.pointOf(down)], viewport: store.state.viewport, moved: false };
+    element.setPointerCapture(down.pointerId);
   });
   element.addEventListener("pointermove", (event) => {
     const at = surface.pointOf(event);
-    if (!drag) return handlers.hover(at, event);
+    if (!drag) return event.pointerType === "touch" || handlers.hover(at, event);
     const [dx, dy] = [at[0] - drag.path[0][0], at[1] - drag.path[0][1]];
     drag.path.push(at);
-    drag.moved ||= Math.hypot(dx, dy) > CLICK_PIXELS;
+    drag.moved ||= isDrag(drag.down, event);
     if (!drag.moved) return;
     handlers.hover(null, event);
     if (store.state.treeTool === "lasso") return handlers.drawLasso(drag.path);
@@ -42,8 +53,11 @@ export function listenToPointer(store, surface, handlers) {
     store.set({ viewport: { zoom, x: x + dx / unit, y: y + dy / unit } });
   });
   element.addEventListener("pointerup", (event) => {
-    if (drag && !drag.moved) handlers.click(drag.path[0], modeOf(event));
+    if (drag && !drag.moved) handlers.click(drag.path[0], modeOf(event), event.pointerType === "touch");
     else if (drag && store.state.treeTool === "lasso") handlers.endLasso(drag.path, modeOf(event));
+    drag = null;
+  });
+  element.addEventListener("pointercancel", () => {
     drag = null;
   });
   element.addEventListener("pointerleave", (event) => handlers.hover(null, event));
@@ -52,11 +66,9 @@ export function listenToPointer(store, surface, handlers) {
     const [{ invert, point, extent, unit }, at] = [handlers.projection(), surface.pointOf(event)];
     const { along, out } = invert(...at);
     // Near the rim it is the leaves that should stay in sight.
-    const [x, y] = out > extent - 0.15 * unit ? point(along, extent) : at;
+    const about = out > extent - 0.15 * unit ? point(along, extent) : at;
     const factor = Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002));
-    store.set({
-      viewport: zoomed(store.state.viewport, factor, [(x - surface.width / 2) / unit, (y - surface.height / 2) / unit]),
-    });
+    store.set({ viewport: zoomed(store.state.viewport, factor, inUnits(about)) });
   };
   element.addEventListener("wheel", onWheel, { passive: false });
 }
@@ -64,7 +76,7 @@ export function listenToPointer(store, surface, handlers) {
 /** Arrows walk the clades, + and - zoom, and Shift with an arrow pans. @param {Store} store @param {Tree} tree @param {KeyboardEvent} event */
 export function onTreeKey(store, tree, event) {
   const { viewport, root, clade } = store.state;
-  const factor = new Map(Object.entries({ "+": 1.5, "=": 1.5, "-": 1 / 1.5 })).get(event.key);
+  const factor = new Map(Object.entries({ "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP })).get(event.key);
   const arrow = new Map(
     Object.entries({ ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }),
   ).get(event.key);

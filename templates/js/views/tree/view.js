@@ -12,7 +12,7 @@ import { onResize, Surface } from "pv/ui/surface.js";
 import { showTooltip } from "pv/ui/tooltip.js";
 import { describeCell } from "pv/views/shared.js";
 import { nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
-import { cladeBar, treeControls } from "pv/views/tree/controls.js";
+import { cladeBar, treeControls, treeZoom } from "pv/views/tree/controls.js";
 import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
 import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
 import { isShown, paintClade, paintCut, paintNumbered, paintScale, pointOf } from "pv/views/tree/marks.js";
@@ -42,6 +42,8 @@ const PAINT_KEYS = [
   "panel",
   "lineage",
 ];
+/** The height in pixels that a cell needs for its name to be read. */
+const NAME_ROW = 13;
 const EXPORT_SIZE = 640;
 const KEYS_HELP = "Lineage tree. Arrow keys walk its clades, plus and minus zoom, and Shift with an arrow pans.";
 
@@ -81,7 +83,7 @@ export function treeView(store, tree) {
   function reveal(cell) {
     const whole = { root: 0, folded: [], foldDepth: 1 };
     const along = (cell + 0.5) / tree.leaves.length;
-    const zoom = Math.max((13 * tree.leaves.length) / base.height, 1);
+    const zoom = Math.max((NAME_ROW * tree.leaves.length) / base.height, 1);
     store.set({
       ...whole,
       radial: false,
@@ -92,8 +94,8 @@ export function treeView(store, tree) {
   listenToPointer(store, overlay, {
     projection: () => scene.projection,
     hover,
-    click(at, selectMode) {
-      const node = nodeAt(scene, nodes, at);
+    click(at, selectMode, byFinger) {
+      const node = nodeAt(scene, nodes, at, byFinger);
       if (node >= 0) store.selectClade(node, selectMode);
       else store.select(null, selectMode);
     },
@@ -121,12 +123,21 @@ export function treeView(store, tree) {
     );
   }
 
-  stage.append(caption);
+  /** The selected clade's leaves while they are in sight, or else the middle. @returns {Point} */
+  function focus() {
+    const [{ clade }, { point, extent, unit }] = [store.state, scene.projection];
+    if (clade === layout.root || !isShown(scene, clade)) return [0, 0];
+    const [x, y] = point((layout.start[clade] + layout.end[clade]) / 2, extent);
+    const inSight = x >= 0 && x <= base.width && y >= 0 && y <= base.height;
+    return inSight ? [(x - base.width / 2) / unit, (y - base.height / 2) / unit] : [0, 0];
+  }
+
+  stage.append(caption, treeZoom(store, focus));
   const element = card(
     "Tree",
     [...treeControls(store, reveal), exportMenu(() => "tree", { svg })],
     stage,
-    cladeBar(store, tree),
+    cladeBar(store, tree, (nCells) => NAME_ROW * nCells <= base.height),
   );
   return { element, nodeOnPage: (/** @type {number} */ node) => base.onPage(pointOf(scene, node)) };
 }

@@ -1,0 +1,22 @@
+/** Starts the page's module, or says why it cannot. It comes first in the file, so it runs wherever the file was cut. */
+
+{
+  const entry = document.currentScript?.dataset.entry ?? "";
+  document.documentElement.classList.add("scripted");
+
+  /** @param {string} text */
+  const warn = (text) => {
+    const notice = Object.assign(document.createElement("p"), { className: "damaged", role: "alert", textContent: text });
+    document.body.prepend(notice);
+    document.querySelector("#preview .notice")?.remove();
+  };
+
+  document.addEventListener("DOMContentLoaded", () => {
+    if (!document.getElementById("end"))
+      return warn("This file is damaged: it was cut off before its end, perhaps in the mail. Ask its sender for it again.");
+    import(entry).catch((error) => {
+      console.error(error);
+      warn(`The views could not be drawn (${error.message}). This file may be damaged, or this browser too old.`);
+    });
+  });
+}

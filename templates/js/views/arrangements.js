@@ -1,0 +1,67 @@
+/** Where the panes go, for each kind of screen. The heroes are the tree and the embedding. */
+
+import { column, pane, row } from "pv/ui/tiles.js";
+
+/**
+ * @import { Size, Tile } from "pv/ui/tiles.js"
+ * @typedef {object} Arrangement
+ * @property {Tile} tile
+ * @property {string[]} turns panes that have room for only one of them at a time
+ */
+
+const ALL = ["panel", "tree", "embedding", "values", "details"];
+const [PICTURES, CHARTS] = [ALL.slice(1), ALL.slice(3)];
+
+const [panel, tree, embedding, legend, values, details] = ALL.toSpliced(3, 0, "legend").map(
+  (name) => (/** @type {Size} */ size) => pane(name, size),
+);
+
+/** @param {string[]} names */
+const inTurn = (names, size = 60) => names.map((name) => pane(name, size));
+
+/** @param {number} width @param {number} height @param {Set<string>} wanted the panes that are not put away @returns {Arrangement} */
+export function arrangementFor(width, height, wanted) {
+  if (width < 700) return { tile: column(1, ...inTurn(ALL), legend("fit")), turns: ALL };
+  if (width < 1000 && height < 440) return { tile: row(1, ...inTurn(ALL, 78), legend(22)), turns: ALL };
+  if (width < 1000 && height < 860)
+    return { tile: row(1, panel(42), column(58, ...inTurn(PICTURES), legend("fit"))), turns: PICTURES };
+  const heroes = ["tree", "embedding"].filter((name) => wanted.has(name));
+  if (width < 1000 || height > 1.1 * width) return upright(heroes);
+  return heroes.length === 2 ? withBothHeroes(width, height) : withOneHero(height, heroes, wanted);
+}
+
+/** @param {string[]} heroes @returns {Arrangement} */
+function upright(heroes) {
+  const above = row(53, panel(50), column(50, details(60), values(40)));
+  const below =
+    heroes.length === 1
+      ? [row(47, pane(heroes[0], 66), legend(34))]
+      : [row(41, tree(50), embedding(50)), legend("fit")];
+  return { tile: column(1, above, ...below), turns: [] };
+}
+
+/** @param {number} width @param {number} height @returns {Arrangement} */
+function withBothHeroes(width, height) {
+  const [isWide, isTall] = [width >= 1260, height >= 740];
+  if (isWide && isTall) {
+    const [above, below] = [row(66, tree(45), embedding(38), legend(17)), row(34, values(38), details(62))];
+    return { tile: row(1, panel(27), column(73, above, below)), turns: [] };
+  }
+  if (isWide && height >= 580) {
+    const right = column(40, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
+    return { tile: row(1, panel(27), tree(33), right), turns: CHARTS };
+  }
+  if (isTall) {
+    const views = column(66, row(62, tree(50), embedding(50)), legend("fit"), row(38, values(42), details(58)));
+    return { tile: row(1, panel(34), views), turns: [] };
+  }
+  const turns = PICTURES.slice(1);
+  return { tile: row(1, panel(32), tree(33), column(35, ...inTurn(turns), legend("fit"))), turns };
+}
+
+/** @param {number} height @param {string[]} heroes one or none @param {Set<string>} wanted @returns {Arrangement} */
+function withOneHero(height, heroes, wanted) {
+  const left = [panel(27), ...inTurn(heroes, 42)];
+  if (!CHARTS.some((name) => wanted.has(name))) return { tile: row(1, ...left, legend(12)), turns: [] };
+  return { tile: row(1, ...left, column(31, legend("fit"), values(45), details(55))), turns: height < 640 ? CHARTS : [] };
+}

@@ -1,0 +1,97 @@
+/** Arranges the panes for the screen, and lets the reader put them away or bring them into view. */
+
+import { shrinkCards } from "pv/ui/block.js";
+import { button, byId, fill, h } from "pv/ui/dom.js";
+import { tiled } from "pv/ui/tiles.js";
+import { hideTooltip } from "pv/ui/tooltip.js";
+import { arrangementFor } from "pv/views/arrangements.js";
+
+/**
+ * @import { Store } from "pv/store.js"
+ * @typedef {keyof typeof TITLES} PaneName
+ * @typedef {ReturnType<typeof arrangePanes>} Panes
+ */
+
+const TITLES = { panel: "Panel", tree: "Tree", embedding: "Embedding", values: "Values", details: "Details" };
+
+/** @param {Store} store @param {Record<PaneName | "legend", HTMLElement | null | undefined>} given */
+export function arrangePanes(store, given) {
+  const contents = new Map(Object.entries(given).flatMap(([name, element]) => (element ? [[name, element]] : [])));
+  /** Those not put away. Of panes that take turns, the earliest here is shown. */
+  let wanted = ["panel", "tree", "embedding", "details", "values"].filter((name) => contents.has(name));
+  let shown = /** @type {Set<string>} */ (new Set());
+  /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
+  let mounted;
+  let [width, height] = [window.innerWidth, window.innerHeight];
+  let broughtFor = store.state.panel;
+
+  const switches = new Map(
+    Object.entries(TITLES)
+      .filter(([name]) => contents.has(name))
+      .map(([name, title]) => [name, button(title, () => toggle(name))]),
+  );
+
+  function arrange() {
+    const { tile, turns } = arrangementFor(width, height, new Set(wanted));
+    const key = JSON.stringify(tile);
+    if (key !== mounted?.key) {
+      const { element, show } = tiled(tile, contents);
+      fill(byId("main"), element);
+      mounted = { key, show };
+    }
+    shown = new Set(wanted.filter((name) => !turns.includes(name) || name === wanted.find((one) => turns.includes(one))));
+    const hasPicture = [...shown].some((name) => name !== "panel");
+    mounted.show(new Set([...shown, ...(hasPicture ? ["legend"] : [])]));
+    for (const [name, one] of switches) {
+      one.setAttribute("aria-pressed", String(shown.has(name)));
+      one.title = !shown.has(name) ? "Show this pane" : shown.size > 1 ? "Put this pane away" : "";
+    }
+  }
+
+  /** @param {string} name */
+  function bring(name) {
+    broughtFor = store.state.panel;
+    if (!contents.has(name)) return;
+    if (!shown.has(name)) {
+      hideTooltip();
+      shrinkCards();
+    }
+    wanted = [name, ...wanted.filter((other) => other !== name)];
+    arrange();
+  }
+
+  /** @param {string} name */
+  function toggle(name) {
+    if (!shown.has(name)) return bring(name);
+    if (shown.size === 1) return;
+    // The pane goes with those that it hid, or one of them would only take its place.
+    const { turns } = arrangementFor(width, height, new Set(wanted));
+    const going = turns.includes(name) && name !== "embedding" ? ["values", "details", name] : [name];
+    wanted = wanted.filter((other) => !going.includes(other));
+    arrange();
+  }
+
+  /** The tree or the embedding, whichever was last in view. */
+  function bringCells() {
+    const heroes = [...wanted, ...contents.keys()].filter((name) => name === "tree" || name === "embedding");
+    bring(heroes.find((name) => shown.has(name)) ?? heroes[0] ?? "values");
+  }
+
+  window.addEventListener("resize", () => {
+    // A keyboard that slides over the screen must not move the box that is being typed in.
+    if (window.innerWidth === width && document.activeElement?.matches("input, textarea")) return;
+    [width, height] = [window.innerWidth, window.innerHeight];
+    arrange();
+  });
+  arrange();
+  let before = store.state;
+  store.watch(["panel", "colour", "clade"], (state) => {
+    const isAlone = shown.size === 1 && shown.has("panel");
+    if (state.panel !== broughtFor) bring("panel");
+    else if (isAlone && state.panel === before.panel && (state.colour !== before.colour || state.clade > 0 && state.clade !== before.clade))
+      bringCells();
+    before = state;
+  });
+  const element = h("div", { class: "switches", role: "group", "aria-label": "Panes" }, ...switches.values());
+  return { element, bring: /** @type {(name: PaneName) => void} */ (bring), bringCells };
+}
