@@ -6,14 +6,20 @@
 
   /** @param {string} text */
   const warn = (text) => {
-    const notice = Object.assign(document.createElement("p"), { className: "damaged", role: "alert", textContent: text });
+    const notice = Object.assign(document.createElement("p"), {
+      className: "damaged",
+      role: "alert",
+      textContent: text,
+    });
     document.body.prepend(notice);
     document.querySelector("#preview .notice")?.remove();
   };
 
   document.addEventListener("DOMContentLoaded", () => {
     if (!document.getElementById("end"))
-      return warn("This file is damaged: it was cut off before its end, perhaps in the mail. Ask its sender for it again.");
+      return warn(
+        "This file is damaged: it was cut off before its end, perhaps in the mail. Ask its sender for it again.",
+      );
     import(entry).catch((error) => {
       console.error(error);
       warn(`The views could not be drawn (${error.message}). This file may be damaged, or this browser too old.`);

@@ -30,11 +30,11 @@ def open_page(browser, tmp_path):
     """Opens a copy of a page, alone in a folder. Any request, dialog or console error fails the test."""
     readers = []
 
-    def open_page(file, fragment="", size=(1366, 768)):
+    def open_page(file, fragment="", size=(1366, 768), **options):
         alone = tmp_path / f"alone-{len(readers)}"
         alone.mkdir()
         shutil.copy(file, alone)
-        readers.append(Reader(browser, (alone / file.name).as_uri() + fragment, size))
+        readers.append(Reader(browser, (alone / file.name).as_uri() + fragment, size, **options))
         return readers[-1]
 
     yield open_page

@@ -8,12 +8,14 @@ import pandas as pd
 
 INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
 PATIENCE = 30
+PHONE, TABLET, SCALED, LAPTOP, MONITOR = SCREENS = (390, 844), (820, 1180), (1093, 500), (1366, 650), (1920, 1080)
+_MISFITS = Path(__file__).with_name("misfits.js").read_text(encoding="utf-8")
 
 
 class Reader:
-    def __init__(self, browser, url, size=(1366, 768)):
+    def __init__(self, browser, url, size=(1366, 768), *, touch=False):
         self.problems = []
-        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]}, has_touch=touch)
         page.set_default_timeout(1000 * PATIENCE)
         page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         page.on("pageerror", lambda error: self.problems.append(str(error)))
@@ -58,6 +60,32 @@ class Reader:
         deadline = time.monotonic() + PATIENCE
         while self.js(zoom) == before:
             assert time.monotonic() < deadline, "the wheel did nothing"
+
+    def resize(self, size):
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
+        self.settle()
+
+    def misfits(self):
+        """What is clipped, overlapping or out of reach."""
+        self.settle()
+        return self.page.evaluate(_MISFITS)
+
+    def bring(self, pane):
+        """Shows a pane, unless it is in sight."""
+        switch = self.page.get_by_label("Panes").get_by_role("button", name=pane)
+        if switch.get_attribute("aria-pressed") == "false":
+            switch.click()
+            self.settle()
+
+    def touch(self, *paths):
+        """Moves one finger along each path, all at once."""
+        session = self.page.context.new_cdp_session(self.page)
+        for step, points in enumerate([*zip(*paths, strict=True), ()]):
+            fingers = [{"x": float(x), "y": float(y), "id": finger} for finger, (x, y) in enumerate(points)]
+            kind = "touchStart" if step == 0 else "touchMove" if points else "touchEnd"
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+            self.settle()
+        session.detach()
 
     def card(self, label):
         return self.page.locator("section").and_(self.page.get_by_label(label, exact=True))

@@ -46,9 +46,9 @@ export const swatch = (colour) => h("span", { class: "swatch", style: `backgroun
 export const rampBar = (colours) =>
   h("span", { class: "ramp", style: `background:linear-gradient(to right,${colours.join()})` });
 
-/** Lets a long name wrap at its underscores. @param {string} name */
+/** Lets a long name wrap at its underscores and slashes. @param {string} name */
 export const wrappable = (name) =>
-  h("span", { class: "name" }, ...name.split(/(?<=_)/).flatMap((part) => [part, h("wbr")]));
+  h("span", { class: "name" }, ...name.split(/(?<=[_/])/).flatMap((part) => [part, h("wbr")]));
 
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);

@@ -1,6 +1,6 @@
 /** A text box that offers matching names as one types. */
 
-import { fill, h } from "pv/ui/dom.js";
+import { fill, h, placeSheet } from "pv/ui/dom.js";
 
 /** @typedef {{id: string, name: string, kind: string, absent?: boolean}} Offer */
 
@@ -47,9 +47,8 @@ export function typeahead(label, offersOf, onPick) {
   }
 
   function open() {
-    const { left, bottom } = input.getBoundingClientRect();
     [offers, active] = [bestMatches(offersOf(), ({ name }) => name, input.value).slice(0, MOST_OFFERS), 0];
-    list.style.inset = `${bottom + 2}px auto auto ${Math.min(left, window.innerWidth - 390)}px`;
+    placeSheet(list, input);
     draw();
     list.togglePopover(true);
     input.setAttribute("aria-expanded", "true");

@@ -43,13 +43,17 @@ function upright(heroes) {
 /** @param {number} width @param {number} height @returns {Arrangement} */
 function withBothHeroes(width, height) {
   const [isWide, isTall] = [width >= 1260, height >= 740];
+  if (width >= 1600 && height >= 880) {
+    const [above, below] = [row(65, tree(50), embedding(50)), row(35, legend(17), values(33), details(50))];
+    return { tile: row(1, panel(26), column(74, above, below)), turns: [] };
+  }
   if (isWide && isTall) {
-    const [above, below] = [row(66, tree(45), embedding(38), legend(17)), row(34, values(38), details(62))];
-    return { tile: row(1, panel(27), column(73, above, below)), turns: [] };
+    const [above, below] = [row(62, tree(45), embedding(38), legend(17)), row(38, values(38), details(62))];
+    return { tile: row(1, panel(29), column(71, above, below)), turns: [] };
   }
   if (isWide && height >= 580) {
-    const right = column(40, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
-    return { tile: row(1, panel(27), tree(33), right), turns: CHARTS };
+    const right = column(39, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
+    return { tile: row(1, panel(28), tree(33), right), turns: CHARTS };
   }
   if (isTall) {
     const views = column(66, row(62, tree(50), embedding(50)), legend("fit"), row(38, values(42), details(58)));
@@ -63,5 +67,8 @@ function withBothHeroes(width, height) {
 function withOneHero(height, heroes, wanted) {
   const left = [panel(27), ...inTurn(heroes, 42)];
   if (!CHARTS.some((name) => wanted.has(name))) return { tile: row(1, ...left, legend(12)), turns: [] };
-  return { tile: row(1, ...left, column(31, legend("fit"), values(45), details(55))), turns: height < 640 ? CHARTS : [] };
+  return {
+    tile: row(1, ...left, column(31, legend("fit"), values(45), details(55))),
+    turns: height < 640 ? CHARTS : [],
+  };
 }

@@ -66,7 +66,11 @@ export function legendView(store) {
   store.watch(["pinned", "colouring", "radial"], (state) => {
     const keys = pinnedRings(state).map((colouring, place) => {
       const { id, name } = colouring.variable;
-      const ring = h("small", { class: "ring", title: `${state.radial ? "Ring" : "Strip"} ${place + 2}` }, `${place + 2}`);
+      const ring = h(
+        "small",
+        { class: "ring", title: `${state.radial ? "Ring" : "Strip"} ${place + 2}` },
+        `${place + 2}`,
+      );
       const close = iconButton("✕", `Unpin ${name}`, () => unpin(id));
       const [title, ...key] = legendOf(store, colouring);
       return h("div", { class: "key pinned" }, h("div", { class: "line" }, ring, title, close), ...key);

@@ -39,7 +39,9 @@ export function arrangePanes(store, given) {
       fill(byId("main"), element);
       mounted = { key, show };
     }
-    shown = new Set(wanted.filter((name) => !turns.includes(name) || name === wanted.find((one) => turns.includes(one))));
+    shown = new Set(
+      wanted.filter((name) => !turns.includes(name) || name === wanted.find((one) => turns.includes(one))),
+    );
     const hasPicture = [...shown].some((name) => name !== "panel");
     mounted.show(new Set([...shown, ...(hasPicture ? ["legend"] : [])]));
     for (const [name, one] of switches) {
@@ -88,7 +90,11 @@ export function arrangePanes(store, given) {
   store.watch(["panel", "colour", "clade"], (state) => {
     const isAlone = shown.size === 1 && shown.has("panel");
     if (state.panel !== broughtFor) bring("panel");
-    else if (isAlone && state.panel === before.panel && (state.colour !== before.colour || state.clade > 0 && state.clade !== before.clade))
+    else if (
+      isAlone &&
+      state.panel === before.panel &&
+      (state.colour !== before.colour || (state.clade > 0 && state.clade !== before.clade))
+    )
       bringCells();
     before = state;
   });

@@ -44,7 +44,11 @@ export function treeZoom(store, focus) {
   const reset = iconButton("⟲", "Reset the zoom and the folds", () =>
     store.set({ viewport: WHOLE, root: 0, folded: [], foldDepth: 1 }),
   );
-  return zoomButtons("the tree", (factor) => store.set({ viewport: zoomed(store.state.viewport, factor, focus()) }), reset);
+  return zoomButtons(
+    "the tree",
+    (factor) => store.set({ viewport: zoomed(store.state.viewport, factor, focus()) }),
+    reset,
+  );
 }
 
 /** @param {Store} store @param {string} label @param {"cutDepth" | "foldDepth"} key @param {Partial<State>} also @param {AbortSignal} [until] */
@@ -164,12 +168,7 @@ export function cladeBar(store, tree, fitAsRows) {
         button("Compare with sisters", () => store.compareWithSisters(clade)),
       isClade && button("Newick", newick, { title: "Download this clade" }),
     ];
-    fill(
-      bar,
-      ...(actions.some(Boolean)
-        ? actions
-        : [h("p", { class: "remark" }, HINT)]),
-    );
+    fill(bar, ...(actions.some(Boolean) ? actions : [h("p", { class: "remark" }, HINT)]));
   });
   return bar;
 }
