@@ -24,6 +24,7 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
 
 _ENRICHED_SHOWN = 100
+_PLOTTED_BY_RATIO = 50
 
 MODEL = Fact("model", str)
 MODULES = Table(
@@ -70,7 +71,9 @@ PAIRED_GENES = Table("paired_genes", {"gene": GENE, "module": _MODULE_IF_ANY}, a
 
 def _leading_overlaps(table: pd.DataFrame) -> pd.DataFrame:
     rank = table.groupby("module", observed=True).cumcount()
-    return table[(table["overlap"] > 0) & ((rank < _ENRICHED_SHOWN) | (table["fdr"] < SIGNIFICANT_FDR))]
+    by_ratio = table.groupby("module", observed=True)["ratio"].rank(method="first", ascending=False)
+    leads = (rank < _ENRICHED_SHOWN) | (by_ratio <= _PLOTTED_BY_RATIO) | (table["fdr"] < SIGNIFICANT_FDR)
+    return table[(table["overlap"] > 0) & leads]
 
 
 ENRICHMENT = Table(

@@ -2,12 +2,9 @@
 
 import { number, percent } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { dropdown, remark } from "pv/ui/dom.js";
-import { figure } from "pv/ui/figure.js";
+import { remark } from "pv/ui/dom.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
-import { cellPlot } from "pv/views/embedding.js";
 import {
-  choicesOfIds,
   cladeTable,
   columnId,
   kinColumns,
@@ -19,49 +16,12 @@ import {
 } from "pv/views/shared.js";
 
 /**
- * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
  * @import { TableColumn } from "pv/ui/table.js"
- * @import { Family, Rows } from "pv/declared.js"
+ * @import { Rows } from "pv/declared.js"
  */
 
 const CHANGING_GENES = 50;
-
-/** @param {Store} store @param {Family} family */
-const held = (store, family) =>
-  store.payload
-    .columnsOf(family)
-    .map((name) => idOf("column", name))
-    .filter((id) => store.has(id));
-
-/** @type {Detail} */
-export const alongPseudotime = {
-  id: "trajectory",
-  title: "Along pseudotime",
-  help: "pseudotime",
-  keys: ["branch"],
-  applies: (store) => held(store, "pseudotime").length > 0 && held(store, "density").length > 0,
-  async build(store, until) {
-    const branches = held(store, "branch");
-    const chosen = branches.includes(store.state.branch) ? store.state.branch : "";
-    const [time, density, branch] = await Promise.all(
-      [held(store, "pseudotime")[0], held(store, "density")[0], chosen].map((id) => (id ? store.load(id) : undefined)),
-    );
-    const menu = dropdown("Branch", (id) => store.set({ branch: id }));
-    menu.show([{ value: "", label: "All cells" }, ...choicesOfIds(store, branches)], chosen);
-    const plot = cellPlot(store, until);
-    const x = time?.values.map((value, cell) => (branch?.values[cell] ? Number.NaN : value)) ?? [];
-    await plot.show({
-      x,
-      y: density?.values ?? [],
-      xTitle: branch ? `pseudotime on ${branch.name}` : "pseudotime",
-      yTitle: "log density",
-      tool: "lasso",
-    });
-    const svg = async () => figure([await plot.drawing()], store.state.colouring ? [store.state.colouring.legend] : []);
-    return { element: plot.element, svg, controls: [menu.element] };
-  },
-};
 
 /** @type {Detail} */
 export const densityRelations = {

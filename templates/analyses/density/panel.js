@@ -1,9 +1,11 @@
 /** The States tab: density and trajectories, and the genes that change in rare states. */
 
-import { alongPseudotime, densityRelations, inheritedOrChanging, rareClades } from "pv/analyses/density/details.js";
+import { densityRelations, inheritedOrChanging, rareClades } from "pv/analyses/density/details.js";
+import { alongPseudotime, geneTrends } from "pv/analyses/density/pseudotime.js";
 import { autocorrelationColumns } from "pv/analyses/metadata/panel.js";
 import { fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
+import { MOST_TRENDS } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
 import { button, dropdown, field, h, helpOn, remark } from "pv/ui/dom.js";
 import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
@@ -23,12 +25,21 @@ export const panel = {
   rank: 60,
   drawsOn: ["column", "variability", "gene"],
   build: statesPanel,
+  figures: {
+    branches: { detail: "trajectory", view: () => ({ eachBranch: true }) },
+    trends: {
+      detail: "trends",
+      most: MOST_TRENDS,
+      accepts: ({ catalog }, id) => !catalog.columnIds("categorical").includes(id),
+      view: (trends) => (trends.length ? { trends } : {}),
+    },
+  },
 };
 
 /** @type {Details} */
 export const details = {
-  states: [alongPseudotime, inheritedOrChanging, densityRelations, rareClades],
-  genes: [inheritedOrChanging],
+  states: [alongPseudotime, geneTrends, inheritedOrChanging, densityRelations, rareClades],
+  genes: [inheritedOrChanging, geneTrends],
 };
 
 /** @param {Store} store */

@@ -73,6 +73,7 @@ export function transitions(store, name) {
     .sort((first, second) => first.p_value - second.p_value || second.count - first.count);
   const plot = heatmap({
     ...matrix,
+    heading: name,
     value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
     print: (count) => (count >= 0.05 ? (count < 10 ? oneDecimal(count) : number(Math.round(count))) : ""),
     scale: { colours: BLUES, low: 0, high: Math.ceil(most), title: "changes from row to column" },
@@ -113,6 +114,7 @@ export function coupling(store, name) {
   const limit = Math.max(Math.ceil(Math.abs(pairs[Math.floor(pairs.length / 50)]?.z ?? 0)), 3);
   const plot = heatmap({
     ...matrix,
+    heading: name,
     value: (first, second) => matrix.at(first, second).z ?? Number.NaN,
     print: oneDecimal,
     scale: { colours: DIVERGING.toReversed(), low: -limit, high: limit, title: "distance z (red: close kin)" },

@@ -3,14 +3,21 @@
 import { withBranching } from "pv/analyses/dynamics/details.js";
 import { expansions } from "pv/analyses/dynamics/expansions.js";
 import { coinheritance, coupling, transitions } from "pv/analyses/dynamics/matrices.js";
-import { idOf } from "pv/core/variables.js";
+import { idOf, partsOf } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
 import { acrossClusters } from "pv/views/details/records.js";
 
 /**
  * @import { Store } from "pv/store.js"
+ * @import { Figure } from "pv/views/figures/parts.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
  */
+
+/** A figure of the column that the script names. @param {string} lineage @returns {Figure} */
+const ofStates = (lineage) => ({
+  accepts: ({ payload }, id) => payload.table("transitions").some((row) => idOf("column", row.variable) === id),
+  view: ([id]) => (id ? { lineage, lineageVariable: partsOf(id).name } : { lineage }),
+});
 
 /** @type {Panel} */
 export const panel = {
@@ -19,6 +26,11 @@ export const panel = {
   rank: 50,
   drawsOn: ["column"],
   build: lineagePanel,
+  figures: {
+    transitions: ofStates("transitions"),
+    coupling: ofStates("coupling"),
+    coinheritance: { view: () => ({ lineage: "coinheritance" }) },
+  },
 };
 
 /** @type {Details} */

@@ -17,7 +17,12 @@ import { columnId, fdrColumn, nameColumn, numberColumn, variableTable } from "pv
  * @typedef {Rows["module_correlations"]} Correlation
  */
 
-const PLOTTED_SIGNATURES = 10;
+const COUNTS = [10, 25, 50];
+/** What the signatures of a module can be ranked by. @type {Record<string, {label: string, title: string, of: (row: Rows["enrichment"]) => number}>} */
+const MEASURES = {
+  p: { label: "by p", title: "−log₁₀ p of the overlap with", of: (row) => -Math.log10(Math.max(row.p_value, 1e-300)) },
+  ratio: { label: "by enrichment ratio", title: "observed / expected overlap with", of: (row) => row.ratio },
+};
 const LEAST_R_KIN = 0.1;
 
 /** @template {"module_correlations" | "enrichment"} Name @param {Store} store @param {Name} table */
@@ -68,13 +73,34 @@ export const againstMetadata = {
 /** @param {Rows["enrichment"]} row */
 const signatureId = (row) => idOf("signature", row.signature);
 
+/** @param {Store} store @param {string} by @param {number} top */
+function rankingMenus(store, by, top) {
+  const count = dropdown("How many signatures", (value) => store.set({ enrichmentTop: Number(value) }));
+  const measure = dropdown("Rank the signatures", (enrichmentBy) => store.set({ enrichmentBy }));
+  count.show(
+    COUNTS.map((value) => ({ value: String(value), label: `Top ${value}` })),
+    String(top),
+  );
+  measure.show(
+    Object.entries(MEASURES).map(([value, { label }]) => ({ value, label })),
+    by,
+  );
+  return [count.element, measure.element];
+}
+
 /** @type {Detail} */
 export const enrichmentPlot = {
   id: "enrichment",
   title: "Enrichment",
   subject: "module",
+  keys: ["enrichmentBy", "enrichmentTop"],
   async build(store, until) {
-    const rows = rowsOfModule(store, "enrichment").slice(0, PLOTTED_SIGNATURES);
+    const { enrichmentBy, enrichmentTop } = store.state;
+    const by = Object.hasOwn(MEASURES, enrichmentBy) ? enrichmentBy : "p";
+    const [measure, top] = [MEASURES[by], COUNTS.includes(enrichmentTop) ? enrichmentTop : COUNTS[0]];
+    const rows = rowsOfModule(store, "enrichment")
+      .sort((first, second) => measure.of(second) - measure.of(first))
+      .slice(0, top);
     if (!rows.length) {
       return {
         element: remark(
@@ -91,7 +117,7 @@ export const enrichmentPlot = {
         type: "bar",
         orientation: "h",
         name: `FDR ${passes ? "under" : "over"} ${level}`,
-        x: own.map((row) => -Math.log10(Math.max(row.p_value, 1e-300))),
+        x: own.map(measure.of),
         y: own.map((row) => rows.indexOf(row)),
         width: ROW_BAR,
         hovertext: own.map((row) =>
@@ -102,25 +128,16 @@ export const enrichmentPlot = {
         marker: { color: passes ? ACCENT : MISSING },
       };
     });
-    const legend = {
-      x: 1,
-      xanchor: "right",
-      y: 0,
-      yanchor: "bottom",
-      itemclick: false,
-      itemdoubleclick: false,
-      bgcolor: "rgba(0,0,0,0)",
-    };
-    const xTitle = `−log₁₀ p of the overlap with ${store.catalog.nameOf(store.state.module)}`;
+    const xTitle = `${measure.title} ${store.catalog.nameOf(store.state.module)}`;
     const onClick = (/** @type {number} */ place) => store.colourBy(signatureId(rows[place]));
     await plot.show({
       traces: bars,
       rows: rows.map((row) => row.signature),
       xTitle,
-      layout: { barmode: "overlay", showlegend: true, legend },
+      layout: { barmode: "overlay", showlegend: true },
       onClick,
     });
-    return plot;
+    return { ...plot, controls: rankingMenus(store, by, top) };
   },
 };
 

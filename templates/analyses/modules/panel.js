@@ -1,7 +1,8 @@
 /** The Modules tab: the modules, the heatmap of pairs of genes, and the heritable genes. */
 
 import { againstMetadata, enrichmentPlot, enrichmentTable } from "pv/analyses/modules/details.js";
-import { categoryColour, DIVERGING, MISSING } from "pv/core/colours.js";
+import { categoryColour } from "pv/core/categories.js";
+import { DIVERGING, MISSING } from "pv/core/colours.js";
 import { counted, fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { quantile, sortedPresent } from "pv/core/stats.js";
 import { block } from "pv/ui/block.js";
@@ -28,6 +29,10 @@ export const panel = {
   rank: 20,
   drawsOn: ["column", "matrix", "overlap", "gene"],
   build: modulesPanel,
+  figures: {
+    pairs: {},
+    enrichment_ratio: { detail: "enrichment", view: () => ({ enrichmentBy: "ratio", enrichmentTop: 50 }) },
+  },
 };
 
 /** @type {Details} */
@@ -130,6 +135,13 @@ async function pairHeatmap(store, modules) {
     value,
     bands,
     square: true,
+    legend: {
+      title: "Bars",
+      entries: bands.map(({ colour, label }) => ({
+        colour,
+        label: colour === MISSING ? "no module" : `module ${label}`,
+      })),
+    },
     scale: { colours: DIVERGING, low: -limit, high: limit, title: "Bars: modules. Pair z" },
     describe: (row, column) => [
       `${names[row]} and ${names[column]}`,

@@ -1,13 +1,15 @@
 /** Turns a variable into a colour for each cell and each clade. */
 
-import { BRANCH, levelColour, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
+import { coloursApart, levelColour } from "pv/core/categories.js";
+import { BRANCH, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
-import { averageRanks, mode, quantile, sortedPresent, summarise } from "pv/core/stats.js";
+import { averageRanks, quantile, sortedPresent, summarise } from "pv/core/stats.js";
 
 /**
  * @import { Tree } from "pv/core/tree.js"
  * @import { Variable } from "pv/core/variables.js"
- * @typedef {{title: string, subtitle?: string, entries?: {colour: string, label: string}[],
+ * @typedef {{colour: string, label: string, mark?: "line" | "wedge" | "disc"}} Entry a square, unless it has a mark
+ * @typedef {{title: string, subtitle?: string, entries?: Entry[],
  *   ramp?: {colours: string[], low: string, high: string}}} Legend
  */
 
@@ -45,11 +47,24 @@ export class Colouring {
     return value < 0 ? 0 : 2 + value;
   }
 
-  /** One shade for a run of cells. @param {number} start @param {number} end @param {string} how */
-  shadeOfRun(start, end, how) {
-    if (end - start === 1) return this.shades[start];
-    const values = this.shown.subarray(start, end);
-    return this.shadeOf(this.numeric ? summarise(values, how) : mode(values));
+  /** The shades of a run of cells: each category with its share, or one for a summary of numbers. @param {number} start @param {number} end @param {string} how */
+  sharesOfRun(start, end, how) {
+    if (end - start === 1) return [{ shade: this.shades[start], share: 1 }];
+    if (this.numeric) return [{ shade: this.shadeOf(summarise(this.shown.subarray(start, end), how)), share: 1 }];
+    /** @type {Map<number, number>} */
+    const counts = new Map();
+    for (const shade of this.shades.subarray(start, end)) counts.set(shade, (counts.get(shade) ?? 0) + 1);
+    return [...counts]
+      .sort(([first], [second]) => first - second)
+      .map(([shade, count]) => ({ shade, share: count / (end - start) }));
+  }
+
+  /** The same, in colours that the categories of the others do not have. The user's own stay. @param {Colouring[]} others */
+  apartFrom(others) {
+    const taken = others.flatMap(({ numeric, palette }) => (numeric ? [] : palette.slice(2)));
+    if (this.numeric || this.variable.colours?.length || !this.variable.levels.length || !taken.length) return this;
+    const colours = coloursApart(this.variable, taken);
+    return new Colouring({ ...this.variable, colours }, { ranks: false, clip: false });
   }
 
   /** For each node: its clade's mean, or its category where its cells agree. @param {Tree} tree */

@@ -8,7 +8,7 @@ import { DECLARED } from "pv/declared.js";
  * @typedef {{blob: number, type: string, length: number}} BlobRef
  * @typedef {ScoreFamily | "column" | "gene" | "embedding" | "matrix"} PackFamily
  * @typedef {{family: string, parts: Record<string, BlobRef>, members: Uint32Array}} Pack
- * @typedef {{kind: "numeric" | "categorical" | "text", family: Family, unit: string | null, circular: boolean, levels: string[], colours: string[]}} Column
+ * @typedef {{kind: "numeric" | "categorical" | "text", family: Family, unit: string | null, circular: boolean, levels: string[], colours: string[], palettePlaces: number[]}} Column
  */
 
 /** @type {Record<string, new (buffer: ArrayBuffer) => Int16Array | Int32Array | Float32Array | Float64Array>} */

@@ -9,12 +9,14 @@
 
 export const FONT = "Helvetica, Arial, sans-serif";
 
-/** @param {string} text */
+/** Control characters become blanks, since XML cannot hold them. @param {string} text */
 export function escapeMarkup(text) {
-  return text.replace(/[&<>]/g, (mark) => (mark === "&" ? "&amp;" : mark === "<" ? "&lt;" : "&gt;"));
+  return text
+    .replace(/\p{Cc}/gu, " ")
+    .replace(/[&<>]/g, (mark) => (mark === "&" ? "&amp;" : mark === "<" ? "&lt;" : "&gt;"));
 }
 
-const round = (/** @type {number} */ value) => Math.round(value * 100) / 100;
+const round = (/** @type {number} */ value) => Math.round(value * 1000) / 1000;
 
 /** @implements {Pen} */
 export class SvgPen {

@@ -20,6 +20,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {Float32Array | Float64Array} values for categories, each cell's level, or -1
  * @property {string[]} levels
  * @property {string[]} [colours] the user's own, for each level
+ * @property {number[]} [palettePlaces] each level's place in the usual palette, which a batch's clones share
  * @property {string} [unit]
  * @property {string} [missingLabel]
  * @property {ArrayLike<number>} [nodeValues] what an analysis inferred at each node of the tree
@@ -147,8 +148,16 @@ export class Catalog {
     const atNodes = this.payload.locate(family, name)?.pack.parts.atNodes;
     const nodeValues = atNodes && (await this.payload.read(atNodes));
     if (column.kind === "numeric") return { ...base, values, nodeValues, unit: column.unit ?? undefined };
-    const { levels, colours } = column;
-    return { ...base, kind: "categorical", levels, colours, values: Float32Array.from(values), nodeValues };
+    const { levels, colours, palettePlaces } = column;
+    return {
+      ...base,
+      kind: "categorical",
+      levels,
+      colours,
+      palettePlaces,
+      values: Float32Array.from(values),
+      nodeValues,
+    };
   }
 
   /** The genes of a signature, overlap, module or pasted list. @param {string} id @param {Made} made @returns {Promise<Member[]>} */

@@ -6,7 +6,7 @@ import { fromFormat1 } from "pv/core/view_format_1.js";
 
 /**
  * @import { Catalog, Made } from "pv/core/variables.js"
- * @typedef {{embedding: string, x: string, y: string, range?: number[]}} Plot an embedding's name, or else two variables
+ * @typedef {{embedding: string, x: string, y: string, range?: number[], colour?: string}} Plot an embedding's name, or else two variables; and its own colouring
  * @typedef {ReturnType<typeof defaultView>} View
  */
 
@@ -14,6 +14,7 @@ export const VIEW_FORMAT = 2;
 export const VIEW_PREFIX = "#view=";
 export const MOST_PLOTS = 4;
 export const MOST_PINS = 8;
+export const MOST_TRENDS = 8;
 
 /** @param {Catalog} catalog */
 export function defaultView(catalog) {
@@ -62,6 +63,10 @@ export function defaultView(catalog) {
     lineageVariable: "",
     changeGroup: 0,
     branch: "",
+    eachBranch: false,
+    trends: /** @type {string[]} */ ([]),
+    enrichmentBy: "p",
+    enrichmentTop: 10,
   };
 }
 
@@ -139,6 +144,8 @@ function lackingNames(view, initial, catalog) {
     ...chosen("colour", "groupBy", "module", "geneSet", "branch"),
     ...columns.map((name) => idOf("column", name)),
     ...view.pins,
+    ...view.trends,
+    ...view.plots.map(({ colour }) => colour ?? ""),
     ...view.plots.flatMap(({ embedding, x, y }) => (embedding ? [] : [x, y])),
   ];
   const embeddings = view.plots.map(({ embedding }) => embedding);
@@ -165,6 +172,7 @@ function withinReport(view, initial, catalog) {
     compareA: isComparable(view.compareA) ? view.compareA : initial.compareA,
     compareB: isComparable(view.compareB) ? view.compareB : initial.compareB,
     pins: view.pins.filter(has).slice(0, MOST_PINS),
+    trends: view.trends.filter(has).slice(0, MOST_TRENDS),
     recent: view.recent.filter(has),
     plots: plots.length ? plots.slice(0, MOST_PLOTS) : initial.plots,
     root: isNode(view.root) ? view.root : 0,

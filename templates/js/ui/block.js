@@ -5,8 +5,15 @@ import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
 
 /**
  * @import { Child } from "pv/ui/dom.js"
- * @typedef {{element: HTMLElement, svg?: () => Promise<string>, csv?: () => unknown[][]}} Widget
+ * @import { Size } from "pv/ui/figure.js"
+ * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][]}} Widget
  */
+
+/** @type {WeakMap<Element, Widget>} */
+const widgets = new WeakMap();
+
+/** What a block frames. @param {Element} card */
+export const widgetOf = (card) => widgets.get(card);
 
 /** @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
 export function exportMenu(nameOf, widget) {
@@ -55,6 +62,7 @@ export function card(label, header, ...body) {
 export function block(title, widget, { controls = [], above = [], below = [], help, grow } = {}) {
   const header = [h("h2", { title: help }, title), ...controls, exportMenu(() => title, widget)];
   const element = card(title, header, ...above, widget.element, ...below);
+  widgets.set(element, widget);
   if (grow) element.style.flex = grow;
   return element;
 }

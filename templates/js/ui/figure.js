@@ -1,96 +1,141 @@
-/** A plot as a file: true-vector SVG, with its legends beside it. */
+/** Plots as a file: true-vector SVG with its legends, as on screen or at a size for print. */
 
-import { MUTED } from "pv/core/colours.js";
-import { FONT, SvgPen } from "pv/core/svg_pen.js";
-import { fillBox, textWidth, writeText } from "pv/ui/text.js";
+import { clipped, drawing, joined } from "pv/core/drawing.js";
+import { FONT } from "pv/core/svg_pen.js";
+import { legendsBelow, legendsBeside } from "pv/ui/key.js";
+import { wrapped, writeText } from "pv/ui/text.js";
 
 /**
  * @import { Legend } from "pv/core/colouring.js"
- * @import { Pen } from "pv/core/svg_pen.js"
- * @typedef {{width: number, height: number, markup: string}} Drawing
+ * @import { Drawing } from "pv/core/drawing.js"
+ * @typedef {{width: number, height?: number}} Size of a whole figure, in the pixels of which its text has about ten
+ * @typedef {object} Picture a plot that can be drawn at any size, whether or not it is on screen
+ * @property {() => number[]} shown its width and height on screen, or more if text is cut there
+ * @property {(width: number) => number} heightFor
+ * @property {(width: number, height: number, forPrint: boolean) => Drawing | Promise<Drawing>} draw larger than asked, if it must be
+ * @property {string} [heading]
+ * @property {Legend} [legend] its own, which goes under it
  */
 
-const LINE = 15;
-const RAMP_WIDTH = 120;
-const MARGIN = 12;
-const TOP = 20;
-const LEAST_COLUMN_HEIGHT = 400;
+const MARGIN = 6;
+const HEADING_LINE = 14;
+const LEAST_LEGEND_HEIGHT = 400;
+const LEGEND_ROOM = 240;
+const LEAST_PANEL_WIDTH = 170;
+const LEAST_PLOT_SIDE = 70;
 
-/** @param {number} width @param {number} height @param {(pen: Pen) => unknown} paint @returns {Drawing} */
-export function drawing(width, height, paint) {
-  const pen = new SvgPen();
-  paint(pen);
-  return { width, height, markup: pen.elements.join("\n") };
-}
-
-/** Drawings two to a row, and the legends beside them. @param {Drawing[]} drawings @param {Legend[]} [legends] */
-export function figure(drawings, legends = []) {
-  const [across, down] = [
-    Math.max(...drawings.map((part) => part.width)),
-    Math.max(...drawings.map((part) => part.height)),
-  ];
-  const parts = drawings.map((part, place) => ({ ...part, x: (place % 2) * across, y: (place >> 1) * down }));
-  if (legends.length)
-    parts.push({
-      ...legendDrawing(legends, down * Math.ceil(drawings.length / 2)),
-      x: Math.min(drawings.length, 2) * across,
-      y: 0,
-    });
-  const width = Math.ceil(Math.max(...parts.map((part) => part.x + part.width)));
-  const height = Math.ceil(Math.max(...parts.map((part) => part.y + part.height)));
-  // A nested svg clips what a zoomed view has outside it.
-  const placed = parts.map(
-    (part) => `<svg x="${part.x}" y="${part.y}" width="${part.width}" height="${part.height}">\n${part.markup}\n</svg>`,
-  );
-  const size = `width="${width}" height="${height}"`;
-  const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
-  return `${opening}\n<rect ${size} fill="#fff"/>\n${placed.join("\n")}\n</svg>\n`;
-}
-
-/** @param {Pen} pen @param {string[]} colours @param {number} x @param {number} y @param {number} width */
-export function paintRamp(pen, colours, x, y, width) {
-  for (const [step, colour] of colours.entries()) {
-    const left = (step * width) / colours.length;
-    fillBox(pen, colour, x + left, y - 4, Math.min(width / colours.length + 1, width - left), 8);
+/** A figure does not fit in the size that was asked for. */
+export class TooSmall extends Error {
+  /** @param {"width" | "height"} side @param {number} least */
+  constructor(side, least) {
+    super(`The figure needs a ${side} of ${least}`);
+    this.side = side;
+    this.least = least;
   }
 }
 
-/** A long legend goes on in further columns. @param {Legend[]} legends @param {number} plotHeight */
-function legendDrawing(legends, plotHeight) {
-  const texts = legends.flatMap(({ title, subtitle = "", entries = [] }) => [
-    title,
-    subtitle,
-    ...entries.map(({ label }) => label),
-  ]);
-  const width = Math.max(RAMP_WIDTH, ...texts.map((text) => 1.1 * textWidth(text) + 15)) + 2 * MARGIN;
-  const columnHeight = Math.max(plotHeight, LEAST_COLUMN_HEIGHT, Math.sqrt(texts.length * LINE * width) / 2);
-  let [x, y, height] = [MARGIN, TOP, 0];
-  /** Moves to the next column unless so many lines fit in this one. @param {number} lines */
-  const makeRoom = (lines) => {
-    if (y + lines * LINE > columnHeight) [x, y] = [x + width, TOP];
-  };
-  const nextLine = () => {
-    y += LINE;
-    height = Math.max(height, y);
-    return y - LINE;
-  };
-  const { markup } = drawing(0, 0, (pen) => {
-    for (const { title, subtitle, ramp, entries = [] } of legends) {
-      makeRoom(4);
-      writeText(pen, title, x, nextLine(), { bold: true });
-      if (subtitle) writeText(pen, subtitle, x, nextLine(), { colour: MUTED });
-      if (ramp) {
-        paintRamp(pen, ramp.colours, x, nextLine(), RAMP_WIDTH);
-        writeText(pen, ramp.low, x, y);
-        writeText(pen, ramp.high, x + RAMP_WIDTH, nextLine(), { align: "right" });
-      }
-      for (const { colour, label } of entries) {
-        makeRoom(1);
-        fillBox(pen, colour, x, y - 5, 10, 10);
-        writeText(pen, label, x + 15, nextLine());
-      }
-      y += LINE / 2;
-    }
-  });
-  return { width: x - MARGIN + width, height, markup };
+/** @param {Drawing} content @param {number} width @param {number} height */
+function svgFile({ markup }, width, height) {
+  const size = `width="${width}" height="${height}"`;
+  const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
+  return `${opening}\n<rect ${size} fill="#fff"/>\n${markup}\n</svg>\n`;
 }
+
+/** @param {Drawing[]} drawings @param {number} columns */
+function grid(drawings, columns) {
+  const [across, down] = /** @type {const} */ (["width", "height"]).map((side) =>
+    Math.max(...drawings.map((part) => part[side])),
+  );
+  return joined(
+    drawings.map((part, place) => ({ ...part, x: (place % columns) * across, y: Math.floor(place / columns) * down })),
+  );
+}
+
+/** Drawings in rows, and the legends beside them. @param {Drawing[]} drawings @param {Legend[]} [legends] */
+export function figure(drawings, legends = [], columns = 2) {
+  const plots = grid(drawings, columns);
+  const nEntries = legends.reduce((count, { entries = [] }) => count + entries.length, 0);
+  // A very long legend grows both ways, so that a PNG can hold it.
+  const height = Math.max(plots.height - 2 * MARGIN, LEAST_LEGEND_HEIGHT, 25 * Math.sqrt(nEntries));
+  const key = legendsBeside(legends, LEGEND_ROOM, height);
+  const whole = joined([
+    { ...plots, x: 0, y: 0 },
+    { ...key, width: key.width + MARGIN, height: key.height + MARGIN, x: plots.width + MARGIN, y: MARGIN },
+  ]);
+  return svgFile(whole, Math.ceil(whole.width), Math.ceil(whole.height));
+}
+
+/** What goes over and under a plot of this width. @param {Picture} picture @param {number} width */
+function trimmings({ heading = "", legend }, width) {
+  const lines = wrapped(heading, 0.9 * width - MARGIN);
+  const above = drawing(width, lines.length * HEADING_LINE, (pen) => {
+    for (const [place, line] of lines.entries())
+      writeText(pen, line, width / 2, (place + 0.65) * HEADING_LINE, { bold: true, align: "center" });
+  });
+  const below = legendsBelow(legend ? [legend] : [], width - 2 * MARGIN);
+  return { above, below, height: above.height + (legend ? below.height + 2 * MARGIN : 0) };
+}
+
+/** @param {Picture} picture @param {number} width @param {number} height of the plot alone @param {boolean} forPrint */
+async function panelOf(picture, width, height, forPrint) {
+  const plot = clipped(await picture.draw(width, height, forPrint));
+  const { above, below, height: more } = trimmings(picture, plot.width);
+  const parts = [
+    { ...above, x: 0, y: 0 },
+    { ...plot, x: 0, y: above.height },
+    { ...below, x: (plot.width - below.width) / 2, y: above.height + plot.height },
+  ];
+  return { ...joined(parts), height: plot.height + more };
+}
+
+/** @param {Picture[]} pictures @param {Legend[]} legends @param {Size} [size] as on screen, if none @param {number} [columns] on screen */
+export async function figureOf(pictures, legends, size, columns = pictures.length) {
+  if (size) return printed(pictures, legends, size);
+  const [width, height] = [0, 1].map((side) => Math.max(...pictures.map(({ shown }) => shown()[side])));
+  return figure(await Promise.all(pictures.map((one) => panelOf(one, width, height, false))), legends, columns);
+}
+
+/** Rows as full as the width allows, and evenly filled. @param {Picture[]} pictures @param {number} width */
+function arrangement(pictures, width) {
+  const fitting = Math.max(Math.floor(width / LEAST_PANEL_WIDTH), 1);
+  const rows = Math.ceil(pictures.length / fitting);
+  const columns = Math.ceil(pictures.length / rows);
+  const across = width / columns;
+  const trimmed = Math.max(...pictures.map((one) => trimmings(one, across).height));
+  const down = Math.max(...pictures.map((one) => one.heightFor(across)));
+  return { rows, columns, across, down, trimmed, height: rows * (down + trimmed) };
+}
+
+/** Beside the plots if it is slim, and costs them no column; or else under them. @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
+function placedLegend(pictures, legends, { width, height }) {
+  const room = Math.min(0.27 * width, 170);
+  const narrowed = arrangement(pictures, width - room - 2 * MARGIN);
+  const tallest = (height ?? narrowed.height) - 2 * MARGIN;
+  const slim = legendsBeside(legends, room, tallest);
+  const fits = slim.width <= room + 1 && slim.height <= tallest && narrowed.across >= LEAST_PANEL_WIDTH;
+  if (legends.length && fits && narrowed.columns === arrangement(pictures, width).columns)
+    return { key: slim, takenWidth: slim.width + 2 * MARGIN, takenHeight: 0 };
+  const key = legendsBelow(legends, width - 2 * MARGIN);
+  return { key, takenWidth: 0, takenHeight: legends.length ? key.height + 2 * MARGIN : 0 };
+}
+
+/** @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
+async function printed(pictures, legends, size) {
+  const { key, takenWidth, takenHeight } = placedLegend(pictures, legends, size);
+  const { rows, columns, across, down, trimmed } = arrangement(pictures, size.width - takenWidth);
+  const each = size.height ? Math.max((size.height - takenHeight) / rows - trimmed, LEAST_PLOT_SIDE) : down;
+  const plots = grid(await Promise.all(pictures.map((one) => panelOf(one, across, each, true))), columns);
+  const [width, height] = [plots.width + takenWidth, Math.max(plots.height + takenHeight, key.height + 2 * MARGIN)];
+  if (width > size.width + 1) throw new TooSmall("width", width);
+  if (size.height && height > size.height + 1) throw new TooSmall("height", height);
+  const [x, y] = takenWidth ? [size.width - takenWidth + MARGIN, MARGIN] : [MARGIN, plots.height + MARGIN];
+  const whole = joined([
+    { ...plots, x: 0, y: 0 },
+    { ...key, x, y },
+  ]);
+  return svgFile(whole, size.width, size.height ?? Math.ceil(height));
+}
+
+/** How many plots the screen has side by side. @param {HTMLElement[]} elements */
+export const columnsOnScreen = (elements) =>
+  new Set(elements.map((element) => Math.round(element.getBoundingClientRect().left))).size;

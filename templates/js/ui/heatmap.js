@@ -1,15 +1,19 @@
 /** A heatmap. It is painted here because Plotly's exports as a bitmap. */
 
 import { channelsOf, INK, MUTED, stepOf } from "pv/core/colours.js";
+import { drawing } from "pv/core/drawing.js";
 import { number } from "pv/core/format.js";
 import { h } from "pv/ui/dom.js";
-import { drawing, figure, paintRamp } from "pv/ui/figure.js";
+import { figureOf } from "pv/ui/figure.js";
+import { paintRamp } from "pv/ui/key.js";
 import { onResize, Surface } from "pv/ui/surface.js";
-import { fillBox, fitted, textWidth, writeText } from "pv/ui/text.js";
+import { fillBox, fitted, textWidth, wrapped, writeText } from "pv/ui/text.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
 
 /**
  * @import { Pen } from "pv/core/svg_pen.js"
+ * @import { Legend } from "pv/core/colouring.js"
+ * @import { Picture, Size } from "pv/ui/figure.js"
  * @typedef {{start: number, end: number, colour: string, label: string}} Band a run of rows, and the same columns
  * @typedef {object} HeatmapSpec
  * @property {string[]} rows
@@ -17,6 +21,8 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {(row: number, column: number) => number} value NaN for none
  * @property {{colours: string[], low: number, high: number, title: string}} scale
  * @property {Band[]} [bands] drawn in place of labels, which go on the right if there is room
+ * @property {string} [heading] what it is of, for a file
+ * @property {Legend} [legend] of the bands, for a file
  * @property {boolean} [square]
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
  * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
@@ -25,6 +31,8 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  */
 
 const KEY_HEIGHT = 22;
+const KEY_LINE = 14;
+const RAMP_WIDTH = 70;
 const LEAST_ROW = 9;
 const NO_VALUE = "#e6e8eb";
 
@@ -33,7 +41,7 @@ export function heatmap(spec) {
   const surface = new Surface();
   const sized = h("div", { class: "sized" }, surface.element);
   const element = h("div", { class: "scroller" }, sized);
-  const geometry = () => measure(spec, surface.width, surface.height);
+  const geometry = () => measure(spec, surface.width, surface.height, "screen");
 
   /** @param {MouseEvent} event @returns {[number, number] | undefined} */
   function cellAt(event) {
@@ -55,53 +63,111 @@ export function heatmap(spec) {
   });
   onResize(element, () => {
     // Every label stays legible; what does not fit then scrolls.
-    const { left, top } = measure(spec, element.clientWidth, element.clientHeight);
+    const { left, top } = measure(spec, element.clientWidth, element.clientHeight, "screen");
     sized.style.minHeight = spec.bands ? "" : `${top + spec.rows.length * LEAST_ROW + 4}px`;
     sized.style.minWidth = spec.bands ? "" : `${left + spec.columns.length * LEAST_ROW + 6}px`;
     paint(surface.fresh(), spec, geometry());
   });
-  const svg = async () => figure([drawing(surface.width, surface.height, (pen) => paint(pen, spec, geometry()))]);
+  const svg = (/** @type {Size | undefined} */ size) => figureOf([pictureOf(spec, surface)], legendsOf(spec), size);
   return { element, svg };
 }
 
-/** @param {HeatmapSpec} spec @param {number} width @param {number} height */
-function measure({ rows, columns, bands, square }, width, height) {
+/** @param {HeatmapSpec} spec @returns {Legend[]} */
+function legendsOf({ legend, rows, columns, value }) {
+  const hasGaps = rows.some((_, row) => columns.some((_, column) => Number.isNaN(value(row, column))));
+  return [
+    ...(legend ? [legend] : []),
+    ...(hasGaps ? [{ title: "", entries: [{ colour: NO_VALUE, label: "no value" }] }] : []),
+  ];
+}
+
+/** @param {HeatmapSpec} spec @param {Surface} onScreen @returns {Picture} */
+function pictureOf(spec, onScreen) {
+  return {
+    heading: spec.heading,
+    shown: () => [Math.max(onScreen.width, 200), Math.max(onScreen.height, 200)],
+    heightFor(width) {
+      const { top, cellWidth } = measure(spec, width, Infinity, "print");
+      return top + spec.rows.length * (spec.square ? cellWidth : Math.min(Math.max(cellWidth, 14), 24)) + 4;
+    },
+    draw(width, height, forPrint) {
+      const geometry = measure(spec, width, height, forPrint ? "print" : "file");
+      return drawing(geometry.right, geometry.bottom, (pen) => paint(pen, spec, geometry));
+    },
+  };
+}
+
+/** The ramp follows its title, or goes under it. @param {HeatmapSpec["scale"]} scale @param {number} width */
+function measureKey({ title, low, high }, width) {
+  const lines = wrapped(title, width - 16, 10);
+  const ramp = textWidth(number(low) + number(high), 10) + RAMP_WIDTH + 8;
+  const follows = lines.length === 1 && 26 + textWidth(title, 10) + ramp <= width;
+  const [x, y] = follows ? [18 + textWidth(title, 10), 10] : [8, 10 + lines.length * KEY_LINE];
+  return { lines, x, y, right: Math.max(x + ramp, ...lines.map((line) => 8 + textWidth(line, 10))) };
+}
+
+/**
+ * In a file no label is cut, so the drawing may come out larger than asked.
+ * @param {HeatmapSpec} spec @param {number} width @param {number} height @param {"screen" | "file" | "print"} medium
+ */
+function measure({ rows, columns, bands, square, scale }, width, height, medium) {
+  const whole = medium !== "screen";
   const size = Math.max(rows.length, columns.length) > 24 && width < 700 ? 9 : 10;
   const widest = (/** @type {string[]} */ labels) => Math.max(...labels.map((label) => textWidth(label, size)));
   const spare = Math.max(width - columns.length * LEAST_ROW - 14, 118);
-  const rowLabel = bands ? 14 : Math.min(widest(rows), width * 0.4, spare);
+  const rowLabel = bands ? 14 : whole ? widest(rows) : Math.min(widest(rows), width * 0.4, spare);
   const left = rowLabel + 8;
   // Cells widen a little for their labels, before the labels are turned.
   const widestCell = Math.min(Math.max(widest(columns) + 6, 56), 84);
   const upright = !bands && widest(columns) + 6 > Math.min((width - left - 6) / columns.length, widestCell);
-  const columnLabel = upright ? Math.min(widest(columns), height * 0.3, 170) : 14;
-  const top = KEY_HEIGHT + columnLabel + 6;
-  const across = Math.min((width - left - (bands ? 60 : 6)) / columns.length, bands ? Infinity : widestCell);
-  const down = Math.min((height - top - 4) / rows.length, bands ? Infinity : 36);
+  const columnLabel = !upright ? 14 : whole ? widest(columns) : Math.min(widest(columns), height * 0.3, 170);
+  const key = measureKey(scale, width);
+  const top = key.y - 10 + KEY_HEIGHT + columnLabel + 6;
+  // Beside bands, rows are named only where the names can be read.
+  const named = bands && Math.min(width - 90, height - top) / rows.length >= (medium === "print" ? 8 : 5);
+  const margin = named ? widest(rows) + 8 : 6;
+  const [least, mostAcross, mostDown] = bands ? [0, Infinity, Infinity] : [whole ? LEAST_ROW : 0, widestCell, 36];
+  const across = Math.max(Math.min((width - left - margin) / columns.length, mostAcross), least);
+  const down = Math.max(Math.min((height - top - 4) / rows.length, mostDown), least);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
-  const centring = square ? (width - left - 6 - cellWidth * columns.length) / 2 : 0;
-  return { size, left: left + centring, top, cellWidth, cellHeight, rowLabel, columnLabel, upright };
+  const gridRight = left + cellWidth * columns.length + margin;
+  const centring = square && !whole ? Math.max(width - gridRight, 0) / 2 : 0;
+  const [right, bottom] = [Math.max(gridRight, key.right), top + cellHeight * rows.length + 4];
+  const labels = { size, rowLabel, columnLabel, upright, named };
+  return { ...labels, whole, key, left: left + centring, top, right, bottom, cellWidth, cellHeight };
 }
 
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
 function paint(pen, spec, geometry) {
-  const { colours, low, high, title } = spec.scale;
-  const start = spec.bands ? Math.max(geometry.left - 60, 8) : 8;
-  const rampLeft = start + textWidth(title, 10) + 10 + textWidth(number(low), 10) + 4;
-  writeText(pen, title, start, 10, { size: 10, colour: MUTED });
-  writeText(pen, number(low), rampLeft - 4, 10, { size: 10, align: "right" });
-  paintRamp(pen, colours, rampLeft, 10, 70);
-  writeText(pen, number(high), rampLeft + 74, 10, { size: 10 });
-  paintCells(pen, spec, geometry);
+  const [{ colours, low, high }, { key, whole, cellWidth, cellHeight }] = [spec.scale, geometry];
+  const rampLeft = key.x + textWidth(number(low), 10) + 4;
+  for (const [place, line] of key.lines.entries())
+    writeText(pen, line, 8, 10 + place * KEY_LINE, { size: 10, colour: MUTED });
+  writeText(pen, number(low), key.x, key.y, { size: 10 });
+  paintRamp(pen, colours, rampLeft, key.y, RAMP_WIDTH);
+  writeText(pen, number(high), rampLeft + RAMP_WIDTH + 4, key.y, { size: 10 });
+  const side = Math.min(cellWidth, cellHeight);
+  if (side > 8) paintCells(pen, spec, geometry, 1, -1);
+  else {
+    // Small cells overlap a little, or the background would show between them. A file has every cell, exactly, over those.
+    paintCells(pen, spec, geometry, Math.ceil((whole ? 3 : 1) / side), 0.4);
+    if (whole) paintCells(pen, spec, geometry, 1, 0);
+  }
   if (spec.bands) paintBands(pen, spec.bands, spec.rows, geometry);
   else paintNames(pen, spec, geometry);
 }
 
-/** Cells smaller than a pixel are averaged. @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
-function paintCells(pen, { rows, columns, value, scale, print, isMarked }, { left, top, cellWidth, cellHeight }) {
-  const step = Math.ceil(1 / Math.min(cellWidth, cellHeight, 1));
-  // Small cells overlap a little, or the background would show between them.
-  const grow = Math.min(cellWidth, cellHeight) > 8 ? -1 : 0.4;
+/**
+ * @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry
+ * @param {number} step squares of this many cells a side are averaged @param {number} grow pixels added to each
+ */
+function paintCells(
+  pen,
+  { rows, columns, value, scale, print, isMarked },
+  { left, top, cellWidth, cellHeight },
+  step,
+  grow,
+) {
   const printed = print && cellWidth >= 24 && cellHeight >= 13;
   /** @type {Map<string, number[][]>} */
   const boxes = new Map();
@@ -142,8 +208,8 @@ function paintCells(pen, { rows, columns, value, scale, print, isMarked }, { lef
 }
 
 /** @param {Pen} pen @param {Band[]} bands @param {string[]} names @param {ReturnType<typeof measure>} geometry */
-function paintBands(pen, bands, names, { left, top, cellWidth }) {
-  for (const [row, name] of cellWidth >= 5 ? names.entries() : []) {
+function paintBands(pen, bands, names, { left, top, cellWidth, named }) {
+  for (const [row, name] of named ? names.entries() : []) {
     writeText(pen, name, left + names.length * cellWidth + 4, top + (row + 0.5) * cellWidth, {
       size: Math.min(cellWidth, 10),
     });

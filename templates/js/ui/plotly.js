@@ -4,8 +4,9 @@ import { INK, MUTED } from "pv/core/colours.js";
 import { inflate } from "pv/core/payload.js";
 import { escapeMarkup, FONT } from "pv/core/svg_pen.js";
 import { byId, h } from "pv/ui/dom.js";
+import { fitted, wrapped } from "pv/ui/text.js";
 
-/** @import { Drawing } from "pv/ui/figure.js" */
+/** @import { Drawing } from "pv/core/drawing.js" */
 
 /** @type {Promise<any> | undefined} */
 let loading;
@@ -36,11 +37,31 @@ const CONFIG = {
   showAxisDragHandles: false,
 };
 
-/** @param {string} title @param {Record<string, any>} [more] */
+const STYLE = {
+  font: { family: FONT, size: 11, color: INK },
+  paper_bgcolor: "rgba(0,0,0,0)",
+  plot_bgcolor: "rgba(0,0,0,0)",
+  hoverlabel: { bgcolor: INK, bordercolor: INK, font: { color: "#fff", family: FONT, size: 12 } },
+  showlegend: false,
+};
+
+export const TITLE_LINE = 14;
+
+/** @param {string[]} lines */
+export const labelOfLines = (lines) => lines.map(plainLabel).join("<br>");
+
+/** An axis's title in lines of this length. On screen it has two at most. @param {string} title @param {number} length @param {boolean} whole */
+export function titleLines(title, length, whole) {
+  const room = Math.max(length, 40);
+  const lines = title ? wrapped(title, room) : [""];
+  return whole || lines.length <= 2 ? lines : [lines[0], fitted(title.slice(lines[0].length).trim(), room)];
+}
+
+/** @param {string[]} title its lines @param {Record<string, any>} [more] */
 export function axis(title, more = {}) {
   const line = { showline: true, linecolor: "#aab2bc", ticks: "outside", ticklen: 3, tickcolor: "#aab2bc" };
   const text = {
-    title: { text: plainLabel(title), standoff: 6, font: { size: 11, color: INK } },
+    title: { text: labelOfLines(title), standoff: 6, font: { size: 11, color: INK } },
     tickfont: { size: 10, color: MUTED },
   };
   return { type: "linear", zeroline: false, showgrid: false, ...line, ...text, ...more };
@@ -51,18 +72,7 @@ export async function plot(element, traces, layout, config = {}) {
   const Plotly = await loadPlotly();
   const { clientWidth: width, clientHeight: height } = /** @type {HTMLElement} */ (element.parentElement);
   if (!width || !height) return false;
-  const style = {
-    font: { family: FONT, size: 11, color: INK },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-  };
-  const hoverlabel = { bgcolor: INK, bordercolor: INK, font: { color: "#fff", family: FONT, size: 12 } };
-  await Plotly.react(
-    element,
-    traces,
-    { width, height, showlegend: false, hoverlabel, ...style, ...layout },
-    { ...CONFIG, ...config },
-  );
+  await Plotly.react(element, traces, { width, height, ...STYLE, ...layout }, { ...CONFIG, ...config });
   return true;
 }
 
@@ -84,10 +94,10 @@ export function valuesAt(element, { clientX, clientY }) {
   return { x, y };
 }
 
-/** @param {HTMLElement} element @returns {Promise<Drawing>} */
-export async function plotDrawing(element) {
-  const { width, height } = /** @type {any} */ (element).layout;
-  const markup = await (await loadPlotly()).toImage(element, { format: "svg", width, height, imageDataOnly: true });
+/** @param {object[]} data @param {Record<string, any>} layout @param {number} width @param {number} height @returns {Promise<Drawing>} */
+export async function plotDrawing(data, layout, width, height) {
+  const options = { format: "svg", width, height, imageDataOnly: true };
+  const markup = await (await loadPlotly()).toImage({ data, layout: { ...STYLE, ...layout } }, options);
   return { width, height, markup };
 }
 

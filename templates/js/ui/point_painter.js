@@ -15,7 +15,7 @@ import { fillBox, textWidth, writeText } from "pv/ui/text.js";
  * @property {number} [leastRadius] for points of any shade but 0
  */
 
-const UNSELECTED = "#e1e4e8";
+export const UNSELECTED = "#e1e4e8";
 const ROUNDS = 8;
 const MOST_DRAWN_WHOLE = 100_000;
 const GRID = 4096;

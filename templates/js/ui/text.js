@@ -16,9 +16,23 @@ export function textWidth(text, size = 11) {
 
 /** @param {string} text @param {number} width */
 export function fitted(text, width, size = 11) {
+  if (textWidth(text, size) <= width) return text;
   let most = Math.min(text.length, Math.ceil(width / 3));
   while (most > 3 && textWidth(shortened(text, most), size) > width) most--;
   return shortened(text, most);
+}
+
+/** The whole text in lines of this width, broken after blanks and punctuation where it can be. @param {string} text @param {number} width */
+export function wrapped(text, width, size = 11) {
+  const fits = (/** @type {string} */ line) => textWidth(line.trimEnd(), size) <= width;
+  if (fits(text)) return text ? [text] : [];
+  const lines = [""];
+  for (const piece of text.split(/(?<=[\s_/-])/).flatMap((word) => (fits(word) ? [word] : [...word]))) {
+    const last = lines[lines.length - 1];
+    if (!last || fits(last + piece)) lines[lines.length - 1] += piece;
+    else lines.push(piece);
+  }
+  return lines.map((line) => line.trimEnd());
 }
 
 /**

@@ -1,60 +1,36 @@
-/** Up to four plots of the cells: embeddings, or any two variables. */
+/** Up to four plots of the cells: embeddings, or any two variables. Each may have a colouring of its own. */
 
-import { ACCENT } from "pv/core/colours.js";
-import { twoDecimals } from "pv/core/format.js";
-import { linearFit, spearman } from "pv/core/stats.js";
+import { Colouring } from "pv/core/colouring.js";
 import { MOST_PLOTS } from "pv/core/view_state.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { choicesOf, dropdown, fill, h, iconButton, segmented } from "pv/ui/dom.js";
-import { figure } from "pv/ui/figure.js";
-import { PointPlot } from "pv/ui/point_plot.js";
+import { keyLine } from "pv/ui/key.js";
 import { typeahead } from "pv/ui/typeahead.js";
-import { describeCell, offersOf } from "pv/views/shared.js";
+import { CellPlot, cellFigure, variableFrame } from "pv/views/cell_plot.js";
+import { offersOf } from "pv/views/shared.js";
 
 /**
  * @import { Plot } from "pv/core/view_state.js"
  * @import { Store } from "pv/store.js"
- * @import { Frame } from "pv/ui/point_plot.js"
+ * @import { Size } from "pv/ui/figure.js"
+ * @import { Frame } from "pv/ui/point_axes.js"
  */
 
-/** A plot whose points are cells, in the colouring and with the selection of every other. @param {Store} store @param {AbortSignal} until @param {(range: number[]) => unknown} [onZoom] */
-export function cellPlot(store, until, onZoom) {
-  const plot = new PointPlot(
-    {
-      describe: (cell) => describeCell(store, cell),
-      onClick: (cell, mode) => store.selectWhere((other) => other === cell, mode),
-      onSelect: (inside, mode) => store.selectWhere(inside, mode),
-      onZoom,
-    },
-    until,
-  );
-  const plain = { palette: [ACCENT], shades: new Uint8Array(store.catalog.nCells), numeric: true };
-  store.watch(
-    ["colouring", "selection"],
-    ({ colouring, selection }) => {
-      const { palette, shades, numeric } = colouring ?? plain;
-      plot.paint({ palette, shades, shuffled: !numeric, selection });
-    },
-    until,
-  );
-  store.watch(["preview"], ({ preview }) => plot.highlight(preview), until);
-  return plot;
-}
+const SHARED_COLOUR = { id: "", name: "As in the legend", kind: "" };
 
-/** Two variables as axes, with their correlation. @param {Store} store @param {string} xId @param {string} yId @returns {Promise<Frame>} */
-export async function variableFrame(store, xId, yId) {
-  const [x, y] = await Promise.all([store.load(xId), store.load(yId)]);
-  const line = linearFit(x.values, y.values);
-  const caption = `Pearson r = ${twoDecimals(line.r)}, Spearman ρ = ${twoDecimals(spearman(x.values, y.values))}`;
-  return {
-    x: x.values,
-    y: y.values,
-    xTitle: x.name,
-    yTitle: y.name,
-    caption,
-    line: Number.isFinite(line.slope) ? line : undefined,
-    tool: "lasso",
-  };
+/** @param {Store} store @param {Plot} plot */
+const ownColouring = async (store, { colour }) =>
+  colour && store.has(colour) ? new Colouring(await store.load(colour), store.state) : undefined;
+
+/** The view's plots as a file, without the screen. @param {Store} store @param {Size} size @param {AbortSignal} until */
+export async function embeddingFigure(store, size, until) {
+  const plots = store.state.plots.map(async (one) => {
+    const plot = new CellPlot(store, until);
+    plot.colourBy(await ownColouring(store, one));
+    await plot.show({ ...(await frameOf(store, one)), range: one.range });
+    return plot;
+  });
+  return cellFigure(store, await Promise.all(plots), size);
 }
 
 /** @param {Store} store @param {Plot} plot @returns {Promise<Frame>} */
@@ -71,7 +47,7 @@ function panel(store, place, until) {
     store.set({
       plots: store.state.plots.map((one, other) => (other === place ? { ...one, range: undefined, ...changes } : one)),
     });
-  const plot = cellPlot(store, until, (range) => change({ range }));
+  const plot = new CellPlot(store, until, (range) => change({ range }));
   const chooser = dropdown(`Axes of plot ${place + 1}`, (embedding) =>
     change(embedding ? { embedding } : { ...store.state.plots[place], ...firstAxes(store), range: undefined }),
   );
@@ -103,7 +79,34 @@ function panel(store, place, until) {
     },
     until,
   );
-  return { plot, chooser: chooser.element, close, body: [axes, plot.element] };
+  const { picker, key } = colourControls(store, place, plot, until);
+  return { plot, chooser: chooser.element, picker, close, body: [axes, plot.element, key] };
+}
+
+/** The choice of a plot's own colouring, and its key. @param {Store} store @param {number} place @param {CellPlot} plot @param {AbortSignal} until */
+function colourControls(store, place, plot, until) {
+  const picker = typeahead(
+    `Colour of plot ${place + 1}`,
+    () => [SHARED_COLOUR, ...offersOf(store).filter(({ absent }) => !absent)],
+    (id) =>
+      store.set({
+        plots: store.state.plots.map((one, other) => (other === place ? { ...one, colour: id || undefined } : one)),
+      }),
+  );
+  const key = h("div", { class: "own-key" });
+  store.watch(
+    ["plots", "ranks", "clip", "lists", "saved", "cutDepth", "ultrametric"],
+    async ({ plots }, isStale) => {
+      const own = plots[place] && (await ownColouring(store, plots[place]));
+      if (isStale()) return;
+      if (own || plot.own) plot.colourBy(own);
+      picker.show(own?.variable.name ?? "");
+      picker.element.hidden = plots.length === 1 && !own;
+      fill(key, own && keyLine(own.legend));
+    },
+    until,
+  );
+  return { picker: picker.element, key };
 }
 
 /** @param {Store} store */
@@ -131,6 +134,9 @@ export function embeddingView(store) {
   );
   const add = iconButton("+", "Add a plot", () => {
     const { plots } = store.state;
+    // Whoever compares colourings wants the same axes again.
+    const last = plots[plots.length - 1];
+    if (last.colour) return store.set({ plots: [...plots, { ...last, colour: undefined }] });
     const unseen = store.catalog.embeddings.find((name) => plots.every(({ embedding }) => embedding !== name));
     const axes = firstAxes(store);
     store.set({
@@ -151,15 +157,20 @@ export function embeddingView(store) {
     fill(lead, several ? h("h2", {}, "Cells") : panels[0].chooser);
     fill(
       grid,
-      ...panels.map(({ chooser, close, body }) =>
-        h("div", { class: "panel" }, several && h("div", { class: "line" }, chooser, close), ...body),
+      ...panels.map(({ chooser, picker, close, body }) =>
+        h(
+          "div",
+          { class: "panel" },
+          h("div", { class: "line heading" }, several && chooser, picker, several && close),
+          ...body,
+        ),
       ),
     );
   });
-  const svg = async () =>
-    figure(
-      await Promise.all(panels.map(({ plot }) => plot.drawing())),
-      store.state.colouring ? [store.state.colouring.legend] : [],
+  const svg = () =>
+    cellFigure(
+      store,
+      panels.map(({ plot }) => plot),
     );
   const element = card("Embedding", [lead, tool.element, add, reset, exportMenu(() => "embedding", { svg })], grid);
   return { element, cellOnPage: (/** @type {number} */ cell, place = 0) => panels[place].plot.onPage(cell) };

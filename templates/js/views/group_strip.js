@@ -1,7 +1,8 @@
 /** The heat strip of a table: each row's AUC in each level of the chosen grouping. */
 
 import { RecentCache } from "pv/core/cache.js";
-import { DIVERGING, levelColour, MISSING, stepOf } from "pv/core/colours.js";
+import { levelColour } from "pv/core/categories.js";
+import { DIVERGING, MISSING, stepOf } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { aucByLevel } from "pv/core/stats.js";
 import { afterPaint, fill, h, helpOn, rampBar, swatch } from "pv/ui/dom.js";

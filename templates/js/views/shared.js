@@ -7,7 +7,7 @@ import { Table } from "pv/ui/table.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
- * @import { IdFamily } from "pv/core/variables.js"
+ * @import { IdFamily, Variable } from "pv/core/variables.js"
  * @import { State, Store } from "pv/store.js"
  * @import { TableColumn, TableSpec } from "pv/ui/table.js"
  * @import { Offer } from "pv/ui/typeahead.js"
@@ -163,13 +163,23 @@ export function offersOf(store, numericOnly = false) {
   }));
 }
 
-/** The pinned variables that need a ring of their own: the colouring already has one. @param {State} state */
-export const pinnedRings = ({ pinned, colouring }) =>
-  pinned.filter(({ variable }) => variable.id !== colouring?.variable.id);
+/** @type {{pinned?: State["pinned"], colouring?: State["colouring"], rings: State["pinned"]}} */
+let lastRings = { rings: [] };
 
-/** The lines of a cell's tooltip. @param {Store} store @param {number} cell */
-export function describeCell({ payload, state }, cell) {
-  const shown = [state.colouring?.variable, ...state.pinned.map(({ variable }) => variable), state.grouping];
+/** The pinned variables that need a ring of their own, each in other colours than the rings inside it. @param {State} state */
+export function pinnedRings({ pinned, colouring }) {
+  if (pinned !== lastRings.pinned || colouring !== lastRings.colouring) {
+    const inner = colouring ? [colouring] : [];
+    lastRings = { pinned, colouring, rings: [] };
+    for (const ring of pinned.filter(({ variable }) => variable.id !== colouring?.variable.id))
+      lastRings.rings.push(ring.apartFrom([...inner, ...lastRings.rings]));
+  }
+  return lastRings.rings;
+}
+
+/** The lines of a cell's tooltip. @param {Store} store @param {number} cell @param {Variable} [own] what colours the plot, if not the shared one */
+export function describeCell({ payload, state }, cell, own) {
+  const shown = [own, state.colouring?.variable, ...state.pinned.map(({ variable }) => variable), state.grouping];
   return [
     payload.cells[cell],
     ...new Set(shown.flatMap((one) => (one ? [`${one.name}: ${valueText(one, cell)}`] : []))),

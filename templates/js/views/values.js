@@ -1,6 +1,7 @@
 /** The distribution of the colouring: selected against the rest, or split by group. Dragging selects. */
 
-import { ACCENT, INK, levelColour, MISSING } from "pv/core/colours.js";
+import { levelColour } from "pv/core/categories.js";
+import { ACCENT, INK, MISSING, MUTED } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, quantile, sortedPresent, splitByLevel } from "pv/core/stats.js";
@@ -11,7 +12,7 @@ import { plainLabel } from "pv/ui/plotly.js";
 import { choicesOfIds } from "pv/views/shared.js";
 
 /**
- * @import { Colouring } from "pv/core/colouring.js"
+ * @import { Colouring, Legend } from "pv/core/colouring.js"
  * @import { SelectMode } from "pv/core/masks.js"
  * @import { Variable } from "pv/core/variables.js"
  * @import { Store } from "pv/store.js"
@@ -19,6 +20,16 @@ import { choicesOfIds } from "pv/views/shared.js";
  */
 
 const BINS = 32;
+const BOX = "#dfe4e9";
+/** @type {Legend} */
+const BOX_KEY = {
+  title: "",
+  entries: [
+    { colour: MUTED, label: "median", mark: "disc" },
+    { colour: BOX, label: "quartiles" },
+    { colour: MUTED, label: "5–95% of cells", mark: "line" },
+  ],
+};
 
 /** @param {Store} store */
 export function valuesView(store) {
@@ -33,18 +44,18 @@ export function valuesView(store) {
     }));
     splitter.show([{ value: "", label: "selected and the rest" }, ...groupings], state.split ? state.groupBy : "");
   });
-  store.watch(["colouring", "selection", "split", "grouping"], async ({ colouring, split, grouping }, isStale) => {
+  store.watch(["colouring", "selection", "split", "grouping"], async ({ colouring }, isStale) => {
     await afterPaint();
-    if (!colouring || isStale()) return;
-    const { variable, numeric } = colouring;
-    if (split && grouping)
-      await plot.show(numeric ? boxes(store, variable, grouping) : stacks(store, variable, grouping));
-    else await plot.show(numeric ? histogram(store, colouring) : bars(store, variable));
+    if (colouring && !isStale()) await plot.show(valuesChart(store, colouring));
   });
-  // Stacked bars take their colours from the legend; the other charts explain themselves.
-  const svg = () =>
-    plot.svg(store.state.split && store.state.colouring?.numeric === false ? [store.state.colouring.legend] : []);
-  return block("Values", { element: plot.element, svg }, { controls: [splitter.element] });
+  return block("Values", plot, { controls: [splitter.element] });
+}
+
+/** @param {Store} store @param {Colouring} colouring */
+export function valuesChart(store, colouring) {
+  const [{ split, grouping }, { variable, numeric }] = [store.state, colouring];
+  if (split && grouping) return numeric ? boxes(store, variable, grouping) : stacks(store, colouring, grouping);
+  return numeric ? histogram(store, colouring) : bars(store, variable);
 }
 
 /** All cells, or the rest and the selected. @param {Uint8Array | null} selection */
@@ -107,11 +118,12 @@ function histogram(store, colouring) {
 }
 
 /** A chart with a row for each level, in which rows are selected. @param {Store} store @param {Variable} grouping */
-function byLevel(store, { levels, values }) {
+function byLevel(store, { name, levels, values }) {
   const onDrag = (/** @type {number} */ from, /** @type {number} */ to, /** @type {SelectMode} */ mode) =>
     store.selectWhere((cell) => values[cell] >= Math.max(Math.round(from), 0) && values[cell] <= Math.round(to), mode);
   return {
     rows: levels,
+    yTitle: name,
     onDrag,
     onClick: (/** @type {number} */ level, /** @type {SelectMode} */ mode) => onDrag(level, level, mode),
   };
@@ -158,8 +170,8 @@ function boxes(store, variable, grouping) {
       q3,
       upperfence,
       hoverinfo: "skip",
-      line: { color: "#5d6876", width: 1 },
-      fillcolor: "#eef1f4",
+      line: { color: MUTED, width: 1 },
+      fillcolor: BOX,
     },
     {
       type: "scatter",
@@ -170,11 +182,11 @@ function boxes(store, variable, grouping) {
       marker: { size: 9, color: y.map((level) => levelColour(grouping, level)) },
     },
   ];
-  return { traces, xTitle: `${variable.name} (5–95%)`, ...byLevel(store, grouping) };
+  return { traces, xTitle: `${variable.name} (5–95%)`, legends: [BOX_KEY], ...byLevel(store, grouping) };
 }
 
-/** @param {Store} store @param {Variable} variable @param {Variable} grouping @returns {ChartSpec} */
-function stacks(store, variable, grouping) {
+/** @param {Store} store @param {Colouring} colouring @param {Variable} grouping @returns {ChartSpec} */
+function stacks(store, { variable, legend }, grouping) {
   const { levels } = variable;
   const table = splitByLevel(variable.values, grouping.values, grouping.levels.length).map((codes, group) =>
     heights(levelCounts(codes, levels.length), true, (level) => `${levels[level]} in ${grouping.levels[group]}`),
@@ -202,6 +214,7 @@ function stacks(store, variable, grouping) {
   return {
     traces: [trace],
     xTitle: `% of cells, by ${variable.name}`,
+    legends: [{ ...legend, entries: legend.entries?.slice(0, levels.length) }],
     layout: { barmode: "overlay" },
     ...byLevel(store, grouping),
   };

@@ -5,13 +5,13 @@ import { fixed, number, twoDecimals } from "pv/core/format.js";
 import { mean, splitByLevel } from "pv/core/stats.js";
 import { idOf } from "pv/core/variables.js";
 import { h, remark } from "pv/ui/dom.js";
-import { figure } from "pv/ui/figure.js";
 import { heatmap } from "pv/ui/heatmap.js";
-import { cellPlot, variableFrame } from "pv/views/embedding.js";
+import { CellPlot, cellFigure, variableFrame } from "pv/views/cell_plot.js";
 import { geneId, groupingMenu, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
  * @import { Store } from "pv/store.js"
+ * @import { Size } from "pv/ui/figure.js"
  * @import { TableColumn } from "pv/ui/table.js"
  * @import { Member } from "pv/core/variables.js"
  * @import { Detail } from "pv/views/details/view.js"
@@ -22,10 +22,9 @@ const HEATMAP_GENES = 25;
 
 /** Two variables against each other, cell by cell. @param {Store} store @param {string} x @param {string} y @param {AbortSignal} until */
 export async function versus(store, x, y, until) {
-  const plot = cellPlot(store, until);
+  const plot = new CellPlot(store, until);
   await plot.show(await variableFrame(store, x, y));
-  const svg = async () => figure([await plot.drawing()], store.state.colouring ? [store.state.colouring.legend] : []);
-  return { element: plot.element, svg };
+  return { element: plot.element, svg: (/** @type {Size | undefined} */ size) => cellFigure(store, [plot], size) };
 }
 
 /** @param {Subject} subject @returns {Detail} */
@@ -82,6 +81,7 @@ export const genesByGroup = (subject) => ({
     );
     const names = genes.map((row) => row.gene);
     const plot = heatmap({
+      heading: `${store.catalog.nameOf(store.state[subject])}, by ${grouping.name}`,
       rows: grouping.levels,
       columns: names,
       value: (level, gene) => means[gene][level],

@@ -84,6 +84,7 @@ export const acrossClusters = {
     const share = (/** @type {number} */ level, /** @type {number} */ cluster) =>
       counts[cluster][level] / parts[cluster].length;
     return heatmap({
+      heading: `${variable.name}, by ${clusters.name}`,
       rows: variable.levels,
       columns: clusters.levels,
       value: (level, cluster) => 100 * share(level, cluster),

@@ -2,12 +2,14 @@
 
 import { ACCENT, MISSING, WARM } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
-import { h, swatch } from "pv/ui/dom.js";
-import { figure } from "pv/ui/figure.js";
+import { h } from "pv/ui/dom.js";
+import { figureOf } from "pv/ui/figure.js";
+import { keyLine } from "pv/ui/key.js";
 import { PointPlot } from "pv/ui/point_plot.js";
 
 /**
  * @import { Store } from "pv/store.js"
+ * @import { Size } from "pv/ui/figure.js"
  * @typedef {{id: string, name: string, x: number, y: number, shade: number}} Dot in the order in which they get labels
  */
 
@@ -41,14 +43,10 @@ export function dotPlot(store, dots, { xTitle, yTitle, shades }, until, line) {
     tool: false,
   });
   store.track(ready);
-  const key = h(
-    "div",
-    { class: "levels" },
-    ...entries.map(({ colour, label }) => h("span", {}, swatch(colour), label)),
-  );
+  const legend = { title: "", entries };
   return {
-    element: h("div", { class: "stack tight" }, key, plot.element),
-    svg: async () => figure([await plot.drawing()], [{ title: "", entries }]),
+    element: h("div", { class: "stack tight" }, keyLine(legend), plot.element),
+    svg: (/** @type {Size | undefined} */ size) => figureOf([plot.picture()], [legend], size),
   };
 }
 

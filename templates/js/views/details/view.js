@@ -24,7 +24,7 @@ import { rivalText } from "pv/views/shared.js";
  */
 
 /** @param {Store} store @param {Detail} detail */
-const fits = (store, { subject, applies }) =>
+export const fits = (store, { subject, applies }) =>
   (!subject || store.has(store.state[subject])) && (applies?.(store) ?? true);
 
 /** What else could explain a signature or a module. @param {Store} store @param {string} id */

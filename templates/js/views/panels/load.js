@@ -13,6 +13,7 @@ import * as selections from "pv/views/panels/selections.js";
  * @import { Store } from "pv/store.js"
  * @import { Child } from "pv/ui/dom.js"
  * @import { Detail } from "pv/views/details/view.js"
+ * @import { Figure } from "pv/views/figures/parts.js"
  * @typedef {object} Panel
  * @property {string} id which links and saved views hold, so it never changes
  * @property {string} title
@@ -20,6 +21,7 @@ import * as selections from "pv/views/panels/selections.js";
  * @property {PackFamily[]} [drawsOn] it says so if the report lacks some of these per-cell values
  * @property {(store: Store) => boolean} [applies]
  * @property {(store: Store) => Child[] | Promise<Child[]>} build
+ * @property {Record<string, Figure>} [figures] by the names that `phylovision figure --part` takes, beside its details' ids
  * @typedef {Record<string, Detail[]>} Details by the id of the panel that shows them, if the report has it
  * @typedef {{panel?: Panel, details?: Details}} Part what a `panel.js` exports
  * @typedef {Panel & {details: Detail[]}} Tab

@@ -1,4 +1,4 @@
-import { categoryColour } from "pv/core/colours.js";
+import { categoryColour } from "pv/core/categories.js";
 import { counted } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { SELECTIONS } from "pv/core/variables.js";

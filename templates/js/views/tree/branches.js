@@ -1,6 +1,6 @@
-/** Paints the branches. A clade narrower than a pixel is one line, so the work is bounded by the screen. */
+/** Paints the branches. On screen, a clade narrower than a pixel is one line, which bounds the work. */
 
-import { mix } from "pv/core/colours.js";
+import { BRANCH, mix } from "pv/core/colours.js";
 
 /**
  * @import { Pen } from "pv/core/svg_pen.js"
@@ -8,23 +8,25 @@ import { mix } from "pv/core/colours.js";
  */
 
 const NARROWEST = 0.6;
+const ROUNDS = 8;
 
 /** @param {string} colour */
 export const faded = (colour) => mix(colour, "#f4f5f6", 0.75);
 
 /** The nodes to draw, in preorder, and which of them stand for all below. @param {Scene} scene */
-export function nodesToDraw({ tree, layout, projection, inSight }) {
+export function nodesToDraw({ tree, layout, projection, inSight, exact, selectedBelow }) {
   const { root, start, end, along, reach, isTip } = layout;
-  const span = projection.span(projection.extent);
+  const narrowest = exact ? 0 : NARROWEST / projection.span(projection.extent);
   const [nodes, ends] = [/** @type {number[]} */ ([]), new Set()];
   let last = root;
   for (let node = root; node < root + tree.size[root]; ) {
     const hidden = end[node] < inSight[0] || start[node] > inSight[1];
-    const terminal = isTip[node] || (end[node] - start[node]) * span < NARROWEST;
+    const terminal = isTip[node] || end[node] - start[node] < narrowest;
     const covered =
       terminal &&
       tree.parent[node] === tree.parent[last] &&
-      (along[node] - along[last]) * span < NARROWEST &&
+      along[node] - along[last] < narrowest &&
+      !selectedBelow?.[node] &&
       reach[node] <= reach[last];
     if (!hidden && !covered) {
       nodes.push(node);
@@ -43,18 +45,22 @@ export function paintBranches(pen, scene, { nodes, ends }) {
   const { tree, layout, projection, palette, branchShades, selectedBelow, pitch } = scene;
   const { extent, point, trace } = projection;
   const { root, along, depth, reach, firstChild, lastChild, isTip } = layout;
+  const lineWidth = Math.min(Math.max(pitch * 0.5, scene.exact ? 0.4 : 0.8), 1.8);
+  // Lines that overlap take turns, or the last colour would hide the others.
+  const rounds = pitch < lineWidth ? ROUNDS : 1;
   /** @type {number[][]} */
   const batches = [];
   for (const node of nodes) {
-    const batch = (branchShades?.[node] ?? 0) + (!selectedBelow || selectedBelow[node] ? palette.length : 0);
+    const layer = (!selectedBelow || selectedBelow[node] ? rounds : 0) + (node % rounds);
+    const batch = layer * palette.length + (branchShades?.[node] ?? 0);
     batches[batch] ??= [];
     batches[batch].push(node);
   }
   paintGuides(pen, scene, ends);
-  pen.lineWidth = Math.min(Math.max(pitch * 0.5, 0.8), 1.8);
+  pen.lineWidth = lineWidth;
   batches.forEach((members, batch) => {
     const colour = palette[batch % palette.length];
-    pen.strokeStyle = batch < palette.length ? faded(colour) : colour;
+    pen.strokeStyle = batch < rounds * palette.length ? faded(colour) : colour;
     pen.beginPath();
     for (const node of members) {
       const out = extent * (ends.has(node) && !isTip[node] ? reach[node] : depth[node]);
@@ -82,14 +88,39 @@ function paintGuides(pen, { layout, projection, pitch }, ends) {
   pen.stroke();
 }
 
+/** The slices of a fold: each category, and of each the selected cells apart. @param {Scene} scene @param {number} node */
+function slicesOf({ tree, rings: [ring], foldSummary, selection }, node) {
+  const [first, end] = tree.clade(node);
+  const shares = ring?.sharesOfRun(first, end, foldSummary) ?? [{ shade: 0, share: 1 }];
+  /** @type {Map<number, number>} */
+  const selected = new Map();
+  for (let cell = first; selection && cell < end; cell++) {
+    const shade = shares.length > 1 ? ring.shades[cell] : shares[0].shade;
+    selected.set(shade, (selected.get(shade) ?? 0) + selection[cell]);
+  }
+  const slices = shares.flatMap(({ shade, share }) => {
+    const colour = ring?.palette[shade] ?? BRANCH;
+    const bright = selection ? (selected.get(shade) ?? 0) / (end - first) : share;
+    return [
+      { colour, share: bright },
+      { colour: faded(colour), share: share - bright },
+    ];
+  });
+  return slices.filter(({ share }) => share > 0);
+}
+
 /** @param {Pen} pen @param {Scene} scene @param {number} node */
-function paintFold(pen, { tree, layout, projection, rings, foldSummary, selectedBelow }, node) {
-  const colour = rings[0]?.palette[rings[0].shadeOfRun(...tree.clade(node), foldSummary)] ?? "#8a939f";
-  const inset = 0.1 * (layout.end[node] - layout.start[node]);
-  pen.fillStyle = !selectedBelow || selectedBelow[node] ? colour : faded(colour);
-  pen.beginPath();
-  pen.moveTo(...projection.point(layout.along[node], projection.extent * layout.depth[node]));
-  projection.trace(pen, layout.start[node] + inset, layout.end[node] - inset, projection.extent * layout.reach[node]);
-  pen.closePath();
-  pen.fill();
+function paintFold(pen, scene, node) {
+  const { layout, projection } = scene;
+  const width = 0.8 * (layout.end[node] - layout.start[node]);
+  let from = layout.along[node] - width / 2;
+  for (const { colour, share } of slicesOf(scene, node)) {
+    pen.fillStyle = colour;
+    pen.beginPath();
+    pen.moveTo(...projection.point(layout.along[node], projection.extent * layout.depth[node]));
+    projection.trace(pen, from, from + share * width, projection.extent * layout.reach[node]);
+    pen.closePath();
+    pen.fill();
+    from += share * width;
+  }
 }

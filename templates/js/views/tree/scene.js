@@ -1,7 +1,9 @@
 /** Everything that a drawing of the tree depends on, for one size. */
 
 import { BRANCH } from "pv/core/colours.js";
+import { counted } from "pv/core/format.js";
 import { project } from "pv/core/projection.js";
+import { tipAt } from "pv/core/tree_layout.js";
 import { textWidth } from "pv/ui/text.js";
 import { pinnedRings } from "pv/views/shared.js";
 
@@ -15,49 +17,70 @@ import { pinnedRings } from "pv/views/shared.js";
 export const LABEL_SIZE = 10;
 export const BAND = 4;
 const GAP = 2;
-const WIDEST_LABEL = 150;
+/** Names are whole or absent, and take no more than this share of the room. */
+const MOST_FOR_LABELS = 0.5;
+const MEASURED_LABELS = 30;
 
 /** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height */
 export function sceneOf({ state, payload }, tree, layout, width, height) {
   const { radial, viewport, colouring, selection } = state;
   const rings = [...(colouring ? [colouring] : []), ...pinnedRings(state)];
-  const ringWidth = Math.min(Math.max(Math.min(width, height) / 36, 8), 16) * (rings.length > 3 ? 0.7 : 1);
+  const ringWidth = Math.max(Math.min(Math.min(width, height) / 36, 16) * (rings.length > 3 ? 0.7 : 1), 8);
   const rim = GAP + rings.length * (ringWidth + 1) + 1 + BAND;
-  const [first, last] = tree.clade(layout.root);
-  const labelWidth = Math.min(
-    Math.max(...payload.cells.slice(first, Math.min(last, first + 200)).map((name) => textWidth(name, LABEL_SIZE))) + 6,
-    WIDEST_LABEL,
-    width / 3,
-  );
+  const selectedBelow = selection && tree.cladeSums(selection);
+  /** @param {number} tip */
+  function labelOf(tip) {
+    if (tree.size[tip] === 1) return payload.cells[tree.firstLeaf[tip]];
+    const selected = selectedBelow?.[tip] ?? 0;
+    const part = selected && selected < tree.leafCount[tip] ? `${selected.toLocaleString("en-US")} of ` : "";
+    return part + counted(tree.leafCount[tip], "cell");
+  }
   const hasRoom = (/** @type {ReturnType<typeof project>} */ { span, extent }) =>
     span(extent + rim) / layout.slots >= LABEL_SIZE;
+  const bare = project(radial, width, height, viewport, rim);
+  const labelWidth = hasRoom(bare) ? widestLabel(layout.tips.map(labelOf)) + 6 : Infinity;
   // A radial tree would jump if it gave way to labels midway through a zoom, so it does that only when it needs no zoom.
-  const givesWay = hasRoom(
-    project(radial, width, height, radial ? { ...viewport, zoom: 1 } : viewport, rim + labelWidth),
-  );
-  const projection = project(radial, width, height, viewport, rim + (givesWay ? labelWidth : 0));
-  const labelled = givesWay || (viewport.zoom > 1.5 && hasRoom(projection));
+  const givesWay =
+    labelWidth <= MOST_FOR_LABELS * (radial ? bare.unit : width) &&
+    hasRoom(project(radial, width, height, radial ? { ...viewport, zoom: 1 } : viewport, rim + labelWidth));
+  const projection = givesWay ? project(radial, width, height, viewport, rim + labelWidth) : bare;
+  const labelled = givesWay || (radial && viewport.zoom > 1.5 && hasRoom(bare));
+  const inSight = alongInSight(projection, radial, width, height);
+  const [firstTip, lastTip] = inSight.map((along) => tipAt(layout, along));
   const shaded = state.branches === "grey" ? undefined : colouring;
+  const inferredShades = state.branches === "inferred" ? shaded?.inferredShades() : undefined;
   return {
+    /** For a file: nothing is merged, however small. */
+    exact: false,
     tree,
     layout,
     projection,
     rings,
     ringWidth,
     radial,
-    names: payload.cells,
+    labelOf,
     labelWidth: labelled ? labelWidth : 0,
     /** Pixels between two leaves. */
     pitch: projection.span(projection.extent) / layout.slots,
     ringAt: (/** @type {number} */ ring) => projection.extent + GAP + ring * (ringWidth + 1) + ringWidth / 2,
     edge: projection.extent + rim,
-    inSight: alongInSight(projection, radial, width, height),
+    inSight,
+    tipsInSight: layout.tips.filter((tip) => tip >= firstTip && tip <= lastTip),
     palette: shaded?.palette ?? [BRANCH],
-    branchShades: (state.branches === "inferred" && shaded?.inferredShades()) || shaded?.cladeShades(tree),
-    selectedBelow: selection && tree.cladeSums(selection),
+    inferred: inferredShades !== undefined,
+    branchShades: inferredShades ?? shaded?.cladeShades(tree),
+    selectedBelow,
     selection,
     foldSummary: state.foldSummary,
   };
+}
+
+/** Measuring is slow, so of very many only some of the longest are measured. @param {string[]} labels */
+function widestLabel(labels) {
+  const most = labels.reduce((letters, label) => Math.max(letters, label.length), 0);
+  const longest =
+    labels.length > 1000 ? labels.filter((label) => label.length === most).slice(0, MEASURED_LABELS) : labels;
+  return Math.max(...longest.map((label) => textWidth(label, LABEL_SIZE)));
 }
 
 /** The stretch of leaves that can be seen. @param {ReturnType<typeof project>} projection @param {boolean} radial @param {number} width @param {number} height */

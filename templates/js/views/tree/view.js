@@ -1,22 +1,19 @@
 /** The tree. */
 
-import { ACCENT, BRANCH, INK } from "pv/core/colours.js";
+import { ACCENT } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { mean, mode } from "pv/core/stats.js";
 import { layOutTree } from "pv/core/tree_layout.js";
-import { CUT } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { fill, h } from "pv/ui/dom.js";
-import { drawing, figure } from "pv/ui/figure.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { showTooltip } from "pv/ui/tooltip.js";
 import { describeCell } from "pv/views/shared.js";
-import { nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
 import { cladeBar, treeControls, treeZoom } from "pv/views/tree/controls.js";
 import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
 import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
-import { isShown, paintClade, paintCut, paintNumbered, paintScale, pointOf } from "pv/views/tree/marks.js";
-import { paintRim } from "pv/views/tree/rim.js";
+import { isShown, paintClade, pointOf } from "pv/views/tree/marks.js";
+import { paintTree, treeCaption, treeFigure } from "pv/views/tree/picture.js";
 import { sceneOf } from "pv/views/tree/scene.js";
 
 /**
@@ -24,7 +21,6 @@ import { sceneOf } from "pv/views/tree/scene.js";
  * @import { Pen } from "pv/core/svg_pen.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { State, Store } from "pv/store.js"
- * @import { Scene } from "pv/views/tree/scene.js"
  */
 
 /** @type {(keyof State)[]} */
@@ -44,7 +40,6 @@ const PAINT_KEYS = [
 ];
 /** The height in pixels that a cell needs for its name to be read. */
 const NAME_ROW = 13;
-const EXPORT_SIZE = 640;
 const KEYS_HELP = "Lineage tree. Arrow keys walk its clades, plus and minus zoom, and Shift with an arrow pans.";
 
 /** @param {Store} store @param {Tree} tree */
@@ -65,7 +60,7 @@ export function treeView(store, tree) {
     scene = sceneOf(store, tree, layout, base.width, base.height);
     nodes = paintTree(base.fresh(), store, scene, base.height);
     overlay.fresh();
-    fill(caption, inferredCaption(store.state));
+    fill(caption, treeCaption(store.state, scene));
   }
 
   /** @param {Point | null} at @param {PointerEvent} event */
@@ -112,16 +107,7 @@ export function treeView(store, tree) {
   store.watch(["treeTool"], ({ treeTool }) => stage.classList.toggle("lasso", treeTool === "lasso"));
   onResize(stage, redraw);
 
-  async function svg() {
-    // A zoomed tree is exported exactly as it was framed.
-    const scale = store.state.viewport.zoom > 1 ? 1 : Math.max(EXPORT_SIZE / base.height, 1);
-    const [width, height] = [base.width * scale, base.height * scale];
-    const large = sceneOf(store, tree, layout, width, height);
-    return figure(
-      [drawing(width, height, (pen) => paintTree(pen, store, large, height))],
-      legendsOf(store.state, large),
-    );
-  }
+  const svg = () => treeFigure(store, tree, undefined, base);
 
   /** The selected clade's leaves while they are in sight, or else the middle. @returns {Point} */
   function focus() {
@@ -140,48 +126,6 @@ export function treeView(store, tree) {
     cladeBar(store, tree, (nCells) => NAME_ROW * nCells <= base.height),
   );
   return { element, nodeOnPage: (/** @type {number} */ node) => base.onPage(pointOf(scene, node)) };
-}
-
-/** Returns the nodes that it drew. @param {Pen} pen @param {Store} store @param {Scene} scene @param {number} height */
-function paintTree(pen, { state, payload }, scene, height) {
-  const drawn = nodesToDraw(scene);
-  paintBranches(pen, scene, drawn);
-  paintRim(pen, scene);
-  if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, 0.06);
-  if (state.colouring?.variable.id === CUT && state.root === 0) paintCut(pen, scene, state.cutDepth);
-  if (state.panel === "lineage" && state.lineage === "expansions")
-    paintNumbered(
-      pen,
-      scene,
-      payload.table("expansions").map(({ node }) => node),
-    );
-  if (!state.ultrametric) paintScale(pen, scene, height);
-  return drawn.nodes;
-}
-
-/** @param {State} state */
-function inferredCaption({ colouring, branches }) {
-  return branches === "inferred" && colouring?.variable.nodeValues && !colouring.numeric
-    ? "Branches: states inferred by parsimony"
-    : "";
-}
-
-/** @param {State} state @param {Scene} scene */
-function legendsOf(state, { rings }) {
-  const legends = rings.map(({ legend }, place) => ({
-    ...legend,
-    title: rings.length > 1 ? `${place + 1}. ${legend.title}` : legend.title,
-  }));
-  if (inferredCaption(state)) {
-    legends.push({
-      title: "Branches",
-      subtitle: "inferred by parsimony",
-      entries: [{ colour: BRANCH, label: "undecided" }],
-    });
-  }
-  if (state.selection)
-    legends.push({ title: "Outer band", entries: [{ colour: INK, label: "selected; other branches are faded" }] });
-  return legends;
 }
 
 /** @param {Pen} pen @param {Point[]} outline */

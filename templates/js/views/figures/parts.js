@@ -1,0 +1,109 @@
+/** The plots that a script can ask for by name: the page's own views, the details, and those that panels declare. */
+
+import { MOST_PINS, MOST_PLOTS } from "pv/core/view_state.js";
+import { widgetOf } from "pv/ui/block.js";
+import { chart } from "pv/ui/chart.js";
+import { h } from "pv/ui/dom.js";
+import { fits } from "pv/views/details/view.js";
+import { embeddingFigure } from "pv/views/embedding.js";
+import { treeFigure } from "pv/views/tree/picture.js";
+import { valuesChart } from "pv/views/values.js";
+
+/**
+ * @import { View } from "pv/core/view_state.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Size } from "pv/ui/figure.js"
+ * @import { Detail } from "pv/views/details/view.js"
+ * @import { Tab } from "pv/views/panels/load.js"
+ * @typedef {object} Figure as a panel declares it
+ * @property {string} [detail] the id of the one that draws it; or else it is the panel's first plot
+ * @property {(ids: string[], state: View) => Partial<View>} [view] that shows it, given the variables that the script named
+ * @property {number} [most] of those variables; one by default
+ * @property {(store: Store, id: string, place: number) => boolean} [accepts] any, by default
+ * @typedef {{element?: HTMLElement, svg?: (size: Size) => Promise<string>}} Built with no `svg`, `element` may say why
+ * @typedef {Figure & {build: () => Built | Promise<Built>}} Part
+ */
+
+const FOREVER = new AbortController().signal;
+
+/** The plots among these cards, by their titles. @param {ParentNode} holder */
+export function plotsIn(holder) {
+  const cards = [...holder.querySelectorAll(".card")].filter((card) => widgetOf(card)?.svg);
+  return new Map(cards.map((card) => [card.getAttribute("aria-label") ?? "", /** @type {Built} */ (widgetOf(card))]));
+}
+
+/** @param {Store} store @returns {Record<string, Part>} */
+function views(store) {
+  const { tree, embeddings } = store.catalog;
+  return {
+    tree: {
+      most: 1 + MOST_PINS,
+      view: ([colour, ...pins]) => (pins.length ? { colour, pins } : {}),
+      build: () => (tree ? { svg: (size) => treeFigure(store, tree, size) } : {}),
+    },
+    embedding: {
+      most: MOST_PLOTS,
+      view(ids, { plots }) {
+        if (ids.length > 1) return { plots: ids.map((colour) => ({ ...plots[0], colour })) };
+        return ids.length ? { plots: plots.map((plot) => ({ ...plot, colour: undefined })) } : {};
+      },
+      build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, FOREVER) } : {}),
+    },
+    values: {
+      async build() {
+        if (!store.state.colouring) return {};
+        const plot = chart(FOREVER);
+        await plot.show(valuesChart(store, store.state.colouring));
+        return plot;
+      },
+    },
+  };
+}
+
+/** Whether a detail can be about this variable. @param {Store} store @param {Detail} detail @param {string} id */
+function canBeAbout({ catalog }, { subject }, id) {
+  if (subject === "module") return catalog.moduleOf(id) !== undefined;
+  return subject !== "geneSet" || /^(signature|list):/.test(id);
+}
+
+/**
+ * Several panels may have a detail of one id, each about its own subject. The first variable named chooses among them,
+ * and a second colours the cells.
+ * @param {Store} store @param {Detail[]} details those of the open panel first @param {string[]} ids @returns {Part}
+ */
+function detailPart(store, details, ids) {
+  const suitable = details.filter((detail) => !ids.length || canBeAbout(store, detail, ids[0]));
+  return {
+    most: details.some(({ subject }) => subject === "module" || subject === "geneSet") ? 2 : 1,
+    accepts: (_, id, place) => place > 0 || details.some((detail) => canBeAbout(store, detail, id)),
+    build: () => suitable.find((detail) => fits(store, detail))?.build(store, FOREVER) ?? {},
+  };
+}
+
+/** @param {Store} store @param {Tab} panel @returns {Promise<Built>} */
+async function firstPlotOf(store, panel) {
+  const holder = h("div", {}, ...(await panel.build(store)));
+  await store.settled();
+  return [...plotsIn(holder).values()][0] ?? {};
+}
+
+/** Some turn out to be tables, or empty, once they are built. @param {Store} store @param {Tab[]} panels @param {string[]} ids */
+export function namedParts(store, panels, ids) {
+  const open = panels.filter(({ id }) => id === store.state.panel);
+  const details = [...open, ...panels].flatMap((panel) => panel.details);
+  const ofDetail = (/** @type {string} */ name) =>
+    detailPart(
+      store,
+      details.filter(({ id }) => id === name),
+      ids,
+    );
+  const parts = new Map(Object.entries(views(store)));
+  for (const { id } of details) parts.set(id, ofDetail(id));
+  for (const panel of panels) {
+    for (const [name, figure] of Object.entries(panel.figures ?? {})) {
+      const base = figure.detail ? ofDetail(figure.detail) : { build: () => firstPlotOf(store, panel) };
+      parts.set(name, { ...base, ...figure });
+    }
+  }
+  return parts;
+}

@@ -1,0 +1,145 @@
+/** What `phylovision figure` calls in the open page. It draws exactly what was asked for, or refuses. */
+
+import { partsOf } from "pv/core/variables.js";
+import { VIEW_PREFIX, viewFromText } from "pv/core/view_state.js";
+import { TooSmall } from "pv/ui/figure.js";
+import { bestMatches } from "pv/ui/typeahead.js";
+import { namedParts, plotsIn } from "pv/views/figures/parts.js";
+import { loadPanels } from "pv/views/panels/load.js";
+import { offersOf } from "pv/views/shared.js";
+
+/**
+ * @import { Store } from "pv/store.js"
+ * @import { Size } from "pv/ui/figure.js"
+ * @import { Built, Part } from "pv/views/figures/parts.js"
+ * @import { Tab } from "pv/views/panels/load.js"
+ * @typedef {{part: string, colours: string[], link: string | null, size: Size, mayWiden: boolean}} Request
+ */
+
+const MOST_SUGGESTIONS = 5;
+
+class Refusal extends Error {
+  /** @param {"part" | "color" | "link"} option @param {string} value @param {string} reason @param {string[]} [choices] */
+  constructor(option, value, reason, choices = []) {
+    super(reason);
+    this.fault = { option, value, reason, choices };
+  }
+}
+
+/** @param {Request} request */
+export async function drawFigure(request) {
+  try {
+    const store = Reflect.get(window, "phylovision")?.store;
+    const { svg } = store ? await partOfReport(store, request) : partOfIndex(request);
+    const draw = /** @type {NonNullable<Built["svg"]>} */ (svg);
+    const drawn = await draw(request.size).catch((error) => {
+      if (!(request.mayWiden && error instanceof TooSmall && error.side === "width")) throw error;
+      return widened(draw, request.size, error.least);
+    });
+    return { svg: drawn };
+  } catch (error) {
+    if (error instanceof Refusal) return { refusal: error.fault };
+    if (error instanceof TooSmall) return { tooSmall: { side: error.side, least: error.least } };
+    throw error;
+  }
+}
+
+/** A wider figure may move its legend beside the plot, which then needs more again. @param {(size: Size) => Promise<string>} draw @param {Size} size @param {number} width @returns {Promise<string>} */
+const widened = (draw, size, width) =>
+  draw({ ...size, width: Math.ceil(width) }).catch((error) => {
+    if (error instanceof TooSmall && error.side === "width") return widened(draw, size, error.least);
+    throw error;
+  });
+
+/** A batch's index has no views, and its plots go by their titles. @param {Request} request */
+function partOfIndex({ part, colours, link }) {
+  if (link !== null) throw new Refusal("link", "", "a batch's index has no views.");
+  if (colours.length) throw new Refusal("color", colours[0], "a batch's index has no cells to colour.");
+  const plots = plotsIn(document);
+  const title = [...plots.keys()].find((one) => one.toLowerCase() === part.toLowerCase());
+  if (title === undefined) throw new Refusal("part", part, "this index has no such plot.", [...plots.keys()]);
+  return /** @type {Built} */ (plots.get(title));
+}
+
+/** @param {Store} store @param {Request} request */
+async function partOfReport(store, { part: name, colours, link }) {
+  const panels = await loadPanels(store);
+  if (link !== null) await change(store, "link", "", () => store.set(linkedView(store, panels, link)));
+  const ids = colours.map((colour) => variableNamed(store, colour));
+  const part = namedParts(store, panels, ids).get(name);
+  if (part) requireAccepted(store, part, name, ids);
+  for (const [place, id] of ids.entries()) await change(store, "color", colours[place], () => store.colourBy(id));
+  const built = part ? await build(store, part, ids) : {};
+  if (built.svg) return built;
+  const why = built.element?.matches(".remark") ? ` ${built.element.textContent}` : "";
+  const reason = part ? `this view of the report has no such plot.${why}` : "there is no plot of that name.";
+  const choices = [];
+  for (const [other, one] of namedParts(store, panels, []))
+    if (other !== name && (await build(store, one, [])).svg) choices.push(other);
+  throw new Refusal("part", name, reason, choices);
+}
+
+/** A panel that lacks what a view asks for goes to something else, which must not pass for it. @param {Store} store @param {Part} part @param {string[]} ids @returns {Promise<Built>} */
+async function build(store, part, ids) {
+  const view = part.view?.(ids, store.state) ?? {};
+  store.set(view);
+  await store.settled();
+  const built = await part.build();
+  await store.settled();
+  return Object.entries(view).every(([key, value]) => Reflect.get(store.state, key) === value) ? built : {};
+}
+
+/** What the page would only tell its reader is a refusal here. @param {Store} store @param {"color" | "link"} option @param {string} value @param {() => unknown} act */
+async function change(store, option, value, act) {
+  const before = store.state.message;
+  await act();
+  await store.settled();
+  const { message } = store.state;
+  if (message && message !== before) throw new Refusal(option, value, message.text);
+}
+
+/** Only the end of the address is read. Nothing is ever loaded from it. @param {Store} store @param {Tab[]} panels @param {string} link */
+function linkedView(store, panels, link) {
+  const start = link.indexOf(VIEW_PREFIX);
+  if (start < 0 && !/\.html?#?$/i.test(link))
+    throw new Refusal("link", "", `it holds no view. Copy the report's whole address, with its '${VIEW_PREFIX}…'.`);
+  const { view, lacking } = decodedView(store, panels, start < 0 ? "" : link.slice(start + VIEW_PREFIX.length));
+  if (!lacking.length) return view;
+  const held = [...heldColumns(store), ...store.catalog.embeddings, ...panels.map(({ id }) => id)];
+  throw new Refusal("link", "", `this report lacks ${lacking.join(", ")}. It has ${held.join(", ")}.`);
+}
+
+/** @param {Store} store @param {Tab[]} panels @param {string} encoded */
+function decodedView(store, panels, encoded) {
+  try {
+    return viewFromText(decodeURIComponent(encoded) || "{}", store.catalog, panels);
+  } catch (error) {
+    const reason = error instanceof RangeError ? error.message : "the view in it is damaged or cut off. Copy it again.";
+    throw new Refusal("link", "", reason);
+  }
+}
+
+/** @param {Store} store */
+const heldColumns = ({ catalog }) =>
+  [...catalog.columnIds("categorical"), ...catalog.columnIds("numeric")].map((id) => partsOf(id).name);
+
+/** By its id, such as `gene:TFF3`; or else the first of that name, as the page offers them. @param {Store} store @param {string} text */
+function variableNamed(store, text) {
+  const offers = offersOf(store);
+  const found =
+    offers.find(({ id }) => id === text) ?? offers.find(({ id, name }) => [name, partsOf(id).name].includes(text));
+  if (found) return found.id;
+  const alike = new Set(bestMatches(offers, ({ name }) => name, text).map(({ name }) => `'${name}'`));
+  const hint = alike.size ? ` Names like it: ${[...alike].slice(0, MOST_SUGGESTIONS).join(", ")}.` : "";
+  throw new Refusal("color", text, `no column, gene or signature has that name.${hint}`, heldColumns(store));
+}
+
+/** @param {Store} store @param {Part} part @param {string} name @param {string[]} ids */
+function requireAccepted(store, { most = 1, accepts }, name, ids) {
+  if (ids.length > most) throw new Refusal("color", partsOf(ids[most]).name, `'${name}' takes at most ${most}.`);
+  const place = ids.findIndex((id, at) => accepts?.(store, id, at) === false);
+  if (place < 0) return;
+  const choices = offersOf(store).filter(({ id, absent }) => !absent && accepts?.(store, id, place));
+  const names = choices.map(({ id }) => partsOf(id).name);
+  throw new Refusal("color", partsOf(ids[place]).name, `'${name}' cannot show that.`, names);
+}

@@ -1,0 +1,116 @@
+/** The whole drawing of the tree, and the key to its marks. */
+
+import { ACCENT, BRANCH, INK, MUTED, mix, WARM } from "pv/core/colours.js";
+import { drawing } from "pv/core/drawing.js";
+import { layOutTree } from "pv/core/tree_layout.js";
+import { CUT } from "pv/core/variables.js";
+import { figureOf } from "pv/ui/figure.js";
+import { faded, nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
+import { isShown, paintClade, paintCut, paintNumbered, paintScale } from "pv/views/tree/marks.js";
+import { paintRim } from "pv/views/tree/rim.js";
+import { sceneOf } from "pv/views/tree/scene.js";
+
+/**
+ * @import { Entry, Legend } from "pv/core/colouring.js"
+ * @import { Pen } from "pv/core/svg_pen.js"
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { State, Store } from "pv/store.js"
+ * @import { Picture, Size } from "pv/ui/figure.js"
+ * @import { Scene } from "pv/views/tree/scene.js"
+ */
+
+const CLADE_OPACITY = 0.06;
+
+/** @param {State} state */
+const showsCut = ({ colouring, root }) => colouring?.variable.id === CUT && root === 0;
+
+/** @param {Store} store */
+const numberedNodes = ({ state, payload }) =>
+  state.panel === "lineage" && state.lineage === "expansions"
+    ? payload.table("expansions").map(({ node }) => node)
+    : [];
+
+/** Returns the nodes that it drew. @param {Pen} pen @param {Store} store @param {Scene} scene @param {number} height */
+export function paintTree(pen, store, scene, height) {
+  const [{ state }, drawn] = [store, nodesToDraw(scene)];
+  paintBranches(pen, scene, drawn);
+  paintRim(pen, scene);
+  if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
+  if (showsCut(state)) paintCut(pen, scene, state.cutDepth);
+  paintNumbered(pen, scene, numberedNodes(store));
+  if (!state.ultrametric) paintScale(pen, scene, height);
+  return drawn.nodes;
+}
+
+/** What the colour of a fold means, if there is one. @param {Scene} scene */
+function foldMeaning({ tree, layout, rings: [ring], foldSummary }) {
+  if (!layout.tips.some((tip) => tree.size[tip] > 1)) return "";
+  return !ring ? "clades" : ring.numeric ? `the ${foldSummary} of their cells` : "split by their cells’ shares";
+}
+
+/** What the legend beside the tree does not say. @param {State} state @param {Scene} scene */
+export function treeCaption({ colouring }, scene) {
+  const folds = foldMeaning(scene);
+  const lines = [
+    scene.inferred && !colouring?.numeric && "Branches: states inferred by parsimony",
+    folds && `Folds: ${folds}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+/** @param {State} state @param {Scene} scene @returns {Legend[]} */
+function branchLegend({ colouring }, { branchShades, inferred }) {
+  if (!branchShades || !colouring) return [];
+  if (colouring.numeric) return [{ title: "Branches", subtitle: inferred ? "value at the node" : "mean of the clade" }];
+  /** @type {Entry} */
+  const grey = { colour: BRANCH, label: inferred ? "undecided" : "mixed", mark: "line" };
+  const subtitle = inferred ? "inferred by parsimony" : "shared by the clade";
+  return [{ title: "Branches", subtitle, entries: branchShades.includes(1) ? [grey] : [] }];
+}
+
+/** @param {Store} store @param {Scene} scene @returns {Legend[]} */
+function legendsOf(store, scene) {
+  const [{ state }, { rings }, folds] = [store, scene, foldMeaning(scene)];
+  /** @type {[unknown, Entry][]} */
+  const marks = [
+    [folds, { colour: BRANCH, label: `folds: ${folds}`, mark: "wedge" }],
+    [state.selection, { colour: INK, label: "selected (outer band)" }],
+    [state.selection, { colour: faded(BRANCH), label: "faded: not selected", mark: "line" }],
+    [isShown(scene, state.clade), { colour: mix("#ffffff", ACCENT, 2 * CLADE_OPACITY), label: "the selected clade" }],
+    [showsCut(state), { colour: INK, label: "the cut", mark: "line" }],
+    [
+      numberedNodes(store).some((node) => isShown(scene, node)),
+      { colour: WARM, label: "candidate expansions, numbered by rank", mark: "disc" },
+    ],
+    [!state.ultrametric, { colour: MUTED, label: "scale: branch length", mark: "line" }],
+  ];
+  const entries = marks.filter(([isDrawn]) => isDrawn).map(([, entry]) => entry);
+  return [
+    ...rings.map(({ legend }, place) => ({
+      ...legend,
+      title: rings.length > 1 ? `${place + 1}. ${legend.title}` : legend.title,
+    })),
+    ...branchLegend(state, scene),
+    ...(entries.length ? [{ title: "", entries }] : []),
+  ];
+}
+
+/** @param {Store} store @param {Tree} tree @param {Size | undefined} size @param {{width: number, height: number}} [screen] */
+export function treeFigure(store, tree, size, screen = { width: 1, height: 1 }) {
+  const { radial, viewport } = store.state;
+  const layout = layOutTree(tree, store.state);
+  const sceneAt = (/** @type {number} */ width, /** @type {number} */ height) => ({
+    ...sceneOf(store, tree, layout, width, height),
+    exact: true,
+  });
+  const side = Math.min(screen.width, screen.height);
+  /** @type {Picture} */
+  const picture = {
+    // A whole circle leaves the rest of its card blank.
+    shown: () =>
+      radial && viewport.zoom === 1 && !viewport.x && !viewport.y ? [side, side] : [screen.width, screen.height],
+    heightFor: (width) => (radial ? width : 1.25 * width),
+    draw: (width, height) => drawing(width, height, (pen) => paintTree(pen, store, sceneAt(width, height), height)),
+  };
+  return figureOf([picture], legendsOf(store, sceneAt(1, 1)), size);
+}
