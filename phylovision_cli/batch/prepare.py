@@ -11,6 +11,7 @@ from typing import Any
 from phylovision_cli import __version__
 from phylovision_cli.analysis.runner import runnable
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.batch.palette import levels_of
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
 from phylovision_cli.inputs.matching.assemble import match_parts
@@ -91,6 +92,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
         estimate=Estimate.of(dataset),
         columns=tuple(columns),
         unmatched=unmatched,
+        levels=levels_of(dataset),
     )
 
 

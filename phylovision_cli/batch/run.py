@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
@@ -9,6 +10,7 @@ from phylovision_cli.batch.cohort_page import write_cohort
 from phylovision_cli.batch.contents import summarise_contents
 from phylovision_cli.batch.folder import own_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
+from phylovision_cli.batch.palette import share_levels
 from phylovision_cli.batch.prepare import Batch, prepare_all
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
@@ -151,6 +153,7 @@ def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome],
     execution = batch.execution
     jobs = min(execution.jobs or max(allotted_cores() // (execution.threads or 1), 1), len(tasks))
     threads = execution.threads or (max(allotted_cores() // jobs, 1) if execution.is_local else 1)
+    levels = share_levels(batch.folder, [task.levels for task in tasks])
     tasks = sorted(tasks, key=lambda task: -task.parcel.stat().st_size)
-    tasks = [task.on_threads(threads) for task in tasks]
+    tasks = [replace(task.on_threads(threads), levels=levels) for task in tasks]
     yield from (run_locally(tasks, jobs) if execution.is_local else run_on_dask(tasks, execution, _logs(batch)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from phylovision_cli import pipeline
+from phylovision_cli.batch.palette import Levels, with_palette
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
 from phylovision_cli.model.estimate import Estimate
@@ -39,6 +40,8 @@ class Task:
     columns: tuple[str, ...] = ()
     unmatched: dict[str, str] = field(default_factory=dict)
     """With `columns`, what the batch needs to tell a mistyped option from one that fits only some clones."""
+    levels: Levels = field(default_factory=dict)
+    """Its own, and once the batch has gathered them, those of all clones."""
 
     def on_threads(self, threads: int) -> "Task":
         return replace(self, request=replace(self.request, settings=replace(self.request.settings, threads=threads)))
@@ -55,7 +58,7 @@ def run_task(task: Task) -> Outcome:
         progress = Progress()
         progress.notes.all.extend(notes)
         with task.destination.owned(force=True, patience=_PATIENCE) as destination:
-            pipeline.finish(dataset, task.request, task.inputs, destination, progress)
+            pipeline.finish(with_palette(dataset, task.levels), task.request, task.inputs, destination, progress)
     except Exception as error:  # whatever goes wrong must cost only this clone
         return failure(error)
     return Outcome("done")

@@ -24,6 +24,8 @@ class Variable:
     """The user's column that it was made from. Hiding that column hides this one."""
     colours: Sequence[str] = ()
     """The user's own `#rrggbb` for each level, if they have any."""
+    palette_places: Sequence[int] = ()
+    """In a batch: each level's place in the page's palette, which is the same in every clone."""
 
     @property
     def kind(self) -> Kind:

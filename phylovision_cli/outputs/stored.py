@@ -105,7 +105,7 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
         "left_out": findings.left_out,
         "variables": [
             {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
-            | {"colours": one.colours}
+            | {"colours": one.colours, "palette_places": one.palette_places}
             for one in findings.variables
         ],
         "scores": list(findings.scores),

@@ -153,6 +153,7 @@ def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
         "circular": variable.circular,
         "levels": levels,
         "colours": variable.colours,
+        "palettePlaces": variable.palette_places,
     }
 
 

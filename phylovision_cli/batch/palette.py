@@ -1,0 +1,59 @@
+"""Gives a level of the user's columns the same colour in every clone of a batch.
+
+The batch's folder lists each column's levels in the order in which they were first met. The list only grows, so it also
+holds for clones that are added later, and for those that run side by side as a job array.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.outputs.ownership import own, real_path, writing
+
+Levels = dict[str, list[str]]
+"""By column."""
+
+FILE_NAME = "palette.json"
+_MOST_SHARED = 64
+"""More colours cannot be told apart, so further levels take whichever their own clone leaves free."""
+_PATIENCE = 120
+
+
+def levels_of(dataset: Dataset) -> Levels:
+    return {one.name: list(one.values.cat.categories) for one in dataset.variables if one.kind == "categorical"}
+
+
+def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
+    """Adds the clones' levels to the batch's list, and returns that."""
+    file = folder / FILE_NAME
+    with own(file, _PATIENCE) as scratch, writing(file):
+        shared = _read(file)
+        for column, levels in (entry for clone in clones for entry in clone.items()):
+            shared[column] = list(dict.fromkeys([*shared.get(column, []), *levels]))[:_MOST_SHARED]
+        if shared:
+            (scratch / FILE_NAME).write_text(json.dumps(shared, indent=1), encoding="utf-8")
+            (scratch / FILE_NAME).replace(real_path(file))
+    return shared
+
+
+def _read(file: Path) -> Levels:
+    """A list that is lost or damaged begins anew."""
+    try:
+        return {column: list(map(str, levels)) for column, levels in json.loads(file.read_bytes()).items()}
+    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def with_palette(dataset: Dataset, shared: Levels) -> Dataset:
+    places = {column: _places(levels, shared.get(column, [])) for column, levels in levels_of(dataset).items()}
+    variables = tuple(replace(one, palette_places=places.get(one.name, ())) for one in dataset.variables)
+    return replace(dataset, variables=variables)
+
+
+def _places(levels: list[str], shared: list[str]) -> list[int]:
+    listed = {level: shared.index(level) for level in levels if level in shared}
+    free = (place for place in count() if place not in listed.values())
+    return [listed[level] if level in listed else next(free) for level in levels]
