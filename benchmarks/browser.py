@@ -8,7 +8,7 @@ import click
 from playwright.sync_api import sync_playwright
 
 from benchmarks.datasets import PHYLOVISION, WORK, print_table, simulated
-from tests.browser.launch import launch_chromium
+from phylovision_cli.figure.browser import launch_chromium
 
 # From the action until every view has followed, and the frame is on the screen.
 TIMED = """async ([kind, round]) => {

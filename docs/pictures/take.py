@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.launch import launch_chromium
+from phylovision_cli.figure.browser import launch_chromium
 from tests.browser.reader import Reader, clade_near
 from tests.support import FAST, Output, simulated_inputs, succeed
 

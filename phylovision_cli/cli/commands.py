@@ -10,6 +10,7 @@ from phylovision_cli import __version__
 from phylovision_cli.cli import options
 from phylovision_cli.cli.options import SectionedCommand, as_request, given, report_options
 from phylovision_cli.model.errors import examples
+from phylovision_cli.model.figure import FigureOptions
 from phylovision_cli.model.settings import Execution, Simulation
 
 
@@ -90,6 +91,23 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
         stored = pipeline.read_results(results)
         pipeline.render(stored, report_options(stored.record.options, values), destination, progress_for_stderr())
     _say_written(destination.page or output)
+
+
+@phylovision.command()
+@click.argument("report", type=click.Path(path_type=Path))
+@click.option("-o", "--output", type=options.OUTPUT, required=True, help="The figure: .svg, .pdf or .png.")
+@click.option("--force", is_flag=True, help="Replace that file, if it exists.")
+@options.figure
+def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
+    """Draw a plot of a REPORT at its size in print. Needs phylovision[figure], and Chromium or Chrome.
+
+    \b
+    phylovision figure tumor.html --part tree --color cell_type --width 89mm -o fig.pdf
+    """
+    from phylovision_cli.figure.write import write_figure
+
+    width, height = write_figure(lambda: report, FigureOptions(**given(FigureOptions, values)), output, force=force)
+    click.echo(f"Wrote {output} ({width:.0f} × {height:.0f} mm)", err=True)
 
 
 @phylovision.command()

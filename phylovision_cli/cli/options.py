@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from phylovision_cli.cli.input_files import InputPath, only_one
+from phylovision_cli.model.figure import COLUMN_MM, FigureOptions
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
     GENE_TESTS,
@@ -192,6 +193,28 @@ execution = section(
     ("--queue", "With --cluster: the queue or partition.", {}),
     ("--account", "With --cluster: the account or project.", {}),
     ("--interface", "With --cluster: the network interface, such as ib0.", {}),
+)
+
+figure = section(
+    "Figure",
+    (
+        "--part",
+        "The plot: tree, embedding, values, pairs, enrichment_ratio, trends and others. A wrong name lists them.",
+        {"default": FigureOptions.part, "metavar": "NAME"},
+    ),
+    (
+        "--color",
+        "+ A column, gene or signature. Several give rings of the tree, or plots side by side.",
+        _many("NAME"),
+    ),
+    ("--link", "Begin from this view: the report's address, copied from the browser.", {"metavar": "ADDRESS"}),
+    (
+        "--width",
+        f"In mm, cm, in or pt.  [default: {COLUMN_MM}mm, or more if its labels need it]",
+        {"metavar": "LENGTH"},
+    ),
+    ("--height", "[default: to suit the plot]", {"metavar": "LENGTH"}),
+    ("--dpi", "Of a PNG.", {"type": click.IntRange(30, 2400), "default": FigureOptions.dpi}),
 )
 
 force = click.option("--force", is_flag=True, help="Replace earlier results.")

@@ -9,7 +9,7 @@ import click
 import pandas as pd
 import zarr
 
-from phylovision_cli.cli.commands import run as run_command
+from phylovision_cli.cli import commands
 from phylovision_cli.inputs.objects import Objects, is_annotated_object, is_graph
 from phylovision_cli.model.errors import UserError
 
@@ -17,7 +17,12 @@ FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
 """One, or several."""
 
-OPTIONS = {str(option.name): option for option in run_command.params if isinstance(option, click.Option)}
+OPTIONS = {
+    str(option.name): option
+    for command in (commands.figure, commands.run)
+    for option in command.params
+    if isinstance(option, click.Option)
+}
 
 
 def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:

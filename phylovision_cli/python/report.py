@@ -1,16 +1,22 @@
 """`phylovision.Report`."""
 
 import html
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from phylovision_cli import pipeline
+from phylovision_cli.figure.write import write_figure
+from phylovision_cli.model.figure import FigureOptions
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.destination import Destination, html_path
 from phylovision_cli.outputs.report.page import report_page
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
-from phylovision_cli.python.arguments import FilePath, as_path
+from phylovision_cli.python.arguments import FilePath, Names, as_options, as_path
 from phylovision_cli.python.messages import errors_in_python, progress_for
 
 # The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
@@ -44,6 +50,45 @@ class Report:
             with Destination(page, None).owned(filter(Path.exists, self._inputs), force=force) as destination:
                 pipeline.render(self._results, self._options, destination, progress_for(quiet=quiet))
         return page
+
+    def figure(
+        self,
+        path: FilePath,
+        *,
+        part: str = FigureOptions.part,
+        color: Names = (),
+        link: str | None = None,
+        width: str | None = None,
+        height: str | None = None,
+        dpi: int = FigureOptions.dpi,
+        force: bool = False,
+    ) -> Path:
+        """Draws one of the report's plots at its size in print, as `phylovision figure` does, and returns its path.
+
+        Args:
+            path: Ends in `.svg`, `.pdf` or `.png`.
+            part: "tree", "embedding", "values" or another plot. The error for a wrong name lists them.
+            color: A column, gene or signature. Several give rings of the tree, or plots side by side.
+            link: The address of a view to begin from, copied from the browser.
+            width: Such as "89mm" or "3.5in". By default 89 mm, or more if its labels need it.
+            height: By default, to suit the plot.
+            dpi: Of a PNG.
+            force: Replace the file, if it exists.
+
+        Raises:
+            UserError: If the report has no such plot, or the `figure` extra or a browser is missing.
+        """
+        arguments = {"part": part, "color": color, "link": link, "width": width, "height": height, "dpi": dpi}
+        with errors_in_python():
+            write_figure(lambda: self._draft, FigureOptions(**as_options(arguments)), as_path(path), force=force)
+        return as_path(path)
+
+    @cached_property
+    def _draft(self) -> Path:
+        """The page that figures are drawn from, in a private folder that goes when this object does."""
+        folder = tempfile.mkdtemp(prefix="phylovision-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return self.save(Path(folder) / "report.html", quiet=True)
 
     def _repr_html_(self) -> str:
         with errors_in_python():

@@ -1,9 +1,10 @@
 import shutil
 
 import pytest
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import sync_playwright
 
-from tests.browser.launch import SETTING, launch_chromium
+from phylovision_cli.figure.browser import launch_chromium
+from phylovision_cli.model.errors import UserError
 from tests.browser.reader import Reader
 
 
@@ -17,10 +18,8 @@ def playwright():
 def browser(playwright):
     try:
         launched = launch_chromium(playwright)
-    except Error as error:
-        pytest.skip(
-            f"NO BROWSER, SO THE REPORT IS UNTESTED. Install chromium, or set {SETTING}. ({error.message[:80]})"
-        )
+    except UserError as error:
+        pytest.skip(f"NO BROWSER, SO THE REPORT IS UNTESTED. {error}")
     yield launched
     launched.close()
 
