@@ -2,11 +2,16 @@
 
 import { Colouring } from "pv/core/colouring.js";
 import { PINNED_RAMPS } from "pv/core/colours.js";
+import { DetailChoice } from "pv/core/detail_choice.js";
+import { editBetween, reverted } from "pv/core/edits.js";
+import { withKept } from "pv/core/kept.js";
 import { combined, maskOf } from "pv/core/masks.js";
 import { CUT, idOf, partsOf, SELECTIONS } from "pv/core/variables.js";
-import { defaultView } from "pv/core/view_state.js";
+import { defaultView, differences, viewOf, withinReport } from "pv/core/view_state.js";
 
 /**
+ * @import { Edit } from "pv/core/edits.js"
+ * @import { Kept } from "pv/core/kept.js"
  * @import { SelectMode } from "pv/core/masks.js"
  * @import { ComparedGene } from "pv/core/comparison.js"
  * @import { Catalog, Variable } from "pv/core/variables.js"
@@ -17,13 +22,14 @@ import { defaultView } from "pv/core/view_state.js";
  * @property {Variable | null} grouping
  * @property {[number, number] | null} preview the run of cells under the pointer
  * @property {{rows: ComparedGene[], a: string, b: string} | null} comparison
- * @property {Pick<View, "selection" | "clade">[]} history earlier selections
+ * @property {Edit[]} history what Undo takes back, from the last
+ * @property {Edit[]} undone the undoings that Redo takes back
  * @property {{text: string} | null} message
  * @typedef {View & Passing} State
  * @typedef {(state: State, isStale: () => boolean) => unknown} Watcher
  */
 
-const MOST_UNDO = 50;
+const MOST_UNDO = 100;
 const MOST_RECENT = 8;
 
 export class Store {
@@ -31,6 +37,9 @@ export class Store {
   #watchers = new Set();
   /** @type {Set<string>} */
   #changed = new Set();
+  /** The keys that were set since the watchers last ran, changed or not. @type {Set<string>} */
+  #chosen = new Set();
+  #details = new DetailChoice();
   /** @type {Set<Promise<unknown>>} */
   #pending = new Set();
 
@@ -47,6 +56,7 @@ export class Store {
       preview: null,
       comparison: null,
       history: [],
+      undone: [],
       message: null,
     };
     this.#derive(
@@ -70,13 +80,35 @@ export class Store {
     );
   }
 
-  /** @param {Partial<State>} changes */
+  /** Changes that are set together, with no await between them, are one step for Undo. @param {Partial<State>} changes */
   set(changes) {
-    const wasQuiet = this.#changed.size === 0;
-    for (const [key, value] of Object.entries(changes))
-      if (this.state[/** @type {keyof State} */ (key)] !== value) this.#changed.add(key);
-    this.state = { ...this.state, ...changes };
-    if (wasQuiet && this.#changed.size) this.track(Promise.resolve().then(() => this.#notify()));
+    const before = this.state;
+    if (!this.#chosen.size && Object.keys(changes).length)
+      this.track(Promise.resolve().then(() => this.#notify(before)));
+    for (const [key, value] of Object.entries(changes)) {
+      this.#chosen.add(key);
+      if (before[/** @type {keyof State} */ (key)] !== value) this.#changed.add(key);
+    }
+    this.state = { ...before, ...changes };
+  }
+
+  /** Shows a whole view. @param {View} view */
+  show(view) {
+    this.set({ ...differences(this.state, view), detail: view.detail });
+  }
+
+  /** Changes the kept selections or gene lists, and with them whatever shows one. @param {Partial<Kept>} kept */
+  keep(kept) {
+    const view = viewOf(this.state, this.catalog);
+    this.set(differences(view, withinReport(withKept(view, { ...view, ...kept }), this.catalog)));
+  }
+
+  undo() {
+    this.#takeBack("history", "undone");
+  }
+
+  redo() {
+    this.#takeBack("undone", "history");
   }
 
   /**
@@ -143,10 +175,9 @@ export class Store {
 
   /** @param {Uint8Array | null} cells @param {SelectMode} [mode] @param {number} [clade] */
   select(cells, mode = "replace", clade = -1) {
-    const { selection, history } = this.state;
+    const { selection } = this.state;
     if (!cells && !selection) return;
     this.set({
-      history: [...history, { selection, clade: this.state.clade }].slice(-MOST_UNDO),
       selection: combined(selection, cells, mode),
       clade: mode === "replace" || (mode === "add" && !selection) ? clade : -1,
     });
@@ -167,20 +198,29 @@ export class Store {
     this.selectWhere((cell) => !selection?.[cell]);
   }
 
-  undoSelection() {
-    const { history } = this.state;
-    this.set({ ...history.at(-1), history: history.slice(0, -1) });
-  }
-
   /** @param {number} node */
   compareWithSisters(node) {
     if (this.state.clade !== node) this.selectClade(node);
-    this.set({ panel: "compare", compareA: "selection", compareB: "sisters" });
+    this.set({ panel: "compare", detail: "", compareA: "selection", compareB: "sisters" });
   }
 
-  #notify() {
+  /** @param {"history" | "undone"} from @param {"history" | "undone"} to */
+  #takeBack(from, to) {
+    const { state, catalog } = this;
+    const edit = state[from].at(-1);
+    if (!edit) return;
+    const view = reverted(state, edit, catalog);
+    const inverse = editBetween(state, view, catalog) ?? [];
+    this.set({ ...differences(state, view), [from]: state[from].slice(0, -1), [to]: state[to].concat(inverse) });
+  }
+
+  /** @param {State} before */
+  #notify(before) {
+    const edit = !this.#chosen.has("history") && editBetween(before, this.state, this.catalog);
+    if (edit) this.set({ history: [...this.state.history, edit].slice(-MOST_UNDO), undone: [] });
+    this.set({ detail: this.#details.after(this.state, this.#chosen) });
     const changed = this.#changed;
-    this.#changed = new Set();
+    [this.#changed, this.#chosen] = [new Set(), new Set()];
     for (const entry of [...this.#watchers])
       if (this.#watchers.has(entry) && entry.keys.some((key) => changed.has(key))) entry.run();
   }

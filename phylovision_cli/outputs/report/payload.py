@@ -139,6 +139,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "panels": browser_modules(findings.ran, "panel.js"),
         "expression": _scaling(expression, store) if expression and options.report_expression else None,
         "tables": [(table.name, as_columns(rows)) for table, rows in for_the_page(findings.every(Table)).items()],
+        "tableSizes": {table.name: len(rows) for table, rows in findings.every(Table).items() if table.in_report},
         "facts": findings.facts,
         "settings": {"fdr": SIGNIFICANT_FDR} | {name: settings[name] for name in ("gene_fdr", "group_by")},
     }

@@ -3,6 +3,7 @@
 import { idOf } from "pv/core/variables.js";
 import { dropdown, h, helpOn } from "pv/ui/dom.js";
 import { kinColumns, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
+import { cutRemark } from "pv/views/table_view.js";
 
 /**
  * @import { IdFamily } from "pv/core/variables.js"
@@ -18,9 +19,14 @@ export const withBranching = {
   id: "branching",
   title: "Goes with branching",
   help: "fitness",
+  keys: ["branchingKind"],
   applies: ({ payload }) => payload.table("fitness_correlations").length > 0,
   build(store, until) {
-    const rows = store.payload.table("fitness_correlations");
+    const all = store.payload.table("fitness_correlations");
+    const kinds = [...new Set(all.map(({ kind }) => kind))];
+    const ofKind = (/** @type {string} */ kind) => all.filter((row) => row.kind === kind);
+    const chosen = kinds.includes(store.state.branchingKind) ? store.state.branchingKind : kinds[0];
+    const rows = ofKind(chosen);
     const idOfRow = (/** @type {Rows["fitness_correlations"]} */ { kind, name }) => idOfKind(kind, name);
     const table = variableTable(
       store,
@@ -37,15 +43,19 @@ export const withBranching = {
       idOfRow,
       until,
     );
-    const kinds = [...new Set(rows.map(({ kind }) => kind))];
-    const show = (/** @type {string} */ kind) => table.show(rows.filter((row) => row.kind === kind));
-    const menu = dropdown("What to list", show);
+    const menu = dropdown("What to list", (branchingKind) => store.set({ branchingKind }));
     menu.show(
       kinds.map((kind) => ({ value: kind, label: `${kind}s` })),
-      kinds[0],
+      chosen,
     );
-    show(kinds[0]);
+    // Each kind is cut at the same length, so a shorter one is whole.
+    const mayBeCut = kinds.every((kind) => ofKind(kind).length <= rows.length);
     const meaning = h("span", { class: "faint", title: helpOn("range") }, "Pearson's r with the local branching index");
-    return { element: table.element, csv: () => table.csv(), controls: [menu.element, meaning] };
+    return {
+      element: table.element,
+      csv: () => table.csv(),
+      controls: [menu.element, meaning, table.filterIfLong()],
+      below: mayBeCut && cutRemark(store, "fitness_correlations"),
+    };
   },
 };

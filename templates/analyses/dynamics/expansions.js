@@ -5,6 +5,7 @@ import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, field, h, helpOn, remark } from "pv/ui/dom.js";
 import { cladeTable, numberColumn, pColumn } from "pv/views/shared.js";
+import { cutRemark } from "pv/views/table_view.js";
 import { cutSlider } from "pv/views/tree/controls.js";
 
 /**
@@ -37,7 +38,10 @@ export function expansions(store, until) {
     "These are candidates, ranked by size against their sisters. Trees that grew without selection have such clades too, above all where they are unresolved, so none is called significant.";
   const form = (/** @type {HTMLElement[]} */ children) => ({ element: h("div", { class: "form" }, ...children) });
   return [
-    block("Candidate expansions", table, { help: helpOn("expansion"), below: [remark(caution)] }),
+    block("Candidate expansions", table, {
+      help: helpOn("expansion"),
+      below: [cutRemark(store, "expansions"), remark(caution)],
+    }),
     ...fitness.map((id) =>
       block(
         "Local branching index",

@@ -9,11 +9,12 @@ import { helpOn, remark } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
 import { fdrColumn, nameColumn, numberColumn } from "pv/views/shared.js";
+import { keepInView } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { TableSpec } from "pv/ui/table.js"
  */
 
 const oneDecimal = fixed(1);
@@ -32,32 +33,29 @@ function square(rows, columnOf) {
 /**
  * A table of pairs of states, which are its first two columns; a click selects the cells of both.
  * @template {Record<string, any>} Row
- * @param {Store} store @param {string} name @param {TableColumn<NoInfer<Row>>[]} columns @param {Row[]} rows
+ * @param {Store} store @param {string} name the column of the states
+ * @param {TableSpec<Row>} spec @param {AbortSignal} until
  */
-function pairTable(store, name, columns, rows) {
+function pairTable(store, name, spec, until) {
   const id = idOf("column", name);
   /** @param {Row} row */
   async function select(row) {
     store.colourBy(id);
     if (!store.has(id)) return;
     const { values, levels } = await store.load(id);
-    const codes = columns.slice(0, 2).map(({ key }) => key && levels.indexOf(row[key]));
+    const codes = spec.columns.slice(0, 2).map(({ key }) => key && levels.indexOf(row[key]));
     store.selectWhere((cell) => codes.includes(values[cell]));
   }
-  return new Table({
-    label: "pairs of states",
-    rows,
-    columns,
-    rowHeight: 28,
-    onPick: (row) => store.track(select(row)),
-  });
+  /** @type {Table<Row>} */
+  const table = new Table({ ...spec, rowHeight: 28, onPick: (row) => store.track(select(row)) });
+  return keepInView(store, table, until);
 }
 
 /** @param {number} nStates */
 const matrixRoom = (nStates) => `0 1 ${Math.min(nStates * 30 + 130, 500)}px`;
 
-/** @param {Store} store @param {string} name */
-export function transitions(store, name) {
+/** @param {Store} store @param {string} name @param {AbortSignal} until */
+export function transitions(store, name, until) {
   const rows = store.payload.table("transitions").filter((row) => row.variable === name);
   const matrix = square(rows, (row) => row.to);
   const most = rows.reduce((most, row) => (row.from === row.to ? most : Math.max(most, row.count)), 1);
@@ -85,14 +83,18 @@ export function transitions(store, name) {
   const table = pairTable(
     store,
     name,
-    [
-      nameColumn("from", "Between"),
-      nameColumn("to", "And"),
-      numberColumn("count", "Changes", "transitions", oneDecimal, 60),
-      numberColumn("expected", "By chance", "routes", oneDecimal, 68),
-      fdrColumn(store.payload.settings.fdr),
-    ],
-    pairs,
+    {
+      label: `routes of ${name}`,
+      rows: pairs,
+      columns: [
+        nameColumn("from", "Between"),
+        nameColumn("to", "And"),
+        numberColumn("count", "Changes", "transitions", oneDecimal, 60),
+        numberColumn("expected", "By chance", "routes", oneDecimal, 68),
+        fdrColumn(store.payload.settings.fdr),
+      ],
+    },
+    until,
   );
   return [
     block("Transitions, inferred by parsimony", plot, {
@@ -100,12 +102,12 @@ export function transitions(store, name) {
       below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
       grow: matrixRoom(matrix.rows.length),
     }),
-    block("Routes", table, { help: helpOn("routes"), grow: "1 0 125px" }),
+    block("Routes", table, { controls: [table.filterIfLong()], help: helpOn("routes"), grow: "1 0 125px" }),
   ];
 }
 
-/** @param {Store} store @param {string} name */
-export function coupling(store, name) {
+/** @param {Store} store @param {string} name @param {AbortSignal} until */
+export function coupling(store, name, until) {
   const rows = store.payload.table("coupling").filter((row) => row.variable === name);
   const matrix = square(rows, (row) => row.second);
   const pairs = rows
@@ -127,12 +129,21 @@ export function coupling(store, name) {
   const table = pairTable(
     store,
     name,
-    [nameColumn("first", "State"), nameColumn("second", "And"), numberColumn("z", "z", "coupling", oneDecimal)],
-    pairs,
+    {
+      label: `kin of ${name}`,
+      rows: pairs,
+      columns: [
+        nameColumn("first", "State"),
+        nameColumn("second", "And"),
+        numberColumn("z", "z", "coupling", oneDecimal),
+      ],
+    },
+    until,
   );
   return [
     block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
     block("Closest kin first", table, {
+      controls: [table.filterIfLong()],
       below: [remark("This is no test: drift alone can give a z far from 0.")],
       grow: "1 0 125px",
     }),

@@ -67,19 +67,19 @@ function lineagePanel(store) {
   let shown = new AbortController();
 
   store.watch(["lineage", "lineageVariable"], (state) => {
-    if (!parts.some(({ value }) => value === state.lineage)) return store.set({ lineage: parts[0].value });
+    const lineage = (parts.find(({ value }) => value === state.lineage) ?? parts[0]).value;
     const name = variables.includes(state.lineageVariable) ? state.lineageVariable : variables[0];
     shown.abort();
     shown = new AbortController();
-    part.show(state.lineage);
+    part.show(lineage);
     variable.show(
       variables.map((value) => ({ value, label: value })),
       name,
     );
-    chooser.hidden = !["transitions", "coupling"].includes(state.lineage);
-    if (state.lineage === "transitions") fill(content, ...transitions(store, name));
-    else if (state.lineage === "coupling") fill(content, ...coupling(store, name));
-    else fill(content, ...(state.lineage === "expansions" ? expansions(store, shown.signal) : [coinheritance(store)]));
+    chooser.hidden = !["transitions", "coupling"].includes(lineage);
+    if (lineage === "transitions") fill(content, ...transitions(store, name, shown.signal));
+    else if (lineage === "coupling") fill(content, ...coupling(store, name, shown.signal));
+    else fill(content, ...(lineage === "expansions" ? expansions(store, shown.signal) : [coinheritance(store)]));
   });
   return [h("div", { class: "card form" }, part.element, chooser), content];
 }

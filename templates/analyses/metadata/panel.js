@@ -70,7 +70,7 @@ function metadataPanel(store) {
     const height = Math.min(rows.length, 12) * 28 + 64;
     return [
       block(title, table, {
-        controls: rows.length > 8 ? [table.filter] : [],
+        controls: [table.filterIfLong()],
         grow: `${Number(names === computed)} ${Number(rows.length > 4)} ${height}px`,
       }),
     ];

@@ -39,7 +39,7 @@ function signaturesPanel(store) {
   const rows = store.payload.table("signatures");
   const idOfRow = (/** @type {Row} */ row) => idOf("signature", row.signature);
   const strip = groupStrip(store, idOfRow);
-  const folding = checkbox("Fold similar", () => table.show());
+  const folding = checkbox("Fold similar", (foldSimilar) => store.set({ foldSimilar }));
   /** Each cluster's rows in the present order; the first stands for the others. */
   let clusters = /** @type {Map<number, Row[]>} */ (new Map());
   const unfolded = new Set();
@@ -47,7 +47,7 @@ function signaturesPanel(store) {
   /** @param {Row[]} ordered @param {string} filter */
   function arrange(ordered, filter) {
     clusters = new Map();
-    if (filter || !folding.input.checked) return ordered;
+    if (filter || !store.state.foldSimilar) return ordered;
     for (const row of ordered)
       if (row.cluster !== null && !clusters.get(row.cluster)?.push(row)) clusters.set(row.cluster, [row]);
     return ordered.flatMap((row) => {
@@ -92,8 +92,19 @@ function signaturesPanel(store) {
   ];
   // Long names often differ only at their ends, so they get a third line.
   const rowHeight = rows.some((row) => row.signature.length > LONG_NAME) ? 41 : 31;
-  folding.input.checked = true;
   const table = variableTable(store, { label: "signatures", rows, columns, arrange, rowHeight }, idOfRow);
+  store.watch(["foldSimilar"], ({ foldSimilar }) => {
+    folding.input.checked = foldSimilar;
+    table.show();
+  });
+  // A signature that a link or a search has chosen must not be folded away.
+  store.watch(["colour"], ({ colour }) => {
+    const chosen = rows.find((row) => idOfRow(row) === colour);
+    if (!chosen || (clusters.get(chosen.cluster) ?? []).indexOf(chosen) < 1 || unfolded.has(chosen.cluster)) return;
+    unfolded.add(chosen.cluster);
+    table.show();
+    table.revealCurrent();
+  });
   folding.element.hidden = rows.every((row) => row.cluster === null);
   return [block("Signatures", table, { controls: [folding.element, table.filter], below: [strip.key] })];
 }

@@ -25,8 +25,18 @@ export function combined(current, cells, mode) {
   return countOf(result) ? result : null;
 }
 
-/** Run lengths, which suit clades, or else bits. @param {Uint8Array} mask */
+/** No mask is changed once it is made. @type {WeakMap<Uint8Array, string>} */
+const texts = new WeakMap();
+
+/** @param {Uint8Array} mask */
 export function maskToText(mask) {
+  const text = texts.get(mask) ?? runsOrBits(mask);
+  texts.set(mask, text);
+  return text;
+}
+
+/** Run lengths, which suit clades, or else bits. @param {Uint8Array} mask */
+function runsOrBits(mask) {
   const runs = [0];
   const bits = new Uint8Array(Math.ceil(mask.length / 8));
   for (let cell = 0; cell < mask.length; cell++) {

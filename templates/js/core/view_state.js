@@ -1,12 +1,15 @@
 /** The view: all that a link or a saved copy restores. */
 
+import { isTaken, withKept } from "pv/core/kept.js";
 import { maskFromText, maskToText } from "pv/core/masks.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { fromFormat1 } from "pv/core/view_format_1.js";
 
 /**
+ * @import { Kept } from "pv/core/kept.js"
  * @import { Catalog, Made } from "pv/core/variables.js"
  * @typedef {{embedding: string, x: string, y: string, range?: number[], colour?: string}} Plot an embedding's name, or else two variables; and its own colouring
+ * @typedef {{id: string, filter: string, sortBy: string, descending: boolean}} TableView
  * @typedef {ReturnType<typeof defaultView>} View
  */
 
@@ -59,7 +62,7 @@ export function defaultView(catalog) {
     test: "wilcoxon",
     leastCells: 10,
     against: "",
-    lineage: "transitions",
+    lineage: payload.table("transitions").length ? "transitions" : "expansions",
     lineageVariable: "",
     changeGroup: 0,
     branch: "",
@@ -67,11 +70,15 @@ export function defaultView(catalog) {
     trends: /** @type {string[]} */ ([]),
     enrichmentBy: "p",
     enrichmentTop: 10,
+    branchingKind: "",
+    foldSimilar: true,
+    /** The tables that are filtered or sorted. */
+    tables: /** @type {TableView[]} */ ([]),
   };
 }
 
 /** Cells and nodes are stored by number, which means something only among the same cells. @param {Catalog} catalog */
-function fingerprint({ payload }) {
+export function fingerprint({ payload }) {
   // Cells with neutral names bring the hash of their own.
   if (payload.manifest.fingerprint !== null) return payload.manifest.fingerprint.toString(36);
   let hash = 0;
@@ -80,24 +87,44 @@ function fingerprint({ payload }) {
   return hash.toString(36);
 }
 
+/** @param {unknown} value */
+const plain = (value) => JSON.stringify(value, (_, part) => (part instanceof Uint8Array ? maskToText(part) : part));
+
+/** The view alone, out of all the state. @param {View} state @param {Catalog} catalog */
+export const viewOf = (state, catalog) =>
+  /** @type {View} */ (
+    Object.fromEntries(Object.keys(defaultView(catalog)).map((key) => [key, Reflect.get(state, key)]))
+  );
+
+/** The parts of `other` that are not as in `view`. @param {View} view @param {Partial<View>} other @returns {Partial<View>} */
+export const differences = (view, other) =>
+  Object.fromEntries(Object.entries(other).filter(([key, value]) => plain(value) !== plain(Reflect.get(view, key))));
+
 /** @param {View} state @param {Catalog} catalog @returns {string} JSON of what differs from the default, or "" */
 export function viewToText(state, catalog) {
-  const plain = (/** @type {unknown} */ value) =>
-    JSON.stringify(value, (_, part) => (part instanceof Uint8Array ? maskToText(part) : part));
-  const changed = Object.entries(defaultView(catalog))
-    .map(([key, initial]) => [key, state[/** @type {keyof View} */ (key)], initial])
-    .filter(([, value, initial]) => plain(value) !== plain(initial));
-  return changed.length
-    ? plain({ format: VIEW_FORMAT, cells: fingerprint(catalog), ...Object.fromEntries(changed) })
-    : "";
+  const changed = differences(defaultView(catalog), viewOf(state, catalog));
+  return Object.keys(changed).length ? plain({ format: VIEW_FORMAT, cells: fingerprint(catalog), ...changed }) : "";
 }
+
+/** @param {Kept} kept */
+export const keptToText = ({ saved, lists }) => plain({ saved, lists });
+
+/** Throws if they are damaged. @param {{saved?: any[], lists?: Kept["lists"]}} stored @param {Catalog} catalog @returns {Kept} */
+export const keptFrom = ({ saved = [], lists = [] }, { nCells }) => ({
+  saved: saved.map(({ name, cells }) => ({ name: String(name), cells: maskFromText(cells, nCells) })),
+  lists: lists.map(({ name, genes }) => ({
+    name: String(name),
+    genes: genes.map(({ gene, weight }) => ({ gene: String(gene), weight: Number(weight) })),
+  })),
+});
 
 /**
  * A stored view as far as this report can show it, and the names of what the report lacks for the rest.
  * Throws, with a sentence for the reader, if the text is no view of this report.
  * @param {string} text @param {Catalog} catalog @param {{id: string, details: {id: string}[]}[]} panels those of this report
+ * @param {(its: Kept) => Kept} [keptOf] the selections and lists that it is to have, given its own
  */
-export function viewFromText(text, catalog, panels) {
+export function viewFromText(text, catalog, panels, keptOf = (its) => its) {
   const written = JSON.parse(text);
   const stored = written.format === 1 ? fromFormat1(written) : written;
   if (stored.format > VIEW_FORMAT) throw new RangeError("This view was saved by a newer phylovision.");
@@ -107,19 +134,20 @@ export function viewFromText(text, catalog, panels) {
   const initial = defaultView(catalog);
   const sameShape = (/** @type {any} */ a, /** @type {any} */ b) =>
     typeof a === typeof b && Array.isArray(a) === Array.isArray(b);
-  const view = /** @type {View} */ (
+  const read = /** @type {View} */ (
     Object.fromEntries(
       Object.entries(initial).map(([key, value]) => [key, sameShape(stored[key], value) ? stored[key] : value]),
     )
   );
-  const mask = (/** @type {any} */ cells) => maskFromText(cells, catalog.nCells);
-  view.selection = stored.selection ? mask(stored.selection) : null;
-  view.saved = view.saved.map(({ name, cells }) => ({ name: String(name), cells: mask(cells) }));
+  read.selection = stored.selection ? maskFromText(stored.selection, catalog.nCells) : null;
+  read.tables = read.tables.map((table) => ({ ...table, filter: String(table.filter ?? "") }));
+  const its = keptFrom(read, catalog);
+  const view = withKept({ ...read, ...its }, keptOf(its));
   const places = lackingPlaces(view, panels);
   const lacking = [...places, ...lackingNames(view, initial, catalog)];
   if (places.length) view.detail = initial.detail;
   if (!panels.some(({ id }) => id === view.panel)) view.panel = initial.panel;
-  return { view: withinReport(view, initial, catalog), lacking };
+  return { view: withinReport(view, catalog), lacking };
 }
 
 /**
@@ -155,20 +183,24 @@ function lackingNames(view, initial, catalog) {
   ]);
 }
 
-/** A report rendered again may lack what the view names. @param {View} view @param {View} initial @param {Catalog} catalog @returns {View} */
-function withinReport(view, initial, catalog) {
+/** A view without what the report lacks, or the reader has removed. @param {View} view @param {Catalog} catalog @returns {View} */
+export function withinReport(view, catalog) {
+  const initial = defaultView(catalog);
   const has = (/** @type {string} */ id) => catalog.has(id, view);
   const isNode = (/** @type {number} */ node) =>
     Number.isInteger(node) && node >= 0 && node < (catalog.tree?.nNodes ?? 0);
   const isComparable = (/** @type {string} */ group) =>
-    comparedColumn(group).every((name) => has(idOf("column", name)));
-  const plots = view.plots.filter(({ embedding, x, y }) =>
-    embedding ? catalog.embeddings.includes(embedding) : has(x) && has(y),
-  );
+    partsOf(group).family === "saved"
+      ? isTaken(partsOf(group).name, view.saved)
+      : comparedColumn(group).every((name) => has(idOf("column", name)));
+  const plots = view.plots
+    .filter(({ embedding, x, y }) => (embedding ? catalog.embeddings.includes(embedding) : has(x) && has(y)))
+    .map((plot) => (plot.colour && !has(plot.colour) ? { ...plot, colour: undefined } : plot));
   return {
     ...view,
     colour: has(view.colour) ? view.colour : initial.colour,
     groupBy: catalog.groupings(view).includes(view.groupBy) ? view.groupBy : initial.groupBy,
+    geneSet: partsOf(view.geneSet).family === "list" && !has(view.geneSet) ? initial.geneSet : view.geneSet,
     compareA: isComparable(view.compareA) ? view.compareA : initial.compareA,
     compareB: isComparable(view.compareB) ? view.compareB : initial.compareB,
     pins: view.pins.filter(has).slice(0, MOST_PINS),

@@ -1,9 +1,13 @@
 /** A table that sorts, filters and works from the keyboard. Only the rows in sight exist, so 10,000 cost no more than 20. */
 
+import { counted, number } from "pv/core/format.js";
 import { button, fill, h } from "pv/ui/dom.js";
 import { onResize } from "pv/ui/surface.js";
 
-/** @import { Child } from "pv/ui/dom.js" */
+/**
+ * @import { Child } from "pv/ui/dom.js"
+ * @typedef {{filter: string, sortBy: string, descending: boolean}} Arrangement what the reader has made of a table
+ */
 
 /**
  * @template Row
@@ -32,58 +36,113 @@ import { onResize } from "pv/ui/surface.js";
 
 /** The height in pixels of a line of a long name, which wraps as often as its row has room for. */
 const NAME_LINE = 12;
+/** A table scrolls sideways before a column of text gets fewer pixels. */
+const LEAST_TEXT = 84;
+const LEAST_ROW = matchMedia("(pointer: coarse)").matches ? 36 : 0;
+const MOST_WITHOUT_FILTER = 8;
 
 /** @template {Record<string, any>} Row */
 export class Table {
   #rows = /** @type {Row[]} */ ([]);
   #matching = /** @type {Row[]} */ ([]);
   #shown = /** @type {Row[]} */ ([]);
-  #order = { key: "", direction: 1 };
+  #order = { sortBy: "", descending: false };
   #cursor = -1;
+  /** The current row when it was last brought into sight. @type {Row | undefined} */
+  #revealed;
+  #waitsToReveal = false;
   #head = h("div", { class: "row head", role: "row" });
   #body = h("div", { class: "body", role: "rowgroup" });
+  #foot = h("div", { class: "foot line" });
   #spec;
   #rowHeight;
+  /** Hears when the reader filters or sorts. @type {((arrangement: Arrangement) => unknown) | undefined} */
+  onArrange;
 
   /** @param {TableSpec<Row>} spec */
   constructor(spec) {
     this.#spec = spec;
-    this.#rowHeight = spec.rowHeight ?? 24;
+    this.label = spec.label;
+    this.#rowHeight = Math.max(spec.rowHeight ?? 24, LEAST_ROW);
     const template = spec.columns.map(({ width }) => (width ? `${width}px` : "minmax(0,1fr)")).join(" ");
-    const style = `--columns:${template};--row:${this.#rowHeight}px;--lines:${Math.floor(this.#rowHeight / NAME_LINE)}`;
+    const least = spec.columns.reduce((sum, { width }) => sum + (width ?? LEAST_TEXT), 0);
+    const style = `--columns:${template};--least:${least}px;--row:${this.#rowHeight}px;--lines:${Math.floor(this.#rowHeight / NAME_LINE)}`;
     this.element = h(
       "div",
       { class: "table", role: "grid", tabindex: 0, "aria-label": spec.label, style },
       this.#head,
       this.#body,
+      this.#foot,
     );
     this.filter = h("input", {
       type: "search",
       placeholder: "Filter",
       "aria-label": `Filter ${spec.label}`,
-      oninput: () => this.show(this.#rows),
+      oninput: () => this.#arranged(),
     });
     this.element.addEventListener("scroll", () => this.refresh());
     this.element.addEventListener("keydown", (event) => this.#onKey(event));
-    onResize(this.element, () => this.refresh());
+    onResize(this.element, () => {
+      if (this.#waitsToReveal) this.revealCurrent();
+      this.refresh();
+    });
     this.#drawHead();
     this.show(spec.rows);
   }
 
-  /** @param {Row[]} rows */
+  /** Other rows are shown from their top. @param {Row[]} rows */
   show(rows = this.#rows) {
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const texts = this.#spec.columns.flatMap(({ key, width }) => (key && !width ? [key] : []));
-    const { key, direction } = this.#order;
+    const { sortBy, descending } = this.#order;
+    if (rows !== this.#rows) this.element.scrollTop = 0;
     this.#rows = rows;
     this.#matching = rows.filter((row) =>
-      words.every((word) => texts.some((text) => String(row[text]).toLowerCase().includes(word))),
+      words.every((word) =>
+        texts.some((text) =>
+          String(row[text] ?? "")
+            .toLowerCase()
+            .includes(word),
+        ),
+      ),
     );
-    if (key) this.#matching.sort((first, second) => compare(first[key], second[key], direction));
+    if (sortBy) this.#matching.sort((first, second) => compare(first[sortBy], second[sortBy], descending ? -1 : 1));
     this.#shown = this.#spec.arrange?.(this.#matching, this.filter.value.trim()) ?? this.#matching;
     this.#cursor = -1;
     this.element.setAttribute("aria-rowcount", String(this.#shown.length + 1));
     this.#body.style.height = `${Math.max(this.#shown.length, 2) * this.#rowHeight}px`;
+    this.#drawFoot(words.length > 0);
+    this.refresh();
+  }
+
+  /** @param {Partial<Arrangement>} [arrangement] */
+  arrangeAs({ filter = "", sortBy: wanted = "", descending = false } = {}) {
+    const sortBy = this.#spec.columns.some(({ key }) => key === wanted) ? wanted : "";
+    if (filter === this.filter.value && sortBy === this.#order.sortBy && descending === this.#order.descending) return;
+    this.filter.value = filter;
+    this.#order = { sortBy, descending };
+    this.#drawHead();
+    this.#showFromTop();
+  }
+
+  /** The filter, for a caller to place, unless the rows are few. */
+  filterIfLong() {
+    return this.#rows.length > MOST_WITHOUT_FILTER ? this.filter : undefined;
+  }
+
+  /** Scrolls to the current row, if it is another than before and is out of sight. */
+  revealCurrent() {
+    const { clientHeight, scrollTop } = this.element;
+    this.#waitsToReveal = !clientHeight;
+    if (!clientHeight) return;
+    const place = this.#shown.findIndex((row) => this.#spec.status?.(row).current);
+    if (this.#shown[place] === this.#revealed) return;
+    this.#revealed = this.#shown[place];
+    const [top, room] = [place * this.#rowHeight, this.#room()];
+    // A row that was just picked stays under the pointer, though it be half hidden.
+    const slack = place === this.#cursor ? this.#rowHeight : 0;
+    if (place < 0 || (top >= scrollTop - slack && top + this.#rowHeight <= scrollTop + room + slack)) return;
+    this.element.scrollTop = top - (room - this.#rowHeight) / 2;
     this.refresh();
   }
 
@@ -101,9 +160,35 @@ export class Table {
     return [keys, ...this.#matching.map((row) => keys.map((key) => row[key]))];
   }
 
+  /** The height in which rows are seen. */
+  #room() {
+    return this.element.clientHeight - this.#head.offsetHeight - this.#foot.offsetHeight;
+  }
+
+  #arranged() {
+    this.#showFromTop();
+    this.onArrange?.({ filter: this.filter.value, ...this.#order });
+  }
+
+  #showFromTop() {
+    this.element.scrollTop = 0;
+    this.show();
+  }
+
+  /** @param {boolean} isFiltered */
+  #drawFoot(isFiltered) {
+    const showAll = () => {
+      this.filter.value = "";
+      this.#arranged();
+    };
+    const count = `${number(this.#matching.length)} of ${counted(this.#rows.length, "row")}`;
+    this.#foot.hidden = !isFiltered;
+    fill(this.#foot, h("span", { "aria-live": "polite" }, count), button("Show all", showAll, { class: "badge" }));
+  }
+
   #drawHead() {
     const cells = this.#spec.columns.map(({ key, title, help, width, unsortable, smallestFirst }) => {
-      const sorted = key === this.#order.key ? (this.#order.direction > 0 ? "ascending" : "descending") : undefined;
+      const sorted = key === this.#order.sortBy ? (this.#order.descending ? "descending" : "ascending") : undefined;
       const label = unsortable || !key ? title : button(String(title), () => this.#sortBy(key, smallestFirst));
       return h("div", { role: "columnheader", title: help, class: width ? "number" : "", "aria-sort": sorted }, label);
     });
@@ -112,11 +197,10 @@ export class Table {
 
   /** @param {string} key */
   #sortBy(key, smallestFirst = typeof this.#rows[0]?.[key] === "string") {
-    this.#order = { key, direction: key === this.#order.key ? -this.#order.direction : smallestFirst ? 1 : -1 };
+    this.#order = { sortBy: key, descending: key === this.#order.sortBy ? !this.#order.descending : !smallestFirst };
     this.#drawHead();
     this.#head.children[this.#spec.columns.findIndex((column) => column.key === key)].querySelector("button")?.focus();
-    this.element.scrollTop = 0;
-    this.show();
+    this.#arranged();
   }
 
   /** @param {Row} row @param {number} place */
@@ -151,7 +235,7 @@ export class Table {
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
-    const page = Math.floor(this.element.clientHeight / this.#rowHeight) - 2;
+    const page = Math.max(Math.floor(this.#room() / this.#rowHeight) - 1, 1);
     const step = new Map(
       Object.entries({ ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }),
     ).get(event.key);

@@ -1,5 +1,6 @@
 /** A text box that offers matching names as one types. */
 
+import { number } from "pv/core/format.js";
 import { fill, h, placeSheet } from "pv/ui/dom.js";
 
 /** @typedef {{id: string, name: string, kind: string, absent?: boolean}} Offer */
@@ -26,6 +27,7 @@ export function typeahead(label, offersOf, onPick) {
   const roles = { role: "combobox", "aria-controls": list.id, "aria-expanded": "false", "aria-label": label };
   const input = h("input", { type: "text", placeholder: label, spellcheck: "false", autocomplete: "off", ...roles });
   let [offers, active, chosen] = [/** @type {Offer[]} */ ([]), 0, ""];
+  let nMatches = 0;
 
   function draw() {
     const options = offers.map((offer, place) => {
@@ -42,12 +44,15 @@ export function typeahead(label, offersOf, onPick) {
         h("small", {}, offer.kind),
       );
     });
-    fill(list, ...options, !offers.length && h("p", { class: "remark" }, "Nothing has that name."));
+    const more = nMatches > offers.length && `${offers.length} of ${number(nMatches)}. Type to narrow them down.`;
+    const remark = offers.length ? more : "Nothing has that name.";
+    fill(list, ...options, remark && h("p", { class: "remark" }, remark));
     input.setAttribute("aria-activedescendant", `${list.id}-${active}`);
   }
 
   function open() {
-    [offers, active] = [bestMatches(offersOf(), ({ name }) => name, input.value).slice(0, MOST_OFFERS), 0];
+    const matches = bestMatches(offersOf(), ({ name }) => name, input.value);
+    [offers, nMatches, active] = [matches.slice(0, MOST_OFFERS), matches.length, 0];
     placeSheet(list, input);
     draw();
     list.togglePopover(true);

@@ -15,7 +15,7 @@ export function selectionBar(store) {
   const [clear, invert, undo] = [
     button("Clear", () => store.select(null)),
     button("Invert", () => store.invertSelection()),
-    button("Undo", () => store.undoSelection()),
+    button("Undo", () => store.undo(), { title: "Ctrl+Z. Ctrl+Shift+Z redoes." }),
   ];
   /** @param {SelectMode} mode @param {string} label @param {string} title */
   const modeButton = (mode, label, title) =>

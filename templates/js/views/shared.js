@@ -4,6 +4,7 @@ import { number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
 import { button, dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
+import { keepInView } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
@@ -27,7 +28,7 @@ export function variableTable(store, spec, idOfRow, until) {
     ...spec,
   });
   store.watch(["colour", "grouping"], () => table.refresh(), until);
-  return table;
+  return keepInView(store, table, until);
 }
 
 /**
@@ -51,7 +52,7 @@ export function cladeTable(store, spec, until) {
     empty: "No clade is large enough.",
   });
   store.watch(["clade"], () => table.refresh(), until);
-  return table;
+  return keepInView(store, table, until);
 }
 
 /** @param {{gene: string}} row */

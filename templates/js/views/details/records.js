@@ -1,6 +1,7 @@
 /** Details of one gene, one column, one cell, or the selection. */
 
 import { BLUES } from "pv/core/colours.js";
+import { SELECTION_DETAIL } from "pv/core/detail_choice.js";
 import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
@@ -102,7 +103,7 @@ export const acrossClusters = {
 
 /** @type {Detail} */
 export const selectionRecord = {
-  id: "selection",
+  id: SELECTION_DETAIL,
   title: "Selection",
   keys: ["selection"],
   async build(store, until) {
@@ -133,14 +134,23 @@ export const selectionRecord = {
           { key: "rest", title: "The rest", width: 70, format: shareOrMean },
         ];
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
-    const table = variableTable(store, { label: "the selection", rows, columns }, idOfRow, until);
+    /** Any other choice of a colouring closes this detail. @param {Row} row */
+    function onPick(row) {
+      store.colourBy(idOfRow(row));
+      store.set({ detail: store.state.detail });
+    }
+    const table = variableTable(store, { label: "the selection", rows, columns, onPick }, idOfRow, until);
     const heading = isOne
       ? payload.cells[cell]
       : `${counted(countOf(state.selection), "cell")} of ${number(catalog.nCells)}`;
     const lacking = payload.columns.size - payload.countHeld("column");
     const lack =
       lacking > 0 && h("span", { class: "faint" }, `without ${counted(lacking, "column")} that this report lacks`);
-    return { element: table.element, csv: () => table.csv(), controls: [h("strong", {}, heading), lack] };
+    return {
+      element: table.element,
+      csv: () => table.csv(),
+      controls: [h("strong", {}, heading), lack, table.filterIfLong()],
+    };
   },
 };
 

@@ -1,10 +1,8 @@
 /** The details that follow what is chosen in the panel. */
 
-import { countOf } from "pv/core/masks.js";
 import { idOf } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { afterPaint, button, fill, h, helpOn } from "pv/ui/dom.js";
-import { selectionRecord } from "pv/views/details/records.js";
 import { rivalText } from "pv/views/shared.js";
 
 /**
@@ -12,7 +10,7 @@ import { rivalText } from "pv/views/shared.js";
  * @import { Widget } from "pv/ui/block.js"
  * @import { Child } from "pv/ui/dom.js"
  * @import { Tab } from "pv/views/panels/load.js"
- * @typedef {Widget & {controls?: Child[], below?: Child}} Content
+ * @typedef {Widget & {controls?: Child[], below?: Child, filterIfLong?: () => Child}} Content
  * @typedef {object} Detail
  * @property {string} id which links and saved views hold, so it never changes
  * @property {string} title
@@ -57,7 +55,11 @@ export function detailsView(store, panels) {
         if (isStale()) return;
         const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
         const controls = widget.controls ?? [detail.subject && rivalOf(store, state[detail.subject])];
-        const caption = [subject && h("strong", { title: subject }, subject), ...controls].filter(Boolean);
+        const caption = [
+          subject && h("strong", { title: subject }, subject),
+          ...controls,
+          widget.filterIfLong?.(),
+        ].filter(Boolean);
         fill(
           body,
           caption.length > 0 && h("div", { class: "line caption-line" }, ...caption),
@@ -74,7 +76,6 @@ export function detailsView(store, panels) {
     );
   }
 
-  store.watch(["selection"], ({ selection }) => countOf(selection) === 1 && store.set({ detail: selectionRecord.id }));
   store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping"], (state) => {
     const offered = (panels.find(({ id }) => id === state.panel) ?? panels[0]).details;
     const fitting = offered.filter((one) => fits(store, one));

@@ -1,15 +1,20 @@
-/** The form that scores a pasted list of genes, and says what it made of every name. */
+/** The form that scores a pasted list of genes, and says what it made of every name; and the lists so scored. */
 
 import { counted } from "pv/core/format.js";
 import { LEAST_LIST_GENES, readGeneList, UnreadableList } from "pv/core/gene_list.js";
-import { idOf } from "pv/core/variables.js";
+import { freeName, twinsOf } from "pv/core/kept.js";
+import { idOf, partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, fill, h } from "pv/ui/dom.js";
+import { downloadCsv } from "pv/ui/download.js";
+import { genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
+import { keptList, nameBox } from "pv/views/panels/kept_list.js";
 
 /**
  * @import { Cause } from "pv/core/gene_list.js"
  * @import { WeightedGene } from "pv/core/genes.js"
  * @import { Store } from "pv/store.js"
+ * @import { Detail } from "pv/views/details/view.js"
  */
 
 /** @type {Record<Cause, string>} */
@@ -21,6 +26,38 @@ const CAUSES = {
   weightless: "Given a weight of 0",
 };
 
+/** Those of any gene set, for the list that was last shown. @type {Detail[]} */
+export const listDetails = [{ ...memberGenes("geneSet"), title: "This list" }, genesByGroup("geneSet")].map(
+  (detail) => ({
+    ...detail,
+    applies: (store) => partsOf(store.state.geneSet).family === "list" && (detail.applies?.(store) ?? true),
+  }),
+);
+
+/** Colours the views by a list, and opens its details. @param {Store} store @param {string} name */
+function showList(store, name) {
+  store.colourBy(idOf("list", name));
+  if (!listDetails.some(({ id }) => id === store.state.detail)) store.set({ detail: "" });
+}
+
+/** @param {Store} store @param {string} name */
+async function downloadScores(store, name) {
+  if (!store.has(idOf("list", name))) return store.say(`This report lacks some genes of ${name}, so it has no scores.`);
+  const { values } = await store.load(idOf("list", name));
+  const rows = store.payload.cells.map((cell, place) => [cell, values[place]]);
+  downloadCsv(`${document.title} ${name} scores`, [["cell", name], ...rows]);
+}
+
+/** Keeps a list, unless it is kept already, and gives its name. @param {Store} store @param {string} wanted @param {WeightedGene[]} genes */
+function keepList(store, wanted, genes) {
+  const { lists } = store.state;
+  const twin = twinsOf({ name: wanted, genes }, lists).find(({ name }) => !wanted || name === wanted);
+  if (twin) return twin.name;
+  const name = freeName(wanted || "gene list", lists);
+  store.keep({ lists: [...lists, { name, genes }] });
+  return name;
+}
+
 /** @param {Store} store */
 export function listScorer(store) {
   const text = h("textarea", {
@@ -29,9 +66,9 @@ export function listScorer(store) {
     "aria-label": "Gene list",
     spellcheck: "false",
   });
-  const name = h("input", { type: "text", placeholder: "Name", "aria-label": "Name of the gene list" });
+  const submit = button("Score", () => store.track(score().catch(refuse)), { class: "primary" });
+  const name = nameBox("Name of the gene list", submit);
   const outcome = h("div", { class: "remark scrolling", role: "status", tabindex: 0 });
-  const lists = h("div", { class: "chips" });
   const say = (/** @type {string[]} */ lines) => fill(outcome, ...lines.map((line) => h("p", {}, line)));
 
   async function score() {
@@ -44,10 +81,12 @@ export function listScorer(store) {
         `Not scored: a signature needs ${LEAST_LIST_GENES} genes, and this has ${scored.length}.`,
         ...causes,
       ]);
-    say([`Scored on ${counted(scored.length, "gene")}.`, ...causes, ...weightLines(scored)]);
-    const list = { name: name.value.trim() || `gene list ${store.state.lists.length + 1}`, genes: scored };
-    store.set({ lists: [...store.state.lists.filter((other) => other.name !== list.name), list] });
-    store.colourBy(idOf("list", list.name));
+    const wanted = name.value.trim();
+    const given = keepList(store, wanted, scored);
+    const renamed = wanted && given !== wanted ? [`Another list is called “${wanted}”, so this is “${given}”.`] : [];
+    say([`Scored on ${counted(scored.length, "gene")}.`, ...renamed, ...causes, ...weightLines(scored)]);
+    name.value = "";
+    showList(store, given);
   }
 
   /** @param {Error} error */
@@ -56,11 +95,25 @@ export function listScorer(store) {
     say([`Not scored. ${error.message}`]);
   }
 
-  store.watch(["lists"], (state) =>
-    fill(lists, ...state.lists.map((list) => button(list.name, () => store.colourBy(idOf("list", list.name))))),
+  const lists = keptList(store, "lists", {
+    size: ({ genes }) => counted(genes.length, "gene"),
+    actions: [
+      { face: "Show", label: (name) => `Show ${name}`, run: (list) => showList(store, list.name) },
+      {
+        face: "↓",
+        label: (name) => `Download the scores of ${name}`,
+        run: (list) => store.track(downloadScores(store, list.name)),
+      },
+    ],
+  });
+  const element = h(
+    "div",
+    { class: "form gene-lists" },
+    text,
+    h("div", { class: "line" }, name, submit),
+    outcome,
+    lists,
   );
-  const submit = button("Score", () => store.track(score().catch(refuse)), { class: "primary" });
-  const element = h("div", { class: "form" }, text, h("div", { class: "line" }, name, submit), outcome, lists);
   return block("Score your own gene list", { element }, { grow: "none" });
 }
 

@@ -5,6 +5,7 @@ import { againstDepth } from "pv/views/details/gene_sets.js";
 import { leadingPrograms } from "pv/views/details/leading.js";
 import { acrossClusters, selectionRecord } from "pv/views/details/records.js";
 import * as compare from "pv/views/panels/compare.js";
+import { listDetails } from "pv/views/panels/gene_list.js";
 import * as genes from "pv/views/panels/genes.js";
 import * as selections from "pv/views/panels/selections.js";
 
@@ -49,7 +50,16 @@ const general = { details: { summary: [acrossClusters], genes: [againstDepth("co
 export async function loadPanels(store) {
   const ofAnalyses = await Promise.all(store.payload.manifest.panels.map((/** @type {string} */ name) => import(name)));
   /** @type {Part[]} */
-  const parts = [summary, genes, compare, selections, about, ...ofAnalyses, general];
+  const parts = [
+    summary,
+    genes,
+    { details: { genes: listDetails } },
+    compare,
+    selections,
+    about,
+    ...ofAnalyses,
+    general,
+  ];
   const detailsOf = (/** @type {Panel} */ { id }) => parts.flatMap(({ details }) => details?.[id] ?? []);
   return parts
     .flatMap(({ panel }) => (panel && (panel.applies?.(store) ?? true) ? [panel] : []))

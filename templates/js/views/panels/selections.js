@@ -1,11 +1,13 @@
 import { categoryColour } from "pv/core/categories.js";
 import { counted } from "pv/core/format.js";
+import { freeName } from "pv/core/kept.js";
 import { countOf } from "pv/core/masks.js";
 import { SELECTIONS } from "pv/core/variables.js";
-import { defaultView } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { button, fill, h, iconButton, remark, swatch, wrappable } from "pv/ui/dom.js";
+import { button, h, remark, swatch } from "pv/ui/dom.js";
 import { downloadCsv } from "pv/ui/download.js";
+import { keptList, nameBox } from "pv/views/panels/kept_list.js";
+import { canRemember } from "pv/views/remembered.js";
 
 /**
  * @import { Store } from "pv/store.js"
@@ -25,8 +27,8 @@ const HOW =
 
 /** @param {Store} store */
 function selectionsPanel(store) {
-  const name = h("input", { type: "text", placeholder: "Name", "aria-label": "Name of the selection" });
-  const keep = h("button", { class: "primary" }, "Keep");
+  const keep = button("Keep", save, { class: "primary" });
+  const name = nameBox("Name of the selection", keep);
   const names = button("Download the cells' names", () =>
     downloadCsv(`${document.title} selection`, [
       ["cell"],
@@ -35,14 +37,10 @@ function selectionsPanel(store) {
   );
   const size = h("p", {});
 
-  /** @param {SubmitEvent} event */
-  function save(event) {
-    event.preventDefault();
+  function save() {
     const { selection, saved } = store.state;
-    const wanted = name.value.trim() || "selection";
-    let unique = wanted;
-    for (let copy = 2; saved.some((one) => one.name === unique); copy++) unique = `${wanted} ${copy}`;
-    if (selection) store.set({ saved: [...saved, { name: unique, cells: selection }] });
+    if (!selection) return;
+    store.keep({ saved: [...saved, { name: freeName(name.value.trim() || "selection", saved), cells: selection }] });
     name.value = "";
   }
 
@@ -50,56 +48,37 @@ function selectionsPanel(store) {
     size.textContent = selection ? `${counted(countOf(selection), "cell")} selected.` : "No cell is selected.";
     keep.disabled = names.disabled = !selection;
   });
-  const current = h(
-    "div",
-    { class: "form" },
-    size,
-    remark(HOW),
-    h("form", { class: "line", onsubmit: save }, name, keep),
-    names,
-  );
+  const current = h("div", { class: "form" }, size, remark(HOW), h("div", { class: "line" }, name, keep), names);
   return [block("The selection", { element: current }, { grow: "none" }), savedSelections(store)];
 }
 
 /** @param {Store} store */
 function savedSelections(store) {
-  const list = h("div", { class: "form scrolls" });
   const asGrouping = button("Group and colour by these", () => store.set({ groupBy: SELECTIONS, colour: SELECTIONS }));
-
-  /** @param {number} place */
-  function forget(place) {
-    const [saved, initial] = [store.state.saved.toSpliced(place, 1), defaultView(store.catalog)];
-    store.set({ saved });
-    if (saved.length) return;
-    for (const key of /** @type {const} */ (["groupBy", "colour"]))
-      if (store.state[key] === SELECTIONS) store.set({ [key]: initial[key] });
-    store.set({ pins: store.state.pins.filter((id) => id !== SELECTIONS) });
-  }
-
-  store.watch(["saved"], ({ saved }) => {
-    const rows = saved.map(({ name, cells }, place) =>
-      h(
-        "div",
-        { class: "line saved" },
-        swatch(categoryColour(place)),
-        wrappable(name),
-        h("small", {}, counted(countOf(cells), "cell")),
-        button("Select", () => store.select(cells)),
-        iconButton("+", `Add ${name} to the selection`, () => store.select(cells, "add")),
-        iconButton("−", `Take ${name} from the selection`, () => store.select(cells, "subtract")),
-        iconButton("✕", `Forget ${name}`, () => forget(place)),
-      ),
-    );
-    fill(
-      list,
-      ...rows,
-      saved.length
-        ? asGrouping
-        : remark(
-            "None yet. Kept selections can be compared and used as a grouping, and they travel in a saved copy or a link.",
-          ),
-    );
+  const rows = keptList(store, "saved", {
+    mark: (place) => swatch(categoryColour(place)),
+    size: ({ cells }) => counted(countOf(cells), "cell"),
+    actions: [
+      { face: "Select", label: (name) => `Select the cells of ${name}`, run: ({ cells }) => store.select(cells) },
+      { face: "+", label: (name) => `Add ${name} to the selection`, run: ({ cells }) => store.select(cells, "add") },
+      {
+        face: "−",
+        label: (name) => `Take ${name} from the selection`,
+        run: ({ cells }) => store.select(cells, "subtract"),
+      },
+    ],
   });
+  const none = remark("None yet. Kept selections can be compared and used as a grouping.");
+  const where = remark(
+    canRemember()
+      ? "This browser remembers them, and they travel in a saved copy or a link."
+      : "The browser cannot remember them here. Save a copy to keep them.",
+  );
+  store.watch(["saved"], ({ saved }) => {
+    none.hidden = saved.length > 0;
+    asGrouping.hidden = !saved.length;
+  });
+  const list = h("div", { class: "form scrolls" }, none, rows, asGrouping, where);
   const csv = () => [
     ["selection", "cell"],
     ...store.state.saved.flatMap(({ name, cells }) =>

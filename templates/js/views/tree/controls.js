@@ -1,12 +1,12 @@
 /** The tree's toolbar, and the bar of what can be done with a selected clade. */
 
-import { counted, percent, someOf } from "pv/core/format.js";
-import { maskOf } from "pv/core/masks.js";
+import { percent } from "pv/core/format.js";
 import { zoomed } from "pv/core/projection.js";
 import { CUT } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
 import { zoomButtons } from "pv/ui/zoom.js";
+import { finder } from "pv/views/tree/finder.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
@@ -20,8 +20,8 @@ const HINT = matchMedia("(pointer: coarse)").matches
   : "Click a branch to select its clade. Scroll to zoom.";
 const BRANCH_COLOURS = { inferred: "Inferred ancestors, or the clade", clade: "The clade's cells", grey: "Grey" };
 
-/** @param {Store} store @param {(cell: number) => unknown} reveal */
-export function treeControls(store, reveal) {
+/** @param {Store} store @param {() => number} countRows how many names fit in the pane */
+export function treeControls(store, countRows) {
   const shape = segmented("Shape", choicesOf({ radial: "Radial", rectangular: "Rectangular" }), (value) =>
     store.set({ radial: value === "radial", viewport: WHOLE }),
   );
@@ -35,7 +35,7 @@ export function treeControls(store, reveal) {
   return [
     h("span", { class: "lead" }, shape.element),
     tool,
-    menu("More", "Tree options", ...options(store), finder(store, reveal)),
+    menu("More", "Tree options", ...options(store), finder(store, countRows)),
   ];
 }
 
@@ -95,42 +95,6 @@ function options(store) {
     field("Colour of folds", summary.element),
     field("Cut into clades", cutSlider(store)),
   ];
-}
-
-/** @param {Store} store @param {(cell: number) => unknown} reveal */
-function finder(store, reveal) {
-  const text = h("textarea", {
-    rows: 2,
-    placeholder: "A cell's name, part of one, or a pasted list",
-    "aria-label": "Cells to find",
-    spellcheck: "false",
-  });
-  const outcome = h("p", { class: "remark", role: "status" });
-  function find() {
-    const { cells, unknown } = findCells(store.payload.cells, text.value);
-    outcome.textContent = `Found ${counted(cells.size, "cell")}.${unknown.length ? ` Not found: ${someOf(unknown)}.` : ""}`;
-    if (cells.size) store.select(maskOf(store.catalog.nCells, (cell) => cells.has(cell)));
-    if (cells.size === 1) reveal([...cells][0]);
-  }
-  text.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey) return;
-    event.preventDefault();
-    find();
-  });
-  return h("div", { class: "finder" }, h("div", { class: "line" }, text, button("Find", find)), outcome);
-}
-
-/** Whole names, one to a line or set apart by commas or blanks. One word that is no name finds all that contain it. @param {string[]} names @param {string} text */
-function findCells(names, text) {
-  const places = new Map(names.map((name, cell) => [name, cell]));
-  const lines = text.split("\n").map((line) => line.trim());
-  const typed = lines.flatMap((line) => (places.has(line) ? [line] : line.split(/[\s,;"']+/))).filter(Boolean);
-  const cells = new Set(typed.flatMap((name) => places.get(name) ?? []));
-  if (typed.length === 1 && !cells.size) {
-    for (const [name, cell] of places) if (name.toLowerCase().includes(typed[0].toLowerCase())) cells.add(cell);
-    if (cells.size) return { cells, unknown: [] };
-  }
-  return { cells, unknown: typed.filter((name) => !places.has(name)) };
 }
 
 /** @param {Store} store @param {Tree} tree @param {(nCells: number) => boolean} fitAsRows whether so many names do */

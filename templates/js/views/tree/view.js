@@ -74,18 +74,6 @@ export function treeView(store, tree) {
     store.set({ preview: node < 0 ? null : tree.clade(node) });
   }
 
-  /** Unfolds and zooms until the cell's name can be read. @param {number} cell */
-  function reveal(cell) {
-    const whole = { root: 0, folded: [], foldDepth: 1 };
-    const along = (cell + 0.5) / tree.leaves.length;
-    const zoom = Math.max((NAME_ROW * tree.leaves.length) / base.height, 1);
-    store.set({
-      ...whole,
-      radial: false,
-      viewport: { zoom, x: 0, y: zoom > 1 ? (0.5 - along) * zoom : 0 },
-    });
-  }
-
   listenToPointer(store, overlay, {
     projection: () => scene.projection,
     hover,
@@ -121,7 +109,7 @@ export function treeView(store, tree) {
   stage.append(caption, treeZoom(store, focus));
   const element = card(
     "Tree",
-    [...treeControls(store, reveal), exportMenu(() => "tree", { svg })],
+    [...treeControls(store, () => base.height / NAME_ROW), exportMenu(() => "tree", { svg })],
     stage,
     cladeBar(store, tree, (nCells) => NAME_ROW * nCells <= base.height),
   );

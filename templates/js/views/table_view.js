@@ -1,0 +1,33 @@
+/** Ties a table to the view. */
+
+import { number } from "pv/core/format.js";
+import { remark } from "pv/ui/dom.js";
+
+/**
+ * @import { Rows } from "pv/declared.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Table } from "pv/ui/table.js"
+ */
+
+/**
+ * Makes the table's filter and order part of the view, by its panel and label, and keeps its current row in sight.
+ * @template {Record<string, any>} Row @param {Store} store @param {Table<Row>} table @param {AbortSignal} [until]
+ */
+export function keepInView(store, table, until) {
+  const id = `${store.state.panel}/${table.label}`;
+  table.onArrange = (arrangement) => {
+    const others = store.state.tables.filter((one) => one.id !== id);
+    store.set({ tables: arrangement.filter || arrangement.sortBy ? [...others, { id, ...arrangement }] : others });
+  };
+  store.watch(["tables"], ({ tables }) => table.arrangeAs(tables.find((one) => one.id === id)), until);
+  store.watch(["colour", "clade"], () => table.revealCurrent(), until);
+  return table;
+}
+
+/** Says so, if the report holds only the leading rows of a table. @param {Store} store @param {keyof Rows} name */
+export function cutRemark({ payload }, name) {
+  const [held, all] = [payload.table(name).length, payload.manifest.tableSizes[name]];
+  return held < all
+    ? remark(`This report has the leading ${number(held)} of ${number(all)}. All are in the run's ${name}.tsv.`)
+    : undefined;
+}

@@ -1,0 +1,113 @@
+"""Tables, details and Find lead somewhere, and say how much they show."""
+
+import json
+from urllib.parse import quote
+
+import numpy as np
+
+from tests.browser.reader import PHONE, clade_near
+
+
+def in_sight(reader, card):
+    """The first cells of the rows that can be seen whole."""
+    script = """(table) => {
+      const [top, bottom] = [table.firstChild.getBoundingClientRect().bottom, table.getBoundingClientRect().bottom];
+      const isSeen = (box) => box.top >= top - 1 && box.bottom <= bottom + 1;
+      return [...table.querySelectorAll(".body .row")].filter((row) => isSeen(row.getBoundingClientRect()))
+        .map((row) => row.firstChild.textContent);
+    }"""
+    reader.settle()
+    return reader.card(card).get_by_role("grid").evaluate(script)
+
+
+def open_detail(reader):
+    return reader.card("Details").get_by_role("tab", selected=True).inner_text()
+
+
+def find(reader, text):
+    reader.press("Tree options")
+    reader.page.get_by_label("Cells to find").fill(text)
+    reader.page.keyboard.press("Enter")
+    said = reader.page.locator(".finder").get_by_role("status").inner_text()
+    reader.page.keyboard.press("Escape")
+    reader.settle()
+    return said
+
+
+def test_a_link_scrolls_to_its_row_and_a_filter_starts_from_the_top(open_page, example):
+    genes = example.table("genes")["gene"]
+    reader = open_page(example.page, "#view=" + quote(json.dumps({"panel": "genes", "colour": f"gene:{genes[400]}"})))
+    assert genes[400] in in_sight(reader, "Genes")
+    reader.page.get_by_label("Filter genes").fill("sim0")
+    assert in_sight(reader, "Genes")[0] == genes[genes.str.startswith("SIM0")].iloc[0]
+    n_genes, n_matching = len(example.results.expression.genes), example.results.expression.genes.str.contains("SIM0")
+    assert f"{n_matching.sum():,} of {n_genes:,} rows" in reader.card("Genes").inner_text()
+
+
+def test_lineage_says_what_it_leaves_out_and_its_long_tables_have_filters(open_page, cp007):
+    reader = open_page(cp007.page)
+    reader.tab("Lineage")
+    reader.press("Coupling")
+    reader.choose("Of the states of", "sampleID")
+    reader.card("Closest kin first").get_by_role("searchbox").fill("m1")
+    kin = cp007.table("coupling").query("variable == 'sampleID' and first < second")
+    kin = kin[(kin["first"] == "M1") | (kin["second"] == "M1")].sort_values("z")
+    assert [row[:2] for row in reader.rows("Closest kin first")] == kin[["first", "second"]].to_numpy().tolist()
+    reader.press("Expansions")
+    shown, every = len(reader.csv("Candidate expansions")), len(cp007.table("expansions"))
+    assert shown < every and f"leading {shown} of {every}." in reader.card("Candidate expansions").inner_text()
+
+    correlates = cp007.table("fitness_correlations")
+    reader.detail("Goes with branching")
+    assert "leading" not in reader.card("Details").inner_text()
+    reader.choose("What to list", "genes")
+    assert f" of {len(correlates):,}." in reader.card("Details").inner_text()
+    gene = correlates.query("kind == 'gene'")["name"].iloc[200]
+    reader.card("Details").get_by_role("searchbox").fill(gene)
+    assert gene in in_sight(reader, "Details")
+
+
+def test_details_leave_a_cells_record_when_the_reader_moves_on(reader, example):
+    cells = example.table("cells")
+    reader.tab("Signatures")
+    reader.detail("Depth")
+    for move_on in (lambda: reader.press("Clear"), lambda: reader.pick("Signatures", "PLANTED_LIVER")):
+        find(reader, cells["cell"][7])
+        assert dict(reader.rows("Details"))["tissue"] == cells["tissue"][7]
+        move_on()
+        assert open_detail(reader) == "Depth"
+    reader.detail("Selection")
+    reader.page.get_by_label("Filter the selection").fill("invasiveness")
+    reader.pick("Details", "invasiveness")
+    assert open_detail(reader) == "Selection"
+    reader.pick("Signatures", "PLANTED_LIVER")
+    genes = example.table("signature_genes").query("signature == 'PLANTED_LIVER'")["gene"]
+    assert reader.rows("Details")[0][0] == genes.iloc[0]
+
+
+def test_find_reads_a_list_as_it_reads_one_name_and_brings_it_into_view(reader, example):
+    tree = example.results.tree
+    names, cells = np.array(tree.leaf_names), clade_near(tree, 12)[1][[0, 3, -1]]
+    first, second, third = names[cells]
+    said = find(reader, f"['{first.upper()}', '{second[2:]}']\n{third}\tnobody")
+    assert said == f"Found 3 cells. Found as part of a name: {second[2:]}. Not found: nobody."
+    assert list(reader.selected()) == list(cells)
+    drawn = reader.export("Tree", "SVG").read_text()
+    assert all(f">{name}</text>" in drawn for name in (first, second, third))
+
+    find(reader, f"{names[0]} {names[-1]}")
+    box, points = reader.page.locator(".tree").bounding_box(), reader.node_points(tree.leaves[[0, -1]])
+    assert ((box["y"] < points[:, 1]) & (points[:, 1] < box["y"] + box["height"])).all()
+
+
+def test_on_a_phone_a_finger_scrolls_a_table_and_picks_a_row(open_page, example):
+    genes, reader = list(example.table("genes")["gene"]), open_page(example.page, size=PHONE, touch=True)
+    reader.tab("Genes")
+    box = reader.card("Genes").get_by_role("grid").bounding_box()
+    reader.touch([(box["x"] + 40, box["y"] + box["height"] * share) for share in (0.9, 0.7, 0.5, 0.3, 0.3, 0.3)])
+    gene = in_sight(reader, "Genes")[0]
+    row = reader.card("Genes").locator(".body .row", has_text=gene)
+    assert genes.index(gene) > 0 and row.bounding_box()["height"] >= 36 and reader.misfits() == []
+    row.tap()
+    expression = example.results.expression
+    np.testing.assert_allclose(reader.values(), expression.logs()[:, [expression.genes.get_loc(gene)]].toarray()[:, 0])
