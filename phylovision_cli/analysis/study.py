@@ -45,6 +45,8 @@ class Study:
         """Runs an analysis, and holds it to its declarations."""
         self._allowed, earlier = analysis.makes, self.findings.values
         analysis.run(self)
+        if "graph" in vars(self):
+            self.graph.save_memory()
         for output in analysis.makes:
             if isinstance(output, Table | Fact) and output not in self.findings.values:
                 raise BrokenDeclaration(f"{analysis.name} declares {output.name}, and did not make it")

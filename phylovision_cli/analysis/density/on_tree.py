@@ -23,15 +23,17 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
     """
     centred = latent - latent.mean(axis=0)
     squares = np.square(centred).sum(axis=1)
-    to_kin = squares + graph.weights @ squares - 2 * (centred * (graph.weights @ centred)).sum(axis=1)
+    # SciPy would copy a graph in single precision to multiply it by doubles.
+    around = graph.weights @ np.column_stack([squares, centred]).astype(graph.weights.dtype)
+    to_kin = squares + around[:, 0] - 2 * (centred * around[:, 1:]).sum(axis=1)
     to_all = (len(squares) * squares + squares.sum()) / (len(squares) - 1)
     return np.asarray(np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)))
 
 
 def likeness_of_neighbours(values: Array, graph: Graph) -> float:
     """The correlation of a value between neighbours: 0 if it is scattered over the tree, 1 if they all agree."""
-    centred, pairs = values - values.mean(), graph.pair_weights
-    return float(centred @ (pairs @ centred) / max(np.square(centred) @ pairs.sum(axis=1), 1e-300))
+    centred = values - values.mean()
+    return float(centred @ graph.around(centred) / max(np.square(centred) @ graph.degree, 1e-300))
 
 
 def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> pd.DataFrame:

@@ -12,6 +12,5 @@ def phylogenetic_correlation(values: Array, graph: Graph) -> Array:
     frame = pd.DataFrame(values.T)
     scaled = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
     present = frame.notna().to_numpy().astype(np.float64)
-    pairs = graph.pair_weights
-    weight = present.T @ (pairs @ present.astype(pairs.dtype))
-    return np.asarray(scaled.T @ (pairs @ scaled.astype(pairs.dtype)) / np.where(weight > 0, weight, np.nan))
+    weight = present.T @ graph.around(present)
+    return np.asarray(scaled.T @ graph.around(scaled) / np.where(weight > 0, weight, np.nan))

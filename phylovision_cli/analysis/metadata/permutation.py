@@ -53,7 +53,7 @@ def categorical_test(codes: Array, graph: Graph) -> Test:
     n_levels = int(codes.max()) + 1
     tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
     # In a large graph chi squared is a millionth of the total, which sums in single precision would drown.
-    outgoing, incoming = graph.weights @ np.ones(len(codes)), np.ones(len(codes)) @ graph.weights
+    outgoing, incoming = graph.weight_margins
 
     def of_group(arrangements: Array) -> Array:
         # With many levels a table has more entries than the graph has edges, so its margins come from the cells.

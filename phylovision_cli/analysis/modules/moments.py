@@ -16,6 +16,7 @@ from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.by_gene import with_values
 
 Shapes = dict[str, float]
+_ROWS_AT_ONCE = 2048
 _COUNTS = {
     "ab": 1,
     **{"ab ab": 2, "ab ac": 4, "ab cd": 1},
@@ -26,9 +27,9 @@ _COUNTS = {
 
 def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
     """For each shape, the product of S over its edges, summed over all ways to put distinct cells at its corners."""
-    degree, squares, cubes = (
-        with_values(pairs, pairs.data**power).sum(axis=1).astype(np.float64) for power in (1, 2, 3)
-    )
+    runs = (pairs[rows] for rows in slices(pairs.shape[0], _ROWS_AT_ONCE))
+    row_sums = [[with_values(run, run.data**power).sum(axis=1) for power in (1, 2, 3)] for run in runs]
+    degree, squares, cubes = np.concatenate(row_sums, axis=1, dtype=np.float64)
     edge, double, triple = degree.sum(), squares.sum(), cubes.sum()
     fork = degree @ degree - double
     double_fork = squares @ degree - triple
@@ -52,10 +53,15 @@ def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
     """Edges point to the cell of higher degree, so that a cell near everyone costs no more than others."""
     degree = np.diff(pairs.indptr)
     rank = np.argsort(np.argsort(degree, kind="stable")).astype(np.int32)
-    is_upward = np.repeat(rank, degree) < rank[pairs.indices]
-    starts = np.append(0, np.cumsum(is_upward, dtype=pairs.indptr.dtype))[pairs.indptr].astype(pairs.indptr.dtype)
-    upward = sparse.csr_array((pairs.data[is_upward], pairs.indices[is_upward], starts), shape=pairs.shape)
-    blocks = slices(pairs.shape[0], 2048)
+
+    def upward_edges(rows: slice) -> Sparse:
+        edges = pairs[rows].copy()
+        edges.data *= np.repeat(rank[rows], degree[rows]) < rank[edges.indices]
+        edges.eliminate_zeros()
+        return edges.copy()  # to free the room of those that went
+
+    blocks = slices(pairs.shape[0], _ROWS_AT_ONCE)
+    upward = sparse.vstack([upward_edges(rows) for rows in blocks], format="csr")
     parts = workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).data.sum(dtype=np.float64), blocks)
     return 6 * float(sum(parts))
 

@@ -1,5 +1,7 @@
 """Fast products with a neighbour matrix, which in leaf order is nearly block-diagonal."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -7,6 +9,7 @@ from phylovision_cli.analysis.kernels.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
 
 _BLOCK_ROWS = 64
+_ROWS_ASKED_FOR = 64 * _BLOCK_ROWS
 _TURNED_CELLS = 256
 """Transposing so many at a time stays in the cache."""
 _LEAST_DENSE_FILL = 0.06
@@ -29,24 +32,37 @@ def _compact(part: Sparse, rows: slice) -> Block:
     return rows, slice(columns[0], columns[-1] + 1) if is_run else columns, values
 
 
+def cells_first(values: Array) -> Array:
+    """Variables × cells, as cells × variables in float32."""
+    by_cell = np.empty(values.shape[::-1], dtype=np.float32)
+    for cells in slices(len(by_cell), _TURNED_CELLS):
+        by_cell[cells] = values[:, cells].T
+    return by_cell
+
+
 class QuadraticForm:
     """x'Ax for many x, from the upper blocks of a symmetric A. Products are float32, and sums float64."""
 
-    def __init__(self, symmetric: Sparse) -> None:
+    def __init__(self, n_cells: int, rows_of: Callable[[slice], Sparse]) -> None:
+        """A is asked for a few rows at a time, so that it need never be whole."""
         self._blocks = []
-        for rows in slices(symmetric.shape[0], _BLOCK_ROWS):
-            part = symmetric[rows].astype(np.float32)
+        for run in slices(n_cells, _ROWS_ASKED_FOR):
+            upper = rows_of(run).astype(np.float32)
+            block_start = np.repeat(np.arange(run.start, run.stop) // _BLOCK_ROWS * _BLOCK_ROWS, np.diff(upper.indptr))
             # An entry to the right of the diagonal block stands for its mirror image too.
-            part.data *= (part.indices >= rows.start).astype(np.float32) + (part.indices >= rows.stop)
-            part.eliminate_zeros()
-            self._blocks.append(_compact(part, rows))
+            upper.data *= (upper.indices >= block_start).astype(np.float32) + (
+                upper.indices >= block_start + _BLOCK_ROWS
+            )
+            upper.eliminate_zeros()
+            for rows in slices(upper.shape[0], _BLOCK_ROWS):
+                self._blocks.append(_compact(upper[rows], slice(run.start + rows.start, run.start + rows.stop)))
 
     def __call__(self, values: Array) -> Array:
         """For each row of `values` (variables × cells)."""
-        by_cell = np.empty(values.shape[::-1], dtype=np.float32)
-        for cells in slices(len(by_cell), _TURNED_CELLS):
-            by_cell[cells] = values[:, cells].T
-        parts = np.empty((len(self._blocks), len(values)), dtype=np.float32)
+        return self.of_columns(cells_first(values))
+
+    def of_columns(self, by_cell: Array) -> Array:
+        parts = np.empty((len(self._blocks), by_cell.shape[1]), dtype=np.float32)
         for part, (rows, columns, block) in zip(parts, self._blocks, strict=True):
             np.einsum("ij,ij->j", block @ by_cell[columns], by_cell[rows], out=part)
         return np.asarray(parts.sum(axis=0, dtype=np.float64))

@@ -11,7 +11,10 @@ from phylovision_cli.analysis.kernels.graph.blocks import Block, QuadraticForm, 
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.mantel import Sums
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
+from phylovision_cli.analysis.kernels.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
+
+_MOST_EDGES_WITH_COPIES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +37,28 @@ class Graph:
     def pair_sums(self) -> Sums:
         """Of S."""
         pairs = self.pair_weights
-        degree = pairs.sum(axis=1).astype(np.float64)
-        return Sums(degree.sum(), degree @ degree, np.square(pairs.data).sum(dtype=np.float64))
+        squares = sum(np.square(pairs.data[some]).sum(dtype=np.float64) for some in slices(pairs.nnz, 2**22))
+        return Sums(self.degree.sum(), self.degree @ self.degree, squares)
+
+    @cached_property
+    def degree(self) -> Array:
+        """The sums of the rows of S."""
+        return self.around(np.ones(self.n_cells)).astype(np.float64)
+
+    def around(self, by_cell: Array) -> Array:
+        """S times some values, without making S."""
+        by_cell = by_cell.astype(self.share.dtype, copy=False)
+        return np.asarray(self.share @ by_cell + self.share.T @ by_cell)
 
     @cached_property
     def pair_form(self) -> QuadraticForm:
         """x'Sx."""
-        return QuadraticForm(self.pair_weights)
+        return QuadraticForm(self.n_cells, self.pair_weights.__getitem__)
+
+    @cached_property
+    def weight_margins(self) -> tuple[Array, Array]:
+        """The sums of the weights' rows and of their columns, in double precision."""
+        return self.weights @ np.ones(self.n_cells), np.ones(self.n_cells) @ self.weights
 
     @cached_property
     def weight_blocks(self) -> list[Block]:
@@ -48,10 +66,22 @@ class Graph:
 
     @cached_property
     def _mean_squared_difference(self) -> QuadraticForm:
-        weights = self.weights.astype(np.float32, copy=False)
-        both_ways = weights + weights.T
-        both_ways.data /= np.float32(weights.data.sum(dtype=np.float64))
-        return QuadraticForm(sparse.diags_array(both_ways.sum(axis=1), format="csr") - both_ways)
+        outgoing = self.weights.astype(np.float32, copy=False)
+        incoming, total = sparse.csr_array(outgoing.T), np.float32(outgoing.data.sum(dtype=np.float64))
+
+        def laplacian(rows: slice) -> Sparse:
+            both_ways = outgoing[rows] + incoming[rows]
+            both_ways.data /= total
+            degree = sparse.diags_array(both_ways.sum(axis=1), offsets=rows.start, shape=both_ways.shape, format="csr")
+            return degree - both_ways
+
+        return QuadraticForm(self.n_cells, laplacian)
+
+    def save_memory(self) -> None:
+        """A large graph drops its other forms, each as large as itself. They are made again when they are needed."""
+        if self.share.nnz > _MOST_EDGES_WITH_COPIES:
+            for form in ("pair_weights", "pair_form", "weight_blocks", "_mean_squared_difference"):
+                vars(self).pop(form, None)
 
     def among(self, cells: Array) -> Self:
         """Only the cells of a mask, and the edges between them."""

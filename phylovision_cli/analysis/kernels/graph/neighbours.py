@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.by_gene import with_values
 
 MOST_BY_DEFAULT = 100
 MOST_TIED = 500
-_MOST_IN_DOUBLE_PRECISION = 2**21
-"""Edges. A large graph is most of a run's memory."""
+_MOST_IN_DOUBLE_PRECISION = 2**20
+"""Cells × K. A large graph is most of a run's memory."""
 TIE = 1e-6 + 1e-12
 """A millionth, and a little more, so that lengths written to six decimals do not lie on the edge."""
 
@@ -51,16 +52,14 @@ def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank:
     share = np.where(nearer[row_of, column_of], 1.0, ((k - n_nearer) / (counts - n_nearer))[row_of])
     weight = share * np.exp(-((distances[row_of, column_of] / np.where(radius > 0, radius, 1)[row_of, 0]) ** 2))
     cells = columns[row_of, column_of].astype(np.int32)
-    return Neighbours(counts, cells, share, weight / np.bincount(row_of, weight)[row_of])
+    weight /= np.bincount(row_of, weight)[row_of]
+    dtype = np.float64 if len(hash_rank) * k <= _MOST_IN_DOUBLE_PRECISION else np.float32
+    return Neighbours(counts, cells, share.astype(dtype, copy=False), weight.astype(dtype, copy=False))
 
 
 def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:
     """Shares and weights, cells × cells and sparse."""
     starts = np.append(0, np.cumsum(np.concatenate([part.counts for part in parts]))).astype(np.int32)
     cells, shape = np.concatenate([part.cells for part in parts]), (len(starts) - 1,) * 2
-    dtype = np.float64 if len(cells) <= _MOST_IN_DOUBLE_PRECISION else np.float32
-    share = np.concatenate([part.share for part in parts], dtype=dtype)
-    weights = np.concatenate([part.weight for part in parts], dtype=dtype)
-    return sparse.csr_array((share, cells, starts), shape=shape), sparse.csr_array(
-        (weights, cells, starts), shape=shape
-    )
+    share = sparse.csr_array((np.concatenate([part.share for part in parts]), cells, starts), shape=shape)
+    return share, with_values(share, np.concatenate([part.weight for part in parts]))
