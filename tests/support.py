@@ -16,10 +16,14 @@ from scipy import sparse
 
 from phylovision_cli.cli.main import run_command
 from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
-from phylovision_cli.pipeline import read_results
+from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
+from phylovision_cli.model.variable import Variable
+from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.pipeline import compute, read_results
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("PHYLOVISION_SHARED", ROOT.parent / "shared"))
@@ -120,6 +124,24 @@ def read(**sources):
     dataset = read_dataset(Sources(**sources), notes)
     assert not any(re.search(r"(^| )--[a-z]", note.text) for note in notes.all), "a flag belongs in a note's advice"
     return dataset, "\n".join(map(str, notes.all))
+
+
+def analysed_dataset(dataset, **settings):
+    """Without files, and without the stages that take longest."""
+    request = Request(Sources(), Settings(threads=1, skip=("embeddings", "density"), **settings), ReportOptions())
+    return compute(dataset, request, [], Progress())
+
+
+def analysed(tree, columns):
+    """A tree with arrays of numbers or labels."""
+    values = (pd.Series(one, dtype=None if one.dtype.kind == "f" else "category") for one in columns.values())
+    return analysed_dataset(Dataset(pd.Index(tree.leaf_names), tree, variables=tuple(map(Variable, columns, values))))
+
+
+def sentences(results, kind):
+    """The summary's sentences with that kind of claim."""
+    findings = summarise(results).as_table()
+    return " ".join(findings["sentence"][findings["kind"] == kind].unique())
 
 
 def random_expression(n_cells, n_genes, seed=0):

@@ -3,12 +3,13 @@ from pathlib import Path
 import click
 
 from benchmarks import calibration
+from benchmarks.calibration.inheritance import print_inheritance
 from benchmarks.calibration.pairs import print_pairs
 from benchmarks.calibration.power import print_power
 from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 
-PARTS = ("reports", "pairs", "power", "shuffles")
+PARTS = ("reports", "pairs", "inheritance", "power", "shuffles")
 
 
 @click.command(help=calibration.__doc__)
@@ -23,6 +24,8 @@ def main(data, runs, seed, shuffles, parts):
         print_reports(data, runs, seed)
     if "pairs" in parts:
         print_pairs(data, seed)
+    if "inheritance" in parts:
+        print_inheritance(data, seed)
     if "power" in parts:
         print_power(seed)
     if "shuffles" in parts:

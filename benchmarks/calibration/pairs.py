@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.reports import REAL_TREES, real_lineage
-from benchmarks.calibration.worlds import brownian, simulated_lineage, trait
+from benchmarks.calibration.worlds import brownian, simulated_lineage, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
@@ -34,9 +34,7 @@ def wrong_lengths(tree, random):
 
 
 def one_jump(tree, random):
-    clades = np.flatnonzero((tree.leaf_count >= 10) & (tree.leaf_count <= tree.n_leaves / 2))
-    nodes, cell = random.choice(clades, DRAWS)[:, None], np.arange(tree.n_leaves)
-    inside = (cell >= tree.first_leaf[nodes]) & (cell < tree.first_leaf[nodes] + tree.leaf_count[nodes])
+    inside = some_clades(tree, 10, tree.n_leaves / 2, random, DRAWS)
     return 2 * inside + random.normal(size=(2, DRAWS, tree.n_leaves))
 
 
@@ -86,10 +84,14 @@ def estimates(tree, h, random):
     return f"{np.median(found.h):.2f} ({np.mean((found.low <= h) & (h <= found.high)):.0%})"
 
 
+def some_lineages(data, sizes, random):
+    lineages = {name: real_lineage(data / file) for name, file in REAL_TREES.items() if data and (data / file).exists()}
+    return lineages | {f"{size:,} cells": simulated_lineage(size, random) for size in sizes}
+
+
 def print_pairs(data, seed):
     random = np.random.default_rng(seed)
-    lineages = {name: real_lineage(data / file) for name, file in REAL_TREES.items() if data and (data / file).exists()}
-    lineages |= {f"{size:,} cells": simulated_lineage(size, random) for size in (100, 1000)}
+    lineages = some_lineages(data, (100, 1000), random)
     with threadpool_limits(1):
         rows = [
             [name, *(f"{100 * called(one, case, random):.0f}" for one in lineages.values())]

@@ -11,7 +11,7 @@ from benchmarks.calibration.reports import Trial, analyse, make_world
 from benchmarks.calibration.worlds import noise, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.graph.neighbours import default_k
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import other_scales, tree_graph
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.residuals import residuals_under
@@ -22,6 +22,11 @@ from phylovision_cli.simulation.clone import simulate_clone
 CLONES = 20
 
 
+def scales_of(tree):
+    k = default_k(tree.n_leaves)
+    return [tree_graph(tree, k), *other_scales(tree, k)]
+
+
 def recalls(seed):
     """For each heritable program, the share of its genes that pass: on the whole tree, and within tissues."""
     clone = simulate_clone(replace(Simulation(), seed=seed))
@@ -30,10 +35,10 @@ def recalls(seed):
     counts, programs = sparse.vstack(list(clone.counts))[order].tocsc().astype(np.float32), clone.gene_truth["program"]
     seen = np.flatnonzero(np.diff(counts.indptr) >= 10)
     residuals = residuals_under("danb", Expression(pd.Index(clone.gene_truth["gene"]), counts))
-    graph = tree_graph(tree, default_k(tree.n_leaves))
+    scales = scales_of(tree)
     for within in (Groups.single(len(order)), Groups.of(clone.metadata["tissue"].iloc[order].astype("category"))):
         tests = gene_statistics(
-            lambda genes, by=within: by.centre(residuals(genes)), seen, graph, within, "permutation"
+            lambda genes, by=within: by.centre(residuals(genes)), seen, scales, within, "permutation"
         )
         passed = pd.Series(programs.index.isin(seen[tests["fdr"] <= SIGNIFICANT_FDR]))
         yield passed.groupby(programs).mean().filter(like="heritable").to_numpy()
@@ -46,8 +51,7 @@ def stated_and_found(n_cells, seed):
     if (share := findings.facts["detectable_share"]) in (None, 1):
         return np.nan, np.nan
     traits = trait(replace(tree, length=tree.length * ~tree.is_leaf), share, world.random, 200).astype(np.float32)
-    graph, everyone = tree_graph(tree, default_k(n_cells)), Groups.single(n_cells)
-    tests = gene_statistics(traits.__getitem__, np.arange(200), graph, everyone, "permutation")
+    tests = gene_statistics(traits.__getitem__, np.arange(200), scales_of(tree), Groups.single(n_cells), "permutation")
     return share, np.mean(tests["p_value"] < CLEAR_FDR / len(findings.tables["genes"]))
 
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from benchmarks.calibration.shares import MOST_ERROR, share_errors
 from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, Lineage, World, programs, simulated_lineage
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis import runner
@@ -25,6 +26,7 @@ from phylovision_cli.outputs.summary import summarise
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
     *("signature", "plastic", "metadata", "depth", "route", "rare_genes"),
+    *("heritability", "lasting", "short_lived", "stable_state", "fleeting_state", "shift", "position"),
 ]
 COHORT_KINDS = ["genes", "module", "enrichment", "signature"]
 REAL_TREES = {
@@ -55,6 +57,7 @@ class Outcome:
     true: set
     tables: dict
     """Those by which clones are compared. They go by name, since a declaration is another object in each process."""
+    share_errors: list
 
 
 @cache
@@ -63,10 +66,11 @@ def real_lineage(file):
     return Lineage(tree, tree)
 
 
-def make_world(trial):
-    random = np.random.default_rng([trial.seed, zlib.crc32(f"{trial.world.__name__} {trial.tree_name}".encode())])
+def make_world(trial, twin=0):
+    seed = [trial.seed, zlib.crc32(f"{trial.world.__name__} {trial.tree_name}".encode())]
+    random, own = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + twin])
     lineage = simulated_lineage(trial.tree, random) if isinstance(trial.tree, int) else real_lineage(trial.tree)
-    world = World(lineage, random, np.random.default_rng([trial.seed, zlib.crc32(trial.world.__name__.encode())]))
+    world = World(lineage, random, own, np.random.default_rng([trial.seed, zlib.crc32(trial.world.__name__.encode())]))
     trial.world(world)
     return world
 
@@ -100,7 +104,10 @@ def judge(trial):
     made = claims_made(world, results)
     found = {true[0]: any(claim[: len(true)] == true for claim in made) for true in sorted(world.planted)}
     tables = {table.name: results.findings[table] for table in compared_tables() if results.findings.ran_for(table)}
-    return Outcome(false_kinds(made, world.true), found, world.true, tables if world.has_tree else {})
+    errors = share_errors(results, (make_world(trial, twin).dataset() for twin in range(1, 5)))
+    false = false_kinds(made, world.true) - {"heritability"}
+    false |= {"heritability"} if any(abs(error) > MOST_ERROR for error in errors) else set()
+    return Outcome(false, found, world.true, tables if world.has_tree else {}, errors)
 
 
 def judge_cohort(outcomes):
@@ -148,6 +155,12 @@ def print_reports(data, runs, seed):
     print_rates(
         "Found, %", where.join(pd.DataFrame([one.found for one in outcomes], columns=KINDS, dtype=float)), "tree"
     )
+    errors = (
+        where.assign(error=[one.share_errors for one in outcomes]).explode("error").dropna().astype({"error": float})
+    )
+    quantiles = errors.groupby("world", sort=False)["error"].quantile([0.05, 0.5, 0.95]).unstack()
+    rows = [[world.replace("_", " "), *(f"{100 * x:+.0f}" for x in row)] for world, row in quantiles.iterrows()]
+    print_table(["Stated share less the true one, points", "5th percentile", "Median", "95th"], rows)
     cohorts = defaultdict(list)
     for trial, outcome in zip(null + planted, outcomes, strict=True):
         if trial.world in (*NULL_WORLDS, programs) and outcome.tables:

@@ -27,23 +27,24 @@ def study_of(files):
     return Study(dataset, Settings(), Workers(Settings().threads), Notes())
 
 
-def shuffled(graph, groups, random):
-    """The graph with its cells dealt out again within each group."""
-    order = np.arange(graph.n_cells)
+def shuffled(graphs, groups, random):
+    """The graphs with their cells dealt out again, all in one way, within each group."""
+    order = np.arange(len(groups.codes))
     for group in range(len(groups)):
         members = np.flatnonzero(groups.codes == group)
         order[members] = random.permutation(members)
-    return Graph(graph.share[order][:, order], graph.weights[order][:, order])
+    return [Graph(graph.share[order][:, order], graph.weights[order][:, order]) for graph in graphs]
 
 
-def passing_genes(study, graph, model, test, within):
+def passing_genes(study, scales, model, test, within):
     residuals, genes = residuals_under(model, study.expression), tested_genes(study.expression, model)
-    return (gene_statistics(residuals, genes, graph, within, test, study.workers)["fdr"] <= SIGNIFICANT_FDR).sum()
+    scales = scales[:1] if test == "hotspot" else scales
+    return (gene_statistics(residuals, genes, scales, within, test, study.workers)["fdr"] <= SIGNIFICANT_FDR).sum()
 
 
 def gene_rows(name, study, shuffles):
     everyone, model = Groups.single(study.n_cells), default_model(study.expression)
-    column = study.grouping_column()
+    column, scales = study.grouping_column(), study.scales()
     cases = [
         (f"`{model}` (default)", model, "permutation", everyone),
         ("`--model bernoulli`", "bernoulli", "permutation", everyone),
@@ -52,14 +53,14 @@ def gene_rows(name, study, shuffles):
     ]
     for label, *case in cases:
         random = np.random.default_rng(0)
-        counts = [passing_genes(study, shuffled(study.graph, case[-1], random), *case) for _ in range(shuffles)]
-        real_count = passing_genes(study, study.graph, *case)
+        counts = [passing_genes(study, shuffled(scales, case[-1], random), *case) for _ in range(shuffles)]
+        real_count = passing_genes(study, scales, *case)
         yield [name, label, real_count, f"{np.mean(counts):.2f}", f"{np.mean(np.array(counts) > 0):.0%}"]
 
 
 def run_shuffled(study, latent, analysis, seed, random):
     again = Study(replace(study.dataset, latent=latent), Settings(seed=seed), study.workers, Notes())
-    again.graph = shuffled(study.graph, Groups.single(study.n_cells), random)
+    (again.graph,) = shuffled([study.graph], Groups.single(study.n_cells), random)
     again.run(latent_space.ANALYSIS)
     again.run(analysis)
     table = again.findings.tables[analysis.name]

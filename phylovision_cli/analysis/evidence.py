@@ -1,7 +1,7 @@
 """The rules of evidence that the claims of several analyses share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -9,12 +9,18 @@ import pandas as pd
 
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
-from phylovision_cli.model.claim import About
+from phylovision_cli.analysis.position.outputs import POSITION_NAME
+from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.gene_families import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 
 CLEAR_P = 0.01
 _LEAST_R_KIN = 0.1
+_WIDEST_STATED = 0.3
+_MOST_BELOW_OBSERVED, _MOST_ABOVE_OBSERVED = 0.03, 0.15
+"""The errors of a tree make the observed share too low, and never too high."""
+_LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
 
 
@@ -23,7 +29,7 @@ class NamedRival:
     """A column that accounts for half or more of the likeness of relatives in something."""
 
     column: str
-    nature: Literal["cell type", "label", "number", "depth", "hidden"]
+    nature: Literal["cell type", "label", "number", "depth", "position", "hidden"]
     beats_drift: bool
     """If not, the two may mark the same clades by chance, and all that can be said is that they are hard to part."""
 
@@ -31,7 +37,8 @@ class NamedRival:
     def named(cls, column: str, results: Results, *, beats_drift: bool) -> Self:
         variable = next((one for one in results.findings.variables if one.name == column), None)
         if variable is None:
-            return cls(column, "hidden", beats_drift)
+            is_position = column == results.findings.values.get(POSITION_NAME)
+            return cls(column, "position" if is_position else "hidden", beats_drift)
         if variable.kind == "numeric":
             return cls(column, "depth" if variable.family == DEPTH.name else "number", beats_drift)
         return cls(column, "cell type" if _CELL_TYPE.search(column) else "label", beats_drift)
@@ -45,6 +52,49 @@ class NamedRival:
 def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
     if rival is not None and rival.beats_drift:
         yield About("rival", subject, rival.column)
+
+
+def stated_share(row: Any) -> float | None:
+    """The heritability in a row of a table, if its interval is narrow and the cells at hand bear it out."""
+    is_borne_out = _MOST_BELOW_OBSERVED >= row.h_observed - row.heritability >= -_MOST_ABOVE_OBSERVED
+    return float(row.heritability) if is_borne_out and row.h_high - row.h_low <= _WIDEST_STATED else None
+
+
+def about_share(subject: str, share: float | None) -> Iterator[About]:
+    if share is not None:
+        yield About("heritability", subject, f"{share:.2f}")
+
+
+@dataclass(frozen=True)
+class LedByFamily(Claim):
+    """Half or more of a finding's leading genes are of a family that can seem inherited for a reason of its own."""
+
+    kind = "gene_family"
+    elaborates = True
+    after: float
+    """The rank of that finding."""
+    subject: str
+    name: str
+    """What the summary calls the subject."""
+    family: str
+    count: int
+    leading: int
+
+    @classmethod
+    def among(cls, genes: Sequence[str], after: float, subject: str, name: str = "") -> Iterator[Self]:
+        leading = list(genes[:_LEADING_GENES])
+        for family in FAMILIES:
+            if leading and (count := int(in_family(leading, family).sum())) >= len(leading) / 2:
+                yield cls(after, subject, name or subject, family, count, len(leading))
+
+    def rank(self) -> float:
+        return self.after
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.subject, self.family)
+
+    def advice(self) -> Iterator[str]:
+        yield f"To see what is inherited apart from {self.family} genes, use --exclude-genes {self.family}."
 
 
 def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:

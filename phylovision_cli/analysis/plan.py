@@ -11,12 +11,15 @@ _FOLDERS = (
     "neighbours",
     "tree_clusters",
     "plasticity",
+    "position",
     "signatures",
     "modules",
     "sensitivity",
     "density",
     "dynamics",
-    "metadata",  # last, since it tests every variable
+    "metadata",  # after all that make variables, since it tests each
+    "duration",
+    "shifts",
 )
 
 ANALYSES: tuple[Analysis[Study], ...] = tuple(

@@ -25,8 +25,9 @@ def runnable(dataset: Dataset, settings: Settings) -> list[Analysis[Study]]:
 def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
     study = Study(dataset, settings, Workers(settings.threads, progress.advance), progress.notes)
     left_out = {analysis.name: why for analysis in plan.ANALYSES if (why := analysis.obstacle(dataset, settings))}
-    for why in dict.fromkeys(left_out.values()):
-        progress.notes.add(f"Left out: {', '.join(name for name in left_out if left_out[name] == why)} ({why}).")
+    usual = [one.name for one in plan.ANALYSES if one.name in left_out and all(need.is_usual for need in one.needs)]
+    for why in dict.fromkeys(left_out[name] for name in usual):
+        progress.notes.add(f"Left out: {', '.join(name for name in usual if left_out[name] == why)} ({why}).")
     # Our own threads share out the blocks; the libraries' would oversubscribe, and round differently for each count.
     with threadpool_limits(1):
         for analysis in runnable(dataset, settings):

@@ -1,6 +1,6 @@
 """Refuses, before the long work, settings that do not fit the data."""
 
-from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.dataset import SPATIAL, Dataset
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.settings import Settings
 
@@ -9,16 +9,13 @@ def check_settings(dataset: Dataset, settings: Settings) -> None:
     categorical = [one.name for one in dataset.variables if one.kind == "categorical"]
     # Labels such as 12 and 12b look like numbers in a clone that has only the first, or none.
     uniform = [one.name for one in dataset.variables if one.values.nunique() < 2]
-    for option, name in (("--within", settings.within), ("--group-by", settings.group_by)):
-        if name is not None and name not in categorical + uniform:
-            raise UserError(
-                f"{option}: no categorical column is called {name!r}. There are {examples(categorical, 20)}; "
-                "--categorical makes a column of numbers one."
-            )
-    if any(one.name == settings.within and one.values.nunique() > len(dataset.cells) / 2 for one in dataset.variables):
+    if settings.group_by not in (None, *categorical, *uniform):
         raise UserError(
-            f"--within {settings.within}: its levels have too few cells each, so nothing would be left to test."
+            f"--group-by: no categorical column is called {settings.group_by!r}. "
+            f"There are {examples(categorical, 20)}; --categorical makes a column of numbers one."
         )
+    if settings.within is not None and not dataset.means_position(settings.within):
+        _check_within(dataset, settings.within)
     given = dataset.trajectory
     if (given.start or given.pseudotime or given.branches) and ("density" in settings.skip or not dataset.expression):
         raise UserError("--start, --pseudotime and --branches need expression, and the density stage.")
@@ -29,3 +26,15 @@ def check_settings(dataset: Dataset, settings: Settings) -> None:
             raise UserError("--model danb needs counts, and these values are not counts. Use --model normal.")
         if settings.model == "bernoulli" and expression.centred:
             raise UserError("--model bernoulli needs to know where a gene was seen, and centred values do not say.")
+
+
+def _check_within(dataset: Dataset, name: str) -> None:
+    columns = {one.name: one for one in dataset.variables if one.kind != "text" or one.values.nunique() < 2}
+    if name not in columns:
+        choices = [*columns, *[dataset.position_name] * (dataset.position is not None)]
+        hint = " Position needs --spatial." if name in (SPATIAL, dataset.position_name) else ""
+        raise UserError(
+            f"--within: no column of labels or numbers is called {name!r}. There are {examples(choices, 20)}.{hint}"
+        )
+    if columns[name].kind == "categorical" and columns[name].values.nunique() > len(dataset.cells) / 2:
+        raise UserError(f"--within {name}: its levels have too few cells each, so nothing would be left to test.")

@@ -12,11 +12,12 @@ from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.graph.neighbours import default_k
 from phylovision_cli.analysis.kernels.graph.space_neighbours import space_graph
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import other_scales, tree_graph
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.kernels.rivals import Rival
+from phylovision_cli.analysis.kernels.tissue import Tissue
 from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
 from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
@@ -87,7 +88,10 @@ class Study:
         data, is_kept = self.dataset, np.isin(np.arange(self.n_cells), cells)
         variables = tuple(replace(one, values=one.values.iloc[cells].reset_index(drop=True)) for one in data.variables)
         tree, expression = data.tree and data.tree.pruned(is_kept), data.expression and data.expression.among(cells)
-        sample = Dataset(data.cells[cells], tree, expression, variables=variables, latent=self.latent[cells])
+        position = None if data.position is None else data.position[cells]
+        sample = Dataset(
+            data.cells[cells], tree, expression, variables=variables, latent=self.latent[cells], position=position
+        )
         return Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
 
     @property
@@ -119,6 +123,16 @@ class Study:
         assert self.has_neighbours, "the analysis needs NEIGHBOURS"
         return self.latent_graph() if self.dataset.tree is None else tree_graph(self.tree, self.k, self.workers)
 
+    def scales(self) -> list[Graph]:
+        """That graph, and on a tree those of nearer and of farther relatives."""
+        return (
+            [self.graph] if self.dataset.tree is None else [self.graph, *other_scales(self.tree, self.k, self.workers)]
+        )
+
+    @cached_property
+    def tissue(self) -> Tissue | None:
+        return None if self.dataset.position is None else Tissue(self.dataset.position)
+
     @property
     def has_neighbours(self) -> bool:
         return NEIGHBOURS.is_met(self.dataset)
@@ -136,8 +150,12 @@ class Study:
         """The groups within which scores and residuals are centred before testing."""
         if self.settings.within is None:
             return Groups.single(self.n_cells)
+        if self.tissue is not None and self.dataset.means_position(self.settings.within):
+            return self.tissue.regions()
         column = self.findings.variable(self.settings.within)
-        return Groups.of(column.values.astype("category")).with_missing_as_a_group()
+        is_numeric, values = column.kind == "numeric", column.values
+        groups = Groups.of_quantiles(values) if is_numeric else Groups.of(values.astype("category"))
+        return groups.with_missing_as_a_group()
 
     @property
     def clades(self) -> Groups:
@@ -172,6 +190,11 @@ class Study:
     def kinship(self) -> Kinship:
         return Kinship(self.dataset.tree, self.depth, self.within, self.workers)
 
+    @cached_property
+    def plain_kinship(self) -> Kinship:
+        """For columns, which are taken as they are: nothing is allowed for."""
+        return Kinship(self.dataset.tree, self.depth[:0], Groups.single(self.n_cells), self.workers)
+
     def association(self, traits: Array, columns: list[Variable]) -> Array:
         """r_kin and p, traits × columns each. Depth is not allowed for where it is the very column asked about."""
         values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
@@ -182,7 +205,7 @@ class Study:
         return found
 
     def rivals(self) -> list[Rival]:
-        """The user's metadata, and depth. What is made here from the tree or from expression explains nothing."""
+        """The user's metadata, position and depth. What is made here explains nothing."""
         within, rivals = self.within, []
         for one in self.dataset.variables:
             if one.family != "metadata" or one.circular or one.name == self.settings.within or one.values.nunique() < 2:
@@ -192,6 +215,9 @@ class Study:
             elif one.kind == "numeric":
                 scores = normal_scores(one.values.fillna(one.values.median()).to_numpy()[None])
                 rivals.append(Rival.of_numbers(one.name, within.centre(scores)))
+        if self.tissue is not None:
+            patterns = within.centre(self.tissue.patterns)
+            rivals.append(Rival.of_numbers(self.dataset.position_name, patterns, must_beat_drift=True))
         if len(self.depth):
             (total,) = self.findings.of_family(DEPTH)
             rivals.append(Rival.of_numbers(total.name, within.centre(self.depth), is_depth=True))

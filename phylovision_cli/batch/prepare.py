@@ -72,12 +72,14 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     # To be sure, since a clone that failed later would leave the site.
     check_size_limit(dataset, runnable(dataset, request.settings), report, to_be_sure=True)
     unmatched = dataset.trajectory.unmatched
+    if any(text in unmatched for text in clone.sources.root_state):
+        notes.add("No cell of this clone has a given root state, so that label's root was inferred.")
     if clone.sources.start in unmatched:
         notes.add(
             "No cell of this clone fits the given start, so it has no pseudotime or fates.", advice="See --start."
         )
-    elif unmatched:
-        notes.add(f"No cell of this clone fits {len(unmatched)} of the given terminal states, so it has no such fate.")
+    elif n_lacking := sum(text in unmatched for text in clone.sources.terminal):
+        notes.add(f"No cell of this clone fits {n_lacking} of the given terminal states, so it has no such fate.")
     columns = hideable(dataset.variables, dataset.embeddings)
     # A clone may lack a column that others have, but not spell it differently.
     alike = tuple(

@@ -85,6 +85,7 @@ inputs = section(
     ("--proteins", "+ A table of protein levels in each cell.", _FILES),
     ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
     ("--latent", "A latent space to use in place of principal components.", _ONE | {"metavar": "FILE|KEY"}),
+    ("--spatial", "Each cell's position in the tissue.  [default: obsm's spatial]", _ONE | {"metavar": "FILE|KEY"}),
     ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", _ONE | {"type": FILE}),
     ("--gene-names", "A table of gene IDs and their symbols.", _ONE | {"type": FILE}),
 )
@@ -102,6 +103,7 @@ reading = section(
     ("--genome", "The genome to take from a matrix with several.", {"metavar": "NAME"}),
     ("--cells", "Analyse only the cells listed in this file.", _ONE | {"type": FILE}),
     ("--where", "+ Analyse only cells with this value.", _many("COLUMN=VALUE")),
+    ("--exclude-genes", "+ Leave out those in a file, or: receptor, mitochondrial, ribosomal.", _many("FILE|FAMILY")),
     ("--allow-few-matches", "Go on though under half of the leaves have expression.", _FLAG),
     ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
     ("--numeric", "+ Take this column as numbers.", _many("COLUMN")),
@@ -115,12 +117,17 @@ analysis = section(
         "Neighbours of each cell.  [default: square root of the cells, at most 100]",
         {"type": click.IntRange(1, 2000)},
     ),
-    ("--within", "Test genes, signatures and modules within this column's levels.", {"metavar": "COLUMN"}),
+    (
+        "--within",
+        "Test genes, signatures and modules among cells alike in a column, or in position.",
+        {"metavar": "COLUMN"},
+    ),
     (
         "--group-by",
         "The column by which results are grouped.  [default: the first categorical one]",
         {"metavar": "COLUMN"},
     ),
+    ("--root-state", "+ The state in which the tree began, for tracing a label's changes.", _many("COLUMN=VALUE")),
     ("--model", "The genes' null model.  [default: danb for counts, else normal]", {"type": click.Choice(MODELS)}),
     (
         "--gene-test",

@@ -132,7 +132,9 @@ class Parts:
     frames: Sequence[Frame] = ()
     proteins: Sequence[Table] = ()
     spaces: dict[str, Table] = field(default_factory=dict)
-    """The tables of --latent and --embedding, by the option's value. Any other value is a key of `obsm`."""
+    """The tables of --latent, --embedding and --spatial, by the option's value. Any other is a key of `obsm`."""
+    gene_lists: dict[str, Table] = field(default_factory=dict)
+    """Those of --exclude-genes, in the same way. Any other value names families."""
     gene_names: Table | None = None
     cell_list: Table | None = None
 

@@ -57,7 +57,6 @@ class Reader:
             origin = origin_of(path)
         else:
             raise UserError("Give expression (-e), a tree (-t), or both.")
-        spaces = [name for name in (sources.latent, *sources.embedding) if name and Path(name).is_file()]
         parts = Parts(
             origin,
             signatures=self._once(
@@ -68,7 +67,8 @@ class Reader:
             metadata=self._once("metadata", sources.metadata, lambda: list(map(_read_metadata, sources.metadata))),
             frames=objects.frames(),
             proteins=[read_table(file) for file in sources.proteins],
-            spaces={name: read_table(Path(name)) for name in spaces},
+            spaces=_tables_named(sources.latent, sources.spatial, *sources.embedding),
+            gene_lists=_tables_named(*sources.exclude_genes),
             gene_names=read_table(sources.gene_names) if sources.gene_names else None,
             cell_list=read_table(sources.cells) if sources.cells else None,
         )
@@ -100,6 +100,11 @@ class Reader:
         if isinstance(value, UserError):
             raise value
         return value
+
+
+def _tables_named(*values: str | None) -> dict[str, Table]:
+    """Of options that take a file or a word."""
+    return {value: read_table(Path(value)) for value in values if value and Path(value).is_file()}
 
 
 def _read_metadata(path: Path) -> Table:

@@ -5,7 +5,7 @@ from phylovision_cli.model.errors import counted
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Request, Settings, Sources
 
-_OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within")
+_OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within", "exclude_genes")
 _OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pair_fdr", "min_module_size")
 _OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
 
@@ -15,7 +15,8 @@ def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> Non
     reasons = [
         (dataset.expression is None, "there is no expression", (*_OF_EXPRESSION, *_OF_MODULES, *_OF_DENSITY)),
         (dataset.expression is None and dataset.latent is None, "there is nothing to lay out", ("tsne",)),
-        (dataset.tree is None, "there is no tree", ("allow_few_matches",)),
+        (dataset.tree is None, "there is no tree", ("allow_few_matches", "root_state")),
+        ("dynamics" in request.settings.skip, "dynamics is skipped", ("root_state",)),
         ("modules" in request.settings.skip, "modules are skipped", _OF_MODULES),
         ("density" in request.settings.skip, "density is skipped", _OF_DENSITY),
         (dataset.modules is not None, "the modules are given", ("pair_fdr", "min_module_size")),

@@ -25,6 +25,8 @@ Options = Mapping[str, Any]
 class Need:
     description: str
     is_met: Callable[[Dataset], bool]
+    is_usual: bool = True
+    """If few studies meet it, a run does not remark on its lack."""
 
 
 EXPRESSION = Need("expression", lambda data: data.expression is not None)

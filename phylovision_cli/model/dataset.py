@@ -6,12 +6,14 @@ import pandas as pd
 
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 
 LEAST_CELLS = 10
 GIVEN = " (given)"
 """Ends the names of the user's embeddings, to tell them from ours."""
+SPATIAL = "spatial"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +37,16 @@ class CellChoice:
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Where pseudotime is to start and end, or else pseudotime and branches that were found elsewhere."""
+    """What the user knows of how the cells came about: where they started and end, or their pseudotime."""
 
     start: CellChoice | None = None
     terminals: tuple[CellChoice, ...] = ()
     pseudotime: Variable | None = None
     branches: tuple[CellChoice, ...] = ()
+    root_states: tuple[CellChoice, ...] = ()
+    """For some columns, the cells that have the label with which the tree began."""
     unmatched: dict[str, str] = field(default_factory=dict)
-    """Starts and terminals that fit no cell, each with the message for that. One clone of many may well lack one."""
+    """Starts, terminals and root states that fit no cell, each with its message. One clone of many may lack one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +63,14 @@ class Dataset:
     embeddings: dict[str, Array] = field(default_factory=dict)
     """Cells × 2 each; NaN for a cell that has no position."""
     trajectory: Trajectory = field(default_factory=Trajectory)
+    position: Array | None = None
+    """In the tissue: cells × 2 or 3, with NaN for a cell that has none. It is also the embedding `SPATIAL`."""
+
+    @property
+    def position_name(self) -> str:
+        """What position is called as a rival, where a column may have taken the plain name."""
+        return unused_name("position", [one.name for one in self.variables])
+
+    def means_position(self, name: str) -> bool:
+        is_column = any(one.name == name for one in self.variables)
+        return self.position is not None and not is_column and name in (SPATIAL, self.position_name)

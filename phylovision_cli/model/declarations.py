@@ -4,7 +4,7 @@ Code that writes, stores, hides or compares results reads these declarations, an
 browser's types are generated from them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
@@ -115,6 +115,11 @@ class Table(Output[pd.DataFrame]):
 
     def empty(self) -> pd.DataFrame:
         return self.checked(pd.DataFrame(columns=list(self.columns)), 0)
+
+    def joined(self, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        """One after another. There may be none."""
+        filled = [self.checked(part, 0) for part in parts if len(part)]
+        return pd.concat(filled, ignore_index=True) if filled else self.empty()
 
     def checked(self, value: pd.DataFrame, n_cells: int) -> pd.DataFrame:
         more = [name for name in value.columns if name not in self.columns]

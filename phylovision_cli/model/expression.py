@@ -11,6 +11,7 @@ from scipy import sparse
 
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.by_gene import ByGene, Genes, gene_blocks, with_values
+from phylovision_cli.model.gene_families import in_family
 
 EVERY_GENE = slice(None)
 
@@ -83,7 +84,7 @@ class Expression:
     @cached_property
     def mitochondrial(self) -> Array:
         """The places of the genes that are named as mitochondrial."""
-        return np.flatnonzero(self.genes.str.match(r"mt[-.:]", case=False))
+        return np.flatnonzero(in_family(self.genes, "mitochondrial"))
 
     @cached_property
     def depth(self) -> Array:

@@ -13,6 +13,7 @@ OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 MAIL_MEGABYTES = 18
 _MEGABYTES_FOR_A_CELL = 60e-6
+_FILE_OR_WORD = ("latent", "spatial", "embedding", "exclude_genes")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
@@ -29,6 +30,7 @@ class Sources:
     proteins: tuple[Path, ...] = ()
     embedding: tuple[str, ...] = ()
     latent: str | None = None
+    spatial: str | None = None
     modules: Path | None = None
     gene_names: Path | None = None
     layer: str | None = None
@@ -38,6 +40,7 @@ class Sources:
     genome: str | None = None
     cells: Path | None = None
     where: tuple[str, ...] = ()
+    exclude_genes: tuple[str, ...] = ()
     allow_few_matches: bool = False
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
@@ -46,12 +49,14 @@ class Sources:
     terminal: tuple[str, ...] = ()
     pseudotime: str | None = None
     branches: tuple[str, ...] = ()
+    root_state: tuple[str, ...] = ()
 
     def files(self) -> list[Path]:
-        """Every file or folder that is read. A latent space or an embedding may be an `obsm` key instead."""
+        """Every file or folder that is read."""
         named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
         named += [*self.signatures, *self.metadata, *self.proteins]
-        named += [Path(name) for name in (self.latent, *self.embedding) if name and Path(name).is_file()]
+        words = (self.latent, self.spatial, *self.embedding, *self.exclude_genes)
+        named += [Path(name) for name in words if name and Path(name).is_file()]
         return list(dict.fromkeys(path for path in named if path is not None))
 
     def without_folders(self) -> dict[str, Any]:
@@ -60,7 +65,7 @@ class Sources:
         def plain(key: str, value: Any) -> Any:
             if isinstance(value, tuple):
                 return [plain(key, part) for part in value]
-            is_file = isinstance(value, Path) or (key in ("latent", "embedding") and value and Path(value).is_file())
+            is_file = isinstance(value, Path) or (key in _FILE_OR_WORD and value and Path(value).is_file())
             return Path(value).resolve().name if is_file else value
 
         return {key: plain(key, value) for key, value in vars(self).items()}

@@ -88,6 +88,20 @@ class Tree:
             sums[node] += sums[parents[node]]
         return np.array(sums)
 
+    @cached_property
+    def _steps(self) -> Array:
+        return self.path_sums(np.ones(self.n_nodes, dtype=np.int64))
+
+    def by_level(self, nodes: Array) -> list[Array]:
+        """The places in `nodes` of those at each number of steps below the root, from the top."""
+        order = np.argsort(self._steps[nodes], kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self._steps[nodes][order])) + 1)
+
+    def common_ancestor(self, first_cell: int, last_cell: int) -> int:
+        return int(
+            np.flatnonzero((self.first_leaf <= first_cell) & (self.first_leaf + self.leaf_count > last_cell))[-1]
+        )
+
     def clade_sums(self, per_cell: Array) -> Array:
         """For each node, the sum of `per_cell` (cells first) over its clade."""
         running = np.cumsum(per_cell, axis=0)

@@ -30,6 +30,7 @@ def run(
     proteins: FilePath | Iterable[FilePath] = (),
     embedding: FilePath | Iterable[FilePath] = (),
     latent: FilePath | None = None,
+    spatial: FilePath | None = None,
     modules: FilePath | None = None,
     gene_names: FilePath | None = None,
     layer: str | None = Sources.layer,
@@ -39,6 +40,7 @@ def run(
     genome: str | None = Sources.genome,
     cells: FilePath | None = None,
     where: Names = (),
+    exclude_genes: FilePath | Iterable[FilePath] = (),
     allow_few_matches: bool = Sources.allow_few_matches,
     categorical: Names = (),
     numeric: Names = (),
@@ -46,6 +48,7 @@ def run(
     neighbors: int | None = Settings.neighbors,
     within: str | None = Settings.within,
     group_by: str | None = Settings.group_by,
+    root_state: Names = (),
     model: str | None = Settings.model,
     gene_test: str = Settings.gene_test,
     gene_fdr: float = Settings.gene_fdr,
@@ -80,6 +83,7 @@ def run(
         proteins: A file of protein levels in each cell.
         embedding: Two coordinates for each cell: a file or an `obsm` key.
         latent: A latent space to use in place of principal components: a file or an `obsm` key.
+        spatial: Each cell's position in the tissue: a file or an `obsm` key. By default `obsm["spatial"]`.
         modules: A file of modules found elsewhere.
         gene_names: A file of gene IDs and their symbols.
         layer: The matrix to take: a layer's name, "X" or "raw". By default, the rawest.
@@ -89,13 +93,15 @@ def run(
         genome: The genome to take from a matrix with several.
         cells: A file that lists the cells to analyse.
         where: "COLUMN=VALUE": analyse only these cells.
+        exclude_genes: Genes to leave out: a file that lists them, "receptor", "mitochondrial" or "ribosomal".
         allow_few_matches: Go on though under half of the leaves have expression.
         categorical: Columns to take as categories.
         numeric: Columns to take as numbers.
         tree_derived: Columns that were computed from the tree, and so are not tested on it.
         neighbors: Of each cell. By default the square root of the cells, and at most 100.
-        within: Test genes, signatures and modules within this column's levels.
+        within: Test genes, signatures and modules among cells alike in this column, or in "position".
         group_by: The column by which results are grouped. By default the first categorical one.
+        root_state: "COLUMN=VALUE": the state in which the tree began, for tracing that label's changes.
         model: The genes' null model: "danb" (the default for counts), "normal", "bernoulli" or "none".
         gene_test: "permutation", or "hotspot" for the published, uncalibrated p-values.
         gene_fdr: The FDR at which a gene is heritable.

@@ -62,7 +62,8 @@ def test_whole_numbers_go_to_the_browser_in_a_type_that_holds_them():
 
 
 def test_results_say_which_analyses_ran_and_why_others_did_not(example, hostile):
-    assert example.results.findings.ran == ANALYSES and not example.results.findings.left_out
+    assert example.results.findings.left_out == {"position": "needs the cells' positions"}
+    assert example.results.findings.ran == tuple(one for one in ANALYSES if one.name != "position")
     findings = hostile.results.findings
     assert {one.name for one in findings.ran} | set(findings.left_out) == {one.name for one in ANALYSES}
 

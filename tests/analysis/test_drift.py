@@ -71,7 +71,7 @@ def assert_equals_dense_algebra(tree, n_covariates, seed):
     model = TreeModel(tree, np.random.default_rng(seed).normal(size=(n_covariates, tree.n_leaves)))
     traits = 3 + inherited(tree, 3, 0.5, seed + 1)
     expected = [[slow_likelihood(tree, h, model.covariates, y) for y in traits] for h in GRID]
-    np.testing.assert_allclose(model.log_likelihoods(traits), expected, rtol=1e-8, atol=1e-8)
+    np.testing.assert_allclose(model.profile(traits)[0], expected, rtol=1e-8, atol=1e-8)
     for h in (0, 0.3, 0.95):
         contrasts = model.contrasts(traits, np.full(3, h))
         form, _ = residual_form(tree, h, model.covariates)
@@ -102,7 +102,7 @@ def test_contrasts_are_those_between_sisters(tree):
 def test_h_is_the_maximum_of_the_likelihood_and_its_interval_ends_where_that_falls_by_1_92():
     tree, none = random_tree(150, 2, "real"), np.empty((0, 150))
     (y,) = traits = inherited(tree, 1, 0.4, 0)
-    (h,), (low,), (high,) = TreeModel(tree, none).heritability(traits)
+    (h,), (low,), (high,), _ = TreeModel(tree, none).heritability(traits)
     fine = np.linspace(0.01, 0.95, 95)
     curve = np.array([slow_likelihood(tree, one, none, y) for one in fine])
     plausible = fine[curve > curve.max() - 1.92]

@@ -51,11 +51,12 @@ def test_transitions_are_the_mean_over_all_best_labellings(tree, seed):
         list(product(*([fixed[node]] if node in fixed else range(3) for node in range(tree.n_nodes))))
     )
     changes = (labellings[:, 1:] != labellings[:, tree.parent[1:]]).sum(axis=1)
-    best = np.eye(3)[labellings[changes == changes.min()]]
-    found = parsimony(tree, codes, 3)
-    np.testing.assert_allclose(found.states, best.mean(axis=0), atol=1e-12)
-    expected = np.einsum("lea,leb->ab", best[:, tree.parent[1:]], best[:, 1:]) / len(best)
-    np.testing.assert_allclose(found.transitions, expected, atol=1e-12)
+    for root in (None, 0, 1, 2):
+        allowed = changes if root is None else np.where(labellings[:, 0] == root, changes, np.inf)
+        best, found = np.eye(3)[labellings[allowed == allowed.min()]], parsimony(tree, codes, 3, root)
+        np.testing.assert_allclose(found.states, best.mean(axis=0), atol=1e-12)
+        expected = np.einsum("lea,leb->ab", best[:, tree.parent[1:]], best[:, 1:]) / len(best)
+        np.testing.assert_allclose(found.transitions, expected, atol=1e-12)
 
 
 def test_transitions_sum_to_the_parsimony_score_on_100000_leaves_with_50_states():

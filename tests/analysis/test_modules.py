@@ -48,7 +48,7 @@ def test_c_z_and_pair_z_equal_their_formulas(model):
     genes, residuals = models.tested_genes(expression, model), models.residuals_under(model, expression)
     assert (0 in genes) == (model != "bernoulli") and ((counts[:, genes] > 0).sum(axis=0) >= 10).all()
     x = np.array([slow_residuals(model, counts[:, g].astype(float), logged[:, g], expression.depth) for g in genes])
-    table = gene_statistics(residuals, genes, graph, Groups.single(200), "hotspot")
+    table = gene_statistics(residuals, genes, [graph], Groups.single(200), "hotspot")
     g = np.einsum("gi,ij,gj->g", x, pairs, x) / 2
     np.testing.assert_allclose(table["z"], g / np.sqrt((pairs**2).sum() / 2), rtol=1e-5, atol=1e-4)
     np.testing.assert_allclose(table["c"], g / (x**2 @ pairs.sum(axis=1) / 2), atol=1e-5)
@@ -81,7 +81,7 @@ def test_mean_and_sd_within_groups_equal_those_of_all_orders_within_them(codes):
 
 def passing(expression, graph, within, test="permutation"):
     genes, residuals = models.tested_genes(expression, "danb"), models.residuals_under("danb", expression)
-    return (gene_statistics(residuals, genes, graph, within, test)["fdr"] <= 0.05).sum()
+    return (gene_statistics(residuals, genes, [graph], within, test)["fdr"] <= 0.05).sum()
 
 
 def test_p_values_are_calibrated_where_the_published_ones_are_not():
@@ -212,5 +212,5 @@ def test_a_graph_in_single_precision_gives_the_same_tests(monkeypatch):
     monkeypatch.setattr("phylovision_cli.analysis.kernels.graph.neighbours._MOST_IN_DOUBLE_PRECISION", 0)
     graphs.append(tree_graph(tree, 40))
     assert [graph.pair_weights.dtype for graph in graphs] == [np.float64, np.float32]
-    double, single = (gene_statistics(residuals, genes, one, Groups.single(1500), "permutation") for one in graphs)
+    double, single = (gene_statistics(residuals, genes, [one], Groups.single(1500), "permutation") for one in graphs)
     pd.testing.assert_frame_equal(double, single, rtol=1e-4, atol=1e-5)

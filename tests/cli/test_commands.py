@@ -25,7 +25,7 @@ def test_help_imports_no_numerical_library(arguments):
     [
         ([], "Give expression (-e), a tree (-t), or both."),
         (["-t", "absent.nwk"], "'absent.nwk' does not exist"),
-        ([*EXAMPLE, "--within", "invasiveness"], "--within: no categorical column is called 'invasiveness'"),
+        ([*EXAMPLE, "--within", "tisue"], "--within: no column of labels or numbers is called 'tisue'"),
         ([*EXAMPLE, "--neighbors", "600"], "--neighbors 600: too many for 500 cells"),
         ([*EXAMPLE, "--scale", "scaled", "--model", "danb"], "--model danb needs counts"),
         ([*EXAMPLE, "--latent", "X_scvi"], "no such file, and no such key"),

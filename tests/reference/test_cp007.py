@@ -107,7 +107,7 @@ def test_c_and_z(data, graph, cp007, model):
             part[(data.expression.detected[genes] < 603) | (model == "normal")] for part in (theirs, genes)
         )
         residuals = residuals_under(model, data.expression)
-        ours = gene_statistics(residuals, genes, graph, Groups.single(603), "hotspot").set_axis(theirs.index)
+        ours = gene_statistics(residuals, genes, [graph], Groups.single(603), "hotspot").set_axis(theirs.index)
     assert_close(ours[["c", "z"]], theirs, 1e-3)
 
 

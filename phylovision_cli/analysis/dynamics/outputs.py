@@ -49,3 +49,5 @@ TRANSITIONS = Table(
     "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
 )
 COUPLING = Table("coupling", {"variable": VARIABLE, "first": TEXT, "second": TEXT, "distance": NUMBER, "z": NUMBER})
+ROOT_STATES = Table("root_states", {"variable": VARIABLE, "state": TEXT}, as_file=False)
+"""Those that the user gave."""

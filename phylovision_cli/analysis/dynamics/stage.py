@@ -45,7 +45,8 @@ def trace_dynamics(study: Study) -> None:
 
 def _trace_labels(study: Study) -> dict[str, Array]:
     """Adds transitions and coupling, and returns each label's state at each node."""
-    ancestral_states, transitions, couplings = {}, [], []
+    ancestral_states, transitions, couplings, roots = {}, [], [], []
+    origins = {choice.column: choice.cells for choice in study.dataset.trajectory.root_states}
     for variable in study.categorical():
         if variable.circular or variable.family == BRANCH.name:
             continue
@@ -56,7 +57,10 @@ def _trace_labels(study: Study) -> dict[str, Array]:
                 column=variable.name,
             )
             continue
-        found = parsimony(study.tree, groups.codes, len(groups))
+        root = int(groups.codes[origins[variable.name]][0]) if variable.name in origins else None
+        found = parsimony(study.tree, groups.codes, len(groups), root)
+        if root is not None:
+            roots.append((variable.name, groups.names[root]))
         ancestral_states[variable.name] = found.ancestors
         distance, z = coupling(study.tree, groups)
         names = groups.names
@@ -67,6 +71,7 @@ def _trace_labels(study: Study) -> dict[str, Array]:
             couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
     study.add(outputs.TRANSITIONS, pd.DataFrame(transitions, columns=list(outputs.TRANSITIONS.columns)))
     study.add(outputs.COUPLING, pd.DataFrame(couplings, columns=list(outputs.COUPLING.columns)))
+    study.add(outputs.ROOT_STATES, pd.DataFrame(roots, columns=list(outputs.ROOT_STATES.columns)))
     return ancestral_states
 
 
@@ -77,6 +82,7 @@ ANALYSIS = Analysis(
     makes=(
         *(outputs.FITNESS, outputs.TAU, outputs.POLYTOMY_CORRELATION, outputs.UNRESOLVED, outputs.EXPANSIONS),
         *(outputs.FITNESS_CORRELATIONS, outputs.COINHERITANCE, outputs.TRANSITIONS, outputs.COUPLING, outputs.AT_NODES),
+        outputs.ROOT_STATES,
     ),
     claims=dynamics_claims,
 )

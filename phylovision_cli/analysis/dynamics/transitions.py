@@ -25,12 +25,12 @@ class Parsimony:
         return np.where(self.states.max(axis=1) > 0.5 + 1e-9, self.states.argmax(axis=1), -1)
 
 
-def parsimony(tree: Tree, codes: Array, n_states: int) -> Parsimony:
-    """Code -1 fits any state."""
-    levels = _levels(tree)
+def parsimony(tree: Tree, codes: Array, n_states: int, root: int | None = None) -> Parsimony:
+    """Code -1 fits any state. With a `root`, only the labellings that begin in that state count."""
+    levels = tree.by_level(np.arange(tree.n_nodes))[1:]
     best, change = _up(tree, levels, codes, n_states)
     states, transitions = np.empty_like(best), np.zeros((n_states, n_states))
-    states[0] = best[0]
+    states[0] = best[0] if root is None else np.arange(n_states) == root
     for nodes in levels:
         above = states[tree.parent[nodes]]
         leaving = above * change[nodes]
@@ -51,13 +51,6 @@ def _up(tree: Tree, levels: list[Array], codes: Array, n_states: int) -> tuple[A
         cost[parents], log_count[parents] = np.add.reduceat(excess, starts), np.add.reduceat(log_ways, starts)
     best[:1] = _message(cost[:1], log_count[:1])[2]
     return best, change
-
-
-def _levels(tree: Tree) -> list[Array]:
-    """The nodes at each number of steps below the root."""
-    steps = tree.path_sums(np.ones(tree.n_nodes, dtype=np.int64))
-    order = np.argsort(steps, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(steps[order])) + 1)[1:]
 
 
 def _message(cost: Array, log_count: Array) -> tuple[Array, Array, Array, Array]:

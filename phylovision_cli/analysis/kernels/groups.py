@@ -12,6 +12,9 @@ from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.model.arrays import Array, Sparse
 
 _MOST_INDICATORS = 40
+_MOST_BINS = 50
+CELLS_IN_A_GROUP = 20
+"""Where we make the groups: few enough to be alike, and enough to leave something to test."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,14 @@ class Groups:
     def of(cls, values: pd.Series) -> Self:
         values = values.cat.remove_unused_categories()
         return cls(values.cat.codes.to_numpy().astype(np.int64), list(values.cat.categories))
+
+    @classmethod
+    def of_quantiles(cls, numbers: pd.Series) -> Self:
+        """Bins with like numbers of cells. Equal values stay together, and a few distinct ones each get a bin."""
+        n_bins = min(max(numbers.count() // CELLS_IN_A_GROUP, 2), _MOST_BINS)
+        bins = numbers if numbers.nunique() <= n_bins else np.ceil(n_bins * numbers.rank(pct=True))
+        codes, values = pd.factorize(bins, sort=True)
+        return cls(codes.astype(np.int64), [str(value) for value in values])
 
     @classmethod
     def single(cls, n_cells: int) -> Self:

@@ -22,6 +22,7 @@ from phylovision_cli.model.arrays import Array, Sparse
 CONFOUNDED_SHARE = 0.5
 _CHANCE_SDS = 2
 _SHARED_Z = 3
+_BEYOND_DRIFT_P = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Rival:
     covariates: Array
     """The same for the tree model, which takes dense rows."""
     is_depth: bool = False
+    must_beat_drift: bool = False
+    """It can take so many shapes that it would fit part of anything inherited, so it confounds only past that."""
 
     @classmethod
     def of_groups(cls, name: str, groups: Groups) -> Self:
@@ -41,9 +44,9 @@ class Rival:
         return cls(name, groups.one_hot @ sparse.diags_array(groups.sizes**-0.5), groups.indicators())
 
     @classmethod
-    def of_numbers(cls, name: str, rows: Array, *, is_depth: bool = False) -> Self:
+    def of_numbers(cls, name: str, rows: Array, *, is_depth: bool = False, must_beat_drift: bool = False) -> Self:
         basis = orthonormal(np.vstack([np.ones(rows.shape[1]), rows]))
-        return cls(name, sparse.csr_array(basis.T), rows, is_depth)
+        return cls(name, sparse.csr_array(basis.T), rows, is_depth, must_beat_drift)
 
     @property
     def freedom_left(self) -> float:
@@ -109,15 +112,15 @@ def rival_table(
     the row `confounded`. Traits that drift often coincide so, and `rival_fdr` tests the confounded rows against that.
     """
     best, places = np.full(len(chosen), -1), np.flatnonzero(chosen)
-    variance, lost, p_values = np.full((3, len(chosen)), np.nan)
+    variance, lost, p_values, confounds = np.full((4, len(chosen)), np.nan)
     if graph is not None and rivals and len(places):
         on_graph = [RivalOnGraph(rival, graph) for rival in rivals]
         found = kinship.workers.map(
             lambda block: _explain(standardised(rows(places[block])), on_graph, graph, kinship),
             row_blocks(len(places), graph.n_cells, fewest=12),
         )
-        best[places], variance[places], lost[places], p_values[places] = np.hstack(found)
-    confounded = lost >= CONFOUNDED_SHARE
+        best[places], variance[places], lost[places], p_values[places], confounds[places] = np.hstack(found)
+    confounded = confounds == 1
     return pd.DataFrame(
         {
             "rival": pd.Categorical.from_codes(best, pd.Index([rival.name for rival in rivals], dtype=object)),
@@ -130,10 +133,14 @@ def rival_table(
 
 
 def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinship: Kinship) -> Array:
-    """For each row: its rival's place, the two shares, and a p-value that allows for the choice among rivals."""
+    """For each row: its rival's place, the two shares, a p that allows for the choice, and whether it confounds."""
     autocorrelation, every = graph.pair_form(values), np.arange(len(values))
     variance, lost = np.stack([one.shares(values, autocorrelation) for one in candidates], axis=1)
     confounds = lost >= CONFOUNDED_SHARE
+    for its, rival in zip(confounds, (one.rival for one in candidates), strict=True):
+        if rival.must_beat_drift and its.any():
+            is_drift = kinship.explanation_p(values[its], rival.covariates) > _BEYOND_DRIFT_P
+            its[its] = ~is_drift
     # With many levels, a share is large by chance now and then.
     merit = variance - _CHANCE_SDS * np.array([[one.rival.chance_sd] for one in candidates])
     best = np.where(confounds | ~confounds.any(axis=0), merit, -np.inf).argmax(axis=0)
@@ -142,4 +149,4 @@ def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinshi
         if (its := confounds[place] & (best == place)).any():
             model = kinship.without_depth() if rival.is_depth else kinship
             p_values[its] = np.minimum(n_shared * model.explanation_p(values[its], rival.covariates), 1)
-    return np.stack([best, variance[best, every], lost[best, every], p_values])
+    return np.stack([best, variance[best, every], lost[best, every], p_values, confounds[best, every]])

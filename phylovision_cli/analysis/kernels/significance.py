@@ -21,6 +21,15 @@ def false_discovery_rate(p_values: Array) -> Array:
     return fdr
 
 
+def combined_p(p_values: Array) -> Array:
+    """Cauchy's combination of the rows (Liu and Xie 2020), which holds however they depend on one another."""
+    if len(p_values) == 1:
+        return np.asarray(p_values[0])
+    # A p near 1 would otherwise cancel a small one.
+    mean = np.mean(1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.99)), axis=0)
+    return np.asarray(np.arctan2(1, mean) / np.pi)
+
+
 def symmetric_fdr(p_values: Array) -> Array:
     """For a symmetric matrix of p-values, counting each pair once. The diagonal is NaN."""
     fdr, pairs = np.full(p_values.shape, np.nan), np.triu_indices(len(p_values), 1)

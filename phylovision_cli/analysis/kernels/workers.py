@@ -18,6 +18,8 @@ _FEWEST_ROWS = 48
 """Below this, matrix products are bound by memory."""
 _MOST_ROWS = 256
 _CACHED_VALUES = 2**16
+_STRETCH_CELLS = 256
+MOST_SAMPLED_CELLS = 2**14
 
 
 @dataclass(frozen=True)
@@ -65,3 +67,10 @@ def cached_rows(values: Array) -> list[Array]:
 def spread_sample(count: int, most: int) -> Array:
     """At most so many of `count` places, evenly spaced. Cells are in leaf or hash order, so these are fair."""
     return np.arange(min(count, most)) * count // min(count, most)
+
+
+def spread_stretches(n_cells: int, most: int = MOST_SAMPLED_CELLS) -> Array:
+    """All cells, or else evenly spaced runs of them, which keep close relatives together."""
+    if n_cells <= most:
+        return np.arange(n_cells)
+    return np.add.outer(spread_sample(n_cells, most // _STRETCH_CELLS), np.arange(_STRETCH_CELLS)).ravel()

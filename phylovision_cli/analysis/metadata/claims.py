@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from phylovision_cli.analysis.evidence import CLEAR_P, significant_among_themselves, users_columns
+import pandas as pd
+
+from phylovision_cli.analysis.evidence import (
+    CLEAR_P,
+    about_share,
+    significant_among_themselves,
+    stated_share,
+    users_columns,
+)
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.analysis.metadata.outputs import METADATA
 from phylovision_cli.analysis.plasticity.outputs import PLASTICITY
@@ -34,14 +42,17 @@ class StableLabel(Claim):
 @dataclass(frozen=True)
 class SharedColumns(Claim):
     kind = "metadata"
-    columns: list[str]
+    columns: dict[str, float | None]
+    """Each with its heritability."""
     n_more: int
 
     def rank(self) -> float:
         return 40
 
     def about(self) -> Iterator[About]:
-        return (About(self.kind, column) for column in self.columns)
+        for column, share in self.columns.items():
+            yield About(self.kind, column)
+            yield from about_share(column, share)
 
     def advice(self) -> Iterator[str]:
         yield f"If {examples(self.columns, _MOST_NAMED)} came from the tree, say so with --tree-derived."
@@ -73,12 +84,21 @@ class InheritedDepth(Claim):
         yield About(self.kind, self.column)
 
 
-def column_claims(results: Results) -> Iterator[Claim]:
+def _tested_columns(results: Results) -> pd.DataFrame:
     table = results.findings[METADATA]
-    tested = table[table["variable"].isin(users_columns(results))].dropna(subset="p_value")
-    found = significant_among_themselves(tested).query(f"p_value < {CLEAR_P}")
-    yield from _shared(results, list(found.sort_values("statistic", ascending=False, kind="stable")["variable"]))
-    unshared = list(tested["variable"].drop(found.index))
+    return table[table["variable"].isin(users_columns(results))].dropna(subset="p_value")
+
+
+def shared_columns(results: Results) -> list[str]:
+    """The user's columns in which neighbours are clearly alike, the strongest first."""
+    found = significant_among_themselves(_tested_columns(results)).query(f"p_value < {CLEAR_P}")
+    return list(found.sort_values("statistic", ascending=False, kind="stable")["variable"])
+
+
+def column_claims(results: Results) -> Iterator[Claim]:
+    table, shared = results.findings[METADATA], shared_columns(results)
+    unshared = [name for name in _tested_columns(results)["variable"] if name not in shared]
+    yield from _shared(results, shared)
     yield from map(UnsharedColumn, unshared[:_MOST_NAMED_IN_VAIN])
     if more := unshared[_MOST_NAMED_IN_VAIN:]:
         yield MoreUnsharedColumns(len(more))
@@ -97,4 +117,5 @@ def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
             columns.remove(column)
             yield StableLabel(column, int(stable.at[column, "changes"]), round(stable.at[column, "shuffled_changes"]))
     if columns:
-        yield SharedColumns(columns[:_MOST_NAMED], len(columns[_MOST_NAMED:]))
+        rows = results.findings[METADATA].set_index("variable").loc[columns[:_MOST_NAMED]]
+        yield SharedColumns({row.Index: stated_share(row) for row in rows.itertuples()}, len(columns[_MOST_NAMED:]))

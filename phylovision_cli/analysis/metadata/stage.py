@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.density.outputs import DENSITY
+from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.metadata.claims import column_claims
@@ -11,6 +12,7 @@ from phylovision_cli.analysis.metadata.outputs import METADATA
 from phylovision_cli.analysis.metadata.permutation import categorical_test, numeric_test, permutation_p
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
 
 
@@ -22,7 +24,11 @@ def score_variables(study: Study) -> None:
     )
     table["fdr"] = false_discovery_rate(table["p_value"])
     table["n_cells"] = [one.values.count() for one in variables]
-    study.add(METADATA, table)
+    inherited = ((table["kind"] == "numeric") & (table["fdr"] < SIGNIFICANT_FDR)).to_numpy()
+    shares = heritability_table(
+        lambda places: np.array([variables[place].values for place in places]), inherited, study.plain_kinship
+    )
+    study.add(METADATA, table.join(shares))
 
 
 def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:

@@ -8,10 +8,13 @@ import pandas as pd
 
 from phylovision_cli.analysis.evidence import (
     CLEAR_P,
+    LedByFamily,
     NamedRival,
     about_rival,
+    about_share,
     clearly_significant,
     significant_among_themselves,
+    stated_share,
     strong_correlations,
     users_columns,
 )
@@ -40,7 +43,13 @@ class HeritableGenes(_OfGenes):
     kind = "genes"
     count: int
     tested: int
-    leaders: list[str]
+    leaders: dict[str, float | None]
+    """Each with its heritability."""
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind)
+        for gene, share in self.leaders.items():
+            yield from about_share(gene, share)
 
 
 @dataclass(frozen=True)
@@ -65,8 +74,9 @@ class RivalledGenes(_OfGenes):
 
     def advice(self) -> Iterator[str]:
         for rival in self.counts:
-            if rival.nature in ("cell type", "label"):
-                yield f"Some genes follow the tree through {rival.column!r}. --within tests inside each of its levels."
+            if rival.nature in ("cell type", "label", "position"):
+                parts = "small regions" if rival.nature == "position" else "each of its levels"
+                yield f"Some genes follow the tree through {rival.column!r}. --within tests inside {parts}."
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,12 @@ class Program:
     """Among those, from 0."""
     row: Any
     """Its row in the table of modules."""
-    leaders: list[str]
+    genes: list[str]
+    """The most important first."""
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.genes[:2])
 
     @property
     def column(self) -> str:
@@ -96,9 +111,11 @@ class _OfProgram(Claim):
 class InheritedProgram(_OfProgram):
     kind = "module"
     rival: NamedRival | None
+    share: float | None
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.program.column)
+        yield from about_share(self.program.column, self.share)
         yield from about_rival(self.program.column, self.rival)
 
 
@@ -137,24 +154,25 @@ def module_claims(results: Results) -> Iterator[Claim]:
         yield UntrustedGeneTest()
     yield from _gene_claims(results)
     for program in programs(results):
-        yield InheritedProgram(program, NamedRival.of_row(program.row, results))
+        yield (claim := InheritedProgram(program, NamedRival.of_row(program.row, results), stated_share(program.row)))
+        yield from LedByFamily.among(program.genes, claim.rank(), program.column, f"the {program.name} program")
         yield from _relations(results, program)
 
 
 def programs(results: Results) -> list[Program]:
     """The modules that are coherent, and mostly of heritable genes: those from elsewhere need not be."""
-    if (heritable := _heritable_genes(results)) is None:
+    if (heritable := heritable_genes(results)) is None:
         return []
     modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
     found: list[Program] = []
     for row in modules[modules["coherent"].fillna(False)].itertuples():
         genes = members["gene"][members["module"] == row.module]
         if genes.isin(heritable["gene"]).mean() >= 0.5:
-            found.append(Program(len(found), row, list(genes[:2])))
+            found.append(Program(len(found), row, list(genes)))
     return found[:_MOST_PROGRAMS]
 
 
-def _heritable_genes(results: Results) -> pd.DataFrame | None:
+def heritable_genes(results: Results) -> pd.DataFrame | None:
     """None where that cannot be told: with no tree the test is circular, and Hotspot's own p-values are too small."""
     findings, options = results.findings, results.record.options
     if not findings.ran_for(GENES) or results.tree is None or options["gene_test"] == "hotspot":
@@ -163,13 +181,15 @@ def _heritable_genes(results: Results) -> pd.DataFrame | None:
 
 
 def _gene_claims(results: Results) -> Iterator[Claim]:
-    genes, n_tested = _heritable_genes(results), len(results.findings[GENES])
+    genes, n_tested = heritable_genes(results), len(results.findings[GENES])
     if genes is None or not n_tested:
         return
     if genes.empty:
         yield NoHeritableGene(n_tested)
         return
-    yield HeritableGenes(len(genes), n_tested, list(genes["gene"][:3]))
+    claim = HeritableGenes(len(genes), n_tested, {row.gene: stated_share(row) for row in genes[:3].itertuples()})
+    yield claim
+    yield from LedByFamily.among(list(genes["gene"]), claim.rank(), "genes", "those")
     counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].value_counts()
     if len(counts := counts[counts >= _LEAST_RIVALLED_GENES]):
         yield RivalledGenes({NamedRival.named(name, results, beats_drift=True): n for name, n in counts.items()})

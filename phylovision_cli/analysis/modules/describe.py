@@ -5,6 +5,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.kernels.by_group import auc_table
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
+from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.kernels.projection import share_explained
 from phylovision_cli.analysis.kernels.rivals import rival_table
@@ -63,7 +64,8 @@ def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array,
     heritable = tested[study.findings[GENES]["fdr"] < SIGNIFICANT_FDR][: study.settings.module_genes]
     every = np.ones(len(modules), dtype=bool)
     rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
-    return table.join([coherence(modules, tested, heritable, residuals, graph, kinship), rivals])
+    shares = heritability_table(scores.__getitem__, every, kinship)
+    return table.join([coherence(modules, tested, heritable, residuals, graph, kinship), rivals, shares])
 
 
 def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.columns import BY_GROUP, CORRELATION, MEMBERS, RIVALS, TEST
+from phylovision_cli.analysis.columns import BY_GROUP, CORRELATION, HERITABILITY, MEMBERS, RIVALS, TEST
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.declarations import (
     COUNT,
@@ -39,12 +39,26 @@ MODULES = Table(
         "p_value": NUMBER,
         "coherent": FLAG,
         **RIVALS,
+        **HERITABILITY,
     },
 )
 _MODULE = Column(str, refers_to=(MODULES, "module"))
 _MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
 GENES = Table(
-    "genes", {"gene": GENE, "c": NUMBER, "z": NUMBER, **TEST, "module": _MODULE_IF_ANY, **RIVALS}, per_gene=True
+    "genes",
+    {
+        "gene": GENE,
+        "c": NUMBER,
+        "z": NUMBER,
+        **TEST,
+        "module": _MODULE_IF_ANY,
+        **RIVALS,
+        **HERITABILITY,
+        "c_spatial": NUMBER,
+        "z_spatial": NUMBER,
+        "fdr_spatial": NUMBER,
+    },
+    per_gene=True,
 )
 """The tested genes, in falling order of z."""
 MODULE_GENES = Table("module_genes", {"module": _MODULE, **MEMBERS}, as_gene_sets="modules.gmt")

@@ -7,12 +7,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
+from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.rivals import rival_table
 from phylovision_cli.analysis.modules import outputs
 from phylovision_cli.analysis.modules.claims import module_claims
 from phylovision_cli.analysis.modules.compare import COMPARISON
 from phylovision_cli.analysis.modules.describe import describe_modules
-from phylovision_cli.analysis.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.modules.gene_test import across_scales, on_each_graph
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
 from phylovision_cli.analysis.modules.residuals import (
@@ -27,6 +28,7 @@ from phylovision_cli.model.analysis import EXPRESSION, NEIGHBOURS, Analysis, Int
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset, GeneSets
 from phylovision_cli.model.errors import counted
+from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Results
 
 _REPORT_BYTES_OF_A_GENE = 23
@@ -35,7 +37,7 @@ _REPORT_BYTES_OF_A_GENE = 23
 def find_modules(study: Study) -> None:
     expression, settings = study.expression, study.settings
     model = settings.model or default_model(expression)
-    tested, residuals = tested_genes(expression, model), _residuals(study, model)
+    tested, residuals = tested_genes(expression, model), residuals_in(study, model)
     genes = _gene_table(study, residuals, tested)
     modules = study.dataset.modules
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
@@ -56,22 +58,32 @@ def find_modules(study: Study) -> None:
     describe_modules(study, modules, genes.index.to_numpy(), residuals)
 
 
-def _residuals(study: Study, model: str) -> Residuals:
+def residuals_in(study: Study, model: str) -> Residuals:
     residuals, within = residuals_under(model, study.expression), study.within
     return residuals if len(within) == 1 else lambda genes: within.centre(residuals(genes))
 
 
 def _gene_table(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
     """In falling order of z, indexed by each gene's place in the matrix."""
-    graph = study.graph
-    if len(tested):
-        table = gene_statistics(residuals, tested, graph, study.within, study.settings.gene_test, study.workers)
-    else:
-        table = pd.DataFrame(columns=["c", "z", "p_value", "fdr"], dtype=np.float64)
-    table.insert(0, "gene", study.expression.genes[tested])
+
+    def rows(places: Array) -> Array:
+        return residuals(tested[places])
+
+    table = _tests(study, residuals, tested).assign(gene=study.expression.genes[tested])
     heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
-    rivals = rival_table(lambda rows: residuals(tested[rows]), heritable, study.rivals(), graph, study.kinship)
-    return table.join(rivals).set_axis(tested).sort_values("z", ascending=False, kind="stable")
+    rivals = rival_table(rows, heritable, study.rivals(), study.graph, study.kinship)
+    shares = heritability_table(rows, heritable, study.kinship, as_ranks=False)
+    return table.join([rivals, shares]).set_axis(tested).sort_values("z", ascending=False, kind="stable")
+
+
+def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
+    """On the tree, and in the tissue if the cells' positions are known. The published test has one scale."""
+    test, tissue = study.settings.gene_test, study.tissue
+    scales = [study.graph] if test == "hotspot" else study.scales()
+    in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
+    tests = on_each_graph(residuals, tested, scales + in_space, study.within, test, study.workers)
+    spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
+    return across_scales(tests[: len(scales)]).assign(**spatial)
 
 
 def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> GeneSets:

@@ -48,7 +48,7 @@ def _detectable_share(study: Study, n_tests: int) -> float:
         return within.centre(np.sqrt(share) * inherited[trait] + np.sqrt(1 - share) * noise[trait])
 
     every = np.arange(len(_SHARES) * _TRAITS)
-    tests = gene_statistics(traits, every, study.graph, within, "permutation", study.workers)
+    tests = gene_statistics(traits, every, study.scales(), within, "permutation", study.workers)
     power = (tests["p_value"].to_numpy() < CLEAR_FDR / n_tests).reshape(len(_SHARES), _TRAITS).mean(axis=1)
     return float(_SHARES[power >= _POWER].min(initial=1))
 

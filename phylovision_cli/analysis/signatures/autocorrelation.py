@@ -8,14 +8,12 @@ import pandas as pd
 from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.analysis.kernels.significance import DRAWS
-from phylovision_cli.analysis.kernels.workers import row_blocks, spread_sample
+from phylovision_cli.analysis.kernels.workers import MOST_SAMPLED_CELLS, row_blocks, spread_stretches
 from phylovision_cli.analysis.signatures.random_sets import RandomSets, Statistic
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 
-MOST_TESTED_CELLS = 2**14
-_STRETCH_CELLS = 256
 _MOST_TESTED_AGAIN = 10
 _FEWEST_DRAWS, _MOST_DRAWS = 1000, 10_000
 _DRAWN_VALUES = 2_500_000
@@ -34,15 +32,14 @@ def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
 class SetTests:
     """Tests of the adjusted C' against random sets.
 
-    How far that varies between random sets hardly falls with more cells. So past `MOST_TESTED_CELLS`, real and random
+    How far that varies between random sets hardly falls with more cells. So past `MOST_SAMPLED_CELLS`, real and random
     sets alike are measured in evenly spaced stretches of the tree, which keep close relatives together.
     """
 
-    def __init__(self, study: Study, sets: GeneSets, scores: Array, most_cells: int = MOST_TESTED_CELLS) -> None:
+    def __init__(self, study: Study, sets: GeneSets, scores: Array, most_cells: int = MOST_SAMPLED_CELLS) -> None:
         self.sample, self.scores, self._weights = study, scores, sets.weights
         if study.n_cells > most_cells:
-            starts = spread_sample(study.n_cells, most_cells // _STRETCH_CELLS)
-            cells = np.add.outer(starts, np.arange(_STRETCH_CELLS)).ravel()
+            cells = spread_stretches(study.n_cells, most_cells)
             self.sample, self.scores = study.among(cells), scores[:, cells]
         self._random = RandomSets(self.sample.expression, study.settings.seed, study.workers)
 

@@ -5,9 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phylovision_cli.analysis.evidence import NamedRival, about_rival, clearly_significant
+from phylovision_cli.analysis.evidence import (
+    LedByFamily,
+    NamedRival,
+    about_rival,
+    about_share,
+    clearly_significant,
+    stated_share,
+)
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.signatures.outputs import SIGNATURES
+from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURES
 from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
@@ -27,6 +34,7 @@ class HeritableSignatures(Claim):
     count: int
     tested: int
     leaders: dict[str, NamedRival | None]
+    shares: dict[str, float | None]
 
     def rank(self) -> float:
         return 30
@@ -34,6 +42,7 @@ class HeritableSignatures(Claim):
     def about(self) -> Iterator[About]:
         for name, rival in self.leaders.items():
             yield About(self.kind, name)
+            yield from about_share(name, self.shares[name])
             yield from about_rival(name, rival)
 
 
@@ -66,14 +75,28 @@ def signature_claims(results: Results) -> Iterator[Claim]:
         yield from _plastic(tested)
 
 
-def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
+def named_signatures(results: Results) -> pd.DataFrame:
+    """The first few that beat both random sets and sets of like expression."""
+    if not results.findings.ran_for(SIGNATURES):
+        return SIGNATURES.empty()
+    tested = results.findings[SIGNATURES].dropna(subset=["c_prime_adjusted", "fdr"])
     found = clearly_significant(tested)
+    beats_its_like = false_discovery_rate(tested["p_like_expression"].fillna(1)) < SIGNIFICANT_FDR
+    return found[found.index.isin(tested.index[beats_its_like])][:_MOST_NAMED]
+
+
+def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
+    found, members = clearly_significant(tested), results.findings[SIGNATURE_GENES]
     if found.empty:
         yield NoHeritableSignature(len(tested))
-    beats_its_like = false_discovery_rate(tested["p_like_expression"].fillna(1)) < SIGNIFICANT_FDR
-    named = found[found.index.isin(tested.index[beats_its_like])][:_MOST_NAMED].itertuples()
-    if leaders := {row.signature: NamedRival.of_row(row, results) if results.tree else None for row in named}:
-        yield HeritableSignatures(len(found), len(tested), leaders)
+    if named := list(named_signatures(results).itertuples()):
+        rivals = {row.signature: NamedRival.of_row(row, results) if results.tree else None for row in named}
+        claim = HeritableSignatures(
+            len(found), len(tested), rivals, {row.signature: stated_share(row) for row in named}
+        )
+        yield claim
+        for name in rivals if results.tree else ():
+            yield from LedByFamily.among(list(members["gene"][members["signature"] == name]), claim.rank(), name)
 
 
 def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:

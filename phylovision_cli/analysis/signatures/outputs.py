@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from phylovision_cli.analysis.columns import BY_GROUP, MEMBERS, RIVALS, TEST
+from phylovision_cli.analysis.columns import BY_GROUP, HERITABILITY, MEMBERS, RIVALS, TEST
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Scores, Table
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
@@ -24,6 +24,7 @@ SIGNATURES = Table(
         "c_prime_expression": NUMBER,
         "fdr_expression": NUMBER,
         "plastic": FLAG,
+        **HERITABILITY,
     },
 )
 """The most significant first."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.by_group import auc_table
+from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.rivals import rival_table
 from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
@@ -42,7 +43,8 @@ def score_signatures(study: Study) -> None:
     table["depth_correlation"] = _depth_correlation(study, scores)
     rivals = [rival for rival in study.rivals() if not rival.is_depth]
     explained = rival_table(lambda rows: study.adjustment(scores[rows]), significant, rivals, graph, study.kinship)
-    study.add(SIGNATURES, with_expression_space(tests, table.join(explained)).iloc[order])
+    shares = heritability_table(scores.__getitem__, significant, study.kinship)
+    study.add(SIGNATURES, with_expression_space(tests, table.join([explained, shares])).iloc[order])
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
     study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.groupings(), study.workers))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))

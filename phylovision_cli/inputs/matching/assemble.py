@@ -8,6 +8,7 @@ import pandas as pd
 from phylovision_cli.inputs.cell_blocks import for_each_cell
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
+from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
 from phylovision_cli.inputs.matching.gene_sets import match_sets
 from phylovision_cli.inputs.matching.genes import prepare_expression
@@ -19,7 +20,7 @@ from phylovision_cli.inputs.own_results import computed_spaces
 from phylovision_cli.inputs.parts import Matrix, Parts
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.by_gene import with_values
-from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset
 from phylovision_cli.model.errors import counted
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
@@ -31,6 +32,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
     if matrix is not None and matrix.values is not None:
         matrix = oriented(matrix, parts, sources.cells_in, notes)
         features = sort_features(matrix, parts.gene_names, sources.genome, notes)
+        features = without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
 
     candidates, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
     columns = gather_columns(parts, matrix, rows, candidates, shown, notes)
@@ -55,6 +57,9 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
     expression = prepare_expression(matrix, features, rows, sources.scale, notes) if matrix and features else None
     if expression is None and (parts.signatures or parts.modules):
         notes.add("Gene sets were not used, as there is no expression.")
+    embeddings = spaces.embeddings(sources.embedding, computed=computed)
+    if (position := spaces.position(sources.spatial)) is not None:
+        embeddings[SPATIAL + GIVEN] = position[:, :2]
     return Dataset(
         cells,
         tree,
@@ -63,8 +68,9 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         match_sets(parts.modules, expression, notes, signed=False) if expression and parts.modules else None,
         variables,
         spaces.latent(sources.latent) if sources.latent else None,
-        spaces.embeddings(sources.embedding, computed=computed),
+        embeddings,
         read_trajectory(sources, cells, variables, obsm, notes),
+        position,
     )
 
 

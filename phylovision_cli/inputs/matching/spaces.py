@@ -1,4 +1,4 @@
-"""Coordinates that the user brings: a latent space and embeddings, from tables or `obsm`."""
+"""Coordinates that the user brings: a latent space, embeddings and position in the tissue, from tables or `obsm`."""
 
 import re
 from dataclasses import dataclass
@@ -12,12 +12,17 @@ from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.numbers import is_number
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.dataset import GIVEN, LEAST_CELLS, SPATIAL
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
 
 _MOST_DEFAULT_DIMENSIONS = 3
+_AXES = (
+    r"(.*[_. ])?x([_. ].*)?|pxl_col.*|imagecol",
+    r"(.*[_. ])?y([_. ].*)?|pxl_row.*|imagerow",
+    r"(.*[_. ])?z([_. ].*)?",
+)
 _EXTENSION = re.compile(r"(?<=.)(\.[^.]+)?\.(gz|bz2|xz|zst)$|(?<=.)\.[^.]+$", re.IGNORECASE)
 
 
@@ -38,6 +43,24 @@ class Spaces:
             )
         self.notes.add(f"Latent space: the {latent.shape[1]} dimensions of {self._short(name)}.")
         return latent
+
+    def position(self, name: str | None) -> Array | None:
+        """In the tissue: as the option names it, or else `obsm["spatial"]` if that will serve."""
+        if name is None and not (SPATIAL in self.obsm and _is_embedding(self.obsm[SPATIAL])):
+            return None
+        frame = _axes(self._numbers("--spatial", name or SPATIAL), name or SPATIAL)
+        points = np.array(frame, dtype=np.float64)
+        is_placed = np.isfinite(points).all(axis=1)
+        points[~is_placed] = np.nan
+        if len(np.unique(points[is_placed], axis=0)) < LEAST_CELLS:
+            if name is None:
+                return None
+            raise UserError(f"--spatial {name}: gives the cells fewer than {LEAST_CELLS} different positions.")
+        self.notes.add(
+            f"Position in the tissue, of {counted(is_placed.sum(), 'cell')}: {self._short(name or SPATIAL)}.",
+            column=SPATIAL,
+        )
+        return points
 
     def embeddings(self, names: tuple[str, ...], computed: set[str]) -> dict[str, Array]:
         """The user's embeddings, by name.
@@ -85,3 +108,16 @@ class Spaces:
 
 def _is_embedding(frame: pd.DataFrame) -> bool:
     return 2 <= frame.shape[1] <= _MOST_DEFAULT_DIMENSIONS and all(dtype.kind in "fi" for dtype in frame.dtypes)
+
+
+def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The columns that are headed as axes, or else all, if there are two or three."""
+    x, y, z = ([one for one in frame if re.fullmatch(axis, str(one), re.IGNORECASE)] for axis in _AXES)
+    if len(x) == len(y) == 1 and len(z) <= 1:
+        return frame[x + y + z]
+    if frame.shape[1] > _MOST_DEFAULT_DIMENSIONS:
+        raise UserError(
+            f"--spatial {name}: which of {examples(frame.columns, 10)} are the axes? "
+            "Call them x and y, or keep only those."
+        )
+    return frame

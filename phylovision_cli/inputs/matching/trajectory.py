@@ -1,4 +1,4 @@
-"""What the user knows of differentiation: a start and terminal states, or pseudotime and branches from elsewhere."""
+"""What the user knows of the cells' history: the root's state, a start and ends, or pseudotime and branches."""
 
 import numpy as np
 import pandas as pd
@@ -43,8 +43,21 @@ def read_trajectory(
         tuple(filter(None, (choice("--terminal", terminal) for terminal in sources.terminal))),
         _pseudotime(sources.pseudotime, columns, obsm) if sources.pseudotime else None,
         tuple(branches),
+        tuple(filter(None, (choice("--root-state", text) for text in _of_labels(sources.root_state, variables)))),
         unmatched,
     )
+
+
+def _of_labels(conditions: tuple[str, ...], variables: tuple[Variable, ...]) -> tuple[str, ...]:
+    """Those of --root-state, once each is known to be of another column of labels."""
+    by_name = {one.name: one for one in variables}
+    names = [split_condition("--root-state", text, list(by_name))[0] for text in conditions]
+    for name in names:
+        if names.count(name) > 1:
+            raise UserError(f"--root-state: {name!r} is given twice, and a tree has one root.")
+        if by_name[name].kind != "categorical" and by_name[name].values.nunique() > 1:
+            raise UserError(f"--root-state: {name!r} is no column of labels. --categorical makes it one.")
+    return conditions
 
 
 def _choice(option: str, text: str, cells: pd.Index, columns: dict[str, pd.Series]) -> CellChoice:

@@ -1,4 +1,4 @@
-"""Whether two traits go together among relatives, more than independent drift would make them."""
+"""How much of a trait relatives share, and whether two go together more than independent drift would make them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import orthonormal, share_explained
 from phylovision_cli.analysis.kernels.ranks import normal_scores
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks, spread_stretches
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 
@@ -33,11 +33,30 @@ class Kinship:
     def without_depth(self) -> Self:
         return replace(self, depth=self.depth[:0])
 
+    def heritability(self, traits: Array, *, as_ranks: bool = True) -> Array:
+        """The fields of `Heritability`, 4 × traits. NaN where the tree cannot tell. A large tree is sampled."""
+        found, (sample, cells) = np.full((4, len(traits)), np.nan), self._sample
+        traits = traits[:, cells].astype(np.float64)
+        for rows, present in by_missing_cells(traits):
+            if (kinship := sample.among(present)).can_tell:
+                rows = rows[np.ptp(traits[np.ix_(rows, present)], axis=1) > 0]
+                values = traits[np.ix_(rows, present)]
+                if len(rows):
+                    scores = kinship._scores(values) if as_ranks else kinship.within.centre(values)
+                    found[:, rows] = kinship._model.heritability(scores)
+        return found
+
+    @cached_property
+    def _sample(self) -> tuple[Self, Array]:
+        is_sampled = np.zeros(len(self.within.codes), dtype=bool)
+        is_sampled[spread_stretches(len(is_sampled))] = True
+        return self.among(is_sampled), is_sampled
+
     def association(self, first: Array, second: Array) -> tuple[Array, Array]:
         """r_kin and its two-sided p, for each row of `first` with each of `second`. NaN where the tree cannot tell."""
         r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
-        for rows, has_first in _by_missing_cells(first):
-            for columns, has_second in _by_missing_cells(second):
+        for rows, has_first in by_missing_cells(first):
+            for columns, has_second in by_missing_cells(second):
                 present = has_first & has_second
                 kinship = self.among(present)
                 if kinship.can_tell:
@@ -120,7 +139,7 @@ class Kinship:
         return products.mean(axis=1), 2 * special.ndtr(-np.abs(z))
 
 
-def _by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
+def by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
     """The rows that have values in the same cells, with the mask of those cells."""
     present = ~np.isnan(traits)
     rows: dict[bytes, list[int]] = {}

@@ -7,6 +7,7 @@ has in common with relatives. Everything comes from one pass up the tree, in lin
 Traits and covariates are rows, and cells are columns.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -42,6 +43,8 @@ class Heritability(NamedTuple):
     h: Array
     low: Array
     high: Array
+    observed: Array
+    """The share that is not noise in these very cells. h is what its rate of drift would give on average."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,17 @@ class _Weights:
     def kept(self) -> Array:
         """The share of that precision which reaches the parent."""
         return np.asarray(1 / (1 + self.drift * self.precision))
+
+
+class Fit(NamedTuple):
+    """Of some traits at one value of h."""
+
+    weights: _Weights
+    sums: Array
+    """Inner nodes × traits: each node's estimate from the cells below it, times its precision."""
+    left: Array
+    """Each trait's weighted sum of squares, less what the covariates explain."""
+    log_determinant: float
 
 
 class TreeModel:
@@ -83,13 +97,12 @@ class TreeModel:
     def freedom(self) -> int:
         return self.tree.n_leaves - 1 - len(self.covariates)
 
-    def log_likelihoods(self, traits: Array) -> Array:
-        """The restricted log likelihood, up to a constant: `GRID` × traits."""
+    def fits(self, traits: Array) -> Iterator[Fit]:
+        """The pass up, at each h of `GRID`."""
         columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
         q, own_sums = len(self.covariates), self._own_cells @ columns
         plain_products, plain_squares = self.covariates @ columns, np.square(columns[:, q:]).sum(axis=0)
-        likelihoods = []
-        for weights in self._grid_weights:
+        for weights in self.grid_weights:
             sums = self._sums_up(weights, own_sums)
             # <a, b> = a'b - sum of discount × s(a) s(b) is the product under the inverse covariance, free of the mean.
             discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
@@ -98,17 +111,24 @@ class TreeModel:
             among, with_traits = products[:, :q], products[:, q:]
             left = squares - (with_traits * np.linalg.solve(among, with_traits)).sum(axis=0)
             log_determinant = np.log(weights.precision[0]) - np.log(weights.kept).sum() + np.linalg.slogdet(among)[1]
-            likelihoods.append(-(log_determinant + self.freedom * np.log(np.maximum(left, 1e-300))) / 2)
-        return np.array(likelihoods)
+            yield Fit(weights, sums[:, q:], np.maximum(left, 1e-300), log_determinant)
+
+    def profile(self, traits: Array) -> tuple[Array, Array]:
+        """The restricted log likelihood, up to a constant, and the sum of squares of noise: `GRID` × traits each."""
+        log_determinant, left = zip(*((fit.log_determinant, fit.left) for fit in self.fits(traits)), strict=True)
+        return -(np.array(log_determinant)[:, None] + self.freedom * np.log(left)) / 2, np.array(left)
 
     def heritability(self, traits: Array) -> Heritability:
         """From a cubic spline through the likelihoods. Ties go to the least h, so a star gives 0."""
-        on_grid = self.log_likelihoods(traits)
-        curve = np.vstack([on_grid[0], interpolate.CubicSpline(_LOGITS, on_grid[1:])(_FINE_LOGITS)])
-        h, below_best = np.append(0, special.expit(_FINE_LOGITS)), curve.max(axis=0) - curve
+        likelihood, noise = (
+            np.vstack([on_grid[0], interpolate.CubicSpline(_LOGITS, on_grid[1:])(_FINE_LOGITS)])
+            for on_grid in self.profile(traits)
+        )
+        h, below_best = np.append(0, special.expit(_FINE_LOGITS)), likelihood.max(axis=0) - likelihood
         plausible = below_best <= _HALF_CHI_SQUARED
         best = (below_best < 1e-9).argmax(axis=0)
-        return Heritability(h[best], h[plausible.argmax(axis=0)], h[::-1][plausible[::-1].argmax(axis=0)])
+        low, high = h[plausible.argmax(axis=0)], h[::-1][plausible[::-1].argmax(axis=0)]
+        return Heritability(h[best], low, high, 1 - noise[best, np.arange(len(traits))] / noise[0])
 
     def contrasts(self, traits: Array, h: Array) -> Array:
         """Traits × (cells - 1): differences between sisters, which the model makes independent and alike in variance.
@@ -143,15 +163,13 @@ class TreeModel:
         return np.asarray(difference / np.sqrt(1 / weight[has_earlier] + 1 / earlier_weight)).T
 
     @cached_property
-    def _grid_weights(self) -> list[_Weights]:
+    def grid_weights(self) -> list[_Weights]:
         return self._weights(GRID)
 
     @cached_property
     def _levels(self) -> list[Array]:
         """The inner nodes at each number of steps below the root, deepest first."""
-        steps = self.tree.path_sums(np.ones(self.tree.n_nodes, dtype=np.int64))[self._inner]
-        order = np.argsort(-steps, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(steps[order])) + 1)[:-1]
+        return self.tree.by_level(self._inner)[:0:-1]
 
     def _weights(self, h: Array) -> list[_Weights]:
         drift = np.outer(self._length, h / (1 - h))
@@ -161,13 +179,18 @@ class TreeModel:
         return [_Weights(*pair) for pair in zip(drift.T, precision.T, strict=True)]
 
     def _sums_up(self, weights: _Weights, own_sums: Array) -> Array:
-        """s = the sum over a node's own cells, plus kept × s over its inner children.
-
-        Parents come before their children, so this is a triangular system, whose solver is as fast on a deep tree.
-        """
-        n = len(self._inner)
-        entries, rows = np.ones(2 * n - 1), np.empty(2 * n - 1, dtype=np.int32)
-        entries[1::2], rows[1::2], rows[::2] = -weights.kept[1:], self._parent, np.arange(n)
-        column_starts = np.append(0, np.arange(1, 2 * n, 2)).astype(np.int32)
-        system = sparse.csc_array((entries, rows, column_starts), shape=(n, n))
+        """s = the sum over a node's own cells, plus kept × s over its inner children."""
+        system = passing_up(self._parent, weights.kept[1:])
         return np.asarray(spsolve_triangular(system, own_sums, lower=False, unit_diagonal=True, overwrite_A=True))
+
+
+def passing_up(parent: Array, share: Array) -> Sparse:
+    """The system whose solution adds to each node a share of each child's total. Its transpose passes down.
+
+    Both are given for each node but the root. Parents come first, so it is triangular, and as fast on a deep tree.
+    """
+    n = len(parent) + 1
+    entries, rows = np.ones(2 * n - 1), np.empty(2 * n - 1, dtype=np.int32)
+    entries[1::2], rows[1::2], rows[::2] = -share, parent, np.arange(n)
+    column_starts = np.append(0, np.arange(1, 2 * n, 2)).astype(np.int32)
+    return sparse.csc_array((entries, rows, column_starts), shape=(n, n))

@@ -21,6 +21,8 @@ from phylovision_cli.model.tree import Tree
 
 _BLOCK_CELLS = 256
 _MOST_DISTANCES = 2**19
+_CLOSEST = 3
+_MOST_WIDE_EDGES = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,14 @@ def tree_graph(tree: Tree, k: int, workers: Workers = SERIAL) -> Graph:
     search = _Search(tree, k)
     blocks = np.array_split(np.arange(tree.n_leaves), max(1, tree.n_leaves // max(_BLOCK_CELLS, 2 * k)))
     return Graph(*as_matrices([part for parts in workers.map(search.neighbours, blocks) for part in parts]))
+
+
+def other_scales(tree: Tree, k: int, workers: Workers = SERIAL) -> list[Graph]:
+    """Graphs of the closest relatives, and of 4K where that is cheap and far from all cells."""
+    scales = [_CLOSEST] if k > _CLOSEST else []
+    if 4 * k <= min(tree.n_leaves / 2, _MOST_WIDE_EDGES / tree.n_leaves):
+        scales.append(4 * k)
+    return [tree_graph(tree, scale, workers) for scale in scales]
 
 
 class _Search:

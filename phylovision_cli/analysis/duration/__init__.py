@@ -1,0 +1,1 @@
+"""For how long what is inherited lasts."""

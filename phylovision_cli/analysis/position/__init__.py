@@ -1,0 +1,1 @@
+"""Whether relatives sit together in the tissue."""

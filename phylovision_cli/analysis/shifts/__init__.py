@@ -1,0 +1,1 @@
+"""The branch at which a score changes by more than drift explains."""

@@ -1,0 +1,7 @@
+"""The clearest step of each signature and numeric column."""
+
+from phylovision_cli.analysis.columns import CLADE, TEST
+from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
+
+SHIFTS = Table("shifts", {"kind": TEXT, "name": VARIABLE, **CLADE, "shift": NUMBER, **TEST})
+"""The most significant first. The kinds are signature and column, and a shift is in SDs of normal scores."""

@@ -1,0 +1,77 @@
+"""Finds the branch at which each signature and numeric column changes most. Modules were chosen on this very tree."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.kernels.clades import clade_columns
+from phylovision_cli.analysis.kernels.drift.kinship import by_missing_cells
+from phylovision_cli.analysis.kernels.ranks import normal_scores
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.kernels.workers import row_blocks
+from phylovision_cli.analysis.shifts.branches import LEAST_CLADE, ShiftTest
+from phylovision_cli.analysis.shifts.claims import shift_claims
+from phylovision_cli.analysis.shifts.outputs import SHIFTS
+from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.arrays import Array
+
+LEAST_CELLS = 250
+"""With fewer, the p is too small."""
+_MOST_ALIKE = 0.5
+"""Where most cells have one value, a few odd ones side by side would pass for a step."""
+_SEARCHED_VALUES, _FEWEST_SEARCHED = 3_000_000, 60
+
+
+def find_shifts(study: Study) -> None:
+    """Of very many signatures only the most heritable are searched, and the FDR counts the others as having failed."""
+    findings, kinds, names, n_left_out = study.findings, [], [], 0
+    if findings.ran_for(SIGNATURES):
+        ranked = findings[SIGNATURES]["signature"]
+        names = list(ranked[: max(_SEARCHED_VALUES // study.n_cells, _FEWEST_SEARCHED)])
+        kinds, n_left_out = ["signature"] * len(names), len(ranked) - len(names)
+    columns = [one.name for one in findings.variables if one.is_users and one.kind == "numeric" and not one.circular]
+    rows = pd.DataFrame({"kind": kinds + ["column"] * len(columns), "name": names + columns}, dtype=object)
+    on_whole_tree = ShiftTest(study.tree)
+    blocks = study.workers.map(
+        lambda block: list(_search(study, rows[block], on_whole_tree)), row_blocks(len(rows), study.n_cells, fewest=4)
+    )
+    table = SHIFTS.joined(part.assign(fdr=np.nan) for parts in blocks for part in parts)
+    table["fdr"] = false_discovery_rate(np.append(table["p_value"], np.ones(n_left_out)))[: len(table)]
+    study.add(SHIFTS, table.sort_values("p_value", kind="stable"))
+
+
+def _search(study: Study, rows: pd.DataFrame, on_whole_tree: ShiftTest) -> Iterator[pd.DataFrame]:
+    tree, findings = study.tree, study.findings
+    is_signature = (rows["kind"] == "signature").to_numpy()
+    traits = np.array(
+        [
+            findings[SIGNATURE_SCORES][name] if kind == "signature" else findings.variable(name).values
+            for kind, name in rows.itertuples(index=False)
+        ],
+        dtype=np.float64,
+    )
+    varies = np.array([_varies(trait[~np.isnan(trait)]) for trait in traits])
+    traits[is_signature] = study.adjustment(traits[is_signature])
+    rows, traits = rows[varies], traits[varies]
+    for places, present in by_missing_cells(traits):
+        own_tree = tree if present.all() else tree.pruned(present)
+        test = on_whole_tree if present.all() else ShiftTest(own_tree)
+        if test.n_branches:
+            nodes, steps, p_values = test(normal_scores(traits[np.ix_(places, present)]))
+            first, cells = own_tree.first_leaf[nodes], np.flatnonzero(present)
+            ends = zip(cells[first], cells[first + own_tree.leaf_count[nodes] - 1], strict=True)
+            clades = clade_columns(tree, np.array([tree.common_ancestor(*both) for both in ends]))
+            p_values = np.where(len(cells) >= LEAST_CELLS, p_values, np.nan)
+            yield rows.iloc[places].reset_index(drop=True).join(clades).assign(shift=steps, p_value=p_values)
+
+
+def _varies(values: Array) -> bool:
+    if len(values) < 2 * LEAST_CLADE:
+        return False
+    return bool(np.unique(values, return_counts=True)[1].max() <= _MOST_ALIKE * len(values))
+
+
+ANALYSIS = Analysis("shifts", find_shifts, needs=(TREE, NEIGHBOURS), makes=(SHIFTS,), claims=shift_claims)
