@@ -24,12 +24,14 @@ class Test(NamedTuple):
     draws: int
     least_sd: float
     """Of the statistic under shuffling. A few shuffles understate it where nearly all cells have one value."""
+    n_odd: int
+    """The cells of the rarest level, or those without the commonest number."""
 
 
 _BLOCK_DRAWS = 24
 _ENOUGH_REACHING = 20
-_PLAIN_Z = 100
-"""Even two odd cells side by side get so far above the shuffles less than once in a thousand times."""
+_PLAIN_Z, _PLAIN_Z_WITH_FEW_ODD, _FEW_ODD = 15, 100, 30
+"""A shuffle gets so far less than once in a thousand times, even by putting two of a few odd cells side by side."""
 _FEWEST_DRAWS = 500
 _EDGE_BUDGET = 200_000 * DRAWS
 _MOST_LEVELS_BY_PRODUCTS = 40
@@ -40,7 +42,8 @@ _PRODUCT_VALUES = 2**25
 def numeric_test(values: Array, graph: Graph) -> Test:
     """Of C'."""
     ranks = standardised(average_ranks(values[None]))[0]
-    return Test(ranks, graph.c_prime_of_standardised, _draws(graph, cost=0.25), graph.weights.nnz**-0.5)
+    n_odd = len(values) - np.unique(values, return_counts=True)[1].max()
+    return Test(ranks, graph.c_prime_of_standardised, _draws(graph, cost=0.25), graph.weights.nnz**-0.5, n_odd)
 
 
 def _draws(graph: Graph, cost: float) -> int:
@@ -66,7 +69,7 @@ def categorical_test(codes: Array, graph: Graph) -> Test:
         groups = slices(len(arrangements), max(width // n_levels, 1))
         return np.concatenate([of_group(arrangements[group]) for group in groups])
 
-    return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5)
+    return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5, np.bincount(codes).min())
 
 
 def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Array:
@@ -102,7 +105,8 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
 
 def permutation_p(test: Test, seed: int, workers: Workers) -> float:
     """It stops early once 20 shuffles have reached the value (Besag and Clifford 1991), or if none comes near."""
-    values, statistic, draws, least_sd = test
+    values, statistic, draws, least_sd, n_odd = test
+    plain_z = _PLAIN_Z_WITH_FEW_ODD if n_odd < _FEW_ODD else _PLAIN_Z
 
     def draw(block: slice) -> Array:
         copies = np.tile(values, (block.stop - block.start, 1))
@@ -114,6 +118,6 @@ def permutation_p(test: Test, seed: int, workers: Workers) -> float:
         null = np.concatenate([null, *workers.map(draw, blocks[done:until])])
         if draws_reaching(observed, null) >= _ENOUGH_REACHING:
             break
-        if observed - null.mean() > _PLAIN_Z * max(null.std(), least_sd):
+        if observed - null.mean() > plain_z * max(null.std(), least_sd):
             return 1 / (1 + DRAWS)  # the floor of fewer draws would fail the FDR among a few dozen columns
     return float(empirical_p(observed, null))

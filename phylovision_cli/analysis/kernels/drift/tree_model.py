@@ -10,6 +10,7 @@ Traits and covariates are rows, and cells are columns.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from scipy import interpolate, sparse, special
 from scipy.sparse.linalg import spsolve_triangular
 
 from phylovision_cli.analysis.kernels.projection import orthonormal
+from phylovision_cli.analysis.kernels.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.tree import Tree
 
@@ -25,6 +27,8 @@ _FINE_LOGITS = np.linspace(-5.5, 5.5, 111)
 GRID = np.append(0, special.expit(_LOGITS))
 """The values of h at which the likelihood is computed."""
 _HALF_CHI_SQUARED = 1.92
+_SOLVED_TOGETHER = 2**17
+"""Values. On a small tree, calling the solver costs more than solving."""
 
 
 def shared_lengths(tree: Tree) -> Array:
@@ -56,7 +60,7 @@ class _Weights:
     precision: Array
     """Of the node's value, as estimated from the cells below it."""
 
-    @property
+    @cached_property
     def kept(self) -> Array:
         """The share of that precision which reaches the parent."""
         return np.asarray(1 / (1 + self.drift * self.precision))
@@ -102,8 +106,9 @@ class TreeModel:
         columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
         q, own_sums = len(self.covariates), self._own_cells @ columns
         plain_products, plain_squares = self.covariates @ columns, np.square(columns[:, q:]).sum(axis=0)
-        for weights in self.grid_weights:
-            sums = self._sums_up(weights, own_sums)
+        runs = (self.grid_weights[run] for run in slices(len(GRID), max(_SOLVED_TOGETHER // own_sums.size, 1)))
+        all_sums = chain.from_iterable(self._sums_up(run, own_sums) for run in runs)
+        for weights, sums in zip(self.grid_weights, all_sums, strict=True):
             # <a, b> = a'b - sum of discount × s(a) s(b) is the product under the inverse covariance, free of the mean.
             discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
             products = plain_products - (sums[:, :q].T * discount) @ sums
@@ -149,7 +154,7 @@ class TreeModel:
         tree = self.tree
         mean, weight = np.empty((tree.n_nodes, len(rows))), np.ones(tree.n_nodes)
         mean[tree.leaves] = rows.T
-        mean[self._inner] = self._sums_up(weights, self._own_cells @ rows.T) / weights.precision[:, None]
+        mean[self._inner] = self._sums_up([weights], self._own_cells @ rows.T)[0] / weights.precision[:, None]
         weight[self._inner] = weights.kept * weights.precision
         mean, weight = mean[self._children], weight[self._children, None]
         has_earlier = self._eldest < np.arange(len(self._children))
@@ -178,10 +183,18 @@ class TreeModel:
             np.add.at(precision, self._parent[nodes - 1], precision[nodes] / (1 + drift[nodes] * precision[nodes]))
         return [_Weights(*pair) for pair in zip(drift.T, precision.T, strict=True)]
 
-    def _sums_up(self, weights: _Weights, own_sums: Array) -> Array:
-        """s = the sum over a node's own cells, plus kept × s over its inner children."""
-        system = passing_up(self._parent, weights.kept[1:])
-        return np.asarray(spsolve_triangular(system, own_sums, lower=False, unit_diagonal=True, overwrite_A=True))
+    def _sums_up(self, some_h: list[_Weights], own_sums: Array) -> Array:
+        """For each h: s = the sum over a node's own cells, plus kept × s over its inner children.
+
+        Each h has a copy of the tree in one system, whose root passes nothing on.
+        """
+        parents = np.append(0, self._parent) + len(self._inner) * np.arange(len(some_h))[:, None]
+        parents[:, 0] = 0
+        shares = np.array([weights.kept for weights in some_h])
+        shares[:, 0] = 0
+        system, copies = passing_up(parents.ravel()[1:], shares.ravel()[1:]), np.tile(own_sums, (len(some_h), 1))
+        sums = spsolve_triangular(system, copies, lower=False, unit_diagonal=True, overwrite_A=True, overwrite_b=True)
+        return np.asarray(sums).reshape(len(some_h), *own_sums.shape)
 
 
 def passing_up(parent: Array, share: Array) -> Sparse:
