@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 MM_PER_UNIT = 7 / 11 * MM_PER_INCH / POINTS_PER_INCH
 """The painters' text is 9 to 11 units high, which this makes 5.7 to 7 points."""
 _SCRIPT = "pv/views/figures/script.js"
-_SCREEN = {"width": 1366, "height": 768}
+_SCREEN = {"width": 400, "height": 700}
+"""Figures do not depend on it, and on a small one the page draws least as it opens."""
 _PATIENCE_SECONDS = 600
 _MOST_CHOICES = 60
 _ROOT_SIZE = re.compile(r'width="([^"]+)" height="([^"]+)"')
@@ -81,10 +82,9 @@ def _opened(browser: "Browser", report: Path) -> "Page":
     page.route("**/*", lambda route: _allow_own_files(route, file))
     page.add_init_script(_NOTE_FAILURE)
     page.goto(file.as_uri())
-    imports = page.evaluate("document.querySelector('script[type=importmap]')?.textContent ?? ''")
-    if not imports.rstrip().endswith("}}") or not page.locator("script[type=module]").count():
+    if page.locator(".damaged").count():
         raise UserError(f"{report}: is damaged or cut off. Write it again with phylovision render.")
-    if _SCRIPT not in imports:
+    if _SCRIPT not in page.evaluate("document.querySelector('script[type=importmap]')?.textContent ?? ''"):
         raise UserError(f"{report}: is from an earlier phylovision. Write it again with phylovision render.")
     page.wait_for_selector("body[data-ready], html[data-failure]", state="attached")
     if failure := page.get_attribute("html", "data-failure"):

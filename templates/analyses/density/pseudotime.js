@@ -1,6 +1,7 @@
 /** Details along pseudotime: the cells' density, and the trends of genes. */
 
 import { categoryColour } from "pv/core/categories.js";
+import { MUTED } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { quantile, sortedPresent } from "pv/core/stats.js";
 import { runningMeans } from "pv/core/trend.js";
@@ -99,18 +100,26 @@ function trendIds(store) {
 /** @param {Variable} time @param {Variable} variable @param {Branch[]} branches */
 function trendChart(time, variable, branches) {
   const xRange = paddedExtent(time.values);
-  const traces = branches.flatMap(({ name, colour, has }, place) =>
-    runningMeans(time.values, variable.values, has).map((curve) => ({
+  const traces = branches.flatMap(({ name, colour, has }, place) => {
+    const { curves, sparse } = runningMeans(time.values, variable.values, has);
+    // Branches share their first cells, so each is thinner than those that it may cover.
+    const width = 1.4 + (1.4 * (branches.length - 1 - place)) / Math.max(branches.length - 1, 1);
+    /** @param {{time: number, value: number}[]} points @param {string} what */
+    const through = (points, what) => ({
       type: "scatter",
-      mode: "lines",
       name: plainLabel(name),
-      x: curve.map((point) => point.time),
-      y: curve.map((point) => point.value),
-      hovertext: curve.map((point) => plainLabel(`${name}: mean ${number(point.value)} near ${number(point.time)}`)),
-      // Branches share their first cells, so each is thinner than those that it may cover.
-      line: { color: colour, width: 1.4 + (2.4 * (branches.length - 1 - place)) / Math.max(branches.length - 1, 1) },
-    })),
-  );
+      x: points.map((point) => point.time),
+      y: points.map((point) => point.value),
+      hovertext: points.map((point) => plainLabel(`${name}: ${what} ${number(point.value)} at ${number(point.time)}`)),
+    });
+    const cells = sparse.map((cell) => ({ time: time.values[cell], value: variable.values[cell] }));
+    return [
+      ...curves.map((curve) => ({ ...through(curve, "mean"), mode: "lines", line: { color: colour, width } })),
+      ...(cells.length
+        ? [{ ...through(cells, "one cell,"), mode: "markers", marker: { color: colour, size: 2 * width } }]
+        : []),
+    ];
+  });
   // The axis spans the bulk of the cells, or a flat trend's wobbles would fill it.
   const bulk = [0.1, 0.9].map((share) => quantile(sortedPresent(variable.values), share));
   const yRange = paddedExtent([...bulk, ...traces.flatMap(({ y }) => y)]);
@@ -144,7 +153,8 @@ export const geneTrends = {
       return { element: remark("Add a gene or a score to see its trend."), controls: [adder.element] };
     const branches = await loadBranches(store, held(store, "branch"));
     const plots = variables.map(() => chart(until));
-    await Promise.all(plots.map((plot, place) => plot.show(trendChart(time, variables[place], branches))));
+    const specs = variables.map((variable) => trendChart(time, variable, branches));
+    await Promise.all(plots.map((plot, place) => plot.show(specs[place])));
     const panels = plots.map(({ element }, place) =>
       h("div", { class: "stack tight" }, trendHeading(store, variables[place].id), element),
     );
@@ -154,6 +164,8 @@ export const geneTrends = {
       subtitle: "describes the cells; not a test",
       entries: branches.map(({ name, colour }) => ({ colour, label: name, mark: "line" })),
     };
+    if (specs.some(({ traces }) => traces.some(({ mode }) => mode === "markers")))
+      legend.entries?.push({ colour: MUTED, label: "dots: cells too sparse for a mean", mark: "disc" });
     const pictures = () => plots.map(({ picture }, place) => ({ ...picture(), heading: variables[place].name }));
     return {
       element: sideBySide(panels),

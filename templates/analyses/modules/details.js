@@ -130,14 +130,17 @@ export const enrichmentPlot = {
     });
     const xTitle = `${measure.title} ${store.catalog.nameOf(store.state.module)}`;
     const onClick = (/** @type {number} */ place) => store.colourBy(signatureId(rows[place]));
+    const nSignatures = number(store.payload.namesOf("signature").length);
+    const extent = `${rows.length} of ${nSignatures} signatures${rows.length < top ? "; the others share no gene" : ""}`;
     await plot.show({
       traces: bars,
       rows: rows.map((row) => row.signature),
       xTitle,
+      heading: `Top ${extent}`,
       layout: { barmode: "overlay", showlegend: true },
       onClick,
     });
-    return { ...plot, controls: rankingMenus(store, by, top) };
+    return { ...plot, controls: [...rankingMenus(store, by, top), h("span", { class: "faint" }, extent)] };
   },
 };
 

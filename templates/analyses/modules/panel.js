@@ -22,6 +22,9 @@ import { columnId, geneId, moduleTitle, numberColumn, rivalColumn, variableTable
  * @typedef {Rows["modules"]} Row
  */
 
+/** Three lines, for a module's name in a narrow panel. */
+const ROW_HEIGHT = 37;
+
 /** @type {Panel} */
 export const panel = {
   id: "modules",
@@ -96,8 +99,8 @@ function moduleTable(store, modules) {
     ...(modules.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,
   ];
-  const table = variableTable(store, { label: "modules", rows: modules, columns, rowHeight: 30 }, columnId);
-  table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * 30 + 26}px`;
+  const table = variableTable(store, { label: "modules", rows: modules, columns, rowHeight: ROW_HEIGHT }, columnId);
+  table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * ROW_HEIGHT + 26}px`;
   const markers =
     modules.some((row) => row.coherent === false) &&
     remark("Markers: genes that mark the same clades, as drift can give, and are not shown to act together.");

@@ -11,7 +11,7 @@ const STEP = 0.0125;
 const FEWEST_CELLS = 10;
 
 /**
- * One curve for each stretch of pseudotime that has cells. A point is the weighted mean of the times and values of the cells
+ * One curve for each stretch of pseudotime that has enough cells, and the cells of the others. A point is the weighted mean of the times and values of the cells
  * around it, so a curve never leaves its cells: not past their ends, nor across a gap, nor beyond their values.
  * @param {Numbers} times @param {Numbers} values @param {(cell: number) => boolean} isMember
  */
@@ -27,21 +27,22 @@ export function runningMeans(times, values, isMember) {
     if (!place || times[cell] - times[cells[place - 1]] > WIDEST_GAP * range) stretches.push([]);
     stretches[stretches.length - 1].push(cell);
   }
-  return stretches
-    .filter((stretch) => stretch.length >= FEWEST_CELLS)
-    .map((stretch) => curveThrough(stretch, times, values, range))
-    .filter((curve) => curve.length > 1);
+  const isDense = (/** @type {number[]} */ stretch) => stretch.length >= FEWEST_CELLS;
+  return {
+    curves: stretches.filter(isDense).map((stretch) => curveThrough(stretch, times, values, range)),
+    sparse: stretches.flatMap((stretch) => (isDense(stretch) ? [] : stretch)),
+  };
 }
 
 /** @param {number[]} cells in order of time @param {Numbers} times @param {Numbers} values @param {number} range */
 function curveThrough(cells, times, values, range) {
   const [first, last] = [times[cells[0]], times[cells[cells.length - 1]]];
-  const steps = Math.ceil((last - first) / (STEP * range));
-  return Array.from({ length: steps ? steps + 1 : 0 }, (_, step) => {
+  const steps = Math.ceil((last - first) / (STEP * range)) || 1;
+  return Array.from({ length: steps + 1 }, (_, step) => {
     const centre = first + ((last - first) * step) / steps;
     let [total, time, value] = [0, 0, 0];
     for (const cell of cells) {
-      const away = (times[cell] - centre) / (HALF_WINDOW * range);
+      const away = (times[cell] - centre) / (HALF_WINDOW * range || 1);
       const weight = Math.max(1 - away ** 2, 0) ** 2;
       total += weight;
       time += weight * times[cell];

@@ -26,6 +26,7 @@ import { fitted, textWidth, wrapped } from "pv/ui/text.js";
  * @property {string} xTitle
  * @property {string} [yTitle]
  * @property {string[]} [rows] labels from the top, for a chart with a row for each; traces give y as 0, 1, …
+ * @property {string} [heading] for a file
  * @property {number[]} [xRange]
  * @property {number[]} [yRange]
  * @property {Legend[]} [legends] for a file, where the page's own legend is not at hand
@@ -100,6 +101,7 @@ function pictureOf(spec, onScreen) {
     return rows ? rows.length * (line + (lines - 1) * LABEL_LINE) + AXIS_ROOM : 0;
   }
   return {
+    heading: spec.heading,
     shown: () => [
       Math.max(onScreen.clientWidth, 2 * LEAST_BAR_ROOM + widest(rows ?? [])),
       Math.max(onScreen.clientHeight, 160),
@@ -112,6 +114,15 @@ function pictureOf(spec, onScreen) {
   };
 }
 
+/** What the rows are, at the chart's left edge. @param {string[]} lines @param {number} margin @param {boolean} onTop */
+const rowsTitle = (lines, margin, onTop) => ({
+  text: labelOfLines(lines),
+  textangle: -90,
+  showarrow: false,
+  ...{ xref: "paper", x: 0, xanchor: "left", xshift: 2 - margin },
+  ...{ yref: "paper", y: onTop ? 1 : 0.5, yanchor: onTop ? "top" : "middle" },
+});
+
 /**
  * @param {ChartSpec} spec @param {number} width @param {number} height
  * @param {{whole: boolean, onTop: boolean}} how whether no text is cut; and a long list scrolls, so its axis should come first
@@ -120,6 +131,8 @@ function layoutOf(spec, width, height, { whole, onTop }) {
   const { xTitle, yTitle = "", xRange, yRange, onDrag, layout } = spec;
   const labels = labelsOf(spec, width, whole);
   const byRow = labels && {
+    // Or Plotly measures every label, which takes a minute at a thousand. It does so for a title too.
+    ticklabeloverflow: "allow",
     tickvals: labels.map((_, row) => row),
     ticktext: labels.map(labelOfLines),
     range: [Math.max(labels.length, whole ? 0 : FEWEST_ROWS) - 0.4, -0.6],
@@ -131,7 +144,8 @@ function layoutOf(spec, width, height, { whole, onTop }) {
   return {
     margin: { l: left, r: 14, t: (onTop ? axisRoom : 6) + (layout?.showlegend ? 20 : 0), b: onTop ? 6 : axisRoom },
     xaxis: axis(xLines, { fixedrange: !onDrag, side: onTop ? "top" : "bottom", range: xRange }),
-    yaxis: axis(yLines, { fixedrange: !onDrag, range: yRange, ...byRow }),
+    annotations: labels && yTitle ? [rowsTitle(yLines, left, onTop)] : [],
+    yaxis: axis(labels ? [] : yLines, { fixedrange: !onDrag, range: yRange, ...byRow }),
     legend: {
       orientation: "h",
       x: 1,

@@ -23,6 +23,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {Band[]} [bands] drawn in place of labels, which go on the right if there is room
  * @property {string} [heading] what it is of, for a file
  * @property {Legend} [legend] of the bands, for a file
+ * @property {boolean} [wholeLabels] it scrolls rather than cut one
  * @property {boolean} [square]
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
  * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
@@ -63,9 +64,9 @@ export function heatmap(spec) {
   });
   onResize(element, () => {
     // Every label stays legible; what does not fit then scrolls.
-    const { left, top } = measure(spec, element.clientWidth, element.clientHeight, "screen");
+    const { rowLabel, top } = measure(spec, element.clientWidth, element.clientHeight, "screen");
     sized.style.minHeight = spec.bands ? "" : `${top + spec.rows.length * LEAST_ROW + 4}px`;
-    sized.style.minWidth = spec.bands ? "" : `${left + spec.columns.length * LEAST_ROW + 6}px`;
+    sized.style.minWidth = spec.bands ? "" : `${rowLabel + spec.columns.length * LEAST_ROW + 14}px`;
     paint(surface.fresh(), spec, geometry());
   });
   const svg = (/** @type {Size | undefined} */ size) => figureOf([pictureOf(spec, surface)], legendsOf(spec), size);
@@ -97,6 +98,9 @@ function pictureOf(spec, onScreen) {
   };
 }
 
+/** The height in which a heatmap of this width has whole labels and rows of a line's height. @param {HeatmapSpec} spec @param {number} width */
+export const wholeHeight = (spec, width) => measure(spec, width, Infinity, "file").top + spec.rows.length * 16 + 4;
+
 /** The ramp follows its title, or goes under it. @param {HeatmapSpec["scale"]} scale @param {number} width */
 function measureKey({ title, low, high }, width) {
   const lines = wrapped(title, width - 16, 10);
@@ -110,8 +114,9 @@ function measureKey({ title, low, high }, width) {
  * In a file no label is cut, so the drawing may come out larger than asked.
  * @param {HeatmapSpec} spec @param {number} width @param {number} height @param {"screen" | "file" | "print"} medium
  */
-function measure({ rows, columns, bands, square, scale }, width, height, medium) {
-  const whole = medium !== "screen";
+function measure({ rows, columns, bands, square, scale, wholeLabels = false }, width, height, medium) {
+  const isFile = medium !== "screen";
+  const whole = isFile || wholeLabels;
   const size = Math.max(rows.length, columns.length) > 24 && width < 700 ? 9 : 10;
   const widest = (/** @type {string[]} */ labels) => Math.max(...labels.map((label) => textWidth(label, size)));
   const spare = Math.max(width - columns.length * LEAST_ROW - 14, 118);
@@ -131,15 +136,15 @@ function measure({ rows, columns, bands, square, scale }, width, height, medium)
   const down = Math.max(Math.min((height - top - 4) / rows.length, mostDown), least);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
   const gridRight = left + cellWidth * columns.length + margin;
-  const centring = square && !whole ? Math.max(width - gridRight, 0) / 2 : 0;
+  const centring = square && !isFile ? Math.max(width - gridRight, 0) / 2 : 0;
   const [right, bottom] = [Math.max(gridRight, key.right), top + cellHeight * rows.length + 4];
   const labels = { size, rowLabel, columnLabel, upright, named };
-  return { ...labels, whole, key, left: left + centring, top, right, bottom, cellWidth, cellHeight };
+  return { ...labels, isFile, key, left: left + centring, top, right, bottom, cellWidth, cellHeight };
 }
 
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
 function paint(pen, spec, geometry) {
-  const [{ colours, low, high }, { key, whole, cellWidth, cellHeight }] = [spec.scale, geometry];
+  const [{ colours, low, high }, { key, isFile, cellWidth, cellHeight }] = [spec.scale, geometry];
   const rampLeft = key.x + textWidth(number(low), 10) + 4;
   for (const [place, line] of key.lines.entries())
     writeText(pen, line, 8, 10 + place * KEY_LINE, { size: 10, colour: MUTED });
@@ -150,8 +155,8 @@ function paint(pen, spec, geometry) {
   if (side > 8) paintCells(pen, spec, geometry, 1, -1);
   else {
     // Small cells overlap a little, or the background would show between them. A file has every cell, exactly, over those.
-    paintCells(pen, spec, geometry, Math.ceil((whole ? 3 : 1) / side), 0.4);
-    if (whole) paintCells(pen, spec, geometry, 1, 0);
+    paintCells(pen, spec, geometry, Math.ceil((isFile ? 3 : 1) / side), 0.4);
+    if (isFile) paintCells(pen, spec, geometry, 1, 0);
   }
   if (spec.bands) paintBands(pen, spec.bands, spec.rows, geometry);
   else paintNames(pen, spec, geometry);

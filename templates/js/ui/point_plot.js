@@ -14,6 +14,7 @@ import { paintDots, paintLabels, paintPoints, usualRadius } from "pv/ui/point_pa
 import { onResize, Surface } from "pv/ui/surface.js";
 import { textWidth } from "pv/ui/text.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
+import { listenToPinch, pinchedRange } from "pv/ui/zoom.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
@@ -44,6 +45,7 @@ export class PointPlot {
   #axes;
   /** @type {PointStyle | undefined} */
   #style;
+  #isPinching = () => false;
   #mode;
   #handlers;
   #until;
@@ -56,6 +58,7 @@ export class PointPlot {
       handlers.onClick(this.#nearest(this.#points.pointOf(down)), mode),
     );
     this.#listenToHover();
+    if (handlers.onZoom) this.#listenToPinch(handlers.onZoom);
     onResize(this.element, () => this.frame && this.show(this.frame));
     until.addEventListener("abort", () => purge(this.#plotly));
   }
@@ -92,6 +95,11 @@ export class PointPlot {
   /** @param {number} point */
   onPage(point) {
     return this.#points.onPage([this.#pixels.x[point], this.#pixels.y[point]]);
+  }
+
+  /** What it would show, zoomed about its middle. @param {number} factor */
+  zoomedRange(factor) {
+    return this.#axes && pinchedRange(this.#axes.range, { factor, from: [0.5, 0.5], to: [0.5, 0.5] });
   }
 
   /** @returns {Picture} */
@@ -156,7 +164,7 @@ export class PointPlot {
     const outline = box
       ? { x: [0, 1, 1, 0].map((end) => box.x[end]), y: [0, 0, 1, 1].map((end) => box.y[end]) }
       : event?.lassoPoints;
-    if (!outline) return;
+    if (!outline || this.#isPinching()) return;
     const inside = insideOf(
       outline.x.map((/** @type {number} */ x, /** @type {number} */ corner) => [x, outline.y[corner]]),
     );
@@ -173,6 +181,22 @@ export class PointPlot {
       if (squared < least) [nearest, least] = [point, squared];
     }
     return nearest;
+  }
+
+  /** @param {(range: number[]) => unknown} onZoom */
+  #listenToPinch(onZoom) {
+    this.element.style.touchAction = "none";
+    this.#isPinching = listenToPinch(
+      this.element,
+      ({ factor, from, to }) => {
+        if (!this.#axes) return;
+        const { margin, inner, range } = this.#axes;
+        /** @type {(point: Point) => Point} */
+        const shares = ([x, y]) => [(x - margin.l) / inner[0], (y - margin.t) / inner[1]];
+        this.#place({ ...this.#axes, range: pinchedRange(range, { factor, from: shares(from), to: shares(to) }) });
+      },
+      () => this.#axes && onZoom(this.#axes.range),
+    );
   }
 
   #listenToHover() {

@@ -6,6 +6,7 @@ import { card, exportMenu } from "pv/ui/block.js";
 import { choicesOf, dropdown, fill, h, iconButton, segmented } from "pv/ui/dom.js";
 import { keyLine } from "pv/ui/key.js";
 import { typeahead } from "pv/ui/typeahead.js";
+import { zoomButtons } from "pv/ui/zoom.js";
 import { CellPlot, cellFigure, variableFrame } from "pv/views/cell_plot.js";
 import { offersOf } from "pv/views/shared.js";
 
@@ -144,6 +145,11 @@ export function embeddingView(store) {
     });
   });
   let [panels, shown] = [/** @type {ReturnType<typeof panel>[]} */ ([]), new AbortController()];
+  const zoom = (/** @type {number} */ factor) =>
+    store.set({
+      plots: store.state.plots.map((one, place) => ({ ...one, range: panels[place].plot.zoomedRange(factor) })),
+    });
+  const zoomer = zoomButtons("the plots", zoom, reset);
 
   store.watch(["plotTool"], ({ plotTool }) => tool.show(plotTool));
   store.watch(["plots"], ({ plots }) => {
@@ -165,6 +171,7 @@ export function embeddingView(store) {
           ...body,
         ),
       ),
+      zoomer,
     );
   });
   const svg = () =>
@@ -172,6 +179,6 @@ export function embeddingView(store) {
       store,
       panels.map(({ plot }) => plot),
     );
-  const element = card("Embedding", [lead, tool.element, add, reset, exportMenu(() => "embedding", { svg })], grid);
+  const element = card("Embedding", [lead, tool.element, add, exportMenu(() => "embedding", { svg })], grid);
   return { element, cellOnPage: (/** @type {number} */ cell, place = 0) => panels[place].plot.onPage(cell) };
 }

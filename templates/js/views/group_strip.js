@@ -15,7 +15,7 @@ import { groupingMenu } from "pv/views/shared.js";
  * @import { TableColumn } from "pv/ui/table.js"
  */
 
-const WIDTH = 80;
+const WIDTH = 56;
 
 /** @param {string[]} colours */
 const bands = (colours) =>
