@@ -4,11 +4,17 @@ import re
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
 
 from phylovision_cli.cli.commands import phylovision
+from phylovision_cli.figure.browser import launch_chromium
+from phylovision_cli.model.errors import UserError
 from tests.support import EXAMPLE_DATA, ROOT, Output, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]
@@ -24,10 +30,25 @@ def commands_in(code):
     return [words[1:] for words in lines if words[:1] == ["phylovision"]]
 
 
+@pytest.fixture
+def chromium():
+    try:
+        with ThreadPoolExecutor(1) as thread:  # the browser tests may have Playwright running in this one
+            thread.submit(start_chromium).result()
+    except UserError as error:
+        pytest.skip(str(error))
+
+
+def start_chromium():
+    with sync_playwright() as playwright:
+        launch_chromium(playwright).close()
+
+
 def flags_of(command):
     return {flag for option in command.params for flag in (*option.opts, *option.secondary_opts) if flag[0] == "-"}
 
 
+@pytest.mark.usefixtures("chromium")
 def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("example_data").symlink_to(EXAMPLE_DATA)
@@ -42,6 +63,28 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
         "invasiveness",
     }
     assert Path("tutorial/to_send.html").exists() and Path("tutorial/reports/site/index.html").exists()
+
+    figures, members = Path("tutorial/figures"), Output(None, Path("tutorial/tumor_data"))
+    enriched = members.table("enrichment").query("module == 1").nlargest(1, "ratio")["signature"].item()
+    cells = members.table("cells")
+    r = f"{cells['module_1'].corr(cells['invasiveness']):.2f}".replace("-", "−")
+    for name, millimetres, words in [
+        ("3a", 89, ["Pair z", "module 4"]),
+        ("3b", 89, ["invasiveness", f"Pearson r = {r}"]),
+        ("3c_embedding", 183, ["module_1", "module_2", "module_3", "UMAP 1"]),
+        ("3c_tree", 89, ["1. module_1", "3. module_3"]),
+        ("3c_enrichment", 89, [enriched, "observed / expected"]),
+        ("states", 183, ["progenitor", "log_density", "branch_fate A", "branch_fate B"]),
+        ("lineages", 183, ["pseudotime on branch_fate A", "pseudotime on branch_fate B", "progenitor"]),
+    ]:
+        (sheet,) = PdfReader(figures / f"{name}.pdf").pages
+        assert sheet.mediabox.width * 25.4 / 72 == pytest.approx(millimetres, abs=0.001) and not sheet.images
+        text = "".join(sheet.extract_text().split())
+        assert [word for word in words if word.replace(" ", "") not in text] == [], name
+    genes = members.table("change_genes").query("group == 'all'")["gene"].head(4)
+    assert all(f">{gene}</text>" in (figures / "trends.svg").read_text() for gene in genes)
+    with Image.open(figures / "genes.png") as image:
+        assert image.width == round(183 / 25.4 * 600) and image.info["dpi"][0] == pytest.approx(600, abs=0.1)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

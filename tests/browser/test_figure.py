@@ -1,0 +1,81 @@
+"""Figures from a script. The tutorial's test makes more of them."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from pypdf import PdfReader
+
+import phylovision as pv
+from phylovision_cli.figure.browser import SETTING
+from phylovision_cli.figure.drawn import draw
+from phylovision_cli.model.figure import FigureOptions
+from tests.browser.drawn import Svg, link, runs_of
+from tests.support import HOSTILE, contents, refusal, succeed
+
+
+@pytest.mark.usefixtures("browser")
+def test_a_pdf_has_the_size_asked_for_and_text_of_print_size(example, tmp_path):
+    file = tmp_path / "fig.pdf"
+    file.write_text("mine")
+    arguments = ["figure", example.page, "--color", "cell_type", "--width", "3.5in", "--height", "60mm", "-o", file]
+    assert "--force" in refusal(*arguments) and file.read_text() == "mine"
+    succeed(*arguments, "--force")
+    (sheet,) = PdfReader(file).pages
+    assert [sheet.mediabox.width, sheet.mediabox.height] == pytest.approx([252, 60 / 25.4 * 72], abs=0.001)
+    points = {}
+    sheet.extract_text(visitor_text=lambda text, cm, tm, _, size: points.update({text.strip(): size * cm[0] * tm[0]}))
+    assert all(5.5 < points[level] < 7.1 for level in example.table("cells")["cell_type"].unique())
+    assert not sheet.images and [one.name for one in tmp_path.iterdir()] == ["fig.pdf"]
+
+
+def test_a_link_gives_its_view(browser, example):
+    stress = example.table("cells")["stress"]
+    chosen = np.arange(len(stress)) % 5 == 0
+    address = "https://elsewhere.invalid/copy.html" + link(
+        radial=False, colour="column:stress", selection=runs_of(chosen)
+    )
+    svg = Svg(draw(browser, example.page, FigureOptions(link=address)).svg)
+    strip, band = svg.strips()
+    shares = {level: strip[colour] / strip.total() for level, colour in svg.key(set(stress)).items()}
+    assert shares == pytest.approx(stress.value_counts(normalize=True).to_dict(), abs=1e-3)
+    assert band.total() / strip.total() == pytest.approx(0.2, abs=1e-3)
+
+
+def test_names_stay_text(browser, hostile):
+    svg = Svg(draw(browser, hostile.page, FigureOptions(part="values", width="183mm")).svg)
+    assert set(HOSTILE[:5]) <= set(svg.texts)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"part": "tre"}, "'tree', 'embedding', 'values', .*'trends'.*'pairs'.*'transitions'"),
+        ({"color": ("Tissue",)}, "Names like it: 'tissue'.*'cell_type'"),
+        ({"part": "transitions", "color": ("invasiveness",)}, "cannot show that.*'tissue', 'cell_type'"),
+        ({"link": link(colour="column:patient")}, "lacks patient.*tissue"),
+        ({"link": link(colour="column:tissue")[:-9]}, "damaged or cut off"),
+        ({"part": "coinheritance", "width": "30mm"}, r"needs \d+mm"),
+    ],
+)
+def test_what_the_report_cannot_draw_is_refused_with_the_choices(browser, example, options, message):
+    with pytest.raises(pv.UserError, match=message):
+        draw(browser, example.page, FigureOptions(**options))
+
+
+def test_faults_that_need_no_browser_leave_no_file(example, tmp_path, monkeypatch):
+    def refused(*arguments, page=example.page, name="new/fig.pdf"):
+        return refusal("figure", page, *arguments, "-o", tmp_path / name)
+
+    assert ".svg, .pdf, .png" in refused(name="fig.jpg")
+    assert "such as 89mm" in refused("--width", "89")
+    assert "is not a report" in refused(page=example.folder / "cells.tsv")
+    assert "No such file" in refused(page=tmp_path / "none.html")
+    monkeypatch.setenv(SETTING, str(tmp_path / "none"))
+    assert "playwright install chromium" in refused()
+    monkeypatch.setitem(sys.modules, "playwright", None)
+    assert "phylovision[figure]" in refused()
+    with pytest.raises(pv.UserError, match=re.escape("width='wide': expected a number")):
+        pv.read(example.folder).report().figure(tmp_path / "fig.svg", width="wide")
+    assert contents(tmp_path) == {}
