@@ -42,10 +42,10 @@ async function start() {
   });
   fill(byId("end"), panes.element, selectionBar(store));
   navigation(store, panels, panes);
-  messages(store);
   sharing(store, panels, pristine);
   await afterPaint();
   await store.settled();
+  messages(store); // only now, or one about the link could pass before a slow page is drawn
   // For tests and benchmarks, which need to know where to point the mouse and when to look.
   Object.assign(window, { phylovision: { store, nodeOnPage: tree?.nodeOnPage, cellOnPage: embedding?.cellOnPage } });
   document.body.dataset.ready = "true";

@@ -55,14 +55,14 @@ def test_lineage_says_what_it_leaves_out_and_its_long_tables_have_filters(open_p
     assert [row[:2] for row in reader.rows("Closest kin first")] == kin[["first", "second"]].to_numpy().tolist()
     reader.press("Expansions")
     shown, every = len(reader.csv("Candidate expansions")), len(cp007.table("expansions"))
-    assert shown < every and f"leading {shown} of {every}." in reader.card("Candidate expansions").inner_text()
+    assert shown < every and f"leading {shown} of {every} clades" in reader.card("Candidate expansions").inner_text()
 
-    correlates = cp007.table("fitness_correlations")
+    genes = cp007.table("fitness_correlations").query("kind == 'gene'")["name"]
     reader.detail("Goes with branching")
     assert "leading" not in reader.card("Details").inner_text()
     reader.choose("What to list", "genes")
-    assert f" of {len(correlates):,}." in reader.card("Details").inner_text()
-    gene = correlates.query("kind == 'gene'")["name"].iloc[200]
+    assert f"leading {len(reader.csv('Details'))} of {len(genes):,} genes" in reader.card("Details").inner_text()
+    gene = genes.iloc[200]
     reader.card("Details").get_by_role("searchbox").fill(gene)
     assert gene in in_sight(reader, "Details")
 
@@ -100,7 +100,7 @@ def test_find_reads_a_list_as_it_reads_one_name_and_brings_it_into_view(reader, 
     assert ((box["y"] < points[:, 1]) & (points[:, 1] < box["y"] + box["height"])).all()
 
 
-def test_on_a_phone_a_finger_scrolls_a_table_and_picks_a_row(open_page, example):
+def test_on_a_phone_a_finger_scrolls_a_table_picks_a_row_and_comes_back_to_it(open_page, example):
     genes, reader = list(example.table("genes")["gene"]), open_page(example.page, size=PHONE, touch=True)
     reader.tab("Genes")
     box = reader.card("Genes").get_by_role("grid").bounding_box()
@@ -111,3 +111,6 @@ def test_on_a_phone_a_finger_scrolls_a_table_and_picks_a_row(open_page, example)
     row.tap()
     expression = example.results.expression
     np.testing.assert_allclose(reader.values(), expression.logs()[:, [expression.genes.get_loc(gene)]].toarray()[:, 0])
+    reader.page.go_back()
+    row.wait_for()
+    assert in_sight(reader, "Genes")[0] == gene

@@ -99,6 +99,7 @@ function changeGenes(store) {
   });
   return block("Genes that change in rare states", table, {
     help: helpOn("change"),
+    controls: [table.filterIfLong()],
     above: [h("div", { class: "form" }, field("Among", menu.element))],
     below: [remark("First come the genes whose score most exceeds their average over these cells.")],
   });

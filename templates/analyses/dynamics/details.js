@@ -49,13 +49,16 @@ export const withBranching = {
       chosen,
     );
     // Each kind is cut at the same length, so a shorter one is whole.
-    const mayBeCut = kinds.every((kind) => ofKind(kind).length <= rows.length);
+    const most = Math.max(...kinds.map((kind) => ofKind(kind).length));
+    const longest = kinds.filter((kind) => ofKind(kind).length === most);
+    const nouns = longest.map((kind) => `${kind}s`).join(" and ");
+    const cut = cutRemark(store, "fitness_correlations", nouns, all.length - most * longest.length);
     const meaning = h("span", { class: "faint", title: helpOn("range") }, "Pearson's r with the local branching index");
     return {
       element: table.element,
       csv: () => table.csv(),
       controls: [menu.element, meaning, table.filterIfLong()],
-      below: mayBeCut && cutRemark(store, "fitness_correlations"),
+      below: longest.includes(chosen) && cut,
     };
   },
 };

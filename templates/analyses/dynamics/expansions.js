@@ -40,7 +40,7 @@ export function expansions(store, until) {
   return [
     block("Candidate expansions", table, {
       help: helpOn("expansion"),
-      below: [cutRemark(store, "expansions"), remark(caution)],
+      below: [cutRemark(store, "expansions", "clades"), remark(caution)],
     }),
     ...fitness.map((id) =>
       block(

@@ -36,6 +36,7 @@ import { onResize } from "pv/ui/surface.js";
 
 /** The height in pixels of a line of a long name, which wraps as often as its row has room for. */
 const NAME_LINE = 12;
+const TIGHT_LINE = 10;
 /** A table scrolls sideways before a column of text gets fewer pixels. */
 const LEAST_TEXT = 84;
 const LEAST_ROW = matchMedia("(pointer: coarse)").matches ? 36 : 0;
@@ -66,7 +67,8 @@ export class Table {
     this.#rowHeight = Math.max(spec.rowHeight ?? 24, LEAST_ROW);
     const template = spec.columns.map(({ width }) => (width ? `${width}px` : "minmax(0,1fr)")).join(" ");
     const least = spec.columns.reduce((sum, { width }) => sum + (width ?? LEAST_TEXT), 0);
-    const style = `--columns:${template};--least:${least}px;--row:${this.#rowHeight}px;--lines:${Math.floor(this.#rowHeight / NAME_LINE)}`;
+    const [lines, tightLines] = [NAME_LINE, TIGHT_LINE].map((line) => Math.floor(this.#rowHeight / line));
+    const style = `--columns:${template};--least:${least}px;--row:${this.#rowHeight}px;--lines:${lines};--tight-lines:${tightLines}`;
     this.element = h(
       "div",
       { class: "table", role: "grid", tabindex: 0, "aria-label": spec.label, style },
@@ -152,6 +154,11 @@ export class Table {
     const inSight = this.#shown.slice(first, first + Math.ceil(this.element.clientHeight / this.#rowHeight) + 4);
     const empty = h("p", { class: "remark" }, this.#rows.length ? "No row matches." : (this.#spec.empty ?? ""));
     fill(this.#body, ...inSight.map((row, step) => this.#drawRow(row, first + step)), !this.#shown.length && empty);
+    // Long names often differ only at their ends, so one that would be cut is set tighter, and then broken anywhere.
+    for (const remedy of ["tight", "broken"]) {
+      const cut = [...this.#body.querySelectorAll(".name")].filter((name) => name.scrollHeight > name.clientHeight + 4);
+      for (const name of cut) name.classList.add(remedy);
+    }
   }
 
   /** Every field of the rows that pass the filter, with a header. */

@@ -1,7 +1,7 @@
 /** Arranges the panes for the screen, and lets the reader put them away or bring them into view. */
 
 import { shrinkCards } from "pv/ui/block.js";
-import { button, byId, fill, h } from "pv/ui/dom.js";
+import { afterPaint, button, byId, fill, h } from "pv/ui/dom.js";
 import { tiled } from "pv/ui/tiles.js";
 import { hideTooltip } from "pv/ui/tooltip.js";
 import { arrangementFor } from "pv/views/arrangements.js";
@@ -87,6 +87,8 @@ export function arrangePanes(store, given) {
   });
   arrange();
   let before = store.state;
+  /** The view in which a row was chosen, whose picture then took the panel's place. @type {typeof before | undefined} */
+  let left;
   store.watch(["panel", "colour", "clade"], (state) => {
     const isAlone = shown.size === 1 && shown.has("panel");
     if (state.panel !== broughtFor) bring("panel");
@@ -94,9 +96,15 @@ export function arrangePanes(store, given) {
       isAlone &&
       state.panel === before.panel &&
       (state.colour !== before.colour || (state.clade > 0 && state.clade !== before.clade))
-    )
+    ) {
+      left = before;
       bringCells();
+    }
     before = state;
+  });
+  window.addEventListener("popstate", async () => {
+    await afterPaint(); // the earlier view is then in the store
+    if (left?.panel === store.state.panel && left.colour === store.state.colour) bring("panel");
   });
   const element = h("div", { class: "switches", role: "group", "aria-label": "Panes" }, ...switches.values());
   return { element, bring: /** @type {(name: PaneName) => void} */ (bring), bringCells };

@@ -24,10 +24,14 @@ export function keepInView(store, table, until) {
   return table;
 }
 
-/** Says so, if the report holds only the leading rows of a table. @param {Store} store @param {keyof Rows} name */
-export function cutRemark({ payload }, name) {
-  const [held, all] = [payload.table(name).length, payload.manifest.tableSizes[name]];
+/**
+ * Says so, if the report holds only the leading rows of a table.
+ * @param {Store} store @param {keyof Rows} name @param {string} nouns what the rows are
+ * @param {number} [nOthers] rows of other kinds, which are all there and are not counted
+ */
+export function cutRemark({ payload }, name, nouns, nOthers = 0) {
+  const [held, all] = [payload.table(name).length - nOthers, payload.manifest.tableSizes[name] - nOthers];
   return held < all
-    ? remark(`This report has the leading ${number(held)} of ${number(all)}. All are in the run's ${name}.tsv.`)
+    ? remark(`This report has the leading ${number(held)} of ${number(all)} ${nouns}. All are in ${name}.tsv.`)
     : undefined;
 }

@@ -23,7 +23,7 @@ export const panel = {
 };
 
 const HOW =
-  "Click a clade, a cell or a legend entry; draw a lasso; or drag over the values. Hold Shift to add cells, and Alt to take them away.";
+  "Click a clade, a cell or a legend entry; draw a lasso; or drag over the values. Add and Subtract, or Shift and Alt, change what is selected.";
 
 /** @param {Store} store */
 function selectionsPanel(store) {
