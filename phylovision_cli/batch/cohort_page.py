@@ -62,13 +62,15 @@ def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: Repor
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
         if report.hide:  # a cause may quote a hidden column's values
             listed["cause"] = listed["cause"].mask(listed["status"] != "done", "The cause is in cohort/clones.tsv.")
-        draft.page.write_bytes(_page(listed, for_the_page(visible), summary, n_tested(cohort), report).encode())
+        draft.page.write_bytes(_page(listed, visible, summary, n_tested(cohort), report).encode())
 
 
 def _page(clones: pd.DataFrame, tables: Tables, summary: Summary, n_counted: int, report: ReportOptions) -> str:
-    named = {"clones": clones} | {table.name: rows for table, rows in tables.items()}
+    named = {"clones": clones} | {table.name: rows for table, rows in for_the_page(tables).items()}
+    sizes = {table.name: len(rows) for table, rows in tables.items()}
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
-    payload = json_blob({"fdr": SIGNIFICANT_FDR, "tables": columns, "modules": browser_modules(ANALYSES, "cohort.js")})
+    modules = browser_modules(ANALYSES, "cohort.js")
+    payload = json_blob({"fdr": SIGNIFICANT_FDR, "tables": columns, "sizes": sizes, "modules": modules})
     template = environment().get_template("cohort.html.j2")
     return template.render(
         title=report.title or "Clones compared",

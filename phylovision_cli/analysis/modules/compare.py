@@ -20,13 +20,23 @@ from phylovision_cli.analysis.recurrence import (
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.claim import About, Claim
-from phylovision_cli.model.declarations import COUNT, FLAG, GENE, TEXT, Table
+from phylovision_cli.model.declarations import COUNT, FLAG, GENE, NUMBER, TEXT, Column, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
-_GENES_SHOWN = 2000
+_MOST_ROWS_BY_CLONE = 300_000
 _GENES_NAMED = 5
 
-RECURRING_GENES = Table("genes", {"gene": GENE, **recurrence_columns("z")}, in_report=lambda rows: rows[:_GENES_SHOWN])
+RECURRING_GENES = Table(
+    "genes",
+    {"gene": GENE, **recurrence_columns("z")},
+    in_report=lambda rows: rows[rows["n_heritable"].cumsum() <= _MOST_ROWS_BY_CLONE],
+)
+GENES_BY_CLONE = Table(
+    "genes_by_clone",
+    {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
+    in_report=lambda rows: rows[["sample", "gene"]],
+)
+"""Each gene in the clones where it is heritable."""
 PROGRAMS = Table(
     "programs",
     {
@@ -48,6 +58,7 @@ BY_CLONE = Table(
         "coherent": FLAG,
         "confounded": FLAG,
         "rival": RIVAL,
+        "variable": TEXT,
     },
 )
 GENE_RIVALS, PROGRAM_RIVALS = rivals_of(RECURRING_GENES, "gene"), rivals_of(PROGRAMS, "program")
@@ -57,10 +68,12 @@ def _compare(cohort: Cohort) -> Tables:
     genes = cohort.stacked(GENES, ["gene", "z", "fdr", "confounded", "rival"])
     members = cohort.stacked(MODULE_GENES, ["module", "gene"])
     enrichment = cohort.stacked(ENRICHMENT, ["module", "signature", "fdr"])
-    modules = matched_modules(members).merge(cohort.stacked(MODULES, ["module", "coherent", "confounded", "rival"]))
+    described = cohort.stacked(MODULES, ["module", "coherent", "confounded", "rival", "variable"])
+    modules = matched_modules(members).merge(described)
     modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
     return {
         RECURRING_GENES: recurrence(genes, "gene", cohort.options["gene_fdr"], "z").query("n_heritable > 0"),
+        GENES_BY_CLONE: genes[genes["fdr"] <= cohort.options["gene_fdr"]][list(GENES_BY_CLONE.columns)],
         PROGRAMS: recurring_programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),
         BY_CLONE: modules,
         GENE_RIVALS: count_rivals(genes, "gene"),
@@ -111,7 +124,7 @@ def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
 
 COMPARISON = Comparison(
     reads=(GENES, MODULES, MODULE_GENES, ENRICHMENT),
-    makes=(RECURRING_GENES, PROGRAMS, BY_CLONE, GENE_RIVALS, PROGRAM_RIVALS),
+    makes=(RECURRING_GENES, GENES_BY_CLONE, PROGRAMS, BY_CLONE, GENE_RIVALS, PROGRAM_RIVALS),
     run=_compare,
     claims=_claims,
     overview_columns={"n_heritable_genes": COUNT, "n_modules": COUNT},

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pandas as pd
-
 from phylovision_cli.analysis.columns import RIVAL, TEST
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.recurrence import (
@@ -22,19 +20,14 @@ from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Column, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
-_FEWEST_SHOWN, _MOST_SHOWN = 15, 60
+_MOST_ROWS_BY_CLONE = 100_000
 _MOST_NAMED = 3
 _BEYOND_EXPRESSION_P = 0.001
-
-
-def _commonest(table: pd.DataFrame) -> pd.DataFrame:
-    return table.head(min(max((table["n_heritable"] > 0).sum(), _FEWEST_SHOWN), _MOST_SHOWN))
-
 
 RECURRING = Table(
     "signatures",
     {"signature": TEXT, **recurrence_columns("c_prime"), "n_beyond_expression": COUNT},
-    in_report=_commonest,
+    in_report=lambda rows: rows[rows["n_tested"].clip(lower=1).cumsum() <= _MOST_ROWS_BY_CLONE],
 )
 BY_CLONE = Table(
     "signatures_by_clone",

@@ -3,12 +3,13 @@
 import { DIVERGING } from "pv/core/colours.js";
 import { number, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { block } from "pv/ui/block.js";
 import { remark } from "pv/ui/dom.js";
-import { heatmap } from "pv/ui/heatmap.js";
-import { byClone, csvOf, openAt, sized } from "pv/views/cohort.js";
+import { byClone, heatmapBlock, openAt } from "pv/views/cohort.js";
 
-/** @import { Cohort, Comparison } from "pv/views/cohort.js" */
+/**
+ * @import { HeatmapSpec } from "pv/ui/heatmap.js"
+ * @import { Cohort, Comparison } from "pv/views/cohort.js"
+ */
 
 /** @type {Comparison} */
 export const comparison = { rank: 30, blocks: plasticityHeatmap };
@@ -21,7 +22,8 @@ function plasticityHeatmap({ tables, clones }) {
   if (!variables.length) return [];
   const at = (/** @type {number} */ variable, /** @type {number} */ clone) =>
     found.get(variables[variable])?.get(clones[clone].sample);
-  const plot = heatmap({
+  /** @type {HeatmapSpec} */
+  const spec = {
     rows: variables,
     columns: clones.map(({ sample }) => sample),
     value: (variable, clone) => at(variable, clone)?.ratio_to_shuffled ?? Number.NaN,
@@ -39,9 +41,9 @@ function plasticityHeatmap({ tables, clones }) {
     },
     onClick: (variable, clone) =>
       openAt(clones[clone], { panel: "metadata", colour: idOf("column", variables[variable]) }),
-  });
+  };
   const below = [
     remark("How often each label changes on the tree: 0 is never, and 1 as often as if it were not inherited at all."),
   ];
-  return [sized(block("Plasticity", { ...plot, csv: csvOf(rows) }, { below }), 190 + 22 * variables.length, true)];
+  return [heatmapBlock("Plasticity", spec, rows, below)];
 }

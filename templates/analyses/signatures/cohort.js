@@ -1,15 +1,18 @@
 /** Signatures in the clones of a batch. */
 
 import { BLUES } from "pv/core/colours.js";
-import { pValue, twoDecimals } from "pv/core/format.js";
+import { number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { block } from "pv/ui/block.js";
 import { remark } from "pv/ui/dom.js";
-import { heatmap } from "pv/ui/heatmap.js";
-import { byClone, countColumn, csvOf, openAt, sized } from "pv/views/cohort.js";
+import { byClone, countColumn, cutRemark, heatmapBlock, openAt } from "pv/views/cohort.js";
 import { nameColumn } from "pv/views/shared.js";
 
-/** @import { Cohort, Comparison } from "pv/views/cohort.js" */
+/**
+ * @import { HeatmapSpec } from "pv/ui/heatmap.js"
+ * @import { Cohort, Comparison } from "pv/views/cohort.js"
+ */
+
+const [FEWEST_DRAWN, MOST_DRAWN] = [15, 60];
 
 /** @type {Comparison} */
 export const comparison = {
@@ -22,14 +25,19 @@ export const comparison = {
 };
 
 /** @param {Cohort} cohort */
-function signatureHeatmap({ tables, clones, fdr }) {
-  const [signatures, rows] = [tables.rows("signatures"), tables.rows("signatures_by_clone")];
+function signatureHeatmap(cohort) {
+  const { tables, clones, fdr, sizes } = cohort;
+  const [all, rows] = [tables.rows("signatures"), tables.rows("signatures_by_clone")];
+  const nHeritable = all.filter((row) => row.n_heritable > 0).length;
+  const signatures = all.slice(0, Math.min(Math.max(nHeritable, FEWEST_DRAWN), MOST_DRAWN));
   if (!signatures.length) return [];
   const found = byClone(rows, (row) => row.signature);
   const at = (/** @type {number} */ signature, /** @type {number} */ clone) =>
     found.get(signatures[signature].signature)?.get(clones[clone].sample);
-  const high = Math.ceil(10 * rows.reduce((most, row) => Math.max(most, row.c_prime_adjusted ?? 0), 0.1)) / 10;
-  const plot = heatmap({
+  const drawn = signatures.flatMap(({ signature }) => [...(found.get(signature)?.values() ?? [])]);
+  const high = Math.ceil(10 * drawn.reduce((most, row) => Math.max(most, row.c_prime_adjusted ?? 0), 0.1)) / 10;
+  /** @type {HeatmapSpec} */
+  const spec = {
     rows: signatures.map((row) => `${row.signature} (${row.n_heritable})`),
     columns: clones.map(({ sample }) => sample),
     value: (signature, clone) => at(signature, clone)?.c_prime_adjusted ?? Number.NaN,
@@ -46,17 +54,16 @@ function signatureHeatmap({ tables, clones, fdr }) {
       const id = idOf("signature", signatures[signature].signature);
       openAt(clones[clone], { panel: "signatures", colour: id, geneSet: id });
     },
-  });
+  };
+  const which =
+    signatures.length < sizes.signatures
+      ? `The ${signatures.length} of ${number(sizes.signatures)} signatures that are heritable in the most clones, with that number.${all.length < sizes.signatures ? "" : " The CSV has all."}`
+      : "Each signature, with the number of clones in which it is heritable.";
   const below = [
     remark(
-      "The signatures heritable in the most clones, with that number. C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. A click opens the clone's report.",
+      `${which} C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. A click opens the clone's report.`,
     ),
+    cutRemark(cohort, "signatures", "signatures_by_clone"),
   ];
-  return [
-    sized(
-      block("Heritability of signatures", { ...plot, csv: csvOf(rows) }, { below }),
-      200 + 13 * signatures.length,
-      true,
-    ),
-  ];
+  return [heatmapBlock("Heritability of signatures", spec, rows, below)];
 }

@@ -3,21 +3,33 @@
 import { number } from "pv/core/format.js";
 import { VIEW_FORMAT, VIEW_PREFIX } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { h } from "pv/ui/dom.js";
+import { button, byId, fill, h, remark, wrappable } from "pv/ui/dom.js";
+import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
 
 /**
  * @import { Tables } from "pv/core/tables.js"
  * @import { View } from "pv/core/view_state.js"
  * @import { CohortRows } from "pv/declared.js"
+ * @import { Child } from "pv/ui/dom.js"
+ * @import { HeatmapSpec } from "pv/ui/heatmap.js"
  * @import { TableColumn } from "pv/ui/table.js"
  * @typedef {CohortRows["clones"]} Clone
- * @typedef {{tables: Tables<CohortRows>, clones: Clone[], fdr: number}} Cohort `clones` are those that are compared
+ * @typedef {{clone: Clone, view: Partial<View>}} Place where a clone's report shows something
+ * @typedef {object} Cohort
+ * @property {Tables<CohortRows>} tables
+ * @property {Record<string, number>} sizes how many rows each table had, before any were left out of the page
+ * @property {Clone[]} clones those that are compared
+ * @property {number} fdr
  * @typedef {object} Comparison what a `cohort.js` exports, as `comparison`
  * @property {number} rank its place on the page, from the least
  * @property {TableColumn<Clone>[]} [overview] its columns in the list of clones
  * @property {(cohort: Cohort) => HTMLElement[]} blocks
  */
+
+const ROW_HEIGHT = 38;
+const MOST_LETTERS = 30;
+const MOST_IN_HALF_A_PAGE = 24;
 
 /** @template {string} Key @param {Key} key @param {string} title @param {string} [help] */
 export const countColumn = (key, title, help) => ({
@@ -28,31 +40,99 @@ export const countColumn = (key, title, help) => ({
   format: number,
 });
 
-/** @param {HTMLElement} element @param {number} height @param {boolean} [wide] */
-export function sized(element, height, wide = false) {
-  element.style.setProperty("--height", `${height}px`);
-  element.classList.toggle("wide", wide);
+/** @param {Clone} clone @param {Partial<View>} [view] */
+const linkTo = ({ page }, view) =>
+  `./${encodeURIComponent(page)}${view ? VIEW_PREFIX + encodeURIComponent(JSON.stringify({ format: VIEW_FORMAT, ...view })) : ""}`;
+
+/** @param {Clone} clone @param {Partial<View>} view */
+export const openAt = (clone, view) => location.assign(linkTo(clone, view));
+
+/** Says so, if the page holds only the first rows of a table. @param {Cohort} cohort @param {keyof CohortRows} name @param {string} file that has all */
+export function cutRemark({ tables, sizes }, name, file) {
+  const held = tables.rows(name).length;
+  const text = `This page and its CSV hold the first ${number(held)} of ${number(sizes[name])}. All are in the batch's cohort/${file}.tsv.`;
+  return held < sizes[name] && h("p", { class: "notice" }, text);
+}
+
+/**
+ * A heatmap with a column for each clone, in a card that has room for every label.
+ * @param {string} title @param {HeatmapSpec} spec @param {object[]} rows for its CSV @param {Child[]} below
+ */
+export function heatmapBlock(title, spec, rows, below) {
+  const csv = () => [Object.keys(rows[0]), ...rows.map(Object.values)];
+  const element = block(title, { ...heatmap({ ...spec, wholeLabels: true }), csv }, { below });
+  element.classList.toggle("wide", spec.columns.length > MOST_IN_HALF_A_PAGE);
   return element;
 }
 
-/** @template {object} Row @param {string} title @param {TableColumn<NoInfer<Row>>[]} columns @param {Row[]} rows @param {string} empty */
-export function tableBlock(title, columns, rows, empty) {
-  const table = new Table({ label: title, rows, columns, empty, rowHeight: 28 });
-  return sized(block(title, table, { controls: [table.filter] }), 340);
+/** @param {Place[]} places */
+const links = (places) =>
+  places.flatMap(({ clone, view }, place) => [place > 0 && ", ", h("a", { href: linkTo(clone, view) }, clone.sample)]);
+
+/**
+ * A table of things that recur. Each row links to its clones, and the chosen row is told in full beneath.
+ * A link in the summary chooses a row by `data-table` and `data-row`.
+ * @template {object} Row
+ * @param {object} spec
+ * @param {string} spec.id @param {string} spec.title @param {string} spec.empty @param {Child} [spec.note]
+ * @param {Row[]} spec.rows @param {TableColumn<NoInfer<Row>>[]} spec.columns
+ * @param {(row: NoInfer<Row>) => string} spec.keyOf
+ * @param {(row: NoInfer<Row>) => Place[]} spec.placesOf
+ * @param {(row: NoInfer<Row>, clones: Child[]) => Child[]} spec.tell
+ */
+export function recurringBlock({ id, title, empty, note, rows: given, columns, keyOf, placesOf, tell }) {
+  if (!given.length) return block(title, { element: remark(empty) });
+  const rows = given.map((row) => ({ ...row, clones: placesOf(row).map(({ clone }) => clone.sample).join(", ") }));
+  const told = h("p", { class: "chosen", "aria-live": "polite" });
+  let chosen = rows[0];
+
+  /** @param {(typeof rows)[0]} row */
+  function choose(row) {
+    chosen = row;
+    fill(told, ...tell(row, links(placesOf(row))));
+    table.refresh();
+  }
+
+  /** As many links as the cell has room for. @param {string} _ @param {(typeof rows)[0]} row */
+  function someLinks(_, row) {
+    const places = placesOf(row);
+    let letters = 0;
+    const some = places.filter(({ clone }, place) => {
+      letters += clone.sample.length + 2;
+      return !place || letters <= MOST_LETTERS;
+    });
+    const more = places.length - some.length;
+    const all = more > 0 && button(`+${more}`, () => choose(row), { class: "badge", title: "List them all below" });
+    return h("span", { class: "name" }, ...links(some), " ", all);
+  }
+
+  /** @type {Table<(typeof rows)[0]>} */
+  const table = new Table({
+    label: title,
+    rows,
+    columns: [...columns, { key: "clones", title: "Found in", format: someLinks }],
+    rowHeight: ROW_HEIGHT,
+    onPick: choose,
+    status: (row) => ({ current: row === chosen }),
+  });
+  const element = block(title, table, { controls: [table.filterIfLong()], below: [told, note] });
+  for (const link of byId("summary").querySelectorAll(`a[data-table="${id}"]`))
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      table.arrangeAs();
+      choose(rows.find((row) => keyOf(row) === link.getAttribute("data-row")) ?? chosen);
+      table.revealCurrent();
+      element.scrollIntoView({ block: "nearest" });
+    });
+  choose(chosen);
+  return element;
 }
-
-/** @param {Clone} clone */
-const linkTo = ({ page }) => `./${encodeURIComponent(page)}`;
-
-/** @param {Clone} clone @param {Partial<View>} view */
-export const openAt = (clone, view) =>
-  location.assign(linkTo(clone) + VIEW_PREFIX + encodeURIComponent(JSON.stringify({ format: VIEW_FORMAT, ...view })));
 
 /** @param {Clone[]} clones @param {TableColumn<Clone>[]} overview */
 function cloneTable(clones, overview) {
   /** @type {TableColumn<Clone>[]} */
   const columns = [
-    { key: "sample", title: "Clone", format: (name, row) => (row.page ? h("a", { href: linkTo(row) }, name) : name) },
+    { key: "sample", title: "Clone", format: (name, row) => (row.page ? h("a", { href: linkTo(row) }, wrappable(name)) : wrappable(name)) },
     {
       key: "status",
       title: "Status",
@@ -64,7 +144,8 @@ function cloneTable(clones, overview) {
     ...overview.filter(({ width }) => width),
     ...overview.filter(({ width }) => !width),
   ];
-  return tableBlock("Clones", columns, clones, "");
+  const table = new Table({ label: "Clones", rows: clones, columns, rowHeight: ROW_HEIGHT });
+  return block("Clones", table, { controls: [table.filterIfLong()] });
 }
 
 /**
@@ -79,14 +160,11 @@ export function byClone(rows, subjectOf) {
   return found;
 }
 
-/** @param {object[]} rows */
-export const csvOf = (rows) => () => [Object.keys(rows[0]), ...rows.map(Object.values)];
-
-/** @param {Tables<CohortRows>} tables @param {number} fdr @param {Comparison[]} comparisons */
-export function cohortBlocks(tables, fdr, comparisons) {
+/** @param {Tables<CohortRows>} tables @param {Pick<Cohort, "fdr" | "sizes">} facts @param {Comparison[]} comparisons */
+export function cohortBlocks(tables, facts, comparisons) {
   const ranked = comparisons.toSorted((first, second) => first.rank - second.rank);
   const all = tables.rows("clones");
   const clones = all.filter(({ status, cause }) => status === "done" && !cause);
   const overview = ranked.flatMap((one) => one.overview ?? []);
-  return [cloneTable(all, overview), ...ranked.flatMap((one) => one.blocks({ tables, clones, fdr }))];
+  return [cloneTable(all, overview), ...ranked.flatMap((one) => one.blocks({ tables, clones, ...facts }))];
 }
