@@ -1,23 +1,25 @@
 """Takes the screenshots in the docs, from the simulated example's report."""
 
+import io
 import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from phylovision_cli.figure.browser import launch_chromium
-from tests.browser.reader import Reader, clade_near
+from tests.browser.reader import PHONE, Reader, clade_near
 from tests.support import FAST, Output, simulated_inputs, succeed
 
 HERE = Path(__file__).parent
 NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding]", ".legend", "[aria-label=Values]",
-  "section[aria-label=Details]"].forEach((selector, place) => {
+  "section[aria-label=Details]", ".switches"].forEach((selector, place) => {
   const { right, top, height } = document.querySelector(selector).getBoundingClientRect();
-  const shares = [0, 0.7, 0.82, 0.7, 0.7, 0.2, 0.8];
+  const shares = [0, 0.7, 0.82, 0.7, 0.7, 0.2, 0.8, -0.1];
   const mark = document.body.appendChild(document.createElement("b"));
   mark.textContent = place + 1;
-  mark.style.cssText = `position:fixed;left:${right - 44}px;top:${place ? top + height * shares[place] : 5}px;
+  mark.style.cssText = `position:fixed;left:${place % 7 ? right - 44 : right + 4}px;top:${place ? top + height * shares[place] : 5}px;
     width:30px;border-radius:15px;background:#c8501e;color:#fff;font-size:17px;line-height:30px;text-align:center;
     z-index:99`;
 })"""
@@ -49,6 +51,21 @@ def report_pictures(browser, page):
     take(reader, "parts")
 
 
+def phone_picture(browser, page):
+    reader = Reader(browser, page.resolve().as_uri(), PHONE, touch=True)
+    screens = [reader.page.screenshot()]
+    reader.page.locator("#summary li.minor").get_by_role("link", name="invasiveness").first.tap()
+    for pane in ("Tree", "Details"):
+        reader.bring(pane)
+        reader.settle()
+        screens.append(reader.page.screenshot())
+    step = PHONE[0] + 30
+    sheet = Image.new("RGB", (step * len(screens) - 10, PHONE[1] + 20), "#5d6876")
+    for place, screen in enumerate(screens):
+        sheet.paste(Image.open(io.BytesIO(screen)), (10 + place * step, 10))
+    sheet.save(HERE / "phone.png")
+
+
 def cohort_picture(browser, folder):
     succeed("simulate", "-o", folder / "in", "--clones", 16, "--cells", 150, "--genes", 600, "--sets", 8)
     succeed("batch", *simulated_inputs(folder / "in", tree="trees"), *FAST, "-o", folder, "--title", "Simulated clones")
@@ -59,4 +76,5 @@ if __name__ == "__main__":
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         chromium = launch_chromium(playwright)
         report_pictures(chromium, Path(sys.argv[1]))
+        phone_picture(chromium, Path(sys.argv[1]))
         cohort_picture(chromium, Path(scratch))

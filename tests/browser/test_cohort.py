@@ -5,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.batch.batches import clone_output, cohort_table, shared_matrix
-from tests.browser.reader import Reader
+from tests.browser.reader import LAPTOP, PHONE, SCREENS, Reader
 from tests.support import FAST, HOSTILE, assert_same_tables, command, run, simulated_inputs, succeed
 
 
@@ -71,3 +71,53 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
         assert [reader.page.title(), reader.js("state.colour")] == [clone, f"signature:{name}"]
         reader.close()
         server.shutdown()
+
+
+def test_what_recurs_names_its_clones_and_leads_to_its_row_in_each_and_back(fifty, browser):
+    reader = Reader(browser, (fifty / "site" / "index.html").as_uri(), LAPTOP)
+    clones = cohort_table(fifty, "clones").query("status == 'done'").index
+    link = reader.page.locator("#summary a[data-table=genes]").last
+    gene = link.inner_text()
+    link.click()
+    fdrs = {clone: clone_output(fifty, clone).table("genes", "gene")["fdr"].get(gene, 1) for clone in clones}
+    links = reader.card("Genes heritable in many clones").locator(".chosen a")
+    assert links.all_inner_texts() == [clone for clone in clones if fdrs[clone] <= 0.05]
+
+    program = cohort_table(fifty, "modules_by_clone").query("program == 1")
+    members = [
+        set(clone_output(fifty, clone).table("module_genes").query(f"module == {module}")["gene"])
+        for clone, module in program["module"].items()
+    ]
+    core = {gene for gene in set.union(*members) if 2 * sum(gene in one for one in members) > program.index.nunique()}
+    chosen = reader.card("Modules that recur").locator(".chosen")
+    assert set(chosen.inner_text().rstrip(".").split(": ")[1].split()) == core
+    assert chosen.locator("a").all_inner_texts() == list(program.index.unique())
+
+    # The gene that ranks last in its clone is furthest from the top of the table there.
+    clone = links.last.inner_text()
+    ranked = clone_output(fifty, clone).table("genes").query("fdr <= 0.05")["gene"]
+    assert len(ranked) > 20
+    reader.page.get_by_label("Filter Genes heritable in many clones").fill(ranked.iloc[-1])
+    reader.pick("Genes heritable in many clones", ranked.iloc[-1])
+    links.filter(has_text=clone).click()
+    reader.page.wait_for_selector("body.live[data-ready]")
+    row, table = (reader.card("Genes").locator(part) for part in (".row[aria-selected=true]", ".table"))
+    assert reader.page.title() == clone and row.inner_text().split()[0] == ranked.iloc[-1]
+    assert 0 < row.bounding_box()["y"] - table.bounding_box()["y"] < table.bounding_box()["height"]
+    reader.resize(PHONE)
+    assert reader.misfits() == []
+    reader.press("← All clones", role="link")
+    reader.page.wait_for_selector("body.cohort[data-ready]")
+    reader.close()
+
+
+def test_the_index_fits_any_screen_and_its_files_hold_every_row(fifty, open_page):
+    reader = open_page(fifty / "site" / "index.html")
+    for size in SCREENS:
+        reader.resize(size)
+        assert reader.misfits() == [], size
+        assert reader.card("Clones").get_by_role("link").first.bounding_box()["width"] > 40
+    assert len(reader.csv("Heritability of signatures")) == len(cohort_table(fifty, "signatures_by_clone"))
+    genes = reader.csv("Genes heritable in many clones").set_index("gene")
+    assert list(genes.index) == list(cohort_table(fifty, "genes").index)
+    assert list(genes["clones"].str.count(", ") + 1) == list(genes["n_heritable"])
