@@ -59,7 +59,7 @@ def prepare_all(
 
 
 def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: Reader, parcels: Path) -> Task | Outcome:
-    destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name)
+    destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name, in_batch=True)
     request = replace(batch.defaults, sources=clone.sources, report=report)
     destination.check(clone.sources.files(), force=True)
     task = Task(clone.name, parcels / f"{clone.stem}.pickle", request, inputs, destination)

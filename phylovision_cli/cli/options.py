@@ -249,4 +249,5 @@ def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOpt
     """A run's report options, but for those that are given now. What it hid stays hidden until `show` names it."""
     earlier, now = ReportOptions(**given(ReportOptions, of_run)), ReportOptions(**given(ReportOptions, options))
     hide = (*(name for name in earlier.hide if name not in now.show), *now.hide)
-    return replace(replace(earlier, **given(ReportOptions, options)), hide=hide, show=(*earlier.show, *now.show))
+    show = (*earlier.show, *now.show)
+    return replace(replace(earlier, **given(ReportOptions, options)), hide=hide, show=show, in_batch=False)

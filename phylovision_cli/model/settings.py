@@ -99,6 +99,8 @@ class ReportOptions:
     hide: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     report_expression: bool = True
+    in_batch: bool = False
+    """It lies beside the index of a batch, and links to it."""
 
     def size_limit(self, n_cells: int) -> float:
         """In MB. By default what mail lets through, unless so many cells could not be drawn in that."""

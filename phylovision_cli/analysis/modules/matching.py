@@ -41,7 +41,7 @@ def _cluster_by_overlap(module: Array, gene: Array, n_modules: int) -> Array:
 
 
 def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: pd.DataFrame) -> pd.DataFrame:
-    """Those found in two clones or more, with the genes and the best signature of at least half of their modules."""
+    """Those found in two clones or more, with the genes of most of those clones and the best signature of half."""
     rows = []
     best = enriched.drop_duplicates(["sample", "module"])
     for program, own in modules.groupby("program"):
@@ -50,7 +50,7 @@ def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: p
                 own.merge(table, on=["sample", "module"])[column].value_counts()
                 for table, column in ((members, "gene"), (best, "signature"))
             )
-            core = genes.index[genes >= n_clones / 2]
+            core = genes.index[genes > n_clones / 2]
             signature = next(iter(names.index[names >= max(n_clones / 2, 2)]), None)
             n_coherent = own["sample"][own["coherent"]].nunique()
             rows.append((program, n_clones, signature, len(core), " ".join(core), n_coherent))

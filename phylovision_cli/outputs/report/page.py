@@ -11,6 +11,7 @@ from phylovision_cli.outputs.report.assets import environment, page_code, words_
 from phylovision_cli.outputs.report.cell_names import fingerprint, shown_results
 from phylovision_cli.outputs.report.contents import describe_contents
 from phylovision_cli.outputs.report.payload import Payload, PayloadPlan
+from phylovision_cli.outputs.report.preview import preview_of
 from phylovision_cli.outputs.report.size import MEGABYTE, ROOM_FOR_REMARKS, ReportTooLarge
 from phylovision_cli.outputs.summary import summarise
 
@@ -27,7 +28,7 @@ def report_page(results: Results, options: ReportOptions, title: str) -> tuple[b
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template = environment().get_template("report.html.j2")
-    summary, words = summarise(results), list(words_of(results).values())
+    summary, words, preview = summarise(results), list(words_of(results).values()), preview_of(results)
 
     def page(payload: Payload, contents: list[Note]) -> bytes:
         return template.render(
@@ -40,6 +41,8 @@ def report_page(results: Results, options: ReportOptions, title: str) -> tuple[b
             words=words,
             options=results.record.options,
             summary=summary,
+            preview=preview,
+            in_batch=options.in_batch,
         ).encode()
 
     plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)

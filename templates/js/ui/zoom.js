@@ -4,6 +4,7 @@ import { h, iconButton } from "pv/ui/dom.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
+ * @import { Axes } from "pv/ui/point_axes.js"
  * @typedef {{factor: number, from: Point, to: Point}} Pinch since the last one: how much the fingers spread, and how their middle moved
  */
 
@@ -49,6 +50,10 @@ export function listenToPinch(element, onPinch, onEnd) {
     if (before) onPinch({ factor: grip().spread / before.spread, from: before.middle, to: grip().middle });
   }
 
+  function forget() {
+    pinched = false;
+  }
+
   /** @param {PointerEvent} event */
   const lift = (event) => fingers.delete(event.pointerId) && fingers.size === 1 && onEnd?.();
 
@@ -56,19 +61,18 @@ export function listenToPinch(element, onPinch, onEnd) {
   element.addEventListener("pointermove", move, true);
   element.addEventListener("pointerup", lift, true);
   element.addEventListener("pointercancel", lift, true);
+  element.addEventListener("wheel", forget, { capture: true, passive: true });
   // Plotly would take the two fingers for a lasso.
   for (const name of ["touchstart", "touchmove"])
     element.addEventListener(name, (event) => pinched && event.stopPropagation(), true);
   return () => pinched;
 }
 
-/**
- * A plot's left, right, bottom and top after a pinch, whose points are shares of its width and height from the top left.
- * @param {number[]} range @param {Pinch} pinch
- */
-export function pinchedRange([left, right, bottom, top], { factor, from, to }) {
+/** A plot's left, right, bottom and top after a pinch. @param {Axes} axes @param {Pinch} pinch */
+export function pinchedRange({ range: [left, right, bottom, top], margin, inner }, { factor, from, to }) {
+  const [start, end] = [from, to].map(([x, y]) => [(x - margin.l) / inner[0], (y - margin.t) / inner[1]]);
   const [width, height] = [(right - left) / factor, (top - bottom) / factor];
-  const newLeft = left + from[0] * (right - left) - to[0] * width;
-  const newTop = top - from[1] * (top - bottom) + to[1] * height;
+  const newLeft = left + start[0] * (right - left) - end[0] * width;
+  const newTop = top - start[1] * (top - bottom) + end[1] * height;
   return [newLeft, newLeft + width, newTop - height, newTop];
 }
