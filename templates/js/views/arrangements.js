@@ -10,11 +10,13 @@ import { column, pane, row } from "pv/ui/tiles.js";
  */
 
 const ALL = ["panel", "tree", "embedding", "values", "details"];
+/** From this height in pixels there is room for all the panes at once. */
+const TALL = 740;
 const [PICTURES, CHARTS] = [ALL.slice(1), ALL.slice(3)];
 
-const [panel, tree, embedding, legend, values, details] = ALL.toSpliced(3, 0, "legend").map(
-  (name) => (/** @type {Size} */ size) => pane(name, size),
-);
+/** @param {string} name */
+const sizable = (name) => (/** @type {Size} */ size) => pane(name, size);
+const [panel, tree, embedding, values, details, legend] = [...ALL, "legend"].map(sizable);
 
 /** @param {string[]} names */
 const inTurn = (names, size = 60) => names.map((name) => pane(name, size));
@@ -32,17 +34,17 @@ export function arrangementFor(width, height, wanted) {
 
 /** @param {string[]} heroes @returns {Arrangement} */
 function upright(heroes) {
+  if (heroes.length === 1) {
+    const below = row(48, pane(heroes[0], 60), column(40, legend("fit"), values(50)));
+    return { tile: column(1, row(52, panel(50), details(50)), below), turns: [] };
+  }
   const above = row(53, panel(50), column(50, details(60), values(40)));
-  const below =
-    heroes.length === 1
-      ? [row(47, pane(heroes[0], 66), legend(34))]
-      : [row(41, tree(50), embedding(50)), legend("fit")];
-  return { tile: column(1, above, ...below), turns: [] };
+  return { tile: column(1, above, row(41, tree(50), embedding(50)), legend("fit")), turns: [] };
 }
 
 /** @param {number} width @param {number} height @returns {Arrangement} */
 function withBothHeroes(width, height) {
-  const [isWide, isTall] = [width >= 1260, height >= 740];
+  const [isWide, isTall] = [width >= 1260, height >= TALL];
   if (width >= 1600 && height >= 880) {
     const [above, below] = [row(65, tree(50), embedding(50)), row(35, legend(17), values(33), details(50))];
     return { tile: row(1, panel(26), column(74, above, below)), turns: [] };
@@ -69,6 +71,6 @@ function withOneHero(height, heroes, wanted) {
   if (!CHARTS.some((name) => wanted.has(name))) return { tile: row(1, ...left, legend(12)), turns: [] };
   return {
     tile: row(1, ...left, column(31, legend("fit"), values(45), details(55))),
-    turns: height < 640 ? CHARTS : [],
+    turns: height < TALL ? CHARTS : [],
   };
 }

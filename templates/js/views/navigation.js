@@ -37,6 +37,9 @@ export function navigation(store, panels, panes) {
     for (const [place, tab] of tabs.entries()) tab.setAttribute("aria-selected", String(panels[place] === panel));
     for (const [other, its] of built) its.hidden = other !== panel;
     if (isNew) fill(element, lackNotice(store.payload, panel.drawsOn ?? []), ...(await panel.build(store)));
+    // A short summary leaves room for its notes.
+    if (isNew && 2 * (element.querySelector("#summary")?.clientHeight ?? Infinity) < side.clientHeight)
+      element.querySelector("#summary details")?.setAttribute("open", "");
   });
   side.addEventListener("click", (event) => {
     const link = /** @type {HTMLElement} */ (event.target).closest("a[data-view]");
