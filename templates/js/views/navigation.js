@@ -1,8 +1,7 @@
 /** The tabs, the panel that they open, and the summary's links. */
 
 import { lackingPlaces } from "pv/core/view_state.js";
-import { shrinkCards } from "pv/ui/block.js";
-import { button, byId, fill, h } from "pv/ui/dom.js";
+import { afterPaint, button, byId, fill, h } from "pv/ui/dom.js";
 import { showToast } from "pv/ui/toast.js";
 import { lackNotice } from "pv/views/lacking.js";
 import { sayLacking } from "pv/views/sharing.js";
@@ -16,13 +15,9 @@ import { sayLacking } from "pv/views/sharing.js";
 /** @param {Store} store @param {Tab[]} panels @param {Panes} panes */
 export function navigation(store, panels, panes) {
   const side = byId("side");
-  /** @param {string} id */
-  function open(id) {
-    store.set({ panel: id, detail: "" });
-    shrinkCards();
-    panes.bring("panel");
-  }
-  const tabs = panels.map(({ id, title }) => button(title, () => open(id), { role: "tab", "aria-controls": "side" }));
+  const tabs = panels.map(({ id, title }) =>
+    button(title, () => store.set({ panel: id, detail: "" }), { role: "tab", "aria-controls": "side" }),
+  );
   /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Tab, HTMLElement>} */
   const built = new Map();
   fill(byId("tabs"), ...tabs);
@@ -54,6 +49,23 @@ export function navigation(store, panels, panes) {
     if (view.detail) panes.bring("details");
     else if (colour || clade) panes.bringCells();
   });
+  showWhatIsPicked(store, panes);
+}
+
+/** Where the panel fills the screen, what is picked in it would be drawn out of sight. @param {Store} store @param {Panes} panes */
+function showWhatIsPicked(store, panes) {
+  /** @param {Event} event */
+  async function follow(event) {
+    const [target, before] = [/** @type {HTMLElement} */ (event.target), store.state];
+    // These answer in the panel itself.
+    if (!panes.isPanelAlone() || target.closest("select, .form:has(textarea), .absent")) return;
+    const isRow = target.closest(".row.pickable") && !target.closest("button");
+    await afterPaint();
+    const { panel, colour } = store.state;
+    if (panes.isPanelAlone() && panel === before.panel && (isRow || colour !== before.colour)) panes.bringCells();
+  }
+  byId("side").addEventListener("click", (event) => store.track(follow(event)), true);
+  byId("side").addEventListener("keydown", (event) => event.key === "Enter" && store.track(follow(event)), true);
 }
 
 /** @param {Store} store */

@@ -1,7 +1,7 @@
 /** Arranges the panes for the screen, and lets the reader put them away or bring them into view. */
 
 import { shrinkCards } from "pv/ui/block.js";
-import { afterPaint, button, byId, fill, h } from "pv/ui/dom.js";
+import { button, byId, fill, h } from "pv/ui/dom.js";
 import { tiled } from "pv/ui/tiles.js";
 import { hideTooltip } from "pv/ui/tooltip.js";
 import { arrangementFor } from "pv/views/arrangements.js";
@@ -17,8 +17,9 @@ const TITLES = { panel: "Panel", tree: "Tree", embedding: "Embedding", values: "
 /** @param {Store} store @param {Record<PaneName | "legend", HTMLElement | null | undefined>} given */
 export function arrangePanes(store, given) {
   const contents = new Map(Object.entries(given).flatMap(([name, element]) => (element ? [[name, element]] : [])));
+  const charts = store.state.split ? ["values", "details"] : ["details", "values"];
   /** Those not put away. Of panes that take turns, the earliest here is shown. */
-  let wanted = ["panel", "tree", "embedding", "details", "values"].filter((name) => contents.has(name));
+  let wanted = ["panel", "tree", "embedding", ...charts].filter((name) => contents.has(name));
   let shown = /** @type {Set<string>} */ (new Set());
   /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
   let mounted;
@@ -86,26 +87,13 @@ export function arrangePanes(store, given) {
     arrange();
   });
   arrange();
-  let before = store.state;
-  /** The view in which a row was chosen, whose picture then took the panel's place. @type {typeof before | undefined} */
-  let left;
-  store.watch(["panel", "colour", "clade"], (state) => {
-    const isAlone = shown.size === 1 && shown.has("panel");
-    if (state.panel !== broughtFor) bring("panel");
-    else if (
-      isAlone &&
-      state.panel === before.panel &&
-      (state.colour !== before.colour || (state.clade > 0 && state.clade !== before.clade))
-    ) {
-      left = before;
-      bringCells();
-    }
-    before = state;
+  store.watch(["panel"], ({ panel }) => panel !== broughtFor && bring("panel"));
+  document.addEventListener("click", ({ target }) => {
+    if (!(target instanceof Element && target.closest("[aria-controls=side]"))) return;
+    shrinkCards();
+    bring("panel");
   });
-  window.addEventListener("popstate", async () => {
-    await afterPaint(); // the earlier view is then in the store
-    if (left?.panel === store.state.panel && left.colour === store.state.colour) bring("panel");
-  });
+  const isPanelAlone = () => shown.size === 1 && shown.has("panel");
   const element = h("div", { class: "switches", role: "group", "aria-label": "Panes" }, ...switches.values());
-  return { element, bring: /** @type {(name: PaneName) => void} */ (bring), bringCells };
+  return { element, bring: /** @type {(name: PaneName) => void} */ (bring), bringCells, isPanelAlone };
 }

@@ -41,6 +41,7 @@ export function cladeTable(store, spec, until) {
     button("Compare", () => store.compareWithSisters(node), {
       class: "badge",
       title: "Compare this clade with its sisters",
+      "aria-controls": "side",
     });
   const action = store.catalog.genes.packs.length ? [{ title: "", width: 76, format: compare }] : [];
   /** @type {Table<Row>} */

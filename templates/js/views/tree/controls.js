@@ -129,7 +129,7 @@ export function cladeBar(store, tree, fitAsRows) {
       isClade &&
         clade > 0 &&
         store.catalog.genes.packs.length > 0 &&
-        button("Compare with sisters", () => store.compareWithSisters(clade)),
+        button("Compare with sisters", () => store.compareWithSisters(clade), { "aria-controls": "side" }),
       isClade && button("Newick", newick, { title: "Download this clade" }),
     ];
     fill(bar, ...(actions.some(Boolean) ? actions : [h("p", { class: "remark" }, HINT)]));
