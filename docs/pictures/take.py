@@ -19,7 +19,8 @@ NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding
   const shares = [0, 0.7, 0.82, 0.7, 0.7, 0.2, 0.8, -0.1];
   const mark = document.body.appendChild(document.createElement("b"));
   mark.textContent = place + 1;
-  mark.style.cssText = `position:fixed;left:${place % 7 ? right - 44 : right + 4}px;top:${place ? top + height * shares[place] : 5}px;
+  mark.style.cssText = `position:fixed;left:${place % 7 ? right - 44 : right + 4}px;
+    top:${place ? top + height * shares[place] : 5}px;
     width:30px;border-radius:15px;background:#c8501e;color:#fff;font-size:17px;line-height:30px;text-align:center;
     z-index:99`;
 })"""

@@ -5,7 +5,9 @@ import { Tables } from "pv/core/tables.js";
 import { byId } from "pv/ui/dom.js";
 import { cohortBlocks } from "pv/views/cohort.js";
 
-const { fdr, tables, sizes, modules } = JSON.parse(new TextDecoder().decode(await inflate(byId("payload").textContent ?? "")));
+const { fdr, tables, sizes, modules } = JSON.parse(
+  new TextDecoder().decode(await inflate(byId("payload").textContent ?? "")),
+);
 const comparisons = await Promise.all(
   modules.map(async (/** @type {string} */ name) => (await import(name)).comparison),
 );

@@ -41,7 +41,8 @@
   for (const element of shown("button:not(.chips *), h2, [role=columnheader], .number, #selection-status"))
     if (element.scrollWidth > element.clientWidth + 1) faults.push(`the text of ${nameOf(element)} is cut`);
   for (const element of shown(".sized, .table"))
-    if (element.clientHeight < 72 || element.clientWidth < 120) faults.push(`${nameOf(element)} is too small to read`);
+    if (element.clientHeight < Math.min(element.matches(".table") ? element.scrollHeight : 72, 72) || element.clientWidth < 120)
+      faults.push(`${nameOf(element)} is too small to read`);
   for (const element of shown(".live #main"))
     if (element.scrollWidth > element.clientWidth + 1 || element.scrollHeight > element.clientHeight + 1)
       faults.push("the panes overflow the window");

@@ -38,7 +38,9 @@ def test_nothing_is_clipped_overlapping_or_out_of_reach_on_any_screen(open_page,
 
 def test_the_check_of_fit_sees_a_page_that_does_not(open_page, example):
     reader = open_page(example.page, size=SCALED)
-    reader.page.add_style_tag(content="#end {min-width: 1400px} .segmented button {width: 20px} #sharing {margin: -60px}")
+    reader.page.add_style_tag(
+        content="#end {min-width: 1400px} .segmented button {width: 20px} #sharing {margin: -60px}"
+    )
     found = " ".join(reader.misfits())
     assert all(fault in found for fault in ("“Undo” is cut off", "“Radial” is cut", "overlaps its neighbour"))
 

@@ -102,7 +102,9 @@ def _ring(variable: Variable, is_drawn: Array) -> list[Arcs]:
     colours = [variable.colours[level] for level in named] if variable.colours else _COLOURS
     ring = [Arcs(levels[level], colours[place], _runs(codes == level)) for place, level in enumerate(named)]
     grey = {"other": counts.sum() > counts[named].sum(), "missing": (codes < 0).any()}
-    ring.append(Arcs(" or ".join(word for word, occurs in grey.items() if occurs), _GREY, _runs(~np.isin(codes, named))))
+    ring.append(
+        Arcs(" or ".join(word for word, occurs in grey.items() if occurs), _GREY, _runs(~np.isin(codes, named)))
+    )
     return [arcs for arcs in ring if arcs.path]
 
 

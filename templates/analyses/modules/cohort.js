@@ -36,7 +36,7 @@ function recurringModules({ tables, clones }) {
     empty: "No module is found in two clones.",
     rows: tables.rows("programs"),
     columns: [
-      countColumn("program", "Program"),
+      { ...countColumn("program", "Program"), width: 68 },
       countColumn("n_clones", "Clones"),
       nameColumn("signature", "Best signature"),
       countColumn(
@@ -48,7 +48,8 @@ function recurringModules({ tables, clones }) {
         key: "core_genes",
         title: "Core genes",
         help: "Those in more than half of its clones",
-        format: (genes, { n_core_genes }) => wrappable(genes ? genes.split(" ", 2).join(" ") + (n_core_genes > 2 ? ` +${n_core_genes - 2}` : "") : "none"),
+        format: (genes, { n_core_genes }) =>
+          wrappable(genes ? genes.split(" ", 2).join(" ") + (n_core_genes > 2 ? ` +${n_core_genes - 2}` : "") : "none"),
       },
     ],
     keyOf: (row) => String(row.program),

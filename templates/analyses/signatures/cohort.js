@@ -57,7 +57,7 @@ function signatureHeatmap(cohort) {
   };
   const which =
     signatures.length < sizes.signatures
-      ? `The ${signatures.length} of ${number(sizes.signatures)} signatures that are heritable in the most clones, with that number.${all.length < sizes.signatures ? "" : " The CSV has all."}`
+      ? `The first ${signatures.length} of ${number(sizes.signatures)} signatures, by the number of clones in which each is heritable (in brackets).${all.length < sizes.signatures ? "" : " The CSV has all."}`
       : "Each signature, with the number of clones in which it is heritable.";
   const below = [
     remark(

@@ -3,7 +3,7 @@
 import { number } from "pv/core/format.js";
 import { VIEW_FORMAT, VIEW_PREFIX } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { button, byId, fill, h, remark, wrappable } from "pv/ui/dom.js";
+import { button, byId, fill, h, remark } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
 
@@ -82,7 +82,12 @@ const links = (places) =>
  */
 export function recurringBlock({ id, title, empty, note, rows: given, columns, keyOf, placesOf, tell }) {
   if (!given.length) return block(title, { element: remark(empty) });
-  const rows = given.map((row) => ({ ...row, clones: placesOf(row).map(({ clone }) => clone.sample).join(", ") }));
+  const rows = given.map((row) => ({
+    ...row,
+    clones: placesOf(row)
+      .map(({ clone }) => clone.sample)
+      .join(", "),
+  }));
   const told = h("p", { class: "chosen", "aria-live": "polite" });
   let chosen = rows[0];
 
@@ -132,7 +137,11 @@ export function recurringBlock({ id, title, empty, note, rows: given, columns, k
 function cloneTable(clones, overview) {
   /** @type {TableColumn<Clone>[]} */
   const columns = [
-    { key: "sample", title: "Clone", format: (name, row) => (row.page ? h("a", { href: linkTo(row) }, wrappable(name)) : wrappable(name)) },
+    {
+      key: "sample",
+      title: "Clone",
+      format: (name, row) => h("span", { class: "name" }, row.page ? h("a", { href: linkTo(row) }, name) : name),
+    },
     {
       key: "status",
       title: "Status",
