@@ -30,7 +30,7 @@ class Reader:
 
     def close(self):
         self.page.close()
-        assert self.problems == []
+        assert self.problems == [], self.problems
 
     def js(self, expression, argument=None):
         """An expression's value once the page has caught up. It can use `store`, `state`, `tree` and `arg`."""

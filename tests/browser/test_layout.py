@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.browser.reader import LAPTOP, PHONE, SCALED, SCREENS, TABLET, clade_near
+from tests.browser.reader import LAPTOP, PHONE, SCREENS, TABLET, clade_near
 
 PICTURES = ("Tree", "Embedding", "Values", "Details")
 
@@ -35,9 +35,7 @@ def test_nothing_is_clipped_overlapping_or_out_of_reach_on_any_screen(open_page,
             for part in (reader.card(pane), reader.card("Legend"), reader.page.get_by_label("Selected cells")):
                 assert in_sight(reader, part), (size, pane)
 
-
-def test_the_check_of_fit_sees_a_page_that_does_not(open_page, example):
-    reader = open_page(example.page, size=SCALED)
+    # The check itself can fail.
     reader.page.add_style_tag(
         content="#end {min-width: 1400px} .segmented button {width: 20px} #sharing {margin: -60px}"
     )

@@ -50,6 +50,13 @@ export function listenToPinch(element, onPinch, onEnd) {
     if (before) onPinch({ factor: grip().spread / before.spread, from: before.middle, to: grip().middle });
   }
 
+  /** Plotly would take the two fingers for a lasso, and the browser for a scroll. @param {TouchEvent} event */
+  function keep(event) {
+    if (!pinched) return;
+    event.stopPropagation();
+    if (event.cancelable) event.preventDefault();
+  }
+
   function forget() {
     pinched = false;
   }
@@ -62,9 +69,8 @@ export function listenToPinch(element, onPinch, onEnd) {
   element.addEventListener("pointerup", lift, true);
   element.addEventListener("pointercancel", lift, true);
   element.addEventListener("wheel", forget, { capture: true, passive: true });
-  // Plotly would take the two fingers for a lasso.
-  for (const name of ["touchstart", "touchmove"])
-    element.addEventListener(name, (event) => pinched && event.stopPropagation(), true);
+  element.addEventListener("touchstart", keep, { capture: true, passive: false });
+  element.addEventListener("touchmove", keep, { capture: true, passive: false });
   return () => pinched;
 }
 

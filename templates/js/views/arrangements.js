@@ -54,8 +54,8 @@ function withBothHeroes(width, height) {
     return { tile: row(1, panel(29), column(71, above, below)), turns: [] };
   }
   if (isWide && height >= 580) {
-    const right = column(39, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
-    return { tile: row(1, panel(28), tree(33), right), turns: CHARTS };
+    const right = column(38, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
+    return { tile: row(1, panel(28), tree(34), right), turns: CHARTS };
   }
   if (isTall) {
     const views = column(66, row(62, tree(50), embedding(50)), legend("fit"), row(38, values(42), details(58)));
