@@ -54,6 +54,8 @@ export function navigation(store, panels, panes) {
 
 /** Where the panel fills the screen, what is picked in it would be drawn out of sight. @param {Store} store @param {Panes} panes */
 function showWhatIsPicked(store, panes) {
+  /** The view in which something was last picked. @type {typeof store.state | undefined} */
+  let left;
   /** @param {Event} event */
   async function follow(event) {
     const [target, before] = [/** @type {HTMLElement} */ (event.target), store.state];
@@ -62,8 +64,14 @@ function showWhatIsPicked(store, panes) {
     const isRow = target.closest(".row.pickable") && !target.closest("button");
     await afterPaint();
     const { panel, colour } = store.state;
-    if (panes.isPanelAlone() && panel === before.panel && (isRow || colour !== before.colour)) panes.bringCells();
+    if (!panes.isPanelAlone() || panel !== before.panel || !(isRow || colour !== before.colour)) return;
+    left = before;
+    panes.bringCells();
   }
+  window.addEventListener("popstate", async () => {
+    await afterPaint(); // the earlier view is then in the store
+    if (left?.panel === store.state.panel && left.colour === store.state.colour) panes.bring("panel");
+  });
   byId("side").addEventListener("click", (event) => store.track(follow(event)), true);
   byId("side").addEventListener("keydown", (event) => event.key === "Enter" && store.track(follow(event)), true);
 }
