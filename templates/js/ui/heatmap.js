@@ -23,7 +23,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {Band[]} [bands] drawn in place of labels, which go on the right if there is room
  * @property {string} [heading] what it is of, for a file
  * @property {Legend} [legend] of the bands, for a file
- * @property {boolean} [wholeLabels] it scrolls rather than cut one
+ * @property {boolean} [wholeLabels] it takes the height that it needs, and scrolls sideways rather than cut one
  * @property {boolean} [square]
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
  * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
@@ -35,6 +35,7 @@ const KEY_HEIGHT = 22;
 const KEY_LINE = 14;
 const RAMP_WIDTH = 70;
 const LEAST_ROW = 9;
+const [ROOMY_ROW, WIDEST_CELL] = [17, 280];
 const NO_VALUE = "#e6e8eb";
 
 /** @param {HeatmapSpec} spec */
@@ -65,7 +66,9 @@ export function heatmap(spec) {
   onResize(element, () => {
     // Every label stays legible; what does not fit then scrolls.
     const { rowLabel, top } = measure(spec, element.clientWidth, element.clientHeight, "screen");
-    sized.style.minHeight = spec.bands ? "" : `${top + spec.rows.length * LEAST_ROW + 4}px`;
+    sized.style.minHeight = spec.bands
+      ? ""
+      : `${top + spec.rows.length * (spec.wholeLabels ? ROOMY_ROW : LEAST_ROW) + 4}px`;
     sized.style.minWidth = spec.bands ? "" : `${rowLabel + spec.columns.length * LEAST_ROW + 14}px`;
     paint(surface.fresh(), spec, geometry());
   });
@@ -98,9 +101,6 @@ function pictureOf(spec, onScreen) {
   };
 }
 
-/** The height in which a heatmap of this width has whole labels and rows of a line's height. @param {HeatmapSpec} spec @param {number} width */
-export const wholeHeight = (spec, width) => measure(spec, width, Infinity, "file").top + spec.rows.length * 16 + 4;
-
 /** The ramp follows its title, or goes under it. @param {HeatmapSpec["scale"]} scale @param {number} width */
 function measureKey({ title, low, high }, width) {
   const lines = wrapped(title, width - 16, 10);
@@ -123,7 +123,7 @@ function measure({ rows, columns, bands, square, scale, wholeLabels = false }, w
   const rowLabel = bands ? 14 : whole ? widest(rows) : Math.min(widest(rows), width * 0.4, spare);
   const left = rowLabel + 8;
   // Cells widen a little for their labels, before the labels are turned.
-  const widestCell = Math.min(Math.max(widest(columns) + 6, 56), 84);
+  const widestCell = wholeLabels ? WIDEST_CELL : Math.min(Math.max(widest(columns) + 6, 56), 84);
   const upright = !bands && widest(columns) + 6 > Math.min((width - left - 6) / columns.length, widestCell);
   const columnLabel = !upright ? 14 : whole ? widest(columns) : Math.min(widest(columns), height * 0.3, 170);
   const key = measureKey(scale, width);

@@ -4,7 +4,6 @@ import { h, iconButton } from "pv/ui/dom.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
- * @import { Axes } from "pv/ui/point_axes.js"
  * @typedef {{factor: number, from: Point, to: Point}} Pinch since the last one: how much the fingers spread, and how their middle moved
  */
 
@@ -57,10 +56,6 @@ export function listenToPinch(element, onPinch, onEnd) {
     if (event.cancelable) event.preventDefault();
   }
 
-  function forget() {
-    pinched = false;
-  }
-
   /** @param {PointerEvent} event */
   const lift = (event) => fingers.delete(event.pointerId) && fingers.size === 1 && onEnd?.();
 
@@ -68,17 +63,18 @@ export function listenToPinch(element, onPinch, onEnd) {
   element.addEventListener("pointermove", move, true);
   element.addEventListener("pointerup", lift, true);
   element.addEventListener("pointercancel", lift, true);
-  element.addEventListener("wheel", forget, { capture: true, passive: true });
   element.addEventListener("touchstart", keep, { capture: true, passive: false });
   element.addEventListener("touchmove", keep, { capture: true, passive: false });
   return () => pinched;
 }
 
-/** A plot's left, right, bottom and top after a pinch. @param {Axes} axes @param {Pinch} pinch */
-export function pinchedRange({ range: [left, right, bottom, top], margin, inner }, { factor, from, to }) {
-  const [start, end] = [from, to].map(([x, y]) => [(x - margin.l) / inner[0], (y - margin.t) / inner[1]]);
+/**
+ * A plot's left, right, bottom and top after a pinch, whose points are shares of its width and height from the top left.
+ * @param {number[]} range @param {Pinch} pinch
+ */
+export function pinchedRange([left, right, bottom, top], { factor, from, to }) {
   const [width, height] = [(right - left) / factor, (top - bottom) / factor];
-  const newLeft = left + start[0] * (right - left) - end[0] * width;
-  const newTop = top - start[1] * (top - bottom) + end[1] * height;
+  const newLeft = left + from[0] * (right - left) - to[0] * width;
+  const newTop = top - from[1] * (top - bottom) + to[1] * height;
   return [newLeft, newLeft + width, newTop - height, newTop];
 }
