@@ -69,7 +69,7 @@ async function partOfReport(store, { part: name, colours, link }) {
   const part = namedParts(store, panels, ids).get(name);
   if (part) requireAccepted(store, part, name, ids);
   for (const [place, id] of ids.entries()) await change(store, "color", colours[place], () => store.colourBy(id));
-  const built = part ? await build(store, part, ids) : {};
+  const built = part ? await change(store, "part", name, () => build(store, part, ids)) : {};
   if (built.svg) return built;
   const why = built.element?.matches(".remark") ? ` ${built.element.textContent}` : "";
   const reason = part ? `this view of the report has no such plot.${why}` : "there is no plot of that name.";
@@ -89,13 +89,14 @@ async function build(store, part, ids) {
   return Object.entries(view).every(([key, value]) => Reflect.get(store.state, key) === value) ? built : {};
 }
 
-/** What the page would only tell its reader is a refusal here. @param {Store} store @param {"color" | "link"} option @param {string} value @param {() => unknown} act */
+/** What the page would only tell its reader is a refusal here. @template T @param {Store} store @param {"part" | "color" | "link"} option @param {string} value @param {() => T | Promise<T>} act */
 async function change(store, option, value, act) {
   const before = store.state.message;
-  await act();
+  const result = await act();
   await store.settled();
   const { message } = store.state;
   if (message && message !== before) throw new Refusal(option, value, message.text);
+  return result;
 }
 
 /** Only the end of the address is read. Nothing is ever loaded from it. @param {Store} store @param {Tab[]} panels @param {string} link */
