@@ -58,7 +58,7 @@ def test_a_broken_clone_costs_only_itself_and_only_what_changed_is_redone(four, 
     assert list(clones["status"]) == ["done", "failed", "done", "done", "skipped"]
     assert clones["cause"]["clone2"].startswith("clone2.nwk, line 1") and "too small" in clones["cause"]["tiny"]
     assert names_in(out / "site") == ["clone1.html", "clone3.html", "clone4.html", "index.html"]
-    assert names_in(out) == ["cohort", "data", "site"]
+    assert names_in(out) == ["cohort", "data", "palette.json", "site"]
     assert not any(word in (out / "site/index.html").read_text() for word in ("private", str(tmp_path)))
 
     (folder / "trees/clone2.nwk").write_text(whole)
