@@ -71,7 +71,7 @@ export function transitions(store, name, until) {
     .sort((first, second) => first.p_value - second.p_value || second.count - first.count);
   const plot = heatmap({
     ...matrix,
-    heading: name,
+    heading: `${name}, inferred by parsimony`,
     value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
     print: (count) => (count >= 0.05 ? (count < 10 ? oneDecimal(count) : number(Math.round(count))) : ""),
     scale: { colours: BLUES, low: 0, high: Math.ceil(most), title: "changes from row to column" },
