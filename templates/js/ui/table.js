@@ -112,6 +112,7 @@ export class Table {
     this.#shown = this.#spec.arrange?.(this.#matching, this.filter.value.trim()) ?? this.#matching;
     this.#cursor = -1;
     this.element.setAttribute("aria-rowcount", String(this.#shown.length + 1));
+    this.element.classList.toggle("short", rows.length <= MOST_WITHOUT_FILTER);
     this.#body.style.height = `${Math.max(this.#shown.length, 2) * this.#rowHeight}px`;
     this.#drawFoot(words.length > 0);
     this.refresh();

@@ -6,7 +6,7 @@ import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/fo
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
 import { idOf, partsOf, valueText } from "pv/core/variables.js";
-import { h, helpOn, remark } from "pv/ui/dom.js";
+import { h, helpOn } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
 
@@ -108,16 +108,15 @@ export const selectionRecord = {
   keys: ["selection"],
   async build(store, until) {
     const { catalog, payload, state } = store;
-    if (!state.selection)
-      return { element: remark("Click a cell to see its record, or select several to see what they are made of.") };
+    const cells = state.selection ?? new Uint8Array(catalog.nCells).fill(1);
     const ids = [...payload.columns.keys()].map((name) => idOf("column", name)).filter((id) => store.has(id));
     const variables = await Promise.all(ids.map((id) => store.load(id)));
     const isOne = countOf(state.selection) === 1;
-    const cell = state.selection.indexOf(1);
+    const cell = cells.indexOf(1);
     /** @type {Row[]} */
     const rows = isOne
       ? await cellRows(store, variables, cell)
-      : variables.flatMap((variable) => compositionRows(variable, /** @type {Uint8Array} */ (state.selection)));
+      : variables.flatMap((variable) => compositionRows(variable, cells));
     const shareOrMean = (/** @type {number} */ value, /** @type {Row} */ row) =>
       row.level === null ? number(value) : percent(value);
     /** @type {TableColumn<Row>[]} */
@@ -130,9 +129,9 @@ export const selectionRecord = {
             title: "Level",
             format: (/** @type {string | null} */ level) => level ?? h("span", { class: "faint" }, "mean"),
           },
-          { key: "selected", title: "Selected", width: 70, format: shareOrMean },
-          { key: "rest", title: "The rest", width: 70, format: shareOrMean },
+          { key: "selected", title: state.selection ? "Selected" : "All cells", width: 70, format: shareOrMean },
         ];
+    if (state.selection && !isOne) columns.push({ key: "rest", title: "The rest", width: 70, format: shareOrMean });
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
     /** Any other choice of a colouring closes this detail. @param {Row} row */
     function onPick(row) {
@@ -142,13 +141,15 @@ export const selectionRecord = {
     const table = variableTable(store, { label: "the selection", rows, columns, onPick }, idOfRow, until);
     const heading = isOne
       ? payload.cells[cell]
-      : `${counted(countOf(state.selection), "cell")} of ${number(catalog.nCells)}`;
+      : state.selection
+        ? `${counted(countOf(cells), "cell")} of ${number(catalog.nCells)}`
+        : "No cell is selected, so this describes them all";
     const lacking = payload.columns.size - payload.countHeld("column");
     const lack =
       lacking > 0 && h("span", { class: "faint" }, `without ${counted(lacking, "column")} that this report lacks`);
     return {
       element: table.element,
-      csv: () => table.csv(),
+      csv: state.selection ? () => table.csv() : undefined,
       controls: [h("strong", {}, heading), lack, table.filterIfLong()],
     };
   },
