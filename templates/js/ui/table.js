@@ -30,6 +30,7 @@ import { onResize } from "pv/ui/surface.js";
  * @property {(row: NoInfer<Row>) => unknown} [onPick]
  * @property {(row: NoInfer<Row>) => {current?: boolean, absent?: boolean}} [status] `absent`: its values are not in the report
  * @property {(rows: NoInfer<Row>[], filter: string) => NoInfer<Row>[]} [arrange] has the last word on which rows show
+ * @property {boolean} [opensAtTop] and not at its current row
  * @property {number} [rowHeight]
  * @property {string} [empty]
  */
@@ -90,6 +91,7 @@ export class Table {
     });
     this.#drawHead();
     this.show(spec.rows);
+    if (spec.opensAtTop) this.#revealed = spec.rows.find((row) => spec.status?.(row).current);
   }
 
   /** Other rows are shown from their top. @param {Row[]} rows */

@@ -138,7 +138,12 @@ export const selectionRecord = {
       store.colourBy(idOfRow(row));
       store.set({ detail: store.state.detail });
     }
-    const table = variableTable(store, { label: "the selection", rows, columns, onPick }, idOfRow, until);
+    const table = variableTable(
+      store,
+      { label: "the selection", rows, columns, onPick, opensAtTop: true },
+      idOfRow,
+      until,
+    );
     const heading = isOne
       ? payload.cells[cell]
       : state.selection
