@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.newick import to_newick
@@ -31,10 +32,18 @@ def _cells(column: pd.Series) -> list[str]:
     """Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables."""
     codes, values = pd.factorize(column)
     if pd.api.types.is_float_dtype(column):
-        texts = [f"{value:.10g}" if abs(value) < 1e10 else f"{value:.16g}" for value in values.tolist()]
+        texts = _number_texts(values.to_numpy(dtype=np.float64))
     else:
         texts = [as_text_cell(str(value)) for value in values]
-    return list(np.array([*texts, ""], dtype=object)[codes])
+    return list(np.array([*texts, ""], dtype=object)[codes].tolist())
+
+
+def _number_texts(values: Array) -> list[str]:
+    """One format for them all is faster than one for each."""
+    texts = ("%.10g " * len(values) % tuple(values.tolist())).split()
+    for place in np.flatnonzero(np.abs(values) >= 1e10):
+        texts[place] = f"{values[place]:.16g}"
+    return texts
 
 
 def write_tables(results: Results, folder: Path) -> None:
