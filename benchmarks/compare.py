@@ -19,7 +19,8 @@ PLANTED_SHIFT = 1.5
 
 LOAD = """async () => {
   const { genes } = phylovision.store.catalog;
-  window.blocks = await Promise.all(genes.packs.map((pack) => genes.decode(pack)));
+  const everyCell = new Uint8Array(genes.nCells).fill(1);
+  window.blocks = await Promise.all((await genes.packs()).map((pack) => genes.block(pack, everyCell)));
   const common = [];
   for (const { starts, values } of blocks)
     for (let slot = 0; slot + 1 < starts.length; slot++)

@@ -1,6 +1,7 @@
 """Read, match, analyse, write."""
 
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -22,12 +23,14 @@ from phylovision_cli.model.settings import ReportOptions, Request
 from phylovision_cli.outputs import restore, stored
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import recover, writing
+from phylovision_cli.outputs.report.assets import page_code
 from phylovision_cli.outputs.report.cell_names import shown_results
 from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
 from phylovision_cli.outputs.report.page import write_report
 from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
+from phylovision_cli.outputs.side_files import SideFolder
 from phylovision_cli.outputs.summary import Summary, summarise
 from phylovision_cli.outputs.tables import write_table, write_tables
 
@@ -67,7 +70,9 @@ def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
     """Analyses what was loaded, and writes it to a destination that the caller owns."""
-    results = compute(dataset, request, inputs, progress)
+    with ThreadPoolExecutor(1) as background:
+        background.submit(page_code, plan.ANALYSES)  # it is cached, and compressing it needs no results
+        results = compute(dataset, request, inputs, progress)
     try:
         write(results, request.report, to, progress)
     except ReportTooLarge as error:
@@ -124,16 +129,21 @@ def read_results(path: Path) -> Results:
     return restore.read_results(path, plan.ANALYSES)
 
 
+def _write_page(results: Results, report: ReportOptions, to: Destination, draft: Destination) -> list[str]:
+    assert to.page and to.side and draft.page and draft.side
+    return write_report(results, report, report.title or to.page.stem, draft.page, SideFolder(draft.side, to.side.name))
+
+
 def write(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:
     with to.staged() as draft:
-        assert to.page and draft.page and draft.folder
+        assert to.page and draft.page and draft.folder and draft.side
         with progress.stage("tables"):
             said = _write_folder(results, report, draft.folder)
         with progress.stage("report"), writing(to.page):
-            contents = write_report(results, report, report.title or to.page.stem, draft.page)
+            contents = _write_page(results, report, to, draft)
             contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
         entries = _run_entries(results, contents) | {"seconds": progress.seconds, "report_contents": contents}
-        write_run_file(draft.folder, entries | checksums(draft.page, draft.folder))
+        write_run_file(draft.folder, entries | checksums(draft.page, draft.folder, draft.side))
     for line in said.advice() + contents:
         progress.say(line)
 
@@ -141,8 +151,8 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
 def render(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:
     check_report_options(report, hideable(results.findings.variables, results.findings.embeddings))
     with to.staged() as draft, progress.stage("report"):
-        assert to.page and draft.page
-        contents = write_report(results, report, report.title or to.page.stem, draft.page)
+        assert to.page
+        contents = _write_page(results, report, to, draft)
         key = key_beside(to.page)
         contents += write_key(results, report, key, str(key))
     for line in contents:

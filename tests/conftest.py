@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.cut import Cut
 from tests.hostile import run_with_hostile_names
 from tests.support import CP007, EXAMPLE, SHARED, run, succeed
 
@@ -30,6 +31,11 @@ def shared():
 @pytest.fixture(scope="session")
 def example(tmp_path_factory):
     return run(tmp_path_factory.mktemp("example") / "example.html", *EXAMPLE, "--start", "cell_type=progenitor")
+
+
+@pytest.fixture(scope="session")
+def cut(example, tmp_path_factory):
+    return Cut.of(example, tmp_path_factory.mktemp("cut") / "r.html", "--hide", "stress")
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Setti
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.assets import browser_modules, environment, page_code
 from phylovision_cli.outputs.report.blobs import json_blob
-from phylovision_cli.outputs.report.packs import as_columns
+from phylovision_cli.outputs.report.json_tables import as_columns
 from phylovision_cli.outputs.report.visible import for_the_page, without_hidden
 from phylovision_cli.outputs.restore import Excerpt, read_excerpt
 from phylovision_cli.outputs.run_file import read_run_file, write_run_file

@@ -1,7 +1,7 @@
 """The output folder of a batch: who may write in it, and which reports it publishes."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from phylovision_cli.batch.prepare import Batch
@@ -10,6 +10,7 @@ from phylovision_cli.model.errors import examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import is_our_page
 from phylovision_cli.outputs.ownership import Busy, is_owned, own, recover, touched_in, writing
+from phylovision_cli.outputs.side_files import FOLDER_SUFFIX, side_files_in
 
 _PARCELS = "inputs-"
 _OF_ALL = f"{_PARCELS}all"
@@ -37,13 +38,30 @@ def own_folder(batch: Batch) -> Iterator[Path]:
 
 
 def unlist_strays(folder: Path, done: list[Clone], progress: Progress) -> None:
-    """An earlier call's pages would be published with the site, and may show what is hidden now."""
-    current = {"index", *(clone.stem for clone in done)}
-    strays = sorted(page for page in (folder / "site").glob("*.html") if page.stem not in current and is_our_page(page))
-    if not strays:
+    """An earlier call's pages and side files would be published with the site, and may show what is hidden now."""
+    site, unlisted, current = folder / "site", folder / "unlisted", {"index", *(clone.stem for clone in done)}
+    pages = sorted(page for page in site.glob("*.html") if page.stem not in current and is_our_page(page))
+    sides = [
+        side
+        for side in sorted(site.glob(f"*{FOLDER_SUFFIX}"))
+        if side.name.removesuffix(FOLDER_SUFFIX) not in current and side_files_in(side)
+    ]
+    if not pages and not sides:
         return
-    with writing(folder / "unlisted"):
-        (folder / "unlisted").mkdir(exist_ok=True)
-        for page in strays:
-            page.replace(folder / "unlisted" / page.name)
-    progress.say(f"Moved to unlisted/, since the index no longer has them: {examples([page.name for page in strays])}.")
+    with writing(unlisted):
+        unlisted.mkdir(exist_ok=True)
+        for side in sides:
+            _move_side_files(side, unlisted / side.name)
+        for page in pages:
+            page.replace(unlisted / page.name)
+    moved = [stray.name for stray in (*pages, *sides)]
+    progress.say(f"Moved to unlisted/, since the index no longer has them: {examples(moved)}.")
+
+
+def _move_side_files(source: Path, target: Path) -> None:
+    """The user's own files stay where they are."""
+    target.mkdir(exist_ok=True)
+    for file in side_files_in(source):
+        file.replace(target / file.name)
+    with suppress(OSError):
+        source.rmdir()

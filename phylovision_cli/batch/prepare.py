@@ -99,13 +99,13 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
 
 
 def _is_up_to_date(task: Task) -> bool:
-    page, folder = task.destination.page, task.destination.folder
-    assert page and folder
+    page, folder, side = task.destination.page, task.destination.folder, task.destination.side
+    assert page and folder and side
     earlier = read_run_file(folder)
     options = json.loads(json.dumps(task.request.as_recorded()))
     return bool(
         earlier.get("versions", {}).get("phylovision") == __version__
         and earlier.get("inputs") == task.inputs
         and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
-        and is_whole(page, folder)
+        and is_whole(page, folder, side)
     )

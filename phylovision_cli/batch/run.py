@@ -97,7 +97,7 @@ def _inputs(batch: Batch, clones: list[Clone]) -> list[Path]:
 
 
 def _is_published(destination: Destination) -> bool:
-    return all(output.exists() for output in destination.outputs)
+    return all(output and output.exists() for output in (destination.page, destination.folder))
 
 
 def _contents(destination: Destination) -> list[str]:

@@ -165,7 +165,7 @@ report = section(
     ("--title", "[default: the file's name]", {}),
     (
         "--max-size",
-        f"The size limit.  [default: {MAIL_MEGABYTES}, and more past 300,000 cells]",
+        f"The page's size limit. The rest goes in <name>_more/.  [default: {MAIL_MEGABYTES}, if the cells fit in that]",
         {"type": click.FloatRange(0, 2000, min_open=True), "metavar": "MB"},
     ),
     (

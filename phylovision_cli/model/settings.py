@@ -12,7 +12,6 @@ GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 MAIL_MEGABYTES = 18
-_MEGABYTES_FOR_A_CELL = 60e-6
 _FILE_OR_WORD = ("latent", "spatial", "embedding", "exclude_genes")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
@@ -101,10 +100,6 @@ class ReportOptions:
     report_expression: bool = True
     in_batch: bool = False
     """It lies beside the index of a batch, and links to it."""
-
-    def size_limit(self, n_cells: int) -> float:
-        """In MB. By default what mail lets through, unless so many cells could not be drawn in that."""
-        return self.max_size or max(MAIL_MEGABYTES, round(_MEGABYTES_FOR_A_CELL * n_cells))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Every command writes through a `Destination`: `owned` before the long work, and 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.stopping import uninterrupted
 from phylovision_cli.outputs.ownership import cause_of, own, real_path, writing
 from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_run_file, read_run_file
+from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
 from phylovision_cli.outputs.swap import Move, Swap
 
 _OUR_PAGE = re.compile(rb'<meta name="generator" content="phylovision ')
@@ -25,12 +26,18 @@ _NEW, _OLD = "new", "old"
 
 @dataclass(frozen=True)
 class Destination:
-    """A page, a folder, or both."""
+    """A page with its side files, a folder of results, or both."""
 
     page: Path | None
     folder: Path | None
+    side: Path | None = None
+    """The folder of the page's side files, which is beside it unless given. It exists only if the page needs it."""
     scratches: dict[Path, Path] = field(default_factory=dict, compare=False)
     """While they are owned, the scratch folder of each."""
+
+    def __post_init__(self) -> None:
+        if self.page and not self.side:
+            object.__setattr__(self, "side", side_folder_of(self.page))
 
     @classmethod
     def beside(cls, page: Path) -> Self:
@@ -39,10 +46,15 @@ class Destination:
 
     @property
     def outputs(self) -> list[Path]:
-        return [output for output in (self.page, self.folder) if output is not None]
+        return [output for output in (self.page, self.side, self.folder) if output is not None]
 
     def resolved(self) -> "Destination":
-        return Destination(self.page and real_path(self.page), self.folder and real_path(self.folder))
+        side = self.side and real_path(self.side.parent) / self.side.name  # the page knows it by this name
+        return Destination(self.page and real_path(self.page), self.folder and real_path(self.folder), side)
+
+    @property
+    def _named_in_errors(self) -> Path:
+        return self.folder or self.outputs[0]
 
     @contextmanager
     def owned(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
@@ -60,7 +72,7 @@ class Destination:
             if any(output.exists() and path.samefile(output) for output in ours):
                 raise UserError(f"{path}: is an input, and the output would replace it. Choose another -o.")
         if ours and not force:
-            existing = self.page if self.page in ours else self.folder
+            existing = self.page if self.page in ours else ours[0].parent
             raise UserError(f"{existing}: holds earlier results. Choose another -o, or replace them with --force.")
         if self.folder and self.folder.is_dir():
             if not os.access(self.folder, os.W_OK):
@@ -72,13 +84,17 @@ class Destination:
     def staged(self) -> Iterator["Destination"]:
         """A hidden place to write. If the block ends well, what it wrote replaces the earlier outputs."""
         assert self.scratches, "a destination is owned before it is written"
-        page, folder = (output and self.scratches[output] / _NEW for output in (self.page, self.folder))
-        draft = Destination(page, folder)
-        with writing(self.outputs[-1]):
+        page, folder, side = (one and self.scratches[one] / _NEW for one in (self.page, self.folder, self.side))
+        draft = Destination(page, folder, side)
+        with writing(self._named_in_errors):
             if draft.folder:
                 draft.folder.mkdir()
             yield draft
+            had_side_files = self.side and side_files_in(self.side)
             self._publish(Swap(list(self.scratches.values()), self._moves()))
+        if self.side and had_side_files:
+            with suppress(OSError):
+                self.side.rmdir()  # only if nothing is left in it
 
     def _publish(self, swap: Swap) -> None:
         with uninterrupted():
@@ -89,14 +105,16 @@ class Destination:
                 if Swap.pending_in(swap.scratches[0]) is None:
                     raise
                 raise UserError(
-                    f"{self.outputs[-1]}: the disk failed ({cause_of(error)}) as the new results were put in place. "
-                    "Nothing is lost: the next command with this -o finishes that first."
+                    f"{self._named_in_errors}: the disk failed ({cause_of(error)}) as the new results were put in "
+                    "place. Nothing is lost: the next command with this -o finishes that first."
                 ) from error
 
     def _moves(self) -> list[Move]:
-        """The page leaves first and comes last, so it is never seen beside tables that are not its own."""
+        """The page leaves first and comes last, so it is never seen beside files that are not its own."""
         earlier = self._earlier_outputs()
         moves = self._folder_moves(self.folder, earlier) if self.folder else []
+        if self.side:
+            moves += self._side_moves(self.side)
         if self.page:
             page, scratch = real_path(self.page), self.scratches[self.page]
             if self.page in earlier:
@@ -110,7 +128,7 @@ class Destination:
         if not real.exists():
             return [(scratch / _NEW, real)]
         new = {file.name for file in (scratch / _NEW).iterdir()}
-        old = {file.name for file in earlier if file != self.page}
+        old = {file.name for file in earlier if file.parent == folder}
         if not read_run_file(folder):
             old &= new  # with the list lost, a file of any other name may be the user's
         if clashing := sorted(name for name in new - old if os.path.lexists(real / name)):
@@ -126,6 +144,18 @@ class Destination:
             *((scratch / _NEW / name, real / name) for name in coming),
         ]
 
+    def _side_moves(self, side: Path) -> list[Move]:
+        """Every earlier side file leaves, even if no new one comes, since it may hold what is hidden now."""
+        real, scratch = real_path(side), self.scratches[side]
+        coming = side_files_in(scratch / _NEW)
+        if not real.exists():
+            return [(scratch / _NEW, real)] if coming else []
+        (scratch / _OLD).mkdir()
+        return [
+            *((file, scratch / _OLD / file.name) for file in side_files_in(real)),
+            *((file, real / file.name) for file in coming),
+        ]
+
     def _earlier_outputs(self) -> list[Path]:
         """The files that new results may replace. Refuses a page or a folder that is not ours."""
         has_our_page = self.page is not None and is_our_page(self.page)
@@ -135,7 +165,14 @@ class Destination:
             if not (has_our_page or was_emptied):
                 raise _not_ours(self.page)
             earlier.append(self.page)
-        return earlier
+        return earlier + (_our_side_files(self.side) if self.side else [])
+
+
+def _our_side_files(side: Path) -> list[Path]:
+    # Side files are sent along with the page, so they never go among results, which hold the hidden columns.
+    if side.exists() and (not side.is_dir() or read_run_file(side)):
+        raise UserError(f"{side}: this name is needed for the report's side files. Move it, or choose another -o.")
+    return side_files_in(side)
 
 
 def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:

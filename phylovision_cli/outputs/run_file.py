@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from phylovision_cli.outputs.side_files import is_intact, side_files_in
+
 RUN_FILE = "run.json"
 _OPENING = b'{\n  "written_by": "phylovision"'
 
@@ -33,19 +35,33 @@ def has_remains_of_run_file(folder: Path) -> bool:
         return _OPENING.startswith(stream.read(len(_OPENING)).rstrip(b"\0"))
 
 
-def checksums(page: Path, folder: Path) -> dict[str, Any]:
-    """The entries of run.json by which `is_whole` knows a report and its tables."""
-    return {"report_sha256": _sha256(page), "sha256": {file.name: _sha256(file) for file in sorted(folder.iterdir())}}
+def checksums(page: Path, folder: Path, side: Path) -> dict[str, Any]:
+    """The entries of run.json by which `is_whole` knows a report, its side files and its tables."""
+    return {
+        "report_sha256": _sha256(page),
+        "side_files_sha256": _sha256_of_names(side_files_in(side)),
+        "sha256": {file.name: _sha256(file) for file in sorted(folder.iterdir())},
+    }
 
 
-def is_whole(page: Path, folder: Path) -> bool:
-    """Whether a report and its tables are all there, as they were written."""
+def is_whole(page: Path, folder: Path, side: Path) -> bool:
+    """Whether a report, its side files and its tables are all there, as they were written."""
     record = read_run_file(folder)
     try:
         files = {folder / name: checksum for name, checksum in record["sha256"].items()}
-        return all(_sha256(file) == checksum for file, checksum in ({page: record["report_sha256"]} | files).items())
+        files[page] = record["report_sha256"]
+        return (
+            all(_sha256(file) == checksum for file, checksum in files.items())
+            and _sha256_of_names(side_files_in(side)) == record["side_files_sha256"]
+            and all(map(is_intact, side_files_in(side)))
+        )
     except (KeyError, OSError):
         return False
+
+
+def _sha256_of_names(side_files: list[Path]) -> str:
+    """Each is named after its content."""
+    return hashlib.sha256("\n".join(file.name for file in side_files).encode()).hexdigest()
 
 
 def _sha256(file: Path) -> str:

@@ -40,6 +40,8 @@ class Report:
     def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
         """Writes the page as one offline HTML file, as `phylovision render` does, and returns its path.
 
+        What does not fit in it is written to the folder `<name>_more` beside it.
+
         Args:
             path: `.html` is added if it is lacking.
             force: Replace an earlier report. A file that phylovision did not write is never replaced.

@@ -117,7 +117,7 @@ def run(
         pseudotime: A column or `obsm` key with pseudotime found elsewhere.
         branches: Columns or `obsm` keys with branches found elsewhere.
         title: With the next four, the defaults of `Results.report`.
-        max_size: The report's size limit, in MB. By default 18, and more past 300,000 cells.
+        max_size: The page's size limit, in MB. By default 18, if the cells fit in that.
         hide: Columns to keep out of the report.
         show: Columns of free text to put in the report.
         report_expression: Whether the report holds each cell's expression.

@@ -1,13 +1,11 @@
 /** Opens the page that compares the clones of a batch. */
 
-import { inflate } from "pv/core/payload.js";
+import { decodeJson } from "pv/core/blobs.js";
 import { Tables } from "pv/core/tables.js";
 import { byId } from "pv/ui/dom.js";
 import { cohortBlocks } from "pv/views/cohort.js";
 
-const { fdr, tables, sizes, modules } = JSON.parse(
-  new TextDecoder().decode(await inflate(byId("payload").textContent ?? "")),
-);
+const { fdr, tables, sizes, modules } = await decodeJson(byId("payload").textContent ?? "");
 const comparisons = await Promise.all(
   modules.map(async (/** @type {string} */ name) => (await import(name)).comparison),
 );

@@ -5,6 +5,7 @@ import { Catalog } from "pv/core/variables.js";
 import { Store } from "pv/store.js";
 import { afterPaint, byId, fill } from "pv/ui/dom.js";
 import { loadPlotly } from "pv/ui/plotly.js";
+import { loadSideScript } from "pv/ui/side_script.js";
 import { detailsView } from "pv/views/details/view.js";
 import { embeddingView } from "pv/views/embedding.js";
 import { legendView } from "pv/views/legend.js";
@@ -23,7 +24,7 @@ async function start() {
   pristine.querySelector("#index")?.remove();
   loadPlotly();
   const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
-  const store = new Store(await Catalog.open(await Payload.open(blobs)));
+  const store = new Store(await Catalog.open(await Payload.open(blobs, loadSideScript)));
   const panels = await loadPanels(store);
   restoreView(store, panels);
   await store.settled();

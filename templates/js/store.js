@@ -5,7 +5,9 @@ import { PINNED_RAMPS } from "pv/core/colours.js";
 import { DetailChoice } from "pv/core/detail_choice.js";
 import { editBetween, reverted } from "pv/core/edits.js";
 import { withKept } from "pv/core/kept.js";
+import { whyLacking } from "pv/core/lacking.js";
 import { combined, maskOf } from "pv/core/masks.js";
+import { Lacking } from "pv/core/payload.js";
 import { CUT, idOf, partsOf, SELECTIONS } from "pv/core/variables.js";
 import { defaultView, differences, viewOf, withinReport } from "pv/core/view_state.js";
 
@@ -13,7 +15,7 @@ import { defaultView, differences, viewOf, withinReport } from "pv/core/view_sta
  * @import { Edit } from "pv/core/edits.js"
  * @import { Kept } from "pv/core/kept.js"
  * @import { SelectMode } from "pv/core/masks.js"
- * @import { ComparedGene } from "pv/core/comparison.js"
+ * @import { Comparison } from "pv/core/comparison.js"
  * @import { Catalog, Variable } from "pv/core/variables.js"
  * @import { View } from "pv/core/view_state.js"
  * @typedef {object} Passing what follows from the view, or does not last
@@ -21,7 +23,8 @@ import { defaultView, differences, viewOf, withinReport } from "pv/core/view_sta
  * @property {Colouring[]} pinned
  * @property {Variable | null} grouping
  * @property {[number, number] | null} preview the run of cells under the pointer
- * @property {{rows: ComparedGene[], a: string, b: string} | null} comparison
+ * @property {Comparison | null} comparison
+ * @property {number} reach goes up when side files are found, or prove absent
  * @property {Edit[]} history what Undo takes back, from the last
  * @property {Edit[]} undone the undoings that Redo takes back
  * @property {{text: string} | null} message
@@ -55,10 +58,12 @@ export class Store {
       grouping: null,
       preview: null,
       comparison: null,
+      reach: 0,
       history: [],
       undone: [],
       message: null,
     };
+    this.payload.side?.addEventListener("change", () => this.#keepWithinReach());
     this.#derive(
       ["colour", "ranks", "clip"],
       (state) => [state.colour],
@@ -130,6 +135,7 @@ export class Store {
   /** Counts work as under way until it ends, and tells the reader if it fails. @param {Promise<unknown>} work */
   track(work) {
     const watched = work.catch((error) => {
+      if (error instanceof Lacking) return this.say(whyLacking(this.payload, error.family, error.variable));
       console.error(error);
       this.say(`Something went wrong: ${error.message}`);
     });
@@ -161,9 +167,7 @@ export class Store {
   colourBy(id) {
     const { family, name } = partsOf(id);
     if (!this.has(id)) {
-      const cause = this.payload.namesOf(family).includes(name) && this.payload.whyLacking(family);
-      const why = cause ? ` They were left out ${cause}, and its sender can add them.` : "";
-      this.say(`The values of ${name} in each cell are not in this report.${why}`);
+      this.say(whyLacking(this.payload, family, name));
       return;
     }
     this.set({ colour: id });
@@ -202,6 +206,14 @@ export class Store {
   compareWithSisters(node) {
     if (this.state.clade !== node) this.selectClade(node);
     this.set({ panel: "compare", detail: "", compareA: "selection", compareB: "sisters" });
+  }
+
+  /** Gives up what proved absent. The views keep the colouring that they still show. */
+  #keepWithinReach() {
+    const { state, catalog } = this;
+    const view = viewOf(state, catalog);
+    const colour = this.has(view.colour) ? view.colour : (state.colouring?.variable.id ?? "");
+    this.set({ ...differences(view, withinReport({ ...view, colour }, catalog)), reach: state.reach + 1 });
   }
 
   /** @param {"history" | "undone"} from @param {"history" | "undone"} to */

@@ -1,10 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from phylovision_cli.figure.browser import launch_chromium
 from phylovision_cli.model.errors import UserError
+from tests.browser.cut_reader import CutReader
 from tests.browser.reader import Reader
 
 
@@ -37,6 +39,23 @@ def open_page(browser, tmp_path):
         return readers[-1]
 
     yield open_page
+    for reader in readers:
+        reader.close()
+
+
+@pytest.fixture
+def open_cut(browser, tmp_path):
+    """Opens a report that did not fit: a file as a copy, alone in a folder, and an address where it is."""
+    readers = []
+
+    def open_cut(place, fragment=""):
+        if isinstance(place, Path):
+            (alone := tmp_path / f"cut-{len(readers)}").mkdir()
+            place = Path(shutil.copy(place, alone)).as_uri()
+        readers.append(CutReader(browser, place + fragment))
+        return readers[-1]
+
+    yield open_cut
     for reader in readers:
         reader.close()
 

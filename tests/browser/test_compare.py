@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 from tests.browser.reader import clade_near
-from tests.support import FAST, run, succeed
+from tests.support import FAST, run
 
 
 def compared(reader):
@@ -162,18 +163,77 @@ def test_random_groups_of_any_size_give_about_nothing(reader):
     assert sum(called) <= 2 and max(by_textbook) > 100
 
 
-def test_a_cut_report_calls_no_gene_that_the_full_one_does_not(reader, open_page, example, tmp_path):
-    succeed("render", example.folder, "-o", tmp_path / "r.html", "--max-size", example.page.stat().st_size / 1e6 - 0.15)
-    small = open_page(tmp_path / "r.html")
+def test_a_cut_report_alone_calls_no_gene_that_the_full_one_does_not(reader, open_cut, cut):
+    small = open_cut(cut.page)
     for one in (reader, small):
         one.tab("Compare")
         one.choose("Group A", "liver")
-    full, cut = compared(reader), compared(small)
-    assert len(cut) < 0.8 * len(full) and (cut["fdr"] <= 0.05).any()
-    assert (cut["fdr"] >= full["fdr"][cut.index] * (1 - 1e-12)).all()
-    assert (
-        f"The FDR allows for {len(full) - len(cut):,} more genes" in small.page.locator("#compare-status").inner_text()
-    )
+    full, part = compared(reader), compared(small)
+    assert len(part) < 0.8 * len(full) and (part["fdr"] <= 0.05).any()
+    assert (part["fdr"] >= full["fdr"][part.index] * (1 - 1e-12)).all()
+    lacking = len(full) - len(part)
+    assert f"The FDR allows for {lacking:,} more genes" in small.page.locator("#compare-status").inner_text()
+    assert set(part["n_genes_lacking"]) == {lacking}
+
+
+def groups_downloaded(reader):
+    cells = reader.csv("Compare two groups")
+    return [list(cells["cell"][cells["group"] == group]) for group in "AB"]
+
+
+def test_tiny_groups_have_a_way_on(reader, example):
+    tree, names, status = example.results.tree, example.results.cells, reader.page.locator("#compare-status")
+    sizes, around = tree.leaf_count, tree.leaf_count[tree.parent]
+
+    def cells_of(node):
+        return list(names[tree.first_leaf[node] :][: sizes[node]])
+
+    node = int(np.flatnonzero((sizes >= 3) & (around - sizes == 2))[0])
+    reader.js("store.compareWithSisters(arg)", node)
+    reader.settle()
+    assert "Each group needs 3" in status.inner_text()
+    reader.page.get_by_role("button", name="B: nearest relatives").click()
+    above = tree.parent[node]
+    while sizes[above] - sizes[node] < 20:
+        above = tree.parent[above]
+    assert len(compared(reader)) > 100
+    assert groups_downloaded(reader) == [
+        cells_of(node),
+        [cell for cell in cells_of(above) if cell not in cells_of(node)],
+    ]
+
+    node = int(np.flatnonzero((sizes == 4) & (around >= 8) & (around <= 10))[0])
+    reader.js("store.compareWithSisters(arg)", node)
+    seen = (example.results.expression.logs()[names.get_indexer(cells_of(tree.parent[node]))] > 0).sum(axis=0)
+    assert sorted(compared(reader).index) == sorted(example.results.expression.genes[seen >= 4])
+    assert "seen in 4 or more" in status.inner_text() and "so few cells can miss" in status.inner_text()
+    reader.press(f"A: the parent clade ({around[node]} cells)")
+    reader.page.get_by_role("button", name="B: the rest").click()
+    assert set(compared(reader)["n_cells_b"]) == {500 - around[node]}
+    assert groups_downloaded(reader)[0] == cells_of(tree.parent[node])
+
+
+def test_levels_of_two_columns_are_told_apart_and_downloads_say_what_was_compared(reader, example):
+    cells = example.table("cells")
+    reader.tab("Compare")
+    labels = reader.page.get_by_label("Group A", exact=True).locator("option").all_inner_texts()
+    assert len(set(labels)) == len(labels)
+    reader.choose("Group A", "tree_cluster = 2")
+    reader.choose("Group B", "state_cluster = 1")
+    in_a, in_b = cells["tree_cluster"] == 2, cells["state_cluster"] == 1
+    assert in_a.sum() < in_b.sum()
+    name_b = "state_cluster = 1" + ", less the cells of A" * bool((in_a & in_b).any())
+    said = compared(reader)[["group_a", "n_cells_a", "group_b", "n_cells_b", "test"]].drop_duplicates()
+    assert said.to_numpy().tolist() == [
+        ["tree_cluster = 2", in_a.sum(), name_b, (in_b & ~in_a).sum(), "Wilcoxon rank sum"]
+    ]
+    assert groups_downloaded(reader) == [list(cells["cell"][in_a]), list(cells["cell"][in_b & ~in_a])]
+    reader.press("Export", "Genes that differ")
+    with reader.page.expect_download() as download:
+        reader.press("CSV", "Genes that differ")
+    assert download.value.suggested_filename.startswith("example_tree_cluster_2_vs_state_cluster_1")
+    words = " ".join(re.findall(r">([^<]+)</text>", reader.export("Details", "SVG").read_text()))
+    assert f"A: tree_cluster = 2 ({in_a.sum()} cells). B: {name_b}" in words
 
 
 def test_the_volcano_is_coloured_by_the_test_where_the_means_disagree(open_page, tmp_path):

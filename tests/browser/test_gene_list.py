@@ -6,8 +6,8 @@ SYMBOLS = ["A1", "B2", "C3", "NKX2-1", "l(2)gl", "mt:CoI", "two words", "Dl", "d
 ENTREZ = ["1", "2", "7031", "7033"]
 READ = """(async () => {
   const [{ Genes }, { readGeneList }] = await Promise.all([import("pv/core/genes.js"), import("pv/core/gene_list.js")]);
-  const genes = new Genes({ namesOf: () => arg.names, packs: [], manifest: {}, cells: [""] });
-  genes.seen = async () => ({ cells: [0] });
+  const genes = new Genes({ namesOf: () => arg.names, manifest: {}, cells: [""] });
+  genes.countIfHeld = async () => 1;
   return Promise.all(arg.texts.map((text) => readGeneList(text, genes).catch((error) => error.message)));
 })()"""
 

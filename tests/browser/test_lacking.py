@@ -3,45 +3,31 @@
 import json
 from urllib.parse import quote
 
-import pytest
-
 from tests.support import succeed
-
-
-@pytest.fixture(scope="module")
-def cut(example, tmp_path_factory):
-    page = tmp_path_factory.mktemp("cut") / "r.html"
-    limit = example.page.stat().st_size / 1e6 - 0.2
-    succeed("render", example.folder, "-o", page, "--max-size", limit, "--hide", "stress")
-    return page
 
 
 def link(**view):
     return "#view=" + quote(json.dumps({"format": 1, **view}))
 
 
-def absent_gene(reader):
-    return reader.js("store.catalog.genes.names.find((gene) => !store.has(`gene:${gene}`))")
-
-
-def test_each_panel_says_what_was_cut_and_the_rows_look_so(open_page, cut):
-    reader = open_page(cut)
-    held, total = reader.js("[store.payload.countHeld('gene'), store.catalog.genes.names.length]")
+def test_each_panel_says_what_was_cut_and_the_rows_look_so(open_cut, cut):
+    reader = open_cut(cut.page)
+    held, total = len(cut.genes_in_page), len(cut.genes)
+    assert reader.requests == [] and reader.failures == []
     for panel in ("Summary", "Signatures", "Modules", "States", "Compare", "Genes"):
         reader.tab(panel)
         notice = reader.page.locator("#side .notice:visible").first
         assert f"{total - held:,} of {total:,} genes were left out to keep the file small" in notice.inner_text()
-        assert notice.bounding_box()["y"] < 100
+        assert "folder “r_more”" in notice.inner_text() and notice.bounding_box()["y"] < 100
     assert reader.card("Genes").locator(".row.absent").count() == 0
-    reader.card("Genes").get_by_role("searchbox").fill(absent_gene(reader))
+    reader.card("Genes").get_by_role("searchbox").fill(cut.genes_beside[0])
     reader.card("Genes").locator(".row.absent").click()
     assert reader.js("state.colour") == "column:tissue"
     assert "left out to keep the file small" in reader.page.get_by_role("alert").inner_text()
 
 
-def test_by_group_names_the_leading_genes_that_it_lacks_and_draws_no_others(open_page, cut, example):
-    reader = open_page(cut)
-    held = set(reader.js("store.catalog.genes.names.filter((gene) => store.has(`gene:${gene}`))"))
+def test_by_group_names_the_leading_genes_that_it_lacks_and_draws_no_others(open_cut, cut, example):
+    reader, held = open_cut(cut.page), set(cut.genes_in_page)
     sets = example.table("signature_genes").groupby("signature")["gene"].agg(list)
     name = next(name for name, genes in sets.items() if 0 < len(held & set(genes[:25])) < 25 and held & set(genes[25:]))
     leading = sets[name][:25]
@@ -54,11 +40,18 @@ def test_by_group_names_the_leading_genes_that_it_lacks_and_draws_no_others(open
     assert {gene for gene in sets[name] if f">{gene}<" in drawn} == held & set(leading)
 
 
-def test_a_link_to_what_the_report_lacks_says_so(open_page, cut):
-    reader = open_page(cut, link(colour="column:stress", radial=False))
-    alert, gene = reader.page.get_by_role("alert"), absent_gene(reader)
+def test_a_link_to_what_the_report_lacks_says_so(open_cut, cut):
+    reader = open_cut(cut.page, link(colour="column:stress", radial=False))
+    alert, gene = reader.page.get_by_role("alert"), cut.genes_beside[0]
     assert alert.inner_text().endswith("this report lacks stress.")
     assert reader.js("[state.colour, state.radial]") == ["column:tissue", False]
+    reader.js("location.hash = arg", link(colour=f"gene:{gene}", pins=[f"gene:{gene}", "column:cell_type"]))
+    alert.get_by_text(f"The values of {gene} in each cell are not in this report.").wait_for()
+    assert "folder “r_more”" in alert.inner_text()
+    assert reader.js("[state.colour, ...state.pinned.map(({ variable }) => variable.name)]") == [
+        "column:tissue",
+        "cell_type",
+    ]
     for view, lacking in [
         ({"colour": f"gene:{gene}"}, gene),
         ({"pins": ["column:tissue", "column:a"], "groupBy": "column:b"}, "b, a"),

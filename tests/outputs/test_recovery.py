@@ -13,6 +13,7 @@ from phylovision_cli.model.errors import UserError
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import Busy, own, recover
 from phylovision_cli.outputs.run_file import write_run_file
+from phylovision_cli.outputs.side_files import SideFolder
 from tests.support import contents, run, succeed
 
 
@@ -22,6 +23,8 @@ def write(folder, version):
         for name in ("results.h5ad", "cells.tsv", f"only_{version}.tsv"):
             (draft.folder / name).write_text(version)
         write_run_file(draft.folder, {"version": version})
+        for text in (version, "in both"):
+            SideFolder(draft.side, to.side.name).write([text])
 
 
 @contextmanager
@@ -70,7 +73,7 @@ def visible(folder):
     return {path: text for path, text in contents(folder).items() if not path.parts[0].startswith(".")}
 
 
-@pytest.mark.parametrize("asked_for", ["r.html", "r_data"])
+@pytest.mark.parametrize("asked_for", ["r.html", "r_data", "r_more"])
 @pytest.mark.parametrize("is_first_run", [False, True])
 def test_after_a_kill_at_any_step_either_output_leads_to_the_old_or_the_new(old, asked_for, is_first_run):
     if is_first_run:
@@ -92,7 +95,7 @@ def test_a_kill_during_recovery_loses_nothing(old):
     killed = states_left_by_kills(old, lambda folder: write(folder, "new"))
     torn = next(folder for folder in killed if not (folder / "r_data/run.json").exists())
     for folder in states_left_by_kills(torn, lambda folder: recover([folder / "r.html"])):
-        recover([folder / "r.html", folder / "r_data"])
+        recover(Destination.beside(folder / "r.html").outputs)
         assert contents(folder) == contents(old)
 
 
@@ -114,7 +117,7 @@ def failing_renames(numbers):
     return before_each_step(fail)
 
 
-@pytest.mark.parametrize("number", range(12))
+@pytest.mark.parametrize("number", range(17))
 def test_a_rename_that_fails_leaves_the_old_untouched(old, number):
     before = contents(old)
     with failing_renames([number]), pytest.raises(UserError, match="Earlier results are untouched"):

@@ -1,8 +1,6 @@
-import base64
 import json
 import re
 import socket
-import zlib
 
 import anndata
 import numpy as np
@@ -11,21 +9,18 @@ import pytest
 
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.page import write_report
+from tests.cut import blobs_of
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, refusal, run, succeed, summary_of
-
-
-def blobs(page):
-    return [zlib.decompress(base64.b64decode(text)) for text in re.findall(r'class="blob">([^<]*)<', page.read_text())]
 
 
 def all_text(page):
     """What the page holds of the user's, unpacked."""
     markup = re.sub(r"<script.*?</script>", "", page.read_text(), flags=re.DOTALL)
-    return markup + "".join(blob.decode("latin-1") for blob in blobs(page))
+    return markup + "".join(blob.decode("latin-1") for blob in blobs_of(page))
 
 
 def families(page):
-    return pd.DataFrame(json.loads(blobs(page)[-1])["packs"]).groupby("family")["size"].sum()
+    return pd.DataFrame(json.loads(blobs_of(page)[-1])["packs"]).groupby("family")["size"].sum()
 
 
 def test_the_summary_reads_without_scripts(example):
@@ -43,7 +38,8 @@ def test_the_page_names_no_folder_or_host(example):
     assert "expression.tsv.gz" in text
     assert not any(private in text for private in (str(ROOT), "example_data", str(example.page.parent)))
     assert not re.search(rf"\b{re.escape(socket.gethostname())}\b", text) or len(socket.gethostname()) < 5
-    assert "default-src 'none'" in text and "unsafe-eval" not in text
+    assert "default-src 'none'" in text and "unsafe-eval" not in text and "'self'" not in text
+    assert not example.page.with_name("example_more").exists()
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,7 @@ def test_whatever_the_room_the_best_are_kept(example, plan, room):
 
 
 def test_only_columns_that_are_in_the_report_are_listed(example, plan):
-    contains, lacks = map(str, describe_contents(example.results, ReportOptions(), plan.least(), renamed=False))
+    contains, lacks = map(str, describe_contents(example.results, plan.least(), 3, renamed=False))
     assert "the metadata columns tissue, cell_type, stress; no gene's expression" in contains
     numeric = sum(one.kind == "numeric" for one in example.results.findings.variables)
     assert f"{numeric} of {len(example.results.findings.variables)} columns" in lacks

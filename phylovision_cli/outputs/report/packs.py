@@ -1,28 +1,33 @@
 """Per-cell values in packs, most useful first, so that a report at its size limit gives up the least useful."""
 
-import math
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from phylovision_cli.model.analysis import Interest
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.by_gene import gene_blocks
 from phylovision_cli.model.declarations import Matrix, Scores
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.blobs import Blob, array_blob, json_blob, number_blob, varint_blob
+from phylovision_cli.outputs.report.blobs import Blob, BlobStore, array_blob, json_blob, number_blob, whole_blob
+from phylovision_cli.outputs.report.gene_order import first_genes, genes_by_interest
+from phylovision_cli.outputs.report.json_tables import json_values
+from phylovision_cli.outputs.report.rounding import COLOUR_STEPS, POSITION_STEPS, is_worth_rounding, rounded_blob
+
+SCALING = "scaling"
+"""The family of what the browser needs to turn stored values into L, and L into Z."""
+SCALING_NAMES = ["totals", "means and SDs"]
 
 _PACK_VALUES = 150_000
 _PACK_SCORES = 16
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
-_VALUES_SORTED_TOGETHER = 20 * _PACK_VALUES
+_VALUES_SORTED_TOGETHER = 6 * _PACK_VALUES
 
 Name = tuple[str, str]
 """A family of per-cell values, and a name in it."""
@@ -34,9 +39,18 @@ class Use(IntEnum):
     LEADING = 1
     """The first few of every family, so that each panel has something to show."""
     COLUMNS = 2
-    SIGNIFICANT = 3
-    INFORMATIVE = 4
-    REST = 5
+    FIRST_GENES = 3
+    SIGNIFICANT = 4
+    INFORMATIVE = 5
+    REST = 6
+
+
+class Form(Enum):
+    EXACT = auto()
+    ROUNDED = auto()
+    """Numeric columns and scores are only good enough to draw. Expression is exact in every form."""
+    QUICK = auto()
+    """Exact, and compressed for speed: for side files."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +61,16 @@ class Pack:
     members: list[int]
     """Places in the family's list of names."""
     parts: dict[str, Blob]
+    is_rounded: bool = False
+    """It stands in for exact values, which belong in a side file."""
+
+    def described(self, store: BlobStore) -> dict[str, Any]:
+        """For the browser. Its blobs are added to the store."""
+        parts = {name: store.add(blob) for name, blob in self.parts.items()}
+        return {"family": self.family, "size": len(self.members), "parts": parts, "rounded": self.is_rounded}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """Some of a family, not yet encoded. Where not all fit, any number of the first can go in."""
 
@@ -57,9 +78,10 @@ class Candidate:
     family: str
     members: list[int]
     """The most useful first."""
-    encode: Callable[[list[int]], list[Pack]]
+    encode: Callable[[list[int], Form], list[Pack]]
     turn: float = 0.0
     """Among candidates of one use, families take turns by how many values each has had."""
+    can_be_rounded: bool = False
 
 
 def all_candidates(results: Results, withheld: Container[Name], *, with_expression: bool) -> list[Candidate]:
@@ -68,12 +90,19 @@ def all_candidates(results: Results, withheld: Container[Name], *, with_expressi
     for family in results.findings.every(Scores):
         candidates += _scores(results, family, withheld)
     if with_expression and results.expression is not None:
-        candidates += _genes(results, results.expression)
+        candidates += [*_scaling(results.expression), *_genes(results, results.expression)]
     return sorted(candidates, key=lambda candidate: (candidate.use, candidate.turn))
 
 
-def _alone(use: Use, family: str, place: int, encode: Callable[[], dict[str, Blob]], turn: float) -> Candidate:
-    return Candidate(use, family, [place], lambda members: [Pack(family, members, encode())], turn)
+def _alone(use: Use, family: str, place: int, encode: Callable[[], Blob], turn: float) -> Candidate:
+    """One array, which has only one form."""
+    return Candidate(use, family, [place], lambda members, _: [Pack(family, members, {"values": encode()})], turn)
+
+
+def _colour_blob(rows: Array, dtype: str, form: Form) -> Blob:
+    if form is Form.ROUNDED:
+        return rounded_blob(rows, dtype, COLOUR_STEPS)
+    return array_blob(rows, dtype, quick=form is Form.QUICK)
 
 
 def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]:
@@ -84,27 +113,34 @@ def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]
         rank = sum(other.family == variable.family and other.kind == variable.kind for other in variables[:place])
         turn = 4 * rank * len(results.cells) / _LEADING_VALUES
         use = Use.REQUIRED if variable.kind == "categorical" else Use.LEADING if rank < 2 or turn < 1 else Use.COLUMNS
-        yield _alone(use, "column", place, partial(_encode_column, variable, at_nodes.get(variable.name)), turn)
+        encode = partial(_column_packs, variable, at_nodes.get(variable.name))
+        yield Candidate(use, "column", [place], encode, turn, can_be_rounded=variable.kind == "numeric")
 
 
-def _encode_column(variable: Variable, at_nodes: Array | None) -> dict[str, Blob]:
+def _column_packs(variable: Variable, at_nodes: Array | None, members: list[int], form: Form) -> list[Pack]:
     if variable.kind == "categorical":
         values = number_blob(variable.values.cat.codes.to_numpy())
     elif variable.kind == "text":
         values = json_blob(variable.values.fillna("").tolist())
     else:
-        values = array_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32")
-    return {"values": values} if at_nodes is None else {"values": values, "atNodes": number_blob(at_nodes)}
-
-
-def _encode_array(values: Array) -> dict[str, Blob]:
-    return {"values": number_blob(values)}
+        values = _colour_blob(variable.values.to_numpy(), "float64" if variable.is_users else "float32", form)
+    parts = {"values": values}
+    if at_nodes is not None:
+        parts["atNodes"] = _colour_blob(at_nodes, "float32", form) if values.grids else number_blob(at_nodes)
+    return [Pack("column", members, parts, is_rounded=bool(values.grids))]
 
 
 def _embeddings(results: Results) -> Iterator[Candidate]:
     for place, points in enumerate(results.findings.embeddings.values()):
         use = Use.COLUMNS if place else Use.REQUIRED
-        yield _alone(use, "embedding", place, partial(_encode_array, points.T), place - 1)
+        yield _alone(use, "embedding", place, partial(_position_blob, points), place - 1)
+
+
+def _position_blob(points: Array) -> Blob:
+    """Positions are only ever drawn, so rounded ones need no exact copy."""
+    return (
+        rounded_blob(points.T, "float32", POSITION_STEPS) if is_worth_rounding(len(points)) else number_blob(points.T)
+    )
 
 
 def shown_matrices(results: Results) -> list[Matrix]:
@@ -115,21 +151,26 @@ def _matrices(results: Results) -> Iterator[Candidate]:
     for place, matrix in enumerate(shown_matrices(results)):
         assert matrix.in_report
         values = matrix.in_report(results.findings[matrix])
-        yield _alone(Use.LEADING, "matrix", place, partial(_encode_array, values), values.size / _LEADING_VALUES)
+        yield _alone(Use.LEADING, "matrix", place, partial(number_blob, values), values.size / _LEADING_VALUES)
 
 
 def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iterator[Candidate]:
     scores = results.findings[family]
     ranked, n_significant = family.ranking(results.findings)
     order = scores.columns.get_indexer([name for name in ranked if (family.name, name) not in withheld]).tolist()
+    by_name, names = scores.to_numpy().T, list(scores.columns)
     genes = results.findings[family.members] if family.members else None
-    rows = None if genes is None else genes.groupby(family.name, observed=True).indices
+    rows = {} if genes is None else genes.groupby(family.name, observed=True).indices
+    fields = {} if genes is None else {str(name): column.to_numpy() for name, column in genes.iloc[:, 1:].items()}
 
-    def encode(members: list[int]) -> list[Pack]:
-        parts = {"values": array_blob(scores.iloc[:, members].to_numpy().T, "float32")}
-        if genes is not None and rows is not None:
-            parts["members"] = json_blob([as_columns(genes.iloc[rows[name], 1:]) for name in scores.columns[members]])
-        return [Pack(family.name, members, parts)]
+    def genes_of(place: int) -> list[tuple[str, list[Any]]]:
+        return [(field, json_values(values[rows[names[place]]])) for field, values in fields.items()]
+
+    def encode(members: list[int], form: Form) -> list[Pack]:
+        parts = {"values": _colour_blob(by_name[members], "float32", form)}
+        if fields:
+            parts["members"] = json_blob([genes_of(place) for place in members], quick=form is Form.QUICK)
+        return [Pack(family.name, members, parts, is_rounded=bool(parts["values"].grids))]
 
     size = min(max(_PACK_VALUES // 4 // len(scores), 1), _PACK_SCORES)
     for start in range(0, len(order), size):
@@ -137,70 +178,72 @@ def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iter
         use = Use.SIGNIFICANT if start < n_significant else Use.REST
         if spent < 1 and family.leads:
             use = Use.LEADING
-        yield Candidate(use, family.name, order[start : start + size], encode, 4 * spent)
+        yield Candidate(use, family.name, order[start : start + size], encode, 4 * spent, can_be_rounded=True)
+
+
+def _scaling(expression: Expression) -> Iterator[Candidate]:
+    """Every gene needs the totals, so they come before any. Only the score of a pasted list needs the rest."""
+    if expression.has_counts:
+        yield _alone(Use.LEADING, SCALING, 0, partial(array_blob, expression.depth, "float64"), -1)
+    moments = np.stack([expression.cell_mean, expression.cell_sd])
+    yield _alone(Use.LEADING, SCALING, 1, partial(number_blob, moments), 4 * moments.size / _LEADING_VALUES)
 
 
 def _genes(results: Results, expression: Expression) -> Iterator[Candidate]:
-    spent = 0.0
-    for use, genes in _genes_by_use(results, expression):
-        most_values = _PACK_VALUES if use == Use.SIGNIFICANT else _VALUES_SORTED_TOGETHER
+    encode = partial(_gene_packs, expression)
+    for use, genes in _genes_by_use(results, expression).items():
+        most_values, spent = _PACK_VALUES if use <= Use.SIGNIFICANT else _VALUES_SORTED_TOGETHER, 0.0
         for start in range(0, len(genes), _GENES_SORTED_TOGETHER):
-            for members in _in_runs(expression, genes[start : start + _GENES_SORTED_TOGETHER], most_values):
-                leading = use == Use.SIGNIFICANT and spent < 8
+            for members in in_runs(expression, genes[start : start + _GENES_SORTED_TOGETHER], most_values):
                 spent += expression.detected[members].sum() / _LEADING_VALUES
-                encode = partial(_gene_packs, expression)
-                yield Candidate(Use.LEADING if leading else use, "gene", members.tolist(), encode, spent / 2)
+                yield Candidate(use, "gene", members.tolist(), encode, spent / 2)
 
 
-def _in_runs(expression: Expression, genes: Array, n_values: int) -> list[Array]:
+def _genes_by_use(results: Results, expression: Expression) -> dict[Use, Array]:
+    """Each gene under the first use that has it."""
+    named, informative, rest = genes_by_interest(results, expression)
+    seen = expression.detected[named]
+    wanted = {
+        Use.LEADING: named[np.cumsum(seen) - seen < 8 * _LEADING_VALUES],
+        Use.FIRST_GENES: first_genes(expression, np.concatenate([named, informative, rest])),
+        Use.SIGNIFICANT: named,
+        Use.INFORMATIVE: informative,
+        Use.REST: rest,
+    }
+    by_use, is_taken = {}, np.zeros(len(expression.genes), dtype=bool)
+    for use, genes in wanted.items():
+        by_use[use] = genes[~is_taken[genes]]
+        is_taken[genes] = True
+    return by_use
+
+
+def in_runs(expression: Expression, genes: Array, n_values: int) -> list[Array]:
     """The genes in their order, cut into runs of about so many non-zero values."""
-    run_of_gene = np.cumsum(expression.detected[genes]) // n_values
-    return np.split(genes, np.flatnonzero(np.diff(run_of_gene)) + 1)
+    return [genes[run] for run in gene_blocks(expression.detected[genes], n_values)]
 
 
-def _gene_packs(expression: Expression, members: list[int]) -> list[Pack]:
+def _gene_packs(expression: Expression, members: list[int], form: Form) -> list[Pack]:
     """Genes of like detection compress better together."""
     genes = np.array(members)[np.argsort(expression.detected[members], kind="stable")]
-    runs = _in_runs(expression, genes, _PACK_VALUES)
-    return [Pack("gene", run.tolist(), _encode_genes(expression, run)) for run in runs]
+    return [gene_pack(expression, run, form) for run in in_runs(expression, genes, _PACK_VALUES)]
 
 
-def _genes_by_use(results: Results, expression: Expression) -> list[tuple[Use, Array]]:
-    """Genes that a finding names; then informative genes; then the rest, as they are ranked or else by detection."""
-    lists: dict[Interest, list[Array]] = {interest: [] for interest in Interest}
-    for analysis in results.findings.ran:
-        for interest, genes in analysis.genes_of_interest(results):
-            lists[interest].append(pd.unique(expression.genes.get_indexer(list(genes))))
-    named, informative, ranked = (_in_turns(lists[interest]) for interest in Interest)
-    informative = informative[~np.isin(informative, named)]
-    rest = pd.unique(np.concatenate([ranked, np.argsort(-expression.detected, kind="stable")]))
-    rest = rest[~np.isin(rest, [*named, *informative])]
-    return [(Use.SIGNIFICANT, named), (Use.INFORMATIVE, informative), (Use.REST, rest)]
-
-
-def _in_turns(lists: list[Array]) -> Array:
-    """One list without repeats, in which each of the lists advances by equal shares."""
-    lists = [np.empty(0, dtype=np.int64), *lists]
-    progress = np.concatenate([np.linspace(0, 1, len(one)) for one in lists])
-    return np.asarray(pd.unique(np.concatenate(lists)[np.argsort(progress, kind="stable")]))
-
-
-def _encode_genes(expression: Expression, genes: Array) -> dict[str, Blob]:
+def gene_pack(expression: Expression, genes: Array, form: Form) -> Pack:
     """Counts go as they are and are scaled in the browser, since floats would cost three times as much."""
-    block = expression.stored(genes).sorted_indices()
-    gaps = np.diff(block.indices, prepend=-1) - 1
-    gaps[block.indptr[:-1]] = block.indices[block.indptr[:-1]]
-    whole = expression.has_counts and (block.data % 1 == 0).all() and block.data.max() < 2**31
-    values = varint_blob(block.data) if whole else array_blob(block.data, "float32")
-    return {"detected": varint_blob(np.diff(block.indptr)), "gaps": varint_blob(gaps), "values": values}
+    block, quick = expression.values[:, genes], form is Form.QUICK
+    block.sort_indices()
+    cells, starts = block.indices, block.indptr[:-1]
+    gaps = np.empty_like(cells)
+    np.subtract(cells[1:], cells[:-1], out=gaps[1:])
+    gaps -= 1
+    gaps[starts] = cells[starts]
+    if expression.has_counts and _are_whole(block.data):
+        values = whole_blob(block.data, quick=quick)
+    else:
+        values = array_blob(block.data, "float32", quick=quick)
+    parts = {"detected": whole_blob(np.diff(block.indptr)), "gaps": whole_blob(gaps, quick=quick), "values": values}
+    return Pack("gene", genes.tolist(), parts)
 
 
-def as_columns(table: pd.DataFrame) -> list[tuple[str, list[Any]]]:
-    """A table for JSON: numbers to six digits, and null for what is missing."""
-
-    def values(column: pd.Series) -> list[Any]:
-        if pd.api.types.is_float_dtype(column):
-            return [float(f"{value:.6g}") if math.isfinite(value) else None for value in column.tolist()]
-        return list(column.astype(object).where(column.notna(), None).tolist())
-
-    return [(str(name), values(column)) for name, column in table.items()]
+def _are_whole(counts: Array) -> bool:
+    return bool((counts.dtype.kind in "iu" or (counts == np.floor(counts)).all()) and counts.max() < 2**31)

@@ -12,19 +12,24 @@ from phylovision_cli.outputs.report.cell_names import fingerprint, shown_results
 from phylovision_cli.outputs.report.contents import describe_contents
 from phylovision_cli.outputs.report.payload import Payload, PayloadPlan
 from phylovision_cli.outputs.report.preview import preview_of
-from phylovision_cli.outputs.report.size import MEGABYTE, ROOM_FOR_REMARKS, ReportTooLarge
+from phylovision_cli.outputs.report.size import MEGABYTE, ROOM_FOR_REMARKS, size_limit
+from phylovision_cli.outputs.side_files import SideFolder
 from phylovision_cli.outputs.summary import summarise
 
 
-def write_report(results: Results, options: ReportOptions, title: str, path: Path) -> list[str]:
+def write_report(
+    results: Results, options: ReportOptions, title: str, path: Path, side: SideFolder | None = None
+) -> list[str]:
     """Returns what the sender should know of its contents."""
-    page, contents = report_page(results, options, title)
+    page, contents = report_page(results, options, title, side)
     path.write_bytes(page)
     return contents
 
 
-def report_page(results: Results, options: ReportOptions, title: str) -> tuple[bytes, list[str]]:
-    """The HTML, and what the sender should know of its contents."""
+def report_page(
+    results: Results, options: ReportOptions, title: str, side: SideFolder | None = None
+) -> tuple[bytes, list[str]]:
+    """The HTML, and what the sender should know of its contents. What does not fit is written to `side`."""
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template = environment().get_template("report.html.j2")
@@ -36,6 +41,7 @@ def report_page(results: Results, options: ReportOptions, title: str) -> tuple[b
             version=__version__,
             code=page_code(results.findings.planned),
             blobs=payload.blobs,
+            has_side_files=payload.has_side_files,
             contents=contents,
             results=results,
             words=words,
@@ -46,11 +52,10 @@ def report_page(results: Results, options: ReportOptions, title: str) -> tuple[b
         ).encode()
 
     plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
-    limit = options.size_limit(len(results.cells)) * MEGABYTE
-    describe = partial(describe_contents, results, options, renamed=renamed)
+    describe = partial(describe_contents, results, renamed=renamed)
     least = plan.least()
-    least_size = len(page(least, describe(least)))
-    if least_size > limit:
-        raise ReportTooLarge(limit / MEGABYTE, least_size)
-    payload = plan.filled(int(limit) - least_size - ROOM_FOR_REMARKS)
-    return page(payload, describe(payload)), [str(note) for note in describe(payload)]
+    least_size = len(page(least, describe(least, 0)))
+    limit = size_limit(options, least_size)
+    payload = plan.filled(int(limit * MEGABYTE) - least_size - ROOM_FOR_REMARKS, side)
+    contents = describe(payload, limit)
+    return page(payload, contents), [str(note) for note in contents]

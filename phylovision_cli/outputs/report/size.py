@@ -1,4 +1,4 @@
-"""Refuses a size limit that no report of these data can meet."""
+"""A page's size limit, and the refusal of one that no report of these data can meet."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,15 @@ from typing import Any
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.model.settings import MAIL_MEGABYTES, ReportOptions
 from phylovision_cli.outputs.report.assets import page_code
 from phylovision_cli.outputs.report.blobs import json_blob
 from phylovision_cli.outputs.report.payload import tree_blobs
 
 MEGABYTE = 1_000_000
 ROOM_FOR_REMARKS = 2000
+_ROOM_PAST_MAIL = 1.5
+"""A page that cannot be mailed anyway gets so many times its least size, for the leading values of each panel."""
 
 # Typical bytes in a report, from which its least size is forecast before the analysis.
 _BYTES_OF_A_CATEGORY = 1
@@ -34,15 +36,27 @@ class ReportTooLarge(UserError):
         )
 
 
+def size_limit(options: ReportOptions, least_size: int) -> float:
+    """In MB. By default what mail lets through, unless even the least page, of so many bytes, is larger."""
+    limit = options.max_size or MAIL_MEGABYTES
+    if least_size <= limit * MEGABYTE:
+        return limit
+    if options.max_size:
+        raise ReportTooLarge(limit, least_size)
+    return math.ceil(_ROOM_PAST_MAIL * least_size / MEGABYTE)
+
+
 def check_size_limit(
     dataset: Dataset, analyses: Sequence[Analysis[Any]], options: ReportOptions, *, to_be_sure: bool = False
 ) -> None:
     """Refuses, before the analysis, a limit that is clearly too small; or, `to_be_sure`, one that may be."""
+    if not options.max_size:
+        return
     known, typical = _known_bytes(dataset, analyses), _typical_bytes(dataset, analyses)
     enough = known + _HIGH * typical + _BYTES_OF_TEXT_AND_SMALL_TABLES
     needed = enough if to_be_sure else known + _LOW * typical
-    if (limit := options.size_limit(len(dataset.cells))) * MEGABYTE < needed:
-        raise ReportTooLarge(limit, enough, is_forecast=True)
+    if options.max_size * MEGABYTE < needed:
+        raise ReportTooLarge(options.max_size, enough, is_forecast=True)
 
 
 def _known_bytes(dataset: Dataset, analyses: Sequence[Analysis[Any]]) -> int:

@@ -17,4 +17,9 @@ export class RecentCache {
     if (this.#entries.size > this.#capacity) this.#entries.delete(/** @type {K} */ (this.#entries.keys().next().value));
     return value;
   }
+
+  /** @param {K} key */
+  forget(key) {
+    this.#entries.delete(key);
+  }
 }

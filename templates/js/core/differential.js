@@ -27,8 +27,7 @@ const LEAST_SADDLEPOINT_Z = 0.5;
  */
 export function testBlock({ starts, cells, values }, { sides, sizes, test, leastCells }) {
   const buffers = sizes.map((size) => new Float64Array(size));
-  const logFactorials = new Float64Array(sizes[0] + sizes[1] + 1);
-  for (let n = 2; n < logFactorials.length; n++) logFactorials[n] = logFactorials[n - 1] + Math.log(n);
+  const logFactorials = logFactorialsTo(sizes[0] + sizes[1]);
   const tests = [];
   for (let slot = 0; slot + 1 < starts.length; slot++) {
     const counts = [0, 0];
@@ -57,6 +56,17 @@ export function testBlock({ starts, cells, values }, { sides, sizes, test, least
     });
   }
   return tests;
+}
+
+let knownLogFactorials = new Float64Array();
+
+/** They are kept from one block to the next. @param {number} most */
+function logFactorialsTo(most) {
+  if (knownLogFactorials.length <= most) {
+    knownLogFactorials = new Float64Array(most + 1);
+    for (let n = 2; n <= most; n++) knownLogFactorials[n] = knownLogFactorials[n - 1] + Math.log(n);
+  }
+  return knownLogFactorials;
 }
 
 /** @param {Sample} a @param {Sample} b */

@@ -42,9 +42,9 @@ export async function readGeneList(text, genes) {
 /** @param {string} name @param {Genes} genes @returns {Promise<Cause | undefined>} */
 async function whyUnusable(name, genes) {
   if (!genes.known.has(name)) return genes.matches(name).length ? "ambiguous" : "unknown";
-  const seen = await genes.seen(name);
-  if (!seen) return "leftOut";
-  return seen.cells.length < LEAST_DETECTION * genes.nCells ? "rare" : undefined;
+  const count = await genes.countIfHeld(name);
+  if (count === undefined) return "leftOut";
+  return count < LEAST_DETECTION * genes.nCells ? "rare" : undefined;
 }
 
 /** Each name's weight. A gene goes by the data's spelling. @param {string} text @param {Genes} genes */

@@ -1,19 +1,24 @@
-/** Expression from the embedded counts. */
-
-import { RecentCache } from "pv/core/cache.js";
+/** Expression, from the counts in the page and in its side files. It is never rounded. */
 
 /**
- * @import { Pack, Payload } from "pv/core/payload.js"
- * @typedef {{starts: Uint32Array, cells: Uint32Array, values: Float64Array}} GeneBlock the non-zero L of some genes
+ * @import { Pack } from "pv/core/packs.js"
+ * @import { Payload } from "pv/core/payload.js"
+ * @typedef {{cells: Uint32Array, values: Float64Array}} Seen the non-zero L of a gene
+ * @typedef {Seen & {starts: Uint32Array}} GeneBlock the same of several, one after another
  * @typedef {{gene: string, weight: number}} WeightedGene
  */
 
+const TOTALS = "totals";
+const MOMENTS = "means and SDs";
+const LOADED_AT_ONCE = 6;
+
 export class Genes {
   #payload;
-  /** @type {RecentCache<Pack, Promise<GeneBlock>>} */
-  #blocks = new RecentCache(24);
-  /** @type {Promise<Float64Array> | undefined} */
-  #totals;
+  #places;
+  /** @type {Promise<Uint32Array> | undefined} */
+  #detected;
+  /** @type {WeakMap<WeightedGene[], Promise<Float64Array>>} */
+  #scores = new WeakMap();
   /** @type {Map<string, string[]> | undefined} */
   #loose;
 
@@ -21,65 +26,90 @@ export class Genes {
   constructor(payload) {
     this.#payload = payload;
     this.names = payload.namesOf("gene");
+    this.#places = new Map(this.names.map((name, place) => [name, place]));
     this.known = new Set(this.names);
     /** Whether genes are named by numbers, such as Entrez ids. */
     this.numbered = this.names.filter((name) => /^\d+$/.test(name)).length > this.names.length / 2;
     this.nCells = payload.cells.length;
-    this.packs = payload.packs.filter((pack) => pack.family === "gene");
     this.centred = Boolean(payload.manifest.expression?.centred);
   }
 
-  /** @param {Pack} pack @returns {Promise<GeneBlock>} */
-  async decode({ parts }) {
-    const scaling = this.#payload.manifest.expression;
-    this.#totals ??= scaling.totals && this.#payload.read(scaling.totals);
-    const totals = await this.#totals;
-    const [detected, cells, stored] = await Promise.all(
-      [parts.detected, parts.gaps, parts.values].map((part) => this.#payload.read(part)),
-    );
-    const starts = new Uint32Array(detected.length + 1);
-    const values = new Float64Array(stored);
-    for (let gene = 0; gene < detected.length; gene++) {
-      starts[gene + 1] = starts[gene] + detected[gene];
-      for (let at = starts[gene] + 1; at < starts[gene + 1]; at++) cells[at] += cells[at - 1] + 1;
-    }
-    // In the pipeline's order of operations, which keeps equal proportions tied.
-    if (totals) {
-      for (let at = 0; at < values.length; at++) {
-        values[at] = Math.log2((values[at] / totals[cells[at]]) * scaling.medianTotal + 1);
-      }
-    }
-    return { starts, cells, values };
+  /** Whether the report comes with any expression, in the page or beside it. */
+  get haveValues() {
+    const { inPage, side, manifest } = this.#payload;
+    return inPage.count("gene") > 0 || Boolean(side && manifest.expression);
   }
 
-  /** @param {string} gene @returns {Promise<{cells: Uint32Array, values: Float64Array} | undefined>} */
+  /** @param {string} gene */
+  has(gene) {
+    const payload = this.#payload;
+    return payload.has("gene", gene) && (!payload.manifest.expression.hasCounts || payload.has("scaling", TOTALS));
+  }
+
+  /** @param {WeightedGene[]} genes */
+  canScore(genes) {
+    return this.#payload.has("scaling", MOMENTS) && genes.every(({ gene }) => this.has(gene));
+  }
+
+  /** Every pack of genes that can be reached. */
+  packs() {
+    return this.#payload.packsOf("gene");
+  }
+
+  /**
+   * Nothing, if its side file is damaged.
+   * @param {Pack} pack @param {Uint8Array} among the cells whose values are wanted @returns {Promise<GeneBlock | undefined>}
+   */
+  async block(pack, among) {
+    const parts = await this.#payload.unpack(pack);
+    return parts && this.#expand(parts, 0, pack.members.length, among);
+  }
+
+  /** Rejects with `Lacking` if it is out of reach. @param {string} gene @returns {Promise<Seen>} */
   async seen(gene) {
-    const place = this.#payload.locate("gene", gene);
-    if (!place) return undefined;
-    const { starts, cells, values } = await this.#blocks.get(place.pack, () => this.decode(place.pack));
-    const [start, end] = [starts[place.slot], starts[place.slot + 1]];
-    return { cells: cells.subarray(start, end), values: values.subarray(start, end) };
+    const { parts, slot } = await this.#payload.load("gene", gene);
+    return this.#expand(parts, slot, slot + 1);
   }
 
-  /** For each gene, the number of cells in which it is seen, even if its values were left out. @returns {Promise<Uint32Array>} */
+  /** Some consecutive genes of a pack. @param {Record<string, any>} parts @param {number} first @param {number} end @param {Uint8Array} [among] */
+  async #expand({ detected, gaps, values: stored }, first, end, among) {
+    const { hasCounts, medianTotal } = this.#payload.manifest.expression;
+    const totals = hasCounts && (await this.#payload.load("scaling", TOTALS)).parts.values;
+    const countIn = (/** @type {number} */ from, /** @type {number} */ to) =>
+      /** @type {Uint32Array} */ (detected).subarray(from, to).reduce((sum, count) => sum + count, 0);
+    const [starts, most] = [new Uint32Array(end - first + 1), countIn(first, end)];
+    const [cells, values] = [new Uint32Array(most), new Float64Array(most)];
+    let [at, kept] = [countIn(0, first), 0];
+    for (let gene = first; gene < end; gene++) {
+      for (let cell = -1, stop = at + detected[gene]; at < stop; at++) {
+        cell += gaps[at] + 1;
+        if (among && !among[cell]) continue;
+        cells[kept] = cell;
+        // In the pipeline's order of operations, which keeps equal proportions tied.
+        values[kept++] = totals ? Math.log2((stored[at] / totals[cell]) * medianTotal + 1) : stored[at];
+      }
+      starts[gene - first + 1] = kept;
+    }
+    return { starts, cells: cells.subarray(0, kept), values: values.subarray(0, kept) };
+  }
+
+  /** For each gene, the number of cells in which it is seen, even if its values are lacking. */
   detected() {
-    return this.#payload.read(this.#payload.manifest.expression.detected);
+    this.#detected ??= this.#payload.read(this.#payload.manifest.expression.detected);
+    return this.#detected;
   }
 
-  /** How many genes whose values were left out are seen in so many cells or more. @param {number} leastCells */
-  async countLeftOut(leastCells) {
-    const detected = await this.detected();
-    return this.names.filter((gene, place) => detected[place] >= leastCells && !this.#payload.locate("gene", gene))
-      .length;
+  /** In how many cells a gene is seen; nothing if its values are out of reach. @param {string} gene */
+  async countIfHeld(gene) {
+    if (!this.#payload.inPage.locate("gene", gene)) await this.#payload.side?.look();
+    return this.has(gene) ? (await this.detected())[this.#places.get(gene) ?? -1] : undefined;
   }
 
   /** L in every cell. @param {string} gene */
   async dense(gene) {
-    const seen = await this.seen(gene);
+    const { cells, values } = await this.seen(gene);
     const dense = new Float64Array(this.nCells);
-    seen?.cells.forEach((cell, at) => {
-      dense[cell] = seen.values[at];
-    });
+    for (let at = 0; at < cells.length; at++) dense[cells[at]] = values[at];
     return dense;
   }
 
@@ -93,18 +123,28 @@ export class Genes {
   }
 
   /** The signature score: sum(s Z) / sum(|s|), where Z is L standardised within each cell. @param {WeightedGene[]} genes */
-  async score(genes) {
-    const scaling = this.#payload.manifest.expression;
-    const [mean, sd] = await Promise.all([scaling.cellMean, scaling.cellSd].map((ref) => this.#payload.read(ref)));
-    const sums = new Float64Array(mean.length);
+  score(genes) {
+    const score = this.#scores.get(genes) ?? this.#scoreAfresh(genes);
+    this.#scores.set(genes, score);
+    score.catch(() => this.#scores.delete(genes));
+    return score;
+  }
+
+  /** @param {WeightedGene[]} genes */
+  async #scoreAfresh(genes) {
+    const moments = (await this.#payload.load("scaling", MOMENTS)).parts.values;
+    const [mean, sd] = [moments.subarray(0, this.nCells), moments.subarray(this.nCells)];
+    const sums = new Float64Array(this.nCells);
     let [net, total] = [0, 0];
-    for (const { gene, weight } of genes) {
-      const seen = await this.seen(gene);
-      seen?.cells.forEach((cell, at) => {
-        sums[cell] += weight * seen.values[at];
-      });
-      net += weight;
-      total += Math.abs(weight);
+    for (let start = 0; start < genes.length; start += LOADED_AT_ONCE) {
+      const some = genes.slice(start, start + LOADED_AT_ONCE);
+      const loaded = await Promise.all(some.map(({ gene }) => this.seen(gene)));
+      for (const [place, { weight }] of some.entries()) {
+        const { cells, values } = loaded[place];
+        for (let at = 0; at < cells.length; at++) sums[cells[at]] += weight * values[at];
+        net += weight;
+        total += Math.abs(weight);
+      }
     }
     return sums.map((sum, cell) => (sum - net * mean[cell]) / (sd[cell] * total));
   }

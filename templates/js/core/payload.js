@@ -1,69 +1,55 @@
 /** Reads the payload that `outputs/report/payload.py` writes. */
 
+import { decode, decodeJson } from "pv/core/blobs.js";
+import { RecentCache } from "pv/core/cache.js";
+import { decodeParts, PackIndex } from "pv/core/packs.js";
+import { SideFiles } from "pv/core/side_files.js";
 import { requireDeclared, Tables } from "pv/core/tables.js";
 import { DECLARED } from "pv/declared.js";
 
 /**
+ * @import { BlobRef } from "pv/core/blobs.js"
+ * @import { Pack } from "pv/core/packs.js"
+ * @import { ScriptLoader } from "pv/core/side_files.js"
  * @import { Facts, Family, MatrixName, Rows, ScoreFamily } from "pv/declared.js"
- * @typedef {{blob: number, type: string, length: number}} BlobRef
- * @typedef {ScoreFamily | "column" | "gene" | "embedding" | "matrix"} PackFamily
- * @typedef {{family: string, parts: Record<string, BlobRef>, members: Uint32Array}} Pack
+ * @typedef {ScoreFamily | "column" | "gene" | "embedding" | "matrix" | "scaling"} PackFamily
  * @typedef {{kind: "numeric" | "categorical" | "text", family: Family, unit: string | null, circular: boolean, levels: string[], colours: string[], palettePlaces: number[]}} Column
+ * @typedef {Promise<Record<string, any> | undefined>} Parts
  */
 
-/** @type {Record<string, new (buffer: ArrayBuffer) => Int16Array | Int32Array | Float32Array | Float64Array>} */
-const ARRAYS = { int16: Int16Array, int32: Int32Array, float32: Float32Array, float64: Float64Array };
-
-/** @param {string} text deflated, as base64 */
-export async function inflate(text) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  const stream = new DecompressionStream("deflate");
-  const writer = stream.writable.getWriter();
-  writer.write(bytes).then(() => writer.close());
-  return new Uint8Array(await new Response(stream.readable).arrayBuffer());
-}
-
-/** @param {Uint8Array} bytes @param {number} length */
-export function readVarints(bytes, length) {
-  const values = new Uint32Array(length);
-  for (let i = 0, at = 0; i < length; i++) {
-    let value = 0;
-    for (let shift = 0; ; shift += 7) {
-      const byte = bytes[at++];
-      value |= (byte & 127) << shift;
-      if (!(byte & 128)) break;
-    }
-    values[i] = value;
+/** Values were asked for that are out of reach. */
+export class Lacking extends Error {
+  /** @param {string} family @param {string} name */
+  constructor(family, name) {
+    super(`the values of ${name} are not in this report`);
+    this.family = family;
+    this.variable = name;
   }
-  return values;
-}
-
-/** @param {Uint8Array} planes @param {number} length */
-function joinPlanes(planes, length) {
-  const bytes = new Uint8Array(planes.length);
-  const width = planes.length / length;
-  for (let plane = 0; plane < width; plane++) {
-    for (let i = 0; i < length; i++) bytes[i * width + plane] = planes[plane * length + i];
-  }
-  return bytes.buffer;
 }
 
 export class Payload {
-  /** @param {string[]} blobs the last is the manifest */
-  static async open(blobs) {
-    const payload = new Payload(blobs, await decode(blobs[blobs.length - 1], "json", 0));
-    await payload.#indexPacks();
-    return payload;
+  /** @param {string[]} blobs the last lists the packs @param {ScriptLoader} loadScript */
+  static async open(blobs, loadScript) {
+    const listing = await decodeJson(blobs[blobs.length - 1]);
+    const [manifest, members] = await Promise.all(
+      [listing.manifest, listing.members].map((ref) => decode(blobs[ref.blob], ref)),
+    );
+    let end = 0;
+    for (const pack of listing.packs) {
+      pack.members = members.subarray(end, end + pack.size);
+      end += pack.size;
+    }
+    return new Payload(blobs, { ...manifest, ...listing }, loadScript);
   }
 
   #blobs;
-  /** Names from users' files are only ever keys of a Map, where `__proto__` is a name like any other. */
-  #places = /** @type {Map<string, Map<string, {pack: Pack, slot: number}>>} */ (new Map());
+  /** @type {Map<string, Set<string>>} */
+  #shareable = new Map();
+  /** Genes have a cache of their own, so that scoring a list does not push out all else. @type {RecentCache<Pack, Parts>[]} */
+  #caches = [new RecentCache(80), new RecentCache(24)];
 
-  /** @param {string[]} blobs @param {any} manifest */
-  constructor(blobs, manifest) {
+  /** @param {string[]} blobs @param {any} manifest @param {ScriptLoader} loadScript */
+  constructor(blobs, manifest, loadScript) {
     this.#blobs = blobs;
     this.manifest = manifest;
     /** @type {string[]} */
@@ -78,26 +64,14 @@ export class Payload {
     this.tables = new Tables(manifest.tables, DECLARED.tables);
     /** @type {{fdr: number, gene_fdr: number, group_by: string}} */
     this.settings = manifest.settings;
-    /** @type {Pack[]} */
-    this.packs = manifest.packs;
+    this.inPage = new PackIndex(manifest.packs, this.names);
+    /** Null if everything fitted, or the page is in a notebook. */
+    this.side = manifest.side ? new SideFiles(manifest.side, this.names, loadScript) : null;
   }
 
-  async #indexPacks() {
-    const members = await this.read(this.manifest.members);
-    let start = 0;
-    for (const [place, pack] of this.packs.entries()) {
-      const names = this.namesOf(pack.family);
-      const places = this.#places.get(pack.family) ?? new Map();
-      pack.members = members.subarray(start, start + this.manifest.packs[place].size);
-      start += pack.members.length;
-      for (const [slot, member] of pack.members.entries()) places.set(names[member], { pack, slot });
-      this.#places.set(pack.family, places);
-    }
-  }
-
-  /** @param {BlobRef} ref @returns {Promise<any>} */
+  /** @param {BlobRef} ref */
   read(ref) {
-    return decode(this.#blobs[ref.blob], ref.type, ref.length);
+    return decode(this.#blobs[ref.blob], ref);
   }
 
   /** @param {string} family */
@@ -105,28 +79,68 @@ export class Payload {
     return this.names.get(family) ?? [];
   }
 
-  /** Where a name's per-cell values are, unless they were left out. @param {string} family @param {string} name */
-  locate(family, name) {
-    return this.#places.get(family)?.get(name);
+  /** The names of a family, but for those kept out so that expression stays private. @param {string} family */
+  shareable(family) {
+    let names = this.#shareable.get(family);
+    if (!names) {
+      const withheld = new Set(new Map(this.manifest.withheld).get(family));
+      const isPrivate = !this.manifest.expression && (family === "gene" || family === "scaling");
+      names = new Set(isPrivate ? [] : this.namesOf(family).filter((name) => !withheld.has(name)));
+      this.#shareable.set(family, names);
+    }
+    return names;
   }
 
-  /** @param {string} family */
+  /** Whether a name's per-cell values can be had. Side files count until they prove absent. @param {string} family @param {string} name */
+  has(family, name) {
+    if (this.inPage.locate(family, name)) return true;
+    return this.side?.status === "unasked"
+      ? this.shareable(family).has(name)
+      : this.side?.locate(family, name) !== undefined;
+  }
+
+  /** How many of a family it `has`. @param {string} family */
   countHeld(family) {
-    return this.#places.get(family)?.size ?? 0;
+    return this.namesOf(family).filter((name) => this.has(family, name)).length;
   }
 
-  /** Why some of a family's values were left out, as the end of a sentence. @param {string} family */
-  whyLacking(family) {
-    const { cut, withheld, expression } = this.manifest;
-    const isPrivate = withheld.includes(family) || (family === "gene" && !expression);
-    const causes = [cut.includes(family) && "to keep the file small", isPrivate && "to keep expression private"];
-    return causes.filter(Boolean).join(" or ");
+  /**
+   * The decoded parts of the pack that holds a name, exact if that can be had. Rejects with `Lacking` if none can.
+   * @param {string} family @param {string} name
+   * @returns {Promise<{parts: Record<string, any>, slot: number, rounded: boolean}>}
+   */
+  async load(family, name) {
+    const own = this.inPage.locate(family, name);
+    if (own?.pack.rounded !== false && this.shareable(family).has(name)) await this.side?.look();
+    for (const place of [this.side?.locate(family, name), own]) {
+      if (!place) continue;
+      const cache = this.#caches[Number(family === "gene")];
+      const parts = await cache.get(place.pack, () => this.unpack(place.pack));
+      if (parts) return { parts, slot: place.slot, rounded: place.pack.rounded };
+      cache.forget(place.pack);
+    }
+    throw new Lacking(family, name);
   }
 
-  /** The values of something that has a pack to itself. @param {PackFamily} family @param {string} name */
+  /** Every pack of a family that can be reached. @param {string} family */
+  async packsOf(family) {
+    if (this.inPage.count(family) < this.shareable(family).size) await this.side?.look();
+    return [...this.inPage.packs, ...(this.side?.index.packs ?? [])].filter((pack) => pack.family === family);
+  }
+
+  /** Nothing, if its side file is damaged. @param {Pack} pack @returns {Parts} */
+  async unpack(pack) {
+    return pack.file ? this.side?.unpack(pack) : decodeParts(pack, this.#blobs);
+  }
+
+  /** The values of something that has a pack to itself, unless they are lacking. @param {PackFamily} family @param {string} name */
   async values(family, name) {
-    const place = this.locate(family, name);
-    return place && this.read(place.pack.parts.values);
+    try {
+      return (await this.load(family, name)).parts.values;
+    } catch (error) {
+      if (error instanceof Lacking) return undefined;
+      throw error;
+    }
   }
 
   /** No rows, if its analysis did not run. @template {keyof Rows} Name @param {Name} name */
@@ -153,11 +167,4 @@ export class Payload {
       [...this.columns].filter(([, one]) => one.family === family).map(([name]) => name),
     );
   }
-}
-
-/** @param {string} text @param {string} type @param {number} length */
-async function decode(text, type, length) {
-  const bytes = await inflate(text);
-  if (type === "json") return JSON.parse(new TextDecoder().decode(bytes));
-  return type === "varint" ? readVarints(bytes, length) : new ARRAYS[type](joinPlanes(bytes, length));
 }

@@ -1,6 +1,5 @@
 /** Everything that colours a cell is a variable, known by the id `<family>:<name>`. */
 
-import { RecentCache } from "pv/core/cache.js";
 import { number } from "pv/core/format.js";
 import { Genes } from "pv/core/genes.js";
 import { asRows, requireDeclared } from "pv/core/tables.js";
@@ -8,7 +7,7 @@ import { Tree } from "pv/core/tree.js";
 import { DECLARED } from "pv/declared.js";
 
 /**
- * @import { BlobRef, Payload } from "pv/core/payload.js"
+ * @import { Payload } from "pv/core/payload.js"
  * @import { Rows, ScoreFamily } from "pv/declared.js"
  * @import { WeightedGene } from "pv/core/genes.js"
  * @typedef {ScoreFamily | (typeof OWN_FAMILIES)[number]} IdFamily
@@ -22,6 +21,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {string[]} [colours] the user's own, for each level
  * @property {number[]} [palettePlaces] each level's place in the usual palette, which a batch's clones share
  * @property {string} [unit]
+ * @property {boolean} [rounded] its exact values are out of reach, so any figure computed from these must say so
  * @property {string} [missingLabel]
  * @property {ArrayLike<number>} [nodeValues] what an analysis inferred at each node of the tree
  * @typedef {object} Made what the reader has made
@@ -50,9 +50,15 @@ export function partsOf(id) {
   return { family: /** @type {IdFamily} */ (id.slice(0, colon)), name: id.slice(colon + 1) };
 }
 
+/** What goes before a figure that is computed from these variables. @param {...Pick<Variable, "rounded">} variables */
+export const approximately = (...variables) => (variables.some(({ rounded }) => rounded) ? "≈" : "");
+
 /** @param {Variable} variable @param {number} cell */
-export const valueText = ({ kind, levels, values }, cell) =>
-  kind === "numeric" ? number(values[cell]) : (levels[values[cell]] ?? "–");
+export function valueText(variable, cell) {
+  const value = variable.values[cell];
+  if (variable.kind === "categorical") return variable.levels[value] ?? "–";
+  return (Number.isNaN(value) ? "" : approximately(variable)) + number(value);
+}
 
 export class Catalog {
   /** @param {Payload} payload */
@@ -64,33 +70,28 @@ export class Catalog {
     );
   }
 
-  /** @type {RecentCache<BlobRef, Promise<any>>} */
-  #parts = new RecentCache(80);
-
   /** @param {Payload} payload @param {Tree | null} tree */
   constructor(payload, tree) {
     this.payload = payload;
     this.tree = tree;
     this.genes = new Genes(payload);
     this.nCells = payload.cells.length;
-    this.embeddings = payload.namesOf("embedding").filter((name) => payload.locate("embedding", name));
   }
 
-  /** Whether its per-cell values are in this report. @param {string} id @param {Made} made @returns {boolean} */
+  get embeddings() {
+    return this.payload.namesOf("embedding").filter((name) => this.payload.has("embedding", name));
+  }
+
+  /** Whether its per-cell values can be had. @param {string} id @param {Made} made @returns {boolean} */
   has(id, made) {
     const { family, name } = partsOf(id);
     if (id === SELECTIONS) return made.saved.length > 0;
     if (id === CUT) return this.tree !== null;
-    if (family === "list") {
-      return made.lists.some(
-        (list) => list.name === name && list.genes.every(({ gene }) => this.has(idOf("gene", gene), made)),
-      );
-    }
+    if (family === "list") return made.lists.some((list) => list.name === name && this.genes.canScore(list.genes));
+    if (family === "gene") return this.genes.has(name);
     const plottable =
-      family === "column"
-        ? this.payload.columns.get(name)?.kind !== "text"
-        : family === "gene" || this.payload.scores.has(family);
-    return plottable && this.payload.locate(family, name) !== undefined;
+      family === "column" ? this.payload.columns.get(name)?.kind !== "text" : this.payload.scores.has(family);
+    return plottable && this.payload.has(family, name);
   }
 
   /** @param {string} id */
@@ -104,7 +105,7 @@ export class Catalog {
   /** Ids of the columns of one kind. @param {"numeric" | "categorical"} kind */
   columnIds(kind) {
     const held = [...this.payload.columns].filter(
-      ([name, column]) => column.kind === kind && this.payload.locate("column", name),
+      ([name, column]) => column.kind === kind && this.payload.has("column", name),
     );
     return held.map(([name]) => idOf("column", name));
   }
@@ -117,7 +118,7 @@ export class Catalog {
     return [...varied, ...[CUT, SELECTIONS].filter((id) => this.has(id, made))];
   }
 
-  /** @param {string} id which `has` must accept @param {Made} made @returns {Promise<Variable>} */
+  /** Rejects with `Lacking` if its side file proves absent. @param {string} id which `has` must accept @param {Made} made @returns {Promise<Variable>} */
   async load(id, made) {
     const { family, name } = partsOf(id);
     const base = { id, name: this.nameOf(id), kind: /** @type {const} */ ("numeric"), levels: [] };
@@ -137,17 +138,13 @@ export class Catalog {
         unit: "signature score",
       };
     }
-    const { slot, values } = await this.#part(family, name, "values");
-    const column = family === "column" ? this.payload.columns.get(name) : undefined;
-    if (!column)
-      return {
-        ...base,
-        values: values.subarray(slot * this.nCells, (slot + 1) * this.nCells),
-        unit: this.payload.scores.get(family)?.unit,
-      };
-    const atNodes = this.payload.locate(family, name)?.pack.parts.atNodes;
-    const nodeValues = atNodes && (await this.payload.read(atNodes));
-    if (column.kind === "numeric") return { ...base, values, nodeValues, unit: column.unit ?? undefined };
+    const { parts, slot, rounded } = await this.payload.load(family, name);
+    const values = parts.values.subarray(slot * this.nCells, (slot + 1) * this.nCells);
+    const [column, nodeValues] = [family === "column" ? this.payload.columns.get(name) : undefined, parts.atNodes];
+    if (column?.kind !== "categorical") {
+      const unit = [(column ?? this.payload.scores.get(family))?.unit, rounded && "rounded"].filter(Boolean).join(", ");
+      return { ...base, values, nodeValues, rounded, unit: unit || undefined };
+    }
     const { levels, colours, palettePlaces } = column;
     return {
       ...base,
@@ -166,8 +163,8 @@ export class Catalog {
     if (family === "list") return made.lists.find((list) => list.name === name)?.genes ?? [];
     if (family === "column")
       return this.payload.table("module_genes").filter((row) => row.module === this.moduleOf(id)?.module);
-    const { slot, values } = await this.#part(family, name, "members");
-    return asRows(values[slot]);
+    const { parts, slot } = await this.payload.load(family, name);
+    return asRows(parts.members[slot]);
   }
 
   /** The row of the module whose score this is. @param {string} id */
@@ -177,16 +174,8 @@ export class Catalog {
 
   /** @param {string} name @returns {Promise<[Float32Array, Float32Array]>} */
   async embedding(name) {
-    const { values } = await this.#part("embedding", name, "values");
+    const { values } = (await this.payload.load("embedding", name)).parts;
     return [values.subarray(0, this.nCells), values.subarray(this.nCells)];
-  }
-
-  /** @param {string} family @param {string} name @param {string} part */
-  async #part(family, name, part) {
-    const place = this.payload.locate(family, name);
-    if (!place) throw new Error(`${name} is not in this report`);
-    const ref = place.pack.parts[part];
-    return { slot: place.slot, values: await this.#parts.get(ref, () => this.payload.read(ref)) };
   }
 
   /** @param {Made} made */

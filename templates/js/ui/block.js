@@ -6,7 +6,8 @@ import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
 /**
  * @import { Child } from "pv/ui/dom.js"
  * @import { Size } from "pv/ui/figure.js"
- * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][]}} Widget
+ * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][], name?: () => string}} Widget
+ *   `name` says more than its title of what a download holds
  */
 
 /** @type {WeakMap<Element, Widget>} */
@@ -17,7 +18,7 @@ export const widgetOf = (card) => widgets.get(card);
 
 /** @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
 export function exportMenu(nameOf, widget) {
-  const name = () => `${document.title} ${nameOf()}`;
+  const name = () => `${document.title} ${widget.name?.() ?? nameOf()}`;
   const { svg, csv } = widget;
   if (!svg && !csv) return undefined;
   const element = menu(

@@ -1,7 +1,7 @@
 /** Plotly, unpacked from the page and styled once. */
 
+import { inflate } from "pv/core/blobs.js";
 import { INK, MUTED } from "pv/core/colours.js";
-import { inflate } from "pv/core/payload.js";
 import { escapeMarkup, FONT } from "pv/core/svg_pen.js";
 import { byId, h } from "pv/ui/dom.js";
 import { fitted, wrapped } from "pv/ui/text.js";

@@ -3,6 +3,7 @@
 import { ACCENT, INK } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { linearFit, spearman } from "pv/core/stats.js";
+import { approximately } from "pv/core/variables.js";
 import { columnsOnScreen, figureOf } from "pv/ui/figure.js";
 import { UNSELECTED } from "pv/ui/point_painter.js";
 import { PointPlot } from "pv/ui/point_plot.js";
@@ -75,7 +76,8 @@ export function cellFigure({ state }, plots, size, headings = []) {
 export async function variableFrame(store, xId, yId) {
   const [x, y] = await Promise.all([store.load(xId), store.load(yId)]);
   const line = linearFit(x.values, y.values);
-  const caption = `Pearson r = ${twoDecimals(line.r)}, Spearman ρ = ${twoDecimals(spearman(x.values, y.values))}`;
+  const is = approximately(x, y) || "=";
+  const caption = `Pearson r ${is} ${twoDecimals(line.r)}, Spearman ρ ${is} ${twoDecimals(spearman(x.values, y.values))}`;
   return {
     x: x.values,
     y: y.values,

@@ -5,6 +5,7 @@ import { levelColour } from "pv/core/categories.js";
 import { DIVERGING, MISSING, stepOf } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { aucByLevel } from "pv/core/stats.js";
+import { approximately } from "pv/core/variables.js";
 import { afterPaint, fill, h, helpOn, rampBar, swatch } from "pv/ui/dom.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
 import { groupingMenu } from "pv/views/shared.js";
@@ -23,7 +24,7 @@ const bands = (colours) =>
 
 /** @template Row @param {Store} store @param {(row: Row) => string} idOfRow */
 export function groupStrip(store, idOfRow) {
-  /** @type {RecentCache<string, {auc?: number[]}>} */
+  /** @type {RecentCache<string, {auc?: number[], rounded?: boolean}>} */
   let found = new RecentCache(0);
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
@@ -47,14 +48,17 @@ export function groupStrip(store, idOfRow) {
     );
   });
 
-  /** @param {HTMLElement} strip @param {number[]} auc @param {Variable} grouping */
-  function paint(strip, auc, grouping) {
+  /** @param {HTMLElement} strip @param {{auc?: number[], rounded?: boolean}} entry @param {Variable} grouping */
+  function paint(strip, { auc = [], rounded }, grouping) {
     strip.style.background = bands(
       auc.map((value) => (Number.isNaN(value) ? MISSING : DIVERGING[stepOf(DIVERGING, value, 0, 1)])),
     );
     strip.addEventListener("pointermove", (event) => {
       const level = Math.min(Math.floor((event.offsetX / strip.clientWidth) * auc.length), auc.length - 1);
-      showTooltip(event, [grouping.levels[level], `AUC ${twoDecimals(auc[level])} against the other cells`]);
+      showTooltip(event, [
+        grouping.levels[level],
+        `AUC ${approximately({ rounded })}${twoDecimals(auc[level])} against the other cells`,
+      ]);
     });
   }
 
@@ -64,17 +68,21 @@ export function groupStrip(store, idOfRow) {
     if (!grouping || !store.has(id) || store.catalog.columnIds("categorical").includes(id)) return "";
     const [strip, entry] = [h("span", { class: "strip", onpointerleave: hideTooltip }), found.get(id, () => ({}))];
     if (entry.auc) {
-      paint(strip, entry.auc, grouping);
+      paint(strip, entry, grouping);
       return strip;
     }
     // One row at a time, and only if it is still in sight, so that scrolling never waits.
-    queue = queue.then(async () => {
+    const work = queue.then(async () => {
       if (store.catalog.nCells > 5000 && strip.isConnected) await afterPaint();
       if (!strip.isConnected) return;
-      entry.auc ??= aucByLevel((await store.load(id)).values, grouping.values, grouping.levels.length);
-      paint(strip, entry.auc, grouping);
+      if (!entry.auc) {
+        const { values, rounded } = await store.load(id);
+        Object.assign(entry, { auc: aucByLevel(values, grouping.values, grouping.levels.length), rounded });
+      }
+      paint(strip, entry, grouping);
     });
-    store.track(queue);
+    queue = work.catch(() => {}); // a damaged side file costs only its own strip
+    store.track(work);
     return strip;
   }
 

@@ -1,23 +1,35 @@
-/** Tells the reader, in the view that would show them, which values were left out of the report. */
+/** Tells the reader, at the top of the panel that would show them, which values are out of reach. */
 
-import { counted } from "pv/core/format.js";
-import { h } from "pv/ui/dom.js";
+import { describeLack, needsSideFiles } from "pv/core/lacking.js";
+import { button, fill, h } from "pv/ui/dom.js";
 
-/** @import { PackFamily, Payload } from "pv/core/payload.js" */
+/**
+ * @import { Store } from "pv/store.js"
+ * @import { Panel } from "pv/views/panels/load.js"
+ */
 
-/** Nothing, if these families of per-cell values are whole. @param {Payload} payload @param {PackFamily[]} families */
-export function lackNotice(payload, families) {
-  /** @type {Map<string, string[]>} */
-  const countsByCause = new Map();
-  for (const family of families) {
-    const [all, cause] = [payload.namesOf(family).length, payload.whyLacking(family)];
-    const noun = payload.scores.get(family)?.noun ?? (family === "matrix" ? "figure" : family);
-    const lacking = all - payload.countHeld(family);
-    const share = lacking < all ? `${lacking.toLocaleString("en-US")} of ` : all > 1 ? "all " : "";
-    if (lacking && cause) countsByCause.set(cause, [...(countsByCause.get(cause) ?? []), share + counted(all, noun)]);
+/**
+ * It is hidden while nothing is lacking. Every panel but the first looks for the side files before it is built, so that
+ * its rows show what can be had.
+ * @param {Store} store @param {Panel} panel
+ */
+export async function lackNotice(store, { rank, drawsOn = [] }) {
+  const { payload } = store;
+  const { side } = payload;
+  if (rank > 0 && needsSideFiles(payload, drawsOn)) await side?.look();
+  const notice = h("p", { class: "notice lack" });
+  const lookAgain = side && button("Look again", () => store.track(look()));
+
+  async function look() {
+    await side?.lookAgain();
+    if (side?.status === "missing") store.say(`The folder “${side.folder}” of this report is not beside this file.`);
   }
-  const text = [...countsByCause].map(
-    ([cause, counts]) => `The values of ${new Intl.ListFormat("en-GB").format(counts)} were left out ${cause}.`,
-  );
-  return text.length ? h("p", { class: "notice" }, `${text.join(" ")} The report's sender can add them.`) : undefined;
+
+  store.watch(["reach"], () => {
+    const text = describeLack(payload, drawsOn);
+    const hasFailed = side && (side.status === "missing" || side.damaged.size > 0);
+    notice.hidden = !text;
+    fill(notice, text, " ", hasFailed && lookAgain);
+  });
+  return notice;
 }

@@ -31,7 +31,7 @@ export function navigation(store, panels, panes) {
     built.set(panel, element);
     for (const [place, tab] of tabs.entries()) tab.setAttribute("aria-selected", String(panels[place] === panel));
     for (const [other, its] of built) its.hidden = other !== panel;
-    if (isNew) fill(element, lackNotice(store.payload, panel.drawsOn ?? []), ...(await panel.build(store)));
+    if (isNew) fill(element, await lackNotice(store, panel), ...(await panel.build(store)));
     // A short summary leaves room for its notes.
     if (isNew && 2 * (element.querySelector("#summary")?.clientHeight ?? Infinity) < side.clientHeight)
       element.querySelector("#summary details")?.setAttribute("open", "");

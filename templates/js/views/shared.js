@@ -27,7 +27,7 @@ export function variableTable(store, spec, idOfRow, until) {
     status: (row) => ({ current: idOfRow(row) === store.state.colour, absent: !store.has(idOfRow(row)) }),
     ...spec,
   });
-  store.watch(["colour", "grouping"], () => table.refresh(), until);
+  store.watch(["colour", "grouping", "reach"], () => table.refresh(), until);
   return keepInView(store, table, until);
 }
 
@@ -43,7 +43,7 @@ export function cladeTable(store, spec, until) {
       title: "Compare this clade with its sisters",
       "aria-controls": "side",
     });
-  const action = store.catalog.genes.packs.length ? [{ title: "", width: 76, format: compare }] : [];
+  const action = store.catalog.genes.haveValues ? [{ title: "", width: 76, format: compare }] : [];
   /** @type {Table<Row>} */
   const table = new Table({
     ...spec,

@@ -60,7 +60,7 @@ export const genesByGroup = (subject) => ({
   title: "By group",
   subject,
   keys: ["grouping"],
-  applies: ({ state, catalog }) => state.grouping !== null && catalog.genes.packs.length > 0,
+  applies: ({ state, catalog }) => state.grouping !== null && catalog.genes.haveValues,
   async build(store, until) {
     const grouping = /** @type {NonNullable<typeof store.state.grouping>} */ (store.state.grouping);
     const members = await store.catalog.members(store.state[subject], store.state);

@@ -5,7 +5,7 @@ import { SELECTION_DETAIL } from "pv/core/detail_choice.js";
 import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
-import { idOf, partsOf, valueText } from "pv/core/variables.js";
+import { approximately, idOf, partsOf, valueText } from "pv/core/variables.js";
 import { h, helpOn } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
@@ -28,7 +28,7 @@ export const geneRecord = {
     const { name } = partsOf(state.colour);
     const [test, changes] = [payload.table("genes").find(({ gene }) => gene === name), payload.table("change_scores")];
     const [seen, rank] = [
-      (await catalog.genes.seen(name))?.cells.length ?? 0,
+      (await catalog.genes.seen(name)).cells.length,
       changes.findIndex(({ gene }) => gene === name),
     ];
     const verdict = test && test.fdr <= payload.settings.gene_fdr ? "Significant" : "Not significant";
@@ -118,7 +118,9 @@ export const selectionRecord = {
       ? await cellRows(store, variables, cell)
       : variables.flatMap((variable) => compositionRows(variable, cells));
     const shareOrMean = (/** @type {number} */ value, /** @type {Row} */ row) =>
-      row.level === null ? number(value) : percent(value);
+      row.level === null
+        ? approximately(...variables.filter(({ name }) => name === row.variable)) + number(value)
+        : percent(value);
     /** @type {TableColumn<Row>[]} */
     const columns = isOne
       ? [nameColumn("variable", "Variable"), { key: "value", title: "Value" }]

@@ -17,10 +17,10 @@ const PALETTE = [MISSING, ACCENT, WARM, "#332288"];
 const MOST_LABELS = 20;
 
 /**
- * @param {Store} store @param {Dot[]} dots @param {{xTitle: string, yTitle: string, shades: string[]}} titles
+ * @param {Store} store @param {Dot[]} dots @param {{xTitle: string, yTitle: string, shades: string[], subtitle?: string}} titles
  * @param {AbortSignal} until @param {{slope: number, intercept: number}} [line]
  */
-export function dotPlot(store, dots, { xTitle, yTitle, shades }, until, line) {
+export function dotPlot(store, dots, { xTitle, yTitle, shades, subtitle }, until, line) {
   const plot = new PointPlot(
     {
       describe: (dot) => [dots[dot].name, `${xTitle}: ${number(dots[dot].x)}`, `${yTitle}: ${number(dots[dot].y)}`],
@@ -43,7 +43,7 @@ export function dotPlot(store, dots, { xTitle, yTitle, shades }, until, line) {
     tool: false,
   });
   store.track(ready);
-  const legend = { title: "", entries };
+  const legend = { title: "", subtitle, entries };
   return {
     element: h("div", { class: "stack tight" }, keyLine(legend), plot.element),
     svg: (/** @type {Size | undefined} */ size) => figureOf([plot.picture()], [legend], size),

@@ -45,7 +45,7 @@ export function detailsView(store, panels) {
     let content = new AbortController();
     lifetime.addEventListener("abort", () => content.abort());
     store.watch(
-      [...(detail.subject ? [detail.subject] : []), ...(detail.keys ?? []), "lists"],
+      [...(detail.subject ? [detail.subject] : []), ...(detail.keys ?? []), "lists", "reach"],
       async (state, isStale) => {
         await afterPaint();
         if (isStale() || !fits(store, detail)) return;
@@ -76,7 +76,7 @@ export function detailsView(store, panels) {
     );
   }
 
-  store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping"], (state) => {
+  store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping", "reach"], (state) => {
     const offered = (panels.find(({ id }) => id === state.panel) ?? panels[0]).details;
     const fitting = offered.filter((one) => fits(store, one));
     const detail = fitting.find(({ id }) => id === state.detail) ?? fitting[0];

@@ -1,5 +1,6 @@
 /** The genes of a comparison, by the size of their difference and its p-value. */
 
+import { counted } from "pv/core/format.js";
 import { remark } from "pv/ui/dom.js";
 import { dotPlot } from "pv/views/details/scatter.js";
 import { geneId } from "pv/views/shared.js";
@@ -23,8 +24,13 @@ export const volcano = {
       // By the test's own sign: a few very high cells can turn the fold change the other way.
       shade: row.fdr <= level ? 1 + Number(row.statistic > 0) : 0,
     }));
-    const shades = [`FDR over ${level}`, `higher in B, ${comparison.b}`, `higher in A, ${comparison.a}`];
+    const shades = [`FDR over ${level}`, "higher in B", "higher in A"];
+    const [a, b] = [comparison.a, comparison.b].map(({ name, size }) => `${name} (${counted(size, "cell")})`);
+    const subtitle = `A: ${a}. B: ${b}. ${comparison.test}.`;
     const xTitle = centred ? "AUC − 0.5" : "log₂ fold change of the means, A over B";
-    return dotPlot(store, dots, { xTitle, yTitle: "−log₁₀ p", shades }, until);
+    return {
+      ...dotPlot(store, dots, { xTitle, yTitle: "−log₁₀ p", shades, subtitle }, until),
+      below: remark(subtitle),
+    };
   },
 };

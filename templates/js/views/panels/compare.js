@@ -1,19 +1,20 @@
 import { compareGroups } from "pv/core/comparison.js";
 import { counted, percent } from "pv/core/format.js";
-import { countOf, maskOf } from "pv/core/masks.js";
-import { idOf, partsOf } from "pv/core/variables.js";
+import { ENOUGH_CELLS, groupChoices, groupsOf, OF_SELECTION, relativesMask } from "pv/core/groups.js";
+import { countOf } from "pv/core/masks.js";
+import { defaultView } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { choicesOf, dropdown, field, h, remark } from "pv/ui/dom.js";
+import { button, choicesOf, dropdown, field, fill, h, remark } from "pv/ui/dom.js";
 import { geneRecord } from "pv/views/details/records.js";
 import { volcano } from "pv/views/details/volcano.js";
 import { fdrColumn, geneId, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
- * @import { ComparedGene } from "pv/core/comparison.js"
+ * @import { ComparedGene, Comparison } from "pv/core/comparison.js"
+ * @import { Group } from "pv/core/groups.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
  * @import { TableColumn } from "pv/ui/table.js"
- * @import { Choice } from "pv/ui/dom.js"
  */
 
 /** @type {Panel} */
@@ -22,7 +23,7 @@ export const panel = {
   title: "Compare",
   rank: 80,
   drawsOn: ["gene"],
-  applies: ({ catalog }) => catalog.genes.packs.length > 0,
+  applies: ({ catalog }) => catalog.genes.haveValues,
   build: comparePanel,
 };
 
@@ -34,69 +35,9 @@ const LEAST_GROUP = 3;
 const CAUTION =
   "The FDR says only that these cells differ from those. Relatives are not independent samples, and clades drift apart by chance, so it shows no cause, no selection, and nothing about other clades or clones.";
 
-/** A level's id is `level:<its place>:<its column>`. @param {Store} store @returns {Choice[]} */
-function groupChoices({ catalog, payload, state }) {
-  const levels = catalog.columnIds("categorical").flatMap((id) => {
-    const { name } = partsOf(id);
-    return (payload.columns.get(name)?.levels ?? []).map((level, place) => ({
-      value: `level:${place}:${name}`,
-      label: level,
-      group: name,
-    }));
-  });
-  return [
-    ...choicesOf({
-      selection: "The selection",
-      ...(catalog.tree && { sisters: "The selected clade's sisters" }),
-      rest: "The rest",
-    }),
-    ...state.saved.map(({ name }) => ({ value: idOf("saved", name), label: name, group: "Saved selections" })),
-    ...levels,
-  ];
-}
-
-/** @param {Store} store @param {string} id @returns {Promise<Uint8Array | null | undefined>} */
-async function cellsOf(store, id) {
-  const { selection, clade, saved } = store.state;
-  const { family, name } = partsOf(id);
-  if (id === "selection") return selection;
-  if (id === "sisters") return clade > 0 ? store.catalog.tree?.sistersMask(clade) : null;
-  if (family === "saved") return saved.find((one) => one.name === name)?.cells;
-  const level = partsOf(name);
-  if (family !== "level" || !store.has(idOf("column", level.name))) return null;
-  const { values } = await store.load(idOf("column", level.name));
-  return maskOf(values.length, (cell) => values[cell] === Number(level.family));
-}
-
-/** The two groups, with no cell in both, or else what is wrong. @param {Store} store */
-async function groupsOf(store) {
-  const ids = [store.state.compareA, store.state.compareB];
-  const chosen = await Promise.all(ids.map((id) => cellsOf(store, id)));
-  const [a, b] = chosen.map((cells, side) =>
-    ids[side] === "rest" ? chosen[1 - side]?.map((inOther) => 1 - inOther) : cells,
-  );
-  if (!a || !b)
-    return {
-      problem: ids.includes("sisters")
-        ? "Click a branch of the tree to select a clade."
-        : "Select some cells, or choose two groups above.",
-    };
-  const [larger, shared] = [countOf(a) > countOf(b) ? 0 : 1, a.map((inA, cell) => inA & b[cell])];
-  const groups = [a, b].map((cells, side) =>
-    side === larger ? cells.map((inGroup, cell) => inGroup - shared[cell]) : cells,
-  );
-  const [sizeA, sizeB] = groups.map(countOf);
-  const overlap = countOf(shared)
-    ? ` The ${counted(countOf(shared), "cell")} in both count only in ${"BA"[larger]}.`
-    : "";
-  const sizes = `${counted(sizeA, "cell")} in A, ${sizeB.toLocaleString("en-US")} in B.${overlap}`;
-  return Math.min(sizeA, sizeB) < LEAST_GROUP
-    ? { problem: `${sizes} Each group needs ${LEAST_GROUP}.` }
-    : { groups, sizes };
-}
-
 /** @param {Store} store */
 function comparePanel(store) {
+  const { catalog, payload } = store;
   const [a, b] = /** @type {const} */ (["compareA", "compareB"]).map((key) =>
     dropdown(`Group ${key.at(-1)}`, (id) => store.set({ [key]: id })),
   );
@@ -106,10 +47,77 @@ function comparePanel(store) {
     min: 1,
     onchange: () => store.set({ leastCells: Math.max(Math.round(least.valueAsNumber) || 1, 1) }),
   });
-  const [status, progress] = [
-    h("p", { class: "remark", role: "status", id: "compare-status" }),
-    h("progress", { max: 1, "aria-label": "Genes tested", hidden: true }),
-  ];
+  const status = h("p", { class: "remark", role: "status", id: "compare-status" });
+  const progress = h("progress", { max: 1, "aria-label": "Genes tested", hidden: true });
+  const ways = h("div", { class: "ways-on" });
+  store.watch(["compareA", "compareB", "saved", "test", "leastCells"], (state) => {
+    a.show(groupChoices(catalog, state), state.compareA);
+    b.show(groupChoices(catalog, state), state.compareB);
+    test.show(choicesOf(TESTS), state.test);
+    least.valueAsNumber = state.leastCells;
+  });
+
+  /** What the present result was computed from. */
+  let asked = /** @type {unknown[]} */ ([]);
+  store.watch(["panel", "compareA", "compareB", "selection", "saved", "test", "leastCells", "reach"], async (state) => {
+    const question = questionOf(store);
+    if (state.panel !== "compare" || question.every((part, place) => part === asked[place])) return;
+    asked = question;
+    store.set({ comparison: null });
+    const { groups, sizes } = (await groupsOf(catalog, state)) ?? {};
+    if (asked !== question) return;
+    const smaller = Math.min(...(groups ?? []).map(({ size }) => size));
+    fill(ways, ...(groups && smaller < ENOUGH_CELLS ? waysOn(store, groups) : []));
+    progress.hidden = !groups || smaller < LEAST_GROUP;
+    if (!groups || smaller < LEAST_GROUP) {
+      status.textContent = groups ? `${sizes} Each group needs ${LEAST_GROUP}.` : howToChoose(state);
+      return;
+    }
+    status.textContent = `${sizes}`;
+    progress.value = 0;
+    const leastCells = leastCellsFor(store, groups);
+    const request = { a: groups[0].cells, b: groups[1].cells, test: state.test, leastCells };
+    const result = await compareGroups(catalog.genes, request, (done) => {
+      if (asked === question) progress.value = done;
+      return asked === question;
+    }).finally(() => asked === question && Object.assign(progress, { hidden: true }));
+    if (!result || asked !== question) return;
+    const { rows, untested } = result;
+    const isCalled = rows.some(({ fdr }) => fdr <= payload.settings.fdr);
+    status.textContent = [
+      sizes,
+      `${counted(rows.length, "gene")} tested${leastCells < state.leastCells ? `: those seen in ${leastCells} or more, as the cells are so few` : ""}.`,
+      !rows.length && !untested && `None is seen in ${leastCells} of these cells, so lower that number.`,
+      untested && `The FDR allows for ${counted(untested, "more gene")} that this report lacks.`,
+      rows.length &&
+        !isCalled &&
+        smaller < ENOUGH_CELLS &&
+        "None stands out, but so few cells can miss a real difference.",
+    ]
+      .filter(Boolean)
+      .join(" ");
+    store.set({
+      comparison: { rows, untested, a: groups[0], b: groups[1], test: Reflect.get(TESTS, state.test), leastCells },
+    });
+  });
+
+  const form = h(
+    "div",
+    { class: "form" },
+    field("Group A", a.element),
+    field("Group B", b.element),
+    field("Test", test.element),
+    field("Genes seen in", h("span", { class: "line" }, least, "cells or more")),
+    status,
+    ways,
+    progress,
+  );
+  const groups = { element: form, csv: () => cellRows(store), name: () => nameOf(store.state.comparison, "cells") };
+  return [block("Compare two groups", groups, { grow: "none" }), resultBlock(store)];
+}
+
+/** @param {Store} store */
+function resultBlock(store) {
   /** @type {TableColumn<ComparedGene>[]} */
   const columns = [
     { key: "gene", title: "Gene" },
@@ -125,59 +133,88 @@ function comparePanel(store) {
     geneId,
   );
   store.watch(["comparison"], ({ comparison }) => table.show(comparison?.rows ?? []));
-  store.watch(["compareA", "compareB", "saved", "test", "leastCells"], (state) => {
-    a.show(groupChoices(store), state.compareA);
-    b.show(groupChoices(store), state.compareB);
-    test.show(choicesOf(TESTS), state.test);
-    least.valueAsNumber = state.leastCells;
-  });
+  const widget = {
+    element: table.element,
+    csv: () => withQuestion(table.csv(), store.state.comparison),
+    name: () => nameOf(store.state.comparison, "genes"),
+  };
+  return block("Genes that differ", widget, { controls: [table.filter], below: [remark(CAUTION)] });
+}
 
-  /** What the present result was computed from. */
-  let asked = /** @type {unknown[]} */ ([]);
-  store.watch(["panel", "compareA", "compareB", "selection", "saved", "test", "leastCells"], async (state) => {
-    const question = questionOf(state);
-    if (state.panel !== "compare" || question.every((part, place) => part === asked[place])) return;
-    asked = question;
-    store.set({ comparison: null });
-    const { groups, sizes, problem } = await groupsOf(store);
-    if (asked !== question) return;
-    status.textContent = problem ?? sizes;
-    progress.hidden = !groups;
-    if (!groups) return;
-    const result = await compareGroups(store.catalog.genes, { a: groups[0], b: groups[1], ...state }, (done) => {
-      progress.value = done;
-      return asked === question;
-    });
-    if (!result || asked !== question) return;
-    const { rows, untested } = result;
-    progress.hidden = true;
-    const allowance = untested ? ` The FDR allows for ${counted(untested, "more gene")} that this report lacks.` : "";
-    status.textContent = `${sizes} ${counted(rows.length, "gene")} tested.${allowance}`;
-    const [nameA, nameB] = [a, b].map(({ element }) => element.selectedOptions[0].label.replace(/^The /, "the "));
-    store.set({ comparison: { rows, a: nameA, b: nameB } });
-  });
-
-  const form = h(
-    "div",
-    { class: "form" },
-    field("Group A", a.element),
-    field("Group B", b.element),
-    field("Test", test.element),
-    field("Genes seen in", h("span", { class: "line" }, least, "cells or more")),
-    status,
-    progress,
-  );
-  return [
-    block("Compare two groups", { element: form }, { grow: "none" }),
-    block("Genes that differ", table, {
-      controls: [table.filter],
-      below: [remark(CAUTION)],
-    }),
-  ];
+/** @param {Store} store */
+function questionOf({ state, payload }) {
+  const { compareA, compareB, selection, saved, test, leastCells } = state;
+  const usesSelection = [compareA, compareB].some((id) => OF_SELECTION.includes(id));
+  // A file that proves damaged is no reason to start again, but a new look for the files is.
+  return [compareA, compareB, usesSelection && selection, saved, test, leastCells, payload.side?.index];
 }
 
 /** @param {State} state */
-function questionOf({ compareA, compareB, selection, saved, test, leastCells }) {
-  const usesSelection = [compareA, compareB].some((id) => id === "selection" || id === "sisters");
-  return [compareA, compareB, usesSelection && selection, saved, test, leastCells];
+function howToChoose({ compareA, compareB }) {
+  const needsClade = [compareA, compareB].some((id) => id === "sisters" || id === "relatives");
+  return needsClade
+    ? "Click a branch of the tree to select a clade."
+    : "Select some cells, or choose two groups above.";
+}
+
+/** In a few cells, the default would pass over every gene that one group has and the other lacks. @param {Store} store @param {Group[]} groups */
+function leastCellsFor({ state, catalog }, [a, b]) {
+  const isDefault = state.leastCells === defaultView(catalog).leastCells;
+  return isDefault && a.size + b.size < 2 * state.leastCells ? Math.min(a.size, b.size) : state.leastCells;
+}
+
+/** Buttons that make a small group larger. @param {Store} store @param {Group[]} groups */
+function waysOn(store, groups) {
+  const { catalog, state } = store;
+  const [{ tree }, { clade }] = [catalog, state];
+  const keys = /** @type {const} */ (["compareA", "compareB"]);
+  return keys.flatMap((key, side) => {
+    const [id, other, { size }] = [state[key], state[keys[1 - side]], groups[side]];
+    if (size >= ENOUGH_CELLS) return [];
+    /** @param {string} name @param {number} count @param {() => void} choose */
+    const way = (name, count, choose) =>
+      count > size && button(`${"AB"[side]}: ${name} (${counted(count, "cell")})`, choose);
+    const above = tree && clade > 0 ? tree.parent[clade] : 0;
+    return [
+      tree &&
+        id === "selection" &&
+        above > 0 &&
+        way("the parent clade", tree.leafCount[above], () => store.selectClade(above)),
+      tree &&
+        id === "sisters" &&
+        way("nearest relatives", countOf(relativesMask(tree, clade)), () => store.set({ [key]: "relatives" })),
+      id !== "selection" &&
+        other !== "rest" &&
+        (side === 1 || other === "selection") &&
+        way("the rest", catalog.nCells - groups[1 - side].size, () => store.set({ [key]: "rest" })),
+    ];
+  });
+}
+
+/** @param {Comparison | null} comparison @param {string} what */
+const nameOf = (comparison, what) => (comparison ? `${comparison.a.name} vs ${comparison.b.name} ${what}` : what);
+
+/** Every row says what was compared, so that it still does in another table. @param {unknown[][]} table @param {Comparison | null} comparison */
+function withQuestion([header, ...rows], comparison) {
+  if (!comparison) return [header];
+  const { a, b, test, leastCells, untested } = comparison;
+  const question = {
+    group_a: a.name,
+    n_cells_a: a.size,
+    group_b: b.name,
+    n_cells_b: b.size,
+    test,
+    least_cells_seen: leastCells,
+    n_genes_lacking: untested,
+  };
+  return [[...header, ...Object.keys(question)], ...rows.map((row) => [...row, ...Object.values(question)])];
+}
+
+/** The cells of both groups, which is all that can say what a lasso took. @param {Store} store */
+function cellRows({ payload, state: { comparison } }) {
+  const groups = comparison ? [comparison.a, comparison.b] : [];
+  const rows = groups.flatMap(({ name, cells }, side) =>
+    payload.cells.filter((_, cell) => cells[cell]).map((cell) => [cell, "AB"[side], name]),
+  );
+  return [["cell", "group", "name"], ...rows];
 }

@@ -68,5 +68,5 @@ function genesPanel(store) {
     fill(recent, "Recent:", ...state.recent.map((id) => button(partsOf(id).name, () => store.colourBy(id))));
   });
   const genes = block("Genes", table, { controls: [table.filter], above: [recent] });
-  return store.catalog.genes.packs.length ? [genes, listScorer(store)] : [genes];
+  return store.catalog.genes.haveValues ? [genes, listScorer(store)] : [genes];
 }

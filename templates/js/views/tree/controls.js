@@ -128,7 +128,7 @@ export function cladeBar(store, tree, fitAsRows) {
         ),
       isClade &&
         clade > 0 &&
-        store.catalog.genes.packs.length > 0 &&
+        store.catalog.genes.haveValues &&
         button("Compare with sisters", () => store.compareWithSisters(clade), { "aria-controls": "side" }),
       isClade && button("Newick", newick, { title: "Download this clade" }),
     ];

@@ -4,6 +4,7 @@ import { ACCENT } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { mean, mode } from "pv/core/stats.js";
 import { layOutTree } from "pv/core/tree_layout.js";
+import { approximately } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { fill, h } from "pv/ui/dom.js";
 import { onResize, Surface } from "pv/ui/surface.js";
@@ -132,7 +133,8 @@ function describeNode(store, tree, node) {
   const variable = store.state.colouring?.variable;
   if (!variable) return lines;
   const values = variable.values.subarray(...tree.clade(node));
-  if (variable.kind === "numeric") return [...lines, `${variable.name}: mean ${number(mean(values))}`];
+  if (variable.kind === "numeric")
+    return [...lines, `${variable.name}: mean ${approximately(variable)}${number(mean(values))}`];
   const [commonest, inferred] = [mode(values), variable.nodeValues?.[node]];
   const share = values.filter((code) => code === commonest).length / values.length;
   if (commonest >= 0) lines.push(`${variable.name}: ${percent(share)} ${variable.levels[commonest]}`);
