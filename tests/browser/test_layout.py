@@ -132,3 +132,7 @@ def test_on_a_laptop_the_tree_is_large_and_panes_are_resized_or_put_away(open_pa
     assert np.ptp(reader.node_points([node, *tree.leaves[cells]]), axis=0).min() > 250
     texts = re.findall(r">([^<>]+)</text>", reader.export("Tree", "SVG").read_text())
     assert {tree.leaf_names[cell] for cell in cells} <= set(texts)
+
+    for _ in range(3):
+        reader.press("Add a plot")
+    assert reader.misfits() == [] and reader.card("Embedding").locator(".sized").last.bounding_box()["height"] > 150

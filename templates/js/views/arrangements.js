@@ -21,15 +21,15 @@ const [panel, tree, embedding, values, details, legend] = [...ALL, "legend"].map
 /** @param {string[]} names */
 const inTurn = (names, size = 60) => names.map((name) => pane(name, size));
 
-/** @param {number} width @param {number} height @param {Set<string>} wanted the panes that are not put away @returns {Arrangement} */
-export function arrangementFor(width, height, wanted) {
+/** @param {number} width @param {number} height @param {Set<string>} wanted the panes that are not put away @param {number} nPlots in the embedding @returns {Arrangement} */
+export function arrangementFor(width, height, wanted, nPlots) {
   if (width < 700) return { tile: column(1, ...inTurn(ALL), legend("fit")), turns: ALL };
   if (width < 1000 && height < 440) return { tile: row(1, ...inTurn(ALL, 78), legend(22)), turns: ALL };
   if (width < 1000 && height < 860)
     return { tile: row(1, panel(42), column(58, ...inTurn(PICTURES), legend("fit"))), turns: PICTURES };
   const heroes = ["tree", "embedding"].filter((name) => wanted.has(name));
   if (width < 1000 || height > 1.1 * width) return upright(heroes);
-  return heroes.length === 2 ? withBothHeroes(width, height) : withOneHero(height, heroes, wanted);
+  return heroes.length === 2 ? withBothHeroes(width, height, nPlots) : withOneHero(height, heroes, wanted);
 }
 
 /** @param {string[]} heroes @returns {Arrangement} */
@@ -42,8 +42,8 @@ function upright(heroes) {
   return { tile: column(1, above, row(41, tree(50), embedding(50)), legend("fit")), turns: [] };
 }
 
-/** @param {number} width @param {number} height @returns {Arrangement} */
-function withBothHeroes(width, height) {
+/** @param {number} width @param {number} height @param {number} nPlots @returns {Arrangement} */
+function withBothHeroes(width, height, nPlots) {
   const [isWide, isTall] = [width >= 1260, height >= TALL];
   if (width >= 1600 && height >= 880) {
     const [above, below] = [row(65, tree(50), embedding(50)), row(35, legend(17), values(33), details(50))];
@@ -53,6 +53,9 @@ function withBothHeroes(width, height) {
     const [above, below] = [row(62, tree(45), embedding(38), legend(17)), row(38, values(38), details(62))];
     return { tile: row(1, panel(29), column(71, above, below)), turns: [] };
   }
+  const turns = PICTURES.slice(1);
+  if (!isTall && nPlots > 1)
+    return { tile: row(1, panel(28), column(29, tree(60), legend("fit")), column(43, ...inTurn(turns))), turns };
   if (isWide && height >= 580) {
     const right = column(38, row(58, embedding(69), legend(31)), ...inTurn(CHARTS, 42));
     return { tile: row(1, panel(28), tree(34), right), turns: CHARTS };
@@ -61,7 +64,6 @@ function withBothHeroes(width, height) {
     const views = column(66, row(62, tree(50), embedding(50)), legend("fit"), row(38, values(42), details(58)));
     return { tile: row(1, panel(34), views), turns: [] };
   }
-  const turns = PICTURES.slice(1);
   return { tile: row(1, panel(32), tree(33), column(35, ...inTurn(turns), legend("fit"))), turns };
 }
 

@@ -24,6 +24,7 @@ export function arrangePanes(store, given) {
   /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
   let mounted;
   let [width, height] = [window.innerWidth, window.innerHeight];
+  let nPlots = store.state.plots.length;
   let broughtFor = store.state.panel;
 
   const switches = new Map(
@@ -32,8 +33,10 @@ export function arrangePanes(store, given) {
       .map(([name, title]) => [name, button(title, () => toggle(name))]),
   );
 
+  const arrangement = () => arrangementFor(width, height, new Set(wanted), nPlots);
+
   function arrange() {
-    const { tile, turns } = arrangementFor(width, height, new Set(wanted));
+    const { tile, turns } = arrangement();
     const key = JSON.stringify(tile);
     if (key !== mounted?.key) {
       const { element, show } = tiled(tile, contents);
@@ -68,7 +71,7 @@ export function arrangePanes(store, given) {
     if (!shown.has(name)) return bring(name);
     if (shown.size === 1) return;
     // The pane goes with those that it hid, or one of them would only take its place.
-    const { turns } = arrangementFor(width, height, new Set(wanted));
+    const { turns } = arrangement();
     const going = turns.includes(name) && name !== "embedding" ? ["values", "details", name] : [name];
     wanted = wanted.filter((other) => !going.includes(other));
     arrange();
@@ -88,6 +91,12 @@ export function arrangePanes(store, given) {
   });
   arrange();
   store.watch(["panel"], ({ panel }) => panel !== broughtFor && bring("panel"));
+  store.watch(["plots"], ({ plots }) => {
+    if (plots.length === nPlots) return;
+    nPlots = plots.length;
+    if (shown.has("embedding")) bring("embedding");
+    else arrange();
+  });
   document.addEventListener("click", ({ target }) => {
     if (!(target instanceof Element && target.closest("[aria-controls=side]"))) return;
     shrinkCards();

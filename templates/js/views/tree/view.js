@@ -94,6 +94,7 @@ export function treeView(store, tree) {
   });
   store.watch([...LAYOUT_KEYS, ...PAINT_KEYS], redraw);
   store.watch(["treeTool"], ({ treeTool }) => stage.classList.toggle("lasso", treeTool === "lasso"));
+  store.watch(["radial"], ({ radial }) => stage.classList.toggle("rectangular", !radial));
   onResize(stage, redraw);
 
   const svg = () => treeFigure(store, tree, undefined, base);
