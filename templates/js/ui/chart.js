@@ -142,7 +142,7 @@ function layoutOf(spec, width, height, { whole, onTop }) {
   const xLines = titleLines(xTitle, width - left, whole);
   const axisRoom = 38 + TITLE_LINE * (xLines.length - 1);
   // On the screen, room is kept for a key that a click would bring, so that the rows stay under the pointer.
-  const keyRoom = layout?.showlegend || (rows && !whole && layout?.showlegend === false) ? 20 : 0;
+  const keyRoom = layout?.showlegend || (labels && !whole && layout?.showlegend === false) ? 20 : 0;
   return {
     margin: { l: left, r: 14, t: (onTop ? axisRoom : 6) + keyRoom, b: onTop ? 6 : axisRoom },
     xaxis: axis(xLines, { fixedrange: !onDrag, side: onTop ? "top" : "bottom", range: xRange }),
