@@ -106,22 +106,36 @@ function arrangement(pictures, width) {
   return { rows, columns, across, down, trimmed, height: rows * (down + trimmed) };
 }
 
-/** Beside the plots if it is slim, and costs them no column; or else under them. @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
-function placedLegend(pictures, legends, { width, height }) {
+/** The legends beside the plots, if they are slim and cost those no column. @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
+function placedBeside(pictures, legends, { width, height }) {
   const room = Math.min(0.27 * width, 170);
   const narrowed = arrangement(pictures, width - room - 2 * MARGIN);
   const tallest = (height ?? narrowed.height) - 2 * MARGIN;
-  const slim = legendsBeside(legends, room, tallest);
-  const fits = slim.width <= room + 1 && slim.height <= tallest && narrowed.across >= LEAST_PANEL_WIDTH;
-  if (legends.length && fits && narrowed.columns === arrangement(pictures, width).columns)
-    return { key: slim, takenWidth: slim.width + 2 * MARGIN, takenHeight: 0 };
+  const key = legendsBeside(legends, room, tallest);
+  const fits = key.width <= room + 1 && key.height <= tallest && narrowed.across >= LEAST_PANEL_WIDTH;
+  const suits = legends.length > 0 && fits && narrowed.columns === arrangement(pictures, width).columns;
+  return suits ? { key, takenWidth: key.width + 2 * MARGIN, takenHeight: 0 } : undefined;
+}
+
+/** @param {Legend[]} legends @param {Size} size */
+function placedBelow(legends, { width }) {
   const key = legendsBelow(legends, width - 2 * MARGIN);
   return { key, takenWidth: 0, takenHeight: legends.length ? key.height + 2 * MARGIN : 0 };
 }
 
 /** @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
 async function printed(pictures, legends, size) {
-  const { key, takenWidth, takenHeight } = placedLegend(pictures, legends, size);
+  const beside = placedBeside(pictures, legends, size);
+  try {
+    if (beside) return await laidOut(pictures, beside, size);
+  } catch (error) {
+    if (!(error instanceof TooSmall && error.side === "width")) throw error;
+  }
+  return laidOut(pictures, placedBelow(legends, size), size);
+}
+
+/** @param {Picture[]} pictures @param {ReturnType<typeof placedBelow>} legend @param {Size} size */
+async function laidOut(pictures, { key, takenWidth, takenHeight }, size) {
   const { rows, columns, across, down, trimmed } = arrangement(pictures, size.width - takenWidth);
   const each = size.height ? Math.max((size.height - takenHeight) / rows - trimmed, LEAST_PLOT_SIDE) : down;
   const plots = grid(await Promise.all(pictures.map((one) => panelOf(one, across, each, true))), columns);

@@ -34,7 +34,7 @@ export async function drawFigure(request) {
     const draw = /** @type {NonNullable<Built["svg"]>} */ (svg);
     const drawn = await draw(request.size).catch((error) => {
       if (!(request.mayWiden && error instanceof TooSmall && error.side === "width")) throw error;
-      return widened(draw, request.size, error.least);
+      return draw({ ...request.size, width: Math.ceil(error.least) });
     });
     return { svg: drawn };
   } catch (error) {
@@ -43,13 +43,6 @@ export async function drawFigure(request) {
     throw error;
   }
 }
-
-/** A wider figure may move its legend beside the plot, which then needs more again. @param {(size: Size) => Promise<string>} draw @param {Size} size @param {number} width @returns {Promise<string>} */
-const widened = (draw, size, width) =>
-  draw({ ...size, width: Math.ceil(width) }).catch((error) => {
-    if (error instanceof TooSmall && error.side === "width") return widened(draw, size, error.least);
-    throw error;
-  });
 
 /** A batch's index has no views, and its plots go by their titles. @param {Request} request */
 function partOfIndex({ part, colours, link }) {

@@ -26,7 +26,7 @@ export function nodesToDraw({ tree, layout, projection, inSight, exact, selected
       terminal &&
       tree.parent[node] === tree.parent[last] &&
       along[node] - along[last] < narrowest &&
-      !selectedBelow?.[node] &&
+      (!selectedBelow?.[node] || selectedBelow[last] > 0) &&
       reach[node] <= reach[last];
     if (!hidden && !covered) {
       nodes.push(node);

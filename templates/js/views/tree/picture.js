@@ -51,10 +51,9 @@ function foldMeaning({ tree, layout, rings: [ring], foldSummary }) {
 /** What the legend beside the tree does not say. @param {State} state @param {Scene} scene */
 export function treeCaption({ colouring }, scene) {
   const folds = foldMeaning(scene);
-  const lines = [
-    scene.inferred && !colouring?.numeric && "Branches: states inferred by parsimony",
-    folds && `Folds: ${folds}`,
-  ];
+  const isMixed = scene.branchShades?.includes(1);
+  const branches = scene.inferred ? "Branches: states inferred by parsimony" : isMixed && "Grey branches: mixed";
+  const lines = [!colouring?.numeric && branches, folds && `Folds: ${folds}`];
   return lines.filter(Boolean).join("\n");
 }
 
