@@ -10,6 +10,7 @@ from urllib.request import url2pathname
 
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.figure import COLUMN_MM, MM_PER_INCH, POINTS_PER_INCH, FigureOptions
+from phylovision_cli.outputs.side_files import FOLDER_SUFFIX
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page, Route
@@ -96,7 +97,8 @@ def _allow_own_files(route: "Route", report: Path) -> None:
     """The page itself, and as scripts the side files, which lie beside it."""
     address = urlsplit(route.request.url)
     file = Path(url2pathname(address.path))
-    is_side_file = route.request.resource_type == "script" and file.is_relative_to(report.parent)
+    is_in_side_folder = file.parent.parent == report.parent and file.parent.name.endswith(FOLDER_SUFFIX)
+    is_side_file = is_in_side_folder and route.request.resource_type == "script"
     if address.scheme == "file" and not address.netloc and (file == report or is_side_file):
         route.continue_()
     else:

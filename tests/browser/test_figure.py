@@ -1,6 +1,7 @@
 """Figures from a script. The tutorial's test makes more of them."""
 
 import re
+import shutil
 import sys
 
 import numpy as np
@@ -11,7 +12,7 @@ import phylovision as pv
 from phylovision_cli.figure.browser import SETTING
 from phylovision_cli.figure.drawn import draw
 from phylovision_cli.model.figure import FigureOptions
-from tests.browser.drawn import Svg, link, runs_of
+from tests.browser.drawn import Svg, link, rgb, runs_of
 from tests.support import HOSTILE, contents, refusal, succeed
 
 
@@ -41,6 +42,22 @@ def test_a_link_gives_its_view(browser, example):
     shares = {level: strip[colour] / strip.total() for level, colour in svg.key(set(stress)).items()}
     assert shares == pytest.approx(stress.value_counts(normalize=True).to_dict(), abs=1e-3)
     assert band.total() / strip.total() == pytest.approx(0.2, abs=1e-3)
+
+
+def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):
+    page, gene = cut.copied_to(tmp_path, "for #1 100%.html"), cut.genes_beside[0]
+    options = FigureOptions(color=(gene,), link=link(radial=False, clip=False))
+    svg = Svg(draw(browser, page, options).svg)
+    (strip,) = svg.strips()
+    assert gene in svg.texts and f"{cut.logs[gene].max():.3g}" in svg.texts
+    # The ramp has 49 steps, and green rises along it.
+    values = cut.logs[gene]
+    steps = (48 * (values - values.min()) / np.ptp(values)).round().value_counts(normalize=True).sort_index()
+    drawn = [strip[colour] / strip.total() for colour in sorted(strip, key=lambda colour: rgb(colour)[1])]
+    assert drawn == pytest.approx(list(steps), abs=1e-3)
+    shutil.rmtree(tmp_path / "r_more")
+    with pytest.raises(pv.UserError, match=f"--color {gene}: .*r_more"):
+        draw(browser, page, options)
 
 
 def test_names_stay_text(browser, hostile):

@@ -1,5 +1,6 @@
 /** Everything that colours a cell is a variable, known by the id `<family>:<name>`. */
 
+import { ACCENT, MISSING } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { Genes } from "pv/core/genes.js";
 import { asRows, requireDeclared } from "pv/core/tables.js";
@@ -150,7 +151,8 @@ export class Catalog {
       ...base,
       kind: "categorical",
       levels,
-      colours,
+      // A lineage stands out from the cells that are elsewhere.
+      colours: column.family === "branch" ? [ACCENT, MISSING] : colours,
       palettePlaces,
       values: Float32Array.from(values),
       nodeValues,

@@ -56,6 +56,9 @@ function partOfIndex({ part, colours, link }) {
 
 /** @param {Store} store @param {Request} request */
 async function partOfReport(store, { part: name, colours, link }) {
+  // Until it has looked, the page takes for granted that its side files are there.
+  await store.payload.side?.look();
+  await store.settled();
   const panels = await loadPanels(store);
   if (link !== null) await change(store, "link", "", () => store.set(linkedView(store, panels, link)));
   const ids = colours.map((colour) => variableNamed(store, colour));
