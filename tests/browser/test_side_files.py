@@ -93,6 +93,9 @@ def test_rounded_values_say_so_and_give_way_to_the_exact_ones(open_cut, example,
     reader.type_ahead("module_1")
     assert 0 < np.abs(reader.values() - exact).max() < np.ptp(exact) / 256
     assert "rounded" in reader.export("Tree", "SVG").read_text()
+    (bars,) = reader.chart("Values")
+    edges = np.append(bars["x"], 2 * bars["x"][-1] - bars["x"][-2]) - (bars["x"][1] - bars["x"][0]) / 2
+    assert bars["y"] == list(np.histogram(exact, edges)[0])
     assert "numeric columns and signatures are rounded" in reader.page.locator("#side .notice").first.inner_text()
     reader.tab("Signatures")
     reader.detail("Depth")

@@ -107,7 +107,7 @@ export class Payload {
   /**
    * The decoded parts of the pack that holds a name, exact if that can be had. Rejects with `Lacking` if none can.
    * @param {string} family @param {string} name
-   * @returns {Promise<{parts: Record<string, any>, slot: number, rounded: boolean}>}
+   * @returns {Promise<{parts: Record<string, any>, slot: number, step?: number}>} with the step to which they are rounded, if they are
    */
   async load(family, name) {
     const own = this.inPage.locate(family, name);
@@ -116,7 +116,7 @@ export class Payload {
       if (!place) continue;
       const cache = this.#caches[Number(family === "gene")];
       const parts = await cache.get(place.pack, () => this.unpack(place.pack));
-      if (parts) return { parts, slot: place.slot, rounded: place.pack.rounded };
+      if (parts) return { parts, slot: place.slot, step: place.pack.parts.values.grids?.[place.slot][1] };
       cache.forget(place.pack);
     }
     throw new Lacking(family, name);

@@ -23,6 +23,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {number[]} [palettePlaces] each level's place in the usual palette, which a batch's clones share
  * @property {string} [unit]
  * @property {boolean} [rounded] its exact values are out of reach, so any figure computed from these must say so
+ * @property {number} [step] to which it is rounded
  * @property {string} [missingLabel]
  * @property {ArrayLike<number>} [nodeValues] what an analysis inferred at each node of the tree
  * @typedef {object} Made what the reader has made
@@ -139,12 +140,13 @@ export class Catalog {
         unit: "signature score",
       };
     }
-    const { parts, slot, rounded } = await this.payload.load(family, name);
+    const { parts, slot, step } = await this.payload.load(family, name);
+    const rounded = step !== undefined;
     const values = parts.values.subarray(slot * this.nCells, (slot + 1) * this.nCells);
     const [column, nodeValues] = [family === "column" ? this.payload.columns.get(name) : undefined, parts.atNodes];
     if (column?.kind !== "categorical") {
       const unit = [(column ?? this.payload.scores.get(family))?.unit, rounded && "rounded"].filter(Boolean).join(", ");
-      return { ...base, values, nodeValues, rounded, unit: unit || undefined };
+      return { ...base, values, nodeValues, rounded, step, unit: unit || undefined };
     }
     const { levels, colours, palettePlaces } = column;
     return {

@@ -81,9 +81,12 @@ function heights(counts, asShares, nameOf) {
 function histogram(store, colouring) {
   const [{ variable, sorted }, { selection }] = [colouring, store.state];
   const [least, range] = [sorted[0] ?? 0, sorted[sorted.length - 1] - sorted[0] || 0];
-  const whole = sorted.every(Number.isInteger);
-  const width = whole ? Math.ceil((range + 1) / BINS) : range / BINS || 1;
-  const [start, count] = whole ? [least - 0.5, Math.ceil((range + 1) / width)] : [least, BINS];
+  // Values on a grid get bins of a whole number of its steps, or some bars would be taller for that alone.
+  const step = variable.step ?? (sorted.every(Number.isInteger) ? 1 : 0);
+  const nSteps = Math.round(range / step) + 1;
+  const stepsInBin = Math.ceil(nSteps / BINS);
+  const width = step ? step * stepsInBin : range / BINS || 1;
+  const [start, count] = step ? [least - step / 2, Math.ceil(nSteps / stepsInBin)] : [least, BINS];
   const bins = Int16Array.from(variable.values, (value) =>
     Number.isNaN(value) ? -1 : Math.min(Math.floor((value - start) / width), count - 1),
   );
