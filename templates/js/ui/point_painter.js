@@ -17,7 +17,7 @@ import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 
 export const UNSELECTED = "#e1e4e8";
 const ROUNDS = 8;
-const MOST_DRAWN_WHOLE = 100_000;
+const MOST_DRAWN_WHOLE = 50_000;
 const GRID = 4096;
 
 /** @param {number} count @param {number} area */
