@@ -24,7 +24,7 @@ import { defaultView, differences, viewOf, withinReport } from "pv/core/view_sta
  * @property {Variable | null} grouping
  * @property {[number, number] | null} preview the run of cells under the pointer
  * @property {Comparison | null} comparison
- * @property {number} reach goes up when side files are found, or prove absent
+ * @property {number} reach goes up when side files prove absent, or turn up after all
  * @property {Edit[]} history what Undo takes back, from the last
  * @property {Edit[]} undone the undoings that Redo takes back
  * @property {{text: string} | null} message
@@ -211,6 +211,7 @@ export class Store {
   /** Gives up what proved absent. The views keep the colouring that they still show. */
   #keepWithinReach() {
     const { state, catalog } = this;
+    if (!state.reach && !this.payload.side?.hasFailed) return;
     const view = viewOf(state, catalog);
     const colour = this.has(view.colour) ? view.colour : (state.colouring?.variable.id ?? "");
     this.set({ ...differences(view, withinReport({ ...view, colour }, catalog)), reach: state.reach + 1 });

@@ -35,6 +35,10 @@ export class SideFiles extends EventTarget {
     this.#loadScript = loadScript;
   }
 
+  get hasFailed() {
+    return this.status === "missing" || this.damaged.size > 0;
+  }
+
   /** Resolves once `status` is known. */
   look() {
     this.#looking ??= this.#readIndex().then(() => this.#announce());

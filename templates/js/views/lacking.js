@@ -25,11 +25,13 @@ export async function lackNotice(store, { rank, drawsOn = [] }) {
     if (side?.status === "missing") store.say(`The folder “${side.folder}” of this report is not beside this file.`);
   }
 
-  store.watch(["reach"], () => {
+  function show() {
     const text = describeLack(payload, drawsOn);
-    const hasFailed = side && (side.status === "missing" || side.damaged.size > 0);
     notice.hidden = !text;
-    fill(notice, text, " ", hasFailed && lookAgain);
-  });
+    fill(notice, text, " ", side?.hasFailed && lookAgain);
+  }
+
+  side?.addEventListener("change", show);
+  show();
   return notice;
 }
