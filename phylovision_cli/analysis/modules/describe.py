@@ -57,7 +57,6 @@ def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array,
             "module": modules.names,
             "variable": [variable.name for variable in variables],
             "n_genes": np.diff(modules.weights.indptr),
-            "c_prime": graph.c_prime_within(scores, within),
             "depth_r2": share_explained(scores, study.depth),
         }
     )
@@ -65,6 +64,7 @@ def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array,
     every = np.ones(len(modules), dtype=bool)
     rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
     shares = heritability_table(scores.__getitem__, every, kinship)
+    table["c_prime"] = graph.c_prime_within(scores, within)
     return table.join([coherence(modules, tested, heritable, residuals, graph, kinship), rivals, shares])
 
 

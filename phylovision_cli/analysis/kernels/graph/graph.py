@@ -15,6 +15,8 @@ from phylovision_cli.analysis.kernels.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
 
 _MOST_EDGES_WITH_COPIES = 2**25
+_FORMS_OF_PAIRS = ("pair_weights", "pair_form")
+_FORMS_OF_WEIGHTS = ("weight_blocks", "_mean_squared_difference")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Graph:
     @cached_property
     def pair_weights(self) -> Sparse:
         """S: symmetric, with a zero diagonal."""
+        self.save_memory(keeping=_FORMS_OF_PAIRS)
         return sparse.csr_array(self.share + self.share.T)
 
     @cached_property
@@ -66,6 +69,7 @@ class Graph:
 
     @cached_property
     def _mean_squared_difference(self) -> QuadraticForm:
+        self.save_memory(keeping=_FORMS_OF_WEIGHTS)
         outgoing = self.weights.astype(np.float32, copy=False)
         incoming, total = sparse.csr_array(outgoing.T), np.float32(outgoing.data.sum(dtype=np.float64))
 
@@ -77,10 +81,10 @@ class Graph:
 
         return QuadraticForm(self.n_cells, laplacian)
 
-    def save_memory(self) -> None:
+    def save_memory(self, keeping: tuple[str, ...] = ()) -> None:
         """A large graph drops its other forms, each as large as itself. They are made again when they are needed."""
         if self.share.nnz > _MOST_EDGES_WITH_COPIES:
-            for form in ("pair_weights", "pair_form", "weight_blocks", "_mean_squared_difference"):
+            for form in {*_FORMS_OF_PAIRS, *_FORMS_OF_WEIGHTS} - {*keeping}:
                 vars(self).pop(form, None)
 
     def among(self, cells: Array) -> Self:
