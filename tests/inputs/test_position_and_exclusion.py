@@ -68,7 +68,7 @@ def test_families_hold_their_genes_and_not_their_namesakes():
 
 
 @pytest.mark.parametrize(
-    "text", ["TFF1\nvim\nNOT_THERE\n", "gene\r\nTFF1\r\nVIM\r\n", "TFF1, VIM", "VIM\t1\nTFF1\t2\n"]
+    "text", ["TFF1\nvim\nNOT_THERE\n", "gene\r\nTFF1\r\nVIM\r\n", "TFF1, VIM", "VIM\tnot xist\nTFF1\t2\n"]
 )
 def test_excluded_genes_are_gone_from_the_totals_too(h5ad, tmp_path, text):
     (tmp_path / "genes.txt").write_bytes(text.encode())

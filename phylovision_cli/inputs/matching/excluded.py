@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -39,10 +40,13 @@ def _families(typed: str) -> list[str]:
 
 
 def _listed(features: Features, table: Table) -> Array:
-    """Any field may name a gene, so a list may run down or across, with a heading or with other columns."""
+    """A list may run down or across. Outside its main column case counts, or a remark such as "rest" would be REST."""
     finder = GeneFinder(features.names, features.ids)
-    words = {word for row in table.rows for field in row for word in (field, *field.replace(",", " ").split())}
-    places = [place for word in words if (place := finder.find(word)) is not None]
+    columns = [" ".join(fields).replace(",", " ").split() for fields in zip_longest(*table.rows, fillvalue="")]
+    main = max(columns, key=lambda words: sum(finder.find(word) is not None for word in words))
+    find_elsewhere = finder.find if len(table.rows) == 1 else finder.exact.get
+    found = [*map(finder.find, main), *(find_elsewhere(word) for words in columns for word in words)]
+    places = [place for place in found if place is not None]
     if not places:
         raise UserError(
             f"{table.origin}: names none of the genes. It begins {examples(table.rows[0])}, "
