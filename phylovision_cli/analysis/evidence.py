@@ -18,7 +18,7 @@ from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 CLEAR_P = 0.01
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED = 0.3
-_MOST_BELOW_OBSERVED, _MOST_ABOVE_OBSERVED = 0.03, 0.15
+_MOST_BELOW_OBSERVED, _MOST_ABOVE_OBSERVED = 0.03, 0.12
 """The errors of a tree make the observed share too low, and never too high."""
 _LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)

@@ -13,6 +13,8 @@ _LEAST_CELLS = 20
 _MOST_STATES = 40
 _LEAST_STABLE_H = 0.25
 _MOST_FLEETING_H = 0.1
+_LEAST_CHANCES = 20
+"""Inner nodes that a state would have at its frequency. With few, it can miss them all though it lasts."""
 
 
 def state_table(groups: Groups, kinship: Kinship) -> pd.DataFrame:
@@ -29,5 +31,7 @@ def state_table(groups: Groups, kinship: Kinship) -> pd.DataFrame:
     stability = pd.Series(None, table.index, dtype=object)
     stability[table["h_low"] >= _LEAST_STABLE_H] = STABLE
     if stability.notna().any():  # otherwise it may be the tree that cannot show them
-        stability[table["h_high"] <= _MOST_FLEETING_H] = FLEETING
+        assert kinship.tree is not None
+        chances = sizes / sizes.sum() * np.count_nonzero(~kinship.tree.is_leaf)
+        stability[(table["h_high"] <= _MOST_FLEETING_H) & (chances >= _LEAST_CHANCES)] = FLEETING
     return table.assign(state=groups.names, n_cells=sizes, stability=stability)

@@ -9,7 +9,6 @@ from phylovision_cli.analysis.shifts.outputs import SHIFTS
 from phylovision_cli.analysis.signatures.outputs import SIGNATURES
 from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import CLEAR_FDR
 
 _MOST_CLADES = 2
 _MOST_NAMED = 2
@@ -40,7 +39,7 @@ class Shift(Claim):
 def shift_claims(results: Results) -> Iterator[Claim]:
     """What shifts on one branch is told together."""
     table = results.findings[SHIFTS]
-    for node, rows in list(table[table["fdr"] < CLEAR_FDR].groupby("node", sort=False))[:_MOST_CLADES]:
+    for node, rows in list(table[table["clear"]].groupby("node", sort=False))[:_MOST_CLADES]:
         named = [
             Shifted(row.kind, row.name, row.shift > 0, _rival(results, row.name) if row.kind == "signature" else None)
             for row in rows[:_MOST_NAMED].itertuples()
