@@ -116,7 +116,7 @@ function trendChart(time, variable, branches) {
     return [
       ...curves.map((curve) => ({ ...through(curve, "mean"), mode: "lines", line: { color: colour, width } })),
       ...(cells.length
-        ? [{ ...through(cells, "one cell,"), mode: "markers", marker: { color: colour, size: 2 * width } }]
+        ? [{ ...through(cells, "one cell,"), mode: "markers", marker: { color: colour, size: 2 + 0.8 * width } }]
         : []),
     ];
   });

@@ -114,7 +114,10 @@ export function paintRings(pen, scene) {
     if (!scene.exact || scene.pitch < FINEST_PITCH)
       for (const stroke of lengthened(strokes(true)))
         paintStrokes(pen, scene, [stroke], stroke.to < 1 - 1e-9 ? 0.7 : 0);
-    if (scene.exact) paintByStyle(pen, scene, strokes(false));
+    if (!scene.exact) continue;
+    // Some viewers widen a thin stroke to a pixel. By colour, the last colour would then win; in order, none does.
+    if (scene.pitch < FINEST_PITCH) for (const stroke of lengthened(strokes(false))) paintStrokes(pen, scene, [stroke]);
+    else paintByStyle(pen, scene, strokes(false));
   }
   if (scene.selection) paintByStyle(pen, scene, bandStrokes(scene, scene.selection));
 }
