@@ -18,6 +18,7 @@ const GAP = 10;
 const RAMP_WIDTH = 84;
 const BOLD_WIDENING = 1.1;
 const MANY_ENTRIES = 12;
+const NARROWEST_COLUMN = 110;
 
 /** @param {Pen} pen @param {string[]} colours @param {number} x @param {number} y @param {number} width */
 export function paintRamp(pen, colours, x, y, width) {
@@ -113,7 +114,8 @@ export function legendsBeside(legends, room, height) {
 export function legendsBelow(legends, width) {
   const blocks = legends.map((legend) => {
     // Of many entries, the few long ones wrap, and do not force a single column.
-    const room = (legend.entries?.length ?? 0) > MANY_ENTRIES ? Math.min((width - GAP) / 2, 200) : width;
+    const half = Math.min((width - GAP) / 2, 200);
+    const room = (legend.entries?.length ?? 0) > MANY_ENTRIES && half > NARROWEST_COLUMN ? half : width;
     const entries = measured(legend.entries ?? [], room);
     const columns = Math.max(Math.floor((width + GAP) / (entries.width + GAP)), 1);
     return legendDrawing(legend, room, Math.max(Math.ceil(entries.nLines / columns), legends.length > 1 ? 4 : 1));
