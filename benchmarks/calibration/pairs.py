@@ -80,8 +80,8 @@ def estimates(tree, h, random):
     traits = np.sqrt(h) * drifting_traits(tree, DRAWS, random) + np.sqrt(1 - h) * random.normal(
         size=(DRAWS, tree.n_leaves)
     )
-    found = TreeModel(tree, np.empty((0, tree.n_leaves))).heritability(traits)
-    return f"{np.median(found.h):.2f} ({np.mean((found.low <= h) & (h <= found.high)):.0%})"
+    share, low, high = TreeModel(tree, np.empty((0, tree.n_leaves))).heritability(traits).as_reported()
+    return f"{np.median(share):.2f} ({np.mean((low <= h) & (h <= high)):.0%})"
 
 
 def some_lineages(data, sizes, random):

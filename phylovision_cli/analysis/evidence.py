@@ -18,8 +18,6 @@ from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 CLEAR_P = 0.01
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED = 0.3
-_MOST_BELOW_OBSERVED, _MOST_ABOVE_OBSERVED = 0.03, 0.12
-"""The errors of a tree make the observed share too low, and never too high."""
 _LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
 
@@ -55,9 +53,8 @@ def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
 
 
 def stated_share(row: Any) -> float | None:
-    """The heritability in a row of a table, if its interval is narrow and the cells at hand bear it out."""
-    is_borne_out = _MOST_BELOW_OBSERVED >= row.h_observed - row.heritability >= -_MOST_ABOVE_OBSERVED
-    return float(row.heritability) if is_borne_out and row.h_high - row.h_low <= _WIDEST_STATED else None
+    """The heritability in a row of a table, if its range is narrow enough for "about"."""
+    return float(row.heritability) if row.h_high - row.h_low <= _WIDEST_STATED else None
 
 
 def about_share(subject: str, share: float | None) -> Iterator[About]:

@@ -200,7 +200,7 @@ class Study:
         values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
         is_depth = np.array([one.family == DEPTH.name for one in columns], dtype=bool)
         found = np.empty((2, len(traits), len(columns)))
-        for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth(), is_depth)):
+        for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth, is_depth)):
             found[:, :, these] = kinship.association(traits, values[these])
         return found
 

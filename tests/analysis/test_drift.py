@@ -10,6 +10,7 @@ from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
 from phylovision_cli.analysis.kernels.drift.tree_model import GRID, TreeModel
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
+from phylovision_cli.simulation.trees import grow_tree
 from tests.trees import SHAPES, ancestry, every_shape, ladder, random_tree, seeds, small_trees, star
 
 
@@ -188,3 +189,14 @@ def test_adjusting_leaves_the_residual_of_a_cubic_in_log_depth_and_the_groups():
     expected = values - (design @ np.linalg.lstsq(design, values.T, rcond=None)[0]).T
     np.testing.assert_allclose(Adjustment(depth_basis(totals), groups)(values), expected, atol=1e-8)
     assert len(depth_basis(np.full(400, 1e4))) == 0
+
+
+def test_r_kin_does_not_sink_as_the_tree_grows():
+    random = np.random.default_rng(0)
+    found = []
+    for tree in (grow_tree(n_cells, random)[0] for n_cells in (2000, 30_000)):
+        first, second = drifting_traits(tree, 1, random) + 0.5 * random.normal(size=(2, 1, tree.n_leaves))
+        unrelated = drifting_traits(tree, 1, random) + 0.5 * random.normal(size=second.shape)
+        found.append(plain_kinship(tree).association(first, np.vstack([second, unrelated]))[0][0])
+    (small, _), (large, unrelated) = found
+    assert large > 0.9 * small > 0.1 and abs(unrelated) < 0.07

@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy import stats
 
 from benchmarks.calibration.power import scales_of
-from benchmarks.calibration.worlds import of_families, redrawn_labels, simulated_lineage, trait
+from benchmarks.calibration.worlds import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from phylovision_cli.analysis.duration.calls import duration_calls, duration_p
 from phylovision_cli.analysis.duration.correlogram import FAR, Correlogram
 from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
@@ -97,10 +97,18 @@ def test_the_observed_share_is_what_the_fit_does_not_leave_to_noise():
     np.testing.assert_allclose(found.observed, 1 - noise / (80 * traits.var(axis=1)), atol=1e-3)
 
 
+def test_one_large_jump_gets_the_share_that_it_has():
+    random = np.random.default_rng(0)
+    tree = simulated_lineage(3000, random).given
+    inside = stats.zscore(1.0 * some_clades(tree, 800, 1500, random), axis=1)
+    share, low, high = plain_kinship(tree).heritability(inside + random.normal(size=3000), as_ranks=False)[:, 0]
+    assert low <= share <= high and share == pytest.approx(0.5, abs=0.05)
+
+
 def test_heritability_in_a_sample_of_a_large_tree_is_near_that_of_all():
     tree = random_tree(24_000, 0)
     traits = inherited(tree, 4, 0.4, 0)
-    of_all = TreeModel(tree, np.empty((0, 24_000))).heritability(traits).h
+    of_all = TreeModel(tree, np.empty((0, 24_000))).heritability(traits).as_reported()[0]
     np.testing.assert_allclose(plain_kinship(tree).heritability(traits, as_ranks=False)[0], of_all, atol=0.04)
 
 

@@ -147,6 +147,6 @@ def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinshi
     p_values, n_shared = np.ones(len(values)), sum(one.sharing_z > _SHARED_Z for one in candidates)
     for place, rival in enumerate(one.rival for one in candidates):
         if (its := confounds[place] & (best == place)).any():
-            model = kinship.without_depth() if rival.is_depth else kinship
+            model = kinship.without_depth if rival.is_depth else kinship
             p_values[its] = np.minimum(n_shared * model.explanation_p(values[its], rival.covariates), 1)
     return np.stack([best, variance[best, every], lost[best, every], p_values, confounds[best, every]])

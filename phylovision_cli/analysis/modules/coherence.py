@@ -32,8 +32,8 @@ def coherence(
         misplaced = _out_of_place(modules, heritable, residuals, graph, kinship.workers)
         r_kin[0], p_values[0] = kinship.paired_association(*halves)
         for module, aside in enumerate(misplaced):
-            own = halves[:, module, None][:, :, ~aside]
-            r_kin[1, [module]], p_values[1, [module]] = kinship.among(~aside).paired_association(*own)
+            first, second = halves[:, [module]]
+            r_kin[1, [module]], p_values[1, [module]] = kinship.paired_association(first, second, ~aside)
     # The more genes are summed, the more the drift that the tree fails to resolve stands out from their noise.
     least = np.clip(np.diff(modules.weights.indptr) / _GENES_FOR_AN_R_KIN_OF_1, *_LEAST_R_KIN)
     # Only some misplaced cells can be told, so as much again is allowed for the others.

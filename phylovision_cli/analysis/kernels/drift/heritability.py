@@ -17,9 +17,9 @@ def heritability_table(
 
     The model's likelihood is no test, so only rows that passed one should be chosen.
     """
-    found, places = np.full((4, len(chosen)), np.nan), np.flatnonzero(chosen)
+    found, places = np.full((3, len(chosen)), np.nan), np.flatnonzero(chosen)
     if kinship.tree is not None and len(places):
         blocks = row_blocks(len(places), kinship.tree.n_leaves, fewest=16)
         parts = kinship.workers.map(lambda block: kinship.heritability(rows(places[block]), as_ranks=as_ranks), blocks)
         found[:, places] = np.hstack(parts)
-    return pd.DataFrame(found.T, columns=["heritability", "h_low", "h_high", "h_observed"])
+    return pd.DataFrame(found.T, columns=["heritability", "h_low", "h_high"])

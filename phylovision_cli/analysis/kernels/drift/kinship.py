@@ -11,11 +11,12 @@ from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import orthonormal, share_explained
 from phylovision_cli.analysis.kernels.ranks import normal_scores
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks, spread_stretches
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, row_blocks, spread_sample, spread_stretches
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
 
 LEAST_NODES = 4
+MOST_ASSOCIATED = 2000
 _LEAST_FREEDOM = 8
 _ALL_BUT_COVARIATE = 0.95
 """A trait that the covariates explain so well is one of them under another name, and what is left is misfit."""
@@ -30,12 +31,13 @@ class Kinship:
     within: Groups
     workers: Workers = SERIAL
 
+    @cached_property
     def without_depth(self) -> Self:
         return replace(self, depth=self.depth[:0])
 
     def heritability(self, traits: Array, *, as_ranks: bool = True) -> Array:
-        """The fields of `Heritability`, 4 × traits. NaN where the tree cannot tell. A large tree is sampled."""
-        found, (sample, cells) = np.full((4, len(traits)), np.nan), self._sample
+        """With the ends of its range, 3 × traits. NaN where the tree cannot tell. A large tree is sampled."""
+        found, (sample, cells) = np.full((3, len(traits)), np.nan), self._sample
         traits = traits[:, cells].astype(np.float64)
         for rows, present in by_missing_cells(traits):
             if (kinship := sample.among(present)).can_tell:
@@ -43,7 +45,7 @@ class Kinship:
                 values = traits[np.ix_(rows, present)]
                 if len(rows):
                     scores = kinship._scores(values) if as_ranks else kinship.within.centre(values)
-                    found[:, rows] = kinship._model.heritability(scores)
+                    found[:, rows] = kinship._model.heritability(scores).as_reported()
         return found
 
     @cached_property
@@ -57,8 +59,7 @@ class Kinship:
         r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
         for rows, has_first in by_missing_cells(first):
             for columns, has_second in by_missing_cells(second):
-                present = has_first & has_second
-                kinship = self.among(present)
+                kinship, present = self._thinned(has_first & has_second)
                 if kinship.can_tell:
                     pairs = np.ix_(rows, columns)
                     r_kin[pairs], p_values[pairs] = kinship._of_complete(
@@ -66,11 +67,28 @@ class Kinship:
                     )
         return r_kin, p_values
 
-    def paired_association(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """The same, for each row of `first` with that row of `second` alone. No value may be missing."""
-        if not self.can_tell:
+    def paired_association(self, first: Array, second: Array, present: Array | None = None) -> tuple[Array, Array]:
+        """The same, for each row of `first` with that row of `second` alone, in all cells or those of a mask."""
+        kinship, cells = self._thinned(np.ones(first.shape[1], dtype=bool) if present is None else present)
+        if not kinship.can_tell:
             return np.full(len(first), np.nan), np.full(len(first), np.nan)
-        return self._votes(self._unit_contrasts(first) * self._unit_contrasts(second))
+        return kinship._votes(kinship._unit_contrasts(first[:, cells]) * kinship._unit_contrasts(second[:, cells]))
+
+    def _thinned(self, present: Array) -> tuple[Self, Array]:
+        """Among evenly spaced cells of a mask, and their own mask.
+
+        In a large tree sisters differ by little but noise, so r_kin would sink towards 0 however strong the tie.
+        """
+        return self._thinned_whole if present.all() else self._among_spread(present)
+
+    @cached_property
+    def _thinned_whole(self) -> tuple[Self, Array]:
+        return self._among_spread(np.ones(len(self.within.codes), dtype=bool))
+
+    def _among_spread(self, present: Array) -> tuple[Self, Array]:
+        cells, is_kept = np.flatnonzero(present), np.zeros_like(present)
+        is_kept[cells[spread_sample(len(cells), MOST_ASSOCIATED)] if len(cells) else cells] = True
+        return self.among(is_kept), is_kept
 
     def explanation_p(self, traits: Array, explanation: Array) -> Array:
         """The F test of the tree model: whether the rows of `explanation` account for more of each trait than drift.

@@ -27,6 +27,7 @@ _FINE_LOGITS = np.linspace(-5.5, 5.5, 111)
 GRID = np.append(0, special.expit(_LOGITS))
 """The values of h at which the likelihood is computed."""
 _HALF_CHI_SQUARED = 1.92
+_MOST_ABOVE_OBSERVED = 0.08
 _SOLVED_TOGETHER = 2**17
 """Values. On a small tree, calling the solver costs more than solving."""
 
@@ -49,6 +50,11 @@ class Heritability(NamedTuple):
     high: Array
     observed: Array
     """The share that is not noise in these very cells. h is what its rate of drift would give on average."""
+
+    def as_reported(self) -> Array:
+        """h, held to what these cells show, and a range that covers both. A tree's errors only lower `observed`."""
+        share = np.clip(self.h, self.observed, self.observed + _MOST_ABOVE_OBSERVED)
+        return np.stack([share, np.minimum(self.low, share), np.maximum(self.high, share)])
 
 
 @dataclass(frozen=True, eq=False)
