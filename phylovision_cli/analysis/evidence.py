@@ -11,6 +11,7 @@ from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.analysis.position.outputs import POSITION_NAME
 from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.gene_families import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
@@ -30,13 +31,15 @@ class NamedRival:
     nature: Literal["cell type", "label", "number", "depth", "position", "hidden"]
     beats_drift: bool
     """If not, the two may mark the same clades by chance, and all that can be said is that they are hard to part."""
+    is_shown: bool = True
 
     @classmethod
     def named(cls, column: str, results: Results, *, beats_drift: bool) -> Self:
         variable = next((one for one in results.findings.variables if one.name == column), None)
         if variable is None:
-            is_position = column == results.findings.values.get(POSITION_NAME)
-            return cls(column, "position" if is_position else "hidden", beats_drift)
+            if column == results.findings.values.get(POSITION_NAME):
+                return cls(column, "position", beats_drift, is_shown=shows_tissue(results))
+            return cls(column, "hidden", beats_drift, is_shown=False)
         if variable.kind == "numeric":
             return cls(column, "depth" if variable.family == DEPTH.name else "number", beats_drift)
         return cls(column, "cell type" if _CELL_TYPE.search(column) else "label", beats_drift)
@@ -45,6 +48,10 @@ class NamedRival:
     def of_row(cls, row: Any, results: Results) -> Self | None:
         """From a row of a table with the rival columns."""
         return cls.named(row.rival, results, beats_drift=row.rival_fdr < CLEAR_FDR) if row.confounded else None
+
+
+def shows_tissue(results: Results) -> bool:
+    return SPATIAL + GIVEN in results.findings.embeddings
 
 
 def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from phylovision_cli.analysis.evidence import shows_tissue
 from phylovision_cli.analysis.kernels.rivals import Rival, RivalOnGraph
 from phylovision_cli.analysis.position.outputs import POSITION_NAME, POSITION_Z
 from phylovision_cli.analysis.study import Study
@@ -26,6 +27,7 @@ def measure_closeness(study: Study) -> None:
 @dataclass(frozen=True)
 class RelativesSitTogether(Claim):
     kind = "position"
+    is_shown: bool
 
     def rank(self) -> float:
         return 45
@@ -33,7 +35,7 @@ class RelativesSitTogether(Claim):
 
 def _claims(results: Results) -> Iterator[Claim]:
     if (results.findings[POSITION_Z] or 0) > _CLEAR_Z:
-        yield RelativesSitTogether()
+        yield RelativesSitTogether(shows_tissue(results))
 
 
 ANALYSIS = Analysis(

@@ -83,6 +83,6 @@ export const inheritedOrChanging = {
       return [{ id: idOf("gene", gene), name: gene, x: test.z, y: Math.log10(change.score), shade }];
     });
     const shades = ["other genes", "heritable", `the ${CHANGING_GENES} highest change scores`, "both"];
-    return dotPlot(store, dots, { xTitle: "heritability (z)", yTitle: "log₁₀ change score", shades }, until);
+    return dotPlot(store, dots, { xTitle: "z on the tree", yTitle: "log₁₀ change score", shades }, until);
   },
 };

@@ -1,6 +1,7 @@
 /** The lineage analyses that are square matrices. */
 
 import { idOfKind } from "pv/analyses/dynamics/details.js";
+import { countText, routeDiagram } from "pv/analyses/dynamics/routes.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
@@ -17,6 +18,7 @@ import { keepInView } from "pv/views/table_view.js";
  * @import { TableSpec } from "pv/ui/table.js"
  */
 
+export const MATRIX_TITLE = "Transitions, inferred by parsimony";
 const oneDecimal = fixed(1);
 
 /** A table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
@@ -30,6 +32,15 @@ function square(rows, columnOf) {
   };
 }
 
+/** Colours by a column, and selects the cells in some of its states. @param {Store} store @param {string} name @param {string[]} states */
+async function selectStates(store, name, states) {
+  const id = idOf("column", name);
+  store.colourBy(id);
+  if (!store.has(id)) return;
+  const { values, levels } = await store.load(id);
+  store.selectWhere((cell) => states.includes(levels[values[cell]]));
+}
+
 /**
  * A table of pairs of states, which are its first two columns; a click selects the cells of both.
  * @template {Record<string, any>} Row
@@ -37,17 +48,13 @@ function square(rows, columnOf) {
  * @param {TableSpec<Row>} spec @param {AbortSignal} until
  */
 function pairTable(store, name, spec, until) {
-  const id = idOf("column", name);
-  /** @param {Row} row */
-  async function select(row) {
-    store.colourBy(id);
-    if (!store.has(id)) return;
-    const { values, levels } = await store.load(id);
-    const codes = spec.columns.slice(0, 2).map(({ key }) => key && levels.indexOf(row[key]));
-    store.selectWhere((cell) => codes.includes(values[cell]));
-  }
+  const statesOf = (/** @type {Row} */ row) => spec.columns.slice(0, 2).map(({ key = "" }) => row[key]);
   /** @type {Table<Row>} */
-  const table = new Table({ ...spec, rowHeight: 28, onPick: (row) => store.track(select(row)) });
+  const table = new Table({
+    ...spec,
+    rowHeight: 28,
+    onPick: (row) => store.track(selectStates(store, name, statesOf(row))),
+  });
   return keepInView(store, table, until);
 }
 
@@ -73,7 +80,7 @@ export function transitions(store, name, until) {
     ...matrix,
     heading: `${name}, inferred by parsimony`,
     value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
-    print: (count) => (count >= 0.05 ? (count < 10 ? oneDecimal(count) : number(Math.round(count))) : ""),
+    print: (count) => (count >= 0.05 ? countText(count) : ""),
     scale: { colours: BLUES, low: 0, high: Math.ceil(most), title: "changes from row to column" },
     describe: (from, to) => [
       `${matrix.rows[from]} → ${matrix.rows[to]}`,
@@ -96,8 +103,10 @@ export function transitions(store, name, until) {
     },
     until,
   );
+  const select = (/** @type {string[]} */ states) => store.track(selectStates(store, name, states));
   return [
-    block("Transitions, inferred by parsimony", plot, {
+    routeDiagram(store, name, { oneWay: rows, bothWays: pairs }, select),
+    block(MATRIX_TITLE, plot, {
       help: helpOn("transitions"),
       below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
       grow: matrixRoom(matrix.rows.length),

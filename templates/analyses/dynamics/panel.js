@@ -2,7 +2,8 @@
 
 import { withBranching } from "pv/analyses/dynamics/details.js";
 import { expansions } from "pv/analyses/dynamics/expansions.js";
-import { coinheritance, coupling, transitions } from "pv/analyses/dynamics/matrices.js";
+import { coinheritance, coupling, MATRIX_TITLE, transitions } from "pv/analyses/dynamics/matrices.js";
+import { DIAGRAM_TITLE } from "pv/analyses/dynamics/routes.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
 import { acrossClusters } from "pv/views/details/records.js";
@@ -27,7 +28,8 @@ export const panel = {
   drawsOn: ["column"],
   build: lineagePanel,
   figures: {
-    transitions: ofStates("transitions"),
+    transitions: { ...ofStates("transitions"), card: MATRIX_TITLE },
+    routes: { ...ofStates("transitions"), card: DIAGRAM_TITLE },
     coupling: ofStates("coupling"),
     coinheritance: { view: () => ({ lineage: "coinheritance" }) },
   },

@@ -6,6 +6,7 @@ import { h, helpOn, wrappable } from "pv/ui/dom.js";
 import { againstDepth } from "pv/views/details/gene_sets.js";
 import { acrossClusters } from "pv/views/details/records.js";
 import { groupStrip } from "pv/views/group_strip.js";
+import { heritabilityColumns } from "pv/views/heritability.js";
 import { columnId, fdrColumn, variableTable } from "pv/views/shared.js";
 
 /**
@@ -62,11 +63,9 @@ function metadataPanel(store) {
     const rows = payload.table("metadata").filter((row) => names.includes(row.variable));
     if (!rows.length) return [];
     const column = { ...strip.column, title: "AUC" };
-    const table = variableTable(
-      store,
-      { label: title, rows, columns: [...autocorrelationColumns(store), column], rowHeight: 28 },
-      columnId,
-    );
+    const [name, ...tests] = autocorrelationColumns(store);
+    const columns = [name, ...heritabilityColumns(rows), ...tests, column];
+    const table = variableTable(store, { label: title, rows, columns, rowHeight: 28 }, columnId);
     const height = Math.min(rows.length, 12) * 28 + 64;
     return [
       block(title, table, {

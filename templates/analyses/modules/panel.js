@@ -4,12 +4,14 @@ import { againstMetadata, enrichmentPlot, enrichmentTable } from "pv/analyses/mo
 import { categoryColour } from "pv/core/categories.js";
 import { DIVERGING, MISSING } from "pv/core/colours.js";
 import { counted, fixed, number, pValue, twoDecimals } from "pv/core/format.js";
+import { hasHeritability } from "pv/core/heritability.js";
 import { quantile, sortedPresent } from "pv/core/stats.js";
 import { block } from "pv/ui/block.js";
 import { h, helpOn, remark, swatch, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { groupStrip } from "pv/views/group_strip.js";
+import { heritabilityColumns } from "pv/views/heritability.js";
 import { geneTable } from "pv/views/panels/genes.js";
 import { columnId, geneId, moduleTitle, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
@@ -93,8 +95,8 @@ function moduleTable(store, modules) {
   /** @type {TableColumn<Row>[]} */
   const columns = [
     { key: "variable", title: "Module", format: label },
+    ...(modules.some(hasHeritability) ? heritabilityColumns(modules) : [numberColumn("c_prime", "C′", "c_prime")]),
     numberColumn("n_genes", "Genes", "module", number),
-    numberColumn("c_prime", "C′", "c_prime"),
     ...(modules.some((row) => row.coherent !== null) ? [coherenceColumn()] : []),
     ...(modules.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,

@@ -1,11 +1,13 @@
 /** The Signatures tab. */
 
 import { inheritedOrPlastic } from "pv/analyses/signatures/details.js";
+import { twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
-import { button, checkbox, h, wrappable } from "pv/ui/dom.js";
+import { button, checkbox, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { againstDepth, genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { groupStrip } from "pv/views/group_strip.js";
+import { heritabilityColumns, twoLines } from "pv/views/heritability.js";
 import { fdrColumn, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
 /**
@@ -33,6 +35,12 @@ export const details = {
   summary: [inheritedOrPlastic],
   lineage: [inheritedOrPlastic],
 };
+
+/** @param {number} cPrime @param {Row} row */
+const withAdjusted = (cPrime, { c_prime_adjusted: adjusted }) =>
+  adjusted === null
+    ? twoDecimals(cPrime)
+    : twoLines(twoDecimals(cPrime), `adj. ${twoDecimals(adjusted)}`, helpOn("adjusted"));
 
 /** @param {Store} store */
 function signaturesPanel(store) {
@@ -82,10 +90,8 @@ function signaturesPanel(store) {
   /** @type {TableColumn<Row>[]} */
   const columns = [
     { key: "signature", title: "Signature", format: nameCell },
-    numberColumn("c_prime", "C′", "c_prime"),
-    ...(rows.some((row) => row.c_prime_adjusted !== null)
-      ? [numberColumn("c_prime_adjusted", "Adj.", "adjusted")]
-      : []),
+    ...heritabilityColumns(rows),
+    { ...numberColumn("c_prime", "C′", "c_prime", twoDecimals, 48), format: withAdjusted },
     fdrColumn(store.payload.settings.fdr),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
     strip.column,

@@ -14,6 +14,9 @@ export function insideOf(polygon) {
   };
 }
 
+/** @param {Point} first @param {Point} second */
+export const distance = (first, second) => Math.hypot(first[0] - second[0], first[1] - second[1]);
+
 /** @param {Point} point @param {Point} from @param {Point} to */
 export function distanceToSegment([x, y], [x0, y0], [x1, y1]) {
   const [dx, dy] = [x1 - x0, y1 - y0];

@@ -2,6 +2,7 @@
 
 import { isTaken, withKept } from "pv/core/kept.js";
 import { maskFromText, maskToText } from "pv/core/masks.js";
+import { firstEmbeddings } from "pv/core/tissue.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { fromFormat1 } from "pv/core/view_format_1.js";
 
@@ -54,7 +55,7 @@ export function defaultView(catalog) {
     foldSummary: "mean",
     branches: "inferred",
     cutDepth: 0.25,
-    plots: /** @type {Plot[]} */ (catalog.embeddings.slice(0, 1).map((embedding) => ({ embedding, x: "", y: "" }))),
+    plots: /** @type {Plot[]} */ (firstEmbeddings(catalog).map((embedding) => ({ embedding, x: "", y: "" }))),
     plotTool: "lasso",
     treeTool: "pan",
     compareA: "selection",

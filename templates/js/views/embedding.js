@@ -1,6 +1,8 @@
 /** Up to four plots of the cells: embeddings, or any two variables. Each may have a colouring of its own. */
 
 import { Colouring } from "pv/core/colouring.js";
+import { counted } from "pv/core/format.js";
+import { isTissue } from "pv/core/tissue.js";
 import { MOST_PLOTS } from "pv/core/view_state.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { choicesOf, dropdown, fill, h, iconButton, segmented } from "pv/ui/dom.js";
@@ -38,6 +40,11 @@ export async function embeddingFigure(store, size, until) {
 async function frameOf(store, { embedding, x, y }) {
   if (!embedding) return variableFrame(store, x, y);
   const [xs, ys] = await store.catalog.embedding(embedding);
+  if (isTissue(store.catalog, embedding)) {
+    const nUnplaced = xs.filter(Number.isNaN).length;
+    const caption = nUnplaced ? `no position: ${counted(nUnplaced, "cell")}` : undefined;
+    return { x: xs, y: ys, xTitle: "tissue x", yTitle: "tissue y", caption, map: true, tool: "lasso" };
+  }
   const name = embedding.replace(/ \(given\)$/, "");
   return { x: xs, y: ys, xTitle: `${name} 1`, yTitle: `${name} 2`, map: true, tool: "lasso" };
 }
@@ -63,7 +70,10 @@ function panel(store, place, until) {
   const close = iconButton("✕", `Close plot ${place + 1}`, () =>
     store.set({ plots: store.state.plots.filter((_, other) => other !== place) }),
   );
-  const choices = [...store.catalog.embeddings.map((name) => ({ value: name, label: name }))];
+  const choices = store.catalog.embeddings.map((name) => ({
+    value: name,
+    label: isTissue(store.catalog, name) ? "Tissue" : name,
+  }));
   if (store.has(firstAxes(store).x)) choices.push({ value: "", label: "Two variables" });
 
   store.watch(

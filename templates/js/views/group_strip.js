@@ -16,7 +16,7 @@ import { groupingMenu } from "pv/views/shared.js";
  * @import { TableColumn } from "pv/ui/table.js"
  */
 
-const WIDTH = 56;
+const WIDTH = 46;
 
 /** @param {string[]} colours */
 const bands = (colours) =>

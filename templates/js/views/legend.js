@@ -17,6 +17,7 @@ import {
   wrappable,
 } from "pv/ui/dom.js";
 import { typeahead } from "pv/ui/typeahead.js";
+import { heritabilityNote } from "pv/views/heritability.js";
 import { offersOf, pinnedRings } from "pv/views/shared.js";
 
 /**
@@ -52,7 +53,7 @@ export function legendView(store) {
 
   store.watch(["colouring"], ({ colouring }) => {
     const key = colouring ? legendOf(store, colouring) : [remark("Nothing to colour by.")];
-    fill(current, ...key, colouring?.numeric && scaling);
+    fill(current, ...key, colouring && heritabilityNote(store, colouring.variable.id), colouring?.numeric && scaling);
   });
   store.watch(["ranks", "clip", "pins", "colour"], (state) => {
     scale.show(state.ranks ? "rank" : "value");

@@ -1,9 +1,10 @@
-/** The tabs, the panel that they open, and the summary's links. */
+/** The tabs, the panel that they open, and the links in the summary and elsewhere. */
 
 import { lackingPlaces } from "pv/core/view_state.js";
 import { afterPaint, button, byId, fill, h } from "pv/ui/dom.js";
 import { showToast } from "pv/ui/toast.js";
 import { lackNotice } from "pv/views/lacking.js";
+import { showTissue } from "pv/views/rivals.js";
 import { sayLacking } from "pv/views/sharing.js";
 
 /**
@@ -36,18 +37,21 @@ export function navigation(store, panels, panes) {
     if (isNew && 2 * (element.querySelector("#summary")?.clientHeight ?? Infinity) < side.clientHeight)
       element.querySelector("#summary details")?.setAttribute("open", "");
   });
-  side.addEventListener("click", (event) => {
+  byId("main").addEventListener("click", (event) => {
     const link = /** @type {HTMLElement} */ (event.target).closest("a[data-view]");
     if (!link) return;
     event.preventDefault();
-    const { colour, clade, ...view } = JSON.parse(link.getAttribute("data-view") ?? "{}");
-    const lacking = lackingPlaces(view, panels);
+    const { colour, clade, tissue, ...view } = JSON.parse(link.getAttribute("data-view") ?? "{}");
+    const lacking = view.panel ? lackingPlaces(view, panels) : [];
     if (panels.some(({ id }) => id === view.panel)) store.set({ detail: "", ...view });
     sayLacking(store, lacking);
     if (colour) store.colourBy(colour);
     if (clade) store.selectClade(clade);
+    if (tissue) showTissue(store);
     if (view.detail) panes.bring("details");
-    else if (colour || clade) panes.bringCells();
+    else if (tissue) panes.bring("embedding");
+    else if (clade) panes.bring("tree");
+    else if (colour) panes.bringCells();
   });
   showWhatIsPicked(store, panes);
 }

@@ -1,5 +1,6 @@
 /** Arranges the panes for the screen, and lets the reader put them away or bring them into view. */
 
+import { isTissue } from "pv/core/tissue.js";
 import { shrinkCards } from "pv/ui/block.js";
 import { button, byId, fill, h } from "pv/ui/dom.js";
 import { tiled } from "pv/ui/tiles.js";
@@ -24,7 +25,9 @@ export function arrangePanes(store, given) {
   /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
   let mounted;
   let [width, height] = [window.innerWidth, window.innerHeight];
-  let nPlots = store.state.plots.length;
+  /** The tissue is open from the start, so it must not cost the details their room. */
+  const countPlots = () => store.state.plots.filter(({ embedding }) => !isTissue(store.catalog, embedding)).length;
+  let nPlots = countPlots();
   let broughtFor = store.state.panel;
 
   const switches = new Map(
@@ -91,9 +94,9 @@ export function arrangePanes(store, given) {
   });
   arrange();
   store.watch(["panel"], ({ panel }) => panel !== broughtFor && bring("panel"));
-  store.watch(["plots"], ({ plots }) => {
-    if (plots.length === nPlots) return;
-    nPlots = plots.length;
+  store.watch(["plots"], () => {
+    if (countPlots() === nPlots) return;
+    nPlots = countPlots();
     if (shown.has("embedding")) bring("embedding");
     else arrange();
   });

@@ -4,6 +4,7 @@ import { number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
 import { button, dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
+import { rivalText } from "pv/views/rivals.js";
 import { keepInView } from "pv/views/table_view.js";
 
 /**
@@ -12,7 +13,7 @@ import { keepInView } from "pv/views/table_view.js";
  * @import { State, Store } from "pv/store.js"
  * @import { TableColumn, TableSpec } from "pv/ui/table.js"
  * @import { Offer } from "pv/ui/typeahead.js"
- * @typedef {Pick<Rows["genes"], "rival" | "rival_variance" | "rival_autocorrelation" | "rival_fdr" | "confounded">} Rivalled
+ * @import { Rivalled } from "pv/views/rivals.js"
  */
 
 /**
@@ -90,7 +91,7 @@ export const pColumn = (term) => ({ ...numberColumn("p_value", "p", term, pValue
 
 /** @param {number} level @returns {TableColumn<{fdr: number}>} */
 export const fdrColumn = (level) => ({
-  ...numberColumn("fdr", "FDR", "fdr", pValue, 52),
+  ...numberColumn("fdr", "FDR", "fdr", pValue, 46),
   smallestFirst: true,
   format: (fdr) => h("span", { class: fdr !== null && fdr <= level ? "significant" : "faint" }, pValue(fdr)),
 });
@@ -104,14 +105,9 @@ export const kinColumns = (rows, level) =>
     ? [numberColumn("r_kin", "Kin r", "r_kin", twoDecimals, 48), fdrColumn(level)]
     : [];
 
-/** @param {Rivalled} row */
-export const rivalText = (row) =>
-  `${row.rival} explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours` +
-  (row.rival_fdr >= 0.05 ? ", which drift could give" : "");
-
 /** @returns {TableColumn<Rivalled>} */
 export const rivalColumn = () => ({
-  ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 56),
+  ...numberColumn("rival_autocorrelation", "Rival", "rival", percent, 52),
   format: (share, row) =>
     row.rival == null
       ? ""

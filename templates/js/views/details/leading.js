@@ -2,9 +2,11 @@
 
 import { ACCENT, WARM } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
+import { hasHeritability, heritabilityText } from "pv/core/heritability.js";
 import { idOf } from "pv/core/variables.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { plainLabel } from "pv/ui/plotly.js";
+import { HERITABILITY_AXIS, heritabilityBars } from "pv/views/heritability.js";
 import { columnId, moduleTitle } from "pv/views/shared.js";
 
 /**
@@ -24,15 +26,39 @@ function leaders({ payload }) {
       .table("modules")
       .filter((row) => row.coherent !== false)
       .slice(0, LEADERS)
-      .map((row) => ({ id: columnId(row), name: moduleTitle(payload, row), value: row.c_prime, kind: "modules" })),
+      .map((row) => ({
+        id: columnId(row),
+        name: moduleTitle(payload, row),
+        row,
+        cPrime: row.c_prime,
+        kind: "modules",
+      })),
     ...signatures.slice(0, LEADERS).map((row) => ({
       id: idOf("signature", row.signature),
       name: row.signature,
-      value: row.c_prime_adjusted,
+      row,
+      cPrime: row.c_prime_adjusted,
       kind: "significant signatures",
     })),
-  ].sort((first, second) => second.value - first.value);
+  ];
 }
+
+/** @typedef {ReturnType<typeof leaders>[number]} Leader */
+
+const BY_HERITABILITY = {
+  value: (/** @type {Leader} */ { row }) => row.heritability,
+  text: (/** @type {Leader} */ { row }) => heritabilityText(row),
+  bars: (/** @type {Leader[]} */ own) => heritabilityBars(own.map(({ row }) => row)),
+  axis: HERITABILITY_AXIS,
+};
+
+/** For results without a tree, or from before heritability was measured. @param {Store} store */
+const byAutocorrelation = ({ catalog }) => ({
+  value: (/** @type {Leader} */ { cPrime }) => cPrime,
+  text: (/** @type {Leader} */ { cPrime }) => `C′ ${twoDecimals(cPrime)}`,
+  bars: (/** @type {Leader[]} */ own) => ({ x: own.map(({ cPrime }) => cPrime) }),
+  axis: { xTitle: `C′ ${catalog.tree ? "on the tree" : "in expression space"}` },
+});
 
 /** @type {Detail} */
 export const leadingPrograms = {
@@ -41,25 +67,26 @@ export const leadingPrograms = {
   applies: (store) => leaders(store).length > 0,
   async build(store, until) {
     const [rows, plot] = [leaders(store), chart(until)];
+    const measure = rows.every(({ row }) => hasHeritability(row)) ? BY_HERITABILITY : byAutocorrelation(store);
+    rows.sort((first, second) => measure.value(second) - measure.value(first));
     const traces = Object.entries({ modules: ACCENT, "significant signatures": WARM }).map(([kind, color]) => {
       const own = rows.filter((row) => row.kind === kind);
-      const hovertext = own.map(({ name, value }) => plainLabel(`${name}: C′ ${twoDecimals(value)}`));
+      const hovertext = own.map((one) => plainLabel(`${one.name}: ${measure.text(one)}`));
       return {
         type: "bar",
         orientation: "h",
         name: kind,
-        x: own.map(({ value }) => value),
+        ...measure.bars(own),
         y: own.map((row) => rows.indexOf(row)),
         width: ROW_BAR,
         hovertext,
         marker: { color },
       };
     });
-    const xTitle = `C′ ${store.catalog.tree ? "on the tree" : "in expression space"}`;
     await plot.show({
       traces,
       rows: rows.map(({ name }) => name),
-      xTitle,
+      ...measure.axis,
       layout: { barmode: "overlay", showlegend: true },
       onClick: (row) => store.colourBy(rows[row].id),
     });

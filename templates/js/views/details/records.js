@@ -3,14 +3,18 @@
 import { BLUES } from "pv/core/colours.js";
 import { SELECTION_DETAIL } from "pv/core/detail_choice.js";
 import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
+import { hasHeritability } from "pv/core/heritability.js";
 import { countOf } from "pv/core/masks.js";
 import { levelCounts, mean, splitByLevel } from "pv/core/stats.js";
 import { approximately, idOf, partsOf, valueText } from "pv/core/variables.js";
 import { h, helpOn } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
-import { nameColumn, rivalText, variableTable } from "pv/views/shared.js";
+import { sharedText } from "pv/views/heritability.js";
+import { rivalSentence } from "pv/views/rivals.js";
+import { nameColumn, variableTable } from "pv/views/shared.js";
 
 /**
+ * @import { Child } from "pv/ui/dom.js"
  * @import { TableColumn } from "pv/ui/table.js"
  * @import { Variable } from "pv/core/variables.js"
  * @import { Store } from "pv/store.js"
@@ -24,7 +28,8 @@ export const geneRecord = {
   title: "This gene",
   subject: "colour",
   applies: ({ state }) => partsOf(state.colour).family === "gene",
-  async build({ state, payload, catalog }) {
+  async build(store) {
+    const { state, payload, catalog } = store;
     const { name } = partsOf(state.colour);
     const [test, changes] = [payload.table("genes").find(({ gene }) => gene === name), payload.table("change_scores")];
     const [seen, rank] = [
@@ -35,16 +40,22 @@ export const geneRecord = {
     const untested = payload.tables.has("genes")
       ? "Not tested: it is seen in too few cells, or is constant"
       : "Not tested in this run";
-    const lines = /** @type {string[][]} */ (
+    const lines = /** @type {[string, Child, string][]} */ (
       [
         ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
+        test && hasHeritability(test) && ["Heritability", sharedText(test), "heritability"],
         [
-          catalog.tree ? "Heritability" : "Autocorrelation",
+          catalog.tree ? "On the tree" : "Autocorrelation",
           test ? `${verdict}: c ${twoDecimals(test.c)}, z ${fixed(1)(test.z)}, FDR ${pValue(test.fdr)}` : untested,
           "z",
         ],
+        test?.c_spatial != null && [
+          "In space",
+          `c ${twoDecimals(test.c_spatial)}, z ${fixed(1)(test.z_spatial)}, FDR ${pValue(test.fdr_spatial)}`,
+          "spatial",
+        ],
         test?.module && ["Module", test.module, "module"],
-        test?.rival && ["Rival explanation", rivalText(test), "rival"],
+        test?.rival && ["Rival explanation", rivalSentence(store, test), "rival"],
         rank >= 0 && [
           "Change score",
           `${number(changes[rank].all)}, rank ${number(rank + 1)} of ${number(changes.length)}`,

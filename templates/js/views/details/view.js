@@ -1,9 +1,10 @@
 /** The details that follow what is chosen in the panel. */
 
-import { idOf } from "pv/core/variables.js";
+import { statisticsOf } from "pv/core/heritability.js";
+import { partsOf } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
 import { afterPaint, button, fill, h, helpOn } from "pv/ui/dom.js";
-import { rivalText } from "pv/views/shared.js";
+import { rivalSentence } from "pv/views/rivals.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
@@ -26,12 +27,10 @@ export const fits = (store, { subject, applies }) =>
   (!subject || store.has(store.state[subject])) && (applies?.(store) ?? true);
 
 /** What else could explain a signature or a module. @param {Store} store @param {string} id */
-function rivalOf({ catalog, payload }, id) {
-  const row =
-    catalog.moduleOf(id) ?? payload.table("signatures").find((one) => idOf("signature", one.signature) === id);
-  return (
-    row?.rival && h("span", { class: row.confounded ? "caution" : "faint", title: rivalText(row) }, rivalText(row))
-  );
+function rivalOf(store, id) {
+  // A gene's record has its rival.
+  const row = partsOf(id).family === "gene" ? undefined : statisticsOf(store.catalog, id);
+  return row && "rival" in row && row.rival && rivalSentence(store, row);
 }
 
 /** @param {Store} store @param {Tab[]} panels */

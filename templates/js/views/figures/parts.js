@@ -16,7 +16,8 @@ import { valuesChart } from "pv/views/values.js";
  * @import { Detail } from "pv/views/details/view.js"
  * @import { Tab } from "pv/views/panels/load.js"
  * @typedef {object} Figure as a panel declares it
- * @property {string} [detail] the id of the one that draws it; or else it is the panel's first plot
+ * @property {string} [detail] the id of the one that draws it; or else it is a plot of the panel
+ * @property {string} [card] the title of that plot; by default the first
  * @property {(ids: string[], state: View) => Partial<View>} [view] that shows it, given the variables that the script named
  * @property {number} [most] of those variables; one by default
  * @property {(store: Store, id: string, place: number) => boolean} [accepts] any, by default
@@ -80,11 +81,12 @@ function detailPart(store, details, ids) {
   };
 }
 
-/** @param {Store} store @param {Tab} panel @returns {Promise<Built>} */
-async function firstPlotOf(store, panel) {
+/** @param {Store} store @param {Tab} panel @param {string} [card] @returns {Promise<Built>} */
+async function plotOf(store, panel, card) {
   const holder = h("div", {}, ...(await panel.build(store)));
   await store.settled();
-  return [...plotsIn(holder).values()][0] ?? {};
+  const plots = plotsIn(holder);
+  return plots.get(card ?? [...plots.keys()][0]) ?? {};
 }
 
 /** Some turn out to be tables, or empty, once they are built. @param {Store} store @param {Tab[]} panels @param {string[]} ids */
@@ -101,7 +103,7 @@ export function namedParts(store, panels, ids) {
   for (const { id } of details) parts.set(id, ofDetail(id));
   for (const panel of panels) {
     for (const [name, figure] of Object.entries(panel.figures ?? {})) {
-      const base = figure.detail ? ofDetail(figure.detail) : { build: () => firstPlotOf(store, panel) };
+      const base = figure.detail ? ofDetail(figure.detail) : { build: () => plotOf(store, panel, figure.card) };
       parts.set(name, { ...base, ...figure });
     }
   }

@@ -1,9 +1,10 @@
-import { fixed } from "pv/core/format.js";
+import { fixed, twoDecimals } from "pv/core/format.js";
 import { partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, fill, h, helpOn } from "pv/ui/dom.js";
 import { bestMatches } from "pv/ui/typeahead.js";
 import { geneRecord } from "pv/views/details/records.js";
+import { heritabilityColumns } from "pv/views/heritability.js";
 import { listScorer } from "pv/views/panels/gene_list.js";
 import { fdrColumn, geneId, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
 
@@ -32,14 +33,19 @@ export const details = { genes: [geneRecord] };
 export function geneTable(store, rows, empty) {
   const { payload } = store;
   /** @type {TableColumn<Row>} */
-  const module = { key: "module", title: "Module", help: helpOn("module"), width: 60 };
+  const module = { key: "module", title: "Module", help: helpOn("module"), width: 50 };
+  const z = numberColumn("z", "z", "z", fixed(1), 36);
+  const inSpace = rows.some((row) => row.c_spatial != null);
   /** @type {TableColumn<Row>[]} */
   const statistics = [
-    numberColumn("c", "c", "c"),
-    numberColumn("z", "z", "z", fixed(1)),
+    ...heritabilityColumns(rows),
+    numberColumn("c", "c", "c", twoDecimals, 36),
+    ...(inSpace ? [numberColumn("c_spatial", "In space", "spatial", twoDecimals, 58)] : [z]),
     fdrColumn(payload.settings.gene_fdr),
-    ...(payload.table("modules").length ? [module] : []),
     ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
+    ...(payload.table("modules").length ? [module] : []),
+    // Where the table is too wide for its panel, the rival must not be what scrolls out of sight.
+    ...(inSpace ? [z] : []),
   ];
   let best = /** @type {Row | undefined} */ (undefined);
   /** @param {Row[]} matching @param {string} filter */
@@ -50,7 +56,7 @@ export function geneTable(store, rows, empty) {
   }
   /** @type {TableColumn<Row>[]} */
   const columns = [{ key: "gene", title: "Gene" }, ...(payload.tables.has("genes") ? statistics : [])];
-  const table = variableTable(store, { label: "genes", rows, columns, arrange, empty }, geneId);
+  const table = variableTable(store, { label: "genes", rows, columns, arrange, empty, rowHeight: 27 }, geneId);
   table.filter.placeholder = "Type a gene";
   table.filter.addEventListener("keydown", (event) => event.key === "Enter" && best && store.colourBy(geneId(best)));
   return table;

@@ -1,6 +1,6 @@
-/** Paints marks over the tree: a clade's sector, numbered nodes, the scale and the cut. */
+/** Paints marks over the tree: a clade's sector, the scale and the cut. */
 
-import { ACCENT, INK, MUTED, WARM } from "pv/core/colours.js";
+import { ACCENT, INK, MUTED } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { fillBox, writeText } from "pv/ui/text.js";
 
@@ -17,7 +17,7 @@ export const pointOf = ({ layout, projection }, node) =>
   projection.point(layout.along[node], projection.extent * layout.depth[node]);
 
 /** @param {Pen} pen @param {[number, number]} point @param {number} radius @param {string} colour */
-function paintDisc(pen, [x, y], radius, colour) {
+export function paintDisc(pen, [x, y], radius, colour) {
   for (const [size, fill] of /** @type {const} */ ([
     [radius + 1, "#fff"],
     [radius, colour],
@@ -41,20 +41,6 @@ export function paintClade(pen, scene, node, opacity) {
   pen.fill();
   pen.globalAlpha = 1;
   paintDisc(pen, pointOf(scene, node), 3, INK);
-}
-
-/** @param {Pen} pen @param {Scene} scene @param {number[]} nodes numbered from 1 */
-export function paintNumbered(pen, scene, nodes) {
-  /** @type {number[][]} */
-  const taken = [];
-  for (const [place, node] of nodes.entries()) {
-    if (!isShown(scene, node)) continue;
-    const point = pointOf(scene, node);
-    if (taken.some(([x, y]) => Math.hypot(x - point[0], y - point[1]) < 12)) continue;
-    taken.push(point);
-    paintDisc(pen, point, 7, WARM);
-    writeText(pen, String(place + 1), ...point, { size: 9, colour: "#fff", align: "center", bold: true });
-  }
 }
 
 /** @param {Pen} pen @param {Scene} scene @param {number} depth */

@@ -1,12 +1,13 @@
 /** The whole drawing of the tree, and the key to its marks. */
 
-import { ACCENT, BRANCH, INK, MUTED, mix, WARM } from "pv/core/colours.js";
+import { ACCENT, BRANCH, INK, MUTED, mix } from "pv/core/colours.js";
 import { drawing } from "pv/core/drawing.js";
 import { layOutTree } from "pv/core/tree_layout.js";
 import { CUT } from "pv/core/variables.js";
 import { figureOf } from "pv/ui/figure.js";
+import { badgeKey, paintBadges } from "pv/views/tree/badges.js";
 import { faded, nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
-import { isShown, paintClade, paintCut, paintNumbered, paintScale } from "pv/views/tree/marks.js";
+import { isShown, paintClade, paintCut, paintScale } from "pv/views/tree/marks.js";
 import { paintRim } from "pv/views/tree/rim.js";
 import { sceneOf } from "pv/views/tree/scene.js";
 
@@ -24,12 +25,6 @@ const CLADE_OPACITY = 0.06;
 /** @param {State} state */
 const showsCut = ({ colouring, root }) => colouring?.variable.id === CUT && root === 0;
 
-/** @param {Store} store */
-const numberedNodes = ({ state, payload }) =>
-  state.panel === "lineage" && state.lineage === "expansions"
-    ? payload.table("expansions").map(({ node }) => node)
-    : [];
-
 /** Returns the nodes that it drew. @param {Pen} pen @param {Store} store @param {Scene} scene @param {number} height */
 export function paintTree(pen, store, scene, height) {
   const [{ state }, drawn] = [store, nodesToDraw(scene)];
@@ -37,7 +32,7 @@ export function paintTree(pen, store, scene, height) {
   paintRim(pen, scene);
   if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
   if (showsCut(state)) paintCut(pen, scene, state.cutDepth);
-  paintNumbered(pen, scene, numberedNodes(store));
+  paintBadges(pen, store, scene);
   if (!state.ultrametric) paintScale(pen, scene, height);
   return drawn.nodes;
 }
@@ -77,13 +72,10 @@ function legendsOf(store, scene) {
     [state.selection, { colour: faded(BRANCH), label: "faded: not selected", mark: "line" }],
     [isShown(scene, state.clade), { colour: mix("#ffffff", ACCENT, 2 * CLADE_OPACITY), label: "the selected clade" }],
     [showsCut(state), { colour: INK, label: "the cut", mark: "line" }],
-    [
-      numberedNodes(store).some((node) => isShown(scene, node)),
-      { colour: WARM, label: "candidate expansions, numbered by rank", mark: "disc" },
-    ],
     [!state.ultrametric, { colour: MUTED, label: "scale: branch length", mark: "line" }],
   ];
   const entries = marks.filter(([isDrawn]) => isDrawn).map(([, entry]) => entry);
+  for (const { colour, label } of badgeKey(store, scene)) entries.push({ colour, label, mark: "disc" });
   return [
     ...rings.map(({ legend }, place) => ({
       ...legend,

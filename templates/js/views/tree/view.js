@@ -10,6 +10,7 @@ import { fill, h } from "pv/ui/dom.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { showTooltip } from "pv/ui/tooltip.js";
 import { describeCell } from "pv/views/shared.js";
+import { badgeAt, badgeCaptions, openClade } from "pv/views/tree/badges.js";
 import { cladeBar, treeControls, treeZoom } from "pv/views/tree/controls.js";
 import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
 import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
@@ -61,13 +62,14 @@ export function treeView(store, tree) {
     scene = sceneOf(store, tree, layout, base.width, base.height);
     nodes = paintTree(base.fresh(), store, scene, base.height);
     overlay.fresh();
-    fill(caption, treeCaption(store.state, scene));
+    fill(caption, ...badgeCaptions(store, scene), treeCaption(store.state, scene));
   }
 
   /** @param {Point | null} at @param {PointerEvent} event */
   function hover(at, event) {
-    const node = at ? nodeAt(scene, nodes, at) : -1;
-    showTooltip(event, node < 0 ? undefined : describeNode(store, tree, node));
+    const badge = at && badgeAt(store, scene, at);
+    const node = badge?.node ?? (at ? nodeAt(scene, nodes, at) : -1);
+    showTooltip(event, node < 0 ? undefined : describeNode(store, tree, node).concat(badge?.about ?? []));
     if (node === hovered) return;
     hovered = node;
     const pen = overlay.fresh();
@@ -79,8 +81,10 @@ export function treeView(store, tree) {
     projection: () => scene.projection,
     hover,
     click(at, selectMode, byFinger) {
-      const node = nodeAt(scene, nodes, at, byFinger);
-      if (node >= 0) store.selectClade(node, selectMode);
+      const badge = badgeAt(store, scene, at, byFinger);
+      const node = badge?.node ?? nodeAt(scene, nodes, at, byFinger);
+      if (badge?.compares && selectMode === "replace") openClade(store, node);
+      else if (node >= 0) store.selectClade(node, selectMode);
       else store.select(null, selectMode);
     },
     drawLasso: (outline) => paintOutline(overlay.fresh(), outline),

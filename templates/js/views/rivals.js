@@ -1,0 +1,40 @@
+/** What else could explain the likeness of relatives, and the way to see it. */
+
+import { percent } from "pv/core/format.js";
+import { hasTissue, TISSUE } from "pv/core/tissue.js";
+import { idOf } from "pv/core/variables.js";
+import { MOST_PLOTS } from "pv/core/view_state.js";
+import { h } from "pv/ui/dom.js";
+
+/**
+ * @import { Rows } from "pv/declared.js"
+ * @import { Store } from "pv/store.js"
+ * @typedef {Pick<Rows["genes"], "rival" | "rival_variance" | "rival_autocorrelation" | "rival_fdr" | "confounded">} Rivalled
+ */
+
+/** @param {Rivalled} row */
+const explains = (row) =>
+  ` explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours` +
+  (row.rival_fdr >= 0.05 ? ", which drift could give" : "");
+
+/** @param {Rivalled} row */
+export const rivalText = (row) => row.rival + explains(row);
+
+/** A rival's name, as a link if the report can show it. @param {Store} store @param {string} rival */
+export function rivalLink(store, rival) {
+  const [isPosition, colour] = [rival === store.payload.fact("position_name"), idOf("column", rival)];
+  const view = isPosition ? hasTissue(store.catalog) && { tissue: true } : store.has(colour) && { colour };
+  return view ? h("a", { href: "#", "data-view": JSON.stringify(view) }, rival) : rival;
+}
+
+/** @param {Store} store @param {Rivalled} row */
+export const rivalSentence = (store, row) =>
+  h("span", { class: row.confounded ? "caution" : "faint" }, rivalLink(store, row.rival), explains(row));
+
+/** Opens a plot of the tissue in the shared colouring, unless there is one. @param {Store} store */
+export function showTissue(store) {
+  const { plots } = store.state;
+  if (!hasTissue(store.catalog)) return store.say("The cells’ positions are not in this report.");
+  if (plots.some(({ embedding, colour }) => embedding === TISSUE && !colour)) return;
+  store.set({ plots: [...plots.slice(0, MOST_PLOTS - 1), { embedding: TISSUE, x: "", y: "" }] });
+}

@@ -1,0 +1,112 @@
+/** The nodes that results point to: candidate expansions, and the shift of the variable that colours the tree. */
+
+import { WARM } from "pv/core/colours.js";
+import { fixed, pValue } from "pv/core/format.js";
+import { distance } from "pv/core/geometry.js";
+import { idOf } from "pv/core/variables.js";
+import { h } from "pv/ui/dom.js";
+import { writeText } from "pv/ui/text.js";
+import { isShown, paintDisc, pointOf } from "pv/views/tree/marks.js";
+
+/**
+ * @import { Point } from "pv/core/geometry.js"
+ * @import { Pen } from "pv/core/svg_pen.js"
+ * @import { Rows } from "pv/declared.js"
+ * @import { Store } from "pv/store.js"
+ * @import { Scene } from "pv/views/tree/scene.js"
+ * @typedef {object} Badge
+ * @property {number} node
+ * @property {string} text
+ * @property {string} colour
+ * @property {string} label in the key, which lists each label once
+ * @property {string} about for its tooltip
+ * @property {boolean} [compares] a click also compares the clade with its sisters
+ */
+
+const RADIUS = 7;
+const LEAST_APART = 12;
+const REACH = { mouse: RADIUS + 1, finger: 16 };
+export const SHIFT_COLOUR = "#b0126e";
+
+/** @param {Store["payload"]} payload */
+export const significantShifts = (payload) =>
+  payload.table("shifts").filter(({ fdr }) => fdr !== null && fdr < payload.settings.fdr);
+
+/** @param {Rows["shifts"]} row */
+export const shiftedId = ({ kind, name }) => idOf(kind === "signature" ? kind : "column", name);
+
+/** @param {number} shift */
+export const shiftSign = (shift) => (shift > 0 ? "▲" : "▼");
+
+/** @param {Store} store @returns {Badge[]} */
+function shiftBadges({ state, payload }) {
+  const shifts = significantShifts(payload).filter((row) => shiftedId(row) === state.colouring?.variable.id);
+  return shifts.map(({ node, name, shift, fdr }) => {
+    const change = shift > 0 ? "rises" : "falls";
+    return {
+      node,
+      text: shiftSign(shift),
+      colour: SHIFT_COLOUR,
+      label: `shift: ${change} by more than drift explains`,
+      about: `${name} ${change} here by ${fixed(1)(Math.abs(shift))} SD, more than drift explains (FDR ${pValue(fdr)})`,
+      compares: true,
+    };
+  });
+}
+
+/** @param {Store} store @returns {Badge[]} */
+function expansionBadges({ state, payload }) {
+  if (state.panel !== "lineage" || state.lineage !== "expansions") return [];
+  return payload.table("expansions").map(({ node, rank }) => ({
+    node,
+    text: String(rank),
+    colour: WARM,
+    label: "candidate expansions, numbered by rank",
+    about: `Candidate expansion ${rank}`,
+  }));
+}
+
+/** @param {Store} store @param {Scene} scene */
+const badgesOf = (store, scene) =>
+  [...shiftBadges(store), ...expansionBadges(store)].filter(({ node }) => isShown(scene, node));
+
+/** Without those that an earlier one would cover. @param {Store} store @param {Scene} scene */
+function placedBadges(store, scene) {
+  /** @type {(Badge & {point: Point})[]} */
+  const placed = [];
+  for (const badge of badgesOf(store, scene)) {
+    const point = pointOf(scene, badge.node);
+    if (placed.every((other) => distance(other.point, point) >= LEAST_APART)) placed.push({ ...badge, point });
+  }
+  return placed;
+}
+
+/** @param {Pen} pen @param {Store} store @param {Scene} scene */
+export function paintBadges(pen, store, scene) {
+  for (const { point, colour, text } of placedBadges(store, scene)) {
+    paintDisc(pen, point, RADIUS, colour);
+    writeText(pen, text, ...point, { size: 9, colour: "#fff", align: "center", bold: true });
+  }
+}
+
+/** One badge of each label. @param {Store} store @param {Scene} scene */
+export const badgeKey = (store, scene) =>
+  badgesOf(store, scene).filter(({ label }, place, all) => all.findIndex((one) => one.label === label) === place);
+
+/** The key on the screen. @param {Store} store @param {Scene} scene */
+export const badgeCaptions = (store, scene) =>
+  badgeKey(store, scene).map(({ colour, text, label }) =>
+    h("span", { class: "badge-key" }, h("span", { class: "mark", style: `background:${colour}` }, text), label),
+  );
+
+/** @param {Store} store @param {Scene} scene @param {Point} at */
+export const badgeAt = (store, scene, at, byFinger = false) =>
+  placedBadges(store, scene)
+    .filter(({ point }) => distance(point, at) <= (byFinger ? REACH.finger : REACH.mouse))
+    .sort((first, second) => distance(first.point, at) - distance(second.point, at))[0];
+
+/** Selects a clade, and compares it with its sisters if there are genes to compare. @param {Store} store @param {number} node */
+export function openClade(store, node) {
+  if (store.catalog.genes.haveValues) store.compareWithSisters(node);
+  else store.selectClade(node);
+}
