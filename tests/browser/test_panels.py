@@ -30,8 +30,8 @@ def test_the_summary_shows_without_scripts(browser, example):
 def test_signatures_sort_filter_and_work_from_the_keyboard(reader, example):
     table = example.table("signatures")
     reader.tab("Signatures")
-    assert [row[:2] for row in reader.rows("Signatures")[:5]] == [
-        [row.signature, two(row.c_prime)] for row in table[:5].itertuples()
+    assert [[row[0], row[2]] for row in reader.rows("Signatures")[:5]] == [
+        [row.signature, f"{two(row.c_prime)} adj. {two(row.c_prime_adjusted)}"] for row in table[:5].itertuples()
     ]
     for heading in ("C′", "C′ ▾"):
         reader.press(heading, "Signatures")
@@ -102,8 +102,8 @@ def test_modules_their_heatmap_and_their_overlaps(reader, example):
     findings = example.results.findings
     reader.tab("Modules")
     leaders = example.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
-    assert [row[:4] for row in reader.rows("Modules")] == [
-        [f"{leaders[m.module]} ({m.variable})", str(m.n_genes), two(m.c_prime), "program"]
+    assert [[row[0], *row[2:4]] for row in reader.rows("Modules")] == [
+        [f"{leaders[m.module]} ({m.variable})", str(m.n_genes), "program"]
         for m in example.table("modules").itertuples()
     ]
     assert reader.rows("Heritable genes")[0][0] == example.table("genes")["gene"][0]
@@ -227,7 +227,7 @@ def test_proteins_and_own_embeddings_are_variables_and_axes_like_any(open_page, 
     ]
     assert np.corrcoef(reader.cell_points()[:, 0], expected)[0, 1] > 0.99999
     reader.tab("Metadata")
-    assert [float(row[2]) < 0.05 for row in reader.rows("Proteins")] == [True, False]
+    assert [float(row[3]) < 0.05 for row in reader.rows("Proteins")] == [True, False]
     reader.pick("Proteins", "CD44")
     assert list(reader.values()) == list(expected)
 
