@@ -108,8 +108,8 @@ def test_the_curve_of_likeness_and_the_stable_states_are_the_tables(open_page, p
 
 def test_a_shift_is_marked_and_leads_to_its_sisters(open_page, example):
     shifts, tree = example.table("shifts"), example.results.tree
-    significant, reader = shifts[shifts["fdr"] < 0.05], open_page(example.page, size=LAPTOP)
-    shift = significant.iloc[0]
+    clear, reader = shifts[shifts["clear"]], open_page(example.page, size=LAPTOP)
+    shift = clear.iloc[0]
     node, n_cells = shift["node"], shift["n_cells"]
     compared = f"{n_cells} cells in A, {tree.leaf_count[tree.parent[node]] - n_cells} in B"
 
@@ -132,13 +132,13 @@ def test_a_shift_is_marked_and_leads_to_its_sisters(open_page, example):
     reader.click(reader.node_points([node])[0] + [4, 4])
     assert is_compared()
 
-    unclear = shifts.iloc[len(significant)]
+    unclear = shifts.iloc[len(clear)]
     reader.press("Clear")
     reader.type_ahead(unclear["name"])
     assert not is_marked(unclear["node"]) and "shift" not in reader.card("Tree").inner_text()
     reader.tab("Signatures")
     reader.detail("Shifts")
-    assert [row[0] for row in reader.rows("Details")] == list(significant["name"])
+    assert [row[0] for row in reader.rows("Details")] == list(clear["name"])
     reader.pick("Details", shift["name"])
     assert is_compared() and is_marked(node)
 

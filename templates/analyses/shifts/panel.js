@@ -1,9 +1,9 @@
-/** The list of significant shifts, among the details. The tree marks that of the variable which colours it. */
+/** The list of clear shifts, among the details. The tree marks that of the variable which colours it. */
 
 import { fixed, number } from "pv/core/format.js";
 import { h, remark } from "pv/ui/dom.js";
 import { fdrColumn, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
-import { openClade, SHIFT_COLOUR, shiftedId, shiftSign, significantShifts } from "pv/views/tree/badges.js";
+import { clearShifts, openClade, SHIFT_COLOUR, shiftedId, shiftSign } from "pv/views/tree/badges.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
@@ -22,7 +22,7 @@ const shiftList = {
   id: "shifts",
   title: "Shifts",
   help: "shift",
-  applies: ({ payload }) => significantShifts(payload).length > 0,
+  applies: ({ payload }) => clearShifts(payload).length > 0,
   build(store, until) {
     /** @type {TableColumn<Row>[]} */
     const columns = [
@@ -36,7 +36,7 @@ const shiftList = {
       store.colourBy(shiftedId(row));
       openClade(store, row.node);
     }
-    const spec = { label: "shifts", rows: significantShifts(store.payload), columns, onPick, rowHeight: 28 };
+    const spec = { label: "shifts", rows: clearShifts(store.payload), columns, onPick, rowHeight: 28 };
     const table = variableTable(store, spec, shiftedId, until);
     return {
       element: table.element,

@@ -28,9 +28,8 @@ const LEAST_APART = 12;
 const REACH = { mouse: RADIUS + 1, finger: 16 };
 export const SHIFT_COLOUR = "#b0126e";
 
-/** @param {Store["payload"]} payload */
-export const significantShifts = (payload) =>
-  payload.table("shifts").filter(({ fdr }) => fdr !== null && fdr < payload.settings.fdr);
+/** The FDR alone passes too many. @param {Store["payload"]} payload */
+export const clearShifts = (payload) => payload.table("shifts").filter(({ clear }) => clear);
 
 /** @param {Rows["shifts"]} row */
 export const shiftedId = ({ kind, name }) => idOf(kind === "signature" ? kind : "column", name);
@@ -40,7 +39,7 @@ export const shiftSign = (shift) => (shift > 0 ? "▲" : "▼");
 
 /** @param {Store} store @returns {Badge[]} */
 function shiftBadges({ state, payload }) {
-  const shifts = significantShifts(payload).filter((row) => shiftedId(row) === state.colouring?.variable.id);
+  const shifts = clearShifts(payload).filter((row) => shiftedId(row) === state.colouring?.variable.id);
   return shifts.map(({ node, name, shift, fdr }) => {
     const change = shift > 0 ? "rises" : "falls";
     return {
