@@ -142,7 +142,13 @@ export const selectionRecord = {
             title: "Level",
             format: (/** @type {string | null} */ level) => level ?? h("span", { class: "faint" }, "mean"),
           },
-          { key: "selected", title: state.selection ? "Selected" : "All cells", width: 70, format: shareOrMean },
+          {
+            key: "selected",
+            title: state.selection ? "Selected" : "All cells",
+            help: "The share of the cells with that level, or their mean.",
+            width: 70,
+            format: shareOrMean,
+          },
         ];
     if (state.selection && !isOne) columns.push({ key: "rest", title: "The rest", width: 70, format: shareOrMean });
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
