@@ -65,10 +65,11 @@ def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
     reader = open_page(cp007.page)
     reader.tab("Modules")
     reader.pick("Modules", "TFF3/MUC5AC (module_1)")
-    assert {"Bars: modules. Pair z", "1", "2"} <= svg_of(reader.export("Pairs of 206 genes", "SVG"))[1]
-    assert {"scTreeMetRate", "module_1", "Pearson r = −0.34, Spearman ρ = −0.32"} <= svg_of(
-        reader.export("Details", "SVG")
-    )[1]
+    n_paired, cells = (cp007.table("genes")["fdr"] <= 0.05).sum(), cp007.table("cells")
+    assert {"Bars: modules. Pair z", "1", "2"} <= svg_of(reader.export(f"Pairs of {n_paired} genes", "SVG"))[1]
+    r, rho = (cells["module_1"].corr(cells["scTreeMetRate"], method) for method in ("pearson", "spearman"))
+    caption = f"Pearson r = −{-r:.2f}, Spearman ρ = −{-rho:.2f}"
+    assert r < -0.3 and {"scTreeMetRate", "module_1", caption} <= svg_of(reader.export("Details", "SVG"))[1]
     assert all("module_1" in svg_of(reader.export(card, "SVG"))[1] for card in ("Tree", "Embedding"))
     reader.detail("Enrichment")
     assert "HALLMARK_APOPTOSIS" in svg_of(reader.export("Details", "SVG"))[1]
