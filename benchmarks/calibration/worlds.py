@@ -260,12 +260,13 @@ def programs(world):
     world.plant(("enrichment", "inherited", "INHERITED"), ("association", "inherited", "score"))
 
 
-def deep_program(world):
-    """A program that rises with depth, which is inherited."""
+def depth_and_step(world):
+    """A program that rises with depth, which is inherited; and a set whose genes double in one clade."""
     activity = world.trait(0.7)[0]
     world.log_depth = 0.4 * (0.7 * activity + 0.7 * world.trait(0)[0])
     world.add_program("deep", 0.7 * activity)
-    world.plant(("module_depth", "deep"))
+    world.sets["STEPPED"] = world.add_program("stepped", 0.7 * some_clades(world.lineage.given, 30, 90, world.random))
+    world.plant(("module_depth", "deep"), ("shift", "STEPPED"))
 
 
 def route_and_rare_state(world):
@@ -296,4 +297,4 @@ def branching(world):
 
 
 NULL_WORLDS = (noise, labels, depth, drift, misplaced, families, unrelated_programs, misplaced_programs, no_tree)
-PLANTED_WORLDS = (programs, deep_program, route_and_rare_state, place_and_step, branching)
+PLANTED_WORLDS = (programs, depth_and_step, route_and_rare_state, place_and_step, branching)

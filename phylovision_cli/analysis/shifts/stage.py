@@ -20,8 +20,8 @@ from phylovision_cli.model.arrays import Array
 
 LEAST_CELLS = 250
 """With fewer, the p is too small."""
-_CLEAR = 0.002
-"""A score is a bent function of what drifts, so its p runs several times too small."""
+_CLEAR_P = {"column": 0.01, "signature": 0.005}
+"""Shared among those of a kind. A score is a bent function of what drifts, so its p runs too small."""
 _MOST_ALIKE = 0.5
 """Where most cells have one value, a few odd ones side by side would pass for a step."""
 _SEARCHED_VALUES, _FEWEST_SEARCHED = 3_000_000, 60
@@ -43,7 +43,8 @@ def find_shifts(study: Study) -> None:
     table = SHIFTS.joined(part.assign(fdr=np.nan, clear=False) for parts in blocks for part in parts)
     table["fdr"] = false_discovery_rate(np.append(table["p_value"], np.ones(n_left_out)))[: len(table)]
     # Signatures that share genes shift together, and so ease each other's FDR.
-    table["clear"] = table["p_value"] * (len(table) + n_left_out) < _CLEAR
+    n_of_kind = {"column": len(columns), "signature": len(names) + n_left_out}
+    table["clear"] = table["p_value"] * table["kind"].map(n_of_kind) < table["kind"].map(_CLEAR_P)
     study.add(SHIFTS, table.sort_values("p_value", kind="stable"))
 
 

@@ -27,7 +27,7 @@ _FINE_LOGITS = np.linspace(-5.5, 5.5, 111)
 GRID = np.append(0, special.expit(_LOGITS))
 """The values of h at which the likelihood is computed."""
 _HALF_CHI_SQUARED = 1.92
-_MOST_ABOVE_OBSERVED = 0.08
+_MOST_ABOVE_OBSERVED = 0.05
 _SOLVED_TOGETHER = 2**17
 """Values. On a small tree, calling the solver costs more than solving."""
 
