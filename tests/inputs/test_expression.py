@@ -164,7 +164,7 @@ def test_a_bad_value_is_placed(small, value, message):
         ("e.h5ad", b"not HDF5", "cannot be read as AnnData"),
         ("e.tsv", b"", "is empty"),
         ("e.tsv", bytes(range(256)), "not a text file"),
-        ("e.tsv.gz", gzip.compress(b"a\tb\n" * 5000)[:-20], "cut off or damaged"),
+        ("e.tsv.gz", gzip.compress(b"a\tb\n" * 5000, mtime=0)[:-20], "cut off or damaged"),
         ("e.tsv", b"g\t0\t0\t1\nh\t1\t2\t3\n", "the first row must name the columns"),
         ("e.tsv", b"\ta\tb\ng\t1\t2\nh\t1\t2\ni\t1", "line 4 .*was the file cut off"),
         ("e.mtx", b"%%MatrixMarket matrix coordinate real general\n99999999 2 0\n", "which is the limit"),
