@@ -51,7 +51,7 @@ class Spaces:
         frame = _axes(self._numbers("--spatial", name or SPATIAL), name or SPATIAL)
         points = np.array(frame, dtype=np.float64)
         is_placed = np.isfinite(points).all(axis=1)
-        points[~is_placed] = np.nan
+        points[~np.isfinite(points)] = np.nan
         if len(np.unique(points[is_placed], axis=0)) < LEAST_CELLS:
             if name is None:
                 return None
