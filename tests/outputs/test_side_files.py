@@ -40,7 +40,10 @@ def test_side_files_obey_what_is_hidden_and_earlier_ones_go(cut, example, tmp_pa
 
     Cut.of(example, page, "--force", less=less)
     assert planes in everything_held()
-    private = Cut.of(example, page, "--force", "--hide", "invasiveness", "--no-report-expression", less=less + 0.02)
+    hiding, uncut = ("--hide", "invasiveness", "--no-report-expression"), tmp_path / "uncut.html"
+    succeed("render", example.folder, "-o", uncut, *hiding)
+    less = (example.page.stat().st_size - uncut.stat().st_size) / 1e6 + 0.02
+    private = Cut.of(example, page, "--force", *hiding, less=less)
     assert planes not in everything_held() and not any(b"invasiveness" in blob for blob in everything_held())
     assert not {"gene", "scaling", "variability"} & {pack["family"] for pack in private.side_packs}
     assert len(list(side.glob("pv-*"))) == len({pack["file"] for pack in private.side_packs}) + 1
