@@ -5,7 +5,7 @@ BIN := .venv/bin
 PEERS := benchmarks/.work/peers
 OLDEST := .venv/oldest
 
-.PHONY: demo test test-oldest lint format bench bench-browser calibration pictures
+.PHONY: demo test test-oldest lint format bench bench-browser bench-ways calibration pictures
 
 demo: $(BIN)/phylovision
 	$(BIN)/phylovision run -e example_data/expression.tsv.gz -t example_data/tree.nwk \
@@ -13,11 +13,11 @@ demo: $(BIN)/phylovision
 		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 # Old libraries warn about one another, so there deprecations are no errors.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest --numprocesses 2 --dist loadfile -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
+	$(OLDEST)/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
 
 lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff check .
@@ -36,6 +36,9 @@ bench: $(BIN)/phylovision $(PEERS)/installed
 
 bench-browser: .venv/dev-installed
 	$(BIN)/python -m benchmarks.browser
+
+bench-ways: .venv/dev-installed
+	$(BIN)/python -m benchmarks.ways_in
 
 calibration: $(BIN)/phylovision
 	$(BIN)/python -m benchmarks.calibration --data $(DATA)

@@ -15,6 +15,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="A skipped test fails the run.")
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no core waits on one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/browser", "tests/batch", "tests/test_docs")))
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if reporter and reporter.stats.get("skipped") and session.config.getoption("--no-skips"):

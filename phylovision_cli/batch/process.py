@@ -42,7 +42,7 @@ def run_in_own_process(task: Task) -> Outcome:
 def _start_fork_server() -> None:
     """The server imports the libraries once, so that each clone's process starts at once."""
     with _STARTING, _short_temporary_folder():
-        _CONTEXT.set_forkserver_preload([__name__])
+        _CONTEXT.set_forkserver_preload(["phylovision_cli.batch.preloaded"])
         # A process inherits the blocked signals of the thread that starts it, and so is safe from its first moment.
         for start in (resource_tracker.ensure_running, forkserver.ensure_running):
             before = signal.pthread_sigmask(signal.SIG_BLOCK, _FROM_THE_TERMINAL)

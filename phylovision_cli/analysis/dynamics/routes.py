@@ -30,7 +30,7 @@ def expected_changes(observed: Array) -> Array:
     activity = np.sqrt(totals)
     for _ in range(_MOST_PASSES):
         others = np.maximum(activity.sum() - activity, 1e-300)
-        if np.allclose(activity * others, totals, rtol=1e-9):
+        if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
             break
         activity = np.sqrt(activity * totals / others)
     return np.asarray(np.outer(activity, activity) * (1 - np.eye(len(totals))))
