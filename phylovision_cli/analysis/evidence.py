@@ -18,7 +18,7 @@ from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 
 CLEAR_P = 0.01
 _LEAST_R_KIN = 0.1
-_WIDEST_STATED, _FARTHEST_END = 0.3, 0.17
+_WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17
 _LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
 
@@ -60,9 +60,12 @@ def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
 
 
 def stated_share(row: Any) -> float | None:
-    """The heritability in a row of a table, if its range is narrow enough for "about", and on both sides."""
-    below, above = row.heritability - row.h_low, row.h_high - row.heritability
-    return float(row.heritability) if below + above <= _WIDEST_STATED and max(below, above) <= _FARTHEST_END else None
+    """The heritability in a row of a table, if its range is narrow enough for "about".
+
+    A range that reaches far above it comes of a model at odds with the cells, and then neither is to be trusted.
+    """
+    is_close = row.h_high - row.h_low <= _WIDEST_STATED and row.h_high - row.heritability <= _FARTHEST_ABOVE
+    return float(row.heritability) if is_close else None
 
 
 def about_share(subject: str, share: float | None) -> Iterator[About]:
