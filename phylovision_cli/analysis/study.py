@@ -26,6 +26,7 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import BrokenDeclaration, CellValues, Fact, Output, Table, Value
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.memory import release_memory
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
@@ -48,6 +49,7 @@ class Study:
         analysis.run(self)
         if "graph" in vars(self):
             self.graph.save_memory()
+        release_memory()
         for output in analysis.makes:
             if isinstance(output, Table | Fact) and output not in self.findings.values:
                 raise BrokenDeclaration(f"{analysis.name} declares {output.name}, and did not make it")

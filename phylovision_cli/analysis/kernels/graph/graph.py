@@ -13,6 +13,7 @@ from phylovision_cli.analysis.kernels.mantel import Sums
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.workers import slices
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.memory import release_memory
 
 _MOST_EDGES_WITH_COPIES = 2**25
 _FORMS_OF_PAIRS = ("pair_weights", "pair_form")
@@ -86,6 +87,7 @@ class Graph:
         if self.share.nnz > _MOST_EDGES_WITH_COPIES:
             for form in {*_FORMS_OF_PAIRS, *_FORMS_OF_WEIGHTS} - {*keeping}:
                 vars(self).pop(form, None)
+            release_memory()
 
     def among(self, cells: Array) -> Self:
         """Only the cells of a mask, and the edges between them."""
