@@ -5,6 +5,8 @@ from phylovision_cli.model.declarations import CELL, COUNT, FLAG, GENE, NUMBER, 
 TEST = {"p_value": NUMBER, "fdr": NUMBER}
 CORRELATION = {"r": NUMBER, "low": NUMBER, "high": NUMBER, "r_kin": NUMBER, **TEST}
 """`correlation_with_range`, and `Kinship.association`."""
+DIFFERENCE = {"level": TEXT, "other_level": TEXT, "n": COUNT, "n_other": COUNT, "difference": NUMBER, **TEST}
+"""`welch_tests`."""
 HERITABILITY = {"heritability": NUMBER, "h_low": NUMBER, "h_high": NUMBER}
 """`heritability_table`."""
 RIVAL = Column(str, Role.RIVAL)

@@ -145,11 +145,11 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
 @phylovision.command()
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder to write.")
 @click.option(
-    "--cells", type=click.IntRange(30, 1_000_000), default=Simulation.cells, show_default=True, help="In each clone."
+    "--cells", type=click.IntRange(2, 1_000_000), default=Simulation.cells, show_default=True, help="In each clone."
 )
 @click.option(
     "--clones",
-    type=click.IntRange(1, 1000),
+    type=click.IntRange(1, 100_000),
     default=Simulation.clones,
     show_default=True,
     help="Several share one matrix, with a folder of trees.",
@@ -173,6 +173,9 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     show_default=True,
     help="How to write the counts.",
 )
+@click.option("--conditions", is_flag=True, help="Put the clones in two conditions, and write a sample sheet.")
+@click.option("--barcodes", is_flag=True, help="Give the clones barcodes and days in place of trees.")
+@click.option("--sites", type=click.IntRange(0, 1000), default=Simulation.sites, help="Record edits at so many sites.")
 @click.option("--seed", type=options.SEED, default=Simulation.seed, show_default=True)
 @options.force
 def simulate(output: Path, form: str, force: bool, **values: Any) -> None:

@@ -86,6 +86,11 @@ inputs = section(
     ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
     ("--latent", "A latent space to use in place of principal components.", _ONE | {"metavar": "FILE|KEY"}),
     ("--spatial", "Each cell's position in the tissue.  [default: obsm's spatial]", _ONE | {"metavar": "FILE|KEY"}),
+    (
+        "--characters",
+        "The recorder's edits: a character matrix or allele table.  [default: obsm's characters]",
+        _ONE | {"metavar": "FILE|KEY"},
+    ),
     ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", _ONE | {"type": FILE}),
     ("--gene-names", "A table of gene IDs and their symbols.", _ONE | {"type": FILE}),
 )
@@ -108,6 +113,15 @@ reading = section(
     ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
     ("--numeric", "+ Take this column as numbers.", _many("COLUMN")),
     ("--tree-derived", "+ This column was computed from the tree, so do not test it.", _many("COLUMN")),
+)
+
+design = section(
+    "The experiment",
+    ("--forest", "Pool all the trees of a folder or file, as separate clones.", _FLAG),
+    ("--clones", "Barcodes in place of a tree: labels, or cells × clones in obsm.", {"metavar": "COLUMN|KEY"}),
+    ("--time", "When each cell was sampled.", {"metavar": "COLUMN"}),
+    ("--compare", "Compare these conditions.", {"metavar": "COLUMN"}),
+    ("--replicate", "The animals or samples that replicate each condition.", {"metavar": "COLUMN"}),
 )
 
 analysis = section(
@@ -229,7 +243,7 @@ force = click.option("--force", is_flag=True, help="Replace earlier results.")
 
 def of_a_clone(command: Command) -> Command:
     """The options that run, check and batch share."""
-    return inputs(reading(analysis(trajectory(report(command)))))
+    return inputs(reading(design(analysis(trajectory(report(command))))))
 
 
 def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:

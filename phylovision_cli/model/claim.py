@@ -11,6 +11,8 @@ class Place(Enum):
 
     OVERVIEW = auto()
     """A phrase in the first line, such as "52 signatures"."""
+    CONTEXT = auto()
+    """A sentence after that line, which describes the data and needs no test."""
     FINDING = auto()
     """A sentence that passed a test. Only these are rows of `findings.tsv`."""
     NOT_FOUND = auto()

@@ -12,7 +12,7 @@ GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 MAIL_MEGABYTES = 18
-_FILE_OR_WORD = ("latent", "spatial", "embedding", "exclude_genes")
+_FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
@@ -30,6 +30,7 @@ class Sources:
     embedding: tuple[str, ...] = ()
     latent: str | None = None
     spatial: str | None = None
+    characters: str | None = None
     modules: Path | None = None
     gene_names: Path | None = None
     layer: str | None = None
@@ -49,12 +50,17 @@ class Sources:
     pseudotime: str | None = None
     branches: tuple[str, ...] = ()
     root_state: tuple[str, ...] = ()
+    forest: bool = False
+    clones: str | None = None
+    time: str | None = None
+    compare: str | None = None
+    replicate: str | None = None
 
     def files(self) -> list[Path]:
         """Every file or folder that is read."""
         named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
         named += [*self.signatures, *self.metadata, *self.proteins]
-        words = (self.latent, self.spatial, *self.embedding, *self.exclude_genes)
+        words = (self.latent, self.spatial, self.characters, *self.embedding, *self.exclude_genes)
         named += [Path(name) for name in words if name and Path(name).is_file()]
         return list(dict.fromkeys(path for path in named if path is not None))
 
@@ -145,4 +151,7 @@ class Simulation:
     genes: int = 1500
     detected: int | None = None
     sets: int = 40
+    conditions: bool = False
+    barcodes: bool = False
+    sites: int = 0
     seed: int = 0

@@ -1,6 +1,6 @@
 """A rooted tree as a few arrays in preorder. Cells are its leaves, in order, so every clade is a slice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,8 @@ class Tree:
     length: Array
     """For each node, the length of the branch above it; 0 for the root."""
     leaf_names: tuple[str, ...]
+    is_forest: bool = field(default=False, kw_only=True)
+    """The root is no ancestor, and only joins separate clones. A leaf right under it has no known relative."""
 
     @property
     def n_nodes(self) -> int:
@@ -80,6 +82,25 @@ class Tree:
     def is_star(self) -> bool:
         """No inner branch has any length, so the tree tells nothing of who is related to whom."""
         return not self.split_depth.any()
+
+    @cached_property
+    def clone_roots(self) -> Array:
+        """The node of each clone. A single tree is one clone."""
+        return np.flatnonzero(self.parent == 0) if self.is_forest else np.zeros(1, dtype=np.int64)
+
+    @cached_property
+    def clone_of_cell(self) -> Array:
+        """For each cell, its clone's place in `clone_roots`."""
+        return np.repeat(np.arange(len(self.clone_roots)), self.leaf_count[self.clone_roots])
+
+    @cached_property
+    def has_relatives(self) -> Array:
+        """The mask of the cells that are not alone in their clone."""
+        return self.with_relatives(np.ones(self.n_leaves, dtype=bool))
+
+    def with_relatives(self, cells: Array) -> Array:
+        """The cells of a mask that have a relative in it."""
+        return np.asarray(cells & (np.bincount(self.clone_of_cell, cells)[self.clone_of_cell] > 1))
 
     def path_sums(self, per_node: Array) -> Array:
         """For each node, the sum of `per_node` over itself and its ancestors."""

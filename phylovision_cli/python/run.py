@@ -31,6 +31,7 @@ def run(
     embedding: FilePath | Iterable[FilePath] = (),
     latent: FilePath | None = None,
     spatial: FilePath | None = None,
+    characters: FilePath | None = None,
     modules: FilePath | None = None,
     gene_names: FilePath | None = None,
     layer: str | None = Sources.layer,
@@ -45,6 +46,11 @@ def run(
     categorical: Names = (),
     numeric: Names = (),
     tree_derived: Names = (),
+    forest: bool = Sources.forest,
+    clones: str | None = Sources.clones,
+    time: str | None = Sources.time,
+    compare: str | None = Sources.compare,
+    replicate: str | None = Sources.replicate,
     neighbors: int | None = Settings.neighbors,
     within: str | None = Settings.within,
     group_by: str | None = Settings.group_by,
@@ -84,6 +90,7 @@ def run(
         embedding: Two coordinates for each cell: a file or an `obsm` key.
         latent: A latent space to use in place of principal components: a file or an `obsm` key.
         spatial: Each cell's position in the tissue: a file or an `obsm` key. By default `obsm["spatial"]`.
+        characters: The recorder's edits: a file or an `obsm` key. By default `obsm["characters"]`.
         modules: A file of modules found elsewhere.
         gene_names: A file of gene IDs and their symbols.
         layer: The matrix to take: a layer's name, "X" or "raw". By default, the rawest.
@@ -98,6 +105,11 @@ def run(
         categorical: Columns to take as categories.
         numeric: Columns to take as numbers.
         tree_derived: Columns that were computed from the tree, and so are not tested on it.
+        forest: Pool all the trees of a folder, a file or a TreeData, as separate clones.
+        clones: Barcodes in place of a tree: a column of labels, or the `obsm` key of a matrix of cells × clones.
+        time: The column that says when each cell was sampled.
+        compare: A column of conditions, whose densities are compared.
+        replicate: The column of animals or samples that replicate each condition. With it, shares of states are tested.
         neighbors: Of each cell. By default the square root of the cells, and at most 100.
         within: Test genes, signatures and modules among cells alike in this column, or in "position".
         group_by: The column by which results are grouped. By default the first categorical one.
