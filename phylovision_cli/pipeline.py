@@ -19,7 +19,7 @@ from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Results, RunRecord
-from phylovision_cli.model.settings import ReportOptions, Request
+from phylovision_cli.model.settings import ReportOptions, Request, Sources
 from phylovision_cli.outputs import restore, stored
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import recover, writing
@@ -47,7 +47,7 @@ def run(request: Request, to: Destination, progress: Progress, *, force: bool) -
 def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *, for_report: bool = True) -> Dataset:
     """Reads and matches the inputs, and makes every check that needs no analysis."""
     with progress.stage("reading"):
-        dataset = read_dataset(request.sources, progress.notes, request.report.show, objects)
+        dataset = read_dataset(request.sources, progress.notes, request.report.show, objects, progress.say)
         note_unused_options(request, dataset, progress.notes)
         if dataset.trajectory.unmatched:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
@@ -62,6 +62,7 @@ def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], pr
     """Analyses what was loaded. `inputs` describes the files that it came from."""
     findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
+    inputs = [*inputs, *dataset.downloads]
     record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
     return Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
 
@@ -74,9 +75,9 @@ def finish(
         background.submit(page_code, plan.ANALYSES)  # it is cached, and compressing it needs no results
         results = compute(dataset, request, inputs, progress)
     try:
-        write(results, request.report, to, progress)
+        write(results, request.report, to, progress, request.sources)
     except ReportTooLarge as error:
-        folder = _set_aside(results, request.report, to)
+        folder = _set_aside(results, request, to)
         command = ["phylovision", "render", str(folder), "-o", str(to.page), "--max-size", f"{error.least_size:g}"]
         raise UserError(
             f"{error} Nothing was replaced, and the analysis is kept. For its report, run this, or ask for more: "
@@ -84,22 +85,22 @@ def finish(
         ) from error
 
 
-def _set_aside(results: Results, report: ReportOptions, to: Destination) -> Path:
+def _set_aside(results: Results, request: Request, to: Destination) -> Path:
     """Saves results that got no report, in a new folder beside the one that they were meant for."""
     assert to.folder
     taken = {file.name for file in to.folder.parent.iterdir()}
     folder = to.folder.with_name(unused_name(f"{to.folder.name}_unreported", taken))
     with Destination(None, folder).owned(force=False) as aside:
-        save(results, report, aside)
+        save(results, request.report, aside, request.sources)
     return folder
 
 
-def save(results: Results, report: ReportOptions, to: Destination) -> None:
+def save(results: Results, report: ReportOptions, to: Destination, sources: Sources | None = None) -> None:
     """Writes the folder of results without a report."""
     with to.staged() as draft:
         assert draft.folder
         _write_folder(results, report, draft.folder)
-        write_run_file(draft.folder, _run_entries(results, []))
+        write_run_file(draft.folder, _run_entries(results, [], sources, to))
 
 
 def summary_of(results: Results, report: ReportOptions) -> Summary:
@@ -114,9 +115,11 @@ def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summ
     return summary
 
 
-def _run_entries(results: Results, contents: list[str]) -> dict[str, Any]:
-    """What every run.json has."""
+def _run_entries(results: Results, contents: list[str], sources: Sources | None, to: Destination) -> dict[str, Any]:
+    """What every run.json has. It alone has the inputs' paths: the results' own record travels further."""
+    assert to.folder
     entries = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
+    entries["paths"] = sources.paths_from(to.folder) if sources else {}
     return entries | {"notes": [str(note) for note in results.record.notes] + contents}
 
 
@@ -134,7 +137,9 @@ def _write_page(results: Results, report: ReportOptions, to: Destination, draft:
     return write_report(results, report, report.title or to.page.stem, draft.page, SideFolder(draft.side, to.side.name))
 
 
-def write(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:
+def write(
+    results: Results, report: ReportOptions, to: Destination, progress: Progress, sources: Sources | None = None
+) -> None:
     with to.staged() as draft:
         assert to.page and draft.page and draft.folder and draft.side
         with progress.stage("tables"):
@@ -142,7 +147,8 @@ def write(results: Results, report: ReportOptions, to: Destination, progress: Pr
         with progress.stage("report"), writing(to.page):
             contents = _write_page(results, report, to, draft)
             contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
-        entries = _run_entries(results, contents) | {"seconds": progress.seconds, "report_contents": contents}
+        entries = _run_entries(results, contents, sources, to)
+        entries |= {"seconds": progress.seconds, "report_contents": contents}
         write_run_file(draft.folder, entries | checksums(draft.page, draft.folder, draft.side))
     for line in said.advice() + contents:
         progress.say(line)

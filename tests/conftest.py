@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -24,6 +26,17 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if reporter and reporter.stats.get("skipped") and session.config.getoption("--no-skips"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_way_out(tmp_path_factory):
+    """No test, nor a process that it starts, can ask the real MSigDB or touch the user's cache."""
+    with socket.socket() as deaf, pytest.MonkeyPatch.context() as patch:
+        deaf.bind(("127.0.0.1", 0))  # it never listens, and keeps the port from anything that would
+        patch.setenv("PHYLOVISION_MSIGDB_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        patch.setenv("PHYLOVISION_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("no_proxy", "127.0.0.1,localhost")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.unused import note_unused_options
-from phylovision_cli.model.errors import TooSmall, UserError
+from phylovision_cli.model.errors import TooSmall, Unavailable, UserError
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
@@ -54,6 +54,8 @@ def prepare_all(
             yield clone, _prepare(batch, clone, [describe(path) for path in clone.sources.files()], reader, parcels)
         except TooSmall as error:
             yield clone, Outcome("skipped", str(error))
+        except Unavailable:
+            raise
         except Exception as error:  # whatever goes wrong must cost only this clone
             yield clone, failure(error)
 
@@ -90,6 +92,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
         task.pack(dataset, notes.all)
     return replace(
         task,
+        request=replace(request, sources=clone.sources.absolute()),
         destination=destination.resolved(),
         estimate=Estimate.of(dataset),
         columns=tuple(columns),
@@ -105,7 +108,7 @@ def _is_up_to_date(task: Task) -> bool:
     options = json.loads(json.dumps(task.request.as_recorded()))
     return bool(
         earlier.get("versions", {}).get("phylovision") == __version__
-        and earlier.get("inputs") == task.inputs
+        and [file for file in earlier.get("inputs", ()) if "collection" not in file] == task.inputs
         and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
         and is_whole(page, folder, side)
     )

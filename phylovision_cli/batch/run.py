@@ -43,7 +43,7 @@ class _Tally:
 
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     """What became of each clone."""
-    execution, reader = batch.execution, Reader()
+    execution, reader = batch.execution, Reader(progress.say)
     if not execution.is_local:
         check_cluster(execution, _logs(batch))
     with ExitStack() as stack:

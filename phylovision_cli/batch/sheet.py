@@ -15,7 +15,7 @@ from phylovision_cli.inputs.rows import Row, column_key
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.settings import Sources, gene_set_source
 
 COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")
 _OTHER_WORDS = {
@@ -122,10 +122,12 @@ def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) ->
     if not fields.get("sample"):
         raise UserError(f"{sheet}, line {line}: the sample has no name.")
 
-    def paths(column: str) -> tuple[Path, ...]:
+    def typed(column: str) -> list[str]:
         """Several files are set apart by semicolons."""
-        typed = (part.strip() for part in fields.get(column, "").split(";"))
-        return tuple(sheet.parent / Path(part.replace("\\", "/")).expanduser() for part in typed if part not in MISSING)
+        return [part.strip() for part in fields.get(column, "").split(";") if part.strip() not in MISSING]
+
+    def paths(column: str) -> tuple[Path, ...]:
+        return tuple(sheet.parent / Path(part.replace("\\", "/")).expanduser() for part in typed(column))
 
     if several := [column for column in ("expression", "tree") if len(paths(column)) > 1]:
         raise UserError(f"{sheet}, line {line}: {several[0]} must be one file.")
@@ -134,7 +136,7 @@ def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) ->
         expression=next(iter(paths("expression")), defaults.expression),
         tree=next(iter(paths("tree")), defaults.tree),
         metadata=paths("metadata") or defaults.metadata,
-        signatures=paths("signatures") or defaults.signatures,
+        signatures=tuple(map(gene_set_source, typed("signatures"), paths("signatures"))) or defaults.signatures,
         tree_name=fields.get("tree_name") or defaults.tree_name,
     )
     return Clone(fields["sample"], sources)

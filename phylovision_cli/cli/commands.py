@@ -8,7 +8,8 @@ import click
 
 from phylovision_cli import __version__
 from phylovision_cli.cli import options
-from phylovision_cli.cli.options import SectionedCommand, as_request, given, report_options
+from phylovision_cli.cli.help import SectionedCommand
+from phylovision_cli.cli.options import given, report_options, request_of_command
 from phylovision_cli.model.errors import examples
 from phylovision_cli.model.figure import FigureOptions
 from phylovision_cli.model.settings import Execution, Simulation
@@ -23,11 +24,19 @@ def phylovision() -> None:
 phylovision.command_class = SectionedCommand
 
 
+_USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
+_USUAL_IN_BATCH = "expression tree signatures metadata output compare replicate hide jobs cluster only force config"
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)
+
+
 def _say_written(page: Path, folder: Path | None = None) -> None:
     click.echo(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)" + (f" and {folder}/" if folder else ""), err=True)
 
 
-@phylovision.command()
+@phylovision.command(usual=_USUAL)
 @click.option(
     "-o",
     "--output",
@@ -42,29 +51,29 @@ def run(output: Path, force: bool, **values: Any) -> None:
     """Analyse one clone and write its report.
 
     \b
-    phylovision run -e counts.h5ad -t tree.nwk -s hallmark.gmt -m cells.tsv -o tumor.html
+    phylovision run -e counts.h5ad -t tree.nwk -s hallmark -o tumor.html
     """
     from phylovision_cli import pipeline
     from phylovision_cli.cli.progress import progress_for_stderr
     from phylovision_cli.outputs.destination import Destination
 
     destination = Destination.beside(output)
-    pipeline.run(as_request(values), destination, progress_for_stderr(), force=force)
+    pipeline.run(request_of_command(values, _say), destination, progress_for_stderr(), force=force)
     _say_written(destination.page or output, destination.folder)
 
 
-@phylovision.command()
+@phylovision.command(usual=_USUAL)
 @click.option("-o", "--output", type=options.OUTPUT, help="Also check that run could write this report.")
 @options.force
 @options.of_a_clone
 def check(output: Path | None, force: bool, **values: Any) -> None:
-    """Read and match the inputs, and say what run would do. Computes and writes nothing."""
+    """Read and match the inputs, and say what run would do. Computes nothing."""
     from phylovision_cli import pipeline
     from phylovision_cli.cli.inventory import inventory
-    from phylovision_cli.model.progress import Progress
+    from phylovision_cli.cli.progress import QuietProgress
     from phylovision_cli.outputs.destination import Destination
 
-    request, progress = as_request(values), Progress()
+    request, progress = request_of_command(values, _say), QuietProgress()
     if output is not None:
         with Destination.beside(output).owned(request.sources.files(), force=force):
             pass  # what can be owned can be written
@@ -110,7 +119,7 @@ def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
     click.echo(f"Wrote {output} ({width:.0f} × {height:.0f} mm)", err=True)
 
 
-@phylovision.command()
+@phylovision.command(usual=_USUAL_IN_BATCH)
 @click.argument("sheet", type=options.FILE, required=False)
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder for site/, data/ and cohort/.")
 @click.option("--force", is_flag=True, help="Also redo the clones that are up to date.")
@@ -123,8 +132,8 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     Without it, give one matrix and a folder of trees, or a file with many trees.
 
     \b
-    phylovision batch samples.tsv -s hallmark.gmt -o reports/
-    phylovision batch -e counts.h5ad -t trees/ -s hallmark.gmt -o reports/
+    phylovision batch samples.tsv -s hallmark -o reports/
+    phylovision batch -e counts.h5ad -t trees/ -s hallmark -o reports/
     """
     from phylovision_cli.batch.prepare import Batch
     from phylovision_cli.batch.run import run_batch
@@ -133,7 +142,9 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     execution = Execution(**given(Execution, values))
     if execution.scheduler and execution.cluster:
         raise click.UsageError("Give --scheduler or --cluster, not both.")
-    outcomes = run_batch(Batch(sheet, as_request(values), execution, output, force), progress_for_stderr())
+    outcomes = run_batch(
+        Batch(sheet, request_of_command(values, _say), execution, output, force), progress_for_stderr()
+    )
     counts = Counter(outcome.status for outcome in outcomes.values())
     failed = [name for name, outcome in outcomes.items() if outcome.status == "failed"]
     names = f" ({examples(failed, 5)})" if failed else ""

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from phylovision_cli.model.settings import Collection, gene_set_source
+
 LARGEST_PIPE = 2**30
 
 
@@ -29,6 +31,27 @@ class InputPath(click.Path):
         if copy.stat().st_size > LARGEST_PIPE:
             self.fail(f"{path} holds over 1 GB, which is the limit for a pipe. Give a file.", param, ctx)
         return copy
+
+
+class GeneSetSource(InputPath):
+    """A file, or the name of a collection."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        source = gene_set_source(value, Path(value)) if type(value) is str else value
+        if isinstance(source, Collection):
+            return source
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter as error:
+            self.fail(f"{error.message} Give a GMT file, or one of {', '.join(Collection)}.", param, ctx)
+
+
+def is_repeatable(option: click.Parameter) -> bool:
+    """Some are `multiple` only so that the command can refuse a second value."""
+    return option.multiple and option.callback is not only_one
 
 
 def only_one(_context: click.Context, _option: click.Parameter, values: tuple[Any, ...]) -> Any:

@@ -1,13 +1,15 @@
 """The options that commands share. Defaults come from the settings classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from phylovision_cli.cli.input_files import InputPath, only_one
+from phylovision_cli.cli.config import Config, load_config
+from phylovision_cli.cli.input_files import GeneSetSource, InputPath, only_one
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.figure import COLUMN_MM, FigureOptions
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
@@ -16,6 +18,7 @@ from phylovision_cli.model.settings import (
     MODELS,
     OPTIONAL_STAGES,
     SCALES,
+    SPECIES,
     Execution,
     ReportOptions,
     Request,
@@ -37,18 +40,15 @@ class SectionedOption(click.Option):
         super().__init__(*args, **kwargs)
         self.section = section
 
-
-class SectionedCommand(click.Command):
-    """Lists its options under headings."""
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
-        for title, records in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(records)
+    def handle_parse_result(self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]) -> Any:
+        """A fault in a value that came from --config is said to be in that file."""
+        try:
+            return super().handle_parse_result(ctx, opts, args)
+        except click.BadParameter as error:
+            if self.name in opts or not (config := Config.of(ctx)):
+                raise
+            flag = self.opts[-1]
+            raise UserError(f"{config.file}: {flag[2:]}: {error.message} Mend that, or give {flag} here.") from error
 
 
 def section(title: str, *options: tuple[str, str, dict[str, Any]]) -> Callable[[Command], Command]:
@@ -80,7 +80,12 @@ inputs = section(
         _ONE | {"type": FILE_OR_FOLDER},
     ),
     ("-t --tree", "Newick, NEXUS, a parent-child table or TreeData.", _ONE | {"type": FILE_OR_FOLDER}),
-    ("-s --signatures", "+ Gene sets, as GMT.", _FILES),
+    (
+        "-s --signatures",
+        "+ Gene sets: a GMT file, or hallmark, reactome or go-bp, which are downloaded once from MSigDB.",
+        _many("SETS") | {"type": GeneSetSource()},
+    ),
+    ("--species", "Of a named collection.  [default: from the genes]", {"type": click.Choice(SPECIES)}),
     ("-m --metadata", "+ A table with a row for each cell.", _FILES),
     ("--proteins", "+ A table of protein levels in each cell.", _FILES),
     ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
@@ -239,11 +244,21 @@ figure = section(
 )
 
 force = click.option("--force", is_flag=True, help="Replace earlier results.")
+config = click.option(
+    "--config",
+    type=FILE_OR_FOLDER,
+    metavar="FILE",
+    multiple=True,
+    is_eager=True,
+    expose_value=False,
+    callback=load_config,
+    help="Options from TOML or JSON, or the run.json of a run to repeat. Those given here win.",
+)
 
 
 def of_a_clone(command: Command) -> Command:
     """The options that run, check and batch share."""
-    return inputs(reading(design(analysis(trajectory(report(command))))))
+    return config(inputs(reading(design(analysis(trajectory(report(command)))))))
 
 
 def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -257,6 +272,20 @@ def as_request(options: dict[str, Any]) -> Request:
         Settings(**given(Settings, options)),
         ReportOptions(**given(ReportOptions, options)),
     )
+
+
+def request_of_command(options: dict[str, Any], say: Callable[[str], None]) -> Request:
+    """With what --config adds to the defaults that it set."""
+    ctx, request = click.get_current_context(), as_request(options)
+    if (config := Config.of(ctx)) is None:
+        return request
+    if config.earlier_run:
+        typed = [name for name in options if ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE]
+        config.earlier_run.require_inputs(typed)
+        say(f"Repeating the run of {config.file}.")
+        for change in config.earlier_run.changes(request.sources):
+            say(change)
+    return replace(request, report=report_options(config.added_to, options))
 
 
 def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOptions:

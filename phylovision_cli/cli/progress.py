@@ -9,6 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from phylovision_cli.model.estimate import rough_duration
+from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.progress import Progress
 
 _QUIET_SECONDS = 30
@@ -40,6 +41,17 @@ class LogProgress(Progress):
 
     @staticmethod
     def _line(text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+
+class QuietProgress(Progress):
+    """For a command that prints the notes itself. Only what is no note is said."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes = Notes()
+
+    def say(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 

@@ -47,6 +47,16 @@ class Objects:
         """The files behind backed objects."""
         return [Path(one.filename) for one in (self.annotated, self.tree) if getattr(one, "filename", None)]
 
+    def options(self) -> list[str]:
+        """The options for which they stand."""
+        given = {
+            "expression": self.annotated is not None,
+            "tree": self.tree is not None,
+            "signatures": self.signatures,
+            "metadata": self.metadata,
+        }
+        return [name for name, is_given in given.items() if is_given]
+
     def sets(self) -> list[WrittenSet]:
         return [_written_set(str(name), genes) for sets in self.signatures for name, genes in sets.items()]
 

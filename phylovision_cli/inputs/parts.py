@@ -127,6 +127,8 @@ class Parts:
     tree: WrittenTree | None = None
     matrix: Matrix | None = None
     signatures: Sequence[WrittenSet] = ()
+    downloads: tuple[dict[str, Any], ...] = ()
+    """Describes the files of the collections among them."""
     modules: Sequence[WrittenSet] = ()
     metadata: Sequence[Table] = ()
     frames: Sequence[Frame] = ()

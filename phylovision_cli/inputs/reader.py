@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from phylovision_cli.inputs import msigdb
 from phylovision_cli.inputs.formats import stores
 from phylovision_cli.inputs.formats.annotated import Trees
 from phylovision_cli.inputs.formats.delimited import read_table
@@ -12,6 +14,9 @@ from phylovision_cli.inputs.formats.dispatch import read_matrix, read_trees
 from phylovision_cli.inputs.formats.gmt import read_gmt, read_modules
 from phylovision_cli.inputs.formats.text import origin_of
 from phylovision_cli.inputs.matching.assemble import match_parts
+from phylovision_cli.inputs.matching.choose_cells import oriented
+from phylovision_cli.inputs.matching.features import sort_features
+from phylovision_cli.inputs.matching.species import species_of
 from phylovision_cli.inputs.matching.tree import choose_tree
 from phylovision_cli.inputs.objects import (
     Objects,
@@ -21,19 +26,30 @@ from phylovision_cli.inputs.objects import (
     origin_of_object,
     trees_of_object,
 )
-from phylovision_cli.inputs.parts import Matrix, Parts, Table
+from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet
+from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.settings import Collection, Sources
 
 Value = TypeVar("Value")
 NO_OBJECTS = Objects()
 
 
-def read_dataset(sources: Sources, notes: Notes, shown: Iterable[str] = (), objects: Objects = NO_OBJECTS) -> Dataset:
+def _silent(_text: str) -> None:
+    pass
+
+
+def read_dataset(
+    sources: Sources,
+    notes: Notes,
+    shown: Iterable[str] = (),
+    objects: Objects = NO_OBJECTS,
+    say: Callable[[str], None] = _silent,
+) -> Dataset:
     """The inputs, read and matched. `shown` names the columns to take though a workbook hides them."""
-    return match_parts(Reader().parts(sources, notes, objects), sources, notes, shown)
+    return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown)
 
 
 class Reader:
@@ -42,7 +58,9 @@ class Reader:
     Keeps the last large file of each kind, or the error that it gave, for the next clone that shares it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, say: Callable[[str], None] = _silent) -> None:
+        """`say` is told of downloads, in words that hold paths and so are no notes."""
+        self._say = say
         self._last: dict[str, tuple[Hashable, Any]] = {}
 
     def parts(self, sources: Sources, notes: Notes, objects: Objects = NO_OBJECTS) -> Parts:
@@ -60,7 +78,7 @@ class Reader:
         parts = Parts(
             origin,
             signatures=self._once(
-                "sets", sources.signatures, lambda: [one for file in sources.signatures for one in read_gmt(file)]
+                "sets", sources.signatures, lambda: [one for file in sources.signature_files for one in read_gmt(file)]
             )
             + objects.sets(),
             modules=read_modules(sources.modules) if sources.modules else (),
@@ -80,7 +98,36 @@ class Reader:
         matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources, objects))
         for note in its_notes.all:
             notes.add(note.text, column=note.column, advice=note.advice)
-        return replace(parts, matrix=matrix)
+        return self._with_collections(replace(parts, matrix=matrix), sources, notes)
+
+    def _with_collections(self, parts: Parts, sources: Sources, notes: Notes) -> Parts:
+        """They come last, since the genes tell the species."""
+        if not sources.collections or parts.matrix is None or parts.matrix.values is None:
+            return parts
+        if sources.species:
+            species, sign = sources.species, ""
+        else:
+            matrix = oriented(parts.matrix, parts, sources.cells_in, Notes())
+            species, sign = self._once(
+                "species",
+                sources.expression,
+                lambda: species_of(sort_features(matrix, parts.gene_names, sources.genome, Notes()), matrix.origin),
+            )
+        for collection in sources.collections:
+            sets, file = self._once(f"{collection} {species}", None, partial(self._collection, collection, species))
+            notes.add(
+                f"{file['name']} is the {collection} collection for {species} of MSigDB {msigdb.RELEASE} "
+                f"(Broad Institute and UC San Diego){sign and ', chosen as ' + sign}.",
+                advice=sign and "--species overrides that.",
+            )
+            parts = replace(parts, signatures=[*parts.signatures, *sets], downloads=(*parts.downloads, file))
+        return parts
+
+    def _collection(self, collection: Collection, species: str) -> tuple[list[WrittenSet], dict[str, Any]]:
+        file = msigdb.fetch(collection, species, self._say)
+        # By its name alone even in errors, which a batch publishes.
+        sets = [replace(one, origin=Origin(file.name, file.name)) for one in read_gmt(file)]
+        return sets, describe_file(file) | {"name": file.name, "collection": str(collection)}
 
     def trees(self, sources: Sources) -> Trees:
         """Every tree in the tree file, or else in the file of expression."""

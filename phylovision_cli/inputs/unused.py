@@ -15,6 +15,7 @@ def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> Non
     reasons = [
         (dataset.expression is None, "there is no expression", (*_OF_EXPRESSION, *_OF_MODULES, *_OF_DENSITY)),
         (dataset.expression is None and dataset.latent is None, "there is nothing to lay out", ("tsne",)),
+        (not dataset.downloads, "no collection of gene sets was taken", ("species",)),
         (dataset.tree is None, "there is no tree", ("allow_few_matches", "root_state")),
         ("dynamics" in request.settings.skip, "dynamics is skipped", ("root_state",)),
         ("modules" in request.settings.skip, "modules are skipped", _OF_MODULES),

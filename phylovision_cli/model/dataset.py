@@ -1,6 +1,7 @@
 """Everything that was read, matched by name and put in canonical order."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -65,6 +66,8 @@ class Dataset:
     trajectory: Trajectory = field(default_factory=Trajectory)
     position: Array | None = None
     """In the tissue: cells × 2 or 3, with NaN for a cell that has none. It is also the embedding `SPATIAL`."""
+    downloads: tuple[dict[str, Any], ...] = ()
+    """The collections of gene sets that were asked for by name, described as the record describes inputs."""
 
     @property
     def position_name(self) -> str:

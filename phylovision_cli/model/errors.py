@@ -15,6 +15,10 @@ class TooSmall(UserError):
     """The files are sound, but hold too little to analyse."""
 
 
+class Unavailable(UserError):
+    """Something that is not the user's own file cannot be had. It is no fault of one clone, so a batch stops."""
+
+
 class NotApplicable(Exception):
     """An analysis found, before it added anything, that these data do not suit it. The run goes on without it."""
 

@@ -1,6 +1,9 @@
 """Every option and its default. The command line imports this, so it needs no numerical library."""
 
-from dataclasses import asdict, dataclass, field
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,11 +14,25 @@ MODELS = ("danb", "normal", "bernoulli", "none")
 GENE_TESTS = ("permutation", "hotspot")
 OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
+SPECIES = ("human", "mouse")
 MAIL_MEGABYTES = 18
-_FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
+FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
+
+
+class Collection(StrEnum):
+    """Gene sets of MSigDB that can be asked for by name."""
+
+    HALLMARK = "hallmark"
+    REACTOME = "reactome"
+    GO_BP = "go-bp"
+
+
+def gene_set_source(typed: str, file: Path) -> Path | Collection:
+    """What a user means by `typed`, which as a path would be `file`. A file wins over a collection of its name."""
+    return Collection(typed.lower()) if typed.lower() in list(Collection) and not file.is_file() else file
 
 
 @dataclass(frozen=True)
@@ -24,7 +41,8 @@ class Sources:
 
     expression: Path | None = None
     tree: Path | None = None
-    signatures: tuple[Path, ...] = ()
+    signatures: tuple[Path | Collection, ...] = ()
+    species: str | None = None
     metadata: tuple[Path, ...] = ()
     proteins: tuple[Path, ...] = ()
     embedding: tuple[str, ...] = ()
@@ -56,24 +74,53 @@ class Sources:
     compare: str | None = None
     replicate: str | None = None
 
+    @property
+    def collections(self) -> list[Collection]:
+        return [one for one in dict.fromkeys(self.signatures) if isinstance(one, Collection)]
+
+    @property
+    def signature_files(self) -> list[Path]:
+        return [one for one in self.signatures if isinstance(one, Path)]
+
     def files(self) -> list[Path]:
         """Every file or folder that is read."""
         named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
-        named += [*self.signatures, *self.metadata, *self.proteins]
+        named += [*self.signature_files, *self.metadata, *self.proteins]
         words = (self.latent, self.spatial, self.characters, *self.embedding, *self.exclude_genes)
         named += [Path(name) for name in words if name and Path(name).is_file()]
         return list(dict.fromkeys(path for path in named if path is not None))
 
     def without_folders(self) -> dict[str, Any]:
         """The options with each file by its name alone, for results that may be passed on."""
+        options = self._with_files(lambda file: file.resolve().name)
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in options.items()}
 
-        def plain(key: str, value: Any) -> Any:
+    def absolute(self) -> "Sources":
+        """The same sources, from any working folder. A link keeps its name, which tells its format."""
+        return replace(self, **self._with_files(lambda file: file.parent.resolve() / file.name))
+
+    def paths_from(self, folder: Path) -> dict[str, list[str | None]]:
+        """For each option that names files, the way from a folder to each value, or None for a word."""
+        paths = {}
+        for key, value in vars(self.absolute()).items():
+            files = [one if _is_file(key, one) else None for one in (value if isinstance(value, tuple) else [value])]
+            if any(files):
+                paths[key] = [file and os.path.relpath(file, folder.resolve()) for file in files]
+        return paths
+
+    def _with_files(self, change: Callable[[Path], Path | str]) -> dict[str, Any]:
+        def changed(key: str, value: Any) -> Any:
             if isinstance(value, tuple):
-                return [plain(key, part) for part in value]
-            is_file = isinstance(value, Path) or (key in _FILE_OR_WORD and value and Path(value).is_file())
-            return Path(value).resolve().name if is_file else value
+                return tuple(changed(key, part) for part in value)
+            if not _is_file(key, value):
+                return value
+            return change(value) if isinstance(value, Path) else str(change(Path(value)))
 
-        return {key: plain(key, value) for key, value in vars(self).items()}
+        return {key: changed(key, value) for key, value in vars(self).items()}
+
+
+def _is_file(option: str, value: Any) -> bool:
+    return isinstance(value, Path) or bool(option in FILE_OR_WORD and value and Path(value).is_file())
 
 
 @dataclass(frozen=True)

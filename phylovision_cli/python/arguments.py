@@ -10,6 +10,7 @@ import pandas as pd
 import zarr
 
 from phylovision_cli.cli import commands
+from phylovision_cli.cli.input_files import is_repeatable
 from phylovision_cli.inputs.objects import Objects, is_annotated_object, is_graph
 from phylovision_cli.model.errors import UserError
 
@@ -21,7 +22,7 @@ OPTIONS = {
     str(option.name): option
     for command in (commands.figure, commands.run)
     for option in command.params
-    if isinstance(option, click.Option)
+    if isinstance(option, click.Option) and option.expose_value
 }
 
 
@@ -30,11 +31,8 @@ def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     options = {}
     for name, value in arguments.items():
         if value is not None:
-            # An option with a callback is `multiple` only so that the command can refuse a second value.
-            is_repeatable = OPTIONS[name].multiple and OPTIONS[name].callback is None
-            options[name] = (
-                tuple(_checked(name, one) for one in _each(value)) if is_repeatable else _checked(name, value)
-            )
+            several = is_repeatable(OPTIONS[name])
+            options[name] = tuple(_checked(name, one) for one in _each(value)) if several else _checked(name, value)
     return options
 
 
@@ -53,7 +51,7 @@ def _checked(name: str, value: Any) -> Any:
     if (is_path or kind is click.STRING) and not isinstance(value, str | os.PathLike):
         raise UserError(f"{name}=: expected {'a path' if is_path else 'text'}, not {type(value).__name__}.")
     if is_path or isinstance(value, os.PathLike):
-        value = as_path(value)
+        value = os.path.expanduser(value)  # noqa: PTH111, and as typed, since ./hallmark is no collection
     try:
         return kind.convert(str(value), None, None)  # as text, or 2.5 would pass for the integer 2
     except click.BadParameter as error:

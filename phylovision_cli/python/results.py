@@ -12,6 +12,7 @@ from phylovision_cli.cli.options import report_options
 from phylovision_cli.model import results as model
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.errors import counted
+from phylovision_cli.model.settings import Sources
 from phylovision_cli.outputs.annotations import cell_table
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.python.arguments import FilePath, Names, as_options, as_path
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 class Results:
     """What `run` found. Its data frames are copies: changing one changes nothing that is saved or reported."""
 
-    def __init__(self, results: model.Results, inputs: Iterable[Path] = ()) -> None:
+    def __init__(self, results: model.Results, inputs: Iterable[Path] = (), sources: Sources | None = None) -> None:
+        self._sources = sources
         self._results = results
         self._inputs = [path.resolve() for path in inputs]
 
@@ -101,7 +103,7 @@ class Results:
         """
         inputs = filter(Path.exists, self._inputs)
         with errors_in_python(), Destination(None, as_path(folder)).owned(inputs, force=force) as destination:
-            pipeline.save(self._results, report_options(self._results.record.options, {}), destination)
+            pipeline.save(self._results, report_options(self._results.record.options, {}), destination, self._sources)
 
     def __repr__(self) -> str:
         sentences = "".join(f"\n- {sentence}" for sentence in self.findings["sentence"].unique())

@@ -26,6 +26,7 @@ def run(
     tree: "DiGraph | AnnData | FilePath | None" = None,
     *,
     signatures: FilePath | GeneSets | Iterable[FilePath | GeneSets] = (),
+    species: str | None = Sources.species,
     metadata: FilePath | pd.DataFrame | Iterable[FilePath | pd.DataFrame] = (),
     proteins: FilePath | Iterable[FilePath] = (),
     embedding: FilePath | Iterable[FilePath] = (),
@@ -76,7 +77,7 @@ def run(
     report_expression: bool = ReportOptions.report_expression,
     quiet: bool = False,
 ) -> Results:
-    """Analyses one clone, as `phylovision run` does. It changes none of its arguments, and writes no file.
+    """Analyses one clone, as `phylovision run` does. It changes none of its arguments, and writes no results.
 
     Cells and genes are matched by name. Where the command repeats an option, give one value or a list.
 
@@ -84,7 +85,9 @@ def run(
         expression: An AnnData or TreeData (a view, backed or lazy), an open zarr group, or a path. Its `obs`, its
             embeddings, its colours and its tree are used too.
         tree: A path, Newick text, a networkx `DiGraph`, a TreeData, or a key of the expression's `obst`.
-        signatures: Gene sets: a GMT file, or a dict from each name to its genes or to a dict of their weights.
+        signatures: Gene sets: a GMT file, or a dict from each name to its genes or to a dict of their weights; or
+            "hallmark", "reactome" or "go-bp", which are downloaded once from MSigDB into the user's cache.
+        species: "human" or "mouse", for those collections. By default the genes tell.
         metadata: A table with a row for each cell: a path, or a data frame whose index or one column names them.
         proteins: A file of protein levels in each cell.
         embedding: Two coordinates for each cell: a file or an `obsm` key.
@@ -146,4 +149,6 @@ def run(
         results = pipeline.compute(dataset, request, [describe_file(file) for file in files], progress)
     for line in pipeline.summary_of(results, request.report).advice():
         progress.say(line)
-    return Results(results, files + objects.files())
+    if in_memory := objects.options():
+        results.record.options["in_memory"] = in_memory  # so that no repeat of the run leaves them out unsaid
+    return Results(results, files + objects.files(), request.sources.absolute())

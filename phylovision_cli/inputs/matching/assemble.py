@@ -55,7 +55,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
     spaces = Spaces(parts.spaces, obsm, cells, notes)
     expression = prepare_expression(matrix, features, rows, sources.scale, notes) if matrix and features else None
-    if expression is None and (parts.signatures or parts.modules):
+    if expression is None and (parts.signatures or parts.modules or sources.collections):
         notes.add("Gene sets were not used, as there is no expression.")
     embeddings = spaces.embeddings(sources.embedding, computed=computed)
     if (position := spaces.position(sources.spatial)) is not None:
@@ -71,6 +71,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         embeddings,
         read_trajectory(sources, cells, variables, obsm, notes),
         position,
+        downloads=parts.downloads,
     )
 
 

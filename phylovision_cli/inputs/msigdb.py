@@ -1,0 +1,102 @@
+"""MSigDB's collections, downloaded once into the user's cache. Nothing else in phylovision uses the internet."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from phylovision_cli.model.errors import Unavailable, counted
+from phylovision_cli.model.settings import Collection
+
+RELEASE = "2024.1"
+CACHE_SETTING, MIRROR_SETTING = "PHYLOVISION_CACHE", "PHYLOVISION_MSIGDB_URL"
+_RELEASES = "https://data.broadinstitute.org/gsea-msigdb/msigdb/release"
+_SPECIES_CODES = {"human": "Hs", "mouse": "Mm"}
+_PATIENCE = 30
+"""Seconds of silence from the server."""
+
+
+@dataclass(frozen=True)
+class _Contents:
+    stems: dict[str, str]
+    prefix: bytes
+    least_sets: int
+
+
+_CONTENTS = {
+    Collection.HALLMARK: _Contents({"human": "h.all", "mouse": "mh.all"}, b"HALLMARK_", 50),
+    Collection.REACTOME: _Contents({"human": "c2.cp.reactome", "mouse": "m2.cp.reactome"}, b"REACTOME_", 1000),
+    Collection.GO_BP: _Contents({"human": "c5.go.bp", "mouse": "m5.go.bp"}, b"GOBP_", 6000),
+}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_SETTING) or user_cache_path("phylovision")).expanduser().absolute()
+
+
+def fetch(collection: Collection, species: str, say: Callable[[str], None]) -> Path:
+    """The collection's GMT file, which is downloaded unless the cache has it."""
+    edition = f"{RELEASE}.{_SPECIES_CODES[species]}"
+    file = cache_folder() / f"{_CONTENTS[collection].stems[species]}.v{edition}.symbols.gmt"
+    address = f"{(os.environ.get(MIRROR_SETTING) or _RELEASES).rstrip('/')}/{edition}/{file.name}"
+    try:
+        if not file.exists():
+            say(f"Downloading {address} into {file.parent}, where later runs will find it.")
+            _download(address, file, collection)
+        fault = _fault(file.read_bytes(), collection)  # it may have been put there by hand
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"--signatures {collection}: {_cause(error)}. Get {address} in another way, and save it as {file}. "
+            "Or give a GMT file of your own."
+        ) from error
+    if fault:
+        raise Unavailable(f"{file}: is not MSigDB's {collection} collection, as it {fault}. Delete it, and run again.")
+    return file
+
+
+class _WrongReply(ValueError):
+    pass
+
+
+def _download(address: str, file: Path, collection: Collection) -> None:
+    import pooch
+
+    def download_and_check(url: str, draft: str, _pooch: object) -> None:
+        pooch.HTTPDownloader(timeout=_PATIENCE, chunk_size=2**16)(url, draft, None)
+        if fault := _fault(Path(draft).read_bytes(), collection):
+            raise _WrongReply(f"the server's reply {fault}")
+        Path(draft).chmod(0o644)  # a temporary file is private, and a lab may share its cache
+
+    pooch.get_logger().setLevel("WARNING")
+    pooch.retrieve(address, None, fname=file.name, path=file.parent, downloader=download_and_check)
+
+
+def _fault(content: bytes, collection: Collection) -> str | None:
+    """We know no checksums. A reply shorter than its stated length never gets here, since urllib3 refuses it."""
+    expected = _CONTENTS[collection]
+    lines = [line for line in content.removeprefix(b"\xef\xbb\xbf").splitlines() if line.strip()]
+    if content and not content.endswith(b"\n") and content.startswith(expected.prefix):
+        return "is cut off"
+    if not all(line.startswith(expected.prefix) and line.count(b"\t") > 1 for line in lines):
+        return f"is not a GMT file of {expected.prefix.decode()} sets"
+    if len(lines) < expected.least_sets:
+        return f"has only {counted(len(lines), 'set')}"
+    return None
+
+
+def _cause(error: Exception) -> str:
+    from requests import exceptions
+
+    if isinstance(error, _WrongReply):
+        return str(error)
+    if isinstance(error, exceptions.HTTPError):
+        return f"the server answered {error.response.status_code}"
+    if isinstance(error, exceptions.ChunkedEncodingError | exceptions.ContentDecodingError):
+        return "the server's reply is cut off"
+    if isinstance(error, exceptions.SSLError):
+        return "no secure connection to the server could be made"
+    if isinstance(error, exceptions.RequestException | ValueError):
+        return "the server cannot be reached"
+    return f"the cache cannot be used ({getattr(error, 'strerror', None) or 'Permission denied'}; set {CACHE_SETTING})"
