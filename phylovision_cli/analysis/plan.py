@@ -10,6 +10,7 @@ _FOLDERS = (
     "embeddings",
     "neighbours",
     "tree_clusters",
+    "edits",
     "plasticity",
     "position",
     "signatures",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.edits.outputs import MISSING_SITES
 from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.graph.graph import Graph
@@ -207,7 +208,7 @@ class Study:
         return found
 
     def rivals(self) -> list[Rival]:
-        """The user's metadata, position and depth. What is made here explains nothing."""
+        """The user's metadata, position, depth and missing sites. What else is made here explains nothing."""
         within, rivals = self.within, []
         for one in self.dataset.variables:
             if one.family != "metadata" or one.circular or one.name == self.settings.within or one.values.nunique() < 2:
@@ -217,6 +218,9 @@ class Study:
             elif one.kind == "numeric":
                 scores = normal_scores(one.values.fillna(one.values.median()).to_numpy()[None])
                 rivals.append(Rival.of_numbers(one.name, within.centre(scores)))
+        for one in self.findings.of_family(MISSING_SITES):
+            if one.values.nunique() > 1:
+                rivals.append(Rival.of_numbers(one.name, within.centre(normal_scores(one.values.to_numpy()[None]))))
         if self.tissue is not None:
             patterns = within.centre(self.tissue.patterns)
             rivals.append(Rival.of_numbers(self.dataset.position_name, patterns, must_beat_drift=True))

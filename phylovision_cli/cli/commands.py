@@ -194,9 +194,10 @@ def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     from phylovision_cli.outputs.destination import Destination
     from phylovision_cli.outputs.simulated import write_clones
     from phylovision_cli.simulation.cohort import simulate_clones
+    from phylovision_cli.simulation.edits import with_edits
 
     simulation = Simulation(**given(Simulation, values))
     with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:
         assert draft.folder
-        write_clones(simulate_clones(simulation), simulation, form, draft.folder)
+        write_clones(with_edits(simulate_clones(simulation), simulation), simulation, form, draft.folder)
     click.echo(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/", err=True)

@@ -137,6 +137,7 @@ class Parts:
     """The tables of --latent, --embedding and --spatial, by the option's value. Any other is a key of `obsm`."""
     gene_lists: dict[str, Table] = field(default_factory=dict)
     """Those of --exclude-genes, in the same way. Any other value names families."""
+    characters: Table | None = None
     gene_names: Table | None = None
     cell_list: Table | None = None
 

@@ -86,6 +86,7 @@ class Reader:
             frames=objects.frames(),
             proteins=[read_table(file) for file in sources.proteins],
             spaces=_tables_named(sources.latent, sources.spatial, *sources.embedding),
+            characters=self._once("characters", sources.characters, lambda: _table_named(sources.characters)),
             gene_lists=_tables_named(*sources.exclude_genes),
             gene_names=read_table(sources.gene_names) if sources.gene_names else None,
             cell_list=read_table(sources.cells) if sources.cells else None,
@@ -152,6 +153,10 @@ class Reader:
 def _tables_named(*values: str | None) -> dict[str, Table]:
     """Of options that take a file or a word."""
     return {value: read_table(Path(value)) for value in values if value and Path(value).is_file()}
+
+
+def _table_named(value: str | None) -> Table | None:
+    return next(iter(_tables_named(value).values()), None)
 
 
 def _read_metadata(path: Path) -> Table:

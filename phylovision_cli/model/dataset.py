@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.characters import Characters
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.tree import Tree
@@ -68,6 +69,7 @@ class Dataset:
     """In the tissue: cells × 2 or 3, with NaN for a cell that has none. It is also the embedding `SPATIAL`."""
     downloads: tuple[dict[str, Any], ...] = ()
     """The collections of gene sets that were asked for by name, described as the record describes inputs."""
+    characters: Characters | None = field(default=None, kw_only=True)
 
     @property
     def position_name(self) -> str:

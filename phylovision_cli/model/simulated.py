@@ -1,7 +1,7 @@
 """Simulated clones and their truth."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -18,3 +18,5 @@ class SimulatedClones:
     sets: dict[str, list[str]]
     cell_truth: pd.DataFrame
     gene_truth: pd.DataFrame
+    characters: pd.DataFrame | None = field(default=None, kw_only=True)
+    edit_truth: pd.DataFrame | None = field(default=None, kw_only=True)

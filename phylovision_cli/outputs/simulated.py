@@ -46,4 +46,7 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
         "truth_genes": clone.gene_truth,
     }.items():
         write_table(table, folder / f"{name}.tsv")
+    if clone.characters is not None and clone.edit_truth is not None:
+        write_table(clone.characters, folder / "characters.tsv")
+        write_table(clone.edit_truth, folder / "truth_edits.tsv")
     write_run_file(folder, {"simulated": True, "options": asdict(simulation)})

@@ -1,11 +1,14 @@
 """Puts traits that drift down this tree to the gene test, to find how strong inheritance must be to show."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phylovision_cli.analysis.edits.outputs import SUPPORT
+from phylovision_cli.analysis.edits.support import inner_branches
 from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
+from phylovision_cli.analysis.kernels.drift.tree_model import shared_lengths
 from phylovision_cli.analysis.kernels.ranks import standardised
 from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
@@ -15,8 +18,9 @@ from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.claim import Claim, Place
 from phylovision_cli.model.declarations import Fact
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import CLEAR_FDR
+from phylovision_cli.model.tree import Tree
 
 DETECTABLE_SHARE = Fact("detectable_share", float)
 """The least share of a gene's variance that, shared with relatives, is usually found; 1 if none is enough."""
@@ -38,9 +42,28 @@ def find_sensitivity(study: Study) -> None:
     study.add(DETECTABLE_SHARE, _detectable_share(study, n_tests) if n_tests else None)
 
 
+def _unsupported(tree: Tree, findings: Findings) -> Array:
+    """The mask of the inner branches that no edit supports. Without edits, the tree is taken at its word."""
+    if SUPPORT not in findings.values:
+        return np.zeros(tree.n_nodes, dtype=bool)
+    return np.asarray(inner_branches(tree) & (findings[SUPPORT] == 0) & (tree.length > 0))
+
+
+def inherited_traits(tree: Tree, unsupported: Array, random: np.random.Generator) -> Array:
+    """Traits × cells, of variance 1. An unsupported branch may hold the wrong cells, so its drift is as noise."""
+    trusted = replace(tree, length=np.where(unsupported, 0, tree.length))
+    # Both sets of lengths are scaled to a variance of 1, so their ratio is the share of it that is left.
+    whole, left = shared_lengths(tree)[~unsupported].sum(), shared_lengths(trusted).sum()
+    seen = np.where(tree.has_relatives, min(whole / left, 1) if left else 0, 0).astype(np.float32)
+    traits = drifting_traits(trusted, _TRAITS, random).astype(np.float32)
+    traits[:, tree.has_relatives] = standardised(traits[:, tree.has_relatives])
+    unseen = random.spawn(1)[0].standard_normal(traits.shape, dtype=np.float32)
+    return np.asarray(np.sqrt(seen) * traits + np.sqrt(1 - seen) * unseen)
+
+
 def _detectable_share(study: Study, n_tests: int) -> float:
     random, within = random_stream(study.settings.seed, "sensitivity"), study.within
-    inherited = standardised(drifting_traits(study.tree, _TRAITS, random).astype(np.float32))
+    inherited = inherited_traits(study.tree, _unsupported(study.tree, study.findings), random)
     noise = random.standard_normal(inherited.shape, dtype=np.float32)
 
     def traits(places: Array) -> Array:
@@ -58,11 +81,14 @@ class Sensitivity(Claim):
     place = Place.LIMIT
     share: float | None
     of_genes: bool
+    has_unsupported: bool
 
 
 def _claims(results: Results) -> Iterator[Claim]:
     if (share := results.findings[DETECTABLE_SHARE]) is not None:
-        yield Sensitivity(share if share < 1 else None, results.findings.ran_for(GENES))
+        assert results.tree is not None
+        has_unsupported = bool(_unsupported(results.tree, results.findings).any())
+        yield Sensitivity(share if share < 1 else None, results.findings.ran_for(GENES), has_unsupported)
 
 
 ANALYSIS = Analysis(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.cell_blocks import for_each_cell
+from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
 from phylovision_cli.inputs.matching.excluded import without_genes
@@ -52,6 +53,8 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         protein_tables(parts.proteins, matrix, features, rows, cells, shown, notes),
     )
     obsm = {key: rows_of(table, rows, cells) for key, table in matrix.obsm.items()} if matrix else {}
+    characters = read_characters(sources.characters, parts.characters, obsm, cells, notes)
+    obsm = {key: table for key, table in obsm.items() if key not in (CHARACTERS_KEY, sources.characters)}
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
     spaces = Spaces(parts.spaces, obsm, cells, notes)
     expression = prepare_expression(matrix, features, rows, sources.scale, notes) if matrix and features else None
@@ -72,6 +75,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         read_trajectory(sources, cells, variables, obsm, notes),
         position,
         downloads=parts.downloads,
+        characters=characters,
     )
 
 

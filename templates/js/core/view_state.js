@@ -54,6 +54,8 @@ export function defaultView(catalog) {
     foldDepth: 1,
     foldSummary: "mean",
     branches: "inferred",
+    /** The heatmap of edits. It starts hidden, since its values may be in a side file. */
+    edits: false,
     cutDepth: 0.25,
     plots: /** @type {Plot[]} */ (firstEmbeddings(catalog).map((embedding) => ({ embedding, x: "", y: "" }))),
     plotTool: "lasso",

@@ -50,7 +50,7 @@ export function navigation(store, panels, panes) {
     if (tissue) showTissue(store);
     if (view.detail) panes.bring("details");
     else if (tissue) panes.bring("embedding");
-    else if (clade) panes.bring("tree");
+    else if (clade || view.edits) panes.bring("tree");
     else if (colour) panes.bringCells();
   });
   showWhatIsPicked(store, panes);

@@ -6,6 +6,7 @@ import { chart } from "pv/ui/chart.js";
 import { h } from "pv/ui/dom.js";
 import { fits } from "pv/views/details/view.js";
 import { embeddingFigure } from "pv/views/embedding.js";
+import { hasEdits } from "pv/views/tree/edits.js";
 import { treeFigure } from "pv/views/tree/picture.js";
 import { valuesChart } from "pv/views/values.js";
 
@@ -41,6 +42,15 @@ function views(store) {
       most: 1 + MOST_PINS,
       view: ([colour, ...pins]) => (pins.length ? { colour, pins } : {}),
       build: () => (tree ? { svg: (size) => treeFigure(store, tree, size) } : {}),
+    },
+    edits: {
+      most: 1 + MOST_PINS,
+      view([colour, ...pins], { edits }) {
+        // A link that shows the edits has chosen the tree's shape too.
+        const shown = edits ? {} : { edits: true, radial: false };
+        return pins.length ? { ...shown, colour, pins } : shown;
+      },
+      build: () => (tree && hasEdits(store.payload) ? { svg: (size) => treeFigure(store, tree, size) } : {}),
     },
     embedding: {
       most: MOST_PLOTS,

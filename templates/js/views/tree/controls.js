@@ -6,6 +6,7 @@ import { CUT } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
 import { zoomButtons } from "pv/ui/zoom.js";
+import { hasEdits } from "pv/views/tree/edits.js";
 import { finder } from "pv/views/tree/finder.js";
 
 /**
@@ -35,8 +36,17 @@ export function treeControls(store, countRows) {
   return [
     h("span", { class: "lead" }, shape.element),
     tool,
+    hasEdits(store.payload) && editsToggle(store),
     menu("More", "Tree options", ...options(store), finder(store, countRows)),
   ];
+}
+
+/** @param {Store} store */
+function editsToggle(store) {
+  const title = "Show the recorder's edits, and the branches that they support";
+  const toggle = button("Edits", () => store.set({ edits: !store.state.edits }), { title });
+  store.watch(["edits"], ({ edits }) => toggle.setAttribute("aria-pressed", String(edits)));
+  return toggle;
 }
 
 /** @param {Store} store @param {() => Point} focus what a zoom keeps in place, in units from the middle of the view */

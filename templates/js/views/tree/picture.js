@@ -7,6 +7,8 @@ import { CUT } from "pv/core/variables.js";
 import { figureOf } from "pv/ui/figure.js";
 import { badgeKey, paintBadges } from "pv/views/tree/badges.js";
 import { faded, nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
+import { paintEditMap, paintSupport } from "pv/views/tree/edit_map.js";
+import { editsLegend, shownEdits } from "pv/views/tree/edits.js";
 import { isShown, paintClade, paintCut, paintScale } from "pv/views/tree/marks.js";
 import { paintRim } from "pv/views/tree/rim.js";
 import { sceneOf } from "pv/views/tree/scene.js";
@@ -30,6 +32,10 @@ export function paintTree(pen, store, scene, height) {
   const [{ state }, drawn] = [store, nodesToDraw(scene)];
   paintBranches(pen, scene, drawn);
   paintRim(pen, scene);
+  if (scene.edits) {
+    paintEditMap(pen, scene, scene.edits);
+    paintSupport(pen, scene, scene.edits, drawn.nodes);
+  }
   if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
   if (showsCut(state)) paintCut(pen, scene, state.cutDepth);
   paintBadges(pen, store, scene);
@@ -81,17 +87,19 @@ function legendsOf(store, scene) {
       ...legend,
       title: rings.length > 1 ? `${place + 1}. ${legend.title}` : legend.title,
     })),
+    ...(scene.edits ? [editsLegend(scene.edits)] : []),
     ...branchLegend(state, scene),
     ...(entries.length ? [{ title: "", entries }] : []),
   ];
 }
 
 /** @param {Store} store @param {Tree} tree @param {Size | undefined} size @param {{width: number, height: number}} [screen] */
-export function treeFigure(store, tree, size, screen = { width: 1, height: 1 }) {
+export async function treeFigure(store, tree, size, screen = { width: 1, height: 1 }) {
+  const edits = await shownEdits(store);
   const { radial, viewport } = store.state;
   const layout = layOutTree(tree, store.state);
   const sceneAt = (/** @type {number} */ width, /** @type {number} */ height) => ({
-    ...sceneOf(store, tree, layout, width, height),
+    ...sceneOf(store, tree, layout, width, height, edits),
     exact: true,
   });
   const side = Math.min(screen.width, screen.height);

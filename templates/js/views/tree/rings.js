@@ -22,9 +22,10 @@ const MOST_ADDED_INK = 0.01;
 /**
  * @param {Scene} scene @param {boolean} merged those whose middles are in one pixel are joined
  * @param {boolean} wholeFolds or else each of their cells has a place
+ * @param {number} [detail] into how many a pixel is divided for that
  */
-function runsOf({ tree, layout, projection, tipsInSight }, merged, wholeFolds) {
-  const [span, origin] = [projection.span(projection.extent), projection.invert(0, 0).along];
+export function runsOf({ tree, layout, projection, tipsInSight }, merged, wholeFolds, detail = 1) {
+  const [span, origin] = [detail * projection.span(projection.extent), projection.invert(0, 0).along];
   /** @type {Run[]} */
   const runs = [];
   let lastPixel = Number.NaN;
@@ -83,7 +84,7 @@ function lengthened(strokes) {
 }
 
 /** @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes of one style @param {number} [beyond] pixels past their ends */
-function paintStrokes(pen, { projection }, strokes, beyond = 0) {
+export function paintStrokes(pen, { projection }, strokes, beyond = 0) {
   const [{ colour, width, out, opacity = 1 }] = strokes;
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
   pen.beginPath();

@@ -11,6 +11,7 @@ import { pinnedRings } from "pv/views/shared.js";
  * @import { Tree } from "pv/core/tree.js"
  * @import { TreeLayout } from "pv/core/tree_layout.js"
  * @import { Store } from "pv/store.js"
+ * @import { Edits } from "pv/views/tree/edits.js"
  * @typedef {ReturnType<typeof sceneOf>} Scene
  */
 
@@ -20,13 +21,19 @@ const GAP = 2;
 /** Names are whole or absent, and take no more than this share of the room. */
 const MOST_FOR_LABELS = 0.5;
 const MEASURED_LABELS = 30;
+const WIDEST_SITE = 14;
+/** Of the width, or of the radius. */
+const MOST_FOR_EDITS = 0.42;
 
-/** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height */
-export function sceneOf({ state, payload }, tree, layout, width, height) {
+/** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height @param {Edits | null} edits */
+export function sceneOf({ state, payload }, tree, layout, width, height, edits) {
   const { radial, viewport, colouring, selection } = state;
   const rings = [...(colouring ? [colouring] : []), ...pinnedRings(state)];
   const ringWidth = Math.max(Math.min(Math.min(width, height) / 36, 16) * (rings.length > 3 ? 0.7 : 1), 8);
-  const rim = GAP + rings.length * (ringWidth + 1) + 1 + BAND;
+  const pastRings = GAP + rings.length * (ringWidth + 1) + 1;
+  const room = radial ? Math.min(width, height) / 2 : width;
+  const editsWidth = edits ? Math.min(edits.sites.length * WIDEST_SITE, MOST_FOR_EDITS * room) : 0;
+  const rim = pastRings + (edits ? editsWidth + 2 * GAP : 0) + BAND;
   const selectedBelow = selection && tree.cladeSums(selection);
   /** @param {number} tip */
   function labelOf(tip) {
@@ -41,7 +48,7 @@ export function sceneOf({ state, payload }, tree, layout, width, height) {
   const labelWidth = hasRoom(bare) ? widestLabel(layout.tips.map(labelOf)) + 6 : Infinity;
   // A radial tree would jump if it gave way to labels midway through a zoom, so it does that only when it needs no zoom.
   const givesWay =
-    labelWidth <= MOST_FOR_LABELS * (radial ? bare.unit : width) &&
+    labelWidth <= MOST_FOR_LABELS * (radial ? bare.unit : width - editsWidth) &&
     hasRoom(project(radial, width, height, radial ? { ...viewport, zoom: 1 } : viewport, rim + labelWidth));
   const projection = givesWay ? project(radial, width, height, viewport, rim + labelWidth) : bare;
   const labelled = givesWay || (radial && viewport.zoom > 1.5 && hasRoom(bare));
@@ -63,6 +70,9 @@ export function sceneOf({ state, payload }, tree, layout, width, height) {
     /** Pixels between two leaves. */
     pitch: projection.span(projection.extent) / layout.slots,
     ringAt: (/** @type {number} */ ring) => projection.extent + GAP + ring * (ringWidth + 1) + ringWidth / 2,
+    edits,
+    editsFrom: projection.extent + pastRings + GAP,
+    editsWidth,
     edge: projection.extent + rim,
     inSight,
     tipsInSight: layout.tips.filter((tip) => tip >= firstTip && tip <= lastTip),

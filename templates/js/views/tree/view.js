@@ -2,6 +2,8 @@
 
 import { ACCENT } from "pv/core/colours.js";
 import { counted, number, percent } from "pv/core/format.js";
+import { remedy } from "pv/core/lacking.js";
+import { Lacking } from "pv/core/payload.js";
 import { mean, mode } from "pv/core/stats.js";
 import { layOutTree } from "pv/core/tree_layout.js";
 import { approximately } from "pv/core/variables.js";
@@ -12,6 +14,8 @@ import { showTooltip } from "pv/ui/tooltip.js";
 import { describeCell } from "pv/views/shared.js";
 import { badgeAt, badgeCaptions, openClade } from "pv/views/tree/badges.js";
 import { cladeBar, treeControls, treeZoom } from "pv/views/tree/controls.js";
+import { readingAt } from "pv/views/tree/edit_map.js";
+import { describeReading, describeSupport, editRows, editsKey, shownEdits } from "pv/views/tree/edits.js";
 import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
 import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
 import { isShown, paintClade, pointOf } from "pv/views/tree/marks.js";
@@ -23,6 +27,7 @@ import { sceneOf } from "pv/views/tree/scene.js";
  * @import { Pen } from "pv/core/svg_pen.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { State, Store } from "pv/store.js"
+ * @import { Edits } from "pv/views/tree/edits.js"
  */
 
 /** @type {(keyof State)[]} */
@@ -55,21 +60,32 @@ export function treeView(store, tree) {
     overlay.element,
   );
   const caption = h("p", { class: "caption" });
+  const key = editsKey();
+  let edits = /** @type {Edits | null} */ (null);
   let layout = layOutTree(tree, store.state);
-  let [scene, nodes, hovered] = [sceneOf(store, tree, layout, 1, 1), /** @type {number[]} */ ([]), -1];
+  let [scene, nodes, hovered] = [sceneOf(store, tree, layout, 1, 1, edits), /** @type {number[]} */ ([]), -1];
 
   function redraw() {
-    scene = sceneOf(store, tree, layout, base.width, base.height);
+    scene = sceneOf(store, tree, layout, base.width, base.height, edits);
     nodes = paintTree(base.fresh(), store, scene, base.height);
     overlay.fresh();
     fill(caption, ...badgeCaptions(store, scene), treeCaption(store.state, scene));
+  }
+
+  /** @param {number} node @param {Point} at */
+  function describe(node, at) {
+    const reading = edits && readingAt(scene, edits, at);
+    if (edits && reading)
+      return [...describeCell(store, reading.cell), describeReading(edits, reading.site, reading.cell)];
+    const lines = describeNode(store, tree, node);
+    return edits && tree.size[node] > 1 && node > 0 ? [...lines, describeSupport(edits, node)] : lines;
   }
 
   /** @param {Point | null} at @param {PointerEvent} event */
   function hover(at, event) {
     const badge = at && badgeAt(store, scene, at);
     const node = badge?.node ?? (at ? nodeAt(scene, nodes, at) : -1);
-    showTooltip(event, node < 0 ? undefined : describeNode(store, tree, node).concat(badge?.about ?? []));
+    showTooltip(event, at && node >= 0 ? describe(node, at).concat(badge?.about ?? []) : undefined);
     if (node === hovered) return;
     hovered = node;
     const pen = overlay.fresh();
@@ -101,7 +117,27 @@ export function treeView(store, tree) {
   store.watch(["radial"], ({ radial }) => stage.classList.toggle("rectangular", !radial));
   onResize(stage, redraw);
 
-  const svg = () => treeFigure(store, tree, undefined, base);
+  /** It offers the edits as CSV while they are shown. @param {Edits | null} shown */
+  function exportMenuFor(shown) {
+    const svg = () => treeFigure(store, tree, undefined, base);
+    const csv = shown ? () => editRows(shown, store.payload.cells, tree.clade(store.state.root)) : undefined;
+    return /** @type {HTMLElement} */ (exportMenu(() => (shown ? "edits" : "tree"), { svg, csv }));
+  }
+
+  let exporter = exportMenuFor(edits);
+  store.watch(["edits"], async (_, isStale) => {
+    const loaded = await shownEdits(store).catch((error) => {
+      if (!(error instanceof Lacking)) throw error;
+      store.set({ edits: false });
+      store.say(`The edits were left out to keep the file small. ${remedy(store.payload)}`);
+      return null;
+    });
+    if (isStale() || loaded === edits) return;
+    const before = exporter;
+    [edits, exporter, key.hidden] = [loaded, exportMenuFor(loaded), !loaded];
+    before.replaceWith(exporter);
+    redraw();
+  });
 
   /** The selected clade's leaves while they are in sight, or else the middle. @returns {Point} */
   function focus() {
@@ -115,8 +151,9 @@ export function treeView(store, tree) {
   stage.append(caption, treeZoom(store, focus));
   const element = card(
     "Tree",
-    [...treeControls(store, () => base.height / NAME_ROW), exportMenu(() => "tree", { svg })],
+    [...treeControls(store, () => base.height / NAME_ROW), exporter],
     stage,
+    key,
     cladeBar(store, tree, (nCells) => NAME_ROW * nCells <= base.height),
   );
   return { element, nodeOnPage: (/** @type {number} */ node) => base.onPage(pointOf(scene, node)) };

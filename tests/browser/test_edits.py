@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.browser.reader import PHONE
+from tests.cut import Cut
+from tests.support import FAST, HOSTILE, run, succeed
+
+
+@pytest.fixture(scope="module")
+def written(tiny):
+    cells = pd.read_csv(tiny / "metadata.tsv", sep="\t")["cell"]
+    alleles = np.random.default_rng(0).choice(["0", "-1", "5", HOSTILE[0]], (len(cells), 3))
+    return pd.DataFrame(alleles, cells, ["r1", "__proto__", "r3"])
+
+
+@pytest.fixture(scope="module")
+def edited(tiny, written, tmp_path_factory):
+    written.to_csv(file := tmp_path_factory.mktemp("edits") / "characters.csv")
+    return run(file.with_name("r.html"), "-t", tiny / "tree.nwk", "--characters", file, *FAST)
+
+
+def test_the_summary_shows_the_heatmap_of_what_was_read(open_page, edited, written):
+    reader, in_order = open_page(edited.page), written.loc[edited.results.cells]
+    reader.press("Edits at 3 sites", role="link")
+    leaves, last = edited.results.tree.leaves, in_order["r3"].to_numpy()
+    colours = pd.Series(map(tuple, reader.rim_pixels(leaves, 13)[:, :3].tolist())).groupby(last).unique()
+    assert colours.map(len).eq(1).all() and colours.str[0].is_unique
+    assert (colours["-1"][0], colours["0"][0]) == ((255, 255, 255), (0xDF, 0xE2, 0xE6))
+
+    cell, box = np.flatnonzero(last == HOSTILE[0])[0], reader.page.locator(".tree").bounding_box()
+    lines = reader.tooltip((box["x"] + box["width"] - 23, reader.node_points(leaves)[cell, 1]))
+    assert (lines[0], lines[-1]) == (in_order.index[cell], f"Site r3: allele {HOSTILE[0]}")
+    assert reader.csv("Tree").set_index("cell").astype(str).to_dict() == in_order.to_dict()
+    assert "Edits at 3 sites" in reader.export("Tree", "SVG").read_text()
+
+    reader.press("Edits", "Tree")
+    assert not reader.js("state.edits") and "Edits at" not in reader.export("Tree", "SVG").read_text()
+    reader.press("Edits", "Tree")
+    reader.resize(PHONE)
+    reader.bring("Tree")
+    assert reader.page.get_by_text("not read", exact=True).is_visible() and reader.misfits() == []
+
+
+def test_a_figure_of_the_edits(edited, tmp_path):
+    succeed("figure", edited.page, "--part", "edits", "-o", (file := tmp_path / "edits.svg"))
+    assert "Edits at 3 sites" in file.read_text() and "#dfe2e6" in file.read_text()
+
+
+def test_edits_that_did_not_fit_are_asked_for_only_when_shown(open_cut, tiny, written, tmp_path):
+    alleles = np.random.default_rng(0).integers(9, size=(len(written), 200))
+    pd.DataFrame(alleles, written.index).add_prefix("r").to_csv(file := tmp_path / "characters.csv")
+    whole = run(tmp_path / "whole.html", "-t", tiny / "tree.nwk", "--characters", file, *FAST)
+    cut = Cut.of(whole, tmp_path / "cut.html", less=0.004)
+    beside, alone = open_cut(cut.page.as_uri()), open_cut(cut.page)
+    assert beside.requests == []
+    for reader in (beside, alone):
+        reader.press("Edits", "Tree")
+    assert beside.requests and beside.js("state.edits")
+    assert not alone.js("state.edits") and "The edits were left out" in alone.js("state.message.text")
