@@ -90,7 +90,9 @@ def test_a_worked_example():
     assert branches[["n_cells", "site", "n_read"]].to_numpy().tolist() == [[6, "r0", 5], [4, "r1", 2]]
     assert results.findings[outputs.ALLELES]["n_origins"].tolist() == [1, 2, 1, 1]
     assert undivided_sizes(TWELVE, results.findings[outputs.SUPPORT]).tolist() == [2] * 2 + [4] * 4 + [6] * 6
-    assert said(results, "CONTEXT").startswith("Edits at 3 sites support 2 of the 6 inner branches")
+    assert said(results, "CONTEXT").startswith(
+        "Edits at 3 sites support 2 of the 6 inner branches, but 1 of those only with alleles that are also found"
+    )
     assert said(results, "CONTEXT").endswith("has 6 cells. On average a cell lacks a reading at 31% of the sites.")
 
 
@@ -119,15 +121,6 @@ def test_drift_on_unsupported_branches_is_as_noise():
     likeness = np.corrcoef(traits.T)
     assert traits.var() == pytest.approx(1, abs=0.03)
     assert [likeness[0, 1], likeness[0, 2]] == pytest.approx([kept, kept], abs=0.05)
-
-
-def test_support_that_shuffled_cells_would_give_is_called_so():
-    tree, random = random_tree(300, 2, polytomy=0), np.random.default_rng(2)
-    results = analysed_with(tree, random.integers(2, size=(4, 300)))
-    assert results.findings[outputs.SHUFFLED_SUPPORT] == pytest.approx(
-        (results.findings[outputs.SUPPORT] > 0).sum(), 0.2
-    )
-    assert "shuffled cells would give about" in said(results, "CONTEXT")
 
 
 def test_missing_sites_is_a_rival_and_needs_no_tree():

@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from phylovision_cli.analysis.edits.outputs import MISSING_SHARE, MISSING_SITES, SHUFFLED_SUPPORT, SITES, SUPPORT
+from phylovision_cli.analysis.edits.outputs import (
+    ALLELES,
+    MISSING_SHARE,
+    MISSING_SITES,
+    SITES,
+    SUPPORT,
+    SUPPORTED_BRANCHES,
+)
 from phylovision_cli.analysis.edits.support import inner_branches, undivided_sizes
 from phylovision_cli.model.claim import Claim, Place
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Findings, Results
 
 _LARGE_GROUP = 10
 _NOTABLE_IN_LARGE_GROUPS = 0.25
-_NOTABLE_BY_CHANCE = 0.5
+_NOTABLE_BY_RECURRENT = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,8 @@ class Resolution(Claim):
     n_sites: int
     n_branches: int
     n_supported: int
-    by_chance: float | None
-    """How many are supported with the cells shuffled, if that is a large part."""
+    n_by_recurrent: int | None
+    """Those supported only by alleles that have other origins too, if they are a large part."""
     largest_group: int
     large_from: int
     in_large_groups: float | None
@@ -42,18 +49,24 @@ class MissingReadings(Claim):
     share: float
 
 
+def _count_by_unique_alleles(findings: Findings) -> int:
+    unique = findings[ALLELES].query("n_origins == 1")
+    return int(findings[SUPPORTED_BRANCHES].merge(unique, on=["site", "allele"])["node"].nunique())
+
+
 def claims(results: Results) -> Iterator[Claim]:
     findings, tree = results.findings, results.tree
     n_sites = len(findings[SITES] or ())
     if tree is not None and (n_branches := int(inner_branches(tree).sum())):
-        n_supported, by_chance = int((findings[SUPPORT] > 0).sum()), findings[SHUFFLED_SUPPORT] or 0
+        n_supported = int((findings[SUPPORT] > 0).sum())
+        n_by_recurrent = n_supported - _count_by_unique_alleles(findings)
         sizes = undivided_sizes(tree, findings[SUPPORT])
         in_large_groups = float((sizes >= _LARGE_GROUP).mean())
         yield Resolution(
             n_sites,
             n_branches,
             n_supported,
-            by_chance if by_chance >= max(_NOTABLE_BY_CHANCE * n_supported, 1) else None,
+            n_by_recurrent if n_by_recurrent >= _NOTABLE_BY_RECURRENT * n_supported else None,
             int(sizes.max()),
             _LARGE_GROUP,
             in_large_groups if in_large_groups >= _NOTABLE_IN_LARGE_GROUPS else None,

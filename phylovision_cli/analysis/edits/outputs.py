@@ -5,8 +5,6 @@ from phylovision_cli.model.declarations import COUNT, TEXT, CellValues, Fact, Ma
 
 MISSING_SITES = CellValues("missing_sites", unit="share of sites")
 MISSING_SHARE = Fact("missing_share", float)
-SHUFFLED_SUPPORT = Fact("shuffled_support", float)
-"""How many branches are supported, on average, once the cells of each clone are shuffled."""
 SITES = Fact("sites", list)
 ALLELES = Table("alleles", {"site": TEXT, "allele": TEXT, "n_cells": COUNT, "n_origins": COUNT})
 """The alleles of a site are in the order of their codes."""
@@ -16,4 +14,4 @@ SUPPORTED_BRANCHES = Table(
 ALLELE_CODES = Matrix("allele_codes", in_report=lambda codes: codes + 1)
 """Sites × cells, in which order relatives make long runs. Without negative codes, the high bytes cost nothing."""
 SUPPORT = Matrix("edit_support", in_report=lambda counts: counts)
-"""For each node, the number of edits that support the inner branch above it."""
+"""For each node, the number of edits that support the inner branch above it; -1 where there is no such branch."""

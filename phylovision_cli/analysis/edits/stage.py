@@ -5,9 +5,8 @@ import pandas as pd
 
 from phylovision_cli.analysis.edits import outputs
 from phylovision_cli.analysis.edits.claims import claims
-from phylovision_cli.analysis.edits.support import Origins, count_supported, origins_of
+from phylovision_cli.analysis.edits.support import Origins, inner_branches, origins_of
 from phylovision_cli.analysis.kernels.clades import clade_columns
-from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis, Need
 from phylovision_cli.model.arrays import Array
@@ -16,7 +15,6 @@ from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.tree import Tree
 
 _BYTES_OF_AN_ALLELE = 6
-_MOST_SHUFFLES, _SHUFFLED_CELLS = 20, 20_000
 
 
 def place_edits(study: Study) -> None:
@@ -34,25 +32,14 @@ def place_edits(study: Study) -> None:
             branches.append(_supporting_rows(site, names, origins))
     study.add(outputs.ALLELES, outputs.ALLELES.joined(alleles))
     if tree is None:
-        study.add(outputs.SHUFFLED_SUPPORT, None)
         study.add(outputs.SUPPORTED_BRANCHES, outputs.SUPPORTED_BRANCHES.empty())
         return
     edits = pd.concat(branches).sort_values("node", kind="stable", ignore_index=True)
     nodes = edits.pop("node").to_numpy()
     study.add(outputs.SUPPORTED_BRANCHES, clade_columns(tree, nodes).join(edits))
-    study.add(outputs.SHUFFLED_SUPPORT, _shuffled_support(tree, characters.codes, study.settings.seed))
     study.add(outputs.ALLELE_CODES, characters.codes)
-    study.add(outputs.SUPPORT, np.bincount(nodes, minlength=tree.n_nodes).astype(np.int16))
-
-
-def _shuffled_support(tree: Tree, codes: Array, seed: int) -> float:
-    """Cells that share a common allele are often sisters by chance. On a large tree the count hardly varies."""
-    random, n_shuffles = (
-        random_stream(seed, "shuffled edits"),
-        min(_SHUFFLED_CELLS // tree.n_leaves + 1, _MOST_SHUFFLES),
-    )
-    orders = (np.lexsort((random.random(tree.n_leaves), tree.clone_of_cell)) for _ in range(n_shuffles))
-    return float(np.mean([count_supported(tree, codes, cells) for cells in orders]))
+    support = np.where(inner_branches(tree), np.bincount(nodes, minlength=tree.n_nodes), -1)
+    study.add(outputs.SUPPORT, support.astype(np.int16))
 
 
 def _missing_shares(codes: Array, tree: Tree | None) -> Array:
@@ -92,7 +79,6 @@ ANALYSIS = Analysis(
     makes=(
         outputs.MISSING_SITES,
         outputs.MISSING_SHARE,
-        outputs.SHUFFLED_SUPPORT,
         outputs.SITES,
         outputs.ALLELES,
         outputs.SUPPORTED_BRANCHES,

@@ -42,15 +42,6 @@ def origins_of(tree: Tree, codes: Array) -> Origins:
     return Origins(ancestor_from[first[largest]], read[first[largest]], n_read[largest], is_support)
 
 
-def count_supported(tree: Tree, codes: Array, cells: Array) -> int:
-    """The number of branches that some edit would support, were these cells at the leaves."""
-    is_supported = np.zeros(tree.n_nodes, dtype=bool)
-    for site in codes:
-        origins = origins_of(tree, site[cells])
-        is_supported[origins.node[origins.is_support]] = True
-    return int(is_supported.sum())
-
-
 def inner_branches(tree: Tree) -> Array:
     """The mask of the nodes whose branch an edit could support. In a forest, a clone's stem is no branch."""
     is_inner = ~tree.is_leaf

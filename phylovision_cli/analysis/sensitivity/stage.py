@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylovision_cli.analysis.edits.outputs import SUPPORT
-from phylovision_cli.analysis.edits.support import inner_branches
 from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
 from phylovision_cli.analysis.kernels.drift.tree_model import shared_lengths
 from phylovision_cli.analysis.kernels.ranks import standardised
@@ -46,7 +45,7 @@ def _unsupported(tree: Tree, findings: Findings) -> Array:
     """The mask of the inner branches that no edit supports. Without edits, the tree is taken at its word."""
     if SUPPORT not in findings.values:
         return np.zeros(tree.n_nodes, dtype=bool)
-    return np.asarray(inner_branches(tree) & (findings[SUPPORT] == 0) & (tree.length > 0))
+    return np.asarray((findings[SUPPORT] == 0) & (tree.length > 0))
 
 
 def inherited_traits(tree: Tree, unsupported: Array, random: np.random.Generator) -> Array:

@@ -74,7 +74,7 @@ export function paintSupport(pen, { tree, layout, projection }, { support }, nod
   pen.fillStyle = SUPPORT_COLOUR;
   pen.beginPath();
   for (const node of nodes) {
-    if (!support[node] || node === layout.root) continue;
+    if (support[node] <= 0 || node === layout.root) continue;
     const out = (projection.extent * (layout.depth[node] + layout.depth[tree.parent[node]])) / 2;
     const room = (layout.end[node] - layout.start[node]) * projection.span(out);
     const [[x, y], radius] = [projection.point(layout.along[node], out), Math.min(0.5 + room / 5, 2.2)];

@@ -78,7 +78,7 @@ export function treeView(store, tree) {
     if (edits && reading)
       return [...describeCell(store, reading.cell), describeReading(edits, reading.site, reading.cell)];
     const lines = describeNode(store, tree, node);
-    return edits && tree.size[node] > 1 && node > 0 ? [...lines, describeSupport(edits, node)] : lines;
+    return edits && edits.support[node] >= 0 ? [...lines, describeSupport(edits, node)] : lines;
   }
 
   /** @param {Point | null} at @param {PointerEvent} event */
