@@ -4,20 +4,25 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 PEERS := benchmarks/.work/peers
 OLDEST := .venv/oldest
+PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
+QUICK := -m "not slow" tests/model tests/analysis tests/inputs tests/outputs/test_summary.py tests/outputs/test_tables.py
 
-.PHONY: demo test test-oldest lint format bench bench-browser bench-ways calibration pictures
+.PHONY: compiled demo test test-quick test-oldest lint format bench bench-browser bench-ways calibration pictures
 
 demo: $(BIN)/phylovision
 	$(BIN)/phylovision run -e example_data/expression.tsv.gz -t example_data/tree.nwk \
 		-m example_data/metadata.tsv -s example_data/signatures.gmt \
 		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
 
-test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+test: .venv/dev-installed compiled
+	$(BIN)/pytest $(PARALLEL) $(PYTEST_ARGS)
+
+test-quick: .venv/dev-installed compiled
+	$(BIN)/pytest $(PARALLEL) $(QUICK) $(PYTEST_ARGS)
 
 # Old libraries warn about one another, so there deprecations are no errors.
-test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
+test-oldest: $(OLDEST)/installed compiled
+	$(OLDEST)/bin/pytest $(PARALLEL) -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
 
 lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff check .
@@ -31,20 +36,24 @@ format: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff format .
 	npm --prefix templates run format
 
-bench: $(BIN)/phylovision $(PEERS)/installed
+bench: $(BIN)/phylovision $(PEERS)/installed compiled
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python --data $(DATA)
 
-bench-browser: .venv/dev-installed
+bench-browser: .venv/dev-installed compiled
 	$(BIN)/python -m benchmarks.browser
 
-bench-ways: .venv/dev-installed
+bench-ways: .venv/dev-installed compiled
 	$(BIN)/python -m benchmarks.ways_in
 
-calibration: $(BIN)/phylovision
+calibration: $(BIN)/phylovision compiled
 	$(BIN)/python -m benchmarks.calibration --data $(DATA)
 
 pictures: demo .venv/dev-installed
 	$(BIN)/python -m docs.pictures.take demo/example.html
+
+# As pip does for an installed copy. Where Python may not write bytecode, each process would compile it all again.
+compiled: | $(BIN)/python
+	$(BIN)/python -m compileall -q phylovision phylovision_cli
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """The data that the benchmarks share. Simulations are made once, in a work folder."""
 
+import compileall
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ def released():
         folder.mkdir(parents=True)
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
         (folder / "templates").rename(folder / "phylovision_cli" / "templates")
+    compileall.compile_dir(folder / "phylovision_cli", quiet=1)  # as pip would
     return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "phylovision_cli"]
 
 

@@ -1,3 +1,4 @@
+import gc
 import socket
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.cut import Cut
 from tests.hostile import run_with_hostile_names
+from tests.reference.real_runs import RUNS
+from tests.runs import Runs
 from tests.support import CP007, EXAMPLE, SHARED, run, succeed
 
 settings.register_profile(
@@ -12,19 +15,27 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+NO_PUBLIC_DATA = f"the public data and reference results are not in {SHARED} (set PHYLOVISION_SHARED)"
+SLOW = ("tests/browser", "tests/batch", "tests/test_", "tests/reference", "tests/cli")
+
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="A skipped test fails the run.")
+    parser.addoption("--no-skips", action="store_true", help="A skip fails the run, unless the public data are absent.")
 
 
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that no core waits on one at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/browser", "tests/batch", "tests/test_docs")))
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would search all the libraries that the tests import
 
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if reporter and reporter.stats.get("skipped") and session.config.getoption("--no-skips"):
+    skipped = reporter.stats.get("skipped", ()) if reporter and session.config.getoption("--no-skips") else ()
+    if any(SHARED.exists() or not report.longrepr[-1].endswith(NO_PUBLIC_DATA) for report in skipped):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
@@ -42,13 +53,18 @@ def no_way_out(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.exists():
-        pytest.skip(f"the public data and reference results are not in {SHARED} (set PHYLOVISION_SHARED)")
+        pytest.skip(NO_PUBLIC_DATA)
     return SHARED
 
 
 @pytest.fixture(scope="session")
-def example(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("example") / "example.html", *EXAMPLE, "--start", "cell_type=progenitor")
+def runs(tmp_path_factory):
+    return Runs(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def example(runs):
+    return runs.once("example", lambda to: run(to / "example.html", *EXAMPLE, "--start", "cell_type=progenitor"))
 
 
 @pytest.fixture(scope="session")
@@ -57,13 +73,19 @@ def cut(example, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cp007(shared, tmp_path_factory):
-    return run(tmp_path_factory.mktemp("cp007") / "cp007.html", *CP007, "--neighbors", 30)
+def cp007(shared, runs):
+    return runs.once("cp007", lambda to: run(to / "cp007.html", *CP007, "--neighbors", 30))
 
 
 @pytest.fixture(scope="session")
-def hostile(tmp_path_factory):
-    return run_with_hostile_names(tmp_path_factory.mktemp("hostile"))
+def real_run(shared, runs):
+    """Gives the run of a public data set, by its name in `RUNS`."""
+    return lambda name: runs.once(name, lambda to: run(to / f"{name}.html", *RUNS[name][0]))
+
+
+@pytest.fixture(scope="session")
+def hostile(runs):
+    return runs.once("hostile", run_with_hostile_names)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import html
 import io
 import os
 import re
+import shutil
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,6 +104,12 @@ def summary_of(page):
 
 def run(page, *arguments):
     return Output(page, page.with_name(f"{page.stem}_data"), succeed("run", *arguments, "-o", page).err)
+
+
+def prefer_headless_shell(monkeypatch):
+    """It is Chromium without the window, which the whole browser builds unseen for every page."""
+    if "PHYLOVISION_CHROMIUM" not in os.environ and shutil.which("chromium-headless-shell"):
+        monkeypatch.setenv("PHYLOVISION_CHROMIUM", "chromium-headless-shell")
 
 
 def contents(folder):

@@ -15,7 +15,7 @@ from pypdf import PdfReader
 from phylovision_cli.cli.commands import phylovision
 from phylovision_cli.figure.browser import launch_chromium
 from phylovision_cli.model.errors import UserError
-from tests.support import EXAMPLE_DATA, ROOT, Output, succeed
+from tests.support import EXAMPLE_DATA, ROOT, Output, prefer_headless_shell, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]
 
@@ -31,7 +31,8 @@ def commands_in(code):
 
 
 @pytest.fixture
-def chromium():
+def chromium(monkeypatch):
+    prefer_headless_shell(monkeypatch)
     try:
         with ThreadPoolExecutor(1) as thread:  # the browser tests may have Playwright running in this one
             thread.submit(start_chromium).result()

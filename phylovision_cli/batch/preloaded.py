@@ -7,6 +7,7 @@ from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.outputs.report.assets import environment, page_code
 
 import_module("phylovision_cli.batch.process")
+import_module("joblib")  # it counts the cores
 page_code(ANALYSES)
 for template in environment().list_templates(filter_func=lambda name: name.endswith(".j2")):
     environment().get_template(template)

@@ -55,6 +55,7 @@ def test_log_density_maximises_its_objective():
     np.testing.assert_allclose(log_density(points, 0), mean + root @ best, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_landmarks_come_close_to_the_full_process():
     points = diffusion_map(*nearest_cells(blobs(900, 500, apart=2), 30), 0).components
     assert np.corrcoef(log_density(points, 0, landmarks=300), log_density(points, 0))[0, 1] > 0.98

@@ -59,6 +59,7 @@ def test_transitions_are_the_mean_over_all_best_labellings(tree, seed):
         np.testing.assert_allclose(found.transitions, expected, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_transitions_sum_to_the_parsimony_score_on_100000_leaves_with_50_states():
     random = np.random.default_rng(0)
     tree = grow_tree(100_000, random)[0]

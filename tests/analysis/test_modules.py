@@ -84,6 +84,7 @@ def passing(expression, graph, within, test="permutation"):
     return (gene_statistics(residuals, genes, [graph], within, test)["fdr"] <= 0.05).sum()
 
 
+@pytest.mark.slow
 def test_p_values_are_calibrated_where_the_published_ones_are_not():
     expression, everyone = random_expression(400, 3000), Groups.single(400)
     graphs = [tree_graph(random_tree(400, seed, "unit", polytomy=0.7), 20) for seed in range(20)]
@@ -181,6 +182,7 @@ def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
     assert fdr["PLANTED_LIVER"] > 0.05 > fdr["PLANTED_HERITABLE_A"]
 
 
+@pytest.mark.slow
 def test_modules_can_come_from_elsewhere(example, tmp_path):
     genes = example.table("genes")
     hotspot = tmp_path / "modules.csv"

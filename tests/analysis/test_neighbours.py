@@ -83,6 +83,7 @@ def test_latent_neighbours_share_ties_among_copies():
     check(space_graph(points, 8, np.arange(400)), cdist(points, points), 8, np.arange(400))
 
 
+@pytest.mark.slow
 def test_nearest_cells_are_exact_past_the_size_of_the_sample():
     points = np.random.default_rng(0).normal(size=(17_000, 3))
     cells, distances = nearest_cells(points, 5)

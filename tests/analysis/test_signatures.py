@@ -57,6 +57,7 @@ def test_like_signatures_share_a_cluster():
     assert list(cluster_signatures(scores, np.arange(24), 0)) == list(truth + 1)
 
 
+@pytest.mark.slow
 def test_three_planted_sets_stand_out_among_ten_thousand(tmp_path):
     succeed("simulate", "-o", tmp_path / "in", "--cells", 600, "--genes", 6000, "--sets", 10_000)
     gmt = tmp_path / "in" / "signatures.gmt"

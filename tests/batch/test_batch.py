@@ -33,13 +33,14 @@ def names_in(folder):
     return sorted(file.name for file in folder.iterdir())
 
 
-def test_real_tumours_in_one_sheet_give_the_tables_of_single_runs(shared, tmp_path):
+def test_real_tumours_in_one_sheet_give_the_tables_of_single_runs(real_run, tmp_path):
     samples = {"CP007": CP007, "T1": kp_tracer("3726_NT_T1"), "T4": kp_tracer("3513_NT_T4")}
     rows = [[name, *(os.path.relpath(file, tmp_path) for file in files[1:6:2])] for name, files in samples.items()]
     pd.DataFrame(rows, columns=["sample", "expression", "tree", "metadata"]).to_csv(tmp_path / "s.csv", index=False)
     succeed("batch", tmp_path / "s.csv", "-s", HALLMARK, "-o", tmp_path / "out")
-    for name, files in samples.items():
-        assert_same_tables(clone_output(tmp_path / "out", name), run(tmp_path / f"{name}.html", *files), tolerance=0)
+    singles = {"CP007": run(tmp_path / "r.html", *CP007), "T1": real_run("3726_NT_T1"), "T4": real_run("3513_NT_T4")}
+    for name, single in singles.items():
+        assert_same_tables(clone_output(tmp_path / "out", name), single, tolerance=0)
     assert cohort_table(tmp_path / "out", "signatures")["n_tested"].max() == 3
 
 

@@ -8,6 +8,7 @@ from phylovision_cli.figure.browser import launch_chromium
 from phylovision_cli.model.errors import UserError
 from tests.browser.cut_reader import CutReader
 from tests.browser.reader import Reader
+from tests.support import prefer_headless_shell
 
 
 @pytest.fixture(scope="package")
@@ -19,7 +20,9 @@ def playwright():
 @pytest.fixture(scope="package")
 def browser(playwright):
     try:
-        launched = launch_chromium(playwright)
+        with pytest.MonkeyPatch.context() as patch:
+            prefer_headless_shell(patch)
+            launched = launch_chromium(playwright)
     except UserError as error:
         pytest.skip(f"NO BROWSER, SO THE REPORT IS UNTESTED. {error}")
     yield launched

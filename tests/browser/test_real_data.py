@@ -3,7 +3,7 @@
 import pytest
 
 from tests.reference.real_runs import RUNS
-from tests.support import DATA, refusal, run
+from tests.support import DATA, refusal
 
 # Anything that is wider than its box and neither scrolls nor ends in an ellipsis, and any card with nothing in it.
 FAULTS = """[...document.querySelectorAll("#top, .card, .card > header, .clade-bar, .legend-body")].filter((one) =>
@@ -15,9 +15,8 @@ OPENED = {"3726_NT_T1", "bcell", "paul15", "embryo", "startle", "tenx_genomes", 
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_it_runs_and_its_report_opens(shared, open_page, tmp_path, name):
-    arguments, n_cells = RUNS[name]
-    output = run(tmp_path / f"{name}.html", *arguments)
+def test_it_runs_and_its_report_opens(real_run, open_page, name):
+    output, (_, n_cells) = real_run(name), RUNS[name]
     assert len(output.table("cells")) == n_cells
     if name == "3726_NT_T1":
         assert "logged in base 2" in output.summary and len(output.table("signatures")) > 30
