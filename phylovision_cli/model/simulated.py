@@ -20,3 +20,6 @@ class SimulatedClones:
     gene_truth: pd.DataFrame
     characters: pd.DataFrame | None = field(default=None, kw_only=True)
     edit_truth: pd.DataFrame | None = field(default=None, kw_only=True)
+    samples: pd.DataFrame | None = None
+    """Each clone's `sample` and what describes it, if there are conditions."""
+    condition_truth: pd.DataFrame | None = None

@@ -49,4 +49,13 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
     if clone.characters is not None and clone.edit_truth is not None:
         write_table(clone.characters, folder / "characters.tsv")
         write_table(clone.edit_truth, folder / "truth_edits.tsv")
+    if clone.samples is not None and clone.condition_truth is not None:
+        files = {
+            "expression": "expression.h5ad" if form == "h5ad" else "expression.tsv.gz",
+            "tree": "trees/" + clone.samples["sample"] + ".nwk",
+            "metadata": "metadata.tsv",
+            "signatures": "signatures.gmt",
+        }
+        write_table(clone.samples.assign(**files), folder / "samples.tsv")
+        write_table(clone.condition_truth, folder / "truth_conditions.tsv")
     write_run_file(folder, {"simulated": True, "options": asdict(simulation)})

@@ -1,6 +1,6 @@
 """A simulated clone with something for every analysis to find."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +28,16 @@ _COLLAPSED_SHARE = 0.45
 _IN_TRANSIT = 0.1
 
 
-def simulate_clone(simulation: Simulation, name: str = "cell", shuffled: Container[str] = ()) -> SimulatedClones:
-    """Cells are called after `name`. The programs in `shuffled` vary as much as ever, but are not inherited."""
+def simulate_clone(
+    simulation: Simulation,
+    name: str = "cell",
+    shuffled: Container[str] = (),
+    treatment: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda programs, _: programs,
+) -> SimulatedClones:
+    """Cells are called after `name`. The programs in `shuffled` vary as much as ever, but are not inherited.
+
+    `treatment` is what the clone's condition does to its programs.
+    """
     random = random_stream(simulation.seed, "clone")
     tree, is_fast = grow_tree(simulation.cells, random, fast_clade=True)
     in_small_clade = tree.leaf_count[tree.parent] < max(simulation.cells / 20, 12)
@@ -42,6 +50,8 @@ def simulate_clone(simulation: Simulation, name: str = "cell", shuffled: Contain
     stage, fate = _differentiation(simulation.cells, random)
     programs = _programs(tree, tissue, stage, fate, random)
     programs = programs.assign(**{one: random.permutation(programs[one]) for one in HERITABLE if one in shuffled})
+    is_stressed = programs["plastic"] > 0
+    programs = treatment(programs, random)
     genes = _gene_truth(simulation.genes, list(programs))
     member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
     fixed = random_stream(0, "genes")
@@ -54,7 +64,7 @@ def simulate_clone(simulation: Simulation, name: str = "cell", shuffled: Contain
         "cell": names,
         "tissue": np.array(TISSUES)[tissue],
         "cell_type": cell_type,
-        "stress": np.where(programs["plastic"] > 0, "high", "low"),
+        "stress": np.where(is_stressed, "high", "low"),
         "invasiveness": np.round(programs[HERITABLE[0]] + random.normal(scale=0.5, size=simulation.cells), 3),
     }
     truth = programs.round(4).assign(stage=np.round(stage, 4), fate=np.array(["A", "B"])[fate], fast_clade=is_fast)
