@@ -21,6 +21,7 @@ _FOLDERS = (
     "metadata",  # after all that make variables, since it tests each
     "duration",
     "shifts",
+    "measures",
 )
 
 ANALYSES: tuple[Analysis[Study], ...] = tuple(

@@ -11,17 +11,25 @@ import pandas as pd
 from phylovision_cli import __version__
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import (
+    PLACED,
     clone_list,
     compare_clones,
     compared_tables,
+    comparisons,
     n_tested,
     overview,
     summarise_cohort,
+    tables_of_conditions,
 )
+from phylovision_cli.batch.conditions import Design
 from phylovision_cli.batch.replicates import repeated_clones
 from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.batch.shown_design import ShownDesign, shown_design
 from phylovision_cli.batch.task import Outcome
-from phylovision_cli.model.analysis import Cohort, Options, Tables
+from phylovision_cli.inputs.matching.labels import label_key
+from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
+from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.assets import browser_modules, environment, page_code
@@ -37,14 +45,22 @@ from phylovision_cli.outputs.tables import write_table
 _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
 
 
-def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: ReportOptions, index: Destination) -> None:
+def write_cohort(
+    clones: list[tuple[Clone, Outcome, Destination]],
+    design: Design | None,
+    report: ReportOptions,
+    index: Destination,
+    notes: Notes,
+) -> None:
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
-    excerpts = {name: read_excerpt(folder, compared_tables()) for name, folder in done.items()}
+    wanted = compared_tables(with_conditions=design is not None)
+    excerpts = {name: read_excerpt(folder, wanted) for name, folder in done.items()}
     options = next((read_run_file(folder)["options"] for folder in done.values()), asdict(Settings()))
     # Without a tree, a clone's statistics are not about inheritance.
     on_trees = {name: excerpt for name, excerpt in excerpts.items() if excerpt.has_relatives}
-    repeats = repeated_clones({name: excerpt.cell_totals for name, excerpt in on_trees.items()})
-    cohort = Cohort({name: excerpt.tables for name, excerpt in on_trees.items()}, options, repeats)
+    repeats = _repeats(excerpts if design else on_trees)
+    conditions = _conditions(design, {name: one for name, one in excerpts.items() if name not in repeats})
+    cohort = Cohort({name: excerpt.tables for name, excerpt in on_trees.items()}, options, repeats, conditions)
     rows = [
         _row(clone, outcome, excerpts.get(clone.name), options) | {"shares_cells_with": repeats.get(clone.name)}
         for clone, outcome, _ in clones
@@ -53,32 +69,74 @@ def write_cohort(clones: list[tuple[Clone, Outcome, Destination]], report: Repor
     listed = listing.checked(pd.DataFrame(rows, columns=list(listing.columns), dtype=object), 0)
     compared = compare_clones(cohort)
     visible = without_hidden(compared, partial(_is_hidden, report=report))
-    summary = summarise_cohort(visible, options)
+    shown = shown_design(design, conditions, [name for name in done if name not in repeats], report)
+    if shown is None:
+        visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
+        if conditions:
+            notes.add("The compared column is hidden, so the comparison is in cohort/ alone, and not on the index.")
+    of_batch = options | {"compare": shown.column if shown else None}
+    summaries = [summarise_cohort(visible, of_batch, of_conditions=which) for which in (True, False)]
     with index.staged() as draft:
         assert draft.page and draft.folder
-        for table, its_rows in {listing: listed, **compared}.items():
-            write_table(its_rows, draft.folder / f"{table.name}.tsv")
-        write_table(summary.as_table(), draft.folder / "findings.tsv")
+        described = _with_descriptions(listed, [clone for clone, _, _ in clones], design)
+        for table, its_rows in {listing: described, **compared}.items():
+            if table.as_file:
+                write_table(its_rows, draft.folder / f"{table.name}.tsv")
+        write_table(pd.concat([summary.as_table() for summary in summaries]), draft.folder / "findings.tsv")
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
         if report.hide:  # a cause may quote a hidden column's values
             listed["cause"] = listed["cause"].mask(listed["status"] != "done", "The cause is in cohort/clones.tsv.")
-        draft.page.write_bytes(_page(listed, visible, summary, n_tested(cohort), report).encode())
+        draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report).encode())
 
 
-def _page(clones: pd.DataFrame, tables: Tables, summary: Summary, n_counted: int, report: ReportOptions) -> str:
-    named = {"clones": clones} | {table.name: rows for table, rows in for_the_page(tables).items()}
-    sizes = {table.name: len(rows) for table, rows in tables.items()}
+def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
+    """Of two with the same cells, one that has a tree is counted."""
+    totals = {name: excerpt.cell_totals for name, excerpt in excerpts.items()}
+    return repeated_clones(totals, last=[name for name, excerpt in excerpts.items() if not excerpt.has_relatives])
+
+
+def _conditions(design: Design | None, counted: dict[str, Excerpt]) -> Conditions | None:
+    if design is None or not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
+        return None
+    levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
+    return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, label_key)
+
+
+def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: Design | None) -> pd.DataFrame:
+    """With the sheet's other columns. Those that are compared are as they were understood."""
+    columns = {name: {clone.name: clone.described[name] for clone in clones} for name in clones[0].described}
+    columns |= {grouping.name: grouping.labels for grouping in (design.groupings if design else ())}
+    described = listed.copy()
+    for name, labels in columns.items():
+        described[unused_name(name, list(described))] = listed["sample"].map(labels)
+    return described
+
+
+def _page(
+    clones: pd.DataFrame,
+    tables: Tables,
+    summaries: list[Summary],
+    design: ShownDesign | None,
+    n_counted: int,
+    report: ReportOptions,
+) -> str:
+    in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
+    named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
+    sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
-    modules = browser_modules(ANALYSES, "cohort.js")
-    payload = json_blob({"fdr": SIGNIFICANT_FDR, "tables": columns, "sizes": sizes, "modules": modules})
+    modules = browser_modules((analysis for analysis, one in comparisons() if one.makes[0] in tables), "cohort.js")
+    headings = design and {"level": design.column, "replicate": design.replicate}
+    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings}
     template = environment().get_template("cohort.html.j2")
     return template.render(
-        title=report.title or "Clones compared",
+        title=report.title or (f"Clones compared by {design.column}" if design else "Clones compared"),
         version=__version__,
         code=page_code(ANALYSES),
         clones=clones.to_dict("records"),
-        sentences=summary.at("FINDING"),
-        payload=payload,
+        design=design,
+        differences=summaries[0],
+        sentences=summaries[1].at("FINDING"),
+        payload=json_blob({"tables": columns, "modules": modules, **facts}),
         n_tested=n_counted,
     )
 

@@ -9,15 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli import __version__
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.runner import runnable
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.batch.conditions import cell_labels, sheet_column
 from phylovision_cli.batch.palette import levels_of
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.rows import column_key
 from phylovision_cli.inputs.unused import note_unused_options
+from phylovision_cli.model.analysis import CONDITIONS
 from phylovision_cli.model.errors import TooSmall, Unavailable, UserError
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.notes import Notes
@@ -65,10 +69,13 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     request = replace(batch.defaults, sources=clone.sources, report=report)
     destination.check(clone.sources.files(), force=True)
     task = Task(clone.name, parcels / f"{clone.stem}.pickle", request, inputs, destination)
-    if not batch.force and _is_up_to_date(task):
+    # With the sheet's columns measured now, any of them can be compared later without running a clone again.
+    is_compared = bool(batch.defaults.sources.compare or clone.described)
+    if not batch.force and _is_up_to_date(task, is_compared=is_compared):
         return Outcome("done")
     notes = Notes()
     dataset = match_parts(reader.parts(clone.sources, notes), clone.sources, notes, report.show)
+    dataset = replace(dataset, is_compared=is_compared)
     note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)
     # To be sure, since a clone that failed later would leave the site.
@@ -87,7 +94,10 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     alike = tuple(
         name for name in report.hide if get_close_matches(name.lower(), [one.lower() for one in columns], cutoff=0.8)
     )
-    check_report_options(ReportOptions(hide=alike), columns)
+    of_sheet_alone = [
+        name for name in _in_sheet(report.hide, clone) if column_key(name) not in map(column_key, columns)
+    ]
+    check_report_options(ReportOptions(hide=alike), columns + of_sheet_alone)
     with writing(batch.folder):
         task.pack(dataset, notes.all)
     return replace(
@@ -95,20 +105,28 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
         request=replace(request, sources=clone.sources.absolute()),
         destination=destination.resolved(),
         estimate=Estimate.of(dataset),
-        columns=tuple(columns),
+        columns=(*columns, *_in_sheet(report.hide, clone), *clone.described),
         unmatched=unmatched,
         levels=levels_of(dataset),
+        labels=cell_labels({one.name: one.values for one in dataset.variables if one.family == "metadata"}),
     )
 
 
-def _is_up_to_date(task: Task) -> bool:
+def _in_sheet(names: tuple[str, ...], clone: Clone) -> list[str]:
+    """Those of the names that stand for a column of the sheet."""
+    return [name for name in names if sheet_column(name, [clone])]
+
+
+def _is_up_to_date(task: Task, *, is_compared: bool) -> bool:
     page, folder, side = task.destination.page, task.destination.folder, task.destination.side
     assert page and folder and side
     earlier = read_run_file(folder)
     options = json.loads(json.dumps(task.request.as_recorded()))
+    stages = [one.name for one in ANALYSES if is_compared and CONDITIONS in one.needs]
     return bool(
         earlier.get("versions", {}).get("phylovision") == __version__
         and [file for file in earlier.get("inputs", ()) if "collection" not in file] == task.inputs
         and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
+        and all(stage in earlier.get("seconds", ()) for stage in stages)
         and is_whole(page, folder, side)
     )

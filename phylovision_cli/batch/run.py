@@ -7,6 +7,7 @@ from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
 from phylovision_cli.batch.cohort_page import write_cohort
+from phylovision_cli.batch.conditions import CellLabels, cell_labels, is_in_sheet, note_blanks, read_design
 from phylovision_cli.batch.contents import summarise_contents
 from phylovision_cli.batch.folder import own_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
@@ -21,6 +22,7 @@ from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import real_path, recover
 from phylovision_cli.outputs.report.visible import check_report_options
+from phylovision_cli.outputs.restore import read_users_columns
 from phylovision_cli.outputs.run_file import read_run_file
 
 
@@ -50,6 +52,8 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         parcels = stack.enter_context(own_folder(batch))
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
+        options = batch.defaults.sources
+        design = read_design(options, every, {}) if options.compare is None or is_in_sheet(options, every) else None
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
             index = stack.enter_context(index.owned(_inputs(batch, clones), force=True))
@@ -64,6 +68,10 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         _require_finished_clones_to_read(finished, tally)
         if not up_to_date:  # or else an earlier call has checked this
             _require_options_to_fit(batch, tasks, tally)
+        if options.compare is not None and execution.only is None:
+            design = design or read_design(options, clones, _cell_labels(batch, clones, tasks, up_to_date))
+            assert design is not None
+            note_blanks(design, [*up_to_date, *(task.name for task in tasks)], progress.notes)
         if tasks:
             with progress.stage(f"running {counted(len(tasks), 'clone')}"), closing(_execute(tasks, batch)) as ended:
                 for task, outcome in ended:
@@ -74,7 +82,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
                 raise UserError(f"No clone could be done, so the earlier results stay. {_first_cause(tally)}")
             with progress.stage("comparing"):
                 rows = [(clone, tally.outcomes[clone.name], batch.destination(clone)) for clone in clones]
-                write_cohort(rows, batch.defaults.report, index)
+                write_cohort(rows, design, batch.defaults.report, index, progress.notes)
             unlist_strays(batch.folder, done, progress)
         for line in summarise_contents({clone.name: _contents(batch.destination(clone)) for clone in done}):
             progress.say(line)
@@ -116,6 +124,15 @@ def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tal
         else:
             tally.record(clone.name, prepared)
     return tasks
+
+
+def _cell_labels(batch: Batch, clones: list[Clone], tasks: list[Task], up_to_date: list[str]) -> dict[str, CellLabels]:
+    """By clone. Those that are up to date were not read, so their results tell."""
+    labels = {task.name: task.labels for task in tasks}
+    for clone in clones:
+        if clone.name in up_to_date and (folder := batch.destination(clone).folder):
+            labels[clone.name] = cell_labels(read_users_columns(folder))
+    return {clone.name: labels[clone.name] for clone in clones if clone.name in labels}
 
 
 def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from phylovision_cli.inputs.formats.delimited import read_table
@@ -11,9 +11,9 @@ from phylovision_cli.inputs.formats.stores import is_annotated
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.inputs.rows import Row, column_key
+from phylovision_cli.inputs.rows import Row, column_key, padded
 from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources, gene_set_source
 
@@ -36,6 +36,8 @@ _LONGEST_FILE_NAME = 200
 class Clone:
     name: str
     sources: Sources
+    described: dict[str, str] = field(default_factory=dict)
+    """Its values in the sheet's other columns, under their headings as typed."""
 
     @property
     def stem(self) -> str:
@@ -46,6 +48,7 @@ class Clone:
 
 def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: Notes) -> list[Clone]:
     place = sheet or defaults.tree or defaults.expression
+    defaults = replace(defaults, compare=None, replicate=None)  # within a clone, these would compare cells
     if sheet is not None:
         clones = _of_sheet(sheet, defaults, notes)
     elif defaults.tree is not None and defaults.tree.is_dir() and not is_annotated(defaults.tree):
@@ -94,14 +97,24 @@ def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
     header = [column_key(name) for name in rows[start][1]]
     body = rows[start + 1 :]
     for place, name in enumerate(header):
-        fields = (row[place] for _, row in body if len(row) > place and row[place])
-        names_files = any(len(field) < _LONGEST_FILE_NAME and (sheet.parent / field).exists() for field in fields)
+        texts = (row[place] for _, row in body if len(row) > place and row[place])
+        names_files = any(len(text) < _LONGEST_FILE_NAME and (sheet.parent / text).exists() for text in texts)
         meant = _column_meant(name, names_files=names_files)
         if meant and (header.count(name) > 1 or meant not in header):
             raise UserError(f"{sheet}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
-    if ignored := [name for name in header if name and name not in COLUMNS]:
-        notes.add(f"{sheet.name}: ignored {examples(ignored, 10)}. The columns in use are {', '.join(COLUMNS)}.")
-    return [_of_row(sheet, line, header, row, defaults) for line, row in body]
+    others: dict[str, int] = {}
+    for place, (name, typed) in enumerate(zip(header, rows[start][1], strict=True)):
+        if name and name not in COLUMNS:
+            others[unused_name(typed, others)] = place
+    if others:
+        notes.add(f"{sheet.name}: took {examples(others, 10)} to describe the clones, and not as inputs.")
+    return [
+        replace(
+            _of_row(sheet, line, header, row, defaults),
+            described={name: padded(row, len(header))[place] for name, place in others.items()},
+        )
+        for line, row in body
+    ]
 
 
 def _column_meant(name: str, *, names_files: bool) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from phylovision_cli import pipeline
+from phylovision_cli.batch.conditions import CellLabels
 from phylovision_cli.batch.palette import Levels, with_palette
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
@@ -42,6 +43,7 @@ class Task:
     """With `columns`, what the batch needs to tell a mistyped option from one that fits only some clones."""
     levels: Levels = field(default_factory=dict)
     """Its own, and once the batch has gathered them, those of all clones."""
+    labels: CellLabels = field(default_factory=dict)
 
     def on_threads(self, threads: int) -> "Task":
         return replace(self, request=replace(self.request, settings=replace(self.request.settings, threads=threads)))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from phylovision_cli.analysis.plan import ANALYSES
-from phylovision_cli.batch.cohort import clone_list, comparisons
+from phylovision_cli.batch.cohort import PLACED, clone_list, comparisons
 from phylovision_cli.model.declarations import Fact, Table
 from phylovision_cli.outputs.report.assets import declared_names
 
@@ -13,7 +13,7 @@ _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: 
 
 def browser_types() -> str:
     made = [output for analysis in ANALYSES for output in analysis.makes]
-    compared = [clone_list(), *(table for _, comparison in comparisons() for table in comparison.makes)]
+    compared = [clone_list(), PLACED, *(table for _, comparison in comparisons() for table in comparison.makes)]
     names = declared_names(ANALYSES)
     types = {
         "Rows": _rows(one for one in made if isinstance(one, Table)),

@@ -33,6 +33,7 @@ EXPRESSION = Need("expression", lambda data: data.expression is not None)
 LATENT = Need("expression or a latent space", lambda data: data.expression is not None or data.latent is not None)
 TREE = Need("a tree", lambda data: data.tree is not None)
 NEIGHBOURS = Need("inner structure in the tree", lambda data: data.tree is None or not data.tree.is_star)
+CONDITIONS = Need("a batch with conditions", lambda data: data.is_compared, is_usual=False)
 
 
 class Interest(Enum):
@@ -49,6 +50,19 @@ def _nothing(*_: object) -> tuple[()]:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """The clones that are compared between conditions. They need no tree, and no two have the same cells."""
+
+    clones: Mapping[str, Tables]
+    levels: Mapping[str, str]
+    """By clone. It also has those that could not be analysed, so that no condition vanishes."""
+    replicates: Mapping[str, str] = field(default_factory=dict)
+    """By clone, its animal. Without that, each is a replicate."""
+    label_key: Callable[[str], str] = str
+    """What the spellings of one label have in common."""
+
+
+@dataclass(frozen=True)
 class Cohort:
     """Some tables of each clone of a batch."""
 
@@ -56,6 +70,7 @@ class Cohort:
     options: Options
     repeats: Container[str] = ()
     """Clones made of another's cells. They are listed, but not counted."""
+    conditions: Conditions | None = None
 
     def stacked(self, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
         """Those columns of every clone's table, after the column `sample`."""
@@ -80,6 +95,8 @@ class Comparison:
     overview_columns: Mapping[str, Column] = field(default_factory=dict)
     """Columns of the list of clones, for which `overview` gives one clone's values."""
     overview: Callable[[Tables, Options], Iterable[object]] = _nothing
+    of_conditions: bool = False
+    """It runs only if the cohort has them, and its claims open the page."""
 
 
 @dataclass(frozen=True, eq=False)

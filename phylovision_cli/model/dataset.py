@@ -70,6 +70,8 @@ class Dataset:
     downloads: tuple[dict[str, Any], ...] = ()
     """The collections of gene sets that were asked for by name, described as the record describes inputs."""
     characters: Characters | None = field(default=None, kw_only=True)
+    is_compared: bool = field(default=False, kw_only=True)
+    """It is a clone of a batch whose conditions may be compared."""
 
     @property
     def position_name(self) -> str:

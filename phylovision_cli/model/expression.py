@@ -35,6 +35,8 @@ class Expression:
     """For each gene, its IDs with semicolons between, where the input had both symbols and IDs."""
     median_total: float | None = None
     """Given only for a sample of cells, which is scaled as the whole is."""
+    unseen: tuple[str, ...] = ()
+    """Genes that were measured, but are in none of these cells."""
 
     @property
     def has_counts(self) -> bool:

@@ -79,6 +79,14 @@ def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
         return Excerpt(tables, pd.Series(read(own["cell_totals"]), cells), has_relatives)
 
 
+def read_users_columns(folder: Path) -> dict[str, pd.Series]:
+    """The metadata that a run was given, by name."""
+    with h5py.File(folder / FILE_NAME, "r") as file:
+        variables = json.loads(anndata.io.read_elem(file["uns/phylovision/manifest"]))["variables"]
+        obs = _named(anndata.io.read_elem(file["obs"]), [one["name"] for one in variables])
+    return {one["name"]: obs[one["name"]] for one in variables if one["family"] == "metadata"}
+
+
 def _as_results(
     data: Any, own: dict[str, Any], expression: Expression | None, analyses: Sequence[Analysis[Any]]
 ) -> Results:

@@ -34,7 +34,7 @@ RECURRING_GENES = Table(
 GENES_BY_CLONE = Table(
     "genes_by_clone",
     {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
-    in_report=lambda rows: rows[["sample", "gene"]],
+    in_report=lambda rows: rows[["sample", "gene", "z"]].round(1),
 )
 """Each gene in the clones where it is heritable."""
 PROGRAMS = Table(

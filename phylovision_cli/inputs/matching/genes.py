@@ -69,7 +69,11 @@ def prepare_expression(matrix: Matrix, features: Features, rows: Array, scale: s
     values = by_gene(in_order(block, runs), dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
     known_ids = ids if (ids != "").any() else None
     return Expression(
-        genes, values, "counts" if scale == "counts" else "centred" if scale == "centred" else "logged", known_ids
+        genes,
+        values,
+        "counts" if scale == "counts" else "centred" if scale == "centred" else "logged",
+        known_ids,
+        unseen=tuple(names.difference(genes)),
     )
 
 

@@ -1,20 +1,24 @@
 /** The modules and genes that recur in the clones of a batch. */
 
+import { BLUES } from "pv/core/colours.js";
 import { counted, fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
-import { h, wrappable } from "pv/ui/dom.js";
-import { byClone, countColumn, cutRemark, recurringBlock } from "pv/views/cohort.js";
+import { h, remark, wrappable } from "pv/ui/dom.js";
+import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt, recurringBlock } from "pv/views/cohort.js";
 import { nameColumn } from "pv/views/shared.js";
 
 /**
+ * @import { HeatmapSpec } from "pv/ui/heatmap.js"
  * @import { Cohort, Comparison } from "pv/views/cohort.js"
  */
+
+const GENES_DRAWN = 20;
 
 /** @type {Comparison} */
 export const comparison = {
   rank: 20,
   overview: [countColumn("n_heritable_genes", "Heritable genes"), countColumn("n_modules", "Modules")],
-  blocks: (cohort) => [recurringModules(cohort), recurringGenes(cohort)],
+  blocks: (cohort) => [...recurringModules(cohort), ...recurringGenes(cohort), ...geneHeatmap(cohort)],
 };
 
 /** Each gene, with its rivals as text. @param {Cohort["tables"]} tables */
@@ -33,7 +37,6 @@ function recurringModules({ tables, clones }) {
   return recurringBlock({
     id: "programs",
     title: "Modules that recur",
-    empty: "No module is found in two clones.",
     rows: tables.rows("programs"),
     columns: [
       { ...countColumn("program", "Program"), width: 68 },
@@ -77,7 +80,6 @@ function recurringGenes(cohort) {
   return recurringBlock({
     id: "genes",
     title: "Genes heritable in many clones",
-    empty: "No gene is heritable in any clone.",
     note: cutRemark(cohort, "genes", "genes"),
     rows: geneRows(tables),
     columns: [
@@ -102,4 +104,31 @@ function recurringGenes(cohort) {
       rivals ? `. Rivals, with their numbers of clones: ${rivals}.` : ".",
     ],
   });
+}
+
+/** @param {Cohort} cohort */
+function geneHeatmap({ tables, clones: all }) {
+  const genes = tables.rows("genes").slice(0, GENES_DRAWN);
+  const clones = all.filter((clone) => clone.n_heritable_genes != null && !clone.shares_cells_with);
+  if (!genes.length || clones.length < 2) return [];
+  const found = byClone(tables.rows("genes_by_clone"), (row) => row.gene);
+  const rows = genes.flatMap(({ gene }) => [...(found.get(gene)?.values() ?? [])]);
+  const at = (/** @type {number} */ gene, /** @type {number} */ clone) =>
+    found.get(genes[gene].gene)?.get(clones[clone].sample);
+  const high = Math.ceil(rows.reduce((most, { z }) => Math.max(most, z), 1));
+  /** @type {HeatmapSpec} */
+  const spec = {
+    rows: genes.map(({ gene, n_heritable }) => `${gene} (${n_heritable})`),
+    columns: clones.map(labelOf),
+    value: (gene, clone) => at(gene, clone)?.z ?? Number.NaN,
+    isMarked: (gene, clone) => at(gene, clone) !== undefined,
+    scale: { colours: BLUES, low: 0, high, title: "Dots: heritable. Grey: not found so, or not tested. z" },
+    describe: (gene, clone) => [
+      `${genes[gene].gene} in ${clones[clone].sample}`,
+      at(gene, clone) ? `z ${fixed(1)(at(gene, clone)?.z)}` : "not found heritable, or not tested",
+    ],
+    onClick: (gene, clone) => openAt(clones[clone], { panel: "genes", colour: idOf("gene", genes[gene].gene) }),
+  };
+  const below = [remark("The genes that are heritable in most clones (in brackets). z grows with a clone's size.")];
+  return [heatmapBlock("Where genes are heritable", spec, rows, below)];
 }

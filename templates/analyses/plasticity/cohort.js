@@ -4,7 +4,7 @@ import { DIVERGING } from "pv/core/colours.js";
 import { number, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { remark } from "pv/ui/dom.js";
-import { byClone, heatmapBlock, openAt } from "pv/views/cohort.js";
+import { byClone, heatmapBlock, labelOf, openAt } from "pv/views/cohort.js";
 
 /**
  * @import { HeatmapSpec } from "pv/ui/heatmap.js"
@@ -25,7 +25,7 @@ function plasticityHeatmap({ tables, clones }) {
   /** @type {HeatmapSpec} */
   const spec = {
     rows: variables,
-    columns: clones.map(({ sample }) => sample),
+    columns: clones.map(labelOf),
     value: (variable, clone) => at(variable, clone)?.ratio_to_shuffled ?? Number.NaN,
     print: twoDecimals,
     scale: { colours: DIVERGING, low: 0, high: 2, title: "plasticity, as a ratio to that of shuffled labels" },

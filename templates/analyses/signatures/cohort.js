@@ -4,7 +4,7 @@ import { BLUES } from "pv/core/colours.js";
 import { number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { remark } from "pv/ui/dom.js";
-import { byClone, countColumn, cutRemark, heatmapBlock, openAt } from "pv/views/cohort.js";
+import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt } from "pv/views/cohort.js";
 import { nameColumn } from "pv/views/shared.js";
 
 /**
@@ -26,7 +26,8 @@ export const comparison = {
 
 /** @param {Cohort} cohort */
 function signatureHeatmap(cohort) {
-  const { tables, clones, fdr, sizes } = cohort;
+  const { tables, fdr, sizes } = cohort;
+  const clones = cohort.clones.filter((clone) => clone.n_signatures != null);
   const [all, rows] = [tables.rows("signatures"), tables.rows("signatures_by_clone")];
   const nHeritable = all.filter((row) => row.n_heritable > 0).length;
   const signatures = all.slice(0, Math.min(Math.max(nHeritable, FEWEST_DRAWN), MOST_DRAWN));
@@ -39,7 +40,7 @@ function signatureHeatmap(cohort) {
   /** @type {HeatmapSpec} */
   const spec = {
     rows: signatures.map((row) => `${row.signature} (${row.n_heritable})`),
-    columns: clones.map(({ sample }) => sample),
+    columns: clones.map(labelOf),
     value: (signature, clone) => at(signature, clone)?.c_prime_adjusted ?? Number.NaN,
     isMarked: (signature, clone) => (at(signature, clone)?.fdr ?? 1) < fdr,
     scale: { colours: BLUES, low: 0, high, title: `Dots: FDR under ${fdr}. Grey: not tested. C′` },

@@ -3,7 +3,7 @@
 import { number } from "pv/core/format.js";
 import { VIEW_FORMAT, VIEW_PREFIX } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { button, byId, fill, h, remark } from "pv/ui/dom.js";
+import { button, byId, fill, h, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
 
@@ -14,15 +14,17 @@ import { Table } from "pv/ui/table.js";
  * @import { Child } from "pv/ui/dom.js"
  * @import { HeatmapSpec } from "pv/ui/heatmap.js"
  * @import { TableColumn } from "pv/ui/table.js"
- * @typedef {CohortRows["clones"]} Clone
+ * @typedef {CohortRows["clones"] & {level: string | null, replicate: string | null}} Clone
  * @typedef {{clone: Clone, view: Partial<View>}} Place where a clone's report shows something
  * @typedef {object} Cohort
  * @property {Tables<CohortRows>} tables
  * @property {Record<string, number>} sizes how many rows each table had, before any were left out of the page
- * @property {Clone[]} clones those that are compared
+ * @property {Clone[]} analysed those that have a report, by condition
+ * @property {Clone[]} clones those of them whose inheritance is compared
+ * @property {{level: string, replicate: string | null} | null} headings the user's names for those two columns
  * @property {number} fdr
  * @typedef {object} Comparison what a `cohort.js` exports, as `comparison`
- * @property {number} rank its place on the page, from the least
+ * @property {number} rank its place on the page, from the least; below 0 is before the list of clones
  * @property {TableColumn<Clone>[]} [overview] its columns in the list of clones
  * @property {(cohort: Cohort) => HTMLElement[]} blocks
  */
@@ -41,8 +43,12 @@ export const countColumn = (key, title, help) => ({
 });
 
 /** @param {Clone} clone @param {Partial<View>} [view] */
-const linkTo = ({ page }, view) =>
+export const linkTo = ({ page }, view) =>
   `./${encodeURIComponent(page)}${view ? VIEW_PREFIX + encodeURIComponent(JSON.stringify({ format: VIEW_FORMAT, ...view })) : ""}`;
+
+/** As a heatmap names it. @param {Clone} clone */
+export const labelOf = ({ sample, level }) =>
+  level == null || sample.includes(level) ? sample : `${level}: ${sample}`;
 
 /** @param {Clone} clone @param {Partial<View>} view */
 export const openAt = (clone, view) => location.assign(linkTo(clone, view));
@@ -71,17 +77,17 @@ const links = (places) =>
 
 /**
  * A table of things that recur. Each row links to its clones, and the chosen row is told in full beneath.
- * A link in the summary chooses a row by `data-table` and `data-row`.
+ * With no rows there is no card. A link in the summary chooses a row by `data-table` and `data-row`.
  * @template {object} Row
  * @param {object} spec
- * @param {string} spec.id @param {string} spec.title @param {string} spec.empty @param {Child} [spec.note]
+ * @param {string} spec.id @param {string} spec.title @param {Child} [spec.note]
  * @param {Row[]} spec.rows @param {TableColumn<NoInfer<Row>>[]} spec.columns
  * @param {(row: NoInfer<Row>) => string} spec.keyOf
  * @param {(row: NoInfer<Row>) => Place[]} spec.placesOf
  * @param {(row: NoInfer<Row>, clones: Child[]) => Child[]} spec.tell
  */
-export function recurringBlock({ id, title, empty, note, rows: given, columns, keyOf, placesOf, tell }) {
-  if (!given.length) return block(title, { element: remark(empty) });
+export function recurringBlock({ id, title, note, rows: given, columns, keyOf, placesOf, tell }) {
+  if (!given.length) return [];
   const rows = given.map((row) => ({
     ...row,
     clones: placesOf(row)
@@ -130,11 +136,16 @@ export function recurringBlock({ id, title, empty, note, rows: given, columns, k
       element.scrollIntoView({ block: "nearest" });
     });
   choose(chosen);
-  return element;
+  return [element];
 }
 
-/** @param {Clone[]} clones @param {TableColumn<Clone>[]} overview */
-function cloneTable(clones, overview) {
+/** @param {Clone[]} clones @param {TableColumn<Clone>[]} overview @param {Cohort["headings"]} headings */
+function cloneTable(clones, overview, headings) {
+  const described = /** @type {const} */ (["level", "replicate"]).flatMap((key) => {
+    const title = headings?.[key];
+    return title ? [{ key, title, format: (/** @type {string | null} */ label) => wrappable(label ?? "") }] : [];
+  });
+  const filled = overview.filter(({ key }) => clones.some((clone) => key && clone[key] != null));
   /** @type {TableColumn<Clone>[]} */
   const columns = [
     {
@@ -142,6 +153,7 @@ function cloneTable(clones, overview) {
       title: "Clone",
       format: (name, row) => h("span", { class: "name" }, row.page ? h("a", { href: linkTo(row) }, name) : name),
     },
+    ...described,
     {
       key: "status",
       title: "Status",
@@ -150,11 +162,13 @@ function cloneTable(clones, overview) {
         h("span", { class: status === "failed" ? "caution" : "faint", title: row.cause }, status),
     },
     countColumn("n_cells", "Cells"),
-    ...overview.filter(({ width }) => width),
-    ...overview.filter(({ width }) => !width),
+    ...filled.filter(({ width }) => width),
+    ...filled.filter(({ width }) => !width),
   ];
   const table = new Table({ label: "Clones", rows: clones, columns, rowHeight: ROW_HEIGHT });
-  return block("Clones", table, { controls: [table.filterIfLong()] });
+  const element = block("Clones", table, { controls: [table.filterIfLong()] });
+  element.classList.toggle("wide", described.length > 0);
+  return element;
 }
 
 /**
@@ -169,11 +183,23 @@ export function byClone(rows, subjectOf) {
   return found;
 }
 
-/** @param {Tables<CohortRows>} tables @param {Pick<Cohort, "fdr" | "sizes">} facts @param {Comparison[]} comparisons */
+/** @param {Tables<CohortRows>} tables @param {Pick<Cohort, "fdr" | "sizes" | "headings">} facts @param {Comparison[]} comparisons */
 export function cohortBlocks(tables, facts, comparisons) {
   const ranked = comparisons.toSorted((first, second) => first.rank - second.rank);
-  const all = tables.rows("clones");
-  const clones = all.filter(({ status, cause }) => status === "done" && !cause);
+  const placed = new Map(tables.rows("placed_clones").map((row, place) => [row.sample, { ...row, place }]));
+  const placeOf = (/** @type {Clone} */ { sample }) => placed.get(sample)?.place ?? placed.size;
+  const all = tables
+    .rows("clones")
+    .map((row) => {
+      const { level = null, replicate = null } = placed.get(row.sample) ?? {};
+      return { ...row, level, replicate };
+    })
+    .sort((first, second) => placeOf(first) - placeOf(second));
+  const analysed = all.filter(({ status }) => status === "done");
+  const cohort = { tables, analysed, clones: analysed.filter(({ cause }) => !cause), ...facts };
   const overview = ranked.flatMap((one) => one.overview ?? []);
-  return [cloneTable(all, overview), ...ranked.flatMap((one) => one.blocks({ tables, clones, ...facts }))];
+  const [before, after] = [true, false].map((leads) =>
+    ranked.filter(({ rank }) => rank < 0 === leads).flatMap((one) => one.blocks(cohort)),
+  );
+  return [...before, cloneTable(all, overview, facts.headings), ...after];
 }

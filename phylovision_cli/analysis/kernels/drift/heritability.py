@@ -15,7 +15,7 @@ def heritability_table(
 ) -> pd.DataFrame:
     """One row for each entry of the mask `chosen`, empty where it is false. `rows` gives the values at some places.
 
-    The model's likelihood is no test, so only rows that passed one should be chosen.
+    The model's likelihood is no test, so a report should show only rows that passed one.
     """
     found, places = np.full((3, len(chosen)), np.nan), np.flatnonzero(chosen)
     if kinship.tree is not None and len(places):

@@ -1,0 +1,1 @@
+"""One value for each clone of a batch, and how those differ between conditions."""

@@ -1,0 +1,62 @@
+/** How each kind of thing that is compared is named, drawn and found in a clone's report. */
+
+import { fixed, number, percent, twoDecimals } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+
+/**
+ * @import { View } from "pv/core/view_state.js"
+ * @import { CohortRows } from "pv/declared.js"
+ * @typedef {CohortRows["compared_items"]} Item
+ * @typedef {{title: string, axis: string, least: number, fromZero: boolean, print: (value: number) => string}} Scale
+ */
+
+const HERITABILITY = { axis: "share of variation that relatives have in common", least: 0.2, fromZero: true };
+
+/** By kind and measure. @type {Record<string, Scale>} */
+const SCALES = {
+  "signature heritability": { ...HERITABILITY, title: "Heritability of signatures", print: twoDecimals },
+  "gene heritability": { ...HERITABILITY, title: "Heritability of genes", print: twoDecimals },
+  "column plasticity": {
+    title: "Plasticity",
+    axis: "plasticity (1 is that of shuffled labels)",
+    least: 1,
+    fromZero: true,
+    print: twoDecimals,
+  },
+  "state share": { title: "Shares of states", axis: "share of cells", least: 0.1, fromZero: true, print: percent },
+  "signature mean": {
+    title: "Means of signatures",
+    axis: "log₂ ratio to the average clone",
+    least: 0.5,
+    fromZero: false,
+    print: twoDecimals,
+  },
+  "gene mean": { title: "Means of genes", axis: "log₂ counts per million", least: 1, fromZero: false, print: fixed(1) },
+  "clone log2": {
+    title: "Size, depth and resolution",
+    axis: "log scale",
+    least: 1,
+    fromZero: false,
+    print: (value) => number(2 ** value),
+  },
+};
+
+/** @param {Pick<Item, "kind" | "measure">} item */
+export const scaleOf = ({ kind, measure }) => SCALES[`${kind} ${measure}`];
+
+/** @param {Item} item */
+export const nameOf = ({ kind, name }) => (kind === "clone" ? name.replaceAll("_", " ") : name);
+
+/** @param {Item} item */
+export const headingOf = (item) =>
+  item.kind === "clone"
+    ? `The clones' ${nameOf(item)}`
+    : `${item.measure[0].toUpperCase()}${item.measure.slice(1)} of ${item.name}`;
+
+/** @param {Item} item @returns {Partial<View> | undefined} */
+export function viewOf({ kind, name, variable }) {
+  if (kind === "gene") return { panel: "genes", colour: idOf("gene", name) };
+  if (kind === "signature")
+    return { panel: "signatures", colour: idOf("signature", name), geneSet: idOf("signature", name) };
+  return variable ? { panel: "metadata", colour: idOf("column", variable) } : undefined;
+}
