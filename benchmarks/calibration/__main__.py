@@ -3,13 +3,14 @@ from pathlib import Path
 import click
 
 from benchmarks import calibration
+from benchmarks.calibration.conditions import print_conditions
 from benchmarks.calibration.inheritance import print_inheritance
 from benchmarks.calibration.pairs import print_pairs
 from benchmarks.calibration.power import print_power
 from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 
-PARTS = ("reports", "pairs", "inheritance", "power", "shuffles")
+PARTS = ("reports", "pairs", "inheritance", "power", "shuffles", "conditions")
 
 
 @click.command(help=calibration.__doc__)
@@ -30,6 +31,8 @@ def main(data, runs, seed, shuffles, parts):
         print_power(seed)
     if "shuffles" in parts:
         print_shuffles(data, shuffles)
+    if "conditions" in parts:
+        print_conditions(seed)
 
 
 if __name__ == "__main__":
