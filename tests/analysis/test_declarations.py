@@ -62,11 +62,13 @@ def test_whole_numbers_go_to_the_browser_in_a_type_that_holds_them():
 
 
 def test_results_say_which_analyses_ran_and_why_others_did_not(example, hostile):
-    assert example.results.findings.left_out == {
+    left_out = {
         "edits": "needs the recorder's edits",
         "position": "needs the cells' positions",
+        "measures": "needs a batch with conditions",
     }
-    assert example.results.findings.ran == tuple(one for one in ANALYSES if one.name not in ("edits", "position"))
+    assert example.results.findings.left_out == left_out
+    assert example.results.findings.ran == tuple(one for one in ANALYSES if one.name not in left_out)
     findings = hostile.results.findings
     assert {one.name for one in findings.ran} | set(findings.left_out) == {one.name for one in ANALYSES}
 

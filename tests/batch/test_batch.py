@@ -75,7 +75,7 @@ def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
     rows = [f"{name},{four}/trees/clone{number}.nwk" for number, name in enumerate(names, start=1)]
     (tmp_path / "s.csv").write_text("\n".join(["\ufeffSample,Tree,Remarks", *rows, "lost,absent.nwk"]))
     out = tmp_path / "deep" / "out"
-    assert "ignored 'remarks'" in succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2).err
+    assert "took 'Remarks' to describe the clones" in succeed("batch", tmp_path / "s.csv", "-o", out, "--only", 2).err
     assert names_in(out / "site") == ["a_b__c_.html"]
     assert "absent.nwk: no such file" in command("batch", tmp_path / "s.csv", "-o", out).err
     assert names_in(out / "data") == ["_.._escape", "a_b__c_", "hidden"] and names_in(out.parent) == ["out"]
