@@ -18,6 +18,9 @@ _FOLDERS = (
     "sensitivity",
     "density",
     "dynamics",
+    "clones",
+    "later_fate",
+    "abundance",
     "metadata",  # after all that make variables, since it tests each
     "duration",
     "shifts",

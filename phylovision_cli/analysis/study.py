@@ -18,11 +18,12 @@ from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.kernels.rivals import Rival
+from phylovision_cli.analysis.kernels.samples import is_alike_in_clones
 from phylovision_cli.analysis.kernels.tissue import Tissue
 from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
 from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
-from phylovision_cli.model.analysis import NEIGHBOURS, Analysis
+from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import BrokenDeclaration, CellValues, Fact, Output, Table, Value
@@ -36,6 +37,7 @@ from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable, with_unique_names
 
 _MOST_LEGIBLE_LEVELS = 50
+_PARTS_OF_A_FOREST = 10
 
 
 class Study:
@@ -71,14 +73,20 @@ class Study:
         self.findings = replace(self.findings, values={**self.findings.values, output: value})
 
     def add_variable(
-        self, family: CellValues, name: str, values: Array | pd.Series, *, source: str | None = None
+        self,
+        family: CellValues,
+        name: str,
+        values: Array | pd.Series,
+        *,
+        source: str | None = None,
+        second_source: str | None = None,
     ) -> Variable:
-        """Returns the variable, whose name gives way if it is taken. Hiding the column `source` will hide it too."""
+        """Returns the variable, whose name gives way if it is taken. Hiding a source of it hides it too."""
         self._require_declared(family)
         if len(values) != self.n_cells:
             raise BrokenDeclaration(f"{name}: it needs a value for each cell")
         is_circular = family.made_from in ("neighbours", "latent" if self.dataset.tree is None else "tree")
-        variable = Variable(name, pd.Series(values), family.name, is_circular, source)
+        variable = Variable(name, pd.Series(values), family.name, is_circular, source, second_source=second_source)
         self.findings = replace(self.findings, variables=with_unique_names([*self.findings.variables, variable]))
         return self.findings.variables[-1]
 
@@ -148,9 +156,25 @@ class Study:
     def latent_graph(self) -> Graph:
         return space_graph(self.latent, self.k, hash_ranks(self.dataset.cells), self.workers)
 
+    @property
+    def is_forest(self) -> bool:
+        return FOREST.is_met(self.dataset)
+
+    def with_relatives(self, cells: Array | None = None) -> Array:
+        """The cells of a mask, or of all, but for those that are alone there in their clone."""
+        cells = np.ones(self.n_cells, dtype=bool) if cells is None else cells
+        return self.tree.with_relatives(cells) if self.is_forest else cells
+
     @cached_property
     def within(self) -> Groups:
-        """The groups within which scores and residuals are centred before testing."""
+        """The groups within which scores and residuals are centred before testing.
+
+        Cells without relatives are kept apart, since those that got a barcode are seldom a fair sample.
+        """
+        return self._asked_groups.split_by(self.with_relatives()) if self.is_forest else self._asked_groups
+
+    @cached_property
+    def _asked_groups(self) -> Groups:
         if self.settings.within is None:
             return Groups.single(self.n_cells)
         if self.tissue is not None and self.dataset.means_position(self.settings.within):
@@ -163,18 +187,49 @@ class Study:
     @property
     def clades(self) -> Groups:
         """The parts that are left out one at a time to give a range: tree clusters, or else state clusters."""
+        if self.is_forest:
+            return Groups.of_codes(self.tree.clone_of_cell % _PARTS_OF_A_FOREST)
         return Groups.of(self.findings.of_family(TREE_CLUSTER, STATE_CLUSTER)[0].values)
 
     def categorical(self) -> list[Variable]:
         """The variables with two levels or more."""
         return [one for one in self.findings.variables if one.kind == "categorical" and one.values.nunique() > 1]
 
+    def states(self) -> list[Variable]:
+        """The labels that a cell can take and leave."""
+        return [one for one in self.categorical() if not one.circular and one.name not in self.dataset.design]
+
+    @cached_property
+    def sample_columns(self) -> list[str]:
+        """In a forest: the user's labels, such as the animal, that relatives have in common if sampled together."""
+        if not self.is_forest:
+            return []
+        design, clones = self.dataset.design, Groups.of_codes(self.tree.clone_of_cell)
+        families = [clones] if design.times is None else [clones, clones.split_by(design.times)]
+        return [
+            one.name
+            for one in self.categorical()
+            if one.is_users and not one.circular and one.name != design.time
+            if one.name in design or any(is_alike_in_clones(Groups.of(one.values), kin) for kin in families)
+        ]
+
+    def samples(self, but: Variable) -> Groups:
+        """In a forest: cells alike in those columns, in time, and in the column of --within, unless that is `but`."""
+        groups = Groups.single(self.n_cells) if but.name == self.settings.within else self._asked_groups
+        for name in self.sample_columns:
+            if name != but.name:
+                groups = groups.split_by(Groups.of(self.findings.variable(name).values).codes)
+        times = self.dataset.design.times
+        return groups if times is None else groups.split_by(Groups.of_quantiles(pd.Series(times)).codes)
+
     def grouping_column(self) -> Variable | None:
         """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
         if self.settings.group_by is not None:
             return next((one for one in self.categorical() if one.name == self.settings.group_by), None)
         legible = (one for one in self.categorical() if one.values.nunique() <= _MOST_LEGIBLE_LEVELS)
-        return next((one for one in legible if one.is_users), None)
+        return min(
+            (one for one in legible if one.is_users), key=lambda one: one.name in self.dataset.design, default=None
+        )
 
     def groupings(self) -> dict[str, Groups]:
         return {one.name: Groups.of(one.values) for one in self.categorical()}

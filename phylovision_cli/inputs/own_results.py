@@ -12,7 +12,7 @@ from phylovision_cli.model.names import storable_keys
 _FIRST_COMPUTED = re.compile(r"(total_expression|state_cluster|tree_cluster)(_\d+)?")
 _COMPUTED = re.compile(
     r"(total_expression|mitochondrial_share|(state|tree)_cluster|.+_plasticity|log_density|pseudotime"
-    r"|(module|fate|branch)_.+|distance_to_relatives|fitness|missing_sites)(_\d+)?"
+    r"|(module|fate|branch|later|density_ratio)_.+|distance_to_relatives|fitness|missing_sites)(_\d+)?"
 )
 _LEAST_COMPUTED = 3
 PREFIX = "pv_"

@@ -11,7 +11,7 @@ from scipy import sparse
 from phylovision_cli.inputs.cell_blocks import ByCell
 from phylovision_cli.inputs.own_results import WrittenBack
 from phylovision_cli.inputs.rows import Row
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.tree import Tree
 
 LONGEST_SIDE = 10_000_000
@@ -64,6 +64,7 @@ class Matrix:
     """Indexed by the file's names for them, with whatever else it has: symbols, IDs, types, genomes."""
     obs: pd.DataFrame | None = None
     obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
+    sparse_obsm: dict[str, Sparse] = field(default_factory=dict)
     scale: str | None = None
     """What the values are, as one of `SCALES`, where the file leaves no doubt."""
     log_scale: str | None = None
@@ -97,6 +98,8 @@ class WrittenTree(Tree):
     """The labels of inner nodes that could name a cell, by node."""
     remarks: tuple[str, ...] = ()
     """Notes for the run that uses it."""
+    clone_names: tuple[str, ...] = ()
+    """Of a forest's trees."""
 
     @classmethod
     def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:

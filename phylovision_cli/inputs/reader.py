@@ -13,9 +13,11 @@ from phylovision_cli.inputs.formats.delimited import read_table
 from phylovision_cli.inputs.formats.dispatch import read_matrix, read_trees
 from phylovision_cli.inputs.formats.gmt import read_gmt, read_modules
 from phylovision_cli.inputs.formats.text import origin_of
+from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, read_folder_of_trees
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.matching.choose_cells import oriented
 from phylovision_cli.inputs.matching.features import sort_features
+from phylovision_cli.inputs.matching.forest import joined_trees
 from phylovision_cli.inputs.matching.species import species_of
 from phylovision_cli.inputs.matching.tree import choose_tree
 from phylovision_cli.inputs.objects import (
@@ -26,7 +28,7 @@ from phylovision_cli.inputs.objects import (
     origin_of_object,
     trees_of_object,
 )
-from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet
+from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet, WrittenTree
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import UserError
@@ -91,11 +93,10 @@ class Reader:
             gene_names=read_table(sources.gene_names) if sources.gene_names else None,
             cell_list=read_table(sources.cells) if sources.cells else None,
         )
-        trees = self.trees(sources) if tree_holder is None else trees_of_object(tree_holder)
-        if trees or has_own_tree or sources.tree_name:
-            parts = replace(parts, tree=choose_tree(trees, sources.tree_name, parts.origin))
-        if trees and not has_own_tree:
-            notes.add(f"{parts.origin.name}: took the tree stored in it.")
+        if sources.clones is None:
+            parts = replace(parts, tree=self._tree(sources, tree_holder, origin, notes, is_given=has_own_tree))
+        elif has_own_tree or sources.forest or sources.tree_name:
+            raise UserError("--clones stands in for a tree. Give it, or trees, and not both.")
         matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources, objects))
         for note in its_notes.all:
             notes.add(note.text, column=note.column, advice=note.advice)
@@ -129,6 +130,26 @@ class Reader:
         # By its name alone even in errors, which a batch publishes.
         sets = [replace(one, origin=Origin(file.name, file.name)) for one in read_gmt(file)]
         return sets, describe_file(file) | {"name": file.name, "collection": str(collection)}
+
+    def _tree(
+        self, sources: Sources, holder: Any, origin: Origin, notes: Notes, *, is_given: bool
+    ) -> WrittenTree | None:
+        """The one that is chosen, or all as a forest. `holder` is the object that has them, if it is no file."""
+        if sources.forest and sources.tree_name:
+            raise UserError("--forest takes every tree, and --tree-name only one. Give either.")
+        if holder is not None:
+            trees = trees_of_object(holder)
+        elif sources.forest and sources.tree and is_folder_of_trees(sources.tree):
+            trees = read_folder_of_trees(sources.tree, sources.files(), notes)
+        else:
+            trees = self.trees(sources)
+        if not (trees or is_given or sources.tree_name or sources.forest):
+            return None
+        pools = sources.forest and len(trees) > 1
+        tree = joined_trees(trees, origin) if pools else choose_tree(trees, sources.tree_name, origin)
+        if not is_given:
+            notes.add(f"{origin.name}: took the {'trees' if pools else 'tree'} stored in it.")
+        return tree
 
     def trees(self, sources: Sources) -> Trees:
         """Every tree in the tree file, or else in the file of expression."""

@@ -34,6 +34,8 @@ LATENT = Need("expression or a latent space", lambda data: data.expression is no
 TREE = Need("a tree", lambda data: data.tree is not None)
 NEIGHBOURS = Need("inner structure in the tree", lambda data: data.tree is None or not data.tree.is_star)
 CONDITIONS = Need("a batch with conditions", lambda data: data.is_compared, is_usual=False)
+ONE_TREE = Need("one tree, and not many clones", lambda data: data.tree is None or not data.tree.is_forest)
+FOREST = Need("many clones", lambda data: data.tree is not None and data.tree.is_forest, is_usual=False)
 
 
 class Interest(Enum):

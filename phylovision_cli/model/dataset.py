@@ -52,6 +52,21 @@ class Trajectory:
 
 
 @dataclass(frozen=True, eq=False)
+class Design:
+    """The columns that say how the experiment was done. None of them is a state that a cell takes or leaves."""
+
+    clones: str | None = None
+    time: str | None = None
+    compare: str | None = None
+    replicate: str | None = None
+    times: Array | None = None
+    """For each cell, the place of its time among all times, or -1."""
+
+    def __contains__(self, column: str) -> bool:
+        return column in (self.clones, self.time, self.compare, self.replicate)
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     cells: pd.Index
     """In leaf order, or in hash order where there is no tree."""
@@ -69,9 +84,10 @@ class Dataset:
     """In the tissue: cells × 2 or 3, with NaN for a cell that has none. It is also the embedding `SPATIAL`."""
     downloads: tuple[dict[str, Any], ...] = ()
     """The collections of gene sets that were asked for by name, described as the record describes inputs."""
-    characters: Characters | None = field(default=None, kw_only=True)
-    is_compared: bool = field(default=False, kw_only=True)
+    is_compared: bool = False
     """It is a clone of a batch whose conditions may be compared."""
+    characters: Characters | None = None
+    design: Design = field(default_factory=Design)
 
     @property
     def position_name(self) -> str:

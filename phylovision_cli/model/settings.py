@@ -17,6 +17,8 @@ BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SPECIES = ("human", "mouse")
 MAIL_MEGABYTES = 18
 FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
+MOST_CONDITIONS = 10
+DESIGN_OPTIONS = ("clones", "time", "compare", "replicate")
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
 """An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""

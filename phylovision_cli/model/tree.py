@@ -1,8 +1,9 @@
 """A rooted tree as a few arrays in preorder. Cells are its leaves, in order, so every clade is a slice."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,6 +82,8 @@ class Tree:
     @property
     def is_star(self) -> bool:
         """No inner branch has any length, so the tree tells nothing of who is related to whom."""
+        if self.is_forest and self.has_relatives.any() and not self.has_relatives.all():
+            return self.pruned(self.has_relatives).is_star
         return not self.split_depth.any()
 
     @cached_property
@@ -142,7 +145,8 @@ class Tree:
                 parents[node] = parents[above]
                 lengths[node] += lengths[above]
         names = tuple(name for name, kept in zip(self.leaf_names, keep, strict=True) if kept)
-        return self._of_nodes(np.flatnonzero(stays), np.array(parents), np.array(lengths), names)
+        tree = self._of_nodes(np.flatnonzero(stays), np.array(parents), np.array(lengths), names)
+        return replace(tree, is_forest=self.is_forest and staying[0])
 
     def canonical(self) -> Self:
         """Children ordered by size and then by a hash of their cells' names, whatever their order was."""
@@ -154,7 +158,7 @@ class Tree:
         keys = list(zip(self.leaf_count.tolist(), ranks, strict=True))
         order = preorder([sorted(children, key=keys.__getitem__) for children in self.children], root=0)
         names = tuple(self.leaf_names[cell] for cell in self.first_leaf[order[self.is_leaf[order]]])
-        return self._of_nodes(order, self.parent, self.length, names)
+        return replace(self._of_nodes(order, self.parent, self.length, names), is_forest=self.is_forest)
 
     @classmethod
     def from_parents(cls, parent: Array, length: Array, names: list[str]) -> Self:
@@ -165,6 +169,11 @@ class Tree:
                 children[above].append(node)
         order = preorder(children, root=int(np.argmin(parent)))
         return cls._of_nodes(order, parent, length, tuple(names[node] for node in order if not children[node]))
+
+    @classmethod
+    def of_stored(cls, stored: Mapping[str, Any], cells: Iterable[str]) -> Self:
+        """As results.h5ad has it."""
+        return cls(stored["parent"], stored["length"], tuple(cells), is_forest=bool(stored.get("is_forest")))
 
     @classmethod
     def _of_nodes(cls, order: Array, parent: Array, length: Array, names: tuple[str, ...]) -> Self:

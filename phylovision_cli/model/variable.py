@@ -1,7 +1,7 @@
 """A named value for each cell."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -22,6 +22,7 @@ class Variable:
     """Made from the tree (or, with no tree, from the latent space), so its autocorrelation is not tested."""
     source: str | None = None
     """The user's column that it was made from. Hiding that column hides this one."""
+    second_source: str | None = field(default=None, kw_only=True)
     colours: Sequence[str] = ()
     """The user's own `#rrggbb` for each level, if they have any."""
     palette_places: Sequence[int] = ()

@@ -75,7 +75,7 @@ def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
             for table in wanted
             if table.name in columns
         }
-        has_relatives = "tree" in own and not Tree(**read(own["tree"]), leaf_names=tuple(cells)).is_star
+        has_relatives = "tree" in own and not Tree.of_stored(read(own["tree"]), cells).is_star
         return Excerpt(tables, pd.Series(read(own["cell_totals"]), cells), has_relatives)
 
 
@@ -128,7 +128,7 @@ def _as_results(
     variables = tuple(_variable(obs[one["name"]], **one) for one in manifest["variables"])
     return Results(
         cells,
-        Tree(own["tree"]["parent"], own["tree"]["length"], tuple(cells)) if "tree" in own else None,
+        Tree.of_stored(own["tree"], cells) if "tree" in own else None,
         replace(expression, kind="centred") if expression and manifest["centred"] else expression,
         Findings(variables, values, ran, manifest["left_out"], tuple(analyses)),
         RunRecord(**manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}),

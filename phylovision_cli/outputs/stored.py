@@ -70,7 +70,8 @@ def write_results(results: Results, path: Path) -> None:
         "cell_totals": np.full(len(cells), np.nan) if expression is None else expression.depth,
     }
     if results.tree is not None:
-        own["tree"] = {"parent": results.tree.parent, "length": results.tree.length}
+        tree = results.tree
+        own["tree"] = {"parent": tree.parent, "length": tree.length, "is_forest": tree.is_forest}
     obs, var = cell_table(results), gene_table(results)
     data = anndata.AnnData(
         obs=_storable(obs).set_axis(cells),
@@ -105,7 +106,7 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
         "left_out": findings.left_out,
         "variables": [
             {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
-            | {"colours": one.colours, "palette_places": one.palette_places}
+            | {"second_source": one.second_source, "colours": one.colours, "palette_places": one.palette_places}
             for one in findings.variables
         ],
         "scores": list(findings.scores),

@@ -1,6 +1,6 @@
 """A simulated clone with something for every analysis to find."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.workers import Workers, random_stream
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
@@ -52,13 +52,9 @@ def simulate_clone(
     programs = programs.assign(**{one: random.permutation(programs[one]) for one in HERITABLE if one in shuffled})
     is_stressed = programs["plastic"] > 0
     programs = treatment(programs, random)
-    genes = _gene_truth(simulation.genes, list(programs))
-    member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
-    fixed = random_stream(0, "genes")
-    means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
-    loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
-
     order = np.argsort(names)
+    counts, sets, genes = expression_of(programs.iloc[order], simulation)
+
     cell_type = np.select([stage < 0.2, stage < 0.8, fate == 0], ["progenitor", "intermediate", "fate A"], "fate B")
     metadata = {
         "cell": names,
@@ -70,12 +66,25 @@ def simulate_clone(
     truth = programs.round(4).assign(stage=np.round(stage, 4), fate=np.array(["A", "B"])[fate], fast_clade=is_fast)
     return SimulatedClones(
         {name: tree},
-        draw_counts(means, programs.to_numpy()[order], loadings, simulation.seed, Workers(allotted_cores())),
+        counts,
         pd.DataFrame(metadata).iloc[order],
-        _gene_sets(genes, simulation.sets, fixed),
+        sets,
         pd.concat([pd.Series(names, name="cell"), truth], axis=1).iloc[order],
         genes,
     )
+
+
+def expression_of(
+    programs: pd.DataFrame, simulation: Simulation
+) -> tuple[Iterator[Sparse], dict[str, list[str]], pd.DataFrame]:
+    """From each program's activity in each cell: the counts, the gene sets, and each gene's program."""
+    genes = _gene_truth(simulation.genes, list(programs))
+    member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
+    fixed = random_stream(0, "genes")
+    means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
+    loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
+    counts = draw_counts(means, programs.to_numpy(), loadings, simulation.seed, Workers(allotted_cores()))
+    return counts, _gene_sets(genes, simulation.sets, fixed), genes
 
 
 def _differentiation(n_cells: int, random: np.random.Generator) -> tuple[Array, Array]:

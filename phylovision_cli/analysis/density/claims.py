@@ -1,10 +1,16 @@
-"""Claims about rare cell states."""
+"""Claims about rare cell states, and the pointer to each condition's density."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from phylovision_cli.analysis.density.outputs import CHANGE_GENES, CHANGE_SCORES, DENSITY, RARE_CELLS_KINSHIP
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.analysis.density.outputs import (
+    CHANGE_GENES,
+    CHANGE_SCORES,
+    DENSITY,
+    DENSITY_RATIO,
+    RARE_CELLS_KINSHIP,
+)
+from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.results import Results
 
 _LEADING = 10
@@ -27,7 +33,19 @@ class RareStateGenes(Claim):
         return (About(self.kind, gene) for gene in self.genes)
 
 
-def rare_state_claims(results: Results) -> Iterator[Claim]:
+@dataclass(frozen=True)
+class DensityRatios(Claim):
+    place = Place.CONTEXT
+    columns: list[str]
+
+
+def density_claims(results: Results) -> Iterator[Claim]:
+    if ratios := results.findings.of_family(DENSITY_RATIO):
+        yield DensityRatios([one.name for one in ratios])
+    yield from _rare_states(results)
+
+
+def _rare_states(results: Results) -> Iterator[Claim]:
     """Where the rare cells are a few clades, their genes are whatever drifted in those clades, and none is named."""
     findings = results.findings
     if (findings[RARE_CELLS_KINSHIP] or 0) > _MOST_KINSHIP:

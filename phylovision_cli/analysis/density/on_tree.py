@@ -27,12 +27,12 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
     around = graph.weights @ np.column_stack([squares, centred]).astype(graph.weights.dtype)
     to_kin = squares + around[:, 0] - 2 * (centred * around[:, 1:]).sum(axis=1)
     to_all = (len(squares) * squares + squares.sum()) / (len(squares) - 1)
-    return np.asarray(np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)))
+    return np.where(graph.degree > 0, np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)), np.nan)
 
 
 def likeness_of_neighbours(values: Array, graph: Graph) -> float:
     """The correlation of a value between neighbours: 0 if it is scattered over the tree, 1 if they all agree."""
-    centred = values - values.mean()
+    centred = values - values[graph.degree > 0].mean()
     return float(centred @ graph.around(centred) / max(np.square(centred) @ graph.degree, 1e-300))
 
 

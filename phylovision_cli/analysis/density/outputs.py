@@ -23,6 +23,7 @@ ON_BRANCH = "on branch"
 _TRACKS_ALWAYS_OF_USE = 3
 
 DENSITY = CellValues("density", made_from="latent")
+DENSITY_RATIO = CellValues("density_ratio", made_from="latent", unit="log₂ ratio of densities")
 PSEUDOTIME = CellValues("pseudotime", made_from="latent")
 FATE = CellValues("fate", made_from="latent", named_after_cells=True)
 BRANCH = CellValues("branch", made_from="latent", named_after_cells=True)

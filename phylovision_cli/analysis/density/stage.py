@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.density import outputs
+from phylovision_cli.analysis.density.by_condition import add_density_ratios
 from phylovision_cli.analysis.density.change import add_change_scores
-from phylovision_cli.analysis.density.claims import rare_state_claims
+from phylovision_cli.analysis.density.claims import density_claims
 from phylovision_cli.analysis.density.diffusion import LATENT_DIMENSIONS, NEIGHBOURS, diffusion_map
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
@@ -42,6 +43,7 @@ def find_density(study: Study) -> None:
     study.add_variable(outputs.DENSITY, "log_density", density)
     study.add(outputs.DIFFUSION_COMPONENTS, diffusion.components)
     study.add(outputs.DIFFUSION_EIGENVALUES, diffusion.eigenvalues)
+    add_density_ratios(study, diffusion.transitions)
     add_trajectory(study, diffusion)
     add_change_scores(study, diffusion.transitions, neighbours, density)
     _join_to_tree(study, density)
@@ -59,8 +61,11 @@ def _join_to_tree(study: Study, density: Array) -> None:
 def _correlations(study: Study, density: Array) -> pd.DataFrame:
     """Spearman's, since log density has long tails."""
     related = study.findings.of_family(CELL_PLASTICITY, outputs.KIN_DISTANCE, DEPTH, QUALITY)
-    ranks = np.array([one.values.rank() for one in related]).reshape(len(related), study.n_cells)
-    table = correlation_with_range(ranks, pd.Series(density).rank().to_numpy(), study.clades)
+    if not related:
+        return outputs.DENSITY_CORRELATIONS.empty()
+    ranks = pd.Series(density).rank().to_numpy()[None]
+    parts = (correlation_with_range(ranks, one.values.rank().to_numpy(), study.clades) for one in related)
+    table = pd.concat(parts, ignore_index=True)
     table["variable"] = [one.name for one in related]
     table["r_kin"], table["p_value"] = study.association(density[None], related)[:, 0]
     return table.assign(fdr=false_discovery_rate(table["p_value"])).dropna(subset="r")
@@ -75,7 +80,7 @@ ANALYSIS = Analysis(
     find_density,
     needs=(EXPRESSION, Need(f"{_LEAST_CELLS} cells", lambda data: len(data.cells) >= _LEAST_CELLS)),
     makes=(
-        *(outputs.DENSITY, outputs.DIFFUSION_COMPONENTS, outputs.DIFFUSION_EIGENVALUES),
+        *(outputs.DENSITY, outputs.DENSITY_RATIO, outputs.DIFFUSION_COMPONENTS, outputs.DIFFUSION_EIGENVALUES),
         *(
             outputs.PSEUDOTIME,
             outputs.FATE,
@@ -87,7 +92,7 @@ ANALYSIS = Analysis(
         *(outputs.CHANGE_SCORES, outputs.CHANGE_GENES, outputs.VARIABILITY, outputs.RARE_CELLS_KINSHIP),
         *(outputs.KIN_DISTANCE, outputs.RARE_CLADES, outputs.DENSITY_CORRELATIONS),
     ),
-    claims=rare_state_claims,
+    claims=density_claims,
     genes_of_interest=_genes_of_interest,
     report_bytes=lambda dataset: _REPORT_BYTES_OF_A_GENE * n_scored(dataset.expression) if dataset.expression else 0,
 )

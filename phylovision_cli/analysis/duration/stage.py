@@ -18,7 +18,7 @@ from phylovision_cli.analysis.modules.outputs import GENES, MODEL, MODULE_SCORE
 from phylovision_cli.analysis.modules.stage import residuals_in
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.variable import Variable
@@ -90,5 +90,9 @@ def _measure(study: Study, correlogram: Correlogram, traits: _Traits) -> tuple[p
 
 
 ANALYSIS = Analysis(
-    "duration", measure_duration, needs=(TREE, NEIGHBOURS), makes=(LIKENESS, DURATIONS, STATES), claims=duration_claims
+    "duration",
+    measure_duration,
+    needs=(TREE, NEIGHBOURS, ONE_TREE),
+    makes=(LIKENESS, DURATIONS, STATES),
+    claims=duration_claims,
 )

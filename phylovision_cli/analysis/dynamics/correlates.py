@@ -61,6 +61,7 @@ def coinheritance(study: Study) -> pd.DataFrame:
         top = findings[SIGNATURES]["signature"][:_MOST_OF_A_KIND]
         rows |= {("signature", name): findings[SIGNATURE_SCORES][name] for name in top}
     values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
+    values[:, ~study.with_relatives()] = np.nan
     r_kin, p_values = study.kinship.association(values, values)
     np.fill_diagonal(r_kin, np.nan)
     np.fill_diagonal(p_values, np.nan)

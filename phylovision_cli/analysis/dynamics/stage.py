@@ -26,6 +26,23 @@ _UNRESOLVED = 0.5
 
 
 def trace_dynamics(study: Study) -> None:
+    fitness = _leave_out_branching(study) if study.is_forest else _measure_branching(study)
+    study.add(outputs.COINHERITANCE, coinheritance(study))
+    study.add(outputs.AT_NODES, fitness | _trace_labels(study))
+
+
+def _leave_out_branching(study: Study) -> dict[str, Array]:
+    """Branch lengths cannot be compared between clones, and barcodes have none."""
+    study.add(outputs.TAU, None)
+    study.add(outputs.POLYTOMY_CORRELATION, None)
+    study.add(outputs.UNRESOLVED, None)
+    for table in (outputs.EXPANSIONS, outputs.FITNESS_CORRELATIONS):
+        study.add(table, table.empty())
+    return {}
+
+
+def _measure_branching(study: Study) -> dict[str, Array]:
+    """Adds fitness and expansions, and returns the fitness at each node."""
     tree = study.tree
     tau = TAU_SHARE * mean_leaf_distance(tree)
     index = local_branching(tree, tau)
@@ -38,17 +55,15 @@ def trace_dynamics(study: Study) -> None:
     study.add(outputs.UNRESOLVED, with_polytomy > _UNRESOLVED)
     study.add(outputs.EXPANSIONS, candidate_expansions(tree, index))
     study.add(outputs.FITNESS_CORRELATIONS, fitness_correlations(study, rounded))
-    study.add(outputs.COINHERITANCE, coinheritance(study))
-    ancestral_states = _trace_labels(study)
-    study.add(outputs.AT_NODES, {fitness.name: index} | ancestral_states)
+    return {fitness.name: index}
 
 
 def _trace_labels(study: Study) -> dict[str, Array]:
     """Adds transitions and coupling, and returns each label's state at each node."""
     ancestral_states, transitions, couplings, roots = {}, [], [], []
     origins = {choice.column: choice.cells for choice in study.dataset.trajectory.root_states}
-    for variable in study.categorical():
-        if variable.circular or variable.family == BRANCH.name:
+    for variable in study.states():
+        if variable.name in study.sample_columns or variable.family == BRANCH.name:
             continue
         groups = Groups.of(variable.values)
         if len(groups) > MOST_STATES:
@@ -62,13 +77,14 @@ def _trace_labels(study: Study) -> dict[str, Array]:
         if root is not None:
             roots.append((variable.name, groups.names[root]))
         ancestral_states[variable.name] = found.ancestors
-        distance, z = coupling(study.tree, groups)
         names = groups.names
         measures = np.stack([found.transitions, *route_tests(found.transitions)], axis=2)
         for a, b in product(range(len(names)), repeat=2):
             transitions.append((variable.name, names[a], names[b], *measures[a, b]))
-        for a, b in product(kin_together(z), repeat=2):
-            couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
+        if not study.is_forest:  # where the distance between clones is unknown
+            distance, z = coupling(study.tree, groups)
+            for a, b in product(kin_together(z), repeat=2):
+                couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
     study.add(outputs.TRANSITIONS, pd.DataFrame(transitions, columns=list(outputs.TRANSITIONS.columns)))
     study.add(outputs.COUPLING, pd.DataFrame(couplings, columns=list(outputs.COUPLING.columns)))
     study.add(outputs.ROOT_STATES, pd.DataFrame(roots, columns=list(outputs.ROOT_STATES.columns)))

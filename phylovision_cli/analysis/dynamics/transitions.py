@@ -26,12 +26,13 @@ class Parsimony:
 
 
 def parsimony(tree: Tree, codes: Array, n_states: int, root: int | None = None) -> Parsimony:
-    """Code -1 fits any state. With a `root`, only the labellings that begin in that state count."""
+    """Code -1 fits any state. With a `root`, only the labellings in which each clone begins in that state count."""
     levels = tree.by_level(np.arange(tree.n_nodes))[1:]
     best, change = _up(tree, levels, codes, n_states)
-    states, transitions = np.empty_like(best), np.zeros((n_states, n_states))
-    states[0] = best[0] if root is None else np.arange(n_states) == root
-    for nodes in levels:
+    states, transitions = best.copy(), np.zeros((n_states, n_states))
+    if root is not None:
+        states[tree.clone_roots[~tree.is_leaf[tree.clone_roots]]] = np.arange(n_states) == root
+    for nodes in levels[1:] if tree.is_forest else levels:
         above = states[tree.parent[nodes]]
         leaving = above * change[nodes]
         staying = above - leaving

@@ -9,7 +9,6 @@ from scipy import special
 from phylovision_cli.model.names import natural_key
 
 LEAST_REPLICATES = 3
-MOST_CONDITIONS = 10
 
 
 def welch_tests(values: pd.DataFrame, levels: pd.Series, least_sd: float) -> pd.DataFrame:

@@ -40,6 +40,16 @@ class Groups:
     def single(cls, n_cells: int) -> Self:
         return cls(np.zeros(n_cells, dtype=np.int64), ["all"])
 
+    @classmethod
+    def of_codes(cls, numbers: Array) -> Self:
+        """A group for each distinct number."""
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return cls(codes, [str(number) for number in distinct])
+
+    def split_by(self, numbers: Array) -> Self:
+        """Each group cut into its cells of one number, from -1 up. Every cell must have a group."""
+        return self.of_codes(self.codes * (int(numbers.max()) + 2) + numbers)
+
     def __len__(self) -> int:
         return len(self.names)
 

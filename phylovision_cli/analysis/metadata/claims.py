@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from phylovision_cli.analysis.clones.outputs import SAMPLE_COLUMNS
 from phylovision_cli.analysis.evidence import (
     CLEAR_P,
     about_share,
@@ -98,7 +99,9 @@ def shared_columns(results: Results) -> list[str]:
 def column_claims(results: Results) -> Iterator[Claim]:
     table, shared = results.findings[METADATA], shared_columns(results)
     unshared = [name for name in _tested_columns(results)["variable"] if name not in shared]
-    yield from _shared(results, shared)
+    # Those that clones have by design are told with the clones.
+    by_design = list(results.findings[SAMPLE_COLUMNS]["variable"]) if results.findings.ran_for(SAMPLE_COLUMNS) else []
+    yield from _shared(results, [name for name in shared if name not in by_design])
     yield from map(UnsharedColumn, unshared[:_MOST_NAMED_IN_VAIN])
     if more := unshared[_MOST_NAMED_IN_VAIN:]:
         yield MoreUnsharedColumns(len(more))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from phylovision_cli.analysis.kernels.graph.graph import Graph
+from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.significance import DRAWS, draws_reaching, empirical_p
 from phylovision_cli.analysis.kernels.workers import Workers, random_stream, slices
@@ -103,14 +104,17 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
     return np.where(freedom > 0, np.sqrt(np.maximum(chi_squared_over_total, 0) / np.maximum(freedom, 1)), 0.0)
 
 
-def permutation_p(test: Test, seed: int, workers: Workers) -> float:
+def permutation_p(test: Test, seed: int, workers: Workers, within: Groups | None = None) -> float:
     """It stops early once 20 shuffles have reached the value (Besag and Clifford 1991), or if none comes near."""
+    parts = [slice(None)] if within is None else [np.flatnonzero(within.codes == one) for one in range(len(within))]
     values, statistic, draws, least_sd, n_odd = test
     plain_z = _PLAIN_Z_WITH_FEW_ODD if n_odd < _FEW_ODD else _PLAIN_Z
 
     def draw(block: slice) -> Array:
-        copies = np.tile(values, (block.stop - block.start, 1))
-        return statistic(random_stream(seed, "shuffles", block.start).permuted(copies, axis=1, out=copies))
+        copies, random = np.tile(values, (block.stop - block.start, 1)), random_stream(seed, "shuffles", block.start)
+        for cells in parts:
+            copies[:, cells] = random.permuted(copies[:, cells], axis=1)
+        return statistic(copies)
 
     observed, null = statistic(values[None])[0], np.empty(0)
     blocks = slices(draws, _BLOCK_DRAWS)

@@ -34,9 +34,9 @@ def score_variables(study: Study) -> None:
 def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     if not study.has_neighbours:
         return np.nan, np.nan
-    present = variable.values.notna().to_numpy()
+    present = study.with_relatives(variable.values.notna().to_numpy())
     graph = study.graph.among(present)
-    if variable.values.nunique() < 2 or not graph.weights.nnz:
+    if variable.values[present].nunique() < 2 or not graph.weights.nnz:
         if variable.is_users:
             cause = "has the same value in every cell" if present.all() else "has too few values"
             study.notes.add(f"Column {variable.name!r} {cause}, so it is not tested.", column=variable.name)
@@ -46,11 +46,14 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     else:
         test = categorical_test(Groups.of(variable.values).codes[present], graph)
     observed = float(test.statistic(test.values[None])[0])
-    if variable.circular:
+    if variable.circular or variable.name in study.dataset.design:
         return observed, np.nan
     if variable.family == DENSITY.name:  # shallow cells are noisy, and so rare: inherited depth would pass for density
-        test = numeric_test(study.adjustment(variable.values.to_numpy()[None])[0], graph)
-    return observed, permutation_p(test, study.settings.seed, study.workers)
+        test = numeric_test(study.adjustment(variable.values.to_numpy()[None])[0, present], graph)
+    # Animals differ in their states, which is no inheritance.
+    is_of_cells = study.is_forest and variable.name not in study.sample_columns
+    within = study.samples(but=variable).among(present) if is_of_cells else None
+    return observed, permutation_p(test, study.settings.seed, study.workers, within)
 
 
 ANALYSIS = Analysis("metadata", score_variables, makes=(METADATA,), claims=column_claims)

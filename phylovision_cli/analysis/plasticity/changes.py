@@ -15,7 +15,8 @@ def fewest_changes(tree: Tree, codes: Array) -> Array:
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         children = tree.children[node]
         states[node], votes = _most_voted([states[child] for child in children], any_state)
-        changes[node] = len(children) - votes + sum(changes[child] for child in children)
+        here = 0 if tree.is_forest and node == 0 else len(children) - votes
+        changes[node] = here + sum(changes[child] for child in children)
     return np.array(changes)
 
 
@@ -36,19 +37,21 @@ def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
 
 
 def plasticity(tree: Tree, changes: Array) -> Array:
-    """For each cell, the mean over its ancestors of their subtree's changes per edge."""
-    per_edge = changes / np.maximum(tree.subtree_size - 1, 1)
-    n_ancestors = tree.path_sums((~tree.is_leaf).astype(np.int64))
-    return np.asarray(tree.path_sums(per_edge)[tree.leaves] / n_ancestors[tree.leaves])
+    """For each cell, the mean over its ancestors of their subtree's changes per edge. NaN if it has none."""
+    is_ancestor = ~tree.is_leaf
+    is_ancestor[0] = not tree.is_forest
+    per_edge = is_ancestor * changes / np.maximum(tree.subtree_size - 1, 1)
+    n_ancestors = tree.path_sums(is_ancestor.astype(np.int64))[tree.leaves]
+    return np.asarray(tree.path_sums(per_edge)[tree.leaves] / np.where(n_ancestors > 0, n_ancestors, np.nan))
 
 
 def shuffled_plasticity(tree: Tree, codes: Array, random: np.random.Generator) -> tuple[float, float]:
     """The changes on the whole tree and the cells' mean plasticity, averaged over shuffles of the labels."""
-    labelled, shuffled, outcomes = codes >= 0, codes.copy(), []
+    labelled, shuffled, outcomes = (codes >= 0) & tree.has_relatives, codes.copy(), []
     # A larger tree averages over more clades in each shuffle.
     for _ in range(min(max(30_000 // tree.n_leaves, 2), 50)):
         shuffled[labelled] = random.permutation(codes[labelled])
         changes = fewest_changes(tree, shuffled)
-        outcomes.append((changes[0], plasticity(tree, changes).mean()))
+        outcomes.append((changes[0], np.nanmean(plasticity(tree, changes))))
     total, mean = np.mean(outcomes, axis=0)
     return float(total), float(mean)

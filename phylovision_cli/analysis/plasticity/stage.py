@@ -1,5 +1,6 @@
 """Counts each label's changes on the tree, and those of the same labels shuffled."""
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.groups import Groups
@@ -12,14 +13,15 @@ from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis, Cohort, C
 
 def score_plasticity(study: Study) -> None:
     rows = []
-    for column in (one for one in study.categorical() if not one.circular):
+    for column in study.states():
         codes = Groups.of(column.values).codes
         changes = fewest_changes(study.tree, codes)
         values = plasticity(study.tree, changes)
         random = random_stream(study.settings.seed, "labels")
         shuffled_changes, shuffled_mean = shuffled_plasticity(study.tree, codes, random)
         study.add_variable(CELL_PLASTICITY, f"{column.name}_plasticity", values, source=column.name)
-        rows.append((column.name, changes[0], shuffled_changes, values.mean(), values.mean() / shuffled_mean))
+        mean = np.nanmean(values)
+        rows.append((column.name, changes[0], shuffled_changes, mean, mean / (shuffled_mean or np.nan)))
     study.add(PLASTICITY, pd.DataFrame(rows, columns=list(PLASTICITY.columns)))
 
 

@@ -18,7 +18,8 @@ def measure_closeness(study: Study) -> None:
     assert study.tissue is not None
     name, patterns, z = study.dataset.position_name, study.tissue.patterns, None
     if study.has_relatives:
-        is_placed = study.tissue.is_placed  # or a clade without positions would seem to sit together
+        # Or a clade without positions would seem to sit together.
+        is_placed = study.with_relatives(study.tissue.is_placed)
         z = RivalOnGraph(Rival.of_numbers(name, patterns[:, is_placed]), study.graph.among(is_placed)).sharing_z
     study.add(POSITION_NAME, name)
     study.add(POSITION_Z, z)

@@ -15,7 +15,7 @@ from phylovision_cli.analysis.shifts.claims import shift_claims
 from phylovision_cli.analysis.shifts.outputs import SHIFTS
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
 from phylovision_cli.model.arrays import Array
 
 LEAST_CELLS = 250
@@ -34,7 +34,8 @@ def find_shifts(study: Study) -> None:
         ranked = findings[SIGNATURES]["signature"]
         names = list(ranked[: max(_SEARCHED_VALUES // study.n_cells, _FEWEST_SEARCHED)])
         kinds, n_left_out = ["signature"] * len(names), len(ranked) - len(names)
-    columns = [one.name for one in findings.variables if one.is_users and one.kind == "numeric" and not one.circular]
+    numeric = (one for one in findings.variables if one.is_users and one.kind == "numeric" and not one.circular)
+    columns = [one.name for one in numeric if one.name not in study.dataset.design]
     rows = pd.DataFrame({"kind": kinds + ["column"] * len(columns), "name": names + columns}, dtype=object)
     on_whole_tree = ShiftTest(study.tree)
     blocks = study.workers.map(
@@ -79,4 +80,4 @@ def _varies(values: Array) -> bool:
     return bool(np.unique(values, return_counts=True)[1].max() <= _MOST_ALIKE * len(values))
 
 
-ANALYSIS = Analysis("shifts", find_shifts, needs=(TREE, NEIGHBOURS), makes=(SHIFTS,), claims=shift_claims)
+ANALYSIS = Analysis("shifts", find_shifts, needs=(TREE, NEIGHBOURS, ONE_TREE), makes=(SHIFTS,), claims=shift_claims)

@@ -4,11 +4,11 @@ from phylovision_cli.analysis.kernels.groups import numbered_by_size
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.analysis.tree_clusters.clusters import tree_clusters
 from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
-from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
 
 
 def cluster_tree(study: Study) -> None:
     study.add_variable(TREE_CLUSTER, "tree_cluster", numbered_by_size(tree_clusters(study.tree)))
 
 
-ANALYSIS = Analysis("tree clusters", cluster_tree, needs=(TREE, NEIGHBOURS), makes=(TREE_CLUSTER,))
+ANALYSIS = Analysis("tree clusters", cluster_tree, needs=(TREE, NEIGHBOURS, ONE_TREE), makes=(TREE_CLUSTER,))

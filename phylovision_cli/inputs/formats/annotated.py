@@ -35,7 +35,7 @@ def trees_of(data: Any, origin: Origin) -> Trees:
         cells = names_of(data.obs.index)
         # Its leaves are the cells in the order in which they were written.
         if manifest["cell_order"] == order_checksum(cells):
-            trees["1"] = WrittenTree(own["tree"]["parent"], own["tree"]["length"], tuple(cells))
+            trees["1"] = WrittenTree.of_stored(own["tree"], cells)
     for name, graph in getattr(data, "obst", {}).items():
         try:
             tree = tree_of_graph(graph.adj, graph.nodes, f"{origin}, tree {name!r}")
@@ -58,7 +58,14 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
     obs = data.obs.rename(columns=str).set_axis(cells)
     palettes = {name: data.uns[f"{name}_colors"] for name in obs if f"{name}_colors" in data.uns}
     return Matrix(
-        origin, cells, obs=obs, obsm=obsm, manifest=manifest, written_back=written_back(data), palettes=palettes
+        origin,
+        cells,
+        obs=obs,
+        obsm=obsm,
+        sparse_obsm={key: value for key, value in data.obsm.items() if sparse.issparse(value)},
+        manifest=manifest,
+        written_back=written_back(data),
+        palettes=palettes,
     )
 
 

@@ -56,7 +56,7 @@ def read_trees(path: Path) -> Trees:
     if stores.is_annotated(path):
         return stores.read_stored_trees(path)
     if path.is_dir():
-        raise UserError(f"{path}: is a folder. For a folder of trees, use phylovision batch.")
+        raise UserError(f"{path}: is a folder. Pool its trees with --forest, or run each with phylovision batch.")
     if suffix_of(path) in WORKBOOKS:
         return {"1": tree_of_table(read_table(path))}
     text = read_text(path)

@@ -1,6 +1,7 @@
 """Matches the parts into one dataset. Of `sources`, only the choices are used here, and never its files."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ from phylovision_cli.inputs.cell_blocks import for_each_cell
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
+from phylovision_cli.inputs.matching.design import design_labels, read_design
 from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
+from phylovision_cli.inputs.matching.forest import barcode_labels, clone_variable, labels_of_trees, stars
 from phylovision_cli.inputs.matching.gene_sets import match_sets
 from phylovision_cli.inputs.matching.genes import prepare_expression
 from phylovision_cli.inputs.matching.spaces import Spaces
@@ -23,7 +26,7 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.by_gene import with_values
 from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset
 from phylovision_cli.model.errors import counted
-from phylovision_cli.model.names import hash_ranks
+from phylovision_cli.model.names import hash_ranks, unused_name
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 
@@ -42,19 +45,30 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         keep &= _expressing(matrix, features, rows, notes)
     require_enough(int(keep.sum()), parts.origin)
 
-    kept = candidates[keep]
-    tree = prepare_tree(parts.tree, kept, notes) if parts.tree else None
+    kept, written, labels = candidates[keep], parts.tree, None
+    if sources.clones and matrix:
+        labels = pd.Series(barcode_labels(sources.clones, columns, matrix, rows, notes), candidates)[keep]
+        written = stars(labels, sources.clones)
+    elif written and written.clone_names:
+        labels = labels_of_trees(written)
+    tree = prepare_tree(written, kept, notes) if written else None
     cells = pd.Index(tree.leaf_names, dtype=object) if tree else kept[np.argsort(hash_ranks(kept))]
     places = candidates.get_indexer(cells)
     rows = rows[places]
 
+    clones = []
+    if tree and tree.is_forest and labels is not None:
+        is_column = columns.pop(sources.clones or "", None) is not None
+        clones = [clone_variable(str(sources.clones) if is_column else unused_name("clone", columns), labels, tree)]
+    sources = replace(sources, categorical=(*sources.categorical, *design_labels(sources, columns)))
     variables = with_proteins(
-        metadata_variables(columns, places, sources, notes),
+        metadata_variables(columns, places, sources, notes) + clones,
         protein_tables(parts.proteins, matrix, features, rows, cells, shown, notes),
     )
     obsm = {key: rows_of(table, rows, cells) for key, table in matrix.obsm.items()} if matrix else {}
     characters = read_characters(sources.characters, parts.characters, obsm, cells, notes)
-    obsm = {key: table for key, table in obsm.items() if key not in (CHARACTERS_KEY, sources.characters)}
+    used = (CHARACTERS_KEY, sources.characters, sources.clones, f"X_{sources.clones}")
+    obsm = {key: table for key, table in obsm.items() if key not in used}
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
     spaces = Spaces(parts.spaces, obsm, cells, notes)
     expression = prepare_expression(matrix, features, rows, sources.scale, notes) if matrix and features else None
@@ -76,6 +90,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         position,
         downloads=parts.downloads,
         characters=characters,
+        design=read_design(sources, variables, clones[0].name if clones else None),
     )
 
 

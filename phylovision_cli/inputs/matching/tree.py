@@ -21,7 +21,7 @@ def choose_tree(trees: Mapping[str, WrittenTree | UserError], name: str | None, 
     if name is None and len(trees) > 1:
         raise UserError(
             f"{origin}: holds {len(trees):,} trees ({examples(trees, 10)}). "
-            "Choose one with --tree-name, or run them all with phylovision batch."
+            "Choose one with --tree-name, pool them with --forest, or run each with phylovision batch."
         )
     tree = trees[name or next(iter(trees))]
     if isinstance(tree, UserError):
@@ -42,7 +42,7 @@ def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
     if not has_lengths:
         notes.add("Tree: no branch lengths, so each branch counts as 1.")
     lengths = _sound_lengths(written.length, notes) if has_lengths else np.ones(written.n_nodes)
-    tree = Tree(written.parent, lengths, written.leaf_names)
+    tree = Tree(written.parent, lengths, written.leaf_names, is_forest=written.is_forest)
     not_leaves = set(cells.difference(written.leaf_names))
     if inner := {node: name for node, name in written.inner_names.items() if name in not_leaves}:
         notes.add(f"Tree: {counted(len(inner), 'cell')} on inner nodes taken as leaves there, at distance 0.")
@@ -52,11 +52,21 @@ def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
     tree = tree.pruned(pd.Index(tree.leaf_names).isin(cells))
     if not has_lengths:
         tree = replace(tree, length=np.minimum(tree.length, 1))
+    if tree.is_forest:
+        tree = _with_equal_stems(tree)
     if tree.is_star:
         notes.add(
             "Tree: it has no inner structure, so no cell is closer kin than another and heritability is not measured."
         )
     return tree.canonical()
+
+
+def _with_equal_stems(forest: Tree) -> Tree:
+    """How long clones have been apart is unknown. It is taken to be as long as a typical one has grown."""
+    stem_of_cell = forest.length[forest.clone_roots][forest.clone_of_cell]
+    grown = (forest.depth[forest.leaves] - stem_of_cell)[forest.has_relatives]
+    stem = np.quantile(grown[grown > 0], 0.5, method="lower") if grown.any() else 1.0
+    return replace(forest, length=np.where(forest.parent == 0, stem, forest.length))
 
 
 def _sound_lengths(lengths: Array, notes: Notes) -> Array:
@@ -74,4 +84,5 @@ def _with_leaves_at(tree: Tree, cells: dict[int, str]) -> Tree:
     names = np.full(tree.n_nodes, "", dtype=object)
     names[tree.leaves] = tree.leaf_names
     lengths = np.append(tree.length, np.zeros(len(cells)))
-    return Tree.from_parents(np.append(tree.parent, list(cells)), lengths, [*names, *cells.values()])
+    grown = Tree.from_parents(np.append(tree.parent, list(cells)), lengths, [*names, *cells.values()])
+    return replace(grown, is_forest=tree.is_forest)

@@ -42,6 +42,7 @@ def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
     context = {
         "results": results,
         "on_tree": results.tree is not None,
+        "the_tree": "the clones" if results.tree and results.tree.is_forest else "the tree",
         "options": results.record.options,
         "facts": findings.facts,
         "matrices": findings.matrices,

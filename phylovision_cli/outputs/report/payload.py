@@ -11,7 +11,7 @@ from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.declarations import CellValues, Scores, Table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.model.settings import DESIGN_OPTIONS, SIGNIFICANT_FDR, ReportOptions
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.report.assets import browser_modules
@@ -178,6 +178,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "title": title,
         "cells": results.cells.tolist(),
         "tree": tree and {name: store.add(blob) for name, blob in tree_blobs(tree).items()},
+        "isForest": tree is not None and tree.is_forest,
         "columns": [_column(variable, findings.family_of(variable)) for variable in findings.variables],
         "scores": [
             (one.name, {"noun": one.noun, "unit": one.unit, "leads": one.leads}) for one in findings.every(Scores)
@@ -188,6 +189,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "tableSizes": {table.name: len(rows) for table, rows in findings.every(Table).items() if table.in_report},
         "facts": findings.facts,
         "settings": {"fdr": SIGNIFICANT_FDR} | {name: settings[name] for name in ("gene_fdr", "group_by")},
+        "design": [settings.get(name) for name in DESIGN_OPTIONS],
     }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import DESIGN_OPTIONS
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
 
@@ -51,14 +52,14 @@ def preview_of(results: Results) -> Preview | None:
 
 def _ring_variable(results: Results) -> Variable | None:
     """The column of --group-by, or else the user's first of a few categories."""
-    group_by = results.record.options["group_by"]
+    group_by, design = results.record.options["group_by"], [*map(results.record.options.get, DESIGN_OPTIONS)]
     fitting = [
         one
         for one in results.findings.variables
         if one.kind == "categorical" and (one.is_users or one.name == group_by)
         if 1 < one.values.nunique() <= _MOST_LEVELS
     ]
-    return min(fitting, key=lambda one: one.name != group_by, default=None)
+    return min(fitting, key=lambda one: (one.name != group_by, one.name in design), default=None)
 
 
 def _point(along: float, radius: float) -> str:
@@ -85,11 +86,11 @@ def _branches(tree: Tree) -> str:
     radius, along = _radii(tree), (tree.first_leaf + 0.5) / tree.n_leaves
     strokes = []
     for node in reversed(range(tree.n_nodes)):
-        if children := tree.children[node]:
+        if (children := tree.children[node]) and (node or not tree.is_forest):
             first, last = float(along[children[0]]), float(along[children[-1]])
             along[node] = (first + last) / 2
             strokes.append(_arc(first, last, radius[node]))
-        if node:
+        if node and (tree.parent[node] or not tree.is_forest):
             strokes.append(f"M{_point(along[node], radius[tree.parent[node]])} {_point(along[node], radius[node])}")
     return "".join(strokes)
 

@@ -9,12 +9,13 @@ from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Output, Role, Scores, Table
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.model.settings import DESIGN_OPTIONS, ReportOptions
 from phylovision_cli.model.variable import Variable
 
 CELL_NAMES = "cell"
 """What --hide calls the cells' names. No variable has this name."""
 UNNAMED = "a hidden column"
+_OPTIONS_OF_A_COLUMN = ("within", "group_by", *DESIGN_OPTIONS)
 
 
 def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
@@ -35,7 +36,7 @@ def check_report_options(options: ReportOptions, known: list[str]) -> None:
 def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[str]:
     hidden = set(options.hide)
     for variable in variables:  # each comes after its source
-        if variable.source in hidden:
+        if hidden & {variable.source, variable.second_source}:
             hidden.add(variable.name)
     return hidden
 
@@ -68,7 +69,7 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
 
     values = {output: visible(output, value) for output, value in findings.values.items()}
     values = {output: value for output, value in values.items() if value is not None or isinstance(output, Fact)}
-    masked = {option: UNNAMED for option in ("within", "group_by") if record.options[option] in hidden}
+    masked = {option: UNNAMED for option in _OPTIONS_OF_A_COLUMN if record.options.get(option) in hidden}
     notes = [note for note in record.notes if note.column not in hidden]
     return replace(
         results,

@@ -45,7 +45,15 @@ export const details = {
 /** @param {Store} store */
 function statesPanel(store) {
   const { payload } = store;
-  const names = payload.columnsOf("density", "pseudotime", "fate", "entropy", "branch", "kin_distance");
+  const names = payload.columnsOf(
+    "density",
+    "density_ratio",
+    "pseudotime",
+    "fate",
+    "entropy",
+    "branch",
+    "kin_distance",
+  );
   const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
   const table = variableTable(store, { label: "states", rows, columns: autocorrelationColumns(store) }, columnId);
   const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;

@@ -4,18 +4,14 @@ import { idOfKind } from "pv/analyses/dynamics/details.js";
 import { countText, routeDiagram } from "pv/analyses/dynamics/routes.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
-import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { helpOn, remark } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
-import { Table } from "pv/ui/table.js";
-import { fdrColumn, nameColumn, numberColumn } from "pv/views/shared.js";
-import { keepInView } from "pv/views/table_view.js";
+import { fdrColumn, nameColumn, numberColumn, pairTable, selectStates } from "pv/views/shared.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
- * @import { TableSpec } from "pv/ui/table.js"
  */
 
 export const MATRIX_TITLE = "Transitions, inferred by parsimony";
@@ -30,32 +26,6 @@ function square(rows, columnOf) {
     columns: names,
     at: (/** @type {number} */ row, /** @type {number} */ column) => rows[row * size + column],
   };
-}
-
-/** Colours by a column, and selects the cells in some of its states. @param {Store} store @param {string} name @param {string[]} states */
-async function selectStates(store, name, states) {
-  const id = idOf("column", name);
-  store.colourBy(id);
-  if (!store.has(id)) return;
-  const { values, levels } = await store.load(id);
-  store.selectWhere((cell) => states.includes(levels[values[cell]]));
-}
-
-/**
- * A table of pairs of states, which are its first two columns; a click selects the cells of both.
- * @template {Record<string, any>} Row
- * @param {Store} store @param {string} name the column of the states
- * @param {TableSpec<Row>} spec @param {AbortSignal} until
- */
-function pairTable(store, name, spec, until) {
-  const statesOf = (/** @type {Row} */ row) => spec.columns.slice(0, 2).map(({ key = "" }) => row[key]);
-  /** @type {Table<Row>} */
-  const table = new Table({
-    ...spec,
-    rowHeight: 28,
-    onPick: (row) => store.track(selectStates(store, name, statesOf(row))),
-  });
-  return keepInView(store, table, until);
 }
 
 /** @param {number} nStates */

@@ -26,6 +26,9 @@ export const panel = {
   title: "Lineage",
   rank: 50,
   drawsOn: ["column"],
+  applies: ({ payload }) =>
+    !payload.manifest.isForest ||
+    payload.table("transitions").length + payload.table("phylogenetic_correlation").length > 0,
   build: lineagePanel,
   figures: {
     transitions: { ...ofStates("transitions"), card: MATRIX_TITLE },
@@ -51,8 +54,8 @@ function lineagePanel(store) {
   const variables = [...new Set(payload.table("transitions").map((row) => row.variable))];
   const filled = {
     transitions: variables.length,
-    coupling: variables.length,
-    expansions: 1,
+    coupling: payload.table("coupling").length,
+    expansions: payload.fact("tau") !== null,
     coinheritance: payload.table("phylogenetic_correlation").length,
   };
   const parts = choicesOf(PARTS).filter(({ value }) => Reflect.get(filled, value));

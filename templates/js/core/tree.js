@@ -2,10 +2,12 @@
 
 export class Tree {
   /** @param {ArrayLike<number>} stepsToParent @param {Float64Array} length */
-  constructor(stepsToParent, length) {
+  constructor(stepsToParent, length, isForest = false) {
     const n = length.length;
     this.nNodes = n;
     this.length = length;
+    /** The root is no ancestor, and only joins separate clones. */
+    this.isForest = isForest;
     this.parent = Int32Array.from(stepsToParent, (steps, node) => node - steps);
     /** The subtree of a node is the nodes from it up to `node + size[node]`. */
     this.size = new Int32Array(n).fill(1);

@@ -68,7 +68,12 @@ export class Catalog {
     const stored = payload.manifest.tree;
     return new Catalog(
       payload,
-      stored && new Tree(await payload.read(stored.stepsToParent), await payload.read(stored.length)),
+      stored &&
+        new Tree(
+          await payload.read(stored.stepsToParent),
+          await payload.read(stored.length),
+          payload.manifest.isForest,
+        ),
     );
   }
 

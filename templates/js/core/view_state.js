@@ -25,7 +25,10 @@ export function defaultView(catalog) {
   const { payload, tree } = catalog;
   const groupings = catalog.groupings({ saved: [], lists: [], cutDepth: 0, ultrametric: false });
   const legible = groupings.filter((id) => (payload.columns.get(id.slice("column:".length))?.levels.length ?? 0) <= 50);
-  const groupBy = [idOf("column", payload.settings.group_by), ...legible].find((id) => groupings.includes(id)) ?? "";
+  const states = legible.filter((id) => !payload.manifest.design.includes(partsOf(id).name));
+  const own = states.filter((id) => payload.columns.get(partsOf(id).name)?.family === "metadata");
+  const groupBy =
+    [idOf("column", payload.settings.group_by), ...own, ...legible].find((id) => groupings.includes(id)) ?? "";
   return {
     /** The ids of a panel and of one of its details; "" is its first. */
     panel: "summary",
@@ -67,6 +70,7 @@ export function defaultView(catalog) {
     against: "",
     lineage: payload.table("transitions").length ? "transitions" : "expansions",
     lineageVariable: "",
+    laterShare: "",
     changeGroup: 0,
     branch: "",
     eachBranch: false,
@@ -170,7 +174,10 @@ const comparedColumn = (group) => (group.startsWith("level:") ? [partsOf(partsOf
 function lackingNames(view, initial, catalog) {
   const chosen = (/** @type {(keyof View)[]} */ ...keys) =>
     keys.filter((key) => view[key] && view[key] !== initial[key]).map((key) => String(view[key]));
-  const columns = [...chosen("against", "lineageVariable"), ...chosen("compareA", "compareB").flatMap(comparedColumn)];
+  const columns = [
+    ...chosen("against", "lineageVariable", "laterShare"),
+    ...chosen("compareA", "compareB").flatMap(comparedColumn),
+  ];
   const ids = [
     ...chosen("colour", "groupBy", "module", "geneSet", "branch"),
     ...columns.map((name) => idOf("column", name)),

@@ -25,6 +25,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {Legend} [legend] of the bands, for a file
  * @property {boolean} [wholeLabels] it takes the height that it needs, and scrolls sideways rather than cut one
  * @property {boolean} [square]
+ * @property {boolean} [thinRows] they are too many to name, and are told only by their tooltips
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
  * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
  * @property {(row: number, column: number) => string[]} describe
@@ -68,7 +69,7 @@ export function heatmap(spec) {
     const { rowLabel, top } = measure(spec, element.clientWidth, element.clientHeight, "screen");
     sized.style.minHeight = spec.bands
       ? ""
-      : `${top + spec.rows.length * (spec.wholeLabels ? ROOMY_ROW : LEAST_ROW) + 4}px`;
+      : `${top + spec.rows.length * (spec.thinRows ? 1 : spec.wholeLabels ? ROOMY_ROW : LEAST_ROW) + 4}px`;
     sized.style.minWidth = spec.bands ? "" : `${rowLabel + spec.columns.length * LEAST_ROW + 14}px`;
     paint(surface.fresh(), spec, geometry());
   });
@@ -92,6 +93,7 @@ function pictureOf(spec, onScreen) {
     shown: () => [Math.max(onScreen.width, 200), Math.max(onScreen.height, 200)],
     heightFor(width) {
       const { top, cellWidth } = measure(spec, width, Infinity, "print");
+      if (spec.thinRows) return top + Math.max(0.8 * width, spec.rows.length);
       return top + spec.rows.length * (spec.square ? cellWidth : Math.min(Math.max(cellWidth, 14), 24)) + 4;
     },
     draw(width, height, forPrint) {
@@ -114,13 +116,13 @@ function measureKey({ title, low, high }, width) {
  * In a file no label is cut, so the drawing may come out larger than asked.
  * @param {HeatmapSpec} spec @param {number} width @param {number} height @param {"screen" | "file" | "print"} medium
  */
-function measure({ rows, columns, bands, square, scale, wholeLabels = false }, width, height, medium) {
+function measure({ rows, columns, bands, square, scale, thinRows, wholeLabels = false }, width, height, medium) {
   const isFile = medium !== "screen";
   const whole = isFile || wholeLabels;
   const size = Math.max(rows.length, columns.length) > 24 && width < 700 ? 9 : 10;
   const widest = (/** @type {string[]} */ labels) => Math.max(...labels.map((label) => textWidth(label, size)));
   const spare = Math.max(width - columns.length * LEAST_ROW - 14, 118);
-  const rowLabel = bands ? 14 : whole ? widest(rows) : Math.min(widest(rows), width * 0.4, spare);
+  const rowLabel = bands ? 14 : thinRows ? 0 : whole ? widest(rows) : Math.min(widest(rows), width * 0.4, spare);
   const left = rowLabel + 8;
   // Cells widen a little for their labels, before the labels are turned.
   const widestCell = wholeLabels ? WIDEST_CELL : Math.min(Math.max(widest(columns) + 6, 56), 84);
@@ -133,7 +135,7 @@ function measure({ rows, columns, bands, square, scale, wholeLabels = false }, w
   const margin = named ? widest(rows) + 8 : 6;
   const [least, mostAcross, mostDown] = bands ? [0, Infinity, Infinity] : [whole ? LEAST_ROW : 0, widestCell, 36];
   const across = Math.max(Math.min((width - left - margin) / columns.length, mostAcross), least);
-  const down = Math.max(Math.min((height - top - 4) / rows.length, mostDown), least);
+  const down = Math.max(Math.min((height - top - 4) / rows.length, mostDown), thinRows ? 1 : least);
   const [cellWidth, cellHeight] = square ? [Math.min(across, down), Math.min(across, down)] : [across, down];
   const gridRight = left + cellWidth * columns.length + margin;
   const centring = square && !isFile ? Math.max(width - gridRight, 0) / 2 : 0;
@@ -155,7 +157,7 @@ function paint(pen, spec, geometry) {
   if (side > 8) paintCells(pen, spec, geometry, 1, -1);
   else {
     // Small cells overlap a little, or the background would show between them. A file has every cell, exactly, over those.
-    paintCells(pen, spec, geometry, Math.ceil((isFile ? 3 : 1) / side), 0.4);
+    paintCells(pen, spec, geometry, spec.thinRows ? 1 : Math.ceil((isFile ? 3 : 1) / side), 0.4);
     if (isFile) paintCells(pen, spec, geometry, 1, 0);
   }
   if (spec.bands) paintBands(pen, spec.bands, spec.rows, geometry);
@@ -236,10 +238,10 @@ function paintBands(pen, bands, names, { left, top, cellWidth, named }) {
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
 function paintNames(
   pen,
-  { rows, columns },
+  { rows, columns, thinRows },
   { size, left, top, cellWidth, cellHeight, rowLabel, columnLabel, upright },
 ) {
-  for (const [row, name] of rows.entries()) {
+  for (const [row, name] of thinRows ? [] : rows.entries()) {
     writeText(pen, fitted(name, rowLabel, size), left - 4, top + (row + 0.5) * cellHeight, { size, align: "right" });
   }
   for (const [column, name] of columns.entries()) {

@@ -57,6 +57,32 @@ export function cladeTable(store, spec, until) {
   return keepInView(store, table, until);
 }
 
+/** Colours by a column, and selects the cells in some of its states. @param {Store} store @param {string} name @param {string[]} states */
+export async function selectStates(store, name, states) {
+  const id = idOf("column", name);
+  store.colourBy(id);
+  if (!store.has(id)) return;
+  const { values, levels } = await store.load(id);
+  store.selectWhere((cell) => states.includes(levels[values[cell]]));
+}
+
+/**
+ * A table of pairs of states, which are its first two columns; a click selects the cells of both.
+ * @template {Record<string, any>} Row
+ * @param {Store} store @param {string} name the column of the states
+ * @param {TableSpec<Row>} spec @param {AbortSignal} until
+ */
+export function pairTable(store, name, spec, until) {
+  const statesOf = (/** @type {Row} */ row) => spec.columns.slice(0, 2).map(({ key = "" }) => row[key]);
+  /** @type {Table<Row>} */
+  const table = new Table({
+    ...spec,
+    rowHeight: 28,
+    onPick: (row) => store.track(selectStates(store, name, statesOf(row))),
+  });
+  return keepInView(store, table, until);
+}
+
 /** @param {{gene: string}} row */
 export const geneId = (row) => idOf("gene", row.gene);
 

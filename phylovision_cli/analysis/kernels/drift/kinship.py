@@ -17,6 +17,7 @@ from phylovision_cli.model.tree import Tree
 
 LEAST_NODES = 4
 MOST_ASSOCIATED = 2000
+_CELLS_OF_A_CLONE = 10
 _LEAST_FREEDOM = 8
 _ALL_BUT_COVARIATE = 0.95
 """A trait that the covariates explain so well is one of them under another name, and what is left is misfit."""
@@ -24,7 +25,10 @@ _ALL_BUT_COVARIATE = 0.95
 
 @dataclass(frozen=True, eq=False)
 class Kinship:
-    """A tree, and what is allowed for on it. Traits are rows, with NaN for a cell without a value."""
+    """A tree, and what is allowed for on it. Traits are rows, with NaN for a cell without a value.
+
+    In a forest, cells without relatives are left out: the model would take what their clones gave them for noise.
+    """
 
     tree: Tree | None
     depth: Array
@@ -39,7 +43,8 @@ class Kinship:
         """With the ends of its range, 3 × traits. NaN where the tree cannot tell. A large tree is sampled."""
         found, (sample, cells) = np.full((3, len(traits)), np.nan), self._sample
         traits = traits[:, cells].astype(np.float64)
-        for rows, present in by_missing_cells(traits):
+        for rows, has_value in by_missing_cells(traits):
+            present = sample._with_relatives(has_value)
             if (kinship := sample.among(present)).can_tell:
                 rows = rows[np.ptp(traits[np.ix_(rows, present)], axis=1) > 0]
                 values = traits[np.ix_(rows, present)]
@@ -50,9 +55,17 @@ class Kinship:
 
     @cached_property
     def _sample(self) -> tuple[Self, Array]:
-        is_sampled = np.zeros(len(self.within.codes), dtype=bool)
-        is_sampled[spread_stretches(len(is_sampled))] = True
+        cells, is_sampled = np.flatnonzero(self._related[1]), np.zeros(len(self.within.codes), dtype=bool)
+        is_sampled[cells[spread_stretches(len(cells))]] = True
         return self.among(is_sampled), is_sampled
+
+    @cached_property
+    def _related(self) -> tuple[Self, Array]:
+        cells = self._with_relatives(np.ones(len(self.within.codes), dtype=bool))
+        return self.among(cells), cells
+
+    def _with_relatives(self, cells: Array) -> Array:
+        return cells if self.tree is None else self.tree.with_relatives(cells)
 
     def association(self, first: Array, second: Array) -> tuple[Array, Array]:
         """r_kin and its two-sided p, for each row of `first` with each of `second`. NaN where the tree cannot tell."""
@@ -86,15 +99,28 @@ class Kinship:
         return self._among_spread(np.ones(len(self.within.codes), dtype=bool))
 
     def _among_spread(self, present: Array) -> tuple[Self, Array]:
-        cells, is_kept = np.flatnonzero(present), np.zeros_like(present)
+        cells, is_kept = np.flatnonzero(self._in_some_clones(present)), np.zeros_like(present)
         is_kept[cells[spread_sample(len(cells), MOST_ASSOCIATED)] if len(cells) else cells] = True
+        is_kept = self._with_relatives(is_kept)
         return self.among(is_kept), is_kept
+
+    def _in_some_clones(self, present: Array) -> Array:
+        """Few enough clones that evenly spaced cells will leave several of each."""
+        if self.tree is None:
+            return present
+        present, clone = self.tree.with_relatives(present), self.tree.clone_of_cell
+        sizes = np.bincount(clone, present)
+        step = np.minimum(sizes, _CELLS_OF_A_CLONE).sum() // MOST_ASSOCIATED + 1
+        return np.asarray(present & (np.cumsum(sizes > 0) % step == 0)[clone])
 
     def explanation_p(self, traits: Array, explanation: Array) -> Array:
         """The F test of the tree model: whether the rows of `explanation` account for more of each trait than drift.
 
         Unlike `association` it can rest on one clade, so it shows that they coincide, not that one follows the other.
         """
+        related, cells = self._related
+        if not cells.all():
+            return related.explanation_p(traits[:, cells], explanation[:, cells])
         p_values = np.full(len(traits), np.nan)
         if self.tree is None or self._model.freedom < _LEAST_FREEDOM + len(explanation):
             return p_values

@@ -17,13 +17,13 @@ from phylovision_cli.model.memory import release_memory
 
 _MOST_EDGES_WITH_COPIES = 2**25
 _FORMS_OF_PAIRS = ("pair_weights", "pair_form")
-_FORMS_OF_WEIGHTS = ("weight_blocks", "_mean_squared_difference")
+_FORMS_OF_WEIGHTS = ("weight_blocks", "_linked_part", "_mean_squared_difference")
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     share: Sparse
-    """Cells × cells. Each row sums to K."""
+    """Cells × cells. Each row sums to K, or to the number of a cell's relatives if it has fewer."""
     weights: Sparse
     """Shares that fall with distance. Each row sums to 1."""
 
@@ -91,13 +91,29 @@ class Graph:
 
     def among(self, cells: Array) -> Self:
         """Only the cells of a mask, and the edges between them."""
-        return self if cells.all() else type(self)(self.share[cells][:, cells], self.weights[cells][:, cells])
+        if cells.all():
+            return self
+        return self._linked_part if (cells == self._is_linked).all() else self._part(cells)
+
+    def _part(self, cells: Array) -> Self:
+        return type(self)(self.share[cells][:, cells], self.weights[cells][:, cells])
+
+    @cached_property
+    def _is_linked(self) -> Array:
+        return np.asarray(np.diff(self.share.indptr) > 0)
+
+    @cached_property
+    def _linked_part(self) -> Self:
+        return self._part(self._is_linked)
 
     def c_prime(self, ranks: Array) -> Array:
         """1 - Geary's C for each row: 0 where neighbours are no more alike than any cells, 1 where they are equal.
 
         C' = 1 - (N - 1) sum w_ij (x_i - x_j)^2 / (2 sum(w) sum (x_i - mean x)^2); NaN for a constant.
+        Cells without neighbours are left out: if they differed from the rest, any neighbours would seem alike.
         """
+        if not self._is_linked.all():
+            return self._linked_part.c_prime(average_ranks(ranks[:, self._is_linked]))
         scaled = standardised(ranks)
         return np.where(scaled.any(axis=1), self.c_prime_of_standardised(scaled), np.nan)
 

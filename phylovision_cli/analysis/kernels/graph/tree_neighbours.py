@@ -9,6 +9,7 @@ rest, the crowd, matter only where they are tied with those.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,29 +52,52 @@ class _Crowd:
 
 
 def tree_graph(tree: Tree, k: int, workers: Workers = SERIAL) -> Graph:
-    search = _Search(tree, k)
-    blocks = np.array_split(np.arange(tree.n_leaves), max(1, tree.n_leaves // max(_BLOCK_CELLS, 2 * k)))
-    return Graph(*as_matrices([part for parts in workers.map(search.neighbours, blocks) for part in parts]))
+    """In a forest, neighbours never cross clones, so a cell of a small clone has fewer than K."""
+    depth, splits = tree.depth[tree.leaves], np.where(np.diff(tree.clone_of_cell), -np.inf, tree.split_depth)
+    searches = {
+        cells.start: _Search(depth[cells], splits[cells.start : cells.stop - 1], hash_ranks(tree.leaf_names[cells]), k)
+        for cells in _runs_of_clones(tree, k)
+    }
+
+    def neighbours(task: tuple[int, Array]) -> list[Neighbours]:
+        first_cell, block = task
+        return [part.in_graph_of(tree.n_leaves, k, first_cell) for part in searches[first_cell].neighbours(block)]
+
+    tasks = [(first_cell, block) for first_cell, search in searches.items() for block in search.blocks]
+    return Graph(*as_matrices([part for parts in workers.map(neighbours, tasks) for part in parts]))
+
+
+def _runs_of_clones(tree: Tree, k: int) -> list[slice]:
+    """The cells of each large clone, and of small clones a block at a time."""
+    first, is_large = tree.first_leaf[tree.clone_roots], tree.leaf_count[tree.clone_roots] > max(_BLOCK_CELLS, k)
+    begins_run = np.append(True, is_large[1:] | is_large[:-1] | (np.diff(first // _BLOCK_CELLS) > 0))
+    return [slice(*ends) for ends in pairwise([*first[begins_run].tolist(), tree.n_leaves])]
 
 
 def other_scales(tree: Tree, k: int, workers: Workers = SERIAL) -> list[Graph]:
     """Graphs of the closest relatives, and of 4K where that is cheap and far from all cells."""
-    scales = [_CLOSEST] if k > _CLOSEST else []
-    if 4 * k <= min(tree.n_leaves / 2, _MOST_WIDE_EDGES / tree.n_leaves):
+    scales, most_relatives = [_CLOSEST] if k > _CLOSEST else [], tree.leaf_count[tree.clone_roots].max() - 1
+    if most_relatives > k and 4 * k <= min(tree.n_leaves / 2, _MOST_WIDE_EDGES / tree.n_leaves):
         scales.append(4 * k)
     return [tree_graph(tree, scale, workers) for scale in scales]
 
 
 class _Search:
-    def __init__(self, tree: Tree, k: int) -> None:
-        self._k, self._depth, self._splits = k, tree.depth[tree.leaves], tree.split_depth
-        self._ranks = hash_ranks(tree.leaf_names)
-        self._in_hash_order = np.argsort(self._ranks)
+    """Among some consecutive cells: one clone, or a few small ones, which part at a depth of minus infinity."""
+
+    def __init__(self, depth: Array, splits: Array, ranks: Array, k: int) -> None:
+        self._k, self._depth, self._splits, self._ranks = k, depth, splits, ranks
+        self._in_hash_order = np.argsort(ranks)
+        self._are_small_clones = len(depth) <= k or np.isinf(splits).any()
+        n_blocks = 1 if self._are_small_clones else max(1, len(depth) // max(_BLOCK_CELLS, 2 * k))
+        self.blocks = np.array_split(np.arange(len(depth)), n_blocks)
 
     def neighbours(self, block: Array) -> list[Neighbours]:
         k, depth, splits = self._k, self._depth, self._splits
         first, last, own_depth = block[0], block[-1], depth[block]
         inside = _ancestor_depths(own_depth, splits[first:last])
+        if self._are_small_clones:
+            return [share_ties(_distances(own_depth, own_depth, inside), block, block, k, self._ranks)]
         ancestor_depth = inside[0, -1]
         radius = np.partition(_distances(own_depth, own_depth, inside), k, axis=1)[:, k]
         reach = radius * (1 + 2 * TIE) + 1e-12 * depth.max() - own_depth

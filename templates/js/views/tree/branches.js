@@ -51,6 +51,7 @@ export function paintBranches(pen, scene, { nodes, ends }) {
   /** @type {number[][]} */
   const batches = [];
   for (const node of nodes) {
+    if (tree.isForest && (node === 0 || (tree.parent[node] === 0 && tree.size[node] === 1))) continue;
     const layer = (!selectedBelow || selectedBelow[node] ? rounds : 0) + (node % rounds);
     const batch = layer * palette.length + (branchShades?.[node] ?? 0);
     batches[batch] ??= [];
@@ -64,7 +65,8 @@ export function paintBranches(pen, scene, { nodes, ends }) {
     pen.beginPath();
     for (const node of members) {
       const out = extent * (ends.has(node) && !isTip[node] ? reach[node] : depth[node]);
-      pen.moveTo(...point(along[node], node === root ? 0 : extent * depth[tree.parent[node]]));
+      const beginsClone = tree.isForest && tree.parent[node] === 0;
+      pen.moveTo(...point(along[node], node === root ? 0 : extent * depth[beginsClone ? node : tree.parent[node]]));
       pen.lineTo(...point(along[node], out));
       if (ends.has(node)) continue;
       pen.moveTo(...point(firstChild[node], out));

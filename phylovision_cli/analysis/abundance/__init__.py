@@ -1,0 +1,1 @@
+"""Whether a state is commoner in one condition than in another."""

@@ -1,0 +1,65 @@
+"""Counts each clone's cells in each state, and tests which states share clones."""
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.clones.claims import clone_claims
+from phylovision_cli.analysis.clones.outputs import CLONE_SIZES, CLONE_STATES, SAMPLE_COLUMNS, SHARING
+from phylovision_cli.analysis.clones.sharing import sharing_tests
+from phylovision_cli.analysis.density.outputs import BRANCH
+from phylovision_cli.analysis.kernels.clades import clade_columns
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.variable import Variable
+
+MOST_STATES = 50
+
+
+def describe_clones(study: Study) -> None:
+    tree, names = study.tree, _clone_names(study)
+    sizes = clade_columns(tree, tree.clone_roots).assign(variable=study.dataset.design.clones, clone=names)
+    labels = [one for one in study.states() if one.values.nunique() <= MOST_STATES and one.family != BRANCH.name]
+    labels = [one for one in labels if one.name not in study.sample_columns]
+    sharing = SHARING.joined(_sharing(study, one) for one in labels)
+    study.add(CLONE_SIZES, sizes[sizes["n_cells"] > 1][::-1])
+    study.add(CLONE_STATES, CLONE_STATES.joined(_states(study, one, names) for one in labels))
+    study.add(SAMPLE_COLUMNS, pd.DataFrame({"variable": study.sample_columns}))
+    study.add(SHARING, sharing.sort_values("p_value", kind="stable"))
+
+
+def _clone_names(study: Study) -> Array:
+    """The user's, or else numbers from the largest."""
+    tree, column = study.tree, study.dataset.design.clones
+    if column is None:
+        return np.arange(len(tree.clone_roots), 0, -1).astype(str).astype(object)
+    return np.asarray(study.findings.variable(column).values.to_numpy(object)[tree.first_leaf[tree.clone_roots]])
+
+
+def _states(study: Study, label: Variable, names: Array) -> pd.DataFrame:
+    cells = pd.DataFrame({"clone": names[study.tree.clone_of_cell], "state": label.values})[study.with_relatives()]
+    counts = cells.groupby(["clone", "state"], observed=True, sort=False).size()
+    return counts.rename("n_cells").reset_index().assign(variable=label.name)
+
+
+def _sharing(study: Study, label: Variable) -> pd.DataFrame:
+    cells = study.with_relatives(label.values.notna().to_numpy())
+    if not cells.any():
+        return SHARING.empty()
+    clones = Groups.of_codes(study.tree.clone_of_cell[cells])
+    tests = sharing_tests(Groups.of(label.values[cells]), clones, study.samples(but=label).among(cells))
+    # Pairs that too few clones hold have failed, or else picking the others would ease the FDR.
+    p_values = tests["p_value"].to_numpy(dtype=np.float64)
+    fdr = np.where(np.isnan(p_values), np.nan, false_discovery_rate(np.nan_to_num(p_values, nan=1)))
+    return tests.assign(variable=label.name, fdr=fdr)
+
+
+ANALYSIS = Analysis(
+    "clones",
+    describe_clones,
+    needs=(FOREST, NEIGHBOURS),
+    makes=(CLONE_SIZES, CLONE_STATES, SAMPLE_COLUMNS, SHARING),
+    claims=clone_claims,
+)

@@ -1,0 +1,22 @@
+"""Tells the labels that relatives have in common by design, such as their animal, from states that they may share."""
+
+import numpy as np
+
+from phylovision_cli.analysis.kernels.groups import Groups
+
+_MOST_MIXING = 0.03
+"""As a share of that among shuffled cells. It is not 0, since two clones can have one barcode."""
+_LEAST_CHANCES = 10
+_LEAST_CLONES_IN_A_LEVEL = 3
+
+
+def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
+    """Whether cells of one clone hardly ever differ in a label that is not the clone's own name."""
+    counts = clones.one_hot.T @ labels.one_hot
+    sizes = counts.sum(axis=1)
+    counts, sizes = counts[sizes > 1], sizes[sizes > 1]
+    if len(sizes) < _LEAST_CLONES_IN_A_LEVEL * np.count_nonzero(counts.sum(axis=0)) or not len(sizes):
+        return False
+    mixing = np.sum((sizes**2 - counts.power(2).sum(axis=1)) / (sizes - 1))
+    by_chance = sizes.sum() * (1 - np.square(counts.sum(axis=0) / sizes.sum()).sum())
+    return bool(by_chance >= _LEAST_CHANCES and mixing <= _MOST_MIXING * by_chance)

@@ -1,0 +1,63 @@
+"""The columns that say how the experiment was done: time, conditions and replicates."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.matching.columns import Column, require_columns
+from phylovision_cli.inputs.matching.labels import as_texts
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import Design
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
+from phylovision_cli.model.variable import Variable
+
+_MOST_TIMES_AS_LABELS = 20
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?")
+_WORDS_IN_ORDER = (("early", "mid", "middle", "late"), ("pre", "post"), ("before", "during", "after"))
+
+
+def design_labels(sources: Sources, columns: dict[str, Column]) -> tuple[str, ...]:
+    """Those of the columns that are labels, though they may be written as numbers."""
+    named = {"--time": sources.time, "--compare": sources.compare, "--replicate": sources.replicate}
+    for option, name in named.items():
+        require_columns(option, [name], columns)
+    if sources.replicate and sources.compare in (None, sources.replicate):
+        raise UserError("--replicate needs --compare, with another column that holds the conditions.")
+    few_times = sources.time and as_texts(columns[sources.time].values).nunique() <= _MOST_TIMES_AS_LABELS
+    labels = (sources.time if few_times else None, sources.compare, sources.replicate)
+    return tuple(name for name in labels if name and name not in sources.numeric)
+
+
+def read_design(sources: Sources, variables: tuple[Variable, ...], clones: str | None) -> Design:
+    by_name = {one.name: one for one in variables}
+    for option, name in (("--compare", sources.compare), ("--replicate", sources.replicate)):
+        if name and by_name[name].kind != "categorical":
+            raise UserError(f"{option} {name}: needs a column of labels.")
+    if sources.compare and not 2 <= (n_levels := by_name[sources.compare].values.nunique()) <= MOST_CONDITIONS:
+        raise UserError(
+            f"--compare {sources.compare}: these cells have {counted(n_levels, 'level')} of it, "
+            f"and 2 to {MOST_CONDITIONS} are needed."
+        )
+    times = _in_order(by_name[sources.time]) if sources.time else None
+    return Design(clones, sources.time, sources.compare, sources.replicate, times)
+
+
+def _in_order(time: Variable) -> Array:
+    values = time.values
+    if time.kind != "numeric":
+        values = values.astype(object).map(_as_numbers(list(values.dropna().unique()), time.name)).astype(float)
+    return np.asarray(pd.factorize(values, sort=True)[0])
+
+
+def _as_numbers(labels: list[str], column: str) -> dict[str, float]:
+    """Labels must differ only in one number, as `day 2` and `day 10` do, or be words whose order is plain."""
+    for words in _WORDS_IN_ORDER:
+        if all(label.lower() in words for label in labels):
+            return {label: words.index(label.lower()) for label in labels}
+    numbers = {label: _NUMBER.findall(label) for label in labels}
+    forms = {re.sub(r"[\s_]|s$", "", _NUMBER.sub("#", label).lower()) for label in labels}
+    if len(labels) > 1 and (len(forms) > 1 or any(len(found) != 1 for found in numbers.values())):
+        raise UserError(f"--time {column}: cannot tell the order of {examples(labels, 6)}. Give numbers in one unit.")
+    return {label: float(found[0].replace(",", ".")) if found else 0 for label, found in numbers.items()}
