@@ -4,13 +4,14 @@ import click
 
 from benchmarks import calibration
 from benchmarks.calibration.conditions import print_conditions
+from benchmarks.calibration.forests import print_forests
 from benchmarks.calibration.inheritance import print_inheritance
 from benchmarks.calibration.pairs import print_pairs
 from benchmarks.calibration.power import print_power
 from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 
-PARTS = ("reports", "pairs", "inheritance", "power", "shuffles", "conditions")
+PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions")
 
 
 @click.command(help=calibration.__doc__)
@@ -23,6 +24,8 @@ def main(data, runs, seed, shuffles, parts):
     parts = parts or PARTS
     if "reports" in parts:
         print_reports(data, runs, seed)
+    if "forests" in parts:
+        print_forests(runs, seed)
     if "pairs" in parts:
         print_pairs(data, seed)
     if "inheritance" in parts:

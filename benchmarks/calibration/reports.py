@@ -27,6 +27,7 @@ KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
     *("signature", "plastic", "metadata", "depth", "route", "rare_genes"),
     *("heritability", "lasting", "short_lived", "stable_state", "fleeting_state", "shift", "position"),
+    *("sharing", "fate_genes", "abundance"),
 ]
 COHORT_KINDS = ["genes", "module", "enrichment", "signature"]
 REAL_TREES = {
@@ -43,7 +44,7 @@ _LARGE = ("embryo", 2000)
 class Trial:
     world: object
     tree: object
-    """A tree's file, or a number of cells to simulate."""
+    """A tree's file, a number of cells to simulate, or a function that draws a lineage."""
     tree_name: str
     seed: int
 
@@ -66,10 +67,16 @@ def real_lineage(file):
     return Lineage(tree, tree)
 
 
+def _lineage(tree, random):
+    if callable(tree):
+        return tree(random)
+    return simulated_lineage(tree, random) if isinstance(tree, int) else real_lineage(tree)
+
+
 def make_world(trial, twin=0):
     seed = [trial.seed, zlib.crc32(f"{trial.world.__name__} {trial.tree_name}".encode())]
     random, own = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + twin])
-    lineage = simulated_lineage(trial.tree, random) if isinstance(trial.tree, int) else real_lineage(trial.tree)
+    lineage = _lineage(trial.tree, random)
     world = World(lineage, random, own, np.random.default_rng([trial.seed, zlib.crc32(trial.world.__name__.encode())]))
     trial.world(world)
     return world
@@ -144,10 +151,8 @@ def print_rates(title, outcomes, by, overall=True):
     print_table([title, *(name.replace("_", " ") for name in rates)], [*rows, ["Reports", *sizes]])
 
 
-def print_reports(data, runs, seed):
-    null, planted = trials(NULL_WORLDS, data, runs, seed), trials(PLANTED_WORLDS, data, runs, seed)
-    with ProcessPoolExecutor(allotted_cores()) as pool:
-        outcomes = list(pool.map(judge, null + planted))
+def print_outcomes(null, planted, outcomes):
+    """Of the trials `null` and then `planted`."""
     where = pd.DataFrame([(one.world.__name__, one.tree_name) for one in null + planted], columns=["world", "tree"])
     false = where.join(flags(one.false for one in outcomes))[: len(null)]
     print_rates("False, %", false, "world")
@@ -161,6 +166,13 @@ def print_reports(data, runs, seed):
     quantiles = errors.groupby("world", sort=False)["error"].quantile([0.05, 0.5, 0.95]).unstack()
     rows = [[world.replace("_", " "), *(f"{100 * x:+.0f}" for x in row)] for world, row in quantiles.iterrows()]
     print_table(["Stated share less the true one, points", "5th percentile", "Median", "95th"], rows)
+
+
+def print_reports(data, runs, seed):
+    null, planted = trials(NULL_WORLDS, data, runs, seed), trials(PLANTED_WORLDS, data, runs, seed)
+    with ProcessPoolExecutor(allotted_cores()) as pool:
+        outcomes = list(pool.map(judge, null + planted))
+    print_outcomes(null, planted, outcomes)
     cohorts = defaultdict(list)
     for trial, outcome in zip(null + planted, outcomes, strict=True):
         if trial.world in (*NULL_WORLDS, programs) and outcome.tables:

@@ -1,6 +1,7 @@
 """Simulated worlds whose truth is known: some where nothing but drift happens, and some with things planted."""
 
 from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy import sparse
 
 from phylovision_cli.analysis.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
 from phylovision_cli.analysis.kernels.ranks import normal_scores, standardised
-from phylovision_cli.model.dataset import Dataset, GeneSets
+from phylovision_cli.model.dataset import Dataset, Design, GeneSets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
@@ -112,6 +113,7 @@ class World:
     position: np.ndarray | None = None
     logged: bool = False
     has_tree: bool = True
+    design: Design = field(default_factory=Design)
 
     def __post_init__(self):
         n, random, genome = self.lineage.n_cells, self.own, self.genome
@@ -157,6 +159,7 @@ class World:
             GeneSets(pd.Index(list(self.sets), dtype=object), sparse.csr_array(members)),
             variables=tuple(Variable(name, _as_column(values)) for name, values in self.columns.items()),
             position=self.position,
+            design=self.design,
         )
 
 
@@ -164,7 +167,7 @@ def _as_column(values):
     return (
         pd.Series(values)
         if values.dtype.kind == "f"
-        else pd.Series(np.array(list("ABCDEFG"))[values], dtype="category")
+        else pd.Series(np.array(list(ascii_uppercase))[values], dtype="category")
     )
 
 
