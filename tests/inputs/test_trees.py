@@ -132,7 +132,7 @@ def test_branches_count_as_one_after_pruning():
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.nwk", NEWICK * 2, "holds 2 trees .'1', '2'.. Choose one with --tree-name, or .* batch"),
+        ("t.nwk", NEWICK * 2, "holds 2 trees .'1', '2'.. Choose one with --tree-name, .* --forest, or .* batch"),
         ("t.nwk", "(a,b,(a,c),b);", "2 leaf names repeated: 'a', 'b'"),
         ("t.nwk", "((a,b),\n(c,d", "line 2, column 5: .*cut off"),
         ("t.nwk", "((a,b));c);", "begins with '.'"),

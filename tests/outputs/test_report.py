@@ -101,7 +101,9 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
     assert "--max-size" in log and "--max-size" not in summary_of(tmp_path / "r.html")
 
 
-def test_a_hidden_variable_is_named_nowhere_in_the_page(example, tmp_path, monkeypatch):
+@pytest.mark.parametrize("fixture", ["example", "barcoded"])
+def test_a_hidden_variable_is_named_nowhere_in_the_page(fixture, request, tmp_path, monkeypatch):
+    example = request.getfixturevalue(fixture)
     monkeypatch.setattr("phylovision_cli.outputs.report.packs._genes", lambda *_: [])  # slow, and only numbers
     page, variables = tmp_path / "r.html", example.results.findings.variables
     whole, found = all_text(example.page), {}

@@ -1,0 +1,122 @@
+"""The statistics of many clones, each beside its slow twin."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+
+from benchmarks.calibration import forests
+from benchmarks.calibration.reports import Trial, judge
+from phylovision_cli.analysis.clones.sharing import sharing_tests
+from phylovision_cli.analysis.density.by_condition import log_ratios
+from phylovision_cli.analysis.kernels.conditions import welch_tests
+from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
+from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.samples import is_alike_in_clones
+from phylovision_cli.analysis.later_fate.clone_test import correlation_tests
+from tests.support import analysed
+
+
+@pytest.mark.parametrize("draw", forests.FORESTS.values())
+@pytest.mark.parametrize("k", [3, 20])
+def test_each_clone_has_the_neighbours_that_it_would_have_alone(draw, k):
+    forest = draw(np.random.default_rng(0)).given
+    graph, clone = tree_graph(forest, k), forest.clone_of_cell
+    share, weights = np.zeros((2, forest.n_leaves, forest.n_leaves))
+    for cells in (clone == one for one in np.unique(clone[forest.has_relatives])):
+        alone = tree_graph(forest.pruned(cells), min(k, cells.sum() - 1))
+        share[np.ix_(cells, cells)], weights[np.ix_(cells, cells)] = alone.share.toarray(), alone.weights.toarray()
+    np.testing.assert_allclose(graph.share.toarray(), share, atol=1e-12)
+    np.testing.assert_allclose(graph.weights.toarray(), weights, atol=1e-8)
+
+
+def test_cells_without_relatives_change_no_test_however_odd_they_are():
+    random = np.random.default_rng(1)
+    forest = forests.small_stars(random).given
+    related, of_clone = forest.has_relatives, random.normal(size=forest.n_leaves)[forest.clone_of_cell]
+    columns = {
+        "inherited": np.where(related, of_clone + random.normal(size=len(related)), 9),
+        "noise": np.where(related, random.normal(size=len(related)), 9),
+        "label": np.where(related, random.choice(["a", "b"], len(related)), "c"),
+    }
+    whole = analysed(forest, columns).findings.tables["metadata"].set_index("variable").loc[list(columns)]
+    alone = analysed(forest.pruned(related), {name: values[related] for name, values in columns.items()})
+    alone = alone.findings.tables["metadata"].set_index("variable").loc[list(columns)]
+    np.testing.assert_allclose(whole[["statistic", "heritability"]], alone[["statistic", "heritability"]], atol=1e-5)
+    assert list(whole["p_value"] < 0.01) == [True, False, False]
+    assert whole.at["inherited", "heritability"] == pytest.approx(0.5, abs=0.1)
+
+
+def slow_votes(state, clone, sample, first, second):
+    def share(cell, wanted):
+        return np.mean(state[sample == sample[cell]] == wanted)
+
+    def product(one, other):
+        return ((state[one] == first) - share(one, first)) * ((state[other] == second) - share(other, second))
+
+    votes = []
+    for cells in (np.flatnonzero(clone == one) for one in np.unique(clone)):
+        excess = 0
+        for one, other in itertools.permutations(cells, 2):
+            mates = np.flatnonzero(sample == sample[one]) if sample[one] == sample[other] else []
+            shuffled = [product(*pair) for pair in itertools.permutations(mates, 2)]
+            excess += product(one, other) - (np.mean(shuffled) if shuffled else 0)
+        votes.append(excess / (len(cells) - 1))
+    return np.array(votes)
+
+
+def test_sharing_equals_a_loop_over_pairs_of_relatives():
+    random = np.random.default_rng(2)
+    clone = np.repeat(np.arange(14), [2, 3, 4, 5, 3, 4, 3] * 2)
+    state, sample = random.integers(3, size=len(clone)), random.integers(6, size=len(clone))
+    tests = sharing_tests(*map(Groups.of_codes, (state, clone, sample)))
+    for row, (first, second) in zip(tests.itertuples(), itertools.combinations(range(3), 2), strict=True):
+        votes = slow_votes(state, clone, sample, first, second)
+        assert row.n_clones == len(set(clone[state == first]) & set(clone[state == second])) >= 5
+        assert row.p_value == pytest.approx(stats.t.sf(votes.sum() / np.linalg.norm(votes), 13))
+
+
+def test_the_test_over_clones_is_pearsons_but_for_a_few_that_are_high_in_both():
+    random = np.random.default_rng(3)
+    fate = random.normal(size=(2, 400))
+    genes = np.vstack([random.normal(size=400), 0.12 * fate[0] + random.normal(size=400), np.arange(400) < 2])
+    fate[1] = np.arange(400) < 3
+    genes, fate = (values - values.mean(axis=1, keepdims=True) for values in (genes, fate))
+    r, p_values = correlation_tests(genes, fate, 399)
+    pearson = np.array([[stats.pearsonr(gene, one) for one in fate] for gene in genes])
+    np.testing.assert_allclose(r, pearson[..., 0])
+    np.testing.assert_allclose(np.log(p_values[:2, 0]), np.log(pearson[:2, 0, 1]), rtol=0.15)
+    assert pearson[2, 1, 1] < 1e-50 and p_values[2, 1] > 0.1
+
+
+def test_welch_equals_scipys_and_needs_three_a_side():
+    values = pd.DataFrame(np.random.default_rng(4).normal(size=(5, 11)))
+    values.iloc[0, 0] = np.nan
+    tests = welch_tests(values, pd.Series(list("aaaabbbbbcc")), 0)
+    expected = stats.ttest_ind(values.iloc[:, :4], values.iloc[:, 4:9], axis=1, equal_var=False, nan_policy="omit")
+    np.testing.assert_allclose(tests.query("other_level == 'b'")["p_value"], expected.pvalue)
+    assert tests.query("other_level == 'c'")["p_value"].isna().all()
+
+
+def test_the_density_ratio_is_that_of_the_truth_whatever_the_conditions_sizes():
+    place = np.repeat([0, 1, 0, 1], [100, 100, 1600, 400])
+    transitions = sparse.csr_array((place[:, None] == place) / np.bincount(place)[place][:, None])
+    ratios = log_ratios(transitions, Groups.of_codes(np.repeat([0, 1], [200, 2000])), 0)[1]
+    np.testing.assert_allclose(ratios, np.log2([0.8 / 0.5, 0.2 / 0.5])[place], atol=0.1)
+
+
+def test_a_label_describes_the_sample_only_if_relatives_hardly_ever_differ_in_it():
+    random, clone = np.random.default_rng(5), np.repeat(np.arange(100), 5)
+    inherited = np.where(random.random(500) < 0.1, random.integers(4, size=500), clone % 4)
+    verdicts = [is_alike_in_clones(*map(Groups.of_codes, (label, clone))) for label in (clone % 4, inherited, clone)]
+    assert verdicts == [True, False, False]
+
+
+@pytest.mark.parametrize("world", [forests.drift, forests.animals, forests.fates, forests.commoner_state])
+def test_a_whole_experiment_has_its_true_claims_and_no_others(world):
+    """One report of each from `make calibration`."""
+    outcome = judge(Trial(world, forests.small_stars, "small stars", 1001))
+    assert outcome.found and all(outcome.found.values())
+    assert not outcome.false or world not in forests.NULL_WORLDS
