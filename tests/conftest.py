@@ -70,7 +70,9 @@ def example(runs):
 @pytest.fixture(scope="session")
 def barcoded(runs):
     def make(to):
-        succeed("simulate", "-o", to / "inputs", "--barcodes", "--clones", 200, "--cells", 6, "--genes", 600, "--sets", 4)
+        succeed(
+            "simulate", "-o", to / "inputs", "--barcodes", "--clones", 200, "--cells", 6, "--genes", 600, "--sets", 4
+        )
         files = [to / "inputs" / name for name in ("expression.h5ad", "metadata.tsv", "signatures.gmt")]
         design = ["--clones", "barcode", "--time", "day", "--compare", "treatment", "--replicate", "animal"]
         return run(to / "barcoded.html", "-e", files[0], "-m", files[1], "-s", files[2], *design)

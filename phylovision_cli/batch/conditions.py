@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phylovision_cli.analysis.kernels.conditions import MOST_CONDITIONS
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.inputs.matching.labels import as_texts, label_key
 from phylovision_cli.inputs.rows import column_key
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 
 CellLabels = dict[str, list[str]]
 """For each column of a clone's cells, a few of its values: enough to tell whether it has only one."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from phylovision_cli.inputs.formats.delimited import read_table
-from phylovision_cli.inputs.formats.stores import is_annotated
-from phylovision_cli.inputs.formats.text import stem_of, suffix_of
+from phylovision_cli.inputs.formats.text import stem_of
+from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, tree_files
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.rows import Row, column_key, padded
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources, gene_set_source
@@ -25,9 +25,6 @@ _OTHER_WORDS = {
     "signatures": ("gmt", "sets", "gene_sets", "genesets"),
 }
 MOST_CLONES = 10_000
-_TREE_SUFFIX = re.compile(
-    r"\.(nwk|newick|nw|new|nh|nhx|ph|phb|dnd|tre|\w*trees?|treefile|nex|nexus|nxs|edge(s|list)|txt|tsv|csv|h5td)"
-)
 _LONGEST_STEM = 100
 _LONGEST_FILE_NAME = 200
 
@@ -51,8 +48,9 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
     defaults = replace(defaults, compare=None, replicate=None)  # within a clone, these would compare cells
     if sheet is not None:
         clones = _of_sheet(sheet, defaults, notes)
-    elif defaults.tree is not None and defaults.tree.is_dir() and not is_annotated(defaults.tree):
-        clones = _of_folder(defaults.tree, defaults, notes)
+    elif defaults.tree is not None and is_folder_of_trees(defaults.tree):
+        files = tree_files(defaults.tree, defaults.files(), notes)
+        clones = [Clone(stem_of(file), replace(defaults, tree=file)) for file in files]
     else:
         clones = [
             Clone(name, replace(defaults, tree_name=name)) for name in sorted(reader.trees(defaults), key=natural_key)
@@ -72,20 +70,6 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
             )
         owners[clone.stem.casefold()] = f"sample {clone.name!r}"
     return clones
-
-
-def _of_folder(folder: Path, defaults: Sources, notes: Notes) -> list[Clone]:
-    """A clone for each file that is named like a tree. Hidden files and the batch's other inputs are expected."""
-    inputs = [path.resolve() for path in defaults.files()]
-    entries = [file for file in folder.iterdir() if not file.name.startswith(".") and file.resolve() not in inputs]
-    entries.sort(key=lambda file: natural_key(file.name))
-    trees = [file for file in entries if _TREE_SUFFIX.fullmatch(suffix_of(file))]
-    if others := [file.name for file in entries if not _TREE_SUFFIX.fullmatch(suffix_of(file))]:
-        notes.add(
-            f"{folder.resolve().name}: passed over {counted(len(others), 'entry', 'entries')} not named like a tree "
-            f"({examples(others, 20)}). Name a tree .nwk, or list it in a sample sheet."
-        )
-    return [Clone(stem_of(file), replace(defaults, tree=file)) for file in trees]
 
 
 def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:

@@ -62,9 +62,14 @@ class _WrongReply(ValueError):
 
 def _download(address: str, file: Path, collection: Collection) -> None:
     import pooch
+    from requests import HTTPError
 
     def download_and_check(url: str, draft: str, _pooch: object) -> None:
-        pooch.HTTPDownloader(timeout=_PATIENCE, chunk_size=2**16)(url, draft, None)
+        try:
+            pooch.HTTPDownloader(timeout=_PATIENCE, chunk_size=2**16)(url, draft, None)
+        except HTTPError as error:
+            error.response.close()  # pooch leaves it open
+            raise
         if fault := _fault(Path(draft).read_bytes(), collection):
             raise _WrongReply(f"the server's reply {fault}")
         Path(draft).chmod(0o644)  # a temporary file is private, and a lab may share its cache

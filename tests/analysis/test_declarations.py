@@ -65,6 +65,9 @@ def test_results_say_which_analyses_ran_and_why_others_did_not(example, hostile)
     left_out = {
         "edits": "needs the recorder's edits",
         "position": "needs the cells' positions",
+        "clones": "needs many clones",
+        "later fate": "needs times",
+        "abundance": "needs replicates",
         "measures": "needs a batch with conditions",
     }
     assert example.results.findings.left_out == left_out

@@ -1,5 +1,6 @@
 """Collections by name, from a mirror on loopback."""
 
+import gc
 import json
 import socket
 import threading
@@ -139,6 +140,7 @@ def test_a_bad_reply_is_not_kept(mirror, cache, clone, reply, message):
     vars(mirror).update(reply)
     assert message in refusal("run", *clone, "-s", "hallmark")
     assert not list(cache.iterdir())
+    gc.collect()  # a connection that was left open warns here, and not in some later test
 
 
 def test_offline_the_error_says_what_to_put_where_and_that_works(cache, clone, data, monkeypatch):
