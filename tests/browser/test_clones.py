@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from tests.browser.drawn import Svg
 from tests.browser.reader import PHONE
+
+ACCENT = "#0b6a7c"
 
 
 def test_the_heatmap_counts_each_clones_states(open_page, barcoded):
@@ -20,11 +23,11 @@ def test_the_heatmap_counts_each_clones_states(open_page, barcoded):
 
 def test_a_fate_gene_opens_clone_by_clone(open_page, barcoded):
     reader, best = open_page(barcoded.page), barcoded.table("fate_genes").query("r > 0").iloc[0]
-    reader.page.locator("#summary li", has_text="early cells").get_by_role("link", name=best["gene"]).first.click()
+    reader.page.locator("#summary").get_by_role("link", name=best["gene"]).first.click()
     assert best["gene"] in [row[0] for row in reader.rows("Early genes and later fate")]
     figure = reader.export("Details", "SVG").read_text()
     assert f"later share of {best['state']}" in figure and best["gene"] in figure
-    assert figure.count("<circle") == best["n_clones"]
+    assert sum(path.get("d").count("M") for path in Svg(figure).paths if path.get("fill") == ACCENT) == best["n_clones"]
 
 
 def test_every_panel_of_a_forest_opens_and_fits(open_page, barcoded):

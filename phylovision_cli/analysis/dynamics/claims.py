@@ -39,9 +39,6 @@ class Route(Claim):
 
 
 def dynamics_claims(results: Results) -> Iterator[Claim]:
-    """None in a forest, where two states that are common in one animal would pass for a route."""
-    if results.tree and results.tree.is_forest:
-        return
     yield from _fitness(results)
     yield from _routes(results)
 

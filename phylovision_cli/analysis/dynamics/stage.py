@@ -79,6 +79,8 @@ def _trace_labels(study: Study) -> dict[str, Array]:
         ancestral_states[variable.name] = found.ancestors
         names = groups.names
         measures = np.stack([found.transitions, *route_tests(found.transitions)], axis=2)
+        if study.is_forest:  # where two states that are common in one animal would pass for a route
+            measures[..., 1:] = np.nan
         for a, b in product(range(len(names)), repeat=2):
             transitions.append((variable.name, names[a], names[b], *measures[a, b]))
         if not study.is_forest:  # where the distance between clones is unknown

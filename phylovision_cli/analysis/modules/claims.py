@@ -76,7 +76,7 @@ class RivalledGenes(_OfGenes):
         for rival in self.counts:
             if rival.nature in ("cell type", "label", "position"):
                 parts = "small regions" if rival.nature == "position" else "each of its levels"
-                yield f"Some genes follow the tree through {rival.column!r}. --within tests inside {parts}."
+                yield f"Some genes are alike in relatives through {rival.column!r}. --within tests inside {parts}."
 
 
 @dataclass(frozen=True)

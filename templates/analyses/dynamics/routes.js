@@ -34,9 +34,12 @@ const REACH = 6;
 /** @param {number} count */
 export const countText = (count) => (count < 10 ? fixed(1)(count) : number(Math.round(count)));
 
-/** The root first, and then close kin side by side, as the coupling has them. @param {Store} store @param {string} name @param {string | undefined} root */
+/** The root first, and then close kin side by side, if there is a coupling. @param {Store} store @param {string} name @param {string | undefined} root */
 function orderedStates({ payload }, name, root) {
-  const states = payload.table("coupling").flatMap((row) => (row.variable === name ? [row.first] : []));
+  const states = [
+    ...payload.table("coupling").flatMap((row) => (row.variable === name ? [row.first] : [])),
+    ...payload.table("transitions").flatMap((row) => (row.variable === name ? [row.from] : [])),
+  ];
   return [...new Set(root === undefined ? states : [root, ...states])];
 }
 
