@@ -30,6 +30,7 @@ KINDS = [
     *("sharing", "fate_genes", "abundance"),
 ]
 COHORT_KINDS = ["genes", "module", "enrichment", "signature"]
+COMPARED = compared_tables(with_conditions=False)
 REAL_TREES = {
     "CP007": "cp007/tree.nwk.gz",
     "3726_NT_T1": "kp_tracer/3726_NT_T1.nwk",
@@ -110,7 +111,7 @@ def judge(trial):
     results = analyse(world)
     made = claims_made(world, results)
     found = {true[0]: any(claim[: len(true)] == true for claim in made) for true in sorted(world.planted)}
-    tables = {table.name: results.findings[table] for table in compared_tables() if results.findings.ran_for(table)}
+    tables = {table.name: results.findings[table] for table in COMPARED if results.findings.ran_for(table)}
     errors = share_errors(results, (make_world(trial, twin).dataset() for twin in range(1, 5)))
     false = false_kinds(made, world.true) - {"heritability"}
     false |= {"heritability"} if any(abs(error) > MOST_ERROR for error in errors) else set()
@@ -120,7 +121,7 @@ def judge(trial):
 def judge_cohort(outcomes):
     """The reports of one world and seed share their genes and sets, so they are the clones of one experiment."""
     options = asdict(Settings())
-    clones = {str(n): {table: one.tables[table.name] for table in compared_tables()} for n, one in enumerate(outcomes)}
+    clones = {str(n): {table: one.tables[table.name] for table in COMPARED} for n, one in enumerate(outcomes)}
     tables = compare_clones(Cohort(clones, options))
     made = {about for sentence in summarise_cohort(tables, options).at("FINDING") for about in sentence.claim.about()}
     truths = {true[:1] if true[0] == "module" else true for one in outcomes for true in one.true}
