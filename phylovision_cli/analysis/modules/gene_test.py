@@ -14,6 +14,7 @@ from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, cached_row
 from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
 from phylovision_cli.analysis.modules.residuals import Residuals
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.memory import release_memory
 
 
 def gene_statistics(
@@ -38,6 +39,9 @@ def on_each_graph(
     """
     if not len(genes):
         return [pd.DataFrame(columns=["c", "z", "p_value", "fdr"], dtype=np.float64) for _ in graphs]
+    # These come first, since the room that they take for a while would come on top of the forms'.
+    shuffled = {graph: ShuffledCells(graph.pair_weights, within, workers) for graph in graphs if test != "hotspot"}
+    release_memory()
     forms = [graph.pair_form for graph in graphs]
     degrees = np.array([graph.degree for graph in graphs], dtype=np.float32)
     total_degree = degrees.sum(axis=1, dtype=np.float64, keepdims=True)
@@ -69,7 +73,7 @@ def on_each_graph(
         if test == "hotspot":
             p_values = special.ndtr(-z)
         else:
-            mean, sd, skewness = ShuffledCells(graph.pair_weights, within, workers)(powers)
+            mean, sd, skewness = shuffled[graph](powers)
             p_values = np.where(sd > 0, three_moment_tail((q - mean) / np.where(sd > 0, sd, 1), skewness), 1.0)
         c = of_x / np.where(largest > 0, largest, 1)
         return pd.DataFrame({"c": c, "z": z, "p_value": p_values, "fdr": false_discovery_rate(p_values)})

@@ -12,6 +12,7 @@ from phylovision_cli.model.arrays import Array
 
 def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = SERIAL) -> Array:
     """Genes × genes: x_a' S x_b / max(|S x_a|, |S x_b|), with a zero diagonal."""
+    graph.save_memory(keeping=("pair_weights",))
     blocks, pairs = row_blocks(len(genes), graph.n_cells), graph.pair_weights.astype(np.float32, copy=False)
     x = np.empty((len(genes), graph.n_cells), dtype=np.float32)
     workers.map(lambda block: np.copyto(x[block], residuals(genes[block])), blocks)
