@@ -25,11 +25,12 @@ class Files:
         return ["-e", self.expression, "-t", self.tree, "-m", self.metadata, "-s", self.signatures]
 
 
-def simulated(cells, genes=16_000, sets=50):
-    """Eight of the sets are planted, and the rest random."""
-    folder = WORK / f"simulated-{cells}-{genes}-{sets}"
+def simulated(cells, genes=16_000, sets=50, barcodes=0):
+    """Eight of the sets are planted, and the rest random. With `barcodes`, so many clones of that size, and no tree."""
+    folder = WORK / (f"simulated-{cells}-{genes}-{sets}" + (f"-{barcodes}" if barcodes else ""))
     if not folder.exists():
         sizes = ["--cells", cells, "--genes", genes, "--sets", sets - 8]
+        sizes += ["--barcodes", "--clones", barcodes] if barcodes else []
         subprocess.run([*PHYLOVISION, "simulate", *map(str, sizes), "-o", folder], check=True)
     names = ("expression.h5ad", "tree.nwk", "metadata.tsv", "signatures.gmt")
     return Files(f"{cells:,} cells, {sets:,} sets", *(folder / name for name in names))
