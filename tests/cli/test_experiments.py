@@ -80,7 +80,10 @@ def test_barcodes_are_the_same_however_they_are_written(tiny, tmp_path):
     assert sorted(forests[0].leaf_count[forests[0].clone_roots]) == [1] * 10 + [3] * 10 + [4] * 10
 
 
-@pytest.mark.parametrize("labels", [["d2", "d10", "d4"], ["Early", "late", "mid"], [0.5, 12, 2], ["E6.5", "E10", "E8"]])
+@pytest.mark.parametrize(
+    "labels",
+    [["d2", "d10", "d4"], ["Early", "late", "mid"], [0.5, 12, 2], ["E6.5", "E10", "E8"], ["2E+00", "1E+01", "6E+00"]],
+)
 def test_times_are_put_in_order(tiny, tmp_path, labels):
     dataset, _ = read(expression=with_clones(tiny, tmp_path, when=np.resize(labels, 80)), time="when")
     written = pd.Series(np.resize([0, 2, 1], 80), anndata.read_h5ad(tiny / "expression.h5ad").obs_names)

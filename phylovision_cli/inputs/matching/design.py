@@ -14,7 +14,7 @@ from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 from phylovision_cli.model.variable import Variable
 
 _MOST_TIMES_AS_LABELS = 20
-_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]\d+)?")
 _WORDS_IN_ORDER = (("early", "mid", "middle", "late"), ("pre", "post"), ("before", "during", "after"))
 
 
