@@ -82,6 +82,12 @@ def test_an_option_can_still_name_one_of_ours(first, tiny):
     assert list(kinds(dataset)) == [*USERS, "CD3", "total_expression"]
 
 
+def test_one_of_ours_can_be_the_time(first, tiny):
+    dataset, _ = read(expression=first.folder / "results.h5ad", tree=tiny / "tree.nwk", time="total_expression")
+    totals = first.table("cells", "cell")["total_expression"][dataset.cells]
+    assert list(dataset.design.times) == list(totals.rank(method="dense") - 1)
+
+
 def test_logged_results_keep_their_base(small):
     noisy = small.logged * np.random.default_rng(0).uniform(0.5, 1, small.counts.shape)
     tree, skip = small.folder / "clean.nwk", ["--skip", "modules", "--skip", "dynamics"]

@@ -27,7 +27,8 @@ def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources
     require_columns("--tree-derived", sources.tree_derived, columns)
     if both := set(sources.categorical) & set(sources.numeric):
         raise UserError(f"{examples(sorted(both))} cannot be both --categorical and --numeric.")
-    asked = {*sources.categorical, *sources.numeric, *sources.tree_derived, sources.pseudotime, *sources.branches}
+    asked = {*sources.categorical, *sources.numeric, *sources.tree_derived, *sources.branches}
+    asked.update(filter(None, (sources.pseudotime, sources.time)))
     asked.update(condition.partition("=")[0] for condition in (sources.start or "", *sources.terminal))
     replaced = [name for name, column in columns.items() if column.is_computed and name not in asked]
     if replaced:
