@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.cell_blocks import for_each_cell
+from phylovision_cli.inputs.matching.barcodes import barcode_labels
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
 from phylovision_cli.inputs.matching.design import design_labels, read_design
 from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
-from phylovision_cli.inputs.matching.forest import barcode_labels, clone_variable, labels_of_trees, stars
+from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, stars
 from phylovision_cli.inputs.matching.gene_sets import match_sets
 from phylovision_cli.inputs.matching.genes import prepare_expression
 from phylovision_cli.inputs.matching.spaces import Spaces
