@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from phylovision_cli.batch.sheet import list_clones
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 from tests.support import ROOT, refusal, succeed
@@ -48,3 +50,10 @@ def test_the_seurat_recipe_joins_layers_before_it_exports_one(small):
     recipe = (ROOT / "docs" / "inputs.md").read_text().split("```r\n")[1].split("```")[0]
     assert all(line in message for line in recipe.splitlines())
     assert recipe.index("JoinLayers") < recipe.index("LayerData")
+
+
+@pytest.mark.parametrize("option", [{"categorical": ("barcode",)}, {"time": "barcode"}, {"replicate": "barcode"}])
+def test_the_column_of_the_clones_can_be_nothing_else(small, option):
+    table = small.write("barcodes.csv", pd.DataFrame({"barcode": list("ab") * 10}, small.cells).to_csv())
+    with pytest.raises(UserError, match=f"--{next(iter(option))} barcode: that column is taken by --clones"):
+        small.read(tree=None, metadata=(table,), clones="barcode", **option)

@@ -11,7 +11,7 @@ from phylovision_cli.inputs.matching.barcodes import barcode_labels
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
-from phylovision_cli.inputs.matching.design import design_labels, read_design
+from phylovision_cli.inputs.matching.design import design_labels, read_design, require_clones_alone
 from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
 from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, stars
@@ -33,6 +33,7 @@ from phylovision_cli.model.settings import Sources
 
 
 def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
+    require_clones_alone(sources)
     matrix, features, shown = parts.matrix, None, set(shown)
     if matrix is not None and matrix.values is not None:
         matrix = oriented(matrix, parts, sources.cells_in, notes)

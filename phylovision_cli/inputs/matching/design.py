@@ -18,6 +18,21 @@ _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]\d+)?")
 _WORDS_IN_ORDER = (("early", "mid", "middle", "late"), ("pre", "post"), ("before", "during", "after"))
 
 
+def require_clones_alone(sources: Sources) -> None:
+    """The column of --clones becomes the forest, so no other option can say what it is."""
+    named = {
+        "--categorical": sources.categorical,
+        "--numeric": sources.numeric,
+        "--tree-derived": sources.tree_derived,
+        "--time": [sources.time],
+        "--compare": [sources.compare],
+        "--replicate": [sources.replicate],
+    }
+    for option, names in named.items():
+        if sources.clones and sources.clones in names:
+            raise UserError(f"{option} {sources.clones}: that column is taken by --clones. Give it to only one.")
+
+
 def design_labels(sources: Sources, columns: dict[str, Column]) -> tuple[str, ...]:
     """Those of the columns that are labels, though they may be written as numbers."""
     named = {"--time": sources.time, "--compare": sources.compare, "--replicate": sources.replicate}
