@@ -50,9 +50,7 @@ def _sharing(study: Study, label: Variable) -> pd.DataFrame:
         return SHARING.empty()
     clones = Groups.of_codes(study.tree.clone_of_cell[cells])
     tests = sharing_tests(Groups.of(label.values[cells]), clones, study.samples(but=label).among(cells))
-    # Pairs that too few clones hold have failed, or else picking the others would ease the FDR.
-    p_values = tests["p_value"].to_numpy(dtype=np.float64)
-    fdr = np.where(np.isnan(p_values), np.nan, false_discovery_rate(np.nan_to_num(p_values, nan=1)))
+    fdr = false_discovery_rate(tests["p_value"], n_failed=tests["p_value"].isna().sum())
     return tests.assign(variable=label.name, fdr=fdr)
 
 

@@ -48,7 +48,7 @@ def _with_fitness(
         values if isinstance(values, np.ndarray) else values.toarray(), fitness[None]
     )
     table = table.join(pd.DataFrame({"r_kin": r_kin[:, 0], "p_value": p_values[:, 0]}, tested))
-    return table.assign(fdr=np.where(table["p_value"].isna(), np.nan, false_discovery_rate(table["p_value"].fillna(1))))
+    return table.assign(fdr=false_discovery_rate(table["p_value"], n_failed=table["p_value"].isna().sum()))
 
 
 def coinheritance(study: Study) -> pd.DataFrame:

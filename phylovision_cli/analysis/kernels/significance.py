@@ -11,14 +11,17 @@ _ROUNDING = 1e-6
 """A draw this close to the observed statistic is the same value, summed in another order."""
 
 
-def false_discovery_rate(p_values: Array) -> Array:
-    """Benjamini-Hochberg over the p-values that are not NaN."""
-    p_values = np.asarray(p_values, dtype=np.float64)
+def false_discovery_rate(p_values: Array, n_failed: int = 0) -> Array:
+    """Benjamini-Hochberg over the p-values that are not NaN.
+
+    Where only the promising are tested, the others must count as having failed, or the choice would ease the FDR.
+    """
+    n_given, p_values = len(p_values), np.append(np.asarray(p_values, dtype=np.float64), np.ones(n_failed))
     fdr, tested = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
     # SciPy has this too, but scipy.stats takes longer to import than a small run takes to test.
     places = np.flatnonzero(tested)[np.argsort(-p_values[tested], kind="stable")]
     fdr[places] = np.minimum.accumulate(p_values[places] * (len(places) / np.arange(len(places), 0, -1)))
-    return fdr
+    return fdr[:n_given]
 
 
 def combined_p(p_values: Array) -> Array:

@@ -89,8 +89,8 @@ def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
     may_be_said = rows["withheld"].isna() & (rows["difference"].abs() >= rule.least_difference)
     passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
     for _, sentence in passing.groupby([*_PAIR, passing["difference"] > 0]):
-        others = np.ones(rows["p_value"].count() - len(sentence))
-        is_clear[sentence.index] = false_discovery_rate(np.append(sentence["p_value"], others)).min() < rule.best_fdr
+        alone = false_discovery_rate(sentence["p_value"], n_failed=rows["p_value"].count() - len(sentence))
+        is_clear[sentence.index] = alone.min() < rule.best_fdr
     return is_clear
 
 

@@ -42,7 +42,7 @@ def find_shifts(study: Study) -> None:
         lambda block: list(_search(study, rows[block], on_whole_tree)), row_blocks(len(rows), study.n_cells, fewest=4)
     )
     table = SHIFTS.joined(part.assign(fdr=np.nan, clear=False) for parts in blocks for part in parts)
-    table["fdr"] = false_discovery_rate(np.append(table["p_value"], np.ones(n_left_out)))[: len(table)]
+    table["fdr"] = false_discovery_rate(table["p_value"], n_failed=n_left_out)
     # Signatures that share genes shift together, and so ease each other's FDR.
     n_of_kind = {"column": len(columns), "signature": len(names) + n_left_out}
     table["clear"] = table["p_value"] * table["kind"].map(n_of_kind) < table["kind"].map(_CLEAR_P)
