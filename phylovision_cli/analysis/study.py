@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.density.outputs import BRANCH
 from phylovision_cli.analysis.edits.outputs import MISSING_SITES
 from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
@@ -36,7 +37,6 @@ from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable, with_unique_names
 
-_MOST_LEGIBLE_LEVELS = 50
 _PARTS_OF_A_FOREST = 10
 
 
@@ -199,6 +199,10 @@ class Study:
         """The labels that a cell can take and leave."""
         return [one for one in self.categorical() if not one.circular and one.name not in self.dataset.design]
 
+    def states_within_clones(self) -> list[Variable]:
+        """Those in which relatives can part: neither a label of their sample, nor a branch of pseudotime."""
+        return [one for one in self.states() if one.name not in self.sample_columns and one.family != BRANCH.name]
+
     @cached_property
     def sample_columns(self) -> list[str]:
         """In a forest: the user's labels, such as the animal, that relatives have in common if sampled together."""
@@ -226,10 +230,8 @@ class Study:
         """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
         if self.settings.group_by is not None:
             return next((one for one in self.categorical() if one.name == self.settings.group_by), None)
-        legible = (one for one in self.categorical() if one.values.nunique() <= _MOST_LEGIBLE_LEVELS)
-        return min(
-            (one for one in legible if one.is_users), key=lambda one: one.name in self.dataset.design, default=None
-        )
+        legible = (one for one in self.categorical() if one.is_users and one.is_legible)
+        return min(legible, key=lambda one: one.name in self.dataset.design, default=None)
 
     def groupings(self) -> dict[str, Groups]:
         return {one.name: Groups.of(one.values) for one in self.categorical()}

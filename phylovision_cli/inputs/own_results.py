@@ -8,6 +8,7 @@ from typing import Any
 
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.names import storable_keys
+from phylovision_cli.model.variable import USERS_FAMILIES
 
 _FIRST_COMPUTED = re.compile(r"(total_expression|state_cluster|tree_cluster)(_\d+)?")
 _COMPUTED = re.compile(
@@ -33,7 +34,7 @@ class EarlierColumn:
 
     @property
     def is_computed(self) -> bool:
-        return self.family not in ("metadata", "protein")
+        return self.family not in USERS_FAMILIES
 
 
 @dataclass(frozen=True)

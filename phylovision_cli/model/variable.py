@@ -9,6 +9,11 @@ import pandas as pd
 from phylovision_cli.model.names import unused_name
 
 Kind = Literal["numeric", "categorical", "text"]
+USERS_FAMILIES = ("metadata", "protein")
+MOST_LEGIBLE_LEVELS = 50
+"""Of a label whose levels are told apart by colour, or listed side by side."""
+MOST_STATES = 100
+"""Of a label that is traced on the tree, or compared between the clones of a batch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,7 @@ class Variable:
     source: str | None = None
     """The user's column that it was made from. Hiding that column hides this one."""
     second_source: str | None = field(default=None, kw_only=True)
+    """Another such column, as the time is for a share of later relatives."""
     colours: Sequence[str] = ()
     """The user's own `#rrggbb` for each level, if they have any."""
     palette_places: Sequence[int] = ()
@@ -35,8 +41,12 @@ class Variable:
         return "numeric" if pd.api.types.is_numeric_dtype(self.values) else "text"
 
     @property
+    def is_legible(self) -> bool:
+        return self.kind == "categorical" and self.values.nunique() <= MOST_LEGIBLE_LEVELS
+
+    @property
     def is_users(self) -> bool:
-        return self.family in ("metadata", "protein")
+        return self.family in USERS_FAMILIES
 
 
 def with_unique_names(variables: Iterable[Variable]) -> tuple[Variable, ...]:

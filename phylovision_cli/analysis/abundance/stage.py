@@ -8,7 +8,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import DIFFERENCE
 from phylovision_cli.analysis.evidence import clearly_significant
-from phylovision_cli.analysis.kernels.conditions import welch_tests
+from phylovision_cli.analysis.kernels.conditions import LEAST_SD_OF_SHARES, welch_tests
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis, Need
@@ -17,9 +17,7 @@ from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.variable import Variable
 
-LEAST_CELLS = 10
-_LEAST_SD = 0.02
-_MOST_STATES = 50
+_LEAST_CELLS_OF_A_REPLICATE = 10
 _MOST_NAMED = 3
 
 ABUNDANCE = Table(
@@ -32,20 +30,20 @@ ABUNDANCE = Table(
 def compare_shares(study: Study) -> None:
     design = study.dataset.design
     condition, replicate = (study.findings.variable(str(name)).values for name in (design.compare, design.replicate))
-    labels = [one for one in study.states() if one.values.nunique() <= _MOST_STATES]
+    labels = [one for one in study.states() if one.is_legible]
     table = ABUNDANCE.joined(_tests(one, condition, replicate).assign(condition=design.compare) for one in labels)
     study.add(ABUNDANCE, table.assign(fdr=false_discovery_rate(table["p_value"])).sort_values("p_value", kind="stable"))
 
 
 def _tests(label: Variable, condition: pd.Series, replicate: pd.Series) -> pd.DataFrame:
     counts = pd.crosstab(label.values.astype(object), [condition.astype(object), replicate.astype(object)])
-    counts = counts.loc[:, counts.sum() >= LEAST_CELLS]
+    counts = counts.loc[:, counts.sum() >= _LEAST_CELLS_OF_A_REPLICATE]
     levels = pd.Series(counts.columns.get_level_values(0), dtype=object)
     # A label that is alike throughout each replicate describes the replicates, and is no state.
     if levels.nunique() < 2 or ((counts > 0).sum() == 1).all():
         return ABUNDANCE.empty()
     shares = counts / counts.sum()
-    tests, means = welch_tests(shares, levels, _LEAST_SD), shares.T.groupby(levels.to_numpy()).mean()
+    tests, means = welch_tests(shares, levels, LEAST_SD_OF_SHARES), shares.T.groupby(levels.to_numpy()).mean()
     share = np.array([means.at[level, state] for state, level in tests["level"].items()])
     return tests.assign(
         variable=label.name, state=tests.index, share=share, other_share=share - tests["difference"], fdr=np.nan

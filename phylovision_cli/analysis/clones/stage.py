@@ -6,7 +6,6 @@ import pandas as pd
 from phylovision_cli.analysis.clones.claims import clone_claims
 from phylovision_cli.analysis.clones.outputs import CLONE_SIZES, CLONE_STATES, SAMPLE_COLUMNS, SHARING
 from phylovision_cli.analysis.clones.sharing import sharing_tests
-from phylovision_cli.analysis.density.outputs import BRANCH
 from phylovision_cli.analysis.kernels.clades import clade_columns
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
@@ -15,14 +14,11 @@ from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.variable import Variable
 
-MOST_STATES = 50
-
 
 def describe_clones(study: Study) -> None:
     tree, names = study.tree, _clone_names(study)
     sizes = clade_columns(tree, tree.clone_roots).assign(variable=study.dataset.design.clones, clone=names)
-    labels = [one for one in study.states() if one.values.nunique() <= MOST_STATES and one.family != BRANCH.name]
-    labels = [one for one in labels if one.name not in study.sample_columns]
+    labels = [one for one in study.states_within_clones() if one.is_legible]
     sharing = SHARING.joined(_sharing(study, one) for one in labels)
     study.add(CLONE_SIZES, sizes[sizes["n_cells"] > 1][::-1])
     study.add(CLONE_STATES, CLONE_STATES.joined(_states(study, one, names) for one in labels))

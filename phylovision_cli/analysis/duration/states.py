@@ -10,7 +10,7 @@ from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.model.arrays import Array
 
 _LEAST_CELLS = 20
-_MOST_STATES = 40
+_MOST_MEASURED = 40
 _LEAST_STABLE_H = 0.25
 _MOST_FLEETING_H = 0.1
 _LEAST_CHANCES = 20
@@ -25,7 +25,7 @@ def state_table(groups: Groups, kinship: Kinship) -> pd.DataFrame:
 
     sizes = groups.sizes
     is_measured = (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS) & (
-        sizes >= np.sort(sizes)[-_MOST_STATES:][0]
+        sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
     )
     table = heritability_table(is_in, is_measured, kinship, as_ranks=False)
     stability = pd.Series(None, table.index, dtype=object)

@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.density.outputs import BRANCH
 from phylovision_cli.analysis.dynamics import outputs
 from phylovision_cli.analysis.dynamics.claims import dynamics_claims
 from phylovision_cli.analysis.dynamics.correlates import coinheritance, fitness_correlations
@@ -19,8 +18,8 @@ from phylovision_cli.analysis.kernels.ranks import spearman
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.variable import MOST_STATES
 
-MOST_STATES = 100
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the index says little about growth."""
 
@@ -62,9 +61,7 @@ def _trace_labels(study: Study) -> dict[str, Array]:
     """Adds transitions and coupling, and returns each label's state at each node."""
     ancestral_states, transitions, couplings, roots = {}, [], [], []
     origins = {choice.column: choice.cells for choice in study.dataset.trajectory.root_states}
-    for variable in study.states():
-        if variable.name in study.sample_columns or variable.family == BRANCH.name:
-            continue
+    for variable in study.states_within_clones():
         groups = Groups.of(variable.values)
         if len(groups) > MOST_STATES:
             study.notes.add(

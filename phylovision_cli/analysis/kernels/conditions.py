@@ -9,6 +9,7 @@ from scipy import special
 from phylovision_cli.model.names import natural_key
 
 LEAST_REPLICATES = 3
+LEAST_SD_OF_SHARES = 0.02
 
 
 def welch_tests(values: pd.DataFrame, levels: pd.Series, least_sd: float) -> pd.DataFrame:

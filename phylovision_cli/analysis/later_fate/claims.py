@@ -10,8 +10,8 @@ from phylovision_cli.analysis.later_fate.outputs import FATE_GENES
 from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.results import Results
 
-_MOST_STATES = 3
-_MOST_NAMED = 3
+_MOST_FATES_TOLD = 3
+_MOST_GENES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,12 @@ def fate_claims(results: Results) -> Iterator[Claim]:
         yield NoFateGene(int(table["n_clones"].iloc[0]))
     rising = found[found["r"] > 0]
     by_state = (rising if len(rising) else found).groupby("variable", observed=True, sort=False)
-    for name, rows in list(by_state)[:_MOST_STATES]:
+    for name, rows in list(by_state)[:_MOST_FATES_TOLD]:
         best, variable = rows.iloc[0], results.findings.variable(name)
-        genes, early = list(rows["gene"][:_MOST_NAMED]), _early_times(results, variable.values, variable.second_source)
+        genes, early = (
+            list(rows["gene"][:_MOST_GENES_NAMED]),
+            _early_times(results, variable.values, variable.second_source),
+        )
         yield FateGenes(name, variable.source, best["state"], genes, best["r"] > 0, int(best["n_clones"]), early)
 
 

@@ -25,7 +25,7 @@ from phylovision_cli.model.variable import Variable
 LEAST_CLONES = 15
 _LEAST_WITH_IT = 5
 """Clones in which a gene is seen, or a state; and a state must also be no majority in so many."""
-_MOST_STATES = 20
+_MOST_FATES = 20
 _GENES_OF_A_STATE = 30
 _NAMED_LIKE_A_FATE = re.compile(r"type|state|fate|annot|ident", re.IGNORECASE)
 
@@ -44,7 +44,7 @@ def find_fate_genes(study: Study) -> None:
     if (freedom := len(early) - len(adjustment.within) - len(depth)) < LEAST_CLONES // 2:
         raise NotApplicable("too few clones of any one sample were seen both early and later")
     varies = np.minimum((shares > 0).sum(axis=1), (shares < 1).sum(axis=1)) >= _LEAST_WITH_IT
-    fates = [state for state in np.argsort(-shares.sum(axis=1), kind="stable") if varies[state]][:_MOST_STATES]
+    fates = [state for state in np.argsort(-shares.sum(axis=1), kind="stable") if varies[state]][:_MOST_FATES]
     if not fates:
         raise NotApplicable("the clones hardly differ in their later states")
 
@@ -65,7 +65,7 @@ def _fate_column(study: Study) -> Variable:
     """That of --group-by; or one that is named like a state; or the user's first; or the state clusters."""
     own = [one for one in study.states() if one.is_users]
     asked = [one for one in own if one.name == study.settings.group_by]
-    of_cells = [one for one in own if one.name not in study.sample_columns]
+    of_cells = [one for one in study.states_within_clones() if one.is_users]
     named = [
         one for one in (*of_cells, *own) if _NAMED_LIKE_A_FATE.search(one.name) and "genotype" not in one.name.lower()
     ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from phylovision_cli.analysis.measures.outputs import CUT, ITEMS, OBSTACLES, TESTS
+from phylovision_cli.analysis.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.settings import CLEAR_FDR
@@ -14,7 +14,6 @@ from phylovision_cli.model.settings import CLEAR_FDR
 _MOST_NAMED = 3
 _MOST_SENTENCES = 3
 """For each kind and measure."""
-_PAIR = ["level", "other_level"]
 Family = tuple[str, str]
 """A kind and a measure."""
 
@@ -94,7 +93,7 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     yield from _withheld(obstacles, tested)
     if untested := [one for one in _families(tests) if one not in _families(tested)]:
         yield NoTest(untested, [])
-    if few := [one for one in pd.unique(tests[_PAIR].to_numpy().ravel()) if one not in tested[_PAIR].to_numpy()]:
+    if few := [one for one in pd.unique(tests[PAIR].to_numpy().ravel()) if one not in tested[PAIR].to_numpy()]:
         yield NoTest([], few)
 
 
@@ -104,7 +103,7 @@ def _with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFram
     def in_words(level: str) -> str:
         return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"
 
-    return rows.assign(**{side: rows[side].map(in_words).astype(object) for side in _PAIR})
+    return rows.assign(**{side: rows[side].map(in_words).astype(object) for side in PAIR})
 
 
 def _families(rows: pd.DataFrame) -> list[Family]:
@@ -124,8 +123,8 @@ def _differences(family: Family, clear: pd.DataFrame, *, is_count_whole: bool) -
 
 
 def _withheld(obstacles: pd.DataFrame, tested: pd.DataFrame) -> Iterator[Claim]:
-    in_use = obstacles.merge(tested[["measure", *_PAIR]].drop_duplicates())
-    for (level, other_level), rows in in_use.groupby(_PAIR, sort=False):
+    in_use = obstacles.merge(tested[["measure", *PAIR]].drop_duplicates())
+    for (level, other_level), rows in in_use.groupby(PAIR, sort=False):
         reasons = rows.drop_duplicates("name")[["name", "mean", "other_mean"]].itertuples(index=False, name=None)
         yield Withheld(list(rows["measure"].unique()), level, other_level, list(reasons))
     would_pass = tested[(tested["withheld"] == "expression") & (tested["fdr"] < CLEAR_FDR)].drop_duplicates("item")

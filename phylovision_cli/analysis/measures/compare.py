@@ -30,7 +30,7 @@ def _compare(cohort: Cohort) -> Tables:
 
 
 def _for_the_index(values: pd.DataFrame, tests: pd.DataFrame) -> dict[Table, pd.DataFrame]:
-    n_pairs = len(tests[["level", "other_level"]].drop_duplicates())
+    n_pairs = len(tests[outputs.PAIR].drop_duplicates())
     room = max(min(_MOST_DOTS // values.shape[1], _MOST_TESTS // n_pairs), _FEWEST_ITEMS)
     items = tests.drop_duplicates(INDEX)
     is_cut = items["kind"].isin(["gene", "signature"]) & (items.groupby(["kind", "measure"]).cumcount() >= room)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.kernels.conditions import welch_tests
+from phylovision_cli.analysis.kernels.conditions import LEAST_SD_OF_SHARES, welch_tests
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.measures.outputs import OBSTACLES
+from phylovision_cli.analysis.measures.outputs import OBSTACLES, PAIR
 from phylovision_cli.model.analysis import Conditions
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 
@@ -23,7 +23,7 @@ class Rule(NamedTuple):
 RULES = {
     ("signature", "heritability"): Rule(0.03, 0.1, SIGNIFICANT_FDR),
     ("column", "plasticity"): Rule(0.03, 0.1),
-    ("state", "share"): Rule(0.02, 0.05),
+    ("state", "share"): Rule(LEAST_SD_OF_SHARES, 0.05),
     ("signature", "mean"): Rule(0.03, 0.2),
     ("gene", "heritability"): Rule(0.03, 0.1),
     ("gene", "mean"): Rule(0.1, 0.5),
@@ -33,7 +33,6 @@ RULES = {
 _BIASED_BY_CLONES = ("heritability", "plasticity")
 _MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
 _SUSPECT_P = 0.05
-_PAIR = ["level", "other_level"]
 
 
 def differences(values: pd.DataFrame, conditions: Conditions) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -48,11 +47,11 @@ def differences(values: pd.DataFrame, conditions: Conditions) -> tuple[pd.DataFr
             # Only the clones that have this measure can bias it.
             properties = families["clone", "log2"].loc[:, families[kind, measure].notna().any()]
             obstacles.append(found := _obstacles(properties, conditions).assign(measure=measure))
-            for level, other_level, name in found[[*_PAIR, "name"]].to_numpy():
+            for level, other_level, name in found[[*PAIR, "name"]].to_numpy():
                 rows.loc[(rows["level"] == level) & (rows["other_level"] == other_level), "withheld"] = name
         rows["is_clear"] = _is_clear(rows, RULES[kind, measure])
     every = pd.concat([_strongest_first(rows) for rows in tests.values()], ignore_index=True)
-    return every, OBSTACLES.joined(obstacles).drop_duplicates(["measure", "name", *_PAIR])
+    return every, OBSTACLES.joined(obstacles).drop_duplicates(["measure", "name", *PAIR])
 
 
 def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataFrame:
@@ -63,7 +62,7 @@ def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataF
     levels = pd.Series(of_units.index.get_level_values(0))
     tests = welch_tests(of_units.reset_index(drop=True).T, levels, rule.least_sd)
     means = of_units.groupby(level=0).mean()
-    for side, mean in zip(_PAIR, ("mean", "other_mean"), strict=True):
+    for side, mean in zip(PAIR, ("mean", "other_mean"), strict=True):
         tests[mean] = means.to_numpy()[means.index.get_indexer(tests[side]), tests.index]
     named = pd.concat([values.index[tests.index].to_frame(index=False), tests.reset_index(drop=True)], axis=1)
     named = named.assign(fdr=false_discovery_rate(named["p_value"]), withheld=None)
@@ -74,13 +73,13 @@ def _obstacles(properties: pd.DataFrame, conditions: Conditions) -> pd.DataFrame
     tests = _tests(properties, conditions, RULES["clone", "log2"])
     is_material = tests["difference"].abs() >= np.log2(tests["name"].map(_MATERIAL_RATIO).astype(float))
     found = tests[is_material & (tests["p_value"] < _SUSPECT_P)]
-    return found[["name", *_PAIR]].join(np.exp2(found[["mean", "other_mean"]]))
+    return found[["name", *PAIR]].join(np.exp2(found[["mean", "other_mean"]]))
 
 
 def _moves_with_mean(shares: pd.DataFrame, means: pd.DataFrame, rule: Rule) -> pd.Series:
     """More counts have less noise, so what is expressed more seems more heritable."""
     moved = means[(means["p_value"] < _SUSPECT_P) & (means["difference"].abs() >= rule.least_difference)]
-    of_mean = shares[["name", *_PAIR]].merge(moved, how="left")["difference"]
+    of_mean = shares[["name", *PAIR]].merge(moved, how="left")["difference"]
     return shares["difference"] * of_mean.to_numpy() > 0
 
 
@@ -88,7 +87,7 @@ def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
     """Each two levels and direction make a sentence. It must pass alone, or true ones would carry a false one in."""
     may_be_said = rows["withheld"].isna() & (rows["difference"].abs() >= rule.least_difference)
     passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
-    for _, sentence in passing.groupby([*_PAIR, passing["difference"] > 0]):
+    for _, sentence in passing.groupby([*PAIR, passing["difference"] > 0]):
         alone = false_discovery_rate(sentence["p_value"], n_failed=rows["p_value"].count() - len(sentence))
         is_clear[sentence.index] = alone.min() < rule.best_fdr
     return is_clear

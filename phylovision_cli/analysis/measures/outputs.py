@@ -5,6 +5,7 @@ from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIAB
 
 _NAMED = {"kind": TEXT, "name": TEXT, "measure": TEXT}
 KEY = list(_NAMED)
+PAIR = ["level", "other_level"]
 
 MEASURES = Table("measures", {**_NAMED, "variable": VARIABLE, "value": NUMBER}, as_file=False, in_report=None)
 """Of one clone. A state's `name` is its label alone, and a gene's `total` is in counts, or about that."""

@@ -16,8 +16,7 @@ from phylovision_cli.analysis.signatures.outputs import SIGNATURE_SCORES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import CONDITIONS, Analysis
 from phylovision_cli.model.arrays import Array
-
-_MOST_STATES = 100
+from phylovision_cli.model.variable import MOST_STATES
 
 
 def measure_clone(study: Study) -> None:
@@ -42,7 +41,7 @@ def _of_size(study: Study) -> Iterator[pd.DataFrame]:
 def _of_labels(study: Study) -> Iterator[pd.DataFrame]:
     ratios = study.findings.values.get(PLASTICITY, PLASTICITY.empty()).set_index("variable")["ratio_to_shuffled"]
     for column in study.dataset.variables:
-        if column.kind == "categorical" and not column.circular and 0 < column.values.nunique() <= _MOST_STATES:
+        if column.kind == "categorical" and not column.circular and 0 < column.values.nunique() <= MOST_STATES:
             shares = column.values.value_counts(normalize=True, sort=False).loc[lambda share: share > 0]
             yield _rows("state", "share", shares.index, shares.to_numpy(), column.name)
             if column.name in ratios:

@@ -9,9 +9,7 @@ from phylovision_cli.inputs.parts import Origin, WrittenTree
 from phylovision_cli.model.errors import TooSmall, UserError, counted
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable
-
-_MOST_AS_CATEGORIES = 50
+from phylovision_cli.model.variable import MOST_LEGIBLE_LEVELS, Variable
 
 
 def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -> WrittenTree:
@@ -69,6 +67,6 @@ def clone_variable(name: str, labels: pd.Series, forest: Tree) -> Variable:
     """Each cell's clone. Too many to tell apart by colour are kept as text."""
     values = labels.reindex(forest.leaf_names).reset_index(drop=True).astype(object)
     values = values.where(values != "").groupby(forest.clone_of_cell).transform("first")
-    if values.nunique() <= _MOST_AS_CATEGORIES:
+    if values.nunique() <= MOST_LEGIBLE_LEVELS:
         values = values.astype(pd.CategoricalDtype(sorted(values.dropna().unique(), key=natural_key)))
     return Variable(name, values, circular=True)

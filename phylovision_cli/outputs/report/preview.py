@@ -8,12 +8,11 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import DESIGN_OPTIONS
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.variable import MOST_LEGIBLE_LEVELS, Variable
 
 MOST_CELLS = 720
 _RADIUS, _RING_RADIUS = 900, 945
 _SWEEP = 2 * np.pi * 0.965
-_MOST_LEVELS = 50
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#ddcc44")
 _GREY = "#c4c9d0"
 
@@ -57,7 +56,7 @@ def _ring_variable(results: Results) -> Variable | None:
         one
         for one in results.findings.variables
         if one.kind == "categorical" and (one.is_users or one.name == group_by)
-        if 1 < one.values.nunique() <= _MOST_LEVELS
+        if 1 < one.values.nunique() <= MOST_LEGIBLE_LEVELS
     ]
     return min(fitting, key=lambda one: (one.name != group_by, one.name in design), default=None)
 
