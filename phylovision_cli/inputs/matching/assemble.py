@@ -20,7 +20,7 @@ from phylovision_cli.inputs.matching.genes import prepare_expression
 from phylovision_cli.inputs.matching.spaces import Spaces
 from phylovision_cli.inputs.matching.trajectory import read_trajectory
 from phylovision_cli.inputs.matching.tree import prepare_tree
-from phylovision_cli.inputs.matching.variables import metadata_variables, protein_tables, with_proteins
+from phylovision_cli.inputs.matching.variables import metadata_variables, protein_variables
 from phylovision_cli.inputs.own_results import computed_spaces
 from phylovision_cli.inputs.parts import Matrix, Parts
 from phylovision_cli.model.arrays import Array
@@ -30,6 +30,7 @@ from phylovision_cli.model.errors import counted
 from phylovision_cli.model.names import hash_ranks, unused_name
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.variable import with_unique_names
 
 
 def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
@@ -63,10 +64,9 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         is_column = columns.pop(sources.clones or "", None) is not None
         clones = [clone_variable(str(sources.clones) if is_column else unused_name("clone", columns), labels, tree)]
     sources = replace(sources, categorical=(*sources.categorical, *design_labels(sources, columns)))
-    variables = with_proteins(
-        metadata_variables(columns, places, sources, notes) + clones,
-        protein_tables(parts.proteins, matrix, features, rows, cells, shown, notes),
-    )
+    metadata = metadata_variables(columns, places, sources, notes)
+    proteins = protein_variables(parts.proteins, matrix, features, rows, cells, shown, notes)
+    variables = with_unique_names([*metadata, *clones, *proteins])
     obsm = {key: rows_of(table, rows, cells) for key, table in matrix.obsm.items()} if matrix else {}
     characters = read_characters(sources.characters, parts.characters, obsm, cells, notes)
     used = (CHARACTERS_KEY, sources.characters, sources.clones, f"X_{sources.clones}")

@@ -80,9 +80,13 @@ def match_frame(frame: Frame, cells: pd.Index, notes: Notes) -> tuple[pd.DataFra
     return whole, whole.index.get_indexer(wanted)
 
 
-def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> None:
+def note_spelling(origin: Origin, match: NameMatch, notes: Notes) -> None:
     if match.rewriting:
         notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
+
+
+def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> None:
+    note_spelling(origin, match, notes)
     if match.count < len(match.rows) or n_rows > match.count:
         notes.add(
             f"{origin.name}: has {match.count:,} of the {counted(len(match.rows), 'cell')}, "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
-from phylovision_cli.inputs.matching.cell_table import match_table
+from phylovision_cli.inputs.matching.cell_table import match_table, note_spelling
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.parts import Table, names_of
 from phylovision_cli.inputs.rows import as_frame, column_key, usual_width, with_corner
@@ -117,8 +117,7 @@ def _sites_of_alleles(rows: pd.DataFrame, table: Table, cells: pd.Index, notes: 
             f"{table.origin}: cellBC names none of the cells. {both_sides(cells, offered, 'the run')} "
             "Give the cells the same names in both."
         )
-    if match.rewriting:
-        notes.add(f"{table.origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
+    note_spelling(table.origin, match, notes)
     places = pd.Series(np.flatnonzero(match.found), offered[match.rows[match.found]])
     rows = rows.assign(cell=places.reindex(rows["cellbc"], fill_value=-1).to_numpy())
     rows = rows[(rows["cell"] >= 0) & ~rows["intbc"].isin(MISSING)]

@@ -14,7 +14,6 @@ from phylovision_cli.inputs.own_results import EarlierColumn
 from phylovision_cli.inputs.parts import Matrix, Table
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
 from phylovision_cli.model.variable import Variable
@@ -56,7 +55,7 @@ def _variable(name: str, column: Column, keep: Array, sources: Sources, notes: N
     )
 
 
-def protein_tables(
+def protein_variables(
     tables: Iterable[Table],
     matrix: Matrix | None,
     features: Features | None,
@@ -64,8 +63,8 @@ def protein_tables(
     cells: pd.Index,
     shown: set[str],
     notes: Notes,
-) -> list[pd.DataFrame]:
-    """Cells × proteins, from each table of them and from the matrix's antibodies."""
+) -> list[Variable]:
+    """From each table of them and from the matrix's antibodies."""
     frames = [
         numeric_table(match_table(with_cells_in_rows(table, cells), cells, shown, notes).visible, str(table.origin))
         for table in tables
@@ -76,14 +75,5 @@ def protein_tables(
         notes.add(
             f"{matrix.origin.name}: {levels.shape[1]:,} antibody features taken as proteins, apart from the genes."
         )
-    return frames
-
-
-def with_proteins(metadata: list[Variable], proteins: list[pd.DataFrame]) -> tuple[Variable, ...]:
-    """A protein whose name is taken gives way, and is still hidden by the name that the user knows."""
-    variables = {variable.name: variable for variable in metadata}
-    for written_name, levels in (column for frame in proteins for column in frame.items()):
-        name = unused_name(written_name, {*variables, "cell"})
-        source = None if name == written_name else written_name
-        variables[name] = Variable(name, levels.reset_index(drop=True), "protein", source=source)
-    return tuple(variables.values())
+    columns = (column for frame in frames for column in frame.items())
+    return [Variable(name, levels.reset_index(drop=True), "protein") for name, levels in columns]
