@@ -7,7 +7,7 @@ from phylovision_cli.analysis.kernels.workers import random_stream
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
-from phylovision_cli.simulation.clone import expression_of
+from phylovision_cli.simulation.genes import expression_of
 
 INHERITED_SHARE = 0.6
 _ANIMALS = 6

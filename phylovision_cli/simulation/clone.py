@@ -1,19 +1,18 @@
 """A simulated clone with something for every analysis to find."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
-from phylovision_cli.analysis.kernels.workers import Workers, random_stream
-from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.cores import allotted_cores
+from phylovision_cli.analysis.kernels.workers import random_stream
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.model.simulated import SimulatedClones
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.simulation.counts import draw_counts, gene_means
+from phylovision_cli.simulation.genes import expression_of
 from phylovision_cli.simulation.trees import (
     collapse_edges,
     grow_tree,
@@ -22,7 +21,6 @@ from phylovision_cli.simulation.trees import (
 )
 
 HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
-PROGRAM_GENES = 30
 TISSUES = ("primary", "liver", "lymph node")
 _COLLAPSED_SHARE = 0.45
 _IN_TRANSIT = 0.1
@@ -74,19 +72,6 @@ def simulate_clone(
     )
 
 
-def expression_of(
-    programs: pd.DataFrame, simulation: Simulation
-) -> tuple[Iterator[Sparse], dict[str, list[str]], pd.DataFrame]:
-    """From each program's activity in each cell: the counts, the gene sets, and each gene's program."""
-    genes = _gene_truth(simulation.genes, list(programs))
-    member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
-    fixed = random_stream(0, "genes")
-    means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
-    loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
-    counts = draw_counts(means, programs.to_numpy(), loadings, simulation.seed, Workers(allotted_cores()))
-    return counts, _gene_sets(genes, simulation.sets, fixed), genes
-
-
 def _differentiation(n_cells: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Each cell's stage, from 0 to 1, and fate. Few cells are caught midway, and neither follows the tree."""
     phase = random.choice(3, size=n_cells, p=[0.3, _IN_TRANSIT, 0.7 - _IN_TRANSIT])
@@ -112,27 +97,3 @@ def _programs(tree: Tree, tissue: Array, stage: Array, fate: Array, random: np.r
             "fate_b": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 1) - 1.4,
         }
     )
-
-
-def _gene_truth(n_genes: int, programs: list[str]) -> pd.DataFrame:
-    """The same in every simulation of this size, so that clones can share gene sets."""
-    program = np.full(n_genes, "", dtype=object)
-    program[random_stream(0, "programs").permutation(n_genes)[: PROGRAM_GENES * len(programs)]] = np.repeat(
-        programs, PROGRAM_GENES
-    )
-    return pd.DataFrame(
-        {"gene": [f"SIM{number + 1:0{len(str(n_genes))}d}" for number in range(n_genes)], "program": program}
-    )
-
-
-def _gene_sets(genes: pd.DataFrame, n_random: int, random: np.random.Generator) -> dict[str, list[str]]:
-    """A set for each program, with a few strays as real sets have, and random sets."""
-    names, unplanted = genes["gene"].to_numpy(), genes["gene"][genes["program"] == ""].to_numpy()
-    sets = {
-        f"PLANTED_{program.upper()}": [*members[:-5], *random.choice(unplanted, 10, replace=False)]
-        for program, members in genes[genes["program"] != ""].groupby("program")["gene"]
-    }
-    sizes = np.round(np.exp(random.uniform(np.log(15), np.log(min(300, len(names) // 10)), n_random))).astype(int)
-    return sets | {
-        f"RANDOM_{number + 1}": sorted(random.choice(names, size, replace=False)) for number, size in enumerate(sizes)
-    }
