@@ -1,1 +1,1 @@
-"""Arrays in, arrays or frames out: one method a file, in folders by family."""
+"""A folder for each analysis. `plan.py` lists them, and `kernels/` holds the statistics that they share."""

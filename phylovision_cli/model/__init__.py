@@ -1,1 +1,1 @@
-"""Frozen, typed values shared by all layers. Nothing here touches a file."""
+"""Frozen, typed values shared by all layers. Nothing here reads an input or writes an output."""
