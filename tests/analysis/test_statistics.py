@@ -40,6 +40,7 @@ def test_auc_and_rank_sum_leave_out_unlabelled_cells(seed):
 
 def test_fdr_ignores_what_was_not_tested():
     np.testing.assert_allclose(false_discovery_rate([0.01, np.nan, 0.04, 0.03]), [0.03, np.nan, 0.04, 0.04])
+    np.testing.assert_allclose(false_discovery_rate([0.01, np.nan, 0.9], n_failed=2), [0.04, np.nan, 1])
 
 
 def test_an_empirical_p_counts_draws_that_tie():
