@@ -1,6 +1,6 @@
 """Puts outputs in place all at once, and never over an input or a file that we did not write.
 
-Every command writes through a `Destination`: `owned` before the long work, and `staged` around the writing.
+Reports and folders are written through a `Destination`: `owned` before the long work, and `staged` around the writing.
 """
 
 import os
