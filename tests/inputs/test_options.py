@@ -42,7 +42,7 @@ def test_every_file_in_a_folder_of_trees_is_run_or_named(tmp_path):
         (tmp_path / name).write_text("(x,y);")
     clones = list_clones(None, Sources(tree=tmp_path), Reader(), notes := Notes())
     assert [Path(clone.sources.tree).name[0] for clone in clones] == list("abcd")
-    assert "'e.pickle'" in notes.all[0].text
+    assert "'e.pickle'" in notes.all[0].advice
 
 
 def test_the_seurat_recipe_joins_layers_before_it_exports_one(small):
