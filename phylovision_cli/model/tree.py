@@ -79,7 +79,7 @@ class Tree:
         """
         return np.asarray(self.depth[self.parent[self.leaves[:-1] + 1]])
 
-    @property
+    @cached_property
     def is_star(self) -> bool:
         """No inner branch has any length, so the tree tells nothing of who is related to whom."""
         if self.is_forest and self.has_relatives.any() and not self.has_relatives.all():

@@ -13,6 +13,7 @@ from phylovision_cli.model.arrays import Array, Sparse
 
 _MOST_INDICATORS = 40
 _MOST_BINS = 50
+_MOST_AS_DENSE = 8
 CELLS_IN_A_GROUP = 20
 """Where we make the groups: few enough to be alike, and enough to leave something to test."""
 
@@ -87,11 +88,20 @@ class Groups:
         sums = values @ self.one_hot
         return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
 
+    def sums_of_finite(self, values: Array) -> Array:
+        """The same, and faster for a few groups, but a NaN would spread to all of them."""
+        return np.asarray(values @ self._dense_one_hot) if len(self) <= _MOST_AS_DENSE else self.sums(values)
+
+    @cached_property
+    def _dense_one_hot(self) -> Array:
+        return np.asarray(self.one_hot.toarray(order="F"))
+
     def centre(self, values: Array) -> Array:
         """Each value less the mean of its group. Every cell must have a group."""
         if len(self) == 1:
             return np.asarray(values - values.mean(axis=1, keepdims=True))
-        return np.asarray(values - (self.sums(values) / self.sizes).astype(values.dtype)[:, self.codes])
+        means = (self.sums_of_finite(values) / self.sizes).astype(values.dtype)
+        return np.asarray(values - means.take(self.codes, axis=1))
 
 
 def numbered_by_size(labels: Array) -> pd.Series:

@@ -96,7 +96,7 @@ def power_sums(centred: Array, groups: Groups) -> Array:
     factors = [(centred, centred), (centred, square), (square, square), (square, cube), (cube, cube)]
     if len(groups) == 1:
         return np.array([np.vecdot(*pair) for pair in factors], dtype=np.float64)[:, :, None]
-    return np.array([groups.sums(first * second) for first, second in factors], dtype=np.float64)
+    return np.array([groups.sums_of_finite(first * second) for first, second in factors], dtype=np.float64)
 
 
 class ShuffledCells:
