@@ -149,7 +149,7 @@ class Study:
         return NEIGHBOURS.is_met(self.dataset)
 
     @property
-    def has_relatives(self) -> bool:
+    def has_kinship(self) -> bool:
         """There is a tree, and on it some cells are closer than others."""
         return self.dataset.tree is not None and self.has_neighbours
 

@@ -6,7 +6,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from tests.support import FAST, assert_same_tables, read, refusal, run, simulated_inputs, succeed
 
@@ -118,3 +118,15 @@ def test_a_cell_has_one_place_in_a_forest(tiny, tmp_path):
     assert re.search("is in both", refusal("check", "-t", tmp_path / "twice.nwk", "--forest"))
     assert "--forest" in refusal("check", "-t", tmp_path / "twice.nwk")
     assert "--clones" in refusal("check", *simulated_inputs(tiny), "--clones", "tissue")
+
+
+def test_without_a_tree_or_labels_conditions_are_compared_in_the_state_clusters(barcoded, tmp_path):
+    inputs = barcoded.page.parent / "inputs"
+    pd.read_csv(inputs / "metadata.tsv", sep="\t", index_col=0)[["animal", "treatment"]].to_csv(tmp_path / "m.csv")
+    design = ["--compare", "treatment", "--replicate", "animal", "--skip", "modules", *FAST]
+    output = run(tmp_path / "r.html", "-e", inputs / "expression.h5ad", "-m", tmp_path / "m.csv", *design)
+    cells, table = output.table("cells"), output.table("abundance", "state").sort_index()
+    shares = pd.crosstab([cells["treatment"], cells["animal"]], cells["state_cluster"], normalize="index")
+    expected = stats.ttest_ind(shares.loc["control"], shares.loc["treated"], equal_var=False)
+    np.testing.assert_allclose(table["share"], shares.loc["control"].mean())
+    assert (table["p_value"] >= expected.pvalue - 1e-9).all() and np.isclose(table["p_value"], expected.pvalue).any()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import DIFFERENCE
+from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
 from phylovision_cli.analysis.evidence import clearly_significant
 from phylovision_cli.analysis.kernels.conditions import LEAST_SD_OF_SHARES, welch_tests
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
@@ -30,7 +31,8 @@ ABUNDANCE = Table(
 def compare_shares(study: Study) -> None:
     design = study.dataset.design
     condition, replicate = (study.findings.variable(str(name)).values for name in (design.compare, design.replicate))
-    labels = [one for one in study.states() if one.is_legible]
+    own = [one for one in study.states() if one.is_users]
+    labels = [one for one in (*own, *study.findings.of_family(STATE_CLUSTER)) if one.is_legible]
     table = ABUNDANCE.joined(_tests(one, condition, replicate).assign(condition=design.compare) for one in labels)
     study.add(ABUNDANCE, table.assign(fdr=false_discovery_rate(table["p_value"])).sort_values("p_value", kind="stable"))
 

@@ -43,9 +43,7 @@ def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_
     masks = np.array([group.cells for group in groups])
     rarity, evenly = rarity_weights(log_density, masks), masks / masks.sum(axis=1, keepdims=True)
     of_relatives = (
-        rarity.astype(study.graph.weights.dtype) @ study.graph.weights
-        if study.has_relatives
-        else np.full_like(rarity, 0)
+        rarity.astype(study.graph.weights.dtype) @ study.graph.weights if study.has_kinship else np.full_like(rarity, 0)
     )
     structured = study.findings.values.get(VARIABLE_GENES, np.empty(0, dtype=int))
     scored = genes_to_score(expression, rarity[0], structured, study.workers)
@@ -67,7 +65,7 @@ def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_
     study.add(CHANGE_SCORES, _score_table(scores, genes, groups, expression.genes))
     study.add(CHANGE_GENES, pd.DataFrame(listed, columns=list(CHANGE_GENES.columns)))
     study.add(VARIABILITY, pd.DataFrame(variability.of(scored[tracked]), columns=genes[tracked], copy=False))
-    study.add(RARE_CELLS_KINSHIP, likeness_of_neighbours(rarity[0], study.graph) if study.has_relatives else None)
+    study.add(RARE_CELLS_KINSHIP, likeness_of_neighbours(rarity[0], study.graph) if study.has_kinship else None)
 
 
 def _score_table(scores: Array, genes: pd.Index, groups: list[_Group], every_gene: pd.Index) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def find_density(study: Study) -> None:
 
 
 def _join_to_tree(study: Study, density: Array) -> None:
-    if not study.has_relatives:
+    if not study.has_kinship:
         study.add(outputs.RARE_CLADES, outputs.RARE_CLADES.empty())
         return
     study.add_variable(outputs.KIN_DISTANCE, "distance_to_relatives", distance_to_relatives(study.latent, study.graph))

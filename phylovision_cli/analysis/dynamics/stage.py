@@ -60,8 +60,11 @@ def _measure_branching(study: Study) -> dict[str, Array]:
 def _trace_labels(study: Study) -> dict[str, Array]:
     """Adds transitions and coupling, and returns each label's state at each node."""
     ancestral_states, transitions, couplings, roots = {}, [], [], []
-    origins = {choice.column: choice.cells for choice in study.dataset.trajectory.root_states}
-    for variable in study.states_within_clones():
+    origins = {str(choice.column): choice.cells for choice in study.dataset.trajectory.root_states}
+    states = study.states_within_clones()
+    for name in sorted(origins.keys() - {one.name for one in states}):
+        study.notes.add(f"Column {name!r} is not traced as a state, so its root state is not used.", column=name)
+    for variable in states:
         groups = Groups.of(variable.values)
         if len(groups) > MOST_STATES:
             study.notes.add(

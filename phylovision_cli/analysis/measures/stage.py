@@ -33,7 +33,7 @@ def _rows(
 
 def _of_size(study: Study) -> Iterator[pd.DataFrame]:
     yield _rows("clone", "log2", ["cells"], [np.log2(study.n_cells)])
-    if study.has_relatives:
+    if study.has_kinship:
         resolution = (study.tree.n_children > 1).sum() / study.n_cells
         yield _rows("clone", "log2", ["inner_nodes_per_cell"], [np.log2(resolution)])
 
@@ -59,7 +59,7 @@ def _of_expression(study: Study) -> Iterator[pd.DataFrame]:
 
 def _of_inheritance(study: Study) -> Iterator[pd.DataFrame]:
     expression = study.dataset.expression
-    if expression is None or not study.has_relatives:
+    if expression is None or not study.has_kinship:
         return
     if (scores := study.findings.values.get(SIGNATURE_SCORES)) is not None:
         by_set = scores.to_numpy().T

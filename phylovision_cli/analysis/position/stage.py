@@ -17,7 +17,7 @@ _CLEAR_Z = 4
 def measure_closeness(study: Study) -> None:
     assert study.tissue is not None
     name, patterns, z = study.dataset.position_name, study.tissue.patterns, None
-    if study.has_relatives:
+    if study.has_kinship:
         # Or a clade without positions would seem to sit together.
         is_placed = study.with_relatives(study.tissue.is_placed)
         z = RivalOnGraph(Rival.of_numbers(name, patterns[:, is_placed]), study.graph.among(is_placed)).sharing_z

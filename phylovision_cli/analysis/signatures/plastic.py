@@ -14,7 +14,7 @@ _DRAWS = 300
 
 def with_expression_space(tests: SetTests, on_tree: pd.DataFrame) -> pd.DataFrame:
     """The table of the sets on the tree, with their C' among neighbours in the latent space beside it."""
-    if not tests.sample.has_relatives:
+    if not tests.sample.has_kinship:
         return on_tree.assign(c_prime_expression=np.nan, fdr_expression=np.nan, plastic=None)
     # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
     c_prime, adjusted, p_values = tests.against_random_sets(tests.sample.latent_graph(), _DRAWS)
