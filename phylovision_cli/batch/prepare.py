@@ -64,6 +64,15 @@ def prepare_all(
             yield clone, failure(error)
 
 
+def require_options_to_fit(batch: Batch, tasks: list[Task]) -> None:
+    """An option that fits no clone is mistyped, and must not replace good results."""
+    check_report_options(batch.defaults.report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
+    if batch.execution.only is None:
+        for text, message in tasks[0].unmatched.items():
+            if all(text in task.unmatched for task in tasks):
+                raise UserError(f"In every clone, {message}")
+
+
 def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: Reader, parcels: Path) -> Task | Outcome:
     destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name, in_batch=True)
     request = replace(batch.defaults, sources=clone.sources, report=report)

@@ -12,7 +12,7 @@ from phylovision_cli.batch.contents import summarise_contents
 from phylovision_cli.batch.folder import own_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.palette import share_levels
-from phylovision_cli.batch.prepare import Batch, prepare_all
+from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
@@ -21,7 +21,6 @@ from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import real_path, recover
-from phylovision_cli.outputs.report.visible import check_report_options
 from phylovision_cli.outputs.restore import read_users_columns
 from phylovision_cli.outputs.run_file import read_run_file
 
@@ -67,7 +66,10 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         del reader
         _require_finished_clones_to_read(finished, tally)
         if not up_to_date:  # or else an earlier call has checked this
-            _require_options_to_fit(batch, tasks, tally)
+            if tasks:
+                require_options_to_fit(batch, tasks)
+            elif execution.only is None:
+                raise UserError(f"No clone can be analysed. {_first_cause(tally)}")
         if options.compare is not None and execution.only is None:
             design = design or read_design(options, clones, _cell_labels(batch, clones, tasks, up_to_date))
             assert design is not None
@@ -143,21 +145,6 @@ def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None
             f"{broken[0]}: {tally.outcomes[broken[0]].cause} Nothing was changed, since the site would lose "
             f"{counted(len(broken), 'finished clone')} ({examples(broken)}). To give up a clone, delete its page."
         )
-
-
-def _require_options_to_fit(batch: Batch, tasks: list[Task], tally: _Tally) -> None:
-    """An option that fits no clone is mistyped, and must not replace good results."""
-    if tasks:
-        check_report_options(
-            batch.defaults.report, list(dict.fromkeys(name for task in tasks for name in task.columns))
-        )
-    if batch.execution.only is not None:
-        return
-    if not tasks:
-        raise UserError(f"No clone can be analysed. {_first_cause(tally)}")
-    for text, message in tasks[0].unmatched.items():
-        if all(text in task.unmatched for task in tasks):
-            raise UserError(f"In every clone, {message}")
 
 
 def _first_cause(tally: _Tally) -> str:

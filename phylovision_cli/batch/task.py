@@ -52,11 +52,15 @@ class Task:
         with self.parcel.open("wb") as stream:
             pickle.dump((dataset, notes), stream, protocol=5)
 
+    def unpack(self) -> tuple[Dataset, list[Note]]:
+        with self.parcel.open("rb") as stream:
+            dataset, notes = pickle.load(stream)
+        return dataset, notes
+
 
 def run_task(task: Task) -> Outcome:
     try:
-        with task.parcel.open("rb") as stream:
-            dataset, notes = pickle.load(stream)
+        dataset, notes = task.unpack()
         progress = Progress()
         progress.notes.all.extend(notes)
         with task.destination.owned(force=True, patience=_PATIENCE) as destination:

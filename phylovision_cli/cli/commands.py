@@ -63,17 +63,25 @@ def run(output: Path, force: bool, **values: Any) -> None:
 
 
 @phylovision.command(usual=_USUAL)
+@click.argument("sheet", type=options.FILE, required=False)
 @click.option("-o", "--output", type=options.OUTPUT, help="Also check that run could write this report.")
 @options.force
 @options.of_a_clone
-def check(output: Path | None, force: bool, **values: Any) -> None:
-    """Read and match the inputs, and say what run would do. Computes nothing."""
+def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -> None:
+    """Read and match the inputs, and say what run would do. Computes nothing.
+
+    With the SHEET of a batch, it checks every clone and the conditions, and says what to ask a cluster for.
+    """
     from phylovision_cli import pipeline
+    from phylovision_cli.batch.check import check_sheet
     from phylovision_cli.cli.inventory import inventory
     from phylovision_cli.cli.progress import QuietProgress
     from phylovision_cli.outputs.destination import Destination
 
     request, progress = request_of_command(values, _say), QuietProgress()
+    if sheet is not None:
+        check_sheet(sheet, request, output, click.echo)
+        return
     if output is not None:
         with Destination.beside(output).owned(request.sources.files(), force=force):
             pass  # what can be owned can be written

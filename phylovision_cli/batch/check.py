@@ -1,0 +1,80 @@
+"""What `check` prints for a sample sheet: all that a batch looks at before it runs a clone."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from phylovision_cli.batch.conditions import Design, note_blanks, read_design
+from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
+from phylovision_cli.batch.sheet import list_clones
+from phylovision_cli.batch.task import Task
+from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.estimate import rough_duration
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Execution, Request
+
+
+def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callable[[str], None]) -> None:
+    """Each clone is told of as soon as it is read, since a long sheet takes a while."""
+    reader, notes = Reader(say), Notes()
+    clones = list_clones(sheet, defaults.sources, reader, notes)
+    tasks, failed = list[Task](), list[str]()
+    say("Clones")
+    with TemporaryDirectory(prefix="phylovision-") as scratch:
+        batch = Batch(sheet, defaults, Execution(), folder or Path(scratch), force=True)
+        for clone, prepared in prepare_all(batch, clones, reader, Path(scratch)):
+            if isinstance(prepared, Task):
+                tasks.append(prepared)
+                say("\n    ".join(_clone(prepared)))
+                prepared.parcel.unlink()
+            elif prepared.status == "failed":
+                failed.append(clone.name)
+                say(f"  {clone.name} would fail: {prepared.cause}")
+            else:
+                say(f"  {clone.name} would be skipped: {prepared.cause}")
+    if failed:
+        raise UserError(f"{sheet}: {counted(len(failed), 'clone')} would fail ({examples(failed, 5)}), as told above.")
+    if not tasks:
+        raise UserError(f"{sheet}: no clone can be analysed, as told above.")
+    require_options_to_fit(batch, tasks)
+    names = [task.name for task in tasks]
+    if design := read_design(defaults.sources, clones, {task.name: task.labels for task in tasks}):
+        note_blanks(design, names, notes)
+    sections = {
+        "Sheet": [f"{counted(len(clones), 'row')}, so --only takes 1 to {len(clones)}", *map(str, notes.all)],
+        "Conditions": list(_conditions(design, names)) if design else [],
+        "Estimate": list(_estimate(tasks)),
+    }
+    for title, lines in sections.items():
+        if lines:
+            say("\n  ".join([title, *lines]))
+
+
+def _clone(task: Task) -> Iterator[str]:
+    dataset, notes = task.unpack()
+    genes = counted(len(dataset.expression.genes), "gene") if dataset.expression else "no expression"
+    tree = "a tree" if dataset.tree else "no tree"
+    yield f"  {task.name}: {counted(len(dataset.cells), 'cell')}, {genes}, {tree}"
+    yield from map(str, notes)
+
+
+def _conditions(design: Design, clones: list[str]) -> Iterator[str]:
+    placed = {clone: design.compared.labels[clone] for clone in clones if design.places(clone)}
+    for level in dict.fromkeys(placed.values()):
+        its = [clone for clone in placed if placed[clone] == level]
+        line = f"{design.compared.name} {level}: {counted(len(its), 'clone')}"
+        if design.replicate:
+            line += f" in {counted(len({design.replicate.labels[clone] for clone in its}), 'replicate')}"
+        yield line
+    yield "A test needs three replicates a side." + (
+        "" if design.replicate else " Each clone counts as one: if some share an animal, give --replicate."
+    )
+
+
+def _estimate(tasks: list[Task]) -> Iterator[str]:
+    seconds = [task.estimate.seconds(1) for task in tasks]
+    gigabytes = max(task.estimate.gigabytes_to_ask_for for task in tasks)
+    longest, total = rough_duration(max(seconds)), rough_duration(sum(seconds))
+    yield f"on one core, about {longest} for the longest clone and {total} for all"
+    yield f"ask a cluster for {gigabytes} GB for each clone that runs at a time"
