@@ -58,6 +58,9 @@ def gather_columns(
             if column.palette and not column.is_computed:
                 columns[name] = replace(columns[name], palette=column.palette)
             continue
+        if name in columns and _continues(column, columns[name]):
+            columns[name] = _joined(columns[name], column, notes)
+            continue
         new_name = unused_name(name, {*columns, "cell"})
         if new_name != name and not column.is_hidden:
             notes.add(
@@ -105,12 +108,33 @@ def _of_frame(
         if earlier is not None:
             name = earlier.name
         elif values.dtype == object and heading not in hidden:
-            spellings = usual_spellings(every)
-            if changed := sorted(spellings.keys() & set(values)):
-                values = values.map(spellings).fillna(values)
-                pairs = ", ".join(f"{one!r} as {spellings[one]!r}" for one in changed[:4])
-                notes.add(f"Column {name!r}: labels that are spelled almost alike are one level: {pairs}.", column=name)
+            values = _respelled(name, values, every, notes)
         yield Column(values, origin, name, earlier)
+
+
+def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> pd.Series:
+    spellings = usual_spellings(every)
+    if not (changed := sorted(spellings.keys() & set(values))):
+        return values
+    pairs = ", ".join(f"{one!r} as {spellings[one]!r}" for one in changed[:4])
+    notes.add(f"Column {name!r}: labels that are spelled almost alike are one level: {pairs}.", column=name)
+    return values.map(spellings).fillna(values)
+
+
+def _continues(column: Column, earlier: Column) -> bool:
+    """It is the same column for other cells, as where each sample has its own file."""
+    if column.origin == earlier.origin or any(one.is_hidden or one.earlier for one in (column, earlier)):
+        return False
+    return not ((as_texts(column.values) != "") & (as_texts(earlier.values) != "")).any()
+
+
+def _joined(first: Column, second: Column, notes: Notes) -> Column:
+    name = first.written_name
+    notes.add(f"{second.origin.name}: column {name!r} is joined to that of other cells.", column=name)
+    values = first.values.astype(object).where(as_texts(first.values) != "", second.values.astype(object))
+    if first.values.dtype == second.values.dtype == object:
+        values = _respelled(name, values, values, notes)
+    return replace(first, values=values.infer_objects(), palette=first.palette or second.palette)
 
 
 def _are_alike(first: pd.Series, second: pd.Series) -> bool:
