@@ -14,7 +14,7 @@ from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
 from phylovision_cli.inputs.matching.design import design_labels, read_design, require_clones_alone
 from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
-from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, stars
+from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, restating_trees, stars
 from phylovision_cli.inputs.matching.gene_sets import match_sets
 from phylovision_cli.inputs.matching.genes import prepare_expression
 from phylovision_cli.inputs.matching.spaces import Spaces
@@ -54,6 +54,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         written = stars(labels, sources.clones)
     elif written and written.clone_names:
         labels = labels_of_trees(written)
+        sources = replace(sources, tree_derived=(*sources.tree_derived, *restating_trees(columns, labels)))
     tree = prepare_tree(written, kept, notes) if written else None
     cells = pd.Index(tree.leaf_names, dtype=object) if tree else kept[np.argsort(hash_ranks(kept))]
     places = candidates.get_indexer(cells)

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.matching.columns import Column
+from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.parts import Origin, WrittenTree
 from phylovision_cli.model.errors import TooSmall, UserError, counted
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import MOST_LEGIBLE_LEVELS, Variable
+
+_TREEDATA_LABEL = "tree"
 
 
 def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -> WrittenTree:
@@ -46,6 +50,15 @@ def labels_of_trees(forest: WrittenTree) -> pd.Series:
     """The name of each leaf's tree, by the leaf's name."""
     labels = pd.Series(np.array(forest.clone_names, dtype=object)[forest.clone_of_cell], forest.leaf_names)
     return labels.drop("", errors="ignore")
+
+
+def restating_trees(columns: dict[str, Column], labels: pd.Series) -> list[str]:
+    """The column that TreeData adds by itself, to say which tree each cell is in. It is nothing that was measured."""
+    if _TREEDATA_LABEL not in columns:
+        return []
+    values = as_texts(columns[_TREEDATA_LABEL].values)
+    cells = values.index.intersection(labels.index)
+    return [_TREEDATA_LABEL] if len(cells) and (values[cells] == labels[cells]).all() else []
 
 
 def stars(labels: pd.Series, option: str) -> WrittenTree:
