@@ -1,7 +1,7 @@
 /** Conditions compared: a table of the tests, the clones behind the chosen one, and the leading genes in each clone. */
 
 import { dotPlot } from "pv/analyses/measures/dots.js";
-import { headingOf, nameOf, scaleOf, viewOf } from "pv/analyses/measures/kinds.js";
+import { differenceOf, headingOf, nameOf, scaleOf, viewOf } from "pv/analyses/measures/kinds.js";
 import { categoryColour } from "pv/core/categories.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { counted, number, pValue, twoDecimals } from "pv/core/format.js";
@@ -197,9 +197,10 @@ function testTable(tests, level, onPick, chosen) {
       {
         key: "difference",
         title: isOnePair && `${first}${second}`.length < 9 ? `${first} − ${second}` : "Difference",
-        help: `${isOnePair ? `${first} less ${second}` : "The first less the second"}. For means and what is of a clone, it is a log₂ ratio.`,
+        help: `${isOnePair ? `${first} less ${second}` : "The first less the second"}. Shares differ by percentage points. For means and what is of a clone, × and ÷ give the ratio.`,
         width: 78,
-        format: twoDecimals,
+        format: (/** @type {number | null} */ difference, /** @type {Test} */ test) =>
+          difference == null ? "–" : differenceOf(test, difference),
       },
       {
         key: "fdr",

@@ -2,6 +2,7 @@
 
 import { INK, MISSING, MUTED } from "pv/core/colours.js";
 import { drawing } from "pv/core/drawing.js";
+import { counted } from "pv/core/format.js";
 import { fill, h } from "pv/ui/dom.js";
 import { figureOf } from "pv/ui/figure.js";
 import { onResize, Surface } from "pv/ui/surface.js";
@@ -50,7 +51,7 @@ function layOut(spec, width, height) {
   const left = 34 + Math.max(...ticks.map((tick) => textWidth(spec.tickText(tick), 10)));
   const band = Math.min((width - left - 10) / spec.sides.length, WIDEST_SIDE);
   const start = Math.max((width - left - band * spec.sides.length) / 2, 0) + left;
-  const names = spec.sides.map(({ level, dots }) => [...wrapped(level, band - 4), `(${dots.length})`]);
+  const names = spec.sides.map(({ level, dots }) => [...wrapped(level, band - 4), counted(dots.length, "clone")]);
   const bottom = height - 10 - LINE * Math.max(...names.map((lines) => lines.length));
   const yOf = (/** @type {number} */ value) =>
     bottom - 6 - ((value - ticks[0]) / (ticks[ticks.length - 1] - ticks[0])) * (bottom - 6 - TOP);

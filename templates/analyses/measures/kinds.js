@@ -44,6 +44,13 @@ const SCALES = {
 /** @param {Pick<Item, "kind" | "measure">} item */
 export const scaleOf = ({ kind, measure }) => SCALES[`${kind} ${measure}`];
 
+/** In the units of the means beside it. @param {Item} item @param {number} difference */
+export function differenceOf({ measure }, difference) {
+  if (measure === "mean" || measure === "log2")
+    return `${difference < 0 ? "÷" : "×"}${twoDecimals(2 ** Math.abs(difference))}`;
+  return measure === "share" ? `${fixed(0)(100 * difference)}%` : twoDecimals(difference);
+}
+
 /** @param {Item} item */
 export const nameOf = ({ kind, name }) => (kind === "clone" ? name.replaceAll("_", " ") : name);
 
