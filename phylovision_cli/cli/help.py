@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from phylovision_cli.model.errors import examples
+
 _WANTS_ALL = "phylovision.help_all"
 
 
@@ -17,6 +19,15 @@ class SectionedCommand(click.Command):
             text = "Show every option."
             arguments: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False}
             self.params.append(click.Option(["--help-all"], callback=_show_all, help=text, **arguments))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A file without its option is the commonest slip, and click names no remedy for it."""
+        ctx.allow_extra_args = True
+        extra = super().parse_args(ctx, args)
+        if extra and not ctx.resilient_parsing:
+            remedy = "Each file needs its own option, as in -m a.tsv -m b.tsv. A sample sheet is for batch or check."
+            ctx.fail(f"{examples(extra)}: no option comes before it. {remedy if self.usual else 'See --help.'}")
+        return extra
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         parameters = self.get_params(ctx)

@@ -58,6 +58,7 @@ def only_one(_context: click.Context, _option: click.Parameter, values: tuple[An
     """click would keep the last of several values, and pass over the other files unsaid."""
     if len(set(values)) > 1:
         raise click.BadParameter(
-            f"it takes one, but was given {len(values)}. For several clones, see phylovision batch."
+            f"it takes one, but was given {len(values)}. For several clones, see phylovision batch. "
+            "To pool them with --forest, join their matrices in one file, and put their trees in one folder."
         )
     return next(iter(values), None)

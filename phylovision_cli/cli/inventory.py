@@ -41,8 +41,12 @@ def _matched(dataset: Dataset) -> Iterator[str]:
     if dataset.expression is not None:
         yield counted(len(dataset.expression.genes), "gene")
     if (tree := dataset.tree) is not None:
-        inner = counted(tree.n_nodes - tree.n_leaves, "inner node")
-        yield f"a tree with {inner}, the largest with {tree.n_children.max():,} children"
+        if tree.is_forest:
+            sizes = tree.leaf_count[tree.clone_roots]
+            yield f"{counted(int((sizes > 1).sum()), 'clone')} of two cells or more, the largest of {sizes.max():,}"
+        else:
+            inner = counted(tree.n_nodes - tree.n_leaves, "inner node")
+            yield f"a tree with {inner}, the largest with {tree.n_children.max():,} children"
     for sets, noun in ((dataset.signatures, "signature"), (dataset.modules, "given module")):
         if sets is not None:
             yield counted(len(sets), noun)

@@ -107,7 +107,8 @@ class Results:
 
     def __repr__(self) -> str:
         sentences = "".join(f"\n- {sentence}" for sentence in self.findings["sentence"].unique())
-        return f"Results for {counted(len(self._results.cells), 'cell')}. Tables: {', '.join(self.tables)}.{sentences}"
+        tables = ", ".join(name for name, rows in self.tables.items() if len(rows))
+        return f"Results for {counted(len(self._results.cells), 'cell')}. Tables: {tables}.{sentences}"
 
 
 def read(path: FilePath) -> Results:

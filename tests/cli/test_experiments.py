@@ -55,6 +55,39 @@ def test_a_folder_and_the_written_forest_give_the_same_results(trees, tmp_path):
     assert "4 clones" in folder.summary and folder.results.tree.is_forest
 
 
+def test_a_file_of_metadata_for_each_clone_gives_what_one_file_does(trees, tmp_path):
+    cells = pd.read_csv(trees / "metadata.tsv", sep="\t", dtype=str)
+    for clone, rows in cells.groupby(cells["cell"].str[:6]):
+        typed = rows["tissue"].str.upper() if clone == "clone4" else rows["tissue"]
+        rows.assign(tissue=typed).to_csv(tmp_path / f"{clone}.tsv", sep="\t", index=False)
+    whole, _ = read(tree=trees / "trees", forest=True, metadata=(trees / "metadata.tsv",))
+    parts, notes = read(tree=trees / "trees", forest=True, metadata=tuple(sorted(tmp_path.iterdir())))
+    assert "clone2.tsv: column 'tissue' is joined" in notes
+    for one, other in zip(whole.variables, parts.variables, strict=True):
+        assert (one.name, one.kind) == (other.name, other.kind)
+        if one.name == "tissue":
+            assert one.values.nunique() == other.values.nunique()
+            assert list(one.values.str.lower()) == list(other.values.str.lower())
+        else:
+            pd.testing.assert_series_equal(one.values, other.values)
+
+
+@pytest.mark.parametrize("restates", [True, False])
+def test_treedatas_column_of_tree_names_is_derived_from_the_trees(trees, tmp_path, restates):
+    cells = pd.read_csv(trees / "metadata.tsv", sep="\t")
+    cells["tree"] = cells["cell"].str[:6] if restates else cells["tissue"]
+    cells.to_csv(tmp_path / "m.tsv", sep="\t", index=False)
+    dataset, _ = read(tree=trees / "trees", forest=True, metadata=(tmp_path / "m.tsv",))
+    assert [one.circular for one in dataset.variables if one.name == "tree"] == [restates]
+
+
+def test_slips_in_pooling_get_a_remedy(trees, tmp_path):
+    assert "4 clones of two cells or more" in succeed("check", "-t", trees / "trees", "--forest").out
+    assert "sample sheet is for batch" in refusal("run", "samples.tsv", "--forest")
+    pd.DataFrame(np.eye(12)).to_csv(tmp_path / "counts.tsv", sep="\t")
+    assert "holds only the trees" in refusal("check", "-t", tmp_path, "--forest")
+
+
 def with_clones(tiny, tmp_path, **columns):
     data = anndata.read_h5ad(tiny / "expression.h5ad")
     data.obs = data.obs.assign(**{name: values for name, values in columns.items() if np.ndim(values) == 1})

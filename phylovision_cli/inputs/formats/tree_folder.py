@@ -8,7 +8,7 @@ from phylovision_cli.inputs.formats.annotated import Trees
 from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.inputs.formats.stores import is_annotated
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
-from phylovision_cli.model.errors import counted, examples
+from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.notes import Notes
 
@@ -38,7 +38,10 @@ def read_folder_of_trees(folder: Path, other_inputs: Iterable[Path], notes: Note
     """Each is called after its file."""
     trees = Trees()
     for file in tree_files(folder, other_inputs, notes):
-        found = read_trees(file)
+        try:
+            found = read_trees(file)
+        except UserError as error:
+            raise UserError(f"{error} If it is no tree, give a folder that holds only the trees.") from error
         for name, tree in found.items():
             trees[unused_name(stem_of(file) + (f" {name}" if len(found) > 1 else ""), trees)] = tree
     return trees
