@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -130,10 +131,14 @@ def start(four, out, *options):
     return subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
+def grandchildren(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):  # a library may start a child that ends at once
+        return [worker for child in psutil.Process(pid).children() for worker in child.children()]
+
+
 def test_a_worker_that_dies_costs_only_its_clone(four, tmp_path):
     with start(four, tmp_path) as batch:
-        children = psutil.Process(batch.pid).children
-        wait_for(lambda: set(children(recursive=True)) - set(children())).pop().kill()
+        wait_for(lambda: grandchildren(batch.pid)).pop().kill()
         log = batch.stderr.read()
     assert batch.returncode == 1 and "3 done, 0 skipped, 1 failed" in log
     assert cohort_table(tmp_path, "clones")["cause"].str.startswith("Its worker died (exit code -9)").sum() == 1
