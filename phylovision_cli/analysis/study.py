@@ -19,7 +19,7 @@ from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.kernels.rivals import Rival
-from phylovision_cli.analysis.kernels.samples import is_alike_in_clones
+from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, pools_clones
 from phylovision_cli.analysis.kernels.tissue import Tissue
 from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
@@ -201,10 +201,10 @@ class Study:
 
     def states_within_clones(self) -> list[Variable]:
         """Those in which relatives can part: neither a label of their sample, nor a branch of pseudotime."""
-        return [one for one in self.states() if one.name not in self.sample_columns and one.family != BRANCH.name]
+        return [one for one in self.states() if one.name not in self.labels_of_clones and one.family != BRANCH.name]
 
     @cached_property
-    def sample_columns(self) -> list[str]:
+    def labels_of_clones(self) -> list[str]:
         """In a forest: the user's labels, such as the animal, that relatives have in common if sampled together."""
         if not self.is_forest:
             return []
@@ -215,6 +215,16 @@ class Study:
             for one in self.categorical()
             if one.is_users and not one.circular and one.name != design.time
             if one.name in design or any(is_alike_in_clones(Groups.of(one.values), kin) for kin in families)
+        ]
+
+    @cached_property
+    def sample_columns(self) -> list[str]:
+        """Those of them within which there are clones to compare."""
+        return [
+            name
+            for name in self.labels_of_clones
+            if name in self.dataset.design
+            or pools_clones(Groups.of(self.findings.variable(name).values), Groups.of_codes(self.tree.clone_of_cell))
         ]
 
     def samples(self, but: Variable) -> Groups:

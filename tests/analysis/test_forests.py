@@ -14,7 +14,7 @@ from phylovision_cli.analysis.density.by_condition import log_ratios
 from phylovision_cli.analysis.kernels.conditions import welch_tests
 from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
 from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.samples import is_alike_in_clones
+from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, pools_clones
 from phylovision_cli.analysis.later_fate.clone_test import correlation_tests
 from tests.support import analysed
 
@@ -110,8 +110,20 @@ def test_the_density_ratio_is_that_of_the_truth_whatever_the_conditions_sizes():
 def test_a_label_describes_the_sample_only_if_relatives_hardly_ever_differ_in_it():
     random, clone = np.random.default_rng(5), np.repeat(np.arange(100), 5)
     inherited = np.where(random.random(500) < 0.1, random.integers(4, size=500), clone % 4)
-    verdicts = [is_alike_in_clones(*map(Groups.of_codes, (label, clone))) for label in (clone % 4, inherited, clone)]
-    assert verdicts == [True, False, False]
+    pairs = [[*map(Groups.of_codes, (label, clone))] for label in (clone % 4, inherited, clone)]
+    assert [is_alike_in_clones(*pair) for pair in pairs] == [True, False, True]
+    assert [pools_clones(*pair) for pair in pairs] == [True, True, False]
+
+
+def test_nothing_is_said_of_what_only_describes_clones_or_samples():
+    random = np.random.default_rng(6)
+    forest = forests.small_trees(random).given
+    clone = forest.clone_of_cell
+    columns = {"mouse": (clone % 4).astype(str), "tumour": (clone // 2).astype(str), "age": clone % 4 / 2}
+    results = analysed(forest, columns | {"state": random.choice(["a", "b"], len(clone))})
+    p_values = results.findings.tables["metadata"].set_index("variable")["p_value"]
+    assert p_values[list(columns)].isna().all() and p_values["state"] > 0.01
+    assert set(results.findings.tables["transitions"]["variable"]) == {"state"}
 
 
 @pytest.mark.parametrize("world", [forests.drift, forests.animals, forests.fates, forests.commoner_state])

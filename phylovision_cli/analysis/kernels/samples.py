@@ -11,12 +11,18 @@ _LEAST_CLONES_IN_A_LEVEL = 3
 
 
 def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
-    """Whether cells of one clone hardly ever differ in a label that is not the clone's own name."""
+    """Whether cells of one clone hardly ever differ in a label."""
     counts = clones.one_hot.T @ labels.one_hot
     sizes = counts.sum(axis=1)
     counts, sizes = counts[sizes > 1], sizes[sizes > 1]
-    if len(sizes) < _LEAST_CLONES_IN_A_LEVEL * np.count_nonzero(counts.sum(axis=0)) or not len(sizes):
+    if not len(sizes):
         return False
     mixing = np.sum((sizes**2 - counts.power(2).sum(axis=1)) / (sizes - 1))
     by_chance = sizes.sum() * (1 - np.square(counts.sum(axis=0) / sizes.sum()).sum())
     return bool(by_chance >= _LEAST_CHANCES and mixing <= _MOST_MIXING * by_chance)
+
+
+def pools_clones(labels: Groups, clones: Groups) -> bool:
+    """Whether its levels hold several clones each. If not, it may only be the clones' names."""
+    cells = labels.present & (clones.sizes > 1)[clones.codes]
+    return len(np.unique(clones.codes[cells])) >= _LEAST_CLONES_IN_A_LEVEL * len(np.unique(labels.codes[cells]))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phylovision_cli.analysis.clones.outputs import SAMPLE_COLUMNS
 from phylovision_cli.analysis.evidence import (
     CLEAR_P,
     about_share,
@@ -99,9 +98,7 @@ def shared_columns(results: Results) -> list[str]:
 def column_claims(results: Results) -> Iterator[Claim]:
     table, shared = results.findings[METADATA], shared_columns(results)
     unshared = [name for name in _tested_columns(results)["variable"] if name not in shared]
-    # Those that clones have by design are told with the clones.
-    by_design = list(results.findings[SAMPLE_COLUMNS]["variable"]) if results.findings.ran_for(SAMPLE_COLUMNS) else []
-    yield from _shared(results, [name for name in shared if name not in by_design])
+    yield from _shared(results, shared)
     yield from map(UnsharedColumn, unshared[:_MOST_NAMED_IN_VAIN])
     if more := unshared[_MOST_NAMED_IN_VAIN:]:
         yield MoreUnsharedColumns(len(more))
@@ -112,8 +109,11 @@ def column_claims(results: Results) -> Iterator[Claim]:
 
 
 def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
-    """The first few labels are told by their changes, where those are clearly fewer than at random."""
-    if results.findings.ran_for(PLASTICITY):
+    """The first few labels are told by their changes, where those are clearly fewer than at random.
+
+    Not in a forest, where that count would take in the differences between samples.
+    """
+    if results.findings.ran_for(PLASTICITY) and not (results.tree and results.tree.is_forest):
         plasticity = results.findings[PLASTICITY].set_index("variable")
         stable = plasticity[plasticity["changes"] < _FEWER_CHANGES * plasticity["shuffled_changes"]]
         for column in [one for one in columns if one in stable.index][:_MOST_LABELS]:

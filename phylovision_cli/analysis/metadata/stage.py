@@ -46,13 +46,14 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     else:
         test = categorical_test(Groups.of(variable.values).codes[present], graph)
     observed = float(test.statistic(test.values[None])[0])
-    if variable.circular or variable.name in study.dataset.design:
+    if variable.circular or variable.name in study.dataset.design or variable.name in study.labels_of_clones:
         return observed, np.nan
     if variable.family == DENSITY.name:  # shallow cells are noisy, and so rare: inherited depth would pass for density
         test = numeric_test(study.adjustment(variable.values.to_numpy()[None])[0, present], graph)
     # Animals differ in their states, which is no inheritance.
-    is_of_cells = study.is_forest and variable.name not in study.sample_columns
-    within = study.samples(but=variable).among(present) if is_of_cells else None
+    within = study.samples(but=variable).among(present) if study.is_forest else None
+    if within and variable.values[present].groupby(within.codes).nunique().max() < 2:
+        return observed, np.nan  # no shuffle would change it
     return observed, permutation_p(test, study.settings.seed, study.workers, within)
 
 
