@@ -44,6 +44,12 @@ def test_a_link_gives_its_view(browser, example):
     assert band.total() / strip.total() == pytest.approx(0.2, abs=1e-3)
 
 
+def test_a_module_goes_by_the_name_that_the_summary_gives_it(browser, example):
+    genes = example.table("module_genes").query("module == 2")["gene"]
+    name = "/".join(genes[:2]) + " program"
+    assert "module_2" in Svg(draw(browser, example.page, FigureOptions(color=(name,))).svg).texts
+
+
 def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):
     page, gene = cut.copied_to(tmp_path, "for #1 100%.html"), cut.genes_beside[0]
     options = FigureOptions(color=(gene,), link=link(radial=False, clip=False))

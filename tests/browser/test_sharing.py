@@ -25,7 +25,7 @@ def svg_of(file):
 
 
 @pytest.mark.parametrize("card", ["Tree", "Embedding"])
-def test_exported_views_are_vectors_with_their_legend(reader, card):
+def test_exported_views_are_vectors_with_their_legend(reader, example, card):
     root, texts = svg_of(reader.export(card, "SVG"))
     assert {"tissue", "liver", "lymph node", "primary"} <= texts
     marks = sum(element.get("d", "").count("M") for element in root.iter())
@@ -33,7 +33,9 @@ def test_exported_views_are_vectors_with_their_legend(reader, card):
     reader.type_ahead("module_1")
     legend = reader.js("state.colouring.legend.ramp")
     root, texts = svg_of(reader.export(card, "SVG"))
-    assert {"module_1", "module score", legend["low"], legend["high"]} <= texts
+    assert {"module_1", legend["low"], legend["high"]} <= texts
+    leaders = "/".join(example.table("module_genes")["gene"][:2])
+    assert f"{leaders} module score" in " ".join(text.strip() for text in root.itertext() if text.strip())
     png = reader.export(card, "PNG").read_bytes()
     assert (
         struct.unpack(">II", png[16:24]) == (4 * int(root.get("width")), 4 * int(root.get("height")))

@@ -22,7 +22,7 @@ ON_BRANCH = "on branch"
 """The level of a branch's variable that its cells have."""
 _TRACKS_ALWAYS_OF_USE = 3
 
-DENSITY = CellValues("density", made_from="latent")
+DENSITY = CellValues("density", made_from="latent", unit="low in rare states")
 DENSITY_RATIO = CellValues("density_ratio", made_from="latent", unit="log₂ ratio of densities")
 PSEUDOTIME = CellValues("pseudotime", made_from="latent")
 FATE = CellValues("fate", made_from="latent", named_after_cells=True)

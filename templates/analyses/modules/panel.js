@@ -90,7 +90,7 @@ function moduleTable(store, modules) {
       "span",
       { class: "line" },
       swatch(moduleColour(modules.indexOf(row))),
-      wrappable(moduleTitle(store.payload, row)),
+      wrappable(moduleTitle(store.catalog, row)),
     );
   /** @type {TableColumn<Row>[]} */
   const columns = [

@@ -150,7 +150,8 @@ export class Catalog {
     const values = parts.values.subarray(slot * this.nCells, (slot + 1) * this.nCells);
     const [column, nodeValues] = [family === "column" ? this.payload.columns.get(name) : undefined, parts.atNodes];
     if (column?.kind !== "categorical") {
-      const unit = [(column ?? this.payload.scores.get(family))?.unit, rounded && "rounded"].filter(Boolean).join(", ");
+      const measure = [this.leadersOf(id), (column ?? this.payload.scores.get(family))?.unit].filter(Boolean).join(" ");
+      const unit = [measure, rounded && "rounded"].filter(Boolean).join(", ");
       return { ...base, values, nodeValues, rounded, step, unit: unit || undefined };
     }
     const { levels, colours, palettePlaces } = column;
@@ -179,6 +180,22 @@ export class Catalog {
   /** The row of the module whose score this is. @param {string} id */
   moduleOf(id) {
     return this.payload.table("modules").find((row) => idOf("column", row.variable) === id);
+  }
+
+  /** What the summary calls the module whose score this is: its leading genes. Empty for anything else. @param {string} id */
+  leadersOf(id) {
+    const row = partsOf(id).family === "column" && this.moduleOf(id);
+    const members = row ? this.payload.table("module_genes").filter(({ module }) => module === row.module) : [];
+    return members
+      .slice(0, 2)
+      .map(({ gene }) => gene)
+      .join("/");
+  }
+
+  /** Its name, and for a module the summary's name too. @param {string} id */
+  fullNameOf(id) {
+    const leaders = this.leadersOf(id);
+    return leaders ? `${this.nameOf(id)} (${leaders})` : this.nameOf(id);
   }
 
   /** @param {string} name @returns {Promise<[Float32Array, Float32Array]>} */

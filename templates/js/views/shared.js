@@ -89,12 +89,8 @@ export const geneId = (row) => idOf("gene", row.gene);
 /** @param {{variable: string}} row */
 export const columnId = (row) => idOf("column", row.variable);
 
-/** A module as the summary calls it, by its leading genes. @param {Store["payload"]} payload @param {Rows["modules"]} row */
-export function moduleTitle(payload, { module, variable }) {
-  const members = payload.table("module_genes").filter((member) => member.module === module);
-  const leaders = members.slice(0, 2).map(({ gene }) => gene);
-  return `${leaders.join("/")} (${variable})`;
-}
+/** A module as the summary calls it, by its leading genes. @param {Store["catalog"]} catalog @param {Rows["modules"]} row */
+export const moduleTitle = (catalog, row) => `${catalog.leadersOf(columnId(row))} (${row.variable})`;
 
 /** @template {string} Key @param {Key} key @param {string} title */
 export const nameColumn = (key, title) => ({
@@ -181,7 +177,7 @@ export function offersOf(store, numericOnly = false) {
     ...others,
   ].map((id) => ({
     id,
-    name: catalog.nameOf(id),
+    name: catalog.fullNameOf(id),
     kind: partsOf(id).family,
     absent: !store.has(id),
   }));

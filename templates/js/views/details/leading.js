@@ -17,7 +17,7 @@ import { columnId, moduleTitle } from "pv/views/shared.js";
 const LEADERS = 5;
 
 /** @param {Store} store */
-function leaders({ payload }) {
+function leaders({ payload, catalog }) {
   const signatures = payload
     .table("signatures")
     .filter((row) => row.c_prime_adjusted !== null && row.fdr < payload.settings.fdr);
@@ -28,7 +28,7 @@ function leaders({ payload }) {
       .slice(0, LEADERS)
       .map((row) => ({
         id: columnId(row),
-        name: moduleTitle(payload, row),
+        name: moduleTitle(catalog, row),
         row,
         cPrime: row.c_prime,
         kind: "modules",

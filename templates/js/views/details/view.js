@@ -54,8 +54,9 @@ export function detailsView(store, panels) {
         if (isStale()) return;
         const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
         const controls = widget.controls ?? [detail.subject && rivalOf(store, state[detail.subject])];
+        const fullName = detail.subject && store.catalog.fullNameOf(state[detail.subject]);
         const caption = [
-          subject && h("strong", { title: subject }, subject),
+          fullName && h("strong", { title: fullName }, fullName),
           ...controls,
           widget.filterIfLong?.(),
         ].filter(Boolean);

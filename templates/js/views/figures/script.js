@@ -120,11 +120,13 @@ function decodedView(store, panels, encoded) {
 const heldColumns = ({ catalog }) =>
   [...catalog.columnIds("categorical"), ...catalog.columnIds("numeric")].map((id) => partsOf(id).name);
 
-/** By its id, such as `gene:TFF3`; or else the first of that name, as the page offers them. @param {Store} store @param {string} text */
+/** By its id, such as `gene:TFF3`; or else the first of that name, as the page or its summary has it. @param {Store} store @param {string} text */
 function variableNamed(store, text) {
   const offers = offersOf(store);
   const found =
-    offers.find(({ id }) => id === text) ?? offers.find(({ id, name }) => [name, partsOf(id).name].includes(text));
+    offers.find(({ id }) => id === text) ??
+    offers.find(({ id, name }) => [name, partsOf(id).name].includes(text)) ??
+    offers.find(({ id }) => text && store.catalog.leadersOf(id) === text.replace(/(.) program$/, "$1"));
   if (found) return found.id;
   const alike = new Set(bestMatches(offers, ({ name }) => name, text).map(({ name }) => `'${name}'`));
   const hint = alike.size ? ` Names like it: ${[...alike].slice(0, MOST_SUGGESTIONS).join(", ")}.` : "";
