@@ -4,7 +4,7 @@ import { heightForStates, layOutRoutes, widthForLabels } from "pv/analyses/dynam
 import { paintRoutes, routeColour } from "pv/analyses/dynamics/route_painter.js";
 import { levelColour } from "pv/core/categories.js";
 import { drawing } from "pv/core/drawing.js";
-import { fixed, number, pValue } from "pv/core/format.js";
+import { counted, fixed, number, pValue } from "pv/core/format.js";
 import { distance, distanceToSegment } from "pv/core/geometry.js";
 import { block } from "pv/ui/block.js";
 import { h, helpOn, remark } from "pv/ui/dom.js";
@@ -68,7 +68,7 @@ function legendOf(routes, nLeftOut, directed, level) {
   const most = Math.max(...routes.map(({ count }) => count));
   const sentences = [
     `Width is the number of changes${directed ? "" : " both ways"}, up to ${countText(most)}.`,
-    nLeftOut && `Rarer routes left out: ${number(nLeftOut)}.`,
+    nLeftOut && `${counted(nLeftOut, "rarer route")} left out.`,
     directed && "Directions are inferred from the given root; the test is of both together.",
   ];
   const entries = [true, false]
