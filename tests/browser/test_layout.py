@@ -62,6 +62,18 @@ def test_on_a_phone_a_link_or_a_row_brings_its_picture_into_view(open_page, exam
     assert in_sight(reader, reader.card("Tree")) and reader.card("Legend").locator("h2").inner_text() == "PLANTED_LIVER"
 
 
+def test_a_phone_explains_its_words(open_page, example):
+    reader = open_page(example.page, size=PHONE, touch=True)
+    reader.page.get_by_role("link", name="What the words mean").tap()
+    reader.settle()
+    assert in_sight(reader, reader.page.get_by_role("heading", name="The summary’s words"))
+    reader.tab("Signatures")
+    reader.card("Signatures").get_by_role("button", name="FDR").tap()
+    reader.outlast(0)
+    tooltip = reader.page.get_by_role("tooltip")
+    assert in_sight(reader, tooltip) and "false findings" in tooltip.inner_text()
+
+
 def test_fingers_zoom_add_and_subtract(open_page, example):
     reader, tree = open_page(example.page, size=TABLET, touch=True), example.results.tree
     node, cells = clade_near(tree, 100)

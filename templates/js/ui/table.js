@@ -3,6 +3,7 @@
 import { counted, number } from "pv/core/format.js";
 import { button, fill, h } from "pv/ui/dom.js";
 import { onResize } from "pv/ui/surface.js";
+import { showTooltip } from "pv/ui/tooltip.js";
 
 /**
  * @import { Child } from "pv/ui/dom.js"
@@ -40,7 +41,8 @@ const NAME_LINE = 12;
 const TIGHT_LINE = 10;
 /** A table scrolls sideways before a column of text gets fewer pixels. */
 const LEAST_TEXT = 84;
-const LEAST_ROW = matchMedia("(pointer: coarse)").matches ? 36 : 0;
+const BY_FINGER = matchMedia("(pointer: coarse)").matches;
+const LEAST_ROW = BY_FINGER ? 36 : 0;
 const MOST_WITHOUT_FILTER = 8;
 
 /** @template {Record<string, any>} Row */
@@ -200,7 +202,11 @@ export class Table {
     const cells = this.#spec.columns.map(({ key, title, help, width, unsortable, smallestFirst }) => {
       const sorted = key === this.#order.sortBy ? (this.#order.descending ? "descending" : "ascending") : undefined;
       const label = unsortable || !key ? title : button(String(title), () => this.#sortBy(key, smallestFirst));
-      return h("div", { role: "columnheader", title: help, class: width ? "number" : "", "aria-sort": sorted }, label);
+      const attributes = { role: "columnheader", title: help, class: width ? "number" : "", "aria-sort": sorted };
+      // A finger never sees a `title`.
+      const onclick = (/** @type {MouseEvent} */ event) =>
+        BY_FINGER && help && showTooltip(event, [typeof title === "string" ? title : "", help]);
+      return h("div", { ...attributes, onclick }, label);
     });
     fill(this.#head, ...cells);
   }

@@ -17,8 +17,8 @@ import { finder } from "pv/views/tree/finder.js";
 
 const WHOLE = { zoom: 1, x: 0, y: 0 };
 const HINT = matchMedia("(pointer: coarse)").matches
-  ? "Tap a branch to select its clade. Pinch to zoom."
-  : "Click a branch to select its clade. Scroll to zoom.";
+  ? "Each tip is a cell. Tap a branch to select; pinch to zoom."
+  : "Each tip is a cell. Click a branch to select; scroll to zoom.";
 const BRANCH_COLOURS = { inferred: "Inferred ancestors, or the clade", clade: "The clade's cells", grey: "Grey" };
 
 /** @param {Store} store @param {() => number} countRows how many names fit in the pane */
