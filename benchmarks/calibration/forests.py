@@ -51,7 +51,7 @@ def as_experiment(world, animals=ANIMALS):
     """Each clone is of one animal, and two in five of its cells are early. Returns each cell's animal."""
     clone = world.lineage.given.clone_of_cell
     animal = (world.random.permutation(clone.max() + 1) % animals)[clone]
-    times = (world.random.random(len(clone)) > 0.4).astype(int)
+    times = (world.own.random(len(clone)) > 0.4).astype(int)
     world.columns |= {"animal": animal, "condition": animal % 2, "day": times}
     world.design = Design(time="day", compare="condition", replicate="animal", times=times)
     return animal
