@@ -17,7 +17,6 @@ from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURES
 from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 _MOST_NAMED = 4
 
@@ -81,8 +80,8 @@ def named_signatures(results: Results) -> pd.DataFrame:
         return SIGNATURES.empty()
     tested = results.findings[SIGNATURES].dropna(subset=["c_prime_adjusted", "fdr"])
     found = clearly_significant(tested)
-    beats_its_like = false_discovery_rate(tested["p_like_expression"].fillna(1)) < SIGNIFICANT_FDR
-    return found[found.index.isin(tested.index[beats_its_like])][:_MOST_NAMED]
+    beats_its_like = clearly_significant(tested.assign(fdr=false_discovery_rate(tested["p_like_expression"].fillna(1))))
+    return found[found.index.isin(beats_its_like.index)][:_MOST_NAMED]
 
 
 def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
