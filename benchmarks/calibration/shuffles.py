@@ -23,7 +23,8 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings, Sources
 
 
 def study_of(files):
-    dataset = read_dataset(Sources(files.expression, files.tree, (files.signatures,), (files.metadata,)), Notes())
+    sources = Sources(files.expression, files.tree, signatures=(files.signatures,), metadata=(files.metadata,))
+    dataset = read_dataset(sources, Notes())
     return Study(dataset, Settings(), Workers(Settings().threads), Notes())
 
 
