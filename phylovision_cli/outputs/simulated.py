@@ -26,7 +26,9 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
         )
         with h5py.File(folder / "expression.h5ad", "r+") as file:
             first = sparse.csr_matrix(next(clone.counts))
-            anndata.io.write_elem(file, "X", first, dataset_kwargs={"indptr_dtype": "int64"})
+            # SciPy fails on a matrix whose two kinds of index differ in width, so only a huge one gets the wider.
+            is_huge = first.nnz / first.shape[0] * len(cells) > 2**30
+            anndata.io.write_elem(file, "X", first, dataset_kwargs={"indptr_dtype": "int64" if is_huge else "int32"})
             for block in clone.counts:
                 anndata.io.sparse_dataset(file["X"]).append(sparse.csr_matrix(block))
     else:

@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 
+import anndata
 import pandas as pd
 import pytest
 
@@ -133,3 +134,8 @@ def test_100000_leaves_run_in_under_4_gb(tmp_path, shape):
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert process.returncode == 0 and usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 4e9
     assert len(pd.read_csv(tmp_path / "r_data" / "cells.tsv", sep="\t")) == 100_000
+
+
+def test_a_simulated_matrix_can_be_worked_on_with_scipy(tiny):
+    counts = anndata.read_h5ad(tiny / "expression.h5ad").X
+    assert counts.tocoo().sum() == counts.toarray().sum() > 0
