@@ -38,6 +38,8 @@ class Findings:
     """For each analysis that did not run, why."""
     planned: tuple[Analysis[Any], ...] = ()
     """Every analysis, whether or not it ran."""
+    not_computed: frozenset[str] = frozenset()
+    """This names each fact, table and `<table>.<column>` that is empty because an earlier version made the results."""
 
     def __getitem__(self, output: Output[Value]) -> Value:
         value: Value = self.values[output]
@@ -46,6 +48,13 @@ class Findings:
     def ran_for(self, output: Output[Any]) -> bool:
         """Whether the analysis that makes it ran."""
         return any(output in analysis.makes for analysis in self.ran)
+
+    def computed(self, output: Output[Any], column: str | None = None) -> bool:
+        """Return whether an output, or a column of a table, was computed, which in older results it may not have been.
+
+        Ask this before saying that a test was made or found nothing.
+        """
+        return output in self.values and self.not_computed.isdisjoint([output.name, f"{output.name}.{column}"])
 
     def every(self, kind: type[Kind]) -> dict[Kind, Any]:
         return {output: value for output, value in self.values.items() if isinstance(output, kind)}

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.model.analysis import Analysis, Tables
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.by_gene import MOST_IN_MEMORY, by_gene, gene_blocks
 from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Matrix, Output, Scores, Table
 from phylovision_cli.model.errors import UserError
@@ -24,12 +25,12 @@ from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs import format_1
+from phylovision_cli.outputs import format_1, migration
 from phylovision_cli.outputs.stored import FILE_NAME, FORMAT_VERSION, order_checksum
 
 
 def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
-    """`path` is a results folder, or the file in it."""
+    """Read the results in `path`, which is a results folder or the file in it."""
     if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on a name that is too long
         raise UserError(f"{path}: does not exist. Give the folder that phylovision run wrote.")
     file = path / FILE_NAME if path.is_dir() else path
@@ -49,9 +50,19 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
     if version > FORMAT_VERSION:
         raise UserError(f"{file}: written in format {version} by a newer phylovision. Upgrade to read it.")
     try:
-        return _as_results(data, own, expression, analyses)
+        parts = _listed_parts(data, own, expression)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{file}: changed since phylovision wrote it ({error}). Use the original.") from error
+    try:
+        findings = _findings(parts, analyses)
+    except TypeError as error:
+        raise UserError(
+            f"{file}: written by phylovision {parts.record.versions['phylovision']}, whose tables this version cannot "
+            f"read ({error}). Use that version, or run the analysis again."
+        ) from error
+    return Results(
+        parts.cells, parts.tree, parts.expression, findings, parts.record, parts.manifest["before_drift_tests"]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +76,13 @@ class Excerpt:
 
 
 def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
-    """Reads no matrix. The results must be of this version."""
+    """Read those of the wanted tables that the results have, and no matrix."""
     read = anndata.io.read_elem
     with h5py.File(folder / FILE_NAME, "r") as file:
         own, cells = file["uns/phylovision"], read(file["obs"][file["obs"].attrs["_index"]])
         columns = json.loads(read(own["manifest"]))["tables"]
         tables = {
-            table: table.checked(_named(read(own["tables"][table.name]), columns[table.name]), len(cells))
+            table: migration.as_declared(table, _named(read(own["tables"][table.name]), columns[table.name]))
             for table in wanted
             if table.name in columns
         }
@@ -87,53 +98,80 @@ def read_users_columns(folder: Path) -> dict[str, pd.Series]:
     return {one["name"]: obs[one["name"]] for one in variables if one["family"] == "metadata"}
 
 
-def _as_results(
-    data: Any, own: dict[str, Any], expression: Expression | None, analyses: Sequence[Analysis[Any]]
-) -> Results:
+@dataclass(frozen=True, eq=False)
+class _Parts:
+    """Holds all that a file's manifest lists, by name, before it is matched with today's declarations."""
+
+    manifest: migration.Manifest
+    cells: pd.Index
+    tree: Tree | None
+    expression: Expression | None
+    record: RunRecord
+    variables: tuple[Variable, ...]
+    tables: migration.NamedTables
+    matrices: dict[str, Array]
+    embeddings: dict[str, Array]
+    scores: dict[str, pd.DataFrame]
+
+
+def _listed_parts(data: Any, own: dict[str, Any], expression: Expression | None) -> _Parts:
+    """Take from the file what its own manifest lists. An error here means that the file was changed."""
     manifest = json.loads(own["manifest"])
     cells, genes = pd.Index(data.obs_names, dtype=object), pd.Index(data.var_names, dtype=object)
     tables = {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()}
     matrices = {name: own["matrices"][key] for name, key in manifest["matrices"].items()}
     if own["format_version"] == 1:
-        manifest, tables = format_1.upgraded(manifest, tables, matrices, genes, analyses)
+        manifest = format_1.upgraded(manifest, tables, matrices, genes)
     if manifest["cell_order"] != order_checksum(cells):
         raise ValueError("cells were removed, renamed or put in another order")
     if manifest["gene_order"] not in (None, order_checksum(genes)):
         raise ValueError("genes were removed, renamed or put in another order")
     if len(genes) and expression is None:
         raise ValueError("its expression was removed")
-    by_name = {analysis.name: analysis for analysis in analyses}
-    ran = tuple(by_name[name] for name in manifest["ran"])
+    obs = _named(data.obs, [one["name"] for one in manifest["variables"]])
+    return _Parts(
+        manifest,
+        cells,
+        tree=Tree.of_stored(own["tree"], cells) if "tree" in own else None,
+        expression=replace(expression, kind="centred") if expression and manifest["centred"] else expression,
+        record=RunRecord(**manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}),
+        variables=tuple(_variable(obs[one["name"]], **one) for one in manifest["variables"]),
+        tables=tables,
+        matrices=matrices | {name: data.obsm[key] for name, key in manifest["spaces"].items()},
+        embeddings={name: data.obsm[key] for name, key in manifest["embeddings"].items()},
+        scores={
+            name: pd.DataFrame(np.asarray(data.obsm[f"{name}_scores"]), columns=list(data.uns[f"{name}_names"]))
+            for name in manifest["scores"]
+        },
+    )
+
+
+def _findings(parts: _Parts, analyses: Sequence[Analysis[Any]]) -> Findings:
+    """Put each part under its declaration. Raises TypeError if a column holds another type than is declared."""
+    ran, left_out = migration.analyses_of(parts.manifest, analyses)
     declared = [output for analysis in ran for output in analysis.makes]
     embeddings = {one.name: one for one in declared if isinstance(one, Embedding)}
     values: dict[Output[Any], Any] = {
-        embeddings.get(name, Embedding(name, name)): data.obsm[key] for name, key in manifest["embeddings"].items()
+        embeddings.get(name, Embedding(name, name)): points for name, points in parts.embeddings.items()
     }
-    matrices |= {name: data.obsm[key] for name, key in manifest["spaces"].items()}
+    facts, matrices = parts.manifest["facts"], parts.matrices
     for output in declared:
         match output:
             case Table(name):
-                values[output] = output.checked(tables[name], len(cells))
+                values[output] = migration.as_declared(output, parts.tables.get(name))
             case Fact(name):
-                values[output] = manifest["facts"][name]
-            case Scores(name) if name in manifest["scores"]:
-                names = list(data.uns[f"{name}_names"])
-                values[output] = pd.DataFrame(np.asarray(data.obsm[f"{name}_scores"]), columns=names)
+                values[output] = facts.get(name)
+            case Scores(name) if name in parts.scores:
+                values[output] = parts.scores[name]
             case Matrix(name) if name in matrices:
                 values[output] = matrices[name]
             case AtNodes(name):
                 own_keys = (key for key in matrices if key.startswith(f"{name}:"))
                 values[output] = {key.removeprefix(f"{name}:"): matrices[key] for key in own_keys}
-    obs = _named(data.obs, [one["name"] for one in manifest["variables"]])
-    variables = tuple(_variable(obs[one["name"]], **one) for one in manifest["variables"])
-    return Results(
-        cells,
-        Tree.of_stored(own["tree"], cells) if "tree" in own else None,
-        replace(expression, kind="centred") if expression and manifest["centred"] else expression,
-        Findings(variables, values, ran, manifest["left_out"], tuple(analyses)),
-        RunRecord(**manifest["record"] | {"notes": [Note(**note) for note in manifest["record"]["notes"]]}),
-        manifest["before_drift_tests"],
-    )
+    values |= migration.retired_tables(parts.tables, declared)
+    # Results that were loaded and saved again have the empty columns, so the manifest remembers which those are.
+    lacking = migration.not_computed(declared, parts.tables, facts).union(parts.manifest.get("not_computed", ()))
+    return Findings(parts.variables, values, tuple(ran), left_out, tuple(analyses), lacking)
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
