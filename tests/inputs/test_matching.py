@@ -33,7 +33,7 @@ def test_barcodes_that_recur_in_another_sample_are_not_taken(small):
     "offered",
     [
         lambda cells: [f"S{sample}_{cell}" for sample in (1, 2) for cell in cells],
-        lambda cells: [f"S1_{cell}" for cell in cells[:17]],
+        lambda cells: [f"S1_{cell}" for cell in [*cells[:17], "AAAC-1", "AAAG-1", "AAAT-1", "AACA-1"]],
         lambda cells: [cell.replace("-1", "-2") for cell in cells],
     ],
     ids=["two samples fit", "under nine in ten", "another sample's suffix"],
