@@ -86,7 +86,7 @@ inputs = section(
         _many("SETS") | {"type": GeneSetSource()},
     ),
     ("--species", "Of a named collection.  [default: from the genes]", {"type": click.Choice(SPECIES)}),
-    ("-m --metadata", "+ A table with a row for each cell.", _FILES),
+    ("-m --metadata", "+ A table with a row for each cell, or several.", _FILES),
     ("--proteins", "+ A table of protein levels in each cell.", _FILES),
     ("--embedding", "+ Two coordinates for each cell: a table or an obsm key.", _many("FILE|KEY")),
     ("--latent", "A latent space to use in place of principal components.", _ONE | {"metavar": "FILE|KEY"}),
@@ -118,12 +118,26 @@ reading = section(
     ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
     ("--numeric", "+ Take this column as numbers.", _many("COLUMN")),
     ("--tree-derived", "+ This column was computed from the tree, so do not test it.", _many("COLUMN")),
+    ("--sites", "+ The columns of --characters that are sites, such as 'r*'.  [default: recognised]", _many("COLUMN")),
+    ("--unedited", "+ In --characters, this means no edit; or none, if all in doubt are alleles.", _many("VALUE")),
+    ("--unread", "+ In --characters, this means no reading.", _many("VALUE")),
+    (
+        "--sections",
+        "Each cell's section of tissue; or none, if all share one frame.  [default: as the file declares]",
+        {"metavar": "COLUMN"},
+    ),
 )
 
 design = section(
     "The experiment",
     ("--forest", "Pool all the trees of a folder or file, as separate clones.", _FLAG),
     ("--clones", "Barcodes in place of a tree: labels, or cells × clones in obsm.", {"metavar": "COLUMN|KEY"}),
+    ("--no-barcode", "+ This label is no clone; or none, if all in doubt are clones.", _many("LABEL")),
+    (
+        "--clones-within",
+        "Labels name clones only within each level of this column, or each file; or none.",
+        {"metavar": "COLUMN|file"},
+    ),
     ("--time", "When each cell was sampled.", {"metavar": "COLUMN"}),
     ("--compare", "Compare these conditions.", {"metavar": "COLUMN"}),
     ("--replicate", "The animals or samples that replicate each condition.", {"metavar": "COLUMN"}),

@@ -61,7 +61,9 @@ class Objects:
         return [_written_set(str(name), genes) for sets in self.signatures for name, genes in sets.items()]
 
     def frames(self) -> list[Frame]:
-        return [Frame(_FRAME, frame) for frame in self.metadata]
+        if len(self.metadata) == 1:
+            return [Frame(_FRAME, self.metadata[0])]
+        return [Frame(Origin(f"Data frame {n}", _FRAME.place), frame) for n, frame in enumerate(self.metadata, 1)]
 
 
 def origin_of_object(value: object) -> Origin:

@@ -76,6 +76,8 @@ class Matrix:
     written_back: WrittenBack = field(default_factory=WrittenBack)
     palettes: dict[str, Any] = field(default_factory=dict)
     """For some columns of `obs`, whatever `uns` has as their colours."""
+    libraries: tuple[str, ...] = ()
+    """The sections of tissue that the file declares, as the keys of `uns["spatial"]` or as SpatialData's regions."""
 
     def turned(self) -> Self:
         """The matrix with cells for features, and features for cells."""
@@ -100,6 +102,8 @@ class WrittenTree(Tree):
     """Notes for the run that uses it."""
     clone_names: tuple[str, ...] = ()
     """Of a forest's trees."""
+    derived: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The attributes of its nodes that follow from its shape, such as depth: for each, its values by leaf."""
 
     @classmethod
     def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:

@@ -31,7 +31,7 @@ from phylovision_cli.inputs.objects import (
 from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet, WrittenTree
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.errors import TooSmall, UserError, counted
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Collection, Sources
 
@@ -145,6 +145,11 @@ class Reader:
             trees = self.trees(sources)
         if not (trees or is_given or sources.tree_name or sources.forest):
             return None
+        # A TreeData that was subset keeps the trees of the other cells, without their branches.
+        whole = {name: tree for name, tree in trees.items() if not isinstance(tree, TooSmall)}
+        if not sources.tree_name and 0 < len(whole) < len(trees):
+            notes.add(f"{origin.name}: {counted(len(trees) - len(whole), 'tree')} without branches left out.")
+            trees = whole
         pools = sources.forest and len(trees) > 1
         tree = joined_trees(trees, origin) if pools else choose_tree(trees, sources.tree_name, origin)
         if not is_given:

@@ -58,6 +58,17 @@ def name_pattern(name: str) -> str:
     return re.sub("[0-9]+", "0", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", name)))
 
 
+def name_form(name: str) -> str:
+    """Return what names of one kind share though they differ in length: `a_0` for both `bc_7` and `clone_12`."""
+    return re.sub(r"(.)\1+", r"\1", name_pattern(name))
+
+
+def name_among(typed: str, names: Iterable[str]) -> str | None:
+    """Return the name that was typed, or else the only one that differs from it just in case or punctuation."""
+    alike = [name for name in names if column_key(name) == column_key(typed)]
+    return typed if typed in alike else alike[0] if len(alike) == 1 else None
+
+
 def by_name(labels: pd.DataFrame) -> pd.DataFrame:
     """The frame, indexed by its column of names: the first, unless that holds row numbers or a few repeated labels."""
     names = labels.iloc[:, 0]

@@ -81,7 +81,10 @@ class Dataset:
     """Cells × 2 each; NaN for a cell that has no position."""
     trajectory: Trajectory = field(default_factory=Trajectory)
     position: Array | None = None
-    """In the tissue: cells × 2 or 3, with NaN for a cell that has none. It is also the embedding `SPATIAL`."""
+    """In the tissue: cells × 2 or 3 axes, with NaN for a cell that has none. The embedding `SPATIAL` is its picture.
+
+    Where there are several sections, three axes are followed by a fourth column that numbers them.
+    """
     downloads: tuple[dict[str, Any], ...] = ()
     """The collections of gene sets that were asked for by name, described as the record describes inputs."""
     is_compared: bool = False

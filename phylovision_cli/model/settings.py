@@ -17,6 +17,8 @@ BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SPECIES = ("human", "mouse")
 MAIL_MEGABYTES = 18
 FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
+NONE = "none"
+"""Answers the reader's doubt with "there is no such label, or column", as in `--no-barcode none`."""
 MOST_CONDITIONS = 10
 DESIGN_OPTIONS = ("clones", "time", "compare", "replicate")
 SIGNIFICANT_FDR = 0.05
@@ -75,6 +77,12 @@ class Sources:
     time: str | None = None
     compare: str | None = None
     replicate: str | None = None
+    no_barcode: tuple[str, ...] = ()
+    clones_within: str | None = None
+    sites: tuple[str, ...] = ()
+    unedited: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    sections: str | None = None
 
     @property
     def collections(self) -> list[Collection]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ OPTIONS = {
     for option in command.params
     if isinstance(option, click.Option) and option.expose_value
 }
+_TAKE_VALUES = ("no_barcode", "unedited", "unread")
+"""These name values in the user's data, which may be numbers."""
 
 
 def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,6 +51,8 @@ def _each(value: Any) -> list[Any]:
 def _checked(name: str, value: Any) -> Any:
     kind = OPTIONS[name].type
     is_path = isinstance(kind, click.Path)
+    if name in _TAKE_VALUES and isinstance(value, Real):
+        value = str(value)
     if (is_path or kind is click.STRING) and not isinstance(value, str | os.PathLike):
         raise UserError(f"{name}=: expected {'a path' if is_path else 'text'}, not {type(value).__name__}.")
     if is_path or isinstance(value, os.PathLike):

@@ -47,8 +47,14 @@ def run(
     categorical: Names = (),
     numeric: Names = (),
     tree_derived: Names = (),
+    sites: Names = (),
+    unedited: Names = (),
+    unread: Names = (),
+    sections: str | None = Sources.sections,
     forest: bool = Sources.forest,
     clones: str | None = Sources.clones,
+    no_barcode: Names = (),
+    clones_within: str | None = Sources.clones_within,
     time: str | None = Sources.time,
     compare: str | None = Sources.compare,
     replicate: str | None = Sources.replicate,
@@ -108,8 +114,14 @@ def run(
         categorical: Columns to take as categories.
         numeric: Columns to take as numbers.
         tree_derived: Columns that were computed from the tree, and so are not tested on it.
+        sites: The columns of `characters` that are sites; "r*" stands for many. By default they are recognised.
+        unedited: Values in `characters` that mean no edit; or "none", if all that are in doubt are alleles.
+        unread: Values in `characters` that mean no reading.
+        sections: The column of each cell's section of tissue, or "none". By default, as the AnnData declares.
         forest: Pool all the trees of a folder, a file or a TreeData, as separate clones.
         clones: Barcodes in place of a tree: a column of labels, or the `obsm` key of a matrix of cells × clones.
+        no_barcode: Labels that are no clones; or "none", if all that are in doubt are clones.
+        clones_within: The column of samples that each numbered their own clones; "file" for each table; or "none".
         time: The column that says when each cell was sampled.
         compare: A column of conditions, whose densities are compared.
         replicate: The column of animals or samples that replicate each condition. With it, shares of states are tested.

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from anndata.abc import CSRDataset
 from scipy import sparse
 
 from phylovision_cli.inputs.formats.edges import tree_of_graph
+from phylovision_cli.inputs.frames import plain_frame
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of, written_back
 from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
@@ -27,6 +30,7 @@ _COUNTS = re.compile(r"(raw_?)?(counts?|umis?)|raw", re.IGNORECASE)
 _PARTS_OF_A_COUNT = re.compile(r"(un)?spliced|ambiguous|nascent|mature|spanning|^(un)?label+ed$|^(new|old)$", re.I)
 _MODELLED = re.compile(r"^M[a-z]$|(?i:smooth|imput|denois|magic|alra|saver|dca|scvi|knn|velocity|^fit_|ambient)")
 _BLOCK_VALUES = 2**22
+_PYCEA_FITNESS = "fitness"
 
 
 def trees_of(data: Any, origin: Origin) -> Trees:
@@ -39,10 +43,42 @@ def trees_of(data: Any, origin: Origin) -> Trees:
     for name, graph in getattr(data, "obst", {}).items():
         try:
             tree = tree_of_graph(graph.adj, graph.nodes, f"{origin}, tree {name!r}")
+            tree = replace(tree, derived=_derived_attributes(graph, set(data.obs.columns)))
             trees[name] = replace(tree, inner_names={}) if data.alignment == "leaves" else tree
         except UserError as error:
             trees[name] = error
     return trees
+
+
+def _derived_attributes(graph: Any, columns: set[str]) -> dict[str, dict[str, Any]]:
+    """Return the leaves' values of the node attributes that are also columns, and that follow from the tree's shape.
+
+    A depth grows along the branches, and a clade's label begins below the root and never changes. A measured value
+    whose ancestral states were inferred does neither.
+    """
+    nodes = {str(node): graph.nodes[node] for node in graph.nodes}
+    edges = [(str(parent), str(child)) for parent, children in graph.adj.items() for child in children]
+    parents, derived = {parent for parent, _ in edges}, {}
+    for key in columns & {key for given in nodes.values() for key in given}:
+        values = {node: given[key] for node, given in nodes.items() if np.isscalar(given.get(key))}
+        values = {node: value for node, value in values.items() if pd.notna(value)}
+        steps: list[Any] = [(values[parent], values.get(child)) for parent, child in edges if parent in values]
+        is_numeric = all(isinstance(one, Real) for step in steps for one in step)
+        is_depth = is_numeric and len(steps) == len(edges) and all(above <= below for above, below in steps)
+        is_depth = is_depth and sum(above < below for above, below in steps) > len(steps) / 4
+        is_clade = 0 < len(steps) < len(edges) and all(above == below for above, below in steps)
+        if is_depth or is_clade or (steps and key == _PYCEA_FITNESS):
+            derived[key] = {node: one for node, one in values.items() if node not in parents}
+    return derived
+
+
+def _libraries(uns: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the sections that scanpy, squidpy or SpatialData declare. Each of scanpy's has a mapping of its own."""
+    scanpys, attributes = uns.get("spatial"), uns.get("spatialdata_attrs")
+    names = [key for key, its in scanpys.items() if isinstance(its, Mapping)] if isinstance(scanpys, Mapping) else []
+    if not names and isinstance(attributes, Mapping):
+        names = list(np.ravel(attributes.get("region", [])))
+    return tuple(names_of(names))
 
 
 def cells_of(data: Any, origin: Origin) -> Matrix:
@@ -51,11 +87,11 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
     names, obsm = given_spaces(manifest), {}
     for key, value in data.obsm.items():
         if isinstance(value, pd.DataFrame) or (isinstance(value, np.ndarray) and value.ndim == 2):
-            table = pd.DataFrame(value).set_axis(cells)
+            table = plain_frame(pd.DataFrame(value)).set_axis(cells)
             headings = data.uns.get(f"{key}_columns", ())  # where Palantir keeps those of a plain array
             is_headed = np.shape(headings) == (table.shape[1],)
             obsm[names.get(key, key)] = table.set_axis(names_of(headings), axis=1) if is_headed else table
-    obs = data.obs.rename(columns=str).set_axis(cells)
+    obs = plain_frame(data.obs).rename(columns=str).set_axis(cells)
     palettes = {name: data.uns[f"{name}_colors"] for name in obs if f"{name}_colors" in data.uns}
     return Matrix(
         origin,
@@ -66,6 +102,7 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
         manifest=manifest,
         written_back=written_back(data),
         palettes=palettes,
+        libraries=_libraries(data.uns),
     )
 
 

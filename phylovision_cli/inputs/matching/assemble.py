@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.cell_blocks import for_each_cell
-from phylovision_cli.inputs.matching.barcodes import barcode_labels
+from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
 from phylovision_cli.inputs.matching.design import design_labels, read_design, require_clones_alone
 from phylovision_cli.inputs.matching.excluded import without_genes
 from phylovision_cli.inputs.matching.features import Features, sort_features
-from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, restating_trees, stars
+from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, note_clones, restating_tree, stars
 from phylovision_cli.inputs.matching.gene_sets import match_sets
 from phylovision_cli.inputs.matching.genes import prepare_expression
+from phylovision_cli.inputs.matching.position import read_position
+from phylovision_cli.inputs.matching.sites import MOST_SITES
 from phylovision_cli.inputs.matching.spaces import Spaces
 from phylovision_cli.inputs.matching.trajectory import read_trajectory
 from phylovision_cli.inputs.matching.tree import prepare_tree
@@ -42,19 +44,22 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         features = without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
 
     candidates, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
-    columns = gather_columns(parts, matrix, rows, candidates, shown, notes)
+    columns = gather_columns(parts, matrix, rows, candidates, shown, sources.clones, notes)
     keep = chosen_cells(candidates, columns, parts.cell_list, sources.where, notes)
     if matrix and features:
         keep &= _expressing(matrix, features, rows, notes)
     require_enough(int(keep.sum()), parts.origin)
 
     kept, written, labels = candidates[keep], parts.tree, None
+    if sources.clones and matrix and sources.clones not in matrix.obsm | matrix.sparse_obsm:
+        columns = with_clones_column(sources.clones, columns, notes)
+    clones_name = str(sources.clones) if sources.clones in columns else unused_name("clone", columns)
     if sources.clones and matrix:
-        labels = pd.Series(barcode_labels(sources.clones, columns, matrix, rows, notes), candidates)[keep]
+        labels = barcode_labels(sources, columns, keep, matrix, rows, clones_name, notes).set_axis(kept)
         written = stars(labels, sources.clones)
-    elif written and written.clone_names:
-        labels = labels_of_trees(written)
-        sources = replace(sources, tree_derived=(*sources.tree_derived, *restating_trees(columns, labels)))
+    elif written:
+        labels = labels_of_trees(written) if written.clone_names else None
+        sources = replace(sources, tree_derived=(*sources.tree_derived, *restating_tree(columns, written, notes)))
     tree = prepare_tree(written, kept, notes) if written else None
     cells = pd.Index(tree.leaf_names, dtype=object) if tree else kept[np.argsort(hash_ranks(kept))]
     places = candidates.get_indexer(cells)
@@ -62,14 +67,16 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
 
     clones = []
     if tree and tree.is_forest and labels is not None:
-        is_column = columns.pop(sources.clones or "", None) is not None
-        clones = [clone_variable(str(sources.clones) if is_column else unused_name("clone", columns), labels, tree)]
+        columns.pop(clones_name, None)
+        samples = sources.clones_within if sources.clones_within in columns else None
+        clones = [clone_variable(clones_name, labels, tree, samples)]
+        note_clones(clones[0].values.astype(object).fillna(""), clones_name, notes)
     sources = replace(sources, categorical=(*sources.categorical, *design_labels(sources, columns)))
     metadata = metadata_variables(columns, places, sources, notes)
     proteins = protein_variables(parts.proteins, matrix, features, rows, cells, shown, notes)
     variables = with_unique_names([*metadata, *clones, *proteins])
-    obsm = {key: rows_of(table, rows, cells) for key, table in matrix.obsm.items()} if matrix else {}
-    characters = read_characters(sources.characters, parts.characters, obsm, cells, notes)
+    obsm = _obsm(matrix, sources.characters or CHARACTERS_KEY, rows, cells) if matrix else {}
+    characters = read_characters(sources, parts.characters, obsm, cells, notes)
     used = (CHARACTERS_KEY, sources.characters, sources.clones, f"X_{sources.clones}")
     obsm = {key: table for key, table in obsm.items() if key not in used}
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
@@ -78,8 +85,11 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
     if expression is None and (parts.signatures or parts.modules or sources.collections):
         notes.add("Gene sets were not used, as there is no expression.")
     embeddings = spaces.embeddings(sources.embedding, computed=computed)
-    if (position := spaces.position(sources.spatial)) is not None:
-        embeddings[SPATIAL + GIVEN] = position[:, :2]
+    of_cells = {name: column.values.iloc[places] for name, column in columns.items()}
+    position, pictures = read_position(sources, spaces, of_cells, matrix.libraries if matrix else ())
+    if position is None and SPATIAL in obsm and SPATIAL not in sources.embedding:
+        embeddings.pop(SPATIAL + GIVEN, None)  # its first two columns may be no axes
+    embeddings |= {name + GIVEN: xy for name, xy in pictures.items() if name == SPATIAL or name + GIVEN in embeddings}
     return Dataset(
         cells,
         tree,
@@ -93,8 +103,16 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
         position,
         downloads=parts.downloads,
         characters=characters,
-        design=read_design(sources, variables, clones[0].name if clones else None),
+        design=read_design(sources, variables, columns, clones[0].name if clones else None),
     )
+
+
+def _obsm(matrix: Matrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:
+    """Return these cells' rows of each table in `obsm`, and of the edits even if they are stored sparse."""
+    tables = dict(matrix.obsm)
+    if edits_key in matrix.sparse_obsm:  # one site too many is enough for a refusal
+        tables[edits_key] = pd.DataFrame(matrix.sparse_obsm[edits_key].tocsr()[:, : MOST_SITES + 1].toarray())
+    return {key: rows_of(table, rows, cells) for key, table in tables.items()}
 
 
 def _expressing(matrix: Matrix, features: Features, rows: Array, notes: Notes) -> Array:

@@ -1,65 +1,187 @@
 """Each cell's clone, from the barcodes that --clones names."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.matching.columns import Column
-from phylovision_cli.inputs.matching.labels import as_texts
+from phylovision_cli.inputs.frames import SET_MARK
+from phylovision_cli.inputs.matching.barcode_doubts import is_numbered_afresh, means_no_barcode, unlike_barcodes
+from phylovision_cli.inputs.matching.columns import Column, require_columns
+from phylovision_cli.inputs.matching.labels import as_texts, value_key
 from phylovision_cli.inputs.parts import Matrix
+from phylovision_cli.inputs.rows import name_among
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import NONE, Sources
+from phylovision_cli.model.variable import MOST_STATES
 
-_NO_BARCODE = re.compile(
-    r"-1|[-?.]|none|negative|unknown|ambiguous|(doub|multip)let|un(assigned|determined|labell?ed|barcoded)"
-    r"|not?[ _-]?(barcoded?|clone|bc|assigned|detected)|singletons?",
-    re.IGNORECASE,
-)
-_TELLING_EXCESS = 5
-
-
-def barcode_labels(name: str, columns: dict[str, Column], matrix: Matrix, rows: Array, notes: Notes) -> Array:
-    """Each cell's clone, or "", from a column or from a matrix in `obsm`."""
-    if name in columns:
-        return _of_column(name, columns[name].values, notes)
-    tables = matrix.obsm | matrix.sparse_obsm
-    if (key := next((key for key in (name, f"X_{name}") if key in tables), None)) is None:
-        raise UserError(
-            f"--clones: no column or obsm key is called {name!r}. There are {examples([*columns, *tables], 20)}."
-        )
-    return _of_matrix(name, tables[key], rows, notes)
+_EACH_FILE = "file"
+_LIST_MARKS = re.compile(r"""[][(){}'"]*\s*[|,;+&]\s*['"]*|^[][({'"]+|[])}'"]+$""")
+_NAME_MARKS = re.compile(r"[-_.:/ ]+")
 
 
-def _of_column(name: str, column: pd.Series, notes: Notes) -> Array:
-    labels = as_texts(column)
-    if no_barcode := sorted(filter(_NO_BARCODE.fullmatch, labels.unique())):
-        notes.add(f"Column {name!r}: {examples(no_barcode, 6)} taken for no barcode.", column=name)
-        labels = labels.mask(labels.isin(no_barcode), "")
-    sizes = labels[labels != ""].value_counts()
-    if "0" in sizes and len(sizes) > 1 and sizes["0"] > _TELLING_EXCESS * sizes.drop("0").max():
-        raise UserError(
-            f"--clones {name}: {sizes['0']:,} cells have the label 0, far more than any other. "
-            "If it means no barcode, leave those blank; if it is a clone, give it another name."
-        )
-    return np.asarray(labels.to_numpy())
+def with_clones_column(name: str, columns: dict[str, Column], notes: Notes) -> dict[str, Column]:
+    """Return the columns, with the one that --clones means under the name that was typed for it."""
+    found = name_among(name, columns)
+    if found is None or found == name:
+        return columns
+    notes.add(f"Column {found!r} was taken for the clones, and is called {name!r}.", column=name)
+    return {name if key == found else key: column for key, column in columns.items()}
 
 
-def _of_matrix(name: str, table: pd.DataFrame, rows: Array, notes: Notes) -> Array:
-    """Cells with several barcodes are one clone only if they have just the same."""
+def barcode_labels(
+    sources: Sources, columns: dict[str, Column], keep: Array, matrix: Matrix, rows: Array, name: str, notes: Notes
+) -> pd.Series:
+    """Return the clone of each cell in the mask `keep`, or "". `name` is what the variable of clones will be called."""
+    option = str(sources.clones)
+    if option in columns:
+        written, is_named = as_texts(columns[option].values)[keep].reset_index(drop=True), True
+    else:
+        tables = matrix.obsm | matrix.sparse_obsm
+        if (key := name_among(option, tables) or name_among(f"X_{option}", tables)) is None:
+            raise UserError(
+                f"--clones: no column or obsm key is called {option!r}. There are {examples([*columns, *tables], 20)}."
+            )
+        written = _of_matrix(option, tables[key], rows[keep])
+        is_named = not isinstance(getattr(tables[key], "columns", pd.RangeIndex(0)), pd.RangeIndex)
+    labels = _without_blanks(written, sources.no_barcode, name, notes)
+    labels = _one_spelling_for_a_set(labels, name, notes)
+    if is_named and NONE not in sources.no_barcode:
+        _require_only_barcodes(option, labels)
+    kept = {key: replace(one, values=one.values[keep]) for key, one in columns.items()}
+    files = columns[option].files if option in columns else None
+    return _within_samples(labels, sources, kept, None if files is None else files[keep], name, notes)
+
+
+def _of_matrix(name: str, table: pd.DataFrame, rows: Array) -> pd.Series:
+    """Return the headings of the columns in which each cell has a count."""
     is_frame = isinstance(table, pd.DataFrame)
     is_numeric = not is_frame or all(map(pd.api.types.is_numeric_dtype, table.dtypes))
     members = sparse.csr_array(table.fillna(0) if is_frame else table, dtype=np.float32)[rows] if is_numeric else None
+    needs = f"--clones {name}: needs a column for each clone, with 1 for its cells and 0 for the others."
     if members is None or (members.data < 0).any() or (members.data % 1).any():
-        raise UserError(f"--clones {name}: needs a column for each clone, with 1 for its cells and 0 for the others.")
+        raise UserError(f"{needs} Or give a column of labels.")
     members.eliminate_zeros()
     members.sort_indices()
-    headings = [str(heading) for heading in (table.columns if is_frame else range(table.shape[1]))]
-    if several := int((np.diff(members.indptr) > 1).sum()):
-        notes.add(
-            f"{counted(several, 'cell')} with several barcodes: only those with just the same count as relatives."
+    if _holds_clone_numbers(members):
+        raise UserError(
+            f"{needs} Its values, up to {members.data.max():.0f}, look like clone numbers, or counts with background. "
+            "Make them 0 and 1, or join each cell's numbers in a column of labels."
         )
+    headings = [str(heading) for heading in (table.columns if is_frame else range(table.shape[1]))]
     of_cells = np.split(members.indices, members.indptr[1:-1])
-    return np.array(["+".join(headings[clone] for clone in clones) for clones in of_cells], dtype=object)
+    return pd.Series([SET_MARK.join(headings[clone] for clone in clones) for clones in of_cells], dtype=object)
+
+
+def _holds_clone_numbers(members: sparse.csr_array) -> bool:
+    """Tell numbers from counts of barcodes, which leave most of a row empty and recur from column to column."""
+    n_values, n_columns = len(np.unique(members.data)), members.shape[1]
+    if n_values < 2:
+        return False
+    is_full = members.nnz > np.count_nonzero(np.diff(members.indptr)) * n_columns / 2
+    n_pairs = np.unique([members.data, members.indices], axis=1).shape[1]
+    return bool(is_full or n_columns < n_values == n_pairs < members.nnz / 2)
+
+
+def _without_blanks(written: pd.Series, no_barcode: tuple[str, ...], name: str, notes: Notes) -> pd.Series:
+    """Return the labels with "" for those that mean no barcode, and with whole numbers written one way."""
+    named = {value_key(label) for label in no_barcode}
+    labels, blanks = {"": ""}, set[str]()
+    for label in set(written) - {""}:
+        members = [re.sub(r"^(\d+)\.0+$", r"\1", one) for one in label.split(SET_MARK)]
+        blank = {
+            one
+            for one in members
+            if value_key(one) in named or means_no_barcode(one) or all(map(means_no_barcode, _LIST_MARKS.split(one)))
+        }
+        labels[label] = "+".join(dict.fromkeys(one for one in members if one not in blank))
+        blanks |= blank
+    if blanks:
+        notes.add(f"Column {name!r}: {examples(sorted(blanks), 6)} taken for no barcode.", column=name)
+    return written.map(labels).astype(object)
+
+
+def _barcodes_in(label: str) -> frozenset[str]:
+    """Split a label into its barcodes. `m1_7` is one name, but `bc1_bc7` and two sequences are two barcodes."""
+    barcodes = set[str]()
+    for member in filter(None, _LIST_MARKS.split(label)):
+        parts = _NAME_MARKS.split(member)
+        stems = {re.sub(r"^[ACGTN]{6,}$", "ACGT", re.sub(r"\d+", "", part)) for part in parts}
+        barcodes.update(parts if len(stems) == 1 and len(stems.pop()) > 1 else [member])
+    return frozenset(barcodes)
+
+
+def _one_spelling_for_a_set(labels: pd.Series, name: str, notes: Notes) -> pd.Series:
+    """Give cells that have the same barcodes, in whatever order, the first in the alphabet of their labels."""
+    sets = {label: _barcodes_in(label) for label in sorted(set(labels))}
+    first = {barcodes: label for label, barcodes in reversed(sets.items())}
+    if several := int(labels.map({label: len(barcodes) > 1 for label, barcodes in sets.items()}).sum()):
+        notes.add(
+            f"{counted(several, 'cell')} with several barcodes: "
+            "only those with just the same, in any order, count as relatives.",
+            column=name,
+        )
+    return labels.map({label: first[barcodes] for label, barcodes in sets.items()}).astype(object)
+
+
+def _require_only_barcodes(option: str, labels: pd.Series) -> None:
+    sizes = labels[labels != ""].value_counts()
+    if doubtful := unlike_barcodes(sizes):
+        raise UserError(
+            f"--clones {option}: {sizes[doubtful].sum():,} cells have the label {examples(doubtful, 10)}, which is "
+            f"unlike the others ({examples(sizes.index.drop(doubtful))}). If it means no barcode, give "
+            f"--no-barcode {doubtful[0]!r}{', and so for each' * (len(doubtful) > 1)}; "
+            f"if it is a clone, give --no-barcode {NONE!r}."
+        )
+
+
+def _within_samples(
+    labels: pd.Series, sources: Sources, columns: dict[str, Column], files: Array | None, name: str, notes: Notes
+) -> pd.Series:
+    """Put the sample before each label, if --clones-within says so. Otherwise make sure that there is no need."""
+    within = sources.clones_within
+    if within is None:
+        _require_labels_to_span_samples(labels, sources, columns, files, name, notes)
+    if within is None or (within == NONE and NONE not in columns):
+        return labels
+    if within != _EACH_FILE or files is None:
+        require_columns("--clones-within", [within], columns)
+    samples = as_texts(columns[within].values).to_numpy() if within in columns else np.asarray(files)
+    if lacking := int(((labels != "") & (samples == "")).sum()):
+        raise UserError(f"--clones-within {within}: it is blank for {counted(lacking, 'cell')} with a barcode.")
+    return (samples + " " + labels).where(labels != "", "")
+
+
+def _require_labels_to_span_samples(
+    labels: pd.Series, sources: Sources, columns: dict[str, Column], files: Array | None, name: str, notes: Notes
+) -> None:
+    """Stop if each sample seems to have numbered its own clones. Name the labels that recur in declared samples."""
+    groupings = {} if files is None else {_EACH_FILE: files}
+    for key, column in columns.items():
+        if key not in (sources.clones, sources.time) and 1 < column.values.nunique() <= MOST_STATES:
+            groupings[key] = as_texts(column.values).to_numpy()
+    times = as_texts(columns[sources.time].values).to_numpy() if sources.time in columns else ""
+    for key, samples in groupings.items():
+        cells = pd.DataFrame({"label": labels, "sample": samples, "time": times}).query("label != '' and sample != ''")
+        # A clone is meant to be seen again at another time.
+        n_samples = cells.groupby(["label", "time"])["sample"].nunique()
+        recurring = n_samples.index[n_samples > 1].unique("label")
+        is_declared = samples is files or key == sources.replicate
+        between = "the files of metadata" if samples is files else f"the levels of {key!r}"
+        if len(recurring) and is_numbered_afresh(cells["label"], cells["sample"], is_declared=is_declared):
+            raise UserError(
+                f"--clones {sources.clones}: {examples(recurring)} recur between {between}, as if each had numbered "
+                f"its own clones. If so, give --clones-within {key!r}; "
+                f"if a label is one clone wherever it is, give --clones-within {NONE!r}."
+            )
+        if len(recurring) and is_declared:
+            notes.add(
+                f"Clones: {counted(len(recurring), 'label')} recurring between samples ({examples(recurring)}), "
+                "each taken for one clone.",
+                advice=f"--clones-within {key!r} keeps them apart.",
+                column=name,
+            )

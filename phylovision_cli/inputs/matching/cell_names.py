@@ -14,6 +14,7 @@ from phylovision_cli.model.errors import examples
 
 _LEAST_COVER = 0.9
 """Barcodes recur between samples by chance, so a rewriting that fits fewer cells may pair strangers."""
+_FEWEST_LISTED = 10
 _VELOCYTO_END = re.compile(r"(?<=[ACGT]{8})x$")
 """velocyto writes an x for Cell Ranger's -1."""
 _SEPARATOR = re.compile(r"[-_.:#|+ ]")
@@ -36,9 +37,10 @@ class NameMatch:
 
 
 def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -> NameMatch:
-    """The place of each wanted name among the offered ones.
+    """Find the place of each wanted name among the offered ones.
 
-    Names match as they are; or one to one but for case and punctuation; or, nine in ten, but for their ends.
+    Names match as they are; or one to one but for case and punctuation; or, for nine in ten of the shorter list, but
+    for their ends.
     """
     first_places = pd.Series(np.arange(len(offered)), index=offered)[~offered.duplicated()]
     exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
@@ -47,8 +49,10 @@ def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -
     sides = ([_VELOCYTO_END.sub("-1", name) for name in names] for names in (wanted, first_places.index))
     by_affix = _pairs_by_affix(*sides)
     rows = exact.rows
-    for pairs, least in (({"": by_affix[""]}, 0), (by_affix, _LEAST_COVER * len(wanted))):
-        found = _one_to_one(pairs, len(wanted))
+    # A table may list only some of the cells, such as those with a barcode.
+    enough = _LEAST_COVER * min(len(wanted), max(len(first_places) - 1, _FEWEST_LISTED))
+    for pairs, least in (({"": by_affix[""]}, 0), (by_affix, enough)):
+        found = _one_to_one(pairs, enough)
         rewritten = np.full(len(wanted), -1)
         rewritten[list(found)] = first_places.iloc[list(found.values())]
         agrees = (rewritten == rows)[rows >= 0].all()
@@ -100,9 +104,9 @@ def _places(names: list[str]) -> dict[str, list[int]]:
     return places
 
 
-def _one_to_one(by_affix: dict[str, list[tuple[int, int]]], n_wanted: int) -> dict[int, int]:
+def _one_to_one(by_affix: dict[str, list[tuple[int, int]]], enough: float) -> dict[int, int]:
     # Where one sample's prefix fits, the same barcodes in other samples are not rivals.
-    fitting = [pairs for pairs in by_affix.values() if len(pairs) >= _LEAST_COVER * n_wanted] or by_affix.values()
+    fitting = [pairs for pairs in by_affix.values() if len(pairs) >= enough] or by_affix.values()
     pairs = {pair for group in fitting for pair in group}
     cells, rows = Counter(cell for cell, _ in pairs), Counter(row for _, row in pairs)
     return {cell: row for cell, row in pairs if cells[cell] == rows[row] == 1}

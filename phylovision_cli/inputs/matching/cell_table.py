@@ -1,26 +1,39 @@
-"""Tables with a row for each cell: metadata, proteins, embeddings."""
+"""Tables with a row for each cell, or several: metadata, barcodes, edits, proteins, embeddings."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.frames import SET_MARK, plain_frame
 from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
+from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
 from phylovision_cli.inputs.parts import Frame, Origin, Table, names_of
-from phylovision_cli.inputs.rows import UNNAMED, Row, counts_rows, n_filled, name_pattern, padded, usual_width
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.inputs.rows import (
+    UNNAMED,
+    Row,
+    counts_rows,
+    n_filled,
+    name_among,
+    name_pattern,
+    padded,
+    usual_width,
+)
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
 
 _NAMES_CELLS = re.compile(r"(cell|leaf|tip)s?[ _.]?(id|name|barcode|bc)?|barcode|name|id", re.IGNORECASE)
+_LEAST_REPEATED_SHARE = 0.1
+_FEWEST_REPEATED = 3
 
 
 @dataclass(frozen=True, eq=False)
 class CellTable:
-    """A table as text, under its headings."""
+    """A table with one row for each cell, under its headings."""
 
     whole: pd.DataFrame
     of_cells: pd.DataFrame
@@ -32,8 +45,78 @@ class CellTable:
         return self.of_cells.drop(columns=self.hidden)
 
 
+@dataclass(frozen=True, eq=False)
+class CellRows:
+    """The different rows of a table, under its headings, by the names of their cells."""
+
+    origin: Origin
+    rows: pd.DataFrame
+    cells: pd.Index
+    names: pd.Index
+    """What the table calls each of the cells, or None."""
+    hidden: list[str] = field(default_factory=list)
+    delimiter: str | None = None
+    """A data frame has none, and its values are not all text."""
+
+    @cached_property
+    def _repeated(self) -> pd.DataFrame:
+        return self.rows[self.rows.index.duplicated(keep=False) & self.rows.index.isin(self.names)]
+
+    @property
+    def is_long(self) -> bool:
+        """Say whether so many cells have several rows that it is the table's layout, and no slip."""
+        least = max(_FEWEST_REPEATED, _LEAST_REPEATED_SHARE * self.names.nunique())
+        return bool(self._repeated.index.nunique() >= least)
+
+    def one_row_each(self, notes: Notes, *, may_be_long: bool = False, clones: str | None = None) -> CellTable:
+        """Make one row of each cell's rows.
+
+        In a long table, a column on which they agree is the cell's, that of `clones` is a set, and others are left out.
+        """
+        whole = self.rows[~self.rows.index.duplicated()]
+        if len(self._repeated):
+            whole = self._merged(name_among(clones, self.rows) if clones else None, notes, may_be_long=may_be_long)
+        hidden = [name for name in self.hidden if name in whole]
+        if self.delimiter is None:
+            return CellTable(whole, whole.reindex(self.names).set_axis(self.cells), hidden)
+        of_cells = whole.reindex(self.names, fill_value="").set_axis(self.cells)
+        return CellTable(whole, settle_commas(of_cells, semicolons=self.delimiter == ";"), hidden)
+
+    def _merged(self, clones: str | None, notes: Notes, *, may_be_long: bool) -> pd.DataFrame:
+        texts = self._repeated.apply(as_texts)
+        texts = texts.where(texts != "")
+        differing = [name for name, its in texts.items() if its.groupby(level=0).nunique().max() > 1]
+        left_out = [name for name in differing if name != clones]
+        # Few cells may have a second barcode. But where a label differs too, two samples may have a cell of one name.
+        lists_barcodes = clones in texts and all(texts[name].dropna().map(is_number).all() for name in left_out)
+        if not may_be_long or not (self.is_long or lists_barcodes) or len(left_out) == texts.shape[1]:
+            raise UserError(
+                f"{self.origin}: these cells have several rows that disagree: {examples(texts.index.unique())}, "
+                f"in {examples(differing or texts.columns)}. Keep one, or give different cells different names."
+            )
+        rows = self.rows.drop(columns=left_out)
+        whole = rows[~rows.index.duplicated()].copy()
+        for name in rows:
+            filled = rows[name][(as_texts(rows[name]) != "").to_numpy()]
+            if name in differing:
+                filled = as_texts(filled).groupby(level=0).agg(lambda barcodes: SET_MARK.join(sorted(set(barcodes))))
+            values = filled[~filled.index.duplicated()].reindex(whole.index)
+            whole[name] = values if self.delimiter is None else values.where(values.notna(), "")
+        lost = f"; {counted(len(left_out), 'column')} on which they disagree left out" if left_out else ""
+        notes.add(
+            f"{self.origin.name}: {counted(texts.index.nunique(), 'cell')} with several rows{lost}.",
+            advice=f"Left out: {examples(left_out, 10)}." if left_out else "",
+        )
+        return whole
+
+
 def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
-    """The table's rows for these cells. `shown` names the columns to take though a workbook hides them."""
+    """Return the table's one row for each of these cells."""
+    return cell_rows(table, cells, shown, notes).one_row_each(notes)
+
+
+def cell_rows(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> CellRows:
+    """Find the header and the cells' names. `shown` names the columns to take though a workbook hides them."""
     rows, origin, width = table.rows, table.origin, usual_width(table.rows)
     key, match = _name_column(origin, rows, width, cells)
     header_place = _find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
@@ -45,20 +128,22 @@ def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) ->
     _require_whole_rows(body, len(header), key, cells)
     frame = pd.DataFrame([padded(row, len(header)) for row in body.rows], dtype=object)
     names = _column_names(frame, header, key, origin, notes)
-    wanted = [rows[row][key] if row >= 0 else None for row in match.rows]
-    whole = _without_repeats(origin, frame[list(names)].rename(columns=names).set_axis(names_of(frame[key])), wanted)
-    _note_match(origin, match, len(whole), notes)
+    wanted = pd.Index([rows[row][key] if row >= 0 else None for row in match.rows], dtype=object)
+    whole = _different_rows(frame[list(names)].rename(columns=names).set_axis(names_of(frame[key])))
+    _note_match(origin, match, whole.index.nunique(), notes)
     if hidden := [name for place, name in names.items() if place in table.hidden and name not in shown]:
         notes.add(f"{origin.name}: {counted(len(hidden), 'hidden column')} left out.", advice="--show takes one.")
-    of_cells = whole.reindex(wanted, fill_value="").set_axis(cells)
-    return CellTable(whole, settle_commas(of_cells, semicolons=table.delimiter == ";"), hidden)
+    return CellRows(origin, whole, cells, wanted, hidden, table.delimiter)
 
 
-def match_frame(frame: Frame, cells: pd.Index, notes: Notes) -> tuple[pd.DataFrame, Array]:
-    """The frame's columns of values, and each cell's row in it, or -1. Its index or one column names the cells."""
-    values, origin = frame.values.rename(columns=str), frame.origin
+def frame_rows(frame: Frame, cells: pd.Index, notes: Notes) -> CellRows:
+    """Find the cells' names in a data frame: they are its index, a level of that, or a column."""
+    values, origin = frame.values, frame.origin
+    if isinstance(values.index, pd.MultiIndex):
+        values = values.reset_index(allow_duplicates=True)
+    values = plain_frame(values).rename(columns=str)
     offers = {
-        place: names_of(column)
+        place: names_of(as_texts(column) if column.dtype.kind == "f" else column)
         for place, (heading, column) in enumerate(values.items())
         if column.dtype.kind == "O" or _NAMES_CELLS.fullmatch(heading)
     }
@@ -74,19 +159,14 @@ def match_frame(frame: Frame, cells: pd.Index, notes: Notes) -> tuple[pd.DataFra
     key = max(matches, key=lambda place: matches[place].count)
     match, names = matches[key], by_place[key]
     whole = values.iloc[:, [place for place in range(values.shape[1]) if place != key]].set_axis(names)
-    wanted = [names[row] if row >= 0 else None for row in match.rows]
-    whole = _without_repeats(origin, whole, wanted) if names.has_duplicates else whole
-    _note_match(origin, match, len(whole), notes)
-    return whole, whole.index.get_indexer(wanted)
-
-
-def note_spelling(origin: Origin, match: NameMatch, notes: Notes) -> None:
-    if match.rewriting:
-        notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
+    wanted = pd.Index([names[row] if row >= 0 else None for row in match.rows], dtype=object)
+    _note_match(origin, match, names.nunique(), notes)
+    return CellRows(origin, _different_rows(whole), cells, wanted)
 
 
 def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> None:
-    note_spelling(origin, match, notes)
+    if match.rewriting:
+        notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
     if match.count < len(match.rows) or n_rows > match.count:
         notes.add(
             f"{origin.name}: has {match.count:,} of the {counted(len(match.rows), 'cell')}, "
@@ -134,8 +214,13 @@ def _find_header(rows: list[Row], width: int, key: int, first_cell: int) -> int 
     def is_data(row: Row, is_first: bool) -> bool:
         if len(row) != width or not row[key]:
             return False
-        if name_pattern(row[key]) in patterns or (numeric and all(is_number(row[place]) for place in numeric)):
+        if name_pattern(row[key]) in patterns:
             return True
+        if numeric and all(is_number(row[place]) for place in numeric):
+            # Columns may be headed by numbers, as the sites of a character matrix often are.
+            is_numbering = len(numeric) > 2 and counts_rows(row[place] for place in numeric)
+            is_word = row[key].isalpha() and not any(map(str.isalpha, patterns)) and len(numeric) == len(columns) > 2
+            return not (is_numbering or is_word or _NAMES_CELLS.fullmatch(row[key]))
         # In the first row labels do not tell, since a column of tumor and normal may well be headed tumor.
         return not is_first and all(row[place] in column for place, column in columns.items())
 
@@ -192,12 +277,7 @@ def _column_names(frame: pd.DataFrame, header: Row, key: int, origin: Origin, no
     return names
 
 
-def _without_repeats(origin: Origin, table: pd.DataFrame, wanted: list[str | None]) -> pd.DataFrame:
-    identical = table.reset_index(drop=True).assign(**{"\0name": table.index}).duplicated().to_numpy()
-    table = table[~identical]
-    clashing = table.index[table.index.duplicated() & table.index.isin(wanted)]
-    if len(clashing):
-        raise UserError(
-            f"{origin}: these cells have several rows that disagree: {examples(clashing.unique())}. Keep one."
-        )
-    return table[~table.index.duplicated()]
+def _different_rows(table: pd.DataFrame) -> pd.DataFrame:
+    if table.index.is_unique:
+        return table
+    return table[~table.reset_index(drop=True).assign(**{"\0name": table.index}).duplicated().to_numpy()]

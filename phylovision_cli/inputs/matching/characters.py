@@ -1,180 +1,209 @@
-"""The recorder's edits, from a character matrix or one of Cassiopeia's allele tables."""
+"""The recorder's edits: what each reading of each site means."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
-from phylovision_cli.inputs.matching.cell_table import match_table, note_spelling
+from phylovision_cli.inputs.matching.labels import is_bare_word, value_key
+from phylovision_cli.inputs.matching.sites import MOST_SITES, Unusable, named_sites, sites_of_table, stray_columns
 from phylovision_cli.inputs.numbers import MISSING
-from phylovision_cli.inputs.parts import Table, names_of
-from phylovision_cli.inputs.rows import as_frame, column_key, usual_width, with_corner
+from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.characters import UNEDITED, UNREAD, Characters
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import NONE, Sources
 
 CHARACTERS_KEY = "characters"
-MOST_SITES = 1000
 _LEAST_READ = 0.5
-_ROWS_ABOVE_HEADER = 20
+_NEARLY_ALL = 0.8
+_FEW_SITES = 3
 _NO_READING = MISSING | {"-", "?", "NC"}
 _NO_EDIT = re.compile(r"\*|.*None.*|NONE|none|False|FALSE")
-_AMBIGUOUS = re.compile(r".*\|.*|\(.*,.*\)")
+_AMBIGUOUS = re.compile(r".*(\|| \+ ).*|\(.*,.*\)")
 _NUMBER = re.compile(r"[-+−]?\d{1,30}([.,]\d*)?([eE][-+]?\d\d?)?")
 _DAMAGED_NUMBER = re.compile(r"#.*|.*\d.*")
 _NOT_READ, _NOT_EDITED = "", "0"
 
-Site = tuple[str, pd.Series]
-"""Its name, and what each cell has there, as written."""
 
+@dataclass(frozen=True, eq=False)
+class _Site:
+    name: str
+    meanings: Array
+    """Of each way in which a reading is written: an allele, `_NOT_READ` or `_NOT_EDITED`."""
+    places: Array
+    """Each cell's place among the meanings."""
 
-class _Unusable(Exception):
-    """Why these are not the cells' edits."""
+    def counts(self) -> pd.Series:
+        """Count the cells with each meaning that occurs."""
+        counts = pd.Series(np.bincount(self.places, minlength=len(self.meanings))).groupby(self.meanings).sum()
+        return counts[counts > 0]
+
+    def alleles(self) -> pd.Series:
+        """Count the cells with each edit, the commonest first."""
+        return self.counts().drop([_NOT_READ, _NOT_EDITED], errors="ignore").sort_values(ascending=False, kind="stable")
 
 
 def read_characters(
-    name: str | None, table: Table | None, obsm: Mapping[str, pd.DataFrame], cells: pd.Index, notes: Notes
+    sources: Sources, table: Table | None, obsm: Mapping[str, pd.DataFrame], cells: pd.Index, notes: Notes
 ) -> Characters | None:
-    """From the table or the key of `obsm` that the option names, or else from `obsm["characters"]` if it will serve."""
-    key = name or CHARACTERS_KEY
+    """Read the table or the key of `obsm` that --characters names, or else `obsm["characters"]` if it will serve."""
+    name, key = sources.characters, sources.characters or CHARACTERS_KEY
     if table is None and key not in obsm:
         if name is None:
             return None
         raise UserError(f"--characters {name}: no such file, and no such key in obsm (which has {examples(obsm, 20)}).")
     source = table.origin.name if table else f"obsm[{key!r}]"
-    sites = _sites_of_table(table, cells, notes) if table else _columns(obsm[key])
     try:
+        if table:
+            columns, is_matrix = sites_of_table(table, cells, sources.sites, notes)
+        else:
+            frame = obsm[key].rename(columns=str)
+            columns, is_matrix = frame[named_sites(sources.sites, frame.columns)].items(), True
+        sites = _read_sites(columns, sources)
+        if is_matrix and not sources.sites:
+            sites = _without_other_columns(sites, source, notes)
+        if NONE not in (*sources.unedited, *sources.unread):
+            sites = _with_words_settled(sites, source, notes, is_matrix=is_matrix)
         characters = _coded(sites, len(cells))
-    except _Unusable as why:
+    except Unusable as why:
         if name is not None:
-            raise UserError(
-                f"--characters {name}: {why}. Give the character matrix or the allele table of these cells."
-            ) from why
-        notes.add(f"{source} was not taken for the recorder's edits: {why}.")
+            raise UserError(f"--characters {name}: {why.cause}. {why.remedy}") from why
+        notes.add(f"{source} was not taken for the recorder's edits: {why.cause}.", advice=why.remedy)
         return None
-    n_read = int((characters.codes != UNREAD).any(axis=0).sum())
-    notes.add(f"Edits at {counted(len(characters.sites), 'site')}, read in {counted(n_read, 'cell')}: {source}.")
+    codes = characters.codes
+    notes.add(
+        f"Edits at {counted(len(codes), 'site')}, read in {counted((codes != UNREAD).any(axis=0).sum(), 'cell')}, "
+        f"from {source}: {counted(sum(map(len, characters.alleles)), 'allele')}; of {counted(codes.size, 'reading')}, "
+        f"{(codes == UNEDITED).sum():,} unedited and {(codes == UNREAD).sum():,} missing."
+    )
     return characters
 
 
-def _columns(frame: pd.DataFrame) -> Iterator[Site]:
-    return ((str(heading), column) for heading, column in frame.items())
-
-
-def _sites_of_table(table: Table, cells: pd.Index, notes: Notes) -> Iterator[Site]:
-    for place, row in enumerate(table.rows[:_ROWS_ABOVE_HEADER]):
-        if "intbc" in map(_plain_heading, row):
-            return _sites_of_alleles(_allele_rows(table, place), table, cells, notes)
-    matrix = match_table(table, cells, set(), notes).visible
-    # A label beside numbered alleles, such as the cell's type, would support whatever clades have it.
-    is_text = np.array([_holds_only_text(column) for _, column in matrix.items()], dtype=bool)
-    if 0 < is_text.sum() < len(is_text) / 2:
-        notes.add(f"{table.origin.name}: {counted(is_text.sum(), 'column')} of text left out of the sites.")
-        matrix = matrix.loc[:, ~is_text]
-    return _columns(matrix)
-
-
-def _holds_only_text(column: pd.Series) -> bool:
-    written = set(column) - _NO_READING - {"*"}
-    return bool(written) and not any(_NUMBER.fullmatch(one) or _AMBIGUOUS.fullmatch(one) for one in written)
-
-
-def _plain_heading(heading: str) -> str:
-    return column_key(heading).replace("_", "")
-
-
-def _allele_rows(table: Table, header_place: int) -> pd.DataFrame:
-    """Under plain headings."""
-    body, lines = table.rows[header_place + 1 :], table.lines[header_place + 1 :]
-    if not body:
-        raise UserError(f"{table.origin}: the allele table has no rows.")
-    header = [_plain_heading(heading) for heading in with_corner(table.rows[header_place], usual_width(body))]
-    if "cellbc" not in header or not any(re.fullmatch(r"r\d+", heading) for heading in header):
-        raise UserError(
-            f"{table.origin}: an allele table needs the columns cellBC, intBC, and r1, r2, … for the sites. "
-            f"It has {examples(table.rows[header_place], 12)}."
-        )
-    for line, row in zip(lines, body, strict=True):
-        if any(row[len(header) :]):
-            raise UserError(
-                f"{table.origin}, line {line}: {len(row)} fields where the table has {len(header)}. "
-                "Put quotes around a value that holds the delimiter."
-            )
-    rows = as_frame(body, len(header)).iloc[:, : len(header)].set_axis(header, axis=1)
-    return rows.loc[:, ~rows.columns.duplicated()]
-
-
-def _sites_of_alleles(rows: pd.DataFrame, table: Table, cells: pd.Index, notes: Notes) -> Iterator[Site]:
-    """Each integration has the sites r1, r2, …. Of a cell's rows for one, that with the most UMIs counts."""
-    offered = names_of(rows["cellbc"].unique())
-    match = match_names(cells, offered)
-    if not match.count:
-        raise UserError(
-            f"{table.origin}: cellBC names none of the cells. {both_sides(cells, offered, 'the run')} "
-            "Give the cells the same names in both."
-        )
-    note_spelling(table.origin, match, notes)
-    places = pd.Series(np.flatnonzero(match.found), offered[match.rows[match.found]])
-    rows = rows.assign(cell=places.reindex(rows["cellbc"], fill_value=-1).to_numpy())
-    rows = rows[(rows["cell"] >= 0) & ~rows["intbc"].isin(MISSING)]
-    if "umi" in rows:
-        umis = pd.to_numeric(rows["umi"].str.replace(r"[.,]0{1,2}$|[,\s]", "", regex=True), errors="coerce").fillna(0)
-        rows = rows[umis == umis.groupby([rows["cell"], rows["intbc"]]).transform("max")]
-    cuts = sorted((one for one in rows if re.fullmatch(r"r\d+", one)), key=lambda cut: int(cut[1:]))
-    for integration, its_rows in rows.groupby("intbc"):
-        for cut in cuts:
-            # Rows that tie and disagree leave the site ambiguous.
-            read = its_rows[["cell", cut]].drop_duplicates().drop_duplicates("cell", keep=False)
-            yield f"{integration} {cut}", read.set_index("cell")[cut].reindex(range(len(cells)))
-
-
-def _coded(sites: Iterator[Site], n_cells: int) -> Characters:
-    """Without the sites that were read in none of these cells."""
-    names, alleles, codes = list[str](), list[list[str]](), list[Array]()
-    is_read = np.zeros(n_cells, dtype=bool)
-    for name, written in sites:
-        its_alleles, its_codes = _coded_site(name, written)
-        if (its_codes == UNREAD).all():
-            continue
-        if len(names) == MOST_SITES:
-            raise _Unusable(f"it has over {MOST_SITES:,} sites, which is the limit")
-        names.append(name)
-        alleles.append(its_alleles)
-        codes.append(its_codes)
-        is_read |= its_codes != UNREAD
-    if is_read.mean() < _LEAST_READ:
-        raise _Unusable(f"it has readings for only {is_read.sum():,} of the {counted(n_cells, 'cell')}")
-    return Characters(names, alleles, np.stack(codes))
-
-
-def _coded_site(name: str, written: pd.Series) -> tuple[list[str], Array]:
-    try:
+def _read_sites(columns: Iterable[tuple[str, pd.Series]], sources: Sources) -> list[_Site]:
+    """Give each reading its meaning, and leave out the sites that were read in none of these cells."""
+    given = {value_key(word): _NOT_EDITED for word in sources.unedited}
+    if any(map(str.isdigit, given)):  # another number stands for no edit, as in intMEMOIR
+        given.setdefault("0", "zero")
+    given |= {value_key(word): _NOT_READ for word in sources.unread if word != NONE}
+    sites = list[_Site]()
+    for name, written in columns:
         places, distinct = pd.factorize(written)
-    except TypeError as error:
-        raise _Unusable(f"the site {name!r} holds lists, and not alleles") from error
-    # The last stands for pandas's missing values, whose place is -1.
-    meanings = np.array([*(_meaning(name, str(one).strip()) for one in distinct), _NOT_READ], dtype=object)
-    counts = pd.Series(np.bincount(places % len(meanings), minlength=len(meanings))).groupby(meanings).sum()
-    edits = counts.drop([_NOT_READ, _NOT_EDITED], errors="ignore").sort_values(ascending=False, kind="stable")
-    texts = [one for one in edits.index if not one.isdigit()]
-    if edits[texts].sum() < edits.sum() / 2 and (odd := list(filter(_DAMAGED_NUMBER.fullmatch, texts))):
-        raise _Unusable(f"the site {name!r} has {examples(odd)} among numbered alleles (write -1 for no reading)")
-    code_of = {_NOT_READ: UNREAD, _NOT_EDITED: UNEDITED} | {one: code for code, one in enumerate(edits.index, 1)}
-    dtype = np.promote_types(np.int16, np.min_scalar_type(-len(code_of)))
-    return list(edits.index), np.array([code_of[one] for one in meanings], dtype=dtype)[places]
+        texts = (str(one).strip() for one in distinct)
+        # The last stands for pandas's missing values, whose place is -1.
+        meanings = [*(given.get(value_key(text), _meaning(text)) for text in texts), _NOT_READ]
+        site = _Site(name, np.array(meanings, dtype=object), (places % len(meanings)).astype(np.int32))
+        if set(site.counts().index) != {_NOT_READ}:
+            sites.append(site)
+        if len(sites) > MOST_SITES:
+            raise Unusable(f"it has over {MOST_SITES:,} sites, which is the limit")
+    return sites
 
 
-def _meaning(site: str, written: str) -> str:
-    """One spelling for each allele, for no edit and for no reading."""
+def _meaning(written: str) -> str:
+    """Return one spelling for each allele, for no edit and for no reading."""
     if written in _NO_READING or _AMBIGUOUS.fullmatch(written):
         return _NOT_READ
     if not _NUMBER.fullmatch(written):
         return _NOT_EDITED if _NO_EDIT.fullmatch(written) else written
     number = Fraction(written.replace(",", ".").replace("−", "-"))
-    if number.denominator != 1:
-        raise _Unusable(f"the site {site!r} has {written}, and alleles are whole numbers or text")
-    return _NOT_READ if number < 0 else str(number)
+    return written if number.denominator != 1 else _NOT_READ if number < 0 else str(number)
+
+
+def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> list[_Site]:
+    """Leave out labels beside numbered alleles, and refuse other columns that may be no sites.
+
+    A cell's type or cluster would support whatever clades have it.
+    """
+    counts = {site.name: site.counts() for site in sites}
+    labels = [
+        site.name
+        for site in sites
+        if len(site.alleles()) and _NOT_EDITED not in counts[site.name]
+        if not any(map(_NUMBER.fullmatch, site.alleles().index))
+    ]
+    n_numbered = sum(all(map(str.isdigit, site.alleles().index[:1])) for site in sites)
+    strays = stray_columns({name: its.drop(_NOT_READ, errors="ignore") for name, its in counts.items()})
+    if labels and n_numbered > len(sites) / 2:
+        notes.add(f"{source}: {counted(len(labels), 'column')} of text left out of the sites.")
+        sites, strays = (
+            [site for site in sites if site.name not in labels],
+            [one for one in strays if one not in labels],
+        )
+    if strays:
+        others = [site.name for site in sites if site.name not in strays]
+        raise Unusable(
+            f"the columns {examples(strays, 10)} are unlike the sites ({examples(others)})",
+            "Name the sites with --sites, as in --sites 'r*'; --sites '*' takes every column.",
+        )
+    has_unedited = any(_NOT_EDITED in counts[site.name] for site in sites)
+    for site in sites if len(sites) == 1 or (len(sites) <= _FEW_SITES and not has_unedited) else ():
+        if len(long := [one for one in site.alleles().index if len(one) > _FEW_SITES]) > 1:
+            raise Unusable(
+                f"the column {site.name!r} may hold all of a cell's sites in one string ({examples(long)})",
+                f"Split it into a column for each site or, if it is one site, give --sites {site.name!r}.",
+            )
+    return sites
+
+
+def _with_words_settled(sites: list[_Site], source: str, notes: Notes, *, is_matrix: bool) -> list[_Site]:
+    """Find what stands for no edit or no reading, though it is none of the usual spellings.
+
+    A bare word at most sites, among alleles of another form, is whichever of the two has no other spelling.
+    """
+    n_sites = Counter(one for site in sites for one in site.counts().index)
+    lacking = [one for one in (_NOT_EDITED, _NOT_READ) if not n_sites.pop(one, 0)]
+    if not (lacking or is_matrix or any(_NOT_READ in site.meanings[:-1] for site in sites)):
+        lacking = [_NOT_READ]  # the row that an allele table lacks is no spelling
+    words = [one for one in n_sites if is_bare_word(one) and one != "zero"]
+    if sum(len(one) > 1 or one.isdigit() for one in n_sites if one not in words) < len(words):
+        words = []  # the alleles are letters or words
+    if len(words) == len(lacking) == 1 and n_sites[words[0]] >= len(sites) / 2:
+        notes.add(
+            f"{source}: {words[0]!r} taken for no {'edit' if lacking[0] == _NOT_EDITED else 'reading'}.",
+            advice=f"Else give --unedited or --unread; --unedited {NONE!r} makes it an allele.",
+        )
+        return [
+            _Site(one.name, np.where(one.meanings == words[0], lacking[0], one.meanings), one.places) for one in sites
+        ]
+    everywhere = [one for one, count in n_sites.items() if count >= max(_NEARLY_ALL * len(sites), _FEW_SITES)]
+    numbers = sorted(int(one) for one in n_sites if one.isdigit())
+    if not words and _NOT_EDITED in lacking:
+        words = [one for one in everywhere if not _NUMBER.fullmatch(one)]
+    if not words and lacking and len(numbers) > 1 and numbers[-1] > 10 * numbers[-2]:  # a filler, such as 999
+        words = [one for one in everywhere if one == str(numbers[-1])]
+    if words:
+        raise Unusable(
+            f"{examples(words, 6)} may stand for no edit or for no reading",
+            f"Say which, with --unedited {words[0]!r} or --unread {words[0]!r}. "
+            f"If all are alleles, give --unedited {NONE!r}.",
+        )
+    return sites
+
+
+def _coded(sites: list[_Site], n_cells: int) -> Characters:
+    alleles, codes = list[list[str]](), list[Array]()
+    is_read = np.zeros(n_cells, dtype=bool)
+    for site in sites:
+        edits = site.alleles()
+        texts = [one for one in edits.index if not one.isdigit()]
+        if fractions := list(filter(_NUMBER.fullmatch, texts)):
+            raise Unusable(f"the site {site.name!r} has {fractions[0]}, and alleles are whole numbers or text")
+        if edits[texts].sum() < edits.sum() / 2 and (odd := list(filter(_DAMAGED_NUMBER.fullmatch, texts))):
+            raise Unusable(
+                f"the site {site.name!r} has {examples(odd)} among numbered alleles",
+                f"If it means no reading, give --unread {odd[0]!r}.",
+            )
+        code_of = {_NOT_READ: UNREAD, _NOT_EDITED: UNEDITED} | {one: code for code, one in enumerate(edits.index, 1)}
+        dtype = np.promote_types(np.int16, np.min_scalar_type(-len(code_of)))
+        alleles.append(list(edits.index))
+        codes.append(np.array([code_of.get(one, UNREAD) for one in site.meanings], dtype=dtype)[site.places])
+        is_read |= codes[-1] != UNREAD
+    if is_read.mean() < _LEAST_READ:
+        raise Unusable(f"it has readings for only {is_read.sum():,} of the {counted(n_cells, 'cell')}")
+    return Characters([site.name for site in sites], alleles, np.stack(codes))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.matching.cell_table import match_frame, match_table
+from phylovision_cli.inputs.matching.cell_table import cell_rows, frame_rows
 from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
 from phylovision_cli.inputs.numbers import as_float
 from phylovision_cli.inputs.own_results import (
@@ -35,6 +35,8 @@ class Column:
     """A workbook hides it, and the user has not asked for it."""
     palette: tuple[pd.Series, Any] | None = None
     """The whole column as `obs` has it, and its colours as `uns` has them."""
+    files: Array | None = None
+    """The name of the file that gave each cell its value, if the column was joined from several."""
 
     @property
     def is_computed(self) -> bool:
@@ -42,13 +44,16 @@ class Column:
 
 
 def gather_columns(
-    parts: Parts, matrix: Matrix | None, rows: Array, cells: pd.Index, shown: set[str], notes: Notes
+    parts: Parts, matrix: Matrix | None, rows: Array, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes
 ) -> dict[str, Column]:
-    """Columns by unique names. Those of a metadata file keep their names before those of `obs`, and ours come last."""
-    written = [column for table in parts.metadata for column in _of_table(table, cells, shown, notes)]
+    """Return the columns by unique names. Those of a file keep their names before those of `obs`, and ours come last.
+
+    `clones` names the column in which a cell may have several values.
+    """
+    written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, notes)]
     for frame in parts.frames:
-        whole, its_rows = match_frame(frame, cells, notes)
-        written += _of_frame(rows_of(whole, its_rows, cells), whole, frame.origin, {}, notes)
+        matched = frame_rows(frame, cells, notes).one_row_each(notes, may_be_long=True, clones=clones)
+        written += _of_frame(matched.of_cells, matched.whole, frame.origin, {}, notes)
     if matrix is not None and matrix.obs is not None:
         written += _of_obs(matrix.obs, matrix, rows, cells, notes)
     columns: dict[str, Column] = {}
@@ -71,12 +76,12 @@ def gather_columns(
 
 
 def rows_of(frame: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
-    """The rows at the places `rows`, named `cells`. A place of -1 gives missing values."""
+    """Return the rows at the places `rows`, named `cells`. A place of -1 gives missing values."""
     return frame.reset_index(drop=True).reindex(rows).set_axis(cells)
 
 
-def _of_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> Iterator[Column]:
-    matched = match_table(table, cells, shown, notes)
+def _of_table(table: Table, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes) -> Iterator[Column]:
+    matched = cell_rows(table, cells, shown, notes).one_row_each(notes, may_be_long=True, clones=clones)
     recorded = earlier_columns(table.manifest)
     for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, notes, hidden=matched.hidden):
         yield replace(column, is_hidden=column.written_name in matched.hidden)
@@ -131,10 +136,13 @@ def _continues(column: Column, earlier: Column) -> bool:
 def _joined(first: Column, second: Column, notes: Notes) -> Column:
     name = first.written_name
     notes.add(f"{second.origin.name}: column {name!r} is joined to that of other cells.", column=name)
-    values = first.values.astype(object).where(as_texts(first.values) != "", second.values.astype(object))
+    is_first = as_texts(first.values) != ""
+    values = first.values.astype(object).where(is_first, second.values.astype(object))
+    files = np.full(len(values), first.origin.name, dtype=object) if first.files is None else first.files
+    files = np.where(is_first, files, unused_name(second.origin.name, set(files)))  # Cell Ranger names all alike
     if first.values.dtype == second.values.dtype == object:
         values = _respelled(name, values, values, notes)
-    return replace(first, values=values.infer_objects(), palette=first.palette or second.palette)
+    return replace(first, values=values.infer_objects(), palette=first.palette or second.palette, files=files)
 
 
 def _are_alike(first: pd.Series, second: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """The columns that say how the experiment was done: time, conditions and replicates."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from phylovision_cli.model.variable import Variable
 
 _MOST_TIMES_AS_LABELS = 20
 _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]\d+)?")
+_DATE_FORMS = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y", "%d %b %Y", "%b %d %Y", "%d %b %y")
 _WORDS_IN_ORDER = (("early", "mid", "middle", "late"), ("pre", "post"), ("before", "during", "after"))
 
 
@@ -45,7 +47,9 @@ def design_labels(sources: Sources, columns: dict[str, Column]) -> tuple[str, ..
     return tuple(name for name in labels if name and name not in sources.numeric)
 
 
-def read_design(sources: Sources, variables: tuple[Variable, ...], clones: str | None) -> Design:
+def read_design(
+    sources: Sources, variables: tuple[Variable, ...], columns: dict[str, Column], clones: str | None
+) -> Design:
     by_name = {one.name: one for one in variables}
     for option, name in (("--compare", sources.compare), ("--replicate", sources.replicate)):
         if name and by_name[name].kind != "categorical":
@@ -55,24 +59,47 @@ def read_design(sources: Sources, variables: tuple[Variable, ...], clones: str |
             f"--compare {sources.compare}: these cells have {counted(n_levels, 'level')} of it, "
             f"and 2 to {MOST_CONDITIONS} are needed."
         )
-    times = _in_order(by_name[sources.time]) if sources.time else None
+    times = _in_order(by_name[sources.time], columns[sources.time].values) if sources.time else None
     return Design(clones, sources.time, sources.compare, sources.replicate, times)
 
 
-def _in_order(time: Variable) -> Array:
+def _in_order(time: Variable, written: pd.Series) -> Array:
+    """Return the place of each cell's time among all times: by the order that the column declares, or by its labels."""
     values = time.values
     if time.kind != "numeric":
-        values = values.astype(object).map(_as_numbers(list(values.dropna().unique()), time.name)).astype(float)
+        labels = list(values.dropna().unique())
+        is_ordered = isinstance(written.dtype, pd.CategoricalDtype) and written.cat.ordered
+        levels = list(as_texts(pd.Series(written.cat.categories))) if is_ordered else []
+        declared = {label: float(place) for place, label in enumerate(levels)} if set(labels) <= set(levels) else None
+        read = _as_numbers(labels) or _as_dates(labels)
+        # pandas sorts categories by the alphabet unless it is told otherwise, which puts day 10 before day 2.
+        order = read or declared if levels == sorted(levels) else declared or read
+        if labels and not order:
+            raise UserError(
+                f"--time {time.name}: cannot tell the order of {examples(labels, 6)}. "
+                "Give numbers in one unit, dates as in 2024-02-06, or an ordered categorical."
+            )
+        values = values.astype(object).map(order or {}).astype(float)
     return np.asarray(pd.factorize(values, sort=True)[0])
 
 
-def _as_numbers(labels: list[str], column: str) -> dict[str, float]:
-    """Labels must differ only in one number, as `day 2` and `day 10` do, or be words whose order is plain."""
+def _as_numbers(labels: list[str]) -> dict[str, float] | None:
+    """Order labels that differ only in one number, as `day 2` and `day 10` do, or words whose order is plain."""
     for words in _WORDS_IN_ORDER:
         if all(label.lower() in words for label in labels):
             return {label: words.index(label.lower()) for label in labels}
     numbers = {label: _NUMBER.findall(label) for label in labels}
     forms = {re.sub(r"[\s_]|s$", "", _NUMBER.sub("#", label).lower()) for label in labels}
     if len(labels) > 1 and (len(forms) > 1 or any(len(found) != 1 for found in numbers.values())):
-        raise UserError(f"--time {column}: cannot tell the order of {examples(labels, 6)}. Give numbers in one unit.")
+        return None
     return {label: float(found[0].replace(",", ".")) if found else 0 for label, found in numbers.items()}
+
+
+def _as_dates(labels: list[str]) -> dict[str, float] | None:
+    """Order dates, if every way of reading them gives one order. 01/02/2024 and 02/01/2024 have none."""
+    spaced, orders = [re.sub(r"[-/., ]+", " ", label) for label in labels], set()
+    is_iso = all(re.match(r"\d{4}-", label) for label in labels)
+    for texts, form in [(labels, "ISO8601")] if is_iso else [(spaced, form) for form in _DATE_FORMS]:
+        with suppress(ValueError):
+            orders.add(tuple(pd.factorize(pd.to_datetime(texts, format=form, utc=True), sort=True)[0]))
+    return dict(zip(labels, orders.pop(), strict=True)) if len(orders) == 1 else None

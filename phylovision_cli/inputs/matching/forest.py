@@ -1,15 +1,18 @@
 """Many clones as one forest: from their trees, or from barcodes, where each clone is a star."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.columns import Column
 from phylovision_cli.inputs.matching.labels import as_texts
+from phylovision_cli.inputs.numbers import as_float
 from phylovision_cli.inputs.parts import Origin, WrittenTree
-from phylovision_cli.model.errors import TooSmall, UserError, counted
+from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
 from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import MOST_LEGIBLE_LEVELS, Variable
 
@@ -21,6 +24,7 @@ def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -
     parents, lengths, start = [np.array([-1])], [np.zeros(1)], 1
     inner_names, clone_of = dict[int, str](), dict[str, str]()
     leaf_names, remarks = list[str](), list[str]()
+    derived = dict[str, dict[str, Any]]()
     for name, tree in trees.items():
         if isinstance(tree, UserError):
             raise tree
@@ -34,6 +38,8 @@ def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -
         inner_names |= {node + start: label for node, label in tree.inner_names.items()}
         leaf_names += tree.leaf_names
         remarks += tree.remarks
+        for key, values in ({_TREEDATA_LABEL: dict.fromkeys(tree.leaf_names, name)} | tree.derived).items():
+            derived.setdefault(key, {}).update(values)
         start += tree.n_nodes
     return WrittenTree(
         np.concatenate(parents),
@@ -42,6 +48,7 @@ def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -
         inner_names,
         tuple(dict.fromkeys(remarks)),
         tuple(trees),
+        derived,
         is_forest=True,
     )
 
@@ -52,13 +59,16 @@ def labels_of_trees(forest: WrittenTree) -> pd.Series:
     return labels.drop("", errors="ignore")
 
 
-def restating_trees(columns: dict[str, Column], labels: pd.Series) -> list[str]:
-    """The column that TreeData adds by itself, to say which tree each cell is in. It is nothing that was measured."""
-    if _TREEDATA_LABEL not in columns:
-        return []
-    values = as_texts(columns[_TREEDATA_LABEL].values)
-    cells = values.index.intersection(labels.index)
-    return [_TREEDATA_LABEL] if len(cells) and (values[cells] == labels[cells]).all() else []
+def restating_tree(columns: dict[str, Column], tree: WrittenTree, notes: Notes) -> list[str]:
+    """Return the columns that repeat what the tree says, as TreeData's `tree` and pycea's `clade` and `depth` do."""
+    found = []
+    for name in sorted(tree.derived.keys() & columns.keys()):
+        ours, theirs = as_texts(columns[name].values).align(as_texts(pd.Series(tree.derived[name])), join="inner")
+        differ = (ours != theirs) & (ours != "")
+        if len(ours) and np.allclose(list(map(as_float, ours[differ])), list(map(as_float, theirs[differ]))):
+            notes.add(f"Column {name!r} follows from the tree, so it is not tested on it.", column=name)
+            found.append(name)
+    return found
 
 
 def stars(labels: pd.Series, option: str) -> WrittenTree:
@@ -76,10 +86,20 @@ def stars(labels: pd.Series, option: str) -> WrittenTree:
     return WrittenTree(tree.parent, tree.length, tree.leaf_names, is_forest=True)
 
 
-def clone_variable(name: str, labels: pd.Series, forest: Tree) -> Variable:
-    """Each cell's clone. Too many to tell apart by colour are kept as text."""
+def note_clones(labels: pd.Series, name: str, notes: Notes) -> None:
+    """Say what was understood of the clones. `labels` has each cell's, or "" if it has no barcode."""
+    sizes = labels[labels != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    largest = f"the largest {examples(sizes.index[:1])} with {counted(sizes.iloc[0], 'cell')}"
+    facts = [f"{counted((sizes > 1).sum(), 'clone')} of two cells or more, {largest}"]
+    for count, what in (((sizes == 1).sum(), "without relatives"), ((labels == "").sum(), "without a barcode")):
+        facts += [f"{counted(count, 'cell')} {what}"] * bool(count)
+    notes.add("; ".join(facts) + ".", column=name)
+
+
+def clone_variable(name: str, labels: pd.Series, forest: Tree, source: str | None) -> Variable:
+    """Return each cell's clone, as text if there are too many to colour. The labels tell of the column `source`."""
     values = labels.reindex(forest.leaf_names).reset_index(drop=True).astype(object)
     values = values.where(values != "").groupby(forest.clone_of_cell).transform("first")
     if values.nunique() <= MOST_LEGIBLE_LEVELS:
         values = values.astype(pd.CategoricalDtype(sorted(values.dropna().unique(), key=natural_key)))
-    return Variable(name, values, circular=True)
+    return Variable(name, values, circular=True, source=source)

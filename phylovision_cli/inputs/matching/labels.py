@@ -1,11 +1,12 @@
 """Labels as people type them."""
 
+import math
 import re
 import unicodedata
 
 import pandas as pd
 
-from phylovision_cli.inputs.numbers import MISSING, R_INTEGER_NA, is_number
+from phylovision_cli.inputs.numbers import MISSING, R_INTEGER_NA, as_float, is_number
 
 MOST_LEVELS = 1000
 NULLS = {"null", "NULL"}
@@ -38,6 +39,17 @@ def label_key(label: str) -> str:
     plain = plain.rstrip(". ")
     letters = "".join(filter(str.isalpha, plain.casefold()))
     return plain if len(set(letters)) == 1 or letters[::2] == letters[1::2] else plain.casefold()
+
+
+def value_key(label: str) -> str:
+    """Return what the spellings of one value share, as `-1` and `-1.0` do, or `Missing` and `missing`."""
+    number = as_float(label.replace("\u2212", "-").replace(",", ".")) if is_number(label) else math.nan
+    return str(int(number)) if number.is_integer() and abs(number) < 1e15 else label_key(label)
+
+
+def is_bare_word(label: str) -> bool:
+    """Say whether the label has no digit and is no sequence of bases, unlike nearly all barcodes and alleles."""
+    return not re.search(r"\d", label) and not re.fullmatch(r"[\W_]*[ACGTN][ACGTN\W_]*|[acgtn]{4,}", label)
 
 
 def usual_spellings(column: pd.Series) -> dict[str, str]:

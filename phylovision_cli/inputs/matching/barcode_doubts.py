@@ -1,0 +1,98 @@
+"""Finds labels that may be no clones: words for "no barcode", and numbers that each sample gave out afresh."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from phylovision_cli.inputs.matching.labels import is_bare_word, value_key
+from phylovision_cli.inputs.numbers import MISSING
+from phylovision_cli.inputs.rows import name_form
+
+_NO_BARCODE = re.compile(
+    r"[-?.]|none|negative|unknown|ambiguous|(doub|multip)let|un(assigned|determined|labell?ed|barcoded)"
+    r"|not?[ _-]?(barcoded?|clone|bc|assigned|detected)|singletons?",
+    re.IGNORECASE,
+)
+_JOINT = re.compile(r"(?<=[^\W_])[\W_]")
+_TELLING_EXCESS = 5
+_NEARLY_ALL = 0.8
+_MOST_WORDS = 8
+_LEAST_ALIKE = 3
+_LEAST_TAIL = 5
+
+
+def means_no_barcode(label: str) -> bool:
+    return label in MISSING or value_key(label) == "-1" or _NO_BARCODE.fullmatch(label) is not None
+
+
+def unlike_barcodes(sizes: pd.Series) -> list[str]:
+    """Return the labels of several cells that lack the form of the others. `sizes` counts the cells by label."""
+    if sizes.empty:
+        return []
+    doubtful = set[str]()
+    for parts in _own_parts(list(sizes.index)):
+        of_parts = sizes.groupby(parts).max()
+        odd = {*filter(means_no_barcode, of_parts.index), *_odd_words(list(of_parts.index))}
+        largest = of_parts.drop(list(odd)).sort_values(ascending=False)
+        # The 0 of a lone `clone_0` is a number like any other.
+        is_whole = len(largest) > 1 and (largest.index[0] in parts or Counter(parts.values())[largest.index[0]] > 1)
+        if is_whole and _is_odd_giant(largest):
+            odd.add(largest.index[0])
+        doubtful |= {label for label, part in parts.items() if part in odd}
+    return [label for label, size in sizes.items() if size > 1 and label in doubtful]
+
+
+def _own_parts(labels: list[str]) -> Iterator[dict[str, str]]:
+    """Yield the labels whole, and then without a sample's name at either end, if nearly all have one there."""
+    yield dict(zip(labels, labels, strict=True))
+    for step in (1, -1):
+        starts = {label: [label[::step][: cut.end()] for cut in _JOINT.finditer(label[::step])] for label in labels}
+        uses = Counter(start for its in starts.values() for start in its)
+        shared = {label: [len(start) for start in its if uses[start] >= _LEAST_ALIKE] for label, its in starts.items()}
+        parts = {label: label[::step][max(cuts) :][::step] for label, cuts in shared.items() if cuts}
+        if len(parts) >= _NEARLY_ALL * len(labels) > 0:
+            yield parts
+
+
+def _odd_words(labels: list[str]) -> list[str]:
+    """Return the few bare words among labels that are numbered, or are sequences of bases or amino acids."""
+    words = [label for label in labels if is_bare_word(label) and not re.fullmatch(r"[A-Z\W_]{9,}", label)]
+    are_codes = len(set(map(len, labels))) == 1 and len(words) > 1  # as random codes, some of which lack a digit
+    is_few = len(words) <= _MOST_WORDS and len(labels) - len(words) >= max(_LEAST_ALIKE, len(words))
+    return words if is_few and not are_codes else []
+
+
+def _is_odd_giant(sizes: pd.Series) -> bool:
+    """Say whether the first label has far the most cells, and is 0, a filler such as 999, or alone in its form."""
+    giant, others = sizes.index[0], sizes.index[1:]
+    excess = sizes.iloc[0] / sizes.iloc[1]
+    if giant == "0" and all(map(str.isdigit, others)):
+        return bool(excess > _TELLING_EXCESS)
+    forms = Counter(map(name_form, others))
+    # A clone with several barcodes has the others' form in each.
+    is_alike = name_form(giant) in forms or all(name_form(one) in forms for one in re.split(r"\b[\W_]+\b", giant))
+    is_alone = not is_alike and max(forms.values()) >= _NEARLY_ALL * len(others)
+    is_filler = re.fullmatch(r"9{2,}", giant) and max(map(len, others)) < len(giant)
+    is_uncalled = len(set(giant)) == 1 and len(giant) >= 6 and giant.isalpha()
+    return bool(excess > 1 and (is_alone or is_filler or is_uncalled))
+
+
+def is_numbered_afresh(labels: pd.Series, samples: pd.Series, *, is_declared: bool) -> bool:
+    """Say whether each sample's labels count up from the start, as Cell Ranger's clonotypes do.
+
+    Any column may split true clones. So one that is not declared to hold samples needs more: in each level the high
+    numbers are single cells, as when clones are numbered by size, and yet those numbers recur in other levels.
+    """
+    found = {label: re.fullmatch(r"(\D*)(\d{1,9})", label) for label in labels.unique()}
+    if not all(found.values()):
+        return False
+    numbers = labels.map({label: int(match[2]) for label, match in found.items() if match})
+    sizes = [its.value_counts().sort_index() for _, its in numbers.groupby(samples)]
+    if is_declared and all(len(its) >= _NEARLY_ALL * its.index[-1] for its in sizes):
+        return True
+    tails, uses = [its[len(its) // 2 :] for its in sizes], Counter(number for its in sizes for number in its.index)
+    if any(len(its) < its.index[-1] / 2 for its in sizes) or any((tail > 1).any() for tail in tails):
+        return False
+    return any(sum(uses[number] > 1 for number in tail.index) > max(len(tail) / 2, _LEAST_TAIL) for tail in tails)

@@ -1,0 +1,140 @@
+"""Finds the recorder's sites in a table: the columns of a character matrix, or the rows of an allele table."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.matching.cell_table import cell_rows
+from phylovision_cli.inputs.numbers import MISSING
+from phylovision_cli.inputs.parts import Table
+from phylovision_cli.inputs.rows import column_key, name_form
+from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.notes import Notes
+
+MOST_SITES = 1000
+_MOST_CLASHING = 0.1
+_LEAST_FILLED = 0.25
+_MOST_KEYS_TRIED = 12
+
+Columns = Iterable[tuple[str, pd.Series]]
+"""Each site's name, and what each cell has there, as written."""
+
+
+class Unusable(Exception):
+    """Says why these cannot be read as the cells' edits."""
+
+    def __init__(self, cause: str, remedy: str = "Give the character matrix or the allele table of these cells."):
+        super().__init__(cause)
+        self.cause, self.remedy = cause, remedy
+
+
+def named_sites(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]:
+    """Return the headings that --sites names, or all if it is not given."""
+    known = list(headings)
+    found = {one: [name for name in known if name == one or fnmatchcase(name, one)] for one in patterns}
+    if unknown := [pattern for pattern, names in found.items() if not names]:
+        raise UserError(f"--sites: no column is called {unknown[0]!r}. There are {examples(known, 20)}.")
+    return [name for name in known if not patterns or any(name in names for names in found.values())]
+
+
+def sites_of_table(table: Table, cells: pd.Index, patterns: tuple[str, ...], notes: Notes) -> tuple[Columns, bool]:
+    """Return the sites, and whether the table is a character matrix, all of whose columns were taken for sites."""
+    written = cell_rows(table, cells, set(), notes)
+    rows = written.rows.drop(columns=written.hidden)
+    places = pd.Series(range(len(cells)), written.names)
+    rows = rows.set_axis(places[places.index.notna()].reindex(rows.index, fill_value=-1).to_numpy())
+    rows = rows[rows.index >= 0]
+    if _headed(rows, "intbc") or written.is_long:
+        return _of_allele_table(rows, patterns, len(cells), table.origin.name, notes), False
+    matrix = written.one_row_each(notes).visible
+    return matrix[named_sites(patterns, matrix.columns)].items(), True
+
+
+def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
+    """Return the columns of a character matrix that are unlike the rest. `counts` has the cells with each reading.
+
+    One is stray if its heading is outside the series that the others form, or if it has a value of its own in most
+    cells, as a count of UMIs does, and the others do not.
+    """
+    stems, forms = Counter(map(_stem, counts)), Counter(map(name_form, counts))
+    has_series = sum(count for count in stems.values() if count > 1) > len(counts) / 2
+    varied = {name for name, its in counts.items() if len(its) > max(its.sum() / 2, 10)}
+    return [
+        name
+        for name, its in counts.items()
+        if stems[_stem(name)] == 1
+        if (has_series and (forms[name_form(name)] < len(counts) / 2 or max(stems.values()) > len(counts) / 2))
+        or (name in varied and len(varied) < len(counts) / 2 and "0" not in its)
+    ]
+
+
+def _stem(heading: str) -> str:
+    return re.sub(r"\d+", "0", heading.lower())
+
+
+def _headed(rows: pd.DataFrame, pattern: str) -> list[str]:
+    return [name for name in rows if re.fullmatch(pattern, column_key(name).replace("_", ""))]
+
+
+def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int, source: str, notes: Notes) -> Columns:
+    """Return a site for each cut of each integration. `rows` is indexed by the cells' places."""
+    cuts = named_sites(patterns, rows.columns) if patterns else _headed(rows, r"r\d+") or _series_of(rows)
+    keys = _headed(rows, "intbc")[:1]
+    if not (keys and _headed(rows[cuts], r"r\d+")):
+        keys = _key_columns(rows.drop(columns=cuts)) or keys
+        if not keys:
+            raise Unusable(
+                "its cells have several rows, and no column tells which integration each row is of",
+                "Head that column intBC, or give each cell one row.",
+            )
+        notes.add(f"{source}: a row for each cell and {examples(keys)}, with alleles in {examples(cuts, 6)}.")
+    named = rows[keys].mask(rows[keys].isin(MISSING)).dropna(axis=1, how="all")  # one integration needs no name
+    rows, named = (one[named.notna().all(axis=1).to_numpy()] for one in (rows, named))
+    integrations = np.full(len(rows), "", dtype=object)
+    for _, names in named.items():
+        integrations += names.to_numpy() + " "
+    for heading in _headed(rows, r"(n|num|total)?umis?(counts?)?")[:1]:
+        umis = pd.to_numeric(rows[heading].str.replace(r"[.,]0{1,2}$|[,\s]", "", regex=True), errors="coerce").fillna(0)
+        is_best = umis.to_numpy() == umis.groupby([rows.index, integrations]).transform("max").to_numpy()
+        rows, integrations = rows[is_best], integrations[is_best]
+    return _each_site(rows[sorted(cuts, key=natural_key)], integrations, n_cells)
+
+
+def _each_site(rows: pd.DataFrame, integrations: np.ndarray, n_cells: int) -> Iterator[tuple[str, pd.Series]]:
+    for integration, its_rows in rows.groupby(integrations):
+        for cut, column in its_rows.items():
+            # Rows that tie and disagree leave the site ambiguous.
+            read = pd.DataFrame({"cell": column.index, "allele": column.to_numpy()}).drop_duplicates()
+            read = read.drop_duplicates("cell", keep=False)
+            yield f"{integration}{cut}", read.set_index("cell")["allele"].reindex(range(n_cells))
+
+
+def _series_of(rows: pd.DataFrame) -> list[str]:
+    """Return the one series of numbered headings, such as Site1, Site2, …"""
+    series = [stem for stem, count in Counter(map(_stem, rows)).items() if count > 1]
+    if len(series) != 1:
+        raise Unusable(
+            f"an allele table needs the columns cellBC, intBC, and r1, r2, … for the sites, "
+            f"or one such series under other names. It has {examples(rows, 12)}",
+            "Name the columns of alleles with --sites.",
+        )
+    return [name for name in rows if _stem(name) == series[0]]
+
+
+def _key_columns(rows: pd.DataFrame) -> list[str]:
+    """Return the one or two columns that tell a cell's rows apart, with values that most other cells have too."""
+    varying = [name for name, its in rows.items() if (its.groupby(level=0).nunique() > 1).any()]
+    varying = sorted(varying, key=lambda name: rows[name].nunique())[:_MOST_KEYS_TRIED]
+    for size in (1, 2):
+        for keys in map(list, combinations(varying, size)):
+            n_pairs = len(rows[keys].set_index(keys, append=True).index.unique())
+            n_possible = rows.index.nunique() * len(rows[keys].drop_duplicates())
+            if n_pairs >= max((1 - _MOST_CLASHING) * len(rows), _LEAST_FILLED * n_possible):
+                return [name for name in rows if name in keys]
+    return []
