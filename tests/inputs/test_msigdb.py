@@ -163,8 +163,8 @@ def test_a_batch_asks_once_whether_it_fails_or_not(mirror, tiny, tmp_path):
     (tmp_path / "sheets").mkdir()
     (tmp_path / "sheets/s.tsv").write_text("sample\tsignatures\na\thallmark\nb\t\n")
     batch = ["batch", "sheets/s.tsv", "-e", tiny / "expression.h5ad", "-t", tiny / "tree.nwk", *QUICK, "-o", "out"]
-    mirror.status = 503
-    assert "answered 503" in refusal(*batch, "-s", "hallmark") and len(mirror.asked) == 1
+    mirror.status = 404
+    assert "answered 404" in refusal(*batch, "-s", "hallmark") and len(mirror.asked) == 1
     mirror.status = 200
     assert succeed(*batch, "-s", "hallmark").err.count("Downloading") == 1
     assert "2 clones up to date" in succeed(*batch, "-s", "hallmark").err and len(mirror.asked) == 2
