@@ -1,9 +1,12 @@
 """MSigDB's collections, downloaded once into the user's cache. Nothing else in phylovision uses the internet."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
 
 from platformdirs import user_cache_path
 
@@ -16,6 +19,11 @@ _RELEASES = "https://data.broadinstitute.org/gsea-msigdb/msigdb/release"
 _SPECIES_CODES = {"human": "Hs", "mouse": "Mm"}
 _PATIENCE = 30
 """Seconds of silence from the server."""
+_RETRIES = 3
+_BACKOFF = 1.0
+"""The second retry waits for twice this many seconds, and the third for four times."""
+_WITH_LOGIN = re.compile(r"(?P<scheme>(\w+://)?+)(?P<login>[^/]*|[^/:\[]*:(?!\d+/).*)@(?P<rest>.*)")
+"""A password may hold a slash, and a path may hold an @."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,12 @@ def fetch(collection: Collection, species: str, say: Callable[[str], None]) -> P
     """The collection's GMT file, which is downloaded unless the cache has it."""
     edition = f"{RELEASE}.{_SPECIES_CODES[species]}"
     file = cache_folder() / f"{_CONTENTS[collection].stems[species]}.v{edition}.symbols.gmt"
-    address = f"{(os.environ.get(MIRROR_SETTING) or _RELEASES).rstrip('/')}/{edition}/{file.name}"
+    releases, login = _mirror()
+    address = f"{releases}/{edition}/{file.name}"
     try:
         if not file.exists():
             say(f"Downloading {address} into {file.parent}, where later runs will find it.")
-            _download(address, file, collection)
+            _download(address, login, file, collection)
         fault = _fault(file.read_bytes(), collection)  # it may have been put there by hand
     except (OSError, ValueError) as error:
         raise Unavailable(
@@ -60,22 +69,42 @@ class _WrongReply(ValueError):
     pass
 
 
-def _download(address: str, file: Path, collection: Collection) -> None:
-    import pooch
-    from requests import HTTPError
+def _mirror() -> tuple[str, tuple[str, str] | None]:
+    """Return the address of the releases, and apart from it any user and password, which no message may hold."""
+    address = (os.environ.get(MIRROR_SETTING) or _RELEASES).rstrip("/")
+    if not (found := _WITH_LOGIN.fullmatch(address)):
+        return address, None
+    user, _, password = found["login"].partition(":")
+    return found["scheme"] + found["rest"], (unquote(user), unquote(password))
 
-    def download_and_check(url: str, draft: str, _pooch: object) -> None:
-        try:
-            pooch.HTTPDownloader(timeout=_PATIENCE, chunk_size=2**16)(url, draft, None)
-        except HTTPError as error:
-            error.response.close()  # pooch leaves it open
-            raise
-        if fault := _fault(Path(draft).read_bytes(), collection):
+
+def _download(address: str, login: tuple[str, str] | None, file: Path, collection: Collection) -> None:
+    import requests
+    from requests.adapters import HTTPAdapter, Retry
+
+    # A busy server is asked again, but a machine that is offline is told so at once.
+    retry = Retry(
+        total=_RETRIES,
+        connect=0,
+        read=False,
+        other=0,
+        status_forcelist=(429, 500, 502, 503, 504),
+        backoff_factor=_BACKOFF,
+        raise_on_status=False,
+        respect_retry_after_header=False,  # it may ask for hours
+    )
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=file.parent) as scratch, requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        with session.get(address, auth=login, timeout=_PATIENCE) as reply:
+            reply.raise_for_status()
+        if fault := _fault(reply.content, collection):
             raise _WrongReply(f"the server's reply {fault}")
-        Path(draft).chmod(0o644)  # a temporary file is private, and a lab may share its cache
-
-    pooch.get_logger().setLevel("WARNING")
-    pooch.retrieve(address, None, fname=file.name, path=file.parent, downloader=download_and_check)
+        draft = Path(scratch, file.name)
+        draft.write_bytes(reply.content)
+        draft.chmod(0o644)  # a lab may share its cache
+        draft.replace(file)
 
 
 def _fault(content: bytes, collection: Collection) -> str | None:

@@ -1,9 +1,11 @@
 """Collections by name, from a mirror on loopback."""
 
+import base64
 import gc
 import json
 import socket
 import threading
+import traceback
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import anndata
@@ -12,6 +14,7 @@ import pandas as pd
 import pytest
 
 import phylovision as pv
+from phylovision_cli.inputs import msigdb
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.matching.species import species_of
 from phylovision_cli.inputs.msigdb import fetch
@@ -34,7 +37,8 @@ def gmt(prefix="HALLMARK", n_sets=50, genes=("A", "B")):
 class Reply(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(self.server.status)
+        self.server.login = self.headers["Authorization"]
+        self.send_response(503 if len(self.server.asked) <= self.server.n_busy else self.server.status)
         if self.server.states_length:
             self.send_header("Content-Length", len(self.server.content))
         self.end_headers()
@@ -60,6 +64,8 @@ def cache(tmp_path, monkeypatch):
 def mirror(cache, data, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Reply) as server:
         server.asked, server.status, server.states_length, server.cut_at = [], 200, True, None
+        server.n_busy = 0
+        monkeypatch.setattr(msigdb, "_BACKOFF", 0)
         server.content = gmt(genes=list(data.var_names))
         monkeypatch.setenv("PHYLOVISION_MSIGDB_URL", f"http://127.0.0.1:{server.server_port}/release/")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -78,6 +84,7 @@ def test_a_collection_is_downloaded_once_credited_and_gives_the_tables_of_its_fi
     assert f"{HUMAN} is the hallmark collection for human of MSigDB 2024.1" in named.summary
     page = named.page.read_text()
     assert "Bioinformatics 27:1739" in page and "Cell Systems 1:417" in page and f"{HUMAN} (SHA-256" in page
+    assert "Regents of the University of California" in page and "CC BY 4.0" in page
     stored = [page.encode(), *blobs_of(named.page), repr(named.results.record).encode()]
     assert not any(b"private cache" in part or b"127.0.0.1" in part for part in stored)
 
@@ -128,6 +135,7 @@ def test_each_collection_has_its_address(mirror, collection, species, prefix, pa
     ("reply", "message"),
     [
         ({"status": 404}, "the server answered 404"),
+        ({"status": 503}, "the server answered 503"),
         ({"content": b"<html>Please log in</html>\n"}, "is not a GMT file of HALLMARK_ sets"),
         ({"content": gmt("REACTOME")}, "is not a GMT file of HALLMARK_ sets"),
         ({"content": b""}, "has only 0 sets"),
@@ -141,6 +149,23 @@ def test_a_bad_reply_is_not_kept(mirror, cache, clone, reply, message):
     assert message in refusal("run", *clone, "-s", "hallmark")
     assert not list(cache.iterdir())
     gc.collect()  # a connection that was left open warns here, and not in some later test
+
+
+def test_a_busy_server_is_asked_again(mirror):
+    mirror.n_busy = 2
+    assert fetch(Collection.HALLMARK, "human", print).read_bytes() == mirror.content and len(mirror.asked) == 3
+
+
+@pytest.mark.parametrize(
+    ("typed", "password"), [("secret", "secret"), ("secret%40", "secret@"), ("secret/@#", "secret/@#")]
+)
+def test_a_mirrors_password_is_sent_and_never_shown(mirror, monkeypatch, typed, password):
+    monkeypatch.setenv("PHYLOVISION_MSIGDB_URL", f"http://lab:{typed}@127.0.0.1:{mirror.server_port}/release")
+    mirror.status, said = 401, []
+    with pytest.raises(UserError, match=r"answered 401\. Get http://127\.0\.0\.1") as caught:
+        fetch(Collection.HALLMARK, "human", said.append)
+    assert "secret" not in "".join([*said, *traceback.format_exception(caught.value)])
+    assert mirror.login == "Basic " + base64.b64encode(f"lab:{password}".encode()).decode()
 
 
 def test_offline_the_error_says_what_to_put_where_and_that_works(cache, clone, data, monkeypatch):
