@@ -3,11 +3,12 @@
 import json
 import threading
 import warnings
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import Any
 
@@ -31,16 +32,26 @@ from phylovision_cli.model.notes import Notes
 _ONE_AT_A_TIME = threading.Lock()
 """Threads share the warning filters."""
 _RNA = ("rna", "gex", "gene expression", "gene_expression", "expression")
+_ZARR_MARKS = (".zgroup", "zarr.json")
 
 
 def is_annotated(path: Path) -> bool:
     if path.is_dir():
-        return (path / ".zgroup").exists() or (path / "zarr.json").exists()
+        return any((path / mark).exists() for mark in _ZARR_MARKS)
     with reading(path, "HDF5"):
         if not h5py.is_hdf5(path):
-            return path.suffix.lower() in (".h5ad", ".h5td", ".h5mu")
+            return path.suffix.lower() in (".h5ad", ".h5td", ".h5mu") or _zipped_root(path) is not None
         with h5py.File(path, "r") as file:
             return "obs" in file
+
+
+def _zipped_root(path: Path) -> str | None:
+    """Return the folder of a zip archive that is a zarr store: "" for its top, and None if it holds no store."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        marks = [entry for entry in map(PurePosixPath, archive.namelist()) if entry.name in _ZARR_MARKS]
+    return min(("/".join(mark.parent.parts) for mark in marks), key=len, default=None)
 
 
 def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
@@ -61,7 +72,8 @@ class _CellsOnDisk:
 
     def __getitem__(self, rows: Any) -> Sparse:
         with _ONE_AT_A_TIME, _root_of(self.path) as root:
-            block = sparse.csr_array(anndata.io.sparse_dataset(root[self.key])[rows])
+            group = root[self.key.removeprefix(root.name).lstrip("/")]
+            block = sparse.csr_array(anndata.io.sparse_dataset(group)[rows])
             block.check_format()
             return block
 
@@ -88,12 +100,15 @@ def manifest_beside(table: Path) -> dict[str, Any]:
 @contextmanager
 def _root_of(path: Path) -> Iterator[Any]:
     # The libraries warn of every old layout.
-    with (
-        reading(path, "AnnData"),
-        warnings.catch_warnings(action="ignore"),
-        nullcontext(zarr.open_group(path, mode="r")) if path.is_dir() else h5py.File(path, "r") as root,
-    ):
-        yield root
+    with reading(path, "AnnData"), warnings.catch_warnings(action="ignore"):
+        if path.is_dir():
+            yield zarr.open_group(path, mode="r")
+        elif not h5py.is_hdf5(path) and (folder := _zipped_root(path)) is not None:
+            with zarr.storage.ZipStore(path, mode="r") as archive:
+                yield zarr.open_group(archive, mode="r", path=folder)
+        else:
+            with h5py.File(path, "r") as file:
+                yield file
 
 
 @contextmanager
@@ -149,10 +164,8 @@ class Store:
 
     @cached_property
     def obst(self) -> Any:
-        if _members(self._root.get("obst")):  # zarr's layout in columns
-            import treedata  # slow to import, and few runs need it
-
-            return treedata.read_zarr(self._root).obst
+        if isinstance(trees := self._root.get("obst"), zarr.Group):
+            return {name: _graph_in_columns(tree) for name, tree in trees.groups()}
         if "raw.treedata" in self._root:
             graphs = json.loads(read_elem(self._root["raw.treedata"])).get("obst", {})
         else:
@@ -203,6 +216,26 @@ class Store:
                     raise
                 self._notes.add(f"{origin_of(self._path).name}: left out a {where} entry in an unknown encoding.")
         return values
+
+
+def _graph_in_columns(tree: zarr.Group) -> SimpleNamespace:
+    """Read a tree as TreeData writes it to zarr: its nodes, its edges, and an array for each of their attributes."""
+    nodes, edges = read_elem(tree["nodes"]), read_elem(tree["edges"])
+    below: dict[str, dict[str, Any]] = {node: {} for node in nodes}
+    for (parent, child), given in zip(edges, _attributes(tree.get("edge_attrs"), len(edges)), strict=True):
+        below[parent][child] = given
+    described = dict(zip(nodes, _attributes(tree.get("node_attrs"), len(nodes)), strict=True))
+    return SimpleNamespace(adj=below, nodes=described)
+
+
+def _attributes(columns: Any, count: int) -> list[dict[str, Any]]:
+    """Return the attributes of each node or edge. A column holds numbers, or else JSON with "" where one is absent."""
+    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, column in _members(columns).items():
+        for row, value in zip(rows, read_elem(column).tolist(), strict=True):
+            if value != "":
+                row[key] = json.loads(value) if isinstance(value, str) else value
+    return rows
 
 
 def _members(group: Any) -> dict[str, Any]:
