@@ -8,7 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.names import hash_ranks
+
+LONGEST_BRANCH = 1e30
+"""The report holds sums of lengths in single precision, which ends near 3e38."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,13 @@ class Tree:
     leaf_names: tuple[str, ...]
     is_forest: bool = field(default=False, kw_only=True)
     """The root is no ancestor, and only joins separate clones. A leaf right under it has no known relative."""
+
+    def __post_init__(self) -> None:
+        if len(too_long := self.length[self.length > LONGEST_BRANCH]):
+            raise UserError(
+                f"The tree has a branch of length {too_long.max():.3g}, and the limit is {LONGEST_BRANCH:.0e}. "
+                "Mend that length, or give all of them in a larger unit."
+            )
 
     @property
     def n_nodes(self) -> int:

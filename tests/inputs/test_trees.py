@@ -1,5 +1,6 @@
 import gzip
 import re
+import sys
 
 import dendropy
 import networkx
@@ -9,6 +10,7 @@ import pytest
 import treedata
 from hypothesis import given
 
+from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.model.errors import UserError
@@ -68,6 +70,10 @@ FORMS = {
     "networkx.txt": "".join(f"{a} {b} {{'weight': {length}}}\n" for a, b, length in edges().to_numpy()),
     "networkx.tsv": "".join(f"{a}\t{b}\t{{'length': {length}}}\n" for a, b, length in edges().to_numpy()),
     "accents.csv": edges().replace({"inner0": "é"}).to_csv(index=False).replace("é", "e\u0301", 1),
+    "ape.tre": f"clone7{NEWICK}\n",
+    "ape wrapped.tre": "clone7" + NEWICK.replace(",", ",\n"),
+    "newick.tsv": NEWICK,
+    "remarks.csv": edges().replace({"inner0": "root (a, b)"}).to_csv(index=False, sep=";"),
     "indexed.txt": edges().to_csv(sep=";", decimal=","),
 }
 
@@ -142,6 +148,11 @@ def test_branches_count_as_one_after_pruning():
         ("t.nwk", "(a,'b);", "quotation mark on line 1 is never closed"),
         ("t.nwk", " \n", "the file is empty"),
         ("t.nwk", "(" * 4_000_001, "which is the limit"),
+        ("t.nwk", "(a:1,b:1e200);", "a branch of length 1e.200, and the limit is"),
+        ("t.csv", "parent,child,length\nr,a,1\nr,b,1e200", "a branch of length 1e.200"),
+        ("t.tsv", "name\tnj\tml\nx\t(a,b);\t(b,a);", "line 2: holds several Newick trees"),
+        ("t.tsv", "name\ttree\nx\t(a,b);\ny\t(c:q,d);", "line 3, column 7: 'q' is not a branch length"),
+        ("t.tsv", "name\ttree\nx\t(a,b);\ny\t((c,d),e;", "line 3.*brackets"),
         ("t.nex", "#NEXUS\nbegin taxa; end;", "holds no tree"),
         ("t.csv", "parent,child\nr,a\nr,b\nb,a", "several parents: 'a'"),
         ("t.csv", "parent,child\nr,a\nb,c\nc,b", "cycle"),
@@ -174,3 +185,37 @@ def test_a_cell_on_an_inner_node_is_a_leaf_there(small, name):
 )
 def test_what_may_be_lengths_is_not_dropped_unsaid(small, row, unused):
     assert f"{unused} went unused" in read(tree=small.write("t.txt", "\n".join(map(row.format, small.cells))))[1]
+
+
+COLONIES = pd.DataFrame({"size": [3, 2], "colony": ["A (day 3)", "B"], "tree": ["((a:1,b:2):1,c:3);", "(d:1,e:1);"]})
+IN_ROWS = {
+    "t.tsv": COLONIES.to_csv(sep="\t", index=False),
+    "t.txt": COLONIES.to_csv(sep="\t", index=False, header=False),
+    "r.csv": COLONIES.to_csv(quoting=2),
+    "semicolons.csv": COLONIES.to_csv(sep=";", index=False),
+    "first.tsv": COLONIES[["tree", "colony"]].to_csv(sep="\t", index=False),
+    "unended.csv": COLONIES.assign(tree=COLONIES["tree"].str.rstrip(";")).to_csv(index=False),
+    "ape.tre": "".join(COLONIES["colony"] + COLONIES["tree"] + "\n"),
+}
+
+
+@pytest.mark.parametrize("name", [*IN_ROWS, "t.xlsx"])
+def test_trees_in_rows_are_named_by_the_fields_beside_them(small, name):
+    COLONIES.to_excel(small.folder / "t.xlsx")
+    trees = read_trees(small.write(name, IN_ROWS[name]) if name in IN_ROWS else small.folder / name)
+    assert {name: "".join(tree.leaf_names) for name, tree in trees.items()} == {"A (day 3)": "abc", "B": "de"}
+    assert list(trees["A (day 3)"].length) == [0, 1, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_treedata_store_is_read_without_treedata(tmp_path, monkeypatch):
+    graph = networkx.from_pandas_edgelist(edges(), "parent", "child", create_using=networkx.DiGraph)
+    # Whole numbers beside fractions, and values that only some nodes have, are stored as JSON.
+    networkx.set_node_attributes(
+        graph, dict(zip(edges()["child"], TREE.depth[1:], strict=True)) | {"inner0": 0}, "time"
+    )
+    graph.nodes["inner0"]["characters"] = ["-", 2]
+    obs = pd.DataFrame(index=pd.Index(TREE.leaf_names, dtype=object))
+    treedata.TreeData(obs=obs, obst={"first": graph}, label=None).write_zarr(tmp_path / "t.zarr.zip")
+    monkeypatch.setitem(sys.modules, "treedata", None)
+    assert_same_tree(read(tree=tmp_path / "t.zarr.zip")[0].tree, TREE)

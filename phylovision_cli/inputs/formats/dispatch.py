@@ -11,7 +11,7 @@ from phylovision_cli.inputs.formats.delimited import read_table, table_of_lines
 from phylovision_cli.inputs.formats.edges import tree_of_edge_list, tree_of_table
 from phylovision_cli.inputs.formats.matrix_market import read_matrix_market
 from phylovision_cli.inputs.formats.matrix_text import read_text_matrix
-from phylovision_cli.inputs.formats.newick import find_trees
+from phylovision_cli.inputs.formats.newick import find_trees, trees_in_rows
 from phylovision_cli.inputs.formats.text import read_text, split_text, suffix_of
 from phylovision_cli.inputs.formats.workbook import WORKBOOKS
 from phylovision_cli.inputs.parts import Matrix
@@ -58,9 +58,12 @@ def read_trees(path: Path) -> Trees:
     if path.is_dir():
         raise UserError(f"{path}: is a folder. Pool its trees with --forest, or run each with phylovision batch.")
     if suffix_of(path) in WORKBOOKS:
-        return {"1": tree_of_table(read_table(path))}
+        table = read_table(path)
+        in_rows = trees_in_rows("\n".join(map("\t".join, table.rows)), str(path))
+        return dict(in_rows or {"1": tree_of_table(table)})
     text = read_text(path)
-    if suffix_of(path) not in (".tsv", ".csv") and (trees := find_trees(text, str(path))) is not None:
+    find = trees_in_rows if suffix_of(path) in (".tsv", ".csv") else find_trees
+    if (trees := find(text, str(path))) is not None:
         return dict(trees)
     lines = split_text(text, path)
     return {"1": tree_of_edge_list(lines, str(path)) or tree_of_table(table_of_lines(lines, path))}

@@ -18,10 +18,17 @@ from phylovision_cli.model.errors import UserError
 MOST_NODES = 4_000_000
 _AT_ONCE = re.compile(r"\s*([(\[]|#nexus)", re.IGNORECASE)
 _AFTER_TEXT = (
+    re.compile(r"\A\s*[\w.-]+(\()(?![^(\n]*\)[^,;]?\n)"),
     re.compile(r'^[ \t"]*((?:\[&[RU]\] *)?\()(?![^(),\n]*\)[^;]?$)', re.MULTILINE),
     re.compile(r"[\t=:] *((?:\[&[RU]\] *)?\()"),
 )
-"""A tree begins a line (as a remark in brackets may), or else follows its name."""
+"""A tree follows its name directly, as ape writes it; or begins a line, as a remark may; or follows a label."""
+_ROW = re.compile(
+    r"(?P<before>[^(]*?(?:\([^(),]*+\)[^(]*?){0,9})"
+    r'(?P<tree>(?:\[&[RU]\] *)?\([^\t;]*\)[^\t,;"()]*+;?)(?P<after>.*)'
+)
+"""A line with a tree among other fields. Those before it may have remarks in brackets."""
+_PAIR = re.compile(r"\([^ ,]+,[^ ]")
 _COMMENTS_BEFORE_QUOTE = re.compile(r"""(?<=[(,\s])((?:\[[^\[\]]*\]){1,9})(?=['"])""")
 _UNROOTED = (
     "Tree: the file calls it unrooted. Its outermost node was taken for the root; root it first if that is wrong."
@@ -41,6 +48,8 @@ def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
     """The trees in a text that may have other lines before and after them; None if it is not Newick or NEXUS."""
     start, end = 0, text.rfind(";") + 1
     if not _AT_ONCE.match(text):
+        if (named := trees_in_rows(text, place)) is not None:
+            return named
         found = next(filter(None, (pattern.search(text, 0, end) for pattern in _AFTER_TEXT)), None)
         if found is None:
             return None
@@ -53,6 +62,59 @@ def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
         return trees
     remark = "Tree: the text around it in the file was passed over."
     return {name: replace(tree, remarks=(*tree.remarks, remark)) for name, tree in trees.items()}
+
+
+def trees_in_rows(text: str, place: str) -> dict[str, WrittenTree] | None:
+    """Return the trees of a text in which most lines hold a whole one, or else None.
+
+    That is a table with a column of Newick, or ape's `clone7((a,b),c);`. The fields beside a tree give its name.
+    """
+    if "(" not in text or text.count("\n") > MOST_NODES:
+        return None
+    lines = text.split("\n")
+    if any(line.count(")") > line.count("(") for line in lines):
+        return None  # a tree runs over several lines
+    matches = {number: _ROW.match(line) for number, line in enumerate(lines) if "(" in line and ")" in line}
+    rows = {number: row for number, row in matches.items() if row and _is_whole_tree(row["tree"])}
+    if not any("," in row["tree"] for row in rows.values()):
+        return None
+    # Among trees, a bare `(a,b)` is one too.
+    rows = {number: row for number, row in matches.items() if row and (number in rows or _PAIR.match(row["tree"]))}
+    n_others = sum(bool(line.strip()) and line[0] != "#" for line in lines) - len(rows)
+    if len(rows) < n_others:
+        return None
+    if broken := [number for number, line in enumerate(lines) if line.count("(") > line.count(")")]:
+        raise UserError(f"{place}, line {broken[0] + 1}: the tree ends with brackets still open. Was it cut off?")
+    # Blanks take the place of the other fields, so that errors give the right line and column.
+    alone = [""] * len(lines)
+    for number, row in rows.items():
+        if re.search(r"\(.*,.*\)[^\t]*;", row["after"]):
+            raise UserError(f"{place}, line {number + 1}: holds several Newick trees. Keep one in each row.")
+        tree = row["tree"].replace('""', '"') if row["before"].endswith('"') else row["tree"]
+        alone[number] = " " * row.start("tree") + tree + ";"
+    trees = list(parse_trees("\n".join(alone), place).values())
+    if n_others > 1:  # one is the header
+        remark = f"Tree: {n_others:,} lines of the file hold no tree, and were passed over."
+        trees = [replace(tree, remarks=(*tree.remarks, remark)) for tree in trees]
+    return dict(zip(_names_of_rows(list(rows.values())), trees, strict=True))
+
+
+def _is_whole_tree(text: str) -> bool:
+    """Tell a tree from a remark in brackets, by its semicolon or its nested brackets."""
+    return text.endswith(";") or (text.count("(") > 1 and "," in text)
+
+
+def _names_of_rows(rows: list[re.Match[str]]) -> list[str]:
+    """Name the trees by the first field that differs in every row, or else by number from 1.
+
+    Numbers are names only in the first field, and only if no words are: elsewhere they may be sizes.
+    """
+    delimiter = next((mark for mark in "\t,;" if mark in rows[0]["before"] + rows[0]["after"]), "\t")
+    fields = [[field.strip(' "=:') for field in (row["before"] + row["after"]).split(delimiter)] for row in rows]
+    columns = list(zip(*fields, strict=False))
+    in_words = (column for column in columns if not all(map(is_number, column)))
+    distinct = (column for column in (*in_words, columns[0]) if len(set(column) - {""}) == len(rows))
+    return list(next(distinct, map(str, range(1, len(rows) + 1))))
 
 
 def parse_trees(text: str, place: str) -> dict[str, WrittenTree]:
