@@ -90,3 +90,31 @@ def test_namesakes_are_told_apart_whatever_their_order(small):
 def test_refusals(small, content, message):
     with pytest.raises(UserError, match=message):
         read_sets(small, FORMS["clean"], content)
+
+
+ORDERS = {
+    "description first": lambda name, genes: ["na", name, *genes],
+    "address first": lambda name, genes: [f"https://example.org/{name}", name, *genes],
+    "source first": lambda name, genes: ["curated", name, *genes],
+    "reversed": lambda name, genes: [*genes, "na", name],
+    "name last": lambda name, genes: [*genes, name],
+    "shuffled": lambda name, genes: [genes[0], "na", *genes[1:3], name, *genes[3:]],
+    "row numbers": lambda name, genes: [str("ABC".index(name)), name, "na", *genes],
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_file_with_its_names_in_another_column_is_refused(small, order):
+    sets = {"A": FIRST, "B": [*SECOND, "GENE40"], "C": [f"GENE{gene}" for gene in range(30, 39)]}
+    with pytest.raises(UserError, match="the sets' names seem to be 'A', 'B', 'C'"):
+        read_sets(small, "".join("\t".join(ORDERS[order](name, genes)) + "\n" for name, genes in sets.items()))
+
+
+@pytest.mark.parametrize("names", [["GENE2"], ["GENE2", "GENE3", "GENE4"], ["1", "2", "3"]])
+@pytest.mark.parametrize("description", ["about {}", None])
+def test_sets_may_be_numbered_or_named_after_genes(small, names, description):
+    lines = [
+        line(name, [*FIRST[:place], f"ABSENT{place}", *FIRST[place:]], description and description.format(name))
+        for place, name in enumerate(names, start=2)
+    ]
+    assert read_sets(small, "".join(lines))[0] == {name: dict.fromkeys(FIRST, 1) for name in names}

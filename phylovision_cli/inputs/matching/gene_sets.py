@@ -11,8 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.inputs.matching.features import VERSION
-from phylovision_cli.inputs.numbers import split_weight
+from phylovision_cli.inputs.numbers import MISSING, split_weight
 from phylovision_cli.inputs.parts import WrittenSet
+from phylovision_cli.inputs.rows import counts_rows
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.expression import Expression
@@ -22,6 +23,8 @@ from phylovision_cli.model.notes import Notes
 LEAST_SET_GENES = 5
 LEAST_DETECTION = 0.001
 _HALF = re.compile(r"(?P<stem>.+)_(?:(?P<up>up|plus)|dn|down|minus)", re.IGNORECASE)
+_NO_NAME = re.compile("|".join([*map(re.escape, sorted(MISSING)), r"\w+://.*", r"\W+"]))
+"""What stands for a description: a missing value, an address or a dash."""
 
 
 class GeneFinder:
@@ -55,6 +58,7 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
         by_file[one.origin].append(one)
     for group in by_file.values():
         _require_sets_in_rows(group, finder)
+        _require_names_first(group, finder)
     sets = _told_apart([one for group in by_file.values() for one in _with_first_genes(group, finder)], notes)
     places = {gene: finder.find(gene) for gene in {gene for one in sets.values() for gene in one.weights}}
     members = {name: _members(one, places, usable) for name, one in sets.items()}
@@ -87,6 +91,38 @@ def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
             f"{heading.origin}: it seems to have a set in each column ({examples([heading.name, *heading.weights])}). "
             "Put each set in a row, or save it as tab-separated text under a name that ends in .gmx."
         )
+
+
+def _require_names_first(sets: list[WrittenSet], finder: GeneFinder) -> None:
+    """Refuse a file whose lines begin with descriptions, row numbers or genes, and have the sets' names further on."""
+    names, descriptions = [one.name for one in sets], [one.description for one in sets]
+    are_placeholders = all(map(_NO_NAME.fullmatch, names)) or (len(sets) > 2 and len(set(names)) == 1)
+    if not (are_placeholders or counts_rows(names) or _share_of_genes(names, finder) > 0.5):
+        return
+    # Sets may well be numbered, or named after genes. But then no later field lacks a gene on every line.
+    later = _fields_without_genes(sets[:200], finder)
+    for fields in (descriptions[:200], *later) if later or are_placeholders else ():
+        is_distinct = len(set(fields)) > 0.9 * len(fields)
+        if is_distinct and not _share_of_genes(fields, finder) and not any(map(_NO_NAME.fullmatch, fields)):
+            raise UserError(
+                f"{sets[0].origin}: its lines begin with {examples(names)}, but the sets' names seem to be "
+                f"{examples(fields)}. Each line of a GMT file is a name, a description and genes, in that order."
+            )
+
+
+def _fields_without_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[tuple[str, ...]]:
+    """Return the columns after the second, counted from either end, that hold no gene of the matrix beyond chance."""
+    members = [list(one.weights) for one in sets]
+    from_end = list(zip(*map(reversed, members), strict=False))
+    columns = [*zip(*members, strict=False), *from_end]
+    chance = (1 - _share_of_genes([gene for genes in members for gene in genes], finder)) ** len(sets)
+    if chance * len(columns) > 0.05:  # few lines tell little, unless they begin with two genes and end with none
+        columns = from_end[:1] if _share_of_genes([one.description for one in sets], finder) == 1 else []
+    return [column for column in columns if not _share_of_genes(column, finder)]
+
+
+def _share_of_genes(fields: Sequence[str], finder: GeneFinder) -> float:
+    return sum(finder.find(split_weight(field)[0]) is not None for field in fields) / max(len(fields), 1)
 
 
 def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:
