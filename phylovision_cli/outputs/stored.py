@@ -73,6 +73,8 @@ def write_results(results: Results, path: Path) -> None:
         tree = results.tree
         own["tree"] = {"parent": tree.parent, "length": tree.length, "is_forest": tree.is_forest}
     obs, var = cell_table(results), gene_table(results)
+    if var is not None and expression is not None and expression.ids is not None:
+        var = var.assign(gene_ids=expression.ids.to_numpy())
     data = anndata.AnnData(
         obs=_storable(obs).set_axis(cells),
         var=None if var is None else _storable(var).set_axis(var.index),

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.model.errors import UserError
-from tests.inputs.writers import ids_of, tenx_features, write_folder, write_h5
+from phylovision_cli.outputs.stored import write_results
+from tests.inputs.writers import ids_of, tenx_features, write_alevin, write_folder, write_h5
+from tests.support import analysed_dataset
 
 
 def write_annotated(file, counts, features):
@@ -103,3 +105,85 @@ def test_unfamiliar_genomes_are_known_by_their_padding(small):
 
 def test_genes_that_are_only_numbered_are_noted(small):
     assert "genes have no names" in small.read(expression=small.table(small.counts.reset_index(drop=True)))[1]
+
+
+def with_columns(small, columns, leading=True):
+    """Write the counts with cells in rows, and other columns before or after the genes."""
+    parts = [pd.DataFrame(columns, small.cells), small.counts.T]
+    return small.table(pd.concat(parts if leading else parts[::-1], axis=1))
+
+
+SHUFFLED = np.random.default_rng(0).permutation(20)
+
+
+@pytest.mark.parametrize("leading", [True, False])
+def test_columns_unlike_genes_in_name_and_values_are_left_out(small, leading):
+    columns = {
+        "fov": SHUFFLED % 2 + 1,
+        "cell_ID": np.arange(20) * 130,
+        "center_x": SHUFFLED - 9,
+        "volume": SHUFFLED * 9 + 0.25,
+        "nCount_RNA": small.counts.sum(),
+    }
+    notes = small.assert_reads_as_clean(expression=with_columns(small, columns, leading))
+    assert "left out 'fov', 'cell_ID', 'center_x', 'volume', 'nCount_RNA'" in notes
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "sign"),
+    [
+        ("FOV", SHUFFLED % 2 + 1, "varies less than counts can"),
+        ("Run", np.where(SHUFFLED, 1, 5), "is small, yet never zero"),
+        ("Object", SHUFFLED, "numbers the cells"),
+        ("Tile", np.arange(20) // 4, "runs in order"),
+        ("Slide", 40, "varies less than counts can"),
+        ("X", SHUFFLED * 77 + 5000, "outweighs the genes"),
+        ("PC1", SHUFFLED // 2 - 6, "has negative values"),
+        ("region", SHUFFLED % 3, "is not named like the genes"),
+    ],
+)
+def test_a_column_that_may_be_no_gene_is_named(small, name, values, sign):
+    with pytest.raises(UserError, match=f"seem not to be genes: '{name}' {sign}"):
+        small.read(expression=with_columns(small, {name: values}))
+
+
+def test_markers_of_sorted_cells_and_transgenes_are_genes(small):
+    genes = {"gfp": SHUFFLED % 3, "tdTomato": SHUFFLED // 2, "XIST": [0] * 10 + [3, 9, 4, 7, 2, 8, 8, 1, 5, 6]}
+    assert set(genes) < set(small.read(expression=with_columns(small, genes, leading=False))[0].expression.genes)
+
+
+@pytest.mark.parametrize("write", [write_folder, write_text])
+def test_control_probes_are_no_genes(small, write):
+    probes = ["Blank-0", "BLANK_0006", "NegPrb3", "Negative1", "SystemControl12", "UnassignedCodeword_0003"]
+    counts = pd.concat([small.counts, pd.DataFrame(1, probes, small.cells)])
+    file = write(small.folder / "e", counts, tenx_features(counts))
+    assert "6 control probes left out" in small.assert_reads_as_clean(expression=file)
+    alike = small.table(small.counts.rename(index={"GENE5": "NEGR1", "GENE6": "CTRL", "GENE7": "Blnk"}))
+    assert len(small.read(expression=alike)[0].expression.genes) == 60
+
+
+def test_a_faint_series_under_an_unknown_name_is_named(small):
+    decoys = {f"Decoy_{number}": (number == SHUFFLED) * 1 for number in range(4)}
+    with pytest.raises(UserError, match="'Decoy_3' and 3 more like it are as faint as control probes"):
+        small.read(expression=with_columns(small, decoys, leading=False))
+
+
+def test_the_three_parts_of_alevin_frys_genes_are_summed(small):
+    counts = small.counts.rename(index={"GENE5": "HLA-A"})
+    small.table(counts, "clean.tsv")
+    third = counts // 3
+    parts = pd.concat([counts - 2 * third, third.add_suffix("-U", axis=0), third.add_suffix("-A", axis=0)])
+    notes = small.assert_reads_as_clean(expression=write_alevin(small.folder / "quant", parts))
+    assert "spliced, unspliced and ambiguous counts" in notes and "seen in none" not in notes
+    ids = ids_of(counts)
+    by_id = write_alevin(small.folder / "ids", parts.set_axis([one + end for end in ("", "-U", "-A") for one in ids]))
+    names = small.write("names.csv", pd.Series(counts.index, ids).to_csv(header=False))
+    small.assert_reads_as_clean(expression=by_id, gene_names=names)
+    assert sorted(small.read(expression=by_id, gene_names=names)[0].expression.ids) == ids
+
+
+def test_stored_results_keep_the_genes_ids(small):
+    dataset, _ = small.read(expression=write_folder(small.folder / "m", small.counts))
+    write_results(analysed_dataset(dataset), small.folder / "results.h5ad")
+    stored = anndata.read_h5ad(small.folder / "results.h5ad").var["gene_ids"]
+    assert list(stored[small.counts.index]) == ids_of(small.counts)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.genomes import choose_genome, genomes_of, without_genome
+from phylovision_cli.inputs.matching.non_genes import find_non_genes
 from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.parts import Matrix, Table
 from phylovision_cli.inputs.rows import as_frame, column_key, counts_rows, with_corner
@@ -21,6 +22,10 @@ _UNCOUNTED = r"(__|N_)(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment
 _GENE_TYPE = "gene.expression|gex|rna"
 _PROTEIN_TYPE = "antibody.*|adt|ab|prot(ein)?|protein.expression"
 _OTHER_TYPE = ".* capture|crispr.*|guides?|peaks?|atac|hto|hashtag|custom|.*control.*|.*codeword"
+_CONTROL = r"(blank|neg(ative|pro?be?)?|falsecode|.*(control|codeword)[a-z]*)[-_. ]?\d+"
+"""Imaging panels give a control probe its type and a number for a name, as in `Blank-7` or `NegControlProbe_00042`."""
+_PART_OF_A_GENE = r"[-.][UA]$"
+"""In its USA mode, alevin-fry counts a gene's unspliced and ambiguous molecules under names of their own."""
 _ID = re.compile(r"(ENS[A-Z]*[GTP]|FB(gn|tr)|WBGene|[NX][MR]_|AT[1-5CM]G|(HGNC|MGI):)\d+.*")
 _PLACE = re.compile(r"(chr|scaffold)[\dXYMU_].*|[XYWZ+-]|MT?|[\d;:+-]+")
 _ID_HEADING = re.compile(r"(gene|feature|ensembl|entrez).*ids?|id|ensembl|entrez(gene)?")
@@ -43,6 +48,7 @@ class Features:
 def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, notes: Notes) -> Features:
     described = matrix.features.loc[:, [not _is_measure(column) for _, column in matrix.features.items()]]
     described = described.astype(object).where(described.notna(), "").astype(str)
+    described = described.set_axis(_whole_genes(described.index, matrix.origin.name, notes))
     is_gene, is_protein = _by_type(described, matrix, notes)
     genomes = genomes_of(described[is_gene], genome)
     if named := sorted(set(genomes) - {""}):
@@ -60,7 +66,25 @@ def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, 
     is_total = is_gene & names.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
     if is_total.any():
         notes.add(f"{examples(names[is_total])} taken for a total, not a gene, and left out.")
-    return Features(names, ids, is_gene & ~is_total, is_protein)
+    is_control = is_gene & names.str.fullmatch(_CONTROL, case=False)
+    if is_control.any():
+        notes.add(f"{counted(is_control.sum(), 'control probe')} left out: {examples(names[is_control])}.")
+    is_gene = is_gene & ~is_total & ~is_control
+    return Features(names, ids, is_gene & ~find_non_genes(matrix, is_gene, notes), is_protein)
+
+
+def _whole_genes(names: pd.Index, origin: str, notes: Notes) -> pd.Index:
+    """Give the parts of a gene its name, so that they are summed, if the matrix has such parts throughout."""
+    stems = names.str.replace(_PART_OF_A_GENE, "", regex=True)
+    is_part = (stems != names) & stems.isin(names)
+    if is_part.sum() <= len(names) / 4:
+        return names
+    notes.add(
+        f"{origin}: each gene's spliced, unspliced and ambiguous counts ({examples(names[is_part], 1)}) were summed."
+    )
+    # HLA-A is whole, and the part of a gene whose spliced counts were filtered out is still a part.
+    is_whole = names.isin(stems[is_part])
+    return names.where(is_whole, stems)
 
 
 def _is_measure(column: pd.Series) -> bool:

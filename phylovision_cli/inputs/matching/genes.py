@@ -45,14 +45,14 @@ def prepare_expression(matrix: Matrix, features: Features, rows: Array, scale: s
     scale = decide_scale(sample, telling, scale, matrix, notes)
     n_values = np.array([np.diff(tile.values.indptr) for tile in tiles], dtype=np.int64).sum(axis=0)
     seen = np.flatnonzero(n_values)
-    if len(seen) < len(names):
-        notes.add(f"{counted(len(names) - len(seen), 'gene')} seen in none of the analysed cells left out.")
     gene_of, genes = names[seen].factorize()
+    if unseen := tuple(names.difference(genes)):
+        notes.add(f"{counted(len(unseen), 'gene')} seen in none of the analysed cells left out.")
     ids = ids[seen]
     if len(repeated := genes[np.bincount(gene_of) > 1]):
         how = "averaged" if scale == "centred" else "summed"
         notes.add(f"{counted(len(repeated), 'gene symbol')} repeated, and {how}: {examples(repeated)}.")
-        ids = pd.Index(pd.Series(ids).groupby(gene_of).agg(";".join).str.strip(";").to_numpy())
+        ids = pd.Index(pd.Series(ids).groupby(gene_of).agg(_joined_ids), dtype=object)
     if len(genes) < LEAST_GENES:
         raise TooSmall(
             f"{matrix.origin}: too small to analyse; the cells express {counted(len(genes), 'gene')}, "
@@ -73,8 +73,12 @@ def prepare_expression(matrix: Matrix, features: Features, rows: Array, scale: s
         values,
         "counts" if scale == "counts" else "centred" if scale == "centred" else "logged",
         known_ids,
-        unseen=tuple(names.difference(genes)),
+        unseen=unseen,
     )
+
+
+def _joined_ids(ids: pd.Series) -> str:
+    return ";".join(dict.fromkeys(filter(None, ";".join(ids).split(";"))))
 
 
 def _tiles(matrix: Matrix, rows: Array, columns: Array, genes: pd.Index) -> Iterator[_Tile]:
