@@ -71,7 +71,8 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
     """Lets the whole table say what its commas and points mean, where a column alone could not.
 
     Decimal commas in one column mean that the others' points group thousands, if they stand between semicolons or are
-    as plain as `0,25`. Otherwise decimal points in one column mean that `1,2` in another is a label.
+    as plain as `0,25`. Otherwise decimal points in one column mean that `1,2` in another is a label, and
+    that `4,049` is in the thousands.
     """
     present = {name: column[~column.isin(MISSING)] for name, column in table.items()}
     continental = [name for name, column in present.items() if column.str.fullmatch(_CONTINENTAL).all()]
@@ -82,7 +83,7 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
         if column.str.fullmatch(r"[-+]?\d*\.?\d+").all() and column.str.contains(".", regex=False).any()
     ]
     if not commas:
-        return table
+        return _without_thousands(table, present)
     is_plain = any(present[name].str.match(r"[-+]?0,\d\d|.*,0\d").any() for name in commas)
     if not (semicolons or is_plain) or set(points) - set(continental):
         return table.astype(dict.fromkeys(commas if points else [], "category"))
@@ -90,6 +91,26 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
     for name in continental:
         table[name] = table[name].str.replace(".", "").str.replace(",", ".")
     return table
+
+
+def _without_thousands(table: pd.DataFrame, present: dict[str, pd.Series]) -> pd.DataFrame:
+    """Take the commas out of the columns of numbers, if one has a value that rules out decimal commas, as 1.92 does."""
+    number = rf"{_GROUPED_BY_COMMAS.pattern}|[-+]?\d*\.?\d+([eE][-+]?\d+)?%?"
+    numeric = {name: column for name, column in present.items() if column.str.fullmatch(number).all()}
+    grouped = [name for name, column in numeric.items() if _is_grouped(set(column))]
+    telling = (column[column.str.contains("[.,]")].str.removesuffix("%") for column in numeric.values())
+    if not grouped or all(column.str.fullmatch(_CONTINENTAL).all() for column in telling):
+        return table
+    table = table.copy()
+    for name in grouped:
+        table[name] = table[name].str.replace(",", "")
+    return table
+
+
+def _is_grouped(values: set[str]) -> bool:
+    """Tell whether a column has commas, and is neither one label nor lists of labels, as `101,205` beside both is."""
+    parted = [value.split(",") for value in values if "," in value]
+    return bool(parted) and len(values) > 1 and not any(values.issuperset(parts) for parts in parted)
 
 
 def ambiguous_comma(place: str, value: str) -> UserError:

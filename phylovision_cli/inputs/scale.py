@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     "log2": "logged in base 2",
     "ln": "logged in base e, and converted to base 2",
     "log10": "logged in base 10, and converted to base 2",
-    "centred": "centred (some are negative), so they are used as they are and give no fold changes",
+    "centred": "centred or scaled gene by gene, so they are used as they are and give no fold changes",
 }
 
 
@@ -38,7 +38,11 @@ def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Matr
             raise UserError(f"{matrix.origin}: --scale {asked} does not fit, since values reach {largest:.6g}.")
         notes.add(f"Expression values were declared as {_DESCRIPTIONS[asked]}.")
         return asked
-    scale = matrix.scale or shown_scale(sample, telling) or (matrix.log_scale if largest <= _LARGEST_LOGGED else None)
+    scale = matrix.scale or shown_scale(sample, telling)
+    if scale is None and matrix.log_scale and _has_unit_spread(sample):
+        scale = "centred"  # scanpy keeps its record of log1p after scale()
+    elif scale is None and largest <= _LARGEST_LOGGED and not _is_clipped(sample):
+        scale = matrix.log_scale
     if scale is not None:
         notes.add(f"Expression values are {_DESCRIPTIONS[scale]}.")
         return scale
@@ -46,6 +50,12 @@ def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Matr
         raise UserError(
             f"{matrix.origin}: most values are whole numbers, but not all ({examples(fractions(telling))}). Take "
             "out any thousands separators; for estimated counts give --scale counts, or else another --scale."
+        )
+    if _is_clipped(sample) or _has_unit_spread(sample):
+        raise UserError(
+            f"{matrix.origin}: each gene seems to have been divided by its standard deviation, or cut off at "
+            f"{largest:.6g}. Give the counts or their logs (--layer chooses a matrix), or --scale centred to use these "
+            "values as they are. If they are plain logs, give --scale ln, log2 or log10."
         )
     logs = ", or --scale ln, log2 or log10 if they are logged" if largest <= _LARGEST_LOGGED else ""
     raise UserError(
@@ -76,12 +86,32 @@ def shown_scale(sample: Sparse, telling: Array | None = None) -> str | None:
         misses["scaled"] = 1  # multiples of a unit that does not even out depth are still counts
     if _are_mostly_whole(sample.data):
         misses["scaled"] = spreads["scaled"] = 1
+    if _is_clipped(sample):  # unlogged, the ceiling outweighs all else in a cell, and so evens out the totals
+        spreads |= dict.fromkeys(BASES, 1.0)
     for evidence, tolerance in ((misses, 0.015), (spreads, 0.01)):
         best, *others = sorted(evidence, key=evidence.__getitem__)
         if evidence[best] < min([tolerance, *(evidence[other] / 2 for other in others)]):
             return best
     # Totals are only nearly equal once some genes have been dropped.
-    return "scaled" if not could_be_logged and spreads["scaled"] < 0.15 else None
+    return "scaled" if not could_be_logged and spreads["scaled"] < 0.15 and not _has_unit_spread(sample) else None
+
+
+def _is_clipped(sample: Sparse) -> bool:
+    """Tell whether the greatest value is a ceiling, as after `scale(max_value=10)`: round, or reached very often."""
+    ceiling = float(sample.data.max(initial=0))
+    n_reaching = np.count_nonzero(sample.data == ceiling)
+    return bool(ceiling > 0 and n_reaching > (2 if ceiling % 0.5 == 0 else sample.shape[0] / 2))
+
+
+def _has_unit_spread(sample: Sparse) -> bool:
+    """Tell whether the genes that are seen in enough cells to judge all have a standard deviation near 1."""
+    by_gene = sparse.csc_array(sample, dtype=np.float64)
+    common = by_gene[:, np.flatnonzero(np.diff(by_gene.indptr) >= 10)]
+    if not common.shape[1]:
+        return False
+    variances = common.power(2).mean(axis=0) - common.mean(axis=0) ** 2
+    low, middle, high = np.sqrt(np.quantile(variances.clip(0), [0.1, 0.5, 0.9]))
+    return bool(low > 0.75 and 0.93 < middle < 1.1 and high < 1.35)
 
 
 def _spread(totals: list[float]) -> float:

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import shutil
 
 import h5py
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 import pytest
 from scipy import io, sparse
 
-from phylovision_cli.inputs.formats import matrix_text
+from phylovision_cli.inputs.formats import annotated, matrix_text
 from phylovision_cli.model.errors import UserError
+from tests.inputs.writers import write_h5
+from tests.support import random_expression
 
 TEXT_FORMS = {
     "csv": lambda counts: counts.to_csv(),
@@ -206,3 +209,64 @@ def test_without_a_tree_totals_and_lengths_are_no_cells(small):
     dataset, notes = small.read(expression=table, tree=None, cells_in="columns")
     assert sorted(dataset.cells) == sorted(small.cells)
     assert "'Total' taken for a total" in notes and "1 column of annotation left out" in notes
+
+
+@pytest.mark.parametrize(("name", "pack"), [("e.csv.gz", bytes), ("e.csv.gz", bz2.compress), ("e.csv.xz", bytes)])
+def test_compression_is_told_by_the_content_and_not_the_name(small, name, pack):
+    small.assert_reads_as_clean(expression=small.write(name, pack(small.counts.to_csv().encode())))
+
+
+def test_cell_rangers_layout_may_hold_doubles_as_r_writes_it(small):
+    with h5py.File(path := write_h5(small.folder / "e.h5", small.counts), "r+") as file:
+        for key in ("data", "indices", "indptr", "shape"):
+            file["matrix"][key] = file["matrix"].pop(key)[:].astype(float)
+    small.assert_reads_as_clean(expression=path)
+    with h5py.File(path, "r+") as file:
+        file["matrix/indices"][3] = 0.5
+    with pytest.raises(UserError, match="indices must hold whole numbers"):
+        small.read(expression=path)
+
+
+@pytest.mark.parametrize("most_in_memory", [0, 10**6])
+@pytest.mark.parametrize(("root", "base"), [("e.zarr", "."), (".", "e.zarr")])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_zarr_store_may_be_zipped_with_or_without_its_folder(small, monkeypatch, root, base, most_in_memory):
+    monkeypatch.setattr(annotated, "MOST_IN_MEMORY", most_in_memory)
+    small.annotated().write_zarr(small.folder / "e.zarr")
+    shutil.make_archive(small.folder / "e.zarr", "zip", small.folder / root, base)
+    small.assert_reads_as_clean(expression=small.folder / "e.zarr.zip")
+
+
+def test_values_divided_by_their_spread_and_clipped_are_not_logs(small):
+    counts = random_expression(20, 60).stored().toarray()
+    logs = np.log1p(counts / counts.sum(axis=1, keepdims=True) * 1e4)
+    clipped = np.minimum(logs / logs.std(axis=0), 10)
+    clipped[range(20), range(20, 40)] = 10  # in real data, each cell has some rare gene at the ceiling
+    small.annotated(clipped, layers={"lognorm": logs}).write_h5ad(small.folder / "a.h5ad")
+    notes = small.read(expression=small.folder / "a.h5ad")[1]
+    assert "took the matrix 'lognorm'" in notes and "logged in base e" in notes
+    with pytest.raises(UserError, match=r"cut off at 10\. .*--scale centred"):
+        small.read(expression=small.folder / "a.h5ad", layer="X")
+
+
+def test_a_record_of_log1p_does_not_make_values_divided_by_their_spread_logs(small):
+    logs = small.logged.T.to_numpy()
+    small.annotated(logs / logs.std(axis=0), uns={"log1p": {}}).write_h5ad(small.folder / "a.h5ad")
+    dataset, notes = small.read(expression=small.folder / "a.h5ad")
+    assert dataset.expression.centred and "scaled gene by gene" in notes
+
+
+@pytest.mark.parametrize("other", [["1.92", "7.01"], ["1,234,567", "12"], ["2.5e-3", "0.125"]])
+def test_another_column_may_show_that_commas_group_thousands(small, other):
+    table = pd.DataFrame({"nGene": ["4,049", "987"] * 10, "other": other * 10}, small.cells)
+    dataset, _ = small.read(metadata=(small.write("m.tsv", table.to_csv(sep="\t")),))
+    assert dataset.variables[0].values.sum() == 50_360
+
+
+@pytest.mark.parametrize(
+    ("column", "other"), [(["4,049", "987"] * 10, "1.250"), (["101,205", "101", "205", "7"] * 5, "0.5")]
+)
+def test_commas_stay_in_doubt_beside_three_decimals_or_in_lists_of_labels(small, column, other):
+    table = pd.DataFrame({"n": column, "other": other}, small.cells)
+    with pytest.raises(UserError, match="could have a decimal comma or a thousands separator"):
+        small.read(metadata=(small.write("m.tsv", table.to_csv(sep="\t")),))

@@ -41,6 +41,7 @@ def test_no_value_is_passed_over(small, change, message):
         ("raw", "filtered"),
         ("DGE_unfiltered", "DGE_filtered"),
         ("count/sample_raw_feature_bc_matrix", "count/sample_filtered_feature_bc_matrix"),
+        ("multi/count/raw_feature_bc_matrix", "per_sample_outs/S1/count/sample_filtered_feature_bc_matrix"),
     ],
 )
 def test_of_raw_and_filtered_folders_the_filtered_is_taken(small, raw, filtered):

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.genomes import choose_genome
 from phylovision_cli.inputs.parts import Matrix, names_of
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.errors import UserError, examples
 
 _OLD_LAYOUT = {"id": "genes", "name": "gene_names"}
@@ -23,8 +25,8 @@ def read_cell_ranger_h5(path: Path, genome: str | None) -> Matrix:
         # Before version 3, each genome had a group of its own.
         name = "matrix" if "matrix" in groups else choose_genome(groups, genome, path)
         group = file[name]
-        n_genes, n_cells = group["shape"][:]
-        values = sparse.csr_array((group["data"][:], group["indices"][:], group["indptr"][:]), shape=(n_cells, n_genes))
+        (n_genes, n_cells), indices, indptr = (_integers(group[key], path) for key in ("shape", "indices", "indptr"))
+        values = sparse.csr_array((group["data"][:], indices, indptr), shape=(n_cells, n_genes))
         values.check_format()
         layout = _NEW_LAYOUT if "features" in group else _OLD_LAYOUT
         features = pd.DataFrame({column: names_of(group[key][:]) for column, key in layout.items() if key in group})
@@ -33,3 +35,13 @@ def read_cell_ranger_h5(path: Path, genome: str | None) -> Matrix:
             raise UserError(f"{path}: its matrix does not have as many cells and features as it has names.")
     features = features.set_index(features.columns[0])
     return Matrix(origin_of(path), cells, values, features if name == "matrix" else features.assign(genome=name))
+
+
+def _integers(dataset: h5py.Dataset, path: Path) -> Array:
+    """Read sizes or places, which R may have stored as doubles."""
+    values: Array = dataset[:]
+    if values.dtype.kind != "f":
+        return values
+    if not np.isfinite(values).all() or (values % 1).any():
+        raise UserError(f"{path}: {dataset.name} must hold whole numbers.")
+    return values.astype(np.int64)

@@ -158,7 +158,8 @@ def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str
         files = sorted(file for pattern in patterns for file in folder.glob(pattern) if suffix_of(file) == ".mtx")
         return {file.relative_to(folder).as_posix(): file for file in files if not file.name.startswith(".")}
 
-    every = matrices("*") or matrices("*/*", "*/*/*")
+    # cellranger multi's lie deepest, in outs/per_sample_outs/<sample>/count/<matrix>/.
+    every = matrices("*") or matrices("*/*", "*/*/*") or matrices(*("*/" * depth + "*" for depth in (3, 4, 5)))
     if not every:
         raise UserError(f"{folder}: a folder of expression must be a zarr store or hold a matrix.mtx.")
     files = {name: file for name, file in every.items() if re.search("(?<!un)filtered", name.lower())} or every

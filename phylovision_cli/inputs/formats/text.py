@@ -52,13 +52,17 @@ def reading(path: Path, form: str) -> Iterator[None]:
 
 
 class _Unpacked(io.RawIOBase):
-    """The bytes of a file, unpacked if need be. What goes wrong in reading them is told from faults in their text."""
+    """Gives the bytes of a file, unpacked if need be, and tells faults in reading them from faults in their text."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._file: io.IOBase = io.BytesIO()
         self._stream: io.BufferedIOBase = io.BytesIO()
         with reading(path, "text"):
-            self._stream = xopen(path, "rb", threads=0)  # type: ignore[assignment]
+            file = io.FileIO(path)
+            file.name = ""  # xopen then goes by the content: a browser may unpack a download and keep the name .gz
+            self._file = io.BufferedReader(file)
+            self._stream = xopen(self._file, "rb", threads=0)  # type: ignore[assignment]
 
     def readable(self) -> bool:
         return True
@@ -69,6 +73,7 @@ class _Unpacked(io.RawIOBase):
 
     def close(self) -> None:
         self._stream.close()
+        self._file.close()
         super().close()
 
 
