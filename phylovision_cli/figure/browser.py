@@ -36,17 +36,23 @@ def require_extra() -> None:
 
 
 def launch_chromium(playwright: "Playwright") -> "Browser":
-    """The one in the setting, or on PATH, or else Playwright's own."""
+    """Start the browser in the setting, or else the first that will start of those on PATH and Playwright's own.
+
+    Each is tried in turn, since on Ubuntu `chromium-browser` is often a stub that only says how to install it.
+    """
     from playwright.sync_api import Error
 
     wanted = os.environ.get(SETTING)
-    path = next(
-        filter(None, map(shutil.which, [wanted] if wanted else [*_NAMES, playwright.chromium.executable_path])), None
-    )
-    if wanted and path is None:
+    found = map(shutil.which, [wanted] if wanted else [*_NAMES, playwright.chromium.executable_path])
+    paths = list(dict.fromkeys(filter(None, found)))
+    if wanted and not paths:
         raise UserError(f"{SETTING} is {wanted!r}, which is no program. {_HOW_TO_GET_ONE}")
-    try:
-        return playwright.chromium.launch(executable_path=path, args=_FLAGS)
-    except Error as error:
-        cause = f"{path} did not start ({error.message.splitlines()[0]})" if path else "none was found"
-        raise UserError(f"Figures need a Chromium or Chrome browser, and {cause}. {_HOW_TO_GET_ONE}") from error
+    failures = []
+    for path in paths if wanted else [*paths, None]:  # without a path, Playwright looks for its headless shell
+        try:
+            return playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        except Error as error:
+            if path:
+                failures.append(f"{path} did not start ({error.message.splitlines()[0]})")
+    cause = "; ".join(failures) or "none was found"
+    raise UserError(f"Figures need a Chromium or Chrome browser, and {cause}. {_HOW_TO_GET_ONE}")
