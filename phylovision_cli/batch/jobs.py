@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from phylovision_cli.batch.resources import MEBIBYTE, Job, prologue, resource_arguments
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import Execution
@@ -33,8 +34,7 @@ _SYSTEMS = {
 }
 _UNQUOTABLE = '"\\$%\n'
 _SLOWER = 4
-_MEBIBYTE = 2**20
-_LEAST_MEMORY = 256 * _MEBIBYTE
+_LEAST_MEMORY = 256 * MEBIBYTE
 _NOWHERE = "127.0.0.1:0"
 """Dask always runs a small HTTP server, even without a dashboard. This keeps it off the network."""
 # One clone at a time uses the job's cores. The batch system limits its memory; Dask would only pause.
@@ -76,7 +76,7 @@ def _hours(clones: Sequence[Estimate], threads: int, n_jobs: int) -> int:
 
 
 def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int, logs: Path) -> Any:
-    """A scheduler that accepts only workers holding its temporary certificates, which are private files in `logs`."""
+    """Start a scheduler that accepts only workers with its temporary certificates, kept as private files in `logs`."""
     import dask
     import dask_jobqueue
 
@@ -85,11 +85,12 @@ def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int
     memory = memory_in_bytes(execution.memory or f"{max(clone.gigabytes_to_ask_for for clone in clones)}G")
     hours = _hours(clones, threads, execution.jobs or execution.DEFAULT_CLUSTER_JOBS)
     site = _with_underscores(dask.config.get(f"jobqueue.{execution.cluster}"))
+    job = Job(execution, site, memory, threads)
     cluster_class = getattr(dask_jobqueue, system.cluster_class)
     logs.mkdir(exist_ok=True)
     with dask.config.set({"distributed.scheduler.http.routes": []}):
         return cluster_class(
-            job_cls=_quoting(cluster_class.job_cls, logs),
+            job_cls=_mended(cluster_class.job_cls, logs),
             job_name="phylovision",
             cores=threads,
             processes=1,
@@ -105,12 +106,9 @@ def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int
             shared_temp_directory=str(logs),
             scheduler_options=_scheduler_options(site),
             worker_extra_args=[*(site.get("worker_extra_args") or ()), *_WORKER_ARGUMENTS],
-            job_script_prologue=[
-                *(site.get("job_script_prologue") or ()),
-                "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
-            ],
+            job_script_prologue=[*prologue(job), "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"],
             **{system.account_option: execution.account},
-            **({"job_extra_directives": _sge_directives(site, memory, threads)} if execution.cluster == "sge" else {}),
+            **resource_arguments(job),
         )
 
 
@@ -137,31 +135,23 @@ def _scheduler_options(site: dict[str, Any]) -> dict[str, Any]:
     return allowed | {"dashboard": False, "dashboard_address": _NOWHERE}
 
 
-def _sge_directives(site: dict[str, Any], memory: int, threads: int) -> list[str]:
-    """dask-jobqueue asks SGE for neither memory nor slots, as sites name them differently. We use the usual names."""
-    directives = list(site.get("job_extra_directives") or site.get("job_extra") or ())
-    flags = {word for directive in directives for word in directive.split()}
-    resources = " ".join([site.get("resource_spec") or "", *(one for one in directives if "-l" in one.split())])
-    if threads > 1 and "-pe" not in flags:
-        directives.append(f"-pe smp {threads}")
-    if not re.search(r"mem|rss|h_data|\b(vf|mf)=", resources):
-        directives.append(f"-l h_vmem={math.ceil(memory / threads / _MEBIBYTE)}M")  # SGE counts it for each slot
-    if "-S" not in flags:
-        directives.append("-S /bin/bash")  # many queues ignore the script's first line, and run csh
-    return directives
-
-
-def _quoting(job_class: Any, logs: Path) -> Any:
-    """The kind of job whose script quotes the paths in `logs`, which dask-jobqueue writes bare."""
+def _mended(job_class: Any, logs: Path) -> Any:
+    """Return a kind of job that keeps bsub's errors, and quotes the paths in `logs`, unlike dask-jobqueue's own."""
     path_in_logs = re.compile(re.escape(f"{logs}/") + r"\S*")
 
     def quoted(line: str) -> str:
         is_directive = line.startswith("#")
         return path_in_logs.sub(lambda path: f'"{path[0]}"' if is_directive else shlex.quote(path[0]), line)
 
-    class QuotingJob(job_class):  # type: ignore[misc]
+    class MendedJob(job_class):  # type: ignore[misc]
         def job_script(self) -> str:
-            return "\n".join(map(quoted, super().job_script().split("\n")))
+            script: str = super().job_script()
+            needs_quotes = shlex.quote(str(logs)) != str(logs)
+            return "\n".join(map(quoted, script.split("\n"))) if needs_quotes else script
 
-    needs_quotes = shlex.quote(str(logs)) != str(logs)
-    return QuotingJob if needs_quotes else job_class
+        async def _submit_job(self, script: str) -> Any:
+            if getattr(self, "use_stdin", False):  # LSF's own sends the reason for a refusal to /dev/null
+                return await self._call([f"{self.submit_command} < {shlex.quote(script)}"], shell=True)
+            return await super()._submit_job(script)
+
+    return MendedJob

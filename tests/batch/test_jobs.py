@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shlex
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,11 +34,11 @@ def certificates_collected():
     gc.collect()
 
 
-def job(system, logs, site=None, threads=2, **options):
+def job(system, logs, site=None, **options):
     """The words of the script's directives, the words of its command, and the scheduler."""
     configured = {f"jobqueue.{system}.{key}": value for key, value in (site or {}).items()}
     execution = Execution(cluster=system, interface=LOOPBACK, **options)
-    with dask.config.set(configured), start_cluster(execution, CLONES, threads, logs) as cluster:
+    with dask.config.set(configured), start_cluster(execution, CLONES, 2, logs) as cluster:
         _, *lines, command = cluster.job_script().strip().splitlines()
     for certificate in (cluster._job_key, cluster._job_cert, cluster._job_ca_file):
         certificate.close()
@@ -51,8 +52,8 @@ def test_a_job_gets_its_memory_cores_and_hours_and_paths_stay_whole(system, tmp_
     expected = {
         "slurm": ["--mem=8G", "--cpus-per-task=2", "-t 04:00:00"],
         "pbs": ["-l select=1:ncpus=2:mem=8000MB", "-l walltime=04:00:00"],
-        "sge": ["-l h_vmem=4000M", "-pe smp 2", "-l h_rt=04:00:00", "-S /bin/bash"],
-        "lsf": ["-M 8389", "-n 2", "-W 04:00"],
+        "sge": ["-l mem_free=4000M,h_vmem=5664M", "-pe smp 2", "-l h_rt=04:00:00", "-S /bin/bash"],
+        "lsf": ["-M 8389", "-R rusage[mem=8000MB]", "-n 2", "-W 04:00"],
     }
     assert set(expected[system]) <= {" ".join(words) for words in directives}
     outputs = [words[1:] for words in directives if words[0] in ("-o", "-e")]
@@ -79,6 +80,53 @@ def test_a_sites_configuration_applies_but_cannot_open_the_scheduler(tmp_path):
     assert "9000:9100" in command and "--no-dashboard" in command
     assert scheduler.idle_timeout == 77 and scheduler.address.startswith("tls://")
     assert not scheduler.http_application.wildcard_router.rules
+
+
+@pytest.mark.parametrize(
+    ("system", "site", "expected"),
+    [
+        ("slurm", {"job-mem": "1G", "job-cpu": 7}, ["--cpus-per-task=2", "--mem=8G"]),
+        (
+            "slurm",
+            {"job-extra-directives": ["--mem-per-cpu=1G --comment=lab", "-c7", "--time 0:07:00", "--mem-bind=local"]},
+            ["--cpus-per-task=2", "--mem=8G", "-t 03:00", "--comment=lab", "--mem-bind=local"],
+        ),
+        ("pbs", {"resource-spec": "select=1:ncpus=7:mem=1GB:arch=x"}, ["-l select=1:ncpus=2:mem=8000MB:arch=x"]),
+        ("pbs", {"resource-spec": "nodes=1:ppn=7,walltime=0:07:00"}, ["-l nodes=1:ppn=2,walltime=03:00,mem=8000MB"]),
+        (
+            "sge",
+            {"resource-spec": "m_mem_free=1G,h_vmem=1G", "job-extra-directives": ["-pe threaded 7"]},
+            ["-l m_mem_free=4000M,h_vmem=5664M", "-pe threaded 2"],
+        ),
+        (
+            "lsf",
+            {
+                "mem": 10**9,
+                "ncpus": 7,
+                "lsf-units": "mb",
+                "job-extra-directives": ['-R "rusage[mem=1G:tmp=5]"', "-n 7"],
+            },
+            ["-M 8389", "-n 2", "-R rusage[mem=8000MB:tmp=5]"],
+        ),
+    ],
+)
+def test_the_users_options_win_over_the_sites(tmp_path, system, site, expected):
+    directives = job(system, tmp_path, site, memory="8000", threads=2, walltime="03:00")[0]
+    asked = [" ".join(words) for words in directives if words[0] not in ("-o", "-e")]
+    assert set(expected) <= set(asked) and not re.search("7|1G", " ".join(asked))
+
+
+def test_without_options_the_sites_memory_and_cores_apply(tmp_path):
+    directives = job("slurm", tmp_path, {"job-mem": "1G", "job-cpu": 7})[0]
+    assert ["--mem=1G"] in directives and ["--cpus-per-task=7"] in directives
+
+
+def test_a_refusal_by_lsf_gives_its_reason(four, certificates_collected, tmp_path, monkeypatch):
+    (tmp_path / "bsub").write_text("#!/bin/sh\nread first_line && echo No such queue >&2; exit 255")
+    (tmp_path / "bsub").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    batch = ["batch", "-t", four / "trees", "--only", 1, "--cluster", "lsf", "--interface", LOOPBACK]
+    assert "No such queue" in refusal(*batch, "-o", tmp_path / "out")
 
 
 @pytest.mark.parametrize(("text", "size"), [("8000", 8000 * 2**20), ("64G", 64 * 2**30), ("1.5 GB", 1.5e9)])
