@@ -14,15 +14,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.locking import has_flock
 from phylovision_cli.model.stopping import uninterrupted
 from phylovision_cli.outputs.swap import Swap
 
 LONGEST_NAME = 225
 """In bytes. A name may have 255, and the scratch folder's is 30 longer than the output's."""
 _TRACE = re.compile(r"\.(?P<output>.+)\.phylovision-(lock|partial-\w+)", re.DOTALL)
+UNTOUCHED = " Earlier results are untouched."
 _LOCK_ATTEMPTS = 5
 _SECONDS_TO_ASK = 2
 """Several may ask at once whether an output is owned, and each has its lock for a moment."""
@@ -41,7 +43,7 @@ def writing(output: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UserError(f"{output}: cannot be written ({cause_of(error)}). Earlier results are untouched.") from error
+        raise UserError(f"{output}: cannot be written ({cause_of(error)}).{UNTOUCHED}") from error
 
 
 def cause_of(error: OSError) -> str:
@@ -161,15 +163,20 @@ def _locked(real: Path, patience: float, shown: Path) -> Iterator[None]:
 
 
 def _acquire(file: Path, patience: float) -> BaseFileLock:
-    """The last owner removes the lock file as it leaves, and perhaps its folder. One who meets that tries again."""
-    lock = FileLock(file, timeout=patience)
+    """Take the lock. On a disk without `flock`, the file's presence is the lock.
+
+    The last owner removes the lock file as it leaves, and perhaps its folder. One who meets that tries again.
+    """
     for _ in range(_LOCK_ATTEMPTS):
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-            file.stat()  # on NFS, a file that has just been removed can still be locked
+            with ExitStack() as on_failure:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                lock = (FileLock if has_flock(file.parent) else SoftFileLock)(file, timeout=patience)
+                on_failure.callback(lock.release)
+                lock.acquire()
+                file.stat()  # on NFS, a file that has just been removed can still be locked
+                on_failure.pop_all()
         except OSError as error:
-            lock.release()
             last_error = error
             if error.errno not in (errno.ENOENT, errno.ESTALE):
                 raise

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import anndata
-import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -20,6 +19,7 @@ from phylovision_cli.model.by_gene import MOST_IN_MEMORY, by_gene, gene_blocks
 from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Matrix, Output, Scores, Table
 from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
@@ -35,7 +35,7 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
         raise UserError(f"{path}: does not exist. Give the folder that phylovision run wrote.")
     file = path / FILE_NAME if path.is_dir() else path
     try:
-        with h5py.File(file, "r") as root, warnings.catch_warnings(action="ignore"):
+        with open_hdf5(file) as root, warnings.catch_warnings(action="ignore"):
             data = anndata.AnnData(**{slot: anndata.io.read_elem(root[slot]) for slot in ("obs", "var", "obsm", "uns")})
             own = data.uns["phylovision"]
             version, expression = int(own["format_version"]), _expression(root, pd.Index(data.var_names, dtype=object))
@@ -78,7 +78,7 @@ class Excerpt:
 def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
     """Read those of the wanted tables that the results have, and no matrix."""
     read = anndata.io.read_elem
-    with h5py.File(folder / FILE_NAME, "r") as file:
+    with open_hdf5(folder / FILE_NAME) as file:
         own, cells = file["uns/phylovision"], read(file["obs"][file["obs"].attrs["_index"]])
         columns = json.loads(read(own["manifest"]))["tables"]
         tables = {
@@ -91,8 +91,8 @@ def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
 
 
 def read_users_columns(folder: Path) -> dict[str, pd.Series]:
-    """The metadata that a run was given, by name."""
-    with h5py.File(folder / FILE_NAME, "r") as file:
+    """Read the metadata that a run was given, by name."""
+    with open_hdf5(folder / FILE_NAME) as file:
         variables = json.loads(anndata.io.read_elem(file["uns/phylovision/manifest"]))["variables"]
         obs = _named(anndata.io.read_elem(file["obs"]), [one["name"] for one in variables])
     return {one["name"]: obs[one["name"]] for one in variables if one["family"] == "metadata"}

@@ -21,10 +21,11 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
         pd.Index(names, dtype=object).rename(None) for names in (clone.cell_truth["cell"], clone.gene_truth["gene"])
     )
     if form == "h5ad":
-        anndata.AnnData(obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes)).write_h5ad(
-            folder / "expression.h5ad"
-        )
-        with h5py.File(folder / "expression.h5ad", "r+") as file:
+        # The draft is ours alone, and some disks cannot give HDF5 its lock.
+        with h5py.File(folder / "expression.h5ad", "w", locking=False) as file:
+            names = anndata.AnnData(obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes))
+            with anndata.settings.override(allow_write_nullable_strings=True):
+                anndata.io.write_elem(file, "/", names)
             first = sparse.csr_matrix(next(clone.counts))
             # SciPy fails on a matrix whose two kinds of index differ in width, so only a huge one gets the wider.
             is_huge = first.nnz / first.shape[0] * len(cells) > 2**30

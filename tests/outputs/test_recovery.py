@@ -164,9 +164,9 @@ def break_flock(monkeypatch, error):
     monkeypatch.setattr(fcntl, "flock", flock)
 
 
-@pytest.mark.filterwarnings("ignore:flock not supported")
-def test_a_disk_without_flock_still_keeps_a_second_writer_out(tmp_path, monkeypatch):
-    break_flock(monkeypatch, errno.ENOSYS)
+@pytest.mark.parametrize("error", [errno.ENOSYS, errno.EOPNOTSUPP, 524])
+def test_a_disk_without_flock_still_keeps_a_second_writer_out(tmp_path, monkeypatch, error):
+    break_flock(monkeypatch, error)
     with own(tmp_path / "r.html"), pytest.raises(Busy), own(tmp_path / "r.html"):
         pass
     assert not list(tmp_path.iterdir())

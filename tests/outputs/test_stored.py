@@ -2,6 +2,7 @@ import fcntl
 import gzip
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import anndata
 import h5py
@@ -103,3 +104,13 @@ def test_results_saved_again_with_other_genes_are_refused(example, tmp_path, wri
         anndata.read_h5ad(file)[:, genes].copy().write_h5ad(file)
     assert "genes were removed, renamed or put in another order" in refusal("render", file, "-o", tmp_path / "r.html")
     assert list(tmp_path.iterdir()) == [file]
+
+
+def test_results_open_on_a_disk_without_flock(example, monkeypatch):
+    def without_flock(path, mode, locking=True, open_file=h5py.File):
+        if locking:
+            raise OSError(524, "unable to lock file")
+        return open_file(path, mode)
+
+    monkeypatch.setattr("phylovision_cli.model.locking.h5py", SimpleNamespace(File=without_flock))
+    assert len(read_results(example.folder).cells) == 500

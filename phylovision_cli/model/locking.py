@@ -1,0 +1,35 @@
+"""Copes with disks that have no `flock`, as some clusters' do."""
+
+import errno
+import fcntl
+import tempfile
+from pathlib import Path
+
+import h5py
+
+_ENOTSUPP = 524
+"""Linux keeps this code for use inside its kernel, but Cray's DVS passes it on."""
+_NO_FLOCK = {errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, _ENOTSUPP}
+
+
+def has_flock(folder: Path) -> bool:
+    """Return whether files in this folder, which must be writable, can be locked with `flock`."""
+    with tempfile.TemporaryFile(dir=folder, prefix=".") as probe:
+        try:
+            fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return error.errno not in _NO_FLOCK
+    return True
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    """Open an HDF5 file to read it, without HDF5's lock if the disk cannot give one.
+
+    The lock is tried first, since it tells of another program that is writing the file.
+    """
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if error.errno not in {*_NO_FLOCK, errno.ENOLCK}:
+            raise
+    return h5py.File(path, "r", locking=False)
