@@ -58,18 +58,22 @@ class Results:
         """What the run assumed, renamed or left out."""
         return [in_python(str(note)) for note in self._results.record.notes]
 
-    def write_to(self, data: "AnnData") -> None:
+    def write_to(self, data: "AnnData", *, force: bool = False) -> None:
         """Adds the computed values to an AnnData or TreeData, in `obs`, `var` and `obsm`, under keys that begin `pv_`.
 
         Cells and genes are matched by name, and those that were not analysed get missing values. What an earlier call
         wrote is replaced, and nothing else changes. `uns["pv_run"]` lists the keys, so that a later run does not take
         them for yours.
 
+        Args:
+            data: The object to change.
+            force: Also replace what that list does not name, as after `anndata.concat` has dropped it.
+
         Raises:
             UserError: If `data` is a view, has none of the cells, or has something of yours under one of the keys.
         """
         with errors_in_python():
-            write_back(self._results, data)
+            write_back(self._results, data, force=force)
 
     def report(
         self,

@@ -1,6 +1,7 @@
 """Puts results into the user's own AnnData, by name and under a prefix."""
 
 import json
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import rows_of
 from phylovision_cli.inputs.matching.features import sort_features
-from phylovision_cli.inputs.own_results import PREFIX, RECORD_KEY, written_back
+from phylovision_cli.inputs.own_results import PREFIX, RECORD_KEY, WrittenBack, written_back
 from phylovision_cli.inputs.parts import Matrix, Origin, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN
@@ -20,8 +21,8 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.outputs.annotations import cell_table, gene_table, spaces
 
 
-def write_back(results: Results, data: Any) -> None:
-    """Every check comes before the first change, so an error leaves `data` as it was."""
+def write_back(results: Results, data: Any, *, force: bool) -> None:
+    """Add the results to `data`. Every check comes before the first change, so an error leaves it as it was."""
     if not isinstance(getattr(data, "obs", None), pd.DataFrame):
         raise UserError(
             f"write_to takes an AnnData or TreeData whose obs is in memory, not this {type(data).__name__}."
@@ -39,25 +40,60 @@ def write_back(results: Results, data: Any) -> None:
         "obsm": _prefixed(_cell_matrices(results, rows, data.obs_names)),
     }
     earlier = written_back(data)
+    if not earlier.is_recorded:  # a name alone does not prove that the values are ours
+        earlier = WrittenBack()
     old = {"obs": set(earlier.obs), "var": earlier.var, "obsm": earlier.obsm}
-    for slot, values in new.items():
-        if taken := [key for key in values if key in getattr(data, slot) and key not in old[slot]]:
-            raise UserError(f"{slot} has {examples(taken)}, which phylovision did not write. Rename or delete that.")
+    if not force:
+        _require_no_loss(data, new, earlier.is_recorded, old)
 
+    for key in {*old["obs"], *new["obs"]} & set(data.obs):
+        if not _colours_still_fit(data, key, new["obs"].get(key)):
+            data.uns.pop(f"{key}_colors", None)
     for slot, values in new.items():
         entries = getattr(data, slot)
-        for key in old[slot] & set(entries if earlier.is_recorded else values):
+        for key in old[slot] & set(entries):
             del entries[key]
         for key, value in values.items():
             entries[key] = value.values if isinstance(value, pd.Series) else value  # by place, as names may repeat
-    for key in old["obs"] if earlier.is_recorded else new["obs"]:
-        data.uns.pop(f"{key}_colors", None)  # a plot chose them for levels that are gone
     columns = {
         key: {"family": one.family, "kind": one.kind, "circular": one.circular, "source": one.source}
         for key, one in zip(new["obs"], computed, strict=True)
     }
     record = {"obs": columns, "var": list(new["var"]), "obsm": list(new["obsm"])}
     data.uns[RECORD_KEY] = json.dumps(record | {"options": results.record.options, "versions": results.record.versions})
+
+
+def _require_no_loss(
+    data: Any, new: dict[str, dict[str, Any]], has_record: bool, recorded: Mapping[str, Container[str]]
+) -> None:
+    """Refuse to put other values under a key that no earlier call has recorded as its own."""
+    taken = {"uns": [RECORD_KEY] if RECORD_KEY in data.uns and not has_record else []}
+    for slot, values in new.items():
+        entries = getattr(data, slot)
+        unrecorded = (key for key in values if key in entries and key not in recorded[slot])
+        taken[slot] = [key for key in unrecorded if not _is_same(entries[key], values[key])]
+    if clashes := [f"{slot} has {examples(keys)}" for slot, keys in taken.items() if keys]:
+        raise UserError(
+            f"{' and '.join(clashes)}, which phylovision did not write, or has no record of. Rename or delete that, "
+            "or replace it with force=True."
+        )
+
+
+def _is_same(present: Any, new: Any) -> bool:
+    """Return whether two columns or matrices hold the same values, whatever their types."""
+    if not isinstance(present, pd.Series | pd.DataFrame | np.ndarray) or present.shape != new.shape:
+        return False
+    first, second = (pd.DataFrame(one).to_numpy(dtype=object, na_value=None) for one in (present, new))
+    return bool((first == second).all())
+
+
+def _colours_still_fit(data: Any, key: str, new: pd.Series | None) -> bool:
+    """Return whether the colours that a plot or the user chose for a column also fit its new levels."""
+    old = data.obs[key]
+    if new is None or not all(isinstance(one.dtype, pd.CategoricalDtype) for one in (old, new)):
+        return False
+    levels = list(new.cat.categories)
+    return list(old.cat.categories) == levels and len(data.uns.get(f"{key}_colors", ())) == len(levels)
 
 
 def _cell_rows(analysed: pd.Index, names: pd.Index) -> Array:

@@ -73,3 +73,30 @@ def test_refusals_change_nothing(data, results):
     with pytest.raises(pv.UserError, match="none of the analysed cells"):
         results.write_to(data)
     assert list(data.obs) == columns and not data.obsm and not data.uns
+
+
+@pytest.mark.parametrize(
+    ("slot", "key", "value"),
+    [
+        ("obs", "pv_tree_cluster", "mine"),
+        ("var", "pv_fdr", 7.0),
+        ("obsm", "pv_umap", np.ones((80, 2))),
+        ("uns", "pv_run", {"date": "mine"}),
+    ],
+)
+def test_what_no_record_lists_is_replaced_only_with_force(data, results, slot, key, value):
+    results.write_to(data)
+    data.uns.clear()
+    getattr(data, slot)[key] = value
+    with pytest.raises(pv.UserError, match=f"^{slot} has '{key}', which .* force=True"):
+        results.write_to(data)
+    assert np.all(getattr(data, slot)[key] == value)
+    results.write_to(data, force=True)
+    assert not np.any(getattr(data, slot)[key] == value)
+
+
+def test_colours_stay_while_the_levels_do(data, results):
+    results.write_to(data)
+    data.uns["pv_tree_cluster_colors"] = colours = ["red"] * data.obs["pv_tree_cluster"].nunique()
+    results.write_to(data)
+    assert data.uns["pv_tree_cluster_colors"] == colours
