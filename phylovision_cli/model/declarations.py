@@ -26,7 +26,10 @@ class BrokenDeclaration(Exception):
 
 
 class Role(Enum):
-    """What a text names, which decides what becomes of it when something is kept out of a report."""
+    """Says what a text names, which decides what becomes of it when something is kept out of a report.
+
+    A text without a role is still searched for hidden names, and is taken for a `VARIABLE` if it has any.
+    """
 
     VARIABLE = auto()
     """The row goes when that variable is hidden."""

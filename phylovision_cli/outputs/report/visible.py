@@ -1,21 +1,30 @@
-"""Takes out of the results what the user keeps out of the report."""
+"""Takes out of the results what the user keeps out of the report.
 
-from collections.abc import Callable, Iterable
+Hiding does not rely on the declarations being right. Every text in a table, a fact, an option or a note is searched
+for the hidden names, so a column of variables' names that is declared as plain `TEXT` is hidden too.
+"""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from phylovision_cli.model.analysis import Tables
 from phylovision_cli.model.dataset import GIVEN
-from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Output, Role, Scores, Table
+from phylovision_cli.model.declarations import AtNodes, Column, Embedding, Fact, Output, Role, Scores, Table
 from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import DESIGN_OPTIONS, ReportOptions
+from phylovision_cli.model.settings import GENE_TESTS, MODELS, ReportOptions
 from phylovision_cli.model.variable import Variable
 
 CELL_NAMES = "cell"
 """What --hide calls the cells' names. No variable has this name."""
 UNNAMED = "a hidden column"
-_OPTIONS_OF_A_COLUMN = ("within", "group_by", *DESIGN_OPTIONS)
+_METHODS = (*MODELS, *GENE_TESTS)
+_AFTER_A_NAME = re.compile("[=:]")
 
 
 def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
@@ -51,13 +60,19 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
     tables: Tables = {
         table: rows for table, rows in findings.every(Table).items() if not table.about or table.about.name in families
     }
-    tables = without_hidden(tables, hidden.__contains__)
+    names = {one.name for one in findings.variables}
+    if hidden:
+        tables = without_hidden(tables, hidden.__contains__, set(_other_words(results, variables)), names)
+    else:
+        tables = _without_orphans(tables)
     given = {name + GIVEN for name in hidden}
 
     def visible(output: Output[Any], value: Any) -> Any:
         """None if nothing of it is."""
         if isinstance(output, Table):
             return tables.get(output)
+        if isinstance(output, Fact) and output.role is not Role.CELL:
+            return _masked(value, hidden & names)
         if isinstance(output, AtNodes):
             return {name: at_nodes for name, at_nodes in value.items() if name not in hidden}
         if isinstance(output, Scores) and output.reveals_expression and not options.report_expression:
@@ -69,26 +84,72 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
 
     values = {output: visible(output, value) for output, value in findings.values.items()}
     values = {output: value for output, value in values.items() if value is not None or isinstance(output, Fact)}
-    masked = {option: UNNAMED for option in _OPTIONS_OF_A_COLUMN if record.options.get(option) in hidden}
-    notes = [note for note in record.notes if note.column not in hidden]
+    masked = {option: _masked(value, hidden) for option, value in record.options.items()}
+    notes = [note for note in record.notes if not _speaks_of(note, hidden)]
     return replace(
         results,
         findings=replace(findings, variables=variables, values=values),
-        record=replace(record, options=record.options | masked, notes=notes),
+        record=replace(record, options=masked, notes=notes),
     )
 
 
-def without_hidden(tables: Tables, is_hidden: Callable[[str], bool]) -> Tables:
-    """The tables with no trace of the hidden variables, as each column's role asks."""
+def _other_words(results: Results, shown: Iterable[Variable]) -> Iterator[str]:
+    """Yield the levels, genes and gene sets of the report, any of which may happen to be spelled like a column."""
+    for variable in shown:
+        if variable.kind == "categorical":
+            yield from variable.values.cat.categories
+    for scores in results.findings.scores.values():
+        yield from scores.columns
+    if results.expression is not None:
+        yield from results.expression.genes
+
+
+def _subject(text: str) -> str:
+    """Return the column that a text such as `tissue=liver` or `tissue: liver` is about."""
+    return _AFTER_A_NAME.split(text, maxsplit=1)[0]
+
+
+def _masked(value: Any, hidden: set[str]) -> Any:
+    """Return the value of an option or a fact without the names of hidden variables."""
+    if isinstance(value, list | tuple):
+        return [_masked(part, hidden) for part in value]
+    is_name = isinstance(value, str) and value not in _METHODS and not hidden.isdisjoint([value, _subject(value)])
+    return UNNAMED if is_name else value
+
+
+def _speaks_of(note: Note, hidden: set[str]) -> bool:
+    return note.column in hidden or _subject(note.text) in hidden or any(repr(name) in note.text for name in hidden)
+
+
+def without_hidden(
+    tables: Tables, is_hidden: Callable[[str], bool], other_words: Container[str] = (), variables: Container[str] = ()
+) -> Tables:
+    """Return the tables with no trace of the hidden variables.
+
+    A column of plain text is taken to name variables if any of its values is hidden or among `variables`. Values that
+    are also `other_words`, such as levels and genes, prove nothing. A column called `kind` has only our own words.
+    """
+
+    def names_hidden(text: str) -> bool:
+        return is_hidden(text) or is_hidden(_subject(text))
+
+    def role_of(name: str, column: Column, texts: pd.Series) -> Role | None:
+        if column.role or column.type is not str or name.endswith("kind"):
+            return column.role
+        unexplained = (text for text in texts.dropna().unique() if text not in other_words)
+        return Role.VARIABLE if any(text in variables or names_hidden(text) for text in unexplained) else None
+
     visible = {}
-    for table, rows in tables.items():
+    for table, whole in tables.items():
+        rows = whole.drop(columns=[name for name in whole if name not in table.columns and names_hidden(name)])
         for name, column in table.columns.items():
-            if column.role in (Role.VARIABLE, Role.RIVAL):
-                names_hidden = rows[name].isin([one for one in rows[name].dropna().unique() if is_hidden(one)])
-                if column.role is Role.VARIABLE:
-                    rows = rows[~names_hidden]
+            if (role := role_of(name, column, whole[name])) in (Role.VARIABLE, Role.RIVAL):
+                test = is_hidden if column.role else names_hidden
+                is_named = rows[name].isin([text for text in rows[name].dropna().unique() if test(text)])
+                if role is Role.VARIABLE:
+                    rows = rows[~is_named]
                 else:
-                    rows = rows.assign(**{name: rows[name].astype(object).mask(names_hidden, UNNAMED)})
+                    rows = rows.assign(**{name: rows[name].astype(object).mask(is_named, UNNAMED)})
         visible[table] = rows
     return _without_orphans(visible)
 
