@@ -11,7 +11,7 @@ from phylovision_cli.inputs.formats.text import stem_of
 from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, tree_files
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.inputs.rows import Row, column_key, padded
+from phylovision_cli.inputs.rows import Row, column_key, n_filled, padded
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.notes import Notes
@@ -24,6 +24,7 @@ _OTHER_WORDS = {
     "metadata": ("meta", "annotation", "annotations", "cells"),
     "signatures": ("gmt", "sets", "gene_sets", "genesets"),
 }
+_COMMENT = re.compile(r"#(#|\s|$)")
 MOST_CLONES = 10_000
 _LONGEST_STEM = 100
 _LONGEST_FILE_NAME = 200
@@ -73,13 +74,8 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
 
 
 def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
-    table = read_table(sheet)
-    rows = [(line, row) for line, row in zip(table.lines, table.rows, strict=True) if not row[0].startswith("#")]
-    start = next((place for place, (_, row) in enumerate(rows) if "sample" in map(str.lower, row)), None)
-    if start is None:
-        raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")
-    header = [column_key(name) for name in rows[start][1]]
-    body = rows[start + 1 :]
+    headings, body = _header_and_body(sheet, notes)
+    header = [column_key(name) for name in headings]
     for place, name in enumerate(header):
         texts = (row[place] for _, row in body if len(row) > place and row[place])
         names_files = any(len(text) < _LONGEST_FILE_NAME and (sheet.parent / text).exists() for text in texts)
@@ -87,7 +83,7 @@ def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
         if meant and (header.count(name) > 1 or meant not in header):
             raise UserError(f"{sheet}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
     others: dict[str, int] = {}
-    for place, (name, typed) in enumerate(zip(header, rows[start][1], strict=True)):
+    for place, (name, typed) in enumerate(zip(header, headings, strict=True)):
         if name and name not in COLUMNS:
             others[unused_name(typed, others)] = place
     if others:
@@ -99,6 +95,45 @@ def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
         )
         for line, row in body
     ]
+
+
+def _header_and_body(sheet: Path, notes: Notes) -> tuple[Row, list[tuple[int, Row]]]:
+    """Return the sheet's headings, and each clone's row with its line number. Rows that are no clone's are noted."""
+    table = read_table(sheet)
+    rows = list(zip(table.lines, table.rows, strict=True))
+    # A header may itself begin with #, but so may a comment that speaks of samples.
+    headers = [place for place, (_, row) in enumerate(rows) if "sample" in map(column_key, row)]
+    if not headers:
+        raise UserError(f"{sheet}: needs a header with the column sample, and any of {', '.join(COLUMNS[1:])}.")
+    start = next((place for place in headers if not rows[place][1][0].startswith("#")), headers[0])
+    headings, below = rows[start][1], rows[start + 1 :]
+    body = [(line, row) for line, row in below if not _is_remark(row, headings)]
+    if len(body) > 1 and _is_total(body[-1][1], headings):
+        body.pop()
+    hashed = [(line, row[0]) for line, row in body if row[0].startswith("#") and row[0] not in MISSING]
+    if hashed and len(hashed) < len(body):
+        line, text = hashed[0]
+        raise UserError(
+            f"{sheet}, line {line}: {text!r} could be a value, or begin a row that is commented out. To leave the row "
+            "out, put a blank after the #. To keep it, remove the # or put another column first."
+        )
+    if passed := sorted({line for line, _ in below} - {line for line, _ in body}):
+        lines = ", ".join(map(str, passed))
+        notes.add(f"{sheet.name}: passed over comments, totals or repeated headings, in line {lines}.")
+    return headings, body
+
+
+def _is_remark(row: Row, headings: Row) -> bool:
+    """Return whether a row is a comment, a code fence, or the header again, as where sheets were joined."""
+    stands_alone = n_filled(row) == 1 and n_filled(headings) > 1
+    return row == headings or bool(_COMMENT.match(row[0])) or (stands_alone and row[0].startswith(("#", "```")))
+
+
+def _is_total(row: Row, headings: Row) -> bool:
+    """Return whether a row is a spreadsheet's line of totals, which has that word in it and names no input."""
+    fields = zip(headings[1:], row[1:], strict=False)
+    names_input = any(field for heading, field in fields if column_key(heading) in COLUMNS)
+    return column_key(row[0]) in ("total", "totals", "grand_total", "sum") and not names_input
 
 
 def _column_meant(name: str, *, names_files: bool) -> str | None:
