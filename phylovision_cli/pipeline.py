@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.analysis import plan
-from phylovision_cli.analysis.runner import analyse, runnable
+from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.provenance import describe_file
@@ -54,7 +54,7 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
         if for_report:
-            check_size_limit(dataset, runnable(dataset, request.settings), request.report)
+            check_size_limit(plan.ANALYSES, request.report)
     return dataset
 
 
@@ -96,10 +96,12 @@ def _set_aside(results: Results, request: Request, to: Destination) -> Path:
 
 
 def save(results: Results, report: ReportOptions, to: Destination, sources: Sources | None = None) -> None:
-    """Writes the folder of results without a report."""
+    """Write the folder of results without a report."""
     with to.staged() as draft:
         assert draft.folder
         _write_folder(results, report, draft.folder)
+        # This may replace a run's folder, whose report still needs its key.
+        write_key(results, report, draft.folder / KEY_FILE, KEY_FILE)
         write_run_file(draft.folder, _run_entries(results, [], sources, to))
 
 
@@ -154,12 +156,12 @@ def write(
         progress.say(line)
 
 
-def render(results: Results, report: ReportOptions, to: Destination, progress: Progress) -> None:
+def render(results: Results, report: ReportOptions, to: Destination, progress: Progress, *, force: bool) -> None:
     check_report_options(report, hideable(results.findings.variables, results.findings.embeddings))
     with to.staged() as draft, progress.stage("report"):
         assert to.page
         contents = _write_page(results, report, to, draft)
         key = key_beside(to.page)
-        contents += write_key(results, report, key, str(key))
+        contents += write_key(results, report, key, str(key), force=force)
     for line in contents:
         progress.say(line)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli import __version__
@@ -43,6 +44,8 @@ from phylovision_cli.outputs.summary import Summary
 from phylovision_cli.outputs.tables import write_table
 
 _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
+_ELSEWHERE = "The cause is in cohort/clones.tsv."
+_EARLIER = "Its report is that of an earlier run, and is not compared."
 
 
 def write_cohort(
@@ -68,7 +71,8 @@ def write_cohort(
     listing = clone_list()
     listed = listing.checked(pd.DataFrame(rows, columns=list(listing.columns), dtype=object), 0)
     compared = compare_clones(cohort)
-    visible = without_hidden(compared, partial(_is_hidden, report=report))
+    on_index = {*listed["sample"], *(conditions.levels.values() if conditions else ())}
+    visible = without_hidden(compared, partial(_is_hidden, report=report), other_words=on_index)
     shown = shown_design(design, conditions, [name for name in done if name not in repeats], report)
     if shown is None:
         visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
@@ -85,7 +89,8 @@ def write_cohort(
         write_table(pd.concat([summary.as_table() for summary in summaries]), draft.folder / "findings.tsv")
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
         if report.hide:  # a cause may quote a hidden column's values
-            listed["cause"] = listed["cause"].mask(listed["status"] != "done", "The cause is in cohort/clones.tsv.")
+            causes = np.where(listed["page"].isna(), _ELSEWHERE, f"{_ELSEWHERE} {_EARLIER}")
+            listed["cause"] = listed["cause"].where(listed["status"] == "done", causes)
         draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report).encode())
 
 
@@ -143,6 +148,8 @@ def _page(
 
 def _row(clone: Clone, outcome: Outcome, excerpt: Excerpt | None, options: Options) -> dict[str, Any]:
     row = {"sample": clone.name, "status": outcome.status, "cause": without_paths(outcome.cause, clone.sources.files())}
+    if outcome.keeps_earlier_report:
+        return row | {"page": f"{clone.stem}.html", "cause": f"{row['cause']} {_EARLIER}"}
     if excerpt is None:
         return row
     not_compared = {"cause": "Not compared, as it has no tree or its tree has no inner structure."}

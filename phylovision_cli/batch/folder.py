@@ -7,6 +7,7 @@ from pathlib import Path
 from phylovision_cli.batch.prepare import Batch
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.model.errors import examples
+from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import is_our_page
 from phylovision_cli.outputs.ownership import Busy, is_owned, own, recover, touched_in, writing
@@ -37,9 +38,9 @@ def own_folder(batch: Batch) -> Iterator[Path]:
         yield parcels
 
 
-def unlist_strays(folder: Path, done: list[Clone], progress: Progress) -> None:
-    """An earlier call's pages and side files would be published with the site, and may show what is hidden now."""
-    site, unlisted, current = folder / "site", folder / "unlisted", {"index", *(clone.stem for clone in done)}
+def unlist_strays(folder: Path, listed: list[Clone], progress: Progress) -> None:
+    """Move other clones' pages and side files off the site, since they may show what is hidden now."""
+    site, unlisted, current = folder / "site", folder / "unlisted", {"index", *(clone.stem for clone in listed)}
     pages = sorted(page for page in site.glob("*.html") if page.stem not in current and is_our_page(page))
     sides = [
         side
@@ -50,12 +51,21 @@ def unlist_strays(folder: Path, done: list[Clone], progress: Progress) -> None:
         return
     with writing(unlisted):
         unlisted.mkdir(exist_ok=True)
-        for side in sides:
-            _move_side_files(side, unlisted / side.name)
-        for page in pages:
-            page.replace(unlisted / page.name)
+        # Nothing there is replaced. A page finds its side files if the two are renamed alike.
+        taken = {_report_name(file) for file in unlisted.iterdir()}
+        for name in sorted({_report_name(stray) for stray in (*pages, *sides)}):
+            taken.add(free := unused_name(name, taken))
+            if (side := site / f"{name}{FOLDER_SUFFIX}") in sides:
+                _move_side_files(side, unlisted / f"{free}{FOLDER_SUFFIX}")
+            if (page := site / f"{name}.html") in pages:
+                page.rename(unlisted / f"{free}.html")
     moved = [stray.name for stray in (*pages, *sides)]
     progress.say(f"Moved to unlisted/, since the index no longer has them: {examples(moved)}.")
+
+
+def _report_name(path: Path) -> str:
+    """Return the name that a page and its folder of side files share."""
+    return path.stem if path.suffix == ".html" else path.name.removesuffix(FOLDER_SUFFIX)
 
 
 def _move_side_files(source: Path, target: Path) -> None:

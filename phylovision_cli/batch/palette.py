@@ -6,12 +6,16 @@ holds for clones that are added later, and for those that run side by side as a 
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.outputs.ownership import own, real_path, writing
+from phylovision_cli.outputs.run_file import RUN_FILE, as_our_json, has_remains_of_our_json
 
 Levels = dict[str, list[str]]
 """By column."""
@@ -34,17 +38,29 @@ def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
         for column, levels in (entry for clone in clones for entry in clone.items()):
             shared[column] = list(dict.fromkeys([*shared.get(column, []), *levels]))[:_MOST_SHARED]
         if shared:
-            (scratch / FILE_NAME).write_text(json.dumps(shared, indent=1), encoding="utf-8")
+            (scratch / FILE_NAME).write_text(as_our_json({"levels": shared}), encoding="utf-8")
             (scratch / FILE_NAME).replace(real_path(file))
     return shared
 
 
 def _read(file: Path) -> Levels:
-    """A list that is lost or damaged begins anew."""
-    try:
-        return {column: list(map(str, levels)) for column, levels in json.loads(file.read_bytes()).items()}
-    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+    """Read the list, which begins anew if it is lost or damaged. Refuse a file that phylovision did not write."""
+    if not file.exists():
         return {}
+    with suppress(ValueError, TypeError, AttributeError, KeyError):
+        content = json.loads(text := file.read_text(encoding="utf-8"))
+        if content.get("written_by") == "phylovision":
+            return _as_levels(content["levels"])
+        # Version 0.2.0 did not sign the file, which is known by its exact form and by the results beside it.
+        if text == json.dumps(_as_levels(content), indent=1) and any(file.parent.glob(f"data/*/{RUN_FILE}")):
+            return _as_levels(content)
+    if has_remains_of_our_json(file):
+        return {}
+    raise UserError(f"{file}: is needed for the clones' colours, and phylovision did not write it. Move it.")
+
+
+def _as_levels(content: Any) -> Levels:
+    return {column: list(map(str, levels)) for column, levels in content.items()}
 
 
 def with_palette(dataset: Dataset, shared: Levels) -> Dataset:

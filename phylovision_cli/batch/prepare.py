@@ -1,6 +1,5 @@
 """Checks each clone of a batch, and packs a task for those that are not up to date."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -8,29 +7,29 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from phylovision_cli import __version__
+import pandas as pd
+
 from phylovision_cli.analysis.plan import ANALYSES
-from phylovision_cli.analysis.runner import runnable
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.batch.conditions import cell_labels, sheet_column
 from phylovision_cli.batch.palette import levels_of
+from phylovision_cli.batch.resume import describe_input, is_up_to_date
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
 from phylovision_cli.inputs.matching.assemble import match_parts
-from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.rows import column_key
 from phylovision_cli.inputs.unused import note_unused_options
-from phylovision_cli.model.analysis import CONDITIONS
+from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.errors import TooSmall, Unavailable, UserError
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Execution, ReportOptions, Request
+from phylovision_cli.model.variable import Variable, with_unique_names
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import writing
 from phylovision_cli.outputs.report.size import check_size_limit
 from phylovision_cli.outputs.report.visible import check_report_options, hideable
-from phylovision_cli.outputs.run_file import is_whole, read_run_file
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,18 @@ class Batch:
     def destination(self, clone: Clone) -> Destination:
         return Destination(self.folder / "site" / f"{clone.stem}.html", self.folder / "data" / clone.stem)
 
+    def hidden_values(self, clone: Clone) -> dict[str, str]:
+        """Return the clone's values in the sheet's hidden columns, by the names that --hide gave those."""
+        headings = {name: sheet_column(name, [clone]) for name in self.defaults.report.hide}
+        return {name: clone.described[heading] for name, heading in headings.items() if heading}
+
 
 def prepare_all(
     batch: Batch, clones: list[Clone], reader: Reader, parcels: Path
 ) -> Iterator[tuple[Clone, Task | Outcome]]:
-    """Clones that share a matrix go together, so that it is parsed once."""
-    describe = cache(describe_file)
+    """Yield each clone's task, or else its outcome. Clones that share a matrix go together, so it is parsed once."""
+    check_size_limit(ANALYSES, batch.defaults.report)
+    describe = cache(describe_input)
     for clone in sorted(clones, key=lambda clone: str(clone.sources.expression)):
         try:
             if absent := [path for path in clone.sources.files() if not path.exists()]:
@@ -80,15 +85,14 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     task = Task(clone.name, parcels / f"{clone.stem}.pickle", request, inputs, destination)
     # With the sheet's columns measured now, any of them can be compared later without running a clone again.
     is_compared = bool(batch.defaults.sources.compare or clone.described)
-    if not batch.force and _is_up_to_date(task, is_compared=is_compared):
+    hidden_values = batch.hidden_values(clone)
+    if not batch.force and is_up_to_date(task, hidden_values, is_compared=is_compared):
         return Outcome("done")
     notes = Notes()
     dataset = match_parts(reader.parts(clone.sources, notes), clone.sources, notes, report.show)
     dataset = replace(dataset, is_compared=is_compared)
     note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)
-    # To be sure, since a clone that failed later would leave the site.
-    check_size_limit(dataset, runnable(dataset, request.settings), report, to_be_sure=True)
     unmatched = dataset.trajectory.unmatched
     if any(text in unmatched for text in clone.sources.root_state):
         notes.add("No cell of this clone has a given root state, so that label's root was inferred.")
@@ -103,39 +107,31 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     alike = tuple(
         name for name in report.hide if get_close_matches(name.lower(), [one.lower() for one in columns], cutoff=0.8)
     )
-    of_sheet_alone = [
-        name for name in _in_sheet(report.hide, clone) if column_key(name) not in map(column_key, columns)
-    ]
+    of_sheet_alone = [name for name in hidden_values if column_key(name) not in map(column_key, columns)]
     check_report_options(ReportOptions(hide=alike), columns + of_sheet_alone)
     with writing(batch.folder):
-        task.pack(dataset, notes.all)
+        task.pack(_with_columns(dataset, hidden_values), notes.all)
     return replace(
         task,
         request=replace(request, sources=clone.sources.absolute()),
         destination=destination.resolved(),
         estimate=Estimate.of(dataset),
-        columns=(*columns, *_in_sheet(report.hide, clone), *clone.described),
+        columns=(*columns, *hidden_values, *clone.described),
         unmatched=unmatched,
         levels=levels_of(dataset),
         labels=cell_labels({one.name: one.values for one in dataset.variables if one.family == "metadata"}),
     )
 
 
-def _in_sheet(names: tuple[str, ...], clone: Clone) -> list[str]:
-    """Those of the names that stand for a column of the sheet."""
-    return [name for name in names if sheet_column(name, [clone])]
+def _with_columns(dataset: Dataset, hidden_values: dict[str, str]) -> Dataset:
+    """Give every cell its clone's hidden values, as free text, which no analysis uses.
 
-
-def _is_up_to_date(task: Task, *, is_compared: bool) -> bool:
-    page, folder, side = task.destination.page, task.destination.folder, task.destination.side
-    assert page and folder and side
-    earlier = read_run_file(folder)
-    options = json.loads(json.dumps(task.request.as_recorded()))
-    stages = [one.name for one in ANALYSES if is_compared and CONDITIONS in one.needs]
-    return bool(
-        earlier.get("versions", {}).get("phylovision") == __version__
-        and [file for file in earlier.get("inputs", ()) if "collection" not in file] == task.inputs
-        and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
-        and all(stage in earlier.get("seconds", ()) for stage in stages)
-        and is_whole(page, folder, side)
-    )
+    They are then hidden as any other column is, in this report and in any that is rendered from its results.
+    """
+    own = {one.name: one.values for one in dataset.variables}
+    added = [
+        Variable(name, pd.Series([value or None] * len(dataset.cells), dtype=object))
+        for name, value in hidden_values.items()
+        if name not in own or (value and not (own[name] == value).all())
+    ]
+    return replace(dataset, variables=with_unique_names([*dataset.variables, *added])) if added else dataset

@@ -13,6 +13,7 @@ from phylovision_cli.batch.folder import own_folder, unlist_strays
 from phylovision_cli.batch.local import run_locally
 from phylovision_cli.batch.palette import share_levels
 from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
+from phylovision_cli.batch.resume import may_stay_published
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
@@ -21,6 +22,7 @@ from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import real_path, recover
+from phylovision_cli.outputs.report.cell_names import spells
 from phylovision_cli.outputs.restore import read_users_columns
 from phylovision_cli.outputs.run_file import read_run_file
 
@@ -53,6 +55,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         clones = every if execution.only is None else [_row(every, execution.only)]
         options = batch.defaults.sources
         design = read_design(options, every, {}) if options.compare is None or is_in_sheet(options, every) else None
+        _note_telling_names(batch, clones, progress)
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
             index = stack.enter_context(index.owned(_inputs(batch, clones), force=True))
@@ -82,10 +85,11 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         if execution.only is None:
             if finished and not done:
                 raise UserError(f"No clone could be done, so the earlier results stay. {_first_cause(tally)}")
+            kept = _keep_earlier_reports(batch, clones, tally, progress)
             with progress.stage("comparing"):
                 rows = [(clone, tally.outcomes[clone.name], batch.destination(clone)) for clone in clones]
                 write_cohort(rows, design, batch.defaults.report, index, progress.notes)
-            unlist_strays(batch.folder, done, progress)
+            unlist_strays(batch.folder, [*done, *kept], progress)
         for line in summarise_contents({clone.name: _contents(batch.destination(clone)) for clone in done}):
             progress.say(line)
     return tally.outcomes
@@ -144,6 +148,27 @@ def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None
         raise UserError(
             f"{broken[0]}: {tally.outcomes[broken[0]].cause} Nothing was changed, since the site would lose "
             f"{counted(len(broken), 'finished clone')} ({examples(broken)}). To give up a clone, delete its page."
+        )
+
+
+def _keep_earlier_reports(batch: Batch, clones: list[Clone], tally: _Tally, progress: Progress) -> list[Clone]:
+    """Mark and return the failed clones whose earlier reports stay, so that a full disk takes none off the site."""
+    failed = (clone for clone in clones if tally.outcomes[clone.name].status == "failed")
+    report = batch.defaults.report
+    kept = [one for one in failed if may_stay_published(batch.destination(one), report, batch.hidden_values(one))]
+    for clone in kept:
+        tally.outcomes[clone.name] = replace(tally.outcomes[clone.name], keeps_earlier_report=True)
+    if kept:
+        progress.say(f"Earlier reports stay on the site, but are not compared: {examples(one.name for one in kept)}.")
+    return kept
+
+
+def _note_telling_names(batch: Batch, clones: list[Clone], progress: Progress) -> None:
+    """Say if samples are named after a hidden value. The pages are named after them, so only the user can mend that."""
+    if telling := [clone.name for clone in clones if spells(clone.name, batch.hidden_values(clone).values())]:
+        progress.notes.add(
+            f"The names of {counted(len(telling), 'sample')} ({examples(telling)}) spell a hidden value, and the site "
+            "shows them. Rename them in the sheet before you publish it."
         )
 
 

@@ -16,6 +16,7 @@ from phylovision_cli.model.notes import Note
 from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.settings import Request
 from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.ownership import UNTOUCHED
 
 _PATIENCE = 600
 """Seconds to wait for a clone's files, which a worker of a killed batch holds until it hears of that."""
@@ -26,6 +27,8 @@ class Outcome:
     status: Literal["done", "skipped", "failed"]
     cause: str = ""
     process_died: bool = False
+    keeps_earlier_report: bool = False
+    """The clone failed, and the report of an earlier call stays on the site."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ def run_task(task: Task) -> Outcome:
 
 def failure(error: Exception) -> Outcome:
     if isinstance(error, UserError):
-        return Outcome("failed", str(error))
+        # What becomes of the earlier results is for the batch to decide, and to say.
+        return Outcome("failed", str(error).removesuffix(UNTOUCHED))
     if isinstance(error, MemoryError):
         return Outcome("failed", OUT_OF_MEMORY)
     traceback.print_exception(error)

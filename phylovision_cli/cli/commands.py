@@ -106,7 +106,8 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     pipeline.recover_results(results)
     with Destination(html_path(output), None).owned(filter(Path.exists, [results]), force=force) as destination:
         stored = pipeline.read_results(results)
-        pipeline.render(stored, report_options(stored.record.options, values), destination, progress_for_stderr())
+        report = report_options(stored.record.options, values)
+        pipeline.render(stored, report, destination, progress_for_stderr(), force=force)
     _say_written(destination.page or output)
 
 

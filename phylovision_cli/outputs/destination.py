@@ -14,7 +14,7 @@ from typing import Self
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.stopping import uninterrupted
 from phylovision_cli.outputs.ownership import cause_of, own, real_path, writing
-from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_run_file, read_run_file
+from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_our_json, read_run_file
 from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
 from phylovision_cli.outputs.swap import Move, Swap
 
@@ -185,7 +185,7 @@ def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:
         return [file for file in files if file.name in record["files"]]
     # The list is lost. Any one of these signs could be chance, but not two.
     has_results = all((folder / name).is_file() for name in _IN_EVERY_RESULT)
-    if files and sum([has_our_page, has_results, has_remains_of_run_file(folder)]) < 2:
+    if files and sum([has_our_page, has_results, has_remains_of_our_json(folder / RUN_FILE)]) < 2:
         raise _not_ours(folder)
     return files
 

@@ -11,10 +11,14 @@ RUN_FILE = "run.json"
 _OPENING = b'{\n  "written_by": "phylovision"'
 
 
+def as_our_json(content: dict[str, Any]) -> str:
+    """Return JSON whose first entry marks it as phylovision's, so that it is never taken for a file of the user's."""
+    return json.dumps({"written_by": "phylovision", **content}, indent=2, ensure_ascii=False) + "\n"
+
+
 def write_run_file(folder: Path, content: dict[str, Any]) -> None:
     files = sorted([RUN_FILE, *(file.name for file in folder.iterdir())])
-    text = json.dumps({"written_by": "phylovision", **content, "files": files}, indent=2, ensure_ascii=False)
-    (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8")
+    (folder / RUN_FILE).write_text(as_our_json(content | {"files": files}), encoding="utf-8")
 
 
 def read_run_file(folder: Path) -> dict[str, Any]:
@@ -27,11 +31,11 @@ def read_run_file(folder: Path) -> dict[str, Any]:
     return content if is_ours and isinstance(content.get("files"), list) else {}
 
 
-def has_remains_of_run_file(folder: Path) -> bool:
-    """Whether run.json starts as ours do, for as far as it goes. A crash may leave it short, empty or all zeros."""
-    if not (folder / RUN_FILE).is_file():
+def has_remains_of_our_json(file: Path) -> bool:
+    """Return whether a file starts as ours do, as far as it goes. A crash may leave it short, empty or all zeros."""
+    if not file.is_file():
         return False
-    with (folder / RUN_FILE).open("rb") as stream:
+    with file.open("rb") as stream:
         return _OPENING.startswith(stream.read(len(_OPENING)).rstrip(b"\0"))
 
 

@@ -44,13 +44,13 @@ class Report:
 
         Args:
             path: `.html` is added if it is lacking.
-            force: Replace an earlier report. A file that phylovision did not write is never replaced.
+            force: Replace an earlier report and its key. A file that phylovision did not write is never replaced.
             quiet: Do not print what the report contains.
         """
         with errors_in_python():
             page = html_path(as_path(path))
             with Destination(page, None).owned(filter(Path.exists, self._inputs), force=force) as destination:
-                pipeline.render(self._results, self._options, destination, progress_for(quiet=quiet))
+                pipeline.render(self._results, self._options, destination, progress_for(quiet=quiet), force=force)
         return page
 
     def figure(

@@ -1,6 +1,9 @@
 """A batch neither loses finished work, nor leaves any going on."""
 
+import errno
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,11 +14,15 @@ import pytest
 
 from phylovision_cli.batch.contents import summarise_contents
 from phylovision_cli.batch.folder import own_folder
+from phylovision_cli.batch.palette import share_levels
 from phylovision_cli.batch.prepare import Batch
-from phylovision_cli.batch.task import Outcome
+from phylovision_cli.batch.resume import describe_input
+from phylovision_cli.batch.task import Outcome, failure, run_task
+from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.settings import Execution
 from phylovision_cli.outputs import ownership
 from tests.batch.batches import wait_for
+from tests.outputs.test_report import all_text
 from tests.support import FAST, PROGRAM, command, contents, refusal, succeed
 
 
@@ -65,6 +72,83 @@ def test_the_site_stays_if_every_clone_fails_as_it_runs(finished, monkeypatch):
     monkeypatch.setattr("phylovision_cli.batch.local.run_in_own_process", lambda _: Outcome("failed", "No room."))
     assert "No room." in refusal(*arguments(finished), "--seed", 1)
     assert contents(finished / "out") == before
+
+
+@pytest.mark.parametrize(("options", "stays"), [(["--seed", 1], True), (["--hide", "tissue"], False)])
+def test_a_clone_that_cannot_be_written_keeps_its_report_unless_that_shows_too_much(
+    finished, monkeypatch, options, stays
+):
+    def fill_the_disk(task):
+        with pytest.raises(UserError) as full, ownership.writing(task.destination.page):
+            raise OSError(errno.ENOSPC, "")
+        return failure(full.value) if task.name == "clone2" else run_task(task)
+
+    out, before = finished / "out", (finished / "out/site/clone2.html").read_bytes()
+    (out / "unlisted").mkdir()
+    (out / "unlisted/clone2.html").write_text("mine")
+    monkeypatch.setattr("phylovision_cli.batch.local.run_in_own_process", fill_the_disk)
+    said = command(*arguments(finished), *options)
+    assert said.code == 1 and "No space left" in said.err and "untouched" not in said.err
+    assert (out / ("site/clone2.html" if stays else "unlisted/clone2_2.html")).read_bytes() == before
+    assert (
+        (out / "site/clone2.html").exists() == ("of an earlier run" in (out / "site/index.html").read_text()) == stays
+    )
+    assert (out / "unlisted/clone2.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("text", ['{"liver": "#ff0000", "font_size": 9}', '{"tissue": ["#ff0000"]}', "[1]", "liver"])
+def test_the_users_own_palette_is_not_replaced(tmp_path, text):
+    (tmp_path / "palette.json").write_text(text)
+    with pytest.raises(UserError, match="phylovision did not write it"):
+        share_levels(tmp_path, [{"tissue": ["lung"]}])
+    assert (tmp_path / "palette.json").read_text() == text
+
+
+def test_a_palette_of_an_earlier_version_is_taken_up_and_a_damaged_one_begins_anew(finished):
+    file = finished / "out/palette.json"
+    file.write_text(json.dumps({"tissue": ["skin"]}, indent=1))
+    for _ in range(2):
+        assert share_levels(file.parent, [{"tissue": ["lung"]}]) == {"tissue": ["skin", "lung"]}
+    cut_off(file)
+    assert share_levels(file.parent, [{"tissue": ["lung"]}]) == {"tissue": ["lung"]}
+
+
+@pytest.mark.parametrize(
+    ("given", "changed", "matters"),
+    [
+        ("mm/matrix.mtx", "mm/barcodes.tsv", True),
+        ("mm/matrix.mtx", "mm/genes.txt", True),
+        ("mm/matrix.mtx", "mm/genes.names.txt", True),
+        ("mm/matrix.mtx", "mm/log.txt", False),
+        ("mm/cells.csv", "mm/results.h5ad", True),
+        ("outs", "mm/matrix.mtx", True),
+    ],
+)
+def test_a_change_in_a_file_that_no_option_names_is_noticed(tmp_path, given, changed, matters):
+    for folder in ("mm", "outs"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "outs/filtered").symlink_to(tmp_path / "mm")
+    for name in ("mm/matrix.mtx", "mm/barcodes.tsv", "mm/genes.txt", given, changed):
+        (tmp_path / name).touch()
+    before = describe_input(tmp_path / given)
+    (tmp_path / changed).write_text("new")
+    assert (describe_input(tmp_path / given) != before) == matters
+
+
+def test_a_hidden_column_of_the_sheet_is_in_no_name_on_the_site(tmp_path):
+    cells = [f"mouse17_{'A' * length}" for length in range(1, 13)]
+    (tmp_path / "mouse17.nwk").write_text(f"(({','.join(cells[:6])}),({','.join(cells[6:])}));")
+    sheet, out = tmp_path / "s.csv", tmp_path / "out"
+    batch = ["batch", sheet, *FAST, "--hide", "animal", "-o", out]
+    sheet.write_text("sample,tree,Animal\nlung,mouse17.nwk,")
+    succeed(*batch)
+    assert "mouse17" in all_text(out / "site/lung.html")
+    sheet.write_text("sample,tree,Animal\nlung,mouse17.nwk,mouse17")
+    assert "up to date" not in succeed(*batch).err and "up to date" in succeed(*batch).err
+    succeed("render", out / "data/lung", "-o", tmp_path / "again.html")
+    assert not re.search("mouse17|animal", all_text(out / "site/lung.html") + all_text(tmp_path / "again.html"))
+    sheet.write_text("sample,tree,Animal\nMouse17 lung,mouse17.nwk,mouse17")
+    assert "('Mouse17 lung') spell a hidden value" in succeed(*batch).err
 
 
 @pytest.mark.parametrize(

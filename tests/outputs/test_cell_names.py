@@ -2,12 +2,14 @@
 
 import errno
 import re
+import shutil
 
 import anndata
 import numpy as np
 import pandas as pd
 import pytest
 
+import phylovision as pv
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.model.variable import Variable
@@ -120,3 +122,28 @@ def test_no_key_or_name_is_in_a_batchs_site(spelled, tmp_path):
     assert "give away donor" in said.err and (tmp_path / "again_cell_key.tsv").exists()
     for file in (tmp_path / "site").iterdir():
         assert file.suffix == ".html" and not re.search("smith|okafor", all_text(file), re.IGNORECASE)
+
+
+def test_another_reports_key_is_replaced_only_with_force(hidden, tmp_path):
+    render, key = ["render", hidden.folder, "-o", tmp_path / "a.html"], tmp_path / "a_cell_key.tsv"
+    key.write_text(sent := "name_in_report\tcell\ncell_1\tAAAC\n")
+    assert "in another report" in refusal(*render) and key.read_text() == sent
+    succeed(*render, "--force")
+    (tmp_path / "a.html").unlink()
+    succeed(*render)
+    assert key.read_bytes() == (hidden.folder / "cell_key.tsv").read_bytes()
+
+
+def test_saving_results_over_themselves_keeps_the_key(hidden, tmp_path):
+    folder = shutil.copytree(hidden.folder, tmp_path / "r_data")
+    pv.read(folder).save(folder, force=True)
+    assert (folder / "cell_key.tsv").read_bytes() == (hidden.folder / "cell_key.tsv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("form", "in_batch", "is_telling"), [("{}-2", True, True), ("{}", True, False), ("{}-2", False, False)]
+)
+def test_in_a_batch_a_shared_part_of_the_names_may_code_what_is_constant_in_a_clone(form, in_batch, is_telling):
+    cells, animal = pd.Index(map(form.format, BARCODES)), Variable("x", pd.Series(["Smith"] * 60, dtype="category"))
+    results = Results(cells, None, None, Findings((animal,)), RunRecord({"in_batch": in_batch}, {}, [], [], {}))
+    assert telling_columns(results, ReportOptions(hide=("x",))) == ["x"] * is_telling

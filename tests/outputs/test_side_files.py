@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import phylovision as pv
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.settings import ReportOptions
+from phylovision_cli.outputs.report.assets import page_code
 from phylovision_cli.outputs.report.gene_order import first_genes
 from phylovision_cli.outputs.report.json_tables import json_values
 from phylovision_cli.outputs.report.rounding import rounded_blob
@@ -77,8 +79,7 @@ def test_a_batch_publishes_side_files_mends_them_and_unlists_them(tmp_path):
     sheet, site = tmp_path / "samples.tsv", tmp_path / "out/site"
     sheet.write_text("sample\nlung\n")
     arguments = ["batch", sheet, *simulated_inputs(tmp_path / "in"), *FAST, "--skip", "modules", "-o", tmp_path / "out"]
-    least = float(refusal(*arguments, "--max-size", 1).split(" about ")[1].split()[0])
-    arguments += ["--max-size", least]
+    arguments += ["--max-size", sum(map(len, page_code(ANALYSES).values())) / 1e6 + 0.25]
     assert "Send or publish that folder with the page" in succeed(*arguments).err
     whole = contents(site / "lung_more")
     assert "1 clone up to date" in succeed(*arguments).err

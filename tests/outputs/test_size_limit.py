@@ -5,15 +5,16 @@ import shlex
 
 import pytest
 
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report import size
+from phylovision_cli.outputs.report.assets import page_code
 from phylovision_cli.outputs.report.contents import describe_contents
 from phylovision_cli.outputs.report.payload import PayloadPlan
 from tests.support import FAST, command, refusal, run, simulated_inputs, succeed
 
 
 def least_named(message):
-    return float(re.search(r"least size for this report is (?:about )?([\d.]+) MB", message)[1])
+    return float(re.search(r"least size for this report is ([\d.]+) MB", message)[1])
 
 
 @pytest.fixture(scope="module")
@@ -49,20 +50,31 @@ def test_render_names_the_least_size_and_that_size_will_do(example, tmp_path):
     assert page.stat().st_size <= least * 1e6
 
 
-def test_run_and_batch_refuse_before_the_analysis(tiny, tmp_path):
-    inputs = [*simulated_inputs(tiny), *FAST]
-    least = least_named(refusal("run", *inputs, "-o", tmp_path / "r.html", "--max-size", 2))
-    assert least_named(refusal("batch", *inputs, "-o", tmp_path / "batch", "--max-size", 2)) == least
+def test_a_limit_below_the_pages_code_is_refused_before_the_analysis(tiny, tmp_path):
+    for name in ("run", "batch"):
+        assert "code alone" in refusal(name, *simulated_inputs(tiny), "-o", tmp_path / "r", "--max-size", 0.018)
     assert not list(tmp_path.rglob("*.*"))
-    assert run(tmp_path / "r.html", *inputs, "--max-size", least).page.stat().st_size <= least * 1e6
 
 
-def test_a_refusal_after_the_analysis_keeps_it_and_the_earlier_results(tiny, tmp_path, monkeypatch):
+def just_above_the_code():
+    return sum(map(len, page_code(ANALYSES).values())) / 1e6 + 0.001
+
+
+def test_a_batch_sets_aside_a_clone_whose_report_is_too_large(tiny, tmp_path):
+    (tmp_path / "s.csv").write_text(f"sample,tree\ntree,{tiny}/tree.nwk")
+    said = command("batch", tmp_path / "s.csv", *FAST, "-o", tmp_path, "--max-size", just_above_the_code())
+    assert said.code == 1 and least_named(said.err) > just_above_the_code()
+    [results] = tmp_path.glob("data/tree_unreported")
+    succeed("render", results, "-o", tmp_path / "r.html", "--max-size", least_named(said.err))
+
+
+def test_a_refusal_after_the_analysis_keeps_it_and_the_earlier_results(tiny, tmp_path):
     inputs = [*simulated_inputs(tiny), *FAST, "--skip", "modules"]
     earlier = run(tmp_path / "r.html", *inputs)
     before = {file: file.read_bytes() for file in [earlier.page, *earlier.folder.iterdir()]}
-    monkeypatch.setattr(size, "_known_bytes", lambda *_: 0)  # a forecast that falls short
-    said = command("run", *inputs, "-o", earlier.page, "--force", "--max-size", 2, "--title", "Later")
+    said = command(
+        "run", *inputs, "-o", earlier.page, "--force", "--max-size", just_above_the_code(), "--title", "Later"
+    )
     assert said.code == 2 and all(file.read_bytes() == content for file, content in before.items())
     succeed(*shlex.split(said.err[said.err.index("phylovision render") :])[1:])
     assert "<title>Later</title>" in earlier.page.read_text()

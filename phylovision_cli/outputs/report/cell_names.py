@@ -1,7 +1,8 @@
-"""Neutral names for cells whose own would give away a hidden column, and the key that leads back."""
+"""Replaces the names of cells and files that would give away a hidden column, and makes the key that leads back."""
 
 import re
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,20 +24,58 @@ _SPEAKS_OF_CELLS = re.compile(r"cell|lea[fv]|barcode|node|tip|tax[ao]", re.IGNOR
 _LETTERS_BEYOND_CHANCE = 4
 _TELLING_SHARE = 0.9
 _TELLING_P = 1e-6
+_SHARE_OF_A_LANE = 0.1
+_UNNAMED_FILE = "(a file)"
 
 
 def shown_results(results: Results, options: ReportOptions) -> Results:
-    """What goes into the report: no hidden column, and no cell's name that tells of one."""
+    """Return what goes into the report: no hidden column, and no name of a cell or a file that tells of one."""
     key, visible = cell_key(results, options), visible_results(results, options)
+    visible = _without_telling_files(visible, _hidden_columns(results, options))
     return visible if key is None else _with_neutral_names(visible, key)
 
 
-def telling_columns(results: Results, options: ReportOptions) -> list[str]:
-    """The hidden columns of the user's that can be read from the cells' names, as a tissue in `Liver.AAACCTG-1`."""
+def _hidden_columns(results: Results, options: ReportOptions) -> list[Variable]:
     hidden = hidden_names(results.findings.variables, options)
-    columns = [one for one in results.findings.variables if one.is_users and one.name in hidden]
+    return [one for one in results.findings.variables if one.is_users and one.name in hidden]
+
+
+def telling_columns(results: Results, options: ReportOptions) -> list[str]:
+    """Return the hidden columns that can be read from the cells' names, as a tissue can in `Liver.AAACCTG-1`."""
+    columns = _hidden_columns(results, options)
     words = [_words(cell) for cell in results.cells] if columns else []
-    return [one.name for one in columns if _is_spelled(one, words) or _is_coded(one, words)]
+    # One clone cannot show whether a part that its names share, such as the suffix -2, differs in the next animal.
+    may_be_coded = bool(results.record.options.get("in_batch")) and _share_a_part(words)
+    return [
+        one.name
+        for one in columns
+        if _is_spelled(one, words) or _is_coded(one, words) or (may_be_coded and one.values.nunique() == 1)
+    ]
+
+
+def _share_a_part(words_of_cells: list[list[str]]) -> bool:
+    counts = Counter(word for words in words_of_cells for word in set(words))
+    return max(counts.values(), default=0) > max(1, _SHARE_OF_A_LANE * len(words_of_cells))
+
+
+def spells(name: str, values: Iterable[str]) -> bool:
+    """Return whether one of the values, other than a bare number or letter, stands in the name as whole words."""
+    in_name = f" {' '.join(_words(name))} "
+    wordings = (" ".join(_words(value)) for value in values if len(value) > 1 and any(map(str.isalpha, value)))
+    return any(f" {wording} " in in_name for wording in wordings)
+
+
+def _without_telling_files(results: Results, hidden: list[Variable]) -> Results:
+    """Return the results without the names of input files, such as `mouse17.nwk`, that spell a hidden value."""
+    record = results.record
+    values = {value for one in hidden if one.kind != "numeric" for value in one.values.dropna().unique()}
+    telling = [file["name"] for file in record.inputs if spells(file["name"], values)]
+    if not telling:
+        return results
+    named = re.compile("|".join(map(re.escape, sorted(telling, key=len, reverse=True))))
+    inputs = [file | {"name": _UNNAMED_FILE} if file["name"] in telling else file for file in record.inputs]
+    notes = [replace(note, text=named.sub(_UNNAMED_FILE, note.text)) for note in record.notes]
+    return replace(results, record=replace(record, inputs=inputs, notes=notes))
 
 
 def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:

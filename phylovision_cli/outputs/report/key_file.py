@@ -16,8 +16,11 @@ KEY_FILE = "cell_key.tsv"
 _COLUMNS = ("name_in_report", "cell")
 
 
-def write_key(results: Results, options: ReportOptions, path: Path, place: str) -> list[str]:
-    """Writes the key if the report needs one. Returns what to tell the sender, who will find it at `place`."""
+def write_key(results: Results, options: ReportOptions, path: Path, place: str, *, force: bool = False) -> list[str]:
+    """Write the key if the report needs one, and return what to tell the sender, who will find it at `place`.
+
+    Another report's key is replaced only with `force`, since that report may have been renamed and sent.
+    """
     key = cell_key(results, options)
     if key is None:
         return []
@@ -27,9 +30,14 @@ def write_key(results: Results, options: ReportOptions, path: Path, place: str) 
                 f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
             )
         write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), scratch / KEY_FILE)
+        if path.exists() and not force and path.read_bytes() != (scratch / KEY_FILE).read_bytes():
+            raise UserError(
+                f"{path}: is the key to the cells' names in another report. Move it, or replace it with --force."
+            )
         (scratch / KEY_FILE).replace(real_path(path))
     telling = telling_columns(results, options)
-    cause = f", as their own give away {', '.join(telling)}" if telling else ""
+    verb = "may give" if results.record.options.get("in_batch") else "give"
+    cause = f", as their own {verb} away {', '.join(telling)}" if telling else ""
     return [f"The cells have neutral names in the report{cause}. The key is {place}: do not send it along."]
 
 
