@@ -22,7 +22,7 @@ def with_blank(form, blank):
     return [form(clone) for clone in CLONE] + [blank] * 20
 
 
-@pytest.mark.parametrize("blank", ["-1.0", "−1", "-1,00", "-1.00E+00", "NULL", "NA|NA", "[]"])
+@pytest.mark.parametrize("blank", ["-1.0", "−1", "-1,00", "-1.00E+00", "NULL", "NA|NA", "NA_NA", "[]"])
 def test_no_barcode_is_compared_as_a_value(blank):
     dataset, notes = labelled(pd.Categorical(with_blank("{}.0".format, blank)))
     assert clones_of(dataset) == TEN_OF_FOUR
@@ -35,7 +35,10 @@ def test_no_barcode_is_compared_as_a_value(blank):
         ("B_VDJ_{}".format, "No_contig"),
         ("clonotype{}".format, "kein Barcode"),
         ("bc{}".format, "0"),
+        (lambda clone: str(clone + 1), "0"),
         (str, "-9"),
+        (str, "(1)"),
+        (SEQUENCES.__getitem__, "UNDETECTED"),
         (str, "999"),
         (SEQUENCES.__getitem__, "WT"),
         (SEQUENCES.__getitem__, "NNNNNNNNNN"),
@@ -71,6 +74,8 @@ def test_a_word_is_doubted_beside_a_larger_clone():
         (SEQUENCES.__getitem__, f"{SEQUENCES[-1]}|{SEQUENCES[-2]}"),
         ("bc{}".format, "bc20+bc21"),
         ("ABCDEFGHIJ".__getitem__, "K"),
+        ("{}e7f0b".format, "cafebd"),
+        (lambda clone: f"GFP:{SEQUENCES[clone]}", f"GFP:{SEQUENCES[-1]}"),
         (lambda clone: f"m{clone % 2}_bc{clone}", "m1_bc40"),
     ],
 )

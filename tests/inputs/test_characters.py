@@ -201,3 +201,12 @@ def test_one_integration_needs_no_name_and_a_missing_row_is_no_spelling(tree):
     expected = INDELS.astype(str)
     expected.iloc[0] = "-1"
     assert as_written(of_file(tree, rows)) == expected.to_dict("list")
+
+
+def test_an_allele_tables_rows_are_one_however_they_are_typed(tree):
+    cells = ["leaf" + cell for cell in CELLS]
+    tree.write_text(tree.read_text().replace("c", "leafc"))
+    rows = [(cell, "Tagé", "1", "0", "850") for cell in cells] + [("LEAFC0", "tage\u0301.", "2", "0", "1.496")]
+    dataset = of_file(tree, pd.DataFrame(rows, columns=["cellBC", "intBC", "r1", "r2", "UMI"]))
+    assert dataset.characters.sites == ["Tagé r1", "Tagé r2"]
+    assert list(dataset.characters.codes[0, dataset.cells.get_indexer(cells)]) == [2] + [1] * 11

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from phylovision_cli.inputs.matching.labels import is_bare_word, value_key
-from phylovision_cli.inputs.numbers import MISSING
+from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.rows import name_form
+from phylovision_cli.model.names import natural_key
 
 _NO_BARCODE = re.compile(
     r"[-?.]|none|negative|unknown|ambiguous|(doub|multip)let|un(assigned|determined|labell?ed|barcoded)"
@@ -16,7 +17,8 @@ _NO_BARCODE = re.compile(
     re.IGNORECASE,
 )
 _JOINT = re.compile(r"(?<=[^\W_])[\W_]")
-_TELLING_EXCESS = 5
+_TELLING_EXCESS = 2
+_EXCESS_OF_A_FIRST = 5
 _NEARLY_ALL = 0.8
 _MOST_WORDS = 8
 _LEAST_ALIKE = 3
@@ -24,7 +26,9 @@ _LEAST_TAIL = 5
 
 
 def means_no_barcode(label: str) -> bool:
-    return label in MISSING or value_key(label) == "-1" or _NO_BARCODE.fullmatch(label) is not None
+    """Say whether the label is -1, a usual word for no barcode, or only missing parts, as `NA_NA` is."""
+    is_missing = label in MISSING or {*MISSING, "None"}.issuperset(re.split(r"[\W_]+", label))
+    return is_missing or value_key(label) == "-1" or _NO_BARCODE.fullmatch(label) is not None
 
 
 def unlike_barcodes(sizes: pd.Series) -> list[str]:
@@ -57,11 +61,16 @@ def _own_parts(labels: list[str]) -> Iterator[dict[str, str]]:
 
 
 def _odd_words(labels: list[str]) -> list[str]:
-    """Return the few bare words among labels that are numbered, or are sequences of bases or amino acids."""
-    words = [label for label in labels if is_bare_word(label) and not re.fullmatch(r"[A-Z\W_]{9,}", label)]
-    are_codes = len(set(map(len, labels))) == 1 and len(words) > 1  # as random codes, some of which lack a digit
-    is_few = len(words) <= _MOST_WORDS and len(labels) - len(words) >= max(_LEAST_ALIKE, len(words))
-    return words if is_few and not are_codes else []
+    """Return the few words among labels that are numbered or are sequences, and a 0 or -9 that is alone of its kind."""
+    words = list(filter(is_bare_word, labels))
+    if len(peptides := [word for word in words if re.fullmatch(r"[A-Z\W_]{8,}", word)]) >= _LEAST_ALIKE:
+        words = sorted(set(words) - set(peptides))
+    if len(set(map(len, labels))) == 1:  # a hash may lack digits by chance
+        words = [word for word in words if not re.fullmatch(r"[a-f]+|[A-F]+", word)]
+    signed = [label for label in labels if re.fullmatch(r"\W+\d+\W*|\d+\W+", label)]
+    words += signed if len(signed) == 1 else ["0"] if list(filter(is_number, labels)) == ["0"] else []
+    n_usual = sum(len(label) > 3 or any(map(str.isdigit, label)) for label in set(labels) - set(words))
+    return words if len(words) <= _MOST_WORDS and n_usual >= max(_LEAST_ALIKE, len(words)) else []
 
 
 def _is_odd_giant(sizes: pd.Series) -> bool:
@@ -69,14 +78,18 @@ def _is_odd_giant(sizes: pd.Series) -> bool:
     giant, others = sizes.index[0], sizes.index[1:]
     excess = sizes.iloc[0] / sizes.iloc[1]
     if giant == "0" and all(map(str.isdigit, others)):
-        return bool(excess > _TELLING_EXCESS)
+        # Where clones are numbered by size, the first is the largest anyway.
+        in_order = sizes[sorted(others, key=natural_key)]
+        is_ranked = in_order.is_monotonic_decreasing and in_order.nunique() > 2
+        return bool(excess > (_EXCESS_OF_A_FIRST if is_ranked else _TELLING_EXCESS))
     forms = Counter(map(name_form, others))
     # A clone with several barcodes has the others' form in each.
     is_alike = name_form(giant) in forms or all(name_form(one) in forms for one in re.split(r"\b[\W_]+\b", giant))
-    is_alone = not is_alike and max(forms.values()) >= _NEARLY_ALL * len(others)
+    is_hash = all(len(label) == len(giant) and re.fullmatch(r"[\da-f]+", label.lower()) for label in sizes.index)
+    is_alone = not (is_alike or is_hash) and max(forms.values()) >= _NEARLY_ALL * len(others)
     is_filler = re.fullmatch(r"9{2,}", giant) and max(map(len, others)) < len(giant)
     is_uncalled = len(set(giant)) == 1 and len(giant) >= 6 and giant.isalpha()
-    return bool(excess > 1 and (is_alone or is_filler or is_uncalled))
+    return bool((is_alone and excess > _TELLING_EXCESS) or (excess > 1 and (is_filler or is_uncalled)))
 
 
 def is_numbered_afresh(labels: pd.Series, samples: pd.Series, *, is_declared: bool) -> bool:

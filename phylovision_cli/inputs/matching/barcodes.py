@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,9 @@ from phylovision_cli.model.settings import NONE, Sources
 from phylovision_cli.model.variable import MOST_STATES
 
 _EACH_FILE = "file"
-_LIST_MARKS = re.compile(r"""[][(){}'"]*\s*[|,;+&]\s*['"]*|^[][({'"]+|[])}'"]+$""")
+_LIST_MARKS = re.compile(r"[|,;+&]")
+_QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
+"""A member of a list as Python or R prints it."""
 _NAME_MARKS = re.compile(r"[-_.:/ ]+")
 
 
@@ -92,12 +95,8 @@ def _without_blanks(written: pd.Series, no_barcode: tuple[str, ...], name: str, 
     named = {value_key(label) for label in no_barcode}
     labels, blanks = {"": ""}, set[str]()
     for label in set(written) - {""}:
-        members = [re.sub(r"^(\d+)\.0+$", r"\1", one) for one in label.split(SET_MARK)]
-        blank = {
-            one
-            for one in members
-            if value_key(one) in named or means_no_barcode(one) or all(map(means_no_barcode, _LIST_MARKS.split(one)))
-        }
+        members = [re.sub(r"^(\d+)\.0+$", r"\1", one) for one in normalize("NFKC", label).split(SET_MARK)]
+        blank = {one for one in members if value_key(one) in named or means_no_barcode(one)}
         labels[label] = "+".join(dict.fromkeys(one for one in members if one not in blank))
         blanks |= blank
     if blanks:
@@ -108,7 +107,10 @@ def _without_blanks(written: pd.Series, no_barcode: tuple[str, ...], name: str, 
 def _barcodes_in(label: str) -> frozenset[str]:
     """Split a label into its barcodes. `m1_7` is one name, but `bc1_bc7` and two sequences are two barcodes."""
     barcodes = set[str]()
-    for member in filter(None, _LIST_MARKS.split(label)):
+    members = _QUOTED.findall(label) if label.endswith(("]", ")", "}")) else []
+    if not members and len(members := _LIST_MARKS.split(label)) > 1:
+        members = [member.strip("[](){} ") for member in members]
+    for member in filter(None, members):
         parts = _NAME_MARKS.split(member)
         stems = {re.sub(r"^[ACGTN]{6,}$", "ACGT", re.sub(r"\d+", "", part)) for part in parts}
         barcodes.update(parts if len(stems) == 1 and len(stems.pop()) > 1 else [member])

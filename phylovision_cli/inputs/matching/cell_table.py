@@ -9,7 +9,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.frames import SET_MARK, plain_frame
 from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.matching.labels import as_texts
+from phylovision_cli.inputs.matching.labels import as_texts, label_key
 from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
 from phylovision_cli.inputs.parts import Frame, Origin, Table, names_of
 from phylovision_cli.inputs.rows import (
@@ -129,7 +129,8 @@ def cell_rows(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> C
     frame = pd.DataFrame([padded(row, len(header)) for row in body.rows], dtype=object)
     names = _column_names(frame, header, key, origin, notes)
     wanted = pd.Index([rows[row][key] if row >= 0 else None for row in match.rows], dtype=object)
-    whole = _different_rows(frame[list(names)].rename(columns=names).set_axis(names_of(frame[key])))
+    of_rows = _one_name_each(names_of(frame[key]), wanted)
+    whole = _different_rows(frame[list(names)].rename(columns=names).set_axis(of_rows))
     _note_match(origin, match, whole.index.nunique(), notes)
     if hidden := [name for place, name in names.items() if place in table.hidden and name not in shown]:
         notes.add(f"{origin.name}: {counted(len(hidden), 'hidden column')} left out.", advice="--show takes one.")
@@ -275,6 +276,15 @@ def _column_names(frame: pd.DataFrame, header: Row, key: int, origin: Origin, no
         elif place != key and (heading or (frame[place] != "").any()):
             names[place] = unused_name(heading.replace("\n", " ") or f"column_{place + 1}", names.values())
     return names
+
+
+def _one_name_each(names: pd.Index, wanted: pd.Index) -> pd.Index:
+    """Return the names of the rows, with one spelling for a cell whose several rows differ in case or the like."""
+    if names.is_unique:
+        return names
+    known = set(wanted.dropna())
+    by_key = {label_key(name): name for name in known}
+    return names.map({name: name if name in known else by_key.get(label_key(name), name) for name in names.unique()})
 
 
 def _different_rows(table: pd.DataFrame) -> pd.DataFrame:

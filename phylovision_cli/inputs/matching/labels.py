@@ -15,10 +15,13 @@ _WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
 
 
 def as_texts(column: pd.Series) -> pd.Series:
-    """Each value as it would be typed, and "" for a missing one."""
-    texts = column.astype(object).map(lambda value: "" if pd.isna(value) else _typed(value)).astype(object)
-    is_genotype = isinstance(column.dtype, pd.CategoricalDtype) or any(map(_WILD_TYPE.fullmatch, texts.unique()))
-    return texts.where(~texts.isin({*(MISSING - NULLS if is_genotype else MISSING), str(R_INTEGER_NA)}), "")
+    """Return each value as it would be typed, and "" for a missing one."""
+    places, distinct = pd.factorize(column.astype(object))
+    # The last stands for pandas's missing values, whose place is -1.
+    texts = pd.Series([*map(_typed, distinct), ""], dtype=object)
+    is_genotype = isinstance(column.dtype, pd.CategoricalDtype) or any(map(_WILD_TYPE.fullmatch, texts))
+    texts = texts.where(~texts.isin({*(MISSING - NULLS if is_genotype else MISSING), str(R_INTEGER_NA)}), "")
+    return texts.take(places).set_axis(column.index).rename(column.name)
 
 
 def _typed(value: object) -> str:
@@ -49,7 +52,7 @@ def value_key(label: str) -> str:
 
 def is_bare_word(label: str) -> bool:
     """Say whether the label has no digit and is no sequence of bases, unlike nearly all barcodes and alleles."""
-    return not re.search(r"\d", label) and not re.fullmatch(r"[\W_]*[ACGTN][ACGTN\W_]*|[acgtn]{4,}", label)
+    return not re.search(r"\d|[ACGTN]{6}", label) and not re.fullmatch(r"[ACGTN][ACGTN\W_]*|[acgtn]{4,}", label)
 
 
 def usual_spellings(column: pd.Series) -> dict[str, str]:

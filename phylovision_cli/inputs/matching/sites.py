@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_table import cell_rows
+from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.inputs.rows import column_key, name_form
@@ -21,6 +22,8 @@ MOST_SITES = 1000
 _MOST_CLASHING = 0.1
 _LEAST_FILLED = 0.25
 _MOST_KEYS_TRIED = 12
+_NO_DIGITS_OF_A_COUNT = r"[.,]0{1,2}$|[,\s']|\.(?=\d{3}\b)"
+"""UMIs are whole, so a mark before three digits groups thousands."""
 
 Columns = Iterable[tuple[str, pd.Series]]
 """Each site's name, and what each cell has there, as written."""
@@ -98,9 +101,10 @@ def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int
     rows, named = (one[named.notna().all(axis=1).to_numpy()] for one in (rows, named))
     integrations = np.full(len(rows), "", dtype=object)
     for _, names in named.items():
-        integrations += names.to_numpy() + " "
+        integrations += names.map(usual_spellings(names)).fillna(names).to_numpy(dtype=object) + " "
     for heading in _headed(rows, r"(n|num|total)?umis?(counts?)?")[:1]:
-        umis = pd.to_numeric(rows[heading].str.replace(r"[.,]0{1,2}$|[,\s]", "", regex=True), errors="coerce").fillna(0)
+        whole_numbers = rows[heading].str.replace(_NO_DIGITS_OF_A_COUNT, "", regex=True)
+        umis = pd.to_numeric(whole_numbers, errors="coerce").fillna(0)
         is_best = umis.to_numpy() == umis.groupby([rows.index, integrations]).transform("max").to_numpy()
         rows, integrations = rows[is_best], integrations[is_best]
     return _each_site(rows[sorted(cuts, key=natural_key)], integrations, n_cells)
