@@ -114,11 +114,13 @@ def with_options(tree, frame, index=True, **sources):
 @pytest.mark.parametrize(
     "spelling", [{-1: "Missing"}, {-1: "dropout"}, {-1: "."}, {0: "WT"}, {0: "intact"}, {0: "ungeschnitten"}]
 )
-@pytest.mark.parametrize("frame", [WIDE, INDELS])
+@pytest.mark.parametrize("frame", [WIDE.assign(r7=0), INDELS, INDELS.iloc[:, :3]])
 def test_a_word_is_whichever_meaning_has_no_other_spelling(tree, frame, spelling):
     dataset, notes = with_options(tree, frame.map(lambda code: spelling.get(code, code)))
     assert as_written(dataset) == frame.astype(str).to_dict("list")
-    assert f"of 72 readings, {(WIDE == 0).sum().sum()} unedited and {(WIDE < 0).sum().sum()} missing" in notes
+    assert (
+        f"{frame.size} readings, {(frame == 0).sum().sum()} unedited and {(frame == -1).sum().sum()} missing" in notes
+    )
 
 
 @pytest.mark.parametrize(
@@ -207,6 +209,7 @@ def test_an_allele_tables_rows_are_one_however_they_are_typed(tree):
     cells = ["leaf" + cell for cell in CELLS]
     tree.write_text(tree.read_text().replace("c", "leafc"))
     rows = [(cell, "Tagé", "1", "0", "850") for cell in cells] + [("LEAFC0", "tage\u0301.", "2", "0", "1.496")]
+    rows += [(cell, "Two", "0", "0", "9") for cell in cells]
     dataset = of_file(tree, pd.DataFrame(rows, columns=["cellBC", "intBC", "r1", "r2", "UMI"]))
-    assert dataset.characters.sites == ["Tagé r1", "Tagé r2"]
+    assert dataset.characters.sites == ["Tagé r1", "Tagé r2", "Two r1", "Two r2"]
     assert list(dataset.characters.codes[0, dataset.cells.get_indexer(cells)]) == [2] + [1] * 11

@@ -70,6 +70,8 @@ def read_characters(
             sites = _without_other_columns(sites, source, notes)
         if NONE not in (*sources.unedited, *sources.unread):
             sites = _with_words_settled(sites, source, notes, is_matrix=is_matrix)
+        if is_matrix and not sources.sites:
+            _require_a_column_for_each(sites)
         characters = _coded(sites, len(cells))
     except Unusable as why:
         if name is not None:
@@ -121,13 +123,10 @@ def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> lis
     A cell's type or cluster would support whatever clades have it.
     """
     counts = {site.name: site.counts() for site in sites}
-    labels = [
-        site.name
-        for site in sites
-        if len(site.alleles()) and _NOT_EDITED not in counts[site.name]
-        if not any(map(_NUMBER.fullmatch, site.alleles().index))
-    ]
-    n_numbered = sum(all(map(str.isdigit, site.alleles().index[:1])) for site in sites)
+    numbered = [name for name, its in counts.items() if any(map(_NUMBER.fullmatch, its.index))]
+    at_sites = {_NOT_READ, *(one for name in numbered for one in counts[name].index)}
+    labels = [name for name, its in counts.items() if not at_sites.issuperset(its.index)]
+    n_numbered = sum(any(map(str.isdigit, site.alleles().index)) or not len(site.alleles()) for site in sites)
     strays = stray_columns({name: its.drop(_NOT_READ, errors="ignore") for name, its in counts.items()})
     if labels and n_numbered > len(sites) / 2:
         notes.add(f"{source}: {counted(len(labels), 'column')} of text left out of the sites.")
@@ -141,14 +140,17 @@ def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> lis
             f"the columns {examples(strays, 10)} are unlike the sites ({examples(others)})",
             "Name the sites with --sites, as in --sites 'r*'; --sites '*' takes every column.",
         )
-    has_unedited = any(_NOT_EDITED in counts[site.name] for site in sites)
+    return sites
+
+
+def _require_a_column_for_each(sites: list[_Site]) -> None:
+    has_unedited = any(_NOT_EDITED in site.counts() for site in sites)
     for site in sites if len(sites) == 1 or (len(sites) <= _FEW_SITES and not has_unedited) else ():
         if len(long := [one for one in site.alleles().index if len(one) > _FEW_SITES]) > 1:
             raise Unusable(
                 f"the column {site.name!r} may hold all of a cell's sites in one string ({examples(long)})",
                 f"Split it into a column for each site or, if it is one site, give --sites {site.name!r}.",
             )
-    return sites
 
 
 def _with_words_settled(sites: list[_Site], source: str, notes: Notes, *, is_matrix: bool) -> list[_Site]:
