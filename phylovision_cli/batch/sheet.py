@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -64,7 +65,12 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
         raise UserError(f"{place}: {len(clones):,} clones; the limit is {MOST_CLONES:,}.")
     # Reports get copied to disks that ignore case.
     owners = {"index": "the page that compares the clones"}
+    encoding = sys.getfilesystemencoding()
     for clone in clones:
+        if clone.stem.encode(encoding, "ignore").decode(encoding) != clone.stem:
+            raise UserError(
+                f"{place}: sample {clone.name!r} cannot name a file in this locale ({encoding}). Set LC_ALL=C.UTF-8."
+            )
         if clone.stem.casefold() in owners:
             raise UserError(
                 f"{place}: sample {clone.name!r} and {owners[clone.stem.casefold()]} would share a file. Rename it."

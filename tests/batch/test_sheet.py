@@ -1,5 +1,7 @@
 """Every row of a sample sheet is a clone, or is said not to be."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from phylovision_cli.batch.sheet import list_clones
@@ -40,3 +42,9 @@ def test_rows_that_are_no_clones_are_passed_over_with_a_note(tmp_path, row):
 def test_a_row_that_may_be_commented_out_is_asked_about(tmp_path):
     with pytest.raises(UserError, match="line 2: '#101' could be a value"):
         read_sheet(tmp_path, "mouse,sample,tree\n#101,a,a.nwk\n102,b,b.nwk")
+
+
+def test_a_name_that_the_locale_cannot_hold_is_refused_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr("phylovision_cli.batch.sheet.sys", SimpleNamespace(getfilesystemencoding=lambda: "ascii"))
+    with pytest.raises(UserError, match="'Zoë' cannot name a file in this locale"):
+        read_sheet(tmp_path, "sample,tree\nZoë,a.nwk")
