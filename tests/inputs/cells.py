@@ -14,7 +14,8 @@ CELLS = ["".join(np.random.default_rng(cell).choice(list("ACGT"), 12)) + "-1" fo
 
 def annotated(obs=None, kind=anndata.AnnData, **slots):
     counts = np.random.default_rng(0).poisson(3, (60, 12)).astype(np.float32)
-    return kind(X=counts, obs=pd.DataFrame(obs or {}, pd.Index(CELLS, dtype=object)), **slots)
+    var = pd.DataFrame(index=pd.Index([f"G{gene}" for gene in range(12)], dtype=object))
+    return kind(X=counts, obs=pd.DataFrame(obs or {}, pd.Index(CELLS, dtype=object)), var=var, **slots)
 
 
 def read_objects(data, frames=(), **sources):

@@ -90,6 +90,7 @@ def positions(dataset):
     [
         XY.astype(np.uint16),
         XY.astype(str),
+        pd.DataFrame({"z_score": 0.5, "min_x": 1, "min_y": 2, "x": XY[:, 0], "y": XY[:, 1]}, CELLS),
         pd.DataFrame(XY, CELLS).astype("Int32"),
         pd.DataFrame({"kind": "a", "cluster": 1, "CenterY": XY[:, 1], "CenterX": XY[:, 0]}, CELLS),
     ],

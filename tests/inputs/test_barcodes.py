@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import phylovision as pv
 from phylovision_cli.model.errors import UserError
 from tests.inputs.cells import CELLS, annotated, clones_of, read_objects, table_file
 from tests.support import succeed
@@ -46,6 +47,7 @@ def test_no_barcode_is_compared_as_a_value(blank):
         ("m1_{}".format, "m1_nan"),
         ("m1_bc{}".format, "m1_No_contig"),
         ("m1_{}".format, "m1_-1"),
+        ("m1bc{}".format, "m1nan"),
         ("m1|{}".format, "m1|"),
         ("bc{}.liver".format, "NA.liver"),
     ],
@@ -161,6 +163,14 @@ def test_any_column_shows_clones_that_were_numbered_by_size_within_it():
     assert sorted(map(len, clones_of(dataset))) == [3, 3, 4, 4, 6, 6]
     assert dataset.variables[-1].source == "who", "hiding the column must hide the labels that hold it"
     assert len(clones_of(labelled([f"c{cell // 4}" for cell in range(60)], {"state": list("ab") * 30})[0])) == 15
+
+
+def test_python_takes_a_number_for_a_label_and_words_the_remedy_its_own_way():
+    data, options = annotated(obs={"barcode": with_blank(int, -9)}), {"clones": "barcode", "quiet": True}
+    with pytest.raises(UserError, match="give no_barcode='-9'; if it is a clone, give no_barcode='none'"):
+        pv.run(data, **options)
+    results = pv.run(data, no_barcode=-9, skip=["modules", "density", "dynamics"], **options)
+    assert any("20 cells without a barcode" in note for note in results.notes)
 
 
 def test_the_options_come_from_a_file_of_options_too(tmp_path):

@@ -150,6 +150,7 @@ def test_another_number_may_stand_for_no_edit(tree):
     [
         (WIDE, "cluster", [0, 1, 2] * 4),
         (WIDE, "batch2", [0, 1] * 6),
+        (WIDE.set_axis(["AACG", "GGTA", "TTAC", "CCAG", "ATAT", "GCGC"], axis=1), "cluster", [1, 2] * 6),
         (INDELS, "cell_type", ["AT1", "AT2"] * 6),
         (WIDE.set_axis(["Rosa", "Hprt", "Tyr", "Oca", "Kit", "Mitf"], axis=1), "reads", range(100, 112)),
     ],

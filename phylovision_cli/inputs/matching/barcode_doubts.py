@@ -16,6 +16,7 @@ _NO_BARCODE = re.compile(
     r"|not?[ _-]?(barcoded?|clone|bc|assigned|detected)|singletons?",
     re.IGNORECASE,
 )
+_GLUED_TO_MISSING = re.compile(r".*\d(nan|NA|None)")
 _JOINT = re.compile(r"(?<=[^\W_])[\W_]")
 _TELLING_EXCESS = 2
 _EXCESS_OF_A_FIRST = 5
@@ -38,7 +39,11 @@ def unlike_barcodes(sizes: pd.Series) -> list[str]:
     doubtful = set[str]()
     for parts in _own_parts(list(sizes.index)):
         of_parts = sizes.groupby(parts).max()
-        odd = {*filter(means_no_barcode, of_parts.index), *_odd_words(list(of_parts.index))}
+        odd = {
+            *filter(means_no_barcode, of_parts.index),
+            *_odd_words(list(of_parts.index)),
+            *filter(_GLUED_TO_MISSING.fullmatch, of_parts.index),
+        }
         largest = of_parts.drop(list(odd)).sort_values(ascending=False)
         # The 0 of a lone `clone_0` is a number like any other.
         is_whole = len(largest) > 1 and (largest.index[0] in parts or Counter(parts.values())[largest.index[0]] > 1)

@@ -18,11 +18,7 @@ from phylovision_cli.model.settings import NONE, Sources
 _SQUIDPY_COLUMN = "library_id"
 _MOST_SECTIONS = 200
 _GAP = 0.15
-_AXES = (
-    r"(.*[_. ])?x([_. ].*)?|pxl_col.*|imagecol",
-    r"(.*[_. ])?y([_. ].*)?|pxl_row.*|imagerow",
-    r"(.*[_. ])?z([_. ].*)?",
-)
+_AXES = (r"(.*[_. ])?x([_. ].*)?|pxl_col.*|imagecol", r"(.*[_. ])?y([_. ].*)?|pxl_row.*|imagerow")
 _SPACE_RANGER_1 = [f"column_{place}" for place in range(2, 7)]
 """Its table has no header: the barcode, 1 if in the tissue, the spot's row and column, and the pixel's."""
 
@@ -78,19 +74,18 @@ def read_position(
 def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Return the columns that are headed as axes; or else the only two, or the three of a plain array."""
     headings = list(frame)
-    x, y, z = ([one for one in headings if re.fullmatch(axis, one, re.IGNORECASE)] for axis in _AXES)
-    if len(x) == len(y) == 1 and len(z) <= 1:
-        return frame[x + y + z]
-    # Other headings of axes differ in that one letter, as xcoord and ycoord do.
     by_lower = {one.lower(): one for one in headings}
-    found = [
-        [by_lower[other] for axis in "xyz" if (other := one[: at.start()] + axis + one[at.end() :]) in by_lower]
+    # The headings of axes differ in that one letter, as xcoord and ycoord do.
+    found = {
+        one: [by_lower[other] for axis in "xyz" if (other := one[: at.start()] + axis + one[at.end() :]) in by_lower]
         for one in by_lower
         for at in re.finditer("x", one)
         if one[: at.start()] + "y" + one[at.end() :] in by_lower
-    ]
-    if len(found) == 1:
-        return frame[found[0]]
+    }
+    x, y = ([one for one in headings if re.fullmatch(axis, one, re.IGNORECASE)] for axis in _AXES)
+    if "x" in found or len(found) == 1 or len(x) == len(y) == 1:
+        axes = found.get("x") or (next(iter(found.values())) if len(found) == 1 else x + y)
+        return frame[[*axes, by_lower["z"]] if len(axes) == 2 and "z" in by_lower else axes]
     if headings == _SPACE_RANGER_1 and frame[headings[0]].dropna().isin([0, 1]).all():
         return frame[headings[:-3:-1]]
     if len(headings) == 2 or headings == ["0", "1", "2"]:

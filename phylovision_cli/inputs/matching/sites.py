@@ -22,6 +22,8 @@ MOST_SITES = 1000
 _MOST_CLASHING = 0.1
 _LEAST_FILLED = 0.25
 _MOST_KEYS_TRIED = 12
+_FEW_ALLELES = 10
+_NEARLY_ALL = 0.8
 _NO_DIGITS_OF_A_COUNT = r"[.,]0{1,2}$|[,\s']|\.(?=\d{3}\b)"
 """UMIs are whole, so a mark before three digits groups thousands."""
 
@@ -62,19 +64,23 @@ def sites_of_table(table: Table, cells: pd.Index, patterns: tuple[str, ...], not
 def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
     """Return the columns of a character matrix that are unlike the rest. `counts` has the cells with each reading.
 
-    One is stray if its heading is outside the series that the others form, or if it has a value of its own in most
-    cells, as a count of UMIs does, and the others do not.
+    One is stray if its heading is outside the series that the others form. So is one that is never 0, if its heading
+    lacks the form of nearly all, or if it has a value of its own in most cells, as a count of UMIs does.
     """
-    stems, forms = Counter(map(_stem, counts)), Counter(map(name_form, counts))
-    has_series = sum(count for count in stems.values() if count > 1) > len(counts) / 2
-    varied = {name for name, its in counts.items() if len(its) > max(its.sum() / 2, 10)}
-    return [
-        name
-        for name, its in counts.items()
-        if stems[_stem(name)] == 1
-        if (has_series and (forms[name_form(name)] < len(counts) / 2 or max(stems.values()) > len(counts) / 2))
-        or (name in varied and len(varied) < len(counts) / 2 and "0" not in its)
-    ]
+    stems, forms, half = Counter(map(_stem, counts)), Counter(map(name_form, counts)), len(counts) / 2
+    has_series = sum(count for count in stems.values() if count > 1) > half
+    varied = {name for name, its in counts.items() if len(its) > max(its.sum() / 2, _FEW_ALLELES)}
+
+    def is_stray(name: str) -> bool:
+        has_rare_form = forms[name_form(name)] < half
+        if has_series and stems[_stem(name)] == 1 and (has_rare_form or max(stems.values()) > half):
+            return True
+        is_apart = stems[_stem(name)] < half and name in varied and len(varied) < half
+        return "0" not in counts[name] and (
+            is_apart or (has_rare_form and max(forms.values()) >= _NEARLY_ALL * len(counts))
+        )
+
+    return list(filter(is_stray, counts))
 
 
 def _stem(heading: str) -> str:
@@ -101,7 +107,7 @@ def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int
     rows, named = (one[named.notna().all(axis=1).to_numpy()] for one in (rows, named))
     integrations = np.full(len(rows), "", dtype=object)
     for _, names in named.items():
-        integrations += names.map(usual_spellings(names)).fillna(names).to_numpy(dtype=object) + " "
+        integrations += names.replace(usual_spellings(names)).to_numpy(dtype=object) + " "
     for heading in _headed(rows, r"(n|num|total)?umis?(counts?)?")[:1]:
         whole_numbers = rows[heading].str.replace(_NO_DIGITS_OF_A_COUNT, "", regex=True)
         umis = pd.to_numeric(whole_numbers, errors="coerce").fillna(0)
