@@ -60,7 +60,7 @@ def expression_files(counts, folder):
     treedata.TreeData(annotated(counts)).write_h5td(folder / "e.h5td")
     with h5py.File(folder / "e.h5mu", "w") as file:
         anndata.io.write_elem(file, "obs", annotated(counts).obs)
-        anndata.io.write_elem(file, "mod/rna", annotated(counts))
+        anndata.io.write_elem(file.create_group("mod"), "rna", annotated(counts))
     yield from (folder / f"e.{end}" for end in ("zarr", "h5td", "h5mu"))
 
 
