@@ -60,7 +60,7 @@ def write_results(results: Results, path: Path) -> None:
     obsm = {obsm_keys[name]: values for name, values in in_obsm.items()}
     for family, scores in findings.scores.items():
         is_frame = scores.shape[1] <= MOST_SCORE_COLUMNS
-        obsm[f"{family}_scores"] = _storable(scores).set_axis(cells) if is_frame else scores.to_numpy()
+        obsm[f"{family}_scores"] = _storable(scores, cells) if is_frame else scores.to_numpy()
     names = {f"{family}_names": scores.columns.to_numpy(dtype=object) for family, scores in findings.scores.items()}
     own = {
         "format_version": FORMAT_VERSION,
@@ -76,8 +76,8 @@ def write_results(results: Results, path: Path) -> None:
     if var is not None and expression is not None and expression.ids is not None:
         var = var.assign(gene_ids=expression.ids.to_numpy())
     data = anndata.AnnData(
-        obs=_storable(obs).set_axis(cells),
-        var=None if var is None else _storable(var).set_axis(var.index),
+        obs=_storable(obs, cells),
+        var=_storable(var, var.index) if var is not None else pd.DataFrame(index=pd.Index([], dtype=object)),
         obsm=obsm,
         uns={"phylovision": own, **names, **palettes(results)},
     )
@@ -125,11 +125,19 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
     }
 
 
-def _storable(table: pd.DataFrame) -> pd.DataFrame:
-    """Text becomes categories, which can be missing or absent altogether."""
-    text = [name for name, dtype in table.dtypes.items() if pd.api.types.is_string_dtype(dtype)]
-    table = table.astype(dict.fromkeys(text, "category")) if text else table
-    return table.set_axis(storable_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
+def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> pd.DataFrame:
+    """Return the table under storable keys, with `names` for its rows, and text as categories.
+
+    Categories may be missing. Names and levels become Python's strings, since
+    anndata 0.12 cannot write the Arrow strings of pandas 3.
+    """
+    table = table.set_axis(storable_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
+    for key, dtype in table.dtypes.items():
+        if pd.api.types.is_string_dtype(dtype) or isinstance(dtype, pd.CategoricalDtype):
+            labels = pd.Categorical(table[key])
+            is_text = isinstance(labels.categories.dtype, pd.StringDtype)
+            table[key] = labels.rename_categories(labels.categories.astype(object)) if is_text else labels
+    return table if names is None else table.set_axis(names.astype(object))
 
 
 def order_checksum(names: pd.Index) -> int:
