@@ -26,6 +26,12 @@ OPPOSED = [
     '{"A1": 1, "B2": -1.0}',
     "1. A1\n2. B2 -1",
     "A1 B2,-1 a1 B2,-1",
+    "Upregulated: A1 Downregulated: B2",
+    "Down-regulated genes\nB2\n\nUP-REGULATED GENES\nA1",
+    "Induced: A1 1; Repressed: B2 -1",
+    '{"up": ["A1"], "down": ["B2"]}',
+    'up <- c("A1")\ndown <- c("B2")',
+    'weights<-c("A1"=1,"B2"=-1)',
 ]
 READABLE = {
     **{text: {"A1": 1, "B2": -1} for text in OPPOSED},
@@ -36,6 +42,10 @@ READABLE = {
     **{
         text: {"A1": 1, "B2": 1}
         for text in ("1. A1 2. B2", "1) A1, 2) B2", "• A1\n• B2", "['A1', 'B2']", "A1 2310009E13 B2", "A1 7031 B2")
+    },
+    **{
+        text: {"A1": 1, "B2": 1}
+        for text in ('c("A1", "B2")', "c(A1,B2)", "genes=set(['A1','B2'])", '[1] "A1"\n[2] "B2"', "Genes: A1 B2")
     },
     "nkx2.1,l(2)gl,-1,mt:CoI,two words": {"NKX2-1": 1, "l(2)gl": -1, "mt:CoI": 1, "two words": 1},
     "neg\nA1": {"neg": 1, "A1": 1},
@@ -52,6 +62,13 @@ REFUSED = {
     "A1 B2 down: C3": "only stand between genes",
     "A1\thigh\nB2\tlow": "“high” is neither a gene nor a weight",
     "A1\t1\nB2\tNA": "“NA” is neither a gene nor a weight",
+    "Resistant: A1 Sensitive: B2": "“Sensitive” begins another group",
+    "Up in control: A1 C3\nUp in treated: B2 C3": "cannot be read",
+    "Epithelial\nA1\nMesenchymal\nB2": "“Mesenchymal” begins another group",
+    "Upregulated\tDownregulated\nA1\tB2": "“Upregulated” has no genes after it",
+    "Not upregulated: A1 B2": "other words may change the meaning",
+    "Upregulated in KO\nA1\nUpregulated in WT\nB2": "other words may change the meaning",
+    "Downregulated: A1 2": "has the opposite sign",
     "A1 neg": "could be a gene or a weight",
 }
 

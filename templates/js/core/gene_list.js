@@ -2,7 +2,9 @@
 
 /**
  * @import { Genes, WeightedGene } from "pv/core/genes.js"
- * @typedef {{text: string, weight?: number}} Word a name, or else a weight
+ * @typedef {{text: string, weight?: number, isLabel?: boolean}} Word a name, or else a weight; a label had a colon after it
+ * @typedef {{text: string, number: number, words: Word[], heading?: Heading}} Row a line, or its part between headings
+ * @typedef {{text: string, sign: number}} Heading which gives a direction to the genes after it
  * @typedef {"unknown" | "ambiguous" | "rare" | "leftOut" | "weightless"} Cause why a name is not scored
  */
 
@@ -15,11 +17,20 @@ const SIGNS = new Map([
 // Longer numbers are names: 7031 is an Entrez id, and 2310009E13 a mouse gene.
 const NUMBER = /^([-+]?(\d{1,3}(\.\d*)?|\.\d+)(e[-+]?\d{1,2})?|[-+]\d+|\d+\.\d+)$/i;
 const WHOLE_NUMBER = /^\d+$/;
-const NUMBERED = /^\s*\d+[.)](?=\s+\S)/;
-const NUMBERING = /(?<=^|[\s,;])\d+[.)](?=\s+\S)/g;
+const NUMBERED = /^\s*(\d+[.)]|\[\d+\])(?=\s+\S)/;
+const NUMBERING = /(?<=^|[\s,;])(\d+[.)]|\[\d+\])(?=\s+\S)/g;
 const DECIMAL_COMMA = /(?<=[\s;"][-+]?\d+),(?=\d+(e[-+]?\d+)?(["\s;]|$))/gi;
 const SURE_DECIMAL_COMMA = /(?<=[\s;"]([-+]\d+|0)),(?=\d+(["\s;]|$))/g;
 const WRAPPING = /^["'“”‘’([{•*]+|["'“”‘’)\]}]+$/g;
+/** R and Python write a list as `name <- c("A", "B")` or `name = set(["A", "B"])`. */
+const ASSIGNMENT = /\s*(<-|=)\s*(?=[\w.]*[([{])/g;
+const CALL = /[\w.]+\((?=\s*["'[]|\w+\s*=\s*c\()|\bc\((?!\d)/g;
+/** A short word such as "up" may be the weight of the gene before it, so it is a heading only with a colon. */
+const DIRECTION =
+  /(?<=^|[\s,;"'({#*])((?:(?:up|down)[-_ ]?regulated|induced|repressed|increased|decreased)(?:[_ ]genes)?(?![\w-])|(?:up|down|dn|positive|negative)(?:[_ ]genes)?(?=["']?\s*:))["'*]*\s*:?/i;
+const UPWARD = /^(up|in|pos)/i;
+/** No gene's symbol is so long a word in small letters. */
+const PROSE = /^\p{L}\p{Ll}{7,}$/u;
 const ADVICE = "Write a gene on each line, and after it one number, + or −, up or down.";
 
 /** Its message is a sentence for the reader. */
@@ -47,32 +58,90 @@ async function whyUnusable(name, genes) {
   return count < LEAST_DETECTION * genes.nCells ? "rare" : undefined;
 }
 
-/** Each name's weight. A gene goes by the data's spelling. @param {string} text @param {Genes} genes */
+/** Returns each name's weight. A gene goes by the data's spelling. @param {string} text @param {Genes} genes */
 function weightsOf(text, genes) {
-  const lines = text
-    .replace(/[−–—]/g, "-")
-    .split(/[\r\n]+/)
-    .filter((line) => line.trim());
-  const rows = lines.map((line) => wordsOf(line, genes));
+  const rows = rowsOf(text, genes);
   const isGene = (/** @type {Word} */ word) => word.weight === undefined && genes.matches(word.text).length > 0;
-  const isColumn = rows.length > 1 && !rows.some((words) => words.slice(1).some(isGene));
+  const isColumn = rows.length > 1 && !rows.some(({ words }) => words.slice(1).some(isGene));
+  requireClearGroups(rows, isGene);
   /** @type {Map<string, number>} */
   const weights = new Map();
-  for (const [row, words] of rows.entries()) {
+  for (const row of rows) {
+    const { words, heading } = row;
     // Beside a column of genes, other words are meant to say something about them.
     const stray = isColumn && words.some(isGene) && words.slice(1).find((word) => word.weight === undefined);
-    const problem = stray ? `“${stray.text}” is neither a gene nor a weight` : problemOf(words, lines[row], genes);
-    if (problem) throw new UnreadableList(`Line ${row + 1} cannot be read: ${problem}. ${ADVICE}`);
+    const problem = stray ? `“${stray.text}” is neither a gene nor a weight` : problemOf(words, row.text, genes);
+    if (problem) throw unreadable(row, problem);
     for (const [place, word] of words.entries()) {
       if (word.weight !== undefined) continue;
       const matches = genes.matches(word.text);
-      const [name, weight] = [matches.length === 1 ? matches[0] : word.text, words[place + 1]?.weight ?? 1];
+      const name = matches.length === 1 ? matches[0] : word.text;
+      const weight = words[place + 1]?.weight ?? heading?.sign ?? 1;
+      if (heading && weight * heading.sign < 0)
+        throw unreadable(row, `the weight of ${name} has the opposite sign to “${heading.text}”`);
       if (isGene(word) && (weights.get(name) ?? weight) !== weight)
         throw new UnreadableList(`${name} is listed twice, with the weights ${weights.get(name)} and ${weight}.`);
       weights.set(name, weight);
     }
   }
   return weights;
+}
+
+/** @param {Row} row @param {string} problem */
+const unreadable = ({ number }, problem) => new UnreadableList(`Line ${number} cannot be read: ${problem}. ${ADVICE}`);
+
+/** Cuts a list at its line breaks and at the headings that give a direction. @param {string} text @param {Genes} genes */
+function rowsOf(text, genes) {
+  const lines = text
+    .replace(/[−–—]/g, "-")
+    .replace(ASSIGNMENT, ": ")
+    .replace(CALL, (call) => (call !== "c(" && genes.matches(call.slice(0, -1)).length ? call : " "))
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim());
+  /** @type {Row[]} */
+  const rows = [];
+  /** @type {Heading | undefined} */
+  let heading;
+  for (const [place, line] of lines.entries()) {
+    // The pieces are text and headings in turn.
+    const pieces = line.split(DIRECTION);
+    for (const [turn, piece] of pieces.entries()) {
+      if (turn % 2) heading = { text: piece, sign: UPWARD.test(piece) ? 1 : -1 };
+      else rows.push({ text: piece, number: place + 1, words: wordsOf(piece, genes), heading });
+    }
+  }
+  return rows;
+}
+
+/**
+ * Refuses a list in groups whose directions are not plain, since its groups would all be scored alike.
+ * @param {Row[]} rows @param {(word: Word) => boolean} isGene
+ */
+function requireClearGroups(rows, isGene) {
+  const all = rows.flatMap((row) => row.words.map((word, place) => ({ row, word, next: row.words[place + 1] })));
+  const listed = all.filter(({ word }) => isGene(word));
+  const headed = rows.filter((row, place) => row.heading && row.heading !== rows[place - 1]?.heading);
+  const isPlainWord = (/** @type {Word | undefined} */ word) =>
+    word && word.weight === undefined && !word.isLabel && !isGene(word) && /^\p{L}\p{Ll}*$/u.test(word.text);
+  for (const row of headed) {
+    // "Not upregulated" and "Upregulated in controls" do not mean what the word alone does.
+    const [before, after] = [rows[rows.indexOf(row) - 1].words.at(-1), row.words[0]];
+    if (isPlainWord(before) || (isPlainWord(after) && after.text === after.text.toLowerCase()))
+      throw unreadable(row, `other words may change the meaning of “${row.heading?.text}”`);
+    if (!listed[0]?.row.heading)
+      throw unreadable(row, `“${row.heading?.text}” could be a weight, or only stand between genes`);
+    if (!listed.some((one) => one.row.heading === row.heading))
+      throw unreadable(row, `“${row.heading?.text}” has no genes after it`);
+  }
+  const first = headed.length ? all.findIndex(({ row }) => row.heading) : all.indexOf(listed[0]);
+  for (const { row, word, next } of all.slice(
+    first,
+    all.findLastIndex(({ word }) => isGene(word)),
+  )) {
+    const isUnknown = word.weight === undefined && !isGene(word) && next?.weight === undefined;
+    if (isUnknown && (word.isLabel || (PROSE.test(word.text) && word === row.words[0])))
+      throw unreadable(row, `“${word.text}” begins another group of genes, and does not say which way they count`);
+  }
 }
 
 /** Why a line has no one meaning, if so. @param {Word[]} words @param {string} line @param {Genes} genes */
@@ -110,16 +179,20 @@ function wordsOfToken(token, genes) {
   if (!text) return [];
   const weight = weightOf(text, genes);
   if (weight !== undefined || isGene(text)) return [{ text, weight }];
+  const bare = text.replace(/["']/g, "");
   for (const form of [
     /^(?<name>.+?)[:=(](?<sign>[^:=(]+)$/,
     /^(?<sign>[-+])(?<name>.+)$/,
     /^(?<name>.+)(?<sign>[-+])$/,
   ]) {
-    const { name, sign = "" } = form.exec(text)?.groups ?? {};
+    const { name, sign = "" } = form.exec(bare)?.groups ?? {};
     const joined = weightOf(sign, genes);
     if (joined !== undefined && isGene(name)) return [{ text: name }, { text: sign, weight: joined }];
   }
-  return [{ text }];
+  // A heading may run into its first gene, as in `Sensitive:TFF3`.
+  const [label, first] = bare.split(/:(.*)/);
+  if (first && isGene(first)) return [{ text: label, isLabel: true }, { text: first }];
+  return [{ text, isLabel: /:\W*$/.test(token) }];
 }
 
 /** Where genes are named by numbers, a weight needs a sign or a point. @param {string} text @param {Genes} genes */
