@@ -20,6 +20,11 @@
       return warn(
         "This file is damaged: it was cut off before its end, perhaps in the mail. Ask its sender for it again.",
       );
+    // Popovers are the newest feature that the page needs. Without them every menu would lie open over the views.
+    if (!("togglePopover" in HTMLElement.prototype))
+      return warn(
+        "This browser is too old to draw the views, so only the summary is shown. They need Safari 17 (iOS 17), Firefox 125, or Chrome or Edge 114.",
+      );
     import(entry).catch((error) => {
       console.error(error);
       warn(`The views could not be drawn (${error.message}). This file may be damaged, or this browser too old.`);

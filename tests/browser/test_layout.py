@@ -148,3 +148,11 @@ def test_on_a_laptop_the_tree_is_large_and_panes_are_resized_or_put_away(open_pa
     for _ in range(3):
         reader.press("Add a plot")
     assert reader.misfits() == [] and reader.card("Embedding").locator(".sized").last.bounding_box()["height"] > 150
+
+
+def test_a_browser_without_popovers_is_told_what_it_needs_and_shown_the_summary(browser, example):
+    with browser.new_page() as page:
+        page.add_init_script("delete HTMLElement.prototype.togglePopover")
+        page.goto(example.page.as_uri())
+        assert "Safari 17" in page.get_by_role("alert").inner_text(timeout=5000)
+        assert page.locator("#summary").is_visible()
