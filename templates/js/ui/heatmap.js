@@ -27,7 +27,8 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {boolean} [square]
  * @property {boolean} [thinRows] they are too many to name, and are told only by their tooltips
  * @property {(value: number) => string} [print] writes the value in its cell, where there is room
- * @property {(row: number, column: number) => boolean} [isMarked] puts a dot in its cell
+ * @property {(row: number, column: number) => boolean} [isMarked] puts a mark in its cell
+ * @property {(row: number, column: number) => string} [markOf] which is a dot by default
  * @property {(row: number, column: number) => string[]} describe
  * @property {(row: number, column: number) => unknown} [onClick]
  */
@@ -170,7 +171,7 @@ function paint(pen, spec, geometry) {
  */
 function paintCells(
   pen,
-  { rows, columns, value, scale, print, isMarked },
+  { rows, columns, value, scale, print, isMarked, markOf },
   { left, top, cellWidth, cellHeight },
   step,
   grow,
@@ -194,8 +195,10 @@ function paintCells(
         across * cellWidth + grow,
         down * cellHeight + grow,
       ];
-      if (!boxes.get(colour)?.push(box)) boxes.set(colour, [box]);
-      const text = `${printed && !Number.isNaN(sum) ? print(sum) : ""}${isMarked?.(row, column) ? "•" : ""}`;
+      // Cells that overlap are painted in order. A colour at a time, the last would grow at the others' cost.
+      if (grow > 0) fillBox(pen, colour, box[0], box[1], box[2], box[3]);
+      else if (!boxes.get(colour)?.push(box)) boxes.set(colour, [box]);
+      const text = `${printed && !Number.isNaN(sum) ? print(sum) : ""}${isMarked?.(row, column) ? (markOf?.(row, column) ?? "•") : ""}`;
       if (text) texts.push({ text, box, dark: channelsOf(colour)[1] < 140 });
     }
   }

@@ -32,8 +32,12 @@ export function paintRamp(pen, colours, x, y, width) {
 function paintMark(pen, { colour, mark }, x, y) {
   if (!mark) return fillBox(pen, colour, x, y - 4.5, 9, 9);
   if (mark === "line") return fillBox(pen, colour, x, y - 0.75, 10, 1.5);
-  pen.fillStyle = colour;
+  Object.assign(pen, { fillStyle: colour, strokeStyle: colour, lineWidth: 1.8 });
   pen.beginPath();
+  if (mark === "circle") {
+    pen.arc(x + 4.5, y, 3.8, 0, 2 * Math.PI);
+    return pen.stroke();
+  }
   if (mark === "disc") pen.arc(x + 4.5, y, 4.5, 0, 2 * Math.PI);
   else {
     pen.moveTo(x, y);

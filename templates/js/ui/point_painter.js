@@ -1,7 +1,8 @@
-/** Paints many points, a colour at a time. */
+/** Paints many points, in an order that favours no colour. */
 
 import { INK } from "pv/core/colours.js";
 import { SvgPen } from "pv/core/svg_pen.js";
+import { inTurns } from "pv/core/turns.js";
 import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 
 /**
@@ -9,14 +10,15 @@ import { fillBox, textWidth, writeText } from "pv/ui/text.js";
  * @typedef {{x: Float32Array, y: Float32Array}} Pixels NaN for a point that is out of sight
  * @typedef {object} PointStyle
  * @property {string[]} palette
- * @property {ArrayLike<number>} shades each point's place in the palette; later places are painted on top
- * @property {boolean} [shuffled] paint in no order, so that no category hides another
- * @property {Uint8Array | null} [selection] the other points are grey
- * @property {number} [leastRadius] for points of any shade but 0
+ * @property {ArrayLike<number>} shades each point's place in the palette
+ * @property {Uint8Array | null} [selection] the other points are grey, and lie beneath
+ * @property {number} [leastRadius] points of any shade but 0 then stand out: they are this large, and lie on top
+ * @property {{point: number, count: number, text: string}[]} [piles] the places that several points share, the fullest first
  */
 
 export const UNSELECTED = "#e1e4e8";
-const ROUNDS = 8;
+export const HALO = "#b9dbe1";
+const WIDEST_HALO = 13;
 const MOST_DRAWN_WHOLE = 50_000;
 const GRID = 4096;
 
@@ -33,29 +35,60 @@ export const usualRadius = ({ x }, area) =>
     area,
   );
 
-/** @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area */
-export function paintPoints(pen, pixels, { palette, shades, shuffled, selection, leastRadius = 0 }, area) {
+/** Paints the points that are in sight. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area */
+export function paintPoints(pen, pixels, style, area) {
+  const { palette, shades, selection, leastRadius = 0 } = style;
   const radius = usualRadius(pixels, area);
-  const rounds = shuffled ? ROUNDS : 1;
-  /** @type {number[][]} */
-  const batches = [];
+  const [behind, inFront] = /** @type {number[][]} */ ([[], []]);
   for (let point = 0; point < pixels.x.length; point++) {
-    if (Number.isNaN(pixels.x[point])) continue;
-    const layer = (!selection || selection[point] ? rounds : 0) + (shades[point] ? point % rounds : 0);
-    const batch = layer * palette.length + shades[point];
-    batches[batch] ??= [];
-    batches[batch].push(point);
+    const standsOut = selection ? selection[point] : !leastRadius || shades[point];
+    if (!Number.isNaN(pixels.x[point])) (standsOut ? inFront : behind).push(point);
   }
-  const nInFront = batches.slice(rounds * palette.length).reduce((count, points) => count + points.length, 0);
   // A few selected points must stand out among very many.
-  const frontRadius = selection ? Math.max(radius, Math.min(radiusFor(nInFront, area) * 0.6, 3.2)) : radius;
+  const frontRadius = Math.max(radius, selection ? Math.min(radiusFor(inFront.length, area) * 0.6, 3.2) : leastRadius);
+  const batches = [
+    { members: behind, colour: selection ? UNSELECTED : palette[0], radius },
+    ...inTurns(inFront, (point) => shades[point]).map(({ shade, members }) => ({
+      members,
+      colour: palette[shade],
+      radius: frontRadius,
+    })),
+  ];
   if (pixels.x.length > MOST_DRAWN_WHOLE && !(pen instanceof SvgPen)) dropCovered(batches, pixels);
-  batches.forEach((points, batch) => {
-    const [inFront, shade] = [batch >= rounds * palette.length, batch % palette.length];
-    pen.fillStyle = inFront ? palette[shade] : UNSELECTED;
-    paintDots(pen, pixels, points, !inFront ? radius : Math.max(frontRadius, shade ? leastRadius : 0));
-  });
+  pen.fillStyle = HALO;
+  for (const halo of withHalos(pixels, style, area)) paintDots(pen, pixels, [halo.point], halo.radius);
+  for (const batch of batches.filter(({ members }) => members.length)) {
+    pen.fillStyle = batch.colour;
+    paintDots(pen, pixels, batch.members, batch.radius);
+  }
 }
+
+/** Gives each pile the radius of its halo, whose area is in proportion to its points. @param {Pixels} pixels @param {PointStyle} style @param {number} area */
+function withHalos(pixels, { piles = [] }, area) {
+  if (!piles.length) return [];
+  const dot = usualRadius(pixels, area);
+  const perPoint = Math.min((WIDEST_HALO ** 2 - dot ** 2) / piles[0].count, dot ** 2);
+  return piles.map((pile) => ({ ...pile, radius: Math.sqrt(dot ** 2 + perPoint * pile.count) }));
+}
+
+/** Writes the number of points in each pile, as far as those labels do not touch. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area @param {number} right */
+export function paintPileCounts(pen, pixels, style, area, right) {
+  /** @type {number[][]} */
+  const taken = [];
+  for (const { point, radius, text } of withHalos(pixels, style, area)) {
+    const [width, x, gap] = [textWidth(text, 10), pixels.x[point], 0.7 * radius];
+    // The label goes toward the middle of the plot, since piles lie along its edges.
+    const left = x + gap + width < right ? x + gap : x - gap - width;
+    const y = pixels.y[point] + (pixels.y[point] < 3 * WIDEST_HALO ? 1 : -1) * (gap + 6);
+    if (touches(taken, left, width, y)) continue;
+    taken.push([left, left + width, y]);
+    writeText(pen, text, left, y, { size: 10, colour: INK });
+  }
+}
+
+/** Tells whether a label would touch another. @param {number[][]} taken the start, end and level of each @param {number} left @param {number} width @param {number} y */
+const touches = (taken, left, width, y) =>
+  taken.some(([start, end, middle]) => left < end + 4 && left + width > start - 4 && Math.abs(middle - y) < 11);
 
 /** @param {Pen} pen @param {Pixels} pixels @param {Iterable<number>} points @param {number} radius */
 export function paintDots(pen, { x, y }, points, radius) {
@@ -87,9 +120,7 @@ export function paintLabels(pen, { x, y }, { shades }, labels, right) {
     const isFree = (/** @type {number} */ left) =>
       left > 56 &&
       left + width < right &&
-      !taken.some(
-        ([start, end, middle]) => left < end + 4 && left + width > start - 4 && Math.abs(middle - y[point]) < 11,
-      ) &&
+      !touches(taken, left, width, y[point]) &&
       !x.some(
         (at, other) => shades[other] && at > left - 2 && at < left + width + 2 && Math.abs(y[other] - y[point]) < 6,
       );
@@ -105,13 +136,12 @@ export function paintLabels(pen, { x, y }, { shades }, labels, right) {
 
 /**
  * Leaves only the top point on each pixel, so that the screen bounds the work.
- * @param {number[][]} batches in the order of painting @param {{x: ArrayLike<number>, y: ArrayLike<number>}} pixels
+ * @param {{members: number[]}[]} batches in the order of painting @param {{x: ArrayLike<number>, y: ArrayLike<number>}} pixels
  */
 function dropCovered(batches, { x, y }) {
   const taken = new Uint8Array(GRID * GRID);
-  for (let batch = batches.length - 1; batch >= 0; batch--) {
-    if (!batches[batch]) continue;
-    batches[batch] = batches[batch].filter((point) => {
+  for (const batch of batches.toReversed()) {
+    batch.members = batch.members.filter((point) => {
       const isOnGrid = x[point] >= 0 && x[point] < GRID && y[point] >= 0 && y[point] < GRID;
       if (!isOnGrid) return true;
       const pixel = Math.floor(y[point]) * GRID + Math.floor(x[point]);

@@ -10,7 +10,7 @@ import { listenToClicks } from "pv/ui/clicks.js";
 import { h } from "pv/ui/dom.js";
 import { listen, plot, plotDrawing, purge } from "pv/ui/plotly.js";
 import { axesOf, pixelsOf, plotlyAxes } from "pv/ui/point_axes.js";
-import { paintDots, paintLabels, paintPoints, usualRadius } from "pv/ui/point_painter.js";
+import { paintDots, paintLabels, paintPileCounts, paintPoints, usualRadius } from "pv/ui/point_painter.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { textWidth } from "pv/ui/text.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
@@ -134,6 +134,7 @@ export class PointPlot {
   #paintOn(pen, { area, width }, pixels) {
     if (!this.#style || this.#style.shades.length !== pixels.x.length) return;
     paintPoints(pen, pixels, this.#style, area);
+    paintPileCounts(pen, pixels, this.#style, area, width);
     paintLabels(pen, pixels, this.#style, this.frame?.labels ?? [], width);
   }
 

@@ -23,6 +23,7 @@ export class Surface {
     const pen = /** @type {CanvasRenderingContext2D} */ (this.element.getContext("2d"));
     pen.scale(density, density);
     pen.textBaseline = "middle";
+    pen.lineJoin = "round"; // a mitre would put a spike where a zoomed branch turns into its arc
     return pen;
   }
 

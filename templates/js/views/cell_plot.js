@@ -41,10 +41,9 @@ export class CellPlot extends PointPlot {
   /** @param {Colouring | undefined} own */
   colourBy(own) {
     const { state, catalog } = this.#store;
-    const { palette, shades, numeric } = own ??
-      state.colouring ?? { palette: [ACCENT], shades: new Uint8Array(catalog.nCells), numeric: true };
+    const { palette, shades } = own ?? state.colouring ?? { palette: [ACCENT], shades: new Uint8Array(catalog.nCells) };
     this.own = own;
-    this.paint({ palette, shades, shuffled: !numeric, selection: state.selection });
+    this.paint({ palette, shades, selection: state.selection });
   }
 }
 
@@ -60,9 +59,10 @@ export function cellFigure({ state }, plots, size, headings = []) {
   const entries = [];
   if (state.selection) entries.push({ colour: UNSELECTED, label: "not selected" });
   if (plots.some(({ frame }) => frame?.line)) entries.push({ colour: INK, label: "least squares", mark: "line" });
+  const subtitle = state.selection ? "Selected cells are drawn on top." : "";
   const legends = [
     ...(state.colouring && !differ ? [state.colouring.legend] : []),
-    ...(entries.length ? [{ title: "", entries }] : []),
+    ...(entries.length ? [{ title: "", subtitle, entries }] : []),
   ];
   return figureOf(
     pictures,

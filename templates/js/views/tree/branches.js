@@ -1,6 +1,8 @@
 /** Paints the branches. On screen, a clade narrower than a pixel is one line, which bounds the work. */
 
 import { BRANCH, mix } from "pv/core/colours.js";
+import { inTurns } from "pv/core/turns.js";
+import { CROWDED_PITCH } from "pv/views/tree/scene.js";
 
 /**
  * @import { Pen } from "pv/core/svg_pen.js"
@@ -8,7 +10,6 @@ import { BRANCH, mix } from "pv/core/colours.js";
  */
 
 const NARROWEST = 0.6;
-const ROUNDS = 8;
 
 /** @param {string} colour */
 export const faded = (colour) => mix(colour, "#f4f5f6", 0.75);
@@ -45,23 +46,19 @@ export function paintBranches(pen, scene, { nodes, ends }) {
   const { tree, layout, projection, palette, branchShades, selectedBelow, pitch } = scene;
   const { extent, point, trace } = projection;
   const { root, along, depth, reach, firstChild, lastChild, isTip } = layout;
-  const lineWidth = Math.min(Math.max(pitch * 0.5, scene.exact ? 0.4 : 0.8), 1.8);
-  // Lines that overlap take turns, or the last colour would hide the others.
-  const rounds = pitch < lineWidth ? ROUNDS : 1;
-  /** @type {number[][]} */
-  const batches = [];
-  for (const node of nodes) {
-    if (tree.isForest && (node === 0 || (tree.parent[node] === 0 && tree.size[node] === 1))) continue;
-    const layer = (!selectedBelow || selectedBelow[node] ? rounds : 0) + (node % rounds);
-    const batch = layer * palette.length + (branchShades?.[node] ?? 0);
-    batches[batch] ??= [];
-    batches[batch].push(node);
-  }
+  const hasBranch = (/** @type {number} */ node) =>
+    !tree.isForest || (node > 0 && (tree.parent[node] > 0 || tree.size[node] > 1));
+  const batches = [false, true].flatMap((isBright) =>
+    inTurns(
+      nodes.filter((node) => hasBranch(node) && isBright === (!selectedBelow || selectedBelow[node] > 0)),
+      (node) => branchShades?.[node] ?? 0,
+      pitch < CROWDED_PITCH,
+    ).map(({ shade, members }) => ({ members, colour: isBright ? palette[shade] : faded(palette[shade]) })),
+  );
   paintGuides(pen, scene, ends);
-  pen.lineWidth = lineWidth;
-  batches.forEach((members, batch) => {
-    const colour = palette[batch % palette.length];
-    pen.strokeStyle = batch < rounds * palette.length ? faded(colour) : colour;
+  pen.lineWidth = Math.min(Math.max(pitch * 0.5, scene.exact ? 0.4 : 0.8), 1.8);
+  for (const { members, colour } of batches) {
+    pen.strokeStyle = colour;
     pen.beginPath();
     for (const node of members) {
       const out = extent * (ends.has(node) && !isTip[node] ? reach[node] : depth[node]);
@@ -73,7 +70,7 @@ export function paintBranches(pen, scene, { nodes, ends }) {
       trace(pen, firstChild[node], lastChild[node], out);
     }
     pen.stroke();
-  });
+  }
   for (const node of ends) if (isTip[node] && tree.size[node] > 1) paintFold(pen, scene, node);
 }
 

@@ -40,7 +40,16 @@ export function paintClade(pen, scene, node, opacity) {
   pen.closePath();
   pen.fill();
   pen.globalAlpha = 1;
-  paintDisc(pen, pointOf(scene, node), 3, INK);
+  // It is an open circle, since a dot means a supported branch.
+  for (const [colour, width] of /** @type {const} */ ([
+    ["#fff", 3.5],
+    [ACCENT, 1.8],
+  ])) {
+    Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+    pen.beginPath();
+    pen.arc(...pointOf(scene, node), 4.5, 0, 2 * Math.PI);
+    pen.stroke();
+  }
 }
 
 /** @param {Pen} pen @param {Scene} scene @param {number} depth */

@@ -1,6 +1,6 @@
 /** The whole drawing of the tree, and the key to its marks. */
 
-import { ACCENT, BRANCH, INK, MUTED, mix } from "pv/core/colours.js";
+import { ACCENT, BRANCH, INK, MUTED } from "pv/core/colours.js";
 import { drawing } from "pv/core/drawing.js";
 import { layOutTree } from "pv/core/tree_layout.js";
 import { CUT } from "pv/core/variables.js";
@@ -75,8 +75,8 @@ function legendsOf(store, scene) {
   const marks = [
     [folds, { colour: BRANCH, label: `folds: ${folds}`, mark: "wedge" }],
     [state.selection, { colour: INK, label: "selected (outer band)" }],
-    [state.selection, { colour: faded(BRANCH), label: "faded: not selected", mark: "line" }],
-    [isShown(scene, state.clade), { colour: mix("#ffffff", ACCENT, 2 * CLADE_OPACITY), label: "the selected clade" }],
+    [state.selection, { colour: faded(BRANCH), label: "faded, and beneath: not selected", mark: "line" }],
+    [isShown(scene, state.clade), { colour: ACCENT, label: "the selected clade", mark: "circle" }],
     [showsCut(state), { colour: INK, label: "the cut", mark: "line" }],
     [!state.ultrametric, { colour: MUTED, label: "scale: branch length", mark: "line" }],
   ];

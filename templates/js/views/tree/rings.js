@@ -1,10 +1,12 @@
 /**
  * Paints the rings and the selection's band, with ink in proportion to cells. A fold keeps all its cells, squeezed into its
- * width. Cells that share a pixel of the screen share the ring's thickness there; a file has every cell.
+ * width. Cells that share a pixel of the screen share the ring's thickness there. A file has each cell apart, unless they
+ * are too narrow for a viewer to draw.
  */
 
 import { INK } from "pv/core/colours.js";
-import { BAND } from "pv/views/tree/scene.js";
+import { SvgPen } from "pv/core/svg_pen.js";
+import { BAND, CROWDED_PITCH } from "pv/views/tree/scene.js";
 
 /**
  * @import { Colouring } from "pv/core/colouring.js"
@@ -14,10 +16,17 @@ import { BAND } from "pv/views/tree/scene.js";
  * @typedef {{from: number, to: number, out: number, width: number, colour: string, opacity?: number}} Stroke
  */
 
-/** Below this many pixels a cell, viewers would let the paper shine through between the cells of a file. */
+/** Below this many pixels a cell, viewers round a cell's colour away, and a ring of single cells would turn grey. */
 const FINEST_PITCH = 0.15;
+/** Below this many pixels a cell, the paper that shows in the seams between cells would make a ring pale. */
+const SEAMLESS_PITCH = 4;
+/** A piece of a ring reaches so many pixels under the next, which leaves no seam. */
+const OVERLAP = 0.7;
 /** A few selected cells among very many may be darkened until they show, by at most this share of the whole band. */
 const MOST_ADDED_INK = 0.01;
+
+/** Tells whether every cell has its own piece of a ring. @param {Scene} scene */
+const showsEachCell = ({ exact, pitch }) => exact && pitch >= FINEST_PITCH;
 
 /**
  * @param {Scene} scene @param {boolean} merged those whose middles are in one pixel are joined
@@ -60,7 +69,7 @@ function ringStrokes(scene, ring, middle, merged) {
 
 /** @param {Scene} scene @param {Uint8Array} selection @returns {Stroke[]} */
 function bandStrokes(scene, selection) {
-  const runs = runsOf(scene, !scene.exact, false);
+  const runs = runsOf(scene, !showsEachCell(scene), false);
   const marked = runs.flatMap(({ from, to, first, end }) => {
     const count = selection.subarray(first, end).reduce((sum, selected) => sum + selected, 0);
     return count ? [{ from, to, share: count / (end - first) }] : [];
@@ -83,17 +92,34 @@ function lengthened(strokes) {
   return joined;
 }
 
-/** @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes of one style @param {number} [beyond] pixels past their ends */
-export function paintStrokes(pen, { projection }, strokes, beyond = 0) {
+/** Paints strokes of one style. @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes */
+export function paintStrokes(pen, { projection }, strokes) {
   const [{ colour, width, out, opacity = 1 }] = strokes;
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
+  // A canvas would join the point that it moved to with the start of the arc, and that join would cover the neighbours.
+  const onePath = pen instanceof SvgPen;
   pen.beginPath();
   for (const { from, to } of strokes) {
-    pen.moveTo(...projection.point(from, out));
-    projection.trace(pen, from, to + beyond / projection.span(out), out);
+    if (onePath) pen.moveTo(...projection.point(from, out));
+    projection.trace(pen, from, to, out);
+    if (onePath) continue;
+    pen.stroke();
+    pen.beginPath();
   }
-  pen.stroke();
+  if (onePath) pen.stroke();
   pen.globalAlpha = 1;
+}
+
+/** Fills the pieces of a ring in order, each reaching under the next along it and outward. @param {Pen} pen @param {Scene} scene @param {Stroke[]} pieces @param {number} rim its outer edge */
+function paintSeamless(pen, { projection }, pieces, rim) {
+  for (const { from, to, out, width, colour } of pieces) {
+    const end = Math.min(to + OVERLAP / projection.span(out), 1);
+    pen.fillStyle = colour;
+    pen.beginPath();
+    projection.trace(pen, from, end, out - width / 2);
+    projection.trace(pen, end, from, Math.min(out + width / 2 + OVERLAP, rim));
+    pen.fill();
+  }
 }
 
 /** One path for each style. @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes */
@@ -111,13 +137,12 @@ function paintByStyle(pen, scene, strokes) {
 export function paintRings(pen, scene) {
   for (const [place, ring] of scene.rings.entries()) {
     const strokes = (/** @type {boolean} */ merged) => ringStrokes(scene, ring, scene.ringAt(place), merged);
-    // In order, each reaching under the next, or the background would show between them.
-    if (!scene.exact || scene.pitch < FINEST_PITCH)
-      for (const stroke of lengthened(strokes(true)))
-        paintStrokes(pen, scene, [stroke], stroke.to < 1 - 1e-9 ? 0.7 : 0);
-    if (!scene.exact) continue;
-    // Some viewers widen a thin stroke to a pixel. By colour, the last colour would then win; in order, none does.
-    if (scene.pitch < FINEST_PITCH) for (const stroke of lengthened(strokes(false))) paintStrokes(pen, scene, [stroke]);
+    if (!scene.exact || scene.pitch < SEAMLESS_PITCH)
+      paintSeamless(pen, scene, lengthened(strokes(true)), scene.ringAt(place) + scene.ringWidth / 2);
+    if (!showsEachCell(scene)) continue;
+    // A colour at a time, the last colour would win every pixel that cells share. In order, none does.
+    if (scene.pitch < CROWDED_PITCH)
+      for (const stroke of lengthened(strokes(false))) paintStrokes(pen, scene, [stroke]);
     else paintByStyle(pen, scene, strokes(false));
   }
   if (scene.selection) paintByStyle(pen, scene, bandStrokes(scene, scene.selection));

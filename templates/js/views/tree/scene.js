@@ -17,6 +17,8 @@ import { pinnedRings } from "pv/views/shared.js";
 
 export const LABEL_SIZE = 10;
 export const BAND = 4;
+/** Below this many pixels a leaf, neighbours share pixels, so the order of painting matters. */
+export const CROWDED_PITCH = 1.5;
 const GAP = 2;
 /** Names are whole or absent, and take no more than this share of the room. */
 const MOST_FOR_LABELS = 0.5;
