@@ -23,11 +23,12 @@ _SCREEN = {"width": 400, "height": 700}
 _PATIENCE_SECONDS = 600
 _MOST_CHOICES = 60
 _ROOT_SIZE = re.compile(r'width="([^"]+)" height="([^"]+)"')
-# A page that fails never gets ready, and only tells the console.
+# A page that fails never gets ready, and only tells the console. An "error" in which nothing was thrown is no failure:
+# the browser so says that a plot changed its own size, and will be told of that in the next frame.
 _NOTE_FAILURE = """{
   const fail = (error) => document.documentElement.setAttribute("data-failure", error?.message ?? error);
   console.error = fail;
-  addEventListener("error", fail);
+  addEventListener("error", (event) => event.error && fail(event));
 }"""
 
 

@@ -1,9 +1,10 @@
 /** The one place where state lives. Views read it, watch it and change it; they never call one another. */
 
+import { amongPins } from "pv/core/categories.js";
 import { Colouring } from "pv/core/colouring.js";
 import { PINNED_RAMPS } from "pv/core/colours.js";
 import { DetailChoice } from "pv/core/detail_choice.js";
-import { editBetween, reverted } from "pv/core/edits.js";
+import { editBetween, joinedEdits, reverted } from "pv/core/edits.js";
 import { withKept } from "pv/core/kept.js";
 import { whyLacking } from "pv/core/lacking.js";
 import { combined, maskOf } from "pv/core/masks.js";
@@ -42,6 +43,8 @@ export class Store {
   #changed = new Set();
   /** The keys that were set since the watchers last ran, changed or not. @type {Set<string>} */
   #chosen = new Set();
+  /** The changes that were just set belong to the last step for Undo. */
+  #amends = false;
   #details = new DetailChoice();
   /** @type {Set<Promise<unknown>>} */
   #pending = new Set();
@@ -97,6 +100,12 @@ export class Store {
     this.state = { ...before, ...changes };
   }
 
+  /** Sets changes as part of the last step for Undo, as a slider does while it is dragged. @param {Partial<State>} changes */
+  amend(changes) {
+    this.set(changes);
+    this.#amends = true;
+  }
+
   /** Shows a whole view. @param {View} view */
   show(view) {
     this.set({ ...differences(this.state, view), detail: view.detail });
@@ -106,6 +115,12 @@ export class Store {
   keep(kept) {
     const view = viewOf(this.state, this.catalog);
     this.set(differences(view, withinReport(withKept(view, { ...view, ...kept }), this.catalog)));
+  }
+
+  /** Takes over what another tab of the browser keeps. That is no step for Undo here. @param {Kept} kept */
+  adopt(kept) {
+    this.keep(kept);
+    this.set({ history: this.state.history });
   }
 
   undo() {
@@ -158,9 +173,12 @@ export class Store {
     return this.catalog.has(id, this.state);
   }
 
-  /** @param {string} id */
-  load(id) {
-    return this.catalog.load(id, this.state);
+  /** Loads a variable. A label comes in the colours that the pins leave it. @param {string} id */
+  async load(id) {
+    const { catalog, state } = this;
+    const ids = [id, ...this.#pinnedLabels([id])];
+    const [variable, ...pins] = await Promise.all(ids.map((one) => catalog.load(one, state)));
+    return amongPins(variable, pins);
   }
 
   /** @param {string} id */
@@ -208,6 +226,13 @@ export class Store {
     this.set({ panel: "compare", detail: "", compareA: "selection", compareB: "sisters" });
   }
 
+  /** Returns the pins on which the colours of these variables depend. @param {string[]} ids */
+  #pinnedLabels(ids) {
+    const isLabel = (/** @type {string} */ id) => this.catalog.isLabel(id);
+    const pins = this.state.pins.filter((id) => isLabel(id) && this.has(id));
+    return pins.length && ids.some(isLabel) ? pins : [];
+  }
+
   /** Gives up what proved absent. The views keep the colouring that they still show. */
   #keepWithinReach() {
     const { state, catalog } = this;
@@ -230,7 +255,12 @@ export class Store {
   /** @param {State} before */
   #notify(before) {
     const edit = !this.#chosen.has("history") && editBetween(before, this.state, this.catalog);
-    if (edit) this.set({ history: [...this.state.history, edit].slice(-MOST_UNDO), undone: [] });
+    if (edit) {
+      const history = [...this.state.history];
+      const last = this.#amends && history.pop();
+      this.set({ history: [...history, last ? joinedEdits(last, edit) : edit].slice(-MOST_UNDO), undone: [] });
+    }
+    this.#amends = false;
     this.set({ detail: this.#details.after(this.state, this.#chosen) });
     const changed = this.#changed;
     [this.#changed, this.#chosen] = [new Set(), new Set()];
@@ -245,10 +275,11 @@ export class Store {
   #derive(keys, idsOf, make) {
     /** @type {unknown[]} */
     let madeFrom = [];
-    this.watch([...keys, "saved", "lists", "cutDepth", "ultrametric"], async (state) => {
+    this.watch([...keys, "pins", "saved", "lists", "cutDepth", "ultrametric"], async (state) => {
       const ids = idsOf(state).filter((id) => this.has(id));
-      const inputs = [...keys.map((key) => state[key]), ...ids.flatMap((id) => sourcesOf(id, state)), ids.length];
-      if (inputs.every((input, place) => input === madeFrom[place])) return;
+      const sources = [...ids, ...this.#pinnedLabels(ids)].flatMap((id) => [id, ...sourcesOf(id, state)]);
+      const inputs = [...keys.map((key) => state[key]), ...sources];
+      if (inputs.length === madeFrom.length && inputs.every((input, place) => input === madeFrom[place])) return;
       madeFrom = inputs;
       const variables = await Promise.all(ids.map((id) => this.load(id)));
       if (madeFrom === inputs) this.set(make(variables));

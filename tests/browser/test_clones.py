@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tests.browser.drawn import Svg
+from tests.browser.drawn import Svg, link
 from tests.browser.reader import PHONE
 
 ACCENT = "#0b6a7c"
@@ -37,3 +37,23 @@ def test_every_panel_of_a_forest_opens_and_fits(open_page, barcoded):
     for tab in ("Clones", "Fate"):
         reader.tab(tab)
         assert reader.misfits() == []
+
+
+def test_clones_at_one_place_are_counted_and_no_fate_is_plotted_against_another(open_page, barcoded):
+    genes, cells = barcoded.table("fate_genes"), barcoded.table("cells")
+    first, second = genes.drop_duplicates("variable").iloc[:2].itertuples()
+    is_early, expression = cells[first.variable].notna().to_numpy(), barcoded.results.expression
+    logs = expression.logs().toarray()
+    sparse = np.abs((logs[is_early] > 0).mean(axis=0) - 0.1).argmin()
+    early = cells.assign(gene=logs[:, sparse])[is_early]
+    piles = early.groupby("barcode")[["gene", first.variable]].mean().value_counts()
+    view = link(panel="fate", laterShare=first.variable, colour=f"gene:{expression.genes[sparse]}")
+    reader = open_page(barcoded.page, view)
+    svg = Svg(reader.export("Details", "SVG").read_text())
+    assert f"{piles.max()} clones" in svg.texts and "clones at one place" in svg.words
+
+    reader.press("Show its early cells")
+    reader.choose("Later state", second.state)
+    words = Svg(reader.export("Details", "SVG").read_text()).words
+    assert f"later share of {second.state}" in words and f"{second.gene}, in a clone’s" in words
+    assert reader.js("state.colour") == f"column:{second.variable}"

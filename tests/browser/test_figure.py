@@ -13,7 +13,7 @@ from phylovision_cli.figure.browser import SETTING
 from phylovision_cli.figure.drawn import draw
 from phylovision_cli.model.figure import FigureOptions
 from tests.browser.drawn import Svg, link, rgb, runs_of
-from tests.support import HOSTILE, contents, refusal, succeed
+from tests.support import FAST, HOSTILE, contents, refusal, succeed
 
 
 @pytest.mark.usefixtures("browser")
@@ -102,3 +102,31 @@ def test_faults_that_need_no_browser_leave_no_file(example, tmp_path, monkeypatc
     with pytest.raises(pv.UserError, match=re.escape("width='wide': expected a number")):
         pv.read(example.folder).report().figure(tmp_path / "fig.svg", width="wide")
     assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("run_name", "part", "colours", "message"),
+    [
+        ("barcoded", "coupling", (), "no such plot"),
+        ("barcoded", "fate", ("cell_type",), "cannot show that"),
+        ("example", "pairs", ("tissue",), "takes no colour"),
+        ("example", "by_group", ("module_1", "cell_type"), "takes at most 1"),
+    ],
+)
+def test_no_other_plot_passes_for_the_one_that_was_asked_for(browser, request, run_name, part, colours, message):
+    with pytest.raises(pv.UserError, match=message):
+        draw(browser, request.getfixturevalue(run_name).page, FigureOptions(part=part, color=colours))
+
+
+def test_a_second_module_colours_the_cells_and_leaves_the_axis_to_the_first(browser, example):
+    options = FigureOptions(part="correlates", color=("module_1", "module_2"))
+    texts = Svg(draw(browser, example.page, options).svg).texts
+    assert texts.count("module_1") == texts.count("module_2") == 1
+
+
+def test_a_figure_of_a_batchs_index(browser, tiny, tmp_path):
+    files = ",".join(str(tiny / name) for name in ("expression.h5ad", "tree.nwk", "signatures.gmt"))
+    (tmp_path / "sheet.csv").write_text(f"sample,expression,tree,signatures\nleft,{files}\nright,{files}\n")
+    succeed("batch", tmp_path / "sheet.csv", *FAST, "-o", tmp_path / "out")
+    drawn = draw(browser, tmp_path / "out" / "site" / "index.html", FigureOptions(part="Heritability of signatures"))
+    assert {"left", "right"} <= set(Svg(drawn.svg).texts)

@@ -199,3 +199,62 @@ def test_gene_lists_are_all_kept_and_can_be_opened_renamed_downloaded_and_remove
     press_keys(reader, "Control+z")
     assert place(reader.page) == ("Genes", "liver")
     np.testing.assert_allclose(downloaded("liver")["liver"], scores["PLANTED_LIVER"], atol=1e-5)
+
+
+def names_kept(reader):
+    return reader.js("state.saved.map(({ name }) => name)")
+
+
+def test_undo_in_one_browser_tab_leaves_what_another_has_kept(browser, example):
+    with served(example.page.parent) as site:
+        reader = Reader(browser, f"{site}/{example.page.name}")
+        reader.tab("Selections")
+        keep(reader, "liver", "mine")
+        with reader.page.expect_popup() as opened:
+            reader.js("void open(location.href)")
+        other = opened.value
+        other.get_by_title("Select primary").click()
+        other.get_by_role("button", name="Keep", exact=True).click()
+        reader.page.get_by_label("Rename selection").wait_for()
+        reader.press("Undo")
+        assert names_kept(reader) == ["selection"]
+        other.get_by_label("Rename mine").wait_for(state="detached")
+        press_keys(reader, "Control+Shift+z")
+        assert names_kept(reader) == ["mine", "selection"]
+        other.close()
+        reader.close()
+
+
+def test_what_is_renamed_or_removed_in_a_saved_copy_stays_so(reader, open_page, example, tmp_path):
+    reader.tab("Selections")
+    keep(reader, "liver", "a")
+    keep(reader, "primary", "b")
+    copy = open_page(shutil.copy(reader.download(lambda: reader.press("Save a copy")), tmp_path / "copy.html"))
+
+    def reopened():
+        address = copy.page.url.split("#")[0]
+        copy.page.goto("about:blank")
+        copy.page.goto(address)
+        ready(copy)
+        return names_kept(copy)
+
+    copy.press("Remove a")
+    copy.page.get_by_label("Rename b").fill("c")
+    press_keys(copy, "Enter")
+    assert reopened() == ["c"] and kept(copy) == {"c": cells_by_tissue(example)["primary"]}
+    copy.press("Remove c")
+    assert reopened() == []
+
+
+def test_undo_takes_back_one_whole_drag_of_the_fold_and_no_more(reader):
+    reader.press("Pin to the tree")
+    reader.press("Tree options")
+    box = reader.page.get_by_label("Fold beyond a depth").bounding_box()
+    depths = [1]
+    for shares in ((0.9, 0.6), (0.5, 0.3)):
+        reader.drag([(box["x"] + share * box["width"], box["y"] + box["height"] / 2) for share in shares])
+        depths.append(reader.js("state.foldDepth"))
+    assert depths[0] > depths[1] > depths[2]
+    for depth in depths[1::-1]:
+        press_keys(reader, "Control+z")
+        assert reader.js("[state.foldDepth, state.pins]") == [depth, ["column:tissue"]]

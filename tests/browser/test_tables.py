@@ -4,7 +4,9 @@ import json
 from urllib.parse import quote
 
 import numpy as np
+import pytest
 
+from tests.browser.drawn import Svg, link
 from tests.browser.reader import PHONE, clade_near
 
 
@@ -114,3 +116,39 @@ def test_on_a_phone_a_finger_scrolls_a_table_picks_a_row_and_comes_back_to_it(op
     reader.page.go_back()
     row.wait_for()
     assert in_sight(reader, "Genes")[0] == gene
+
+
+def test_find_takes_only_the_cells_from_a_pasted_table(reader, example):
+    names = example.results.tree.leaf_names
+    cells = [3, 70, 321]
+    for text in (
+        "cell\n{}\n{}\n{}",
+        "1 {}\n2 {}\n499 {}",
+        '"","cell","l"\n"1","{}",0\n"2","{}",12\n"3","{}",e',
+        "{}, {}, {}, l-0",
+    ):
+        said = find(reader, text.format(*(names[cell] for cell in cells)))
+        assert list(reader.selected()) == cells and said.startswith("Found 3 cells."), text
+    assert "Not used, since in a list a part of a name is not enough: l-0." in said
+    find(reader, '"-01",')
+    assert list(reader.selected()) == [cell for cell, name in enumerate(names) if "-01" in name] != []
+
+
+def test_the_file_of_routes_says_that_its_counts_are_of_both_directions(reader, example):
+    reader.tab("Lineage")
+    counts = example.table("transitions").query("variable == 'tissue'").set_index(["from", "to"])["count"]
+    routes = reader.csv("Routes")
+    assert not {"from", "to", "count"} & set(routes)
+    for _, (one, other, both) in routes[["between", "and", "count_both_ways"]].iterrows():
+        assert both == pytest.approx(counts[one, other] + counts[other, one], rel=1e-5)
+    one_way = reader.csv("Transitions, inferred by parsimony").set_index(["from", "to"])["count"]
+    assert one_way.to_dict() == pytest.approx(counts.to_dict(), rel=1e-5)
+
+
+def test_a_dot_of_coinheritance_is_only_on_a_colour_of_the_sign_that_was_tested(open_page, cp007):
+    pairs = cp007.table("phylogenetic_correlation").query("fdr < 0.05")
+    agrees = pairs["correlation"] * pairs["r_kin"] > 0
+    reader = open_page(cp007.page, link(panel="lineage", lineage="coinheritance"))
+    svg = Svg(reader.export("Co-inheritance", "SVG").read_text())
+    assert [sum(text.endswith(mark) for text in svg.texts) for mark in "•×"] == [agrees.sum(), (~agrees).sum()]
+    assert not agrees.all() and "×: the opposite sign" in svg.words

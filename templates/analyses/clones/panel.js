@@ -28,7 +28,7 @@ export const panel = {
   build: clonesPanel,
   figures: {
     clones: {
-      accepts: (store, id) => labelsOf(store).includes(partsOf(id).name),
+      accepts: (store, id) => labelsOf(store).some((name) => idOf("column", name) === id),
       view: ([id]) => (id ? { lineageVariable: partsOf(id).name } : {}),
     },
   },

@@ -1,7 +1,7 @@
 /** The States tab: density and trajectories, and the genes that change in rare states. */
 
 import { densityRelations, inheritedOrChanging, rareClades } from "pv/analyses/density/details.js";
-import { alongPseudotime, geneTrends } from "pv/analyses/density/pseudotime.js";
+import { alongPseudotime, geneTrends, held } from "pv/analyses/density/pseudotime.js";
 import { autocorrelationColumns } from "pv/analyses/metadata/panel.js";
 import { fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
@@ -26,11 +26,15 @@ export const panel = {
   drawsOn: ["column", "variability", "gene"],
   build: statesPanel,
   figures: {
-    branches: { detail: "trajectory", view: () => ({ eachBranch: true }) },
+    branches: {
+      detail: "trajectory",
+      applies: (store) => held(store, "branch").length > 0,
+      view: () => ({ eachBranch: true }),
+    },
     trends: {
       detail: "trends",
       most: MOST_TRENDS,
-      accepts: ({ catalog }, id) => !catalog.columnIds("categorical").includes(id),
+      accepts: ({ catalog }, id) => !catalog.isLabel(id),
       view: (trends) => (trends.length ? { trends } : {}),
     },
   },

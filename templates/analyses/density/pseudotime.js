@@ -30,8 +30,8 @@ import { choicesOfIds, geneId, offersOf } from "pv/views/shared.js";
 const EACH_BRANCH = "each";
 const LEADING_GENES = 2;
 
-/** @param {Store} store @param {Family} family */
-const held = (store, family) =>
+/** Returns the ids of a family's columns that the report holds. @param {Store} store @param {Family} family */
+export const held = (store, family) =>
   store.payload
     .columnsOf(family)
     .map((name) => idOf("column", name))

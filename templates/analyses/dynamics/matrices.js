@@ -15,6 +15,15 @@ import { fdrColumn, nameColumn, numberColumn, pairTable, selectStates } from "pv
  */
 
 export const MATRIX_TITLE = "Transitions, inferred by parsimony";
+export const COUPLING_TITLE = "Coupling";
+export const COINHERITANCE_TITLE = "Co-inheritance";
+/** A route adds up both directions, so its file must not borrow the headings of the table of one-way changes. */
+const ROUTE_HEADINGS = new Map([
+  ["from", "between"],
+  ["to", "and"],
+  ["count", "count_both_ways"],
+  ["expected", "expected_both_ways"],
+]);
 const oneDecimal = fixed(1);
 
 /** A table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
@@ -74,20 +83,37 @@ export function transitions(store, name, until) {
     until,
   );
   const select = (/** @type {string[]} */ states) => store.track(selectStates(store, name, states));
+  const oneWayCsv = () => [
+    ["variable", "from", "to", "count"],
+    ...rows.map((row) => [name, row.from, row.to, row.count]),
+  ];
+  function bothWaysCsv() {
+    const [headings, ...body] = table.csv();
+    return [headings.map((heading) => ROUTE_HEADINGS.get(heading) ?? heading), ...body];
+  }
   return [
-    routeDiagram(store, name, { oneWay: rows, bothWays: pairs }, select),
-    block(MATRIX_TITLE, plot, {
-      help: helpOn("transitions"),
-      below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
-      grow: matrixRoom(matrix.rows.length),
-    }),
-    block("Routes", table, { controls: [table.filterIfLong()], help: helpOn("routes"), grow: "1 0 125px" }),
+    routeDiagram(store, name, { oneWay: rows, bothWays: pairs }, select, until),
+    block(
+      MATRIX_TITLE,
+      { ...plot, csv: oneWayCsv },
+      {
+        help: helpOn("transitions"),
+        below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
+        grow: matrixRoom(matrix.rows.length),
+      },
+    ),
+    block(
+      "Routes",
+      { element: table.element, csv: bothWaysCsv },
+      { controls: [table.filterIfLong()], help: helpOn("routes"), grow: "1 0 125px" },
+    ),
   ];
 }
 
 /** @param {Store} store @param {string} name @param {AbortSignal} until */
 export function coupling(store, name, until) {
   const rows = store.payload.table("coupling").filter((row) => row.variable === name);
+  if (!rows.length) return [remark(`No coupling was measured for ${name}.`)];
   const matrix = square(rows, (row) => row.second);
   const pairs = rows
     .filter((row) => row.first < row.second && row.z !== null)
@@ -120,7 +146,7 @@ export function coupling(store, name, until) {
     until,
   );
   return [
-    block("Coupling", plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
+    block(COUPLING_TITLE, plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
     block("Closest kin first", table, {
       controls: [table.filterIfLong()],
       below: [remark("This is no test: drift alone can give a z far from 0.")],
@@ -135,12 +161,18 @@ export function coinheritance(store) {
   const value = (/** @type {number} */ row, /** @type {number} */ column) =>
     matrix.at(row, column).correlation ?? Number.NaN;
   const limit = Math.ceil(10 * Math.max(...matrix.rows.map((_, row) => Math.abs(value(row, row)) || 0), 0.1)) / 10;
+  // The colour is one statistic and the test is of another, kin r, so a dot must not vouch for a sign that it contradicts.
+  const passes = (/** @type {Rows["phylogenetic_correlation"]} */ { fdr }) => (fdr ?? 1) < store.payload.settings.fdr;
+  const agrees = (/** @type {Rows["phylogenetic_correlation"]} */ { correlation, r_kin }) => correlation * r_kin > 0;
+  const hasCrosses = store.payload.table("phylogenetic_correlation").some((row) => passes(row) && !agrees(row));
+  const marks = `Dots: beyond drift. ${hasCrosses ? "×: the opposite sign, beyond drift, among close relatives. " : ""}`;
   const plot = heatmap({
     ...matrix,
     value,
     print: twoDecimals,
-    isMarked: (row, column) => (matrix.at(row, column).fdr ?? 1) < store.payload.settings.fdr,
-    scale: { colours: DIVERGING, low: -limit, high: limit, title: "Dots: beyond drift. Phylogenetic correlation" },
+    isMarked: (row, column) => passes(matrix.at(row, column)),
+    markOf: (row, column) => (agrees(matrix.at(row, column)) ? "•" : "×"),
+    scale: { colours: DIVERGING, low: -limit, high: limit, title: `${marks}Phylogenetic correlation` },
     describe: (row, column) => [
       `${matrix.rows[row]} and ${matrix.rows[column]}`,
       `${row === column ? "Moran's I" : "correlation"} ${twoDecimals(value(row, column))}`,
@@ -154,5 +186,5 @@ export function coinheritance(store) {
     ["", ...matrix.rows],
     ...matrix.rows.map((name, row) => [name, ...matrix.rows.map((_, column) => value(row, column))]),
   ];
-  return block("Co-inheritance", { ...plot, csv }, { below: [remark(helpOn("coinheritance") ?? "")] });
+  return block(COINHERITANCE_TITLE, { ...plot, csv }, { below: [remark(helpOn("coinheritance") ?? "")] });
 }

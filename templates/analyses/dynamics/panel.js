@@ -2,7 +2,14 @@
 
 import { withBranching } from "pv/analyses/dynamics/details.js";
 import { expansions } from "pv/analyses/dynamics/expansions.js";
-import { coinheritance, coupling, MATRIX_TITLE, transitions } from "pv/analyses/dynamics/matrices.js";
+import {
+  COINHERITANCE_TITLE,
+  COUPLING_TITLE,
+  coinheritance,
+  coupling,
+  MATRIX_TITLE,
+  transitions,
+} from "pv/analyses/dynamics/matrices.js";
 import { DIAGRAM_TITLE } from "pv/analyses/dynamics/routes.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
@@ -33,8 +40,8 @@ export const panel = {
   figures: {
     transitions: { ...ofStates("transitions"), card: MATRIX_TITLE },
     routes: { ...ofStates("transitions"), card: DIAGRAM_TITLE },
-    coupling: ofStates("coupling"),
-    coinheritance: { view: () => ({ lineage: "coinheritance" }) },
+    coupling: { ...ofStates("coupling"), card: COUPLING_TITLE },
+    coinheritance: { view: () => ({ lineage: "coinheritance" }), card: COINHERITANCE_TITLE },
   },
 };
 

@@ -2,10 +2,11 @@
 
 import { heightForStates, layOutRoutes, widthForLabels } from "pv/analyses/dynamics/route_layout.js";
 import { paintRoutes, routeColour } from "pv/analyses/dynamics/route_painter.js";
-import { levelColour } from "pv/core/categories.js";
+import { amongPins, levelColour } from "pv/core/categories.js";
 import { drawing } from "pv/core/drawing.js";
 import { counted, fixed, number, pValue } from "pv/core/format.js";
 import { distance, distanceToSegment } from "pv/core/geometry.js";
+import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { h, helpOn, remark } from "pv/ui/dom.js";
 import { figureOf } from "pv/ui/figure.js";
@@ -68,7 +69,7 @@ function legendOf(routes, nLeftOut, directed, level) {
   const most = Math.max(...routes.map(({ count }) => count));
   const sentences = [
     `Width is the number of changes${directed ? "" : " both ways"}, up to ${countText(most)}.`,
-    nLeftOut && `${counted(nLeftOut, "rarer route")} left out.`,
+    nLeftOut && `Left out: ${counted(nLeftOut, "rarer route")}.`,
     directed && "Directions are inferred from the given root; the test is of both together.",
   ];
   const entries = [true, false]
@@ -100,24 +101,34 @@ function hitAt(layout, routes, at) {
 
 /**
  * @param {Store} store @param {string} name the column of the states
- * @param {{oneWay: Row[], bothWays: Row[]}} counts @param {(states: string[]) => unknown} select
+ * @param {{oneWay: Row[], bothWays: Row[]}} counts @param {(states: string[]) => unknown} select @param {AbortSignal} until
  */
-export function routeDiagram(store, name, { oneWay, bothWays }, select) {
+export function routeDiagram(store, name, { oneWay, bothWays }, select, until) {
   const [{ payload }, level] = [store, store.payload.settings.fdr];
   const root = payload.table("root_states").find((row) => row.variable === name)?.state;
   const [states, directed] = [orderedStates(store, name, root), root !== undefined];
   const { routes, nLeftOut } = routesToDraw(directed ? oneWay : bothWays, states, level);
   if (!routes.length) return undefined;
-  const column = payload.columns.get(name);
-  const colours = states.map((state) => levelColour(column ?? {}, column?.levels.indexOf(state) ?? 0));
   const labels = states.map((state) => (state === root ? `${state} (root)` : state));
-  const [diagram, legend] = [{ colours, routes, directed }, legendOf(routes, nLeftOut, directed, level)];
+  const diagram = { colours: /** @type {string[]} */ ([]), routes, directed };
+  const legend = legendOf(routes, nLeftOut, directed, level);
 
   const [surface, height] = [new Surface(), heightForStates(states.length)];
   const element = h("div", { class: "sized", style: `flex:1 0 ${height}px` }, surface.element);
   const onScreen = () => layOutRoutes(labels, surface.width, surface.height, directed);
   const hit = (/** @type {MouseEvent} */ event) => hitAt(onScreen(), routes, surface.pointOf(event));
-  onResize(element, () => paintRoutes(surface.fresh(), diagram, onScreen()));
+  const redraw = () => surface.width && paintRoutes(surface.fresh(), diagram, onScreen());
+  store.watch(
+    ["pinned"],
+    ({ pinned }) => {
+      const pins = pinned.map(({ variable }) => variable);
+      const label = amongPins({ levels: states, ...payload.columns.get(name), id: idOf("column", name) }, pins);
+      diagram.colours = states.map((state) => levelColour(label, label.levels.indexOf(state)));
+      redraw();
+    },
+    until,
+  );
+  onResize(element, redraw);
   element.addEventListener("pointermove", (event) => {
     const { state, route } = hit(event);
     showTooltip(event, state >= 0 ? [labels[state]] : route && describe(route.row, directed));

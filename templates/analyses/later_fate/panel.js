@@ -1,16 +1,19 @@
 /** The Fate tab: the early genes that go with each later state, and one gene clone by clone. */
 
 import { ACCENT } from "pv/core/colours.js";
-import { number, percent } from "pv/core/format.js";
+import { counted, number, percent } from "pv/core/format.js";
 import { mean } from "pv/core/stats.js";
-import { idOf } from "pv/core/variables.js";
+import { idOf, partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, dropdown, h, helpOn, remark } from "pv/ui/dom.js";
 import { figureOf } from "pv/ui/figure.js";
+import { keyLine } from "pv/ui/key.js";
+import { HALO } from "pv/ui/point_painter.js";
 import { PointPlot } from "pv/ui/point_plot.js";
 import { fdrColumn, geneId, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
 
 /**
+ * @import { Legend } from "pv/core/colouring.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
@@ -25,7 +28,17 @@ export const panel = {
   drawsOn: ["column", "gene"],
   applies: ({ payload }) => payload.table("fate_genes").length > 0,
   build: fatePanel,
+  figures: { fate: { detail: "fate", most: 1, accepts: isEarlyNumber } },
 };
+
+/** Tells whether a variable is the share of a later state. @param {Store} store @param {string} id */
+const isLaterShare = ({ payload }, id) =>
+  partsOf(id).family === "column" && payload.columnsOf("later_share").includes(partsOf(id).name);
+
+/** Tells whether a variable is a number that the early cells themselves have. @param {Store} store @param {string} id */
+function isEarlyNumber(store, id) {
+  return store.has(id) && !store.catalog.isLabel(id) && !isLaterShare(store, id);
+}
 
 /** The rows of the state that is chosen. @param {Store} store */
 function chosenRows({ payload, state }) {
@@ -41,7 +54,10 @@ function fatePanel(store) {
     value,
     label,
   }));
-  const menu = dropdown("Later state", (laterShare) => store.set({ laterShare }));
+  const menu = dropdown("Later state", (laterShare) => {
+    store.set({ laterShare });
+    if (isLaterShare(store, store.state.colour)) store.colourBy(idOf("column", laterShare));
+  });
   const show = button("Show its early cells", () => store.colourBy(idOf("column", menu.element.value)));
   const columns = [
     nameColumn("gene", "Gene"),
@@ -69,6 +85,27 @@ function fatePanel(store) {
   ];
 }
 
+/** Returns, for each clone, all the clones that lie at its place. @param {{x: number, y: number}[]} clones */
+function pilesOf(clones) {
+  /** @type {Map<string, number[]>} */
+  const places = new Map();
+  return clones.map(({ x, y }, dot) => {
+    const place = `${x.toPrecision(5)} ${y.toPrecision(5)}`;
+    const pile = places.get(place) ?? [];
+    places.set(place, pile);
+    pile.push(dot);
+    return pile;
+  });
+}
+
+/** Selects the cells of one clone or several. @param {Store} store @param {Tree} tree @param {number[]} nodes */
+function selectClones(store, tree, nodes) {
+  if (nodes.length === 1) return store.selectClade(nodes[0]);
+  const cells = new Uint8Array(store.catalog.nCells);
+  for (const node of nodes) cells.fill(1, ...tree.clade(node));
+  store.select(cells);
+}
+
 /** @type {Detail} */
 const cloneByClone = {
   id: "fate",
@@ -80,7 +117,7 @@ const cloneByClone = {
   async build(store, until) {
     const [best] = chosenRows(store);
     const [tree, shareId] = [/** @type {Tree} */ (store.catalog.tree), idOf("column", best.variable)];
-    const id = store.state.colouring?.numeric && store.state.colour !== shareId ? store.state.colour : geneId(best);
+    const id = isEarlyNumber(store, store.state.colour) ? store.state.colour : geneId(best);
     if (!store.has(id)) return { element: remark("Choose a number to colour by.") };
     const [early, shares] = await Promise.all([store.load(id), store.load(shareId)]);
     const clones = tree.children(0).flatMap((node) => {
@@ -88,17 +125,37 @@ const cloneByClone = {
       const own = early.values.subarray(...tree.clade(node)).filter((_, cell) => !Number.isNaN(later[cell]));
       return own.length ? [{ node, x: mean(own), y: mean(later) }] : [];
     });
+    const pileOf = pilesOf(clones);
     const plot = new PointPlot(
       {
-        describe: (dot) => [`Early: ${number(clones[dot].x)}`, `Later: ${percent(clones[dot].y)} ${best.state}`],
-        onClick: (dot) => dot >= 0 && store.selectClade(clones[dot].node),
+        describe: (dot) => [
+          counted(pileOf[dot].length, "clone"),
+          `Early: ${number(clones[dot].x)}`,
+          `Later: ${percent(clones[dot].y)} ${best.state}`,
+        ],
+        onClick: (dot) =>
+          dot >= 0 &&
+          selectClones(
+            store,
+            tree,
+            pileOf[dot].map((one) => clones[one].node),
+          ),
       },
       until,
     );
-    plot.paint({ palette: [ACCENT], shades: clones.map(() => 0), leastRadius: 2.5 });
+    const piles = [...new Set(pileOf)]
+      .filter((pile) => pile.length > 1)
+      .sort((first, second) => second.length - first.length)
+      .map((pile) => ({ point: pile[0], count: pile.length, text: counted(pile.length, "clone") }));
+    plot.paint({ palette: [ACCENT], shades: clones.map(() => 0), piles });
+    /** @type {Legend} */
+    const legend = { title: "", entries: [{ colour: HALO, label: "halo: several clones at one place", mark: "disc" }] };
     const titles = { xTitle: `${early.name}, in a clone’s early cells`, yTitle: `later share of ${best.state}` };
     store.track(plot.show({ x: clones.map(({ x }) => x), y: clones.map(({ y }) => y), ...titles, tool: false }));
-    return { element: plot.element, svg: (size) => figureOf([plot.picture()], [], size) };
+    return {
+      element: h("div", { class: "stack tight" }, piles.length > 0 && keyLine(legend), plot.element),
+      svg: (size) => figureOf([plot.picture()], piles.length ? [legend] : [], size),
+    };
   },
 };
 

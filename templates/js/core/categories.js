@@ -5,6 +5,7 @@ import { BRANCH, channelsOf, hex, INK, MISSING } from "pv/core/colours.js";
 /**
  * @import { Variable } from "pv/core/variables.js"
  * @typedef {Pick<Variable, "colours" | "palettePlaces">} Coloured
+ * @typedef {Coloured & Pick<Variable, "id" | "levels">} Label
  */
 
 /** Okabe and Ito's colours, then Paul Tol's, which suit the common kinds of colour blindness. It grows on demand. */
@@ -71,8 +72,8 @@ const placeOf = ({ palettePlaces }, level) => palettePlaces?.[level] ?? level;
 /** The user's own colour for a level, or else the usual one. @param {Coloured} variable @param {number} level */
 export const levelColour = (variable, level) => variable.colours?.[level] ?? categoryColour(placeOf(variable, level));
 
-/** Colours for its levels that are unlike those taken, as far as there are any. @param {Variable} variable @param {string[]} taken */
-export function coloursApart(variable, taken) {
+/** Returns colours for a label's levels that are unlike those taken, as far as there are any. @param {Label} variable @param {string[]} taken */
+function coloursApart(variable, taken) {
   const places = variable.levels.map((_, level) => placeOf(variable, level));
   const others = taken.map(oklab);
   const offered = Array.from({ length: Math.max(...places) + taken.length + SPARE_COLOURS }, (_, place) => ({
@@ -80,4 +81,24 @@ export function coloursApart(variable, taken) {
     gap: Math.min(gapTo(oklab(categoryColour(place)), others), ALIKE),
   })).sort((first, second) => second.gap - first.gap);
   return places.map((place) => offered[place].colour);
+}
+
+/**
+ * Gives a label the one set of colours that it has in every view. The rings of a tree must differ, so it avoids the
+ * colours of the labels that were pinned before it. What colours the views at present plays no part, and the user's own
+ * colours stay.
+ * @template {Label} One @param {One} label @param {Label[]} pins @returns {One}
+ */
+export function amongPins(label, pins) {
+  /** @type {string[]} */
+  const taken = [];
+  /** @template {Label} Any @param {Any} one @returns {Any} */
+  const apart = (one) =>
+    taken.length && one.levels.length && !one.colours?.length ? { ...one, colours: coloursApart(one, taken) } : one;
+  for (const pin of pins) {
+    if (pin.id === label.id) break;
+    const coloured = apart(pin);
+    taken.push(...pin.levels.map((_, level) => levelColour(coloured, level)));
+  }
+  return apart(label);
 }

@@ -1,30 +1,43 @@
-/** Finds cells by name. One name and a pasted list are read by the same rule. */
+/** Finds cells by name: one name, a part of one, or the names in a pasted list or table. */
+
+const SEPARATORS = [/[\r\n]+/, /[\t,;"]+/, /[\s'[\]()]+/];
 
 /**
- * A name finds its cell, in any case; a text that is no name finds all the cells whose names contain it.
+ * A name finds its cell, in any case. A text that stands alone, and is no name, finds all the cells whose names contain it.
+ * A list may hold headings, numbers and other columns, so there a part counts only if it is most of just one name.
  * @param {string[]} names @param {string} text names between line breaks, tabs, commas, semicolons or blanks
  */
 export function findCells(names, text) {
   const matching = matcher(names);
-  /** @type {Set<number>} */
-  const cells = new Set();
-  const [partial, unknown] = /** @type {Set<string>[]} */ ([new Set(), new Set()]);
 
-  /** Names may hold separators, so a text is split only if it finds nothing whole. @param {string} part @param {RegExp[]} separators */
-  function find(part, [separator, ...finer]) {
-    const typed = part.trim();
-    if (!typed) return;
+  /** Tells whether a text is a name, or can only be short for one. @param {string} typed */
+  function isSure(typed) {
     const { found, isWhole } = matching(typed);
-    for (const cell of found) cells.add(cell);
-    if (found.length && !isWhole) partial.add(typed);
-    if (found.length) return;
-    const pieces = separator ? typed.split(separator) : [];
-    if (!separator) unknown.add(typed);
-    for (const piece of pieces) find(piece, finer);
+    return isWhole || (found.length === 1 && 2 * typed.length > names[found[0]].length && /\p{L}/u.test(typed));
   }
 
-  for (const line of text.split(/[\r\n]+/)) find(line, [/[\t,;"]+/, /[\s'[\]]+/]);
-  return { cells, partial: [...partial], unknown: [...unknown] };
+  /** Splits a text only as far as needed, since names may hold separators. @param {string} part @param {RegExp[]} separators @returns {string[]} */
+  function termsOf(part, [separator, ...finer]) {
+    const typed = part.trim();
+    if (!typed) return [];
+    return !separator || isSure(typed) ? [typed] : typed.split(separator).flatMap((piece) => termsOf(piece, finer));
+  }
+
+  const whole = text.trim();
+  const terms = new Set(whole && matching(whole).found.length ? [whole] : termsOf(whole, SEPARATORS));
+  /** @type {Set<number>} */
+  const cells = new Set();
+  const [partial, vague, unknown] = /** @type {string[][]} */ ([[], [], []]);
+  for (const term of terms) {
+    const { found, isWhole } = matching(term);
+    if (!found.length) unknown.push(term);
+    else if (terms.size > 1 && !isSure(term)) vague.push(term);
+    else {
+      for (const cell of found) cells.add(cell);
+      if (!isWhole) partial.push(term);
+    }
+  }
+  return { cells, partial, vague, unknown };
 }
 
 /** @param {string[]} names */
@@ -42,6 +55,7 @@ function matcher(names) {
   return (/** @type {string} */ typed) => {
     const [cell, wanted] = [exact.get(typed), typed.toLowerCase()];
     if (cell !== undefined) return { found: [cell], isWhole: true };
+    if (wanted.includes("\n")) return { found: [], isWhole: false };
     const earlier = known.get(wanted);
     if (earlier) return earlier;
     const found = [];

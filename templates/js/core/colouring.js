@@ -1,6 +1,6 @@
 /** Turns a variable into a colour for each cell and each clade. */
 
-import { coloursApart, levelColour } from "pv/core/categories.js";
+import { levelColour } from "pv/core/categories.js";
 import { BRANCH, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { averageRanks, quantile, sortedPresent, summarise } from "pv/core/stats.js";
@@ -8,7 +8,7 @@ import { averageRanks, quantile, sortedPresent, summarise } from "pv/core/stats.
 /**
  * @import { Tree } from "pv/core/tree.js"
  * @import { Variable } from "pv/core/variables.js"
- * @typedef {{colour: string, label: string, mark?: "line" | "wedge" | "disc"}} Entry a square, unless it has a mark
+ * @typedef {{colour: string, label: string, mark?: "line" | "wedge" | "disc" | "circle"}} Entry a square, unless it has a mark
  * @typedef {{title: string, subtitle?: string, entries?: Entry[],
  *   ramp?: {colours: string[], low: string, high: string}}} Legend
  */
@@ -57,14 +57,6 @@ export class Colouring {
     return [...counts]
       .sort(([first], [second]) => first - second)
       .map(([shade, count]) => ({ shade, share: count / (end - start) }));
-  }
-
-  /** The same, in colours that the categories of the others do not have. The user's own stay. @param {Colouring[]} others */
-  apartFrom(others) {
-    const taken = others.flatMap(({ numeric, palette }) => (numeric ? [] : palette.slice(2)));
-    if (this.numeric || this.variable.colours?.length || !this.variable.levels.length || !taken.length) return this;
-    const colours = coloursApart(this.variable, taken);
-    return new Colouring({ ...this.variable, colours }, { ranks: false, clip: false });
   }
 
   /** For each node: its clade's mean, or its category where its cells agree. @param {Tree} tree */

@@ -1,6 +1,6 @@
 /** What Undo takes back: the changes of a view that took some work to make. */
 
-import { withKept } from "pv/core/kept.js";
+import { takenBack, withKept } from "pv/core/kept.js";
 import { differences, viewOf, withinReport } from "pv/core/view_state.js";
 
 /**
@@ -10,7 +10,7 @@ import { differences, viewOf, withinReport } from "pv/core/view_state.js";
  */
 
 /** @type {(keyof View)[]} */
-const WORK = ["selection", "saved", "lists", "pins", "trends", "folded"];
+const WORK = ["selection", "saved", "lists", "pins", "trends", "folded", "foldDepth"];
 
 /** Nothing, if the reader only looked at something else. @param {View} before @param {View} after @param {Catalog} catalog @returns {Edit | undefined} */
 export function editBetween(before, after, catalog) {
@@ -29,6 +29,12 @@ export function reverted(view, { before, after }, catalog) {
   const restored = Object.entries(before).filter(
     ([key]) => [...WORK, "clade", "plots"].includes(key) || !(key in changedSince),
   );
-  const renamed = withKept(viewOf(view, catalog), { ...view, ...before });
-  return withinReport({ ...renamed, ...Object.fromEntries(restored) }, catalog);
+  const kept = takenBack(view, { ...view, ...before }, { ...view, ...after });
+  return withinReport({ ...withKept(viewOf(view, catalog), kept), ...Object.fromEntries(restored), ...kept }, catalog);
 }
+
+/** Joins two edits in a row into one. @param {Edit} first @param {Edit} second @returns {Edit} */
+export const joinedEdits = (first, second) => ({
+  before: { ...second.before, ...first.before },
+  after: { ...first.after, ...second.after },
+});

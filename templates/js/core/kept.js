@@ -22,6 +22,10 @@ export function twinsOf(item, items) {
   return items.filter((other) => contentOf(other) === content);
 }
 
+/** Tells whether one of the items has the same name and content. @param {Item} item @param {Item[]} items */
+export const isAmong = (item, items) =>
+  items.some((other) => other.name === item.name && contentOf(other) === contentOf(item));
+
 /** @param {string} name @param {{name: string}[]} items */
 export const isTaken = (name, items) => items.some((item) => item.name === name);
 
@@ -44,6 +48,25 @@ function mergedItems(mine, theirs) {
     if (!isTaken(item.name, items)) items.push(item);
     else if (!twinsOf(item, mine).length) items.push({ ...item, name: freeName(item.name, [...items, ...theirs]) });
   }
+  return items;
+}
+
+/**
+ * Takes back one change of what is kept, and leaves whatever another tab of the browser has changed since.
+ * @param {Kept} now @param {Kept} before @param {Kept} after @returns {Kept}
+ */
+export const takenBack = (now, before, after) => ({
+  saved: itemsTakenBack(now.saved, before.saved, after.saved),
+  lists: itemsTakenBack(now.lists, before.lists, after.lists),
+});
+
+/** @template {Item} One @param {One[]} now @param {One[]} before @param {One[]} after */
+function itemsTakenBack(now, before, after) {
+  if (before === after) return now;
+  const items = now.filter((item) => isAmong(item, before) || !isAmong(item, after));
+  for (const [place, item] of before.entries())
+    if (!isAmong(item, after) && !isAmong(item, items))
+      items.splice(place, 0, { ...item, name: freeName(item.name, items) });
   return items;
 }
 

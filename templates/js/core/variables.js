@@ -117,6 +117,11 @@ export class Catalog {
     return held.map(([name]) => idOf("column", name));
   }
 
+  /** Tells whether a variable has levels, and not numbers. @param {string} id */
+  isLabel(id) {
+    return id === CUT || id === SELECTIONS || this.columnIds("categorical").includes(id);
+  }
+
   /** Ids of what cells can be grouped by. @param {Made} made */
   groupings(made) {
     const varied = this.columnIds("categorical").filter(

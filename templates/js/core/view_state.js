@@ -87,10 +87,14 @@ export function defaultView(catalog) {
 /** Cells and nodes are stored by number, which means something only among the same cells. @param {Catalog} catalog */
 export function fingerprint({ payload }) {
   // Cells with neutral names bring the hash of their own.
-  if (payload.manifest.fingerprint !== null) return payload.manifest.fingerprint.toString(36);
+  return payload.manifest.fingerprint?.toString(36) ?? hashOf(payload.cells);
+}
+
+/** Returns a short text that tells these texts from others. @param {string[]} texts */
+export function hashOf(texts) {
   let hash = 0;
-  for (const name of payload.cells)
-    for (let at = 0; at < name.length; at++) hash = (Math.imul(hash, 31) + name.charCodeAt(at)) >>> 0;
+  for (const text of texts)
+    for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) >>> 0;
   return hash.toString(36);
 }
 

@@ -106,7 +106,7 @@ function colourControls(store, place, plot, until) {
   );
   const key = h("div", { class: "own-key" });
   store.watch(
-    ["plots", "ranks", "clip", "lists", "saved", "cutDepth", "ultrametric"],
+    ["plots", "pins", "ranks", "clip", "lists", "saved", "cutDepth", "ultrametric"],
     async ({ plots }, isStale) => {
       const own = plots[place] && (await ownColouring(store, plots[place]));
       if (isStale()) return;

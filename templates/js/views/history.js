@@ -3,6 +3,7 @@
 import { KINDS, merged } from "pv/core/kept.js";
 import { defaultView, VIEW_PREFIX, viewFromText, viewToText } from "pv/core/view_state.js";
 import { byId } from "pv/ui/dom.js";
+import { withCopy } from "pv/views/remembered.js";
 
 /**
  * @import { Kept } from "pv/core/kept.js"
@@ -27,6 +28,12 @@ const savedView = () => byId("saved-view").textContent ?? "";
 const linkedView = () =>
   location.hash.startsWith(VIEW_PREFIX) ? decodeURIComponent(location.hash.slice(VIEW_PREFIX.length)) : savedView();
 
+/** Joins what the present entry holds to what the reader has kept. @param {Store} store @param {Kept} theirs */
+function joinedKept(store, theirs) {
+  const isFromCopy = ownView() === undefined && !location.hash.startsWith(VIEW_PREFIX);
+  return isFromCopy ? withCopy(store, theirs) : merged(store.state, theirs);
+}
+
 /** @param {Kept} kept */
 const countKept = ({ saved, lists }) => saved.length + lists.length;
 
@@ -34,7 +41,7 @@ const countKept = ({ saved, lists }) => saved.length + lists.length;
  * Shows the view of the present entry: the page's own, or else the link's, or else the one saved in the page.
  * @param {Store} store @param {Tab[]} panels @param {(theirs: Kept) => Kept} [keptOf] what to keep; by default, both
  */
-export function openEntry(store, panels, keptOf = (theirs) => merged(store.state, theirs)) {
+export function openEntry(store, panels, keptOf = (theirs) => joinedKept(store, theirs)) {
   try {
     const had = countKept(store.state);
     const { view, lacking } = viewFromText((ownView() ?? linkedView()) || "{}", store.catalog, panels, keptOf);

@@ -183,19 +183,9 @@ export function offersOf(store, numericOnly = false) {
   }));
 }
 
-/** @type {{pinned?: State["pinned"], colouring?: State["colouring"], rings: State["pinned"]}} */
-let lastRings = { rings: [] };
-
-/** The pinned variables that need a ring of their own, each in other colours than the rings inside it. @param {State} state */
-export function pinnedRings({ pinned, colouring }) {
-  if (pinned !== lastRings.pinned || colouring !== lastRings.colouring) {
-    const inner = colouring ? [colouring] : [];
-    lastRings = { pinned, colouring, rings: [] };
-    for (const ring of pinned.filter(({ variable }) => variable.id !== colouring?.variable.id))
-      lastRings.rings.push(ring.apartFrom([...inner, ...lastRings.rings]));
-  }
-  return lastRings.rings;
-}
+/** Returns the pinned variables that need a ring of their own. @param {State} state */
+export const pinnedRings = ({ pinned, colouring }) =>
+  pinned.filter(({ variable }) => variable.id !== colouring?.variable.id);
 
 /** The lines of a cell's tooltip. @param {Store} store @param {number} cell @param {Variable} [own] what colours the plot, if not the shared one */
 export function describeCell({ payload, state }, cell, own) {

@@ -18,15 +18,18 @@ import { valuesChart } from "pv/views/values.js";
  * @import { Tab } from "pv/views/panels/load.js"
  * @typedef {object} Figure as a panel declares it
  * @property {string} [detail] the id of the one that draws it; or else it is a plot of the panel
- * @property {string} [card] the title of that plot; by default the first
+ * @property {string} [card] the title of that plot, unless the panel has only one
+ * @property {(store: Store) => boolean} [applies] whether the report has what it shows; by default, if it can be built
  * @property {(ids: string[], state: View) => Partial<View>} [view] that shows it, given the variables that the script named
- * @property {number} [most] of those variables; one by default
+ * @property {number} [most] of those variables; by default one if it `accepts` any, and else none
  * @property {(store: Store, id: string, place: number) => boolean} [accepts] any, by default
  * @typedef {{element?: HTMLElement, svg?: (size: Size) => Promise<string>}} Built with no `svg`, `element` may say why
  * @typedef {Figure & {build: () => Built | Promise<Built>}} Part
  */
 
 const FOREVER = new AbortController().signal;
+/** The points of these details are cells, so they take a colouring besides their subject. */
+const OF_CELLS = ["correlates", "depth", "trajectory"];
 
 /** The plots among these cards, by their titles. @param {ParentNode} holder */
 export function plotsIn(holder) {
@@ -37,19 +40,19 @@ export function plotsIn(holder) {
 /** @param {Store} store @returns {Record<string, Part>} */
 function views(store) {
   const { tree, embeddings } = store.catalog;
+  /** A first label is pinned too, so that it has the colours that it has in other figures. @param {string[]} ids */
+  const rings = (ids) =>
+    ids.length > 1 ? { colour: ids[0], pins: store.catalog.isLabel(ids[0]) ? ids : ids.slice(1) } : {};
   return {
     tree: {
       most: 1 + MOST_PINS,
-      view: ([colour, ...pins]) => (pins.length ? { colour, pins } : {}),
+      view: rings,
       build: () => (tree ? { svg: (size) => treeFigure(store, tree, size) } : {}),
     },
     edits: {
       most: 1 + MOST_PINS,
-      view([colour, ...pins], { edits }) {
-        // A link that shows the edits has chosen the tree's shape too.
-        const shown = edits ? {} : { edits: true, radial: false };
-        return pins.length ? { ...shown, colour, pins } : shown;
-      },
+      // A link that shows the edits has chosen the tree's shape too.
+      view: (ids, { edits }) => ({ ...(edits ? {} : { edits: true, radial: false }), ...rings(ids) }),
       build: () => (tree && hasEdits(store.payload) ? { svg: (size) => treeFigure(store, tree, size) } : {}),
     },
     embedding: {
@@ -61,6 +64,7 @@ function views(store) {
       build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, FOREVER) } : {}),
     },
     values: {
+      most: 1,
       async build() {
         if (!store.state.colouring) return {};
         const plot = chart(FOREVER);
@@ -83,10 +87,16 @@ function canBeAbout({ catalog }, { subject }, id) {
  * @param {Store} store @param {Detail[]} details those of the open panel first @param {string[]} ids @returns {Part}
  */
 function detailPart(store, details, ids) {
-  const suitable = details.filter((detail) => !ids.length || canBeAbout(store, detail, ids[0]));
+  // A detail that is about the colouring cannot be about one variable and be coloured by another.
+  const suitable = details.filter(
+    (detail) => !ids.length || (canBeAbout(store, detail, ids[0]) && (ids.length < 2 || detail.subject !== "colour")),
+  );
+  const hasSubject = details.some(({ subject }) => subject);
   return {
-    most: details.some(({ subject }) => subject === "module" || subject === "geneSet") ? 2 : 1,
+    most: Number(hasSubject) + Number(details.some(({ id }) => OF_CELLS.includes(id))),
     accepts: (_, id, place) => place > 0 || details.some((detail) => canBeAbout(store, detail, id)),
+    // Colouring by a second module or signature has made that one the subject.
+    view: () => (ids.length > 1 && suitable[0]?.subject ? { [suitable[0].subject]: ids[0] } : {}),
     build: () => suitable.find((detail) => fits(store, detail))?.build(store, FOREVER) ?? {},
   };
 }

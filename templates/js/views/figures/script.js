@@ -77,6 +77,7 @@ async function partOfReport(store, { part: name, colours, link }) {
 
 /** A panel that lacks what a view asks for goes to something else, which must not pass for it. @param {Store} store @param {Part} part @param {string[]} ids @returns {Promise<Built>} */
 async function build(store, part, ids) {
+  if (part.applies?.(store) === false) return {};
   const view = part.view?.(ids, store.state) ?? {};
   store.set(view);
   await store.settled();
@@ -134,8 +135,9 @@ function variableNamed(store, text) {
 }
 
 /** @param {Store} store @param {Part} part @param {string} name @param {string[]} ids */
-function requireAccepted(store, { most = 1, accepts }, name, ids) {
-  if (ids.length > most) throw new Refusal("color", partsOf(ids[most]).name, `'${name}' takes at most ${most}.`);
+function requireAccepted(store, { accepts, most = accepts ? 1 : 0 }, name, ids) {
+  if (ids.length > most)
+    throw new Refusal("color", partsOf(ids[most]).name, `'${name}' takes ${most ? `at most ${most}` : "no colour"}.`);
   const place = ids.findIndex((id, at) => accepts?.(store, id, at) === false);
   if (place < 0) return;
   const choices = offersOf(store).filter(({ id, absent }) => !absent && accepts?.(store, id, place));

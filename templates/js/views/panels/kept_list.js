@@ -1,6 +1,6 @@
 /** The rows of kept selections or of gene lists, in which each can be renamed and removed. */
 
-import { freeName, twinsOf } from "pv/core/kept.js";
+import { freeName, isAmong } from "pv/core/kept.js";
 import { button, fill, h } from "pv/ui/dom.js";
 
 /**
@@ -83,9 +83,8 @@ function wayBack(store, kind) {
   const line = h("p", { class: "line remark", "aria-live": "polite" });
   /** @param {Edit | undefined} edit */
   function removedBy(edit) {
-    const [before, now] = /** @type {Item[][]} */ ([edit?.before[kind] ?? [], store.state[kind]]);
-    const isLeft = (/** @type {Item} */ item) => twinsOf(item, now).some(({ name }) => name === item.name);
-    const removed = before.length > now.length ? before.filter((item) => !isLeft(item)) : [];
+    const [before, after] = /** @type {Item[][]} */ ([edit?.before[kind] ?? [], edit?.after[kind] ?? []]);
+    const removed = before.length > after.length ? before.filter((item) => !isAmong(item, after)) : [];
     return removed.length ? `Removed ${removed.map(({ name }) => `“${name}”`).join(", ")}.` : "";
   }
   store.watch(["history", "undone"], ({ history, undone }) => {

@@ -1,4 +1,4 @@
-import { categoryColour } from "pv/core/categories.js";
+import { levelColour } from "pv/core/categories.js";
 import { counted } from "pv/core/format.js";
 import { freeName } from "pv/core/kept.js";
 import { countOf } from "pv/core/masks.js";
@@ -56,7 +56,7 @@ function selectionsPanel(store) {
 function savedSelections(store) {
   const asGrouping = button("Group and colour by these", () => store.set({ groupBy: SELECTIONS, colour: SELECTIONS }));
   const rows = keptList(store, "saved", {
-    mark: (place) => swatch(categoryColour(place)),
+    mark: (place) => swatch(`var(--kept-${place})`),
     size: ({ cells }) => counted(countOf(cells), "cell"),
     actions: [
       { face: "Select", label: (name) => `Select the cells of ${name}`, run: ({ cells }) => store.select(cells) },
@@ -67,6 +67,11 @@ function savedSelections(store) {
         run: ({ cells }) => store.select(cells, "subtract"),
       },
     ],
+  });
+  store.watch(["saved", "pins"], async ({ saved }, isStale) => {
+    const label = await store.load(SELECTIONS);
+    if (!isStale())
+      for (const place of saved.keys()) rows.style.setProperty(`--kept-${place}`, levelColour(label, place));
   });
   const none = remark("None yet. Kept selections can be compared and used as a grouping.");
   const where = remark(

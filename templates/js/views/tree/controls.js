@@ -63,9 +63,17 @@ export function treeZoom(store, focus) {
 
 /** @param {Store} store @param {string} label @param {"cutDepth" | "foldDepth"} key @param {Partial<State>} also @param {AbortSignal} [until] */
 function depthSlider(store, label, key, also, until) {
-  const oninput = () => store.set({ [key]: input.valueAsNumber, ...also });
+  let isDragged = false;
+  function oninput() {
+    store[isDragged ? "amend" : "set"]({ [key]: input.valueAsNumber, ...also });
+    isDragged = true;
+  }
   /** @type {HTMLInputElement} */
   const input = h("input", { type: "range", min: 0.02, max: 1, step: 0.01, "aria-label": label, oninput });
+  for (const type of ["change", "pointerdown", "keydown"])
+    input.addEventListener(type, () => {
+      isDragged = false;
+    });
   const value = h("small", {});
   store.watch(
     [key],

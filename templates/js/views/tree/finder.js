@@ -20,12 +20,15 @@ export function finder(store, countRows) {
   });
   const outcome = h("p", { class: "remark", role: "status" });
   function find() {
-    const { cells, partial, unknown } = findCells(store.payload.cells, text.value);
+    const { cells, partial, vague, unknown } = findCells(store.payload.cells, text.value);
     outcome.textContent = [
       `Found ${counted(cells.size, "cell")}.`,
       partial.length ? `Found as part of a name: ${someOf(partial)}.` : "",
+      vague.length ? `Not used, since in a list a part of a name is not enough: ${someOf(vague)}.` : "",
       unknown.length ? `Not found: ${someOf(unknown)}.` : "",
-    ].join(" ");
+    ]
+      .filter(Boolean)
+      .join(" ");
     if (!cells.size) return;
     const found = maskOf(store.catalog.nCells, (cell) => cells.has(cell));
     store.select(found);
