@@ -30,9 +30,9 @@ def find_non_genes(matrix: Matrix, is_gene: Array, notes: Notes) -> Array:
     """
     found, places = np.zeros(len(is_gene), dtype=bool), np.flatnonzero(is_gene)
     n_end = min(_MOST_AT_AN_END, len(places) // 4)
-    if not matrix.either_way_round or not n_end:
+    if matrix.values is None or not matrix.either_way_round or not n_end:
         return found
-    values = sparse.csr_array(sparse.csr_array(matrix.values)[:_MOST_CELLS][:, places], dtype=np.float64)
+    values = sparse.csr_array(matrix.values[:_MOST_CELLS][:, places], dtype=np.float64)
     if not np.isfinite(values.data).all():  # that is refused later, with its place
         return found
     names, ends = matrix.features.index[places], np.r_[:n_end, len(places) - n_end : len(places)]
