@@ -1,10 +1,13 @@
 """What frames and files declare: the types of columns, the order of times, sections, and what follows from a tree."""
 
+import anndata
+import h5py
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import treedata
+from anndata.io import write_elem
 
 import phylovision as pv
 from phylovision_cli.analysis.kernels.tissue import Tissue
@@ -184,3 +187,26 @@ def test_trees_that_a_subset_emptied_are_left_out():
     assert set(read_objects(data[CELLS[20:40]].copy())[0].cells) == set(CELLS[20:40])
     dataset, notes = read_objects(data[CELLS[:40]].copy(), forest=True)
     assert clones_of(dataset) == {frozenset(CELLS[:20]), frozenset(CELLS[20:40])} and "1 tree without branches" in notes
+
+
+def test_sections_are_declared_on_disk_too(tmp_path):
+    uns = {"spatial": {name: {"images": {"hires": np.zeros((2, 2))}} for name in "ABC"}}
+    annotated(obs={"slide": pd.Categorical(SLIDES)}, obsm={"spatial": XY}, uns=uns).write_h5ad(tmp_path / "e.h5ad")
+    assert "in 3 sections" in read(expression=tmp_path / "e.h5ad")[1]
+
+
+@pytest.mark.parametrize("is_copied", [True, False])
+def test_mudata_gives_its_joint_entries_and_the_columns_of_other_modalities(tmp_path, is_copied):
+    clone = pd.Series(pd.Categorical(np.arange(40) // 4), pd.Index(CELLS[:40], dtype=object))
+    joint = pd.DataFrame({"airr:clone_id": clone} if is_copied else {}, pd.Index(["other", *CELLS[::-1]], dtype=object))
+    xy = np.vstack([[0, 0], XY[::-1]])
+    with h5py.File(tmp_path / "e.h5mu", "w") as file:
+        write_elem(file, "obs", joint.assign(**{"gex:n": 1}))
+        write_elem(file, "obsm", {"spatial": xy, "X_wnn": -xy, "gex": np.ones((61, 1), bool)})
+        write_elem(file, "mod/gex", annotated(obs={"n": 1}))
+        write_elem(file, "mod/airr", anndata.AnnData(obs=clone.to_frame("clone_id")))
+    dataset, _ = read(expression=tmp_path / "e.h5mu", clones="airr:clone_id", embedding=("wnn",))
+    assert clones_of(dataset) == {frozenset(CELLS[start : start + 4]) for start in range(0, 40, 4)}
+    assert [one.name for one in dataset.variables] == ["n", "airr:clone_id"]
+    np.testing.assert_array_equal(positions(dataset), XY)
+    np.testing.assert_array_equal(dataset.embeddings["X_wnn (given)"], -dataset.position)

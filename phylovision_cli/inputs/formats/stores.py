@@ -133,9 +133,17 @@ class Store:
         own = self._frame(self._group["obs"])
         if self._group is self._root:
             return own
-        shared = self._frame(self._root["obs"])
-        copies = tuple(f"{modality}:" for modality in self._root["mod"])
-        return own.join(shared[[name for name in shared if name not in own and not name.startswith(copies)]])
+        # MuData's own names for the columns of other modalities, such as scirpy's airr:clone_id.
+        rna, modalities = PurePosixPath(self._group.name).name, _members(self._root["mod"])
+        others = [self._frame(one["obs"]).add_prefix(f"{name}:") for name, one in modalities.items() if name != rna]
+        for frame in (self._shared_obs, *others):
+            new = [name for name in frame if name not in own and name.removeprefix(f"{rna}:") not in own]
+            own = own.join(frame.loc[~frame.index.duplicated(), new])
+        return own
+
+    @cached_property
+    def _shared_obs(self) -> pd.DataFrame:
+        return self._frame(self._root["obs"])
 
     @cached_property
     def var(self) -> pd.DataFrame:
@@ -148,19 +156,36 @@ class Store:
 
     @cached_property
     def obsm(self) -> dict[str, Any]:
-        return self._readable(_members(self._group.get("obsm")), "obsm")
+        own = self._readable(_members(self._group.get("obsm")), "obsm")
+        if self._group is self._root:
+            return own
+        # A MuData's joint entries have a row for each cell of any modality. Those named after a modality are masks.
+        joint = _members(self._root.get("obsm"))
+        joint = {key: one for key, one in joint.items() if key not in own and key not in self._root["mod"]}
+        cells = self._shared_obs.index
+        if not joint or not cells.is_unique or (rows := cells.get_indexer(self.obs.index)).min(initial=0) < 0:
+            return own
+        return own | {
+            key: value.iloc[rows] if isinstance(value, pd.DataFrame) else value[rows]
+            for key, value in self._readable(joint, "obsm").items()
+        }
 
     @cached_property
     def uns(self) -> dict[str, Any]:
-        entries = _members(self._group.get("uns"))
+        # A MuData's own entries describe its cells, but say nothing of the RNA's scale.
+        joint = {key: one for key, one in _members(self._root.get("uns")).items() if key != "log1p"}
+        entries = joint | _members(self._group.get("uns"))
         own = _members(entries.get("phylovision"))
         used = {
             key: element
             for key, element in entries.items()
-            if key in ("log1p", RECORD_KEY) or key.endswith(("_columns", "_colors"))
+            if key in ("log1p", "spatialdata_attrs", RECORD_KEY) or key.endswith(("_columns", "_colors"))
         }
         ours = {key: read_elem(own[key]) for key in ("manifest", "tree") if key in own}
-        return self._readable(used, "uns") | {"phylovision": ours}
+        # Only the names of the sections are needed, and not their images.
+        groups = _members(entries.get("spatial")).items()
+        sections: dict[str, Any] = {name: {} for name, one in groups if isinstance(one, h5py.Group | zarr.Group)}
+        return self._readable(used, "uns") | {"phylovision": ours, "spatial": sections}
 
     @cached_property
     def obst(self) -> Any:
