@@ -100,7 +100,7 @@ export class Store {
     this.state = { ...before, ...changes };
   }
 
-  /** Sets changes as part of the last step for Undo, as a slider does while it is dragged. @param {Partial<State>} changes */
+  /** Set changes as part of the last step for Undo, as a slider does while it is dragged. @param {Partial<State>} changes */
   amend(changes) {
     this.set(changes);
     this.#amends = true;
@@ -117,7 +117,7 @@ export class Store {
     this.set(differences(view, withinReport(withKept(view, { ...view, ...kept }), this.catalog)));
   }
 
-  /** Takes over what another tab of the browser keeps. That is no step for Undo here. @param {Kept} kept */
+  /** Take over what another tab of the browser keeps. That is no step for Undo here. @param {Kept} kept */
   adopt(kept) {
     this.keep(kept);
     this.set({ history: this.state.history });
@@ -173,7 +173,7 @@ export class Store {
     return this.catalog.has(id, this.state);
   }
 
-  /** Loads a variable. A label comes in the colours that the pins leave it. @param {string} id */
+  /** Load a variable. A label comes in the colours that the pins leave it. @param {string} id */
   async load(id) {
     const { catalog, state } = this;
     const ids = [id, ...this.#pinnedLabels([id])];
@@ -226,7 +226,7 @@ export class Store {
     this.set({ panel: "compare", detail: "", compareA: "selection", compareB: "sisters" });
   }
 
-  /** Returns the pins on which the colours of these variables depend. @param {string[]} ids */
+  /** Return the pins on which the colours of these variables depend. @param {string[]} ids */
   #pinnedLabels(ids) {
     const isLabel = (/** @type {string} */ id) => this.catalog.isLabel(id);
     const pins = this.state.pins.filter((id) => isLabel(id) && this.has(id));

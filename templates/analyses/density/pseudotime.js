@@ -30,7 +30,7 @@ import { choicesOfIds, geneId, offersOf } from "pv/views/shared.js";
 const EACH_BRANCH = "each";
 const LEADING_GENES = 2;
 
-/** Returns the ids of a family's columns that the report holds. @param {Store} store @param {Family} family */
+/** Return the ids of a family's columns that the report holds. @param {Store} store @param {Family} family */
 export const held = (store, family) =>
   store.payload
     .columnsOf(family)

@@ -31,11 +31,11 @@ export const panel = {
   figures: { fate: { detail: "fate", most: 1, accepts: isEarlyNumber } },
 };
 
-/** Tells whether a variable is the share of a later state. @param {Store} store @param {string} id */
+/** Tell whether a variable is the share of a later state. @param {Store} store @param {string} id */
 const isLaterShare = ({ payload }, id) =>
   partsOf(id).family === "column" && payload.columnsOf("later_share").includes(partsOf(id).name);
 
-/** Tells whether a variable is a number that the early cells themselves have. @param {Store} store @param {string} id */
+/** Tell whether a variable is a number that the early cells themselves have. @param {Store} store @param {string} id */
 function isEarlyNumber(store, id) {
   return store.has(id) && !store.catalog.isLabel(id) && !isLaterShare(store, id);
 }
@@ -85,7 +85,7 @@ function fatePanel(store) {
   ];
 }
 
-/** Returns, for each clone, all the clones that lie at its place. @param {{x: number, y: number}[]} clones */
+/** Return, for each clone, all the clones that lie at its place. @param {{x: number, y: number}[]} clones */
 function pilesOf(clones) {
   /** @type {Map<string, number[]>} */
   const places = new Map();
@@ -98,7 +98,7 @@ function pilesOf(clones) {
   });
 }
 
-/** Selects the cells of one clone or several. @param {Store} store @param {Tree} tree @param {number[]} nodes */
+/** Select the cells of one clone or several. @param {Store} store @param {Tree} tree @param {number[]} nodes */
 function selectClones(store, tree, nodes) {
   if (nodes.length === 1) return store.selectClade(nodes[0]);
   const cells = new Uint8Array(store.catalog.nCells);

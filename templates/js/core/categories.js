@@ -72,7 +72,7 @@ const placeOf = ({ palettePlaces }, level) => palettePlaces?.[level] ?? level;
 /** The user's own colour for a level, or else the usual one. @param {Coloured} variable @param {number} level */
 export const levelColour = (variable, level) => variable.colours?.[level] ?? categoryColour(placeOf(variable, level));
 
-/** Returns colours for a label's levels that are unlike those taken, as far as there are any. @param {Label} variable @param {string[]} taken */
+/** Return colours for a label's levels that are unlike those taken, as far as there are any. @param {Label} variable @param {string[]} taken */
 function coloursApart(variable, taken) {
   const places = variable.levels.map((_, level) => placeOf(variable, level));
   const others = taken.map(oklab);
@@ -84,7 +84,7 @@ function coloursApart(variable, taken) {
 }
 
 /**
- * Gives a label the one set of colours that it has in every view. The rings of a tree must differ, so it avoids the
+ * Give a label the one set of colours that it has in every view. The rings of a tree must differ, so it avoids the
  * colours of the labels that were pinned before it. What colours the views at present plays no part, and the user's own
  * colours stay.
  * @template {Label} One @param {One} label @param {Label[]} pins @returns {One}

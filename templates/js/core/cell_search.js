@@ -10,13 +10,13 @@ const SEPARATORS = [/[\r\n]+/, /[\t,;"]+/, /[\s'[\]()]+/];
 export function findCells(names, text) {
   const matching = matcher(names);
 
-  /** Tells whether a text is a name, or can only be short for one. @param {string} typed */
+  /** Tell whether a text is a name, or can only be short for one. @param {string} typed */
   function isSure(typed) {
     const { found, isWhole } = matching(typed);
     return isWhole || (found.length === 1 && 2 * typed.length > names[found[0]].length && /\p{L}/u.test(typed));
   }
 
-  /** Splits a text only as far as needed, since names may hold separators. @param {string} part @param {RegExp[]} separators @returns {string[]} */
+  /** Split a text only as far as needed, since names may hold separators. @param {string} part @param {RegExp[]} separators @returns {string[]} */
   function termsOf(part, [separator, ...finer]) {
     const typed = part.trim();
     if (!typed) return [];

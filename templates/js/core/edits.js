@@ -33,7 +33,7 @@ export function reverted(view, { before, after }, catalog) {
   return withinReport({ ...withKept(viewOf(view, catalog), kept), ...Object.fromEntries(restored), ...kept }, catalog);
 }
 
-/** Joins two edits in a row into one. @param {Edit} first @param {Edit} second @returns {Edit} */
+/** Join two edits in a row into one. @param {Edit} first @param {Edit} second @returns {Edit} */
 export const joinedEdits = (first, second) => ({
   before: { ...second.before, ...first.before },
   after: { ...first.after, ...second.after },

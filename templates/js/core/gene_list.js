@@ -58,7 +58,7 @@ async function whyUnusable(name, genes) {
   return count < LEAST_DETECTION * genes.nCells ? "rare" : undefined;
 }
 
-/** Returns each name's weight. A gene goes by the data's spelling. @param {string} text @param {Genes} genes */
+/** Return each name's weight. A gene goes by the data's spelling. @param {string} text @param {Genes} genes */
 function weightsOf(text, genes) {
   const rows = rowsOf(text, genes);
   const isGene = (/** @type {Word} */ word) => word.weight === undefined && genes.matches(word.text).length > 0;
@@ -90,7 +90,7 @@ function weightsOf(text, genes) {
 /** @param {Row} row @param {string} problem */
 const unreadable = ({ number }, problem) => new UnreadableList(`Line ${number} cannot be read: ${problem}. ${ADVICE}`);
 
-/** Cuts a list at its line breaks and at the headings that give a direction. @param {string} text @param {Genes} genes */
+/** Cut a list at its line breaks and at the headings that give a direction. @param {string} text @param {Genes} genes */
 function rowsOf(text, genes) {
   const lines = text
     .replace(/[−–—]/g, "-")
@@ -114,7 +114,7 @@ function rowsOf(text, genes) {
 }
 
 /**
- * Refuses a list in groups whose directions are not plain, since its groups would all be scored alike.
+ * Refuse a list in groups whose directions are not plain, since its groups would all be scored alike.
  * @param {Row[]} rows @param {(word: Word) => boolean} isGene
  */
 function requireClearGroups(rows, isGene) {

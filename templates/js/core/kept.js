@@ -22,7 +22,7 @@ export function twinsOf(item, items) {
   return items.filter((other) => contentOf(other) === content);
 }
 
-/** Tells whether one of the items has the same name and content. @param {Item} item @param {Item[]} items */
+/** Tell whether one of the items has the same name and content. @param {Item} item @param {Item[]} items */
 export const isAmong = (item, items) =>
   items.some((other) => other.name === item.name && contentOf(other) === contentOf(item));
 
@@ -52,7 +52,7 @@ function mergedItems(mine, theirs) {
 }
 
 /**
- * Takes back one change of what is kept, and leaves whatever another tab of the browser has changed since.
+ * Take back one change of what is kept, and leave whatever another tab of the browser has changed since.
  * @param {Kept} now @param {Kept} before @param {Kept} after @returns {Kept}
  */
 export const takenBack = (now, before, after) => ({

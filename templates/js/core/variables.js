@@ -117,7 +117,7 @@ export class Catalog {
     return held.map(([name]) => idOf("column", name));
   }
 
-  /** Tells whether a variable has levels, and not numbers. @param {string} id */
+  /** Tell whether a variable has levels, and not numbers. @param {string} id */
   isLabel(id) {
     return id === CUT || id === SELECTIONS || this.columnIds("categorical").includes(id);
   }

@@ -90,7 +90,7 @@ export function fingerprint({ payload }) {
   return payload.manifest.fingerprint?.toString(36) ?? hashOf(payload.cells);
 }
 
-/** Returns a short text that tells these texts from others. @param {string[]} texts */
+/** Return a short text that tells these texts from others. @param {string[]} texts */
 export function hashOf(texts) {
   let hash = 0;
   for (const text of texts)

@@ -35,7 +35,7 @@ export const usualRadius = ({ x }, area) =>
     area,
   );
 
-/** Paints the points that are in sight. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area */
+/** Paint the points that are in sight. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area */
 export function paintPoints(pen, pixels, style, area) {
   const { palette, shades, selection, leastRadius = 0 } = style;
   const radius = usualRadius(pixels, area);
@@ -63,7 +63,7 @@ export function paintPoints(pen, pixels, style, area) {
   }
 }
 
-/** Gives each pile the radius of its halo, whose area is in proportion to its points. @param {Pixels} pixels @param {PointStyle} style @param {number} area */
+/** Give each pile the radius of its halo, whose area is in proportion to its points. @param {Pixels} pixels @param {PointStyle} style @param {number} area */
 function withHalos(pixels, { piles = [] }, area) {
   if (!piles.length) return [];
   const dot = usualRadius(pixels, area);
@@ -71,7 +71,7 @@ function withHalos(pixels, { piles = [] }, area) {
   return piles.map((pile) => ({ ...pile, radius: Math.sqrt(dot ** 2 + perPoint * pile.count) }));
 }
 
-/** Writes the number of points in each pile, as far as those labels do not touch. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area @param {number} right */
+/** Write the number of points in each pile, as far as those labels do not touch. @param {Pen} pen @param {Pixels} pixels @param {PointStyle} style @param {number} area @param {number} right */
 export function paintPileCounts(pen, pixels, style, area, right) {
   /** @type {number[][]} */
   const taken = [];
@@ -86,7 +86,7 @@ export function paintPileCounts(pen, pixels, style, area, right) {
   }
 }
 
-/** Tells whether a label would touch another. @param {number[][]} taken the start, end and level of each @param {number} left @param {number} width @param {number} y */
+/** Tell whether a label would touch another. @param {number[][]} taken the start, end and level of each @param {number} left @param {number} width @param {number} y */
 const touches = (taken, left, width, y) =>
   taken.some(([start, end, middle]) => left < end + 4 && left + width > start - 4 && Math.abs(middle - y) < 11);
 

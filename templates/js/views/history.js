@@ -28,7 +28,7 @@ const savedView = () => byId("saved-view").textContent ?? "";
 const linkedView = () =>
   location.hash.startsWith(VIEW_PREFIX) ? decodeURIComponent(location.hash.slice(VIEW_PREFIX.length)) : savedView();
 
-/** Joins what the present entry holds to what the reader has kept. @param {Store} store @param {Kept} theirs */
+/** Join what the present entry holds to what the reader has kept. @param {Store} store @param {Kept} theirs */
 function joinedKept(store, theirs) {
   const isFromCopy = ownView() === undefined && !location.hash.startsWith(VIEW_PREFIX);
   return isFromCopy ? withCopy(store, theirs) : merged(store.state, theirs);

@@ -35,7 +35,7 @@ export function recall(store) {
 const copyKeyOf = (store) => `${keyOf(store)} copy`;
 
 /**
- * Adds what a saved copy holds to what is remembered, but only the first time that it is opened. After that the reader
+ * Add what a saved copy holds to what is remembered, but only the first time that it is opened. After that the reader
  * may have renamed or removed those things, and the file does not know it.
  * @param {Store} store @param {Kept} inCopy @returns {Kept}
  */

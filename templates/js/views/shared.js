@@ -183,7 +183,7 @@ export function offersOf(store, numericOnly = false) {
   }));
 }
 
-/** Returns the pinned variables that need a ring of their own. @param {State} state */
+/** Return the pinned variables that need a ring of their own. @param {State} state */
 export const pinnedRings = ({ pinned, colouring }) =>
   pinned.filter(({ variable }) => variable.id !== colouring?.variable.id);
 

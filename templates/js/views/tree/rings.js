@@ -25,7 +25,7 @@ const OVERLAP = 0.7;
 /** A few selected cells among very many may be darkened until they show, by at most this share of the whole band. */
 const MOST_ADDED_INK = 0.01;
 
-/** Tells whether every cell has its own piece of a ring. @param {Scene} scene */
+/** Tell whether every cell has its own piece of a ring. @param {Scene} scene */
 const showsEachCell = ({ exact, pitch }) => exact && pitch >= FINEST_PITCH;
 
 /**
@@ -92,7 +92,7 @@ function lengthened(strokes) {
   return joined;
 }
 
-/** Paints strokes of one style. @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes */
+/** Paint strokes of one style. @param {Pen} pen @param {Scene} scene @param {Stroke[]} strokes */
 export function paintStrokes(pen, { projection }, strokes) {
   const [{ colour, width, out, opacity = 1 }] = strokes;
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: opacity });
@@ -110,7 +110,7 @@ export function paintStrokes(pen, { projection }, strokes) {
   pen.globalAlpha = 1;
 }
 
-/** Fills the pieces of a ring in order, each reaching under the next along it and outward. @param {Pen} pen @param {Scene} scene @param {Stroke[]} pieces @param {number} rim its outer edge */
+/** Fill the pieces of a ring in order, each reaching under the next along it and outward. @param {Pen} pen @param {Scene} scene @param {Stroke[]} pieces @param {number} rim its outer edge */
 function paintSeamless(pen, { projection }, pieces, rim) {
   for (const { from, to, out, width, colour } of pieces) {
     const end = Math.min(to + OVERLAP / projection.span(out), 1);
