@@ -139,16 +139,24 @@ def analysed_dataset(dataset, **settings):
     return compute(dataset, request, [], Progress())
 
 
-def analysed(tree, columns):
-    """A tree with arrays of numbers or labels."""
-    values = (pd.Series(one, dtype=None if one.dtype.kind == "f" else "category") for one in columns.values())
-    return analysed_dataset(Dataset(pd.Index(tree.leaf_names), tree, variables=tuple(map(Variable, columns, values))))
+def analysed(tree, columns, proteins=()):
+    """Analyse a tree with arrays of numbers or labels. Those named in `proteins` are taken as measured proteins."""
+    variables = tuple(
+        Variable(
+            name,
+            pd.Series(values, dtype=None if values.dtype.kind == "f" else "category"),
+            "protein" if name in proteins else "metadata",
+        )
+        for name, values in columns.items()
+    )
+    return analysed_dataset(Dataset(pd.Index(tree.leaf_names), tree, variables=variables))
 
 
-def sentences(results, kind):
-    """The summary's sentences with that kind of claim."""
+def sentences(results, kind, grade=None):
+    """Return the summary's sentences with that kind of claim, of one grade or of any."""
     findings = summarise(results).as_table()
-    return " ".join(findings["sentence"][findings["kind"] == kind].unique())
+    is_wanted = (findings["kind"] == kind) & (findings["grade"] == grade if grade else True)
+    return " ".join(findings["sentence"][is_wanted].unique())
 
 
 def random_expression(n_cells, n_genes, seed=0):

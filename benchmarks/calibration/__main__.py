@@ -16,8 +16,8 @@ PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "con
 
 @click.command(help=calibration.__doc__)
 @click.option("--data", type=Path, help="The folder of public data. Without it, only simulations are used.")
-@click.option("--runs", default=16, show_default=True, help="Reports for each world on each tree.")
-@click.option("--seed", default=2, show_default=True, help="Of the worlds.")
+@click.option("--runs", default=9, show_default=True, help="Reports for each world on each tree.")
+@click.option("--seed", default=7, show_default=True, help="Of the worlds.")
 @click.option("--shuffles", default=50, show_default=True)
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 def main(data, runs, seed, shuffles, parts):
@@ -25,7 +25,7 @@ def main(data, runs, seed, shuffles, parts):
     if "reports" in parts:
         print_reports(data, runs, seed)
     if "forests" in parts:
-        print_forests(runs, seed)
+        print_forests(data, runs, seed)
     if "pairs" in parts:
         print_pairs(data, seed)
     if "inheritance" in parts:

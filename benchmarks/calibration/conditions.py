@@ -12,7 +12,9 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration.worlds import GENES, N_GENES, N_SETS, PROGRAM_GENES, trait
+from benchmarks.calibration.cells import N_GENES
+from benchmarks.calibration.lineages import trait
+from benchmarks.calibration.worlds import N_SETS, PROGRAM_GENES
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
 from phylovision_cli.analysis.kernels.workers import SERIAL, random_stream
@@ -33,6 +35,7 @@ from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.variable import Variable
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree
 
+GENES = pd.Index([f"G{gene}" for gene in range(N_GENES)], dtype=object)
 POOL, EXPERIMENTS = 24, 100
 FAMILIES = [family for family in RULES if family[0] != "clone"]
 
@@ -58,7 +61,7 @@ class Experiment:
     first: Kind = Kind()
     second: Kind = Kind()
     sizes: tuple[int, int] = (6, 6)
-    names_animals: bool = False
+    names_replicates: bool = True
 
 
 _IN_ANIMALS = Kind(cells=300, of_an_animal=3)
@@ -73,8 +76,8 @@ NULLS = (
     Experiment("The same, 3 a side", second=Kind(collapsed=0.77), sizes=(3, 3)),
     Experiment("A third of the depth", second=Kind(depth=1 / 3)),
     Experiment("A quarter of the cells", second=Kind(cells=150)),
-    Experiment("Animals differ, `--replicate`", _IN_ANIMALS, _IN_ANIMALS, (3, 3), names_animals=True),
-    Experiment("The same, without it", _IN_ANIMALS, _IN_ANIMALS, (3, 3)),
+    Experiment("Animals differ, `--replicate`", _IN_ANIMALS, _IN_ANIMALS, (3, 3)),
+    Experiment("The same, without it", _IN_ANIMALS, _IN_ANIMALS, (3, 3), names_replicates=False),
 )
 _OTHER = Kind(h=0.15)
 PLANTED = (
@@ -147,8 +150,8 @@ def tests_of(experiment, pools, seed):
         for level, kind, size in zip("AB", kinds, experiment.sizes, strict=True):
             for animal in (animals[kind].pop() for _ in range(size)):
                 for number in range(animal * kind.of_an_animal, (animal + 1) * kind.of_an_animal):
-                    levels[names[kind, number]], replicates[names[kind, number]] = level, str(animal)
-        conditions = Conditions({}, levels, replicates if experiment.names_animals else {})
+                    levels[names[kind, number]], replicates[names[kind, number]] = level, f"{level}{animal}"
+        conditions = Conditions({}, levels, replicates if experiment.names_replicates else {})
         runs.append(differences(values[list(levels)], conditions)[0].assign(run=run))
     return pd.concat(runs)
 

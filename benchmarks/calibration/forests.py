@@ -1,17 +1,16 @@
 """Whole reports on many small clones, from six animals of two conditions, sampled at two times."""
 
-from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.calibration import worlds
-from benchmarks.calibration.reports import Trial, judge, print_outcomes
-from benchmarks.calibration.worlds import STATE_FREQUENCIES, Lineage, simulated_lineage
+from benchmarks.calibration.lineages import STATE_FREQUENCIES, Lineage, simulated_lineage
+from benchmarks.calibration.reports import judge_all, print_outcomes, trials_on
 from phylovision_cli.inputs.matching.forest import joined_trees, stars
 from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.inputs.parts import WrittenTree
-from phylovision_cli.model.cores import allotted_cores
 from phylovision_cli.model.dataset import Design
 from phylovision_cli.model.notes import Notes
 
@@ -39,7 +38,15 @@ def uneven_stars(random):
 
 
 def small_trees(random):
-    trees = [simulated_lineage(size, random).given for size in random.integers(6, 35, 40)]
+    return of_trees(random.integers(6, 35, 40), random)
+
+
+def four_tumours(random):
+    return of_trees(random.integers(110, 250, 4), random)
+
+
+def of_trees(sizes, random):
+    trees = [simulated_lineage(size, random).given for size in sizes]
     written = {
         str(number): WrittenTree(tree.parent, tree.length, tuple(f"{number}.{cell}" for cell in range(tree.n_leaves)))
         for number, tree in enumerate(trees)
@@ -67,13 +74,12 @@ def _in_experiment(plain_world):
     def world_function(world):
         plain_world(world)
         as_experiment(world)
-        world.planted.discard(("lasting",))  # it is never claimed of a forest
 
     world_function.__name__ = world_function.__qualname__ = plain_world.__name__
     return world_function
 
 
-noise, labels, depth = map(_in_experiment, (worlds.noise, worlds.labels, worlds.depth))
+dealt, depth = map(_in_experiment, (worlds.dealt, worlds.depth))
 drift, misplaced = map(_in_experiment, (worlds.drift, worlds.misplaced))
 unrelated_programs, programs = map(_in_experiment, (worlds.unrelated_programs, worlds.programs))
 
@@ -83,11 +89,34 @@ def animals(world):
     sample = 2 * as_experiment(world) + world.columns["day"]
     chances = STATE_FREQUENCIES * world.random.lognormal(0, 0.6, (2 * ANIMALS, 6))
     world.columns["state"] = drawn_states(chances[sample], world.own)
-    world.log_rates += 0.3 * world.random.normal(size=(worlds.N_GENES, 2 * ANIMALS))[:, sample]
-    # Relatives are alike in all that sets animals apart, and the report must say that it is the animal.
-    world.true |= {("genes",), ("module",), ("signature",), ("depth",), ("rival",), ("module_depth",), ("plastic",)}
-    world.true |= {("rare_genes",)}
-    world.plant(("rival", "genes", "animal"))
+    world.log_rates += 0.3 * world.random.normal(size=(len(world.genes), 2 * ANIMALS))[:, sample]
+    world.log_depth = 0.3 * world.random.normal(size=2 * ANIMALS)[sample]
+
+
+def pooled(world):
+    """Each tree is a tumour with its own expression and states. No column says so, and nothing is inherited."""
+    tumour = world.lineage.given.clone_of_cell
+    chances = STATE_FREQUENCIES * world.random.lognormal(0, 0.6, (4, 6))
+    world.columns["state"] = drawn_states(chances[tumour], world.own)
+    world.log_rates += 0.4 * world.random.normal(size=(len(world.genes), 4))[:, tumour]
+
+
+def head_start(world):
+    """Later cells follow the state that their early relatives already have, and its genes foretell nothing more."""
+    as_experiment(world)
+    clone = world.lineage.given.clone_of_cell
+    # The early cells and their states are part of the clones' history, which twin worlds share.
+    is_early, state = world.random.random(len(clone)) < 0.4, world.random.choice(6, len(clone), p=STATE_FREQUENCIES)
+    world.columns |= {"state": state, "day": (~is_early).astype(int)}
+    world.design = replace(world.design, times=world.columns["day"])
+    early_counts = np.zeros((clone.max() + 1, 6))
+    np.add.at(early_counts, (clone[is_early], state[is_early]), 1)
+    early_shares = early_counts / np.maximum(early_counts.sum(axis=1, keepdims=True), 1)
+    state[~is_early] = drawn_states(STATE_FREQUENCIES + 3 * early_shares[clone], world.own)[~is_early]
+    for place, name in enumerate("ABC"):
+        world.add_program(f"of {name}", 1.4 * (state == place))
+    # The state is truly inherited, and through it so is much else.
+    world.true |= {("metadata", "state"), ("rival",), ("depth",), ("genes",), ("signature",), ("sharing",)}
 
 
 def fates(world):
@@ -112,19 +141,12 @@ def commoner_state(world):
     world.plant(("abundance", "state", "B"))
 
 
-NULL_WORLDS = (noise, labels, depth, drift, misplaced, unrelated_programs, animals)
+NULL_WORLDS = (dealt, depth, drift, misplaced, unrelated_programs, animals, head_start)
 FORESTS = {"small stars": small_stars, "uneven stars": uneven_stars, "small trees": small_trees}
 
 
-def print_forests(runs, seed):
-    null, planted = (
-        [
-            Trial(world, forest, name, 1000 * seed + run)
-            for world in some_worlds
-            for name, forest in FORESTS.items()
-            for run in range(runs)
-        ]
-        for some_worlds in (NULL_WORLDS, (programs, fates, commoner_state))
-    )
-    with ProcessPoolExecutor(allotted_cores()) as pool:
-        print_outcomes(null, planted, list(pool.map(judge, null + planted)))
+def print_forests(data, runs, seed):
+    null = trials_on(NULL_WORLDS, FORESTS, data, 2 * runs, seed)
+    null += trials_on([pooled], {"four tumours": four_tumours}, data, 6 * runs, seed)
+    planted = trials_on((programs, fates, commoner_state), FORESTS, data, runs, seed, with_simulated=True)
+    print_outcomes(null, planted, judge_all(null + planted))

@@ -4,9 +4,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration import pairs
+from benchmarks.calibration.lineages import of_families, over_tissue, some_clades, trait
 from benchmarks.calibration.pairs import DRAWS, some_lineages
 from benchmarks.calibration.power import scales_of
-from benchmarks.calibration.worlds import of_families, over_tissue, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.duration.calls import duration_calls, duration_p
 from phylovision_cli.analysis.duration.correlogram import Correlogram

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration.lineages import brownian, simulated_lineage, some_clades, trait
 from benchmarks.calibration.reports import REAL_TREES, real_lineage
-from benchmarks.calibration.worlds import brownian, simulated_lineage, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.drift.traits import drifting_traits

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration.lineages import trait
 from benchmarks.calibration.reports import Trial, analyse, make_world
-from benchmarks.calibration.worlds import noise, trait
+from benchmarks.calibration.worlds import dealt
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.kernels.graph.neighbours import default_k
 from phylovision_cli.analysis.kernels.graph.tree_neighbours import other_scales, tree_graph
@@ -46,8 +47,8 @@ def recalls(seed):
 
 def stated_and_found(n_cells, seed):
     """The share that a report on noise says would usually be found, and how often traits with that share are."""
-    world = make_world(Trial(noise, n_cells, str(n_cells), seed))
-    findings, tree = analyse(world).findings, world.lineage.given
+    world = make_world(Trial(dealt, n_cells, str(n_cells), seed))
+    findings, tree = analyse(world.dataset()).findings, world.lineage.given
     if (share := findings.facts["detectable_share"]) in (None, 1):
         return np.nan, np.nan
     traits = trait(replace(tree, length=tree.length * ~tree.is_leaf), share, world.random, 200).astype(np.float32)

@@ -1,16 +1,18 @@
-"""Runs whole analyses on simulated worlds, and sets the sentences of their summaries against the truth."""
+"""Runs whole analyses on worlds whose truth is known, and sets the sentences of their summaries against the truth."""
 
 import zlib
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration.shares import MOST_ERROR, share_errors
-from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, Lineage, World, programs, simulated_lineage
+from benchmarks.calibration.cells import SimulatedCells, real_cells
+from benchmarks.calibration.lineages import Lineage, Rebuilt, simulated_lineage
+from benchmarks.calibration.shares import overstated_kinds
+from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, World, programs
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis import runner
 from phylovision_cli.batch.cohort import compare_clones, compared_tables, summarise_cohort
@@ -25,10 +27,12 @@ from phylovision_cli.outputs.summary import summarise
 
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
-    *("signature", "plastic", "metadata", "depth", "route", "rare_genes"),
-    *("heritability", "lasting", "short_lived", "stable_state", "fleeting_state", "shift", "position"),
+    *("signature", "plastic", "metadata", "shared_state", "depth", "route"),
+    *("heritability", "biological_heritability", "short_lived", "shift", "position"),
     *("sharing", "fate_genes", "abundance"),
 ]
+_OF_ANY_GRADE = ("rival", "heritability", "biological_heritability")
+"""These are stated as facts even in a sentence that is only suggestive, so they are held to the truth there too."""
 COHORT_KINDS = ["genes", "module", "enrichment", "signature"]
 COMPARED = compared_tables(with_conditions=False)
 REAL_TREES = {
@@ -37,7 +41,7 @@ REAL_TREES = {
     "embryo": "trees/embryo_tree.newick",
 }
 SIMULATED_SIZES = (100, 250, 600, 2000)
-_LARGE = ("embryo", 2000)
+_LARGE = ("embryo", "2,000 cells")
 """Each of these costs as much as four of the others, and is run a quarter as often."""
 
 
@@ -48,6 +52,7 @@ class Trial:
     """A tree's file, a number of cells to simulate, or a function that draws a lineage."""
     tree_name: str
     seed: int
+    cells: object = field(default_factory=SimulatedCells)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,6 @@ class Outcome:
     true: set
     tables: dict
     """Those by which clones are compared. They go by name, since a declaration is another object in each process."""
-    share_errors: list
 
 
 @cache
@@ -78,28 +82,34 @@ def make_world(trial, twin=0):
     seed = [trial.seed, zlib.crc32(f"{trial.world.__name__} {trial.tree_name}".encode())]
     random, own = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + twin])
     lineage = _lineage(trial.tree, random)
-    world = World(lineage, random, own, np.random.default_rng([trial.seed, zlib.crc32(trial.world.__name__.encode())]))
+    genome = np.random.default_rng([trial.seed, zlib.crc32(trial.world.__name__.encode())])
+    world = World(lineage, trial.cells, random, own, genome)
     trial.world(world)
+    world.reorder(world.lineage.order)
     return world
 
 
-def analyse(world):
-    """At default settings. No claim rests on the UMAP, so with a tree it is left out, to save half of the time."""
-    dataset, settings = world.dataset(), Settings(threads=1, skip=("embeddings",) if world.has_tree else ())
+def analyse(dataset):
+    """Run at default settings, but without the density, or on a tree the UMAP. No claim rests on those."""
+    settings = Settings(threads=1, skip=("embeddings", "density") if dataset.tree else ("density",))
     record = RunRecord(Request(Sources(), settings, ReportOptions()).as_recorded(), {}, [], [], {})
     findings = runner.analyse(dataset, settings, Progress())
     return Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
 
 
 def claims_made(world, results):
-    """The rows of `findings.tsv`, with each module and gene of a planted program called by that program's name."""
+    """Return the supported rows of `findings.tsv`, with a planted program's module and genes under its name."""
     program_of = {gene: name for name, genes in world.programs.items() for gene in genes}
     names = dict(program_of)
     if (members := results.findings.tables.get("module_genes")) is not None:
         for module, genes in members.groupby("module", observed=True)["gene"]:
             names[f"module_{module}"] = pd.Series([program_of.get(gene, "none") for gene in genes]).mode()[0]
     rows = summarise(results).as_table().itertuples()
-    return {(row.kind, names.get(row.subject, row.subject), row.other) for row in rows}
+    return {
+        (row.kind, names.get(row.subject, row.subject), row.other)
+        for row in rows
+        if row.grade == "supported" or row.kind in _OF_ANY_GRADE
+    }
 
 
 def false_kinds(made, truths):
@@ -108,14 +118,18 @@ def false_kinds(made, truths):
 
 def judge(trial):
     world = make_world(trial)
-    results = analyse(world)
+    results = analyse(world.dataset())
     made = claims_made(world, results)
     found = {true[0]: any(claim[: len(true)] == true for claim in made) for true in sorted(world.planted)}
     tables = {table.name: results.findings[table] for table in COMPARED if results.findings.ran_for(table)}
-    errors = share_errors(results, (make_world(trial, twin).dataset() for twin in range(1, 5)))
-    false = false_kinds(made, world.true) - {"heritability"}
-    false |= {"heritability"} if any(abs(error) > MOST_ERROR for error in errors) else set()
-    return Outcome(false, found, world.true, tables if world.has_tree else {}, errors)
+    false = false_kinds(made, world.true) - {"heritability", "biological_heritability", "plastic"}
+    false |= overstated_kinds(results, (make_world(trial, twin).dataset() for twin in range(1, 5)))
+    return Outcome(false, found, world.true, tables if world.has_tree else {})
+
+
+def judge_all(trials):
+    with ProcessPoolExecutor(allotted_cores()) as pool:
+        return list(pool.map(judge, trials))
 
 
 def judge_cohort(outcomes):
@@ -123,16 +137,26 @@ def judge_cohort(outcomes):
     options = asdict(Settings())
     clones = {str(n): {table: one.tables[table.name] for table in COMPARED} for n, one in enumerate(outcomes)}
     tables = compare_clones(Cohort(clones, options))
-    made = {about for sentence in summarise_cohort(tables, options).at("FINDING") for about in sentence.claim.about()}
+    made = {
+        about for sentence in summarise_cohort(tables, options).graded("supported") for about in sentence.claim.about()
+    }
     truths = {true[:1] if true[0] == "module" else true for one in outcomes for true in one.true}
     return {claim.kind for claim in made}, false_kinds(made, truths)
 
 
-def trials(worlds, data, runs, seed):
+def single_trees(data):
+    """Return, by name, the real trees that `data` holds and the simulated ones."""
     trees = {name: data / file for name, file in REAL_TREES.items() if data and (data / file).exists()}
-    trees |= {size: size for size in SIMULATED_SIZES}
+    trees |= {f"{size:,} cells": size for size in SIMULATED_SIZES}
+    return trees | {f"from {n_sites} sites": Rebuilt(n_sites) for n_sites in (30, 12)}
+
+
+def trials_on(worlds, trees, data, runs, seed, with_simulated=False):
+    """Return `runs` trials of each world on each tree, which take the sources of cells in turn."""
+    sources = real_cells(data)
+    sources += [SimulatedCells()] if with_simulated or not sources else []
     return [
-        Trial(world, tree, f"{name:,} cells" if name == tree else name, 1000 * seed + run)
+        Trial(world, tree, name, 1000 * seed + run, sources[run % len(sources)])
         for world in worlds
         for name, tree in trees.items()
         for run in range(max(runs // 4, 1) if name in _LARGE else runs)
@@ -153,26 +177,24 @@ def print_rates(title, outcomes, by, overall=True):
 
 
 def print_outcomes(null, planted, outcomes):
-    """Of the trials `null` and then `planted`."""
-    where = pd.DataFrame([(one.world.__name__, one.tree_name) for one in null + planted], columns=["world", "tree"])
+    """Print the false rates and the power, given the outcomes of the trials `null` and then `planted`."""
+    where = pd.DataFrame(
+        [(one.world.__name__, one.tree_name, one.cells.name) for one in null + planted],
+        columns=["world", "tree", "cells"],
+    )
     false = where.join(flags(one.false for one in outcomes))[: len(null)]
-    print_rates("False, %", false, "world")
-    print_rates("False, %", false, "tree")
-    print_rates(
-        "Found, %", where.join(pd.DataFrame([one.found for one in outcomes], columns=KINDS, dtype=float)), "tree"
-    )
-    errors = (
-        where.assign(error=[one.share_errors for one in outcomes]).explode("error").dropna().astype({"error": float})
-    )
-    quantiles = errors.groupby("world", sort=False)["error"].quantile([0.05, 0.5, 0.95]).unstack()
-    rows = [[world.replace("_", " "), *(f"{100 * x:+.0f}" for x in row)] for world, row in quantiles.iterrows()]
-    print_table(["Stated share less the true one, points", "5th percentile", "Median", "95th"], rows)
+    found = where.join(pd.DataFrame([one.found for one in outcomes], columns=KINDS, dtype=float))
+    for by in where:
+        print_rates("False, %", false, by)
+    for by in ("tree", "cells"):
+        print_rates("Found, %", found, by)
 
 
 def print_reports(data, runs, seed):
-    null, planted = trials(NULL_WORLDS, data, runs, seed), trials(PLANTED_WORLDS, data, runs, seed)
-    with ProcessPoolExecutor(allotted_cores()) as pool:
-        outcomes = list(pool.map(judge, null + planted))
+    trees = single_trees(data)
+    null = trials_on(NULL_WORLDS, trees, data, runs, seed)
+    planted = trials_on(PLANTED_WORLDS, trees, data, 2 * runs // 3, seed, with_simulated=True)
+    outcomes = judge_all(null + planted)
     print_outcomes(null, planted, outcomes)
     cohorts = defaultdict(list)
     for trial, outcome in zip(null + planted, outcomes, strict=True):

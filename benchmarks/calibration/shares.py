@@ -6,21 +6,24 @@ A twin is the same variable in a world with the same history, in which all that 
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores, standardised
 from phylovision_cli.analysis.kernels.set_scores import score_sets
 from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.analysis.modules.residuals import default_model, residuals_under
+from phylovision_cli.analysis.modules.residuals import counting_variance, default_model, residuals_under
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.settings import Settings
 from phylovision_cli.outputs.summary import summarise
 
 MOST_ERROR = 0.2
-"""A stated share is false if it is further than this from the true one."""
+"""A share that is stated as "at least about" is false if it exceeds the true one by more than this."""
+MOST_SHARED_IF_PLASTIC = 0.25
+"""A signature is falsely called plastic if its true share is greater."""
 
 
 def values_of(name, dataset, tables):
     expression = dataset.expression
-    adjusted = Adjustment(depth_basis(expression.depth), Groups.single(expression.n_cells))
+    adjusted = Study(dataset, Settings(), SERIAL, Notes()).adjustment
     if name in expression.genes:
         return adjusted(residuals_under(default_model(expression), expression)(expression.genes.get_indexer([name])))
     if name in dataset.signatures.names:
@@ -33,11 +36,21 @@ def values_of(name, dataset, tables):
     return adjusted(normal_scores(score_sets(weights, expression, SERIAL)[0]))
 
 
-def share_errors(results, twins):
-    """For each share that the summary states, by how much it exceeds the true one."""
-    stated = summarise(results).as_table().query("kind == 'heritability'")
-    twins, errors = list(twins) if len(stated) else [], []
-    for name, share in zip(stated["subject"], stated["other"], strict=True):
-        values = standardised(np.vstack([values_of(name, twin, results.findings.tables) for twin in twins]))
-        errors.append(float(share) - np.corrcoef(values)[np.triu_indices(len(twins), 1)].mean())
-    return errors
+def counting_share(gene, dataset):
+    expression, place = dataset.expression, dataset.expression.genes.get_indexer([gene])
+    return counting_variance(expression, place)[0] / residuals_under("danb", expression)(place).var()
+
+
+def overstated_kinds(results, twins):
+    """Return the kinds of claim in which the summary gives some variable a share that is far from its true one."""
+    rows = summarise(results).as_table()
+    rows = rows[rows["kind"].isin(["heritability", "biological_heritability", "plastic"])]
+    twins, false = list(twins) if len(rows) else [], set()
+    for row in rows.itertuples():
+        values = standardised(np.vstack([values_of(row.subject, twin, results.findings.tables) for twin in twins]))
+        true = np.corrcoef(values)[np.triu_indices(len(twins), 1)].mean()
+        if row.kind == "biological_heritability":
+            true /= 1 - np.mean([counting_share(row.subject, twin) for twin in twins])
+        if true > MOST_SHARED_IF_PLASTIC if row.kind == "plastic" else float(row.other) > true + MOST_ERROR:
+            false.add(row.kind)
+    return false

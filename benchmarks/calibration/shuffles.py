@@ -45,7 +45,7 @@ def passing_genes(study, scales, model, test, within):
 
 def gene_rows(name, study, shuffles):
     everyone, model = Groups.single(study.n_cells), default_model(study.expression)
-    column, scales = study.grouping_column(), study.scales()
+    column, scales = study.grouping_column(), study.scales
     cases = [
         (f"`{model}` (default)", model, "permutation", everyone),
         ("`--model bernoulli`", "bernoulli", "permutation", everyone),

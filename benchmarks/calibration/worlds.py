@@ -1,105 +1,40 @@
-"""Simulated worlds whose truth is known: some where nothing but drift happens, and some with things planted."""
+"""Worlds whose truth is known: some where nothing but drift happens, and some with things planted."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from benchmarks.calibration.cells import RealCells, SimulatedCells
+from benchmarks.calibration.lineages import (
+    STATE_FREQUENCIES,
+    Lineage,
+    of_families,
+    over_tissue,
+    redrawn_labels,
+    some_clades,
+    trait,
+)
 from phylovision_cli.analysis.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
-from phylovision_cli.analysis.kernels.ranks import normal_scores, standardised
+from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.model.dataset import Dataset, Design, GeneSets
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.tree import Tree
 from phylovision_cli.model.variable import Variable
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
 
-N_GENES, N_SETS, PROGRAM_GENES = 400, 30, 30
-STATE_FREQUENCIES = np.array([0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
-GENES = pd.Index([f"G{gene}" for gene in range(N_GENES)], dtype=object)
-
-
-@dataclass(frozen=True)
-class Lineage:
-    """Traits evolve on the true tree, and the analysis is given the other. Both have the cells in one order."""
-
-    given: Tree
-    true: Tree
-
-    @property
-    def n_cells(self):
-        return self.given.n_leaves
-
-
-def simulated_lineage(n_cells, random):
-    """A birth tree, of which half of the divisions left no mark, and whose lengths are unknown."""
-    true = grow_tree(n_cells, random)[0]
-    given = collapse_edges(true, random.random(true.n_nodes) < 0.5)
-    return Lineage(replace(given, length=np.append(0.0, np.ones(given.n_nodes - 1))), true)
-
-
-def at_nodes(tree, draw, random, own):
-    """Draws for each node. Those of the leaves come from `own`, if it is given."""
-    values = draw(random, tree.n_nodes)
-    values[tree.leaves] = draw(own or random, tree.n_leaves)
-    return values
-
-
-def brownian(tree, count, random, own=None):
-    """Count × cells, each standardised."""
-    values = at_nodes(tree, lambda source, n: source.normal(size=(n, count)), random, own)
-    values *= np.sqrt(tree.length)[:, None]
-    for node in range(1, tree.n_nodes):
-        values[node] += values[tree.parent[node]]
-    return standardised(values[tree.leaves].T)
-
-
-def trait(tree, h, random, count=1, own=None):
-    inherited = brownian(tree, count, random, own)
-    return np.sqrt(h) * inherited + np.sqrt(1 - h) * (own or random).normal(size=inherited.shape)
-
-
-def of_families(tree, h, random, count=1, own=None):
-    """Traits that only the cells of a clade of up to five share. A cell in no such clade has a value of its own."""
-    is_family = (tree.leaf_count <= 5) & (tree.leaf_count[tree.parent] > 5)
-    values = at_nodes(tree, lambda source, n: source.normal(size=(n, count)), random, own)
-    shared = np.repeat(values[is_family], tree.leaf_count[is_family], axis=0).T
-    return np.sqrt(h) * shared + np.sqrt(1 - h) * (own or random).normal(size=shared.shape)
-
-
-def some_clades(tree, least, most, random, count=1):
-    """Count × cells: the masks of random clades of about that size."""
-    off_by = np.maximum(np.maximum(least - tree.leaf_count, tree.leaf_count - most), 0)
-    nodes, cell = random.choice(np.flatnonzero(off_by == off_by.min()), count)[:, None], np.arange(tree.n_leaves)
-    return (cell >= tree.first_leaf[nodes]) & (cell < tree.first_leaf[nodes] + tree.leaf_count[nodes])
-
-
-def over_tissue(position, count, random):
-    """Smooth patterns, standardised: waves in any direction, from half a period to two across the tissue."""
-    angle, phase = random.uniform(0, 2 * np.pi, (2, count, 1))
-    along = np.cos(angle) * position[:, 0] + np.sin(angle) * position[:, 1]
-    return standardised(np.sin(random.uniform(0.8, 3, (count, 1)) * along / position.std() + phase))
-
-
-def redrawn_labels(tree, random, route=1.0, own=None):
-    """On 5% to 50% of branches the state is drawn again at its frequency. `route` favours changes between C and D."""
-    rates = np.tile(STATE_FREQUENCIES, (6, 1))
-    rates[[2, 3], [3, 2]] *= route
-    thresholds = np.cumsum(rates / rates.sum(axis=1, keepdims=True), axis=1)
-    share, states = random.uniform(0.05, 0.5), np.full(tree.n_nodes, random.choice(6, p=STATE_FREQUENCIES))
-    luck, draws = at_nodes(tree, lambda source, n: source.random((n, 2)), random, own).T
-    for node in range(1, tree.n_nodes):
-        above = states[tree.parent[node]]
-        states[node] = min(np.searchsorted(thresholds[above], draws[node]), 5) if luck[node] < share else above
-    return states[tree.leaves]
+N_SETS, PROGRAM_GENES = 30, 30
 
 
 @dataclass
 class World:
-    """It begins as pure noise. `true` holds the claims that are true in it, each as the start of a findings row."""
+    """Cells dealt at random, in which effects are then planted.
+
+    `true` holds the claims that are true in it, each as the start of a row of `findings.tsv`.
+    """
 
     lineage: Lineage
+    cells: RealCells | SimulatedCells
     random: np.random.Generator
     """Draws the history that relatives share."""
     own: np.random.Generator
@@ -111,19 +46,23 @@ class World:
     """Those of the true claims whose power is measured."""
     programs: dict = field(default_factory=dict)
     position: np.ndarray | None = None
+    ambient: np.ndarray | None = None
+    """Genes × cells: the mean counts that are added to each cell's own."""
     logged: bool = False
     has_tree: bool = True
     design: Design = field(default_factory=Design)
 
     def __post_init__(self):
         n, random, genome = self.lineage.n_cells, self.own, self.genome
-        self.means = genome.lognormal(0, 1.3, N_GENES)
-        self.log_rates = 0.3 * random.normal(size=(N_GENES, n))
-        self.log_depth = 0.3 * random.normal(size=n)
+        self.means = self.cells.gene_means(genome)
+        self.genes = pd.Index([f"G{gene}" for gene in range(len(self.means))], dtype=object)
+        self.log_rates, self.log_depth = np.zeros((len(self.genes), n)), np.zeros(n)
         self.columns = {"score": random.normal(size=n), "state": random.choice(6, n, p=STATE_FREQUENCIES)}
         # Like curated sets, these favour well-expressed genes.
         sizes, favour = genome.integers(8, 60, N_SETS), self.means / self.means.sum()
-        self.sets = {f"SET{n}": genome.choice(N_GENES, size, replace=False, p=favour) for n, size in enumerate(sizes)}
+        self.sets = {
+            f"SET{n}": genome.choice(len(favour), size, replace=False, p=favour) for n, size in enumerate(sizes)
+        }
         self._unplanted = list(genome.permutation(np.flatnonzero(self.means > 0.5)))
 
     def trait(self, h, count=1):
@@ -136,26 +75,34 @@ class World:
     def add_program(self, name, activity, size=PROGRAM_GENES):
         genes, self._unplanted = np.array(self._unplanted[:size]), self._unplanted[size:]
         self.log_rates[genes] += activity
-        self.programs[name] = set(GENES[genes])
+        self.programs[name] = set(self.genes[genes])
         return genes
 
     def misplace(self, share):
         cells = np.arange(self.lineage.n_cells)
         moved = self.random.choice(cells, round(share * len(cells)), replace=False)
         cells[moved] = self.own.permutation(moved)
+        self.reorder(cells)
+
+    def reorder(self, cells):
+        self.ambient = None if self.ambient is None else self.ambient[:, cells]
         self.log_rates, self.log_depth = self.log_rates[:, cells], self.log_depth[cells]
         self.columns = {name: values[cells] for name, values in self.columns.items()}
         self.position = None if self.position is None else self.position[cells]
 
     def dataset(self):
-        counts = self.own.poisson(self.means[:, None] * np.exp(self.log_rates + self.log_depth))
-        counts[:, 0] += ~counts.any(axis=1)  # the reader leaves no gene unseen
-        expression = Expression(GENES, sparse.csc_array(counts.T.astype(np.float32)))
-        members = np.array([np.isin(np.arange(N_GENES), genes) for genes in self.sets.values()], dtype=float)
+        """Draw the counts, and return what the analysis is given."""
+        counts = self.cells.counts(self.means, self.log_rates + self.log_depth, self.genome, self.own)
+        counts += 0 if self.ambient is None else self.own.poisson(self.ambient)
+        # The reader leaves no gene unseen, and no cell empty.
+        counts[:, 0] += ~counts.any(axis=1)
+        counts[0] += ~counts.any(axis=0)
+        expression = Expression(self.genes, sparse.csc_array(counts.T.astype(np.float32)))
+        members = np.array([np.isin(np.arange(len(counts)), genes) for genes in self.sets.values()], dtype=float)
         return Dataset(
             pd.Index(self.lineage.given.leaf_names, dtype=object),
             self.lineage.given if self.has_tree else None,
-            Expression(GENES, expression.logs(), "logged") if self.logged else expression,
+            Expression(self.genes, expression.logs(), "logged") if self.logged else expression,
             GeneSets(pd.Index(list(self.sets), dtype=object), sparse.csr_array(members)),
             variables=tuple(Variable(name, _as_column(values)) for name, values in self.columns.items()),
             position=self.position,
@@ -171,8 +118,8 @@ def _as_column(values):
     )
 
 
-def noise(world):
-    """Nothing is inherited, and nothing goes with anything."""
+def dealt(world):
+    """The cells are as they were dealt. Nothing is inherited, and nothing goes with anything."""
     world.position = world.own.normal(size=(world.lineage.n_cells, 2))
 
 
@@ -180,25 +127,62 @@ def labels(world):
     """Only a label is inherited, and it is redrawn at its frequencies."""
     world.columns["state"] = redrawn_labels(world.lineage.true, world.random, own=world.own)
     world.plant(("metadata", "state"))
-    world.true.add(("stable_state", "state"))
+    world.true |= {("shared_state", "state", state) for state in "ABCDEF"}
 
 
 def depth(world):
-    """All cells have one profile, and only their depth is inherited. Half of these worlds are given as logs."""
+    """Only the cells' depth is inherited. Half of these worlds are given as logs."""
     world.log_depth = 0.6 * world.trait(0.7)[0]
     world.logged = world.random.random() < 0.5
     world.plant(("depth",))
 
 
-def drift(world):
-    """Every gene, a number, a label and position are inherited, each on its own."""
+def tissues(world):
+    """The label is a tissue. Each has its own depth and its own ambient RNA, and nothing else is inherited."""
     labels(world)
-    h = world.random.uniform(0.3, 0.9)
-    world.log_rates = world.random.uniform(0.4, 0.9) * world.trait(h, N_GENES)
+    tissue = world.columns["state"]
+    soups = world.means[:, None] * world.random.lognormal(0, 1.5, (len(world.genes), 6))
+    world.log_depth = np.log(world.random.uniform(0.5, 1, 6))[tissue]
+    world.ambient = 0.08 * world.means.sum() * (soups / soups.sum(axis=0))[:, tissue] * np.exp(world.log_depth)
+    world.true |= {("depth",), ("rival",)}
+
+
+def _some_genes(world):
+    """Return all genes in half of the worlds, and otherwise a random third of them."""
+    n_genes = len(world.genes)
+    return world.genome.permutation(n_genes)[: world.genome.choice([n_genes, n_genes // 3])]
+
+
+def drift(world):
+    """Many genes, a number, a label and position are inherited, each on its own."""
+    labels(world)
+    h, genes = world.random.uniform(0.3, 0.9), _some_genes(world)
+    world.log_rates[genes] += world.random.uniform(0.4, 0.9) * world.trait(h, len(genes))
     world.columns["score"] = world.trait(h)[0]
     world.position = world.trait(0.8, 2).T
-    world.plant(("genes",), ("metadata", "score"), ("position",), ("lasting",), ("heritability",))
+    world.plant(("genes",), ("position",), ("heritability",))
     world.true.add(("depth",))  # the sum of inherited genes is inherited
+
+
+def jumps(world):
+    """Many genes each rise or fall, about threefold, in a clade of their own."""
+    labels(world)
+    genes, tree = _some_genes(world), world.lineage.true
+    clades = some_clades(tree, 8, tree.n_leaves // 3, world.random, len(genes))
+    world.log_rates[genes] += world.random.choice([-1.1, 1.1], (len(genes), 1)) * clades
+    # A set that holds such a gene does shift on its branch.
+    world.true |= {("genes",), ("depth",), *(("shift", name) for name in world.sets)}
+
+
+def gained(world):
+    """An eighth of the genes are doubled in one clade, as by a gain of their chromosome. That is no program."""
+    labels(world)
+    tree = world.lineage.true
+    clade = some_clades(tree, tree.n_leaves // 10, tree.n_leaves // 3, world.random)
+    genes = world.add_program("gained", 0.7 * clade, size=len(world.genes) // 8)
+    # The other genes' shares fall there, so any set may shift, and a set of the gained genes is truly inherited.
+    world.true |= {("genes",), ("depth",), *(("shift", name) for name in world.sets)}
+    world.true |= {("signature", one) for one, members in world.sets.items() if np.isin(members, genes).any()}
 
 
 def misplaced(world):
@@ -208,14 +192,17 @@ def misplaced(world):
 
 
 def families(world):
-    """Sixty genes and a number that only the closest relatives share; and one state that any cell may take."""
+    """Only the closest relatives share sixty genes, a number and a stress program. Any cell may take one state."""
     labels(world)
-    traits = of_families(world.lineage.true, 0.7, world.random, 61, world.own)
-    world.add_program("families", 0.7 * traits[1:], size=60)
+    traits = of_families(world.lineage.true, 0.7, world.random, 62, world.own)
+    world.add_program("families", 0.7 * traits[2:], size=60)
+    world.sets["STRESS"] = world.add_program("stress", 0.7 * traits[1])
     world.columns["score"] = traits[0]
     world.columns["state"][world.own.random(world.lineage.n_cells) < 0.2] = 6
-    world.plant(("short_lived",), ("fleeting_state", "state", "G"), ("stable_state", "state"))
-    world.true |= {("genes",), ("depth",), ("metadata", "score"), ("signature",)}
+    world.plant(("short_lived",), ("shared_state", "state"), ("signature", "STRESS"))
+    world.true -= {("shared_state", "state")}
+    world.true |= {("genes",), ("depth",), ("signature",), ("module", "stress"), ("module_depth", "stress")}
+    world.true |= {("enrichment", "stress", "STRESS"), ("rival", "genes", "total_expression")}
 
 
 def unrelated_programs(world):
@@ -228,14 +215,10 @@ def unrelated_programs(world):
     # The programs add to each cell's total, so they go with depth, and through it other genes follow the tree.
     world.true |= {
         ("module_depth",),
-        ("lasting",),
         ("rival", "genes", "total_expression"),
         ("genes",),
         ("module",),
         ("depth",),
-        ("metadata", "score"),
-        ("rare_genes", "first"),
-        ("rare_genes", "second"),
     }
 
 
@@ -245,8 +228,9 @@ def misplaced_programs(world):
 
 
 def no_tree(world):
-    """Pure noise, analysed without a tree."""
+    """The cells as they were dealt, analysed without a tree."""
     world.has_tree = False
+    world.true.add(("signature",))  # it then says that a set follows cell state, and real sets do
 
 
 def programs(world):
@@ -268,25 +252,21 @@ def depth_and_step(world):
     activity = world.trait(0.7)[0]
     world.log_depth = 0.4 * (0.7 * activity + 0.7 * world.trait(0)[0])
     world.add_program("deep", 0.7 * activity)
-    world.sets["STEPPED"] = world.add_program("stepped", 0.7 * some_clades(world.lineage.given, 30, 90, world.random))
+    world.sets["STEPPED"] = world.add_program("stepped", 0.7 * some_clades(world.lineage.true, 30, 90, world.random))
     world.plant(("module_depth", "deep"), ("shift", "STEPPED"))
 
 
-def route_and_rare_state(world):
-    """An eightfold route between two of six states, and ten genes that switch on in a few unrelated cells."""
-    random, n = world.random, world.lineage.n_cells
-    world.columns["state"] = redrawn_labels(world.lineage.true, random, route=8)
-    state = np.where(random.random(n) < 0.06, random.random(n), random.random(n) < 0.5)
-    world.add_program("rare", 5 * np.outer([1, -1] * 5, state - 0.5), size=10)
-    world.log_rates += 0.1 * random.normal(size=(N_GENES, 4)) @ random.normal(size=(4, n))
-    world.plant(("route", "state", "C and D"), ("rare_genes", "rare"))
+def route(world):
+    """An eightfold route between two of six states."""
+    world.columns["state"] = redrawn_labels(world.lineage.true, world.random, route=8)
+    world.plant(("route", "state", "C and D"))
 
 
 def place_and_step(world):
     """Thirty genes that depend only on position, which is inherited; and a number that steps up in one clade."""
     world.position = world.trait(0.8, 2).T
     world.add_program("of the place", 0.7 * over_tissue(world.position, PROGRAM_GENES, world.random))
-    world.columns["score"] = world.trait(0.2)[0] + 2 * some_clades(world.lineage.given, 30, 90, world.random)[0]
+    world.columns["score"] = world.trait(0.2)[0] + 2 * some_clades(world.lineage.true, 30, 90, world.random)[0]
     world.plant(("rival", "genes", "position"), ("shift", "score"))
 
 
@@ -299,5 +279,8 @@ def branching(world):
     world.plant(("fitness", "fit"))
 
 
-NULL_WORLDS = (noise, labels, depth, drift, misplaced, families, unrelated_programs, misplaced_programs, no_tree)
-PLANTED_WORLDS = (programs, depth_and_step, route_and_rare_state, place_and_step, branching)
+NULL_WORLDS = (
+    *(dealt, depth, tissues, drift, jumps, gained, misplaced),
+    *(families, unrelated_programs, misplaced_programs, no_tree),
+)
+PLANTED_WORLDS = (programs, depth_and_step, route, place_and_step, branching)

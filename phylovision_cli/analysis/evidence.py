@@ -7,47 +7,51 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
+from phylovision_cli.analysis.clones.outputs import LARGE_TREES
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.analysis.position.outputs import POSITION_NAME
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.gene_families import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 
-CLEAR_P = 0.01
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17
+_LEAST_STATED = 0.025
+"""A heritability under this would be rounded to 0%."""
 _LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
+_TECHNICAL = re.compile(
+    r"(log(1p|10|2)?_)?(n|num|total|pct|percent|frac|fraction)_?"
+    r"(counts?|umis?|reads|genes?|features?|intbcs?|mt|mito|ribo|rb|hb)(_.*)?|.*(doublet|size_factor).*"
+)
 
 
 @dataclass(frozen=True)
 class NamedRival:
-    """A column that accounts for half or more of the likeness of relatives in something."""
+    """A column that accounts for half or more of the likeness of relatives in something, and beats drift."""
 
     column: str
     nature: Literal["cell type", "label", "number", "depth", "position", "hidden"]
-    beats_drift: bool
-    """If not, the two may mark the same clades by chance, and all that can be said is that they are hard to part."""
     is_shown: bool = True
 
     @classmethod
-    def named(cls, column: str, results: Results, *, beats_drift: bool) -> Self:
+    def named(cls, column: str, results: Results) -> Self:
         variable = next((one for one in results.findings.variables if one.name == column), None)
         if variable is None:
             if column == results.findings.values.get(POSITION_NAME):
-                return cls(column, "position", beats_drift, is_shown=shows_tissue(results))
-            return cls(column, "hidden", beats_drift, is_shown=False)
+                return cls(column, "position", is_shown=shows_tissue(results))
+            return cls(column, "hidden", is_shown=False)
         if variable.kind == "numeric":
-            return cls(column, "depth" if variable.family == DEPTH.name else "number", beats_drift)
-        return cls(column, "cell type" if _CELL_TYPE.search(column) else "label", beats_drift)
+            return cls(column, "depth" if variable.family == DEPTH.name else "number")
+        return cls(column, "cell type" if _CELL_TYPE.search(column) else "label")
 
     @classmethod
     def of_row(cls, row: Any, results: Results) -> Self | None:
-        """From a row of a table with the rival columns."""
-        return cls.named(row.rival, results, beats_drift=row.rival_fdr < CLEAR_FDR) if row.confounded else None
+        """Return the rival in a row of a table that has the rival columns, if it passes its test."""
+        return cls.named(row.rival, results) if row.rival_fdr < CLEAR_FDR else None
 
 
 def shows_tissue(results: Results) -> bool:
@@ -55,17 +59,18 @@ def shows_tissue(results: Results) -> bool:
 
 
 def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
-    if rival is not None and rival.beats_drift:
+    if rival is not None:
         yield About("rival", subject, rival.column)
 
 
 def stated_share(row: Any) -> float | None:
-    """The heritability in a row of a table, if its range is narrow enough for "about".
+    """Return the heritability in a row of a table, if its range is narrow enough for "at least about".
 
-    A range that reaches far above it comes of a model at odds with the cells, and then neither is to be trusted.
+    It is stated as a lower bound because the noise of counting, and errors in the tree, can only lower it. A range
+    that reaches far above it comes of a model at odds with the cells, and then neither is to be trusted.
     """
-    is_close = row.h_high - row.h_low <= _WIDEST_STATED and row.h_high - row.heritability <= _FARTHEST_ABOVE
-    return float(row.heritability) if is_close else None
+    is_firm = row.h_high - row.h_low <= _WIDEST_STATED and row.h_high - row.heritability <= _FARTHEST_ABOVE
+    return float(row.heritability) if is_firm and row.heritability >= _LEAST_STATED else None
 
 
 def about_share(subject: str, share: float | None) -> Iterator[About]:
@@ -89,11 +94,12 @@ class LedByFamily(Claim):
     leading: int
 
     @classmethod
-    def among(cls, genes: Sequence[str], after: float, subject: str, name: str = "") -> Iterator[Self]:
+    def among(cls, genes: Sequence[str], finding: Claim, subject: str, name: str = "") -> Iterator[Self]:
+        """Yield a claim for each family that leads `genes`. It follows `finding`, and has its grade."""
         leading = list(genes[:_LEADING_GENES])
         for family in FAMILIES:
             if leading and (count := int(in_family(leading, family).sum())) >= len(leading) / 2:
-                yield cls(after, subject, name or subject, family, count, len(leading))
+                yield cls(finding.rank(), subject, name or subject, family, count, len(leading), doubt=finding.doubt)
 
     def rank(self) -> float:
         return self.after
@@ -105,9 +111,25 @@ class LedByFamily(Claim):
         yield f"To see what is inherited apart from {self.family} genes, use --exclude-genes {self.family}."
 
 
+def significant(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that pass the FDR, which the report shows in bold."""
+    return table[table["fdr"] < SIGNIFICANT_FDR]
+
+
+def doubt_of(rows: pd.DataFrame) -> Doubt | None:
+    """Return `MARGINAL` if even the best of these significant rows misses the stricter level."""
+    return None if (rows["fdr"] < CLEAR_FDR).any() else Doubt.MARGINAL
+
+
+def doubt_of_samples(results: Results) -> Doubt | None:
+    """Return `RIVAL` for a forest that an earlier version analysed, which did not test genes within samples."""
+    findings = results.findings
+    return Doubt.RIVAL if findings.ran_for(LARGE_TREES) and not findings.computed(LARGE_TREES) else None
+
+
 def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:
-    """The significant rows, or none if even the best is marginal."""
-    return table[(table["fdr"] < SIGNIFICANT_FDR) & (table["fdr"] < CLEAR_FDR).any()]
+    """Return the significant rows, or none if even the best is marginal."""
+    return table[:0] if doubt_of(table) else significant(table)
 
 
 def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +140,16 @@ def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def users_columns(results: Results) -> list[str]:
-    return [one.name for one in results.findings.variables if one.is_users]
+    """Return the user's columns that a finding may be about.
+
+    Counts of reads, genes and the like can only be rivals. The data cannot tell them from a trait, so the usual
+    names do.
+    """
+    return [
+        one.name
+        for one in results.findings.variables
+        if one.is_users and not (one.kind == "numeric" and _TECHNICAL.fullmatch(re.sub(r"\W", "_", one.name.lower())))
+    ]
 
 
 def strong_correlations(correlations: pd.DataFrame) -> pd.DataFrame:

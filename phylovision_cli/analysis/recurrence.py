@@ -6,9 +6,12 @@ import pandas as pd
 from scipy import special
 
 from phylovision_cli.analysis.columns import RIVAL, TEST
-from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.evidence import doubt_of, significant
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
+from phylovision_cli.model.analysis import Cohort
+from phylovision_cli.model.claim import Doubt
 from phylovision_cli.model.declarations import COUNT, NUMBER, Column, Table
+from phylovision_cli.model.settings import CLEAR_FDR
 
 RivalCounts = dict[str, int]
 """In how many of the clones each column accounts for half or more of the inheritance."""
@@ -18,6 +21,12 @@ _MOST_RIVALS = 3
 
 def recurrence_columns(statistic: str) -> dict[str, Column]:
     return {"n_heritable": COUNT, "n_tested": COUNT, "n_confounded": COUNT, f"median_{statistic}": NUMBER, **TEST}
+
+
+def with_rivals(cohort: Cohort, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
+    """Stack some columns of every clone's table. A row stays `confounded` only if its rival also beats drift."""
+    rows = cohort.stacked(table, [*columns, "rival_fdr"], with_repeats=with_repeats)
+    return rows.assign(confounded=rows["rival_fdr"] < CLEAR_FDR).drop(columns="rival_fdr")
 
 
 def chance_of_so_many(found: pd.Series, expected: pd.Series) -> pd.Series:
@@ -74,10 +83,19 @@ class Recurrence:
     n_heritable: int
     n_tested: int
     rivals: RivalCounts
+    doubt: Doubt | None
 
 
-def clearly_recurring(table: pd.DataFrame, rivals: pd.DataFrame, what: str, most: int) -> list[Recurrence]:
-    return [
-        Recurrence(row[what], row["n_heritable"], row["n_tested"], leading_rivals(rivals, what, row[what]))
-        for row in clearly_significant(table)[:most].to_dict("records")
-    ]
+def doubt_of_rivals(rivals: RivalCounts, n_clones: int) -> Doubt | None:
+    """Return `RIVAL` if rivals account for the inheritance in half or more of the clones that show it."""
+    return Doubt.RIVAL if sum(rivals.values()) >= n_clones / 2 else None
+
+
+def recurring(table: pd.DataFrame, rivals: pd.DataFrame, what: str, most: int) -> list[Recurrence]:
+    """Return the first few rows that are heritable in several clones, and in more than chance gives."""
+    found, named = significant(table[table["n_heritable"] > 1]), []
+    for row in found[:most].to_dict("records"):
+        counts = leading_rivals(rivals, what, row[what])
+        doubt = doubt_of(found) or doubt_of_rivals(counts, row["n_heritable"])
+        named.append(Recurrence(row[what], row["n_heritable"], row["n_tested"], counts, doubt))
+    return named

@@ -19,7 +19,7 @@ from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.kernels.rivals import Rival
-from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, pools_clones
+from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, large_trees, pools_clones
 from phylovision_cli.analysis.kernels.tissue import Tissue
 from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
@@ -103,7 +103,10 @@ class Study:
         sample = Dataset(
             data.cells[cells], tree, expression, variables=variables, latent=self.latent[cells], position=position
         )
-        return Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
+        study = Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
+        # What is a sample was decided on all the cells, and a part of them could decide otherwise.
+        study.within = self.within.among(is_kept)
+        return study
 
     @property
     def n_cells(self) -> int:
@@ -134,8 +137,9 @@ class Study:
         assert self.has_neighbours, "the analysis needs NEIGHBOURS"
         return self.latent_graph() if self.dataset.tree is None else tree_graph(self.tree, self.k, self.workers)
 
+    @cached_property
     def scales(self) -> list[Graph]:
-        """That graph, and on a tree those of nearer and of farther relatives."""
+        """The graphs on which inheritance is tested: `graph`, and on a tree those of nearer and farther relatives."""
         return (
             [self.graph] if self.dataset.tree is None else [self.graph, *other_scales(self.tree, self.k, self.workers)]
         )
@@ -167,11 +171,11 @@ class Study:
 
     @cached_property
     def within(self) -> Groups:
-        """The groups within which scores and residuals are centred before testing.
+        """The groups within which scores and residuals are centred and shuffled: in a forest, its `samples`.
 
         Cells without relatives are kept apart, since those that got a barcode are seldom a fair sample.
         """
-        return self._asked_groups.split_by(self.with_relatives()) if self.is_forest else self._asked_groups
+        return self.samples().split_by(self.with_relatives()) if self.is_forest else self._asked_groups
 
     @cached_property
     def _asked_groups(self) -> Groups:
@@ -227,14 +231,19 @@ class Study:
             or pools_clones(Groups.of(self.findings.variable(name).values), Groups.of_codes(self.tree.clone_of_cell))
         ]
 
-    def samples(self, but: Variable) -> Groups:
-        """In a forest: cells alike in those columns, in time, and in the column of --within, unless that is `but`."""
-        groups = Groups.single(self.n_cells) if but.name == self.settings.within else self._asked_groups
-        for name in self.sample_columns:
-            if name != but.name:
-                groups = groups.split_by(Groups.of(self.findings.variable(name).values).codes)
-        times = self.dataset.design.times
-        return groups if times is None else groups.split_by(Groups.of_quantiles(pd.Series(times)).codes)
+    def samples(self, but: Variable | None = None) -> Groups:
+        """Return the groups of a forest's cells that were handled alike, so that only inheritance sets them apart.
+
+        Cells of a group have the same `sample_columns`, time and column of --within, and are not in two large trees.
+        `but` is a column under test, which is left out of these.
+        """
+        tested = but and but.name
+        groups = Groups.single(self.n_cells) if but and tested == self.settings.within else self._asked_groups
+        for name in sorted(set(self.sample_columns) - {tested}):
+            groups = groups.split_by(Groups.of(self.findings.variable(name).values).codes)
+        if (times := self.dataset.design.times) is not None:
+            groups = groups.split_by(Groups.of_quantiles(pd.Series(times)).codes)
+        return groups.split_by(large_trees(self.tree))
 
     def grouping_column(self) -> Variable | None:
         """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
@@ -276,9 +285,9 @@ class Study:
 
     def rivals(self) -> list[Rival]:
         """The user's metadata, position, depth and missing sites. What else is made here explains nothing."""
-        within, rivals = self.within, []
+        within, rivals, taken_out = self.within, [], (self.settings.within, *self.sample_columns)
         for one in self.dataset.variables:
-            if one.family != "metadata" or one.circular or one.name == self.settings.within or one.values.nunique() < 2:
+            if one.family != "metadata" or one.circular or one.name in taken_out or one.values.nunique() < 2:
                 continue
             if one.kind == "categorical":
                 rivals.append(Rival.of_groups(one.name, Groups.of(one.values)))

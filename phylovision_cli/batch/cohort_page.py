@@ -80,6 +80,8 @@ def write_cohort(
             notes.add("The compared column is hidden, so the comparison is in cohort/ alone, and not on the index.")
     of_batch = options | {"compare": shown.column if shown else None}
     summaries = [summarise_cohort(visible, of_batch, of_conditions=which) for which in (True, False)]
+    for line in summaries[0].advice():
+        notes.add(line)
     with index.staged() as draft:
         assert draft.page and draft.folder
         described = _with_descriptions(listed, [clone for clone, _, _ in clones], design)

@@ -12,6 +12,8 @@ from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 
+SAMPLE = "sample"
+"""The sheet's column of the clones' own names. As --replicate, it says that every clone is independent."""
 CellLabels = dict[str, list[str]]
 """For each column of a clone's cells, a few of its values: enough to tell whether it has only one."""
 
@@ -24,6 +26,10 @@ class Grouping:
     labels: dict[str, str]
     """By clone. One with a blank is absent."""
 
+    @property
+    def only_names_clones(self) -> bool:
+        return self.name == SAMPLE and all(clone == label for clone, label in self.labels.items())
+
 
 @dataclass(frozen=True)
 class Design:
@@ -32,7 +38,8 @@ class Design:
 
     @property
     def groupings(self) -> list[Grouping]:
-        return [self.compared, self.replicate] if self.replicate else [self.compared]
+        """The columns that describe the clones, beyond their names."""
+        return [one for one in (self.compared, self.replicate) if one and not one.only_names_clones]
 
     def places(self, clone: str) -> bool:
         return all(clone in grouping.labels for grouping in self.groupings)
@@ -60,7 +67,7 @@ def read_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, Ce
             raise UserError("--replicate needs --compare, which names the conditions that are replicated.")
         return None
     compared = _grouping("--compare", options.compare, clones, of_cells)
-    replicate = None if options.replicate is None else _grouping("--replicate", options.replicate, clones, of_cells)
+    replicate = None if options.replicate is None else _replicates(options.replicate, clones, of_cells)
     if replicate and replicate.name == compared.name:
         raise UserError(f"--compare and --replicate are both {compared.name!r}. --replicate names the animals.")
     design = Design(compared, replicate)
@@ -80,6 +87,15 @@ def note_blanks(design: Design, clones: list[str], notes: Notes) -> None:
             notes.add(
                 f"{counted(len(blank), 'clone')} with no {grouping.name} left out of the comparison: {examples(blank)}."
             )
+
+
+def _replicates(name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:
+    """Return each clone's animal. A column of the cells called `sample` comes first, since clones may share it."""
+    of_clones = [columns[name] for columns in of_cells.values() if name in columns]
+    is_column = of_clones and all(len(set(map(label_key, values))) <= 1 for values in of_clones)
+    if column_key(name) == SAMPLE and not is_column and not sheet_column(name, clones):
+        return Grouping(SAMPLE, {clone.name: clone.name for clone in clones})
+    return _grouping("--replicate", name, clones, of_cells)
 
 
 def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:

@@ -24,7 +24,7 @@ class ShownDesign:
     column: str
     has_replicates: bool
     replicate: str | None
-    """None also if that column is hidden."""
+    """None also if that column is hidden, or only names the clones."""
     sides: list[Side]
     blank: list[str]
     """Clones that were analysed, but have no level or no replicate."""
@@ -43,7 +43,7 @@ def shown_design(
     for level in sorted(set(conditions.levels.values()), key=natural_key):
         clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
         sides.append(Side(level, len(clones), len({conditions.replicates.get(clone, clone) for clone in clones})))
-    replicate = None if design.replicate is None or is_hidden(design.replicate) else design.replicate
+    replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
     rows = [
         (clone, level, replicate.labels.get(clone) if replicate else None)
         for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))

@@ -59,7 +59,7 @@ class Conditions:
     levels: Mapping[str, str]
     """By clone. It also has those that could not be analysed, so that no condition vanishes."""
     replicates: Mapping[str, str] = field(default_factory=dict)
-    """By clone, its animal. Without that, each is a replicate."""
+    """For each clone, its animal. Without these nothing is tested, since clones of one animal are not independent."""
     label_key: Callable[[str], str] = str
     """What the spellings of one label have in common."""
 
@@ -115,8 +115,6 @@ class Analysis(Generic[Study]):
     """Is given only what the report shows."""
     comparison: Comparison | None = None
     genes_of_interest: "Callable[[Results], Iterable[tuple[Interest, Iterable[str]]]]" = _nothing
-    report_bytes: Callable[[Dataset], int] = lambda _: 0
-    """About how much it adds to the least report, so that a limit which is too small is refused at once."""
 
     @property
     def folder(self) -> str:

@@ -1,8 +1,8 @@
-"""A claim: something that a summary says. Python chooses claims, and Jinja only words them."""
+"""A claim is something that a summary says. Python chooses claims and grades them, and Jinja only words them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
 from typing import ClassVar, NamedTuple
 
 
@@ -14,16 +14,38 @@ class Place(Enum):
     CONTEXT = auto()
     """A sentence after that line, which describes the data and needs no test."""
     FINDING = auto()
-    """A sentence that passed a test. Only these are rows of `findings.tsv`."""
-    NOT_FOUND = auto()
-    """A phrase that ends "There is no clear sign of inheritance in …"."""
+    """A sentence on the outcome of a test. Only these have a grade, and are rows of `findings.tsv`."""
     LIMIT = auto()
-    """A sentence after those, on what could have been missed."""
+    """A sentence on what could have been missed."""
     CAUTION = auto()
 
 
+class Grade(StrEnum):
+    """How far the data bear out a finding."""
+
+    SUPPORTED = auto()
+    """It passed its calibrated test, and no rival explains it."""
+    SUGGESTIVE = auto()
+    """It beats shuffled cells, but something stands in the way, which its sentence names."""
+    NO_SIGN = auto()
+    """It was tested, and not found."""
+
+
+class Doubt(StrEnum):
+    """What keeps a finding from being supported."""
+
+    MARGINAL = auto()
+    """It passes its table's FDR, but not the stricter level that a claim needs."""
+    RIVAL = auto()
+    """A confounder accounts for half or more of it."""
+    DRIFT = auto()
+    """Traits that change independently down the same tree could give it."""
+    EARLY_STATE = auto()
+    """The early cells may already have the state that they seem to foretell."""
+
+
 class About(NamedTuple):
-    """A row of `findings.tsv`, but for its sentence."""
+    """A row of `findings.tsv`, but for its sentence and grade."""
 
     kind: str
     subject: str = ""
@@ -32,20 +54,38 @@ class About(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """The macro with the name of its class, among its analysis's templates, words it."""
+    """The base of all claims. The macro with the name of the subclass, among its analysis's templates, words it."""
 
     kind: ClassVar[str]
     place: ClassVar[Place] = Place.FINDING
     elaborates: ClassVar[bool] = False
-    """It says more about the claim before it."""
+    """Whether it says more about the claim before it."""
+    doubt: Doubt | None = field(default=None, kw_only=True)
+
+    @property
+    def grade(self) -> Grade:
+        return Grade.SUPPORTED if self.doubt is None else Grade.SUGGESTIVE
 
     def rank(self) -> float:
-        """The summary goes from the least rank up. Heritable genes have 10, and the weakest kinds 90."""
+        """Return its place among the claims of its grade. Heritable genes have 10, and the weakest kinds 90."""
         return 100
 
     def about(self) -> Iterator[About]:
+        """Yield a row of `findings.tsv` for each thing that the claim names."""
         yield About(self.kind)
 
     def advice(self) -> Iterator[str]:
-        """What whoever ran the analysis might try next. It goes to the log, and never into the report."""
+        """Yield what whoever ran the analysis might try next. It goes to the log, and never into the report."""
         return iter(())
+
+
+@dataclass(frozen=True)
+class NoSign(Claim):
+    """The base of claims that something was tested and not found.
+
+    Make one only if no row of the table passes its FDR, since the report shows those rows in bold.
+    """
+
+    @property
+    def grade(self) -> Grade:
+        return Grade.NO_SIGN

@@ -26,7 +26,7 @@ def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClon
     random, sites = random_stream(simulation.seed, "edits"), [f"r{site + 1}" for site in range(simulation.sites)]
     matrices, truths = [], []
     for name, tree in clones.trees.items():
-        codes, edits = zip(*(_edit_site(tree, random) for _ in sites), strict=True)
+        codes, edits = zip(*(edit_site(tree, random) for _ in sites), strict=True)
         dropout = random.beta(2, 2 / _MISSING_SHARE - 2, size=tree.n_leaves)
         read = {
             site: np.where(random.random(tree.n_leaves) < dropout, UNREAD, its_codes)
@@ -39,7 +39,7 @@ def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClon
     return replace(clones, characters=pd.concat(matrices).sort_values("cell"), edit_truth=pd.concat(truths))
 
 
-def _edit_site(tree: Tree, random: np.random.Generator) -> tuple[Array, Array]:
+def edit_site(tree: Tree, random: np.random.Generator) -> tuple[Array, Array]:
     """Each cell's allele; and the nodes at which the site was edited, over their alleles."""
     rate = -np.log1p(-_EDITED_SHARE) / tree.depth[tree.leaves].mean()
     cut = np.flatnonzero(random.random(tree.n_nodes) < -np.expm1(-rate * tree.length))

@@ -127,7 +127,7 @@ def write_cells(path, counts, **slots):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_thin_bridge_is_rarest_and_its_genes_are_named(tmp_path, seed):
+def test_a_thin_bridge_is_rarest_and_its_genes_lead_the_table(tmp_path, seed):
     """Ten genes switch 150-fold across the bridge, and the others vary as much in every cell."""
     random = np.random.default_rng(seed)
     stage = np.concatenate([np.zeros(400), np.linspace(0, 1, 32)[1:-1], np.ones(400)])
@@ -142,8 +142,7 @@ def test_a_thin_bridge_is_rarest_and_its_genes_are_named(tmp_path, seed):
     planted = {f"G{gene}" for gene in range(10)}
     assert len(planted & set(output.table("change_scores")["gene"][:10])) >= 9
     assert set(output.table("change_genes").query("group == 'all'")["gene"][:10]) == planted
-    named = output.table("findings").query("kind == 'rare_genes'")["subject"]
-    assert len(named) == 4 and set(named) <= planted
+    assert "rare" not in output.summary  # in real cells some genes stand out so by chance
 
 
 def test_the_excess_is_over_equal_weights_and_noise_has_none_worth_naming(tmp_path):

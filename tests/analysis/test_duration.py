@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given
 from scipy import stats
 
+from benchmarks.calibration.lineages import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from benchmarks.calibration.power import scales_of
-from benchmarks.calibration.worlds import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from phylovision_cli.analysis.duration.calls import duration_calls, duration_p
 from phylovision_cli.analysis.duration.correlogram import FAR, Correlogram
+from phylovision_cli.analysis.duration.states import sisters_alike
 from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.significance import combined_p
 from phylovision_cli.analysis.modules.gene_test import gene_statistics, on_each_graph
+from phylovision_cli.outputs.summary import summarise
 from tests.analysis.test_drift import inherited, plain_kinship, residual_form
 from tests.support import analysed, sentences
 from tests.trees import ancestry, every_shape, random_tree, seeds, small_trees
@@ -70,6 +72,7 @@ def test_combined_p_values_are_cauchys_and_stay_uniform():
     np.testing.assert_allclose(combined_p(p_values), expected, rtol=1e-6)
     assert 0.007 < np.mean(expected < 0.01) < 0.014
     assert combined_p(np.array([[0.0], [1.0]]))[0] < 1e-250
+    np.testing.assert_allclose(combined_p(np.array([[0.02, np.nan], [np.nan, np.nan]])), [0.02, np.nan])
 
 
 def test_several_scales_find_what_only_families_share():
@@ -121,14 +124,37 @@ def test_the_summary_says_how_much_and_for_how_long(lineage):
         "noise": random.normal(size=1500),
         "state": np.where(random.random(1500) < 0.15, "dividing", labels),
     }
-    results = analysed(lineage.given, columns)
+    results = analysed(lineage.given, columns, proteins=("deep", "brief"))
     table = results.findings.tables["metadata"].set_index("variable")
     assert table.at["deep", "h_low"] < table.at["deep", "heritability"] < table.at["deep", "h_high"]
     assert table.at["deep", "heritability"] == pytest.approx(0.5, abs=0.12)
     assert table.loc[["noise", "state"], "heritability"].isna().all()
     percent = 5 * round(20 * table.at["deep", "heritability"])
-    assert f"deep (about {percent}% of its variation is shared with relatives)" in sentences(results, "heritability")
-    assert sentences(results, "lasting").endswith(" in deep.") and sentences(results, "short_lived").endswith(
-        " in brief."
+    assert f"deep (at least about {percent}% of its variation is shared with relatives)" in sentences(
+        results, "heritability"
     )
-    assert "stable on the tree, while dividing is fleeting" in sentences(results, "fleeting_state")
+    assert sentences(results, "short_lived").endswith(" in brief.")
+    durations = results.findings.tables["durations"].set_index("name")["duration"]
+    assert durations["deep"] == "lasting" and "lasting" not in " ".join(summarise(results).as_table()["sentence"])
+    best = results.findings.tables["states"].eval("excess = relatives_alike - by_chance").nlargest(1, "excess").iloc[0]
+    said = sentences(results, "shared_state")
+    assert f"{best.relatives_alike:.0%} of the sisters of a cell in {best.state} are in it too" in said
+    assert f"against {best.by_chance:.0%} by chance" in said and "dividing" not in said
+
+
+@given(small_trees(40), seeds)
+def test_the_share_of_sisters_that_are_alike_equals_a_loop_over_cells(tree, seed):
+    codes = np.random.default_rng(seed).integers(-1, 3, size=tree.n_leaves)
+    above, shares = ancestry(tree)[tree.leaves], {state: [] for state in range(3)}
+    for cell in np.flatnonzero(codes >= 0):
+        sisters = above[:, tree.parent[tree.leaves[cell]]] & (codes >= 0) & (np.arange(tree.n_leaves) != cell)
+        if sisters.any():
+            shares[codes[cell]].append(np.mean(codes[sisters] == codes[cell]))
+    expected = [np.mean(own) if own else np.nan for own in shares.values()]
+    np.testing.assert_allclose(sisters_alike(tree, Groups(codes, list("abc"))), expected)
+
+
+def test_the_far_tail_of_lasting_allows_for_the_skewness_of_a_few_large_clades():
+    """With the normal tail in its place, noise on so small a tree is called lasting about ten times too often."""
+    tree, noise = random_tree(150, 1), np.random.default_rng(0).normal(size=(40_000, 150))
+    assert np.mean(duration_p(Correlogram(tree).curves(noise))[1] < 0.001) < 0.002

@@ -16,10 +16,10 @@ from phylovision_cli.model.expression import Expression
 WOBBLE = np.array([-0.05, 0.0, 0.05, 0.02])
 
 
-def compared(rows, levels="AAAABBBB", replicates="", **options):
+def compared(rows, levels="AAAABBBB", replicates="abcdefgh", **options):
     """`rows` has each clone's values by kind, name, measure and variable."""
     rows = {("clone", "cells", "log2", None): [8] * len(levels)} | rows
-    clones = {}
+    clones, options = {}, options | {"replicate": "animal" if replicates else None}
     for place in range(len(levels)):
         own = pd.DataFrame([(*key, values[place]) for key, values in rows.items()], columns=list(MEASURES.columns))
         clones[f"c{place}"] = {MEASURES: MEASURES.checked(own.dropna(subset="value"), 0)}
@@ -27,7 +27,7 @@ def compared(rows, levels="AAAABBBB", replicates="", **options):
     tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone, label_key)))
     tables = {table: table.checked(rows, 0) for table, rows in tables.items()}
     summary = summarise_cohort(tables, options, of_conditions=True)
-    said = (one.html.striptags() for place in ("FINDING", "NOT_FOUND", "LIMIT") for one in summary.at(place))
+    said = (one.html.striptags() for place in ("FINDING", "LIMIT") for one in summary.at(place))
     return tables, " ".join(said)
 
 
@@ -66,6 +66,19 @@ def test_true_differences_do_not_carry_in_a_marginal_one_of_the_other_direction(
     tables, said = compared(rows, "11110000", compare="dose")
     assert tables[COMPARISONS].set_index("name")["fdr"]["LUCKY"] < 0.01
     assert said.endswith("and 17 more are more heritable in dose 1 than in dose 0.") and "LUCKY" not in said
+
+
+def test_without_replicates_there_are_differences_but_no_test():
+    tables, said = compared(MORE_HERITABLE, replicates="")
+    row = tables[COMPARISONS].query("name == 'S'").iloc[0]
+    assert row["difference"] == pytest.approx(0.4) and tables[COMPARISONS]["p_value"].isna().all()
+    assert said.startswith("There is no test: the run did not say which clones come from the same animal")
+
+
+def test_a_difference_that_is_bold_in_the_table_is_never_denied():
+    tables, said = compared({("signature", "S", "heritability", None): [*(0.19 + WOBBLE / 9), *(0.1 + WOBBLE / 9)]})
+    assert tables[COMPARISONS].set_index("name")["fdr"]["S"] < 0.05
+    assert said.startswith("S may be more heritable in A than in B") and "no clear difference" not in said
 
 
 def test_the_clones_of_an_animal_count_once_in_each_level():

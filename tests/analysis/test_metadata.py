@@ -12,25 +12,27 @@ from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seed
 
 
 @pytest.mark.parametrize("n_levels", [2, 7, 45, 150])
-def test_cramers_v_equals_chi_squared_of_the_table(n_levels):
+def test_cramers_v_and_the_tested_agreement_equal_those_of_the_table(n_levels):
     graph = tree_graph(random_tree(200, 0), 9)
     codes = np.arange(200) * n_levels // 200
-    statistic = categorical_test(codes, graph).statistic
     arrangements = np.stack([codes, np.random.default_rng(0).permutation(codes)])
-    for labels, v in zip(arrangements, statistic(arrangements), strict=True):
+    for labels, agreement in zip(arrangements, categorical_test(codes, graph).statistic(arrangements), strict=True):
         one_hot = np.eye(n_levels)[labels]
         table = one_hot.T @ graph.weights.toarray() @ one_hot
         chi_squared = stats.chi2_contingency(table, correction=False).statistic
+        v = categorical_test(labels, graph).reported
         assert v == pytest.approx(np.sqrt(chi_squared / (table.sum() * (n_levels - 1))))
+        alike = sum(table[one, one] / np.sqrt(table[one].sum() * table[:, one].sum()) for one in range(n_levels))
+        assert agreement == pytest.approx((alike - 1) / np.sqrt(n_levels - 1))
 
 
 @pytest.mark.parametrize("make", [numeric_test, categorical_test])
 def test_permutation_p_values_are_uniform_under_shuffling_and_least_for_a_clade(make):
     graph, random = tree_graph(random_tree(80, 0), 9), np.random.default_rng(0)
     values = np.arange(80) // 20
-    p_values = [permutation_p(make(random.permutation(values), graph), seed, SERIAL) for seed in range(200)]
+    p_values = [permutation_p(make(random.permutation(values), graph), SERIAL) for _ in range(200)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
-    assert permutation_p(make(values, graph), 0, Workers(3)) == 1 / 3001
+    assert permutation_p(make(values, graph), Workers(3)) == 1 / 3001
 
 
 @pytest.mark.parametrize("make", [numeric_test, categorical_test])
@@ -40,10 +42,10 @@ def test_shuffling_stops_when_the_answer_is_plain_but_two_odd_sisters_are_not_pl
     def p_and_draws(values):
         test, sizes = make(values, graph), []
         counted = test._replace(statistic=lambda rows: sizes.append(len(rows)) or test.statistic(rows))
-        return permutation_p(counted, 0, SERIAL), sum(sizes) - 1
+        return permutation_p(counted, SERIAL), sum(sizes) - 1
 
     assert p_and_draws(cell // 500) == (1 / 3001, 48)
-    assert permutation_p(make(cell // 500, graph)._replace(draws=500), 0, SERIAL) == 1 / 3001
+    assert permutation_p(make(cell // 500, graph)._replace(draws=500), SERIAL) == 1 / 3001
     p_value, draws = p_and_draws(np.random.default_rng(1).permutation(cell % 2))
     assert p_value > 0.1 and draws <= 192
     nearest = graph.weights[[0]].toarray().argsort()[0, -15]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.calibration.lineages import over_tissue
 from benchmarks.calibration.reports import Trial, make_world
-from benchmarks.calibration.worlds import over_tissue
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.tissue import Tissue
 from phylovision_cli.analysis.kernels.workers import SERIAL

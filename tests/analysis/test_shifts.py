@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, special, stats
 
-from benchmarks.calibration.worlds import simulated_lineage, some_clades, trait
+from benchmarks.calibration.lineages import simulated_lineage, some_clades, trait
 from phylovision_cli.analysis.kernels.drift.tree_model import GRID, shared_lengths
 from phylovision_cli.analysis.kernels.ranks import normal_scores
 from phylovision_cli.analysis.shifts.branches import Branches, ShiftTest

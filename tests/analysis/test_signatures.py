@@ -6,8 +6,9 @@ from scipy import sparse, stats
 
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
 from phylovision_cli.analysis.kernels.set_scores import score_sets
+from phylovision_cli.analysis.kernels.significance import fitted_tail_p
 from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.analysis.signatures.autocorrelation import SetTests
+from phylovision_cli.analysis.signatures.autocorrelation import SetTests, c_primes
 from phylovision_cli.analysis.signatures.clusters import cluster_signatures
 from phylovision_cli.analysis.signatures.random_sets import RandomSets, group_sets
 from phylovision_cli.analysis.study import Study
@@ -36,7 +37,7 @@ def test_scores_and_importance_equal_the_dense_formulas():
 @pytest.mark.parametrize("sizes", [[[5, 0], [20, 0], [8, 6]], [[38, 0], [20, 19]]], ids=["small", "nearly all genes"])
 def test_random_sets_have_their_size_and_balance(sizes):
     expression = random_expression(120, 40)
-    scores = RandomSets(expression, 0).scores(np.array(sizes), 5, np.random.default_rng(0))
+    scores = RandomSets(expression).scores(np.array(sizes), 5, np.random.default_rng(0))
     # With more cells than genes, a score gives its weights away, up to a constant, as each cell's Z sums to 0.
     for (positive, negative), group in zip(sizes, scores, strict=True):
         for score in group:
@@ -47,7 +48,7 @@ def test_random_sets_have_their_size_and_balance(sizes):
 
 def test_sets_are_grouped_by_size_and_balance():
     rows = [[1] * 10, [1] * 10, [1] * 5 + [-1] * 5, [1] * 100]
-    groups, sizes = group_sets(sparse.csr_array([row + [0] * (100 - len(row)) for row in rows]), 0)
+    groups, sizes = group_sets(sparse.csr_array([row + [0] * (100 - len(row)) for row in rows]))
     assert sizes[groups].tolist() == [[10, 0], [10, 0], [5, 5], [100, 0]]
 
 
@@ -80,13 +81,13 @@ def test_a_set_is_compared_with_sets_whose_genes_are_swapped_within_their_bins()
 
     def statistic(scores):
         seen.extend(np.round(np.linalg.lstsq(dense_z(expression), 4 * scores.T, rcond=1e-8)[0].T + 2 / 40))
-        return scores[:, 0]
+        return scores[None, :, 0]
 
-    observed = np.array([0.1])
-    (p_value,) = RandomSets(expression, 0).p_values_among_like(observed, sparse.csr_array(weights), statistic)
+    observed = np.array([[0.1]])
+    (p_value,) = RandomSets(expression).p_values_among_like(observed, sparse.csr_array(weights), statistic)
     assert all(sorted(bins[one == sign]) == sorted(bins[weights[0] == sign]) for one in seen for sign in (1, -1))
     assert len({tuple(one) for one in seen}) > 50
-    assert p_value == pytest.approx((1 + (np.array(seen) @ dense_z(expression)[0] / 4 >= 0.1).sum()) / 201)
+    assert p_value == pytest.approx(fitted_tail_p(0.1, np.array(seen) @ dense_z(expression)[0] / 4), rel=1e-3)
 
 
 def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
@@ -96,9 +97,8 @@ def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
     study = Study(replace(dataset, latent=np.zeros((3000, 2))), Settings(), SERIAL, Notes())
     scores = score_sets(dataset.signatures.weights, dataset.expression)[0]
     whole, part = (SetTests(study, dataset.signatures, scores, most_cells) for most_cells in (3000, 1536))
-    (_, exact, p_exact), (_, sampled, p_sampled) = (
-        one.against_random_sets(one.sample.graph, 300) for one in (whole, part)
-    )
+    exact, sampled = (c_primes(one.sample, one.sample.graph, one.scores)[1] for one in (whole, part))
+    p_exact, p_sampled = (one.against_random_sets([one.sample.graph], 300) for one in (whole, part))
     assert part.sample.n_cells == 1536 and np.corrcoef(exact, sampled)[0, 1] > 0.95
     is_heritable = dataset.signatures.names.str.contains("HERITABLE")
     assert max(p_exact[is_heritable].max(), p_sampled[is_heritable].max()) < 0.01

@@ -13,8 +13,8 @@ from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.analysis.kernels.rivals import Rival, RivalOnGraph, rival_table
 from phylovision_cli.analysis.kernels.significance import (
     empirical_p,
-    empirical_p_with_tail,
     false_discovery_rate,
+    fitted_tail_p,
     three_moment_tail,
 )
 from tests.trees import random_tree, seeds
@@ -55,11 +55,12 @@ def test_the_tail_is_that_of_an_inverse_gamma(shape):
     np.testing.assert_allclose(three_moment_tail(t, np.array(-0.5)), stats.norm.sf(t))
 
 
-def test_the_tail_takes_over_only_past_the_draws():
-    draws = np.random.default_rng(0).normal(size=3000)
-    common, rare = empirical_p_with_tail(np.array([1.0, 6.0]), draws)
-    assert common == (1 + (draws >= 1).sum()) / 3001
-    assert 0 < rare < 1e-7
+def test_the_fitted_tail_agrees_with_the_draws_and_goes_on_smoothly_past_them():
+    draws = np.random.default_rng(0).gamma(20, size=3000)
+    common, rare = fitted_tail_p(np.array([25.0, 60.0]), draws)
+    assert common == pytest.approx((draws >= 25).mean(), rel=0.1) and 0 < rare < 1e-6
+    with_a_draw_past_it = fitted_tail_p(np.array([42.0]), np.append(draws, 42.1))
+    assert with_a_draw_past_it == pytest.approx(fitted_tail_p(np.array([42.0]), draws), rel=0.35)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -131,3 +132,14 @@ def test_a_column_that_relatives_do_not_share_is_no_rival_however_many_its_level
     columns = {"well": well, "batch": Groups(batch, list("xy")), "tissue": Groups(cell // 50, list("abc"))}
     table = rivals_among(values + 3 * batch, every, columns, tree, 12)
     assert (table["rival"] == "tissue").mean() > 0.95 and (table["confounded"] == (table["rival"] == "tissue")).all()
+
+
+def test_a_rivals_p_allows_for_its_choice_among_the_columns_that_relatives_share():
+    random, tree = np.random.default_rng(0), random_tree(300, 0, "real")
+    tissue, every = np.arange(300) // 60, np.ones(1, dtype=bool)
+    values = (tissue % 2 + random.normal(size=300))[None]
+    alone = {"tissue": Groups.of_codes(tissue)}
+    shared = {f"clade {cut}": Groups.of_codes(np.arange(300) < cut) for cut in (25, 280)}
+    unshared = {"well": Groups.of_codes(random.integers(3, size=300))}
+    first, second = (rivals_among(values, every, columns, tree, 12) for columns in (alone, alone | shared | unshared))
+    assert second["rival"][0] == "tissue" and second["rival_fdr"][0] == pytest.approx(3 * first["rival_fdr"][0], abs=0)

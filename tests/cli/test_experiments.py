@@ -3,6 +3,8 @@
 import re
 
 import anndata
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +29,8 @@ def test_a_barcode_experiment_gives_its_truth(barcoded):
     assert claims(barcoded, "sharing") == {("cell_type", "fate A and fate B")}
     foretelling = {(genes[gene], state) for gene, state in claims(barcoded, "fate_genes")}
     assert foretelling == {("heritable_a", "fate C")}
-    assert "animal" in {rival for _, rival in claims(barcoded, "rival")}
+    assert "animal" in re.search(r"tested among cells of the same ([^.]*)", barcoded.summary)[1]
+    assert "animal" not in {rival for _, rival in claims(barcoded, "rival")}
     cells = barcoded.table("cells")
     assert len(cells) == 1200 and cells["density_ratio_treated_to_control"].notna().all()
     assert cells.groupby("cell_type")["density_ratio_treated_to_control"].mean().idxmax() == "fate D"

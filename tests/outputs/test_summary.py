@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.calibration import worlds
 from benchmarks.calibration.reports import Trial, judge
+from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.outputs.report.visible import visible_results
@@ -17,8 +18,16 @@ from phylovision_cli.pipeline import read_results
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, run, succeed, summary_of
 
 
-def claims(results, hide=()):
-    return summarise(visible_results(results, ReportOptions(hide=hide))).as_table()
+def claims(results, grade="supported"):
+    return summarise(visible_results(results, ReportOptions())).as_table().query(f"grade == '{grade}'")
+
+
+def changed(results, table, **change):
+    values = results.findings.values
+    (declared,) = (one for one in results.findings.every(Table) if one.name == table)
+    return replace(
+        results, findings=replace(results.findings, values=values | {declared: values[declared].assign(**change)})
+    )
 
 
 def about(findings):
@@ -32,7 +41,7 @@ def module_of(example, program):
 
 def test_the_example_is_told_what_was_planted_and_nothing_else(example):
     said, first, liver = (
-        about(example.table("findings")),
+        about(example.table("findings").query("grade != 'no_sign'")),
         module_of(example, "heritable_a"),
         module_of(example, "liver"),
     )
@@ -51,7 +60,7 @@ def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
     sentences = example.table("findings")["sentence"].drop_duplicates()
     places = [example.summary.index(sentence) for sentence in sentences]
     assert len(places) > 10 and places == sorted(places)
-    assert "--within" in example.log and "--tree-derived" in example.log
+    assert "--within" in example.log
     assert not re.search(r"C′|ρ|\bV\b|--[a-z]|module_\d|→|FDR", example.summary)
 
 
@@ -70,11 +79,51 @@ def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
     ],
 )
 def test_a_claim_goes_when_its_test_fails(example, table, change, gone):
-    results, values = example.results, example.results.findings.values
-    (declared,) = (one for one in results.findings.every(Table) if one.name == table)
-    weakened = replace(results.findings, values=values | {declared: values[declared].assign(**change)})
-    assert gone <= set(claims(results)["kind"])
-    assert not gone & set(claims(replace(results, findings=weakened))["kind"])
+    found = pd.concat(claims(example.results, grade) for grade in ("supported", "suggestive"))
+    assert gone <= set(found["kind"])
+    left = summarise(changed(example.results, table, **change))
+    # A finding that has only a rival against it passed its own test, so it must go too.
+    passing = [one.claim for one in left.at("FINDING") if one.claim.grade == "supported" or one.claim.doubt == "rival"]
+    assert not gone & {about.kind for claim in passing for about in claim.about()}
+
+
+@pytest.mark.parametrize(("table", "kind"), [("genes", "genes"), ("signatures", "signature"), ("metadata", "metadata")])
+def test_what_is_bold_in_a_table_is_suggestive_and_never_denied(example, table, kind):
+    marginal, absent = (changed(example.results, table, fdr=fdr, p_value=fdr) for fdr in (0.04, 0.06))
+    assert kind in set(claims(marginal, "suggestive")["kind"]) - set(claims(marginal, "no_sign")["kind"])
+    assert kind in set(claims(absent, "no_sign")["kind"]) - set(claims(absent, "suggestive")["kind"])
+
+
+def test_a_module_that_is_not_coherent_is_a_set_of_inherited_genes(example):
+    modules = claims(changed(example.results, "modules", coherent=False), "suggestive").query("kind == 'module'")
+    assert len(modules) == 4 and modules["sentence"].str.contains(r" set \(.*It may be a program").all()
+
+
+def test_a_finding_with_a_rival_is_suggestive_and_only_a_rival_that_passes_is_named(example):
+    first = module_of(example, "heritable_a")
+    rows = {("module", first, ""), ("rival", first, "invasiveness")}
+    assert rows <= about(claims(example.results, "suggestive"))
+    assert rows & about(claims(changed(example.results, "modules", rival_fdr=0.2))) == {("module", first, "")}
+
+
+def test_genes_that_a_column_accounts_for_every_one_are_only_suggestive(example):
+    results = changed(example.results, "genes", rival="tissue", rival_fdr=1e-9, confounded=True)
+    assert {("genes", "", ""), ("rival", "genes", "tissue")} <= about(claims(results, "suggestive"))
+
+
+def test_the_seed_changes_no_finding(example, tmp_path):
+    again = run(tmp_path / "r.html", *EXAMPLE, "--skip", "density", "--seed", 5)
+    pd.testing.assert_frame_equal(again.table("findings"), example.table("findings"))
+
+
+@pytest.mark.parametrize("name", ["n_counts", "NUM_INTBC", "nCount_RNA", "percent.mt", "log1p_total_counts"])
+def test_a_technical_number_can_only_be_a_rival(example, name):
+    results = example.results
+    renamed = tuple(
+        replace(one, name=name) if one.name == "invasiveness" else one for one in results.findings.variables
+    )
+    assert "invasiveness" in users_columns(results)
+    assert name not in users_columns(replace(results, findings=replace(results.findings, variables=renamed)))
 
 
 def test_a_summary_speaks_only_of_what_it_shows(example, tmp_path):
@@ -107,7 +156,7 @@ def test_where_nothing_is_found_the_summary_says_what_could_have_been(tmp_path):
     table = pd.read_csv(EXAMPLE_DATA / "metadata.tsv", sep="\t", index_col=0)
     table[["stress"]].to_csv(tmp_path / "m.csv")
     output = run(tmp_path / "r.html", *EXAMPLE[2:4], "-m", tmp_path / "m.csv")
-    assert output.table("findings").empty and "We found nothing beyond chance" in output.summary
+    assert set(output.table("findings")["grade"]) == {"no_sign"} and "We found nothing beyond chance" in output.summary
     assert re.search(r"With 500 cells on this tree, .* shared about \d+% of its variation", output.summary)
 
 

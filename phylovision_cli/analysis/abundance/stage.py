@@ -8,12 +8,12 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import DIFFERENCE
 from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
-from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.evidence import doubt_of, significant
 from phylovision_cli.analysis.kernels.conditions import LEAST_SD_OF_SHARES, welch_tests
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis, Need
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.model.claim import About, Claim, NoSign, Place
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.variable import Variable
@@ -68,21 +68,25 @@ class CommonerState(Claim):
 
 
 @dataclass(frozen=True)
-class NoCommonerState(Claim):
+class NoCommonerState(NoSign):
+    kind = "abundance"
+
+
+@dataclass(frozen=True)
+class TooFewReplicates(Claim):
     place = Place.CONTEXT
-    was_tested: bool
 
 
 def _claims(results: Results) -> Iterator[Claim]:
     table, findings = results.findings[ABUNDANCE], results.findings
-    found = clearly_significant(table)
+    found = significant(table)
     if found.empty and len(table):
-        yield NoCommonerState(table["p_value"].notna().any())
+        yield NoCommonerState() if table["p_value"].notna().any() else TooFewReplicates()
     # The user's own labels say more than our clusters, which mostly repeat them.
     own = found[np.array([findings.variable(name).is_users for name in found["variable"]], dtype=bool)]
     for row in (own if len(own) else found)[:_MOST_NAMED].itertuples():
         sides = [(row.share, row.level, row.n), (row.other_share, row.other_level, row.n_other)]
-        yield CommonerState(row.variable, row.state, sorted(sides, reverse=True))
+        yield CommonerState(row.variable, row.state, sorted(sides, reverse=True), doubt=doubt_of(found))
 
 
 ANALYSIS = Analysis(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phylovision_cli.analysis.clones.outputs import SAMPLE_COLUMNS, SHARING
+from phylovision_cli.analysis.clones.outputs import LARGE_TREES, SAMPLE_COLUMNS, SHARING
 from phylovision_cli.analysis.evidence import clearly_significant, users_columns
 from phylovision_cli.model.claim import About, Claim, Place
 from phylovision_cli.model.results import Results
@@ -22,6 +22,7 @@ class CloneSizes(Claim):
     largest: int
     n_alone: int
     sample_columns: list[str]
+    n_large_trees: int
 
     def rank(self) -> float:
         return 0
@@ -47,7 +48,8 @@ def clone_claims(results: Results) -> Iterator[Claim]:
     sizes, findings = results.tree.leaf_count[results.tree.clone_roots], results.findings
     clones = sizes[sizes > 1]
     median, columns = int(np.quantile(clones, 0.5, method="lower")), list(findings[SAMPLE_COLUMNS]["variable"])
-    yield CloneSizes(len(clones), median, int(clones.max()), len(sizes) - len(clones), columns)
+    n_large = findings[LARGE_TREES] or 0
+    yield CloneSizes(len(clones), median, int(clones.max()), len(sizes) - len(clones), columns, n_large)
     pairs = clearly_significant(findings[SHARING][findings[SHARING]["variable"].isin(users_columns(results))])
     for row in pairs[pairs["ratio"] >= _LEAST_RATIO][:_MOST_PAIRS].itertuples():
         yield SharedClones(row.variable, (row.first, row.second), row.n_clones, row.ratio)

@@ -1,7 +1,7 @@
 """The clones of a forest, and their states."""
 
 from phylovision_cli.analysis.columns import CLADE, TEST
-from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Fact, Table
 
 CLONE_SIZES = Table(
     "clone_sizes",
@@ -13,6 +13,8 @@ CLONE_STATES = Table(
     "clone_states", {"variable": VARIABLE, "clone": TEXT, "state": TEXT, "n_cells": COUNT}, in_report=None
 )
 SAMPLE_COLUMNS = Table("sample_columns", {"variable": VARIABLE}, as_file=False)
+LARGE_TREES = Fact("large_trees", int)
+"""The number of trees that were each taken as a sample."""
 SHARING = Table(
     "clone_sharing",
     {"variable": VARIABLE, "first": TEXT, "second": TEXT, "n_clones": COUNT, "ratio": NUMBER, **TEST},

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.clones.claims import clone_claims
-from phylovision_cli.analysis.clones.outputs import CLONE_SIZES, CLONE_STATES, SAMPLE_COLUMNS, SHARING
+from phylovision_cli.analysis.clones.outputs import CLONE_SIZES, CLONE_STATES, LARGE_TREES, SAMPLE_COLUMNS, SHARING
 from phylovision_cli.analysis.clones.sharing import sharing_tests
 from phylovision_cli.analysis.kernels.clades import clade_columns
 from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.analysis.kernels.samples import large_trees
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
@@ -23,6 +24,7 @@ def describe_clones(study: Study) -> None:
     study.add(CLONE_SIZES, sizes[sizes["n_cells"] > 1][::-1])
     study.add(CLONE_STATES, CLONE_STATES.joined(_states(study, one, names) for one in labels))
     study.add(SAMPLE_COLUMNS, pd.DataFrame({"variable": study.sample_columns}))
+    study.add(LARGE_TREES, len(set(large_trees(tree).tolist()) - {-1}))
     study.add(SHARING, sharing.sort_values("p_value", kind="stable"))
 
 
@@ -54,6 +56,6 @@ ANALYSIS = Analysis(
     "clones",
     describe_clones,
     needs=(FOREST, NEIGHBOURS),
-    makes=(CLONE_SIZES, CLONE_STATES, SAMPLE_COLUMNS, SHARING),
+    makes=(CLONE_SIZES, CLONE_STATES, LARGE_TREES, SAMPLE_COLUMNS, SHARING),
     claims=clone_claims,
 )

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.density.on_tree import likeness_of_neighbours
 from phylovision_cli.analysis.density.outputs import (
     BRANCH,
     CHANGE_GENES,
     CHANGE_SCORES,
     ON_BRANCH,
-    RARE_CELLS_KINSHIP,
     VARIABILITY,
 )
 from phylovision_cli.analysis.density.variability import LocalVariability, genes_to_score, rarity_weights
@@ -65,7 +63,6 @@ def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_
     study.add(CHANGE_SCORES, _score_table(scores, genes, groups, expression.genes))
     study.add(CHANGE_GENES, pd.DataFrame(listed, columns=list(CHANGE_GENES.columns)))
     study.add(VARIABILITY, pd.DataFrame(variability.of(scored[tracked]), columns=genes[tracked], copy=False))
-    study.add(RARE_CELLS_KINSHIP, likeness_of_neighbours(rarity[0], study.graph) if study.has_kinship else None)
 
 
 def _score_table(scores: Array, genes: pd.Index, groups: list[_Group], every_gene: pd.Index) -> pd.DataFrame:

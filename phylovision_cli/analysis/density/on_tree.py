@@ -30,12 +30,6 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
     return np.where(graph.degree > 0, np.sqrt(np.maximum(to_kin, 0) / np.maximum(to_all, 1e-300)), np.nan)
 
 
-def likeness_of_neighbours(values: Array, graph: Graph) -> float:
-    """The correlation of a value between neighbours: 0 if it is scattered over the tree, 1 if they all agree."""
-    centred = values - values[graph.degree > 0].mean()
-    return float(centred @ graph.around(centred) / max(np.square(centred) @ graph.degree, 1e-300))
-
-
 def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> pd.DataFrame:
     """Disjoint clades richest in the rarest tenth of cells. Each p is against the richest clade of a shuffle."""
     rare = log_density < np.quantile(log_density, RARE_SHARE)

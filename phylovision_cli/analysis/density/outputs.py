@@ -34,8 +34,6 @@ DIFFUSION_COMPONENTS = Matrix("diffusion_components")
 DIFFUSION_EIGENVALUES = Matrix("diffusion_eigenvalues")
 START_CELL = Fact("start_cell", str, Role.CELL)
 TERMINAL_CELLS = Fact("terminal_cells", list, Role.CELL)
-RARE_CELLS_KINSHIP = Fact("rare_cells_kinship", float)
-"""The correlation of rarity between neighbours on the tree."""
 
 CHANGE_SCORES = Table(
     "change_scores",

@@ -13,7 +13,6 @@ from phylovision_cli.analysis.density.diffusion import LATENT_DIMENSIONS, NEIGHB
 from phylovision_cli.analysis.density.log_density import log_density
 from phylovision_cli.analysis.density.on_tree import distance_to_relatives, rare_clades
 from phylovision_cli.analysis.density.trajectory import add_trajectory
-from phylovision_cli.analysis.density.variability import n_scored
 from phylovision_cli.analysis.kernels.correlation import correlation_with_range
 from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells
 from phylovision_cli.analysis.kernels.significance import false_discovery_rate
@@ -29,7 +28,6 @@ from phylovision_cli.model.results import Results
 _LEAST_CELLS = 50
 _MOST_COMPARED = 20_000
 """More than other searches need, since density is changed by a few missed neighbours."""
-_REPORT_BYTES_OF_A_GENE = 10
 
 
 def find_density(study: Study) -> None:
@@ -89,10 +87,9 @@ ANALYSIS = Analysis(
             outputs.START_CELL,
             outputs.TERMINAL_CELLS,
         ),
-        *(outputs.CHANGE_SCORES, outputs.CHANGE_GENES, outputs.VARIABILITY, outputs.RARE_CELLS_KINSHIP),
+        *(outputs.CHANGE_SCORES, outputs.CHANGE_GENES, outputs.VARIABILITY),
         *(outputs.KIN_DISTANCE, outputs.RARE_CLADES, outputs.DENSITY_CORRELATIONS),
     ),
     claims=density_claims,
     genes_of_interest=_genes_of_interest,
-    report_bytes=lambda dataset: _REPORT_BYTES_OF_A_GENE * n_scored(dataset.expression) if dataset.expression else 0,
 )

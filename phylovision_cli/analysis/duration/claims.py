@@ -1,11 +1,10 @@
-"""Claims about what is inherited only briefly and what for long, and about stable and fleeting states."""
+"""Claims about what is inherited only briefly, and about the states that sisters share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-import pandas as pd
-
-from phylovision_cli.analysis.duration.outputs import DURATIONS, FLEETING, LASTING, SHORT_LIVED, STABLE, STATES
+from phylovision_cli.analysis.duration.outputs import DURATIONS, SHORT_LIVED, STATES
 from phylovision_cli.analysis.evidence import clearly_significant
 from phylovision_cli.analysis.metadata.claims import shared_columns
 from phylovision_cli.analysis.modules.claims import Program, heritable_genes, programs
@@ -14,13 +13,14 @@ from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.results import Results
 
 _MOST_NAMED = 2
-_MOST_STATES_NAMED = 4
+_MOST_STATES_NAMED = 3
 _MOST_LABELS = 2
 _LEAST_GENES = 3
 
 
 @dataclass(frozen=True)
-class _Duration(Claim):
+class ShortLived(Claim):
+    kind = "short_lived"
     programs: list[Program]
     signatures: list[str]
     columns: list[str]
@@ -36,46 +36,39 @@ class _Duration(Claim):
         return (About(self.kind, name) for name in names)
 
 
-class Lasting(_Duration):
-    kind = "lasting"
-
-
-class ShortLived(_Duration):
-    kind = "short_lived"
-
-
 @dataclass(frozen=True)
-class StableStates(Claim):
-    kind = "stable_state"
+class SharedStates(Claim):
+    kind = "shared_state"
     column: str
-    stable: list[str]
-    n_more: int
-    fleeting: list[str]
+    states: list[Any]
+    """Their rows in the table of states."""
 
     def rank(self) -> float:
         return 41
 
     def about(self) -> Iterator[About]:
-        yield from (About(self.kind, self.column, state) for state in self.stable)
-        yield from (About("fleeting_state", self.column, state) for state in self.fleeting)
+        return (About(self.kind, self.column, row.state) for row in self.states)
 
 
 def duration_claims(results: Results) -> Iterator[Claim]:
-    table = results.findings[DURATIONS]
-    for duration, claim in ((LASTING, Lasting), (SHORT_LIVED, ShortLived)):
-        yield from _of_duration(results, table[table["duration"] == duration], claim)
+    yield from _short_lived(results)
     yield from _states(results)
 
 
-def _of_duration(results: Results, calls: pd.DataFrame, claim: type[_Duration]) -> Iterator[Claim]:
-    """Only of what the summary calls heritable."""
+def _short_lived(results: Results) -> Iterator[Claim]:
+    """Yield a claim on those things that the summary calls heritable and whose likeness clearly fades.
+
+    Nothing is said of what is lasting, since whatever only drifts is that.
+    """
+    table = results.findings[DURATIONS]
+    calls = table[table["duration"] == SHORT_LIVED]
 
     def called(kind: str, names: list[str]) -> list[str]:
         found = set(clearly_significant(calls[calls["kind"] == kind])["name"])
         return [name for name in names if name in found]
 
     heritable = heritable_genes(results)
-    genes = [] if heritable is None else called("gene", list(heritable["gene"]))
+    genes = [] if heritable is None else called("gene", list(clearly_significant(heritable)["gene"]))
     genes = genes if len(genes) >= _LEAST_GENES else []
     named = (
         [one for one in programs(results) if called("module", [one.column])][:_MOST_NAMED],
@@ -84,14 +77,13 @@ def _of_duration(results: Results, calls: pd.DataFrame, claim: type[_Duration]) 
         genes[:_MOST_NAMED],
     )
     if any(named):
-        yield claim(*named, len(genes))
+        yield ShortLived(*named, len(genes))
 
 
 def _states(results: Results) -> Iterator[Claim]:
-    """Of two states, each is only the lack of the other."""
-    table = results.findings[STATES].sort_values("heritability", ascending=False, kind="stable")
-    labels = (table[table["variable"] == column] for column in shared_columns(results))
-    for states in [one for one in labels if len(one) > 2 and (one["stability"] == STABLE).any()][:_MOST_LABELS]:
-        stable, fleeting = (list(states["state"][states["stability"] == one]) for one in (STABLE, FLEETING))
-        named, others = stable[:_MOST_STATES_NAMED], stable[_MOST_STATES_NAMED:]
-        yield StableStates(states["variable"].iloc[0], named, len(others), fleeting[::-1][:_MOST_STATES_NAMED])
+    """Yield, for the first few inherited labels, the states that sisters share most beyond chance."""
+    table = results.findings[STATES].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
+    table = table[(table["h_low"] > 0) & (table["excess"] > 0)]
+    for column in [one for one in shared_columns(results) if (table["variable"] == one).any()][:_MOST_LABELS]:
+        states = table[table["variable"] == column].nlargest(_MOST_STATES_NAMED, "excess")
+        yield SharedStates(column, list(states.itertuples()))

@@ -6,7 +6,6 @@ from phylovision_cli.analysis.columns import HERITABILITY, TEST
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
 
 SHORT_LIVED, LASTING = "short-lived", "lasting"
-STABLE, FLEETING = "stable", "fleeting"
 _CURVES_SHOWN = 1000
 
 
@@ -22,4 +21,14 @@ LIKENESS = Table(
 )
 """The kinds are gene, signature, module and column. A row pools the clades larger than a quarter of its size."""
 DURATIONS = Table("durations", {"kind": TEXT, "name": VARIABLE, "duration": TEXT, **TEST})
-STATES = Table("states", {"variable": VARIABLE, "state": TEXT, "n_cells": COUNT, **HERITABILITY, "stability": TEXT})
+STATES = Table(
+    "states",
+    {
+        "variable": VARIABLE,
+        "state": TEXT,
+        "n_cells": COUNT,
+        **HERITABILITY,
+        "relatives_alike": NUMBER,
+        "by_chance": NUMBER,
+    },
+)

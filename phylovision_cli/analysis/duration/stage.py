@@ -34,7 +34,7 @@ def measure_duration(study: Study) -> None:
     correlogram = Correlogram(study.tree)
     measured = [_measure(study, correlogram, traits) for traits in _heritable(study) if traits.names]
     states = [
-        state_table(Groups.of(column.values), study.plain_kinship).assign(variable=column.name)
+        state_table(study.tree, Groups.of(column.values), study.plain_kinship).assign(variable=column.name)
         for column in _inherited_columns(study)
         if column.kind == "categorical"
     ]

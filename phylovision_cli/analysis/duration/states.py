@@ -1,37 +1,50 @@
-"""Which states of an inherited label relatives keep, and which come and go."""
+"""Measures how far relatives share each state of an inherited label."""
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.duration.outputs import FLEETING, STABLE
 from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.drift.kinship import Kinship
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.tree import Tree
 
 _LEAST_CELLS = 20
 _MOST_MEASURED = 40
-_LEAST_STABLE_H = 0.25
-_MOST_FLEETING_H = 0.1
-_LEAST_CHANCES = 20
-"""Inner nodes that a state would have at its frequency. With few, it can miss them all though it lasts."""
 
 
-def state_table(groups: Groups, kinship: Kinship) -> pd.DataFrame:
-    """The heritability of being in each state, for the largest that have enough cells both in and out."""
+def state_table(tree: Tree, groups: Groups, kinship: Kinship) -> pd.DataFrame:
+    """Return a row for each state, with how often sisters share it and how often they would by chance.
+
+    The largest states that have enough cells both in and out also get the heritability of being in them.
+    """
 
     def is_in(states: Array) -> Array:
         return np.where(groups.present, groups.codes == states[:, None], np.nan)
 
     sizes = groups.sizes
-    is_measured = (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS) & (
-        sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
+    is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
+    is_measured = is_large & (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS)
+    return heritability_table(is_in, is_measured, kinship, as_ranks=False).assign(
+        state=groups.names,
+        n_cells=sizes,
+        relatives_alike=sisters_alike(tree, groups),
+        by_chance=(sizes - 1) / (sizes.sum() - 1),
     )
-    table = heritability_table(is_in, is_measured, kinship, as_ranks=False)
-    stability = pd.Series(None, table.index, dtype=object)
-    stability[table["h_low"] >= _LEAST_STABLE_H] = STABLE
-    if stability.notna().any():  # otherwise it may be the tree that cannot show them
-        assert kinship.tree is not None
-        chances = sizes / sizes.sum() * np.count_nonzero(~kinship.tree.is_leaf)
-        stability[(table["h_high"] <= _MOST_FLEETING_H) & (chances >= _LEAST_CHANCES)] = FLEETING
-    return table.assign(state=groups.names, n_cells=sizes, stability=stability)
+
+
+def sisters_alike(tree: Tree, groups: Groups) -> Array:
+    """Return, for each state, the mean over its cells of the share of their sisters that have it too.
+
+    A cell's sisters are the other labelled cells under its parent. A cell that has none is left out.
+    """
+    parent = tree.parent[tree.leaves]
+    first, past_last = tree.first_leaf[parent], tree.first_leaf[parent] + tree.leaf_count[parent]
+    n_sisters = tree.clade_sums(groups.present.astype(np.int64))[parent] - 1
+    # With the cells sorted by state and then by place, those of one state in one clade are a run.
+    offset = groups.codes * tree.n_leaves
+    in_order = np.sort(offset + np.arange(tree.n_leaves))
+    n_alike = np.searchsorted(in_order, offset + past_last) - np.searchsorted(in_order, offset + first) - 1
+    counted = groups.present & (n_sisters > 0)
+    shares = pd.Series(n_alike[counted] / n_sisters[counted]).groupby(groups.codes[counted]).mean()
+    return np.asarray(shares.reindex(range(len(groups))))

@@ -11,10 +11,7 @@ from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis, Need
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.characters import UNEDITED, UNREAD
-from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.tree import Tree
-
-_BYTES_OF_AN_ALLELE = 6
 
 
 def place_edits(study: Study) -> None:
@@ -67,11 +64,6 @@ def _supporting_rows(site: str, names: list[str], origins: Origins) -> pd.DataFr
     return pd.DataFrame({"node": node, "site": site, "allele": alleles, "n_read": n_read})
 
 
-def _report_bytes(dataset: Dataset) -> int:
-    characters = dataset.characters
-    return 0 if characters is None else _BYTES_OF_AN_ALLELE * sum(map(len, characters.alleles))
-
-
 ANALYSIS = Analysis(
     "edits",
     place_edits,
@@ -86,5 +78,4 @@ ANALYSIS = Analysis(
         outputs.SUPPORT,
     ),
     claims=claims,
-    report_bytes=_report_bytes,
 )

@@ -30,5 +30,4 @@ ANALYSIS = Analysis(
     lay_out_cells,
     needs=(LATENT,),
     makes=(UMAP, TSNE, FIRST_COMPONENTS, FIRST_OF_GIVEN_LATENT, STATE_CLUSTER),
-    report_bytes=lambda dataset: 9 * len(dataset.cells),
 )

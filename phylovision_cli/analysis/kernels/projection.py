@@ -46,6 +46,11 @@ class Adjustment:
     def _basis(self) -> Array:
         return orthonormal(self.within.centre(self.depth))
 
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that are left in a value once it is adjusted."""
+        return len(self.within.codes) - len(self.within) - len(self._basis)
+
     def __call__(self, values: Array) -> Array:
         centred, basis = self.within.centre(values), self._basis.astype(values.dtype)
         return np.asarray(centred - centred @ basis.T @ basis)

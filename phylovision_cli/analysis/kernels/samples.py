@@ -3,11 +3,14 @@
 import numpy as np
 
 from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.tree import Tree
 
 _MOST_MIXING = 0.03
 """As a share of that among shuffled cells. It is not 0, since two clones can have one barcode."""
 _LEAST_CHANCES = 10
-_LEAST_CLONES_IN_A_LEVEL = 3
+_LEAST_CLONES_IN_A_LEVEL = 2
+LEAST_CELLS_OF_A_SAMPLE = 100
 
 
 def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
@@ -26,3 +29,15 @@ def pools_clones(labels: Groups, clones: Groups) -> bool:
     """Whether its levels hold several clones each. If not, it may only be the clones' names."""
     cells = labels.present & (clones.sizes > 1)[clones.codes]
     return len(np.unique(clones.codes[cells])) >= _LEAST_CLONES_IN_A_LEVEL * len(np.unique(labels.codes[cells]))
+
+
+def large_trees(forest: Tree) -> Array:
+    """Return, for each cell, the number of its clone if that is a large tree with inner branches, and otherwise -1.
+
+    Such a tree is as a rule a tumour of its own, and differs from the others in much that its cells did not inherit
+    from one another. It has enough branches to be tested by itself.
+    """
+    roots = forest.clone_roots
+    has_inner_branches = forest.subtree_size[roots] > forest.leaf_count[roots] + 1
+    is_large = has_inner_branches & (forest.leaf_count[roots] >= LEAST_CELLS_OF_A_SAMPLE)
+    return np.where(is_large[forest.clone_of_cell], forest.clone_of_cell, -1)

@@ -6,7 +6,9 @@ from scipy import special
 from phylovision_cli.model.arrays import Array
 
 DRAWS = 3000
-_FEWEST_REACHING = 10
+CLEAR_P = 0.01
+"""The level at which a single test, outside any table's FDR, can support a claim."""
+_FEWEST_FITTED = 10
 _ROUNDING = 1e-6
 """A draw this close to the observed statistic is the same value, summed in another order."""
 
@@ -25,12 +27,16 @@ def false_discovery_rate(p_values: Array, n_failed: int = 0) -> Array:
 
 
 def combined_p(p_values: Array) -> Array:
-    """Cauchy's combination of the rows (Liu and Xie 2020), which holds however they depend on one another."""
+    """Combine the p-values in each column by Cauchy's method (Liu and Xie 2020), which allows for any dependence.
+
+    A NaN is left out, and a column of nothing else gives NaN.
+    """
     if len(p_values) == 1:
         return np.asarray(p_values[0])
     # A p near 1 would otherwise cancel a small one.
-    mean = np.mean(1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.99)), axis=0)
-    return np.asarray(np.arctan2(1, mean) / np.pi)
+    total = np.nansum(1 / np.tan(np.pi * np.clip(p_values, 1e-300, 0.99)), axis=0)
+    n_given = np.count_nonzero(~np.isnan(p_values), axis=0)
+    return np.where(n_given > 0, np.arctan2(n_given, total) / np.pi, np.nan)
 
 
 def symmetric_fdr(p_values: Array) -> Array:
@@ -48,15 +54,16 @@ def empirical_p(observed: Array | float, draws: Array) -> Array:
     return np.where(np.isnan(observed), np.nan, (1 + draws_reaching(observed, draws)) / (1 + len(draws)))
 
 
-def empirical_p_with_tail(observed: Array, draws: Array) -> Array:
-    """Empirical, but from a tail fitted to the draws where fewer than ten of them reach the observed value."""
+def fitted_tail_p(observed: Array, draws: Array) -> Array:
+    """Return p-values from the three-moment distribution that is fitted to the draws.
+
+    A count of the draws that reach a value has a floor, and near it jumps from one seed to the next. This does neither.
+    """
     draws = draws[~np.isnan(draws)]
-    if len(draws) < _FEWEST_REACHING or draws.std() < _ROUNDING:
+    if len(draws) < _FEWEST_FITTED or draws.std() < _ROUNDING:
         return empirical_p(observed, draws)
-    tail = three_moment_tail(
-        (observed - draws.mean()) / draws.std(), np.mean(((draws - draws.mean()) / draws.std()) ** 3)
-    )
-    return np.where(draws_reaching(observed, draws) < _FEWEST_REACHING, tail, empirical_p(observed, draws))
+    mean, sd = draws.mean(), draws.std()
+    return three_moment_tail((observed - mean) / sd, np.mean(((draws - mean) / sd) ** 3))
 
 
 def three_moment_tail(standardised: Array, skewness: Array) -> Array:

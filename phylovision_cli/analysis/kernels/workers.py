@@ -59,6 +59,15 @@ def random_stream(seed: int, purpose: str, block: int = 0) -> np.random.Generato
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), block])
 
 
+def null_stream(purpose: str, block: int = 0) -> np.random.Generator:
+    """Return a generator for the draws of a null distribution, which is the same whatever the user's seed.
+
+    A p-value that is estimated from draws is a little uncertain. If the draws moved with the seed, the rows near a
+    threshold would come and go, and a user could try seeds until a claim appeared.
+    """
+    return random_stream(0, purpose, block)
+
+
 def cached_rows(values: Array) -> list[Array]:
     """Views of a few rows each, small enough to stay in the processor's cache through many passes."""
     return [values[rows] for rows in slices(len(values), max(_CACHED_VALUES // values.shape[1], 1))]

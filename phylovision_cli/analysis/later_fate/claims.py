@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.evidence import clearly_significant, doubt_of, significant
 from phylovision_cli.analysis.later_fate.outputs import FATE_GENES
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign
 from phylovision_cli.model.results import Results
 
 _MOST_FATES_TOLD = 3
@@ -34,26 +34,34 @@ class FateGenes(Claim):
 
 
 @dataclass(frozen=True)
-class NoFateGene(Claim):
-    place = Place.CONTEXT
+class NoFateGene(NoSign):
+    kind = "fate_genes"
     n_clones: int
 
 
 def fate_claims(results: Results) -> Iterator[Claim]:
-    """States with genes that rise come first, since those that fall mostly mirror another state's."""
+    """Yield a claim for each of the first few fates. It is supported only if it holds beyond the early states."""
     table = results.findings[FATE_GENES]
-    found = clearly_significant(table)
+    found = significant(table)
     if found.empty and len(table):
         yield NoFateGene(int(table["n_clones"].iloc[0]))
-    rising = found[found["r"] > 0]
-    by_state = (rising if len(rising) else found).groupby("variable", observed=True, sort=False)
-    for name, rows in list(by_state)[:_MOST_FATES_TOLD]:
-        best, variable = rows.iloc[0], results.findings.variable(name)
-        genes, early = (
-            list(rows["gene"][:_MOST_GENES_NAMED]),
-            _early_times(results, variable.values, variable.second_source),
+    # Each fate must be clear by itself, or one that is truly foretold would carry the others in.
+    beyond = found[found["r"] * found["r_beyond_state"] > 0].assign(fdr=lambda rows: rows["fdr_beyond_state"])
+    # Genes that fall mostly mirror the rise of another fate's, so they are told only if none rises.
+    rises = bool((found["r"] > 0).any())
+    by_state = found[(found["r"] > 0) == rises].groupby("variable", observed=True, sort=False)
+    claims = []
+    for name, rows in by_state:
+        supported = clearly_significant(beyond[beyond.index.isin(rows.index)])
+        doubt = doubt_of(rows) or (Doubt.EARLY_STATE if supported.empty else None)
+        genes, variable = (rows if doubt else supported)["gene"][:_MOST_GENES_NAMED], results.findings.variable(name)
+        early, best = _early_times(results, variable.values, variable.second_source), rows.iloc[0]
+        claims.append(
+            FateGenes(
+                name, variable.source, best["state"], list(genes), rises, int(best["n_clones"]), early, doubt=doubt
+            )
         )
-        yield FateGenes(name, variable.source, best["state"], genes, best["r"] > 0, int(best["n_clones"]), early)
+    yield from sorted(claims, key=lambda claim: claim.doubt is not None)[:_MOST_FATES_TOLD]
 
 
 def _early_times(results: Results, shares: pd.Series, column: str | None) -> list[str]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +32,36 @@ _GENES_OF_A_STATE = 30
 _NAMED_LIKE_A_FATE = re.compile(r"type|state|fate|annot|ident", re.IGNORECASE)
 
 
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """The clones that are set against each other, and what is allowed for among them."""
+
+    is_early: Array
+    """The mask of the cells whose expression is taken."""
+    early: Groups
+    """The clone of each of those cells."""
+    shares: Array
+    """States × clones: each state's share of the clone's later cells."""
+    adjustment: Adjustment
+
+    @classmethod
+    def of(cls, study: Study, label: Variable, is_early: Array, is_later: Array, *, beyond_state: bool) -> Self:
+        """Set up the comparison of the clones that have early cells. `beyond_state` makes their states covariates."""
+        clone, states = study.tree.clone_of_cell, Groups.of(label.values)
+        is_later = is_later & np.isin(clone, clone[is_early])
+        early, later = (Groups.of_codes(clone[cells]) for cells in (is_early, is_later))
+        covariates = study.depth[:, is_early]
+        if beyond_state:
+            covariates = np.vstack([covariates, states.one_hot[is_early].T.toarray()])
+        sample_of_clone = pd.Series(study.samples(but=label).codes[is_early]).groupby(early.codes).first()
+        adjustment = Adjustment(early.sums(covariates) / early.sizes, Groups.of_codes(sample_of_clone.to_numpy()))
+        return cls(is_early, early, later.sums(states.one_hot[is_later].T) / later.sizes, adjustment)
+
+    @property
+    def has_enough_clones(self) -> bool:
+        return self.adjustment.freedom >= LEAST_CLONES // 2
+
+
 def find_fate_genes(study: Study) -> None:
     label, clone = _fate_column(study), study.tree.clone_of_cell
     states, samples = Groups.of(label.values), study.samples(but=label)
@@ -37,28 +69,56 @@ def find_fate_genes(study: Study) -> None:
     # A clone's early cells must be of one sample, so that what sets samples apart can be taken out.
     sample_of_clone = pd.Series(samples.codes[is_early]).groupby(clone[is_early]).first()
     is_early[is_early] = samples.codes[is_early] == sample_of_clone[clone[is_early]].to_numpy()
-    early, later = (Groups.of_codes(clone[cells]) for cells in (is_early, is_later))
-    shares = later.sums(states.one_hot[is_later].T) / later.sizes
-    depth = early.sums(study.depth[:, is_early]) / early.sizes
-    adjustment = Adjustment(depth, Groups.of_codes(sample_of_clone.to_numpy()))
-    if (freedom := len(early) - len(adjustment.within) - len(depth)) < LEAST_CLONES // 2:
+    plain = _Comparison.of(study, label, is_early, is_later, beyond_state=False)
+    if not plain.has_enough_clones:
         raise NotApplicable("too few clones of any one sample were seen both early and later")
+    shares = plain.shares
     varies = np.minimum((shares > 0).sum(axis=1), (shares < 1).sum(axis=1)) >= _LEAST_WITH_IT
     fates = [state for state in np.argsort(-shares.sum(axis=1), kind="stable") if varies[state]][:_MOST_FATES]
     if not fates:
         raise NotApplicable("the clones hardly differ in their later states")
 
-    genes, r, p_values = _test_genes(study, is_early, early, adjustment, adjustment(shares[fates]), freedom)
-    parts = []
-    for place, state in enumerate(fates):
-        values = np.full(study.n_cells, np.nan)
-        values[is_early] = shares[state, early.codes]
-        name, sources = states.names[state], {"source": label.name, "second_source": study.dataset.design.time}
-        variable = study.add_variable(LATER_SHARE, f"later_{name}", values, **sources)
-        columns = {"gene": genes, "n_clones": len(early), "r": r[:, place], "p_value": p_values[:, place]}
-        parts.append(pd.DataFrame({"variable": variable.name, "state": name, **columns}).dropna(subset="r"))
-    table = pd.concat(parts).sort_values("p_value", kind="stable")
-    study.add(FATE_GENES, table.assign(fdr=false_discovery_rate(table["p_value"])))
+    names = [states.names[state] for state in fates]
+    values = np.full((len(fates), study.n_cells), np.nan)
+    values[:, is_early] = shares[fates][:, plain.early.codes]
+    sources = {"source": label.name, "second_source": study.dataset.design.time}
+    variables = [
+        study.add_variable(LATER_SHARE, f"later_{name}", own, **sources).name
+        for name, own in zip(names, values, strict=True)
+    ]
+    genes = study.expression.genes
+    r, p_values = _test_genes(study, plain, fates)
+    r_beyond, p_beyond = _test_beyond_state(study, label, is_early, is_later, fates)
+    table = pd.DataFrame(
+        {
+            "variable": np.repeat(np.array(variables, dtype=object), len(genes)),
+            "state": np.repeat(np.array(names, dtype=object), len(genes)),
+            "gene": np.tile(genes, len(fates)),
+            "n_clones": len(plain.early),
+            "r": r.T.ravel(),
+            "p_value": p_values.T.ravel(),
+            "fdr": false_discovery_rate(p_values.T.ravel()),
+            "r_beyond_state": r_beyond.T.ravel(),
+            "fdr_beyond_state": false_discovery_rate(p_beyond.T.ravel()),
+        }
+    )
+    study.add(FATE_GENES, table.dropna(subset="r").sort_values("p_value", kind="stable"))
+
+
+def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later: Array, fates: list[int]) -> Array:
+    """Return r and p as `_test_genes` does, but free of the states that the early cells already have.
+
+    An early cell that is already a basophil has basophil genes and basophil relatives, and foretells nothing. So the
+    test is among the progenitors alone if --root-state names them, and otherwise has the early states as covariates.
+    """
+    for root in study.dataset.trajectory.root_states:
+        if root.column == label.name:
+            is_early = is_early & root.cells
+    if is_early.any():
+        comparison = _Comparison.of(study, label, is_early, is_later, beyond_state=True)
+        if comparison.has_enough_clones:
+            return _test_genes(study, comparison, fates)
+    return np.full((2, len(study.expression.genes), len(fates)), np.nan)
 
 
 def _fate_column(study: Study) -> Variable:
@@ -88,22 +148,21 @@ def _early_and_later(clone: Array, times: Array, has_state: Array) -> tuple[Arra
     return is_seen & (times >= 0) & (times <= cut), is_seen & (times > cut) & has_state
 
 
-def _test_genes(
-    study: Study, is_early: Array, early: Groups, adjustment: Adjustment, fates: Array, freedom: int
-) -> tuple[pd.Index, Array, Array]:
-    """The genes, with r and p for each fate: NaN for one that too few clones show."""
-    expression, cells = study.expression, np.flatnonzero(is_early)
+def _test_genes(study: Study, comparison: _Comparison, fates: list[int]) -> Array:
+    """Return r and p, as 2 × genes × fates. They are NaN for a gene that too few clones show."""
+    expression, early, adjustment = study.expression, comparison.early, comparison.adjustment
     averaging = sparse.csc_array(
-        (1 / early.sizes[early.codes], (early.codes, cells)), shape=(len(early), study.n_cells)
+        (1 / early.sizes[early.codes], (early.codes, np.flatnonzero(comparison.is_early))),
+        shape=(len(early), study.n_cells),
     )
+    shares = adjustment(comparison.shares[fates])
 
     def test(genes: slice) -> Array:
         means = (averaging @ expression.logs(genes)).T.toarray()
         is_seen = (means > means.min(axis=1, keepdims=True)).sum(axis=1) >= _LEAST_WITH_IT
-        return np.where(is_seen[:, None], correlation_tests(adjustment(means), fates, freedom), np.nan)
+        return np.where(is_seen[:, None], correlation_tests(adjustment(means), shares, adjustment.freedom), np.nan)
 
-    r, p_values = np.concatenate(study.workers.map(test, row_blocks(len(expression.genes), len(early))), axis=1)
-    return expression.genes, r, p_values
+    return np.concatenate(study.workers.map(test, row_blocks(len(expression.genes), len(early))), axis=1)
 
 
 def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from phylovision_cli.analysis.evidence import significant
 from phylovision_cli.analysis.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
 from phylovision_cli.model.analysis import Options, Tables
-from phylovision_cli.model.claim import About, Claim, Place
-from phylovision_cli.model.settings import CLEAR_FDR
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 
 _MOST_NAMED = 3
 _MOST_SENTENCES = 3
@@ -39,9 +39,22 @@ class Differs(Claim):
 
 
 @dataclass(frozen=True)
-class NothingClear(Claim):
-    place = Place.NOT_FOUND
+class NothingClear(NoSign):
     families: list[Family]
+
+    def about(self) -> Iterator[About]:
+        return (About("_".join(family)) for family in self.families)
+
+
+@dataclass(frozen=True)
+class NoReplicates(Claim):
+    place = Place.LIMIT
+
+    def advice(self) -> Iterator[str]:
+        yield (
+            "The conditions were not tested, since clones of one animal are no replicates. Name the column of animals "
+            "with --replicate, or give --replicate sample if every clone is independent."
+        )
 
 
 @dataclass(frozen=True)
@@ -79,16 +92,20 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     tests = tests.merge(tables[ITEMS]).query("kind != 'clone'")
     tested = tests.dropna(subset="p_value")
     if tested.empty:
-        yield NothingMeasured() if tests.empty else NoTest([], [])
+        yield NothingMeasured() if tests.empty else NoTest([], []) if options.get("replicate") else NoReplicates()
         return
-    clear = tested[tested["is_clear"].astype(bool)]
-    for family, rows in clear.groupby(["kind", "measure"], sort=False):
-        # The index has the clear rows first, so it has them all unless even its last is clear.
+    open_to_test = tested[tested["withheld"].isna()]
+    passing = significant(open_to_test)
+    for family, rows in passing.groupby(["kind", "measure"], sort=False):
+        # The index has the strongest rows first, so it has all that pass unless even its last one does.
         n_items = ((tables[ITEMS]["kind"] == family[0]) & (tables[ITEMS]["measure"] == family[1])).sum()
-        yield from _differences(
-            family, rows, is_count_whole=family not in _families(tables[CUT]) or rows["item"].nunique() < n_items
-        )
-    if quiet := [one for one in _families(tested[tested["withheld"].isna()]) if one not in _families(clear)]:
+        is_count_whole = family not in _families(tables[CUT]) or rows["item"].nunique() < n_items
+        is_clear = rows["is_clear"].astype(bool)
+        if is_clear.any():
+            yield from _differences(family, rows[is_clear], None, is_count_whole=is_count_whole)
+        else:
+            yield from _differences(family, rows, Doubt.MARGINAL, is_count_whole=is_count_whole)
+    if quiet := [one for one in _families(open_to_test) if one not in _families(significant(tested))]:
         yield NothingClear(quiet)
     yield from _withheld(obstacles, tested)
     if untested := [one for one in _families(tests) if one not in _families(tested)]:
@@ -115,11 +132,12 @@ def _named(rows: pd.DataFrame) -> list[Named]:
     return [Named(row.item, row.name, *sorted([row.mean, row.other_mean], reverse=True)) for row in leaders]
 
 
-def _differences(family: Family, clear: pd.DataFrame, *, is_count_whole: bool) -> Iterator[Claim]:
-    rises = clear["difference"] > 0
-    sides = [clear["level"].where(is_first, clear["other_level"]).to_numpy() for is_first in (rises, ~rises)]
-    for (higher, lower), rows in list(clear.groupby(sides, sort=False))[:_MOST_SENTENCES]:
-        yield Differs(family, higher, lower, _named(rows), max(len(rows) - _MOST_NAMED, 0), is_count_whole)
+def _differences(family: Family, found: pd.DataFrame, doubt: Doubt | None, *, is_count_whole: bool) -> Iterator[Claim]:
+    rises = found["difference"] > 0
+    sides = [found["level"].where(is_first, found["other_level"]).to_numpy() for is_first in (rises, ~rises)]
+    for (higher, lower), rows in list(found.groupby(sides, sort=False))[:_MOST_SENTENCES]:
+        n_more = max(len(rows) - _MOST_NAMED, 0)
+        yield Differs(family, higher, lower, _named(rows), n_more, is_count_whole, doubt=doubt)
 
 
 def _withheld(obstacles: pd.DataFrame, tested: pd.DataFrame) -> Iterator[Claim]:
@@ -127,6 +145,6 @@ def _withheld(obstacles: pd.DataFrame, tested: pd.DataFrame) -> Iterator[Claim]:
     for (level, other_level), rows in in_use.groupby(PAIR, sort=False):
         reasons = rows.drop_duplicates("name")[["name", "mean", "other_mean"]].itertuples(index=False, name=None)
         yield Withheld(list(rows["measure"].unique()), level, other_level, list(reasons))
-    would_pass = tested[(tested["withheld"] == "expression") & (tested["fdr"] < CLEAR_FDR)].drop_duplicates("item")
+    would_pass = significant(tested[tested["withheld"] == "expression"]).drop_duplicates("item")
     if len(would_pass):
         yield WithheldForExpression(_named(would_pass), max(len(would_pass) - _MOST_NAMED, 0))

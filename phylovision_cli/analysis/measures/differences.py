@@ -61,6 +61,8 @@ def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataF
     of_units = plain.T.groupby([np.array(names, dtype=object) for names in units]).mean()
     levels = pd.Series(of_units.index.get_level_values(0))
     tests = welch_tests(of_units.reset_index(drop=True).T, levels, rule.least_sd)
+    if not conditions.replicates:
+        tests["p_value"] = np.nan
     means = of_units.groupby(level=0).mean()
     for side, mean in zip(PAIR, ("mean", "other_mean"), strict=True):
         tests[mean] = means.to_numpy()[means.index.get_indexer(tests[side]), tests.index]

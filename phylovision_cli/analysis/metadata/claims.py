@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import pandas as pd
 
 from phylovision_cli.analysis.evidence import (
-    CLEAR_P,
     about_share,
+    significant,
     significant_among_themselves,
     stated_share,
-    users_columns,
 )
+from phylovision_cli.analysis.kernels.significance import CLEAR_P
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.analysis.metadata.outputs import METADATA
 from phylovision_cli.analysis.plasticity.outputs import PLASTICITY
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.errors import examples
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.variable import Variable
 
 _MOST_LABELS = 3
 _MOST_NAMED = 4
@@ -26,7 +27,7 @@ _FEWER_CHANGES = 0.9
 
 
 @dataclass(frozen=True)
-class StableLabel(Claim):
+class SharedLabel(Claim):
     kind = "metadata"
     column: str
     changes: int
@@ -59,16 +60,20 @@ class SharedColumns(Claim):
 
 
 @dataclass(frozen=True)
-class UnsharedColumn(Claim):
-    """Columns go by name, since others may be hidden."""
+class UnsharedColumns(NoSign):
+    kind = "metadata"
+    columns: list[str]
+    n_more: int
 
-    place = Place.NOT_FOUND
-    column: str
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, column) for column in self.columns)
 
 
 @dataclass(frozen=True)
-class MoreUnsharedColumns(Claim):
-    place = Place.NOT_FOUND
+class NumbersInTable(Claim):
+    """Points to the tests of the user's numbers, of which the summary says nothing."""
+
+    place = Place.CONTEXT
     count: int
 
 
@@ -85,8 +90,17 @@ class InheritedDepth(Claim):
 
 
 def _tested_columns(results: Results) -> pd.DataFrame:
+    """Return the rows of the user's labels and proteins.
+
+    That relatives are alike in some other number is no finding: it is as a rule technical, or came from the tree.
+    """
+    subjects = [one.name for one in results.findings.variables if one.is_users and not _is_plain_number(one)]
     table = results.findings[METADATA]
-    return table[table["variable"].isin(users_columns(results))].dropna(subset="p_value")
+    return table[table["variable"].isin(subjects)].dropna(subset="p_value")
+
+
+def _is_plain_number(variable: Variable) -> bool:
+    return variable.kind == "numeric" and variable.family == "metadata"
 
 
 def shared_columns(results: Results) -> list[str]:
@@ -96,13 +110,17 @@ def shared_columns(results: Results) -> list[str]:
 
 
 def column_claims(results: Results) -> Iterator[Claim]:
-    table, shared = results.findings[METADATA], shared_columns(results)
-    unshared = [name for name in _tested_columns(results)["variable"] if name not in shared]
+    table, tested, shared = results.findings[METADATA], _tested_columns(results), shared_columns(results)
+    passing = list(significant(tested)["variable"])
     yield from _shared(results, shared)
-    yield from map(UnsharedColumn, unshared[:_MOST_NAMED_IN_VAIN])
-    if more := unshared[_MOST_NAMED_IN_VAIN:]:
-        yield MoreUnsharedColumns(len(more))
+    if marginal := [name for name in passing if name not in shared]:
+        yield SharedColumns(dict.fromkeys(marginal[:_MOST_NAMED]), len(marginal[_MOST_NAMED:]), doubt=Doubt.MARGINAL)
+    if unshared := [name for name in tested["variable"] if name not in passing]:
+        yield UnsharedColumns(unshared[:_MOST_NAMED_IN_VAIN], len(unshared[_MOST_NAMED_IN_VAIN:]))
     p_values = table.set_index("variable")["p_value"]
+    numbers = [one.name for one in results.findings.variables if _is_plain_number(one)]
+    if results.expression is None and (n_numbers := p_values[numbers].count()):
+        yield NumbersInTable(n_numbers)
     for depth in results.findings.of_family(DEPTH):
         if results.tree is not None and p_values[depth.name] < CLEAR_P:
             yield InheritedDepth(depth.name)
@@ -116,9 +134,10 @@ def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
     if results.findings.ran_for(PLASTICITY) and not (results.tree and results.tree.is_forest):
         plasticity = results.findings[PLASTICITY].set_index("variable")
         stable = plasticity[plasticity["changes"] < _FEWER_CHANGES * plasticity["shuffled_changes"]]
-        for column in [one for one in columns if one in stable.index][:_MOST_LABELS]:
-            columns.remove(column)
-            yield StableLabel(column, int(stable.at[column, "changes"]), round(stable.at[column, "shuffled_changes"]))
+        told = [one for one in columns if one in stable.index][:_MOST_LABELS]
+        columns = [one for one in columns if one not in told]
+        for column in told:
+            yield SharedLabel(column, int(stable.at[column, "changes"]), round(stable.at[column, "shuffled_changes"]))
     if columns:
         rows = results.findings[METADATA].set_index("variable").loc[columns[:_MOST_NAMED]]
         yield SharedColumns({row.Index: stated_share(row) for row in rows.itertuples()}, len(columns[_MOST_NAMED:]))

@@ -11,7 +11,7 @@ from phylovision_cli.analysis.kernels.graph.graph import Graph
 from phylovision_cli.analysis.kernels.groups import Groups
 from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
 from phylovision_cli.analysis.kernels.significance import DRAWS, draws_reaching, empirical_p
-from phylovision_cli.analysis.kernels.workers import Workers, random_stream, slices
+from phylovision_cli.analysis.kernels.workers import Workers, null_stream, slices
 from phylovision_cli.model.arrays import Array
 
 Statistic = Callable[[Array], Array]
@@ -25,6 +25,8 @@ class Test(NamedTuple):
     draws: int
     least_sd: float
     """Of the statistic under shuffling. A few shuffles understate it where nearly all cells have one value."""
+    reported: float
+    """The column's C′ or V. A label is tested by another statistic, since V has no sign."""
     n_odd: int
     """The cells of the rarest level, or those without the commonest number."""
 
@@ -44,7 +46,8 @@ def numeric_test(values: Array, graph: Graph) -> Test:
     """Of C'."""
     ranks = standardised(average_ranks(values[None]))[0]
     n_odd = len(values) - np.unique(values, return_counts=True)[1].max()
-    return Test(ranks, graph.c_prime_of_standardised, _draws(graph, cost=0.25), graph.weights.nnz**-0.5, n_odd)
+    statistic = graph.c_prime_of_standardised
+    return Test(ranks, statistic, _draws(graph, cost=0.25), graph.weights.nnz**-0.5, statistic(ranks[None])[0], n_odd)
 
 
 def _draws(graph: Graph, cost: float) -> int:
@@ -53,24 +56,29 @@ def _draws(graph: Graph, cost: float) -> int:
 
 
 def categorical_test(codes: Array, graph: Graph) -> Test:
-    """Of Cramér's V."""
+    """Set up the permutation test of one label: whether neighbours have the same level more often than by chance.
+
+    Cramér's V is as large where sisters are always split between two levels as where they never are. So V is only
+    reported, and the test is of the diagonal of the same table.
+    """
     n_levels = int(codes.max()) + 1
     tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
     # In a large graph chi squared is a millionth of the total, which sums in single precision would drown.
     outgoing, incoming = graph.weight_margins
 
-    def of_group(arrangements: Array) -> Array:
+    def with_margins(arrangements: Array) -> tuple[Array, Array, Array]:
         # With many levels a table has more entries than the graph has edges, so its margins come from the cells.
         rows = np.array([np.bincount(labels, outgoing, n_levels) for labels in arrangements])
         columns = np.array([np.bincount(labels, incoming, n_levels) for labels in arrangements])
-        return _cramers_v(tables(arrangements, n_levels, graph), rows, columns)
+        return tables(arrangements, n_levels, graph), rows, columns
 
     def statistic(arrangements: Array) -> Array:
         width = min(_PRODUCT_WIDTH, _PRODUCT_VALUES // len(codes))
         groups = slices(len(arrangements), max(width // n_levels, 1))
-        return np.concatenate([of_group(arrangements[group]) for group in groups])
+        return np.concatenate([_agreement(*with_margins(arrangements[group])) for group in groups])
 
-    return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5, np.bincount(codes).min())
+    cramers_v = _cramers_v(*with_margins(codes[None]))[0]
+    return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5, cramers_v, np.bincount(codes).min())
 
 
 def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Array:
@@ -95,6 +103,16 @@ def _tables_by_counting(arrangements: Array, n_levels: int, graph: Graph) -> Arr
     return tables
 
 
+def _agreement(tables: Array, rows: Array, columns: Array) -> Array:
+    """Return, for each table, how far its diagonal exceeds chance: (Σ T_kk / √(row_k column_k) - 1) / √(levels - 1).
+
+    Each level counts alike whatever its size, and the scaling gives about the SD that C′ has under shuffling.
+    """
+    scale = np.sqrt(rows * columns)
+    diagonal = np.diagonal(tables, axis1=1, axis2=2) / np.where(scale > 0, scale, 1)
+    return np.asarray((diagonal.sum(axis=1) - 1) / np.sqrt(max(tables.shape[1] - 1, 1)))
+
+
 def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
     """For each table, given the sums of its rows and of its columns. Overwrites the tables."""
     freedom = np.minimum(np.count_nonzero(rows, axis=1), np.count_nonzero(columns, axis=1)) - 1
@@ -104,14 +122,14 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
     return np.where(freedom > 0, np.sqrt(np.maximum(chi_squared_over_total, 0) / np.maximum(freedom, 1)), 0.0)
 
 
-def permutation_p(test: Test, seed: int, workers: Workers, within: Groups | None = None) -> float:
+def permutation_p(test: Test, workers: Workers, within: Groups | None = None) -> float:
     """It stops early once 20 shuffles have reached the value (Besag and Clifford 1991), or if none comes near."""
     parts = [slice(None)] if within is None else [np.flatnonzero(within.codes == one) for one in range(len(within))]
-    values, statistic, draws, least_sd, n_odd = test
+    values, statistic, draws, least_sd, _, n_odd = test
     plain_z = _PLAIN_Z_WITH_FEW_ODD if n_odd < _FEW_ODD else _PLAIN_Z
 
     def draw(block: slice) -> Array:
-        copies, random = np.tile(values, (block.stop - block.start, 1)), random_stream(seed, "shuffles", block.start)
+        copies, random = np.tile(values, (block.stop - block.start, 1)), null_stream("shuffles", block.start)
         for cells in parts:
             copies[:, cells] = random.permuted(copies[:, cells], axis=1)
         return statistic(copies)

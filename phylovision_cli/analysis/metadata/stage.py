@@ -45,7 +45,7 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
         test = numeric_test(variable.values.to_numpy()[present], graph)
     else:
         test = categorical_test(Groups.of(variable.values).codes[present], graph)
-    observed = float(test.statistic(test.values[None])[0])
+    observed = float(test.reported)
     if variable.circular or variable.name in study.dataset.design or variable.name in study.labels_of_clones:
         return observed, np.nan
     if variable.family == DENSITY.name:  # shallow cells are noisy, and so rare: inherited depth would pass for density
@@ -54,7 +54,7 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     within = study.samples(but=variable).among(present) if study.is_forest else None
     if within and variable.values[present].groupby(within.codes).nunique().max() < 2:
         return observed, np.nan  # no shuffle would change it
-    return observed, permutation_p(test, study.settings.seed, study.workers, within)
+    return observed, permutation_p(test, study.workers, within)
 
 
 ANALYSIS = Analysis("metadata", score_variables, makes=(METADATA,), claims=column_claims)

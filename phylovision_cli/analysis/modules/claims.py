@@ -1,32 +1,35 @@
 """Claims about heritable genes, and the programs that they form."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from phylovision_cli.analysis.evidence import (
-    CLEAR_P,
     LedByFamily,
     NamedRival,
     about_rival,
     about_share,
     clearly_significant,
+    doubt_of,
+    doubt_of_samples,
     significant_among_themselves,
     stated_share,
     strong_correlations,
     users_columns,
 )
+from phylovision_cli.analysis.kernels.significance import CLEAR_P, false_discovery_rate
 from phylovision_cli.analysis.latent_space.outputs import DEPTH
 from phylovision_cli.analysis.modules.outputs import ENRICHMENT, GENES, MODULE_CORRELATIONS, MODULE_GENES, MODULES
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR
 
-_MOST_PROGRAMS = 6
+_MOST_PROGRAMS = 10
 _MOST_ASSOCIATIONS = 2
 _LEAST_RIVALLED_GENES = 5
+_VISIBLY_MORE = 0.05
 _BEYOND_MISPLACED_CELLS = 0.15
 """They carry some of the plain correlation, which may be chance, into r_kin."""
 _NOTABLE_DEPTH_R2 = 0.25
@@ -45,17 +48,26 @@ class HeritableGenes(_OfGenes):
     tested: int
     leaders: dict[str, float | None]
     """Each with its heritability."""
+    biological: tuple[str, float] | None
+    """The first of those that has a heritability free of counting noise, with that heritability."""
 
     def about(self) -> Iterator[About]:
         yield About(self.kind)
         for gene, share in self.leaders.items():
             yield from about_share(gene, share)
+        if self.biological is not None:
+            yield About("biological_heritability", self.biological[0], f"{self.biological[1]:.2f}")
 
 
 @dataclass(frozen=True)
-class NoHeritableGene(_OfGenes):
-    place = Place.NOT_FOUND
+class NoHeritableGene(_OfGenes, NoSign):
+    kind = "genes"
     tested: int
+
+
+@dataclass(frozen=True)
+class NothingToShuffle(_OfGenes):
+    place = Place.CAUTION
 
 
 @dataclass(frozen=True)
@@ -81,10 +93,10 @@ class RivalledGenes(_OfGenes):
 
 @dataclass(frozen=True)
 class Program:
-    """A module that the summary speaks of."""
+    """A module of heritable genes that the summary speaks of."""
 
     position: int
-    """Among those, from 0."""
+    """Its place among those, from 0."""
     row: Any
     """Its row in the table of modules."""
     genes: list[str]
@@ -97,6 +109,14 @@ class Program:
     @property
     def column(self) -> str:
         return str(self.row.variable)
+
+    @property
+    def is_coherent(self) -> bool:
+        """Whether its genes were shown to act together. If not, it is only suggestive of a program.
+
+        Results without `coherence_z` come from a weaker test, which real cells passed by drift alone.
+        """
+        return not pd.isna(self.row.coherence_z) and bool(self.row.coherent)
 
 
 @dataclass(frozen=True)
@@ -112,6 +132,10 @@ class InheritedProgram(_OfProgram):
     kind = "module"
     rival: NamedRival | None
     share: float | None
+
+    @property
+    def noun(self) -> str:
+        return "program" if self.program.is_coherent else "set"
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.program.column)
@@ -153,46 +177,81 @@ def module_claims(results: Results) -> Iterator[Claim]:
     if results.record.options["gene_test"] == "hotspot":
         yield UntrustedGeneTest()
     yield from _gene_claims(results)
-    for program in programs(results):
-        yield (claim := InheritedProgram(program, NamedRival.of_row(program.row, results), stated_share(program.row)))
-        yield from LedByFamily.among(program.genes, claim.rank(), program.column, f"the {program.name} program")
-        yield from _relations(results, program)
+    for module in heritable_modules(results):
+        rival = NamedRival.of_row(module.row, results)
+        doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
+        yield (claim := InheritedProgram(module, rival, stated_share(module.row), doubt=doubt))
+        yield from LedByFamily.among(module.genes, claim, module.column, f"the {module.name} {claim.noun}")
+        if module.is_coherent:
+            yield from (replace(one, doubt=doubt) for one in _relations(results, module))
 
 
-def programs(results: Results) -> list[Program]:
-    """The modules that are coherent, and mostly of heritable genes: those from elsewhere need not be."""
-    if (heritable := heritable_genes(results)) is None:
+def heritable_modules(results: Results) -> list[Program]:
+    """Return the first few modules that are mostly of heritable genes, which the user's own modules need not be."""
+    if (heritable := heritable_genes(results)) is None or doubt_of(heritable):
         return []
     modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
     found: list[Program] = []
-    for row in modules[modules["coherent"].fillna(False)].itertuples():
+    for row in modules.itertuples():
         genes = members["gene"][members["module"] == row.module]
         if genes.isin(heritable["gene"]).mean() >= 0.5:
             found.append(Program(len(found), row, list(genes)))
     return found[:_MOST_PROGRAMS]
 
 
+def programs(results: Results) -> list[Program]:
+    """Return those of the `heritable_modules` that are coherent."""
+    return [one for one in heritable_modules(results) if one.is_coherent]
+
+
 def heritable_genes(results: Results) -> pd.DataFrame | None:
-    """None where that cannot be told: with no tree the test is circular, and Hotspot's own p-values are too small."""
+    """Return the rows of the genes that pass their test, or None where no test can be trusted.
+
+    With no tree the test is circular, and Hotspot's own p-values are too small.
+    """
     findings, options = results.findings, results.record.options
     if not findings.ran_for(GENES) or results.tree is None or options["gene_test"] == "hotspot":
         return None
-    return clearly_significant(findings[GENES][findings[GENES]["fdr"] <= options["gene_fdr"]])
+    return findings[GENES][findings[GENES]["fdr"] <= options["gene_fdr"]]
 
 
 def _gene_claims(results: Results) -> Iterator[Claim]:
-    genes, n_tested = heritable_genes(results), len(results.findings[GENES])
-    if genes is None or not n_tested:
+    genes, every_gene = heritable_genes(results), results.findings[GENES]
+    if genes is None or every_gene.empty:
         return
+    n_tested = int(every_gene["p_value"].count())
     if genes.empty:
-        yield NoHeritableGene(n_tested)
+        yield NoHeritableGene(n_tested) if n_tested else NothingToShuffle()
         return
-    claim = HeritableGenes(len(genes), n_tested, {row.gene: stated_share(row) for row in genes[:3].itertuples()})
-    yield claim
-    yield from LedByFamily.among(list(genes["gene"]), claim.rank(), "genes", "those")
     counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].value_counts()
-    if len(counts := counts[counts >= _LEAST_RIVALLED_GENES]):
-        yield RivalledGenes({NamedRival.named(name, results, beats_drift=True): n for name, n in counts.items()})
+    counts = counts[counts >= min(_LEAST_RIVALLED_GENES, len(genes) / 2)]
+    doubt = doubt_of(genes) or (None if _stand_without_rivals(genes, n_tested) else Doubt.RIVAL)
+    doubt = doubt or doubt_of_samples(results)
+    leaders = {row.gene: stated_share(row) for row in genes[:3].itertuples()}
+    biological = next(_without_counting_noise(genes[:3]), None)
+    yield (claim := HeritableGenes(len(genes), n_tested, leaders, biological, doubt=doubt))
+    yield from LedByFamily.among(list(genes["gene"]), claim, "genes", "those")
+    if len(counts):
+        yield RivalledGenes({NamedRival.named(name, results): n for name, n in counts.items()}, doubt=doubt)
+
+
+def _without_counting_noise(genes: pd.DataFrame) -> Iterator[tuple[str, float]]:
+    """Yield each gene that is visibly more heritable without the noise of counting, with that heritability.
+
+    Dividing by the biological share magnifies the error too, so it is the low end of the range that is scaled.
+    """
+    for row in genes.itertuples():
+        if (share := stated_share(row)) and (least := row.h_biological * row.h_low / share) >= share + _VISIBLY_MORE:
+            yield row.gene, least
+
+
+def _stand_without_rivals(genes: pd.DataFrame, n_tested: int) -> bool:
+    """Return whether the heritable genes would still be clear if every one that a column accounts for had failed.
+
+    Here a column counts even if drift could have made it coincide with the gene: it still cannot be ruled out.
+    """
+    free = genes["p_value"][~genes["confounded"].fillna(False).astype(bool)]
+    return bool((false_discovery_rate(free, n_failed=n_tested - len(free)) < CLEAR_FDR).any())
 
 
 def _relations(results: Results, program: Program) -> Iterator[Claim]:

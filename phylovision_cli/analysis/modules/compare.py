@@ -11,12 +11,14 @@ from phylovision_cli.analysis.modules.outputs import ENRICHMENT, GENES, MODULE_G
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
     RivalCounts,
-    clearly_recurring,
     count_rivals,
+    doubt_of_rivals,
     leading_rivals,
     recurrence,
     recurrence_columns,
+    recurring,
     rivals_of,
+    with_rivals,
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.claim import About, Claim
@@ -65,10 +67,10 @@ GENE_RIVALS, PROGRAM_RIVALS = rivals_of(RECURRING_GENES, "gene"), rivals_of(PROG
 
 
 def _compare(cohort: Cohort) -> Tables:
-    genes = cohort.stacked(GENES, ["gene", "z", "fdr", "confounded", "rival"])
+    genes = with_rivals(cohort, GENES, ["gene", "z", "fdr", "confounded", "rival"])
     members = cohort.stacked(MODULE_GENES, ["module", "gene"])
     enrichment = cohort.stacked(ENRICHMENT, ["module", "signature", "fdr"])
-    described = cohort.stacked(MODULES, ["module", "coherent", "confounded", "rival", "variable"])
+    described = with_rivals(cohort, MODULES, ["module", "coherent", "confounded", "rival", "variable"])
     modules = matched_modules(members).merge(described)
     modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
     return {
@@ -116,10 +118,11 @@ def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
     for row in tables[PROGRAMS].query("n_coherent > 1").nlargest(1, "n_coherent").itertuples():
         signature = None if pd.isna(row.signature) else row.signature
         rivals = leading_rivals(tables[PROGRAM_RIVALS], "program", row.program)
-        yield RecurringProgram(row.program, row.core_genes.split()[:2], row.n_coherent, signature, rivals)
-    in_several = tables[RECURRING_GENES].query("n_heritable > 1")
-    if genes := clearly_recurring(in_several, tables[GENE_RIVALS], "gene", _GENES_NAMED):
-        yield RecurringGenes(genes)
+        leaders, doubt = row.core_genes.split()[:2], doubt_of_rivals(rivals, row.n_coherent)
+        yield RecurringProgram(row.program, leaders, row.n_coherent, signature, rivals, doubt=doubt)
+    genes = recurring(tables[RECURRING_GENES], tables[GENE_RIVALS], "gene", _GENES_NAMED)
+    for doubt in dict.fromkeys(gene.doubt for gene in genes):
+        yield RecurringGenes([gene for gene in genes if gene.doubt is doubt], doubt=doubt)
 
 
 COMPARISON = Comparison(

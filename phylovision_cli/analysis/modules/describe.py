@@ -60,12 +60,24 @@ def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array,
             "depth_r2": share_explained(scores, study.depth),
         }
     )
-    heritable = tested[study.findings[GENES]["fdr"] < SIGNIFICANT_FDR][: study.settings.module_genes]
     every = np.ones(len(modules), dtype=bool)
     rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
     shares = heritability_table(scores.__getitem__, every, kinship)
     table["c_prime"] = graph.c_prime_within(scores, within)
-    return table.join([coherence(modules, tested, heritable, residuals, graph, kinship), rivals, shares])
+    return table.join([_coherence(study, modules, tested, residuals), rivals, shares])
+
+
+def _coherence(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> pd.DataFrame:
+    is_heritable = (study.findings[GENES]["fdr"] < SIGNIFICANT_FDR).to_numpy()
+    return coherence(
+        modules.weights[:, tested].sign().astype(np.int8).toarray(),
+        expression_bins(study.expression, tested),
+        is_heritable & (np.cumsum(is_heritable) <= study.settings.module_genes),
+        lambda places: residuals(tested[places]),
+        study.graph,
+        study.kinship,
+        study.k,
+    )
 
 
 def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:

@@ -74,7 +74,7 @@ def on_each_graph(
             p_values = special.ndtr(-z)
         else:
             mean, sd, skewness = shuffled[graph](powers)
-            p_values = np.where(sd > 0, three_moment_tail((q - mean) / np.where(sd > 0, sd, 1), skewness), 1.0)
+            p_values = np.where(sd > 0, three_moment_tail((q - mean) / np.where(sd > 0, sd, 1), skewness), np.nan)
         c = of_x / np.where(largest > 0, largest, 1)
         return pd.DataFrame({"c": c, "z": z, "p_value": p_values, "fdr": false_discovery_rate(p_values)})
 

@@ -17,6 +17,8 @@ from phylovision_cli.model.by_gene import with_values
 
 Shapes = dict[str, float]
 _ROWS_AT_ONCE = 2048
+_ROUNDING_SHARE = 1e-3
+"""A variance within groups that is under this share of the variance over all orders is only rounding error."""
 _COUNTS = {
     "ab": 1,
     **{"ab ab": 2, "ab ac": 4, "ab cd": 1},
@@ -114,9 +116,13 @@ class ShuffledCells:
             self._between = _between_groups(pairs, groups)
 
     def __call__(self, sums: Array) -> tuple[Array, Array, Array]:
+        """Return the mean, SD and skewness for each gene's power sums. The SD is 0 where no shuffle can change Q.
+
+        That happens where each group is one clone, in which every cell is a neighbour of every other.
+        """
         sizes = self._groups.sizes
         mean, variance, third = cumulants(self._whole, sums.sum(axis=2), int(sizes.sum()))
-        skewness = _skewness(third, variance)
+        skewness, rounding = _skewness(third, variance), _ROUNDING_SHARE * np.abs(variance)
         if len(sizes) > 1:
             parts = (
                 cumulants(shapes, sums[:, :, group], int(sizes[group])) for group, shapes in enumerate(self._parts)
@@ -126,7 +132,7 @@ class ShuffledCells:
             variance += 2 * ((spread @ self._between) * spread).sum(axis=1)
             # Mean and variance are exact. The skewness is that of edges within groups, or the pooled one if greater.
             skewness = np.maximum(skewness, _skewness(third, variance))
-        return mean, np.sqrt(np.maximum(variance, 0)), skewness
+        return mean, np.sqrt(np.where(variance > rounding, variance, 0)), skewness
 
 
 def _skewness(third: Array, variance: Array) -> Array:

@@ -40,6 +40,8 @@ MODULES = Table(
         "coherent": FLAG,
         **RIVALS,
         **HERITABILITY,
+        "coherence_z": NUMBER,
+        "inherited_t": NUMBER,
     },
 )
 _MODULE = Column(str, refers_to=(MODULES, "module"))
@@ -57,6 +59,7 @@ GENES = Table(
         "c_spatial": NUMBER,
         "z_spatial": NUMBER,
         "fdr_spatial": NUMBER,
+        "h_biological": NUMBER,
     },
     per_gene=True,
 )

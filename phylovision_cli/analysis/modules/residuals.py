@@ -52,18 +52,35 @@ def _negative_binomial(depth: Array) -> Residuals:
     share, concentration = (depth / depth.sum()).astype(np.float32), np.square(depth / depth.sum()).sum()
 
     def residuals(counts: Array) -> Array:
-        total = counts.sum(axis=1, keepdims=True).astype(np.float64)
-        mu = total.astype(np.float32) * share
-        counts -= mu
-        excess = np.vecdot(counts, counts)[:, None] - total
-        inverse_size = np.where(excess < 0, 1e-9, np.minimum(excess / (total**2 * concentration), 1e10))
-        variance = mu * inverse_size.astype(np.float32)
-        variance += 1
+        mu, variance = _fit_negative_binomial(counts, share, concentration)
         variance *= mu
         counts /= np.sqrt(variance, out=variance)
         return counts
 
     return residuals
+
+
+def _fit_negative_binomial(counts: Array, share: Array, concentration: float) -> tuple[Array, Array]:
+    """Return mu and var / mu for each count (genes × cells), and subtract mu from the counts in place.
+
+    `share` is each cell's share of the total depth, and `concentration` the sum of its squares.
+    """
+    total = counts.sum(axis=1, keepdims=True).astype(np.float64)
+    mu = total.astype(np.float32) * share
+    counts -= mu
+    excess = np.vecdot(counts, counts)[:, None] - total
+    inverse_size = np.where(excess < 0, 1e-9, np.minimum(excess / (total**2 * concentration), 1e10))
+    dispersion = mu * inverse_size.astype(np.float32)
+    dispersion += 1
+    return mu, dispersion
+
+
+def counting_variance(expression: Expression, genes: Array) -> Array:
+    """Return, for each gene, the variance that Poisson counting alone gives its `danb` residuals: mean(mu / var)."""
+    share = expression.depth / expression.depth.sum()
+    counts = expression.stored(genes, np.float32).T.toarray()
+    _, dispersion = _fit_negative_binomial(counts, share.astype(np.float32), np.square(share).sum())
+    return np.asarray((1 / dispersion).mean(axis=1))
 
 
 def _normal(depth: Array) -> Residuals:

@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import leaves_list
 
 from phylovision_cli.analysis.kernels.drift.heritability import heritability_table
 from phylovision_cli.analysis.kernels.rivals import rival_table
+from phylovision_cli.analysis.kernels.workers import row_blocks
 from phylovision_cli.analysis.modules import outputs
 from phylovision_cli.analysis.modules.claims import module_claims
 from phylovision_cli.analysis.modules.compare import COMPARISON
@@ -17,8 +18,8 @@ from phylovision_cli.analysis.modules.gene_test import across_scales, on_each_gr
 from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
 from phylovision_cli.analysis.modules.partition import NO_MODULE, link_genes, partition
 from phylovision_cli.analysis.modules.residuals import (
-    LEAST_DETECTED,
     Residuals,
+    counting_variance,
     default_model,
     residuals_under,
     tested_genes,
@@ -26,19 +27,19 @@ from phylovision_cli.analysis.modules.residuals import (
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, NEIGHBOURS, Analysis, Interest
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import Dataset, GeneSets
+from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.errors import counted
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Results
 
-_REPORT_BYTES_OF_A_GENE = 23
+_MOST_COUNTING_NOISE = 0.5
 
 
 def find_modules(study: Study) -> None:
     expression, settings = study.expression, study.settings
     model = settings.model or default_model(expression)
     tested, residuals = tested_genes(expression, model), residuals_in(study, model)
-    genes = _gene_table(study, residuals, tested)
+    genes = _gene_table(study, model, residuals, tested)
     modules = study.dataset.modules
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
     paired = genes.index[eligible][: settings.module_genes].to_numpy()
@@ -63,7 +64,7 @@ def residuals_in(study: Study, model: str) -> Residuals:
     return residuals if len(within) == 1 else lambda genes: within.centre(residuals(genes))
 
 
-def _gene_table(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
+def _gene_table(study: Study, model: str, residuals: Residuals, tested: Array) -> pd.DataFrame:
     """In falling order of z, indexed by each gene's place in the matrix."""
 
     def rows(places: Array) -> Array:
@@ -73,13 +74,31 @@ def _gene_table(study: Study, residuals: Residuals, tested: Array) -> pd.DataFra
     heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
     rivals = rival_table(rows, heritable, study.rivals(), study.graph, study.kinship)
     shares = heritability_table(rows, heritable, study.kinship, as_ranks=False)
+    table["h_biological"] = np.nan
+    if model == "danb" and (measured := shares["heritability"].notna().to_numpy()).any():
+        biological = _biological_share(study, residuals, tested[measured])
+        table.loc[measured, "h_biological"] = np.minimum(shares["heritability"][measured] / biological, 1)
     return table.join([rivals, shares]).set_axis(tested).sort_values("z", ascending=False, kind="stable")
+
+
+def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array:
+    """Return the share of each gene's variance that is not counting noise.
+
+    It is NaN where noise is half or more, since a heritability divided by a small share would be mostly error.
+    """
+
+    def noise_share(block: slice) -> Array:
+        variance = np.maximum(residuals(genes[block]).var(axis=1), 1e-30)
+        return np.asarray(counting_variance(study.expression, genes[block]) / variance)
+
+    noise = np.concatenate(study.workers.map(noise_share, row_blocks(len(genes), study.n_cells, fewest=16)))
+    return np.where(noise < _MOST_COUNTING_NOISE, 1 - noise, np.nan)
 
 
 def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
     """On the tree, and in the tissue if the cells' positions are known. The published test has one scale."""
     test, tissue = study.settings.gene_test, study.tissue
-    scales = [study.graph] if test == "hotspot" else study.scales()
+    scales = [study.graph] if test == "hotspot" else study.scales
     in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
     tests = on_each_graph(residuals, tested, scales + in_space, study.within, test, study.workers)
     spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
@@ -134,11 +153,6 @@ def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]
     yield Interest.RANKED, genes["gene"]
 
 
-def _report_bytes(dataset: Dataset) -> int:
-    assert dataset.expression is not None
-    return _REPORT_BYTES_OF_A_GENE * int((dataset.expression.detected >= LEAST_DETECTED).sum())
-
-
 ANALYSIS = Analysis(
     "modules",
     find_modules,
@@ -151,5 +165,4 @@ ANALYSIS = Analysis(
     claims=module_claims,
     comparison=COMPARISON,
     genes_of_interest=_genes_of_interest,
-    report_bytes=_report_bytes,
 )

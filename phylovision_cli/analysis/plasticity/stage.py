@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.workers import random_stream
+from phylovision_cli.analysis.kernels.workers import null_stream
 from phylovision_cli.analysis.plasticity.changes import fewest_changes, plasticity, shuffled_plasticity
 from phylovision_cli.analysis.plasticity.outputs import CELL_PLASTICITY, PLASTICITY, PLASTICITY_BY_CLONE
 from phylovision_cli.analysis.study import Study
@@ -17,7 +17,7 @@ def score_plasticity(study: Study) -> None:
         codes = Groups.of(column.values).codes
         changes = fewest_changes(study.tree, codes)
         values = plasticity(study.tree, changes)
-        random = random_stream(study.settings.seed, "labels")
+        random = null_stream("labels")
         shuffled_changes, shuffled_mean = shuffled_plasticity(study.tree, codes, random)
         study.add_variable(CELL_PLASTICITY, f"{column.name}_plasticity", values, source=column.name)
         mean = np.nanmean(values)

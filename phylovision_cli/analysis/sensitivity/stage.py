@@ -9,7 +9,7 @@ from phylovision_cli.analysis.edits.outputs import SUPPORT
 from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
 from phylovision_cli.analysis.kernels.drift.tree_model import shared_lengths
 from phylovision_cli.analysis.kernels.ranks import standardised
-from phylovision_cli.analysis.kernels.workers import random_stream
+from phylovision_cli.analysis.kernels.workers import null_stream
 from phylovision_cli.analysis.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.modules.outputs import GENES
 from phylovision_cli.analysis.study import Study
@@ -34,10 +34,10 @@ def find_sensitivity(study: Study) -> None:
     findings = study.findings
     if not findings.ran_for(GENES):
         n_tests = sum(one.is_users for one in findings.variables)
-    elif study.settings.gene_test == "hotspot" or (findings[GENES]["fdr"] < CLEAR_FDR).any():
+    elif study.settings.gene_test == "hotspot" or (findings[GENES]["fdr"] <= study.settings.gene_fdr).any():
         n_tests = 0
     else:
-        n_tests = len(findings[GENES])
+        n_tests = findings[GENES]["p_value"].count()
     study.add(DETECTABLE_SHARE, _detectable_share(study, n_tests) if n_tests else None)
 
 
@@ -61,7 +61,7 @@ def inherited_traits(tree: Tree, unsupported: Array, random: np.random.Generator
 
 
 def _detectable_share(study: Study, n_tests: int) -> float:
-    random, within = random_stream(study.settings.seed, "sensitivity"), study.within
+    random, within = null_stream("sensitivity"), study.within
     inherited = inherited_traits(study.tree, _unsupported(study.tree, study.findings), random)
     noise = random.standard_normal(inherited.shape, dtype=np.float32)
 
@@ -70,7 +70,7 @@ def _detectable_share(study: Study, n_tests: int) -> float:
         return within.centre(np.sqrt(share) * inherited[trait] + np.sqrt(1 - share) * noise[trait])
 
     every = np.arange(len(_SHARES) * _TRAITS)
-    tests = gene_statistics(traits, every, study.scales(), within, "permutation", study.workers)
+    tests = gene_statistics(traits, every, study.scales, within, "permutation", study.workers)
     power = (tests["p_value"].to_numpy() < CLEAR_FDR / n_tests).reshape(len(_SHARES), _TRAITS).mean(axis=1)
     return float(_SHARES[power >= _POWER].min(initial=1))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from phylovision_cli.analysis.evidence import NamedRival
+from phylovision_cli.analysis.evidence import NamedRival, users_columns
 from phylovision_cli.analysis.shifts.outputs import SHIFTS
 from phylovision_cli.analysis.signatures.outputs import SIGNATURES
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.results import Results
 
 _MOST_CLADES = 2
@@ -39,12 +39,14 @@ class Shift(Claim):
 def shift_claims(results: Results) -> Iterator[Claim]:
     """What shifts on one branch is told together."""
     table = results.findings[SHIFTS]
-    for node, rows in list(table[table["clear"]].groupby("node", sort=False))[:_MOST_CLADES]:
+    is_subject = (table["kind"] == "signature") | table["name"].isin(users_columns(results))
+    for node, rows in list(table[table["clear"] & is_subject].groupby("node", sort=False))[:_MOST_CLADES]:
         named = [
             Shifted(row.kind, row.name, row.shift > 0, _rival(results, row.name) if row.kind == "signature" else None)
             for row in rows[:_MOST_NAMED].itertuples()
         ]
-        yield Shift(int(node), int(rows["n_cells"].iloc[0]), named, len(rows) - len(named))
+        doubt = Doubt.RIVAL if any(one.rival for one in named) else None
+        yield Shift(int(node), int(rows["n_cells"].iloc[0]), named, len(rows) - len(named), doubt=doubt)
 
 
 def _rival(results: Results, signature: str) -> NamedRival | None:

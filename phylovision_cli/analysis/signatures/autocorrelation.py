@@ -1,5 +1,6 @@
 """How alike neighbours are in the score of a gene set, and whether random sets would do as well."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,7 @@ def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
     Depth moves every score a little, so where relatives share their depth any set would seem to be inherited.
     """
     published = over_blocks(study, lambda block: graph.c_prime_within(block, study.within), scores)
-    adjusted = over_blocks(study, partial(_adjusted_c_prime, study, graph), scores)
+    adjusted = over_blocks(study, partial(_adjusted_c_primes, study, [graph]), scores)[0]
     return published, np.where(np.isnan(published), np.nan, adjusted)
 
 
@@ -41,15 +42,16 @@ class SetTests:
         if study.n_cells > most_cells:
             cells = spread_stretches(study.n_cells, most_cells)
             self.sample, self.scores = study.among(cells), scores[:, cells]
-        self._random = RandomSets(self.sample.expression, study.settings.seed, study.workers)
+        self._random = RandomSets(self.sample.expression, study.workers)
 
-    def against_random_sets(self, graph: Graph, n_draws: int | None = None) -> tuple[Array, Array, Array]:
-        """The two `c_primes` on a graph of the sample, and the p of the adjusted one."""
-        published, adjusted = c_primes(self.sample, graph, self.scores)
-        affordable = min(max(_DRAWN_VALUES // graph.n_cells, _FEWEST_DRAWS), DRAWS)
-        n_draws = n_draws or max(affordable, min(len(adjusted), _MOST_DRAWS))
-        statistic = partial(_adjusted_c_prime, self.sample, graph)
-        return published, adjusted, self._random.p_values(adjusted, self._weights, statistic, n_draws)
+    def against_random_sets(self, scales: Sequence[Graph], n_draws: int | None = None) -> Array:
+        """Return each set's p-value, combined over some graphs of the sample's cells."""
+        affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, _FEWEST_DRAWS), DRAWS)
+        n_draws = n_draws or max(affordable, min(len(self.scores), _MOST_DRAWS))
+        statistic = partial(_adjusted_c_primes, self.sample, scales)
+        return self._random.p_values(
+            over_blocks(self.sample, statistic, self.scores), self._weights, statistic, n_draws
+        )
 
     def against_like_expression(self, significant: Array) -> pd.Series:
         """P-values for the first of those sets, by their places.
@@ -58,15 +60,16 @@ class SetTests:
         """
         if not len(places := significant[:_MOST_TESTED_AGAIN]):
             return pd.Series(dtype=np.float64)
-        statistic = partial(_adjusted_c_prime, self.sample, self.sample.graph)
+        statistic = partial(_adjusted_c_primes, self.sample, self.sample.scales)
         p_values = self._random.p_values_among_like(statistic(self.scores[places]), self._weights[places], statistic)
         return pd.Series(p_values, places)
 
 
 def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
     blocks = row_blocks(len(scores), scores.shape[1], fewest=16)
-    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), blocks))
+    return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), blocks), axis=-1)
 
 
-def _adjusted_c_prime(study: Study, graph: Graph, scores: Array) -> Array:
-    return graph.c_prime(average_ranks(study.adjustment(scores)))
+def _adjusted_c_primes(study: Study, scales: Sequence[Graph], scores: Array) -> Array:
+    ranks = average_ranks(study.adjustment(scores))
+    return np.array([graph.c_prime(ranks) for graph in scales])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +12,13 @@ from phylovision_cli.analysis.evidence import (
     about_rival,
     about_share,
     clearly_significant,
+    doubt_of,
+    doubt_of_samples,
+    significant,
     stated_share,
 )
-from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURES
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.analysis.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURE_GENES, SIGNATURES
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.results import Results
 
 _MOST_NAMED = 4
@@ -29,6 +32,8 @@ class SignatureCount(Claim):
 
 @dataclass(frozen=True)
 class HeritableSignatures(Claim):
+    """The signatures that have one grade, for one reason."""
+
     kind = "signature"
     count: int
     tested: int
@@ -46,8 +51,8 @@ class HeritableSignatures(Claim):
 
 
 @dataclass(frozen=True)
-class NoHeritableSignature(Claim):
-    place = Place.NOT_FOUND
+class NoHeritableSignature(NoSign):
+    kind = "signature"
     tested: int
 
     def rank(self) -> float:
@@ -75,31 +80,39 @@ def signature_claims(results: Results) -> Iterator[Claim]:
 
 
 def named_signatures(results: Results) -> pd.DataFrame:
-    """The first few that beat both random sets and sets of like expression."""
+    """Return the rows of the first few signatures that clearly beat both random sets and sets of like expression."""
     if not results.findings.ran_for(SIGNATURES):
         return SIGNATURES.empty()
-    tested = results.findings[SIGNATURES].dropna(subset=["c_prime_adjusted", "fdr"])
-    found = clearly_significant(tested)
-    beats_its_like = clearly_significant(tested.assign(fdr=false_discovery_rate(tested["p_like_expression"].fillna(1))))
-    return found[found.index.isin(beats_its_like.index)][:_MOST_NAMED]
+    found = clearly_significant(results.findings[SIGNATURES].dropna(subset="c_prime_adjusted"))
+    return found[found["p_like_expression"] < LIKE_EXPRESSION_P][:_MOST_NAMED]
 
 
 def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
-    found, members = clearly_significant(tested), results.findings[SIGNATURE_GENES]
+    found, members = significant(tested), results.findings[SIGNATURE_GENES]
     if found.empty:
         yield NoHeritableSignature(len(tested))
-    if named := list(named_signatures(results).itertuples()):
+    by_doubt: dict[Doubt | None, list[Any]] = {}
+    for row in found.itertuples():
+        by_doubt.setdefault(doubt_of(found) or _doubt(row, results), []).append(row)
+    for doubt, rows in by_doubt.items():
+        named = rows[:_MOST_NAMED]
         rivals = {row.signature: NamedRival.of_row(row, results) if results.tree else None for row in named}
-        claim = HeritableSignatures(
-            len(found), len(tested), rivals, {row.signature: stated_share(row) for row in named}
-        )
-        yield claim
+        shares = {row.signature: stated_share(row) for row in named}
+        yield (claim := HeritableSignatures(len(rows), len(tested), rivals, shares, doubt=doubt))
         for name in rivals if results.tree else ():
-            yield from LedByFamily.among(list(members["gene"][members["signature"] == name]), claim.rank(), name)
+            yield from LedByFamily.among(list(members["gene"][members["signature"] == name]), claim, name)
+
+
+def _doubt(row: Any, results: Results) -> Doubt | None:
+    """Return what stands in the way of one significant signature. Where all genes drift, any abundant set passes."""
+    if not row.p_like_expression < LIKE_EXPRESSION_P:
+        return Doubt.DRIFT
+    return Doubt.RIVAL if results.tree is not None and NamedRival.of_row(row, results) else doubt_of_samples(results)
 
 
 def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:
+    """Yield a claim on the plastic signatures. In earlier results those have no heritability, and are not claimed."""
     in_space = tested.assign(fdr=tested["fdr_expression"])
-    plastic = clearly_significant(in_space[in_space["plastic"].fillna(False)])
+    plastic = clearly_significant(in_space[in_space["plastic"].fillna(False) & in_space["h_high"].notna()])
     if len(plastic):
         yield PlasticSignatures(list(plastic.nlargest(_MOST_NAMED, "c_prime_expression")["signature"]))

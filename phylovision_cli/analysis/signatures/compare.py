@@ -8,21 +8,21 @@ from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
     chance_of_so_many,
-    clearly_recurring,
     count_rivals,
     recurrence,
     recurrence_columns,
+    recurring,
     rivals_of,
+    with_rivals,
 )
-from phylovision_cli.analysis.signatures.outputs import SIGNATURES
+from phylovision_cli.analysis.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURES
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Column, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 _MOST_ROWS_BY_CLONE = 100_000
 _MOST_NAMED = 3
-_BEYOND_EXPRESSION_P = 0.001
 
 RECURRING = Table(
     "signatures",
@@ -47,12 +47,12 @@ RIVALS = rivals_of(RECURRING, "signature")
 
 def _compare(cohort: Cohort) -> Tables:
     columns = list(BY_CLONE.columns)[1:]
-    counted = cohort.stacked(SIGNATURES, columns)
-    n_beyond = (counted["p_like_expression"] < _BEYOND_EXPRESSION_P).groupby(counted["signature"]).sum()
-    recurring = recurrence(counted, "signature", SIGNIFICANT_FDR, "c_prime")
+    counted = with_rivals(cohort, SIGNATURES, columns)
+    n_beyond = (counted["p_like_expression"] < LIKE_EXPRESSION_P).groupby(counted["signature"]).sum()
+    counts = recurrence(counted, "signature", SIGNIFICANT_FDR, "c_prime")
     return {
-        RECURRING: recurring.join(n_beyond.rename("n_beyond_expression"), on="signature"),
-        BY_CLONE: cohort.stacked(SIGNATURES, columns, with_repeats=True),
+        RECURRING: counts.join(n_beyond.rename("n_beyond_expression"), on="signature"),
+        BY_CLONE: with_rivals(cohort, SIGNATURES, columns, with_repeats=True),
         RIVALS: count_rivals(counted, "signature"),
     }
 
@@ -74,9 +74,12 @@ class RecurringSignature(Claim):
 def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
     """Well-expressed sets beat random ones in every clone whose genes drift, so they must beat their like too."""
     table = tables[RECURRING]
-    p_values = chance_of_so_many(table["n_beyond_expression"], _BEYOND_EXPRESSION_P * table["n_tested"])
+    p_values = chance_of_so_many(table["n_beyond_expression"], LIKE_EXPRESSION_P * table["n_tested"])
     beyond_expression = table[(table["n_beyond_expression"] > 1) & (false_discovery_rate(p_values) < SIGNIFICANT_FDR)]
-    return map(RecurringSignature, clearly_recurring(beyond_expression, tables[RIVALS], "signature", _MOST_NAMED))
+    if named := recurring(beyond_expression, tables[RIVALS], "signature", _MOST_NAMED):
+        return (RecurringSignature(one, doubt=one.doubt) for one in named)
+    named = recurring(table, tables[RIVALS], "signature", _MOST_NAMED)
+    return (RecurringSignature(one, doubt=Doubt.DRIFT) for one in named)
 
 
 COMPARISON = Comparison(

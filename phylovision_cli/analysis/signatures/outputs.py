@@ -7,6 +7,8 @@ from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Scores
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
+LIKE_EXPRESSION_P = 0.001
+"""A signature must beat sets of like expression at this level. At 0.01, a tenth of reports on drift are false."""
 _ALWAYS_OF_USE = 10
 
 SIGNATURES = Table(

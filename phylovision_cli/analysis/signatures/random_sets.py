@@ -8,21 +8,20 @@ from scipy.cluster import vq
 
 from phylovision_cli.analysis.kernels.centres import kmeans_centres
 from phylovision_cli.analysis.kernels.like_expression import expression_bins
-from phylovision_cli.analysis.kernels.significance import draws_reaching, empirical_p_with_tail
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, random_stream, row_blocks, slices
+from phylovision_cli.analysis.kernels.significance import combined_p, fitted_tail_p
+from phylovision_cli.analysis.kernels.workers import SERIAL, Workers, null_stream, row_blocks, slices
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 
 Statistic = Callable[[Array], Array]
-"""From scores (sets × cells) to a number for each set."""
+"""Takes scores (sets × cells) to a number for each set at each scale of the tree (scales × sets)."""
 
 MOST_GROUPS = 5
-MANY_SETS = 1000
 _GATHERED_VALUES = 200_000
-_DRAWS_OF_LIKE_EXPRESSION = 200
+_DRAWS_OF_LIKE_EXPRESSION = 400
 
 
-def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
+def group_sets(weights: Sparse) -> tuple[Array, Array]:
     """Each set's group, and for each group its numbers of positive and negative genes."""
     sizes = np.diff(weights.indptr)
     positive = (weights > 0).sum(axis=1) / sizes
@@ -30,36 +29,38 @@ def group_sets(weights: Sparse, seed: int) -> tuple[Array, Array]:
     shapes = np.column_stack([np.log10(sizes), np.maximum(positive, 1 - positive)])
     centres = np.unique(shapes, axis=0)
     if len(centres) > MOST_GROUPS:
-        tries = (kmeans_centres(shapes, MOST_GROUPS, 20, random_stream(seed, "groups of sets", n)) for n in range(10))
+        tries = (kmeans_centres(shapes, MOST_GROUPS, 20, null_stream("groups of sets", n)) for n in range(10))
         centres = min(tries, key=lambda centres: np.square(vq.vq(shapes, centres)[1]).sum())
     size = np.round(10 ** centres[:, 0])
     n_positive = np.round(size * centres[:, 1])
     return vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
 
 
+def _across_scales(observed: Array, null: Array) -> Array:
+    """Return one p for each set, from its statistics (scales × sets) and those of random sets (scales × draws)."""
+    return combined_p(np.array([fitted_tail_p(own, draws) for own, draws in zip(observed, null, strict=True)]))
+
+
 class RandomSets:
     """Scores many random sets on one expression matrix, whose logs it holds whole. So that must be a small one."""
 
-    def __init__(self, expression: Expression, seed: int, workers: Workers = SERIAL) -> None:
-        self._expression, self._seed, self._workers = expression, seed, workers
+    def __init__(self, expression: Expression, workers: Workers = SERIAL) -> None:
+        self._expression, self._workers = expression, workers
         self._by_gene = expression.logs(dtype=np.float32).T
         self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
 
     def p_values(self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int) -> Array:
         """Against sets of about the same size and balance. `observed` is the statistic of the real sets."""
-        group_of, sizes = group_sets(weights, self._seed)
+        group_of, sizes = group_sets(weights)
 
         def draw(block: slice) -> Array:
-            scores = self.scores(sizes, block.stop - block.start, random_stream(self._seed, "sets", block.start))
+            scores = self.scores(sizes, block.stop - block.start, null_stream("sets", block.start))
             return np.stack([statistic(group) for group in scores])
 
-        draws = np.hstack(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)))
-        p_values = np.empty(len(observed))
+        draws = np.concatenate(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)), axis=2)
+        p_values = np.empty(observed.shape[1])
         for group, null in enumerate(draws):
-            own = observed[group_of == group]
-            # The FDR of many sets rests on the far tail, which is heavier than the fitted one if a few genes dominate.
-            least = draws_reaching(own, null) / (1 + n_draws) if len(observed) > MANY_SETS else 0
-            p_values[group_of == group] = np.maximum(empirical_p_with_tail(own, null), least)
+            p_values[group_of == group] = _across_scales(observed[:, group_of == group], null)
         return p_values
 
     def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
@@ -68,7 +69,7 @@ class RandomSets:
         members = [np.flatnonzero(bins == one) for one in range(bins.max() + 1)]
 
         def p_value(row: int) -> float:
-            own, random = weights[[row]], random_stream(self._seed, "like expression", row)
+            own, random = weights[[row]], null_stream("like expression", row)
             signs = own.data[np.argsort(bins[own.indices], kind="stable")].astype(np.float32)
             counts = np.bincount(bins[own.indices], minlength=len(members))
 
@@ -78,9 +79,9 @@ class RandomSets:
                 return np.asarray((total - signs.sum() * self._cell_mean) / (np.abs(signs).sum() * self._cell_sd))
 
             null = statistic(np.array([score() for _ in range(_DRAWS_OF_LIKE_EXPRESSION)]))
-            return float(empirical_p_with_tail(observed[row], null))
+            return float(_across_scales(observed[:, [row]], null)[0])
 
-        return np.array(self._workers.map(p_value, range(len(observed))))
+        return np.array(self._workers.map(p_value, range(weights.shape[0])))
 
     def scores(self, sizes: Array, count: int, random: np.random.Generator) -> Array:
         """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""

@@ -13,7 +13,7 @@ from phylovision_cli.analysis.signatures.autocorrelation import SetTests, c_prim
 from phylovision_cli.analysis.signatures.claims import signature_claims
 from phylovision_cli.analysis.signatures.compare import COMPARISON
 from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURE_GROUPS, SIGNATURE_SCORES, SIGNATURES
-from phylovision_cli.analysis.signatures.plastic import with_expression_space
+from phylovision_cli.analysis.signatures.plastic import ADJUSTED_IN_SPACE, in_expression_space, is_plastic, marks_states
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
@@ -30,10 +30,11 @@ def score_signatures(study: Study) -> None:
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
     tests = SetTests(study, sets, scores)
     table[["c_prime", "c_prime_adjusted", "p_value"]] = np.nan
-    if tests.sample.has_neighbours:
-        table["c_prime"], table["c_prime_adjusted"], table["p_value"] = tests.against_random_sets(tests.sample.graph)
-    if graph is not None and tests.sample is not study:
+    if graph is not None:
         table["c_prime"], table["c_prime_adjusted"] = c_primes(study, graph, scores)
+    if tests.sample.has_neighbours:
+        p_values = tests.against_random_sets(tests.sample.scales)
+        table["p_value"] = np.where(table["c_prime_adjusted"].isna(), np.nan, p_values)
     table["fdr"] = false_discovery_rate(table["p_value"])
     order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
@@ -43,8 +44,10 @@ def score_signatures(study: Study) -> None:
     table["depth_correlation"] = _depth_correlation(study, scores)
     rivals = [rival for rival in study.rivals() if not rival.is_depth]
     explained = rival_table(lambda rows: study.adjustment(scores[rows]), significant, rivals, graph, study.kinship)
-    shares = heritability_table(scores.__getitem__, significant, study.kinship)
-    study.add(SIGNATURES, with_expression_space(tests, table.join([explained, shares])).iloc[order])
+    in_space = in_expression_space(tests)
+    shares = heritability_table(scores.__getitem__, significant | marks_states(in_space), study.kinship)
+    table = table.join([explained, in_space, shares])
+    study.add(SIGNATURES, table.assign(plastic=is_plastic(table)).drop(columns=ADJUSTED_IN_SPACE).iloc[order])
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
     study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.groupings(), study.workers))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))
@@ -73,5 +76,4 @@ ANALYSIS = Analysis(
     makes=(SIGNATURES, SIGNATURE_GENES, SIGNATURE_GROUPS, SIGNATURE_SCORES),
     claims=signature_claims,
     comparison=COMPARISON,
-    report_bytes=lambda dataset: 80 * len(dataset.signatures or ()),
 )

@@ -21,7 +21,7 @@ const FEW = { pairs: 100, clades: 8 };
 /** Under shuffling, a mean of n products of standardised values has a standard deviation of about 1 / √n. */
 const SHUFFLED_SDS = 2;
 const MEANINGS = new Map([
-  ["lasting", "Lasting: still seen across clades of dozens of cells"],
+  ["lasting", "Still seen across clades of dozens of cells, as drift alone would give"],
   ["short-lived", "Short-lived: mostly gone in clades of dozens of cells"],
 ]);
 const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
@@ -101,7 +101,7 @@ function layoutOf(points) {
 /** @param {Rows["durations"]} row */
 function callOf({ duration, fdr }) {
   const meaning = MEANINGS.get(duration);
-  return meaning ? `${meaning} (FDR ${pValue(fdr)})` : "Called neither lasting nor short-lived";
+  return meaning ? `${meaning} (FDR ${pValue(fdr)})` : "This tree cannot tell whether it is short-lived";
 }
 
 /** @param {NonNullable<Detail["subject"]>} subject @returns {Detail} */

@@ -78,7 +78,7 @@ const coherenceColumn = () => ({
     h(
       "span",
       { class: coherent ? "" : "faint", title: `Its two halves: kin r ${twoDecimals(r_kin)}, p ${pValue(p_value)}` },
-      coherent === null ? "–" : coherent ? "program" : "markers",
+      coherent === null ? "–" : coherent ? "program" : "set",
     ),
 });
 
@@ -105,7 +105,7 @@ function moduleTable(store, modules) {
   table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * ROW_HEIGHT + 26}px`;
   const markers =
     modules.some((row) => row.coherent === false) &&
-    remark("Markers: genes that mark the same clades, as drift can give, and are not shown to act together.");
+    remark("Set: inherited genes that mark the same clades, as drift can give. They are not shown to act together.");
   return block("Modules", table, { below: [strip.key, markers], help: helpOn("module"), grow: "none" });
 }
 

@@ -87,15 +87,37 @@ class Kinship:
             return np.full(len(first), np.nan), np.full(len(first), np.nan)
         return kinship._votes(kinship._unit_contrasts(first[:, cells]) * kinship._unit_contrasts(second[:, cells]))
 
+    def inherited_association(self, first: Array, second: Array, most_cells: float) -> float:
+        """Return the t statistic of the correlation between the inherited parts of two traits, in small clades.
+
+        The product of their contrasts has the mean r_g d + r_e (1 - d), where d is the contrast's inherited share.
+        We fit that by least squares, at the nodes over `most_cells` or fewer, and divide r_g by its robust standard
+        error. What the two have in common within a cell, and do not pass on, goes into r_e.
+        """
+        model, scores = self._model, self._scores(np.array([first, second]))
+        h = model.heritability(scores).h.mean()
+        is_small = model.cells_under_contrasts <= most_cells
+        products, share = (
+            model.contrasts(scores, np.full(2, h)).prod(axis=0)[is_small],
+            model.inherited_shares(h)[is_small],
+        )
+        if np.count_nonzero(share > 1e-9) < _LEAST_FREEDOM:
+            return np.nan
+        design = np.column_stack([share, 1 - share])
+        solver = np.linalg.pinv(design)
+        errors = products - design @ (solver @ products)
+        return float(solver[0] @ products / max(np.linalg.norm(solver[0] * errors), 1e-300))
+
     def _thinned(self, present: Array) -> tuple[Self, Array]:
         """Among evenly spaced cells of a mask, and their own mask.
 
         In a large tree sisters differ by little but noise, so r_kin would sink towards 0 however strong the tie.
         """
-        return self._thinned_whole if present.all() else self._among_spread(present)
+        return self.thinned if present.all() else self._among_spread(present)
 
     @cached_property
-    def _thinned_whole(self) -> tuple[Self, Array]:
+    def thinned(self) -> tuple[Self, Array]:
+        """Subsample to at most 2,000 cells, evenly spaced on the tree. Return the model for those, and their mask."""
         return self._among_spread(np.ones(len(self.within.codes), dtype=bool))
 
     def _among_spread(self, present: Array) -> tuple[Self, Array]:

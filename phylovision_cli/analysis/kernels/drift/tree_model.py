@@ -163,15 +163,40 @@ class TreeModel:
         mean[self._inner] = self._sums_up([weights], self._own_cells @ rows.T)[0] / weights.precision[:, None]
         weight[self._inner] = weights.kept * weights.precision
         mean, weight = mean[self._children], weight[self._children, None]
-        has_earlier = self._eldest < np.arange(len(self._children))
-
-        def over_earlier_sisters(values: Array) -> Array:
-            before = np.cumsum(values, axis=0) - values
-            return np.asarray((before - before[self._eldest])[has_earlier])
-
-        earlier_weight = over_earlier_sisters(weight)
-        difference = mean[has_earlier] - over_earlier_sisters(weight * mean) / earlier_weight
+        earlier_weight, has_earlier = self._over_earlier_sisters(weight), self._has_earlier_sister
+        difference = mean[has_earlier] - self._over_earlier_sisters(weight * mean) / earlier_weight
         return np.asarray(difference / np.sqrt(1 / weight[has_earlier] + 1 / earlier_weight)).T
+
+    @cached_property
+    def _has_earlier_sister(self) -> Array:
+        return np.asarray(self._eldest < np.arange(len(self._children)))
+
+    def _over_earlier_sisters(self, values: Array) -> Array:
+        """Sum `values`, which has a row for each of `_children`, over the earlier sisters of each that has any."""
+        before = np.cumsum(values, axis=0) - values
+        return np.asarray((before - before[self._eldest])[self._has_earlier_sister])
+
+    def inherited_shares(self, h: float) -> Array:
+        """Return the share of each contrast's variance that is due to drift, and not to the cells' own noise.
+
+        It is 0 between two sister cells, and nears 1 between large clades, whose noise averages out.
+        """
+        (weights,), tree = self._weights(np.array([h])), self.tree
+        # A node's estimate is a weighted mean of its children's, so its noise is theirs under the squared weights.
+        squared_sums = self._own_cells.sum(axis=1)
+        for nodes in self._levels:
+            np.add.at(squared_sums, self._parent[nodes - 1], np.square(weights.kept[nodes]) * squared_sums[nodes])
+        weight, noise = np.ones((2, tree.n_nodes))
+        weight[self._inner], noise[self._inner] = weights.kept * weights.precision, squared_sums / weights.precision**2
+        weight, noise, has_earlier = weight[self._children], noise[self._children], self._has_earlier_sister
+        earlier_weight = self._over_earlier_sisters(weight)
+        of_noise = noise[has_earlier] + self._over_earlier_sisters(weight**2 * noise) / earlier_weight**2
+        return np.asarray(1 - of_noise / (1 / weight[has_earlier] + 1 / earlier_weight))
+
+    @cached_property
+    def cells_under_contrasts(self) -> Array:
+        """For each contrast, the number of cells under its node."""
+        return np.repeat(self.tree.leaf_count[self.tree.n_children > 1], self.contrasts_per_node)
 
     @cached_property
     def grid_weights(self) -> list[_Weights]:
