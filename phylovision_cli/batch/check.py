@@ -67,9 +67,10 @@ def _conditions(design: Design, clones: list[str]) -> Iterator[str]:
         if design.replicate:
             line += f" in {counted(len({design.replicate.labels[clone] for clone in its}), 'replicate')}"
         yield line
-    yield "A test needs three replicates a side." + (
-        "" if design.replicate else " Each clone counts as one: if some share an animal, give --replicate."
-    )
+    if design.replicate:
+        yield "A test needs three replicates a side."
+    else:
+        yield "There will be no test. Name the animals with --replicate, or give --replicate sample if no clones share one."
 
 
 def _estimate(tasks: list[Task]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from phylovision_cli import __version__
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.task import Task
-from phylovision_cli.inputs.formats.matrix_market import _CELL_FILES, _GENE_FILES, _beside
+from phylovision_cli.inputs.formats.matrix_market import CELL_FILES, GENE_FILES, names_beside
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.analysis import CONDITIONS
@@ -36,9 +36,9 @@ def describe_input(path: Path) -> dict[str, Any]:
 def _read_with(file: Path) -> Iterator[Path]:
     """Yield the files that are read along with this one, though no option names them."""
     if suffix_of(file) == ".mtx":
-        for kinds in (_GENE_FILES, _CELL_FILES):
+        for kinds in (GENE_FILES, CELL_FILES):
             with suppress(UserError):  # the reader will say what is lacking
-                start = f"{stem_of(_beside(file, kinds))}."  # kb's genes.names.txt goes with its genes.txt
+                start = f"{stem_of(names_beside(file, kinds))}."  # kb's genes.names.txt goes with its genes.txt
                 yield from sorted(one for one in file.parent.iterdir() if one.name.startswith(start))
     # The results beside a cells.tsv say which of its columns were computed.
     if file.resolve().stem == "cells" and (results := file.resolve().with_name(FILE_NAME)).is_file():

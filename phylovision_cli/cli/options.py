@@ -140,7 +140,7 @@ design = section(
     ),
     ("--time", "When each cell was sampled.", {"metavar": "COLUMN"}),
     ("--compare", "Compare these conditions.", {"metavar": "COLUMN"}),
-    ("--replicate", "The animals or samples that replicate each condition.", {"metavar": "COLUMN"}),
+    ("--replicate", "The animals that replicate each condition, which a test needs. In batch, 'sample' takes each clone as one.", {"metavar": "COLUMN"}),
 )
 
 analysis = section(
@@ -181,7 +181,7 @@ analysis = section(
     ),
     ("--tsne", "Also compute t-SNE.", _FLAG),
     ("--skip", "+ Leave out a stage.", {"type": click.Choice(OPTIONAL_STAGES), "multiple": True}),
-    ("--seed", "The seed of everything random.", {"type": SEED, "default": Settings.seed}),
+    ("--seed", "The seed of the latent space, the maps and the clusters.", {"type": SEED, "default": Settings.seed}),
     ("--threads", "[default: the cores that this process may use]", {"type": click.IntRange(1)}),
 )
 

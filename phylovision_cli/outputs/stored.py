@@ -23,7 +23,7 @@ from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.outputs.annotations import cell_table, gene_table, palettes, spaces
 from phylovision_cli.outputs.stored_expression import write_expression
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "results.h5ad"
 MOST_SCORE_COLUMNS = 1000
 """More are stored as one array, since a frame takes a millisecond for each column, to write and to open."""
@@ -106,6 +106,7 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
     return {
         "ran": [analysis.name for analysis in findings.ran],
         "left_out": findings.left_out,
+        "not_computed": sorted(findings.not_computed),
         "variables": [
             {"name": one.name, "family": one.family, "circular": one.circular, "source": one.source, "kind": one.kind}
             | {"second_source": one.second_source, "colours": one.colours, "palette_places": one.palette_places}

@@ -101,7 +101,7 @@ def test_seuratdisk_keeps_its_levels_and_names_and_r_its_missing_numbers(small):
         file["obs"].attrs.update({"_index": "_index", "column-order": ["ident", "edits"]})
     small.assert_reads_as_clean(expression=small.folder / "e.h5ad")
     table = columns(small, small.read(expression=small.folder / "e.h5ad")[0])
-    assert list(table["ident"][:3].astype(str)) == ["Stem", "Tuft", "nan"]
+    assert list(table["ident"][:3].astype(object).map(str)) == ["Stem", "Tuft", "nan"]
     np.testing.assert_array_equal(table["edits"], [np.nan, *range(19)])
 
 
@@ -124,7 +124,7 @@ def test_mudata_gives_its_rna(small):
     with h5py.File(small.folder / "e.h5mu", "w") as file:
         anndata.io.write_elem(file, "obs", pd.DataFrame({"site": ["a", "b"] * 10}, pd.Index(small.cells, dtype=object)))
         for name, data in {"prot": small.annotated(np.ones((20, 60))), "rna": small.annotated()}.items():
-            anndata.io.write_elem(file, f"mod/{name}", data)
+            anndata.io.write_elem(file.require_group("mod"), name, data)
     assert "took the modality 'rna'" in small.assert_reads_as_clean(expression=small.folder / "e.h5mu")
     assert list(columns(small, small.read(expression=small.folder / "e.h5mu")[0])["site"]) == ["a", "b"] * 10
 

@@ -11,6 +11,7 @@ from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.genomes import choose_genome
 from phylovision_cli.inputs.parts import Matrix, names_of
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.errors import UserError, examples
 
 _OLD_LAYOUT = {"id": "genes", "name": "gene_names"}
@@ -18,7 +19,7 @@ _NEW_LAYOUT = {column: f"features/{column}" for column in ("id", "name", "featur
 
 
 def read_cell_ranger_h5(path: Path, genome: str | None) -> Matrix:
-    with reading(path, "Cell Ranger's HDF5"), h5py.File(path, "r") as file:
+    with reading(path, "Cell Ranger's HDF5"), open_hdf5(path) as file:
         groups = [name for name, group in file.items() if isinstance(group, h5py.Group) and "barcodes" in group]
         if not groups:
             raise UserError(f"{path}: this HDF5 file is neither AnnData nor Cell Ranger's. It holds {examples(file)}.")

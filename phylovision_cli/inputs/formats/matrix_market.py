@@ -22,8 +22,8 @@ from phylovision_cli.model.notes import Notes
 MOST_ENTRIES = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23
 _LONGEST_ENTRY = 1000
-_GENE_FILES = ("features", "genes", "gene_names", "mat_cols")
-_CELL_FILES = ("barcodes", "cells", "cell_names", "cell_metadata", "mat_rows")
+GENE_FILES = ("features", "genes", "gene_names", "mat_cols")
+CELL_FILES = ("barcodes", "cells", "cell_names", "cell_metadata", "mat_rows")
 _BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+general", re.IGNORECASE)
 
 
@@ -34,7 +34,7 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
     """
     file, genome = _find_mtx(path, genome, notes) if path.is_dir() else (path, None)
     values = _read_mtx(file)
-    gene_file, cell_file = _beside(file, _GENE_FILES), _beside(file, _CELL_FILES)
+    gene_file, cell_file = names_beside(file, GENE_FILES), names_beside(file, CELL_FILES)
     genes, cells = _name_rows(read_table(gene_file), "|"), _name_rows(read_table(cell_file), "| ")
     # Either file of names may have a header.
     ways = {"columns": values.T, "rows": values}
@@ -175,7 +175,7 @@ def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str
     return next(iter(files.values())), None
 
 
-def _beside(matrix: Path, kinds: tuple[str, ...]) -> Path:
+def names_beside(matrix: Path, kinds: tuple[str, ...]) -> Path:
     """The file of names that shares the matrix's prefix, or else the only one in its folder."""
     files = [file for file in sorted(matrix.parent.iterdir()) if suffix_of(file) in (".tsv", ".txt", ".csv")]
     named = [file for kind in kinds for file in files if stem_of(file).lower().endswith(kind) and file.name[0] != "."]

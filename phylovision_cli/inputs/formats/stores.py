@@ -26,6 +26,7 @@ from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.own_results import RECORD_KEY, manifest_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
 from phylovision_cli.model.arrays import Sparse
+from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.notes import Notes
 
@@ -41,7 +42,7 @@ def is_annotated(path: Path) -> bool:
     with reading(path, "HDF5"):
         if not h5py.is_hdf5(path):
             return path.suffix.lower() in (".h5ad", ".h5td", ".h5mu") or _zipped_root(path) is not None
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             return "obs" in file
 
 
@@ -107,7 +108,7 @@ def _root_of(path: Path) -> Iterator[Any]:
             with zarr.storage.ZipStore(path, mode="r") as archive:
                 yield zarr.open_group(archive, mode="r", path=folder)
         else:
-            with h5py.File(path, "r") as file:
+            with open_hdf5(path) as file:
                 yield file
 
 
