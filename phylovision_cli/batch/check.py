@@ -70,7 +70,7 @@ def _conditions(design: Design, clones: list[str]) -> Iterator[str]:
     if design.replicate:
         yield "A test needs three replicates a side."
     else:
-        yield "There will be no test. Name the animals with --replicate, or give --replicate sample if no clones share one."
+        yield "There will be no test. Name the animals with --replicate; --replicate sample takes each clone as one."
 
 
 def _estimate(tasks: list[Task]) -> Iterator[str]:

@@ -31,7 +31,7 @@ from phylovision_cli.inputs.matching.labels import label_key
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, ReportOptions, Settings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, Collection, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.report.assets import browser_modules, environment, page_code
 from phylovision_cli.outputs.report.blobs import json_blob
@@ -78,7 +78,7 @@ def write_cohort(
         visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
         if conditions:
             notes.add("The compared column is hidden, so the comparison is in cohort/ alone, and not on the index.")
-    of_batch = options | {"compare": shown.column if shown else None}
+    of_batch = options | {"compare": shown and shown.column, "replicate": shown and shown.has_replicates}
     summaries = [summarise_cohort(visible, of_batch, of_conditions=which) for which in (True, False)]
     for line in summaries[0].advice():
         notes.add(line)
@@ -93,7 +93,8 @@ def write_cohort(
         if report.hide:  # a cause may quote a hidden column's values
             causes = np.where(listed["page"].isna(), _ELSEWHERE, f"{_ELSEWHERE} {_EARLIER}")
             listed["cause"] = listed["cause"].where(listed["status"] == "done", causes)
-        draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report).encode())
+        uses_msigdb = not set(options.get("signatures", ())).isdisjoint(Collection)
+        draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report, uses_msigdb).encode())
 
 
 def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
@@ -126,6 +127,7 @@ def _page(
     design: ShownDesign | None,
     n_counted: int,
     report: ReportOptions,
+    uses_msigdb: bool,
 ) -> str:
     in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
     named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
@@ -145,6 +147,7 @@ def _page(
         sentences=summaries[1].at("FINDING"),
         payload=json_blob({"tables": columns, "modules": modules, **facts}),
         n_tested=n_counted,
+        uses_msigdb=uses_msigdb,
     )
 
 

@@ -140,7 +140,11 @@ design = section(
     ),
     ("--time", "When each cell was sampled.", {"metavar": "COLUMN"}),
     ("--compare", "Compare these conditions.", {"metavar": "COLUMN"}),
-    ("--replicate", "The animals that replicate each condition, which a test needs. In batch, 'sample' takes each clone as one.", {"metavar": "COLUMN"}),
+    (
+        "--replicate",
+        "The animals that replicate each condition, which a test needs. In batch, 'sample' takes each clone as one.",
+        {"metavar": "COLUMN"},
+    ),
 )
 
 analysis = section(

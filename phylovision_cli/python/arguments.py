@@ -91,7 +91,9 @@ def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:
     if not isinstance(tree, str):
         return False
     keys = getattr(annotated, "obst", ())
-    is_store = isinstance(annotated, zarr.Group) or (path is not None and Path(path).suffix in (".h5td", ".zarr", ".zip"))
+    is_store = isinstance(annotated, zarr.Group) or (
+        path is not None and Path(path).suffix in (".h5td", ".zarr", ".zip")
+    )
     holds_trees = bool(keys) or is_store
     return tree in keys or (holds_trees and not _is_newick(tree) and not os.path.exists(as_path(tree)))  # noqa: PTH110
 

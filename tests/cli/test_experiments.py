@@ -3,8 +3,6 @@
 import re
 
 import anndata
-import re
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -10,7 +10,7 @@ import {
   statisticsOf,
 } from "pv/core/heritability.js";
 import { h, helpOn } from "pv/ui/dom.js";
-import { rivalLink, rivalText } from "pv/views/rivals.js";
+import { hasRival, rivalLink, rivalText } from "pv/views/rivals.js";
 
 /**
  * @import { Measured } from "pv/core/heritability.js"
@@ -47,7 +47,7 @@ export function heritabilityNote(store, id) {
   if (!row || !hasHeritability(row)) return undefined;
   const caution =
     "confounded" in row &&
-    row.confounded &&
+    hasRival(row) &&
     h("span", { class: "caution", title: rivalText(row) }, "⚠ Rival: ", rivalLink(store, row.rival));
   const range = h("span", { class: "faint" }, `(${roughRange(row)})`);
   const figure = h("span", { title: helpOn("heritability") }, `Heritability ${aboutShare(row)} `, range);

@@ -12,10 +12,15 @@ import { h } from "pv/ui/dom.js";
  * @typedef {Pick<Rows["genes"], "rival" | "rival_variance" | "rival_autocorrelation" | "rival_fdr" | "confounded">} Rivalled
  */
 
+const CLEAR_FDR = 0.01;
+
+/** Tells whether a column accounts for half or more of a row's likeness, and for more than drift would. @param {Rivalled} row */
+export const hasRival = (row) => row.confounded && row.rival_fdr !== null && row.rival_fdr < CLEAR_FDR;
+
 /** @param {Rivalled} row */
 const explains = (row) =>
   ` explains ${percent(row.rival_variance)} of its variance and ${percent(row.rival_autocorrelation)} of its likeness among neighbours` +
-  (row.rival_fdr >= 0.05 ? ", which drift could give" : "");
+  (row.confounded && !hasRival(row) ? ", which drift could give" : "");
 
 /** @param {Rivalled} row */
 export const rivalText = (row) => row.rival + explains(row);
@@ -29,7 +34,7 @@ export function rivalLink(store, rival) {
 
 /** @param {Store} store @param {Rivalled} row */
 export const rivalSentence = (store, row) =>
-  h("span", { class: row.confounded ? "caution" : "faint" }, rivalLink(store, row.rival), explains(row));
+  h("span", { class: hasRival(row) ? "caution" : "faint" }, rivalLink(store, row.rival), explains(row));
 
 /** Opens a plot of the tissue in the shared colouring, unless there is one. @param {Store} store */
 export function showTissue(store) {

@@ -4,7 +4,7 @@ import { number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
 import { button, dropdown, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
-import { rivalText } from "pv/views/rivals.js";
+import { hasRival, rivalText } from "pv/views/rivals.js";
 import { keepInView } from "pv/views/table_view.js";
 
 /**
@@ -135,8 +135,8 @@ export const rivalColumn = () => ({
       ? ""
       : h(
           "span",
-          { class: row.confounded ? "caution" : "faint", title: rivalText(row) },
-          `${row.confounded ? "⚠ " : ""}${percent(share)}`,
+          { class: hasRival(row) ? "caution" : "faint", title: rivalText(row) },
+          `${hasRival(row) ? "⚠ " : ""}${percent(share)}`,
         ),
 });
 
