@@ -12,8 +12,8 @@ import click
 from playwright.sync_api import sync_playwright
 
 from benchmarks.datasets import PHYLOVISION, WORK, print_table, simulated
-from phylovision_cli.figure.browser import launch_chromium
 from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
+from phylovision_cli.report.drawing import launch_chromium
 from tests.browser.host import served
 
 # From the action until every view has followed, and the frame is on the screen.

@@ -9,8 +9,8 @@ from playwright.sync_api import sync_playwright
 from scipy import stats
 
 from benchmarks.datasets import print_table
-from phylovision_cli.figure.browser import launch_chromium
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.report.drawing import launch_chromium
 
 TESTS = ("wilcoxon", "welch", "logistic")
 PLANTED_GENES = 100

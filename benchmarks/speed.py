@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.datasets import PHYLOVISION, WORK, print_table, real, released, simulated
-from phylovision_cli.model.cores import allotted_cores
+from phylovision_cli.model.system import allotted_cores
 
 PEER_CELLS = 5000
 """Past this the peers take too long."""

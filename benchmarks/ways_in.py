@@ -13,7 +13,7 @@ import treedata
 from benchmarks.datasets import PHYLOVISION, WORK, print_table, released, simulated
 from benchmarks.speed import measured
 from phylovision_cli.inputs.reader import read_dataset
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Sources
 
 FOLDER = WORK / "ways"

@@ -12,14 +12,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from phylovision_cli import __version__
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 __all__ = ["Report", "Results", "UserError", "__version__", "read", "run"]
 
 if TYPE_CHECKING:
-    from phylovision_cli.python.report import Report
-    from phylovision_cli.python.results import Results, read
-    from phylovision_cli.python.run import run
+    from phylovision_cli.api.report import Report
+    from phylovision_cli.api.results import Results, read
+    from phylovision_cli.api.run import run
 else:
     _MODULES = {"Report": "report", "Results": "results", "read": "results", "run": "run"}
 
@@ -27,7 +27,7 @@ else:
         """The numerical libraries take seconds to load, so they wait for the first use."""
         if name not in _MODULES:
             raise AttributeError(f"module 'phylovision' has no attribute {name!r}")
-        return getattr(import_module(f"phylovision_cli.python.{_MODULES[name]}"), name)
+        return getattr(import_module(f"phylovision_cli.api.{_MODULES[name]}"), name)
 
     def __dir__():
         return __all__

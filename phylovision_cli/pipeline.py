@@ -15,24 +15,21 @@ from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import NO_OBJECTS, read_dataset
 from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import Progress, UserError
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.progress import Progress
 from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Sources
 from phylovision_cli.outputs import restore, stored
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import recover, writing
-from phylovision_cli.outputs.report.assets import page_code
-from phylovision_cli.outputs.report.cell_names import shown_results
-from phylovision_cli.outputs.report.key_file import KEY_FILE, key_beside, write_key
-from phylovision_cli.outputs.report.page import write_report
-from phylovision_cli.outputs.report.size import ReportTooLarge, check_size_limit
-from phylovision_cli.outputs.report.visible import check_report_options, hideable
 from phylovision_cli.outputs.run_file import checksums, write_run_file
 from phylovision_cli.outputs.side_files import SideFolder
-from phylovision_cli.outputs.summary import Summary, summarise
 from phylovision_cli.outputs.tables import write_table, write_tables
+from phylovision_cli.report.assets import page_code
+from phylovision_cli.report.cell_names import KEY_FILE, key_beside, shown_results, write_key
+from phylovision_cli.report.page import ReportTooLarge, check_size_limit, write_report
+from phylovision_cli.report.summary import Summary, summarise
+from phylovision_cli.report.visible import check_report_options, hideable
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
 

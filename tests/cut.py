@@ -30,7 +30,7 @@ class Cut:
     def of(cls, whole, page, *options, less=0.2):
         """So many megabytes smaller, with several side files of genes."""
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("phylovision_cli.outputs.report.overflow._VALUES_IN_A_FILE", 20_000)
+            patch.setattr("phylovision_cli.report.payload._VALUES_IN_A_FILE", 20_000)
             succeed("render", whole.folder, "-o", page, "--max-size", whole.page.stat().st_size / 1e6 - less, *options)
         return cls(page, whole)
 

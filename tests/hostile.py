@@ -5,7 +5,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.outputs.tables import to_newick
 from tests.support import EXAMPLE_DATA, HOSTILE, inputs, run
 
 

@@ -17,14 +17,12 @@ from scipy import sparse
 
 from phylovision_cli.cli.main import run_command
 from phylovision_cli.inputs.reader import read_dataset
-from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.summary import summarise
 from phylovision_cli.pipeline import compute, read_results
+from phylovision_cli.report.summary import summarise
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("PHYLOVISION_SHARED", ROOT.parent / "shared"))

@@ -13,8 +13,8 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
 from phylovision_cli.cli.commands import phylovision
-from phylovision_cli.figure.browser import launch_chromium
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
+from phylovision_cli.report.drawing import launch_chromium
 from tests.support import EXAMPLE_DATA, ROOT, Output, prefer_headless_shell, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from phylovision_cli.inputs.reader import read_dataset
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Sources
 
 N_GENES = 400

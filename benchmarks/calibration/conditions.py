@@ -16,24 +16,23 @@ from benchmarks.calibration.cells import N_GENES
 from benchmarks.calibration.lineages import trait
 from benchmarks.calibration.worlds import N_SETS, PROGRAM_GENES
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
-from phylovision_cli.analysis.kernels.workers import SERIAL, random_stream
-from phylovision_cli.analysis.measures import stage as measures
-from phylovision_cli.analysis.measures.differences import RULES, differences
-from phylovision_cli.analysis.measures.outputs import MEASURES
-from phylovision_cli.analysis.measures.values import side_by_side
-from phylovision_cli.analysis.plasticity import stage as plasticity
-from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES
+from phylovision_cli.analysis.experiments.measures import stage as measures
+from phylovision_cli.analysis.experiments.measures.differences import RULES, differences
+from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
+from phylovision_cli.analysis.experiments.measures.values import side_by_side
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES
+from phylovision_cli.analysis.lineage.plasticity import stage as plasticity
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Conditions
-from phylovision_cli.model.cores import allotted_cores
-from phylovision_cli.model.dataset import Dataset, GeneSets
+from phylovision_cli.model.dataset import Dataset, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.system import allotted_cores
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.stats.gene_sets import member_table, score_sets
+from phylovision_cli.stats.workers import SERIAL, random_stream
 
 GENES = pd.Index([f"G{gene}" for gene in range(N_GENES)], dtype=object)
 POOL, EXPERIMENTS = 24, 100

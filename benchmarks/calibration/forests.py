@@ -12,7 +12,7 @@ from phylovision_cli.inputs.matching.forest import joined_trees, stars
 from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.dataset import Design
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 
 ANIMALS = 6
 

@@ -8,16 +8,16 @@ from benchmarks.calibration.lineages import of_families, over_tissue, some_clade
 from benchmarks.calibration.pairs import DRAWS, some_lineages
 from benchmarks.calibration.power import scales_of
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.duration.calls import duration_calls, duration_p
-from phylovision_cli.analysis.duration.correlogram import Correlogram
-from phylovision_cli.analysis.duration.outputs import LASTING, SHORT_LIVED
-from phylovision_cli.analysis.kernels.drift.kinship import Kinship
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.ranks import normal_scores, standardised
-from phylovision_cli.analysis.kernels.rivals import Rival, rival_table
-from phylovision_cli.analysis.kernels.tissue import Tissue
-from phylovision_cli.analysis.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.shifts.branches import ShiftTest
+from phylovision_cli.analysis.inheritance.duration.calls import duration_calls, duration_p
+from phylovision_cli.analysis.inheritance.duration.correlogram import Correlogram
+from phylovision_cli.analysis.inheritance.duration.outputs import LASTING, SHORT_LIVED
+from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.inheritance.shifts.branches import ShiftTest
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.ranks import normal_scores, standardised
+from phylovision_cli.stats.rivals import Rival, rival_table
+from phylovision_cli.stats.tissue import Tissue
 
 
 def drifting(h):

@@ -8,10 +8,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration.lineages import brownian, simulated_lineage, some_clades, trait
 from benchmarks.calibration.reports import REAL_TREES, real_lineage
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.kernels.drift.kinship import Kinship
-from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
-from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
-from phylovision_cli.analysis.kernels.groups import Groups
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.tree_model import TreeModel, drifting_traits
 
 DRAWS = 400
 

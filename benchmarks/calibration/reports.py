@@ -18,12 +18,11 @@ from phylovision_cli.analysis import runner
 from phylovision_cli.batch.cohort import compare_clones, compared_tables, summarise_cohort
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.analysis import Cohort
-from phylovision_cli.model.cores import allotted_cores
-from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
-from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.model.system import allotted_cores
+from phylovision_cli.report.summary import summarise
 
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),

@@ -17,11 +17,10 @@ from benchmarks.calibration.lineages import (
     some_clades,
     trait,
 )
-from phylovision_cli.analysis.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
-from phylovision_cli.analysis.kernels.ranks import normal_scores
-from phylovision_cli.model.dataset import Dataset, Design, GeneSets
+from phylovision_cli.analysis.lineage.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
+from phylovision_cli.model.dataset import Dataset, Design, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.stats.ranks import normal_scores
 
 N_SETS, PROGRAM_GENES = 30, 30
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from phylovision_cli.figure.browser import launch_chromium
+from phylovision_cli.report.drawing import launch_chromium
 from tests.browser.reader import PHONE, Reader, clade_near
 from tests.support import FAST, Output, simulated_inputs, succeed
 

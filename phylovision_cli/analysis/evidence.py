@@ -7,15 +7,15 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from phylovision_cli.analysis.clones.outputs import LARGE_TREES
-from phylovision_cli.analysis.kernels.significance import false_discovery_rate
-from phylovision_cli.analysis.latent_space.outputs import DEPTH
-from phylovision_cli.analysis.position.outputs import POSITION_NAME
+from phylovision_cli.analysis.experiments.clones.outputs import LARGE_TREES
+from phylovision_cli.analysis.inheritance.position.outputs import POSITION_NAME
+from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH
 from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
-from phylovision_cli.model.gene_families import FAMILIES, in_family
+from phylovision_cli.model.names import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
+from phylovision_cli.stats.significance import false_discovery_rate
 
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17

@@ -7,11 +7,11 @@ from scipy import special
 
 from phylovision_cli.analysis.columns import RIVAL, TEST
 from phylovision_cli.analysis.evidence import doubt_of, significant
-from phylovision_cli.analysis.kernels.significance import false_discovery_rate
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.claim import Doubt
 from phylovision_cli.model.declarations import COUNT, NUMBER, Column, Table
 from phylovision_cli.model.settings import CLEAR_FDR
+from phylovision_cli.stats.significance import false_discovery_rate
 
 RivalCounts = dict[str, int]
 """In how many of the clones each column accounts for half or more of the inheritance."""

@@ -6,16 +6,15 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from phylovision_cli.analysis import plan
-from phylovision_cli.analysis.kernels.workers import Workers
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import Embedding, Output
-from phylovision_cli.model.errors import NotApplicable
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import NotApplicable, Progress
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
+from phylovision_cli.stats.workers import Workers
 
 
 def runnable(dataset: Dataset, settings: Settings) -> list[Analysis[Study]]:

@@ -1,7 +1,7 @@
 """Refuses, before the long work, settings that do not fit the data."""
 
 from phylovision_cli.model.dataset import SPATIAL, Dataset
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.messages import UserError, examples
 from phylovision_cli.model.settings import Settings
 
 

@@ -7,35 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.density.outputs import BRANCH
-from phylovision_cli.analysis.edits.outputs import MISSING_SITES
-from phylovision_cli.analysis.embeddings.outputs import STATE_CLUSTER
-from phylovision_cli.analysis.kernels.drift.kinship import Kinship
-from phylovision_cli.analysis.kernels.graph.graph import Graph
-from phylovision_cli.analysis.kernels.graph.neighbours import default_k
-from phylovision_cli.analysis.kernels.graph.space_neighbours import space_graph
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import other_scales, tree_graph
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
-from phylovision_cli.analysis.kernels.ranks import normal_scores
-from phylovision_cli.analysis.kernels.rivals import Rival
-from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, large_trees, pools_clones
-from phylovision_cli.analysis.kernels.tissue import Tissue
-from phylovision_cli.analysis.kernels.workers import Workers
-from phylovision_cli.analysis.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
-from phylovision_cli.analysis.tree_clusters.outputs import TREE_CLUSTER
+from phylovision_cli.analysis.lineage.edits.outputs import MISSING_SITES
+from phylovision_cli.analysis.prepare.embeddings.outputs import STATE_CLUSTER
+from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
+from phylovision_cli.analysis.prepare.tree_clusters.outputs import TREE_CLUSTER
+from phylovision_cli.analysis.samples import is_alike_in_clones, large_trees, pools_clones
+from phylovision_cli.analysis.states.density.outputs import BRANCH
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import Dataset
+from phylovision_cli.model.dataset import Dataset, Variable, with_unique_names
 from phylovision_cli.model.declarations import BrokenDeclaration, CellValues, Fact, Output, Table, Value
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.memory import release_memory
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import hash_ranks
-from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
+from phylovision_cli.model.system import release_memory
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable, with_unique_names
+from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.neighbours import default_k, space_graph
+from phylovision_cli.stats.projection import Adjustment, depth_basis
+from phylovision_cli.stats.ranks import normal_scores
+from phylovision_cli.stats.rivals import Rival
+from phylovision_cli.stats.tissue import Tissue
+from phylovision_cli.stats.tree_neighbours import other_scales, tree_graph
+from phylovision_cli.stats.workers import Workers
 
 _PARTS_OF_A_FOREST = 10
 

@@ -9,9 +9,8 @@ from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to
 from phylovision_cli.batch.sheet import list_clones
 from phylovision_cli.batch.task import Task
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.estimate import rough_duration
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import Execution, Request
 
 

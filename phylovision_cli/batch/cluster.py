@@ -11,7 +11,7 @@ from typing import Any
 from phylovision_cli.batch.jobs import check_jobs, start_cluster
 from phylovision_cli.batch.process import run_in_own_process
 from phylovision_cli.batch.task import Outcome, Task, failure, worker_died
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Execution
 
 _MOST_STARTS_ON_NEW_WORKERS = 2

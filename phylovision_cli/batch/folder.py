@@ -1,14 +1,15 @@
 """The output folder of a batch: who may write in it, and which reports it publishes."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from phylovision_cli.batch.prepare import Batch
 from phylovision_cli.batch.sheet import Clone
-from phylovision_cli.model.errors import examples
+from phylovision_cli.model.messages import Progress, counted, examples
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.progress import Progress
 from phylovision_cli.outputs.destination import is_our_page
 from phylovision_cli.outputs.ownership import Busy, is_owned, own, recover, touched_in, writing
 from phylovision_cli.outputs.side_files import FOLDER_SUFFIX, side_files_in
@@ -75,3 +76,40 @@ def _move_side_files(source: Path, target: Path) -> None:
         file.replace(target / file.name)
     with suppress(OSError):
         source.rmdir()
+
+
+_NUMBER = re.compile(r"\b\d[\d,.]*\b")
+_WORDS_OF_A_TOPIC = 3
+_MOST_OF_A_TOPIC = 3
+
+
+def summarise_contents(contents: dict[str, list[str]]) -> list[str]:
+    """From each clone's lines. Those that differ only in numbers are said once, and a topic gets only a few."""
+    topics: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for clone, lines in contents.items():
+        for line in lines:
+            wording = _NUMBER.sub("#", line)
+            topic = " ".join(wording.split()[:_WORDS_OF_A_TOPIC])
+            topics[topic][wording][clone] = line
+    summary = []
+    for topic, wordings in topics.items():
+        commonest = sorted(wordings.values(), key=len, reverse=True)
+        summary += [_said_once(alike, len(contents)) for alike in commonest[:_MOST_OF_A_TOPIC]]
+        if rest := [clone for alike in commonest[_MOST_OF_A_TOPIC:] for clone in alike]:
+            place = "report_contents in data/<sample>/run.json"
+            summary.append(f"{_named(rest, len(contents))}: for '{topic} …', see {place}.")
+    return summary
+
+
+def _said_once(line_of_clone: dict[str, str], n_clones: int) -> str:
+    first, line = next(iter(line_of_clone.items()))
+    clones = _named(list(line_of_clone), n_clones)
+    if len(set(line_of_clone.values())) > 1:
+        clones += f", with the numbers of {first!r}"
+    return f"{clones}: {line}"
+
+
+def _named(clones: list[str], n_clones: int) -> str:
+    if len(clones) == 1:
+        return repr(clones[0])
+    return "Every clone" if len(clones) == n_clones else f"{counted(len(clones), 'clone')} ({examples(clones)})"

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.batch.resources import MEBIBYTE, Job, prologue, resource_arguments
-from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.estimate import Estimate
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Execution
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.outputs.ownership import own, real_path, writing
 from phylovision_cli.outputs.run_file import RUN_FILE, as_our_json, has_remains_of_our_json
 

@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 
 from phylovision_cli.analysis.plan import ANALYSES
-from phylovision_cli.outputs.report.assets import environment, page_code
+from phylovision_cli.report.assets import environment, page_code
 
 import_module("phylovision_cli.batch.process")
 import_module("joblib")  # it counts the cores

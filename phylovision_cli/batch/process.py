@@ -7,11 +7,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 
 from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
+from phylovision_cli.model.system import uninterrupted
 from phylovision_cli.outputs.ownership import recover
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -80,3 +82,21 @@ def _stop_with_parent() -> None:
     assert parent is not None
     parent.join()
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
+    futures = {}
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            with uninterrupted():
+                futures = {pool.submit(run_in_own_process, task): task for task in tasks}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            with uninterrupted():
+                running = [future for future in futures if not future.cancel()]
+                # A process deep in a library hears no gentler signal. Its thread then clears what it leaves.
+                # One may be starting just now, so one round is not enough.
+                while wait(running, timeout=0.05).not_done:
+                    for process in multiprocessing.active_children():
+                        process.kill()

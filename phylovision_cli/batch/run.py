@@ -6,25 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
-from phylovision_cli.batch.cohort_page import write_cohort
 from phylovision_cli.batch.conditions import CellLabels, cell_labels, is_in_sheet, note_blanks, read_design
-from phylovision_cli.batch.contents import summarise_contents
-from phylovision_cli.batch.folder import own_folder, unlist_strays
-from phylovision_cli.batch.local import run_locally
+from phylovision_cli.batch.folder import own_folder, summarise_contents, unlist_strays
+from phylovision_cli.batch.index import write_cohort
 from phylovision_cli.batch.palette import share_levels
-from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
-from phylovision_cli.batch.resume import may_stay_published
+from phylovision_cli.batch.prepare import Batch, may_stay_published, prepare_all, require_options_to_fit
+from phylovision_cli.batch.process import run_locally
 from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.model.cores import allotted_cores
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import Progress, UserError, counted, examples
+from phylovision_cli.model.system import allotted_cores
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import real_path, recover
-from phylovision_cli.outputs.report.cell_names import spells
 from phylovision_cli.outputs.restore import read_users_columns
 from phylovision_cli.outputs.run_file import read_run_file
+from phylovision_cli.report.cell_names import spells
 
 
 class _Tally:

@@ -13,9 +13,8 @@ from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, tree_
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.rows import Row, column_key, n_filled, padded
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import natural_key, unused_name
-from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources, gene_set_source
 
 COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")

@@ -10,10 +10,8 @@ from phylovision_cli import pipeline
 from phylovision_cli.batch.conditions import CellLabels
 from phylovision_cli.batch.palette import Levels, with_palette
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
 from phylovision_cli.model.estimate import Estimate
-from phylovision_cli.model.notes import Note
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import OUT_OF_MEMORY, Note, Progress, UserError
 from phylovision_cli.model.settings import Request
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import UNTOUCHED

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import PLACED, clone_list, comparisons
 from phylovision_cli.model.declarations import Fact, Table
-from phylovision_cli.outputs.report.assets import declared_names
+from phylovision_cli.report.assets import declared_names
 
 _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "string[]"}
 

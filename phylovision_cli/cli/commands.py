@@ -10,9 +10,8 @@ from phylovision_cli import __version__
 from phylovision_cli.cli import options
 from phylovision_cli.cli.help import SectionedCommand
 from phylovision_cli.cli.options import given, report_options, request_of_command
-from phylovision_cli.model.errors import examples
-from phylovision_cli.model.figure import FigureOptions
-from phylovision_cli.model.settings import Execution, Simulation
+from phylovision_cli.model.messages import examples
+from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -122,7 +121,7 @@ def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
     \b
     phylovision figure tumor.html --part tree --color cell_type --width 89mm -o fig.pdf
     """
-    from phylovision_cli.figure.write import write_figure
+    from phylovision_cli.report.figure import write_figure
 
     width, height = write_figure(lambda: report, FigureOptions(**given(FigureOptions, values)), output, force=force)
     click.echo(f"Wrote {output} ({width:.0f} × {height:.0f} mm)", err=True)
@@ -201,9 +200,9 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
 def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     """Simulate a clone: a tree, counts, metadata and gene sets, with the planted truth."""
     from phylovision_cli.outputs.destination import Destination
-    from phylovision_cli.outputs.simulated import write_clones
-    from phylovision_cli.simulation.cohort import simulate_clones
-    from phylovision_cli.simulation.edits import with_edits
+    from phylovision_cli.simulation.clone import with_edits
+    from phylovision_cli.simulation.experiments import simulate_clones
+    from phylovision_cli.simulation.files import write_clones
 
     simulation = Simulation(**given(Simulation, values))
     with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:

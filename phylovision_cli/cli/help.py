@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from phylovision_cli.model.errors import examples
+from phylovision_cli.model.messages import examples
 
 _WANTS_ALL = "phylovision.help_all"
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from phylovision_cli.analysis.plan import ANALYSES
-from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import counted
+from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.estimate import Estimate, rough_duration
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, counted
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.model.variable import Variable
 
 
 def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:

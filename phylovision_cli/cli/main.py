@@ -10,8 +10,8 @@ from typing import NoReturn
 import click
 
 from phylovision_cli.cli.commands import phylovision
-from phylovision_cli.model.errors import OUT_OF_MEMORY, UserError
-from phylovision_cli.model.stopping import STOPS
+from phylovision_cli.model.messages import OUT_OF_MEMORY, UserError
+from phylovision_cli.model.system import STOPS
 
 BAD_INPUT = 2
 

@@ -9,10 +9,10 @@ import click
 
 from phylovision_cli.cli.config import Config, load_config
 from phylovision_cli.cli.input_files import GeneSetSource, InputPath, only_one
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.figure import COLUMN_MM, FigureOptions
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
+    COLUMN_MM,
     GENE_TESTS,
     MAIL_MEGABYTES,
     MODELS,
@@ -20,6 +20,7 @@ from phylovision_cli.model.settings import (
     SCALES,
     SPECIES,
     Execution,
+    FigureOptions,
     ReportOptions,
     Request,
     Settings,

@@ -9,8 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from phylovision_cli.model.estimate import rough_duration
-from phylovision_cli.model.notes import Notes
-from phylovision_cli.model.progress import Progress
+from phylovision_cli.model.messages import Notes, Progress
 
 _QUIET_SECONDS = 30
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.cores import allotted_cores
+from phylovision_cli.model.system import allotted_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

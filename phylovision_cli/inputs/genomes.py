@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.rows import column_key
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.messages import UserError, examples
 
 _ASSEMBLY = r"(?:GRC[a-z]\d+|(?:hg|mm|rn|dm|danRer)\d+|mRatBN[\d.]+|human|mouse)"
 _PREFIXES = (rf"^({_ASSEMBLY}[A-Za-z\d.-]*?)_", rf"^({_ASSEMBLY})-", r"^(.+?)_+ENS[A-Z]*G\d")

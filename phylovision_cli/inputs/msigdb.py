@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from platformdirs import user_cache_path
 
-from phylovision_cli.model.errors import Unavailable, counted
+from phylovision_cli.model.messages import Unavailable, counted
 from phylovision_cli.model.settings import Collection
 
 RELEASE = "2024.1"

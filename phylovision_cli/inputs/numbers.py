@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
 R_INTEGER_NA = -(2**31)

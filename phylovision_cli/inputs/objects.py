@@ -16,8 +16,7 @@ from phylovision_cli.inputs.formats.edges import tree_of_graph
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.inputs.formats.stores import Store
 from phylovision_cli.inputs.parts import Frame, Matrix, Origin, WrittenSet
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError
 
 _SETS = Origin("the dict of signatures", "signatures=")
 _FRAME = Origin("The data frame", "metadata=")

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.dataset import GIVEN, USERS_FAMILIES
 from phylovision_cli.model.names import storable_keys
-from phylovision_cli.model.variable import USERS_FAMILIES
 
 _FIRST_COMPUTED = re.compile(r"(total_expression|state_cluster|tree_cluster)(_\d+)?")
 _COMPUTED = re.compile(

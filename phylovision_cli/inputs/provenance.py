@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 
 def describe_file(path: Path) -> dict[str, Any]:

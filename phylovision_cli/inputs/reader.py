@@ -31,8 +31,7 @@ from phylovision_cli.inputs.objects import (
 from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet, WrittenTree
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import TooSmall, UserError, counted
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted
 from phylovision_cli.model.settings import Collection, Sources
 
 Value = TypeVar("Value")

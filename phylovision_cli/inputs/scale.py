@@ -6,10 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from phylovision_cli.inputs.parts import Matrix
-from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.by_gene import with_values
-from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.arrays import Array, Sparse, with_values
+from phylovision_cli.model.messages import Notes, UserError, examples
 
 BASES = {"log2": 2.0, "ln": math.e, "log10": 10.0}
 SAMPLE_CELLS = 200

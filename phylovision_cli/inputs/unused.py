@@ -1,8 +1,7 @@
 """Notes or refuses the options that were given, but have nothing to act on."""
 
 from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.errors import TooSmall, counted
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, TooSmall, counted
 from phylovision_cli.model.settings import Request, Settings, Sources
 
 _OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within", "exclude_genes")

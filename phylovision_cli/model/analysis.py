@@ -118,7 +118,8 @@ class Analysis(Generic[Study]):
 
     @property
     def folder(self) -> str:
-        return self.name.replace(" ", "_")
+        """Its group and its own name, such as `lineage/edits`, which are the same in Python and in the templates."""
+        return "/".join(self.run.__module__.split(".")[2:4])
 
     def obstacle(self, dataset: Dataset, settings: Settings) -> str | None:
         """Why it will not run, if it will not."""

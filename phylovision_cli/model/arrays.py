@@ -1,8 +1,116 @@
-"""Names for array types."""
+"""Names the array types, and stores a cells × genes matrix by gene, in memory or in scratch files."""
 
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+from phylovision_cli.model.messages import UserError
 
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no annotations
+
+
+MOST_IN_MEMORY = 2**25
+"""Non-zero values, of five or six bytes each where they are counts."""
+_BLOCK_VALUES = 2**21
+_VALUES_IN_A_READ = 2**26
+"""The system stops a read at 2 GB, without an error."""
+
+Genes = Array | slice
+"""Some genes, by their places."""
+
+
+class GenesOnDisk:
+    """Stands for a CSC array, of which `matrix[:, genes]` reads some columns.
+
+    Its files have no name, so they go with the process. They are read, not mapped, so they never count as its memory.
+    """
+
+    def __init__(self, blocks: Iterable[Sparse], dtype: np.dtype[Any]) -> None:
+        self.dtype, lengths, n_cells = dtype, [np.zeros(1, dtype=np.int64)], 0
+        try:
+            self._cells, self._values = (_ScratchArray(one) for one in (np.dtype(np.int32), dtype))
+            for block in blocks:
+                self._cells.append(block.indices)
+                self._values.append(block.data)
+                lengths.append(np.diff(block.indptr))
+                n_cells = block.shape[0]
+        except OSError as error:
+            raise UserError(
+                f"{tempfile.gettempdir()}: cannot hold the expression while it is analysed ({error.strerror}). "
+                "Set TMPDIR to a folder with ten bytes free for each non-zero value."
+            ) from error
+        self.indptr = np.cumsum(np.concatenate(lengths))
+        self.shape = n_cells, len(self.indptr) - 1
+
+    def __getitem__(self, key: tuple[slice, Genes]) -> Sparse:
+        genes = np.arange(self.shape[1])[key[1]]
+        starts, stops = self.indptr[genes], self.indptr[genes + 1]
+        indptr = np.append(0, np.cumsum(stops - starts))
+        indptr = indptr.astype(sparse.get_index_dtype(maxval=indptr[-1]))
+        parts = self._values.read(starts, stops), self._cells.read(starts, stops), indptr
+        return sparse.csc_array(parts, shape=(self.shape[0], len(genes)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GenesOnDisk, ([self[:, genes] for genes in gene_blocks(np.diff(self.indptr))], self.dtype)
+
+
+class _ScratchArray:
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._dtype, self._file = dtype, tempfile.TemporaryFile()  # noqa: SIM115, as it lives as long as this does
+        weakref.finalize(self, self._file.close)
+
+    def append(self, values: Array) -> None:
+        self._file.write(np.ascontiguousarray(values, dtype=self._dtype).data)
+        self._file.flush()
+
+    def read(self, starts: Array, stops: Array) -> Array:
+        """Those runs, one after another. Any number of threads may read at once."""
+        values, size, filled = np.empty((stops - starts).sum(), self._dtype), self._dtype.itemsize, 0
+        is_apart = starts[1:] != stops[:-1]
+        starts, stops = np.append(starts[:1], starts[1:][is_apart]), np.append(stops[:-1][is_apart], stops[-1:])
+        for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+            for first in range(start, stop, _VALUES_IN_A_READ):
+                count = min(stop - first, _VALUES_IN_A_READ)
+                os.preadv(self._file.fileno(), [values[filled : filled + count].data], first * size)
+                filled += count
+        return values
+
+
+ByGene: TypeAlias = "Sparse | GenesOnDisk"
+
+
+def by_gene(blocks: Iterable[Sparse], dtype: np.dtype[Any], *, on_disk: bool) -> ByGene:
+    """From CSC blocks of consecutive genes."""
+    if on_disk:
+        return GenesOnDisk(blocks, dtype)
+    parts = [with_values(block, block.data.astype(dtype, copy=False)) for block in blocks]
+    return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
+
+
+def gene_blocks(n_values: Array, size: int = _BLOCK_VALUES) -> list[slice]:
+    """Runs of genes with about `size` values each, from each gene's number of them. There is always one."""
+    block_of_gene = (np.cumsum(n_values) - n_values) // size
+    edges = [0, *(np.flatnonzero(np.diff(block_of_gene)) + 1).tolist(), len(n_values)]
+    return [slice(*ends) for ends in pairwise(edges)]
+
+
+def least_dtype(values: Array) -> np.dtype[Any]:
+    """The smallest type that holds them all exactly."""
+    least, most = values.min(initial=0), values.max(initial=0)
+    candidates = [np.min_scalar_type(int(most))] if least >= 0 and most < 2**32 else []
+    with np.errstate(over="ignore"):
+        fitting = (one for one in (*candidates, np.dtype(np.float32)) if (values.astype(one) == values).all())
+        return next(fitting, np.dtype(np.float64))
+
+
+def with_values(matrix: Sparse, values: Array) -> Sparse:
+    """A matrix with the pattern of `matrix`, which it shares, and other values."""
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)

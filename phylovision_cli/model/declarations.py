@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.dataset import Variable
 
 if TYPE_CHECKING:
     from phylovision_cli.model.results import Findings, Results

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from phylovision_cli.model.by_gene import MOST_IN_MEMORY
+from phylovision_cli.model.arrays import MOST_IN_MEMORY
 from phylovision_cli.model.dataset import Dataset
 
 _SHARE_ON_THREADS = 0.6

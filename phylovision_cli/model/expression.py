@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.by_gene import ByGene, Genes, gene_blocks, with_values
-from phylovision_cli.model.gene_families import in_family
+from phylovision_cli.model.arrays import Array, ByGene, Genes, Sparse, gene_blocks, with_values
+from phylovision_cli.model.names import in_family
 
 EVERY_GENE = slice(None)
 

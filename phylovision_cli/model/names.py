@@ -1,4 +1,4 @@
-"""Orders and unique forms of names."""
+"""Orders names, makes them unique, and recognises families of genes by their symbols."""
 
 import hashlib
 import zlib
@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 
 import natsort
 import numpy as np
+import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 
@@ -54,3 +55,15 @@ def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
             taken.add(name)
         keys.append(name)
     return keys
+
+
+FAMILIES = {
+    "receptor": r"IG[HKL](V[\dI].*|[DJ]\d.*)|IGH([DEM]|[AG]\d?[A-CP]?)|IG[KL]C\d*"
+    r"|TR[ABGD]([DJV]\d.*|C\d?)|TCRG[-.][CJV].*",
+    "mitochondrial": r"MT[-.:].*",
+    "ribosomal": r"RP([LS]\d+[ALXY]?\d?L?|LP[0-2]|SA)(P\d+|[-.]PS\d*)?",
+}
+
+
+def in_family(genes: Iterable[str], family: str) -> Array:
+    return np.asarray(pd.Index(list(genes), dtype=object).str.fullmatch(f"(?:{FAMILIES[family]})", case=False), bool)

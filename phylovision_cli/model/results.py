@@ -8,6 +8,7 @@ import pandas as pd
 
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import (
     AtNodes,
     CellValues,
@@ -20,9 +21,8 @@ from phylovision_cli.model.declarations import (
     Value,
 )
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.notes import Note
+from phylovision_cli.model.messages import Note
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable
 
 Kind = TypeVar("Kind", bound=Output[Any])
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.names import hash_ranks
 
 LONGEST_BRANCH = 1e30

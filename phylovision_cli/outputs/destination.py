@@ -11,12 +11,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.stopping import uninterrupted
-from phylovision_cli.outputs.ownership import cause_of, own, real_path, writing
+from phylovision_cli.model.messages import UserError, examples
+from phylovision_cli.model.system import uninterrupted
+from phylovision_cli.outputs.ownership import Move, Swap, cause_of, own, real_path, writing
 from phylovision_cli.outputs.run_file import RUN_FILE, has_remains_of_our_json, read_run_file
 from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
-from phylovision_cli.outputs.swap import Move, Swap
 
 _OUR_PAGE = re.compile(rb'<meta name="generator" content="phylovision ')
 _IN_EVERY_RESULT = ("results.h5ad", "cells.tsv")

@@ -14,18 +14,16 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.model.analysis import Analysis, Tables
-from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.by_gene import MOST_IN_MEMORY, by_gene, gene_blocks
+from phylovision_cli.model.arrays import MOST_IN_MEMORY, Array, by_gene, gene_blocks
+from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Matrix, Output, Scores, Table
-from phylovision_cli.model.errors import UserError
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.locking import open_hdf5
+from phylovision_cli.model.messages import Note, UserError
 from phylovision_cli.model.names import storable_keys
-from phylovision_cli.model.notes import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs import format_1, migration
+from phylovision_cli.outputs import migration
 from phylovision_cli.outputs.stored import FILE_NAME, FORMAT_VERSION, order_checksum
 
 
@@ -121,7 +119,7 @@ def _listed_parts(data: Any, own: dict[str, Any], expression: Expression | None)
     tables = {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()}
     matrices = {name: own["matrices"][key] for name, key in manifest["matrices"].items()}
     if own["format_version"] == 1:
-        manifest = format_1.upgraded(manifest, tables, matrices, genes)
+        manifest = migration.from_format_1(manifest, tables, matrices, genes)
     if manifest["cell_order"] != order_checksum(cells):
         raise ValueError("cells were removed, renamed or put in another order")
     if manifest["gene_order"] not in (None, order_checksum(genes)):

@@ -1,4 +1,4 @@
-"""Writes results.h5ad: everything that a report is made from, in scanpy's conventions.
+"""Writes results.h5ad, which holds everything that a report is made from, in scanpy's conventions.
 
 `uns["phylovision"]` holds the format version, the tree, the tables, and a JSON manifest with every name as typed.
 """
@@ -7,7 +7,9 @@ import io
 import json
 import warnings
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,92 @@ import anndata
 import h5py
 import numpy as np
 import pandas as pd
+from isal import isal_zlib
 
-from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix, Table
+from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.results import Findings, Results
-from phylovision_cli.outputs.annotations import cell_table, gene_table, palettes, spaces
-from phylovision_cli.outputs.stored_expression import write_expression
+
+
+def cell_table(results: Results) -> pd.DataFrame:
+    """Every variable, by the cells' names."""
+    variables = {one.name: one.values for one in results.findings.variables}
+    return pd.DataFrame(variables, index=range(len(results.cells))).set_axis(results.cells)
+
+
+def palettes(results: Results) -> dict[str, Array]:
+    """The user's colours, by their keys in `uns`. A key cannot hold a slash."""
+    coloured = (one for one in results.findings.variables if one.colours and "/" not in one.name)
+    return {f"{one.name}_colors": np.array(one.colours, dtype=object) for one in coloured}
+
+
+def gene_table(results: Results) -> pd.DataFrame | None:
+    """The columns of the tables that have a row for each gene, and the number of cells in which it is seen."""
+    if results.expression is None:
+        return None
+    var = pd.DataFrame(index=results.expression.genes)
+    for table, rows in results.findings.every(Table).items():
+        if table.per_gene:
+            flags = {name: "boolean" for name, column in table.columns.items() if column.type is bool}
+            var = var.join(rows.astype(flags).set_index("gene"))
+    return var.rename_axis(None).assign(n_cells=results.expression.detected)
+
+
+def spaces(results: Results) -> dict[str, Array]:
+    """The embeddings, and the other matrices with a row for each cell, by their keys in `obsm`."""
+    outputs = results.findings.values.items()
+    return {one.obsm_key: value for one, value in outputs if isinstance(one, Embedding | Matrix) and one.obsm_key}
+
+
+_CHUNK_VALUES = 2**19
+_CHUNKS_AT_ONCE = 8
+
+
+def write_expression(file: Any, expression: Expression, threads: int) -> None:
+    """L as `X`, and the counts as a layer. They have one pattern, so both link to the same indices."""
+    logs, n_values = _csc_group(file, "X", expression), int(expression.detected.sum())
+    logs["indptr"] = expression.values.indptr.astype(np.int32 if n_values < 2**31 else np.int64)
+    datasets = [_packed(logs, "indices", np.int32, n_values), _packed(logs, "data", np.float32, n_values)]
+    if expression.has_counts:
+        counts = _csc_group(file["layers"], "counts", expression)
+        counts["indptr"], counts["indices"] = logs["indptr"], logs["indices"]
+        datasets.append(_packed(counts, "data", np.result_type(expression.values.dtype, np.float32), n_values))
+    starts = range(0, n_values, datasets[0].chunks[0])
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, len(starts), _CHUNKS_AT_ONCE):
+            some = starts[first : first + _CHUNKS_AT_ONCE]
+            layout = [(one.dtype, one.chunks[0]) for one in datasets]
+            for start, chunks in zip(some, pool.map(partial(_chunks, expression, layout), some), strict=True):
+                for dataset, chunk in zip(datasets, chunks, strict=True):
+                    dataset.id.write_direct_chunk((start,), chunk)
+
+
+def _csc_group(parent: Any, name: str, expression: Expression) -> Any:
+    group = parent.create_group(name)
+    group.attrs.update({"encoding-type": "csc_matrix", "encoding-version": "0.1.0", "shape": expression.values.shape})
+    return group
+
+
+def _packed(group: Any, name: str, dtype: Any, length: int) -> Any:
+    chunks = (min(_CHUNK_VALUES, length),)
+    return group.create_dataset(name, (length,), dtype, chunks=chunks, shuffle=True, compression="gzip")
+
+
+def _chunks(expression: Expression, layout: list[tuple[np.dtype[Any], int]], start: int) -> list[bytes]:
+    """One chunk of each dataset, as HDF5's shuffle and gzip filters would make it, but several times as fast."""
+    indptr, size = expression.values.indptr, layout[0][1]
+    genes = slice(np.searchsorted(indptr, start, side="right") - 1, np.searchsorted(indptr, start + size))
+    logs: Sparse = expression.logs(genes, np.float32)
+    arrays: list[Array] = [logs.indices, logs.data, expression.values[:, genes].data]
+    skipped, packed = start - indptr[genes.start], []
+    for values, (dtype, _) in zip(arrays, layout, strict=False):
+        chunk, own = np.zeros(size, dtype), values[skipped : skipped + size]
+        chunk[: len(own)] = own
+        packed.append(isal_zlib.compress(chunk.view(np.uint8).reshape(size, -1).T.tobytes(), 1))
+    return packed
+
 
 FORMAT_VERSION = 3
 FILE_NAME = "results.h5ad"

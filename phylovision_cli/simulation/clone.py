@@ -1,24 +1,42 @@
-"""A simulated clone with something for every analysis to find."""
+"""Simulates a clone with something for every analysis to find, and the edits of its recorder."""
 
-from collections.abc import Callable, Container
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.kernels.ranks import average_ranks, standardised
-from phylovision_cli.analysis.kernels.workers import random_stream
-from phylovision_cli.model.arrays import Array
+from phylovision_cli.analysis.columns import clade_columns
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.dataset import UNEDITED, UNREAD
 from phylovision_cli.model.settings import Simulation
-from phylovision_cli.model.simulated import SimulatedClones
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.simulation.genes import expression_of
+from phylovision_cli.simulation.expression import expression_of
 from phylovision_cli.simulation.trees import (
     collapse_edges,
     grow_tree,
     inherited_trait,
     spread_from_first_state,
 )
+from phylovision_cli.stats.ranks import average_ranks, standardised
+from phylovision_cli.stats.workers import random_stream
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedClones:
+    trees: dict[str, Tree]
+    counts: Iterator[Sparse]
+    """Cells × genes, in the order of the two truth tables. They are drawn a block of cells at a time, and only once."""
+    metadata: pd.DataFrame
+    sets: dict[str, list[str]]
+    cell_truth: pd.DataFrame
+    gene_truth: pd.DataFrame
+    characters: pd.DataFrame | None = field(default=None, kw_only=True)
+    edit_truth: pd.DataFrame | None = field(default=None, kw_only=True)
+    samples: pd.DataFrame | None = None
+    """Each clone's `sample` and what describes it, if there are conditions."""
+    condition_truth: pd.DataFrame | None = None
+
 
 HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
 TISSUES = ("primary", "liver", "lymph node")
@@ -97,3 +115,43 @@ def _programs(tree: Tree, tissue: Array, stage: Array, fate: Array, random: np.r
             "fate_b": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 1) - 1.4,
         }
     )
+
+
+_EDITED_SHARE = 0.7
+_MISSING_SHARE = 0.1
+_ALLELE_WEIGHTS = 1 / np.arange(1, 101)
+"""A few alleles are common, and so arise more than once."""
+
+
+def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClones:
+    """They have a random stream of their own, so all else is as without them."""
+    if not simulation.sites:
+        return clones
+    random, sites = random_stream(simulation.seed, "edits"), [f"r{site + 1}" for site in range(simulation.sites)]
+    matrices, truths = [], []
+    for name, tree in clones.trees.items():
+        codes, edits = zip(*(edit_site(tree, random) for _ in sites), strict=True)
+        dropout = random.beta(2, 2 / _MISSING_SHARE - 2, size=tree.n_leaves)
+        read = {
+            site: np.where(random.random(tree.n_leaves) < dropout, UNREAD, its_codes)
+            for site, its_codes in zip(sites, codes, strict=True)
+        }
+        matrices.append(pd.DataFrame({"cell": tree.leaf_names} | read))
+        nodes, alleles = np.concatenate(edits, axis=1)
+        truth = clade_columns(tree, nodes).assign(site=np.repeat(sites, [one.shape[1] for one in edits]))
+        truths.append(truth.assign(allele=alleles, clone=name))
+    return replace(clones, characters=pd.concat(matrices).sort_values("cell"), edit_truth=pd.concat(truths))
+
+
+def edit_site(tree: Tree, random: np.random.Generator) -> tuple[Array, Array]:
+    """Each cell's allele; and the nodes at which the site was edited, over their alleles."""
+    rate = -np.log1p(-_EDITED_SHARE) / tree.depth[tree.leaves].mean()
+    cut = np.flatnonzero(random.random(tree.n_nodes) < -np.expm1(-rate * tree.length))
+    # A site that was edited in an ancestor cannot be cut again.
+    past_earlier = np.maximum.accumulate(np.append(0, cut + tree.subtree_size[cut]))[:-1]
+    nodes = cut[cut >= past_earlier]
+    alleles = 1 + random.choice(len(_ALLELE_WEIGHTS), len(nodes), p=_ALLELE_WEIGHTS / _ALLELE_WEIGHTS.sum())
+    codes = np.full(tree.n_leaves, UNEDITED, dtype=np.int8)
+    for first, count, allele in zip(tree.first_leaf[nodes], tree.leaf_count[nodes], alleles, strict=True):
+        codes[first : first + count] = allele
+    return codes, np.stack([nodes, alleles])

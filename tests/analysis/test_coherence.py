@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given, strategies
 
 from benchmarks.calibration.lineages import simulated_lineage, trait
-from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
-from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.modules import coherence as module
-from phylovision_cli.analysis.modules.coherence import coherence
+from phylovision_cli.analysis.inheritance.modules import coherence as module
+from phylovision_cli.analysis.inheritance.modules.coherence import coherence
+from phylovision_cli.stats.tree_model import TreeModel, drifting_traits
+from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.analysis.test_drift import plain_kinship
 from tests.trees import small_trees
 

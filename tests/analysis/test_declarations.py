@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phylovision_cli.analysis.kernels.workers import SERIAL
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import COUNT, TEXT, BrokenDeclaration, CellValues, Fact, Table
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.outputs.report.blobs import number_blob
+from phylovision_cli.report.encoding import number_blob
+from phylovision_cli.stats.workers import SERIAL
 from tests.support import ROOT
 
 SIZES, WIDTH = Table("sizes", {"name": TEXT, "size": COUNT}), Fact("width", int)
@@ -83,11 +83,12 @@ def test_the_code_that_writes_and_compares_names_no_result():
     names = {one.name for one in made} - {"metadata", "signatures", "modules", "latent"}
     for file in (
         *(ROOT / "phylovision_cli" / "outputs").rglob("*.py"),
+        *(ROOT / "phylovision_cli" / "report").glob("*.py"),
         *(ROOT / "phylovision_cli" / "batch").glob("*.py"),
     ):
         nodes = list(ast.walk(ast.parse(file.read_text())))
         texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-        assert file.name == "format_1.py" or not texts & names, file
+        assert file.name == "migration.py" or not texts & names, file
         assert not any(
             isinstance(node, ast.ImportFrom) and node.module.endswith(".outputs") and "analysis" in node.module
             for node in nodes

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from scipy import special, stats
 
-from phylovision_cli.analysis.kernels.drift.kinship import Kinship
-from phylovision_cli.analysis.kernels.drift.traits import drifting_traits
-from phylovision_cli.analysis.kernels.drift.tree_model import GRID, TreeModel
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.projection import Adjustment, depth_basis
 from phylovision_cli.simulation.trees import grow_tree
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.projection import Adjustment, depth_basis
+from phylovision_cli.stats.tree_model import GRID, TreeModel, drifting_traits
 from tests.trees import SHAPES, ancestry, every_shape, ladder, random_tree, seeds, small_trees, star
 
 

@@ -7,14 +7,14 @@ from scipy import stats
 
 from benchmarks.calibration.lineages import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from benchmarks.calibration.power import scales_of
-from phylovision_cli.analysis.duration.calls import duration_calls, duration_p
-from phylovision_cli.analysis.duration.correlogram import FAR, Correlogram
-from phylovision_cli.analysis.duration.states import sisters_alike
-from phylovision_cli.analysis.kernels.drift.tree_model import TreeModel
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.significance import combined_p
-from phylovision_cli.analysis.modules.gene_test import gene_statistics, on_each_graph
-from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.analysis.inheritance.duration.calls import duration_calls, duration_p
+from phylovision_cli.analysis.inheritance.duration.correlogram import FAR, Correlogram
+from phylovision_cli.analysis.inheritance.duration.states import sisters_alike
+from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics, on_each_graph
+from phylovision_cli.report.summary import summarise
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.significance import combined_p
+from phylovision_cli.stats.tree_model import TreeModel
 from tests.analysis.test_drift import inherited, plain_kinship, residual_form
 from tests.support import analysed, sentences
 from tests.trees import ancestry, every_shape, random_tree, seeds, small_trees

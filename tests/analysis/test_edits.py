@@ -6,19 +6,17 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from phylovision_cli.analysis.edits import outputs
-from phylovision_cli.analysis.edits.stage import ANALYSIS
-from phylovision_cli.analysis.edits.support import inner_branches, origins_of, undivided_sizes
-from phylovision_cli.analysis.kernels.workers import Workers
-from phylovision_cli.analysis.sensitivity.stage import DETECTABLE_SHARE, inherited_traits
+from phylovision_cli.analysis.inheritance.sensitivity.stage import DETECTABLE_SHARE, inherited_traits
+from phylovision_cli.analysis.lineage.edits import outputs
+from phylovision_cli.analysis.lineage.edits.stage import ANALYSIS
+from phylovision_cli.analysis.lineage.edits.support import inner_branches, origins_of, undivided_sizes
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.formats.dispatch import read_trees
-from phylovision_cli.model.characters import Characters
-from phylovision_cli.model.dataset import Dataset
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.dataset import Characters, Dataset, Variable
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.report.summary import summarise
+from phylovision_cli.stats.workers import Workers
 from tests.support import DATA, FAST, analysed_dataset, contents, read, run, simulated_inputs, succeed
 from tests.trees import every_shape, random_tree, seeds, small_trees, tree_of
 

@@ -10,15 +10,15 @@ from scipy import sparse, stats
 
 from benchmarks.calibration import forests
 from benchmarks.calibration.reports import Trial, judge, make_world
-from phylovision_cli.analysis.clones.sharing import sharing_tests
-from phylovision_cli.analysis.density.by_condition import log_ratios
-from phylovision_cli.analysis.kernels.conditions import welch_tests
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.samples import is_alike_in_clones, pools_clones
-from phylovision_cli.analysis.later_fate.clone_test import correlation_tests
+from phylovision_cli.analysis.experiments.clones.sharing import sharing_tests
+from phylovision_cli.analysis.samples import is_alike_in_clones, pools_clones
+from phylovision_cli.analysis.states.density.by_condition import log_ratios
 from phylovision_cli.model.dataset import CellChoice, Trajectory
-from phylovision_cli.outputs.summary import summarise
+from phylovision_cli.report.summary import summarise
+from phylovision_cli.stats.correlation import correlation_tests
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.significance import welch_tests
+from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import analysed, analysed_dataset, sentences
 
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, strategies
 from scipy import stats
 
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.workers import SERIAL, Workers
-from phylovision_cli.analysis.metadata.permutation import categorical_test, numeric_test, permutation_p
-from phylovision_cli.analysis.plasticity.changes import fewest_changes, plasticity
-from phylovision_cli.analysis.tree_clusters.clusters import tree_clusters
+from phylovision_cli.analysis.inheritance.metadata.permutation import categorical_test, numeric_test, permutation_p
+from phylovision_cli.analysis.lineage.plasticity.changes import fewest_changes, plasticity
+from phylovision_cli.analysis.prepare.tree_clusters.clusters import tree_clusters
+from phylovision_cli.stats.tree_neighbours import tree_graph
+from phylovision_cli.stats.workers import SERIAL, Workers
 from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees, tree_of
 
 

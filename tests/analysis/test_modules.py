@@ -7,17 +7,17 @@ from hypothesis import given, settings
 from scipy import sparse, special, stats
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.like_expression import expression_bins
-from phylovision_cli.analysis.modules import residuals as models
-from phylovision_cli.analysis.modules.enrichment import enrichment
-from phylovision_cli.analysis.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.modules.moments import ShuffledCells, power_sums
-from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
-from phylovision_cli.analysis.modules.partition import partition
+from phylovision_cli.analysis.inheritance.modules import residuals as models
+from phylovision_cli.analysis.inheritance.modules.enrichment import enrichment
+from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.inheritance.modules.moments import ShuffledCells, power_sums
+from phylovision_cli.analysis.inheritance.modules.pairs import pair_cut, pair_z
+from phylovision_cli.analysis.inheritance.modules.partition import partition
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats.gene_sets import expression_bins
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, random_expression, run
 from tests.trees import random_tree, seeds, small_trees
 
@@ -211,7 +211,7 @@ def test_a_graph_in_single_precision_gives_the_same_tests(monkeypatch):
     expression, tree = random_expression(1500, 60), random_tree(1500, 0)
     genes, residuals = models.tested_genes(expression, "danb"), models.residuals_under("danb", expression)
     graphs = [tree_graph(tree, 40)]
-    monkeypatch.setattr("phylovision_cli.analysis.kernels.graph.neighbours._MOST_IN_DOUBLE_PRECISION", 0)
+    monkeypatch.setattr("phylovision_cli.stats.neighbours._MOST_IN_DOUBLE_PRECISION", 0)
     graphs.append(tree_graph(tree, 40))
     assert [graph.pair_weights.dtype for graph in graphs] == [np.float64, np.float32]
     double, single = (gene_statistics(residuals, genes, [one], Groups.single(1500), "permutation") for one in graphs)

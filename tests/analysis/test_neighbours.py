@@ -3,11 +3,10 @@ import pytest
 from hypothesis import given, strategies
 from scipy.spatial.distance import cdist
 
-from phylovision_cli.analysis.kernels.graph.neighbours import default_k
-from phylovision_cli.analysis.kernels.graph.space_neighbours import nearest_cells, space_graph
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.ranks import average_ranks
 from phylovision_cli.model.names import hash_ranks
+from phylovision_cli.stats.neighbours import default_k, nearest_cells, space_graph
+from phylovision_cli.stats.ranks import average_ranks
+from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.trees import every_shape, ladder, leaf_distances, random_tree, small_trees, tree_of, ultrametric
 
 

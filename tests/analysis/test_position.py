@@ -8,10 +8,10 @@ import pytest
 
 from benchmarks.calibration.lineages import over_tissue
 from benchmarks.calibration.reports import Trial, make_world
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.tissue import Tissue
-from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.model.variable import Variable
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.tissue import Tissue
+from phylovision_cli.stats.workers import SERIAL
 from tests.support import analysed_dataset, sentences
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import integrate, special, stats
 
 from benchmarks.calibration.lineages import simulated_lineage, some_clades, trait
-from phylovision_cli.analysis.kernels.drift.tree_model import GRID, shared_lengths
-from phylovision_cli.analysis.kernels.ranks import normal_scores
-from phylovision_cli.analysis.shifts.branches import Branches, ShiftTest
+from phylovision_cli.analysis.inheritance.shifts.branches import Branches, ShiftTest
+from phylovision_cli.stats.ranks import normal_scores
+from phylovision_cli.stats.tree_model import GRID, shared_lengths
 from tests.analysis.test_drift import covariance, inherited
 from tests.support import analysed, sentences
 from tests.trees import SHAPES, ancestry, random_tree

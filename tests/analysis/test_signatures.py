@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.kernels.like_expression import expression_bins
-from phylovision_cli.analysis.kernels.set_scores import score_sets
-from phylovision_cli.analysis.kernels.significance import fitted_tail_p
-from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.analysis.signatures.autocorrelation import SetTests, c_primes
-from phylovision_cli.analysis.signatures.clusters import cluster_signatures
-from phylovision_cli.analysis.signatures.random_sets import RandomSets, group_sets
+from phylovision_cli.analysis.inheritance.signatures.autocorrelation import SetTests, c_primes
+from phylovision_cli.analysis.inheritance.signatures.clusters import cluster_signatures
+from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets, group_sets
 from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
+from phylovision_cli.stats.gene_sets import expression_bins, score_sets
+from phylovision_cli.stats.significance import fitted_tail_p
+from phylovision_cli.stats.workers import SERIAL
 from tests.support import FAST, random_expression, read, run, simulated_inputs, succeed
 
 

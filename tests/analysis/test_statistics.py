@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given, strategies
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.kernels.correlation import correlation_with_range
-from phylovision_cli.analysis.kernels.drift.kinship import Kinship
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.groups import Groups, auc_by_group
-from phylovision_cli.analysis.kernels.ranks import average_ranks
-from phylovision_cli.analysis.kernels.rivals import Rival, RivalOnGraph, rival_table
-from phylovision_cli.analysis.kernels.significance import (
+from phylovision_cli.stats.correlation import correlation_with_range
+from phylovision_cli.stats.groups import Groups, auc_by_group
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.ranks import average_ranks
+from phylovision_cli.stats.rivals import Rival, RivalOnGraph, rival_table
+from phylovision_cli.stats.significance import (
     empirical_p,
     false_discovery_rate,
     fitted_tail_p,
     three_moment_tail,
 )
+from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.trees import random_tree, seeds
 
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from phylovision_cli.analysis.density.fates import absorption, branch_masks, find_terminals, markov_chain
-from phylovision_cli.analysis.density.pseudotime import Views, pseudotime
-from phylovision_cli.analysis.kernels.workers import SERIAL
+from phylovision_cli.analysis.states.density.fates import absorption, branch_masks, find_terminals, markov_chain
+from phylovision_cli.analysis.states.density.pseudotime import Views, pseudotime
+from phylovision_cli.stats.workers import SERIAL
 
 
 def fork(n_each, gap=0.0):

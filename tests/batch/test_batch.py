@@ -12,7 +12,7 @@ import psutil
 import pytest
 import treedata
 
-from phylovision_cli.batch.cohort_page import without_paths
+from phylovision_cli.batch.index import without_paths
 from phylovision_cli.inputs.formats import stores
 from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
 from tests.support import (

@@ -15,7 +15,7 @@ import pytest
 from phylovision_cli.batch.cluster import _run_on_worker, may_start
 from phylovision_cli.batch.jobs import memory_in_bytes, start_cluster
 from phylovision_cli.batch.task import Task
-from phylovision_cli.model import cores
+from phylovision_cli.model import system
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
 from phylovision_cli.outputs.destination import Destination
@@ -189,16 +189,16 @@ def test_a_clone_runs_outside_its_worker_and_so_cannot_hold_its_gil(tmp_path, mo
 def host_of_64_cores(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    for name in cores._GRANTED_BY:
+    for name in system._GRANTED_BY:
         monkeypatch.delenv(name, raising=False)
 
 
 @pytest.mark.parametrize("name", ["SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC"])
 def test_a_batch_systems_grant_lowers_the_cores_and_never_raises_them(host_of_64_cores, monkeypatch, name):
-    unlimited = cores.allotted_cores()
+    unlimited = system.allotted_cores()
     for granted, expected in (("1", 1), ("999", unlimited), ("", unlimited), ("0", unlimited)):
         monkeypatch.setenv(name, granted)
-        assert cores.allotted_cores() == expected
+        assert system.allotted_cores() == expected
 
 
 def test_a_containers_quota_lowers_the_cores(host_of_64_cores, monkeypatch, tmp_path):
@@ -207,4 +207,4 @@ def test_a_containers_quota_lowers_the_cores(host_of_64_cores, monkeypatch, tmp_
     with monkeypatch.context() as patch:
         patch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
         patch.setattr("builtins.open", lambda path, *rest: open_file(mock if path == quota else path, *rest))
-        assert cores.allotted_cores() == 3
+        assert system.allotted_cores() == 3

@@ -12,13 +12,11 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from phylovision_cli.batch.contents import summarise_contents
-from phylovision_cli.batch.folder import own_folder
+from phylovision_cli.batch.folder import own_folder, summarise_contents
 from phylovision_cli.batch.palette import share_levels
-from phylovision_cli.batch.prepare import Batch
-from phylovision_cli.batch.resume import describe_input
+from phylovision_cli.batch.prepare import Batch, describe_input
 from phylovision_cli.batch.task import Outcome, failure, run_task
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Execution
 from phylovision_cli.outputs import ownership
 from tests.batch.batches import wait_for
@@ -69,7 +67,7 @@ def test_a_first_batch_in_which_nothing_can_be_read_leaves_nothing(finished):
 
 def test_the_site_stays_if_every_clone_fails_as_it_runs(finished, monkeypatch):
     before = contents(finished / "out")
-    monkeypatch.setattr("phylovision_cli.batch.local.run_in_own_process", lambda _: Outcome("failed", "No room."))
+    monkeypatch.setattr("phylovision_cli.batch.process.run_in_own_process", lambda _: Outcome("failed", "No room."))
     assert "No room." in refusal(*arguments(finished), "--seed", 1)
     assert contents(finished / "out") == before
 
@@ -86,7 +84,7 @@ def test_a_clone_that_cannot_be_written_keeps_its_report_unless_that_shows_too_m
     out, before = finished / "out", (finished / "out/site/clone2.html").read_bytes()
     (out / "unlisted").mkdir()
     (out / "unlisted/clone2.html").write_text("mine")
-    monkeypatch.setattr("phylovision_cli.batch.local.run_in_own_process", fill_the_disk)
+    monkeypatch.setattr("phylovision_cli.batch.process.run_in_own_process", fill_the_disk)
     said = command(*arguments(finished), *options)
     assert said.code == 1 and "No space left" in said.err and "untouched" not in said.err
     assert (out / ("site/clone2.html" if stays else "unlisted/clone2_2.html")).read_bytes() == before

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from phylovision_cli.batch.sheet import list_clones
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError
 from phylovision_cli.model.settings import Sources
 
 

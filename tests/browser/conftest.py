@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from phylovision_cli.figure.browser import launch_chromium
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
+from phylovision_cli.report.drawing import launch_chromium
 from tests.browser.cut_reader import CutReader
 from tests.browser.reader import Reader
 from tests.support import prefer_headless_shell

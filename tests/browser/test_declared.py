@@ -13,7 +13,7 @@ from phylovision_cli.cli.browser_types import browser_types
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report.page import write_report
+from phylovision_cli.report.page import write_report
 from tests.support import PROGRAM, ROOT, Output
 
 TEMPLATES = ROOT / "templates"
@@ -28,7 +28,7 @@ def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, op
         file.parent.mkdir(exist_ok=True)
         file.write_text(code)
     (line,), plan = re.findall(r"add the line `(.*?)`", page), package / "analysis" / "plan.py"
-    plan.write_text(plan.read_text().replace('    "metadata",', f'    {line}\n    "metadata",'))
+    plan.write_text(plan.read_text().replace('    "inheritance.metadata', f'    {line}\n    "inheritance.metadata'))
     # Python looks in the working folder first, so this runs the copy.
     subprocess.run([*PROGRAM, "run", "-t", tiny / "tree.nwk", "-o", "r.html"], cwd=tmp_path, check=True)
 
@@ -76,4 +76,6 @@ def test_renaming_a_column_fails_the_type_check(tmp_path):
     # The browser names this column only as the key of a table's column.
     (copy / "declared.d.ts").write_text(browser_types().replace('"n_sister_cells"', '"n_cousins"'))
     said = subprocess.run([compiler], cwd=copy, capture_output=True, text=True, check=False).stdout
-    assert set(re.findall(r"^(\S+)\(\d+,\d+\): error", said, re.MULTILINE)) == {"analyses/dynamics/expansions.js"}
+    assert set(re.findall(r"^(\S+)\(\d+,\d+\): error", said, re.MULTILINE)) == {
+        "analyses/lineage/dynamics/expansions.js"
+    }

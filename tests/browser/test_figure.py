@@ -9,9 +9,8 @@ import pytest
 from pypdf import PdfReader
 
 import phylovision as pv
-from phylovision_cli.figure.browser import SETTING
-from phylovision_cli.figure.drawn import draw
-from phylovision_cli.model.figure import FigureOptions
+from phylovision_cli.model.settings import FigureOptions
+from phylovision_cli.report.drawing import SETTING, draw
 from tests.browser.drawn import Svg, link, rgb, runs_of
 from tests.support import FAST, HOSTILE, contents, refusal, succeed
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.inputs.formats.text import read_text
-from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.outputs.tables import to_newick
 from tests.support import CP007, EXAMPLE, assert_same_tables, inputs, run
 from tests.trees import with_children_shuffled
 

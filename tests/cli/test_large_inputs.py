@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.kernels.graph.graph import Graph
-from phylovision_cli.analysis.metadata.permutation import categorical_test
+from phylovision_cli.analysis.inheritance.metadata.permutation import categorical_test
 from phylovision_cli.cli import progress
-from phylovision_cli.model.by_gene import GenesOnDisk, least_dtype
+from phylovision_cli.model.arrays import GenesOnDisk, least_dtype
 from phylovision_cli.pipeline import read_results
+from phylovision_cli.stats.graph import Graph
 from tests.support import assert_same_tables, read, refusal, run, simulated_inputs, succeed
 
 
@@ -24,7 +24,7 @@ def as_if_large(monkeypatch):
             monkeypatch.setattr(f"phylovision_cli.{module}.MOST_IN_MEMORY", 1000)
         monkeypatch.setattr("phylovision_cli.inputs.cell_blocks._BLOCK_CELLS", 17)
         monkeypatch.setattr("phylovision_cli.inputs.matching.genes._VALUES_REORDERED_TOGETHER", 3000)
-        monkeypatch.setattr("phylovision_cli.outputs.stored_expression._CHUNK_VALUES", 1001)
+        monkeypatch.setattr("phylovision_cli.outputs.stored._CHUNK_VALUES", 1001)
 
     return lower
 
@@ -65,7 +65,7 @@ def test_a_scratch_folder_that_cannot_be_used_is_named(tiny, as_if_large, monkey
 def test_a_run_of_values_longer_than_one_read_comes_back_whole(monkeypatch):
     values, whole_read = np.random.default_rng(0).normal(size=(30, 7)), os.preadv
     on_disk = GenesOnDisk([sparse.csc_array(values)], values.dtype)
-    monkeypatch.setattr("phylovision_cli.model.by_gene._VALUES_IN_A_READ", 16)
+    monkeypatch.setattr("phylovision_cli.model.arrays._VALUES_IN_A_READ", 16)
     monkeypatch.setattr(os, "preadv", lambda file, buffers, start: whole_read(file, [buffers[0][:16]], start))
     assert (on_disk[:, np.array([0, 1, 2, 5])].toarray() == values[:, [0, 1, 2, 5]]).all()
 

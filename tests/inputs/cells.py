@@ -6,7 +6,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.reader import read_dataset
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Sources
 
 CELLS = ["".join(np.random.default_rng(cell).choice(list("ACGT"), 12)) + "-1" for cell in range(60)]

@@ -13,8 +13,7 @@ import treedata
 from phylovision_cli.inputs.formats.annotated import matrix_of, trees_of
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.parts import Origin, Parts
-from phylovision_cli.model.errors import TooSmall, UserError
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, TooSmall, UserError
 from phylovision_cli.model.settings import Sources
 
 

@@ -10,9 +10,9 @@ import treedata
 from anndata.io import write_elem
 
 import phylovision as pv
-from phylovision_cli.analysis.kernels.tissue import Tissue
-from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
+from phylovision_cli.stats.tissue import Tissue
+from phylovision_cli.stats.workers import SERIAL
 from tests.inputs.cells import CELLS, annotated, clones_of, read_objects, table_file
 from tests.support import read
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import phylovision as pv
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.inputs.cells import CELLS, annotated, clones_of, read_objects, table_file
 from tests.support import succeed
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.support import read
 
 CELLS = [f"c{number}" for number in range(12)]

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 from xopen import xopen
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 PIECES = [
     b"",

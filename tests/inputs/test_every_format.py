@@ -16,7 +16,7 @@ from scipy import sparse
 from xopen import xopen
 
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.outputs.tables import to_newick
 from tests.inputs.writers import write_alevin, write_feature_counts, write_folder, write_h5, write_kb, write_parse
 from tests.support import random_expression, read
 from tests.trees import assert_same_tree, random_tree

@@ -10,7 +10,7 @@ import pytest
 from scipy import io, sparse
 
 from phylovision_cli.inputs.formats import annotated, matrix_text
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.inputs.writers import write_h5
 from tests.support import random_expression
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.outputs.stored import write_results
 from tests.inputs.writers import ids_of, tenx_features, write_alevin, write_folder, write_h5
 from tests.support import analysed_dataset

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.inputs.formats.gmt import read_modules
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 FIRST, SECOND = ([f"GENE{gene}" for gene in range(start, start + 6)] for start in (10, 20))
 

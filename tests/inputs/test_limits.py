@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from phylovision_cli.inputs.formats import delimited, text
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.inputs.writers import write_folder
 from tests.support import PROGRAM, simulated_inputs
 

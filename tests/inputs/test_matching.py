@@ -3,7 +3,7 @@ import pytest
 
 from phylovision_cli.inputs.matching.cell_names import match_names
 from phylovision_cli.inputs.matching.gene_sets import GeneFinder
-from phylovision_cli.model.errors import TooSmall, UserError
+from phylovision_cli.model.messages import TooSmall, UserError
 
 REWRITINGS = {
     "no suffix": lambda name: name[:-2],

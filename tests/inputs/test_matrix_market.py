@@ -1,6 +1,6 @@
 import pytest
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.inputs.writers import write_folder
 
 

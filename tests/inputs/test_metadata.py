@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from tests.support import FAST, run
 
 

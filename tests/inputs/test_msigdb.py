@@ -19,7 +19,7 @@ from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.matching.species import species_of
 from phylovision_cli.inputs.msigdb import fetch
 from phylovision_cli.inputs.parts import Origin
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Collection
 from tests.cut import blobs_of
 from tests.support import FAST, assert_same_tables, refusal, run, succeed

@@ -8,8 +8,7 @@ import pytest
 
 from phylovision_cli.batch.sheet import list_clones
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError
 from phylovision_cli.model.settings import Sources
 from tests.support import ROOT, refusal, succeed
 

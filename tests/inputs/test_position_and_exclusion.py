@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.gene_families import FAMILIES, in_family
+from phylovision_cli.model.messages import UserError
+from phylovision_cli.model.names import FAMILIES, in_family
 from tests.support import read, refusal, run, simulated_inputs
 
 CELLS = [f"c{cell}" for cell in range(30)]

@@ -13,9 +13,8 @@ from hypothesis import given
 from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.inputs.matching.tree import prepare_tree
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.notes import Notes
-from phylovision_cli.outputs.newick import to_newick
+from phylovision_cli.model.messages import Notes, UserError
+from phylovision_cli.outputs.tables import to_newick
 from tests.support import read
 from tests.trees import assert_same_tree, leaf_distances, named_distances, random_tree, small_trees
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import Error
 
-from phylovision_cli.figure import browser
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
+from phylovision_cli.report import drawing
 
 
 def playwright_that_starts(name):
@@ -23,10 +23,10 @@ def test_each_browser_is_tried_unless_one_is_asked_for(tmp_path, monkeypatch):
     for name in ("chromium-browser", "google-chrome"):
         (tmp_path / name).touch(0o700)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv(browser.SETTING, raising=False)
-    assert browser.launch_chromium(playwright_that_starts("google-chrome")) == "google-chrome"
+    monkeypatch.delenv(drawing.SETTING, raising=False)
+    assert drawing.launch_chromium(playwright_that_starts("google-chrome")) == "google-chrome"
     with pytest.raises(UserError, match=r"chromium-browser did not start \(requires .*google-chrome did not start"):
-        browser.launch_chromium(playwright_that_starts("neither"))
-    monkeypatch.setenv(browser.SETTING, "chromium-browser")
+        drawing.launch_chromium(playwright_that_starts("neither"))
+    monkeypatch.setenv(drawing.SETTING, "chromium-browser")
     with pytest.raises(UserError, match="chromium-browser did not start"):
-        browser.launch_chromium(playwright_that_starts("google-chrome"))
+        drawing.launch_chromium(playwright_that_starts("google-chrome"))

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import phylovision as pv
+from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.cell_names import telling_columns
+from phylovision_cli.report.cell_names import telling_columns
 from tests.outputs.test_report import all_text
 from tests.support import FAST, contents, refusal, run, succeed
 
@@ -110,7 +110,7 @@ def test_a_full_disk_leaves_an_earlier_key_whole(hidden, tmp_path, monkeypatch):
     render = ["render", hidden.folder, "-o", tmp_path / "a.html", "--force"]
     succeed(*render)
     before = contents(tmp_path)
-    monkeypatch.setattr("phylovision_cli.outputs.report.key_file.write_table", fill_the_disk)
+    monkeypatch.setattr("phylovision_cli.report.cell_names.write_table", fill_the_disk)
     assert "No space left" in refusal(*render)
     assert contents(tmp_path) == before and (tmp_path / "a_cell_key.tsv").exists()
 

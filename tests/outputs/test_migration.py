@@ -7,12 +7,12 @@ import pytest
 
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Fact, Table
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.outputs import migration
-from phylovision_cli.outputs.report.visible import for_the_page
 from phylovision_cli.outputs.restore import read_excerpt, read_results
 from phylovision_cli.outputs.stored import write_results
+from phylovision_cli.report.visible import for_the_page
 
 SIZES = Table("sizes", {"clade": TEXT, "n_cells": COUNT})
 AGES = Table("ages", {"age": NUMBER})

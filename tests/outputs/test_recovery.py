@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import Busy, own, recover
 from phylovision_cli.outputs.run_file import write_run_file

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report.page import write_report
+from phylovision_cli.report.page import write_report
 from tests.cut import blobs_of
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, refusal, run, succeed, summary_of
 
@@ -104,7 +104,7 @@ def test_past_the_limit_the_least_useful_values_go_and_that_is_said(example, tmp
 @pytest.mark.parametrize("fixture", ["example", "barcoded"])
 def test_a_hidden_variable_is_named_nowhere_in_the_page(fixture, request, tmp_path, monkeypatch):
     example = request.getfixturevalue(fixture)
-    monkeypatch.setattr("phylovision_cli.outputs.report.packs._genes", lambda *_: [])  # slow, and only numbers
+    monkeypatch.setattr("phylovision_cli.report.packs._genes", lambda *_: [])  # slow, and only numbers
     page, variables = tmp_path / "r.html", example.results.findings.variables
     whole, found = all_text(example.page), {}
     for name in (variable.name for variable in variables):

@@ -10,11 +10,10 @@ import pytest
 import phylovision as pv
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report.assets import page_code
-from phylovision_cli.outputs.report.gene_order import first_genes
-from phylovision_cli.outputs.report.json_tables import json_values
-from phylovision_cli.outputs.report.rounding import rounded_blob
-from phylovision_cli.outputs.report.size import size_limit
+from phylovision_cli.report.assets import page_code
+from phylovision_cli.report.encoding import json_values, rounded_blob
+from phylovision_cli.report.packs import first_genes
+from phylovision_cli.report.page import size_limit
 from tests.cut import Cut, blobs_of
 from tests.support import FAST, contents, refusal, simulated_inputs, succeed
 

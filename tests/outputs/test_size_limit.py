@@ -7,9 +7,9 @@ import pytest
 
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.outputs.report.assets import page_code
-from phylovision_cli.outputs.report.contents import describe_contents
-from phylovision_cli.outputs.report.payload import PayloadPlan
+from phylovision_cli.report.assets import page_code
+from phylovision_cli.report.page import describe_contents
+from phylovision_cli.report.payload import PayloadPlan
 from tests.support import FAST, command, refusal, run, simulated_inputs, succeed
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.results import Findings
-from phylovision_cli.model.variable import Variable
 from phylovision_cli.outputs.stored import write_results
 from phylovision_cli.pipeline import read_results
 from tests.support import HOSTILE, ROOT, refusal, succeed, summary_of

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Fact, Table
-from phylovision_cli.model.notes import Note
+from phylovision_cli.model.messages import Note
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.page import write_report
-from phylovision_cli.outputs.report.visible import UNNAMED, visible_results
+from phylovision_cli.report.page import write_report
+from phylovision_cli.report.visible import UNNAMED, visible_results
 from tests.outputs.test_report import all_text
 
 EFFECTS = Table("effects", {"of": TEXT, "size": NUMBER}, more_columns=NUMBER)

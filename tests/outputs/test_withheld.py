@@ -5,20 +5,25 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.kernels.set_scores import member_table, score_sets
-from phylovision_cli.analysis.latent_space import stage as latent_space
-from phylovision_cli.analysis.modules import stage as modules
-from phylovision_cli.analysis.modules.outputs import ENRICHMENT, MODULE_GENES, MODULES, OVERLAP_GENES, OVERLAP_SCORES
-from phylovision_cli.analysis.signatures import stage as signatures
-from phylovision_cli.analysis.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES, SIGNATURES
-from phylovision_cli.model.dataset import GeneSets
+from phylovision_cli.analysis.inheritance.modules import stage as modules
+from phylovision_cli.analysis.inheritance.modules.outputs import (
+    ENRICHMENT,
+    MODULE_GENES,
+    MODULES,
+    OVERLAP_GENES,
+    OVERLAP_SCORES,
+)
+from phylovision_cli.analysis.inheritance.signatures import stage as signatures
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES, SIGNATURES
+from phylovision_cli.analysis.prepare.latent_space import stage as latent_space
+from phylovision_cli.model.dataset import GeneSets, Variable
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.model.variable import Variable
-from phylovision_cli.outputs.report.payload import PayloadPlan
-from phylovision_cli.outputs.report.withheld import MOST_EXPLAINED, withheld_scores
+from phylovision_cli.report.payload import PayloadPlan
+from phylovision_cli.report.withheld import MOST_EXPLAINED, withheld_scores
+from phylovision_cli.stats.gene_sets import member_table, score_sets
 from tests.support import random_expression
 
 N_CELLS, N_GENES = 300, 200

@@ -11,18 +11,17 @@ from anndata import AnnData
 from scipy import io, sparse
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.kernels.by_group import auc_table
-from phylovision_cli.analysis.kernels.graph.tree_neighbours import tree_graph
-from phylovision_cli.analysis.kernels.groups import Groups
-from phylovision_cli.analysis.kernels.ranks import average_ranks
-from phylovision_cli.analysis.kernels.set_scores import score_sets
-from phylovision_cli.analysis.kernels.workers import SERIAL
-from phylovision_cli.analysis.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.modules.pairs import pair_cut, pair_z
-from phylovision_cli.analysis.modules.partition import partition
-from phylovision_cli.analysis.modules.residuals import residuals_under
-from phylovision_cli.analysis.signatures.random_sets import RandomSets
+from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
+from phylovision_cli.analysis.inheritance.modules.pairs import pair_cut, pair_z
+from phylovision_cli.analysis.inheritance.modules.partition import partition
+from phylovision_cli.analysis.inheritance.modules.residuals import residuals_under
+from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats.gene_sets import score_sets
+from phylovision_cli.stats.groups import Groups, auc_table
+from phylovision_cli.stats.ranks import average_ranks
+from phylovision_cli.stats.tree_neighbours import tree_graph
+from phylovision_cli.stats.workers import SERIAL
 from tests.support import CP007, FAST, HALLMARK, SHARED, assert_same_tables, read, run
 
 

@@ -17,11 +17,9 @@ from phylovision_cli.inputs.frames import plain_frame
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of, written_back
 from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
-from phylovision_cli.model.arrays import Sparse
-from phylovision_cli.model.by_gene import MOST_IN_MEMORY
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.arrays import MOST_IN_MEMORY, Sparse
+from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import order_checksum
-from phylovision_cli.model.notes import Notes
 
 Trees = dict[str, WrittenTree | UserError]
 """By name. A tree's fault is raised only if that tree is wanted."""

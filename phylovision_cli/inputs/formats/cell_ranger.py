@@ -11,8 +11,8 @@ from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.genomes import choose_genome
 from phylovision_cli.inputs.parts import Matrix, names_of
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.locking import open_hdf5
+from phylovision_cli.model.messages import UserError, examples
 
 _OLD_LAYOUT = {"id": "genes", "name": "gene_names"}
 _NEW_LAYOUT = {column: f"features/{column}" for column in ("id", "name", "feature_type", "genome")}

@@ -9,7 +9,7 @@ from phylovision_cli.inputs.formats.text import origin_of, read_text, split_text
 from phylovision_cli.inputs.formats.workbook import MOST_FIELDS, WORKBOOKS, read_workbook
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.inputs.rows import Row
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 SAMPLE_LINES = 60
 _SAMPLE_WIDTH = 500

@@ -15,8 +15,7 @@ from phylovision_cli.inputs.formats.newick import find_trees, trees_in_rows
 from phylovision_cli.inputs.formats.text import read_text, split_text, suffix_of
 from phylovision_cli.inputs.formats.workbook import WORKBOOKS
 from phylovision_cli.inputs.parts import Matrix
-from phylovision_cli.model.errors import UserError
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError
 from phylovision_cli.model.settings import Sources
 
 _R_EXPORT = """\

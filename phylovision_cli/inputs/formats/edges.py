@@ -12,7 +12,7 @@ from phylovision_cli.inputs.numbers import MISSING, as_float, is_number, parse_n
 from phylovision_cli.inputs.parts import Table, WrittenTree
 from phylovision_cli.inputs.rows import UNNAMED, Row, as_frame, column_key, column_place, n_filled, with_corner
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import TooSmall, UserError, examples
+from phylovision_cli.model.messages import TooSmall, UserError, examples
 
 _LENGTH_NAMES = (
     *("length", "branch_length", "edge_length", "branchlength", "lengths", "brlen", "blen", "len", "bl"),

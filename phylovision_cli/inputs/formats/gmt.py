@@ -11,7 +11,7 @@ from phylovision_cli.inputs.formats.workbook import MOST_FIELDS, WORKBOOKS
 from phylovision_cli.inputs.numbers import MISSING, is_number, split_weight
 from phylovision_cli.inputs.parts import Origin, WrittenSet
 from phylovision_cli.inputs.rows import Row, as_frame, column_key, column_place, with_corner
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 MOST_SETS = 200_000
 _BROKEN_FIELD = re.compile(r'\t"[^"\t\n]*\n[^"\t]*"(?=\t)')

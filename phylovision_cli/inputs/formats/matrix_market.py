@@ -16,8 +16,7 @@ from phylovision_cli.inputs.numbers import compacted, is_number, load_numbers
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, Table
 from phylovision_cli.inputs.rows import Row, as_frame, by_name, padded, with_corner
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
 MOST_ENTRIES = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23

@@ -15,8 +15,7 @@ from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, MISSING, ambiguous_
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
 from phylovision_cli.inputs.rows import Row, by_name, column_key, n_filled, name_pattern, padded, with_corner
 from phylovision_cli.model.arrays import Sparse
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
 Line = tuple[int, str]
 _BLOCK_CHARACTERS = 2**23

@@ -13,7 +13,7 @@ from dendropy.utility.error import DataParseError
 
 from phylovision_cli.inputs.numbers import MISSING, as_float, is_number
 from phylovision_cli.inputs.parts import WrittenTree
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 MOST_NODES = 4_000_000
 _AT_ONCE = re.compile(r"\s*([(\[]|#nexus)", re.IGNORECASE)

@@ -26,9 +26,8 @@ from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.own_results import RECORD_KEY, manifest_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
 from phylovision_cli.model.arrays import Sparse
-from phylovision_cli.model.errors import UserError, examples
 from phylovision_cli.model.locking import open_hdf5
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, examples
 
 _ONE_AT_A_TIME = threading.Lock()
 """Threads share the warning filters."""

@@ -10,7 +10,7 @@ import chardet
 from xopen import xopen
 
 from phylovision_cli.inputs.parts import Origin
-from phylovision_cli.model.errors import UserError
+from phylovision_cli.model.messages import UserError
 
 LARGEST_WHOLE_FILE = 256 * 2**20
 LONGEST_LINE = 32 * 2**20

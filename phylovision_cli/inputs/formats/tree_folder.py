@@ -8,9 +8,8 @@ from phylovision_cli.inputs.formats.annotated import Trees
 from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.inputs.formats.stores import is_annotated
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import natural_key, unused_name
-from phylovision_cli.model.notes import Notes
 
 _TREE_SUFFIX = re.compile(
     r"\.(nwk|newick|nw|new|nh|nhx|ph|phb|dnd|tre|\w*trees?|treefile|nex|nexus|nxs|edge(s|list)|txt|tsv|csv|h5td)"

@@ -8,7 +8,7 @@ from typing import Any
 from phylovision_cli.inputs.formats.text import LARGEST_WHOLE_FILE, origin_of, reading, too_large
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.inputs.rows import Row, n_filled
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import UserError, counted, examples
 
 WORKBOOKS = (".xlsx", ".xlsm")
 MOST_FIELDS = 20_000_000

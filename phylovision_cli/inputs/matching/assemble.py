@@ -25,14 +25,11 @@ from phylovision_cli.inputs.matching.tree import prepare_tree
 from phylovision_cli.inputs.matching.variables import metadata_variables, protein_variables
 from phylovision_cli.inputs.own_results import computed_spaces
 from phylovision_cli.inputs.parts import Matrix, Parts
-from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.by_gene import with_values
-from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset
-from phylovision_cli.model.errors import counted
+from phylovision_cli.model.arrays import Array, with_values
+from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset, with_unique_names
+from phylovision_cli.model.messages import Notes, counted
 from phylovision_cli.model.names import hash_ranks, unused_name
-from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.settings import Sources
-from phylovision_cli.model.variable import with_unique_names
 
 
 def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:

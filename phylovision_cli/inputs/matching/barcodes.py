@@ -15,10 +15,9 @@ from phylovision_cli.inputs.matching.labels import as_texts, value_key
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.inputs.rows import name_among
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.dataset import MOST_STATES
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import NONE, Sources
-from phylovision_cli.model.variable import MOST_STATES
 
 _EACH_FILE = "file"
 _LIST_MARKS = re.compile(r"[|,;+&]")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import examples
+from phylovision_cli.model.messages import examples
 
 _LEAST_COVER = 0.9
 """Barcodes recur between samples by chance, so a rewriting that fits fewer cells may pair strangers."""

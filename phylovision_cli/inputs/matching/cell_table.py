@@ -22,9 +22,8 @@ from phylovision_cli.inputs.rows import (
     padded,
     usual_width,
 )
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.notes import Notes
 
 _NAMES_CELLS = re.compile(r"(cell|leaf|tip)s?[ _.]?(id|name|barcode|bc)?|barcode|name|id", re.IGNORECASE)
 _LEAST_REPEATED_SHARE = 0.1

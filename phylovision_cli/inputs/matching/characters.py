@@ -14,9 +14,8 @@ from phylovision_cli.inputs.matching.sites import MOST_SITES, Unusable, named_si
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.characters import UNEDITED, UNREAD, Characters
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.dataset import UNEDITED, UNREAD, Characters
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import NONE, Sources
 
 CHARACTERS_KEY = "characters"

@@ -14,8 +14,7 @@ from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenTr
 from phylovision_cli.inputs.rows import as_frame
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
-from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
 
 
 def oriented(matrix: Matrix, parts: Parts, cells_in: str | None, notes: Notes) -> Matrix:

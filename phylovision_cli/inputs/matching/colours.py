@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.labels import as_texts
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes
 
 _PLAIN = re.compile(r"#[0-9a-fA-F]{6}")
 

@@ -19,9 +19,8 @@ from phylovision_cli.inputs.own_results import (
 )
 from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import TooSmall, UserError, examples
+from phylovision_cli.model.messages import Notes, TooSmall, UserError, examples
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.notes import Notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,9 @@ import pandas as pd
 from phylovision_cli.inputs.matching.columns import Column, require_columns
 from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import Design
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.dataset import Design, Variable
+from phylovision_cli.model.messages import UserError, counted, examples
 from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
-from phylovision_cli.model.variable import Variable
 
 _MOST_TIMES_AS_LABELS = 20
 _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]\d+)?")

@@ -10,9 +10,8 @@ from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.matching.gene_sets import GeneFinder
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.gene_families import FAMILIES, in_family
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import FAMILIES, in_family
 
 
 def without_genes(features: Features, names: Iterable[str], lists: Mapping[str, Table], notes: Notes) -> Features:

@@ -12,8 +12,7 @@ from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.parts import Matrix, Table
 from phylovision_cli.inputs.rows import as_frame, column_key, counts_rows, with_corner
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
 VERSION = re.compile(r"(?<=\d{6})\.\d+$")
 TOTAL = "(grand )?totals?"

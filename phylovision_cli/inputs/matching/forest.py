@@ -10,11 +10,10 @@ from phylovision_cli.inputs.matching.columns import Column
 from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.numbers import as_float
 from phylovision_cli.inputs.parts import Origin, WrittenTree
-from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
+from phylovision_cli.model.dataset import MOST_LEGIBLE_LEVELS, Variable
+from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
 from phylovision_cli.model.names import natural_key
-from phylovision_cli.model.notes import Notes
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.variable import MOST_LEGIBLE_LEVELS, Variable
 
 _TREEDATA_LABEL = "tree"
 

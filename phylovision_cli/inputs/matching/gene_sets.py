@@ -15,10 +15,9 @@ from phylovision_cli.inputs.numbers import MISSING, split_weight
 from phylovision_cli.inputs.parts import WrittenSet
 from phylovision_cli.inputs.rows import counts_rows
 from phylovision_cli.model.dataset import GeneSets
-from phylovision_cli.model.errors import UserError, counted, examples
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import natural_key, unused_name
-from phylovision_cli.model.notes import Notes
 
 LEAST_SET_GENES = 5
 LEAST_DETECTION = 0.001

@@ -12,11 +12,18 @@ from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.numbers import R_INTEGER_NA
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, unlogged
-from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.by_gene import MOST_IN_MEMORY, ByGene, by_gene, gene_blocks, least_dtype, with_values
-from phylovision_cli.model.errors import TooSmall, UserError, counted, examples
+from phylovision_cli.model.arrays import (
+    MOST_IN_MEMORY,
+    Array,
+    ByGene,
+    Sparse,
+    by_gene,
+    gene_blocks,
+    least_dtype,
+    with_values,
+)
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
 
 LEAST_GENES = 5
 _VALUES_REORDERED_TOGETHER = 2**23

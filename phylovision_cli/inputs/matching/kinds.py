@@ -7,9 +7,8 @@ import pandas as pd
 
 from phylovision_cli.inputs.matching.labels import MOST_LEVELS, NULLS, as_texts, is_free_text, label_key
 from phylovision_cli.inputs.numbers import R_INTEGER_NA, parse_numbers
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import natural_key
-from phylovision_cli.model.notes import Notes
 
 _LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")
 _MEASURE_WORDS = {"n", "num", "nr", "size", "count", "counts", "total", "age", "time", "day", "score", "depth"}

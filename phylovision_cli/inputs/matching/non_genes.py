@@ -12,8 +12,7 @@ from scipy import sparse, special
 
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, examples
 
 _MOST_AT_AN_END = 16
 _MOST_COMPARED = 200

@@ -11,7 +11,7 @@ from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.matching.spaces import Spaces
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS, SPATIAL
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import UserError, counted, examples
 from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.settings import NONE, Sources
 

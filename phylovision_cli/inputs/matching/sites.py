@@ -14,9 +14,8 @@ from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.inputs.rows import column_key, name_form
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import natural_key
-from phylovision_cli.model.notes import Notes
 
 MOST_SITES = 1000
 _MOST_CLASHING = 0.1

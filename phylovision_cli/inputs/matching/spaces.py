@@ -13,9 +13,8 @@ from phylovision_cli.inputs.numbers import is_number
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
-from phylovision_cli.model.errors import UserError, counted, examples
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import unused_name
-from phylovision_cli.model.notes import Notes
 
 _MOST_DEFAULT_DIMENSIONS = 3
 _EXTENSION = re.compile(r"(?<=.)(\.[^.]+)?\.(gz|bz2|xz|zst)$|(?<=.)\.[^.]+$", re.IGNORECASE)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.parts import Origin
-from phylovision_cli.model.errors import UserError, examples
+from phylovision_cli.model.messages import UserError, examples
 
 _ENSEMBL = r"\b(ENS[A-Z]*)[GT]\d{6}"
 _BY_ID = {"ENS": "human", "ENSMUS": "mouse"}

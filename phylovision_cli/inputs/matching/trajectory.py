@@ -6,11 +6,9 @@ import pandas as pd
 from phylovision_cli.inputs.matching.columns import cells_with_value, split_condition
 from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import CellChoice, Trajectory
-from phylovision_cli.model.errors import UserError, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.dataset import CellChoice, Trajectory, Variable
+from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.settings import Sources
-from phylovision_cli.model.variable import Variable
 
 _MOST_BRANCHES = 50
 

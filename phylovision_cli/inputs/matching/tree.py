@@ -8,8 +8,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.parts import Origin, WrittenTree
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.tree import Tree
 
 

@@ -13,10 +13,9 @@ from phylovision_cli.inputs.matching.kinds import numeric_table, typed_column
 from phylovision_cli.inputs.own_results import EarlierColumn
 from phylovision_cli.inputs.parts import Matrix, Table
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.errors import UserError, counted, examples
-from phylovision_cli.model.notes import Notes
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import Sources
-from phylovision_cli.model.variable import Variable
 
 
 def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources, notes: Notes) -> list[Variable]:

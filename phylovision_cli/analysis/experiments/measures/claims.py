@@ -1,0 +1,150 @@
+"""What the index says of conditions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from phylovision_cli.analysis.evidence import significant
+from phylovision_cli.analysis.experiments.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
+from phylovision_cli.model.analysis import Options, Tables
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+
+_MOST_NAMED = 3
+_MOST_SENTENCES = 3
+"""For each kind and measure."""
+Family = tuple[str, str]
+"""A kind and a measure."""
+
+
+class Named(NamedTuple):
+    item: int
+    name: str
+    high: float
+    low: float
+
+
+@dataclass(frozen=True)
+class Differs(Claim):
+    family: Family
+    higher: str
+    lower: str
+    named: list[Named]
+    n_more: int
+    is_count_whole: bool
+
+    def about(self) -> Iterator[About]:
+        return (About("_".join(self.family), one.name, f"{self.higher} > {self.lower}") for one in self.named)
+
+
+@dataclass(frozen=True)
+class NothingClear(NoSign):
+    families: list[Family]
+
+    def about(self) -> Iterator[About]:
+        return (About("_".join(family)) for family in self.families)
+
+
+@dataclass(frozen=True)
+class NoReplicates(Claim):
+    place = Place.LIMIT
+
+    def advice(self) -> Iterator[str]:
+        yield (
+            "The conditions were not tested, since clones of one animal are no replicates. Name the column of animals "
+            "with --replicate, or give --replicate sample if every clone is independent."
+        )
+
+
+@dataclass(frozen=True)
+class NothingMeasured(Claim):
+    place = Place.LIMIT
+
+
+@dataclass(frozen=True)
+class NoTest(Claim):
+    """For those families, or for those levels, or else at all."""
+
+    place = Place.LIMIT
+    families: list[Family]
+    levels: list[str]
+
+
+@dataclass(frozen=True)
+class Withheld(Claim):
+    place = Place.LIMIT
+    measures: list[str]
+    level: str
+    other_level: str
+    obstacles: list[tuple[str, float, float]]
+
+
+@dataclass(frozen=True)
+class WithheldForExpression(Claim):
+    place = Place.LIMIT
+    named: list[Named]
+    n_more: int
+
+
+def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
+    tests, obstacles = (_with_levels_in_words(tables[table], options.get("compare")) for table in (TESTS, OBSTACLES))
+    tests = tests.merge(tables[ITEMS]).query("kind != 'clone'")
+    tested = tests.dropna(subset="p_value")
+    if tested.empty:
+        yield NothingMeasured() if tests.empty else NoTest([], []) if options.get("replicate") else NoReplicates()
+        return
+    open_to_test = tested[tested["withheld"].isna()]
+    passing = significant(open_to_test)
+    for family, rows in passing.groupby(["kind", "measure"], sort=False):
+        # The index has the strongest rows first, so it has all that pass unless even its last one does.
+        n_items = ((tables[ITEMS]["kind"] == family[0]) & (tables[ITEMS]["measure"] == family[1])).sum()
+        is_count_whole = family not in _families(tables[CUT]) or rows["item"].nunique() < n_items
+        is_clear = rows["is_clear"].astype(bool)
+        if is_clear.any():
+            yield from _differences(family, rows[is_clear], None, is_count_whole=is_count_whole)
+        else:
+            yield from _differences(family, rows, Doubt.MARGINAL, is_count_whole=is_count_whole)
+    if quiet := [one for one in _families(open_to_test) if one not in _families(significant(tested))]:
+        yield NothingClear(quiet)
+    yield from _withheld(obstacles, tested)
+    if untested := [one for one in _families(tests) if one not in _families(tested)]:
+        yield NoTest(untested, [])
+    if few := [one for one in pd.unique(tests[PAIR].to_numpy().ravel()) if one not in tested[PAIR].to_numpy()]:
+        yield NoTest([], few)
+
+
+def _with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFrame:
+    """A level without a letter is told with its column, as in "higher in dose 5 than in dose 0"."""
+
+    def in_words(level: str) -> str:
+        return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"
+
+    return rows.assign(**{side: rows[side].map(in_words).astype(object) for side in PAIR})
+
+
+def _families(rows: pd.DataFrame) -> list[Family]:
+    return list(rows[["kind", "measure"]].drop_duplicates().itertuples(index=False, name=None))
+
+
+def _named(rows: pd.DataFrame) -> list[Named]:
+    leaders = rows[:_MOST_NAMED].itertuples()
+    return [Named(row.item, row.name, *sorted([row.mean, row.other_mean], reverse=True)) for row in leaders]
+
+
+def _differences(family: Family, found: pd.DataFrame, doubt: Doubt | None, *, is_count_whole: bool) -> Iterator[Claim]:
+    rises = found["difference"] > 0
+    sides = [found["level"].where(is_first, found["other_level"]).to_numpy() for is_first in (rises, ~rises)]
+    for (higher, lower), rows in list(found.groupby(sides, sort=False))[:_MOST_SENTENCES]:
+        n_more = max(len(rows) - _MOST_NAMED, 0)
+        yield Differs(family, higher, lower, _named(rows), n_more, is_count_whole, doubt=doubt)
+
+
+def _withheld(obstacles: pd.DataFrame, tested: pd.DataFrame) -> Iterator[Claim]:
+    in_use = obstacles.merge(tested[["measure", *PAIR]].drop_duplicates())
+    for (level, other_level), rows in in_use.groupby(PAIR, sort=False):
+        reasons = rows.drop_duplicates("name")[["name", "mean", "other_mean"]].itertuples(index=False, name=None)
+        yield Withheld(list(rows["measure"].unique()), level, other_level, list(reasons))
+    would_pass = significant(tested[tested["withheld"] == "expression"]).drop_duplicates("item")
+    if len(would_pass):
+        yield WithheldForExpression(_named(would_pass), max(len(would_pass) - _MOST_NAMED, 0))

@@ -1,0 +1,1 @@
+"""Asks what is inherited, how strongly, for how long and since when."""

@@ -1,0 +1,121 @@
+"""Tests whether a module is a program: whether two halves of its genes rise and fall together among relatives.
+
+Two things can imitate a program. Genes that drift independently form modules too, by marking the same clades. And in
+real cells almost any two sums of genes are weakly correlated, for reasons that are not inherited. The test among
+relatives guards against the first. Against the second, a module must either beat random gene sets, or have halves
+whose inherited parts go together. The latter finds a program so faithfully inherited that sisters hardly differ.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.analysis.inheritance.modules.residuals import Residuals
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.settings import CLEAR_FDR
+from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.workers import Workers, null_stream, row_blocks
+
+RANDOM_SETS = 32
+LEAST_Z, LEAST_INHERITED_T = 4, 3
+_MOST_SET_ASIDE = 0.2
+_OUTLIER_SDS = 3
+
+
+def coherence(
+    signs: Array, bins: Array, is_heritable: Array, residuals: Residuals, graph: Graph, kinship: Kinship, k: int
+) -> pd.DataFrame:
+    """Return the columns `r_kin p_value coherence_z inherited_t coherent`, with a row for each module.
+
+    `signs` is modules × genes, with +1 or -1 for a member. The genes are in falling order of z, and `bins` (of mean
+    expression), `is_heritable` and the argument of `residuals` refer to them in that order.
+
+    `coherence_z` is the module's r_kin, less the mean of random sets of like expression, over their SD. A cell in the
+    wrong place on the tree differs from its sisters in both halves at once, so the module's r_kin is first lowered by
+    `allowing_for_misplaced`. `inherited_t` is measured within clades of up to `k` cells, the number of neighbours:
+    the module's genes were chosen for agreeing between larger ones.
+    """
+    r_kin, p_values = np.full((2, 2, len(signs)), np.nan)
+    z, t = np.full((2, len(signs)), np.nan)
+    sample, cells = kinship.thinned
+    if sample.can_tell:
+        random = null_stream("coherence")
+        # The genes of other modules would bring their own programs into the random sets.
+        is_free = np.asarray(~signs.any(axis=0))
+        sets = [[own, *(_set_like(own, is_free, bins, random) for _ in range(RANDOM_SETS))] for own in signs]
+        halves = _summed_halves(sets, residuals, cells, kinship.workers)
+        misplaced = _out_of_place(signs, np.flatnonzero(is_heritable), residuals, graph, kinship.workers)[:, cells]
+        for module, (first, second) in enumerate(halves):
+            in_all, p_in_all = sample.paired_association(first, second)
+            in_placed, p_in_placed = sample.paired_association(first[:1], second[:1], ~misplaced[module])
+            r_kin[:, module], p_values[:, module] = (in_all[0], in_placed[0]), (p_in_all[0], p_in_placed[0])
+            by_chance = pd.Series(in_all[1:])
+            z[module] = (allowing_for_misplaced(*r_kin[:, module]) - by_chance.mean()) / max(by_chance.std(), 1e-9)
+            t[module] = sample.inherited_association(first[0], second[0], k * cells.mean())
+    passes = ((z > LEAST_Z) | (t > LEAST_INHERITED_T)) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
+    coherent = pd.Series(passes, dtype="boolean").mask(np.isnan(z))
+    return pd.DataFrame(
+        {"r_kin": r_kin[0], "p_value": p_values[0], "coherence_z": z, "inherited_t": t, "coherent": coherent}
+    )
+
+
+def allowing_for_misplaced(in_all_cells: float, in_placed_cells: float) -> float:
+    """Return the r_kin that a module would keep if no cell were in the wrong place on the tree.
+
+    If removing the cells that are seen to be misplaced lowers r_kin by d, we subtract d once more, to allow for the
+    misplaced cells that we missed.
+    """
+    return in_all_cells - 2 * max(in_all_cells - in_placed_cells, 0)
+
+
+def _set_like(own: Array, is_free: Array, bins: Array, random: np.random.Generator) -> Array:
+    """Return the signs of a random set of free genes, with as many from each bin of expression as the module has.
+
+    Where a bin has too few free genes, the next lower bin makes up the number.
+    """
+    drawn, owed = np.zeros_like(own), own[:0]
+    for level in np.unique(bins):
+        owed = np.append(owed, own[(bins == level) & (own != 0)])
+        genes = random.permutation(np.flatnonzero((bins == level) & is_free))[: len(owed)]
+        drawn[genes], owed = owed[: len(genes)], owed[len(genes) :]
+    return drawn
+
+
+def _summed_halves(sets: list[list[Array]], residuals: Residuals, cells: Array, workers: Workers) -> Array:
+    """Return the summed residuals of each half of each set, as modules × 2 × sets × the cells of the mask."""
+    weights = sparse.vstack([_half(one, side) for its in sets for side in (0, 1) for one in its], format="csc")
+    genes = np.flatnonzero(np.diff(weights.indptr))
+    sums = np.zeros((weights.shape[0], cells.sum()))
+    blocks = [genes[block] for block in row_blocks(len(genes), len(cells))]
+    for block, values in zip(blocks, workers.map(lambda block: residuals(block)[:, cells], blocks), strict=True):
+        sums += weights[:, block] @ values
+    return sums.reshape(len(sets), 2, -1, sums.shape[1])
+
+
+def _half(signs: Array, side: int) -> Sparse:
+    """Return every second gene of a set, beginning with the first (side 0) or the second (side 1), as a row."""
+    genes = np.flatnonzero(signs)[side::2]
+    return sparse.csr_array((signs[genes].astype(np.float32), genes, [0, len(genes)]), shape=(1, len(signs)))
+
+
+def _out_of_place(signs: Array, genes: Array, residuals: Residuals, graph: Graph, workers: Workers) -> Array:
+    """Return a mask, modules × cells, of the cells that seem to be in the wrong place on the tree.
+
+    In the heritable `genes` outside the module, such a cell is more like any cell than like its neighbours. At most a
+    fifth of the cells are marked.
+    """
+    outside, weights = signs[:, genes] == 0, graph.weights.astype(np.float32, copy=False)
+
+    def log_likelihood_ratio(block: slice) -> Array:
+        x = residuals(genes[block])
+        x = np.clip(x - x.mean(axis=1, keepdims=True), -_OUTLIER_SDS, _OUTLIER_SDS)
+        around = (weights @ x.T).T
+        slope = (x * around).sum(axis=1) / np.maximum(np.square(around).sum(axis=1), 1e-30)
+        predicted = slope[:, None] * around
+        return np.asarray(outside[:, block] @ (x * predicted - np.square(predicted) / 2))
+
+    parts = workers.map(log_likelihood_ratio, row_blocks(len(genes), graph.n_cells))
+    in_place = sum(parts, np.zeros((len(signs), graph.n_cells)))
+    return np.asarray(in_place < np.minimum(np.quantile(in_place, _MOST_SET_ASIDE, axis=1, keepdims=True), 0))

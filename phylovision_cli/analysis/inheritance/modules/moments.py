@@ -1,0 +1,149 @@
+"""The first three moments of Q = y'Sy over all orders of the cells, in closed form.
+
+E[Q^k] is a sum over the shapes that k edges can make. Each shape's term is a sum over the graph, found once, times a
+sum over the values, which needs only their power sums.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from phylovision_cli.model.arrays import Array, Sparse, with_values
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.workers import SERIAL, Workers, slices
+
+Shapes = dict[str, float]
+_ROWS_AT_ONCE = 2048
+_ROUNDING_SHARE = 1e-3
+"""A variance within groups that is under this share of the variance over all orders is only rounding error."""
+_COUNTS = {
+    "ab": 1,
+    **{"ab ab": 2, "ab ac": 4, "ab cd": 1},
+    **{"ab ab ab": 4, "ab ab ac": 24, "ab bc ac": 8, "ab ab cd": 6},
+    **{"ab ac ad": 8, "ab bc cd": 24, "ab ac de": 12, "ab cd ef": 1},
+}
+
+
+def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
+    """For each shape, the product of S over its edges, summed over all ways to put distinct cells at its corners."""
+    runs = (pairs[rows] for rows in slices(pairs.shape[0], _ROWS_AT_ONCE))
+    row_sums = [[with_values(run, run.data**power).sum(axis=1) for power in (1, 2, 3)] for run in runs]
+    degree, squares, cubes = np.concatenate(row_sums, axis=1, dtype=np.float64)
+    edge, double, triple = degree.sum(), squares.sum(), cubes.sum()
+    fork = degree @ degree - double
+    double_fork = squares @ degree - triple
+    triangle = _trace_of_cube(pairs, workers)
+    star = np.sum(degree**3) - 3 * double_fork - triple
+    path = degree @ (pairs @ degree.astype(pairs.dtype)) - 2 * double_fork - triple - triangle
+    three = {
+        "ab ab ab": triple,
+        "ab ab ac": double_fork,
+        "ab bc ac": triangle,
+        "ab ab cd": double * edge - 2 * triple - 4 * double_fork,
+        "ab ac ad": star,
+        "ab bc cd": path,
+        "ab ac de": fork * edge - 4 * double_fork - 2 * triangle - 2 * star - 4 * path,
+    }
+    three["ab cd ef"] = edge**3 - sum(_COUNTS[shape] * total for shape, total in three.items())
+    return {"ab": edge, "ab ab": double, "ab ac": fork, "ab cd": edge**2 - 2 * double - 4 * fork} | three
+
+
+def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
+    """Edges point to the cell of higher degree, so that a cell near everyone costs no more than others."""
+    degree = np.diff(pairs.indptr)
+    rank = np.argsort(np.argsort(degree, kind="stable")).astype(np.int32)
+
+    def upward_edges(rows: slice) -> Sparse:
+        edges = pairs[rows].copy()
+        edges.data *= np.repeat(rank[rows], degree[rows]) < rank[edges.indices]
+        edges.eliminate_zeros()
+        return edges.copy()  # to free the room of those that went
+
+    blocks = slices(pairs.shape[0], _ROWS_AT_ONCE)
+    upward = sparse.vstack([upward_edges(rows) for rows in blocks], format="csr")
+    parts = workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).data.sum(dtype=np.float64), blocks)
+    return 6 * float(sum(parts))
+
+
+def cumulants(shapes: Shapes, power_sums: Array, n_cells: int) -> Array:
+    """Mean, variance and third central moment of Q, from the sums of y^2 to y^6 (5 × genes), where y sums to 0."""
+
+    @cache
+    def over_distinct_cells(powers: tuple[int, ...]) -> Array | float:
+        if not powers:
+            return 1.0
+        *rest, last = powers
+        total: Array | float = power_sums[last - 2] * over_distinct_cells(tuple(rest)) if last > 1 else 0.0
+        for place in range(len(rest)):
+            total = total - over_distinct_cells(tuple(sorted([*rest[:place], rest[place] + last, *rest[place + 1 :]])))
+        return total
+
+    raw = np.zeros((3, power_sums.shape[1]))
+    for shape, count in _COUNTS.items():
+        powers = tuple(sorted(shape.count(corner) for corner in set(shape) - {" "}))
+        if len(powers) <= n_cells:
+            raw[shape.count(" ")] += (
+                count * shapes[shape] / math.perm(n_cells, len(powers)) * over_distinct_cells(powers)
+            )
+    return np.stack([raw[0], raw[1] - raw[0] ** 2, raw[2] - 3 * raw[0] * raw[1] + 2 * raw[0] ** 3])
+
+
+def power_sums(centred: Array, groups: Groups) -> Array:
+    """Sums of y^2 to y^6 in each group: 5 × genes × groups."""
+    square = centred * centred
+    cube = square * centred
+    factors = [(centred, centred), (centred, square), (square, square), (square, cube), (cube, cube)]
+    if len(groups) == 1:
+        return np.array([np.vecdot(*pair) for pair in factors], dtype=np.float64)[:, :, None]
+    return np.array([groups.sums_of_finite(first * second) for first, second in factors], dtype=np.float64)
+
+
+class ShuffledCells:
+    """Q's mean, SD and skewness when the cells are shuffled within groups.
+
+    A gene that is high in one tissue also varies more there, even after centring. Shuffling across tissues would spread
+    that variance over the tree, and so understate how large Q can be by chance.
+    """
+
+    def __init__(self, pairs: Sparse, groups: Groups, workers: Workers = SERIAL) -> None:
+        self._groups, self._whole = groups, shape_sums(pairs, workers)
+        if len(groups) > 1:
+            members = [np.flatnonzero(groups.codes == group) for group in range(len(groups))]
+            self._parts = [shape_sums(pairs[cells][:, cells]) for cells in members]
+            self._between = _between_groups(pairs, groups)
+
+    def __call__(self, sums: Array) -> tuple[Array, Array, Array]:
+        """Return the mean, SD and skewness for each gene's power sums. The SD is 0 where no shuffle can change Q.
+
+        That happens where each group is one clone, in which every cell is a neighbour of every other.
+        """
+        sizes = self._groups.sizes
+        mean, variance, third = cumulants(self._whole, sums.sum(axis=2), int(sizes.sum()))
+        skewness, rounding = _skewness(third, variance), _ROUNDING_SHARE * np.abs(variance)
+        if len(sizes) > 1:
+            parts = (
+                cumulants(shapes, sums[:, :, group], int(sizes[group])) for group, shapes in enumerate(self._parts)
+            )
+            mean, variance, third = np.sum(list(parts), axis=0)
+            spread = sums[0] / np.maximum(sizes - 1, 1)
+            variance += 2 * ((spread @ self._between) * spread).sum(axis=1)
+            # Mean and variance are exact. The skewness is that of edges within groups, or the pooled one if greater.
+            skewness = np.maximum(skewness, _skewness(third, variance))
+        return mean, np.sqrt(np.where(variance > rounding, variance, 0)), skewness
+
+
+def _skewness(third: Array, variance: Array) -> Array:
+    return np.asarray(third / np.where(variance > 0, variance, np.inf) ** 1.5)
+
+
+def _between_groups(pairs: Sparse, groups: Groups) -> Array:
+    """For each two groups, the sum of squares of their block of S, after centring its rows and columns."""
+    member, sizes = groups.one_hot, groups.sizes
+    to_group = pairs @ member
+    row_part = (member.T @ to_group.power(2)).toarray() / sizes
+    total = (member.T @ to_group).toarray()
+    between = (member.T @ pairs.power(2) @ member).toarray() - row_part - row_part.T + total**2 / np.outer(sizes, sizes)
+    np.fill_diagonal(between, 0)
+    return np.asarray(between)

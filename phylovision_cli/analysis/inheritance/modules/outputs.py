@@ -1,0 +1,121 @@
+"""Each gene's test, the modules of heritable genes, and what those go with."""
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import BY_GROUP, CORRELATION, HERITABILITY, MEMBERS, RIVALS, TEST
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import (
+    COUNT,
+    FLAG,
+    GENE,
+    NUMBER,
+    TEXT,
+    VARIABLE,
+    CellValues,
+    Column,
+    Fact,
+    Matrix,
+    Scores,
+    Table,
+)
+from phylovision_cli.model.results import Findings, Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+
+_ENRICHED_SHOWN = 100
+_PLOTTED_BY_RATIO = 50
+
+MODEL = Fact("model", str)
+MODULES = Table(
+    "modules",
+    {
+        "module": TEXT,
+        "variable": VARIABLE,
+        "n_genes": COUNT,
+        "c_prime": NUMBER,
+        "depth_r2": NUMBER,
+        "r_kin": NUMBER,
+        "p_value": NUMBER,
+        "coherent": FLAG,
+        **RIVALS,
+        **HERITABILITY,
+        "coherence_z": NUMBER,
+        "inherited_t": NUMBER,
+    },
+)
+_MODULE = Column(str, refers_to=(MODULES, "module"))
+_MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
+GENES = Table(
+    "genes",
+    {
+        "gene": GENE,
+        "c": NUMBER,
+        "z": NUMBER,
+        **TEST,
+        "module": _MODULE_IF_ANY,
+        **RIVALS,
+        **HERITABILITY,
+        "c_spatial": NUMBER,
+        "z_spatial": NUMBER,
+        "fdr_spatial": NUMBER,
+        "h_biological": NUMBER,
+    },
+    per_gene=True,
+)
+"""The tested genes, in falling order of z."""
+MODULE_GENES = Table("module_genes", {"module": _MODULE, **MEMBERS}, as_gene_sets="modules.gmt")
+MODULE_GROUPS = Table("module_groups", {"module": _MODULE, **BY_GROUP}, in_report=None)
+MODULE_CORRELATIONS = Table("module_correlations", {"module": _MODULE, "variable": VARIABLE, **CORRELATION})
+
+
+def _genes_of_module(results: Results, score: Variable) -> pd.DataFrame:
+    modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
+    return members[members["module"].isin(modules["module"][modules["variable"] == score.name])]
+
+
+MODULE_SCORE = CellValues("module", made_from="neighbours", unit="module score", members=_genes_of_module)
+
+
+def _upper_triangle_in_tenths(z: Array) -> Array:
+    return np.asarray(np.round(10 * z[np.triu_indices(len(z), 1)]), dtype=np.int64)
+
+
+PAIR_Z = Matrix("pair_z", in_report=_upper_triangle_in_tenths)
+PAIRED_GENES = Table("paired_genes", {"gene": GENE, "module": _MODULE_IF_ANY}, as_file=False)
+"""The rows and columns of `PAIR_Z`."""
+
+
+def _leading_overlaps(table: pd.DataFrame) -> pd.DataFrame:
+    rank = table.groupby("module", observed=True).cumcount()
+    by_ratio = table.groupby("module", observed=True)["ratio"].rank(method="first", ascending=False)
+    leads = (rank < _ENRICHED_SHOWN) | (by_ratio <= _PLOTTED_BY_RATIO) | (table["fdr"] < SIGNIFICANT_FDR)
+    return table[(table["overlap"] > 0) & leads]
+
+
+ENRICHMENT = Table(
+    "enrichment",
+    {
+        "module": _MODULE,
+        "signature": TEXT,
+        "overlap": COUNT,
+        "expected": NUMBER,
+        "ratio": NUMBER,
+        **TEST,
+        "overlap_signature": TEXT,
+    },
+    in_report=_leading_overlaps,
+)
+OVERLAP_GENES = Table(
+    "overlap_genes", {"overlap": Column(str, refers_to=(ENRICHMENT, "overlap_signature")), **MEMBERS}, in_report=None
+)
+
+
+def _overlaps_by_p_value(findings: Findings) -> tuple[pd.Series, int]:
+    names = findings[ENRICHMENT].sort_values("p_value", kind="stable")["overlap_signature"].dropna()
+    return names, len(names)
+
+
+OVERLAP_SCORES = Scores(
+    "overlap", noun="overlap signature", unit="signature score", members=OVERLAP_GENES, ranking=_overlaps_by_p_value
+)

@@ -1,0 +1,118 @@
+"""Claims about which signatures are heritable, and which plastic."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from phylovision_cli.analysis.evidence import (
+    LedByFamily,
+    NamedRival,
+    about_rival,
+    about_share,
+    clearly_significant,
+    doubt_of,
+    doubt_of_samples,
+    significant,
+    stated_share,
+)
+from phylovision_cli.analysis.inheritance.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURE_GENES, SIGNATURES
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.results import Results
+
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class SignatureCount(Claim):
+    place = Place.OVERVIEW
+    count: int
+
+
+@dataclass(frozen=True)
+class HeritableSignatures(Claim):
+    """The signatures that have one grade, for one reason."""
+
+    kind = "signature"
+    count: int
+    tested: int
+    leaders: dict[str, NamedRival | None]
+    shares: dict[str, float | None]
+
+    def rank(self) -> float:
+        return 30
+
+    def about(self) -> Iterator[About]:
+        for name, rival in self.leaders.items():
+            yield About(self.kind, name)
+            yield from about_share(name, self.shares[name])
+            yield from about_rival(name, rival)
+
+
+@dataclass(frozen=True)
+class NoHeritableSignature(NoSign):
+    kind = "signature"
+    tested: int
+
+    def rank(self) -> float:
+        return 30
+
+
+@dataclass(frozen=True)
+class PlasticSignatures(Claim):
+    kind = "plastic"
+    names: list[str]
+
+    def rank(self) -> float:
+        return 60
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, name) for name in self.names)
+
+
+def signature_claims(results: Results) -> Iterator[Claim]:
+    table = results.findings[SIGNATURES]
+    yield SignatureCount(len(table))
+    if len(tested := table.dropna(subset=["c_prime_adjusted", "fdr"])):
+        yield from _heritable(results, tested)
+        yield from _plastic(tested)
+
+
+def named_signatures(results: Results) -> pd.DataFrame:
+    """Return the rows of the first few signatures that clearly beat both random sets and sets of like expression."""
+    if not results.findings.ran_for(SIGNATURES):
+        return SIGNATURES.empty()
+    found = clearly_significant(results.findings[SIGNATURES].dropna(subset="c_prime_adjusted"))
+    return found[found["p_like_expression"] < LIKE_EXPRESSION_P][:_MOST_NAMED]
+
+
+def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
+    found, members = significant(tested), results.findings[SIGNATURE_GENES]
+    if found.empty:
+        yield NoHeritableSignature(len(tested))
+    by_doubt: dict[Doubt | None, list[Any]] = {}
+    for row in found.itertuples():
+        by_doubt.setdefault(doubt_of(found) or _doubt(row, results), []).append(row)
+    for doubt, rows in by_doubt.items():
+        named = rows[:_MOST_NAMED]
+        rivals = {row.signature: NamedRival.of_row(row, results) if results.tree else None for row in named}
+        shares = {row.signature: stated_share(row) for row in named}
+        yield (claim := HeritableSignatures(len(rows), len(tested), rivals, shares, doubt=doubt))
+        for name in rivals if results.tree else ():
+            yield from LedByFamily.among(list(members["gene"][members["signature"] == name]), claim, name)
+
+
+def _doubt(row: Any, results: Results) -> Doubt | None:
+    """Return what stands in the way of one significant signature. Where all genes drift, any abundant set passes."""
+    if not row.p_like_expression < LIKE_EXPRESSION_P:
+        return Doubt.DRIFT
+    return Doubt.RIVAL if results.tree is not None and NamedRival.of_row(row, results) else doubt_of_samples(results)
+
+
+def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:
+    """Yield a claim on the plastic signatures. In earlier results those have no heritability, and are not claimed."""
+    in_space = tested.assign(fdr=tested["fdr_expression"])
+    plastic = clearly_significant(in_space[in_space["plastic"].fillna(False) & in_space["h_high"].notna()])
+    if len(plastic):
+        yield PlasticSignatures(list(plastic.nlargest(_MOST_NAMED, "c_prime_expression")["signature"]))

@@ -1,0 +1,105 @@
+"""P-values of signatures: each set's C' against that of random sets of about its size and sign balance."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster import vq
+
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats.gene_sets import expression_bins
+from phylovision_cli.stats.neighbours import kmeans_centres
+from phylovision_cli.stats.significance import combined_p, fitted_tail_p
+from phylovision_cli.stats.workers import SERIAL, Workers, null_stream, row_blocks, slices
+
+Statistic = Callable[[Array], Array]
+"""Takes scores (sets × cells) to a number for each set at each scale of the tree (scales × sets)."""
+
+MOST_GROUPS = 5
+_GATHERED_VALUES = 200_000
+_DRAWS_OF_LIKE_EXPRESSION = 400
+
+
+def group_sets(weights: Sparse) -> tuple[Array, Array]:
+    """Each set's group, and for each group its numbers of positive and negative genes."""
+    sizes = np.diff(weights.indptr)
+    positive = (weights > 0).sum(axis=1) / sizes
+    # Negating a score changes no C', so only the balance matters, not which sign leads.
+    shapes = np.column_stack([np.log10(sizes), np.maximum(positive, 1 - positive)])
+    centres = np.unique(shapes, axis=0)
+    if len(centres) > MOST_GROUPS:
+        tries = (kmeans_centres(shapes, MOST_GROUPS, 20, null_stream("groups of sets", n)) for n in range(10))
+        centres = min(tries, key=lambda centres: np.square(vq.vq(shapes, centres)[1]).sum())
+    size = np.round(10 ** centres[:, 0])
+    n_positive = np.round(size * centres[:, 1])
+    return vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
+
+
+def _across_scales(observed: Array, null: Array) -> Array:
+    """Return one p for each set, from its statistics (scales × sets) and those of random sets (scales × draws)."""
+    return combined_p(np.array([fitted_tail_p(own, draws) for own, draws in zip(observed, null, strict=True)]))
+
+
+class RandomSets:
+    """Scores many random sets on one expression matrix, whose logs it holds whole. So that must be a small one."""
+
+    def __init__(self, expression: Expression, workers: Workers = SERIAL) -> None:
+        self._expression, self._workers = expression, workers
+        self._by_gene = expression.logs(dtype=np.float32).T
+        self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
+
+    def p_values(self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int) -> Array:
+        """Against sets of about the same size and balance. `observed` is the statistic of the real sets."""
+        group_of, sizes = group_sets(weights)
+
+        def draw(block: slice) -> Array:
+            scores = self.scores(sizes, block.stop - block.start, null_stream("sets", block.start))
+            return np.stack([statistic(group) for group in scores])
+
+        draws = np.concatenate(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)), axis=2)
+        p_values = np.empty(observed.shape[1])
+        for group, null in enumerate(draws):
+            p_values[group_of == group] = _across_scales(observed[:, group_of == group], null)
+        return p_values
+
+    def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
+        """Against the same sets with each gene swapped for one in its bin of expression."""
+        bins = expression_bins(self._expression, np.arange(weights.shape[1]))
+        members = [np.flatnonzero(bins == one) for one in range(bins.max() + 1)]
+
+        def p_value(row: int) -> float:
+            own, random = weights[[row]], null_stream("like expression", row)
+            signs = own.data[np.argsort(bins[own.indices], kind="stable")].astype(np.float32)
+            counts = np.bincount(bins[own.indices], minlength=len(members))
+
+            def score() -> Array:
+                like = [random.choice(genes, n, replace=False) for genes, n in zip(members, counts, strict=True) if n]
+                total = signs @ self._by_gene[np.concatenate(like)]
+                return np.asarray((total - signs.sum() * self._cell_mean) / (np.abs(signs).sum() * self._cell_sd))
+
+            null = statistic(np.array([score() for _ in range(_DRAWS_OF_LIKE_EXPRESSION)]))
+            return float(_across_scales(observed[:, [row]], null)[0])
+
+        return np.array(self._workers.map(p_value, range(weights.shape[0])))
+
+    def scores(self, sizes: Array, count: int, random: np.random.Generator) -> Array:
+        """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""
+        by_gene, (n_genes, n_cells) = self._by_gene, self._by_gene.shape
+        n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
+        cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
+        signs = (cuts[1:] <= sizes[:, :1]).astype(np.float32) - (cuts[:-1] >= n_drawn - sizes[:, 1:])
+        offset = (sizes[:, :1] - sizes[:, 1:]).astype(np.float32) * self._cell_mean
+        scale = 1 / (sizes.sum(axis=1, keepdims=True, dtype=np.float32) * self._cell_sd)
+        scores = np.empty((len(sizes), count, n_cells), dtype=np.float32)
+        for draws in slices(count, max(_GATHERED_VALUES * n_genes // (n_drawn * by_gene.nnz), 1)):
+            drawn = np.array([random.choice(n_genes, n_drawn, replace=False) for _ in range(draws.start, draws.stop)])
+            genes = by_gene[drawn.ravel()]
+            starts = np.append(np.add.outer(n_drawn * np.arange(len(drawn)), cuts[:-1]), drawn.size)
+            # With the rows between two cuts joined into one, toarray adds them up.
+            stretches = sparse.csr_array(
+                (genes.data, genes.indices, genes.indptr[starts]), shape=(len(starts) - 1, n_cells)
+            )
+            sums = signs @ stretches.toarray().reshape(len(drawn), len(cuts) - 1, -1)
+            scores[:, draws] = ((sums - offset) * scale).transpose(1, 0, 2)
+        return scores

@@ -1,1 +1,0 @@
-"""Tests against drift: traits that change independently down one tree correlate, cluster and mark clades by chance."""

@@ -1,1 +1,0 @@
-"""Which cells are neighbours, and how alike neighbours are."""

@@ -1,0 +1,89 @@
+"""The diffusion map of the latent space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.linalg import eigsh
+
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.stats.workers import random_stream
+
+LATENT_DIMENSIONS = 20
+NEIGHBOURS = 30
+COMPONENTS = 20
+_WIDTH_NEIGHBOUR = 10
+_LARGEST_DENSE_PIECE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class DiffusionMap:
+    """A random walk between neighbouring cells, and its slowest modes."""
+
+    transitions: Sparse
+    """T: cells × cells, rows summing to 1."""
+    eigenvalues: Array
+    components: Array
+    """Cells × eigenvectors of T, each of length 1."""
+
+
+def neighbour_matrix(cells: Array, values: Array) -> Sparse:
+    """Cells × cells, with `values` at each cell's neighbours."""
+    starts = np.arange(len(cells) + 1, dtype=cells.dtype) * cells.shape[1]
+    return sparse.csr_array((values.ravel(), cells.ravel(), starts), shape=(len(cells),) * 2)
+
+
+def in_memory_order(graph: Sparse) -> Array:
+    """An order of the cells in which neighbours lie near one another, so that products with the graph are fast."""
+    return np.asarray(reverse_cuthill_mckee(sparse.csr_matrix(graph), symmetric_mode=True))
+
+
+def kernel_widths(distances: Array) -> Array:
+    """The width of each cell's kernel: the distance to its tenth neighbour.
+
+    A cell with ten copies takes the least positive width.
+    """
+    return positive(distances[:, min(_WIDTH_NEIGHBOUR, distances.shape[1]) - 1])
+
+
+def positive(distances: Array) -> Array:
+    """The distances, with the least positive one in place of each that is zero to within rounding."""
+    real = distances > 1e-9 * distances.max()
+    return np.where(real, distances, distances[real].min() if real.any() else 1.0)
+
+
+def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
+    """The diffusion map of cells with these neighbours and distances, which are cells × neighbours.
+
+    A graph in several pieces has one constant eigenvector for each. They are all kept, and 19 others.
+    """
+    affinity = neighbour_matrix(cells, np.exp(-np.minimum(distances / kernel_widths(distances)[:, None], 50)))
+    affinity = sparse.csr_array(affinity + affinity.T)
+    degree = affinity.sum(axis=1)
+    scale = sparse.diags_array(degree**-0.5)
+    symmetric = sparse.csr_array(scale @ affinity @ scale)
+    n_pieces, piece_of = connected_components(affinity, directed=False)
+    pairs = []
+    # Lanczos can miss a repeated eigenvalue, so each piece is solved alone.
+    order = in_memory_order(affinity)
+    for members in (order[piece_of[order] == piece] for piece in range(n_pieces)):
+        values, vectors = _leading_eigenpairs(symmetric[members][:, members], seed)
+        pairs += [(value, members, vector) for value, vector in zip(values, vectors.T, strict=True)]
+    pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[: min(n_pieces, COMPONENTS) + COMPONENTS - 1]
+    components = np.zeros((len(cells), len(pairs)))
+    for place, (_, members, vector) in enumerate(pairs):
+        right = vector / np.sqrt(degree[members])
+        components[members, place] = right / np.linalg.norm(right) * np.sign(right[np.argmax(np.abs(right))])
+    transitions = sparse.csr_array(sparse.diags_array(1 / degree) @ affinity)
+    return DiffusionMap(transitions, np.array([value for value, *_ in pairs]), components)
+
+
+def _leading_eigenpairs(symmetric: Sparse, seed: int) -> tuple[Array, Array]:
+    size = symmetric.shape[0]
+    if size <= _LARGEST_DENSE_PIECE:
+        values, vectors = linalg.eigh(symmetric.toarray())
+    else:
+        start = random_stream(seed, "diffusion").random(size)
+        values, vectors = eigsh(symmetric, COMPONENTS, which="LA", v0=start, ncv=3 * COMPONENTS, tol=1e-8)
+    return values[-COMPONENTS:], vectors[:, -COMPONENTS:]

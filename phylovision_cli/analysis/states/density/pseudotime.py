@@ -1,0 +1,136 @@
+"""Pseudotime, by way of waypoints spread over the diffusion map."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from phylovision_cli.analysis.states.density.diffusion import NEIGHBOURS, DiffusionMap, neighbour_matrix
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.stats.workers import Workers, slices
+
+WAYPOINTS = 1200
+_BLOCK_CELLS = 256
+_MOST_PASSES = 25
+
+
+def trajectory_space(diffusion: DiffusionMap) -> Array:
+    """The space in which pseudotime is measured: cells × the leading diffusion components.
+
+    They are those before the largest gap in eigenvalues, each scaled to [0, 1].
+    """
+    n_constant = int((diffusion.eigenvalues > 1 - 1e-9).sum())
+    count = max(int(np.argmax(-np.diff(diffusion.eigenvalues))) + 1, n_constant + 2)
+    components = diffusion.components[:, 1:count]
+    return np.asarray((components - components.min(axis=0)) / np.maximum(np.ptp(components, axis=0), 1e-300))
+
+
+def extreme_cells(space: Array) -> Array:
+    """The cells at either end of some component."""
+    return np.unique([space.argmin(axis=0), space.argmax(axis=0)])
+
+
+def most_extreme(space: Array, among: Array) -> int:
+    """Of the cells of a mask, the one nearest to 0 or 1 on any component; earlier components win ties."""
+    gaps = np.where(among, np.minimum(space, 1 - space).T, np.inf)
+    return int(np.argmin(gaps) % len(space))
+
+
+def choose_waypoints(space: Array, required: Array) -> Array:
+    """The waypoints: about `WAYPOINTS` cells spread over the space, with `required` and the extreme ones.
+
+    Along each component, the cell furthest from those chosen so far is chosen next.
+    """
+    chosen = [*required, *extreme_cells(space)]
+    for component in space.T:
+        gap = component - component.min()
+        for _ in range(WAYPOINTS // space.shape[1]):
+            chosen.append(int(np.argmax(gap)))
+            gap = np.minimum(gap, np.abs(component - component[chosen[-1]]))
+    return np.unique(chosen)
+
+
+def nearest_in_space(space: Array) -> tuple[Array, Array]:
+    """Each cell's nearest others, and their distances: cells × neighbours each.
+
+    The space has few dimensions, which suits a k-d tree.
+    """
+    distances, cells = KDTree(space).query(space, min(NEIGHBOURS + 1, len(space)))
+    # Among copies of a cell, the cell itself need not come first.
+    others = np.argsort(cells == np.arange(len(space))[:, None], axis=1, kind="stable")[:, :-1]
+    return np.take_along_axis(cells, others, axis=1), np.take_along_axis(distances, others, axis=1)
+
+
+class Views:
+    """Each cell's Gaussian weights on the waypoints, made a block of cells at a time."""
+
+    def __init__(self, space: Array, waypoints: Array, workers: Workers) -> None:
+        self._space, self._waypoints, self._workers = space, waypoints, workers
+        self._blocks = slices(len(space), _BLOCK_CELLS)
+        count = len(space) * len(waypoints)
+        mean, mean_square = np.sum(workers.map(self._distance_sums, self._blocks), axis=0) / count
+        deviation = np.sqrt(max(mean_square - mean**2, 0))
+        self._bandwidth = max(1.06 * deviation * count**-0.2, 1e-12)  # Silverman's rule of thumb
+
+    def _distance_sums(self, cells: slice) -> list[float]:
+        distances = self._distances(cells)
+        return [distances.sum(), np.square(distances).sum()]
+
+    def _distances(self, cells: slice) -> Array:
+        return np.asarray(cdist(self._space[cells], self._space[self._waypoints]))
+
+    def _each_block(self, use: Callable[[slice, Array, Array], Array]) -> Array:
+        def weigh(cells: slice) -> Array:
+            distances = self._distances(cells)
+            exponent = np.square(distances / self._bandwidth) / 2
+            weights = np.exp(np.maximum(exponent.min(axis=1, keepdims=True) - exponent, -80))
+            return use(cells, distances, weights / weights.sum(axis=1, keepdims=True))
+
+        return np.concatenate(self._workers.map(weigh, self._blocks))
+
+    def spread(self, per_waypoint: Array) -> Array:
+        """Values for the cells from values for the waypoints, as each cell's weighted mean."""
+        return self._each_block(lambda _cells, _distances, weights: weights @ per_waypoint)
+
+    def refine(self, times: Array) -> Array:
+        """Better times: for each cell, the weighted mean of the times at which the waypoints see it.
+
+        Each waypoint sees a cell at its own time plus their distance, or minus it for an earlier cell.
+        """
+        own = times[self._waypoints]
+
+        def mean_view(cells: slice, distances: Array, weights: Array) -> Array:
+            return np.asarray((weights * (own + np.where(times[cells, None] < own, -distances, distances))).sum(axis=1))
+
+        return self._each_block(mean_view)
+
+
+def pseudotime(space: Array, start: int, views: Views) -> Array:
+    """Each cell's progress from `start`, from 0 to 1.
+
+    It begins as the shortest path through the neighbour graph, and is refined until it no longer changes.
+    """
+    times = dijkstra(_connected_graph(space), directed=False, indices=start)
+    for _ in range(_MOST_PASSES):
+        earlier, times = times, views.refine(times)
+        if np.corrcoef(earlier, times)[0, 1] > 0.9999:
+            break
+    return np.asarray((times - times.min()) / np.ptp(times))
+
+
+def _connected_graph(space: Array) -> Sparse:
+    """The neighbour graph, with each piece joined to the rest by its shortest link."""
+    cells, distances = nearest_in_space(space)
+    graph = neighbour_matrix(cells, np.maximum(distances, 1e-12))
+    while (pieces := connected_components(graph, directed=False))[0] > 1:
+        smallest = pieces[1] == np.argmin(np.bincount(pieces[1]))
+        inside, outside = np.flatnonzero(smallest), np.flatnonzero(~smallest)
+        gaps, nearest = KDTree(space[outside]).query(space[inside])
+        link = np.argmin(gaps)
+        graph = graph + sparse.csr_array(
+            ([max(gaps[link], 1e-12)], ([inside[link]], [outside[nearest[link]]])), shape=graph.shape
+        )
+    return graph

@@ -1,0 +1,100 @@
+"""`phylovision.Report`."""
+
+import html
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from phylovision_cli import pipeline
+from phylovision_cli.api.arguments import FilePath, Names, as_options, as_path
+from phylovision_cli.api.messages import errors_in_python, progress_for
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import FigureOptions, ReportOptions
+from phylovision_cli.outputs.destination import Destination, html_path
+from phylovision_cli.report.figure import write_figure
+from phylovision_cli.report.page import report_page
+from phylovision_cli.report.visible import check_report_options, hideable
+
+# The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
+# Without allow-same-origin, it cannot reach the notebook, its cookies or its kernel.
+_FRAME = """\
+<div style="container-type: inline-size; width: 100%; aspect-ratio: 1200 / 760; min-height: 0; max-height: 760px;
+  overflow: clip">
+<iframe title="phylovision report" sandbox="allow-scripts allow-downloads" style="display: block;
+  width: max(100%, 1200px); max-width: none; height: 760px; box-sizing: border-box; border: 1px solid #c4c9d0;
+  transform-origin: 0 0; scale: min(1, tan(atan2(100cqw, 1200px)))" srcdoc="{}"></iframe>
+</div>"""
+
+
+class Report:
+    """The interactive page. As the last value of a cell it shows itself, and the notebook then holds it."""
+
+    def __init__(self, results: Results, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
+        check_report_options(options, hideable(results.findings.variables, results.findings.embeddings))
+        self._results, self._options, self._inputs = results, options, inputs
+
+    def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
+        """Writes the page as one offline HTML file, as `phylovision render` does, and returns its path.
+
+        What does not fit in it is written to the folder `<name>_more` beside it.
+
+        Args:
+            path: `.html` is added if it is lacking.
+            force: Replace an earlier report and its key. A file that phylovision did not write is never replaced.
+            quiet: Do not print what the report contains.
+        """
+        with errors_in_python():
+            page = html_path(as_path(path))
+            with Destination(page, None).owned(filter(Path.exists, self._inputs), force=force) as destination:
+                pipeline.render(self._results, self._options, destination, progress_for(quiet=quiet), force=force)
+        return page
+
+    def figure(
+        self,
+        path: FilePath,
+        *,
+        part: str = FigureOptions.part,
+        color: Names = (),
+        link: str | None = None,
+        width: str | None = None,
+        height: str | None = None,
+        dpi: int = FigureOptions.dpi,
+        force: bool = False,
+    ) -> Path:
+        """Draws one of the report's plots at its size in print, as `phylovision figure` does, and returns its path.
+
+        Args:
+            path: Ends in `.svg`, `.pdf` or `.png`.
+            part: "tree", "embedding", "values" or another plot. The error for a wrong name lists them.
+            color: A column, gene or signature. Several give rings of the tree, or plots side by side.
+            link: The address of a view to begin from, copied from the browser.
+            width: Such as "89mm" or "3.5in". By default 89 mm, or more if its labels need it.
+            height: By default, to suit the plot.
+            dpi: Of a PNG.
+            force: Replace the file, if it exists.
+
+        Raises:
+            UserError: If the report has no such plot, or the `figure` extra or a browser is missing.
+        """
+        arguments = {"part": part, "color": color, "link": link, "width": width, "height": height, "dpi": dpi}
+        with errors_in_python():
+            write_figure(lambda: self._draft, FigureOptions(**as_options(arguments)), as_path(path), force=force)
+        return as_path(path)
+
+    @cached_property
+    def _draft(self) -> Path:
+        """The page that figures are drawn from, in a private folder that goes when this object does."""
+        folder = tempfile.mkdtemp(prefix="phylovision-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return self.save(Path(folder) / "report.html", quiet=True)
+
+    def _repr_html_(self) -> str:
+        with errors_in_python():
+            page, _ = report_page(self._results, self._options, self._options.title or "phylovision")
+        return _FRAME.format(html.escape(page.decode()))
+
+    def __repr__(self) -> str:
+        return "A phylovision report. It shows itself in a trusted notebook, and save(path) writes it."

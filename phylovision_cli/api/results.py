@@ -1,0 +1,126 @@
+"""`phylovision.Results` and `phylovision.read`."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from phylovision_cli import pipeline
+from phylovision_cli.api.arguments import FilePath, Names, as_options, as_path
+from phylovision_cli.api.messages import errors_in_python, in_python
+from phylovision_cli.api.report import Report
+from phylovision_cli.api.write_back import write_back
+from phylovision_cli.cli.options import report_options
+from phylovision_cli.model import results as model
+from phylovision_cli.model.declarations import Table
+from phylovision_cli.model.messages import counted
+from phylovision_cli.model.settings import Sources
+from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.stored import cell_table
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+class Results:
+    """What `run` found. Its data frames are copies: changing one changes nothing that is saved or reported."""
+
+    def __init__(self, results: model.Results, inputs: Iterable[Path] = (), sources: Sources | None = None) -> None:
+        self._sources = sources
+        self._results = results
+        self._inputs = [path.resolve() for path in inputs]
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The analyses' tables, such as `tables["genes"]`, with the names and columns of the TSV files."""
+        return {table.name: rows.copy() for table, rows in self._results.findings.every(Table).items() if table.as_file}
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """`cells.tsv`: your columns and the computed ones, indexed by the cells' names, in the tree's order."""
+        return cell_table(self._results).rename_axis("cell").copy()
+
+    @cached_property
+    def scores(self) -> dict[str, pd.DataFrame]:
+        """Cells × names for each family of scores, such as `scores["signature"]`, indexed like `cells`."""
+        cells = self._results.cells.rename("cell")
+        return {family: scores.set_axis(cells).copy() for family, scores in self._results.findings.scores.items()}
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """`findings.tsv`: the summary's sentences, each of which passed a test, with a row for each thing named."""
+        return pipeline.summary_of(self._results, report_options(self._results.record.options, {})).as_table()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the run assumed, renamed or left out."""
+        return [in_python(str(note)) for note in self._results.record.notes]
+
+    def write_to(self, data: "AnnData", *, force: bool = False) -> None:
+        """Adds the computed values to an AnnData or TreeData, in `obs`, `var` and `obsm`, under keys that begin `pv_`.
+
+        Cells and genes are matched by name, and those that were not analysed get missing values. What an earlier call
+        wrote is replaced, and nothing else changes. `uns["pv_run"]` lists the keys, so that a later run does not take
+        them for yours.
+
+        Args:
+            data: The object to change.
+            force: Also replace what that list does not name, as after `anndata.concat` has dropped it.
+
+        Raises:
+            UserError: If `data` is a view, has none of the cells, or has something of yours under one of the keys.
+        """
+        with errors_in_python():
+            write_back(self._results, data, force=force)
+
+    def report(
+        self,
+        *,
+        title: str | None = None,
+        max_size: float | None = None,
+        hide: Names = (),
+        show: Names = (),
+        report_expression: bool | None = None,
+    ) -> Report:
+        """The report, which shows itself in a notebook and has `save`. The run's options hold unless given here.
+
+        Args:
+            title: By default, the name of the file to which it is saved.
+            max_size: The size limit, in MB.
+            hide: Columns to keep out, with what was made from them. "cell" hides the cells' names.
+            show: Columns to put in, though they are free text or the run hid them.
+            report_expression: Whether it holds each cell's expression.
+        """
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        with errors_in_python():
+            options = report_options(self._results.record.options, as_options(arguments))
+            return Report(self._results, options, self._inputs)
+
+    def save(self, folder: FilePath, *, force: bool = False) -> None:
+        """Writes the tables, `results.h5ad` and `run.json` to a folder, which `read` and `phylovision render` open.
+
+        Args:
+            folder: All of it is written, or none.
+            force: Replace earlier results. Inputs, and files that phylovision did not write, are never replaced.
+        """
+        inputs = filter(Path.exists, self._inputs)
+        with errors_in_python(), Destination(None, as_path(folder)).owned(inputs, force=force) as destination:
+            pipeline.save(self._results, report_options(self._results.record.options, {}), destination, self._sources)
+
+    def __repr__(self) -> str:
+        sentences = "".join(f"\n- {sentence}" for sentence in self.findings["sentence"].unique())
+        tables = ", ".join(name for name, rows in self.tables.items() if len(rows))
+        return f"Results for {counted(len(self._results.cells), 'cell')}. Tables: {tables}.{sentences}"
+
+
+def read(path: FilePath) -> Results:
+    """Opens the folder that `Results.save` or the command wrote, or the `results.h5ad` in it.
+
+    Raises:
+        UserError: If it is missing, damaged or was changed since.
+    """
+    with errors_in_python():
+        pipeline.recover_results(as_path(path))
+        return Results(pipeline.read_results(as_path(path)))

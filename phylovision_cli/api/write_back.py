@@ -1,0 +1,148 @@
+"""Puts results into the user's own AnnData, by name and under a prefix."""
+
+import json
+from collections.abc import Container, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
+from phylovision_cli.inputs.matching.columns import rows_of
+from phylovision_cli.inputs.matching.features import sort_features
+from phylovision_cli.inputs.own_results import PREFIX, RECORD_KEY, WrittenBack, written_back
+from phylovision_cli.inputs.parts import Matrix, Origin, names_of
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.messages import Notes, UserError, examples
+from phylovision_cli.model.names import storable_keys
+from phylovision_cli.model.results import Results
+from phylovision_cli.outputs.stored import cell_table, gene_table, spaces
+
+
+def write_back(results: Results, data: Any, *, force: bool) -> None:
+    """Add the results to `data`. Every check comes before the first change, so an error leaves it as it was."""
+    if not isinstance(getattr(data, "obs", None), pd.DataFrame):
+        raise UserError(
+            f"write_to takes an AnnData or TreeData whose obs is in memory, not this {type(data).__name__}."
+        )
+    if data.is_view:
+        raise UserError(
+            "write_to was given a view, in which the values would be lost. Give the whole object or a copy."
+        )
+    rows = _cell_rows(results.cells, names_of(data.obs_names))
+    computed = [variable for variable in results.findings.variables if not variable.is_users]
+    obs = rows_of(cell_table(results)[[variable.name for variable in computed]], rows, data.obs_names)
+    new = {
+        "obs": _prefixed(_as_categories(obs)),
+        "var": _prefixed(_as_categories(_gene_columns(results, data))),
+        "obsm": _prefixed(_cell_matrices(results, rows, data.obs_names)),
+    }
+    earlier = written_back(data)
+    if not earlier.is_recorded:  # a name alone does not prove that the values are ours
+        earlier = WrittenBack()
+    old = {"obs": set(earlier.obs), "var": earlier.var, "obsm": earlier.obsm}
+    if not force:
+        _require_no_loss(data, new, earlier.is_recorded, old)
+
+    for key in {*old["obs"], *new["obs"]} & set(data.obs):
+        if not _colours_still_fit(data, key, new["obs"].get(key)):
+            data.uns.pop(f"{key}_colors", None)
+    for slot, values in new.items():
+        entries = getattr(data, slot)
+        for key in old[slot] & set(entries):
+            del entries[key]
+        for key, value in values.items():
+            entries[key] = value.values if isinstance(value, pd.Series) else value  # by place, as names may repeat
+    columns = {
+        key: {"family": one.family, "kind": one.kind, "circular": one.circular, "source": one.source}
+        for key, one in zip(new["obs"], computed, strict=True)
+    }
+    record = {"obs": columns, "var": list(new["var"]), "obsm": list(new["obsm"])}
+    data.uns[RECORD_KEY] = json.dumps(record | {"options": results.record.options, "versions": results.record.versions})
+
+
+def _require_no_loss(
+    data: Any, new: dict[str, dict[str, Any]], has_record: bool, recorded: Mapping[str, Container[str]]
+) -> None:
+    """Refuse to put other values under a key that no earlier call has recorded as its own."""
+    taken = {"uns": [RECORD_KEY] if RECORD_KEY in data.uns and not has_record else []}
+    for slot, values in new.items():
+        entries = getattr(data, slot)
+        unrecorded = (key for key in values if key in entries and key not in recorded[slot])
+        taken[slot] = [key for key in unrecorded if not _is_same(entries[key], values[key])]
+    if clashes := [f"{slot} has {examples(keys)}" for slot, keys in taken.items() if keys]:
+        raise UserError(
+            f"{' and '.join(clashes)}, which phylovision did not write, or has no record of. Rename or delete that, "
+            "or replace it with force=True."
+        )
+
+
+def _is_same(present: Any, new: Any) -> bool:
+    """Return whether two columns or matrices hold the same values, whatever their types."""
+    if not isinstance(present, pd.Series | pd.DataFrame | np.ndarray) or present.shape != new.shape:
+        return False
+    first, second = (pd.DataFrame(one).to_numpy(dtype=object, na_value=None) for one in (present, new))
+    return bool((first == second).all())
+
+
+def _colours_still_fit(data: Any, key: str, new: pd.Series | None) -> bool:
+    """Return whether the colours that a plot or the user chose for a column also fit its new levels."""
+    old = data.obs[key]
+    if new is None or not all(isinstance(one.dtype, pd.CategoricalDtype) for one in (old, new)):
+        return False
+    levels = list(new.cat.categories)
+    return list(old.cat.categories) == levels and len(data.uns.get(f"{key}_colors", ())) == len(levels)
+
+
+def _cell_rows(analysed: pd.Index, names: pd.Index) -> Array:
+    """For each of the object's cells, its place among the analysed ones, or -1. Names match as they do in a run."""
+    match = match_names(analysed, names)
+    if not match.count:
+        raise UserError(f"The object has none of the analysed cells. {both_sides(analysed, names, 'the run')}")
+    found = match.rows[match.found]
+    if len(repeats := names[found][names.duplicated(keep=False)[found]]):
+        raise UserError(f"The object has several cells called {examples(repeats)}. Make each name unique.")
+    rows = np.full(len(names), -1)
+    rows[found] = np.flatnonzero(match.found)
+    return rows
+
+
+def _gene_columns(results: Results, data: Any) -> pd.DataFrame:
+    """The results know genes by symbol, so the object's are first named as a run would name them."""
+    table = gene_table(results)
+    if table is None or results.expression is None or not data.n_vars:
+        return pd.DataFrame()
+    names = names_of(data.var_names).rename(data.var_names.name)
+    matrix = Matrix(Origin("var", "var"), names_of(data.obs_names), features=data.var.set_axis(names))
+    features = sort_features(matrix, None, results.record.options.get("genome"), Notes())
+    ids = () if results.expression.ids is None else results.expression.ids
+    row_of_id = {one: row for row, joined in enumerate(ids) for one in joined.split(";")}
+    rows = table.index.get_indexer(features.names)
+    rows = np.where(rows >= 0, rows, [row_of_id.get(name, -1) for name in names])
+    return rows_of(table, np.where(features.is_gene, rows, -1), data.var_names)
+
+
+def _cell_matrices(results: Results, rows: Array, cells: pd.Index) -> dict[str, Any]:
+    """Our embeddings and other spaces, as arrays, and each family of scores, as a frame."""
+    matrices = {
+        key.removeprefix("X_"): rows_of(pd.DataFrame(values), rows, cells).to_numpy(copy=True)
+        for key, values in spaces(results).items()
+        if not key.endswith(GIVEN)
+    }
+    for family, scores in results.findings.scores.items():
+        storable = scores.set_axis(storable_keys(scores.columns, nested=False), axis=1)
+        matrices[f"{family}_scores"] = rows_of(storable, rows, cells)
+    return matrices
+
+
+def _as_categories(table: pd.DataFrame) -> pd.DataFrame:
+    """Text with gaps can be saved only as categories."""
+    return table.astype(
+        {name: "category" for name, dtype in table.dtypes.items() if pd.api.types.is_string_dtype(dtype)}
+    )
+
+
+def _prefixed(values: pd.DataFrame | dict[str, Any]) -> dict[str, Any]:
+    keys = storable_keys([PREFIX + name for name in values], nested=False)
+    return {key: values[name] for key, name in zip(keys, values, strict=True)}

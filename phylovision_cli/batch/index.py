@@ -1,0 +1,220 @@
+"""Writes the index: the page and the tables that compare the clones of a batch."""
+
+import re
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli import __version__
+from phylovision_cli.analysis.plan import ANALYSES
+from phylovision_cli.batch.cohort import (
+    PLACED,
+    clone_list,
+    compare_clones,
+    compared_tables,
+    comparisons,
+    n_tested,
+    overview,
+    repeated_clones,
+    summarise_cohort,
+    tables_of_conditions,
+)
+from phylovision_cli.batch.conditions import Design, Grouping
+from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.batch.task import Outcome
+from phylovision_cli.inputs.matching.labels import label_key
+from phylovision_cli.inputs.rows import column_key
+from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
+from phylovision_cli.model.messages import Notes
+from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.settings import SIGNIFICANT_FDR, Collection, ReportOptions, Settings
+from phylovision_cli.outputs.destination import Destination
+from phylovision_cli.outputs.restore import Excerpt, read_excerpt
+from phylovision_cli.outputs.run_file import read_run_file, write_run_file
+from phylovision_cli.outputs.stored import FORMAT_VERSION
+from phylovision_cli.outputs.tables import write_table
+from phylovision_cli.report.assets import browser_modules, environment, page_code
+from phylovision_cli.report.encoding import as_columns, json_blob
+from phylovision_cli.report.summary import Summary
+from phylovision_cli.report.visible import for_the_page, without_hidden
+
+
+class Side(NamedTuple):
+    level: str
+    n_clones: int
+    n_replicates: int
+
+
+@dataclass(frozen=True, eq=False)
+class ShownDesign:
+    column: str
+    has_replicates: bool
+    replicate: str | None
+    """None also if that column is hidden, or only names the clones."""
+    sides: list[Side]
+    blank: list[str]
+    """Clones that were analysed, but have no level or no replicate."""
+    placed: pd.DataFrame
+
+
+def shown_design(
+    design: Design | None, conditions: Conditions | None, counted: list[str], report: ReportOptions
+) -> ShownDesign | None:
+    def is_hidden(grouping: Grouping) -> bool:
+        return column_key(grouping.name) in map(column_key, report.hide)
+
+    if design is None or conditions is None or is_hidden(design.compared):
+        return None
+    sides = []
+    for level in sorted(set(conditions.levels.values()), key=natural_key):
+        clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
+        sides.append(Side(level, len(clones), len({conditions.replicates.get(clone, clone) for clone in clones})))
+    replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
+    rows = [
+        (clone, level, replicate.labels.get(clone) if replicate else None)
+        for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))
+    ]
+    return ShownDesign(
+        design.compared.name,
+        design.replicate is not None,
+        replicate.name if replicate else None,
+        sides,
+        [clone for clone in counted if not design.places(clone)],
+        PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0),
+    )
+
+
+_FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
+_ELSEWHERE = "The cause is in cohort/clones.tsv."
+_EARLIER = "Its report is that of an earlier run, and is not compared."
+
+
+def write_cohort(
+    clones: list[tuple[Clone, Outcome, Destination]],
+    design: Design | None,
+    report: ReportOptions,
+    index: Destination,
+    notes: Notes,
+) -> None:
+    done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
+    wanted = compared_tables(with_conditions=design is not None)
+    excerpts = {name: read_excerpt(folder, wanted) for name, folder in done.items()}
+    options = next((read_run_file(folder)["options"] for folder in done.values()), asdict(Settings()))
+    # Without a tree, a clone's statistics are not about inheritance.
+    on_trees = {name: excerpt for name, excerpt in excerpts.items() if excerpt.has_relatives}
+    repeats = _repeats(excerpts if design else on_trees)
+    conditions = _conditions(design, {name: one for name, one in excerpts.items() if name not in repeats})
+    cohort = Cohort({name: excerpt.tables for name, excerpt in on_trees.items()}, options, repeats, conditions)
+    rows = [
+        _row(clone, outcome, excerpts.get(clone.name), options) | {"shares_cells_with": repeats.get(clone.name)}
+        for clone, outcome, _ in clones
+    ]
+    listing = clone_list()
+    listed = listing.checked(pd.DataFrame(rows, columns=list(listing.columns), dtype=object), 0)
+    compared = compare_clones(cohort)
+    on_index = {*listed["sample"], *(conditions.levels.values() if conditions else ())}
+    visible = without_hidden(compared, partial(_is_hidden, report=report), other_words=on_index)
+    shown = shown_design(design, conditions, [name for name in done if name not in repeats], report)
+    if shown is None:
+        visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
+        if conditions:
+            notes.add("The compared column is hidden, so the comparison is in cohort/ alone, and not on the index.")
+    of_batch = options | {"compare": shown and shown.column, "replicate": shown and shown.has_replicates}
+    summaries = [summarise_cohort(visible, of_batch, of_conditions=which) for which in (True, False)]
+    for line in summaries[0].advice():
+        notes.add(line)
+    with index.staged() as draft:
+        assert draft.page and draft.folder
+        described = _with_descriptions(listed, [clone for clone, _, _ in clones], design)
+        for table, its_rows in {listing: described, **compared}.items():
+            if table.as_file:
+                write_table(its_rows, draft.folder / f"{table.name}.tsv")
+        write_table(pd.concat([summary.as_table() for summary in summaries]), draft.folder / "findings.tsv")
+        write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
+        if report.hide:  # a cause may quote a hidden column's values
+            causes = np.where(listed["page"].isna(), _ELSEWHERE, f"{_ELSEWHERE} {_EARLIER}")
+            listed["cause"] = listed["cause"].where(listed["status"] == "done", causes)
+        uses_msigdb = not set(options.get("signatures", ())).isdisjoint(Collection)
+        draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report, uses_msigdb).encode())
+
+
+def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
+    """Of two with the same cells, one that has a tree is counted."""
+    totals = {name: excerpt.cell_totals for name, excerpt in excerpts.items()}
+    return repeated_clones(totals, last=[name for name, excerpt in excerpts.items() if not excerpt.has_relatives])
+
+
+def _conditions(design: Design | None, counted: dict[str, Excerpt]) -> Conditions | None:
+    if design is None or not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
+        return None
+    levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
+    return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, label_key)
+
+
+def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: Design | None) -> pd.DataFrame:
+    """With the sheet's other columns. Those that are compared are as they were understood."""
+    columns = {name: {clone.name: clone.described[name] for clone in clones} for name in clones[0].described}
+    columns |= {grouping.name: grouping.labels for grouping in (design.groupings if design else ())}
+    described = listed.copy()
+    for name, labels in columns.items():
+        described[unused_name(name, list(described))] = listed["sample"].map(labels)
+    return described
+
+
+def _page(
+    clones: pd.DataFrame,
+    tables: Tables,
+    summaries: list[Summary],
+    design: ShownDesign | None,
+    n_counted: int,
+    report: ReportOptions,
+    uses_msigdb: bool,
+) -> str:
+    in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
+    named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
+    sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
+    columns = [(name, as_columns(rows)) for name, rows in named.items()]
+    modules = browser_modules((analysis for analysis, one in comparisons() if one.makes[0] in tables), "cohort.js")
+    headings = design and {"level": design.column, "replicate": design.replicate}
+    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings}
+    template = environment().get_template("cohort.html.j2")
+    return template.render(
+        title=report.title or (f"Clones compared by {design.column}" if design else "Clones compared"),
+        version=__version__,
+        code=page_code(ANALYSES),
+        clones=clones.to_dict("records"),
+        design=design,
+        differences=summaries[0],
+        sentences=summaries[1].at("FINDING"),
+        payload=json_blob({"tables": columns, "modules": modules, **facts}),
+        n_tested=n_counted,
+        uses_msigdb=uses_msigdb,
+    )
+
+
+def _row(clone: Clone, outcome: Outcome, excerpt: Excerpt | None, options: Options) -> dict[str, Any]:
+    row = {"sample": clone.name, "status": outcome.status, "cause": without_paths(outcome.cause, clone.sources.files())}
+    if outcome.keeps_earlier_report:
+        return row | {"page": f"{clone.stem}.html", "cause": f"{row['cause']} {_EARLIER}"}
+    if excerpt is None:
+        return row
+    not_compared = {"cause": "Not compared, as it has no tree or its tree has no inner structure."}
+    details = overview(excerpt.tables, options) if excerpt.has_relatives else not_compared
+    return {**row, "n_cells": len(excerpt.cell_totals), "page": f"{clone.stem}.html", **details}
+
+
+def without_paths(message: str, files: list[Path]) -> str:
+    """Each file by its name alone. Known folders go first, since they may hold blanks."""
+    folders = {folder for file in files for folder in (file.parent, file.resolve().parent)} | {Path.cwd(), Path.home()}
+    for folder in sorted(map(str, folders - {Path(), Path("/")}), key=len, reverse=True):
+        message = message.replace(f"{folder}/", "")
+    return _FOLDERS.sub("", message)
+
+
+def _is_hidden(name: str, report: ReportOptions) -> bool:
+    """`patient_2` is what a second column called `patient` becomes."""
+    return name in report.hide or re.sub(r"_\d+$", "", name) in report.hide

@@ -1,0 +1,110 @@
+"""Gathers the page's code, style and words, ready to be written into it."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.environment import TemplateModule
+
+from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.declarations import CellValues, Fact, Matrix, Scores, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.report.encoding import deflate
+
+
+def _about(count: float) -> str:
+    return "fewer than 1" if count < 0.95 else f"about {round(count):,}"
+
+
+def _rough_percent(share: float) -> str:
+    return f"{5 * round(20 * share)}%"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "thousands": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "rough_percent": _rough_percent,
+    "about": _about,
+}
+
+
+_PACKAGE = "phylovision_cli.templates"
+_TYPE_COMMENT = re.compile(rb"^ */\*\*.*?\*/", re.DOTALL | re.MULTILINE)
+"""JSDoc is a fifth of the code, and of no use to a browser."""
+
+
+def template_folder() -> Path:
+    return Path(str(resources.files(_PACKAGE)))
+
+
+@cache
+def environment() -> Environment:
+    loader = FileSystemLoader(template_folder())
+    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    env.filters |= FILTERS
+    return env
+
+
+def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
+    """For each analysis that ran, its `words.html.j2`: macros for its claims and `methods`, `terms` and `citations`."""
+    findings = results.findings
+    context = {
+        "results": results,
+        "on_tree": results.tree is not None,
+        "the_tree": "the clones" if results.tree and results.tree.is_forest else "the tree",
+        "options": results.record.options,
+        "facts": findings.facts,
+        "matrices": findings.matrices,
+        "shown": {variable.family for variable in findings.variables},
+    }
+    templates = {one: environment().get_template(f"analyses/{one.folder}/words.html.j2") for one in findings.ran}
+    return {analysis: template.make_module(context) for analysis, template in templates.items()}
+
+
+def browser_modules(analyses: Iterable[Analysis[Any]], file: str) -> list[str]:
+    """The browser's names for that file of each analysis, of those that have one."""
+    names = (f"analyses/{analysis.folder}/{file}" for analysis in analyses)
+    return [f"pv/{name}" for name in names if (template_folder() / name).exists()]
+
+
+def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
+    """The names by which the browser may ask for results, whether or not a report has them."""
+    made = [output for analysis in analyses for output in analysis.makes]
+    return {
+        "tables": [one.name for one in made if isinstance(one, Table) and one.in_report],
+        "facts": [one.name for one in made if isinstance(one, Fact)],
+        "families": ["metadata", "protein", *(one.name for one in made if isinstance(one, CellValues))],
+        "scores": [one.name for one in made if isinstance(one, Scores)],
+        "matrices": [one.name for one in made if isinstance(one, Matrix) and one.in_report],
+    }
+
+
+@cache
+def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
+    """Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path."""
+    folder = template_folder()
+    sources = {
+        file.relative_to(folder).as_posix().removeprefix("js/"): _TYPE_COMMENT.sub(b"", file.read_bytes())
+        for file in sorted([*(folder / "js").rglob("*.js"), *(folder / "analyses").rglob("*.js")])
+    }
+    sources["declared.js"] = f"export const DECLARED = {json.dumps(declared_names(analyses))};".encode()
+    urls = {
+        f"pv/{name}": f"data:text/javascript;base64,{base64.b64encode(source).decode()}"
+        for name, source in sources.items()
+    }
+    boot = urls.pop("pv/boot.js")
+    import_map = json.dumps({"imports": urls})
+    return {
+        "boot": boot,
+        "import_map": import_map,
+        "import_map_hash": base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode(),
+        "css": "\n".join(file.read_text(encoding="utf-8") for file in sorted((folder / "css").glob("*.css"))),
+        "plotly": deflate(resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()),
+    }

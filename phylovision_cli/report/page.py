@@ -1,0 +1,156 @@
+"""Writes the report within its size limit, and says what it holds and lacks."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from phylovision_cli import __version__
+from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.declarations import Scores
+from phylovision_cli.model.messages import Note, UserError, counted
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import MAIL_MEGABYTES, ReportOptions
+from phylovision_cli.outputs.side_files import FOLDER_SUFFIX, SideFolder
+from phylovision_cli.report.assets import environment, page_code, words_of
+from phylovision_cli.report.cell_names import fingerprint, shown_results
+from phylovision_cli.report.packs import SCALING
+from phylovision_cli.report.payload import Payload, PayloadPlan
+from phylovision_cli.report.preview import preview_of
+from phylovision_cli.report.summary import summarise
+
+MEGABYTE = 1_000_000
+ROOM_FOR_REMARKS = 2000
+_ROOM_PAST_MAIL = 1.5
+"""A page that cannot be mailed anyway gets so many times its least size, for the leading values of each panel."""
+
+
+class ReportTooLarge(UserError):
+    """Even the least report is over the limit."""
+
+    def __init__(self, max_size: float, needed: float) -> None:
+        self.least_size = math.ceil(10 * (needed + ROOM_FOR_REMARKS) / MEGABYTE) / 10
+        super().__init__(
+            f"--max-size {max_size:g} is too small. The least size for this report is {self.least_size:g} MB: "
+            "its code, cells and tables, with hardly anything to plot."
+        )
+
+
+def size_limit(options: ReportOptions, least_size: int) -> float:
+    """In MB. By default what mail lets through, unless even the least page, of so many bytes, is larger."""
+    limit = options.max_size or MAIL_MEGABYTES
+    if least_size <= limit * MEGABYTE:
+        return limit
+    if options.max_size:
+        raise ReportTooLarge(limit, least_size)
+    return math.ceil(_ROOM_PAST_MAIL * least_size / MEGABYTE)
+
+
+def check_size_limit(analyses: tuple[Analysis[Any], ...], options: ReportOptions) -> None:
+    """Refuse, before the analysis, a limit that cannot even hold the page's code."""
+    if options.max_size and (code := sum(map(len, page_code(analyses).values())) / MEGABYTE) > options.max_size:
+        raise UserError(
+            f"--max-size {options.max_size:g} is too small. It is in MB, and the page's code alone takes {code:.1f}."
+        )
+
+
+def describe_contents(results: Results, payload: Payload, megabytes: float, *, renamed: bool) -> list[Note]:
+    nouns = {"matrix": "figure"} | {family.name: family.noun for family in results.findings.every(Scores)}
+    lines = [Note(f"The report contains {'; '.join(_held(results, payload, renamed=renamed))}.")]
+    if payload.withheld:
+        lines.append(
+            Note(
+                "So that its scores cannot be solved for each cell's expression, it leaves out the per-cell values of "
+                f"{_listed(payload.withheld, payload, nouns)}. Their statistics are still listed."
+            )
+        )
+    if payload.cut or payload.is_rounded:
+        lines.append(_what_did_not_fit(payload, megabytes, nouns))
+    return lines
+
+
+def _what_did_not_fit(payload: Payload, megabytes: float, nouns: dict[str, str]) -> Note:
+    savings = ["rounds numeric columns and scores"] * payload.is_rounded
+    if payload.cut:
+        cut = {family: names for family, names in payload.cut.items() if family != SCALING}
+        lacking = _listed(cut, payload, nouns) or "what pasted lists are scored with"
+        savings.append(f"leaves out the per-cell values of {lacking}, the least informative first")
+    text = f"To stay within {megabytes:g} MB, the page {' and '.join(savings)}. Its tables are whole."
+    advice = "For a page that holds more by itself, run phylovision render on the results with a larger --max-size."
+    if payload.has_side_files:
+        text += f" It loads all of those values from its side files, in the folder ending in {FOLDER_SUFFIX} beside it."
+        advice = f"Send or publish that folder with the page: it holds nothing that is hidden. {advice}"
+    return Note(text, advice=advice)
+
+
+def _held(results: Results, payload: Payload, *, renamed: bool) -> list[str]:
+    """With what is in its side files, since they are sent along."""
+
+    def names_of(family: str) -> list[str]:
+        return payload.held.get(family, []) + (payload.cut.get(family, []) if payload.has_side_files else [])
+
+    in_report = set(names_of("column"))
+    columns = [one.name for one in results.findings.variables if one.is_users and one.name in in_report]
+    held = ["neutral names for the cells" if renamed else "cell names"]
+    held.append("the metadata columns " + ", ".join(columns) if columns else "no metadata")
+    if embeddings := [name.removesuffix(GIVEN) for name in names_of("embedding") if name.endswith(GIVEN)]:
+        held.append("your coordinates " + ", ".join(embeddings))
+    if results.expression is not None:
+        genes, in_page = len(names_of("gene")), len(payload.held.get("gene", ()))
+        share = f", {in_page:,} of them in the page itself" if in_page < genes else ""
+        held.append(f"each cell's expression of {counted(genes, 'gene')}{share}" if genes else "no gene's expression")
+    return held
+
+
+def _listed(lacking: dict[str, list[str]], payload: Payload, nouns: dict[str, str]) -> str:
+    """Such as `3 of 52 columns, 1,200 of 9,000 genes`."""
+    parts = []
+    for family, names in lacking.items():
+        total = sum(len(part.get(family, ())) for part in (payload.held, payload.cut, payload.withheld))
+        parts.append(f"{len(names):,} of {counted(total, nouns.get(family, family))}")
+    return ", ".join(parts)
+
+
+def write_report(
+    results: Results, options: ReportOptions, title: str, path: Path, side: SideFolder | None = None
+) -> list[str]:
+    """Returns what the sender should know of its contents."""
+    page, contents = report_page(results, options, title, side)
+    path.write_bytes(page)
+    return contents
+
+
+def report_page(
+    results: Results, options: ReportOptions, title: str, side: SideFolder | None = None
+) -> tuple[bytes, list[str]]:
+    """The HTML, and what the sender should know of its contents. What does not fit is written to `side`."""
+    own_names, results = results.cells, shown_results(results, options)
+    renamed = not results.cells.equals(own_names)
+    template = environment().get_template("report.html.j2")
+    summary, words, preview = summarise(results), list(words_of(results).values()), preview_of(results)
+
+    def page(payload: Payload, contents: list[Note]) -> bytes:
+        return template.render(
+            title=title,
+            version=__version__,
+            code=page_code(results.findings.planned),
+            blobs=payload.blobs,
+            has_side_files=payload.has_side_files,
+            contents=contents,
+            results=results,
+            words=words,
+            options=results.record.options,
+            summary=summary,
+            preview=preview,
+            in_batch=options.in_batch,
+        ).encode()
+
+    plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
+    describe = partial(describe_contents, results, renamed=renamed)
+    least = plan.least()
+    least_size = len(page(least, describe(least, 0)))
+    limit = size_limit(options, least_size)
+    payload = plan.filled(int(limit * MEGABYTE) - least_size - ROOM_FOR_REMARKS, side)
+    contents = describe(payload, limit)
+    return page(payload, contents), [str(note) for note in contents]

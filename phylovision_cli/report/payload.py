@@ -1,0 +1,266 @@
+"""Builds the payload, the one contract between Python and the browser, and side files for what does not fit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import CellValues, Scores, Table
+from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import DESIGN_OPTIONS, SIGNIFICANT_FDR, ReportOptions
+from phylovision_cli.model.system import allotted_cores
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.outputs.side_files import SideFolder
+from phylovision_cli.report.assets import browser_modules
+from phylovision_cli.report.encoding import (
+    Blob,
+    BlobStore,
+    array_blob,
+    as_columns,
+    is_worth_rounding,
+    json_blob,
+    length_blob,
+    whole_blob,
+)
+from phylovision_cli.report.packs import (
+    SCALING,
+    SCALING_NAMES,
+    Candidate,
+    Form,
+    Name,
+    Pack,
+    Use,
+    all_candidates,
+    gene_pack,
+    in_runs,
+    shown_matrices,
+)
+from phylovision_cli.report.visible import for_the_page
+from phylovision_cli.report.withheld import withheld_scores
+
+_VALUES_IN_A_FILE = 2**18
+"""About 300 kB of counts, all of which is loaded for one gene."""
+_MOST_GENE_FILES = 2000
+
+_Job = Callable[[], list[Pack]]
+
+
+def write_overflow(
+    candidates: list[Candidate], in_page: list[Pack], expression: Expression | None, side: SideFolder, pool: Executor
+) -> str:
+    """Writes all that the page does not hold exactly, and returns the name of the index."""
+
+    def write(job: _Job) -> list[dict[str, Any]]:
+        return [_written(pack, side) for pack in job()]
+
+    written = pool.map(write, _jobs(candidates, in_page, expression))
+    return side.write([json_blob([pack for packs in written for pack in packs]).text])
+
+
+def _jobs(candidates: list[Candidate], in_page: list[Pack], expression: Expression | None) -> Iterator[_Job]:
+    exact = {(pack.family, member) for pack in in_page if not pack.is_rounded for member in pack.members}
+    genes = []
+    for candidate in candidates:
+        members = [member for member in candidate.members if (candidate.family, member) not in exact]
+        if candidate.family == "gene":
+            genes += members
+        elif members:
+            yield partial(candidate.encode, members, Form.QUICK)
+    if expression and genes:
+        # In the order in which they are stored, so that a file's genes are read in one piece.
+        size = max(_VALUES_IN_A_FILE, int(expression.detected.sum()) // _MOST_GENE_FILES)
+        for run in in_runs(expression, np.sort(genes), size):
+            yield partial(lambda own: [gene_pack(expression, own, Form.QUICK)], run)
+
+
+def _written(pack: Pack, side: SideFolder) -> dict[str, Any]:
+    store = BlobStore()
+    described = pack.described(store)
+    return described | {"members": pack.members, "file": side.write(blob.text for blob in store.blobs)}
+
+
+_DESCRIPTION_BYTES = 30
+_MEMBER_BYTES = 4
+_SPARE_BYTES = 8000
+_MOST_ENCODED_AHEAD = 4
+
+
+@dataclass(frozen=True)
+class Payload:
+    blobs: list[Blob]
+    """The last lists the packs, and points to the manifest, which describes all else."""
+    held: dict[str, list[str]]
+    """For each family of per-cell values, the names that are in the page."""
+    cut: dict[str, list[str]]
+    """Those that did not fit."""
+    withheld: dict[str, list[str]]
+    """Those that would give away expression, in a report without it."""
+    is_rounded: bool
+    """Whether some of those in the page are only good enough to draw."""
+    has_side_files: bool
+
+
+class PayloadPlan:
+    """What every payload of these results holds, and what else one may hold if there is room."""
+
+    def __init__(self, results: Results, options: ReportOptions, title: str, fingerprint: int | None = None) -> None:
+        """`fingerprint` is that of the cells' own names, if they have neutral ones here."""
+        self._results, self._fixed, self._names = results, BlobStore(), _names(results)
+        self._threads = min(results.record.options.get("threads", 1), allotted_cores())
+        self._withheld = set() if options.report_expression else withheld_scores(results)
+        manifest = _manifest(results, options, title, self._fixed) | {
+            "names": list(self._names.items()),
+            "withheld": list(_by_family(sorted(self._withheld)).items()),
+            "fingerprint": fingerprint,
+        }
+        self._manifest = self._fixed.add(json_blob(manifest))
+        candidates = all_candidates(results, self._withheld, with_expression=options.report_expression)
+        required = (one for one in candidates if one.use == Use.REQUIRED)
+        self._required = [pack for one in required for pack in one.encode(one.members, Form.EXACT)]
+        self._optional = [one for one in candidates if one.use != Use.REQUIRED]
+        self._encoded: dict[tuple[Candidate, Form], Future[list[Pack]]] = {}
+
+    def least(self) -> Payload:
+        """Every cell and every table, the categories and the first embedding."""
+        return self._payload(self._required)
+
+    def filled(self, room: int, side: SideFolder | None = None) -> Payload:
+        """The least, and the most useful of the rest that fit in `room` more bytes. The others go to `side`."""
+        with ThreadPoolExecutor(self._threads) as pool:
+            packs, is_all = self._most_useful(room, Form.EXACT, pool)
+            if not is_all and is_worth_rounding(len(self._results.cells)):
+                packs, _ = self._most_useful(room, Form.ROUNDED, pool)
+            if is_all or side is None:
+                return self._payload(packs)
+            index = write_overflow(self._optional, packs, self._results.expression, side, pool)
+        return self._payload(packs, {"folder": side.name, "index": index})
+
+    def _most_useful(self, room: int, form: Form, pool: Executor) -> tuple[list[Pack], bool]:
+        """Up to the first that does not fit, and whether that is all of them."""
+        packs = list(self._required)
+        for place, candidate in enumerate(self._optional):
+            coming = self._optional[place : place + min(self._threads, _MOST_ENCODED_AHEAD) + 1]
+            encodings = [self._encoding(one, form, pool) for one in coming]
+            whole = encodings[0].result()
+            if _size(whole) > room:
+                return packs + _best_that_fit(candidate, form, _size(whole), room), False
+            room -= _size(whole)
+            packs += whole
+        return packs, True
+
+    def _encoding(self, candidate: Candidate, form: Form, pool: Executor) -> Future[list[Pack]]:
+        """Each is made once."""
+        form = form if candidate.can_be_rounded else Form.EXACT
+        if (candidate, form) not in self._encoded:
+            self._encoded[candidate, form] = pool.submit(candidate.encode, candidate.members, form)
+        return self._encoded[candidate, form]
+
+    def _payload(self, packs: list[Pack], side: dict[str, str] | None = None) -> Payload:
+        names = self._names
+        held = [(pack.family, names[pack.family][member]) for pack in packs for member in pack.members]
+        optional = ((one.family, names[one.family][member]) for one in self._optional for member in one.members)
+        kept = set(held)
+        cut = _by_family([name for name in optional if name not in kept])
+        store = BlobStore(self._fixed.blobs)
+        described = [pack.described(store) for pack in packs]
+        members = store.add(whole_blob(np.array([member for pack in packs for member in pack.members])))
+        listing = {"manifest": self._manifest, "packs": described, "members": members, "cut": list(cut), "side": side}
+        store.add(json_blob(listing))
+        withheld, is_rounded = _by_family(sorted(self._withheld)), any(pack.is_rounded for pack in packs)
+        return Payload(store.blobs, _by_family(held), cut, withheld, is_rounded, has_side_files=side is not None)
+
+
+def _size(packs: list[Pack]) -> int:
+    blobs = sum(blob.size + _DESCRIPTION_BYTES for pack in packs for blob in pack.parts.values())
+    return blobs + _MEMBER_BYTES * sum(len(pack.members) for pack in packs)
+
+
+def _best_that_fit(candidate: Candidate, form: Form, whole_size: int, room: int) -> list[Pack]:
+    """Size grows about evenly with the number of members, so a few guesses in proportion find it."""
+    packs: list[Pack] = []
+    (fits, its_size), (too_many, their_size) = (0, 0), (len(candidate.members), whole_size)
+    while too_many - fits > 1 and room - its_size > _SPARE_BYTES:
+        share = (room - _SPARE_BYTES / 2 - its_size) / (their_size - its_size)
+        count = min(max(fits + int(share * (too_many - fits)), fits + 1), too_many - 1)
+        tried = candidate.encode(candidate.members[:count], form)
+        if _size(tried) <= room:
+            packs, fits, its_size = tried, count, _size(tried)
+        else:
+            too_many, their_size = count, _size(tried)
+    return packs
+
+
+def _by_family(names: list[Name]) -> dict[str, list[str]]:
+    families = defaultdict(list)
+    for family, name in names:
+        families[family].append(name)
+    return dict(families)
+
+
+def tree_blobs(tree: Tree) -> dict[str, Blob]:
+    is_large = is_worth_rounding(len(tree.leaf_names))
+    return {
+        "stepsToParent": whole_blob(np.arange(tree.n_nodes) - tree.parent),
+        "length": length_blob(tree.length) if is_large else array_blob(tree.length, "float64"),
+    }
+
+
+def _names(results: Results) -> dict[str, list[str]]:
+    """For each family of per-cell values."""
+    findings, expression = results.findings, results.expression
+    return {family: list(scores.columns) for family, scores in findings.scores.items()} | {
+        "column": [variable.name for variable in findings.variables],
+        "gene": [] if expression is None else expression.genes.tolist(),
+        "embedding": list(findings.embeddings),
+        "matrix": [matrix.name for matrix in shown_matrices(results)],
+        SCALING: SCALING_NAMES,
+    }
+
+
+def _manifest(results: Results, options: ReportOptions, title: str, store: BlobStore) -> dict[str, Any]:
+    findings, tree, expression, settings = results.findings, results.tree, results.expression, results.record.options
+    return {
+        "title": title,
+        "cells": results.cells.tolist(),
+        "tree": tree and {name: store.add(blob) for name, blob in tree_blobs(tree).items()},
+        "isForest": tree is not None and tree.is_forest,
+        "columns": [_column(variable, findings.family_of(variable)) for variable in findings.variables],
+        "scores": [
+            (one.name, {"noun": one.noun, "unit": one.unit, "leads": one.leads}) for one in findings.every(Scores)
+        ],
+        "panels": browser_modules(findings.ran, "panel.js"),
+        "expression": _expression(expression, store) if expression and options.report_expression else None,
+        "tables": [(table.name, as_columns(rows)) for table, rows in for_the_page(findings.every(Table)).items()],
+        "tableSizes": {table.name: len(rows) for table, rows in findings.every(Table).items() if table.in_report},
+        "facts": findings.facts,
+        "settings": {"fdr": SIGNIFICANT_FDR} | {name: settings[name] for name in ("gene_fdr", "group_by")},
+        "design": [settings.get(name) for name in DESIGN_OPTIONS],
+    }
+
+
+def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
+    levels = list(variable.values.cat.categories) if variable.kind == "categorical" else []
+    return {
+        "kind": variable.kind,
+        "family": family.name,
+        "unit": family.unit,
+        "circular": variable.circular,
+        "levels": levels,
+        "colours": variable.colours,
+        "palettePlaces": variable.palette_places,
+    }
+
+
+def _expression(expression: Expression, store: BlobStore) -> dict[str, Any]:
+    return {
+        "centred": expression.centred,
+        "hasCounts": expression.has_counts,
+        "detected": store.add(whole_blob(expression.detected)),
+        "medianTotal": float(np.median(expression.depth)),
+    }

@@ -1,0 +1,151 @@
+"""Rival explanations: relatives often share a tissue, a batch or a depth, which alone makes a value look inherited."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.stats.graph import Graph, Sums, shuffled_variance
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.projection import orthonormal
+from phylovision_cli.stats.ranks import standardised
+from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.workers import row_blocks
+
+CONFOUNDED_SHARE = 0.5
+_CHANCE_SDS = 2
+_SHARED_Z = 3
+_BEYOND_DRIFT_P = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A column of cells that might explain a value, as the space of all that can be predicted from it."""
+
+    name: str
+    basis: Sparse
+    """Cells × dimensions, orthonormal. It spans the constant."""
+    covariates: Array
+    """The same for the tree model, which takes dense rows."""
+    is_depth: bool = False
+    must_beat_drift: bool = False
+    """It can take so many shapes that it would fit part of anything inherited, so it confounds only past that."""
+
+    @classmethod
+    def of_groups(cls, name: str, groups: Groups) -> Self:
+        groups = groups.with_missing_as_a_group()
+        return cls(name, groups.one_hot @ sparse.diags_array(groups.sizes**-0.5), groups.indicators())
+
+    @classmethod
+    def of_numbers(cls, name: str, rows: Array, *, is_depth: bool = False, must_beat_drift: bool = False) -> Self:
+        basis = orthonormal(np.vstack([np.ones(rows.shape[1]), rows]))
+        return cls(name, sparse.csr_array(basis.T), rows, is_depth, must_beat_drift)
+
+    @property
+    def freedom_left(self) -> float:
+        """The share of a value's degrees of freedom that are left once this is taken out."""
+        n_cells, dimensions = self.basis.shape
+        return float((n_cells - dimensions) / (n_cells - 1))
+
+    @property
+    def chance_sd(self) -> float:
+        """Of the adjusted share of variance that a random column of as many dimensions explains."""
+        n_cells, dimensions = self.basis.shape
+        return float(np.sqrt(2 * (dimensions - 1) / (max(n_cells - dimensions, 1) * (n_cells + 1))))
+
+
+@dataclass(frozen=True, eq=False)
+class RivalOnGraph:
+    """How much of the likeness of neighbours a rival accounts for."""
+
+    rival: Rival
+    graph: Graph
+
+    @cached_property
+    def _around(self) -> Sparse:
+        pairs = self.graph.pair_weights
+        return pairs @ self.rival.basis.astype(pairs.dtype)
+
+    @cached_property
+    def _among(self) -> Sparse:
+        return self.rival.basis.T @ self._around
+
+    @cached_property
+    def sharing_z(self) -> float:
+        """How alike neighbours are in the rival itself, as a z-score against shuffled cells."""
+        weights, n = self.graph.pair_sums, self.graph.n_cells
+        # Two cells' likeness is their entry in the projection onto the basis, whose rows sum to 1.
+        diagonal = self.rival.basis.power(2).sum(axis=1)
+        likeness = Sums(n - diagonal.sum(), np.square(1 - diagonal).sum(), diagonal.sum() - diagonal @ diagonal)
+        excess = self._among.trace() - weights.total * likeness.total / (n * (n - 1))
+        variance = float(shuffled_variance(weights, likeness, n))
+        return float(excess) / variance**0.5 if variance > 1e-9 else 0.0
+
+    def shares(self, values: Array, autocorrelation: Array) -> tuple[Array, Array]:
+        """The shares of variance and of autocorrelation that it explains, beyond chance, for standardised rows."""
+        freedom_left, nothing = self.rival.freedom_left, np.zeros(len(values))
+        if freedom_left == 0:
+            return nothing, nothing
+        fit = values @ self.rival.basis
+        variance = np.maximum(1 - (1 - np.square(fit).sum(axis=1) / values.shape[1]) / freedom_left, 0)
+        if self.sharing_z <= _SHARED_Z:
+            return variance, nothing
+        left = autocorrelation + (fit * (fit @ self._among - 2 * values @ self._around)).sum(axis=1)
+        # A random column would shrink both cells of each pair of neighbours, and so their product by the square.
+        left_by_chance = freedom_left**2 * autocorrelation
+        return variance, np.clip(1 - np.divide(left, left_by_chance, out=nothing + 1, where=autocorrelation > 0), 0, 1)
+
+
+def rival_table(
+    rows: Callable[[Array], Array], chosen: Array, rivals: Sequence[Rival], graph: Graph | None, kinship: Kinship
+) -> pd.DataFrame:
+    """One row for each entry of the mask `chosen`, empty where it is false. `rows` gives the values at some places.
+
+    `rival` explains most variance, but one that accounts for half or more of the autocorrelation goes first, and makes
+    the row `confounded`. Traits that drift often coincide so, and `rival_fdr` tests the confounded rows against that.
+    """
+    best, places = np.full(len(chosen), -1), np.flatnonzero(chosen)
+    variance, lost, p_values, confounds = np.full((4, len(chosen)), np.nan)
+    if graph is not None and rivals and len(places):
+        on_graph = [RivalOnGraph(rival, graph) for rival in rivals]
+        found = kinship.workers.map(
+            lambda block: _explain(standardised(rows(places[block])), on_graph, graph, kinship),
+            row_blocks(len(places), graph.n_cells, fewest=12),
+        )
+        best[places], variance[places], lost[places], p_values[places], confounds[places] = np.hstack(found)
+    confounded = confounds == 1
+    return pd.DataFrame(
+        {
+            "rival": pd.Categorical.from_codes(best, pd.Index([rival.name for rival in rivals], dtype=object)),
+            "rival_variance": variance,
+            "rival_autocorrelation": lost,
+            "confounded": confounded,
+            "rival_fdr": np.where(confounded, false_discovery_rate(p_values), np.nan),
+        }
+    )
+
+
+def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinship: Kinship) -> Array:
+    """For each row: its rival's place, the two shares, a p that allows for the choice, and whether it confounds."""
+    autocorrelation, every = graph.pair_form(values), np.arange(len(values))
+    variance, lost = np.stack([one.shares(values, autocorrelation) for one in candidates], axis=1)
+    confounds = lost >= CONFOUNDED_SHARE
+    for its, rival in zip(confounds, (one.rival for one in candidates), strict=True):
+        if rival.must_beat_drift and its.any():
+            is_drift = kinship.explanation_p(values[its], rival.covariates) > _BEYOND_DRIFT_P
+            its[its] = ~is_drift
+    # With many levels, a share is large by chance now and then.
+    merit = variance - _CHANCE_SDS * np.array([[one.rival.chance_sd] for one in candidates])
+    best = np.where(confounds | ~confounds.any(axis=0), merit, -np.inf).argmax(axis=0)
+    p_values, n_shared = np.ones(len(values)), sum(one.sharing_z > _SHARED_Z for one in candidates)
+    for place, rival in enumerate(one.rival for one in candidates):
+        if (its := confounds[place] & (best == place)).any():
+            model = kinship.without_depth if rival.is_depth else kinship
+            p_values[its] = np.minimum(n_shared * model.explanation_p(values[its], rival.covariates), 1)
+    return np.stack([best, variance[best, every], lost[best, every], p_values, confounds[best, every]])

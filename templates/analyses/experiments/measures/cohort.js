@@ -1,0 +1,260 @@
+/** Conditions compared: a table of the tests, the clones behind the chosen one, and the leading genes in each clone. */
+
+import { dotPlot } from "pv/analyses/experiments/measures/dots.js";
+import { differenceOf, headingOf, nameOf, scaleOf, viewOf } from "pv/analyses/experiments/measures/kinds.js";
+import { categoryColour } from "pv/core/categories.js";
+import { BLUES, DIVERGING } from "pv/core/colours.js";
+import { counted, number, pValue, twoDecimals } from "pv/core/format.js";
+import { block } from "pv/ui/block.js";
+import { byId, dropdown, fill, h, remark, wrappable } from "pv/ui/dom.js";
+import { Table } from "pv/ui/table.js";
+import { byClone, heatmapBlock, labelOf, linkTo, openAt } from "pv/views/cohort.js";
+
+/**
+ * @import { DotSpec } from "pv/analyses/experiments/measures/dots.js"
+ * @import { Item } from "pv/analyses/experiments/measures/kinds.js"
+ * @import { CohortRows } from "pv/declared.js"
+ * @import { HeatmapSpec } from "pv/ui/heatmap.js"
+ * @import { Cohort, Comparison } from "pv/views/cohort.js"
+ * @typedef {CohortRows["compared_tests"] & Item} Test
+ * @typedef {Map<string, Map<string, CohortRows["compared_values"]>>} Values by item, and then by clone
+ */
+
+const GENES_DRAWN = 20;
+const MOST_OF_EACH_AT_FIRST = 10;
+const [MOST_LETTERS_IN_HEAD, ROOMY] = [9, 600];
+const LEADING = "Leading rows";
+
+/** @type {Comparison} */
+export const comparison = {
+  rank: -1,
+  blocks(cohort) {
+    const { tables } = cohort;
+    const items = new Map(tables.rows("compared_items").map((item) => [item.item, item]));
+    const tests = tables
+      .rows("compared_tests")
+      .map((test) => ({ .../** @type {Item} */ (items.get(test.item)), ...test }));
+    const values = byClone(tables.rows("compared_values"), (row) => String(row.item));
+    const genes = ["heritability", "mean"].flatMap((measure) => geneHeatmap(cohort, tests, values, measure));
+    return tests.length ? [h("div", { class: "wide pair" }, ...testsAndDots(cohort, tests, values)), ...genes] : [];
+  },
+};
+
+/** @param {Cohort} cohort @param {Test[]} tests all that are of one item @param {Values} values @returns {DotSpec} */
+function dotSpec({ analysed }, tests, values) {
+  const [item] = tests;
+  const { axis, least, fromZero, print } = scaleOf(item);
+  const levels = [...new Set(analysed.flatMap(({ level }) => level ?? []))];
+  const sides = levels.map((level, place) => ({
+    level,
+    colour: categoryColour(place),
+    mean:
+      tests.find((test) => test.level === level)?.mean ??
+      tests.find((test) => test.other_level === level)?.other_mean ??
+      undefined,
+    dots: analysed.flatMap((clone) => {
+      const value = clone.level === level ? values.get(String(item.item))?.get(clone.sample)?.value : undefined;
+      if (value === undefined) return [];
+      const about = [clone.replicate, counted(clone.n_cells, "cell")].filter(Boolean).join(", ");
+      const lines = [clone.sample, `${nameOf(item)}: ${print(value)}`, about];
+      return [{ value, replicate: clone.replicate, href: linkTo(clone, viewOf(item)), lines }];
+    }),
+  }));
+  return {
+    heading: headingOf(item),
+    axis: item.kind === "clone" ? `${nameOf(item)} (${axis})` : axis,
+    tickText: item.kind === "clone" || item.kind === "state" ? print : number,
+    least,
+    fromZero,
+    sides,
+  };
+}
+
+/** @param {Test} test */
+function inWords(test) {
+  const side = (/** @type {string} */ level, /** @type {number} */ mean, /** @type {number} */ n) =>
+    n ? `${scaleOf(test).print(mean)} in ${level} (n = ${n})` : `no value in ${level}`;
+  const sides = `${side(test.level, test.mean, test.n)}, ${side(test.other_level, test.other_mean, test.n_other)}`;
+  if (test.p_value == null) return `${sides}. There is no test with under three a side.`;
+  const caveat = test.withheld ? ` They also differ in ${test.withheld.replaceAll("_", " ")}, which may be why.` : "";
+  return `${sides}; p ${pValue(test.p_value)}, FDR ${pValue(test.fdr)}.${caveat}`;
+}
+
+/** Clear differences first. @param {Test[]} tests */
+function leadingRows(tests) {
+  const some = [...new Set(tests.map(scaleOf))].flatMap((scale) =>
+    tests.filter((test) => scaleOf(test) === scale).slice(0, MOST_OF_EACH_AT_FIRST),
+  );
+  const standing = (/** @type {Test} */ test) => (test.is_clear ? -1 : test.difference == null ? 3 : (test.fdr ?? 2));
+  return some.sort((first, second) => standing(first) - standing(second));
+}
+
+/** @param {Cohort} cohort @param {Test[]} tests @param {Values} values */
+function testsAndDots(cohort, tests, values) {
+  const leading = leadingRows(tests);
+  let [chosen, family] = [leading[0], LEADING];
+  const current = () =>
+    dotSpec(
+      cohort,
+      tests.filter(({ item }) => item === chosen.item),
+      values,
+    );
+  const plot = dotPlot(current);
+  const told = h("p", { class: "chosen", "aria-live": "polite" });
+  const csv = () => [
+    ["sample", "level", "replicate", "value"],
+    ...current().sides.flatMap(({ level, dots }) => dots.map((dot) => [dot.lines[0], level, dot.replicate, dot.value])),
+  ];
+  const joined = cohort.headings?.replicate ? `, and grey joins those of one ${cohort.headings.replicate}` : "";
+  const key = remark(`Each dot is a clone, and opens its report. The bar is the mean of the replicates${joined}.`);
+  const dots = block(
+    "Clone by clone",
+    { ...plot, csv, name: () => headingOf(chosen) },
+    { above: [told], below: [key] },
+  );
+
+  /** @param {Test} test */
+  function choose(test) {
+    chosen = test;
+    fill(told, h("strong", {}, headingOf(test)), ": ", inWords(test));
+    table.refresh();
+    if (!dots.isConnected) return;
+    plot.redraw();
+    dots.scrollIntoView({ block: "nearest" });
+  }
+
+  /** A filter looks beyond the leading rows. @param {string} title */
+  function showFamily(title) {
+    family = title;
+    families.show(
+      [LEADING, ...new Set(tests.map((test) => scaleOf(test).title))].map((value) => ({ value, label: value })),
+      title,
+    );
+    const every = table.filter.value ? tests : leading;
+    table.show(title === LEADING ? every : tests.filter((test) => scaleOf(test).title === title));
+  }
+
+  const table = testTable(tests, cohort.fdr, choose, () => chosen);
+  const families = dropdown("Kind of comparison", showFamily);
+  table.filter.addEventListener("input", () => showFamily(family));
+  for (const link of byId("summary").querySelectorAll("a[data-item]"))
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      const test = tests.find(({ item }) => String(item) === link.getAttribute("data-item")) ?? chosen;
+      table.arrangeAs();
+      showFamily(scaleOf(test).title);
+      choose(test);
+      table.revealCurrent();
+    });
+  showFamily(LEADING);
+  choose(chosen);
+  const nCut = cohort.tables.rows("compared_cut").reduce((sum, row) => sum + row.n_left_out, 0);
+  const cut = nCut > 0 && remark(`The batch's cohort/comparisons.tsv also has ${number(nCut)} that rank lower.`);
+  return [dots, block("Comparisons", table, { controls: [families.element, table.filter], below: [cut] })];
+}
+
+/** @param {Test[]} tests @param {number} level of the FDR @param {(test: Test) => unknown} onPick @param {() => Test} chosen */
+function testTable(tests, level, onPick, chosen) {
+  const [{ level: first, other_level: second }] = tests;
+  const isOnePair = tests.every((test) => test.level === first && test.other_level === second);
+  /** @param {number} fdr @param {Test} test */
+  const fdrCell = (fdr, { withheld }) =>
+    withheld && fdr != null && fdr < level
+      ? h("span", { class: "caution", title: "Something else differs, which may be why" }, `⚠ ${pValue(fdr)}`)
+      : h("span", { class: fdr != null && fdr < level ? "significant" : "faint" }, pValue(fdr));
+  const hasRoom = isOnePair && Math.max(first.length, second.length) <= MOST_LETTERS_IN_HEAD && innerWidth >= ROOMY;
+  const means = /** @type {const} */ (["mean", "other_mean"]).map((key, side) => ({
+    key,
+    title: [first, second][side],
+    help: "The mean of its replicates",
+    width: 66,
+    format: (/** @type {number | null} */ mean, /** @type {Test} */ test) =>
+      mean == null ? "–" : scaleOf(test).print(mean),
+  }));
+  /** @type {Table<Test>} */
+  const table = new Table({
+    label: "Comparisons",
+    rows: tests,
+    columns: [
+      { key: "name", title: "Name", format: (_, test) => wrappable(nameOf(test)) },
+      {
+        key: "measure",
+        title: "Measure",
+        width: 70,
+        format: (name, { kind }) => (kind === "clone" ? "of clone" : name),
+      },
+      ...(isOnePair
+        ? []
+        : [
+            {
+              key: /** @type {const} */ ("level"),
+              title: "Between",
+              format: (/** @type {string} */ name, /** @type {Test} */ test) =>
+                wrappable(`${name} − ${test.other_level}`),
+            },
+          ]),
+      ...(hasRoom ? means : []),
+      {
+        key: "difference",
+        title: isOnePair && `${first}${second}`.length < 9 ? `${first} − ${second}` : "Difference",
+        help: `${isOnePair ? `${first} less ${second}` : "The first less the second"}. Shares differ by percentage points. For means and what is of a clone, × and ÷ give the ratio.`,
+        width: 78,
+        format: (/** @type {number | null} */ difference, /** @type {Test} */ test) =>
+          difference == null ? "–" : differenceOf(test, difference),
+      },
+      {
+        key: "fdr",
+        title: "FDR",
+        help: "Within this kind and measure",
+        width: 62,
+        smallestFirst: true,
+        format: fdrCell,
+      },
+    ],
+    rowHeight: isOnePair ? 28 : 38,
+    onPick,
+    status: (test) => ({ current: test === chosen() }),
+  });
+  return table;
+}
+
+/** @param {Cohort} cohort @param {Test[]} tests @param {Values} values @param {string} measure */
+function geneHeatmap({ analysed }, tests, values, measure) {
+  const ofGenes = tests.filter((test) => test.kind === "gene" && test.measure === measure);
+  const genes = [...new Map(ofGenes.map((test) => [test.item, test])).values()].slice(0, GENES_DRAWN);
+  if (!genes.length) return [];
+  const own = genes.map(({ item }) => values.get(String(item)) ?? new Map());
+  const clones = analysed.filter(({ sample }) => own.some((ofGene) => ofGene.has(sample)));
+  if (clones.length < 2) return [];
+  const raw = own.map((ofGene) => clones.map(({ sample }) => ofGene.get(sample)?.value ?? Number.NaN));
+  const isMean = measure === "mean";
+  const drawn = raw.map((row) => {
+    const known = row.filter(Number.isFinite);
+    return isMean ? row.map((value) => value - known.reduce((sum, one) => sum + one) / known.length) : row;
+  });
+  const high = Math.ceil(10 * Math.max(isMean ? 1 : 0.3, ...drawn.flat().filter(Number.isFinite).map(Math.abs))) / 10;
+  /** @type {HeatmapSpec} */
+  const spec = {
+    rows: genes.map(({ name }) => name),
+    columns: clones.map(labelOf),
+    value: (gene, clone) => drawn[gene][clone],
+    print: scaleOf(genes[0]).print,
+    scale: isMean
+      ? { colours: DIVERGING, low: -high, high, title: "Grey: no value. log₂ ratio to the average clone" }
+      : { colours: BLUES, low: 0, high, title: "Grey: no value. Heritability" },
+    describe: (gene, clone) => [
+      `${genes[gene].name} in ${clones[clone].sample}`,
+      Number.isNaN(raw[gene][clone]) ? "no value" : `${twoDecimals(raw[gene][clone])}: ${scaleOf(genes[0]).axis}`,
+    ],
+    onClick: (gene, clone) => openAt(clones[clone], viewOf(genes[gene]) ?? {}),
+  };
+  const rows = genes.flatMap(({ name }, gene) =>
+    clones.map(({ sample, level }, clone) => ({ gene: name, sample, level, [measure]: raw[gene][clone] })),
+  );
+  const [{ p_value, difference }] = genes;
+  const which = p_value != null ? "least p-values" : difference != null ? "largest differences" : "highest values";
+  const caveat =
+    difference != null ? " Genes so chosen would seem to differ even by chance: the table has the tests." : "";
+  const below = [remark(`The ${counted(genes.length, "gene")} with the ${which}.${caveat}`)];
+  return [heatmapBlock(`Genes by clone: ${measure}`, spec, rows, below)];
+}

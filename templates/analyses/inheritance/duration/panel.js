@@ -1,0 +1,12 @@
+/** For how long things are inherited, among the details of the panels that list them. */
+
+import { likenessCurve } from "pv/analyses/inheritance/duration/likeness.js";
+import { sistersAlike } from "pv/analyses/inheritance/duration/stability.js";
+
+/** @type {import("pv/views/panels/load.js").Details} */
+export const details = {
+  genes: [likenessCurve("colour")],
+  signatures: [likenessCurve("geneSet")],
+  modules: [likenessCurve("module")],
+  metadata: [likenessCurve("colour"), sistersAlike],
+};

@@ -1,0 +1,118 @@
+/** The States tab: density and trajectories, and the genes that change in rare states. */
+
+import { autocorrelationColumns } from "pv/analyses/inheritance/metadata/panel.js";
+import { densityRelations, inheritedOrChanging, rareClades } from "pv/analyses/states/density/details.js";
+import { alongPseudotime, geneTrends, held } from "pv/analyses/states/density/pseudotime.js";
+import { fixed } from "pv/core/format.js";
+import { idOf } from "pv/core/variables.js";
+import { MOST_TRENDS } from "pv/core/view_state.js";
+import { block } from "pv/ui/block.js";
+import { button, dropdown, field, h, helpOn, remark } from "pv/ui/dom.js";
+import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
+
+/**
+ * @import { Rows } from "pv/declared.js"
+ * @import { Details, Panel } from "pv/views/panels/load.js"
+ * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Store } from "pv/store.js"
+ * @typedef {Rows["change_genes"]} Row
+ */
+
+/** @type {Panel} */
+export const panel = {
+  id: "states",
+  title: "States",
+  rank: 60,
+  drawsOn: ["column", "variability", "gene"],
+  build: statesPanel,
+  figures: {
+    branches: {
+      detail: "trajectory",
+      applies: (store) => held(store, "branch").length > 0,
+      view: () => ({ eachBranch: true }),
+    },
+    trends: {
+      detail: "trends",
+      most: MOST_TRENDS,
+      accepts: ({ catalog }, id) => !catalog.isLabel(id),
+      view: (trends) => (trends.length ? { trends } : {}),
+    },
+  },
+};
+
+/** @type {Details} */
+export const details = {
+  states: [alongPseudotime, geneTrends, inheritedOrChanging, densityRelations, rareClades],
+  genes: [inheritedOrChanging, geneTrends],
+};
+
+/** @param {Store} store */
+function statesPanel(store) {
+  const { payload } = store;
+  const names = payload.columnsOf(
+    "density",
+    "density_ratio",
+    "pseudotime",
+    "fate",
+    "entropy",
+    "branch",
+    "kin_distance",
+  );
+  const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
+  const table = variableTable(store, { label: "states", rows, columns: autocorrelationColumns(store) }, columnId);
+  const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;
+  return [block("Cell states", table, { help: helpOn("density"), grow }), changeGenes(store)];
+}
+
+/** @param {Store} store */
+function changeGenes(store) {
+  const listed = store.payload.table("change_genes");
+  const sameGroup = (/** @type {Row} */ first, /** @type {Row} */ second) =>
+    first.variable === second.variable && first.group === second.group;
+  const groups = [...new Map(listed.map((row) => [JSON.stringify([row.variable, row.group]), row])).values()];
+  const branches = store.payload.columnsOf("branch");
+  const choices = groups.map(({ variable, group }, place) => {
+    const isBranch = branches.includes(variable);
+    return {
+      value: String(place),
+      label: variable === null ? "All cells" : isBranch ? variable : group,
+      group: isBranch ? "Branches" : (variable ?? undefined),
+    };
+  });
+  const menu = dropdown("Cells", (place) => store.set({ changeGroup: Number(place) }));
+  const track = (/** @type {string} */ gene) => {
+    const id = idOf("variability", gene);
+    return (
+      store.has(id) &&
+      button("Show", () => store.colourBy(id), {
+        class: "badge",
+        "aria-label": `Show the local variability of ${gene}`,
+      })
+    );
+  };
+  /** @type {TableColumn<Row>[]} */
+  const columns = [
+    { key: "gene", title: "Gene" },
+    numberColumn("score", "Change score", "change", fixed(4), 88),
+    numberColumn("ratio", "Ratio", "excess"),
+    {
+      key: "gene",
+      title: "Local variability",
+      help: helpOn("variability"),
+      width: 104,
+      unsortable: true,
+      format: track,
+    },
+  ];
+  const table = variableTable(store, { label: "change genes", rows: listed, columns }, geneId);
+  store.watch(["changeGroup"], ({ changeGroup }) => {
+    menu.show(choices, String(changeGroup));
+    table.show(listed.filter((row) => sameGroup(row, groups[changeGroup] ?? groups[0])));
+  });
+  return block("Genes that change in rare states", table, {
+    help: helpOn("change"),
+    controls: [table.filterIfLong()],
+    above: [h("div", { class: "form" }, field("Among", menu.element))],
+    below: [remark("First come the genes whose score most exceeds their average over these cells.")],
+  });
+}
