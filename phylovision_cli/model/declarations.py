@@ -79,6 +79,8 @@ class CellValues:
     unit: str | None = None
     members: "Callable[[Results, Variable], pd.DataFrame] | None" = None
     """For a weighted sum of genes: its `gene` and `weight` columns, so that a report can avoid giving them away."""
+    title: "Callable[[Results, Variable], str] | None" = None
+    """Gives a variable its name for people, where the name of its column would mean little to them."""
     named_after_cells: bool = False
     """A variable may be called `<family>_<cell>`."""
 

@@ -162,6 +162,8 @@ class ReportOptions:
     max_size: float | None = None
     hide: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    """Each is `COLUMN=TEXT`, and gives a column or module its name for people."""
     report_expression: bool = True
     in_batch: bool = False
     """It lies beside the index of a batch, and links to it."""

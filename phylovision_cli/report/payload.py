@@ -28,6 +28,7 @@ from phylovision_cli.report.encoding import (
     length_blob,
     whole_blob,
 )
+from phylovision_cli.report.names import shown_names
 from phylovision_cli.report.packs import (
     SCALING,
     SCALING_NAMES,
@@ -239,6 +240,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
         "tables": [(table.name, as_columns(rows)) for table, rows in for_the_page(findings.every(Table)).items()],
         "tableSizes": {table.name: len(rows) for table, rows in findings.every(Table).items() if table.in_report},
         "facts": findings.facts,
+        "shownNames": list(shown_names(results, options.label).items()),
         "settings": {"fdr": SIGNIFICANT_FDR} | {name: settings[name] for name in ("gene_fdr", "group_by")},
         "design": [settings.get(name) for name in DESIGN_OPTIONS],
     }

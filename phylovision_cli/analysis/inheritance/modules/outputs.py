@@ -74,7 +74,13 @@ def _genes_of_module(results: Results, score: Variable) -> pd.DataFrame:
     return members[members["module"].isin(modules["module"][modules["variable"] == score.name])]
 
 
-MODULE_SCORE = CellValues("module", made_from="neighbours", unit="module score", members=_genes_of_module)
+def _leading_genes(results: Results, score: Variable) -> str:
+    return "/".join(_genes_of_module(results, score)["gene"][:2])
+
+
+MODULE_SCORE = CellValues(
+    "module", made_from="neighbours", unit="module score", members=_genes_of_module, title=_leading_genes
+)
 
 
 def _upper_triangle_in_tenths(z: Array) -> Array:

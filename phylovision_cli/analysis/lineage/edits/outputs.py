@@ -3,7 +3,7 @@
 from phylovision_cli.analysis.columns import CLADE
 from phylovision_cli.model.declarations import COUNT, TEXT, CellValues, Fact, Matrix, Table
 
-MISSING_SITES = CellValues("missing_sites", unit="share of sites")
+MISSING_SITES = CellValues("missing_sites", unit="share of sites", title=lambda *_: "Unread sites")
 MISSING_SHARE = Fact("missing_share", float)
 SITES = Fact("sites", list)
 ALLELES = Table("alleles", {"site": TEXT, "allele": TEXT, "n_cells": COUNT, "n_origins": COUNT})

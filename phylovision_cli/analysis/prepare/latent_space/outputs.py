@@ -12,7 +12,7 @@ def _mitochondrial_genes(results: Results, _share: Variable) -> pd.DataFrame:
     return pd.DataFrame({"gene": results.expression.genes[results.expression.mitochondrial], "weight": 1.0})
 
 
-DEPTH = CellValues("depth", unit="sequencing depth")
+DEPTH = CellValues("depth", unit="sequencing depth", title=lambda *_: "Sequencing depth")
 QUALITY = CellValues("quality", members=_mitochondrial_genes)
 PRINCIPAL_COMPONENTS = Matrix("latent", obsm_key="X_pca")
 GIVEN_LATENT = Matrix("given_latent", obsm_key="X_latent")
