@@ -15,7 +15,7 @@ import { DECLARED } from "pv/declared.js";
  * @typedef {Pick<Rows["module_genes"], "gene" | "weight"> & Partial<Pick<Rows["module_genes"], "importance">>} Member
  * @typedef {object} Variable
  * @property {string} id
- * @property {string} name
+ * @property {string} name the name for people
  * @property {"numeric" | "categorical"} kind
  * @property {Float32Array | Float64Array} values for categories, each cell's level, or -1
  * @property {string[]} levels
@@ -63,6 +63,9 @@ export function valueText(variable, cell) {
 }
 
 export class Catalog {
+  /** Names for people, by id, where they differ from the plain names. @type {Map<string, string>} */
+  #shownNames;
+
   /** @param {Payload} payload */
   static async open(payload) {
     const stored = payload.manifest.tree;
@@ -81,6 +84,7 @@ export class Catalog {
   constructor(payload, tree) {
     this.payload = payload;
     this.tree = tree;
+    this.#shownNames = new Map(payload.manifest.shownNames);
     this.genes = new Genes(payload);
     this.nCells = payload.cells.length;
   }
@@ -101,8 +105,10 @@ export class Catalog {
     return plottable && this.payload.has(family, name);
   }
 
-  /** @param {string} id */
+  /** Return the one name by which people see a variable. Its plain name, for data, is `partsOf(id).name`. @param {string} id */
   nameOf(id) {
+    const shown = this.#shownNames.get(id);
+    if (shown !== undefined) return shown;
     const { family, name } = partsOf(id);
     if (family === "column" && this.payload.fact("unresolved") && this.payload.columns.get(name)?.family === "fitness")
       return `local branching (${name})`;
@@ -155,8 +161,8 @@ export class Catalog {
     const values = parts.values.subarray(slot * this.nCells, (slot + 1) * this.nCells);
     const [column, nodeValues] = [family === "column" ? this.payload.columns.get(name) : undefined, parts.atNodes];
     if (column?.kind !== "categorical") {
-      const measure = [this.leadersOf(id), (column ?? this.payload.scores.get(family))?.unit].filter(Boolean).join(" ");
-      const unit = [measure, rounded && "rounded"].filter(Boolean).join(", ");
+      const measure = (column ?? this.payload.scores.get(family))?.unit;
+      const unit = [measure !== base.name.toLowerCase() && measure, rounded && "rounded"].filter(Boolean).join(", ");
       return { ...base, values, nodeValues, rounded, step, unit: unit || undefined };
     }
     const { levels, colours, palettePlaces } = column;
@@ -197,10 +203,9 @@ export class Catalog {
       .join("/");
   }
 
-  /** Its name, and for a module the summary's name too. @param {string} id */
+  /** Return a variable's name for people, followed by its plain name if that differs. @param {string} id */
   fullNameOf(id) {
-    const leaders = this.leadersOf(id);
-    return leaders ? `${this.nameOf(id)} (${leaders})` : this.nameOf(id);
+    return this.#shownNames.has(id) ? `${this.nameOf(id)} (${partsOf(id).name})` : this.nameOf(id);
   }
 
   /** @param {string} name @returns {Promise<[Float32Array, Float32Array]>} */
