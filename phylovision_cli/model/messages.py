@@ -11,46 +11,61 @@ _LONGEST_EXAMPLE = 60
 
 
 class UserError(Exception):
-    """A fault that the user can mend. The message names the file, the cause and the remedy."""
+    """A UserError is a fault that the user can mend. Its message names the file, the cause and the remedy."""
 
 
 class TooSmall(UserError):
-    """The files are sound, but hold too little to analyse."""
+    """TooSmall is raised when the input files are valid, but hold too few cells, genes or branches to analyse."""
 
 
 class Unavailable(UserError):
-    """Something that is not the user's own file cannot be had. It is no fault of one clone, so a batch stops."""
+    """Unavailable is raised when an outside resource, such as an MSigDB collection, cannot be obtained.
+
+    No one clone is at fault, so a batch stops.
+    """
 
 
 class NotApplicable(Exception):
-    """An analysis found, before it added anything, that these data do not suit it. The run goes on without it."""
+    """An analysis raises NotApplicable, before it adds any result, if the data do not suit it.
+
+    The run goes on without that analysis.
+    """
 
 
 def examples(values: Iterable[object], most: int = 3) -> str:
-    """The first few values, quoted, for a message."""
+    """Quote the first `most` values for a message, as in `'a', 'b', 'c', …`, or return "none" if there are none."""
     first = [str(value) for value in islice(values, most + 1)]
     shown = [repr(text if len(text) <= _LONGEST_EXAMPLE else text[:_LONGEST_EXAMPLE] + "…") for text in first[:most]]
     return ", ".join(shown) + (", …" if len(first) > most else "") if shown else "none"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun in the singular or plural, such as "1 cell" or "2,000 cells"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 @dataclass(frozen=True)
 class Note:
+    """A Note tells the user something that the run assumed, changed or left out while it read or analysed the data."""
+
     text: str
     column: str | None = None
-    """The metadata column that it speaks of. A report that hides the column omits the note."""
+    """This names the metadata column that the note is about. A report that hides the column omits the note."""
     advice: str = ""
-    """For whoever ran the command, such as an option to try. It is in the log and `run.json`, and not in the report."""
+    """Advice is for whoever ran the command, such as an option to try.
+
+    It appears in the log and `run.json`, but not in the report.
+    """
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}".rstrip()
 
 
 class Notes:
-    """Collects notes, and tells `listener` of each as it comes. Notes reach the report, so they hold no paths."""
+    """Notes collects a run's notes, and passes the text of each to `listener` as it is added.
+
+    Notes appear in the report, so they must hold no file paths.
+    """
 
     def __init__(self, listener: Callable[[str], None] | None = None) -> None:
         self.all: list[Note] = []

@@ -1,4 +1,7 @@
-"""Every option and its default. The command line imports this, so it needs no numerical library."""
+"""Defines the options of each command and their defaults.
+
+The command line imports this module at start-up, so it must not import a numerical library.
+"""
 
 import os
 import re
@@ -19,17 +22,30 @@ BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SPECIES = ("human", "mouse")
 MAIL_MEGABYTES = 18
 FILE_OR_WORD = ("latent", "spatial", "characters", "embedding", "exclude_genes")
+"""These options take either a file or a word, such as the name of a key in the expression file."""
 NONE = "none"
-"""Answers the reader's doubt with "there is no such label, or column", as in `--no-barcode none`."""
+"""A user gives this word to say that there is no such label or column, as in `--no-barcode none`."""
 MOST_CONDITIONS = 10
 DESIGN_OPTIONS = ("clones", "time", "compare", "replicate")
+"""These options name the metadata columns that describe the design of the experiment."""
 SIGNIFICANT_FDR = 0.05
 CLEAR_FDR = 0.01
-"""An FDR of 0.05 is fooled in one null report of twenty, so a summary speaks only if the best row passes this."""
+"""A summary calls a result clear only if the best row of its table passes this false discovery rate.
+
+A rate of 0.05 would give a false claim in one report of twenty on data with no signal.
+"""
+
+
+MM_PER_INCH = 25.4
+POINTS_PER_INCH = 72
+COLUMN_MM = 89
+"""This is the width of a journal's single column, in millimetres."""
+_MM_OF = {"mm": 1, "cm": 10, "in": MM_PER_INCH, "pt": MM_PER_INCH / POINTS_PER_INCH}
+_LEAST_MM, _MOST_MM = 30, 2000
 
 
 class Collection(StrEnum):
-    """Gene sets of MSigDB that can be asked for by name."""
+    """A Collection is a group of MSigDB gene sets that a user can ask for by name, in place of a file."""
 
     HALLMARK = "hallmark"
     REACTOME = "reactome"
@@ -37,13 +53,16 @@ class Collection(StrEnum):
 
 
 def gene_set_source(typed: str, file: Path) -> Path | Collection:
-    """What a user means by `typed`, which as a path would be `file`. A file wins over a collection of its name."""
+    """Return the MSigDB collection that `typed` names, or else `file`, which is the same text as a path.
+
+    An existing file wins over a collection of the same name.
+    """
     return Collection(typed.lower()) if typed.lower() in list(Collection) and not file.is_file() else file
 
 
 @dataclass(frozen=True)
 class Sources:
-    """What to read, and how to take it."""
+    """Sources holds the options that say which input files to read and how to interpret them."""
 
     expression: Path | None = None
     tree: Path | None = None
@@ -95,7 +114,7 @@ class Sources:
         return [one for one in self.signatures if isinstance(one, Path)]
 
     def files(self) -> list[Path]:
-        """Every file or folder that is read."""
+        """Return every input file or folder that the options name, each once."""
         named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
         named += [*self.signature_files, *self.metadata, *self.proteins]
         words = (self.latent, self.spatial, self.characters, *self.embedding, *self.exclude_genes)
@@ -103,16 +122,22 @@ class Sources:
         return list(dict.fromkeys(path for path in named if path is not None))
 
     def without_folders(self) -> dict[str, Any]:
-        """The options with each file by its name alone, for results that may be passed on."""
+        """Return the options as a dictionary with each path cut to its file name, so that results can be shared."""
         options = self._with_files(lambda file: file.resolve().name)
         return {key: list(value) if isinstance(value, tuple) else value for key, value in options.items()}
 
     def absolute(self) -> "Sources":
-        """The same sources, from any working folder. A link keeps its name, which tells its format."""
+        """Return a copy with absolute paths, which is valid from any working folder.
+
+        A symbolic link keeps its own name, because the name tells the file's format.
+        """
         return replace(self, **self._with_files(lambda file: file.parent.resolve() / file.name))
 
     def paths_from(self, folder: Path) -> dict[str, list[str | None]]:
-        """For each option that names files, the way from a folder to each value, or None for a word."""
+        """Return, for each option that names files, their paths relative to `folder`.
+
+        A value that is a word and not a file gives None.
+        """
         paths = {}
         for key, value in vars(self.absolute()).items():
             files = [one if _is_file(key, one) else None for one in (value if isinstance(value, tuple) else [value])]
@@ -121,6 +146,8 @@ class Sources:
         return paths
 
     def _with_files(self, change: Callable[[Path], Path | str]) -> dict[str, Any]:
+        """Return the options as a dictionary, with `change` applied to each value that is a file."""
+
         def changed(key: str, value: Any) -> Any:
             if isinstance(value, tuple):
                 return tuple(changed(key, part) for part in value)
@@ -137,7 +164,7 @@ def _is_file(option: str, value: Any) -> bool:
 
 @dataclass(frozen=True)
 class Settings:
-    """How to analyse. `None` means that the data decide."""
+    """Settings holds the options that control the analyses. `None` means that the value is chosen from the data."""
 
     neighbors: int | None = None
     model: str | None = None
@@ -156,34 +183,35 @@ class Settings:
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """What goes into the HTML file."""
+    """ReportOptions holds the options that control what goes into the HTML report."""
 
     title: str | None = None
     max_size: float | None = None
     hide: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
-    """Each is `COLUMN=TEXT`, and gives a column or module its name for people."""
+    """Each label has the form `COLUMN=TEXT`, and gives a column or module the name that readers see."""
     report_expression: bool = True
     in_batch: bool = False
-    """It lies beside the index of a batch, and links to it."""
+    """If true, the report lies beside the index page of a batch, and links to it."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """All that the user asks of one clone."""
+    """A Request holds all the options for one run: what to read, how to analyse it, and what to report."""
 
     sources: Sources
     settings: Settings
     report: ReportOptions
 
     def as_recorded(self) -> dict[str, Any]:
+        """Return all options as one flat dictionary for the run's record, with files named without their folders."""
         return self.sources.without_folders() | asdict(self.settings) | asdict(self.report)
 
 
 @dataclass(frozen=True)
 class Execution:
-    """Where the clones of a batch run."""
+    """Execution holds the options that say where a batch's clones run: on this machine, or on a cluster."""
 
     DEFAULT_CLUSTER_JOBS: ClassVar[int] = 10
 
@@ -205,7 +233,7 @@ class Execution:
 
 @dataclass(frozen=True)
 class Simulation:
-    """The size of a simulation. `cells` is for each clone."""
+    """Simulation holds the options of `phylovision simulate`. `cells` is the number of cells in each clone."""
 
     clones: int = 1
     cells: int = 500
@@ -218,16 +246,10 @@ class Simulation:
     seed: int = 0
 
 
-MM_PER_INCH = 25.4
-POINTS_PER_INCH = 72
-COLUMN_MM = 89
-"""A journal's single column."""
-_MM_OF = {"mm": 1, "cm": 10, "in": MM_PER_INCH, "pt": MM_PER_INCH / POINTS_PER_INCH}
-_LEAST_MM, _MOST_MM = 30, 2000
-
-
 @dataclass(frozen=True)
 class FigureOptions:
+    """FigureOptions holds the options of `phylovision figure`: which part of a report to draw, and at what size."""
+
     part: str = "tree"
     color: tuple[str, ...] = ()
     link: str | None = None
@@ -236,6 +258,7 @@ class FigureOptions:
     dpi: int = 600
 
     def check(self) -> None:
+        """Raise a UserError if the width or height is not a valid length."""
         _millimetres("--width", self.width)
         _millimetres("--height", self.height)
 
@@ -249,6 +272,10 @@ class FigureOptions:
 
 
 def _millimetres(option: str, length: str | None) -> float | None:
+    """Convert a length such as "89mm" or "3.5in" to millimetres.
+
+    Raise a UserError if it is malformed or out of range.
+    """
     if length is None:
         return None
     found = re.fullmatch(rf"(\d+\.?\d*|\.\d+) ?({'|'.join(_MM_OF)})", length.strip().lower())
