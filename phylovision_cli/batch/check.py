@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from phylovision_cli.batch.conditions import Design, note_blanks, read_design
+from phylovision_cli.batch.conditions import BatchDesign, note_blanks, read_batch_design
 from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
 from phylovision_cli.batch.sheet import list_clones
 from phylovision_cli.batch.task import Task
@@ -38,7 +38,7 @@ def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callab
         raise UserError(f"{sheet}: no clone can be analysed, as told above.")
     require_options_to_fit(batch, tasks)
     names = [task.name for task in tasks]
-    if design := read_design(defaults.sources, clones, {task.name: task.labels for task in tasks}):
+    if design := read_batch_design(defaults.sources, clones, {task.name: task.labels for task in tasks}):
         note_blanks(design, names, notes)
     sections = {
         "Sheet": [f"{counted(len(clones), 'row')}, so --only takes 1 to {len(clones)}", *map(str, notes.all)],
@@ -58,7 +58,7 @@ def _clone(task: Task) -> Iterator[str]:
     yield from map(str, notes)
 
 
-def _conditions(design: Design, clones: list[str]) -> Iterator[str]:
+def _conditions(design: BatchDesign, clones: list[str]) -> Iterator[str]:
     placed = {clone: design.compared.labels[clone] for clone in clones if design.places(clone)}
     for level in dict.fromkeys(placed.values()):
         its = [clone for clone in placed if placed[clone] == level]

@@ -1,4 +1,7 @@
-"""Compares the clones of a batch, as each analysis declares."""
+"""Compares the clones of a batch by running the `Comparison` that each analysis declares.
+
+It also finds clones that are made of the same cells, which must not be counted twice.
+"""
 
 from collections.abc import Container, Iterator
 from typing import Any
@@ -13,33 +16,41 @@ from phylovision_cli.model.declarations import COUNT, TEXT, Table
 from phylovision_cli.report.assets import environment
 from phylovision_cli.report.summary import Summary, worded
 
+PLACED = Table("placed_clones", {"sample": TEXT, "level": TEXT, "replicate": TEXT})
+"""This table of each clone's condition and animal is all that the index may show of the descriptive columns."""
+_LEAST_SHARED = 0.1
+"""Two clones may be the same cells if they share at least this fraction of the smaller one's cell names."""
+_SAME_CELLS_R = 0.8
+"""Cells with shared names are the same cells if Spearman's correlation of their total expression exceeds this."""
+
 
 def comparisons() -> Iterator[tuple[Analysis[Any], Comparison]]:
+    """Yield each analysis that declares a comparison between clones, with that comparison, in the order of the plan."""
     return ((analysis, analysis.comparison) for analysis in plan.ANALYSES if analysis.comparison)
 
 
 def compared_tables(*, with_conditions: bool) -> list[Table]:
-    """Those of each clone that are read."""
+    """Return the tables that the comparisons read from each clone's results.
+
+    Tables that serve only to compare conditions are included if `with_conditions` is true.
+    """
     return [table for _, one in comparisons() if with_conditions or not one.of_conditions for table in one.reads]
 
 
 def tables_of_conditions() -> list[Table]:
+    """Return the tables that are made by comparing conditions, which exist only under `--compare`."""
     return [table for _, comparison in comparisons() if comparison.of_conditions for table in comparison.makes]
 
 
 def clone_list() -> Table:
-    """The list of clones, to which each analysis adds some columns."""
+    """Return the declaration of `clones.tsv`, which has a row for each clone and each analysis's overview columns."""
     overviews = {name: column for _, one in comparisons() for name, column in one.overview_columns.items()}
     first, last = {"sample": TEXT, "status": TEXT, "n_cells": COUNT}, {"page": TEXT, "cause": TEXT}
     return Table("clones", first | overviews | last | {"shares_cells_with": TEXT}, more_columns=TEXT)
 
 
-PLACED = Table("placed_clones", {"sample": TEXT, "level": TEXT, "replicate": TEXT})
-"""All that the index may tell of the columns that describe the clones."""
-
-
 def overview(tables: Tables, options: Options) -> dict[str, object]:
-    """One clone's values in those columns."""
+    """Return one clone's values for the overview columns that the analyses add to the list of clones."""
     values: dict[str, object] = {}
     for _, comparison in comparisons():
         if comparison.reads[0] in tables:
@@ -48,6 +59,7 @@ def overview(tables: Tables, options: Options) -> dict[str, object]:
 
 
 def compare_clones(cohort: Cohort) -> Tables:
+    """Run every comparison that applies to the cohort, and return their tables, checked against the declarations."""
     made: dict[Table, pd.DataFrame] = {}
     for _, comparison in comparisons():
         if cohort.conditions or not comparison.of_conditions:
@@ -57,12 +69,16 @@ def compare_clones(cohort: Cohort) -> Tables:
 
 
 def n_tested(cohort: Cohort) -> int:
-    """The number of clones that count towards some claim."""
+    """Count the clones that contribute to a claim about what recurs, leaving out those that repeat another's cells."""
     tested = {table for _, one in comparisons() if one.claims and not one.of_conditions for table in one.reads}
     return sum(not tested.isdisjoint(tables) for name, tables in cohort.clones.items() if name not in cohort.repeats)
 
 
 def summarise_cohort(tables: Tables, options: Options, *, of_conditions: bool = False) -> Summary:
+    """Return the index's sentences, by wording the claims that the comparisons make from their tables.
+
+    With `of_conditions` these are the claims about differences between conditions, and without it all the others.
+    """
     sentences = []
     for analysis, comparison in comparisons():
         if comparison.claims and comparison.of_conditions == of_conditions and comparison.makes[0] in tables:
@@ -71,16 +87,12 @@ def summarise_cohort(tables: Tables, options: Options, *, of_conditions: bool = 
     return Summary(sentences)
 
 
-_LEAST_SHARED = 0.1
-_SAME_CELLS_R = 0.8
-
-
 def repeated_clones(depths: dict[str, pd.Series], last: Container[str] = ()) -> dict[str, str]:
-    """For each clone that should not be counted, the larger one whose cells it shares.
+    """Map each clone that should not be counted to the larger clone whose cells it shares.
 
-    `depths` has each clone's total expression, by cell name. Barcodes and numbered names recur between samples, so
-    cells of one name are taken as the same unless their depths tell otherwise. Those in `last` give way to
-    any other, whatever their size.
+    `depths` has, for each clone, its cells' total expression by cell name. Barcodes and numbered names recur between
+    samples, so cells of one name are taken as the same only if their totals do not tell otherwise. The clones in `last`
+    give way to any other, whatever their size.
     """
     names = sorted(depths, key=lambda name: (name in last, -len(depths[name])))
     if len(names) < 2:
@@ -99,6 +111,7 @@ def repeated_clones(depths: dict[str, pd.Series], last: Container[str] = ()) -> 
 
 
 def _are_same_cells(first: pd.Series, second: pd.Series) -> bool:
+    """Return whether the cells that two clones name alike have correlated total expression, or constant totals."""
     first, second = first.align(second, join="inner")
     cannot_tell = first.nunique() < 2 or second.nunique() < 2
     return bool(cannot_tell or np.corrcoef(first.rank(), second.rank())[0, 1] > _SAME_CELLS_R)

@@ -1,4 +1,4 @@
-"""Which condition, and which animal, each clone of a batch belongs to."""
+"""Works out which condition (`--compare`) and which animal (`--replicate`) each clone of a batch belongs to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,55 +12,64 @@ from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 
 SAMPLE = "sample"
-"""The sheet's column of the clones' own names. As --replicate, it says that every clone is independent."""
+"""This column of the sheet names the clones. Given as `--replicate`, it says that every clone is independent."""
 CellLabels = dict[str, list[str]]
-"""For each column of a clone's cells, a few of its values: enough to tell whether it has only one."""
+"""This maps each metadata column of one clone to a few of its values, enough to tell whether it has only one."""
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """A column that has one value in each clone."""
+    """A grouping is a column, such as treatment or animal, that has one value in each clone."""
 
     name: str
     labels: dict[str, str]
-    """By clone. One with a blank is absent."""
+    """This maps each clone's name to its value. A clone whose value is blank is left out."""
 
     @property
     def only_names_clones(self) -> bool:
+        """Return whether this grouping is just the clones' own names, so that each clone is a group by itself."""
         return self.name == SAMPLE and all(clone == label for clone, label in self.labels.items())
 
 
 @dataclass(frozen=True)
-class Design:
+class BatchDesign:
+    """The design of a batch assigns its clones to conditions and, if `--replicate` was given, to animals."""
+
     compared: Grouping
     replicate: Grouping | None
 
     @property
     def groupings(self) -> list[Grouping]:
-        """The columns that describe the clones, beyond their names."""
+        """Return the groupings by condition and by animal, leaving out one that only repeats the clones' names."""
         return [one for one in (self.compared, self.replicate) if one and not one.only_names_clones]
 
     def places(self, clone: str) -> bool:
+        """Return whether the clone has a condition, and an animal if those are given, so that it can be compared."""
         return all(clone in grouping.labels for grouping in self.groupings)
 
 
 def cell_labels(columns: Mapping[str, pd.Series]) -> CellLabels:
+    """Return up to five distinct values of each column as text, leaving out blanks."""
     return {name: [one for one in as_texts(values.drop_duplicates()[:5]) if one] for name, values in columns.items()}
 
 
 def sheet_column(name: str, clones: list[Clone]) -> str | None:
-    """The heading that the name stands for, in whatever case it was typed."""
+    """Return the heading of the sheet's descriptive column that `name` means, in whatever case it was typed, or None."""
     headings = clones[0].described
     return name if name in headings else next((one for one in headings if column_key(one) == column_key(name)), None)
 
 
 def is_in_sheet(options: Sources, clones: list[Clone]) -> bool:
-    """Then the design can be checked before any clone is read."""
+    """Return whether the sheet itself has the columns of `--compare` and `--replicate`, so no clone need be read."""
     return all(sheet_column(name, clones) for name in (options.compare, options.replicate) if name)
 
 
-def read_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Design | None:
-    """`of_cells` is by clone, and is used for a column that the sheet lacks."""
+def read_batch_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> BatchDesign | None:
+    """Assign the clones to conditions and animals, or return None if `--compare` was not given.
+
+    A column is taken from the sheet if it is there, and otherwise from `of_cells`, which has each clone's metadata. A
+    `UserError` is raised if a column is unknown or varies within a clone, or if there are too few or many conditions.
+    """
     if options.compare is None:
         if options.replicate is not None:
             raise UserError("--replicate needs --compare, which names the conditions that are replicated.")
@@ -69,7 +78,7 @@ def read_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, Ce
     replicate = None if options.replicate is None else _replicates(options.replicate, clones, of_cells)
     if replicate and replicate.name == compared.name:
         raise UserError(f"--compare and --replicate are both {compared.name!r}. --replicate names the animals.")
-    design = Design(compared, replicate)
+    design = BatchDesign(compared, replicate)
     levels = list(dict.fromkeys(level for clone, level in compared.labels.items() if design.places(clone)))
     if not 2 <= len(levels) <= MOST_CONDITIONS:
         among = f" among the clones that have a {replicate.name!r}" if replicate else ""
@@ -80,7 +89,8 @@ def read_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, Ce
     return design
 
 
-def note_blanks(design: Design, clones: list[str], notes: Notes) -> None:
+def note_blanks(design: BatchDesign, clones: list[str], notes: Notes) -> None:
+    """Add a note that names the clones which are left out of the comparison for lack of a condition or an animal."""
     for grouping in design.groupings:
         if blank := [clone for clone in clones if clone not in grouping.labels]:
             notes.add(
@@ -89,7 +99,11 @@ def note_blanks(design: Design, clones: list[str], notes: Notes) -> None:
 
 
 def _replicates(name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:
-    """Return each clone's animal. A column of the cells called `sample` comes first, since clones may share it."""
+    """Return each clone's animal, from the column that `--replicate` names.
+
+    `sample` makes each clone its own animal, unless the cells have a column of that name which is constant within each
+    clone. That column comes first, since several clones may share a value of it.
+    """
     of_clones = [columns[name] for columns in of_cells.values() if name in columns]
     is_column = of_clones and all(len(set(map(label_key, values))) <= 1 for values in of_clones)
     if column_key(name) == SAMPLE and not is_column and not sheet_column(name, clones):
@@ -98,6 +112,7 @@ def _replicates(name: str, clones: list[Clone], of_cells: Mapping[str, CellLabel
 
 
 def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:
+    """Return each clone's value in the named column, taken from the sheet or else from the metadata of its cells."""
     if heading := sheet_column(name, clones):
         return Grouping(heading, _as_levels({clone.name: clone.described[heading] for clone in clones}))
     found = {clone: columns[name] for clone, columns in of_cells.items() if name in columns}
@@ -115,7 +130,7 @@ def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str
 
 
 def _as_levels(typed: dict[str, str]) -> dict[str, str]:
-    """Without blanks, and each in its commonest spelling."""
+    """Return the clones' labels with blanks dropped, and each level in its commonest spelling."""
     texts = as_texts(pd.Series(typed, dtype=object)).loc[lambda text: text != ""]
     usual: dict[str, str] = {}
     for label in texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:

@@ -1,4 +1,4 @@
-"""Writes the index: the page and the tables that compare the clones of a batch."""
+"""Writes a batch's index, which is the page that compares its clones, and the tables behind it in `cohort/`."""
 
 import re
 from dataclasses import asdict, dataclass
@@ -23,7 +23,7 @@ from phylovision_cli.batch.cohort import (
     summarise_cohort,
     tables_of_conditions,
 )
-from phylovision_cli.batch.conditions import Design, Grouping
+from phylovision_cli.batch.conditions import BatchDesign, Grouping
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.matching.labels import label_key
@@ -42,8 +42,15 @@ from phylovision_cli.report.encoding import as_columns, json_blob
 from phylovision_cli.report.summary import Summary
 from phylovision_cli.report.visible import for_the_page, without_hidden
 
+_FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
+"""This pattern matches the folders of a path within a message, up to the name of the file."""
+_ELSEWHERE = "The cause is in cohort/clones.tsv."
+_EARLIER = "Its report is that of an earlier run, and is not compared."
+
 
 class Side(NamedTuple):
+    """A side of a comparison is one condition, with the numbers of clones and of animals that it has."""
+
     level: str
     n_clones: int
     n_replicates: int
@@ -51,55 +58,34 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShownDesign:
+    """This class holds what the index may say of the batch's conditions and animals, once `--hide` is applied."""
+
     column: str
+    """This is the name of the column given to `--compare`."""
     has_replicates: bool
+    """This is true if `--replicate` was given, without which the conditions are not tested."""
     replicate: str | None
-    """None also if that column is hidden, or only names the clones."""
+    """This is the name of the column of animals, or None if there is none, it is hidden, or it only names the clones.
+    """
     sides: list[Side]
     blank: list[str]
-    """Clones that were analysed, but have no level or no replicate."""
+    """These clones were analysed, but are not compared because they lack a condition or an animal."""
     placed: pd.DataFrame
-
-
-def shown_design(
-    design: Design | None, conditions: Conditions | None, counted: list[str], report: ReportOptions
-) -> ShownDesign | None:
-    def is_hidden(grouping: Grouping) -> bool:
-        return column_key(grouping.name) in map(column_key, report.hide)
-
-    if design is None or conditions is None or is_hidden(design.compared):
-        return None
-    sides = []
-    for level in sorted(set(conditions.levels.values()), key=natural_key):
-        clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
-        sides.append(Side(level, len(clones), len({conditions.replicates.get(clone, clone) for clone in clones})))
-    replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
-    rows = [
-        (clone, level, replicate.labels.get(clone) if replicate else None)
-        for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))
-    ]
-    return ShownDesign(
-        design.compared.name,
-        design.replicate is not None,
-        replicate.name if replicate else None,
-        sides,
-        [clone for clone in counted if not design.places(clone)],
-        PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0),
-    )
-
-
-_FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
-_ELSEWHERE = "The cause is in cohort/clones.tsv."
-_EARLIER = "Its report is that of an earlier run, and is not compared."
+    """This table gives each clone's condition and animal, in the columns of `PLACED`."""
 
 
 def write_cohort(
     clones: list[tuple[Clone, Outcome, Destination]],
-    design: Design | None,
+    design: BatchDesign | None,
     report: ReportOptions,
     index: Destination,
     notes: Notes,
 ) -> None:
+    """Compare the finished clones from their stored results, and write the index page and the tables of `cohort/`.
+
+    `clones` has every clone of the batch, with its outcome and the place of its results. Those that failed or were
+    skipped are only listed. The tables on disk are whole, while the page leaves out what `report` hides.
+    """
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
     wanted = compared_tables(with_conditions=design is not None)
     excerpts = {name: read_excerpt(folder, wanted) for name, folder in done.items()}
@@ -143,20 +129,24 @@ def write_cohort(
 
 
 def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
-    """Of two with the same cells, one that has a tree is counted."""
+    """Map each clone that repeats another's cells to the clone that is counted instead, preferring one with a tree."""
     totals = {name: excerpt.cell_totals for name, excerpt in excerpts.items()}
     return repeated_clones(totals, last=[name for name, excerpt in excerpts.items() if not excerpt.has_relatives])
 
 
-def _conditions(design: Design | None, counted: dict[str, Excerpt]) -> Conditions | None:
+def _conditions(design: BatchDesign | None, counted: dict[str, Excerpt]) -> Conditions | None:
+    """Gather the tables, conditions and animals of the clones to compare, or return None if there are none."""
     if design is None or not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
         return None
     levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
     return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, label_key)
 
 
-def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: Design | None) -> pd.DataFrame:
-    """With the sheet's other columns. Those that are compared are as they were understood."""
+def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: BatchDesign | None) -> pd.DataFrame:
+    """Return the list of clones with the sheet's descriptive columns added.
+
+    The columns of `--compare` and `--replicate` are given as they were understood, with one spelling for each level.
+    """
     columns = {name: {clone.name: clone.described[name] for clone in clones} for name in clones[0].described}
     columns |= {grouping.name: grouping.labels for grouping in (design.groupings if design else ())}
     described = listed.copy()
@@ -174,6 +164,10 @@ def _page(
     report: ReportOptions,
     uses_msigdb: bool,
 ) -> str:
+    """Render the HTML of the index from the list of clones, the visible tables and the summaries.
+
+    `summaries` has the claims about conditions first, and then the claims about what recurs across clones.
+    """
     in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
     named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
     sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
@@ -197,6 +191,7 @@ def _page(
 
 
 def _row(clone: Clone, outcome: Outcome, excerpt: Excerpt | None, options: Options) -> dict[str, Any]:
+    """Return one clone's row in the list of clones: its status, the cause of any failure, its page and its overview."""
     row = {"sample": clone.name, "status": outcome.status, "cause": without_paths(outcome.cause, clone.sources.files())}
     if outcome.keeps_earlier_report:
         return row | {"page": f"{clone.stem}.html", "cause": f"{row['cause']} {_EARLIER}"}
@@ -208,7 +203,10 @@ def _row(clone: Clone, outcome: Outcome, excerpt: Excerpt | None, options: Optio
 
 
 def without_paths(message: str, files: list[Path]) -> str:
-    """Each file by its name alone. Known folders go first, since they may hold blanks."""
+    """Return the message with each path cut down to its file name, so that a published page reveals no folders.
+
+    The folders of `files`, the working folder and the home folder are removed first, since they may hold blanks.
+    """
     folders = {folder for file in files for folder in (file.parent, file.resolve().parent)} | {Path.cwd(), Path.home()}
     for folder in sorted(map(str, folders - {Path(), Path("/")}), key=len, reverse=True):
         message = message.replace(f"{folder}/", "")
@@ -216,5 +214,37 @@ def without_paths(message: str, files: list[Path]) -> str:
 
 
 def _is_hidden(name: str, report: ReportOptions) -> bool:
-    """`patient_2` is what a second column called `patient` becomes."""
+    """Return whether `--hide` names this column, or the one that it duplicates, as `patient_2` does `patient`."""
     return name in report.hide or re.sub(r"_\d+$", "", name) in report.hide
+
+
+def shown_design(
+    design: BatchDesign | None, conditions: Conditions | None, counted: list[str], report: ReportOptions
+) -> ShownDesign | None:
+    """Return what the index may show of the conditions, or None if none are compared or their column is hidden.
+
+    `counted` names the clones that were analysed and do not repeat another clone's cells.
+    """
+
+    def is_hidden(grouping: Grouping) -> bool:
+        return column_key(grouping.name) in map(column_key, report.hide)
+
+    if design is None or conditions is None or is_hidden(design.compared):
+        return None
+    sides = []
+    for level in sorted(set(conditions.levels.values()), key=natural_key):
+        clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
+        sides.append(Side(level, len(clones), len({conditions.replicates.get(clone, clone) for clone in clones})))
+    replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
+    rows = [
+        (clone, level, replicate.labels.get(clone) if replicate else None)
+        for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))
+    ]
+    return ShownDesign(
+        design.compared.name,
+        design.replicate is not None,
+        replicate.name if replicate else None,
+        sides,
+        [clone for clone in counted if not design.places(clone)],
+        PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0),
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
-from phylovision_cli.batch.conditions import CellLabels, cell_labels, is_in_sheet, note_blanks, read_design
+from phylovision_cli.batch.conditions import CellLabels, cell_labels, is_in_sheet, note_blanks, read_batch_design
 from phylovision_cli.batch.folder import own_folder, summarise_contents, unlist_strays
 from phylovision_cli.batch.index import write_cohort
 from phylovision_cli.batch.palette import share_levels
@@ -51,7 +51,9 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
         options = batch.defaults.sources
-        design = read_design(options, every, {}) if options.compare is None or is_in_sheet(options, every) else None
+        design = (
+            read_batch_design(options, every, {}) if options.compare is None or is_in_sheet(options, every) else None
+        )
         _note_telling_names(batch, clones, progress)
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
@@ -71,7 +73,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
             elif execution.only is None:
                 raise UserError(f"No clone can be analysed. {_first_cause(tally)}")
         if options.compare is not None and execution.only is None:
-            design = design or read_design(options, clones, _cell_labels(batch, clones, tasks, up_to_date))
+            design = design or read_batch_design(options, clones, _cell_labels(batch, clones, tasks, up_to_date))
             assert design is not None
             note_blanks(design, [*up_to_date, *(task.name for task in tasks)], progress.notes)
         if tasks:
