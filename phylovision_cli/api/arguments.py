@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +9,22 @@ import click
 import pandas as pd
 import zarr
 
-from phylovision_cli.cli import commands
-from phylovision_cli.cli.input_files import is_repeatable
 from phylovision_cli.inputs.objects import Objects, is_annotated_object, is_graph
+from phylovision_cli.interface.options import FIGURE, OF_A_CLONE
+from phylovision_cli.interface.values import WrongKind, is_repeatable, of_right_kind
 from phylovision_cli.model.messages import UserError
 
 FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
 """One, or several."""
 
-OPTIONS = {
-    str(option.name): option
-    for command in (commands.figure, commands.run)
-    for option in command.params
-    if isinstance(option, click.Option) and option.expose_value
-}
-_TAKE_VALUES = ("no_barcode", "unedited", "unread")
-"""These name values in the user's data, which may be numbers."""
+
+_DECLARED = [
+    *(click.Option(flags.split(), **rest) for section in (FIGURE, *OF_A_CLONE) for flags, _, rest in section.options),
+    click.Option(["--force"], is_flag=True),
+]
+OPTIONS = {str(option.name): option for option in _DECLARED}
+"""This maps the name of each Python argument to the option of the command line that it stands for."""
 
 
 def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,16 +47,19 @@ def _each(value: Any) -> list[Any]:
 
 
 def _checked(name: str, value: Any) -> Any:
-    kind = OPTIONS[name].type
-    is_path = isinstance(kind, click.Path)
-    if name in _TAKE_VALUES and isinstance(value, Real):
-        value = str(value)
-    if (is_path or kind is click.STRING) and not isinstance(value, str | os.PathLike):
-        raise UserError(f"{name}=: expected {'a path' if is_path else 'text'}, not {type(value).__name__}.")
-    if is_path or isinstance(value, os.PathLike):
-        value = os.path.expanduser(value)  # noqa: PTH111, and as typed, since ./hallmark is no collection
+    """Return one value of an argument as its option's type converts it, or raise a `UserError` that names it."""
+    option = OPTIONS[name]
+    is_path = isinstance(option.type, click.Path)
     try:
-        return kind.convert(str(value), None, None)  # as text, or 2.5 would pass for the integer 2
+        # For any other option, click's own check of the text also names the range or the choices.
+        if is_path or option.type is click.STRING:
+            value = of_right_kind(value, option)
+        if is_path or isinstance(value, os.PathLike):
+            value = os.path.expanduser(value)  # noqa: PTH111, and as typed, since ./hallmark is no collection
+        return option.type.convert(str(value), None, None)
+    except WrongKind as error:
+        expected = "a path" if is_path else error.expected
+        raise UserError(f"{name}=: expected {expected}, not {type(value).__name__}.") from None
     except click.BadParameter as error:
         raise UserError(f"{name}=: {error.message}") from None
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from phylovision_cli.api.arguments import OPTIONS
-from phylovision_cli.cli.progress import LogProgress, TerminalProgress
+from phylovision_cli.interface.progress import NotebookProgress, progress_for_stderr
 from phylovision_cli.model.messages import Progress, UserError
 
 _PHRASES = {
@@ -61,48 +61,7 @@ def errors_in_python() -> Iterator[None]:
         raise UserError(in_python(str(error))) from None
 
 
-class _Log(LogProgress):
-    def say(self, text: str) -> None:
-        super().say(in_python(text))
-
-
-class _Terminal(TerminalProgress):
-    def say(self, text: str) -> None:
-        super().say(in_python(text))
-
-
-class _Notebook(Progress):
-    """A line for each stage, rewritten as it goes. It is on stdout, since a notebook shows stderr as a warning."""
-
-    _WIDTH = 30
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._stage, self._shown = "", ""
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        self._stage = name
-        self._show(f"  {name} ...")
-        with super().stage(name):
-            yield
-        self._show(f"✓ {name:<16}{self.seconds[name]:7.1f} s", end="\n")
-
-    def advance(self, done: int, total: int) -> None:
-        self._show(f"  {self._stage} {'▪' * (10 * done // max(total, 1)):·<10}")
-
-    def say(self, text: str) -> None:
-        self._show(f"  {in_python(text)}", end="\n")
-
-    def _show(self, line: str, end: str = "") -> None:
-        if end or line != self._shown:
-            print(f"\r{line:<{self._WIDTH}}", end=end, flush=True)
-        self._shown = line
-
-
 def progress_for(*, quiet: bool) -> Progress:
     if quiet:
         return Progress()
-    if "ipykernel" in sys.modules:
-        return _Notebook()
-    return _Terminal() if sys.stderr.isatty() else _Log()
+    return NotebookProgress(in_python) if "ipykernel" in sys.modules else progress_for_stderr(in_python)

@@ -12,7 +12,7 @@ from phylovision_cli.api.arguments import FilePath, Names, as_options, as_path
 from phylovision_cli.api.messages import errors_in_python, in_python
 from phylovision_cli.api.report import Report
 from phylovision_cli.api.write_back import write_back
-from phylovision_cli.cli.options import report_options
+from phylovision_cli.interface.options import report_options
 from phylovision_cli.model import results as model
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.messages import counted

@@ -9,8 +9,8 @@ from phylovision_cli import pipeline
 from phylovision_cli.api.arguments import FilePath, Names, as_options, split_objects
 from phylovision_cli.api.messages import errors_in_python, progress_for
 from phylovision_cli.api.results import Results
-from phylovision_cli.cli.options import as_request
 from phylovision_cli.inputs.provenance import describe_file
+from phylovision_cli.interface.options import as_request
 from phylovision_cli.model.settings import ReportOptions, Settings, Sources
 
 if TYPE_CHECKING:

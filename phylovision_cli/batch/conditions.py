@@ -60,7 +60,7 @@ def sheet_column(name: str, clones: list[Clone]) -> str | None:
 
 
 def is_in_sheet(options: Sources, clones: list[Clone]) -> bool:
-    """Return whether the sheet has the columns of `--compare` and `--replicate`, so that no clone need be read."""
+    """Return whether the sheet has the columns of `--compare` and `--replicate`, so no clone need be read."""
     return all(sheet_column(name, clones) for name in (options.compare, options.replicate) if name)
 
 

@@ -1,1 +1,1 @@
-"""The command line: options, progress, and the one place that catches errors."""
+"""Implements the command line: its commands, `--config`, the help, and the one place that catches errors."""

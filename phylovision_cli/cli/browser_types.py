@@ -1,4 +1,4 @@
-"""Prints TypeScript types for what the analyses declare, so that `make lint` fails on any other name."""
+"""Prints TypeScript types for what the analyses declare, so that `make lint` fails if the page uses another name."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -12,6 +12,7 @@ _TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: 
 
 
 def browser_types() -> str:
+    """Return the text of `declared.d.ts`, which types every declared table, fact, family and matrix."""
     made = [output for analysis in ANALYSES for output in analysis.makes]
     compared = [clone_list(), PLACED, *(table for _, comparison in comparisons() for table in comparison.makes)]
     names = declared_names(ANALYSES)
@@ -28,7 +29,7 @@ def browser_types() -> str:
 
 
 def _rows(tables: Iterable[Table]) -> str:
-    """For each table in the report, a row with the columns that go there."""
+    """Return a TypeScript type that maps each table in the report to a row with the columns that the page receives."""
     rows = {}
     for table in tables:
         if table.in_report:
@@ -38,10 +39,12 @@ def _rows(tables: Iterable[Table]) -> str:
 
 
 def _record(fields: Mapping[str, str]) -> str:
+    """Return a TypeScript object type with these fields and their types."""
     return "{" + "; ".join(f"{json.dumps(name)}: {definition}" for name, definition in fields.items()) + "}"
 
 
 def _one_of(names: Iterable[str]) -> str:
+    """Return a TypeScript union of these string literals."""
     return " | ".join(map(json.dumps, names))
 
 

@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that --help answers at once."""
+"""Defines the commands. Each imports what it needs only when it runs, so that `--help` answers at once."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,11 +7,17 @@ from typing import Any
 import click
 
 from phylovision_cli import __version__
-from phylovision_cli.cli import options
-from phylovision_cli.cli.help import SectionedCommand
-from phylovision_cli.cli.options import given, report_options, request_of_command
-from phylovision_cli.model.messages import examples
+from phylovision_cli.cli import config
+from phylovision_cli.cli.config import request_of_command
+from phylovision_cli.cli.sections import SectionedCommand, with_options
+from phylovision_cli.interface import options
+from phylovision_cli.interface.options import given, report_options
+from phylovision_cli.model.messages import Notes, Progress, examples
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
+
+_USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
+_USUAL_IN_BATCH = "expression tree signatures metadata output compare replicate hide jobs cluster only force config"
+_force = click.option("--force", is_flag=True, help="Replace earlier results.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -23,15 +29,13 @@ def phylovision() -> None:
 phylovision.command_class = SectionedCommand
 
 
-_USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
-_USUAL_IN_BATCH = "expression tree signatures metadata output compare replicate hide jobs cluster only force config"
-
-
 def _say(text: str) -> None:
+    """Print a line on stderr."""
     click.echo(text, err=True)
 
 
 def _say_written(page: Path, folder: Path | None = None) -> None:
+    """Tell the user which report was written, its size, and the folder of its tables if there is one."""
     click.echo(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)" + (f" and {folder}/" if folder else ""), err=True)
 
 
@@ -44,8 +48,9 @@ def _say_written(page: Path, folder: Path | None = None) -> None:
     show_default=True,
     help="The report. Tables go in <name>_data/ beside it.",
 )
-@options.force
-@options.of_a_clone
+@_force
+@config.option
+@with_options(*options.OF_A_CLONE)
 def run(output: Path, force: bool, **values: Any) -> None:
     """Analyse one clone and write its report.
 
@@ -53,7 +58,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
     phylovision run -e counts.h5ad -t tree.nwk -s hallmark -o tumor.html
     """
     from phylovision_cli import pipeline
-    from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.interface.progress import progress_for_stderr
     from phylovision_cli.outputs.destination import Destination
 
     destination = Destination.beside(output)
@@ -64,8 +69,9 @@ def run(output: Path, force: bool, **values: Any) -> None:
 @phylovision.command(usual=_USUAL)
 @click.argument("sheet", type=options.FILE, required=False)
 @click.option("-o", "--output", type=options.OUTPUT, help="Also check that run could write this report.")
-@options.force
-@options.of_a_clone
+@_force
+@config.option
+@with_options(*options.OF_A_CLONE)
 def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -> None:
     """Read and match the inputs, and say what run would do. Computes nothing.
 
@@ -74,10 +80,10 @@ def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -
     from phylovision_cli import pipeline
     from phylovision_cli.batch.check import check_sheet
     from phylovision_cli.cli.inventory import inventory
-    from phylovision_cli.cli.progress import QuietProgress
     from phylovision_cli.outputs.destination import Destination
 
-    request, progress = request_of_command(values, _say), QuietProgress()
+    request, progress = request_of_command(values, _say), Progress(_say)
+    progress.notes = Notes()  # the inventory lists them, so they are not also said as they come
     if sheet is not None:
         check_sheet(sheet, request, output, click.echo)
         return
@@ -91,15 +97,15 @@ def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -
 @phylovision.command()
 @click.argument("results", type=click.Path(path_type=Path))  # what a killed run left may not be in place yet
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The new report.")
-@options.force
-@options.report
+@_force
+@with_options(options.REPORT)
 def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     """Write a new report from the RESULTS folder of a run, without computing again.
 
     The run's report options hold unless they are given here: a column that it hid stays hidden until --show names it.
     """
     from phylovision_cli import pipeline
-    from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.interface.progress import progress_for_stderr
     from phylovision_cli.outputs.destination import Destination, html_path
 
     pipeline.recover_results(results)
@@ -114,7 +120,7 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
 @click.argument("report", type=click.Path(path_type=Path))
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The figure: .svg, .pdf or .png.")
 @click.option("--force", is_flag=True, help="Replace that file, if it exists.")
-@options.figure
+@with_options(options.FIGURE)
 def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
     """Draw a plot of a REPORT at its size in print. Needs phylovision[figure], and Chromium or Chrome.
 
@@ -131,8 +137,9 @@ def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
 @click.argument("sheet", type=options.FILE, required=False)
 @click.option("-o", "--output", type=options.OUTPUT, required=True, help="The folder for site/, data/ and cohort/.")
 @click.option("--force", is_flag=True, help="Also redo the clones that are up to date.")
-@options.execution
-@options.of_a_clone
+@with_options(options.EXECUTION)
+@config.option
+@with_options(*options.OF_A_CLONE)
 def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     """Analyse many clones, and write a page that compares them.
 
@@ -145,7 +152,7 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     """
     from phylovision_cli.batch.prepare import Batch
     from phylovision_cli.batch.run import run_batch
-    from phylovision_cli.cli.progress import progress_for_stderr
+    from phylovision_cli.interface.progress import progress_for_stderr
 
     execution = Execution(**given(Execution, values))
     if execution.scheduler and execution.cluster:
@@ -196,7 +203,7 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
 @click.option("--barcodes", is_flag=True, help="Give the clones barcodes and days in place of trees.")
 @click.option("--sites", type=click.IntRange(0, 1000), default=Simulation.sites, help="Record edits at so many sites.")
 @click.option("--seed", type=options.SEED, default=Simulation.seed, show_default=True)
-@options.force
+@_force
 def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     """Simulate a clone: a tree, counts, metadata and gene sets, with the planted truth."""
     from phylovision_cli.outputs.destination import Destination

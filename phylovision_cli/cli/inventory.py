@@ -1,4 +1,4 @@
-"""What `check` prints."""
+"""Words what `phylovision check` prints for one clone."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from phylovision_cli.model.settings import Settings
 
 
 def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:
+    """Yield the lines that say what was read and matched, which stages would run, and the time and memory needed."""
     sections = {
         "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
@@ -24,6 +25,7 @@ def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[st
 
 
 def _estimate(estimate: Estimate, threads: int) -> str:
+    """Return the line that gives a run's expected time and memory on so many threads."""
     return (
         f"about {rough_duration(estimate.seconds(threads))} on {counted(threads, 'core')} and "
         f"{estimate.bytes / 1e9:.1f} GB, with every stage; ask a cluster for {estimate.gigabytes_to_ask_for} GB"
@@ -31,10 +33,12 @@ def _estimate(estimate: Estimate, threads: int) -> str:
 
 
 def _fate(obstacle: str | None) -> str:
+    """Say whether a stage would run or, if it has an obstacle, why it would be left out."""
     return "would run" if obstacle is None else f"left out ({obstacle})"
 
 
 def _matched(dataset: Dataset) -> Iterator[str]:
+    """Yield a line for each part of the matched dataset: its cells, genes, tree, gene sets and embeddings."""
     yield counted(len(dataset.cells), "cell")
     if dataset.expression is not None:
         yield counted(len(dataset.expression.genes), "gene")
@@ -53,6 +57,7 @@ def _matched(dataset: Dataset) -> Iterator[str]:
 
 
 def _column(variable: Variable) -> str:
+    """Return the line that describes one column: its kind, its range or number of levels, and its missing values."""
     values = variable.values
     if variable.kind == "numeric":
         extent = f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"

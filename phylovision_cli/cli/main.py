@@ -1,4 +1,4 @@
-"""The entry point, and the one place that turns errors into messages."""
+"""Starts the program, and turns its errors and the signals that stop it into messages and exit codes."""
 
 import gc
 import signal
@@ -17,11 +17,11 @@ BAD_INPUT = 2
 
 
 class Stopped(BaseException):
-    """A signal, raised where the work is, so that half-written files are cleared away."""
+    """A stopping signal raises this exception within the work, so that half-written files are cleared away."""
 
 
 def run_command(arguments: Sequence[str] | None = None) -> int:
-    """Runs a command line, and returns its exit code."""
+    """Run a command line in this process, print any error that the user can mend, and return the exit code."""
     try:
         return phylovision.main(arguments, "phylovision", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
@@ -36,12 +36,14 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, code: int) -> int:
+    """Print an error message on stderr, and return the exit code."""
     with suppress(OSError):  # after SIGHUP there may be no terminal to tell
         click.echo(message, err=True)
     return code
 
 
 def main() -> NoReturn:
+    """Run the `phylovision` program, stop it cleanly on a signal such as Ctrl-C, and exit with its code."""
     # Libraries and trees make millions of lasting objects, which the collector would search again and again.
     gc.set_threshold(200_000, 50, 50)
     received: list[signal.Signals] = []

@@ -78,20 +78,28 @@ class Notes:
 
 
 class Progress:
-    """Times stages and collects notes, silently. The command line's subclass also shows them."""
+    """This class times the stages of a run and collects its notes.
 
-    def __init__(self) -> None:
+    Each message goes to `listener`, and without one nothing is shown. The subclasses in `interface/progress.py` also
+    show the stages.
+    """
+
+    def __init__(self, listener: Callable[[str], None] | None = None) -> None:
+        self._listener = listener
         self.seconds: dict[str, float] = {}
         self.notes = Notes(self.say)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        """Time the enclosed work as a stage of this name, and record it in `seconds`."""
         started = time.perf_counter()
         yield
         self.seconds[name] = round(time.perf_counter() - started, 3)
 
     def advance(self, done: int, total: int) -> None:
-        """The present step of the stage has finished `done` of its `total` blocks."""
+        """Report that the present step of the stage has finished `done` of its `total` blocks."""
 
     def say(self, text: str) -> None:
-        """Tells the user, without making a note."""
+        """Tell the user something without making a note of it, so that it does not reach the report."""
+        if self._listener:
+            self._listener(text)

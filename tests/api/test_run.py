@@ -20,7 +20,7 @@ import phylovision as pv
 from phylovision_cli.api.arguments import as_options
 from phylovision_cli.api.messages import in_python
 from phylovision_cli.cli.commands import phylovision
-from phylovision_cli.cli.options import as_request
+from phylovision_cli.interface.options import as_request
 from tests.support import ROOT, Output, assert_same_tables, contents, run, succeed, summary_of
 
 QUICK = {"skip": ["density", "dynamics"], "quiet": True}

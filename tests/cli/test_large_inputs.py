@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from phylovision_cli.analysis.inheritance.metadata.permutation import categorical_test
-from phylovision_cli.cli import progress
+from phylovision_cli.interface import progress
 from phylovision_cli.model.arrays import GenesOnDisk, least_dtype
 from phylovision_cli.pipeline import read_results
 from phylovision_cli.stats.graph import Graph

@@ -1,6 +1,8 @@
-"""What options that name input files need beyond click's own."""
+"""Checks the values of options where click's own types do not: their kinds, their number, and input files."""
 
+import os
 import tempfile
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,46 @@ import click
 from phylovision_cli.model.settings import Collection, gene_set_source
 
 LARGEST_PIPE = 2**30
+TEXT = "text"
+_NAME_VALUES = ("no_barcode", "unedited", "unread")
+"""These options name values in the user's data, which may be any number."""
+
+
+class WrongKind(Exception):
+    """A value is not of the kind that its option takes. The caller words the message for its own user."""
+
+    def __init__(self, expected: str) -> None:
+        self.expected = expected
+
+
+def of_right_kind(value: Any, option: click.Parameter) -> Any:
+    """Return a value from Python or from `--config` as its option takes it, or raise `WrongKind`.
+
+    click expects typed text, so by itself it would take 2.5 for the integer 2, and a list for a column's name. A whole
+    number given for a name becomes text, since trees and columns may be named by numbers.
+    """
+    kind, is_number = option.type, isinstance(value, Real) and not isinstance(value, bool)
+    is_whole = is_number and isinstance(value, Integral)
+    if isinstance(kind, click.types.BoolParamType):
+        expected, fits = "true or false", isinstance(value, bool)
+    elif isinstance(kind, click.types.IntParamType):
+        expected, fits = "a whole number", is_whole
+    elif isinstance(kind, click.types.FloatParamType):
+        expected, fits = "a number", is_number
+    elif kind is click.STRING and (is_whole or (is_number and option.name in _NAME_VALUES)):
+        return str(value)
+    else:
+        expected, fits = TEXT, isinstance(value, str | os.PathLike)
+    if not fits:
+        raise WrongKind(expected)
+    return value
 
 
 class InputPath(click.Path):
-    """A path that exists. What a pipe holds, as from `<(zcat tree.gz)`, is put in a file, as it is read twice."""
+    """This option type takes a path that exists.
+
+    A pipe, such as `<(zcat tree.gz)`, is copied to a temporary file, because every input is read twice.
+    """
 
     def __init__(self, *, dir_okay: bool) -> None:
         super().__init__(exists=True, dir_okay=dir_okay, path_type=Path)
@@ -34,7 +72,7 @@ class InputPath(click.Path):
 
 
 class GeneSetSource(InputPath):
-    """A file, or the name of a collection."""
+    """This option type takes a file of gene sets, or the name of an MSigDB collection such as `hallmark`."""
 
     def __init__(self) -> None:
         super().__init__(dir_okay=False)
@@ -50,12 +88,12 @@ class GeneSetSource(InputPath):
 
 
 def is_repeatable(option: click.Parameter) -> bool:
-    """Some are `multiple` only so that the command can refuse a second value."""
+    """Return whether an option takes several values. Others are `multiple` only so that they can refuse a second."""
     return option.multiple and option.callback is not only_one
 
 
 def only_one(_context: click.Context, _option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """click would keep the last of several values, and pass over the other files unsaid."""
+    """Return an option's single value, and refuse several, of which click would silently keep the last."""
     if len(set(values)) > 1:
         raise click.BadParameter(
             f"it takes one, but was given {len(values)}. For several clones, see phylovision batch. "

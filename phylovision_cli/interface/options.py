@@ -1,15 +1,16 @@
-"""The options that commands share. Defaults come from the settings classes."""
+"""Declares every option once, for the command line and for Python, and turns their values into settings.
 
-from collections.abc import Callable, Mapping
+The defaults come from the classes of `model/settings.py`. `--help` imports this file, so it must load no numerical
+library.
+"""
+
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from phylovision_cli.cli.config import Config, load_config
-from phylovision_cli.cli.input_files import GeneSetSource, InputPath, only_one
-from phylovision_cli.model.messages import UserError
+from phylovision_cli.interface.values import GeneSetSource, InputPath, only_one
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
     COLUMN_MM,
@@ -27,53 +28,33 @@ from phylovision_cli.model.settings import (
     Sources,
 )
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 FILE = InputPath(dir_okay=False)
 FILE_OR_FOLDER = InputPath(dir_okay=True)
 OUTPUT = click.Path(path_type=Path)
 SEED = click.IntRange(0, 2**31 - 1)
 _FDR = click.FloatRange(0, 1, min_open=True)
+_FILES = {"type": FILE, "multiple": True}
+_ONE: dict[str, Any] = {"multiple": True, "callback": only_one}
+"""An option with these arguments takes one value, and refuses a second where click would keep the last."""
+_FLAG = {"is_flag": True}
 
 
-class SectionedOption(click.Option):
-    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.section = section
+class Section:
+    """A section is a group of options that `--help-all` lists under one title.
 
-    def handle_parse_result(self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]) -> Any:
-        """A fault in a value that came from --config is said to be in that file."""
-        try:
-            return super().handle_parse_result(ctx, opts, args)
-        except click.BadParameter as error:
-            if self.name in opts or not (config := Config.of(ctx)):
-                raise
-            flag = self.opts[-1]
-            raise UserError(f"{config.file}: {flag[2:]}: {error.message} Mend that, or give {flag} here.") from error
+    Each option is given as its flags, its help, and the other arguments of `click.Option`.
+    """
 
-
-def section(title: str, *options: tuple[str, str, dict[str, Any]]) -> Callable[[Command], Command]:
-    """Each option is its flags, its help and click's other arguments."""
-
-    def decorate(command: Command) -> Command:
-        for flags, text, arguments in reversed(options):
-            command = click.option(
-                *flags.split(), cls=SectionedOption, section=title, help=text, show_default=True, **arguments
-            )(command)
-        return command
-
-    return decorate
+    def __init__(self, title: str, *options: tuple[str, str, dict[str, Any]]) -> None:
+        self.title, self.options = title, options
 
 
 def _many(metavar: str) -> dict[str, Any]:
+    """Return click's arguments for a text option that can be repeated."""
     return {"multiple": True, "metavar": metavar}
 
 
-_FILES = {"type": FILE, "multiple": True}
-_ONE: dict[str, Any] = {"multiple": True, "callback": only_one}
-_FLAG = {"is_flag": True}
-
-inputs = section(
+INPUTS = Section(
     "Inputs (those marked + can be repeated)",
     (
         "-e --expression",
@@ -101,7 +82,7 @@ inputs = section(
     ("--gene-names", "A table of gene IDs and their symbols.", _ONE | {"type": FILE}),
 )
 
-reading = section(
+READING = Section(
     "Choosing within the inputs",
     ("--layer", "The matrix to take: a layer, X or raw.  [default: the rawest]", {"metavar": "NAME"}),
     ("--scale", "What the values are.  [default: recognised]", {"type": click.Choice(SCALES)}),
@@ -129,7 +110,7 @@ reading = section(
     ),
 )
 
-design = section(
+DESIGN = Section(
     "The experiment",
     ("--forest", "Pool all the trees of a folder or file, as separate clones.", _FLAG),
     ("--clones", "Barcodes in place of a tree: labels, or cells × clones in obsm.", {"metavar": "COLUMN|KEY"}),
@@ -148,7 +129,7 @@ design = section(
     ),
 )
 
-analysis = section(
+ANALYSIS = Section(
     "Analysis",
     (
         "--neighbors",
@@ -190,7 +171,7 @@ analysis = section(
     ("--threads", "[default: the cores that this process may use]", {"type": click.IntRange(1)}),
 )
 
-trajectory = section(
+TRAJECTORY = Section(
     "Pseudotime",
     ("--start", "Where differentiation begins.", {"metavar": "CELL|COLUMN=VALUE"}),
     ("--terminal", "+ Where it ends.  [default: found]", _many("CELL|COLUMN=VALUE")),
@@ -198,7 +179,7 @@ trajectory = section(
     ("--branches", "+ Branches found elsewhere: masks, which may overlap, or labels.", _many("COLUMN|KEY")),
 )
 
-report = section(
+REPORT = Section(
     "Report",
     ("--title", "[default: the file's name]", {}),
     (
@@ -219,7 +200,7 @@ report = section(
     ),
 )
 
-execution = section(
+EXECUTION = Section(
     "Where the clones run",
     (
         "-j --jobs",
@@ -240,7 +221,7 @@ execution = section(
     ("--interface", "With --cluster: the network interface, such as ib0.", {}),
 )
 
-figure = section(
+FIGURE = Section(
     "Figure",
     (
         "--part",
@@ -262,30 +243,18 @@ figure = section(
     ("--dpi", "Of a PNG.", {"type": click.IntRange(30, 2400), "default": FigureOptions.dpi}),
 )
 
-force = click.option("--force", is_flag=True, help="Replace earlier results.")
-config = click.option(
-    "--config",
-    type=FILE_OR_FOLDER,
-    metavar="FILE",
-    multiple=True,
-    is_eager=True,
-    expose_value=False,
-    callback=load_config,
-    help="Options from TOML or JSON, or the run.json of a run to repeat. Those given here win.",
-)
 
-
-def of_a_clone(command: Command) -> Command:
-    """The options that run, check and batch share."""
-    return config(inputs(reading(design(analysis(trajectory(report(command)))))))
+OF_A_CLONE = (INPUTS, READING, DESIGN, ANALYSIS, TRAJECTORY, REPORT)
+"""These sections make up a `Request`. The commands run, check and batch have them all, and so has `phylovision.run`."""
 
 
 def given(group: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a settings class that the command line set."""
+    """Return the options that are fields of the settings class `group`, leaving out those that have no value."""
     return {field.name: options[field.name] for field in fields(group) if options.get(field.name) not in (None, ())}
 
 
 def as_request(options: dict[str, Any]) -> Request:
+    """Sort the values of the options into a `Request`, with the defaults for those that were not given."""
     return Request(
         Sources(**given(Sources, options)),
         Settings(**given(Settings, options)),
@@ -293,22 +262,11 @@ def as_request(options: dict[str, Any]) -> Request:
     )
 
 
-def request_of_command(options: dict[str, Any], say: Callable[[str], None]) -> Request:
-    """With what --config adds to the defaults that it set."""
-    ctx, request = click.get_current_context(), as_request(options)
-    if (config := Config.of(ctx)) is None:
-        return request
-    if config.earlier_run:
-        typed = [name for name in options if ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE]
-        config.earlier_run.require_inputs(typed)
-        say(f"Repeating the run of {config.file}.")
-        for change in config.earlier_run.changes(request.sources):
-            say(change)
-    return replace(request, report=report_options(config.added_to, options))
-
-
 def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOptions:
-    """A run's report options, but for those that are given now. What it hid stays hidden until `show` names it."""
+    """Return the options for a new report of a run: those in `of_run`, updated by the `options` given now.
+
+    `hide` and `show` add to the run's lists, so a column that the run hid stays hidden until `show` names it.
+    """
     earlier, now = ReportOptions(**given(ReportOptions, of_run)), ReportOptions(**given(ReportOptions, options))
     hide = (*(name for name in earlier.hide if name not in now.show), *now.hide)
     show = (*earlier.show, *now.show)
