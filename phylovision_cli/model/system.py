@@ -1,18 +1,32 @@
-"""Asks the operating system for cores, gives memory back, and handles the signals that stop a command."""
+"""Wraps what a command needs from the operating system: cores, memory, stop signals and checksums of files."""
 
 import ctypes
+import hashlib
 import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 _GRANTED_BY = ("SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS", "LSB_DJOB_NUMPROC")
-"""Slurm, SGE, Torque, PBS and LSF. Not every site also binds a job to its cores."""
+"""Slurm, SGE, Torque, PBS and LSF give a job's cores in these variables.
+
+Not every site also binds a job to its cores.
+"""
+
+
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
+
+
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def allotted_cores() -> int:
-    """The least of what the process is bound to, a container's quota, and what a batch system granted."""
+    """Return the number of cores that this process may use.
+
+    That is the least of the cores it is bound to, a container's quota, and what a batch system granted.
+    """
     from joblib import cpu_count  # it loads numpy, which --help must not wait for
 
     values = (os.environ.get(name, "") for name in _GRANTED_BY)
@@ -20,21 +34,19 @@ def allotted_cores() -> int:
     return min([int(cpu_count()), *granted])
 
 
-_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
-
-
 def release_memory() -> None:
-    """glibc keeps what was freed in small pieces, which for a large graph is gigabytes that no large array can use."""
+    """Hand freed memory back to the operating system, where the C library is glibc.
+
+    It otherwise keeps what was freed in small pieces, which after a large graph is gigabytes that no large array can
+    use.
+    """
     if _TRIM is not None:
         _TRIM(0)
 
 
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A stop that comes during the block takes effect when the block ends."""
+    """Hold back Ctrl-C and the other stop signals during the block, and deliver them when it ends."""
     if threading.current_thread() is not threading.main_thread():
         yield  # Python interrupts only its main thread
         return
@@ -47,3 +59,9 @@ def uninterrupted() -> Iterator[None]:
             signal.signal(stop, handler)
         for number in caught:
             signal.raise_signal(number)
+
+
+def file_sha256(file: Path) -> str:
+    """Return the SHA-256 checksum of a file's content, in hexadecimal."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

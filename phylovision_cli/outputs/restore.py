@@ -20,11 +20,11 @@ from phylovision_cli.model.declarations import AtNodes, Embedding, Fact, Matrix,
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.messages import Note, UserError
-from phylovision_cli.model.names import storable_keys
+from phylovision_cli.model.names import order_checksum, storable_keys
 from phylovision_cli.model.results import Findings, Results, RunRecord
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.outputs import migration
-from phylovision_cli.outputs.stored import FILE_NAME, FORMAT_VERSION, order_checksum
+from phylovision_cli.outputs.stored import FILE_NAME, FORMAT_VERSION
 
 
 def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from phylovision_cli.model.system import file_sha256
 from phylovision_cli.outputs.side_files import is_intact, side_files_in
 
 RUN_FILE = "run.json"
@@ -42,9 +43,9 @@ def has_remains_of_our_json(file: Path) -> bool:
 def checksums(page: Path, folder: Path, side: Path) -> dict[str, Any]:
     """The entries of run.json by which `is_whole` knows a report, its side files and its tables."""
     return {
-        "report_sha256": _sha256(page),
+        "report_sha256": file_sha256(page),
         "side_files_sha256": _sha256_of_names(side_files_in(side)),
-        "sha256": {file.name: _sha256(file) for file in sorted(folder.iterdir())},
+        "sha256": {file.name: file_sha256(file) for file in sorted(folder.iterdir())},
     }
 
 
@@ -55,7 +56,7 @@ def is_whole(page: Path, folder: Path, side: Path) -> bool:
         files = {folder / name: checksum for name, checksum in record["sha256"].items()}
         files[page] = record["report_sha256"]
         return (
-            all(_sha256(file) == checksum for file, checksum in files.items())
+            all(file_sha256(file) == checksum for file, checksum in files.items())
             and _sha256_of_names(side_files_in(side)) == record["side_files_sha256"]
             and all(map(is_intact, side_files_in(side)))
         )
@@ -66,8 +67,3 @@ def is_whole(page: Path, folder: Path, side: Path) -> bool:
 def _sha256_of_names(side_files: list[Path]) -> str:
     """Each is named after its content."""
     return hashlib.sha256("\n".join(file.name for file in side_files).encode()).hexdigest()
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

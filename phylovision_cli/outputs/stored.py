@@ -6,7 +6,6 @@
 import io
 import json
 import warnings
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -22,7 +21,7 @@ from isal import isal_zlib
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix, Table
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.names import storable_keys
+from phylovision_cli.model.names import order_checksum, storable_keys
 from phylovision_cli.model.results import Findings, Results
 
 
@@ -220,7 +219,3 @@ def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> pd.DataFram
             is_text = isinstance(labels.categories.dtype, pd.StringDtype)
             table[key] = labels.rename_categories(labels.categories.astype(object)) if is_text else labels
     return table if names is None else table.set_axis(names.astype(object))
-
-
-def order_checksum(names: pd.Index) -> int:
-    return zlib.crc32("\n".join(names).encode())
