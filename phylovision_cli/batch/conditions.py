@@ -54,7 +54,7 @@ def cell_labels(columns: Mapping[str, pd.Series]) -> CellLabels:
 
 
 def sheet_column(name: str, clones: list[Clone]) -> str | None:
-    """Return the heading of the sheet's descriptive column that `name` means, in whatever case it was typed, or None."""
+    """Return the heading of the sheet's descriptive column that `name` means, whatever its case, or None."""
     headings = clones[0].described
     return name if name in headings else next((one for one in headings if column_key(one) == column_key(name)), None)
 

@@ -23,6 +23,7 @@ def test_it_tells_of_clones_and_conditions_and_writes_nothing(sheet):
 def test_it_refuses_what_a_batch_would(sheet):
     assert "no column is called 'diet'" in refusal("check", sheet, "--compare", "diet")
     assert "In every clone" in refusal("check", sheet, "--start", "nobody")
+    assert "no column is called 'diet'" in refusal("check", sheet, "--label", "diet=Food")
     broken = sheet.with_name("broken.tsv")
     broken.write_text(sheet.read_text().replace("clone2.nwk", "lost.nwk"))
     said = command("check", broken)

@@ -231,3 +231,14 @@ def test_hundreds_of_clones_get_a_few_lines_and_a_rare_remark_is_among_them():
     assert len(common) == 3 and common[1].startswith("10 clones ('c1', 'c51', 'c101', …), with the numbers of 'c1': ")
     assert rest.startswith("470 clones") and "run.json" in rest
     assert cut == "2 clones ('c7', 'c8'), with the numbers of 'c7': To stay within 18 MB, it leaves out 7 genes."
+
+
+def test_a_changed_label_redraws_the_pages_and_a_faulty_one_changes_nothing(finished, monkeypatch):
+    monkeypatch.setattr("phylovision_cli.batch.process.run_in_own_process", run_task)
+    before = contents(finished / "out")
+    assert "no column is called 'tisue'" in refusal(*arguments(finished), "--label", "tisue=Organ")
+    assert contents(finished / "out") == before
+    labels = ["--label", "tissue=Organ of origin", "--label", "module_1=EMT"]
+    assert "Every clone: The label of 'module_1' was not used" in succeed(*arguments(finished), *labels).err
+    assert all("Organ of origin" in all_text(finished / f"out/site/clone{number}.html") for number in (1, 2))
+    assert "2 clones up to date" in succeed(*arguments(finished), *labels).err
