@@ -176,6 +176,21 @@ def test_all_sites_in_one_string_are_refused(tree, mark):
         of_file(tree, WIDE.clip(lower=0).astype(str).agg(mark.join, axis=1).to_frame("state"))
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        INDELS.iloc[:, :3]
+        .replace({0: "407:2D"})
+        .apply(lambda site: site.where(site == -1, site.astype(str) + site.name)),
+        WIDE.set_axis([f"{tag}_r{cut}" for tag in ("AAC", "GGT", "TCA") for cut in (1, 2)], axis=1).assign(
+            AAC_r1=range(1, 13)
+        ),
+    ],
+)
+def test_sites_that_are_edited_in_every_cell_need_no_option(tree, frame):
+    assert as_written(of_file(tree, frame)) == frame.astype(str).to_dict("list")
+
+
 def test_a_sparse_matrix_in_obsm(tree):
     dataset, _ = in_obsm(tree, sparse.csr_matrix(WIDE.to_numpy()))
     assert list(as_written(dataset).values()) == WIDE.astype(str).T.to_numpy().tolist()

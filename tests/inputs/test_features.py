@@ -117,39 +117,43 @@ SHUFFLED = np.random.default_rng(0).permutation(20)
 
 
 @pytest.mark.parametrize("leading", [True, False])
-def test_columns_unlike_genes_in_name_and_values_are_left_out(small, leading):
-    columns = {
-        "fov": SHUFFLED % 2 + 1,
-        "cell_ID": np.arange(20) * 130,
-        "center_x": SHUFFLED - 9,
-        "volume": SHUFFLED * 9 + 0.25,
-        "nCount_RNA": small.counts.sum(),
-    }
-    notes = small.assert_reads_as_clean(expression=with_columns(small, columns, leading))
-    assert "left out 'fov', 'cell_ID', 'center_x', 'volume', 'nCount_RNA'" in notes
-
-
 @pytest.mark.parametrize(
     ("name", "values", "sign"),
     [
-        ("FOV", SHUFFLED % 2 + 1, "varies less than counts can"),
+        ("fov", np.arange(20) // 4 + 1, "counts up"),
+        ("cell_ID", np.arange(20) ** 2, "counts up"),
+        ("Object", SHUFFLED + 1, "counts up"),
         ("Run", np.where(SHUFFLED, 1, 5), "is small, yet never zero"),
-        ("Object", SHUFFLED, "numbers the cells"),
-        ("Tile", np.arange(20) // 4, "runs in order"),
-        ("Slide", 40, "varies less than counts can"),
-        ("X", SHUFFLED * 77 + 5000, "outweighs the genes"),
         ("PC1", SHUFFLED // 2 - 6, "has negative values"),
-        ("region", SHUFFLED % 3, "is not named like the genes"),
+        ("volume", SHUFFLED * 9 + 0.25, "has fractions"),
     ],
 )
-def test_a_column_that_may_be_no_gene_is_named(small, name, values, sign):
+def test_a_column_that_cannot_be_expression_is_refused_by_name(small, name, values, sign, leading):
     with pytest.raises(UserError, match=f"seem not to be genes: '{name}' {sign}"):
-        small.read(expression=with_columns(small, {name: values}))
+        small.read(expression=with_columns(small, {name: values}, leading))
 
 
-def test_markers_of_sorted_cells_and_transgenes_are_genes(small):
-    genes = {"gfp": SHUFFLED % 3, "tdTomato": SHUFFLED // 2, "XIST": [0] * 10 + [3, 9, 4, 7, 2, 8, 8, 1, 5, 6]}
-    assert set(genes) < set(small.read(expression=with_columns(small, genes, leading=False))[0].expression.genes)
+@pytest.mark.parametrize("leading", [True, False])
+def test_unusual_genes_at_an_end_are_genes(small, leading):
+    random = np.random.default_rng(0)
+    genes = {
+        "gfp": random.poisson(40, 20),
+        "tdTomato": SHUFFLED // 2,
+        "mCherry_WPRE": SHUFFLED % 3,
+        "Malat1": random.poisson(300, 20),
+        "HBB": random.integers(20_000, 90_000, 20),
+        "XIST": [0] * 10 + [3, 9, 4, 7, 2, 8, 8, 1, 5, 6],
+        "marker": [2] * 10 + [30] * 10,
+        **{f"Simulated_{number}": (number == SHUFFLED) * 1 for number in range(4)},
+    }
+    assert set(genes) < set(small.read(expression=with_columns(small, genes, leading))[0].expression.genes)
+
+
+def test_a_marker_of_cells_sorted_by_group_is_a_gene(small):
+    counts = pd.DataFrame(np.full((60, 12), 1000)).add_prefix("g").rename(index="c{}".format)
+    counts["g0"] = [3] * 30 + [0] * 29 + [900]
+    dataset, _ = small.read(expression=small.table(counts), tree=None, cells_in="rows")
+    assert set(dataset.expression.genes) == set(counts)
 
 
 @pytest.mark.parametrize("write", [write_folder, write_text])
@@ -160,12 +164,6 @@ def test_control_probes_are_no_genes(small, write):
     assert "6 control probes left out" in small.assert_reads_as_clean(expression=file)
     alike = small.table(small.counts.rename(index={"GENE5": "NEGR1", "GENE6": "CTRL", "GENE7": "Blnk"}))
     assert len(small.read(expression=alike)[0].expression.genes) == 60
-
-
-def test_a_faint_series_under_an_unknown_name_is_named(small):
-    decoys = {f"Decoy_{number}": (number == SHUFFLED) * 1 for number in range(4)}
-    with pytest.raises(UserError, match="'Decoy_3' and 3 more like it are as faint as control probes"):
-        small.read(expression=with_columns(small, decoys, leading=False))
 
 
 def test_the_three_parts_of_alevin_frys_genes_are_summed(small):

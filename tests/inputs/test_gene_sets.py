@@ -118,3 +118,7 @@ def test_sets_may_be_numbered_or_named_after_genes(small, names, description):
         for place, name in enumerate(names, start=2)
     ]
     assert read_sets(small, "".join(lines))[0] == {name: dict.fromkeys(FIRST, 1) for name in names}
+
+
+def test_a_regulon_without_a_description_may_end_in_a_gene_that_is_absent(small):
+    assert read_sets(small, line("GENE2", [*FIRST, "ABSENT"], None))[0] == {"GENE2": dict.fromkeys(FIRST, 1)}

@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.labels import is_bare_word, value_key
-from phylovision_cli.inputs.matching.sites import MOST_SITES, Unusable, named_sites, sites_of_table, stray_columns
+from phylovision_cli.inputs.matching.sites import (
+    MOST_SITES,
+    Unusable,
+    heading_stem,
+    named_sites,
+    sites_of_table,
+    stray_columns,
+)
 from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.parts import Table
 from phylovision_cli.model.arrays import Array
@@ -144,7 +151,10 @@ def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> lis
 
 def _require_a_column_for_each(sites: list[_Site]) -> None:
     has_unedited = any(_NOT_EDITED in site.counts() for site in sites)
-    for site in sites if len(sites) == 1 or (len(sites) <= _FEW_SITES and not has_unedited) else ():
+    is_series = len({heading_stem(site.name) for site in sites}) == 1
+    if len(sites) > 1 and (len(sites) > _FEW_SITES or has_unedited or is_series):
+        return
+    for site in sites:
         if len(long := [one for one in site.alleles().index if len(one) > _FEW_SITES]) > 1:
             raise Unusable(
                 f"the column {site.name!r} may hold all of a cell's sites in one string ({examples(long)})",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import Column, cells_with_value, split_condition
-from phylovision_cli.inputs.matching.features import TOTAL
+from phylovision_cli.inputs.matching.non_genes import TOTAL
 from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenTree, names_of
 from phylovision_cli.inputs.rows import as_frame

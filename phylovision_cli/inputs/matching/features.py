@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.genomes import choose_genome, genomes_of, without_genome
-from phylovision_cli.inputs.matching.non_genes import find_non_genes
+from phylovision_cli.inputs.matching.non_genes import require_only_genes, totals_and_controls
 from phylovision_cli.inputs.numbers import MISSING, is_number
 from phylovision_cli.inputs.parts import Matrix, Table
 from phylovision_cli.inputs.rows import as_frame, column_key, counts_rows, with_corner
@@ -15,14 +15,9 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
 VERSION = re.compile(r"(?<=\d{6})\.\d+$")
-TOTAL = "(grand )?totals?"
-_UNCOUNTED = r"(__|N_)(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)"
-"""The reads that HTSeq and STAR gave to no gene."""
 _GENE_TYPE = "gene.expression|gex|rna"
 _PROTEIN_TYPE = "antibody.*|adt|ab|prot(ein)?|protein.expression"
 _OTHER_TYPE = ".* capture|crispr.*|guides?|peaks?|atac|hto|hashtag|custom|.*control.*|.*codeword"
-_CONTROL = r"(blank|neg(ative|pro?be?)?|falsecode|.*(control|codeword)[a-z]*)[-_. ]?\d+"
-"""Imaging panels give a control probe its type and a number for a name, as in `Blank-7` or `NegControlProbe_00042`."""
 _PART_OF_A_GENE = r"[-.][UA]$"
 """In its USA mode, alevin-fry counts a gene's unspliced and ambiguous molecules under names of their own."""
 _ID = re.compile(r"(ENS[A-Z]*[GTP]|FB(gn|tr)|WBGene|[NX][MR]_|AT[1-5CM]G|(HGNC|MGI):)\d+.*")
@@ -62,14 +57,9 @@ def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, 
     elif genome is not None:
         notes.add(f"{matrix.origin.name} names no genomes.", advice="So --genome was not used.")
     names, ids = _symbols_and_ids(described, is_gene, matrix.origin.name, gene_names, notes)
-    is_total = is_gene & names.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
-    if is_total.any():
-        notes.add(f"{examples(names[is_total])} taken for a total, not a gene, and left out.")
-    is_control = is_gene & names.str.fullmatch(_CONTROL, case=False)
-    if is_control.any():
-        notes.add(f"{counted(is_control.sum(), 'control probe')} left out: {examples(names[is_control])}.")
-    is_gene = is_gene & ~is_total & ~is_control
-    return Features(names, ids, is_gene & ~find_non_genes(matrix, is_gene, notes), is_protein)
+    is_gene = is_gene & ~totals_and_controls(names, is_gene, notes)
+    require_only_genes(matrix, is_gene)
+    return Features(names, ids, is_gene, is_protein)
 
 
 def _whole_genes(names: pd.Index, origin: str, notes: Notes) -> pd.Index:

@@ -115,8 +115,9 @@ def _fields_without_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[tu
     from_end = list(zip(*map(reversed, members), strict=False))
     columns = [*zip(*members, strict=False), *from_end]
     chance = (1 - _share_of_genes([gene for genes in members for gene in genes], finder)) ** len(sets)
-    if chance * len(columns) > 0.05:  # few lines tell little, unless they begin with two genes and end with none
-        columns = from_end[:1] if _share_of_genes([one.description for one in sets], finder) == 1 else []
+    if chance * len(columns) > 0.05:  # few lines tell little, unless several begin with two genes and end with none
+        begin_with_genes = len(sets) > 2 and _share_of_genes([one.description for one in sets], finder) == 1
+        columns = from_end[:1] if begin_with_genes else []
     return [column for column in columns if not _share_of_genes(column, finder)]
 
 

@@ -1,119 +1,83 @@
-"""Finds the numbers about each cell, such as its field of view or its area, that a table has beside its genes.
-
-They come before or after the genes. So the features at either end are compared with those in the middle, and a sign
-counts only if nothing in the middle shows it.
-"""
-
-import re
+"""Finds the features of a matrix that are not genes: totals, control probes, and numbers that describe the cells."""
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import sparse
 
 from phylovision_cli.inputs.parts import Matrix
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.messages import Notes, UserError, examples
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
+TOTAL = "(grand )?totals?"
+_UNCOUNTED = r"(__|N_)(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)"
+"""HTSeq and STAR use these names for the reads that they gave to no gene."""
+_CONTROL = r"(blank|neg(ative|pro?be?)?|falsecode|.*(control|codeword)[a-z]*)[-_. ]?\d+"
+"""Imaging panels give a control probe its type and a number for a name, as in `Blank-7` or `NegControlProbe_00042`."""
 _MOST_AT_AN_END = 16
 _MOST_COMPARED = 200
 _MOST_CELLS = 5000
-_HEADING = r"[a-z]+$|[a-z]+[A-Z][a-z]+$|[A-Za-z].*[_ ]|[a-z]{2,}[A-Z]+$|n[A-Z]"
-"""How `fov`, `cellArea`, `cell_ID`, `cellID` and `nUMI` are written, and gene symbols seldom are."""
-_NUMBERED_WORD = re.compile(r"(?=.*[a-z])([A-Za-z][A-Za-z_]+[-_. ]|[A-Za-z]{6,})\d+")
+_FEWEST_RISES = 4
+_UNLIKELY = 1e-3
 
 
-def find_non_genes(matrix: Matrix, is_gene: Array, notes: Notes) -> Array:
-    """Return the mask of a table's features that are unlike genes both in name and in values.
+def totals_and_controls(names: pd.Index, is_gene: Array, notes: Notes) -> Array:
+    """Return the mask of the supposed genes whose names show them to be totals, unassigned reads or control probes."""
+    is_total = is_gene & names.str.fullmatch(f"{TOTAL}|{_UNCOUNTED}", case=False)
+    if is_total.any():
+        notes.add(f"{examples(names[is_total])} taken for a total, not a gene, and left out.")
+    is_control = is_gene & names.str.fullmatch(_CONTROL, case=False)
+    if is_control.any():
+        notes.add(f"{counted(is_control.sum(), 'control probe')} left out: {examples(names[is_control])}.")
+    return np.asarray(is_total | is_control)
 
-    Where genes are columns, as annotation usually is, one of the two raises enough doubt to stop the run.
+
+def require_only_genes(matrix: Matrix, is_gene: Array) -> None:
+    """Refuse a text table that has numbers about the cells, such as a field of view, before or after its genes.
+
+    A feature near either end is refused only for values that expression cannot have, and that none in the middle has.
+    Being high, never zero, oddly named or confined to one group of cells is no sign, since true genes are all of these.
     """
-    found, places = np.zeros(len(is_gene), dtype=bool), np.flatnonzero(is_gene)
+    places = np.flatnonzero(is_gene)
     n_end = min(_MOST_AT_AN_END, len(places) // 4)
     if matrix.values is None or not matrix.either_way_round or not n_end:
-        return found
-    values = sparse.csr_array(matrix.values[:_MOST_CELLS][:, places], dtype=np.float64)
-    if not np.isfinite(values.data).all():  # that is refused later, with its place
-        return found
-    names, ends = matrix.features.index[places], np.r_[:n_end, len(places) - n_end : len(places)]
-    signs = _signs_in_values(values, ends, np.arange(n_end, len(places) - n_end))
-    is_heading = np.asarray(names.str.match(_HEADING))
-    is_heading = is_heading[ends] & (is_heading[n_end:-n_end].mean() < 0.01)
-    is_sure = is_heading & (signs != "")
-    if matrix.obs is not None:  # it was turned
-        # Transgenes such as gfp come last, and are zero in some cell.
-        is_leading = np.logical_and.accumulate(is_heading | (signs != "")) & (ends < n_end)
-        is_odd = is_heading & (is_leading | (values[:, ends].toarray() != 0).all(axis=0))
-        signs = np.where(is_odd & (signs == ""), "is not named like the genes", signs)
-        doubts = {name: sign for name, sign in zip(names[ends[~is_sure]], signs[~is_sure], strict=True) if sign}
-        if doubts := doubts | _faint_series(names, values):
-            raise UserError(
-                f"{matrix.origin}: some columns seem not to be genes: "
-                f"{'; '.join(f'{name[:60]!r} {sign}' for name, sign in doubts.items())}. "
-                "Take them out of this table; -m takes numbers about the cells. "
-                "If one is a gene, move it to the middle of the table."
-            )
-    if is_sure.any():
-        notes.add(
-            f"{matrix.origin.name}: left out {examples(names[ends[is_sure]], 2 * n_end)}, "
-            "as unlike genes both in name and in values.",
-            advice="-m takes numbers about the cells.",
+        return
+    ends, middle = np.append(places[:n_end], places[-n_end:]), places[n_end:-n_end]
+    compared = np.append(ends, middle[:: len(middle) // _MOST_COMPARED + 1])
+    block = sparse.csr_array(matrix.values[:_MOST_CELLS][:, compared], dtype=np.float64).toarray()
+    if not np.isfinite(block).all():  # that is refused later, with its place
+        return
+    names, found = matrix.features.index[compared], dict[int, str]()
+    for sign, shown in _signs_of_annotation(block, names, len(ends)).items():
+        if not shown[len(ends) :].any():
+            found = dict.fromkeys(np.flatnonzero(shown).tolist(), sign) | found
+    if found:
+        signs = "; ".join(f"{names[place][:60]!r} {found[place]}" for place in sorted(found))
+        raise UserError(
+            f"{matrix.origin}: some features seem not to be genes: {signs}. Take them, and any other numbers about "
+            "the cells, out of this table; -m takes those. If one is a gene, move it to the middle of the table."
         )
-    found[places[ends[is_sure]]] = True
-    return found
 
 
-def _signs_in_values(values: sparse.csr_array, ends: Array, middle: Array) -> Array:
-    """Say for each feature at the ends what sets its values apart from those in the middle, or give ""."""
-    block = values[:, np.append(ends, middle[:: len(middle) // _MOST_COMPARED + 1])].toarray()
-    n_cells, is_end = len(block), np.arange(block.shape[1]) < len(ends)
-    has_no_zero, is_whole = (block > 0).all(axis=0), (block % 1 == 0).all(axis=0)
-    n_distinct = 1 + np.count_nonzero(np.diff(np.sort(block, axis=0), axis=0), axis=0)
-    # However the cells differ, counts are zero at least as often as Poisson's are, and vary at least as much.
-    means = np.maximum(block.mean(axis=0), 1)
-    chance_of_no_zero = (-np.expm1(-means)) ** n_cells
-    chance_of_evenness = special.chdtr(n_cells - 1, n_cells * block.var(axis=0) / means)
-    tests = {
-        "runs in order down the table": _is_in_order(block) & (has_no_zero | (n_distinct > 2)),
-        "numbers the cells": is_whole & (n_distinct == n_cells) & (np.ptp(block, axis=0) < n_cells**2 / 20),
-        "varies less than counts can": is_whole & has_no_zero & (chance_of_evenness < 1e-4),
-        "is small, yet never zero": is_whole & has_no_zero & (chance_of_no_zero < 1e-3),
+def _signs_of_annotation(block: Array, names: pd.Index, n_at_ends: int) -> dict[str, Array]:
+    """Return, for each sign that a column is not expression, the mask of the columns that show it.
+
+    `block` is cells × features. Its first `n_at_ends` are from the ends of the table, and the rest from the middle.
+    """
+    # An index holds whole numbers, of which only the first may be 0. Its heading is a word, unlike a numbered gene's.
+    could_be_index = (block % 1 == 0).all(axis=0) & (block[1:] > 0).all(axis=0) & ~names.str.contains(r"\d")
+    # Expression falls from one cell to the next about as often as it rises, even where cells are sorted by type.
+    steps = np.diff(block, axis=0)
+    n_rises, n_falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    gaps = np.diff(np.sort(block, axis=0), axis=0)
+    is_evenly_spaced = (gaps == gaps[:1]).all(axis=0) & (gaps > 0).all(axis=0)
+    counts_up = ((n_falls < n_rises / 10) | is_evenly_spaced) & (n_rises >= _FEWEST_RISES)
+    # However the cells differ, counts are zero at least as often as Poisson counts of the same mean are.
+    chance_of_no_zero = (-np.expm1(-np.maximum(block.mean(axis=0), 1))) ** len(block)
+    # One odd value in the middle excuses the ends, since sparse genes have few values of any kind.
+    least_share = np.where(np.arange(len(names)) < n_at_ends, 0.25, 0)
+    return {
+        "has negative values": (block < 0).mean(axis=0) > least_share,
+        "has fractions": (block % 1 > 0).mean(axis=0) > least_share,
+        "counts up, as an ID does": could_be_index & counts_up,
+        "is small, yet never zero": could_be_index & (block[0] > 0) & (chance_of_no_zero < _UNLIKELY),
     }
-    for sign, shown in {"has negative values": block < 0, "has fractions": block % 1 > 0}.items():
-        tests[sign] = shown.mean(axis=0) > np.where(is_end, 0.25, 0)
-    is_odd, totals = is_end & np.any(list(tests.values()), axis=0), values.sum(axis=1)
-    with_own_total = totals - block[:, is_odd].sum(axis=1)
-    tests["is the total of the genes"] = has_no_zero & np.isclose(2 * block, with_own_total[:, None]).all(axis=0)
-    depth = totals - block[:, is_odd | (is_end & has_no_zero)].sum(axis=1)
-    tests["outweighs the genes, but does not rise with them"] = has_no_zero & _dwarfs_depth(block, depth)
-    telling = {sign: shown[is_end] for sign, shown in tests.items() if not shown[~is_end].any()}
-    return np.select(list(telling.values()), list(telling), "") if telling else np.full(len(ends), "")
-
-
-def _is_in_order(block: Array) -> Array:
-    """Mark the columns that go one way. Expression falls about as often as it rises, even in cells sorted by type."""
-
-    def steps_back(rows: Array) -> Array:
-        steps = np.diff(rows, axis=0)
-        return np.asarray(np.minimum((steps < 0).sum(axis=0), (steps > 0).sum(axis=0)))
-
-    by_chance = steps_back(np.random.default_rng(0).permutation(block))
-    return np.asarray((by_chance >= 5) & (steps_back(block) < by_chance / 8))
-
-
-def _dwarfs_depth(block: Array, depth: Array) -> Array:
-    """Mark the columns that always exceed the cell's depth, and vary widely without it, as positions in pixels do."""
-    covariance = (depth - depth.mean()) @ block / len(block)
-    is_apart = (covariance < 0.4 * depth.std() * block.std(axis=0)) & (block.var(axis=0) > 10 * block.mean(axis=0))
-    return np.asarray(is_apart & (block > depth[:, None]).all(axis=0))
-
-
-def _faint_series(names: pd.Index, values: sparse.csr_array) -> dict[str, str]:
-    """Describe any numbered series at an end that is far fainter than the genes, as a panel's control probes are."""
-    totals, series = values.sum(axis=0), {}
-    for name in (names[0], names[-1]):
-        if numbered := _NUMBERED_WORD.fullmatch(name):
-            is_member = np.asarray(names.str.fullmatch(re.escape(numbered[1]) + r"\d+"))
-            is_few = 3 <= is_member.sum() < len(names) / 2
-            if is_few and 0 < totals[is_member].mean() < np.median(totals[~is_member]) / 4:
-                series[name] = f"and {is_member.sum() - 1} more like it are as faint as control probes"
-    return series

@@ -66,15 +66,15 @@ def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
     One is stray if its heading is outside the series that the others form. So is one that is never 0, if its heading
     lacks the form of nearly all, or if it has a value of its own in most cells, as a count of UMIs does.
     """
-    stems, forms, half = Counter(map(_stem, counts)), Counter(map(name_form, counts)), len(counts) / 2
+    stems, forms, half = Counter(map(heading_stem, counts)), Counter(map(name_form, counts)), len(counts) / 2
     has_series = sum(count for count in stems.values() if count > 1) > half
     varied = {name for name, its in counts.items() if len(its) > max(its.sum() / 2, _FEW_ALLELES)}
 
     def is_stray(name: str) -> bool:
         has_rare_form = forms[name_form(name)] < half
-        if has_series and stems[_stem(name)] == 1 and (has_rare_form or max(stems.values()) > half):
+        if has_series and stems[heading_stem(name)] == 1 and (has_rare_form or max(stems.values()) > half):
             return True
-        is_apart = stems[_stem(name)] < half and name in varied and len(varied) < half
+        is_apart = stems[heading_stem(name)] == 1 and name in varied and len(varied) < half
         return "0" not in counts[name] and (
             is_apart or (has_rare_form and max(forms.values()) >= _NEARLY_ALL * len(counts))
         )
@@ -82,7 +82,7 @@ def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
     return list(filter(is_stray, counts))
 
 
-def _stem(heading: str) -> str:
+def heading_stem(heading: str) -> str:
     return re.sub(r"\d+", "0", heading.lower())
 
 
@@ -126,14 +126,14 @@ def _each_site(rows: pd.DataFrame, integrations: np.ndarray, n_cells: int) -> It
 
 def _series_of(rows: pd.DataFrame) -> list[str]:
     """Return the one series of numbered headings, such as Site1, Site2, …"""
-    series = [stem for stem, count in Counter(map(_stem, rows)).items() if count > 1]
+    series = [stem for stem, count in Counter(map(heading_stem, rows)).items() if count > 1]
     if len(series) != 1:
         raise Unusable(
             f"an allele table needs the columns cellBC, intBC, and r1, r2, … for the sites, "
             f"or one such series under other names. It has {examples(rows, 12)}",
             "Name the columns of alleles with --sites.",
         )
-    return [name for name in rows if _stem(name) == series[0]]
+    return [name for name in rows if heading_stem(name) == series[0]]
 
 
 def _key_columns(rows: pd.DataFrame) -> list[str]:
