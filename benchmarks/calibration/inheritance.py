@@ -11,8 +11,8 @@ from benchmarks.datasets import print_table
 from phylovision_cli.analysis.inheritance.duration.calls import duration_calls, duration_p
 from phylovision_cli.analysis.inheritance.duration.correlogram import Correlogram
 from phylovision_cli.analysis.inheritance.duration.outputs import LASTING, SHORT_LIVED
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
 from phylovision_cli.analysis.inheritance.shifts.branches import ShiftTest
+from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.kinship import Kinship
 from phylovision_cli.stats.ranks import normal_scores, standardised

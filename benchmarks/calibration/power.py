@@ -11,13 +11,13 @@ from benchmarks.calibration.lineages import trait
 from benchmarks.calibration.reports import Trial, analyse, make_world
 from benchmarks.calibration.worlds import dealt
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.inheritance.modules.residuals import residuals_under
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR, Simulation
 from phylovision_cli.simulation.clone import simulate_clone
+from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.neighbours import default_k
+from phylovision_cli.stats.residuals import residuals_under
 from phylovision_cli.stats.tree_neighbours import other_scales, tree_graph
 
 CLONES = 20

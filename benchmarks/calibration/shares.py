@@ -6,13 +6,13 @@ A twin is the same variable in a world with the same history, in which all that 
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.inheritance.modules.residuals import counting_variance, default_model, residuals_under
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.report.summary import summarise
 from phylovision_cli.stats.gene_sets import score_sets
 from phylovision_cli.stats.ranks import normal_scores, standardised
+from phylovision_cli.stats.residuals import counting_variance, default_model, residuals_under
 from phylovision_cli.stats.workers import SERIAL
 
 MOST_ERROR = 0.2

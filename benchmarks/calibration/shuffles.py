@@ -8,8 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import print_table, real, simulated
 from phylovision_cli.analysis.inheritance.metadata import stage as metadata
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.inheritance.modules.residuals import default_model, residuals_under, tested_genes
 from phylovision_cli.analysis.inheritance.signatures import stage as signatures
 from phylovision_cli.analysis.prepare.latent_space import stage as latent_space
 from phylovision_cli.analysis.prepare.latent_space.components import principal_components, variable_genes
@@ -17,8 +15,10 @@ from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings, Sources
+from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.residuals import default_model, residuals_under, tested_genes
 from phylovision_cli.stats.workers import Workers
 
 

@@ -17,7 +17,7 @@ from benchmarks.calibration.lineages import (
     some_clades,
     trait,
 )
-from phylovision_cli.analysis.lineage.dynamics.fitness import TAU_SHARE, local_branching, mean_leaf_distance
+from phylovision_cli.analysis.lineage.fitness import TAU_SHARE, local_branching, mean_leaf_distance
 from phylovision_cli.model.dataset import Dataset, Design, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.ranks import normal_scores

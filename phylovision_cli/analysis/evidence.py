@@ -10,7 +10,7 @@ import pandas as pd
 from phylovision_cli.analysis.experiments.clones.outputs import LARGE_TREES
 from phylovision_cli.analysis.inheritance.position.outputs import POSITION_NAME
 from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH
-from phylovision_cli.model.claim import About, Claim, Doubt
+from phylovision_cli.model.claim import About, Claim, Doubt, Subject
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.names import FAMILIES, in_family
 from phylovision_cli.model.results import Results
@@ -84,7 +84,7 @@ class LedByFamily(Claim):
 
     kind = "gene_family"
     elaborates = True
-    after: float
+    after: Subject
     """The rank of that finding."""
     subject: str
     name: str
@@ -99,9 +99,10 @@ class LedByFamily(Claim):
         leading = list(genes[:_LEADING_GENES])
         for family in FAMILIES:
             if leading and (count := int(in_family(leading, family).sum())) >= len(leading) / 2:
-                yield cls(finding.rank(), subject, name or subject, family, count, len(leading), doubt=finding.doubt)
+                yield cls(finding.told_with, subject, name or subject, family, count, len(leading), doubt=finding.doubt)
 
-    def rank(self) -> float:
+    @property
+    def told_with(self) -> Subject:
         return self.after
 
     def about(self) -> Iterator[About]:

@@ -1,11 +1,26 @@
-"""The one list of analyses, in the order in which they run."""
+"""Lists the analyses in the order in which they run, and the stages that `--skip` can leave out.
 
+Importing this module loads no numerical library, so that `--help` answers at once. `ANALYSES` is loaded on first use.
+"""
+
+from dataclasses import replace
+from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
-from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.analysis import Analysis
+if TYPE_CHECKING:
+    from phylovision_cli.analysis.study import Study
+    from phylovision_cli.model.analysis import Analysis
 
-_MODULES = (
+
+class _Optional(NamedTuple):
+    """Declares analyses that are timed as one stage, and that `--skip <stage>` leaves out together."""
+
+    stage: str
+    modules: tuple[str, ...]
+
+
+_PLAN = (
     "prepare.latent_space.stage",
     "prepare.embeddings.stage",
     "prepare.neighbours.stage",
@@ -14,10 +29,10 @@ _MODULES = (
     "lineage.plasticity.stage",
     "inheritance.position.stage",
     "inheritance.signatures.stage",
-    "inheritance.modules.stage",
+    _Optional("modules", ("inheritance.genes", "inheritance.modules.stage")),
     "inheritance.sensitivity.stage",
-    "states.density.stage",
-    "lineage.dynamics.stage",
+    _Optional("density", ("states.density.stage",)),
+    _Optional("dynamics", ("lineage.fitness", "lineage.transitions")),
     "experiments.clones.stage",
     "experiments.later_fate.stage",
     "experiments.abundance.stage",
@@ -26,7 +41,25 @@ _MODULES = (
     "inheritance.shifts.stage",
     "experiments.measures.stage",
 )
+"""Each text names a module of this package that declares an `ANALYSIS`."""
 
-ANALYSES: tuple[Analysis[Study], ...] = tuple(
-    import_module(f"phylovision_cli.analysis.{module}").ANALYSIS for module in _MODULES
-)
+OPTIONAL_STAGES = tuple(step.stage for step in _PLAN if isinstance(step, _Optional))
+"""These are the names that `--skip` takes."""
+ANALYSES: "tuple[Analysis[Study], ...]"
+"""This holds every analysis, in the order in which they run."""
+
+
+@cache
+def _load_analyses() -> "tuple[Analysis[Study], ...]":
+    analyses = []
+    for step in _PLAN:
+        stage, modules = step if isinstance(step, _Optional) else (None, (step,))
+        for module in modules:
+            analyses.append(replace(import_module(f"{__package__}.{module}").ANALYSIS, optional_stage=stage))
+    return tuple(analyses)
+
+
+def __getattr__(name: str) -> "tuple[Analysis[Study], ...]":
+    if name != "ANALYSES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _load_analyses()

@@ -16,7 +16,7 @@ from phylovision_cli.analysis.states.density.outputs import BRANCH
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset, Variable, with_unique_names
-from phylovision_cli.model.declarations import BrokenDeclaration, CellValues, Fact, Output, Table, Value
+from phylovision_cli.model.declarations import AtNodes, BrokenDeclaration, CellValues, Fact, Output, Table, Value
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import hash_ranks
@@ -46,29 +46,39 @@ class Study:
 
     def run(self, analysis: "Analysis[Study]") -> None:
         """Runs an analysis, and holds it to its declarations."""
-        self._allowed, earlier = analysis.makes, self.findings.values
+        self._allowed, earlier = (*analysis.makes, *analysis.fills), list(self.findings.values)
         analysis.run(self)
-        if "graph" in vars(self):
-            self.graph.save_memory()
-        release_memory()
         for output in analysis.makes:
             if isinstance(output, Table | Fact) and output not in self.findings.values:
                 raise BrokenDeclaration(f"{analysis.name} declares {output.name}, and did not make it")
         made = self.findings.values
-        in_declared_order = {one: made[one] for one in analysis.makes if isinstance(one, Output) and one in made}
-        self.findings = replace(
-            self.findings, values={**earlier, **in_declared_order}, ran=(*self.findings.ran, analysis)
-        )
+        in_order = {one: made[one] for one in (*earlier, *analysis.makes) if isinstance(one, Output) and one in made}
+        self.findings = replace(self.findings, values=in_order, ran=(*self.findings.ran, analysis))
+
+    def free_memory(self) -> None:
+        """Drop the neighbour graph's cached matrices, and hand freed memory back to the system."""
+        if "graph" in vars(self):
+            self.graph.save_memory()
+        release_memory()
 
     def add(self, output: Output[Value], value: Value) -> None:
         self._require_declared(output)
-        if any(type(made) is type(output) and made.name == output.name for made in self.findings.values):
+        if isinstance(output, AtNodes):
+            value = self.findings.values.get(output, {}) | value
+        elif any(type(made) is type(output) and made.name == output.name for made in self.findings.values):
             raise BrokenDeclaration(f"{output.name} has been made already")
         try:
             value = output.checked(value, self.n_cells)
         except TypeError as error:
             raise BrokenDeclaration(f"{output.name}: {error}") from error
         self.findings = replace(self.findings, values={**self.findings.values, output: value})
+
+    def fill(self, table: Table, column: str, values: Array | pd.Categorical) -> None:
+        """Set a column of an earlier analysis's table, which the running analysis must declare in `fills`."""
+        if (table, column) not in self._allowed:
+            raise BrokenDeclaration(f"{table.name}.{column} is not among what the running analysis fills")
+        rows = table.checked(self.findings[table].assign(**{column: values}), self.n_cells)
+        self.findings = replace(self.findings, values={**self.findings.values, table: rows})
 
     def add_variable(
         self,

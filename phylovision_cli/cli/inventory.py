@@ -15,7 +15,7 @@ def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[st
         "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
-        "Stages": [f"{one.name}: {_fate(one.obstacle(dataset, settings))}" for one in ANALYSES],
+        "Stages": list(dict.fromkeys(f"{one.stage}: {_fate(one.obstacle(dataset, settings))}" for one in ANALYSES)),
         "Estimate": [_estimate(Estimate.of(dataset), settings.threads)],
     }
     for title, lines in sections.items():

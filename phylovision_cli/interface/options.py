@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from phylovision_cli.analysis.plan import OPTIONAL_STAGES
 from phylovision_cli.interface.values import GeneSetSource, InputPath, only_one
 from phylovision_cli.model.settings import (
     BATCH_SYSTEMS,
@@ -17,7 +18,6 @@ from phylovision_cli.model.settings import (
     GENE_TESTS,
     MAIL_MEGABYTES,
     MODELS,
-    OPTIONAL_STAGES,
     SCALES,
     SPECIES,
     Execution,

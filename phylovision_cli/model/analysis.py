@@ -110,11 +110,20 @@ class Analysis(Generic[Study]):
     _: KW_ONLY
     makes: tuple[Output[Any] | CellValues, ...]
     """All that it may add. Tables and facts it must add, so that whoever knows that it ran can count on them."""
+    fills: tuple[tuple[Table, str], ...] = ()
+    """These are the columns that it completes in tables of earlier analyses, as pairs of table and column name."""
     needs: tuple[Need, ...] = ()
     claims: "Callable[[Results], Iterable[Claim]]" = _nothing
     """Is given only what the report shows."""
     comparison: Comparison | None = None
     genes_of_interest: "Callable[[Results], Iterable[tuple[Interest, Iterable[str]]]]" = _nothing
+    optional_stage: str | None = None
+    """This is the name by which `--skip` leaves the analysis out. The plan sets it."""
+
+    @property
+    def stage(self) -> str:
+        """Return the name under which the analysis is timed and logged, which a few analyses may share."""
+        return self.optional_stage or self.name
 
     @property
     def folder(self) -> str:
@@ -123,6 +132,6 @@ class Analysis(Generic[Study]):
 
     def obstacle(self, dataset: Dataset, settings: Settings) -> str | None:
         """Why it will not run, if it will not."""
-        if self.name in settings.skip:
+        if self.optional_stage in settings.skip:
             return "skipped on request"
         return next((f"needs {need.description}" for need in self.needs if not need.is_met(dataset)), None)

@@ -5,6 +5,33 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import ClassVar, NamedTuple
 
+KINDS = (
+    "clones",
+    "genes",
+    "rival",
+    "abundance",
+    "fate_genes",
+    "module",
+    "signature",
+    "shift",
+    "metadata",
+    "shared_state",
+    "short_lived",
+    "position",
+    "route",
+    "sharing",
+    "plastic",
+    "depth",
+)
+"""A summary tells the claims of each grade in this order of their kinds. Other kinds follow, in the plan's order."""
+
+
+class Subject(NamedTuple):
+    """Identifies the finding that a claim is told with: a kind, and a number among the findings of that kind."""
+
+    kind: str
+    number: int = 0
+
 
 class Place(Enum):
     """Where in the summary a claim stands."""
@@ -56,7 +83,8 @@ class About(NamedTuple):
 class Claim:
     """The base of all claims. The macro with the name of the subclass, among its analysis's templates, words it."""
 
-    kind: ClassVar[str]
+    kind: ClassVar[str] = ""
+    """This names the sort of claim in `findings.tsv`, and gives its place in `KINDS`."""
     place: ClassVar[Place] = Place.FINDING
     elaborates: ClassVar[bool] = False
     """Whether it says more about the claim before it."""
@@ -66,9 +94,15 @@ class Claim:
     def grade(self) -> Grade:
         return Grade.SUPPORTED if self.doubt is None else Grade.SUGGESTIVE
 
-    def rank(self) -> float:
-        """Return its place among the claims of its grade. Heritable genes have 10, and the weakest kinds 90."""
-        return 100
+    @property
+    def told_with(self) -> Subject:
+        """Return the finding that the summary keeps this claim beside. Most claims stand with their own kind."""
+        return Subject(self.kind)
+
+    def rank(self) -> tuple[int, int]:
+        """Return the key by which claims of one grade are sorted, which follows `KINDS`."""
+        kind, number = self.told_with
+        return KINDS.index(kind) if kind in KINDS else len(KINDS), number
 
     def about(self) -> Iterator[About]:
         """Yield a row of `findings.tsv` for each thing that the claim names."""

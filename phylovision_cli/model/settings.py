@@ -17,7 +17,6 @@ from phylovision_cli.model.system import allotted_cores
 SCALES = ("counts", "scaled", "log2", "ln", "log10", "centred")
 MODELS = ("danb", "normal", "bernoulli", "none")
 GENE_TESTS = ("permutation", "hotspot")
-OPTIONAL_STAGES = ("modules", "density", "dynamics")
 BATCH_SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 SPECIES = ("human", "mouse")
 MAIL_MEGABYTES = 18

@@ -10,8 +10,8 @@ from benchmarks.calibration.power import scales_of
 from phylovision_cli.analysis.inheritance.duration.calls import duration_calls, duration_p
 from phylovision_cli.analysis.inheritance.duration.correlogram import FAR, Correlogram
 from phylovision_cli.analysis.inheritance.duration.states import sisters_alike
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics, on_each_graph
 from phylovision_cli.report.summary import summarise
+from phylovision_cli.stats.gene_test import gene_statistics, on_each_graph
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.significance import combined_p
 from phylovision_cli.stats.tree_model import TreeModel

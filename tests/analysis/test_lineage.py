@@ -9,16 +9,19 @@ from hypothesis import given, settings
 from scipy import stats
 from sklearn.linear_model import PoissonRegressor
 
-from phylovision_cli.analysis.lineage.dynamics.coinheritance import phylogenetic_correlation
-from phylovision_cli.analysis.lineage.dynamics.coupling import coupling
-from phylovision_cli.analysis.lineage.dynamics.expansions import candidate_expansions, expansion_p
-from phylovision_cli.analysis.lineage.dynamics.fitness import local_branching, mean_leaf_distance
-from phylovision_cli.analysis.lineage.dynamics.routes import route_tests
-from phylovision_cli.analysis.lineage.dynamics.transitions import parsimony
+from phylovision_cli.analysis.lineage.fitness import (
+    candidate_expansions,
+    expansion_p,
+    local_branching,
+    mean_leaf_distance,
+)
 from phylovision_cli.analysis.lineage.plasticity.changes import fewest_changes
+from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation, route_tests
 from phylovision_cli.outputs.tables import to_newick
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.stats.coupling import coupling
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.parsimony import parsimony
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import EXAMPLE_DATA, run
 from tests.trees import every_shape, leaf_distances, node_distances, random_tree, seeds, small_trees

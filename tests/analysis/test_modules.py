@@ -7,15 +7,13 @@ from hypothesis import given, settings
 from scipy import sparse, special, stats
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.inheritance.modules import residuals as models
 from phylovision_cli.analysis.inheritance.modules.enrichment import enrichment
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.inheritance.modules.moments import ShuffledCells, power_sums
-from phylovision_cli.analysis.inheritance.modules.pairs import pair_cut, pair_z
-from phylovision_cli.analysis.inheritance.modules.partition import partition
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats import residuals as models
+from phylovision_cli.stats.gene_pairs import pair_cut, pair_z, partition
 from phylovision_cli.stats.gene_sets import expression_bins
+from phylovision_cli.stats.gene_test import ShuffledCells, gene_statistics, power_sums
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, random_expression, run

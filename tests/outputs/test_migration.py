@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Fact, Table
 from phylovision_cli.model.messages import UserError
@@ -61,3 +62,13 @@ def test_analyses_that_were_split_or_renamed_go_by_their_successors(stored, monk
 def test_a_column_whose_type_has_changed_is_not_blamed_on_the_user(stored):
     with pytest.raises(UserError, match=r"written by phylovision 0\.2\.0.*'clade'.*run the analysis again"):
         read_results(stored, [replace(SHAPE, makes=(Table("sizes", {"clade": COUNT}),))])
+
+
+@pytest.mark.parametrize("skipped", ["modules", "dynamics"])
+def test_the_analyses_that_were_split_in_two_open_as_both(skipped):
+    parts = {"modules": {"genes", "modules"}, "dynamics": {"fitness", "transitions"}}
+    (kept,) = parts.keys() - {skipped}
+    manifest = {"ran": [kept], "left_out": {skipped: "on request"}, "record": {"versions": {"phylovision": "0.2.0"}}}
+    ran, left_out = migration.analyses_of(manifest, ANALYSES)
+    assert {analysis.name for analysis in ran} == parts[kept]
+    assert {name for name, why in left_out.items() if why == "on request"} == parts[skipped]

@@ -11,15 +11,14 @@ from anndata import AnnData
 from scipy import io, sparse
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.inheritance.modules.pairs import pair_cut, pair_z
-from phylovision_cli.analysis.inheritance.modules.partition import partition
-from phylovision_cli.analysis.inheritance.modules.residuals import residuals_under
 from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats.gene_pairs import pair_cut, pair_z, partition
 from phylovision_cli.stats.gene_sets import score_sets
+from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.groups import Groups, auc_table
 from phylovision_cli.stats.ranks import average_ranks
+from phylovision_cli.stats.residuals import residuals_under
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from phylovision_cli.stats.workers import SERIAL
 from tests.support import CP007, FAST, HALLMARK, SHARED, assert_same_tables, read, run

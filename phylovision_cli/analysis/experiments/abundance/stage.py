@@ -59,9 +59,6 @@ class CommonerState(Claim):
     sides: list[tuple[float, str, int]]
     """The share, the level and the number of its replicates: first of the level in which it is commoner."""
 
-    def rank(self) -> float:
-        return 12
-
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.column, self.state)
 

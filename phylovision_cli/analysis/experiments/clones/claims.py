@@ -16,6 +16,7 @@ _LEAST_RATIO = 1.2
 
 @dataclass(frozen=True)
 class CloneSizes(Claim):
+    kind = "clones"
     place = Place.CONTEXT
     n_clones: int
     median: int
@@ -23,9 +24,6 @@ class CloneSizes(Claim):
     n_alone: int
     sample_columns: list[str]
     n_large_trees: int
-
-    def rank(self) -> float:
-        return 0
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,6 @@ class SharedClones(Claim):
     states: tuple[str, str]
     n_clones: int
     ratio: float
-
-    def rank(self) -> float:
-        return 50
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.column, " and ".join(self.states))

@@ -26,9 +26,6 @@ class FateGenes(Claim):
     early: list[str]
     """The times of the early cells, if those are labels."""
 
-    def rank(self) -> float:
-        return 15
-
     def about(self) -> Iterator[About]:
         return (About(self.kind, gene, self.state) for gene in self.genes)
 

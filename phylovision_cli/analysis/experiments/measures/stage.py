@@ -8,8 +8,6 @@ import pandas as pd
 from phylovision_cli.analysis.experiments.measures.compare import COMPARISON
 from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
 from phylovision_cli.analysis.experiments.measures.pseudobulk import totals_in_counts
-from phylovision_cli.analysis.inheritance.modules.residuals import default_model, tested_genes
-from phylovision_cli.analysis.inheritance.modules.stage import residuals_in
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES
 from phylovision_cli.analysis.lineage.plasticity.outputs import PLASTICITY
 from phylovision_cli.analysis.study import Study
@@ -17,6 +15,7 @@ from phylovision_cli.model.analysis import CONDITIONS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.stats.kinship import heritability_table
+from phylovision_cli.stats.residuals import default_model, residuals_within, tested_genes
 
 
 def measure_clone(study: Study) -> None:
@@ -67,7 +66,7 @@ def _of_inheritance(study: Study) -> Iterator[pd.DataFrame]:
         yield _rows("signature", "heritability", scores.columns, shares["heritability"])
     if "modules" not in study.settings.skip:
         model = study.settings.model or default_model(expression)
-        genes, residuals = tested_genes(expression, model), residuals_in(study, model)
+        genes, residuals = tested_genes(expression, model), residuals_within(study.within, model, expression)
         every = np.ones(len(genes), dtype=bool)
         shares = heritability_table(lambda places: residuals(genes[places]), every, study.kinship, as_ranks=False)
         yield _rows("gene", "heritability", expression.genes[genes], shares["heritability"])

@@ -6,8 +6,9 @@ from typing import Any
 
 from phylovision_cli.analysis.evidence import clearly_significant
 from phylovision_cli.analysis.inheritance.duration.outputs import DURATIONS, SHORT_LIVED, STATES
+from phylovision_cli.analysis.inheritance.genes import heritable_genes
 from phylovision_cli.analysis.inheritance.metadata.claims import shared_columns
-from phylovision_cli.analysis.inheritance.modules.claims import Program, heritable_genes, programs
+from phylovision_cli.analysis.inheritance.modules.claims import Program, programs
 from phylovision_cli.analysis.inheritance.signatures.claims import named_signatures
 from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.results import Results
@@ -28,9 +29,6 @@ class ShortLived(Claim):
     """The first few."""
     n_genes: int
 
-    def rank(self) -> float:
-        return 42
-
     def about(self) -> Iterator[About]:
         names = [*(one.column for one in self.programs), *self.signatures, *self.columns, *self.genes]
         return (About(self.kind, name) for name in names)
@@ -42,9 +40,6 @@ class SharedStates(Claim):
     column: str
     states: list[Any]
     """Their rows in the table of states."""
-
-    def rank(self) -> float:
-        return 41
 
     def about(self) -> Iterator[About]:
         return (About(self.kind, self.column, row.state) for row in self.states)

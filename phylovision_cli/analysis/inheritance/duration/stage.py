@@ -11,9 +11,9 @@ from phylovision_cli.analysis.inheritance.duration.claims import duration_claims
 from phylovision_cli.analysis.inheritance.duration.correlogram import Correlogram
 from phylovision_cli.analysis.inheritance.duration.outputs import DURATIONS, LIKENESS, STATES
 from phylovision_cli.analysis.inheritance.duration.states import state_table
+from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
 from phylovision_cli.analysis.inheritance.metadata.outputs import METADATA
-from phylovision_cli.analysis.inheritance.modules.outputs import GENES, MODEL, MODULE_SCORE
-from phylovision_cli.analysis.inheritance.modules.stage import residuals_in
+from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
@@ -21,6 +21,7 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.residuals import residuals_within
 from phylovision_cli.stats.workers import row_blocks
 
 
@@ -56,7 +57,7 @@ def _heritable(study: Study) -> Iterator[_Traits]:
         return np.array([findings.variable(name).values for name in names])
 
     if findings.ran_for(GENES):
-        genes, residuals = findings[GENES], residuals_in(study, str(findings[MODEL]))
+        genes, residuals = findings[GENES], residuals_within(study.within, str(findings[MODEL]), study.expression)
         heritable = list(genes["gene"][genes["fdr"] <= study.settings.gene_fdr])
         yield _Traits("gene", heritable, lambda names: residuals(study.expression.genes.get_indexer(names)))
     if findings.ran_for(SIGNATURES):

@@ -33,9 +33,6 @@ class SharedLabel(Claim):
     changes: int
     shuffled_changes: int
 
-    def rank(self) -> float:
-        return 40
-
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.column)
 
@@ -46,9 +43,6 @@ class SharedColumns(Claim):
     columns: dict[str, float | None]
     """Each with its heritability."""
     n_more: int
-
-    def rank(self) -> float:
-        return 40
 
     def about(self) -> Iterator[About]:
         for column, share in self.columns.items():
@@ -81,9 +75,6 @@ class NumbersInTable(Claim):
 class InheritedDepth(Claim):
     kind = "depth"
     column: str
-
-    def rank(self) -> float:
-        return 90
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.column)

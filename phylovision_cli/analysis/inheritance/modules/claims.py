@@ -13,88 +13,23 @@ from phylovision_cli.analysis.evidence import (
     about_share,
     clearly_significant,
     doubt_of,
-    doubt_of_samples,
     significant_among_themselves,
     stated_share,
     strong_correlations,
     users_columns,
 )
-from phylovision_cli.analysis.inheritance.modules.outputs import (
-    ENRICHMENT,
-    GENES,
-    MODULE_CORRELATIONS,
-    MODULE_GENES,
-    MODULES,
-)
+from phylovision_cli.analysis.inheritance.genes import heritable_genes
+from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_CORRELATIONS, MODULE_GENES, MODULES
 from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, Subject
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import CLEAR_FDR
-from phylovision_cli.stats.significance import CLEAR_P, false_discovery_rate
+from phylovision_cli.stats.significance import CLEAR_P
 
 _MOST_PROGRAMS = 10
 _MOST_ASSOCIATIONS = 2
-_LEAST_RIVALLED_GENES = 5
-_VISIBLY_MORE = 0.05
 _BEYOND_MISPLACED_CELLS = 0.15
 """They carry some of the plain correlation, which may be chance, into r_kin."""
 _NOTABLE_DEPTH_R2 = 0.25
-
-
-@dataclass(frozen=True)
-class _OfGenes(Claim):
-    def rank(self) -> float:
-        return 10
-
-
-@dataclass(frozen=True)
-class HeritableGenes(_OfGenes):
-    kind = "genes"
-    count: int
-    tested: int
-    leaders: dict[str, float | None]
-    """Each with its heritability."""
-    biological: tuple[str, float] | None
-    """The first of those that has a heritability free of counting noise, with that heritability."""
-
-    def about(self) -> Iterator[About]:
-        yield About(self.kind)
-        for gene, share in self.leaders.items():
-            yield from about_share(gene, share)
-        if self.biological is not None:
-            yield About("biological_heritability", self.biological[0], f"{self.biological[1]:.2f}")
-
-
-@dataclass(frozen=True)
-class NoHeritableGene(_OfGenes, NoSign):
-    kind = "genes"
-    tested: int
-
-
-@dataclass(frozen=True)
-class NothingToShuffle(_OfGenes):
-    place = Place.CAUTION
-
-
-@dataclass(frozen=True)
-class UntrustedGeneTest(_OfGenes):
-    place = Place.CAUTION
-
-
-@dataclass(frozen=True)
-class RivalledGenes(_OfGenes):
-    kind = "rival"
-    counts: dict[NamedRival, int]
-
-    def about(self) -> Iterator[About]:
-        for rival in self.counts:
-            yield from about_rival("genes", rival)
-
-    def advice(self) -> Iterator[str]:
-        for rival in self.counts:
-            if rival.nature in ("cell type", "label", "position"):
-                parts = "small regions" if rival.nature == "position" else "each of its levels"
-                yield f"Some genes are alike in relatives through {rival.column!r}. --within tests inside {parts}."
 
 
 @dataclass(frozen=True)
@@ -129,8 +64,9 @@ class Program:
 class _OfProgram(Claim):
     program: Program
 
-    def rank(self) -> float:
-        return 20 + self.program.position
+    @property
+    def told_with(self) -> Subject:
+        return Subject(InheritedProgram.kind, self.program.position)
 
 
 @dataclass(frozen=True)
@@ -180,9 +116,6 @@ class ProgramDepth(ProgramRelation):
 
 
 def module_claims(results: Results) -> Iterator[Claim]:
-    if results.record.options["gene_test"] == "hotspot":
-        yield UntrustedGeneTest()
-    yield from _gene_claims(results)
     for module in heritable_modules(results):
         rival = NamedRival.of_row(module.row, results)
         doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
@@ -208,56 +141,6 @@ def heritable_modules(results: Results) -> list[Program]:
 def programs(results: Results) -> list[Program]:
     """Return those of the `heritable_modules` that are coherent."""
     return [one for one in heritable_modules(results) if one.is_coherent]
-
-
-def heritable_genes(results: Results) -> pd.DataFrame | None:
-    """Return the rows of the genes that pass their test, or None where no test can be trusted.
-
-    With no tree the test is circular, and Hotspot's own p-values are too small.
-    """
-    findings, options = results.findings, results.record.options
-    if not findings.ran_for(GENES) or results.tree is None or options["gene_test"] == "hotspot":
-        return None
-    return findings[GENES][findings[GENES]["fdr"] <= options["gene_fdr"]]
-
-
-def _gene_claims(results: Results) -> Iterator[Claim]:
-    genes, every_gene = heritable_genes(results), results.findings[GENES]
-    if genes is None or every_gene.empty:
-        return
-    n_tested = int(every_gene["p_value"].count())
-    if genes.empty:
-        yield NoHeritableGene(n_tested) if n_tested else NothingToShuffle()
-        return
-    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].value_counts()
-    counts = counts[counts >= min(_LEAST_RIVALLED_GENES, len(genes) / 2)]
-    doubt = doubt_of(genes) or (None if _stand_without_rivals(genes, n_tested) else Doubt.RIVAL)
-    doubt = doubt or doubt_of_samples(results)
-    leaders = {row.gene: stated_share(row) for row in genes[:3].itertuples()}
-    biological = next(_without_counting_noise(genes[:3]), None)
-    yield (claim := HeritableGenes(len(genes), n_tested, leaders, biological, doubt=doubt))
-    yield from LedByFamily.among(list(genes["gene"]), claim, "genes", "those")
-    if len(counts):
-        yield RivalledGenes({NamedRival.named(name, results): n for name, n in counts.items()}, doubt=doubt)
-
-
-def _without_counting_noise(genes: pd.DataFrame) -> Iterator[tuple[str, float]]:
-    """Yield each gene that is visibly more heritable without the noise of counting, with that heritability.
-
-    Dividing by the biological share magnifies the error too, so it is the low end of the range that is scaled.
-    """
-    for row in genes.itertuples():
-        if (share := stated_share(row)) and (least := row.h_biological * row.h_low / share) >= share + _VISIBLY_MORE:
-            yield row.gene, least
-
-
-def _stand_without_rivals(genes: pd.DataFrame, n_tested: int) -> bool:
-    """Return whether the heritable genes would still be clear if every one that a column accounts for had failed.
-
-    Here a column counts even if drift could have made it coincide with the gene: it still cannot be ruled out.
-    """
-    free = genes["p_value"][~genes["confounded"].fillna(False).astype(bool)]
-    return bool((false_discovery_rate(free, n_failed=n_tested - len(free)) < CLEAR_FDR).any())
 
 
 def _relations(results: Results, program: Program) -> Iterator[Claim]:

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.analysis.inheritance.modules.residuals import Residuals
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import Workers, null_stream, row_blocks
 

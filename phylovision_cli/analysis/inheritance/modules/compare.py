@@ -1,44 +1,79 @@
-"""Which genes and programs are heritable in many clones."""
+"""Matches modules across the clones of a batch by their shared genes. A group of matched modules is a program."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.cluster import hierarchy
 
 from phylovision_cli.analysis.columns import RIVAL
-from phylovision_cli.analysis.inheritance.modules.matching import matched_modules, recurring_programs
-from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, GENES, MODULE_GENES, MODULES
+from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_GENES, MODULES
 from phylovision_cli.analysis.recurrence import (
-    Recurrence,
     RivalCounts,
     count_rivals,
     doubt_of_rivals,
     leading_rivals,
-    recurrence,
-    recurrence_columns,
-    recurring,
     rivals_of,
     with_rivals,
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.claim import About, Claim
-from phylovision_cli.model.declarations import COUNT, FLAG, GENE, NUMBER, TEXT, Column, Table
+from phylovision_cli.model.declarations import COUNT, FLAG, TEXT, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
-_MOST_ROWS_BY_CLONE = 300_000
-_GENES_NAMED = 5
+LEAST_JACCARD = 0.2
+MOST_MODULES = 5000
 
-RECURRING_GENES = Table(
-    "genes",
-    {"gene": GENE, **recurrence_columns("z")},
-    in_report=lambda rows: rows[rows["n_heritable"].cumsum() <= _MOST_ROWS_BY_CLONE],
-)
-GENES_BY_CLONE = Table(
-    "genes_by_clone",
-    {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
-    in_report=lambda rows: rows[["sample", "gene", "z"]].round(1),
-)
-"""Each gene in the clones where it is heritable."""
+
+def matched_modules(members: pd.DataFrame) -> pd.DataFrame:
+    """Each clone's modules, with a program number that modules of like genes share. Commoner programs come first."""
+    modules = members.groupby(["sample", "module"], sort=False).size().rename("n_genes").reset_index()
+    # Modules are numbered strongest first, so a cap on the pairs to compare costs each clone its weakest.
+    modules = modules.loc[
+        modules.groupby("sample").cumcount().sort_values(kind="stable").index[:MOST_MODULES].sort_values()
+    ]
+    modules = modules.reset_index(drop=True)
+    own = members.merge(modules.reset_index(), on=["sample", "module"])
+    label = pd.Series(_cluster_by_overlap(own["index"].to_numpy(), pd.factorize(own["gene"])[0], len(modules)))
+    spread = modules.groupby(label).agg(clones=("sample", "nunique"), genes=("n_genes", "sum"))
+    rank = {
+        old: new + 1
+        for new, old in enumerate(spread.sort_values(["clones", "genes"], ascending=False, kind="stable").index)
+    }
+    return modules.assign(program=label.map(rank)).sort_values("program", kind="stable")
+
+
+def _cluster_by_overlap(module: Array, gene: Array, n_modules: int) -> Array:
+    """Average linkage on the Jaccard index."""
+    if n_modules < 2:
+        return np.zeros(n_modules, dtype=np.int64)
+    membership = sparse.csr_array((np.ones(len(gene), dtype=np.float32), (module, gene)))
+    shared = (membership @ membership.T).toarray()
+    jaccard = shared / (np.add.outer(shared.diagonal(), shared.diagonal()) - shared)
+    linkage = hierarchy.linkage(1 - jaccard[np.triu_indices(n_modules, 1)], "average")
+    return np.asarray(hierarchy.fcluster(linkage, 1 - LEAST_JACCARD, "distance"))
+
+
+def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: pd.DataFrame) -> pd.DataFrame:
+    """Those found in two clones or more, with the genes of most of those clones and the best signature of half."""
+    rows = []
+    best = enriched.drop_duplicates(["sample", "module"])
+    for program, own in modules.groupby("program"):
+        if (n_clones := own["sample"].nunique()) > 1:
+            genes, names = (
+                own.merge(table, on=["sample", "module"])[column].value_counts()
+                for table, column in ((members, "gene"), (best, "signature"))
+            )
+            core = genes.index[genes > n_clones / 2]
+            signature = next(iter(names.index[names >= max(n_clones / 2, 2)]), None)
+            n_coherent = own["sample"][own["coherent"]].nunique()
+            rows.append((program, n_clones, signature, len(core), " ".join(core), n_coherent))
+    return pd.DataFrame(rows, columns=["program", "n_clones", "signature", "n_core_genes", "core_genes", "n_coherent"])
+
+
 PROGRAMS = Table(
     "programs",
     {
@@ -63,28 +98,24 @@ BY_CLONE = Table(
         "variable": TEXT,
     },
 )
-GENE_RIVALS, PROGRAM_RIVALS = rivals_of(RECURRING_GENES, "gene"), rivals_of(PROGRAMS, "program")
+PROGRAM_RIVALS = rivals_of(PROGRAMS, "program")
 
 
 def _compare(cohort: Cohort) -> Tables:
-    genes = with_rivals(cohort, GENES, ["gene", "z", "fdr", "confounded", "rival"])
     members = cohort.stacked(MODULE_GENES, ["module", "gene"])
     enrichment = cohort.stacked(ENRICHMENT, ["module", "signature", "fdr"])
     described = with_rivals(cohort, MODULES, ["module", "coherent", "confounded", "rival", "variable"])
     modules = matched_modules(members).merge(described)
     modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
     return {
-        RECURRING_GENES: recurrence(genes, "gene", cohort.options["gene_fdr"], "z").query("n_heritable > 0"),
-        GENES_BY_CLONE: genes[genes["fdr"] <= cohort.options["gene_fdr"]][list(GENES_BY_CLONE.columns)],
         PROGRAMS: recurring_programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),
         BY_CLONE: modules,
-        GENE_RIVALS: count_rivals(genes, "gene"),
         PROGRAM_RIVALS: count_rivals(modules[modules["coherent"]], "program"),
     }
 
 
-def _overview(tables: Tables, options: Options) -> tuple[int, int]:
-    return (tables[GENES]["fdr"] <= options["gene_fdr"]).sum(), len(tables[MODULES])
+def _overview(tables: Tables, _options: Options) -> tuple[int]:
+    return (len(tables[MODULES]),)
 
 
 @dataclass(frozen=True)
@@ -102,15 +133,6 @@ class RecurringProgram(Claim):
             yield About("enrichment", f"program_{self.program}", self.signature)
 
 
-@dataclass(frozen=True)
-class RecurringGenes(Claim):
-    kind = "genes"
-    genes: list[Recurrence]
-
-    def about(self) -> Iterator[About]:
-        return (About(self.kind, gene.name) for gene in self.genes)
-
-
 def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
     if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
         return
@@ -120,16 +142,13 @@ def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
         rivals = leading_rivals(tables[PROGRAM_RIVALS], "program", row.program)
         leaders, doubt = row.core_genes.split()[:2], doubt_of_rivals(rivals, row.n_coherent)
         yield RecurringProgram(row.program, leaders, row.n_coherent, signature, rivals, doubt=doubt)
-    genes = recurring(tables[RECURRING_GENES], tables[GENE_RIVALS], "gene", _GENES_NAMED)
-    for doubt in dict.fromkeys(gene.doubt for gene in genes):
-        yield RecurringGenes([gene for gene in genes if gene.doubt is doubt], doubt=doubt)
 
 
 COMPARISON = Comparison(
-    reads=(GENES, MODULES, MODULE_GENES, ENRICHMENT),
-    makes=(RECURRING_GENES, GENES_BY_CLONE, PROGRAMS, BY_CLONE, GENE_RIVALS, PROGRAM_RIVALS),
+    reads=(MODULES, MODULE_GENES, ENRICHMENT),
+    makes=(PROGRAMS, BY_CLONE, PROGRAM_RIVALS),
     run=_compare,
     claims=_claims,
-    overview_columns={"n_heritable_genes": COUNT, "n_modules": COUNT},
+    overview_columns={"n_modules": COUNT},
     overview=_overview,
 )

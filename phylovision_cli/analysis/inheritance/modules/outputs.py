@@ -15,7 +15,6 @@ from phylovision_cli.model.declarations import (
     VARIABLE,
     CellValues,
     Column,
-    Fact,
     Matrix,
     Scores,
     Table,
@@ -26,7 +25,6 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 _ENRICHED_SHOWN = 100
 _PLOTTED_BY_RATIO = 50
 
-MODEL = Fact("model", str)
 MODULES = Table(
     "modules",
     {
@@ -45,25 +43,8 @@ MODULES = Table(
     },
 )
 _MODULE = Column(str, refers_to=(MODULES, "module"))
-_MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
-GENES = Table(
-    "genes",
-    {
-        "gene": GENE,
-        "c": NUMBER,
-        "z": NUMBER,
-        **TEST,
-        "module": _MODULE_IF_ANY,
-        **RIVALS,
-        **HERITABILITY,
-        "c_spatial": NUMBER,
-        "z_spatial": NUMBER,
-        "fdr_spatial": NUMBER,
-        "h_biological": NUMBER,
-    },
-    per_gene=True,
-)
-"""The tested genes, in falling order of z."""
+MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
+"""A column that names a gene's module. If the module is hidden, the value is emptied and the row stays."""
 MODULE_GENES = Table("module_genes", {"module": _MODULE, **MEMBERS}, as_gene_sets="modules.gmt")
 MODULE_GROUPS = Table("module_groups", {"module": _MODULE, **BY_GROUP}, in_report=None)
 MODULE_CORRELATIONS = Table("module_correlations", {"module": _MODULE, "variable": VARIABLE, **CORRELATION})
@@ -88,7 +69,7 @@ def _upper_triangle_in_tenths(z: Array) -> Array:
 
 
 PAIR_Z = Matrix("pair_z", in_report=_upper_triangle_in_tenths)
-PAIRED_GENES = Table("paired_genes", {"gene": GENE, "module": _MODULE_IF_ANY}, as_file=False)
+PAIRED_GENES = Table("paired_genes", {"gene": GENE, "module": MODULE_IF_ANY}, as_file=False)
 """The rows and columns of `PAIR_Z`."""
 
 

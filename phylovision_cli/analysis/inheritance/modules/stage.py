@@ -1,4 +1,4 @@
-"""Finds the heritable genes, and groups them into modules."""
+"""Groups the heritable genes into modules, scores them, and relates them to groups, metadata and signatures."""
 
 from collections.abc import Iterator
 
@@ -7,40 +7,51 @@ import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
-from phylovision_cli.analysis.inheritance.modules import outputs
+from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
 from phylovision_cli.analysis.inheritance.modules.claims import module_claims
+from phylovision_cli.analysis.inheritance.modules.coherence import coherence
 from phylovision_cli.analysis.inheritance.modules.compare import COMPARISON
-from phylovision_cli.analysis.inheritance.modules.describe import describe_modules
-from phylovision_cli.analysis.inheritance.modules.gene_test import across_scales, on_each_graph
-from phylovision_cli.analysis.inheritance.modules.pairs import pair_cut, pair_z
-from phylovision_cli.analysis.inheritance.modules.partition import NO_MODULE, link_genes, partition
-from phylovision_cli.analysis.inheritance.modules.residuals import (
-    Residuals,
-    counting_variance,
-    default_model,
-    residuals_under,
-    tested_genes,
+from phylovision_cli.analysis.inheritance.modules.enrichment import enrichment, overlap_sets
+from phylovision_cli.analysis.inheritance.modules.outputs import (
+    ENRICHMENT,
+    MODULE_CORRELATIONS,
+    MODULE_GENES,
+    MODULE_GROUPS,
+    MODULE_SCORE,
+    MODULES,
+    OVERLAP_GENES,
+    OVERLAP_SCORES,
+    PAIR_Z,
+    PAIRED_GENES,
 )
+from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH, QUALITY
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, NEIGHBOURS, Analysis, Interest
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.messages import counted
-from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.stats.correlation import correlation_with_range
+from phylovision_cli.stats.gene_pairs import NO_MODULE, link_genes, pair_cut, pair_z, partition
+from phylovision_cli.stats.gene_sets import expression_bins, member_table, score_sets
+from phylovision_cli.stats.groups import auc_table
 from phylovision_cli.stats.kinship import heritability_table
+from phylovision_cli.stats.projection import share_explained
+from phylovision_cli.stats.residuals import (
+    Residuals,
+    residuals_within,
+)
 from phylovision_cli.stats.rivals import rival_table
-from phylovision_cli.stats.workers import row_blocks
-
-_MOST_COUNTING_NOISE = 0.5
+from phylovision_cli.stats.significance import false_discovery_rate
 
 
 def find_modules(study: Study) -> None:
-    expression, settings = study.expression, study.settings
-    model = settings.model or default_model(expression)
-    tested, residuals = tested_genes(expression, model), residuals_in(study, model)
-    genes = _gene_table(study, model, residuals, tested)
-    modules = study.dataset.modules
+    """Group the heritable genes into modules, or take the user's modules, and then score and describe each."""
+    expression, settings, modules = study.expression, study.settings, study.dataset.modules
+    tested = expression.genes.get_indexer(study.findings[GENES]["gene"])
+    genes = study.findings[GENES].set_axis(tested)
+    residuals = residuals_within(study.within, str(study.findings[MODEL]), expression)
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
     paired = genes.index[eligible][: settings.module_genes].to_numpy()
     if eligible.sum() > len(paired):
@@ -52,57 +63,10 @@ def find_modules(study: Study) -> None:
     z = pair_z(residuals, paired, study.graph, study.workers) if len(paired) > 1 else None
     if modules is None:
         modules = _group_genes(study, paired, z, genes["z"].to_numpy()[eligible][: len(paired)])
-    genes["module"] = _module_of(modules, genes.index.to_numpy())
-    study.add(outputs.MODEL, model)
-    study.add(outputs.GENES, genes)
-    _add_pairs(study, genes.loc[paired], z, modules.names)
-    describe_modules(study, modules, genes.index.to_numpy(), residuals)
-
-
-def residuals_in(study: Study, model: str) -> Residuals:
-    residuals, within = residuals_under(model, study.expression), study.within
-    return residuals if len(within) == 1 else lambda genes: within.centre(residuals(genes))
-
-
-def _gene_table(study: Study, model: str, residuals: Residuals, tested: Array) -> pd.DataFrame:
-    """In falling order of z, indexed by each gene's place in the matrix."""
-
-    def rows(places: Array) -> Array:
-        return residuals(tested[places])
-
-    table = _tests(study, residuals, tested).assign(gene=study.expression.genes[tested])
-    heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
-    rivals = rival_table(rows, heritable, study.rivals(), study.graph, study.kinship)
-    shares = heritability_table(rows, heritable, study.kinship, as_ranks=False)
-    table["h_biological"] = np.nan
-    if model == "danb" and (measured := shares["heritability"].notna().to_numpy()).any():
-        biological = _biological_share(study, residuals, tested[measured])
-        table.loc[measured, "h_biological"] = np.minimum(shares["heritability"][measured] / biological, 1)
-    return table.join([rivals, shares]).set_axis(tested).sort_values("z", ascending=False, kind="stable")
-
-
-def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array:
-    """Return the share of each gene's variance that is not counting noise.
-
-    It is NaN where noise is half or more, since a heritability divided by a small share would be mostly error.
-    """
-
-    def noise_share(block: slice) -> Array:
-        variance = np.maximum(residuals(genes[block]).var(axis=1), 1e-30)
-        return np.asarray(counting_variance(study.expression, genes[block]) / variance)
-
-    noise = np.concatenate(study.workers.map(noise_share, row_blocks(len(genes), study.n_cells, fewest=16)))
-    return np.where(noise < _MOST_COUNTING_NOISE, 1 - noise, np.nan)
-
-
-def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
-    """On the tree, and in the tissue if the cells' positions are known. The published test has one scale."""
-    test, tissue = study.settings.gene_test, study.tissue
-    scales = [study.graph] if test == "hotspot" else study.scales
-    in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
-    tests = on_each_graph(residuals, tested, scales + in_space, study.within, test, study.workers)
-    spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
-    return across_scales(tests[: len(scales)]).assign(**spatial)
+    module_of_gene = _module_of(modules, tested)
+    study.fill(GENES, "module", module_of_gene)
+    _add_pairs(study, genes.assign(module=module_of_gene).loc[paired], z, modules.names)
+    _describe_modules(study, modules, tested, residuals)
 
 
 def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> GeneSets:
@@ -137,20 +101,98 @@ def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
 def _add_pairs(study: Study, genes: pd.DataFrame, z: Array | None, modules: pd.Index) -> None:
     """Pair z with each module's genes together, and the unassigned last."""
     if z is None:
-        study.add(outputs.PAIRED_GENES, outputs.PAIRED_GENES.empty())
+        study.add(PAIRED_GENES, PAIRED_GENES.empty())
         return
     order = leaves_list(link_genes(z))
     codes = genes["module"].cat.codes.to_numpy()
     order = order[np.argsort(np.where(codes < 0, len(modules), codes)[order], kind="stable")]
-    study.add(outputs.PAIR_Z, z[np.ix_(order, order)].astype(np.float32))
-    study.add(outputs.PAIRED_GENES, genes.iloc[order][["gene", "module"]])
+    study.add(PAIR_Z, z[np.ix_(order, order)].astype(np.float32))
+    study.add(PAIRED_GENES, genes.iloc[order][["gene", "module"]])
+
+
+def _describe_modules(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> None:
+    """`tested` holds the places in the matrix of the rows of the table of genes, which is in falling order of z."""
+    if not len(modules):
+        for table in (MODULES, MODULE_GENES, MODULE_GROUPS, MODULE_CORRELATIONS, ENRICHMENT, OVERLAP_GENES):
+            study.add(table, table.empty())
+        return
+    scores, importance = score_sets(modules.weights, study.expression, study.workers)
+    study.add(MODULES, _module_table(study, modules, scores, tested, residuals))
+    study.add(MODULE_GENES, member_table("module", modules, study.expression.genes, importance))
+    study.add(MODULE_GROUPS, auc_table("module", modules.names, scores, study.groupings(), study.workers))
+    study.add(MODULE_CORRELATIONS, _correlations(study, modules.names, scores))
+    _add_enrichment(study, modules, tested)
+
+
+def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array, residuals: Residuals) -> pd.DataFrame:
+    graph, within, kinship = study.graph, study.within, study.kinship
+    variables = [
+        study.add_variable(MODULE_SCORE, f"module_{name}", score.astype(np.float64))
+        for name, score in zip(modules.names, scores, strict=True)
+    ]
+    table = pd.DataFrame(
+        {
+            "module": modules.names,
+            "variable": [variable.name for variable in variables],
+            "n_genes": np.diff(modules.weights.indptr),
+            "depth_r2": share_explained(scores, study.depth),
+        }
+    )
+    every = np.ones(len(modules), dtype=bool)
+    rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
+    shares = heritability_table(scores.__getitem__, every, kinship)
+    table["c_prime"] = graph.c_prime_within(scores, within)
+    return table.join([_coherence(study, modules, tested, residuals), rivals, shares])
+
+
+def _coherence(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> pd.DataFrame:
+    is_heritable = (study.findings[GENES]["fdr"] < SIGNIFICANT_FDR).to_numpy()
+    return coherence(
+        modules.weights[:, tested].sign().astype(np.int8).toarray(),
+        expression_bins(study.expression, tested),
+        is_heritable & (np.cumsum(is_heritable) <= study.settings.module_genes),
+        lambda places: residuals(tested[places]),
+        study.graph,
+        study.kinship,
+        study.k,
+    )
+
+
+def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
+    numeric = [one for one in study.dataset.variables if one.kind == "numeric"]
+    numeric += study.findings.of_family(DEPTH, QUALITY)
+    if not numeric:
+        return MODULE_CORRELATIONS.empty()
+    r_kin, p_values = study.association(scores, numeric)
+    parts = [
+        correlation_with_range(scores, one.values.to_numpy(), study.clades).assign(
+            module=names, variable=one.name, r_kin=r_kin[:, place], p_value=p_values[:, place]
+        )
+        for place, one in enumerate(numeric)
+    ]
+    table = pd.concat(parts, ignore_index=True).dropna(subset="r")
+    return table.assign(fdr=false_discovery_rate(table["p_value"]))
+
+
+def _add_enrichment(study: Study, modules: GeneSets, tested: Array) -> None:
+    """Each significant overlap is scored as a signature of its own."""
+    signatures, table = study.dataset.signatures, ENRICHMENT.empty()
+    if signatures is not None and len(tested):
+        table = enrichment(modules, signatures, tested, expression_bins(study.expression, tested))
+    significant = table[table["fdr"] < SIGNIFICANT_FDR]
+    if signatures is None or significant.empty:
+        study.add(ENRICHMENT, table.assign(overlap_signature=None))
+        study.add(OVERLAP_GENES, OVERLAP_GENES.empty())
+        return
+    overlaps = overlap_sets(significant, modules, signatures)
+    scores, importance = score_sets(overlaps.weights, study.expression, study.workers)
+    study.add(ENRICHMENT, table.assign(overlap_signature=pd.Series(overlaps.names, significant.index, "category")))
+    study.add(OVERLAP_GENES, member_table("overlap", overlaps, study.expression.genes, importance))
+    study.add(OVERLAP_SCORES, pd.DataFrame(scores.T, columns=overlaps.names, copy=False))
 
 
 def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]:
-    genes = results.findings[outputs.GENES]
-    yield Interest.NAMED, genes["gene"][genes["fdr"] <= results.record.options["gene_fdr"]]
-    yield Interest.NAMED, results.findings[outputs.MODULE_GENES]["gene"]
-    yield Interest.RANKED, genes["gene"]
+    yield Interest.NAMED, results.findings[MODULE_GENES]["gene"]
 
 
 ANALYSIS = Analysis(
@@ -158,10 +200,10 @@ ANALYSIS = Analysis(
     find_modules,
     needs=(EXPRESSION, NEIGHBOURS),
     makes=(
-        *(outputs.MODEL, outputs.GENES, outputs.PAIR_Z, outputs.PAIRED_GENES),
-        *(outputs.MODULE_SCORE, outputs.MODULES, outputs.MODULE_GENES, outputs.MODULE_GROUPS),
-        *(outputs.MODULE_CORRELATIONS, outputs.ENRICHMENT, outputs.OVERLAP_GENES, outputs.OVERLAP_SCORES),
+        *(PAIR_Z, PAIRED_GENES, MODULE_SCORE, MODULES, MODULE_GENES, MODULE_GROUPS),
+        *(MODULE_CORRELATIONS, ENRICHMENT, OVERLAP_GENES, OVERLAP_SCORES),
     ),
+    fills=((GENES, "module"),),
     claims=module_claims,
     comparison=COMPARISON,
     genes_of_interest=_genes_of_interest,

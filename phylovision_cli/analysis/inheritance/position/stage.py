@@ -30,9 +30,6 @@ class RelativesSitTogether(Claim):
     kind = "position"
     is_shown: bool
 
-    def rank(self) -> float:
-        return 45
-
 
 def _claims(results: Results) -> Iterator[Claim]:
     if (results.findings[POSITION_Z] or 0) > _CLEAR_Z:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phylovision_cli.analysis.inheritance.modules.gene_test import gene_statistics
-from phylovision_cli.analysis.inheritance.modules.outputs import GENES
+from phylovision_cli.analysis.inheritance.genes import GENES
 from phylovision_cli.analysis.lineage.edits.outputs import SUPPORT
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
@@ -16,6 +15,7 @@ from phylovision_cli.model.declarations import Fact
 from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.ranks import standardised
 from phylovision_cli.stats.tree_model import drifting_traits, shared_lengths
 from phylovision_cli.stats.workers import null_stream

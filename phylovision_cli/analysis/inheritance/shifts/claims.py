@@ -29,9 +29,6 @@ class Shift(Claim):
     named: list[Shifted]
     n_more: int
 
-    def rank(self) -> float:
-        return 35
-
     def about(self) -> Iterator[About]:
         return (About(self.kind, one.name, str(self.node)) for one in self.named)
 

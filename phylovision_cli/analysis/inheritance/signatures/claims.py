@@ -40,9 +40,6 @@ class HeritableSignatures(Claim):
     leaders: dict[str, NamedRival | None]
     shares: dict[str, float | None]
 
-    def rank(self) -> float:
-        return 30
-
     def about(self) -> Iterator[About]:
         for name, rival in self.leaders.items():
             yield About(self.kind, name)
@@ -55,17 +52,11 @@ class NoHeritableSignature(NoSign):
     kind = "signature"
     tested: int
 
-    def rank(self) -> float:
-        return 30
-
 
 @dataclass(frozen=True)
 class PlasticSignatures(Claim):
     kind = "plastic"
     names: list[str]
-
-    def rank(self) -> float:
-        return 60
 
     def about(self) -> Iterator[About]:
         return (About(self.kind, name) for name in self.names)

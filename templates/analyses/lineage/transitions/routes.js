@@ -1,7 +1,7 @@
 /** A label's routes as a diagram. Parsimony's direction follows abundance, so it has arrows only from a given root. */
 
-import { heightForStates, layOutRoutes, widthForLabels } from "pv/analyses/lineage/dynamics/route_layout.js";
-import { paintRoutes, routeColour } from "pv/analyses/lineage/dynamics/route_painter.js";
+import { heightForStates, layOutRoutes, widthForLabels } from "pv/analyses/lineage/transitions/route_layout.js";
+import { paintRoutes, routeColour } from "pv/analyses/lineage/transitions/route_painter.js";
 import { amongPins, levelColour } from "pv/core/categories.js";
 import { drawing } from "pv/core/drawing.js";
 import { counted, fixed, number, pValue } from "pv/core/format.js";
@@ -15,8 +15,8 @@ import { onResize, Surface } from "pv/ui/surface.js";
 import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
 
 /**
- * @import { RouteLayout } from "pv/analyses/lineage/dynamics/route_layout.js"
- * @import { Route } from "pv/analyses/lineage/dynamics/route_painter.js"
+ * @import { RouteLayout } from "pv/analyses/lineage/transitions/route_layout.js"
+ * @import { Route } from "pv/analyses/lineage/transitions/route_painter.js"
  * @import { Legend } from "pv/core/colouring.js"
  * @import { Point } from "pv/core/geometry.js"
  * @import { Rows } from "pv/declared.js"

@@ -1,7 +1,7 @@
 /** The lineage analyses that are square matrices. */
 
-import { idOfKind } from "pv/analyses/lineage/dynamics/details.js";
-import { countText, routeDiagram } from "pv/analyses/lineage/dynamics/routes.js";
+import { idOfKind } from "pv/analyses/lineage/fitness/details.js";
+import { countText, routeDiagram } from "pv/analyses/lineage/transitions/routes.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";

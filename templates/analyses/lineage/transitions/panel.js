@@ -1,7 +1,7 @@
 /** The Lineage tab, which shows one of four analyses at a time. */
 
-import { withBranching } from "pv/analyses/lineage/dynamics/details.js";
-import { expansions } from "pv/analyses/lineage/dynamics/expansions.js";
+import { withBranching } from "pv/analyses/lineage/fitness/details.js";
+import { expansions } from "pv/analyses/lineage/fitness/expansions.js";
 import {
   COINHERITANCE_TITLE,
   COUPLING_TITLE,
@@ -9,8 +9,8 @@ import {
   coupling,
   MATRIX_TITLE,
   transitions,
-} from "pv/analyses/lineage/dynamics/matrices.js";
-import { DIAGRAM_TITLE } from "pv/analyses/lineage/dynamics/routes.js";
+} from "pv/analyses/lineage/transitions/matrices.js";
+import { DIAGRAM_TITLE } from "pv/analyses/lineage/transitions/routes.js";
 import { idOf, partsOf } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
 import { acrossClusters } from "pv/views/details/records.js";

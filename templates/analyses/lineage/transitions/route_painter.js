@@ -1,13 +1,13 @@
 /** Paints a diagram of states and routes, on the screen or into a file. */
 
-import { LABEL_LINE, LABEL_SIZE } from "pv/analyses/lineage/dynamics/route_layout.js";
+import { LABEL_LINE, LABEL_SIZE } from "pv/analyses/lineage/transitions/route_layout.js";
 import { BRANCH, INK, WARM } from "pv/core/colours.js";
 import { distance } from "pv/core/geometry.js";
 import { fillBox, textWidth, writeText } from "pv/ui/text.js";
 import { paintDisc } from "pv/views/tree/marks.js";
 
 /**
- * @import { RouteLayout } from "pv/analyses/lineage/dynamics/route_layout.js"
+ * @import { RouteLayout } from "pv/analyses/lineage/transitions/route_layout.js"
  * @import { Point } from "pv/core/geometry.js"
  * @import { Pen } from "pv/core/svg_pen.js"
  * @typedef {{from: number, to: number, count: number, text: string, isSignificant: boolean}} Route between places among the states

@@ -7,6 +7,7 @@ from scipy import special
 
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.workers import cached_rows
 
 Residuals = Callable[[Array], Array]
@@ -46,6 +47,12 @@ def residuals_under(model: str, expression: Expression) -> Residuals:
         return np.asarray(values)
 
     return residuals
+
+
+def residuals_within(groups: Groups, model: str, expression: Expression) -> Residuals:
+    """Return the function that gives genes' residuals under `model`, centred within each group of cells."""
+    residuals = residuals_under(model, expression)
+    return residuals if len(groups) == 1 else lambda genes: groups.centre(residuals(genes))
 
 
 def _negative_binomial(depth: Array) -> Residuals:

@@ -1,0 +1,308 @@
+"""Tests each gene for inheritance, and finds the genes that are heritable in many clones of a batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import HERITABILITY, RIVALS, TEST
+from phylovision_cli.analysis.evidence import (
+    LedByFamily,
+    NamedRival,
+    about_rival,
+    about_share,
+    doubt_of,
+    doubt_of_samples,
+    stated_share,
+)
+from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_IF_ANY
+from phylovision_cli.analysis.recurrence import (
+    Recurrence,
+    count_rivals,
+    recurrence,
+    recurrence_columns,
+    recurring,
+    rivals_of,
+    with_rivals,
+)
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import (
+    EXPRESSION,
+    NEIGHBOURS,
+    Analysis,
+    Cohort,
+    Comparison,
+    Interest,
+    Options,
+    Tables,
+)
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.declarations import (
+    COUNT,
+    GENE,
+    NUMBER,
+    TEXT,
+    Column,
+    Fact,
+    Table,
+)
+from phylovision_cli.model.names import hash_ranks
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import CLEAR_FDR
+from phylovision_cli.stats.gene_test import across_scales, on_each_graph
+from phylovision_cli.stats.kinship import heritability_table
+from phylovision_cli.stats.residuals import (
+    Residuals,
+    counting_variance,
+    default_model,
+    residuals_within,
+    tested_genes,
+)
+from phylovision_cli.stats.rivals import rival_table
+from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.workers import row_blocks
+
+_MOST_COUNTING_NOISE = 0.5
+_LEAST_RIVALLED_GENES = 5
+_VISIBLY_MORE = 0.05
+_MOST_ROWS_BY_CLONE = 300_000
+_GENES_NAMED = 5
+
+MODEL = Fact("model", str)
+GENES = Table(
+    "genes",
+    {
+        "gene": GENE,
+        "c": NUMBER,
+        "z": NUMBER,
+        **TEST,
+        "module": MODULE_IF_ANY,
+        **RIVALS,
+        **HERITABILITY,
+        "c_spatial": NUMBER,
+        "z_spatial": NUMBER,
+        "fdr_spatial": NUMBER,
+        "h_biological": NUMBER,
+    },
+    per_gene=True,
+)
+"""The tested genes, in falling order of z."""
+RECURRING_GENES = Table(
+    "genes",
+    {"gene": GENE, **recurrence_columns("z")},
+    in_report=lambda rows: rows[rows["n_heritable"].cumsum() <= _MOST_ROWS_BY_CLONE],
+)
+GENES_BY_CLONE = Table(
+    "genes_by_clone",
+    {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
+    in_report=lambda rows: rows[["sample", "gene", "z"]].round(1),
+)
+"""Each gene in the clones where it is heritable."""
+GENE_RIVALS = rivals_of(RECURRING_GENES, "gene")
+
+
+def find_heritable_genes(study: Study) -> None:
+    """Test each gene for autocorrelation among neighbours, and give those that pass a heritability and a confounder."""
+    model = study.settings.model or default_model(study.expression)
+    tested, residuals = tested_genes(study.expression, model), residuals_within(study.within, model, study.expression)
+    study.add(MODEL, model)
+    study.add(GENES, _gene_table(study, model, residuals, tested).assign(module=None))
+
+
+def _gene_table(study: Study, model: str, residuals: Residuals, tested: Array) -> pd.DataFrame:
+    """In falling order of z, indexed by each gene's place in the matrix."""
+
+    def rows(places: Array) -> Array:
+        return residuals(tested[places])
+
+    table = _tests(study, residuals, tested).assign(gene=study.expression.genes[tested])
+    heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
+    rivals = rival_table(rows, heritable, study.rivals(), study.graph, study.kinship)
+    shares = heritability_table(rows, heritable, study.kinship, as_ranks=False)
+    table["h_biological"] = np.nan
+    if model == "danb" and (measured := shares["heritability"].notna().to_numpy()).any():
+        biological = _biological_share(study, residuals, tested[measured])
+        table.loc[measured, "h_biological"] = np.minimum(shares["heritability"][measured] / biological, 1)
+    return table.join([rivals, shares]).sort_values("z", ascending=False, kind="stable")
+
+
+def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array:
+    """Return the share of each gene's variance that is not counting noise.
+
+    It is NaN where noise is half or more, since a heritability divided by a small share would be mostly error.
+    """
+
+    def noise_share(block: slice) -> Array:
+        variance = np.maximum(residuals(genes[block]).var(axis=1), 1e-30)
+        return np.asarray(counting_variance(study.expression, genes[block]) / variance)
+
+    noise = np.concatenate(study.workers.map(noise_share, row_blocks(len(genes), study.n_cells, fewest=16)))
+    return np.where(noise < _MOST_COUNTING_NOISE, 1 - noise, np.nan)
+
+
+def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
+    """On the tree, and in the tissue if the cells' positions are known. The published test has one scale."""
+    test, tissue = study.settings.gene_test, study.tissue
+    scales = [study.graph] if test == "hotspot" else study.scales
+    in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
+    tests = on_each_graph(residuals, tested, scales + in_space, study.within, test, study.workers)
+    spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
+    return across_scales(tests[: len(scales)]).assign(**spatial)
+
+
+@dataclass(frozen=True)
+class HeritableGenes(Claim):
+    kind = "genes"
+    count: int
+    tested: int
+    leaders: dict[str, float | None]
+    """Each with its heritability."""
+    biological: tuple[str, float] | None
+    """The first of those that has a heritability free of counting noise, with that heritability."""
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind)
+        for gene, share in self.leaders.items():
+            yield from about_share(gene, share)
+        if self.biological is not None:
+            yield About("biological_heritability", self.biological[0], f"{self.biological[1]:.2f}")
+
+
+@dataclass(frozen=True)
+class NoHeritableGene(NoSign):
+    kind = "genes"
+    tested: int
+
+
+@dataclass(frozen=True)
+class NothingToShuffle(Claim):
+    place = Place.CAUTION
+
+
+@dataclass(frozen=True)
+class UntrustedGeneTest(Claim):
+    place = Place.CAUTION
+
+
+@dataclass(frozen=True)
+class RivalledGenes(Claim):
+    kind = "rival"
+    counts: dict[NamedRival, int]
+
+    def about(self) -> Iterator[About]:
+        for rival in self.counts:
+            yield from about_rival("genes", rival)
+
+    def advice(self) -> Iterator[str]:
+        for rival in self.counts:
+            if rival.nature in ("cell type", "label", "position"):
+                parts = "small regions" if rival.nature == "position" else "each of its levels"
+                yield f"Some genes are alike in relatives through {rival.column!r}. --within tests inside {parts}."
+
+
+def heritable_genes(results: Results) -> pd.DataFrame | None:
+    """Return the rows of the genes that pass their test, or None where no test can be trusted.
+
+    With no tree the test is circular, and Hotspot's own p-values are too small.
+    """
+    findings, options = results.findings, results.record.options
+    if not findings.ran_for(GENES) or results.tree is None or options["gene_test"] == "hotspot":
+        return None
+    return findings[GENES][findings[GENES]["fdr"] <= options["gene_fdr"]]
+
+
+def _gene_claims(results: Results) -> Iterator[Claim]:
+    if results.record.options["gene_test"] == "hotspot":
+        yield UntrustedGeneTest()
+    genes, every_gene = heritable_genes(results), results.findings[GENES]
+    if genes is None or every_gene.empty:
+        return
+    n_tested = int(every_gene["p_value"].count())
+    if genes.empty:
+        yield NoHeritableGene(n_tested) if n_tested else NothingToShuffle()
+        return
+    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].value_counts()
+    counts = counts[counts >= min(_LEAST_RIVALLED_GENES, len(genes) / 2)]
+    doubt = doubt_of(genes) or (None if _stand_without_rivals(genes, n_tested) else Doubt.RIVAL)
+    doubt = doubt or doubt_of_samples(results)
+    leaders = {row.gene: stated_share(row) for row in genes[:3].itertuples()}
+    biological = next(_without_counting_noise(genes[:3]), None)
+    yield (claim := HeritableGenes(len(genes), n_tested, leaders, biological, doubt=doubt))
+    yield from LedByFamily.among(list(genes["gene"]), claim, "genes", "those")
+    if len(counts):
+        yield RivalledGenes({NamedRival.named(name, results): n for name, n in counts.items()}, doubt=doubt)
+
+
+def _without_counting_noise(genes: pd.DataFrame) -> Iterator[tuple[str, float]]:
+    """Yield each gene that is visibly more heritable without the noise of counting, with that heritability.
+
+    Dividing by the biological share magnifies the error too, so it is the low end of the range that is scaled.
+    """
+    for row in genes.itertuples():
+        if (share := stated_share(row)) and (least := row.h_biological * row.h_low / share) >= share + _VISIBLY_MORE:
+            yield row.gene, least
+
+
+def _stand_without_rivals(genes: pd.DataFrame, n_tested: int) -> bool:
+    """Return whether the heritable genes would still be clear if every one that a column accounts for had failed.
+
+    Here a column counts even if drift could have made it coincide with the gene: it still cannot be ruled out.
+    """
+    free = genes["p_value"][~genes["confounded"].fillna(False).astype(bool)]
+    return bool((false_discovery_rate(free, n_failed=n_tested - len(free)) < CLEAR_FDR).any())
+
+
+def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]:
+    genes = results.findings[GENES]
+    yield Interest.NAMED, genes["gene"][genes["fdr"] <= results.record.options["gene_fdr"]]
+    yield Interest.RANKED, genes["gene"]
+
+
+def _compare(cohort: Cohort) -> Tables:
+    genes = with_rivals(cohort, GENES, ["gene", "z", "fdr", "confounded", "rival"])
+    return {
+        RECURRING_GENES: recurrence(genes, "gene", cohort.options["gene_fdr"], "z").query("n_heritable > 0"),
+        GENES_BY_CLONE: genes[genes["fdr"] <= cohort.options["gene_fdr"]][list(GENES_BY_CLONE.columns)],
+        GENE_RIVALS: count_rivals(genes, "gene"),
+    }
+
+
+def _overview(tables: Tables, options: Options) -> tuple[int]:
+    return ((tables[GENES]["fdr"] <= options["gene_fdr"]).sum(),)
+
+
+@dataclass(frozen=True)
+class RecurringGenes(Claim):
+    kind = "genes"
+    genes: list[Recurrence]
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, gene.name) for gene in self.genes)
+
+
+def _cohort_claims(tables: Tables, options: Options) -> Iterator[Claim]:
+    if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
+        return
+    genes = recurring(tables[RECURRING_GENES], tables[GENE_RIVALS], "gene", _GENES_NAMED)
+    for doubt in dict.fromkeys(gene.doubt for gene in genes):
+        yield RecurringGenes([gene for gene in genes if gene.doubt is doubt], doubt=doubt)
+
+
+ANALYSIS = Analysis(
+    "genes",
+    find_heritable_genes,
+    needs=(EXPRESSION, NEIGHBOURS),
+    makes=(MODEL, GENES),
+    claims=_gene_claims,
+    comparison=Comparison(
+        reads=(GENES,),
+        makes=(RECURRING_GENES, GENES_BY_CLONE, GENE_RIVALS),
+        run=_compare,
+        claims=_cohort_claims,
+        overview_columns={"n_heritable_genes": COUNT},
+        overview=_overview,
+    ),
+    genes_of_interest=_genes_of_interest,
+)

@@ -1,1 +1,0 @@
-"""Lineage dynamics: what the shape of the tree and its labels say."""

@@ -1,0 +1,191 @@
+"""Measures fitness from the shape of the tree, ranks candidate expansions, and finds what goes with fitness.
+
+Fitness is the local branching index of Neher, Russell and Shraiman (2014). An expansion is a clade that is large
+beside its sisters (Yang et al. 2022).
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from phylovision_cli.analysis.columns import CLADE, CORRELATION, clade_columns
+from phylovision_cli.analysis.evidence import strong_correlations
+from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation, programs
+from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.claim import Claim
+from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.correlation import correlation_with_range
+from phylovision_cli.stats.ranks import spearman
+from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.workers import row_blocks
+
+TAU_SHARE = 1 / 16
+_UNRESOLVED = 0.5
+"""Above this correlation with the size of a cell's polytomy, the index says little about growth."""
+_LEAST_CELLS = 5
+_LEAST_SHARE = 0.05
+_GREATEST_SHARE = 0.9
+"""A larger clade is only the tree without an outgroup."""
+_TESTED_VALUES, _FEWEST_TESTED, _MOST_TESTED = 200_000, 10, 300
+_EXPANSIONS_SHOWN = 10
+_CORRELATES_SHOWN = 300
+
+FITNESS = CellValues("fitness", made_from="tree")
+AT_NODES = AtNodes("nodes")
+"""Fitness, and each label's ancestral states."""
+TAU = Fact("tau", float)
+POLYTOMY_CORRELATION = Fact("polytomy_correlation", float)
+UNRESOLVED = Fact("unresolved", bool)
+"""Fitness mostly measures the size of a cell's polytomy."""
+
+
+def _leading_expansions(table: pd.DataFrame) -> pd.DataFrame:
+    """Without their mean fitness, which the report may have to hide."""
+    return table.head(_EXPANSIONS_SHOWN).drop(columns="mean_fitness")
+
+
+EXPANSIONS = Table(
+    "expansions",
+    {"rank": COUNT, **CLADE, "n_sister_cells": COUNT, "n_sisters": COUNT, "p_value": NUMBER, "mean_fitness": NUMBER},
+    in_report=_leading_expansions,
+)
+FITNESS_CORRELATIONS = Table(
+    "fitness_correlations",
+    {"kind": TEXT, "name": VARIABLE, **CORRELATION},
+    in_report=lambda table: table.groupby("kind", observed=True).head(_CORRELATES_SHOWN),
+    about=FITNESS,
+)
+
+
+def measure_fitness(study: Study) -> None:
+    """Add each cell's and node's local branching index, the candidate expansions, and the index's correlates."""
+    tree = study.tree
+    if tree.is_forest:
+        _leave_empty(study)
+        return
+    tau = TAU_SHARE * mean_leaf_distance(tree)
+    index = local_branching(tree, tau)
+    # Cells of one polytomy have the same fitness but for rounding, which ranks would magnify.
+    rounded = np.round(index[tree.leaves], 9)
+    with_polytomy = float(np.nan_to_num(spearman(rounded, tree.n_children[tree.parent[tree.leaves]])))
+    fitness = study.add_variable(FITNESS, "fitness", index[tree.leaves])
+    study.add(TAU, tau)
+    study.add(POLYTOMY_CORRELATION, with_polytomy)
+    study.add(UNRESOLVED, with_polytomy > _UNRESOLVED)
+    study.add(EXPANSIONS, candidate_expansions(tree, index))
+    study.add(FITNESS_CORRELATIONS, fitness_correlations(study, rounded))
+    study.add(AT_NODES, {fitness.name: index})
+
+
+def _leave_empty(study: Study) -> None:
+    """Add empty outputs for a forest, where branch lengths cannot be compared between clones or do not exist."""
+    study.add(TAU, None)
+    study.add(POLYTOMY_CORRELATION, None)
+    study.add(UNRESOLVED, None)
+    for table in (EXPANSIONS, FITNESS_CORRELATIONS):
+        study.add(table, table.empty())
+
+
+def mean_leaf_distance(tree: Tree) -> float:
+    n_leaves = tree.n_leaves
+    return float(2 * tree.length @ (tree.leaf_count * (n_leaves - tree.leaf_count)) / (n_leaves * (n_leaves - 1)))
+
+
+def local_branching(tree: Tree, tau: float) -> Array:
+    """For each node, the length of tree around it, discounted by exp(-distance / tau), in units of tau."""
+    parents, kept = tree.parent.tolist(), np.exp(-tree.length / tau).tolist()
+    up, below, down = ([0.0] * tree.n_nodes for _ in range(3))
+    for node in range(tree.n_nodes - 1, 0, -1):
+        up[node] = 1 - kept[node] + kept[node] * below[node]
+        below[parents[node]] += up[node]
+    for node in range(1, tree.n_nodes):
+        parent = parents[node]
+        down[node] = 1 - kept[node] + kept[node] * (down[parent] + below[parent] - up[node])
+    return np.asarray(np.add(down, below))
+
+
+def expansion_p(tree: Tree) -> Array:
+    """For a node with b leaves under a parent with n leaves and k children: C(n - b, k - 1) / C(n - 1, k - 1)."""
+    b, n, k = tree.leaf_count[1:], tree.leaf_count[tree.parent[1:]], tree.n_children[tree.parent[1:]]
+    return np.append(1.0, np.exp((gammaln(n - b + 1) - gammaln(n)) + (gammaln(n - k + 1) - gammaln(n - b - k + 2))))
+
+
+def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
+    """Ranked by p, which holds on binary trees only, and so calls nothing significant."""
+    p_values, least = expansion_p(tree), max(_LEAST_CELLS, _LEAST_SHARE * tree.n_leaves)
+    nodes = np.flatnonzero((tree.leaf_count >= least) & (tree.leaf_count <= _GREATEST_SHARE * tree.n_leaves))
+    nodes = nodes[np.lexsort((-tree.leaf_count[nodes], p_values[nodes]))]
+    table = clade_columns(tree, nodes).assign(
+        n_sister_cells=tree.leaf_count[tree.parent[nodes]] - tree.leaf_count[nodes],
+        n_sisters=tree.n_children[tree.parent[nodes]] - 1,
+        p_value=p_values[nodes],
+        mean_fitness=tree.clade_sums(fitness[tree.leaves])[nodes] / tree.leaf_count[nodes],
+    )
+    table.insert(0, "rank", np.arange(len(nodes)) + 1)
+    return table
+
+
+def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
+    findings, parts = study.findings, []
+    if modules := findings.of_family(MODULE_SCORE):
+        scores = np.array([one.values for one in modules])
+        parts.append(_with_fitness(study, fitness, "module", [one.name for one in modules], scores.__getitem__))
+    if findings.ran_for(SIGNATURES):
+        sets = findings[SIGNATURE_SCORES]
+        parts.append(_with_fitness(study, fitness, "signature", sets.columns, sets.to_numpy().T.__getitem__))
+    if (expression := study.dataset.expression) is not None:
+        parts.append(_with_fitness(study, fitness, "gene", expression.genes, lambda genes: expression.logs(genes).T))
+    return pd.concat(parts, ignore_index=True) if parts else FITNESS_CORRELATIONS.empty()
+
+
+def _with_fitness(
+    study: Study, fitness: Array, kind: str, names: pd.Index | list[str], rows: Callable[[Array], Array | Sparse]
+) -> pd.DataFrame:
+    """Strongest first. Only the first rows are tested, and the FDR counts the others as having failed."""
+    clades, places = study.clades, np.arange(len(names))
+    blocks = row_blocks(len(names), study.n_cells, fewest=16)
+    plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
+    table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=names).dropna(subset="r")
+    table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
+    tested = table.index[: min(max(_TESTED_VALUES // study.n_cells, _FEWEST_TESTED), _MOST_TESTED)]
+    values = rows(tested.to_numpy())
+    r_kin, p_values = study.kinship.association(
+        values if isinstance(values, np.ndarray) else values.toarray(), fitness[None]
+    )
+    table = table.join(pd.DataFrame({"r_kin": r_kin[:, 0], "p_value": p_values[:, 0]}, tested))
+    return table.assign(fdr=false_discovery_rate(table["p_value"], n_failed=table["p_value"].isna().sum()))
+
+
+@dataclass(frozen=True)
+class Fitness(ProgramRelation):
+    kind = "fitness"
+    rises: bool
+
+
+def _claims(results: Results) -> Iterator[Claim]:
+    findings = results.findings
+    for fitness in () if findings[UNRESOLVED] else findings.of_family(FITNESS):
+        table = findings[FITNESS_CORRELATIONS]
+        found = strong_correlations(table[(table["kind"] == "module") & (table["fdr"] < SIGNIFICANT_FDR)])
+        for program in programs(results):
+            for row in found[found["name"] == program.column].itertuples():
+                yield Fitness(program, fitness.name, row.r_kin > 0)
+
+
+ANALYSIS = Analysis(
+    "fitness",
+    measure_fitness,
+    needs=(TREE, NEIGHBOURS),
+    makes=(FITNESS, TAU, POLYTOMY_CORRELATION, UNRESOLVED, EXPANSIONS, FITNESS_CORRELATIONS, AT_NODES),
+    claims=_claims,
+)

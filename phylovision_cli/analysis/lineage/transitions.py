@@ -1,0 +1,194 @@
+"""Traces each label's changes on the tree, and measures which states are close kin and what is inherited together.
+
+Transitions are counted by parsimony. A route is a pair of states with more changes between them than their own numbers
+of changes would give: the commonest change only names the two commonest states, and its direction follows their
+abundance, so neither is claimed. Co-inheritance is the phylogenetic correlation of PATH (Schiffman et al. 2024).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from phylovision_cli.analysis.columns import TEST
+from phylovision_cli.analysis.evidence import users_columns
+from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
+from phylovision_cli.analysis.lineage.fitness import AT_NODES
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.dataset import MOST_STATES
+from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.stats.coupling import coupling, kin_together
+from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.parsimony import parsimony
+from phylovision_cli.stats.significance import symmetric_fdr
+
+_MOST_PASSES = 2000
+_MOST_OF_A_KIND = 10
+_MOST_ROUTES = 3
+_LEAST_CHANGES = 5
+_LEAST_EXCESS = 1.5
+
+COINHERITANCE = Table(
+    "phylogenetic_correlation",
+    {
+        "kind": TEXT,
+        "variable": VARIABLE,
+        "other_kind": TEXT,
+        "other_variable": VARIABLE,
+        "correlation": NUMBER,
+        "r_kin": NUMBER,
+        **TEST,
+    },
+)
+TRANSITIONS = Table(
+    "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
+)
+COUPLING = Table("coupling", {"variable": VARIABLE, "first": TEXT, "second": TEXT, "distance": NUMBER, "z": NUMBER})
+ROOT_STATES = Table("root_states", {"variable": VARIABLE, "state": TEXT}, as_file=False)
+"""Those that the user gave."""
+
+
+def trace_transitions(study: Study) -> None:
+    """Add the co-inheritance of numeric variables, and each label's transitions, coupling and ancestral states."""
+    study.add(COINHERITANCE, coinheritance(study))
+    study.add(AT_NODES, _trace_labels(study))
+
+
+def _trace_labels(study: Study) -> dict[str, Array]:
+    """Adds transitions and coupling, and returns each label's state at each node."""
+    ancestral_states, transitions, couplings, roots = {}, [], [], []
+    origins = {str(choice.column): choice.cells for choice in study.dataset.trajectory.root_states}
+    states = study.states_within_clones()
+    for name in sorted(origins.keys() - {one.name for one in states}):
+        study.notes.add(f"Column {name!r} is not traced as a state, so its root state is not used.", column=name)
+    for variable in states:
+        groups = Groups.of(variable.values)
+        if len(groups) > MOST_STATES:
+            study.notes.add(
+                f"Column {variable.name!r} has over {MOST_STATES} levels, so it gets no transitions or coupling.",
+                column=variable.name,
+            )
+            continue
+        root = int(groups.codes[origins[variable.name]][0]) if variable.name in origins else None
+        found = parsimony(study.tree, groups.codes, len(groups), root)
+        if root is not None:
+            roots.append((variable.name, groups.names[root]))
+        ancestral_states[variable.name] = found.ancestors
+        names = groups.names
+        measures = np.stack([found.transitions, *route_tests(found.transitions)], axis=2)
+        if study.tree.is_forest:
+            # Two states that are common in one animal would pass for a route, and clones are at no known distance.
+            measures[..., 1:] = np.nan
+        else:
+            distance, z = coupling(study.tree, groups)
+            for a, b in product(kin_together(z), repeat=2):
+                couplings.append((variable.name, names[a], names[b], distance[a, b], z[a, b]))
+        for a, b in product(range(len(names)), repeat=2):
+            transitions.append((variable.name, names[a], names[b], *measures[a, b]))
+    study.add(TRANSITIONS, pd.DataFrame(transitions, columns=list(TRANSITIONS.columns)))
+    study.add(COUPLING, pd.DataFrame(couplings, columns=list(COUPLING.columns)))
+    study.add(ROOT_STATES, pd.DataFrame(roots, columns=list(ROOT_STATES.columns)))
+    return ancestral_states
+
+
+def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
+    """The changes expected in both directions together, p and FDR: states × states each, with NaN on the diagonal."""
+    observed = transitions + transitions.T
+    np.fill_diagonal(observed, 0)
+    expected = expected_changes(observed)
+    # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
+    p_values = np.where(observed > 1e-9, special.gammainc(np.maximum(observed, 1e-9), expected), 1.0)
+    np.fill_diagonal(expected, np.nan)
+    np.fill_diagonal(p_values, np.nan)
+    return expected, p_values, symmetric_fdr(p_values)
+
+
+def expected_changes(observed: Array) -> Array:
+    """The products a_i a_j, off the diagonal, that keep each state's number of changes."""
+    totals = observed.sum(axis=1)
+    activity = np.sqrt(totals)
+    for _ in range(_MOST_PASSES):
+        others = np.maximum(activity.sum() - activity, 1e-300)
+        if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
+            break
+        activity = np.sqrt(activity * totals / others)
+    return np.asarray(np.outer(activity, activity) * (1 - np.eye(len(totals))))
+
+
+def coinheritance(study: Study) -> pd.DataFrame:
+    """The leading modules, numeric columns and signatures, each with each."""
+    findings = study.findings
+    numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
+    columns = [*findings.of_family(MODULE_SCORE)[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
+    rows = {("column", one.name): one.values for one in columns}
+    if findings.ran_for(SIGNATURES):
+        top = findings[SIGNATURES]["signature"][:_MOST_OF_A_KIND]
+        rows |= {("signature", name): findings[SIGNATURE_SCORES][name] for name in top}
+    values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
+    values[:, ~study.with_relatives()] = np.nan
+    r_kin, p_values = study.kinship.association(values, values)
+    np.fill_diagonal(r_kin, np.nan)
+    np.fill_diagonal(p_values, np.nan)
+    table = pd.DataFrame(
+        [(*first, *second) for first, second in product(rows, repeat=2)],
+        columns=["kind", "variable", "other_kind", "other_variable"],
+    )
+    return table.assign(
+        correlation=phylogenetic_correlation(values, study.graph).ravel(),
+        r_kin=r_kin.ravel(),
+        p_value=p_values.ravel(),
+        fdr=symmetric_fdr(p_values).ravel(),
+    )
+
+
+def phylogenetic_correlation(values: Array, graph: Graph) -> Array:
+    """Z'WZ for standardised rows Z, with W the pair weights scaled to sum to 1 over the cells that have values."""
+    frame = pd.DataFrame(values.T)
+    scaled = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
+    present = frame.notna().to_numpy().astype(np.float64)
+    weight = present.T @ graph.around(present)
+    return np.asarray(scaled.T @ graph.around(scaled) / np.where(weight > 0, weight, np.nan))
+
+
+@dataclass(frozen=True)
+class Route(Claim):
+    kind = "route"
+    column: str
+    states: tuple[str, str]
+    count: float
+    expected: float
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column, " and ".join(self.states))
+
+
+def _claims(results: Results) -> Iterator[Claim]:
+    table = results.findings[TRANSITIONS]
+    table = table[table["variable"].isin(users_columns(results)) & (table["fdr"] < SIGNIFICANT_FDR)]
+    pairs = [tuple(sorted(pair)) for pair in zip(table["from"], table["to"], strict=True)]
+    both_ways = table.assign(states=pd.Series(pairs, table.index, object)).groupby(
+        ["variable", "states"], observed=True
+    )
+    routes = both_ways.agg(changes=("count", "sum"), expected=("expected", "first"), p_value=("p_value", "first"))
+    routes = routes[routes["changes"] >= (_LEAST_EXCESS * routes["expected"]).clip(lower=_LEAST_CHANGES)]
+    for route in routes.reset_index().sort_values("p_value", kind="stable")[:_MOST_ROUTES].itertuples():
+        yield Route(route.variable, route.states, route.changes, route.expected)
+
+
+ANALYSIS = Analysis(
+    "transitions",
+    trace_transitions,
+    needs=(TREE, NEIGHBOURS),
+    makes=(COINHERITANCE, TRANSITIONS, COUPLING, AT_NODES, ROOT_STATES),
+    claims=_claims,
+)
