@@ -27,6 +27,7 @@ from phylovision_cli.outputs.side_files import SideFolder
 from phylovision_cli.outputs.tables import write_table, write_tables
 from phylovision_cli.report.assets import page_code
 from phylovision_cli.report.cell_names import KEY_FILE, key_beside, shown_results, write_key
+from phylovision_cli.report.labels import check_labels, check_labels_ahead, unused_labels, without_hidden_labels
 from phylovision_cli.report.page import ReportTooLarge, check_size_limit, write_report
 from phylovision_cli.report.summary import Summary, summarise
 from phylovision_cli.report.visible import check_report_options, hideable
@@ -50,6 +51,7 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
+        check_labels_ahead(request, [variable.name for variable in dataset.variables])
         if for_report:
             check_size_limit(plan.ANALYSES, request.report)
     return dataset
@@ -133,7 +135,9 @@ def read_results(path: Path) -> Results:
 
 def _write_page(results: Results, report: ReportOptions, to: Destination, draft: Destination) -> list[str]:
     assert to.page and to.side and draft.page and draft.side
-    return write_report(results, report, report.title or to.page.stem, draft.page, SideFolder(draft.side, to.side.name))
+    title, side = report.title or to.page.stem, SideFolder(draft.side, to.side.name)
+    contents = write_report(*without_hidden_labels(results, report), title, draft.page, side)
+    return contents + unused_labels(results, report)
 
 
 def write(
@@ -153,8 +157,14 @@ def write(
         progress.say(line)
 
 
-def render(results: Results, report: ReportOptions, to: Destination, progress: Progress, *, force: bool) -> None:
+def check_report(results: Results, report: ReportOptions) -> None:
+    """Raise a `UserError` if `--hide`, `--show` or `--label` does not fit the columns of these results."""
     check_report_options(report, hideable(results.findings.variables, results.findings.embeddings))
+    check_labels(results, report)
+
+
+def render(results: Results, report: ReportOptions, to: Destination, progress: Progress, *, force: bool) -> None:
+    check_report(results, report)
     with to.staged() as draft, progress.stage("report"):
         assert to.page
         contents = _write_page(results, report, to, draft)

@@ -16,7 +16,9 @@ from phylovision_cli.model.messages import UserError
 
 FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
-"""One, or several."""
+"""An argument of this type takes one name or several."""
+Labels = Mapping[str, str] | Names
+"""Labels are given as a dict from each column to its text, or as "COLUMN=TEXT"."""
 
 
 _DECLARED = [
@@ -31,7 +33,9 @@ def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Each argument that is not None, as the command would have it."""
     options = {}
     for name, value in arguments.items():
-        if value is not None:
+        if name == "label" and isinstance(value, Mapping):
+            options[name] = tuple(f"{_checked(name, key)}={_checked(name, text)}" for key, text in value.items())
+        elif value is not None:
             several = is_repeatable(OPTIONS[name])
             options[name] = tuple(_checked(name, one) for one in _each(value)) if several else _checked(name, value)
     return options

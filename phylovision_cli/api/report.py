@@ -15,8 +15,8 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import FigureOptions, ReportOptions
 from phylovision_cli.outputs.destination import Destination, html_path
 from phylovision_cli.report.figure import write_figure
+from phylovision_cli.report.labels import without_hidden_labels
 from phylovision_cli.report.page import report_page
-from phylovision_cli.report.visible import check_report_options, hideable
 
 # The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
 # Without allow-same-origin, it cannot reach the notebook, its cookies or its kernel.
@@ -33,7 +33,7 @@ class Report:
     """The interactive page. As the last value of a cell it shows itself, and the notebook then holds it."""
 
     def __init__(self, results: Results, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
-        check_report_options(options, hideable(results.findings.variables, results.findings.embeddings))
+        pipeline.check_report(results, options)
         self._results, self._options, self._inputs = results, options, inputs
 
     def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
@@ -93,7 +93,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         with errors_in_python():
-            page, _ = report_page(self._results, self._options, self._options.title or "phylovision")
+            results, options = without_hidden_labels(self._results, self._options)
+            page, _ = report_page(results, options, options.title or "phylovision")
         return _FRAME.format(html.escape(page.decode()))
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from phylovision_cli import pipeline
-from phylovision_cli.api.arguments import FilePath, Names, as_options, as_path
+from phylovision_cli.api.arguments import FilePath, Labels, Names, as_options, as_path
 from phylovision_cli.api.messages import errors_in_python, in_python
 from phylovision_cli.api.report import Report
 from phylovision_cli.api.write_back import write_back
@@ -82,6 +82,7 @@ class Results:
         max_size: float | None = None,
         hide: Names = (),
         show: Names = (),
+        label: Labels = (),
         report_expression: bool | None = None,
     ) -> Report:
         """The report, which shows itself in a notebook and has `save`. The run's options hold unless given here.
@@ -91,6 +92,7 @@ class Results:
             max_size: The size limit, in MB.
             hide: Columns to keep out, with what was made from them. "cell" hides the cells' names.
             show: Columns to put in, though they are free text or the run hid them.
+            label: Names for columns and modules, such as `{"module_1": "Cell cycle"}`. They add to the run's.
             report_expression: Whether it holds each cell's expression.
         """
         arguments = {name: value for name, value in locals().items() if name != "self"}

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from phylovision_cli import pipeline
-from phylovision_cli.api.arguments import FilePath, Names, as_options, split_objects
+from phylovision_cli.api.arguments import FilePath, Labels, Names, as_options, split_objects
 from phylovision_cli.api.messages import errors_in_python, progress_for
 from phylovision_cli.api.results import Results
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.interface.options import as_request
 from phylovision_cli.model.settings import ReportOptions, Settings, Sources
+from phylovision_cli.report.labels import unused_labels
 
 if TYPE_CHECKING:
     import zarr
@@ -80,6 +81,7 @@ def run(
     max_size: float | None = ReportOptions.max_size,
     hide: Names = (),
     show: Names = (),
+    label: Labels = (),
     report_expression: bool = ReportOptions.report_expression,
     quiet: bool = False,
 ) -> Results:
@@ -143,10 +145,11 @@ def run(
         terminal: Where it ends, given in the same way. By default the ends are found.
         pseudotime: A column or `obsm` key with pseudotime found elsewhere.
         branches: Columns or `obsm` keys with branches found elsewhere.
-        title: With the next four, the defaults of `Results.report`.
+        title: With the next five, the defaults of `Results.report`.
         max_size: The page's size limit, in MB. By default 18, if the cells fit in that.
         hide: Columns to keep out of the report.
         show: Columns of free text to put in the report.
+        label: Names for columns and modules in the report: a dict such as `{"module_1": "EMT"}`, or "COLUMN=TEXT".
         report_expression: Whether the report holds each cell's expression.
         quiet: Print no progress and no notes. The notes are still in `Results.notes`.
 
@@ -159,7 +162,7 @@ def run(
         request, progress = as_request(as_options(others)), progress_for(quiet=quiet)
         dataset, files = pipeline.load(request, progress, objects, for_report=False), request.sources.files()
         results = pipeline.compute(dataset, request, [describe_file(file) for file in files], progress)
-    for line in pipeline.summary_of(results, request.report).advice():
+    for line in pipeline.summary_of(results, request.report).advice() + unused_labels(results, request.report):
         progress.say(line)
     if in_memory := objects.options():
         results.record.options["in_memory"] = in_memory  # so that no repeat of the run leaves them out unsaid

@@ -37,8 +37,9 @@ from phylovision_cli.outputs.ownership import writing
 from phylovision_cli.outputs.restore import read_users_columns
 from phylovision_cli.outputs.run_file import is_whole, read_run_file
 from phylovision_cli.outputs.stored import FILE_NAME
+from phylovision_cli.report.labels import check_labels_ahead
 from phylovision_cli.report.page import check_size_limit
-from phylovision_cli.report.visible import check_report_options, hideable
+from phylovision_cli.report.visible import CELL_NAMES, check_report_options, hideable
 
 
 def describe_input(path: Path) -> dict[str, Any]:
@@ -145,7 +146,9 @@ def prepare_all(
 
 def require_options_to_fit(batch: Batch, tasks: list[Task]) -> None:
     """An option that fits no clone is mistyped, and must not replace good results."""
-    check_report_options(batch.defaults.report, list(dict.fromkeys(name for task in tasks for name in task.columns)))
+    columns = list(dict.fromkeys(name for task in tasks for name in task.columns))
+    check_report_options(batch.defaults.report, columns)
+    check_labels_ahead(batch.defaults, [name for name in columns if name != CELL_NAMES])
     if batch.execution.only is None:
         for text, message in tasks[0].unmatched.items():
             if all(text in task.unmatched for task in tasks):

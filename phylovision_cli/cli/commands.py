@@ -103,6 +103,7 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     """Write a new report from the RESULTS folder of a run, without computing again.
 
     The run's report options hold unless they are given here: a column that it hid stays hidden until --show names it.
+    --label adds to the run's labels.
     """
     from phylovision_cli import pipeline
     from phylovision_cli.interface.progress import progress_for_stderr

@@ -19,7 +19,7 @@ from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import FILE_OR_WORD, Collection, Request, Sources, gene_set_source
 
 _KEY = "phylovision.config"
-_ADDED_TO = ("hide", "show")
+_ADDED_TO = ("hide", "show", "label")
 """The command line adds to these options, so that hiding one more column does not reveal the others."""
 _NOT_REPEATED = ("threads", "in_batch", "in_memory")
 """These recorded options describe how a run was made, and are not taken over when it is repeated."""

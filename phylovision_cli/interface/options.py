@@ -193,6 +193,7 @@ REPORT = Section(
         _many("COLUMN"),
     ),
     ("--show", "+ Put this column in the report, though it is free text or hidden in a workbook.", _many("COLUMN")),
+    ("--label", "+ Call a column or module by this name, as in 'module_1=Cell cycle'.", _many("COLUMN=TEXT")),
     (
         "--report-expression/--no-report-expression",
         "Include each cell's gene expression.  [default: yes]",
@@ -265,9 +266,10 @@ def as_request(options: dict[str, Any]) -> Request:
 def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOptions:
     """Return the options for a new report of a run: those in `of_run`, updated by the `options` given now.
 
-    `hide` and `show` add to the run's lists, so a column that the run hid stays hidden until `show` names it.
+    `hide`, `show` and `label` add to the run's lists, so a column that the run hid stays hidden until `show` names it.
+    Of two labels for one column, the later holds.
     """
     earlier, now = ReportOptions(**given(ReportOptions, of_run)), ReportOptions(**given(ReportOptions, options))
     hide = (*(name for name in earlier.hide if name not in now.show), *now.hide)
-    show = (*earlier.show, *now.show)
-    return replace(replace(earlier, **given(ReportOptions, options)), hide=hide, show=show, in_batch=False)
+    show, label = (*earlier.show, *now.show), (*earlier.label, *now.label)
+    return replace(replace(earlier, **given(ReportOptions, options)), hide=hide, show=show, label=label, in_batch=False)
