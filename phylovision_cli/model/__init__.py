@@ -1,1 +1,4 @@
-"""Frozen, typed values shared by all layers. Nothing here reads an input or writes an output."""
+"""Defines the types that every layer shares, such as the tree, the dataset, the settings and the results.
+
+A few small helpers for names, messages and the operating system are here too. Nothing here imports another layer.
+"""

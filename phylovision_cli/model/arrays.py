@@ -1,4 +1,4 @@
-"""Names the array types, and stores a cells × genes matrix by gene, in memory or in scratch files."""
+"""Names the array types, and stores a sparse cells × genes matrix by gene, in memory or in scratch files."""
 
 import os
 import tempfile
@@ -18,19 +18,20 @@ Sparse: TypeAlias = Any  # a scipy.sparse array; SciPy ships no annotations
 
 
 MOST_IN_MEMORY = 2**25
-"""Non-zero values, of five or six bytes each where they are counts."""
+"""A matrix with more non-zero values than this is kept on disk. Counts take five or six bytes each."""
 _BLOCK_VALUES = 2**21
 _VALUES_IN_A_READ = 2**26
-"""The system stops a read at 2 GB, without an error."""
+"""No more values than this are read at once, because the system cuts a read short at 2 GB without an error."""
 
 Genes = Array | slice
-"""Some genes, by their places."""
+"""Genes selects columns of the expression matrix, by an array of indices or a slice."""
 
 
 class GenesOnDisk:
-    """Stands for a CSC array, of which `matrix[:, genes]` reads some columns.
+    """GenesOnDisk keeps a sparse cells × genes matrix in temporary files, and reads columns as `matrix[:, genes]`.
 
-    Its files have no name, so they go with the process. They are read, not mapped, so they never count as its memory.
+    The files have no name, so they vanish with the process. They are read and not memory-mapped, so they never count
+    towards its memory.
     """
 
     def __init__(self, blocks: Iterable[Sparse], dtype: np.dtype[Any]) -> None:
@@ -62,7 +63,44 @@ class GenesOnDisk:
         return GenesOnDisk, ([self[:, genes] for genes in gene_blocks(np.diff(self.indptr))], self.dtype)
 
 
+ByGene: TypeAlias = "Sparse | GenesOnDisk"
+
+
+def by_gene(blocks: Iterable[Sparse], dtype: np.dtype[Any], *, on_disk: bool) -> ByGene:
+    """Join CSC blocks of consecutive genes into one cells × genes matrix, in memory or on disk."""
+    if on_disk:
+        return GenesOnDisk(blocks, dtype)
+    parts = [with_values(block, block.data.astype(dtype, copy=False)) for block in blocks]
+    return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
+
+
+def gene_blocks(n_values: Array, size: int = _BLOCK_VALUES) -> list[slice]:
+    """Cut the genes into consecutive slices of about `size` non-zero values each.
+
+    There is always one slice at least. `n_values` gives each gene's number of non-zero values.
+    """
+    block_of_gene = (np.cumsum(n_values) - n_values) // size
+    edges = [0, *(np.flatnonzero(np.diff(block_of_gene)) + 1).tolist(), len(n_values)]
+    return [slice(*ends) for ends in pairwise(edges)]
+
+
+def least_dtype(values: Array) -> np.dtype[Any]:
+    """Return the smallest type that holds all the values exactly: an unsigned integer, float32 or float64."""
+    least, most = values.min(initial=0), values.max(initial=0)
+    candidates = [np.min_scalar_type(int(most))] if least >= 0 and most < 2**32 else []
+    with np.errstate(over="ignore"):
+        fitting = (one for one in (*candidates, np.dtype(np.float32)) if (values.astype(one) == values).all())
+        return next(fitting, np.dtype(np.float64))
+
+
+def with_values(matrix: Sparse, values: Array) -> Sparse:
+    """Return a sparse matrix that shares the index arrays of `matrix`, but has `values` as its non-zero entries."""
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 class _ScratchArray:
+    """A _ScratchArray is a one-dimensional array in an unnamed temporary file, which grows by appending."""
+
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._dtype, self._file = dtype, tempfile.TemporaryFile()  # noqa: SIM115, as it lives as long as this does
         weakref.finalize(self, self._file.close)
@@ -72,7 +110,7 @@ class _ScratchArray:
         self._file.flush()
 
     def read(self, starts: Array, stops: Array) -> Array:
-        """Those runs, one after another. Any number of threads may read at once."""
+        """Read the ranges `starts[i]:stops[i]`, and return them joined. Any number of threads may read at once."""
         values, size, filled = np.empty((stops - starts).sum(), self._dtype), self._dtype.itemsize, 0
         is_apart = starts[1:] != stops[:-1]
         starts, stops = np.append(starts[:1], starts[1:][is_apart]), np.append(stops[:-1][is_apart], stops[-1:])
@@ -82,35 +120,3 @@ class _ScratchArray:
                 os.preadv(self._file.fileno(), [values[filled : filled + count].data], first * size)
                 filled += count
         return values
-
-
-ByGene: TypeAlias = "Sparse | GenesOnDisk"
-
-
-def by_gene(blocks: Iterable[Sparse], dtype: np.dtype[Any], *, on_disk: bool) -> ByGene:
-    """From CSC blocks of consecutive genes."""
-    if on_disk:
-        return GenesOnDisk(blocks, dtype)
-    parts = [with_values(block, block.data.astype(dtype, copy=False)) for block in blocks]
-    return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
-
-
-def gene_blocks(n_values: Array, size: int = _BLOCK_VALUES) -> list[slice]:
-    """Runs of genes with about `size` values each, from each gene's number of them. There is always one."""
-    block_of_gene = (np.cumsum(n_values) - n_values) // size
-    edges = [0, *(np.flatnonzero(np.diff(block_of_gene)) + 1).tolist(), len(n_values)]
-    return [slice(*ends) for ends in pairwise(edges)]
-
-
-def least_dtype(values: Array) -> np.dtype[Any]:
-    """The smallest type that holds them all exactly."""
-    least, most = values.min(initial=0), values.max(initial=0)
-    candidates = [np.min_scalar_type(int(most))] if least >= 0 and most < 2**32 else []
-    with np.errstate(over="ignore"):
-        fitting = (one for one in (*candidates, np.dtype(np.float32)) if (values.astype(one) == values).all())
-        return next(fitting, np.dtype(np.float64))
-
-
-def with_values(matrix: Sparse, values: Array) -> Sparse:
-    """A matrix with the pattern of `matrix`, which it shares, and other values."""
-    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -1,4 +1,4 @@
-"""The expression matrix. It is held once, by gene, and analyses take it a block of genes at a time."""
+"""Holds the expression matrix once, stored by gene, and gives it to analyses a block of genes at a time."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ EVERY_GENE = slice(None)
 
 
 class _Sums(NamedTuple):
-    """Of L and of its square."""
+    """_Sums holds the sums of the log expression (row 0) and of its square (row 1), within each cell and each gene."""
 
     in_cells: Array
     in_genes: Array
@@ -24,18 +24,22 @@ class _Sums(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """L is log2(1 + counts scaled to the median total), or centred values as they came."""
+    """Expression holds the sparse cells × genes matrix, and derives log expression and summaries from it.
+
+    The log expression, written L in the docs, is log2(1 + count / the cell's total × the median total). Values that
+    were already centred are used as they came.
+    """
 
     genes: pd.Index
     values: ByGene
-    """Cells × genes: the counts, from which L is derived as it is needed, or else L."""
+    """The values are cells × genes. They are counts if `kind` says so, and otherwise the log expression."""
     kind: Literal["counts", "logged", "centred"] = "counts"
     ids: pd.Index | None = None
-    """For each gene, its IDs with semicolons between, where the input had both symbols and IDs."""
+    """If the input had both symbols and IDs, this gives each gene's IDs, joined by semicolons."""
     median_total: float | None = None
-    """Given only for a sample of cells, which is scaled as the whole is."""
+    """This is set only for a subset of cells, to the median total of all cells, so that both are scaled alike."""
     unseen: tuple[str, ...] = ()
-    """Genes that were measured, but are in none of these cells."""
+    """These genes were measured, but are detected in none of the analysed cells."""
 
     @property
     def has_counts(self) -> bool:
@@ -50,12 +54,12 @@ class Expression:
         return int(self.values.shape[0])
 
     def stored(self, genes: Genes = EVERY_GENE, dtype: DTypeLike = np.float64) -> Sparse:
-        """Cells × genes, as CSC: the counts, or else L."""
+        """Return the stored values of some genes (cells × genes, CSC): counts if there are any, else log expression."""
         block = self.values[:, genes]
         return with_values(block, block.data.astype(dtype, copy=False))
 
     def logs(self, genes: Genes = EVERY_GENE, dtype: DTypeLike = np.float64) -> Sparse:
-        """Cells × genes, as CSC: L."""
+        """Return the normalised log expression of some genes, as a cells × genes CSC array."""
         block = self.stored(genes, dtype)
         if self.has_counts:
             # Dividing first gives equal proportions exactly equal values, which rank tests need.
@@ -66,12 +70,12 @@ class Expression:
         return block
 
     def blocks(self, genes: Genes = EVERY_GENE) -> list[Array]:
-        """Those genes, in runs that are small enough to take at once."""
+        """Split the indices of `genes` into blocks that are each small enough to load at once."""
         places = np.arange(len(self.genes))[genes]
         return [places[run] for run in gene_blocks(self.detected[places])]
 
     def among(self, cells: Array) -> Self:
-        """Only those cells, in memory. They must be in rising order."""
+        """Return the expression of the cells with these ascending indices, normalised as the whole matrix is."""
         if len(cells) == self.n_cells:
             return self
         values = sparse.hstack([self.values[:, genes][cells] for genes in self.blocks()], format="csc")
@@ -79,17 +83,20 @@ class Expression:
 
     @cached_property
     def detected(self) -> Array:
-        """For each gene, the number of cells in which it is seen."""
+        """Return, for each gene, the number of cells in which it is detected."""
         return np.asarray(np.diff(self.values.indptr))
 
     @cached_property
     def mitochondrial(self) -> Array:
-        """The places of the genes that are named as mitochondrial."""
+        """Return the indices of the genes whose symbols mark them as mitochondrial."""
         return np.flatnonzero(in_family(self.genes, "mitochondrial"))
 
     @cached_property
     def depth(self) -> Array:
-        """For each cell, its total of counts, or else of L. Centred values have no depth."""
+        """Return each cell's sequencing depth: its total count or, without counts, its total log expression.
+
+        Centred values have no depth, so every cell gets 1.
+        """
         if self.centred:
             return np.ones(self.n_cells)
         return np.asarray(sum(self.stored(genes) @ np.ones(len(genes)) for genes in self.blocks()))
@@ -110,11 +117,12 @@ class Expression:
 
     @cached_property
     def cell_mean(self) -> Array:
+        """Return each cell's mean log expression over all genes."""
         return np.asarray(self._sums.in_cells[0] / len(self.genes))
 
     @cached_property
     def cell_sd(self) -> Array:
-        """The SD of L within each cell, over all genes; 1 for a cell whose genes are all alike."""
+        """Return each cell's standard deviation of log expression over all genes, or 1 if its genes are all equal."""
         squares = self._sums.in_cells[1]
         spread = squares - len(self.genes) * self.cell_mean**2
         varies = spread > 1e-12 * squares
@@ -122,15 +130,17 @@ class Expression:
 
     @cached_property
     def gene_mean(self) -> Array:
+        """Return each gene's mean log expression over all cells."""
         return np.asarray(self._sums.in_genes[0] / self.n_cells)
 
     @cached_property
     def gene_variance(self) -> Array:
+        """Return each gene's population variance of log expression over all cells."""
         return np.asarray(self._sums.in_genes[1] / self.n_cells - self.gene_mean**2)
 
     @cached_property
     def gene_totals(self) -> Array:
-        """For each gene, its total of counts, or else of unlogged L."""
+        """Return each gene's total count over all cells or, without counts, its total of unlogged expression."""
         blocks = map(self.stored, self.blocks())
         unlogged = blocks if self.has_counts else (with_values(one, np.exp2(one.data) - 1) for one in blocks)
         return np.concatenate([block.sum(axis=0) for block in unlogged])

@@ -1,4 +1,4 @@
-"""Copes with disks that have no `flock`, as some clusters' do."""
+"""Copes with file systems that do not support `flock` locks, as on some clusters."""
 
 import errno
 import fcntl

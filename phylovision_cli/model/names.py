@@ -1,4 +1,4 @@
-"""Orders names, makes them unique, and recognises families of genes by their symbols."""
+"""Sorts names and makes them unique, and recognises families of genes by their symbols."""
 
 import hashlib
 import zlib
@@ -11,12 +11,21 @@ import pandas as pd
 from phylovision_cli.model.arrays import Array
 
 _LONGEST_SORTED = 1000
-"""Python refuses to read a number of several thousand digits."""
+"""Names are sorted by this many characters, because Python refuses to parse a number of thousands of digits."""
 _by_number_without_case = natsort.natsort_keygen(alg=natsort.ns.IGNORECASE)
 
 
+FAMILIES = {
+    "receptor": r"IG[HKL](V[\dI].*|[DJ]\d.*)|IGH([DEM]|[AG]\d?[A-CP]?)|IG[KL]C\d*"
+    r"|TR[ABGD]([DJV]\d.*|C\d?)|TCRG[-.][CJV].*",
+    "mitochondrial": r"MT[-.:].*",
+    "ribosomal": r"RP([LS]\d+[ALXY]?\d?L?|LP[0-2]|SA)(P\d+|[-.]PS\d*)?",
+}
+"""This maps each family of genes to a regular expression for its symbols. Receptors are those of B and T cells."""
+
+
 def hash_ranks(names: Iterable[str]) -> Array:
-    """Each name's place in an order that is stable but unrelated to its spelling.
+    """Return each name's rank when the names are sorted by a hash, which is stable but unrelated to spelling.
 
     Cell names often begin with the tissue, so breaking ties alphabetically would invent a pattern.
     """
@@ -25,17 +34,17 @@ def hash_ranks(names: Iterable[str]) -> Array:
 
 
 def order_checksum(names: Iterable[str]) -> int:
-    """Changes when a name is removed, renamed or moved."""
+    """Return a CRC-32 checksum of a list of names, which changes if one is added, removed, renamed or moved."""
     return zlib.crc32("\n".join(names).encode())
 
 
 def natural_key(name: str) -> tuple[object, str]:
-    """Sorts 'clone 2' before 'clone 10'."""
+    """Return a sort key that ignores case and orders numbers by value, so that 'clone 2' precedes 'clone 10'."""
     return _by_number_without_case(name[:_LONGEST_SORTED]), name
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    """`name`, or `name_2`, `name_3`, … if it is taken."""
+    """Return `name` if it is not in `taken`, and otherwise the first free one of `name_2`, `name_3`, …."""
     candidate, number = name, 1
     while candidate in taken:
         number += 1
@@ -44,7 +53,11 @@ def unused_name(name: str, taken: Container[str]) -> str:
 
 
 def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
-    """Each name as it is, where HDF5 can hold it. It takes `/` for a folder, which only a frame's column may lie in."""
+    """Return a key that HDF5 can store for each name, which is the name itself wherever that is possible.
+
+    HDF5 reads `/` as a separator of groups. It is kept only if `nested` is true, as for a data frame's columns, and the
+    path clashes with no other name. Otherwise it becomes `|`.
+    """
     typed = list(names)
     taken, keys = {*typed, "_index"}, []
     for name in typed:
@@ -57,13 +70,6 @@ def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
     return keys
 
 
-FAMILIES = {
-    "receptor": r"IG[HKL](V[\dI].*|[DJ]\d.*)|IGH([DEM]|[AG]\d?[A-CP]?)|IG[KL]C\d*"
-    r"|TR[ABGD]([DJV]\d.*|C\d?)|TCRG[-.][CJV].*",
-    "mitochondrial": r"MT[-.:].*",
-    "ribosomal": r"RP([LS]\d+[ALXY]?\d?L?|LP[0-2]|SA)(P\d+|[-.]PS\d*)?",
-}
-
-
 def in_family(genes: Iterable[str], family: str) -> Array:
+    """Return the mask of the gene symbols that belong to `family`, which is a key of `FAMILIES`, ignoring case."""
     return np.asarray(pd.Index(list(genes), dtype=object).str.fullmatch(f"(?:{FAMILIES[family]})", case=False), bool)

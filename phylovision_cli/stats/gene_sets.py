@@ -1,6 +1,7 @@
-"""Scores gene sets in each cell, and bins genes by expression so that a set can be compared with its like.
+"""Scores gene sets in each cell, and bins genes by expression so that a set can be compared with similar genes.
 
-Z is L standardised within each cell. It is never made dense: it is L, an offset and a scale.
+Z is the log expression, standardised within each cell. It would be dense, so it is never formed: the sums are taken
+over the sparse log expression, and then shifted and scaled.
 """
 
 import numpy as np
@@ -14,10 +15,17 @@ from phylovision_cli.stats.workers import SERIAL, Workers, slices
 _SETS_TOGETHER = 16
 
 
-def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIAL) -> tuple[Array, Array]:
-    """Scores (sets × cells), and an importance for each stored weight.
+_DOUBLINGS = 12
 
-    score = sum(s_g Z_g) / sum(|s_g|); importance = s_g × the covariance of Z_g with the score.
+
+def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIAL) -> tuple[Array, Array]:
+    """Score each gene set in each cell, and measure how much each of its genes contributes to the score.
+
+    `weights` is sets × genes, as CSR. The scores are sets × cells, and there is one importance for each stored weight.
+    With s_g the weight of gene g, and Z_g its log expression standardised within each cell:
+
+        score = Σ s_g Z_g / Σ |s_g|
+        importance = s_g × cov(Z_g, score)
     """
     mean, sd = expression.cell_mean, expression.cell_sd
     scores = np.empty((weights.shape[0], expression.n_cells), dtype=np.float32)
@@ -36,7 +44,10 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
 
 
 def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) -> pd.DataFrame:
-    """Columns `<what> gene weight importance`, each set's most important gene first."""
+    """Return a table of the genes of each set, with the most important gene of a set first.
+
+    The columns are `what` (the set's name), `gene`, `weight` and `importance`, which comes from `score_sets`.
+    """
     rows = np.repeat(np.arange(len(sets)), np.diff(sets.weights.indptr))
     order = np.lexsort((-importance, rows))
     return pd.DataFrame(
@@ -49,13 +60,11 @@ def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) 
     )
 
 
-_DOUBLINGS = 12
-
-
 def expression_bins(expression: Expression, genes: Array) -> Array:
-    """For each of `genes`, how many doublings its mean lies under the highest. Centred values are all in one bin.
+    """Assign each of `genes` to a bin by how many doublings its mean lies below the highest mean, up to 12.
 
-    Well-expressed genes are both the easiest to find heritable and the likeliest to be in a curated set.
+    Well-expressed genes are both the easiest to find heritable and the likeliest to be in a curated set, so tests
+    compare genes within a bin. Centred data have no means, so all their genes are in bin 0.
     """
     if expression.centred:
         return np.zeros(len(genes), dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Handles cells in groups: centres values within groups, and sets each group against the rest."""
+"""Handles cells in groups: centres values within groups, and tests each group against the other cells."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,23 +18,29 @@ _MOST_INDICATORS = 40
 _MOST_BINS = 50
 _MOST_AS_DENSE = 8
 CELLS_IN_A_GROUP = 20
-"""Where we make the groups: few enough to be alike, and enough to leave something to test."""
+"""Bins and regions that we make hold about this many cells: few enough to be alike, and enough to test within."""
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
+    """Groups assigns each cell to at most one named group, such as the levels of a categorical column."""
+
     codes: Array
-    """For each cell, its group from 0, or -1 for none."""
+    """Each cell's code is the index of its group in `names`, or -1 if it has no group."""
     names: list[str]
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
+        """Make a group for each level of a categorical column that some cell has."""
         values = values.cat.remove_unused_categories()
         return cls(values.cat.codes.to_numpy().astype(np.int64), list(values.cat.categories))
 
     @classmethod
     def of_quantiles(cls, numbers: pd.Series) -> Self:
-        """Bins with like numbers of cells. Equal values stay together, and a few distinct ones each get a bin."""
+        """Cut a numeric column into 2 to 50 quantile bins, of about 20 cells each where that limit allows.
+
+        Equal values stay together, and if there are few distinct values each gets its own bin.
+        """
         n_bins = min(max(numbers.count() // CELLS_IN_A_GROUP, 2), _MOST_BINS)
         bins = numbers if numbers.nunique() <= n_bins else np.ceil(n_bins * numbers.rank(pct=True))
         codes, values = pd.factorize(bins, sort=True)
@@ -42,16 +48,20 @@ class Groups:
 
     @classmethod
     def single(cls, n_cells: int) -> Self:
+        """Put all cells in one group."""
         return cls(np.zeros(n_cells, dtype=np.int64), ["all"])
 
     @classmethod
     def of_codes(cls, numbers: Array) -> Self:
-        """A group for each distinct number."""
+        """Make a group for each distinct value in `numbers`, which has one for each cell."""
         distinct, codes = np.unique(numbers, return_inverse=True)
         return cls(codes, [str(number) for number in distinct])
 
     def split_by(self, numbers: Array) -> Self:
-        """Each group cut into its cells of one number, from -1 up. Every cell must have a group."""
+        """Subdivide the groups, so that cells stay together only if they also have the same value of `numbers`.
+
+        The numbers are integers from -1 up, and every cell must have a group.
+        """
         return self.of_codes(self.codes * (int(numbers.max()) + 2) + numbers)
 
     def __len__(self) -> int:
@@ -59,40 +69,46 @@ class Groups:
 
     @cached_property
     def present(self) -> Array:
+        """Return the mask of the cells that have a group."""
         return np.asarray(self.codes >= 0)
 
     @cached_property
     def sizes(self) -> Array:
+        """Return the number of cells in each group."""
         return np.bincount(self.codes[self.present], minlength=len(self))
 
     @cached_property
     def one_hot(self) -> Sparse:
-        """Cells × groups."""
+        """Return the sparse cells × groups matrix that is 1 where a cell belongs to a group."""
         cells = np.flatnonzero(self.present)
         return sparse.csr_array((np.ones(len(cells)), (cells, self.codes[cells])), shape=(len(self.codes), len(self)))
 
     def with_missing_as_a_group(self) -> Self:
+        """Return these groups, plus one called "missing" for any cells that have none."""
         if self.present.all():
             return self
         return type(self)(np.where(self.present, self.codes, len(self)), [*self.names, "missing"])
 
     def among(self, cells: Array) -> Self:
-        """Only the cells of a mask, and the groups that they are in. Every cell must have a group."""
+        """Keep only the cells in the mask `cells`, and drop the groups left empty. Every cell must have a group."""
         kept, codes = np.unique(self.codes[cells], return_inverse=True)
         return type(self)(codes, [self.names[group] for group in kept])
 
     def indicators(self) -> Array:
-        """Groups × cells, as covariates: 1 for a member. Only the largest groups get a row, since these are dense."""
+        """Return dense 0/1 indicator rows (groups × cells) for the 40 largest groups, for use as covariates."""
         largest = np.argsort(-self.sizes, kind="stable")[:_MOST_INDICATORS]
         return np.asarray(largest[:, None] == self.codes, dtype=np.float64)
 
     def sums(self, values: Array | Sparse) -> Array:
-        """Variables × groups."""
+        """Sum each row of `values` (variables × cells) within each group, giving variables × groups."""
         sums = values @ self.one_hot
         return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
 
     def sums_of_finite(self, values: Array) -> Array:
-        """The same, and faster for a few groups, but a NaN would spread to all of them."""
+        """Sum each row of `values` within each group, by a dense product that is faster when groups are few.
+
+        The values must be finite, because one NaN would spread to the sums of all groups.
+        """
         return np.asarray(values @ self._dense_one_hot) if len(self) <= _MOST_AS_DENSE else self.sums(values)
 
     @cached_property
@@ -100,7 +116,7 @@ class Groups:
         return np.asarray(self.one_hot.toarray(order="F"))
 
     def centre(self, values: Array) -> Array:
-        """Each value less the mean of its group. Every cell must have a group."""
+        """Subtract from each value (variables × cells) the mean of its group. Every cell must have a group."""
         if len(self) == 1:
             return np.asarray(values - values.mean(axis=1, keepdims=True))
         means = (self.sums_of_finite(values) / self.sizes).astype(values.dtype)
@@ -108,14 +124,21 @@ class Groups:
 
 
 def numbered_by_size(labels: Array) -> pd.Series:
-    """Categories '1', '2', …, from the largest group down; equal ones in order of their first cell."""
+    """Rename cluster labels to the categories '1', '2', …, from the largest cluster down.
+
+    Clusters of equal size are numbered in the order of their first cells.
+    """
     codes, _ = pd.factorize(labels)
     place = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
     return pd.Series(pd.Categorical.from_codes(place[codes], [str(number + 1) for number in range(len(place))]))
 
 
 def auc_by_group(values: Array, ranks: Array, groups: Groups) -> tuple[Array, Array]:
-    """AUC and two-sided, tie-corrected rank-sum p of each group against the other labelled cells."""
+    """Test each group against the other labelled cells with the Wilcoxon rank-sum (Mann–Whitney) test.
+
+    `ranks` holds the average ranks of `values` (variables × cells). Return the area under the ROC curve and the
+    two-sided, tie-corrected p-value, each as variables × groups.
+    """
     if not groups.present.all():
         ranks = average_ranks(values[:, groups.present])
         groups = Groups(groups.codes[groups.present], groups.names)
@@ -130,7 +153,10 @@ def auc_by_group(values: Array, ranks: Array, groups: Groups) -> tuple[Array, Ar
 def auc_table(
     what: str, names: pd.Index, scores: Array, groupings: Mapping[str, Groups], workers: Workers
 ) -> pd.DataFrame:
-    """Columns `<what> variable group auc p_value fdr`, for scores of shape names × cells."""
+    """Return a table of rank-sum tests of each score (names × cells) in each group of each grouping.
+
+    The columns are `what` (the score's name), `variable` (the grouping), `group`, `auc`, `p_value` and `fdr`.
+    """
     if not groupings:
         return pd.DataFrame(columns=[what, "variable", "group", "auc", "p_value", "fdr"])
 

@@ -1,4 +1,8 @@
-"""How much of a trait relatives share, and whether two go together more than independent drift would make them."""
+"""Estimates the heritability of traits, and tests whether two traits are associated once the tree is allowed for.
+
+Both rest on the phylogenetic mixed model of `tree_model.py`. Two traits that evolve independently by Brownian motion
+down one tree are often correlated across cells, so association is measured on Felsenstein's independent contrasts.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,14 +26,16 @@ MOST_ASSOCIATED = 2000
 _CELLS_OF_A_CLONE = 10
 _LEAST_FREEDOM = 8
 _ALL_BUT_COVARIATE = 0.95
-"""A trait that the covariates explain so well is one of them under another name, and what is left is misfit."""
+"""A trait with a greater R² on depth is taken to be depth under another name, and is not tested for association."""
 
 
 @dataclass(frozen=True, eq=False)
 class Kinship:
-    """A tree, and what is allowed for on it. Traits are rows, with NaN for a cell without a value.
+    """Kinship fits the phylogenetic mixed model to traits, given a tree and the covariates to allow for.
 
-    In a forest, cells without relatives are left out: the model would take what their clones gave them for noise.
+    The covariates are the rows of `depth` and the groups of `within`. Traits are rows over the cells, with NaN where a
+    cell has no value. In a forest, cells without relatives are left out, because the model would take what they
+    inherited from their clones for noise.
     """
 
     tree: Tree | None
@@ -39,10 +45,16 @@ class Kinship:
 
     @cached_property
     def without_depth(self) -> Self:
+        """Return the same model without sequencing depth among its covariates."""
         return replace(self, depth=self.depth[:0])
 
     def heritability(self, traits: Array, *, as_ranks: bool = True) -> Array:
-        """With the ends of its range, 3 × traits. NaN where the tree cannot tell. A large tree is sampled."""
+        """Estimate the share of each trait's variance that is inherited, by restricted maximum likelihood.
+
+        Return 3 × traits: the estimate, and the low and high ends of its range. They are NaN for a constant trait, or
+        where the tree is too small or unresolved. Traits become normal scores first if `as_ranks`. A large tree is
+        subsampled.
+        """
         found, (sample, cells) = np.full((3, len(traits)), np.nan), self._sample
         traits = traits[:, cells].astype(np.float64)
         for rows, has_value in by_missing_cells(traits):
@@ -57,12 +69,14 @@ class Kinship:
 
     @cached_property
     def _sample(self) -> tuple[Self, Array]:
+        """Return the model for the runs of cells on which heritability is fitted, and the mask of those cells."""
         cells, is_sampled = np.flatnonzero(self._related[1]), np.zeros(len(self.within.codes), dtype=bool)
         is_sampled[cells[spread_stretches(len(cells))]] = True
         return self.among(is_sampled), is_sampled
 
     @cached_property
     def _related(self) -> tuple[Self, Array]:
+        """Return the model for the cells that are not alone in their clone, and the mask of those cells."""
         cells = self._with_relatives(np.ones(len(self.within.codes), dtype=bool))
         return self.among(cells), cells
 
@@ -70,7 +84,11 @@ class Kinship:
         return cells if self.tree is None else self.tree.with_relatives(cells)
 
     def association(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """r_kin and its two-sided p, for each row of `first` with each of `second`. NaN where the tree cannot tell."""
+        """Test each row of `first` for association with each row of `second`, using independent contrasts.
+
+        Return r_kin, which is the correlation of the two traits' contrasts, and its two-sided p-value. Each is first ×
+        second, with NaN where the tree is too small or unresolved. At most 2,000 cells are used.
+        """
         r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
         for rows, has_first in by_missing_cells(first):
             for columns, has_second in by_missing_cells(second):
@@ -83,7 +101,11 @@ class Kinship:
         return r_kin, p_values
 
     def paired_association(self, first: Array, second: Array, present: Array | None = None) -> tuple[Array, Array]:
-        """The same, for each row of `first` with that row of `second` alone, in all cells or those of a mask."""
+        """Test row i of `first` for association with row i of `second` only, using independent contrasts.
+
+        Return r_kin (the correlation of the contrasts) and its two-sided p-value for each pair, from the cells in the
+        mask `present` if it is given.
+        """
         kinship, cells = self._thinned(np.ones(first.shape[1], dtype=bool) if present is None else present)
         if not kinship.can_tell:
             return np.full(len(first), np.nan), np.full(len(first), np.nan)
@@ -111,9 +133,10 @@ class Kinship:
         return float(solver[0] @ products / max(np.linalg.norm(solver[0] * errors), 1e-300))
 
     def _thinned(self, present: Array) -> tuple[Self, Array]:
-        """Among evenly spaced cells of a mask, and their own mask.
+        """Subsample the `present` cells to at most 2,000, evenly spaced. Return the model for them, and their mask.
 
-        In a large tree sisters differ by little but noise, so r_kin would sink towards 0 however strong the tie.
+        In a large tree, sister cells differ by little but noise, so r_kin would sink towards 0 however strong the
+        association.
         """
         return self.thinned if present.all() else self._among_spread(present)
 
@@ -129,7 +152,7 @@ class Kinship:
         return self.among(is_kept), is_kept
 
     def _in_some_clones(self, present: Array) -> Array:
-        """Few enough clones that evenly spaced cells will leave several of each."""
+        """Narrow the mask `present` to few enough clones that subsampling will leave several cells in each."""
         if self.tree is None:
             return present
         present, clone = self.tree.with_relatives(present), self.tree.clone_of_cell
@@ -138,9 +161,11 @@ class Kinship:
         return np.asarray(present & (np.cumsum(sizes > 0) % step == 0)[clone])
 
     def explanation_p(self, traits: Array, explanation: Array) -> Array:
-        """The F test of the tree model: whether the rows of `explanation` account for more of each trait than drift.
+        """Return, for each trait, the p-value of the mixed model's F test for adding `explanation` as covariates.
 
-        Unlike `association` it can rest on one clade, so it shows that they coincide, not that one follows the other.
+        A small value means that those rows account for more of the trait than Brownian motion would by chance. Unlike
+        `association`, this test can rest on a single clade, so it shows that the two coincide, and not that one follows
+        the other.
         """
         related, cells = self._related
         if not cells.all():
@@ -159,6 +184,7 @@ class Kinship:
 
     @property
     def can_tell(self) -> bool:
+        """Return whether there is a tree with enough inner nodes and degrees of freedom to fit the model."""
         if self.tree is None or self.tree.is_star:
             return False
         return len(self._model.contrasts_per_node) >= LEAST_NODES and self._model.freedom >= _LEAST_FREEDOM
@@ -169,7 +195,7 @@ class Kinship:
         return TreeModel(self.tree, np.vstack([self.depth, self.within.indicators()]))
 
     def among(self, cells: Array) -> Self:
-        """Only the cells of a mask."""
+        """Return the model for the cells in the mask `cells`, with the tree pruned, or dropped if too few remain."""
         if cells.all():
             return self
         if self.tree is None or cells.sum() <= _LEAST_FREEDOM:
@@ -177,7 +203,7 @@ class Kinship:
         return replace(self, tree=self.tree.pruned(cells), depth=self.depth[:, cells], within=self.within.among(cells))
 
     def _of_complete(self, first: Array, second: Array) -> Array:
-        """2 × first × second."""
+        """Return r_kin and its p-value, as 2 × first × second, for traits that have no missing values."""
         others = self._unit_contrasts(second)
 
         def with_others(block: slice) -> Array:
@@ -188,11 +214,17 @@ class Kinship:
         return np.concatenate(self.workers.map(with_others, blocks), axis=1)
 
     def _scores(self, traits: Array) -> Array:
-        """Only the largest groups are covariates, so all are centred here."""
+        """Convert traits to normal scores, and centre them within the groups.
+
+        Only the largest groups are covariates of the model, so the centring is what allows for the others.
+        """
         return self.within.centre(normal_scores(traits))
 
     def _unit_contrasts(self, traits: Array) -> Array:
-        """With mean square 1, or NaN for a trait with no variation of its own."""
+        """Return each trait's independent contrasts at its own heritability, scaled to a mean square of 1.
+
+        A trait that has no variation apart from the covariates gives NaN.
+        """
         model, scores = self._model, self._scores(traits)
         contrasts = model.contrasts(scores, model.heritability(scores).h)
         size = np.sqrt(np.square(contrasts).mean(axis=1))
@@ -200,28 +232,25 @@ class Kinship:
         return np.asarray(contrasts / np.where((size > 1e-9) & ~is_depth, size, np.nan)[:, None])
 
     def _votes(self, products: Array) -> tuple[Array, Array]:
-        """Each node has one vote, scaled by the votes' own spread, so that a single event is never significant."""
+        """Return r_kin and its two-sided p-value from the products of two traits' contrasts (pairs × contrasts).
+
+        Each node has one vote, a = Σ products / √(its number of contrasts), and z = Σa / √Σa². Because the votes are
+        scaled by their own spread, a single event in one clade is never significant.
+        """
         counts = self._model.contrasts_per_node
         votes = np.add.reduceat(products, np.cumsum(counts) - counts, axis=1) / np.sqrt(counts)
         z = votes.sum(axis=1) / np.maximum(np.linalg.norm(votes, axis=1), 1e-300)
         return products.mean(axis=1), 2 * special.ndtr(-np.abs(z))
 
 
-def by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
-    """The rows that have values in the same cells, with the mask of those cells."""
-    present = ~np.isnan(traits)
-    rows: dict[bytes, list[int]] = {}
-    for row, mask in enumerate(present):
-        rows.setdefault(mask.tobytes(), []).append(row)
-    return [(np.array(alike), present[alike[0]]) for alike in rows.values()]
-
-
 def heritability_table(
     rows: Callable[[Array], Array], chosen: Array, kinship: Kinship, *, as_ranks: bool = True
 ) -> pd.DataFrame:
-    """One row for each entry of the mask `chosen`, empty where it is false. `rows` gives the values at some places.
+    """Return a table of `heritability`, `h_low` and `h_high` for the variables in the mask `chosen`.
 
-    The model's likelihood is no test, so a report should show only rows that passed one.
+    The table has a row for every entry of the mask, which is empty where the mask is false. `rows` returns the values
+    (variables × cells) for given indices. The model's likelihood is not a test, so choose only variables that passed
+    one.
     """
     found, places = np.full((3, len(chosen)), np.nan), np.flatnonzero(chosen)
     if kinship.tree is not None and len(places):
@@ -229,3 +258,14 @@ def heritability_table(
         parts = kinship.workers.map(lambda block: kinship.heritability(rows(places[block]), as_ranks=as_ranks), blocks)
         found[:, places] = np.hstack(parts)
     return pd.DataFrame(found.T, columns=["heritability", "h_low", "h_high"])
+
+
+def by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
+    """Group the rows of `traits` by their pattern of NaN. Return each group's row numbers and its mask of cells that
+    have values.
+    """
+    present = ~np.isnan(traits)
+    rows: dict[bytes, list[int]] = {}
+    for row, mask in enumerate(present):
+        rows.setdefault(mask.tobytes(), []).append(row)
+    return [(np.array(alike), present[alike[0]]) for alike in rows.values()]

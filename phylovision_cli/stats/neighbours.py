@@ -1,7 +1,8 @@
-"""Finds each cell's K nearest cells in a space. Cells that are tied at the K-th distance share what is left of K.
+"""Finds each cell's K nearest cells in a Euclidean space, and builds the neighbour graph from distances.
 
-Cells are put in buckets by k-means, and each bucket is compared with those nearest to it, up to some number of cells.
-So the search is exact up to that many, and linear beyond.
+Cells are put in buckets by k-means, and each bucket is compared with the buckets nearest to it, up to a limit on the
+number of cells. So the search is exact up to that limit, and approximate but linear in time beyond it. Cells that are
+tied at the K-th distance share what is left of K, here and in `tree_neighbours.py`.
 """
 
 import warnings
@@ -16,31 +17,32 @@ from phylovision_cli.model.arrays import Array, Sparse, with_values
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.workers import SERIAL, Workers, random_stream, slices, spread_sample
 
-
-def kmeans_centres(points: Array, count: int, steps: int, random: np.random.Generator) -> Array:
-    """A few of Lloyd's steps from a k-means++ start. SciPy's own start is quadratic in `count`."""
-    squares, nearest = np.square(points).sum(axis=1), np.full(len(points), np.inf)
-    chosen = [random.integers(len(points))]
-    while len(chosen) < count:
-        np.minimum(nearest, squares - 2 * (points @ points[chosen[-1]]) + squares[chosen[-1]], out=nearest)
-        running = np.cumsum(np.maximum(nearest, 0))
-        chosen.append(np.searchsorted(running, random.random() * running[-1]))
-    # Copies of a cell leave some centres without points. Those stay where they are.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return np.asarray(kmeans2(points, points[chosen], steps, minit="matrix", check_finite=False)[0])
-
-
 MOST_BY_DEFAULT = 100
 MOST_TIED = 500
 _MOST_IN_DOUBLE_PRECISION = 2**20
-"""Cells × K. A large graph is most of a run's memory."""
+"""A graph with more edges (cells × K) than this is held in float32, since it is most of a run's memory."""
 TIE = 1e-6 + 1e-12
-"""A millionth, and a little more, so that lengths written to six decimals do not lie on the edge."""
+"""Distances that differ by less than this fraction are tied.
+
+It is a little over a millionth, so that lengths written to six decimals do not lie on the boundary.
+"""
+
+
+MOST_COMPARED = 2**13
+_BUCKET_CELLS = 256
+_MOST_BUCKETS = 2048
+_FITTED_FOR_A_BUCKET = 16
+_CHUNK_CELLS = 1024
+_ROUNDING = 4e-6
+"""This bounds the float32 error of a squared distance, as a fraction of the squares that make it up."""
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    """Rows of the sparse neighbour matrices, for some consecutive cells."""
+    """Neighbours holds some cells' rows of the neighbour graph, in the layout of a CSR matrix.
+
+    `counts` is each row's number of neighbours, and the other arrays list those neighbours, row after row.
+    """
 
     counts: Array
     cells: Array
@@ -48,20 +50,59 @@ class Neighbours:
     weight: Array
 
     def in_graph_of(self, n_cells: int, k: int, first_cell: int = 0) -> "Neighbours":
-        """In the precision of a graph of that size, and with cells counted from `first_cell`."""
+        """Return these rows in the precision used for a graph of this size, with `first_cell` added to each index."""
         dtype = np.float64 if n_cells * k <= _MOST_IN_DOUBLE_PRECISION else np.float32
         share, weight = self.share.astype(dtype, copy=False), self.weight.astype(dtype, copy=False)
         return Neighbours(self.counts, self.cells + first_cell if first_cell else self.cells, share, weight)
 
 
+def space_graph(points: Array, k: int, hash_rank: Array, workers: Workers = SERIAL) -> Graph:
+    """Build the graph of each cell's `k` nearest neighbours by Euclidean distance in `points` (cells × axes)."""
+    search = _Search(points, k, 2 * MOST_COMPARED)
+
+    def neighbours(block: Array) -> Neighbours:
+        columns = np.union1d(search.candidates(block)[1], block)
+        return share_ties(cdist(points[block], points[columns]), block, columns, k, hash_rank)
+
+    in_cell_order = np.argsort(np.concatenate(search.blocks))
+    share, weights = as_matrices(workers.map(neighbours, search.blocks))
+    return Graph(share[in_cell_order], weights[in_cell_order])
+
+
+def nearest_cells(
+    points: Array, k: int, workers: Workers = SERIAL, most_compared: int = MOST_COMPARED
+) -> tuple[Array, Array]:
+    """Return the indices of each point's `k` nearest other points, and the distances, each as points × k.
+
+    Ties go to the earlier point. The search is approximate past `most_compared` points.
+    """
+    search = _Search(points, k, most_compared)
+    cells, distances = np.empty((len(points), k), dtype=np.int32), np.empty((len(points), k))
+
+    def find(block: Array) -> None:
+        rows, others = search.candidates(block)
+        differences = points[others] - points[block][rows]
+        apart = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+        order = np.lexsort((others, apart, rows))
+        first = order[np.searchsorted(rows[order], np.arange(len(block)))[:, None] + np.arange(k)]
+        cells[block], distances[block] = others[first], apart[first]
+
+    workers.map(find, search.blocks)
+    return cells, distances
+
+
 def default_k(n_cells: int) -> int:
+    """Return the default number of neighbours, which is the square root of the number of cells, up to 100."""
     return min(round(n_cells**0.5), MOST_BY_DEFAULT)
 
 
 def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank: Array) -> Neighbours:
-    """From the distances of the cells `rows` to the cells `columns`, which must include all of their neighbours.
+    """Choose the `k` nearest neighbours of the cells `rows`, sharing the last places equally among tied cells.
 
-    `columns` is one list of cells for all rows, or one for each row. Cells at an infinite distance are no neighbours.
+    `distances` is rows × columns, and is modified. `columns` is one list of cells for all rows, or one for each row,
+    and must include all the neighbours. A cell at an infinite distance is never a neighbour. With r the k-th distance,
+    a neighbour's weight is its share × exp(−d² / r²), scaled to sum to 1 in each row. Where ties would give over
+    `MOST_TIED` neighbours, only the 2k tied cells that follow the cell in `hash_rank` are kept.
     """
     columns = np.broadcast_to(columns, distances.shape)
     distances[columns == rows[:, None]] = np.inf
@@ -88,54 +129,32 @@ def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank:
 
 
 def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:
-    """Shares and weights, cells × cells and sparse."""
+    """Stack the rows in `parts` into the graph's two sparse cells × cells matrices: the shares and the weights."""
     starts = np.append(0, np.cumsum(np.concatenate([part.counts for part in parts]))).astype(np.int32)
     cells, shape = np.concatenate([part.cells for part in parts]), (len(starts) - 1,) * 2
     share = sparse.csr_array((np.concatenate([part.share for part in parts]), cells, starts), shape=shape)
     return share, with_values(share, np.concatenate([part.weight for part in parts]))
 
 
-MOST_COMPARED = 2**13
-_BUCKET_CELLS = 256
-_MOST_BUCKETS = 2048
-_FITTED_FOR_A_BUCKET = 16
-_CHUNK_CELLS = 1024
-_ROUNDING = 4e-6
-"""Of a squared distance in float32, as a share of the squares that make it up."""
+def kmeans_centres(points: Array, count: int, steps: int, random: np.random.Generator) -> Array:
+    """Return `count` k-means centres of `points`, after `steps` of Lloyd's iterations from a k-means++ start.
 
-
-def nearest_cells(
-    points: Array, k: int, workers: Workers = SERIAL, most_compared: int = MOST_COMPARED
-) -> tuple[Array, Array]:
-    """For each point: its k nearest others, and the distances to them. Ties go to the earlier cell."""
-    search = _Search(points, k, most_compared)
-    cells, distances = np.empty((len(points), k), dtype=np.int32), np.empty((len(points), k))
-
-    def find(block: Array) -> None:
-        rows, others = search.candidates(block)
-        differences = points[others] - points[block][rows]
-        apart = np.sqrt(np.einsum("ij,ij->i", differences, differences))
-        order = np.lexsort((others, apart, rows))
-        first = order[np.searchsorted(rows[order], np.arange(len(block)))[:, None] + np.arange(k)]
-        cells[block], distances[block] = others[first], apart[first]
-
-    workers.map(find, search.blocks)
-    return cells, distances
-
-
-def space_graph(points: Array, k: int, hash_rank: Array, workers: Workers = SERIAL) -> Graph:
-    search = _Search(points, k, 2 * MOST_COMPARED)
-
-    def neighbours(block: Array) -> Neighbours:
-        columns = np.union1d(search.candidates(block)[1], block)
-        return share_ties(cdist(points[block], points[columns]), block, columns, k, hash_rank)
-
-    in_cell_order = np.argsort(np.concatenate(search.blocks))
-    share, weights = as_matrices(workers.map(neighbours, search.blocks))
-    return Graph(share[in_cell_order], weights[in_cell_order])
+    The start is computed here because SciPy's own is quadratic in `count`.
+    """
+    squares, nearest = np.square(points).sum(axis=1), np.full(len(points), np.inf)
+    chosen = [random.integers(len(points))]
+    while len(chosen) < count:
+        np.minimum(nearest, squares - 2 * (points @ points[chosen[-1]]) + squares[chosen[-1]], out=nearest)
+        running = np.cumsum(np.maximum(nearest, 0))
+        chosen.append(np.searchsorted(running, random.random() * running[-1]))
+    # Duplicate points leave some centres without members. SciPy warns of that, and leaves them where they are.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return np.asarray(kmeans2(points, points[chosen], steps, minit="matrix", check_finite=False)[0])
 
 
 class _Search:
+    """A _Search sorts points into k-means buckets, and finds candidate neighbours for one block of points at a time."""
+
     def __init__(self, points: Array, k: int, most_compared: int) -> None:
         self._points, self._k, self._most = points, k, max(most_compared, 2 * k)
         n_buckets = min(-(-len(points) // _BUCKET_CELLS), _MOST_BUCKETS)
@@ -146,12 +165,15 @@ class _Search:
         self._order = np.argsort(bucket, kind="stable")
         buckets = np.split(self._order, np.flatnonzero(np.diff(bucket[self._order])) + 1)
         self.blocks = [part for one in buckets for part in np.array_split(one, -(-len(one) // _BUCKET_CELLS))]
-        """Cells that are near one another, and are searched for together."""
+        """Each block holds cells that are near one another, and whose neighbours are searched for together."""
         self._sizes = np.array([len(block) for block in self.blocks])
         self._centres = np.array([points[block].mean(axis=0) for block in self.blocks])
 
     def candidates(self, block: Array) -> tuple[Array, Array]:
-        """Places in the block, and cells: every pair as near as the k-th, and a few more."""
+        """Return the pairs that may be among the k nearest, as indices into `block` and the other cells' numbers.
+
+        They include every compared cell as near as the k-th, and a few more to allow for rounding.
+        """
         centre = self._points[block].mean(axis=0)
         by_nearness = np.argsort(np.square(self._centres - centre).sum(axis=1), kind="stable")
         compared = by_nearness[np.cumsum(self._sizes[by_nearness]) - self._sizes[by_nearness] < self._most]
@@ -180,13 +202,14 @@ class _Search:
 
 
 def _within(gaps: Array, bound: Array, first_place: int) -> tuple[Array, Array, Array]:
+    """Return the row, the column (plus `first_place`) and the value of each gap that is within its row's bound."""
     entries = np.flatnonzero(gaps <= bound[:, None])
     rows, places = np.divmod(entries, gaps.shape[1])
     return rows.astype(np.int16), places + first_place, gaps.ravel()[entries]
 
 
 def _kth_in_rows(rows: Array, values: Array, k: int) -> Array:
-    """For each row, the value that k of its others are under."""
+    """Return the (k + 1)-th smallest of `values` in each row, where `rows` gives the row of each value."""
     by_value = np.argsort(values)
     order = by_value[np.argsort(rows[by_value], kind="stable")]
     counts = np.bincount(rows)

@@ -1,4 +1,4 @@
-"""Ranks and standardised values. Here and in the other kernels, rows are variables and columns are cells."""
+"""Computes ranks, normal scores and standardised values. Rows are variables and columns are cells."""
 
 import numpy as np
 from scipy import special
@@ -7,7 +7,7 @@ from phylovision_cli.model.arrays import Array
 
 
 def average_ranks(values: Array) -> Array:
-    """Ranks from 1 within each row; tied values share their mean rank."""
+    """Rank the values within each row, starting from 1. Tied values share their mean rank."""
     n_rows, n_cells = values.shape
     places = (np.argsort(values, axis=1) + n_cells * np.arange(n_rows)[:, None]).ravel()
     ordered = values.ravel()[places].reshape(values.shape)
@@ -25,12 +25,15 @@ def average_ranks(values: Array) -> Array:
 
 
 def normal_scores(values: Array) -> Array:
-    """Each row's ranks as quantiles of the normal distribution."""
+    """Replace each row's values by normal quantiles of their ranks (the rank-based inverse normal transform).
+
+    With N cells, a value of rank r becomes the quantile at (r − 0.5) / N.
+    """
     return np.asarray(special.ndtri((average_ranks(values).astype(np.float64) - 0.5) / values.shape[1]))
 
 
 def standardised(values: Array) -> Array:
-    """Each row with mean 0 and population variance 1; zeros for a constant row."""
+    """Scale each row to mean 0 and population variance 1. A constant row becomes zeros."""
     centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64).astype(values.dtype)
     sd = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
     varies = (np.ptp(values, axis=1, keepdims=True) > 0) & (sd > 0)
@@ -39,7 +42,10 @@ def standardised(values: Array) -> Array:
 
 
 def spearman(first: Array, second: Array) -> float:
-    """Over the cells that have both values; NaN if either is constant."""
+    """Return Spearman's correlation over the cells that have both values.
+
+    It is NaN if either variable is constant, or there are fewer than three such cells.
+    """
     both = np.stack([first, second])
     both = both[:, ~np.isnan(both).any(axis=0)]
     if both.shape[1] < 3 or not np.ptp(both, axis=1).all():

@@ -1,4 +1,8 @@
-"""Rival explanations: relatives often share a tissue, a batch or a depth, which alone makes a value look inherited."""
+"""Finds the confounder that best explains why a variable looks inherited. The code and the report call it a rival.
+
+Relatives often share a tissue, a batch or a sequencing depth, and that alone makes anything which depends on it
+autocorrelated on the tree.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,59 +30,67 @@ _BEYOND_DRIFT_P = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Rival:
-    """A column of cells that might explain a value, as the space of all that can be predicted from it."""
+    """A Rival is a possible confounder, such as tissue or depth, held as the linear space of what it can predict."""
 
     name: str
     basis: Sparse
-    """Cells × dimensions, orthonormal. It spans the constant."""
+    """The basis is cells × dimensions, with orthonormal columns whose span includes the constant."""
     covariates: Array
-    """The same for the tree model, which takes dense rows."""
+    """The covariates are the confounder as dense rows over the cells, which is what the mixed model takes."""
     is_depth: bool = False
+    """If true, this confounder is sequencing depth, so it is tested in a model that does not already hold depth."""
     must_beat_drift: bool = False
-    """It can take so many shapes that it would fit part of anything inherited, so it confounds only past that."""
+    """If true, this counts as a confounder only when it also passes the mixed model's F test.
+
+    It is set for position, whose basis is flexible enough to fit part of anything that is inherited.
+    """
 
     @classmethod
     def of_groups(cls, name: str, groups: Groups) -> Self:
+        """Make a confounder from a categorical column. Cells without a value form a level of their own."""
         groups = groups.with_missing_as_a_group()
         return cls(name, groups.one_hot @ sparse.diags_array(groups.sizes**-0.5), groups.indicators())
 
     @classmethod
     def of_numbers(cls, name: str, rows: Array, *, is_depth: bool = False, must_beat_drift: bool = False) -> Self:
+        """Make a confounder from one or more numeric covariates, given as `rows` over the cells."""
         basis = orthonormal(np.vstack([np.ones(rows.shape[1]), rows]))
         return cls(name, sparse.csr_array(basis.T), rows, is_depth, must_beat_drift)
 
     @property
     def freedom_left(self) -> float:
-        """The share of a value's degrees of freedom that are left once this is taken out."""
+        """Return the fraction of a variable's degrees of freedom that remain once this confounder is regressed out."""
         n_cells, dimensions = self.basis.shape
         return float((n_cells - dimensions) / (n_cells - 1))
 
     @property
     def chance_sd(self) -> float:
-        """Of the adjusted share of variance that a random column of as many dimensions explains."""
+        """Return the standard deviation of the adjusted R² that a random confounder of as many dimensions gives."""
         n_cells, dimensions = self.basis.shape
         return float(np.sqrt(2 * (dimensions - 1) / (max(n_cells - dimensions, 1) * (n_cells + 1))))
 
 
 @dataclass(frozen=True, eq=False)
 class RivalOnGraph:
-    """How much of the likeness of neighbours a rival accounts for."""
+    """RivalOnGraph measures how much of the autocorrelation on a neighbour graph one confounder accounts for."""
 
     rival: Rival
     graph: Graph
 
     @cached_property
     def _around(self) -> Sparse:
+        """Return SB (cells × dimensions), where S is the graph's pair weights and B is the confounder's basis."""
         pairs = self.graph.pair_weights
         return pairs @ self.rival.basis.astype(pairs.dtype)
 
     @cached_property
     def _among(self) -> Sparse:
+        """Return the square matrix B'SB, where S is the graph's pair weights and B is the confounder's basis."""
         return self.rival.basis.T @ self._around
 
     @cached_property
     def sharing_z(self) -> float:
-        """How alike neighbours are in the rival itself, as a z-score against shuffled cells."""
+        """Return how alike neighbours are in the confounder itself, as a z-score against permuted cells."""
         weights, n = self.graph.pair_sums, self.graph.n_cells
         # Two cells' likeness is their entry in the projection onto the basis, whose rows sum to 1.
         diagonal = self.rival.basis.power(2).sum(axis=1)
@@ -88,7 +100,11 @@ class RivalOnGraph:
         return float(excess) / variance**0.5 if variance > 1e-9 else 0.0
 
     def shares(self, values: Array, autocorrelation: Array) -> tuple[Array, Array]:
-        """The shares of variance and of autocorrelation that it explains, beyond chance, for standardised rows."""
+        """Return the fractions of each row's variance and of its autocorrelation that the confounder explains.
+
+        `values` holds standardised rows, and `autocorrelation` their x'Sx. Both fractions are adjusted for what a
+        random confounder would explain. The second is 0 unless neighbours are alike in the confounder.
+        """
         freedom_left, nothing = self.rival.freedom_left, np.zeros(len(values))
         if freedom_left == 0:
             return nothing, nothing
@@ -105,10 +121,12 @@ class RivalOnGraph:
 def rival_table(
     rows: Callable[[Array], Array], chosen: Array, rivals: Sequence[Rival], graph: Graph | None, kinship: Kinship
 ) -> pd.DataFrame:
-    """One row for each entry of the mask `chosen`, empty where it is false. `rows` gives the values at some places.
+    """Return a table that names the strongest confounder of each variable in the mask `chosen`.
 
-    `rival` explains most variance, but one that accounts for half or more of the autocorrelation goes first, and makes
-    the row `confounded`. Traits that drift often coincide so, and `rival_fdr` tests the confounded rows against that.
+    The table has a row for every entry of the mask, which is empty where the mask is false. `rows` returns the values
+    (variables × cells) for given indices. `rival` is the candidate that explains most variance, except that one which
+    accounts for half or more of the autocorrelation goes first, and makes the row `confounded`. Independent Brownian
+    traits often coincide that much, so `rival_fdr` tests the confounded rows in the phylogenetic mixed model.
     """
     best, places = np.full(len(chosen), -1), np.flatnonzero(chosen)
     variance, lost, p_values, confounds = np.full((4, len(chosen)), np.nan)
@@ -132,7 +150,11 @@ def rival_table(
 
 
 def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinship: Kinship) -> Array:
-    """For each row: its rival's place, the two shares, a p that allows for the choice, and whether it confounds."""
+    """Choose the strongest confounder for each standardised row of `values`, and return 5 × rows.
+
+    The five are the confounder's index, the fractions of variance and of autocorrelation that it explains, its p-value
+    with a Bonferroni correction for the choice, and whether it confounds the row.
+    """
     autocorrelation, every = graph.pair_form(values), np.arange(len(values))
     variance, lost = np.stack([one.shares(values, autocorrelation) for one in candidates], axis=1)
     confounds = lost >= CONFOUNDED_SHARE
@@ -140,7 +162,7 @@ def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinshi
         if rival.must_beat_drift and its.any():
             is_drift = kinship.explanation_p(values[its], rival.covariates) > _BEYOND_DRIFT_P
             its[its] = ~is_drift
-    # With many levels, a share is large by chance now and then.
+    # A column with many levels sometimes explains much by chance, so each is marked down by its chance spread.
     merit = variance - _CHANCE_SDS * np.array([[one.rival.chance_sd] for one in candidates])
     best = np.where(confounds | ~confounds.any(axis=0), merit, -np.inf).argmax(axis=0)
     p_values, n_shared = np.ones(len(values)), sum(one.sharing_z > _SHARED_Z for one in candidates)

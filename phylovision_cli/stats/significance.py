@@ -1,4 +1,4 @@
-"""Turns statistics into p-values and false discovery rates."""
+"""Turns statistics into p-values, combines p-values, and computes false discovery rates."""
 
 from itertools import combinations
 
@@ -11,16 +11,21 @@ from phylovision_cli.model.names import natural_key
 
 DRAWS = 3000
 CLEAR_P = 0.01
-"""The level at which a single test, outside any table's FDR, can support a claim."""
+"""A single test, which is in no table with a false discovery rate, supports a claim if its p-value is below this."""
 _FEWEST_FITTED = 10
 _ROUNDING = 1e-6
 """A draw this close to the observed statistic is the same value, summed in another order."""
 
 
-def false_discovery_rate(p_values: Array, n_failed: int = 0) -> Array:
-    """Benjamini-Hochberg over the p-values that are not NaN.
+LEAST_REPLICATES = 3
+LEAST_SD_OF_SHARES = 0.02
 
-    Where only the promising are tested, the others must count as having failed, or the choice would ease the FDR.
+
+def false_discovery_rate(p_values: Array, n_failed: int = 0) -> Array:
+    """Return the Benjamini–Hochberg adjusted p-values. A NaN is not counted as a test, and stays NaN.
+
+    `n_failed` further tests are counted with p = 1. Where only the promising candidates were tested, the others must be
+    counted in this way, or the selection would make the rate too low.
     """
     n_given, p_values = len(p_values), np.append(np.asarray(p_values, dtype=np.float64), np.ones(n_failed))
     fdr, tested = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
@@ -44,24 +49,30 @@ def combined_p(p_values: Array) -> Array:
 
 
 def symmetric_fdr(p_values: Array) -> Array:
-    """For a symmetric matrix of p-values, counting each pair once. The diagonal is NaN."""
+    """Return the Benjamini–Hochberg adjustment of a symmetric matrix of p-values, counting each pair once.
+
+    The diagonal of the result is NaN.
+    """
     fdr, pairs = np.full(p_values.shape, np.nan), np.triu_indices(len(p_values), 1)
     fdr[pairs] = fdr.T[pairs] = false_discovery_rate(p_values[pairs])
     return fdr
 
 
 def draws_reaching(observed: Array | float, draws: Array) -> Array:
+    """Count the null draws that are at least as large as each observed value, allowing for rounding."""
     return np.asarray(len(draws) - np.searchsorted(np.sort(draws), observed - _ROUNDING))
 
 
 def empirical_p(observed: Array | float, draws: Array) -> Array:
+    """Return the upper-tail permutation p-value, (1 + draws at least as large as observed) / (1 + draws)."""
     return np.where(np.isnan(observed), np.nan, (1 + draws_reaching(observed, draws)) / (1 + len(draws)))
 
 
 def fitted_tail_p(observed: Array, draws: Array) -> Array:
-    """Return p-values from the three-moment distribution that is fitted to the draws.
+    """Return upper-tail p-values from a distribution fitted to the mean, variance and skewness of null draws.
 
-    A count of the draws that reach a value has a floor, and near it jumps from one seed to the next. This does neither.
+    A p-value that counts draws has a floor, and is erratic near it, while a fitted tail is smooth. If the draws are too
+    few or all equal, they are counted all the same.
     """
     draws = draws[~np.isnan(draws)]
     if len(draws) < _FEWEST_FITTED or draws.std() < _ROUNDING:
@@ -71,7 +82,11 @@ def fitted_tail_p(observed: Array, draws: Array) -> Array:
 
 
 def three_moment_tail(standardised: Array, skewness: Array) -> Array:
-    """The upper tail of the inverse gamma distribution with mean 0, variance 1 and this skewness."""
+    """Return the upper-tail probability of z-scores under a null distribution that has the given skewness.
+
+    The distribution is an inverse gamma, shifted and scaled to mean 0 and variance 1. It is the normal if the skewness
+    is near 0 or negative.
+    """
     skewed = skewness >= 0.001
     squared = np.where(skewed, skewness, 1.0) ** 2
     shape = 3 + (8 + 4 * np.sqrt(4 + squared)) / squared
@@ -80,15 +95,13 @@ def three_moment_tail(standardised: Array, skewness: Array) -> Array:
     return np.where(skewed, tail, special.ndtr(-standardised))
 
 
-LEAST_REPLICATES = 3
-LEAST_SD_OF_SHARES = 0.02
-
-
 def welch_tests(values: pd.DataFrame, levels: pd.Series, least_sd: float) -> pd.DataFrame:
-    """`level other_level n n_other difference p_value` for each row and each two levels, under the row's index.
+    """Compare each pair of conditions by Welch's t-test, for each row of `values` (variables × replicates).
 
-    `values` has a column for each replicate, and `levels` their conditions in that order. A few replicates can agree
-    by luck, or by lying at a bound, so each side is taken to vary by `least_sd` at least.
+    `levels` gives each replicate's condition. The result keeps the index of `values`, and has the columns `level`,
+    `other_level`, `n`, `n_other`, `difference` and `p_value`, which needs three replicates on each side. A few
+    replicates can agree by luck, or by lying at a bound, so each side's standard deviation is taken to be at least
+    `least_sd`.
     """
     sides = {level: values.loc[:, (levels == level).to_numpy()] for level in sorted(set(levels), key=natural_key)}
     tests = []

@@ -1,4 +1,4 @@
-"""Where the cells sit in the tissue: regions, smooth patterns, and neighbours in space."""
+"""Turns the cells' spatial coordinates into regions, smooth covariates and a graph of neighbours in the tissue."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,21 +21,24 @@ _MOST_FITTED = 20_000
 
 @dataclass(frozen=True, eq=False)
 class _Section:
-    """The placed cells that share one frame of coordinates."""
+    """A _Section holds the cells of one tissue section, which share a frame of coordinates."""
 
     cells: Array
     points: Array
-    """In true proportions, but free of the unit."""
+    """The coordinates are centred, and all axes are divided by one number, which keeps shapes but removes the unit."""
     share: float
-    """Of all placed cells."""
+    """This is the fraction of all cells with a position that lie in this section."""
 
     def centres(self, count_in_tissue: int) -> Array:
-        """Return this section's share of so many centres, and at least one."""
+        """Return k-means centres for this section: its share of `count_in_tissue`, and at least one."""
         fitted = self.points[spread_sample(len(self.points), _MOST_FITTED)]
         count = min(max(round(max(count_in_tissue, 2) * self.share), 1), len(np.unique(fitted, axis=0)))
         return kmeans_centres(fitted, count, 10, random_stream(0, "regions"))
 
     def bumps(self, count_in_tissue: int) -> Array:
+        """Return Gaussian radial basis functions on the section's centres, as centres × cells, summing to 1 in each
+        cell.
+        """
         centres = self.centres(count_in_tissue)
         if len(centres) == 1:
             return np.ones((1, len(self.cells)))
@@ -45,13 +48,17 @@ class _Section:
 
 @dataclass(frozen=True, eq=False)
 class Tissue:
-    """No region, pattern or pair of neighbours spans two sections."""
+    """Tissue derives regions, smooth patterns and neighbours from cells' positions, never across two sections."""
 
     position: Array
-    """Cells × two or three axes, with NaN for a cell that has none. A fourth column numbers the sections."""
+    """The positions are cells × two or three axes, with NaN for a cell that has none.
+
+    A fourth column, if there is one, numbers the sections.
+    """
 
     @cached_property
     def is_placed(self) -> Array:
+        """Return the mask of the cells that have a position."""
         return np.asarray(np.isfinite(self.position).all(axis=1))
 
     @cached_property
@@ -65,6 +72,10 @@ class Tissue:
         return sections
 
     def regions(self) -> Groups:
+        """Divide the cells into k-means regions of about 20 cells, or about 200 regions in a larger tissue.
+
+        The cells without a position form one more group.
+        """
         count = min(int(self.is_placed.sum()) // CELLS_IN_A_GROUP, _MOST_REGIONS)
         labels = np.full(len(self.position), -1)
         for section in self._sections:
@@ -73,7 +84,7 @@ class Tissue:
 
     @cached_property
     def patterns(self) -> Array:
-        """Return bumps × cells, whose weighted sums are the smooth patterns over the placed cells."""
+        """Return smooth radial basis functions of position (functions × cells), for use as spatial covariates."""
         count, blocks = min(round(int(self.is_placed.sum()) ** 0.5), _MOST_BUMPS), []
         for section in self._sections:
             bumps = section.bumps(count)
@@ -82,7 +93,10 @@ class Tissue:
         return np.vstack(blocks)
 
     def graph(self, k: int, hash_rank: Array, workers: Workers) -> Graph:
-        """Join each cell to its nearest in its section. One that is unplaced, or alone there, has no neighbours."""
+        """Build the graph that joins each cell to its `k` nearest cells in the same section.
+
+        A cell that has no position, or is alone in its section, has no neighbours.
+        """
         sections = [one for one in self._sections if len(one.cells) > 1]
         graphs = [
             space_graph(one.points, min(k, len(one.cells) // 2), np.argsort(np.argsort(hash_rank[one.cells])), workers)

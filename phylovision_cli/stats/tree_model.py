@@ -1,10 +1,13 @@
-"""The tree model: a trait is covariates, plus drift down the tree, plus each cell's own noise.
+"""Fits the phylogenetic mixed model (Lynch 1991), which the report calls the tree model.
 
-y = Xb + g + e,   Var(e) = s² I,   Var(g) = s² λ C
+A trait is the sum of fixed covariates, Brownian motion down the tree (called drift here), and each cell's own noise:
 
-C holds the length that two cells' paths from the root share, and h = λ / (1 + λ) is the share of variance that a cell
-has in common with relatives. Everything comes from one pass up the tree, in linear time, and C is never made.
-Traits and covariates are rows, and cells are columns.
+    y = Xb + g + e,   Var(g) = s² λ C,   Var(e) = s² I
+
+C_ij is the length that the paths from the root to cells i and j share. The heritability h = λ / (1 + λ) is the share of
+variance that a cell has in common with its relatives, and is estimated by restricted maximum likelihood (REML). The
+likelihood and Felsenstein's (1985) independent contrasts both come from one pass up the tree, in linear time, so C is
+never formed. Traits and covariates are rows, and cells are columns.
 """
 
 from collections.abc import Iterator
@@ -25,97 +28,110 @@ from phylovision_cli.stats.workers import slices
 _LOGITS = np.linspace(-5.5, 5.5, 23)
 _FINE_LOGITS = np.linspace(-5.5, 5.5, 111)
 GRID = np.append(0, special.expit(_LOGITS))
-"""The values of h at which the likelihood is computed."""
+"""The likelihood is computed at these values of the heritability h, and interpolated between them."""
 _HALF_CHI_SQUARED = 1.92
+"""A 95% profile likelihood interval holds the values whose log likelihood is within this of the maximum."""
 _MOST_ABOVE_OBSERVED = 0.05
 _SOLVED_TOGETHER = 2**17
-"""Values. On a small tree, calling the solver costs more than solving."""
+"""Several values of h are solved in one system, up to this many numbers in all.
 
-
-def shared_lengths(tree: Tree) -> Array:
-    """Branch lengths as the model takes them, scaled so that drift has variance 1 among the cells.
-
-    A leaf's own branch cannot be told from noise, so it is 0.
-    """
-    lengths, n, below = np.where(tree.is_leaf, 0.0, tree.length), tree.n_leaves, tree.leaf_count
-    variance = lengths @ (below * (n - below)) / (n * (n - 1))
-    return lengths / variance if variance > 0 else 0 * lengths
+On a small tree, calling the solver costs more than solving.
+"""
 
 
 class Heritability(NamedTuple):
-    """For each trait, the most likely h and its 95% interval, which covers sampling error only."""
+    """Heritability holds each trait's REML estimate of h, and its 95% interval, which covers sampling error only."""
 
     h: Array
     low: Array
     high: Array
     observed: Array
-    """The share that is not noise in these very cells. h is what its rate of drift would give on average."""
+    """This is the share of variance that is not noise in the cells at hand.
+
+    By contrast, h is the share that Brownian motion at the fitted rate would give on average.
+    """
 
     def as_reported(self) -> Array:
-        """h, held to what these cells show, and a range that covers both. A tree's errors only lower `observed`."""
+        """Return the heritability that the tables give, and the low and high ends of its range, as 3 × traits.
+
+        The estimate h is clipped to lie between `observed` and 0.05 above it, since errors in the tree can only lower
+        `observed`. The interval is widened to include the clipped value.
+        """
         share = np.clip(self.h, self.observed, self.observed + _MOST_ABOVE_OBSERVED)
         return np.stack([share, np.minimum(self.low, share), np.maximum(self.high, share)])
 
 
 @dataclass(frozen=True, eq=False)
 class _Weights:
-    """What the pass up needs at one value of h, for each inner node."""
+    """_Weights holds, for each inner node, the variances and precisions that the pass up the tree needs at one h."""
 
     drift: Array
-    """λ times the length of the branch above."""
+    """The drift is the Brownian variance on the branch above the node: λ times its length, in units of the noise."""
     precision: Array
-    """Of the node's value, as estimated from the cells below it."""
+    """The precision is the inverse variance of the node's value, as estimated from the cells below it."""
 
     @cached_property
     def kept(self) -> Array:
-        """The share of that precision which reaches the parent."""
+        """Return the fraction of each node's precision that reaches its parent, across the branch between them."""
         return np.asarray(1 / (1 + self.drift * self.precision))
 
 
 class Fit(NamedTuple):
-    """Of some traits at one value of h."""
+    """A Fit holds the generalised least squares fit of some traits at one value of the heritability h."""
 
     weights: _Weights
     sums: Array
-    """Inner nodes × traits: each node's estimate from the cells below it, times its precision."""
+    """The sums (inner nodes × traits) are each node's estimate from the cells below it, times its precision."""
     left: Array
-    """Each trait's weighted sum of squares, less what the covariates explain."""
+    """This is each trait's generalised residual sum of squares, once the covariates are fitted."""
     log_determinant: float
+    """This is log |V| + log |X'V⁻¹X|, the part of the restricted likelihood that all traits share.
+
+    V is the cells' covariance in units of the noise, and X includes the intercept.
+    """
 
 
 class TreeModel:
+    """A TreeModel is the phylogenetic mixed model for one tree and one set of covariates (covariates × cells).
+
+    It estimates the heritability of traits, and computes their independent contrasts. An intercept is always included,
+    and traits may have no missing values.
+    """
+
     def __init__(self, tree: Tree, covariates: Array) -> None:
         self.tree = tree
         self.covariates = orthonormal(covariates - covariates.mean(axis=1, keepdims=True))
         self._inner = np.flatnonzero(~tree.is_leaf)
         number = np.cumsum(~tree.is_leaf) - 1
         self._parent = number[tree.parent[self._inner[1:]]]
-        """Of each inner node but the root, as a number among the inner nodes."""
+        """This gives the parent of each inner node but the root, as an index among the inner nodes."""
         self._length = shared_lengths(tree)[self._inner]
         cells = np.arange(tree.n_leaves)
         self._own_cells: Sparse = sparse.csr_array(
             (np.ones(len(cells)), (number[tree.parent[tree.leaves]], cells)), shape=(len(self._inner), len(cells))
         )
         self._children = 1 + np.argsort(tree.parent[1:], kind="stable")
-        """All nodes but the root, with sisters together."""
+        """This lists all nodes but the root, with sisters next to one another."""
         n_children = tree.n_children[self._inner]
         self._eldest = np.repeat(np.cumsum(n_children) - n_children, n_children)
-        """For each of `_children`, the place of the first of its sisters."""
+        """For each entry of `_children`, this gives the index there of the first child of the same parent."""
         self.contrasts_per_node = n_children[n_children > 1] - 1
 
     @property
     def freedom(self) -> int:
+        """Return the residual degrees of freedom: the number of cells, less the intercept and the covariates."""
         return self.tree.n_leaves - 1 - len(self.covariates)
 
     def fits(self, traits: Array) -> Iterator[Fit]:
-        """The pass up, at each h of `GRID`."""
+        """Yield the generalised least squares fit of the traits (traits × cells) at each heritability in `GRID`."""
         columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
         q, own_sums = len(self.covariates), self._own_cells @ columns
         plain_products, plain_squares = self.covariates @ columns, np.square(columns[:, q:]).sum(axis=0)
         runs = (self.grid_weights[run] for run in slices(len(GRID), max(_SOLVED_TOGETHER // own_sums.size, 1)))
         all_sums = chain.from_iterable(self._sums_up(run, own_sums) for run in runs)
         for weights, sums in zip(self.grid_weights, all_sums, strict=True):
-            # <a, b> = a'b - sum of discount × s(a) s(b) is the product under the inverse covariance, free of the mean.
+            # Under the inverse covariance, and with the mean removed, the product of two rows a and b is
+            # a'b − Σ discount × s(a) s(b), where s is the sums at the inner nodes.
             discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
             products = plain_products - (sums[:, :q].T * discount) @ sums
             squares = plain_squares - discount @ np.square(sums[:, q:])
@@ -125,12 +141,19 @@ class TreeModel:
             yield Fit(weights, sums[:, q:], np.maximum(left, 1e-300), log_determinant)
 
     def profile(self, traits: Array) -> tuple[Array, Array]:
-        """The restricted log likelihood, up to a constant, and the sum of squares of noise: `GRID` × traits each."""
+        """Return the restricted log likelihood (up to a constant) and the residual sum of squares, at each h.
+
+        Each array has a row for each heritability in `GRID`, and a column for each trait.
+        """
         log_determinant, left = zip(*((fit.log_determinant, fit.left) for fit in self.fits(traits)), strict=True)
         return -(np.array(log_determinant)[:, None] + self.freedom * np.log(left)) / 2, np.array(left)
 
     def heritability(self, traits: Array) -> Heritability:
-        """From a cubic spline through the likelihoods. Ties go to the least h, so a star gives 0."""
+        """Estimate each trait's heritability by restricted maximum likelihood, with a 95% likelihood interval.
+
+        The likelihood is interpolated between the values of `GRID` by a cubic spline. Ties go to the least h, so a star
+        tree gives 0.
+        """
         likelihood, noise = (
             np.vstack([on_grid[0], interpolate.CubicSpline(_LOGITS, on_grid[1:])(_FINE_LOGITS)])
             for on_grid in self.profile(traits)
@@ -142,10 +165,11 @@ class TreeModel:
         return Heritability(h[best], low, high, 1 - noise[best, np.arange(len(traits))] / noise[0])
 
     def contrasts(self, traits: Array, h: Array) -> Array:
-        """Traits × (cells - 1): differences between sisters, which the model makes independent and alike in variance.
+        """Return Felsenstein's independent contrasts of each trait, as traits × (cells − 1).
 
-        Each trait has its own h, and the covariates' contrasts at that h are regressed out. A node's contrasts lie
-        together, in the order of `contrasts_per_node`.
+        Contrasts are scaled differences between sister clades, which under the model are independent and have equal
+        variance. Each trait has its own heritability in `h`, and the covariates' contrasts at that value are regressed
+        out. A node's contrasts lie together, in the order of `contrasts_per_node`.
         """
         distinct, q = np.unique(h), len(self.covariates)
         contrasts = np.empty((len(traits), self.tree.n_leaves - 1))
@@ -156,7 +180,7 @@ class TreeModel:
         return contrasts
 
     def _contrasts(self, weights: _Weights, rows: Array) -> Array:
-        """Each child against the weighted mean of its earlier sisters."""
+        """Contrast each child with the weighted mean of its earlier sisters, and divide by the standard deviation."""
         tree = self.tree
         mean, weight = np.empty((tree.n_nodes, len(rows))), np.ones(tree.n_nodes)
         mean[tree.leaves] = rows.T
@@ -177,7 +201,7 @@ class TreeModel:
         return np.asarray((before - before[self._eldest])[self._has_earlier_sister])
 
     def inherited_shares(self, h: float) -> Array:
-        """Return the share of each contrast's variance that is due to drift, and not to the cells' own noise.
+        """Return the share of each contrast's variance that is due to Brownian motion, and not to the cells' noise.
 
         It is 0 between two sister cells, and nears 1 between large clades, whose noise averages out.
         """
@@ -195,19 +219,21 @@ class TreeModel:
 
     @cached_property
     def cells_under_contrasts(self) -> Array:
-        """For each contrast, the number of cells under its node."""
+        """Return, for each contrast, the number of cells under the node at which it is taken."""
         return np.repeat(self.tree.leaf_count[self.tree.n_children > 1], self.contrasts_per_node)
 
     @cached_property
     def grid_weights(self) -> list[_Weights]:
+        """Return the inner nodes' variances and precisions at each heritability in `GRID`."""
         return self._weights(GRID)
 
     @cached_property
     def _levels(self) -> list[Array]:
-        """The inner nodes at each number of steps below the root, deepest first."""
+        """Return the inner nodes below the root, grouped by their number of steps from it, deepest first."""
         return self.tree.by_level(self._inner)[:0:-1]
 
     def _weights(self, h: Array) -> list[_Weights]:
+        """Compute the inner nodes' variances and precisions at each heritability in `h`, from the leaves up."""
         drift = np.outer(self._length, h / (1 - h))
         precision = np.outer(self._own_cells.sum(axis=1), np.ones(len(h)))
         for nodes in self._levels:
@@ -215,9 +241,10 @@ class TreeModel:
         return [_Weights(*pair) for pair in zip(drift.T, precision.T, strict=True)]
 
     def _sums_up(self, some_h: list[_Weights], own_sums: Array) -> Array:
-        """For each h: s = the sum over a node's own cells, plus kept × s over its inner children.
+        """Return the precision-weighted sum of the traits under each inner node, as values of h × nodes × traits.
 
-        Each h has a copy of the tree in one system, whose root passes nothing on.
+        A node's sum is that over its own leaves (`own_sums`), plus `kept` times the sum of each inner child. All values
+        of h are solved as one triangular system, in which each has a copy of the tree whose root passes nothing on.
         """
         parents = np.append(0, self._parent) + len(self._inner) * np.arange(len(some_h))[:, None]
         parents[:, 0] = 0
@@ -228,10 +255,22 @@ class TreeModel:
         return np.asarray(sums).reshape(len(some_h), *own_sums.shape)
 
 
-def passing_up(parent: Array, share: Array) -> Sparse:
-    """The system whose solution adds to each node a share of each child's total. Its transpose passes down.
+def shared_lengths(tree: Tree) -> Array:
+    """Return each node's branch length, scaled so that Brownian motion has variance 1 among the cells.
 
-    Both are given for each node but the root. Parents come first, so it is triangular, and as fast on a deep tree.
+    Change along a leaf's own branch cannot be told from noise, so those lengths are set to 0.
+    """
+    lengths, n, below = np.where(tree.is_leaf, 0.0, tree.length), tree.n_leaves, tree.leaf_count
+    variance = lengths @ (below * (n - below)) / (n * (n - 1))
+    return lengths / variance if variance > 0 else 0 * lengths
+
+
+def passing_up(parent: Array, share: Array) -> Sparse:
+    """Return the sparse triangular matrix A such that solving Ax = b accumulates values up a tree.
+
+    In the solution, x at a node is b there plus `share` times x at each child. Solving with the transpose passes values
+    down instead. `parent` and `share` are given for each node but the root, with parents before their children. The
+    solve is as fast on a deep tree as on a shallow one.
     """
     n = len(parent) + 1
     entries, rows = np.ones(2 * n - 1), np.empty(2 * n - 1, dtype=np.int32)
@@ -241,7 +280,10 @@ def passing_up(parent: Array, share: Array) -> Sparse:
 
 
 def drifting_traits(tree: Tree, count: int, random: np.random.Generator) -> Array:
-    """Count × cells: Brownian motion down the inner branches, with variance 1 among the cells on average."""
+    """Simulate `count` traits (count × cells) by Brownian motion down the tree's inner branches.
+
+    Their expected variance among the cells is 1.
+    """
     steps = random.standard_normal((count, tree.n_nodes)) * np.sqrt(shared_lengths(tree))
     # A step is added at the first cell of its clade, and taken away after the last.
     marks = np.zeros((tree.n_leaves + 1, count))

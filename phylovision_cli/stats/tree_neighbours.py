@@ -1,11 +1,12 @@
-"""Neighbours by path length on the tree, a block of consecutive leaves at a time.
+"""Finds each cell's K nearest cells by path length on the tree, without a cells × cells matrix of distances.
 
-With m the depth of the common ancestor of cells i and j, their distance is (depth_i - m) + (depth_j - m), and m is a
-running minimum along the leaf order. Distances within a block bound each cell's radius, which rules out most others.
+With m the depth of the common ancestor of cells i and j, their distance is (depth_i − m) + (depth_j − m), and m is a
+running minimum along the leaf order. The search takes a block of consecutive leaves at a time. Distances within the
+block bound each cell's K-th distance, which rules out most other cells.
 
-Under a node with thousands of children it rules out few. But cells that meet the block at or above its own common
-ancestor are in the same order of distance from all of its cells. So only the first few hundred are measured, and the
-rest, the crowd, matter only where they are tied with those.
+Under a node with thousands of children, that bound rules out few. But the cells that join the block at or above its own
+common ancestor are in the same order of distance from every cell in it. So only the nearest few hundred are measured.
+The rest, called the crowd, matter only where they are tied with those.
 """
 
 from dataclasses import dataclass
@@ -26,33 +27,11 @@ _CLOSEST = 3
 _MOST_WIDE_EDGES = 400_000
 
 
-@dataclass(frozen=True, eq=False)
-class _Crowd:
-    """Cells beyond a block's common ancestor, in hash order, and their distances from that ancestor."""
-
-    cells: Array
-    ranks: Array
-    distances: Array
-
-    def next_in_hash_order(self, ranks: Array, reach: Array, count: int) -> tuple[Array, Array]:
-        """Rows × count: cells and their distances. For each rank, those that follow it and lie within its reach.
-
-        Where there are too few, the distance is infinite.
-        """
-        cells, distances = np.zeros((len(ranks), count), dtype=np.int64), np.full((len(ranks), count), np.inf)
-        steps = np.unique(self.distances[self.distances <= reach.max()])
-        n_steps = np.searchsorted(steps, reach, side="right")
-        for n in np.unique(n_steps[n_steps > 0]):
-            rows, reached = n_steps == n, np.flatnonzero(self.distances <= steps[n - 1])
-            width = min(count, len(reached))
-            places = np.searchsorted(self.ranks[reached], ranks[rows])[:, None] + np.arange(width)
-            chosen = reached[places % len(reached)]
-            cells[rows, :width], distances[rows, :width] = self.cells[chosen], self.distances[chosen]
-        return cells, distances
-
-
 def tree_graph(tree: Tree, k: int, workers: Workers = SERIAL) -> Graph:
-    """In a forest, neighbours never cross clones, so a cell of a small clone has fewer than K."""
+    """Build the graph of each cell's `k` nearest neighbours by path length on the tree.
+
+    In a forest, neighbours never cross clones, so a cell of a small clone has fewer than `k`.
+    """
     depth, splits = tree.depth[tree.leaves], np.where(np.diff(tree.clone_of_cell), -np.inf, tree.split_depth)
     searches = {
         cells.start: _Search(depth[cells], splits[cells.start : cells.stop - 1], hash_ranks(tree.leaf_names[cells]), k)
@@ -67,23 +46,58 @@ def tree_graph(tree: Tree, k: int, workers: Workers = SERIAL) -> Graph:
     return Graph(*as_matrices([part for parts in workers.map(neighbours, tasks) for part in parts]))
 
 
-def _runs_of_clones(tree: Tree, k: int) -> list[slice]:
-    """The cells of each large clone, and of small clones a block at a time."""
-    first, is_large = tree.first_leaf[tree.clone_roots], tree.leaf_count[tree.clone_roots] > max(_BLOCK_CELLS, k)
-    begins_run = np.append(True, is_large[1:] | is_large[:-1] | (np.diff(first // _BLOCK_CELLS) > 0))
-    return [slice(*ends) for ends in pairwise([*first[begins_run].tolist(), tree.n_leaves])]
-
-
 def other_scales(tree: Tree, k: int, workers: Workers = SERIAL) -> list[Graph]:
-    """Graphs of the closest relatives, and of 4K where that is cheap and far from all cells."""
+    """Build the extra tree graphs on which tests are repeated: one of 3 neighbours, and one of 4k.
+
+    The first is left out if `k` is 3 or less. The second is left out if it would be costly, take in over half of the
+    cells, or add no relatives.
+    """
     scales, most_relatives = [_CLOSEST] if k > _CLOSEST else [], tree.leaf_count[tree.clone_roots].max() - 1
     if most_relatives > k and 4 * k <= min(tree.n_leaves / 2, _MOST_WIDE_EDGES / tree.n_leaves):
         scales.append(4 * k)
     return [tree_graph(tree, scale, workers) for scale in scales]
 
 
+def _runs_of_clones(tree: Tree, k: int) -> list[slice]:
+    """Cut the cells into slices that are searched separately: each is one large clone, or several small ones."""
+    first, is_large = tree.first_leaf[tree.clone_roots], tree.leaf_count[tree.clone_roots] > max(_BLOCK_CELLS, k)
+    begins_run = np.append(True, is_large[1:] | is_large[:-1] | (np.diff(first // _BLOCK_CELLS) > 0))
+    return [slice(*ends) for ends in pairwise([*first[begins_run].tolist(), tree.n_leaves])]
+
+
+@dataclass(frozen=True, eq=False)
+class _Crowd:
+    """A _Crowd holds the distant cells outside a block's clade, which can be neighbours only through a tie.
+
+    They are in hash order, with their hash ranks and their distances from the block's common ancestor.
+    """
+
+    cells: Array
+    ranks: Array
+    distances: Array
+
+    def next_in_hash_order(self, ranks: Array, reach: Array, count: int) -> tuple[Array, Array]:
+        """Return, for each hash rank, the next `count` cells of the crowd that lie within its `reach`.
+
+        The cells and their distances are each rows × count. Where there are too few cells, the distance is infinite.
+        """
+        cells, distances = np.zeros((len(ranks), count), dtype=np.int64), np.full((len(ranks), count), np.inf)
+        steps = np.unique(self.distances[self.distances <= reach.max()])
+        n_steps = np.searchsorted(steps, reach, side="right")
+        for n in np.unique(n_steps[n_steps > 0]):
+            rows, reached = n_steps == n, np.flatnonzero(self.distances <= steps[n - 1])
+            width = min(count, len(reached))
+            places = np.searchsorted(self.ranks[reached], ranks[rows])[:, None] + np.arange(width)
+            chosen = reached[places % len(reached)]
+            cells[rows, :width], distances[rows, :width] = self.cells[chosen], self.distances[chosen]
+        return cells, distances
+
+
 class _Search:
-    """Among some consecutive cells: one clone, or a few small ones, which part at a depth of minus infinity."""
+    """A _Search finds tree neighbours among consecutive cells that make up one clone, or a few small clones.
+
+    Separate clones are given a split depth of minus infinity, which puts them infinitely far apart.
+    """
 
     def __init__(self, depth: Array, splits: Array, ranks: Array, k: int) -> None:
         self._k, self._depth, self._splits, self._ranks = k, depth, splits, ranks
@@ -93,6 +107,7 @@ class _Search:
         self.blocks = np.array_split(np.arange(len(depth)), n_blocks)
 
     def neighbours(self, block: Array) -> list[Neighbours]:
+        """Return the rows of the neighbour graph for one block of consecutive cells, in one or more parts."""
         k, depth, splits = self._k, self._depth, self._splits
         first, last, own_depth = block[0], block[-1], depth[block]
         inside = _ancestor_depths(own_depth, splits[first:last])
@@ -102,7 +117,7 @@ class _Search:
         radius = np.partition(_distances(own_depth, own_depth, inside), k, axis=1)[:, k]
         reach = radius * (1 + 2 * TIE) + 1e-12 * depth.max() - own_depth
 
-        # For each cell outside, the depth at which it meets the nearer edge of the block.
+        # Find the depth at which each outside cell meets the nearer edge of the block.
         meets_edge = np.full(len(depth), np.inf)
         meets_edge[:first] = np.minimum.accumulate(splits[:first][::-1])[::-1]
         meets_edge[last + 1 :] = np.minimum.accumulate(splits[last:])
@@ -125,7 +140,10 @@ class _Search:
         return parts
 
     def _crowd(self, is_beyond: Array, meets_edge: Array, ancestor_depth: float) -> _Crowd:
-        """The cells beyond the ancestor, but for so many of the nearest that a tie with the rest is past the cap."""
+        """Return the cells of the mask `is_beyond` that need not be measured, which is all but the nearest.
+
+        So many are measured that any tie which reaches the others has more than `MOST_TIED` cells.
+        """
         n_measured = max(MOST_TIED, 3 * self._k) + 1
         if np.count_nonzero(is_beyond) <= n_measured:
             return _Crowd(*np.zeros((3, 0), dtype=np.int64))
@@ -139,7 +157,10 @@ class _Search:
     def _share_ties(
         self, distances: Array, rows: Array, columns: Array, crowd: _Crowd, ancestor_depth: float
     ) -> Neighbours:
-        """Of a tie past the cap, only the 2K cells next in hash order count. So each row needs 2K of the crowd."""
+        """Choose the neighbours of the cells `rows` from the measured cells and any tied cells of the crowd.
+
+        In a very large tie only the 2K cells next in hash order count, so each row needs at most 2K of the crowd.
+        """
         k = self._k
         if len(crowd.cells):
             radius = np.partition(distances, k, axis=1)[:, k]  # a cell is its own nearest
@@ -151,7 +172,7 @@ class _Search:
 
 
 def _ancestor_depths(depth: Array, splits: Array) -> Array:
-    """For each two of some consecutive cells, the depth of their common ancestor."""
+    """Return the square matrix of the depths of the common ancestors of each pair of some consecutive cells."""
     later = np.arange(len(depth)) > np.arange(len(depth))[:, None]
     upper = np.minimum.accumulate(np.where(later, np.append(np.inf, splits), np.inf), axis=1)
     meets = np.minimum(upper, upper.T)
@@ -160,13 +181,14 @@ def _ancestor_depths(depth: Array, splits: Array) -> Array:
 
 
 def _distances(row_depth: Array, column_depth: Array, meets: Array) -> Array:
+    """Return the path lengths between two lists of cells, from their depths and those of their common ancestors."""
     distances = row_depth[:, None] - meets
     distances += column_depth - meets
     return np.asarray(distances)
 
 
 def _could_be_near(depth: Array, meets_edge: Array, block_meets_edge: Array, reach: Array) -> Array:
-    """Which cells on one side of a block could be within the radius of any cell in it.
+    """Return the mask of the cells on one side of a block that could be neighbours of some cell in the block.
 
     An outside cell meets a cell of the block at the lesser of the depths at which each meets the block's edge.
     """

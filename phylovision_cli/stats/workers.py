@@ -1,4 +1,7 @@
-"""Runs blocks of work on threads. Blocks never depend on the number of threads, so neither do results."""
+"""Splits work into blocks for threads, and gives it reproducible random streams and subsamples.
+
+Blocks never depend on the number of threads, so neither do results.
+"""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -15,7 +18,7 @@ Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**20
 _FEWEST_ROWS = 48
-"""Below this, matrix products are bound by memory."""
+"""With fewer rows than this in a block, matrix products are limited by the speed of memory."""
 _MOST_ROWS = 256
 _CACHED_VALUES = 2**16
 _STRETCH_CELLS = 256
@@ -24,10 +27,13 @@ MOST_SAMPLED_CELLS = 2**14
 
 @dataclass(frozen=True)
 class Workers:
+    """Workers runs a function over a list of items on a pool of threads, and reports progress as (done, total)."""
+
     threads: int = 1
     on_progress: Callable[[int, int], None] | None = None
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply `work` to each item on the threads, and return the results in the order of the items."""
         if len(items) == 1:
             return [work(items[0])]
         results = []
@@ -46,16 +52,20 @@ SERIAL = Workers()
 
 
 def slices(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into consecutive slices of `size` items. The last may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def row_blocks(n_rows: int, n_cells: int, fewest: int = _FEWEST_ROWS) -> list[slice]:
-    """Blocks of variables small enough to hold dense over all cells. Work that makes many copies asks for `fewest`."""
+    """Cut `n_rows` variables into slices that are small enough to hold as dense arrays over all cells.
+
+    A block has at least `fewest` rows however many cells there are, so work that makes many copies should lower that.
+    """
     return slices(n_rows, min(max(_BLOCK_VALUES // n_cells, fewest), _MOST_ROWS))
 
 
 def random_stream(seed: int, purpose: str, block: int = 0) -> np.random.Generator:
-    """A generator of its own for each purpose and block, so that no draw depends on what else was run."""
+    """Return a random generator of its own for this seed, purpose and block, so that no draw depends on other work."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode()), block])
 
 
@@ -69,17 +79,23 @@ def null_stream(purpose: str, block: int = 0) -> np.random.Generator:
 
 
 def cached_rows(values: Array) -> list[Array]:
-    """Views of a few rows each, small enough to stay in the processor's cache through many passes."""
+    """Split `values` into views of a few rows each, small enough to stay in the processor's cache over many passes."""
     return [values[rows] for rows in slices(len(values), max(_CACHED_VALUES // values.shape[1], 1))]
 
 
 def spread_sample(count: int, most: int) -> Array:
-    """At most so many of `count` places, evenly spaced. Cells are in leaf or hash order, so these are fair."""
+    """Return at most `most` evenly spaced indices from `range(count)`.
+
+    Cells are in leaf order or hash order, so the sample is spread fairly over them.
+    """
     return np.arange(min(count, most)) * count // min(count, most)
 
 
 def spread_stretches(n_cells: int, most: int = MOST_SAMPLED_CELLS) -> Array:
-    """All cells, or else evenly spaced runs of them, which keep close relatives together."""
+    """Return the indices of all cells or, if there are over `most`, of evenly spaced runs of 256 cells.
+
+    Runs of consecutive leaves keep close relatives together.
+    """
     if n_cells <= most:
         return np.arange(n_cells)
     return np.add.outer(spread_sample(n_cells, most // _STRETCH_CELLS), np.arange(_STRETCH_CELLS)).ravel()
