@@ -10,10 +10,10 @@ from typing import Any
 from phylovision_cli.analysis import plan
 from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.inputs.matching.assemble import note_unused_options
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import NO_OBJECTS, read_dataset
-from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.messages import Progress, UserError
 from phylovision_cli.model.names import unused_name

@@ -8,8 +8,7 @@ import pandas as pd
 from benchmarks.calibration import worlds
 from benchmarks.calibration.lineages import STATE_FREQUENCIES, Lineage, simulated_lineage
 from benchmarks.calibration.reports import judge_all, print_outcomes, trials_on
-from phylovision_cli.inputs.matching.forest import joined_trees, stars
-from phylovision_cli.inputs.matching.tree import prepare_tree
+from phylovision_cli.inputs.matching.tree import joined_trees, prepare_tree, stars
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.dataset import Design
 from phylovision_cli.model.messages import Notes

@@ -11,7 +11,7 @@ from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import rows_of
 from phylovision_cli.inputs.matching.features import sort_features
 from phylovision_cli.inputs.own_results import PREFIX, RECORD_KEY, WrittenBack, written_back
-from phylovision_cli.inputs.parts import Matrix, Origin, names_of
+from phylovision_cli.inputs.parts import Origin, WrittenMatrix, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.messages import Notes, UserError, examples
@@ -114,7 +114,7 @@ def _gene_columns(results: Results, data: Any) -> pd.DataFrame:
     if table is None or results.expression is None or not data.n_vars:
         return pd.DataFrame()
     names = names_of(data.var_names).rename(data.var_names.name)
-    matrix = Matrix(Origin("var", "var"), names_of(data.obs_names), features=data.var.set_axis(names))
+    matrix = WrittenMatrix(Origin("var", "var"), names_of(data.obs_names), features=data.var.set_axis(names))
     features = sort_features(matrix, None, results.record.options.get("genome"), Notes())
     ids = () if results.expression.ids is None else results.expression.ids
     row_of_id = {one: row for row, joined in enumerate(ids) for one in joined.split(";")}

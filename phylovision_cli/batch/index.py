@@ -26,8 +26,8 @@ from phylovision_cli.batch.cohort import (
 from phylovision_cli.batch.conditions import BatchDesign, Grouping
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
+from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.matching.labels import label_key
-from phylovision_cli.inputs.rows import column_key
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import natural_key, unused_name

@@ -20,13 +20,12 @@ from phylovision_cli.batch.conditions import cell_labels, sheet_column
 from phylovision_cli.batch.palette import levels_of
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
+from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.formats.matrix_market import CELL_FILES, GENE_FILES, names_beside
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
-from phylovision_cli.inputs.matching.assemble import match_parts
+from phylovision_cli.inputs.matching.assemble import match_parts, note_unused_options
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.inputs.rows import column_key
-from phylovision_cli.inputs.unused import note_unused_options
 from phylovision_cli.model.analysis import CONDITIONS
 from phylovision_cli.model.dataset import Dataset, Variable, with_unique_names
 from phylovision_cli.model.estimate import Estimate

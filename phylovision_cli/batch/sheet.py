@@ -7,12 +7,11 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from phylovision_cli.inputs.formats.delimited import read_table
+from phylovision_cli.inputs.fields import MISSING, Row, column_key, n_filled, padded
+from phylovision_cli.inputs.formats.dispatch import is_folder_of_trees, tree_files
+from phylovision_cli.inputs.formats.tables import read_table
 from phylovision_cli.inputs.formats.text import stem_of
-from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, tree_files
-from phylovision_cli.inputs.numbers import MISSING
 from phylovision_cli.inputs.reader import Reader
-from phylovision_cli.inputs.rows import Row, column_key, n_filled, padded
 from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.settings import Sources, gene_set_source

@@ -15,7 +15,7 @@ from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of,
 from phylovision_cli.inputs.formats.edges import tree_of_graph
 from phylovision_cli.inputs.formats.newick import parse_trees
 from phylovision_cli.inputs.formats.stores import Store
-from phylovision_cli.inputs.parts import Frame, Matrix, Origin, WrittenSet
+from phylovision_cli.inputs.parts import Frame, Origin, WrittenMatrix, WrittenSet
 from phylovision_cli.model.messages import Notes, UserError
 
 _SETS = Origin("the dict of signatures", "signatures=")
@@ -85,14 +85,14 @@ def trees_of_object(value: Any) -> Trees:
     return {"1": tree_of_graph(value.adj, value.nodes, str(origin))}
 
 
-def matrix_of_object(value: Any, layer: str | None, notes: Notes) -> Matrix:
+def matrix_of_object(value: Any, layer: str | None, notes: Notes) -> WrittenMatrix:
     matrix = matrix_of(_readable(value, notes), origin_of_object(value), layer, notes)
     if matrix.cells.empty:  # as after a mistyped filter; the tree would be analysed alone
         raise UserError(f"{matrix.origin}: has no cells.")
     return matrix
 
 
-def cells_of_object(value: Any, notes: Notes) -> Matrix:
+def cells_of_object(value: Any, notes: Notes) -> WrittenMatrix:
     return cells_of(_readable(value, notes), origin_of_object(value))
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.cell_blocks import ByCell
+from phylovision_cli.inputs.fields import Row
 from phylovision_cli.inputs.own_results import WrittenBack
-from phylovision_cli.inputs.rows import Row
 from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.messages import UserError, examples
 from phylovision_cli.model.tree import Tree
 
 LONGEST_SIDE = 10_000_000
@@ -30,7 +30,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class WrittenTable:
     """The rows of a text file or a sheet that hold anything. Which of them is the header is not yet known."""
 
     origin: Origin
@@ -52,8 +52,17 @@ class Frame:
     values: pd.DataFrame
 
 
+class ByCell(Protocol):
+    """Cells × features, in memory or on disk. Indexing by a slice or by rising rows gives a sparse matrix."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: Any) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class WrittenMatrix:
     """Expression, and what its file says of the cells and the features."""
 
     origin: Origin
@@ -132,22 +141,30 @@ class Parts:
     origin: Origin
     """Of the cells: that of the tree, or else of the matrix."""
     tree: WrittenTree | None = None
-    matrix: Matrix | None = None
+    matrix: WrittenMatrix | None = None
     signatures: Sequence[WrittenSet] = ()
     downloads: tuple[dict[str, Any], ...] = ()
     """Describes the files of the collections among them."""
     modules: Sequence[WrittenSet] = ()
-    metadata: Sequence[Table] = ()
+    metadata: Sequence[WrittenTable] = ()
     frames: Sequence[Frame] = ()
-    proteins: Sequence[Table] = ()
-    spaces: dict[str, Table] = field(default_factory=dict)
+    proteins: Sequence[WrittenTable] = ()
+    spaces: dict[str, WrittenTable] = field(default_factory=dict)
     """The tables of --latent, --embedding and --spatial, by the option's value. Any other is a key of `obsm`."""
-    gene_lists: dict[str, Table] = field(default_factory=dict)
+    gene_lists: dict[str, WrittenTable] = field(default_factory=dict)
     """Those of --exclude-genes, in the same way. Any other value names families."""
-    characters: Table | None = None
-    gene_names: Table | None = None
-    cell_list: Table | None = None
+    characters: WrittenTable | None = None
+    gene_names: WrittenTable | None = None
+    cell_list: WrittenTable | None = None
 
 
 def names_of(values: Iterable[object]) -> pd.Index:
     return pd.Index([name.decode() if isinstance(name, bytes) else str(name) for name in values], dtype=object)
+
+
+def choose_genome(genomes: list[str], asked: str | None, place: object) -> str:
+    if asked is None and len(genomes) > 1:
+        raise UserError(f"{place}: holds {len(genomes)} genomes ({examples(genomes, 10)}). Choose one with --genome.")
+    if asked is not None and asked not in genomes:
+        raise UserError(f"{place}: no genome is called {asked!r}. It has {examples(genomes, 10)}.")
+    return asked or genomes[0]

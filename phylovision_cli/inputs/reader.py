@@ -9,17 +9,15 @@ from typing import Any, TypeVar
 from phylovision_cli.inputs import msigdb
 from phylovision_cli.inputs.formats import stores
 from phylovision_cli.inputs.formats.annotated import Trees
-from phylovision_cli.inputs.formats.delimited import read_table
-from phylovision_cli.inputs.formats.dispatch import read_matrix, read_trees
+from phylovision_cli.inputs.formats.dispatch import is_folder_of_trees, read_folder_of_trees, read_matrix, read_trees
 from phylovision_cli.inputs.formats.gmt import read_gmt, read_modules
+from phylovision_cli.inputs.formats.tables import read_table
 from phylovision_cli.inputs.formats.text import origin_of
-from phylovision_cli.inputs.formats.tree_folder import is_folder_of_trees, read_folder_of_trees
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.matching.choose_cells import oriented
 from phylovision_cli.inputs.matching.features import sort_features
-from phylovision_cli.inputs.matching.forest import joined_trees
-from phylovision_cli.inputs.matching.species import species_of
-from phylovision_cli.inputs.matching.tree import choose_tree
+from phylovision_cli.inputs.matching.tree import choose_tree, joined_trees
+from phylovision_cli.inputs.msigdb import species_of
 from phylovision_cli.inputs.objects import (
     Objects,
     cells_of_object,
@@ -28,7 +26,7 @@ from phylovision_cli.inputs.objects import (
     origin_of_object,
     trees_of_object,
 )
-from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenSet, WrittenTree
+from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenSet, WrittenTable, WrittenTree
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted
@@ -175,20 +173,20 @@ class Reader:
         return value
 
 
-def _tables_named(*values: str | None) -> dict[str, Table]:
+def _tables_named(*values: str | None) -> dict[str, WrittenTable]:
     """Of options that take a file or a word."""
     return {value: read_table(Path(value)) for value in values if value and Path(value).is_file()}
 
 
-def _table_named(value: str | None) -> Table | None:
+def _table_named(value: str | None) -> WrittenTable | None:
     return next(iter(_tables_named(value).values()), None)
 
 
-def _read_metadata(path: Path) -> Table:
+def _read_metadata(path: Path) -> WrittenTable:
     return replace(read_table(path), manifest=stores.manifest_beside(path))
 
 
-def _read_cells(sources: Sources, objects: Objects) -> tuple[Matrix | None, Notes]:
+def _read_cells(sources: Sources, objects: Objects) -> tuple[WrittenMatrix | None, Notes]:
     """The expression; or, without any, what a TreeData given as the tree says of its cells."""
     notes = Notes()
     if objects.annotated is not None:

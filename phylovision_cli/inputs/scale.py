@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.inputs.parts import Matrix
+from phylovision_cli.inputs.parts import WrittenMatrix
 from phylovision_cli.model.arrays import Array, Sparse, with_values
 from phylovision_cli.model.messages import Notes, UserError, examples
 
@@ -23,7 +23,7 @@ _DESCRIPTIONS = {
 }
 
 
-def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Matrix, notes: Notes) -> str:
+def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: WrittenMatrix, notes: Notes) -> str:
     """What the values are, as one of `SCALES`: as asked, as they show, or as the file declares.
 
     `sample` has some cells. `telling` has the least and greatest values of all, and any that are not whole.

@@ -22,8 +22,8 @@ def as_if_large(monkeypatch):
     def lower():
         for module in ("inputs.formats.annotated", "inputs.matching.genes", "outputs.restore"):
             monkeypatch.setattr(f"phylovision_cli.{module}.MOST_IN_MEMORY", 1000)
-        monkeypatch.setattr("phylovision_cli.inputs.cell_blocks._BLOCK_CELLS", 17)
-        monkeypatch.setattr("phylovision_cli.inputs.matching.genes._VALUES_REORDERED_TOGETHER", 3000)
+        monkeypatch.setattr("phylovision_cli.inputs.matching.expression._BLOCK_CELLS", 17)
+        monkeypatch.setattr("phylovision_cli.inputs.matching.expression._VALUES_REORDERED_TOGETHER", 3000)
         monkeypatch.setattr("phylovision_cli.outputs.stored._CHUNK_VALUES", 1001)
 
     return lower

@@ -32,6 +32,19 @@ def test_colours_follow_their_levels(tiny, tmp_path, palette):
     assert list(site.colours) == RED_BLUE
 
 
+def test_each_spelling_gives_the_colour_that_scanpy_would_draw(tiny, tmp_path):
+    from matplotlib import colors
+
+    names = [*colors.BASE_COLORS, *colors.TABLEAU_COLORS, *colors.CSS4_COLORS]
+    names += ["tab:grey", "DarkRed", "C0", "C13", "0.3", "1", "#abc", "#abc8"]
+    for start in range(0, len(names), 60):
+        levels = range(len(names))[start : start + 60]
+        column = pd.Categorical(np.resize(levels, 80))
+        file = coloured(tiny, tmp_path / "d.h5ad", [names[level] for level in levels], column)
+        (site,) = read(expression=file, categorical=("site",))[0].variables
+        assert list(site.colours) == [colors.to_hex(names[level]) for level in levels]
+
+
 def test_true_and_false_have_colours(tiny, tmp_path):
     (site,) = read(expression=coloured(tiny, tmp_path / "d.h5ad", ["red", "blue"], [True, False] * 40))[0].variables
     assert list(site.colours) == RED_BLUE

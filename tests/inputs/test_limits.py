@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from phylovision_cli.inputs.formats import delimited, text
+from phylovision_cli.inputs.formats import tables, text
 from phylovision_cli.model.messages import UserError
 from tests.inputs.writers import write_folder
 from tests.support import PROGRAM, simulated_inputs
@@ -46,7 +46,7 @@ def test_a_small_archive_of_much_text_is_refused_in_little_memory(small, option,
 
 @pytest.mark.parametrize(
     ("module", "limit", "unit"),
-    [(text, "MOST_LINES", "lines"), (text, "MOST_MATRIX_LINES", "lines"), (delimited, "MOST_FIELDS", "fields")],
+    [(text, "MOST_LINES", "lines"), (text, "MOST_MATRIX_LINES", "lines"), (tables, "MOST_FIELDS", "fields")],
 )
 def test_lines_and_fields_are_limited(small, monkeypatch, module, limit, unit):
     monkeypatch.setattr(module, limit, 15)

@@ -16,8 +16,7 @@ import pytest
 import phylovision as pv
 from phylovision_cli.inputs import msigdb
 from phylovision_cli.inputs.matching.features import Features
-from phylovision_cli.inputs.matching.species import species_of
-from phylovision_cli.inputs.msigdb import fetch
+from phylovision_cli.inputs.msigdb import fetch, species_of
 from phylovision_cli.inputs.parts import Origin
 from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Collection

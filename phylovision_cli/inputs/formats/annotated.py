@@ -12,10 +12,10 @@ import pandas as pd
 from anndata.abc import CSRDataset
 from scipy import sparse
 
+from phylovision_cli.inputs.fields import plain_frame
 from phylovision_cli.inputs.formats.edges import tree_of_graph
-from phylovision_cli.inputs.frames import plain_frame
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of, written_back
-from phylovision_cli.inputs.parts import Matrix, Origin, WrittenTree, names_of
+from phylovision_cli.inputs.parts import Origin, WrittenMatrix, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
 from phylovision_cli.model.arrays import MOST_IN_MEMORY, Sparse
 from phylovision_cli.model.messages import Notes, UserError, examples
@@ -79,7 +79,7 @@ def _libraries(uns: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(names_of(names))
 
 
-def cells_of(data: Any, origin: Origin) -> Matrix:
+def cells_of(data: Any, origin: Origin) -> WrittenMatrix:
     """`obs` and `obsm`, without expression."""
     cells, manifest = names_of(data.obs.index), manifest_of(data.uns)
     names, obsm = given_spaces(manifest), {}
@@ -91,7 +91,7 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
             obsm[names.get(key, key)] = table.set_axis(names_of(headings), axis=1) if is_headed else table
     obs = plain_frame(data.obs).rename(columns=str).set_axis(cells)
     palettes = {name: data.uns[f"{name}_colors"] for name in obs if f"{name}_colors" in data.uns}
-    return Matrix(
+    return WrittenMatrix(
         origin,
         cells,
         obs=obs,
@@ -104,7 +104,7 @@ def cells_of(data: Any, origin: Origin) -> Matrix:
     )
 
 
-def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Matrix:
+def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> WrittenMatrix:
     described, matrices = cells_of(data, origin), _matrices(data)
     if layer is not None:
         name = "raw.X" if layer == "raw" and "raw" not in matrices else layer

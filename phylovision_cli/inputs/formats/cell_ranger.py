@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.inputs.formats.text import origin_of, reading
-from phylovision_cli.inputs.genomes import choose_genome
-from phylovision_cli.inputs.parts import Matrix, names_of
+from phylovision_cli.inputs.parts import WrittenMatrix, choose_genome, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.messages import UserError, examples
@@ -18,7 +17,7 @@ _OLD_LAYOUT = {"id": "genes", "name": "gene_names"}
 _NEW_LAYOUT = {column: f"features/{column}" for column in ("id", "name", "feature_type", "genome")}
 
 
-def read_cell_ranger_h5(path: Path, genome: str | None) -> Matrix:
+def read_cell_ranger_h5(path: Path, genome: str | None) -> WrittenMatrix:
     with reading(path, "Cell Ranger's HDF5"), open_hdf5(path) as file:
         groups = [name for name, group in file.items() if isinstance(group, h5py.Group) and "barcodes" in group]
         if not groups:
@@ -35,7 +34,7 @@ def read_cell_ranger_h5(path: Path, genome: str | None) -> Matrix:
         if values.shape != (len(cells), len(features)):
             raise UserError(f"{path}: its matrix does not have as many cells and features as it has names.")
     features = features.set_index(features.columns[0])
-    return Matrix(origin_of(path), cells, values, features if name == "matrix" else features.assign(genome=name))
+    return WrittenMatrix(origin_of(path), cells, values, features if name == "matrix" else features.assign(genome=name))
 
 
 def _integers(dataset: h5py.Dataset, path: Path) -> Array:

@@ -1,5 +1,7 @@
-"""Tells which format a file of expression or of trees is in, and calls its reader."""
+"""Tells which format a file or folder of expression or of trees is in, and calls its reader."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import h5py
@@ -7,15 +9,16 @@ import h5py
 from phylovision_cli.inputs.formats import stores
 from phylovision_cli.inputs.formats.annotated import Trees
 from phylovision_cli.inputs.formats.cell_ranger import read_cell_ranger_h5
-from phylovision_cli.inputs.formats.delimited import read_table, table_of_lines
 from phylovision_cli.inputs.formats.edges import tree_of_edge_list, tree_of_table
 from phylovision_cli.inputs.formats.matrix_market import read_matrix_market
 from phylovision_cli.inputs.formats.matrix_text import read_text_matrix
 from phylovision_cli.inputs.formats.newick import find_trees, trees_in_rows
-from phylovision_cli.inputs.formats.text import read_text, split_text, suffix_of
-from phylovision_cli.inputs.formats.workbook import WORKBOOKS
-from phylovision_cli.inputs.parts import Matrix
-from phylovision_cli.model.messages import Notes, UserError
+from phylovision_cli.inputs.formats.stores import is_annotated
+from phylovision_cli.inputs.formats.tables import WORKBOOKS, read_table, table_of_lines
+from phylovision_cli.inputs.formats.text import read_text, split_text, stem_of, suffix_of
+from phylovision_cli.inputs.parts import WrittenMatrix
+from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import natural_key, unused_name
 from phylovision_cli.model.settings import Sources
 
 _R_EXPORT = """\
@@ -25,9 +28,12 @@ _R_EXPORT = """\
   dir.create("counts"); Matrix::writeMM(m, "counts/matrix.mtx")
   writeLines(rownames(m), "counts/features.tsv"); writeLines(colnames(m), "counts/barcodes.tsv")
   write.csv(x[[]], "metadata.csv")"""
+_TREE_SUFFIX = re.compile(
+    r"\.(nwk|newick|nw|new|nh|nhx|ph|phb|dnd|tre|\w*trees?|treefile|nex|nexus|nxs|edge(s|list)|txt|tsv|csv|h5td)"
+)
 
 
-def read_matrix(path: Path, sources: Sources, notes: Notes) -> Matrix:
+def read_matrix(path: Path, sources: Sources, notes: Notes) -> WrittenMatrix:
     suffix = suffix_of(path)
     if suffix in (".rds", ".h5seurat", ".rdata", ".rda", ".qs"):
         raise UserError(
@@ -66,3 +72,33 @@ def read_trees(path: Path) -> Trees:
         return dict(trees)
     lines = split_text(text, path)
     return {"1": tree_of_edge_list(lines, str(path)) or tree_of_table(table_of_lines(lines, path))}
+
+
+def is_folder_of_trees(path: Path) -> bool:
+    return path.is_dir() and not is_annotated(path)
+
+
+def tree_files(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> list[Path]:
+    """Those that are named like a tree. Hidden files and the other inputs are passed over without a word."""
+    inputs = [path.resolve() for path in other_inputs]
+    entries = [file for file in folder.iterdir() if not file.name.startswith(".") and file.resolve() not in inputs]
+    entries.sort(key=lambda file: natural_key(file.name))
+    if others := [file.name for file in entries if not _TREE_SUFFIX.fullmatch(suffix_of(file))]:
+        notes.add(
+            f"{folder.resolve().name}: passed over {counted(len(others), 'entry', 'entries')} not named like a tree.",
+            advice=f"They are {examples(others, 20)}. Name a tree .nwk.",
+        )
+    return [file for file in entries if _TREE_SUFFIX.fullmatch(suffix_of(file))]
+
+
+def read_folder_of_trees(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> Trees:
+    """Each is called after its file."""
+    trees = Trees()
+    for file in tree_files(folder, other_inputs, notes):
+        try:
+            found = read_trees(file)
+        except UserError as error:
+            raise UserError(f"{error} If it is no tree, give a folder that holds only the trees.") from error
+        for name, tree in found.items():
+            trees[unused_name(stem_of(file) + (f" {name}" if len(found) > 1 else ""), trees)] = tree
+    return trees

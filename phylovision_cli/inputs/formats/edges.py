@@ -8,9 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.numbers import MISSING, as_float, is_number, parse_numbers
-from phylovision_cli.inputs.parts import Table, WrittenTree
-from phylovision_cli.inputs.rows import UNNAMED, Row, as_frame, column_key, column_place, n_filled, with_corner
+from phylovision_cli.inputs.fields import (
+    MISSING,
+    UNNAMED,
+    Row,
+    as_float,
+    as_frame,
+    column_key,
+    column_place,
+    is_number,
+    n_filled,
+    parse_numbers,
+    with_corner,
+)
+from phylovision_cli.inputs.parts import WrittenTable, WrittenTree
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import TooSmall, UserError, examples
 
@@ -27,7 +38,7 @@ _ATTRIBUTE = re.compile(r"""['"]([^'"]+)['"]: *(?:np\.\w+\()?([^,)]+)""")
 Attributes = Mapping[str, Any]
 
 
-def tree_of_table(table: Table) -> WrittenTree:
+def tree_of_table(table: WrittenTable) -> WrittenTree:
     place = str(table.origin)
     rows = table.rows[next((start for start, row in enumerate(table.rows) if n_filled(row) > 1), len(table.rows)) :]
     if len(rows) < 2:

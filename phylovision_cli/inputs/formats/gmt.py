@@ -5,12 +5,19 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from phylovision_cli.inputs.formats.delimited import read_table, split_lines
+from phylovision_cli.inputs.fields import (
+    MISSING,
+    Row,
+    as_frame,
+    column_key,
+    column_place,
+    is_number,
+    split_weight,
+    with_corner,
+)
+from phylovision_cli.inputs.formats.tables import MOST_FIELDS, WORKBOOKS, read_table, split_lines
 from phylovision_cli.inputs.formats.text import origin_of, read_text, split_text, suffix_of
-from phylovision_cli.inputs.formats.workbook import MOST_FIELDS, WORKBOOKS
-from phylovision_cli.inputs.numbers import MISSING, is_number, split_weight
 from phylovision_cli.inputs.parts import Origin, WrittenSet
-from phylovision_cli.inputs.rows import Row, as_frame, column_key, column_place, with_corner
 from phylovision_cli.model.messages import UserError
 
 MOST_SETS = 200_000

@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.formats.delimited import read_table
+from phylovision_cli.inputs.fields import (
+    Row,
+    as_frame,
+    by_name,
+    compacted,
+    is_number,
+    load_numbers,
+    padded,
+    with_corner,
+)
+from phylovision_cli.inputs.formats.tables import read_table
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of, reading, stem_of, suffix_of
-from phylovision_cli.inputs.genomes import choose_genome
-from phylovision_cli.inputs.numbers import compacted, is_number, load_numbers
-from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, Table
-from phylovision_cli.inputs.rows import Row, as_frame, by_name, padded, with_corner
+from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, WrittenTable, choose_genome
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
@@ -26,7 +33,7 @@ CELL_FILES = ("barcodes", "cells", "cell_names", "cell_metadata", "mat_rows")
 _BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+general", re.IGNORECASE)
 
 
-def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, notes: Notes) -> Matrix:
+def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, notes: Notes) -> WrittenMatrix:
     """The expression in Matrix Market files.
 
     `path` is the `.mtx` file, or a folder that holds one, itself or further down.
@@ -56,10 +63,10 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
     if genome is not None:
         features["genome"] = genome
     has_header = len(cells) > n_cells
-    return Matrix(origin_of(path), obs.index, sparse.csr_array(ways[way]), features, obs if has_header else None)
+    return WrittenMatrix(origin_of(path), obs.index, sparse.csr_array(ways[way]), features, obs if has_header else None)
 
 
-def _name_rows(table: Table, parts_of_names: str) -> list[Row]:
+def _name_rows(table: WrittenTable, parts_of_names: str) -> list[Row]:
     """A plain list of names seems to split at a character that each of them holds."""
     is_list = table.delimiter in parts_of_names and not table.rows[-1][0].isdigit()
     return [[table.delimiter.join(row)] for row in table.rows] if is_list else table.rows

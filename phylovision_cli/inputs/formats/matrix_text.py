@@ -9,11 +9,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.formats.delimited import SAMPLE_LINES, choose_delimiter, split_lines
+from phylovision_cli.inputs.fields import (
+    MAY_BE_THOUSANDS,
+    MISSING,
+    Row,
+    ambiguous_comma,
+    as_float,
+    by_name,
+    column_key,
+    is_number,
+    load_numbers,
+    n_filled,
+    name_pattern,
+    padded,
+    with_corner,
+)
+from phylovision_cli.inputs.formats.tables import SAMPLE_LINES, choose_delimiter, split_lines
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of
-from phylovision_cli.inputs.numbers import MAY_BE_THOUSANDS, MISSING, ambiguous_comma, as_float, is_number, load_numbers
-from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
-from phylovision_cli.inputs.rows import Row, by_name, column_key, n_filled, name_pattern, padded, with_corner
+from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, names_of
 from phylovision_cli.model.arrays import Sparse
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
@@ -27,7 +40,7 @@ _DESCRIBES_ROWS = re.compile(
 _ENDS_IN_QUOTES = re.compile(r'(^|[,;\t])"[^"]{0,1000}$')
 
 
-def read_text_matrix(path: Path, notes: Notes) -> Matrix:
+def read_text_matrix(path: Path, notes: Notes) -> WrittenMatrix:
     with open_text(path) as stream:
         lines = _rows(numbered_lines(stream, path))
         sample = _next_block(lines, least=4, most=SAMPLE_LINES)
@@ -42,7 +55,7 @@ def read_text_matrix(path: Path, notes: Notes) -> Matrix:
     if labels.shape[1]:
         notes.add(f"{path.name}: {counted(labels.shape[1], 'column')} of annotation left out of the matrix.")
     values = sparse.vstack(blocks, format="csr")
-    return Matrix(origin_of(path), names_of(parser.columns), values.T, labels, either_way_round=True)
+    return WrittenMatrix(origin_of(path), names_of(parser.columns), values.T, labels, either_way_round=True)
 
 
 def _rows(lines: Iterator[Line]) -> Iterator[Line]:

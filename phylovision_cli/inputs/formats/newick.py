@@ -11,7 +11,7 @@ import numpy as np
 from dendropy.dataio.nexusprocessing import NexusTokenizer
 from dendropy.utility.error import DataParseError
 
-from phylovision_cli.inputs.numbers import MISSING, as_float, is_number
+from phylovision_cli.inputs.fields import MISSING, as_float, is_number
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.messages import UserError
 

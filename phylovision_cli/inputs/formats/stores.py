@@ -24,7 +24,7 @@ from scipy import sparse
 from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of, trees_of
 from phylovision_cli.inputs.formats.text import origin_of, reading
 from phylovision_cli.inputs.own_results import RECORD_KEY, manifest_of
-from phylovision_cli.inputs.parts import LONGEST_SIDE, Matrix, names_of
+from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, names_of
 from phylovision_cli.model.arrays import Sparse
 from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.messages import Notes, UserError, examples
@@ -54,7 +54,7 @@ def _zipped_root(path: Path) -> str | None:
     return min(("/".join(mark.parent.parts) for mark in marks), key=len, default=None)
 
 
-def read_annotated(path: Path, layer: str | None, notes: Notes) -> Matrix:
+def read_annotated(path: Path, layer: str | None, notes: Notes) -> WrittenMatrix:
     with _opened(path, notes) as data:
         matrix = matrix_of(data, origin_of(path), layer, notes)
         if isinstance(matrix.values, CSRDataset):
@@ -78,7 +78,7 @@ class _CellsOnDisk:
             return block
 
 
-def read_cells(path: Path, notes: Notes) -> Matrix:
+def read_cells(path: Path, notes: Notes) -> WrittenMatrix:
     with _opened(path, notes) as data:
         return cells_of(data, origin_of(path))
 

@@ -1,4 +1,7 @@
-"""Matches the parts into one dataset. Of `sources`, only the choices are used here, and never its files."""
+"""Matches the parts into one dataset, and notes the options that had nothing to act on.
+
+Of `sources`, only the choices are used here, and never its files.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,30 +9,36 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_blocks import for_each_cell
 from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
-from phylovision_cli.inputs.matching.design import design_labels, read_design, require_clones_alone
-from phylovision_cli.inputs.matching.excluded import without_genes
+from phylovision_cli.inputs.matching.coordinates import Spaces, read_position
+from phylovision_cli.inputs.matching.design import design_labels, read_design, read_trajectory, require_clones_alone
+from phylovision_cli.inputs.matching.expression import for_each_cell, prepare_expression
 from phylovision_cli.inputs.matching.features import Features, sort_features
-from phylovision_cli.inputs.matching.forest import clone_variable, labels_of_trees, note_clones, restating_tree, stars
-from phylovision_cli.inputs.matching.gene_sets import match_sets
-from phylovision_cli.inputs.matching.genes import prepare_expression
-from phylovision_cli.inputs.matching.position import read_position
+from phylovision_cli.inputs.matching.gene_sets import match_sets, without_genes
 from phylovision_cli.inputs.matching.sites import MOST_SITES
-from phylovision_cli.inputs.matching.spaces import Spaces
-from phylovision_cli.inputs.matching.trajectory import read_trajectory
-from phylovision_cli.inputs.matching.tree import prepare_tree
+from phylovision_cli.inputs.matching.tree import (
+    clone_variable,
+    labels_of_trees,
+    note_clones,
+    prepare_tree,
+    restating_tree,
+    stars,
+)
 from phylovision_cli.inputs.matching.variables import metadata_variables, protein_variables
 from phylovision_cli.inputs.own_results import computed_spaces
-from phylovision_cli.inputs.parts import Matrix, Parts
+from phylovision_cli.inputs.parts import Parts, WrittenMatrix
 from phylovision_cli.model.arrays import Array, with_values
 from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset, with_unique_names
-from phylovision_cli.model.messages import Notes, counted
+from phylovision_cli.model.messages import Notes, TooSmall, counted
 from phylovision_cli.model.names import hash_ranks, unused_name
-from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.settings import Request, Settings, Sources
+
+_OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within", "exclude_genes")
+_OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pair_fdr", "min_module_size")
+_OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
 
 
 def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
@@ -104,7 +113,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
     )
 
 
-def _obsm(matrix: Matrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:
+def _obsm(matrix: WrittenMatrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:
     """Return these cells' rows of each table in `obsm`, and of the edits even if they are stored sparse."""
     tables = dict(matrix.obsm)
     if edits_key in matrix.sparse_obsm:  # one site too many is enough for a refusal
@@ -112,7 +121,7 @@ def _obsm(matrix: Matrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[
     return {key: rows_of(table, rows, cells) for key, table in tables.items()}
 
 
-def _expressing(matrix: Matrix, features: Features, rows: Array, notes: Notes) -> Array:
+def _expressing(matrix: WrittenMatrix, features: Features, rows: Array, notes: Notes) -> Array:
     assert matrix.values is not None
     expressing = for_each_cell(
         matrix.values, rows, lambda block: with_values(block, block.data != 0) @ features.is_gene
@@ -120,3 +129,30 @@ def _expressing(matrix: Matrix, features: Features, rows: Array, notes: Notes) -
     if not expressing.all():
         notes.add(f"{counted((~expressing).sum(), 'cell')} with no expression at all left out.")
     return expressing
+
+
+def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> None:
+    within = request.settings.within
+    # The report would say that the tests were adjusted for it.
+    if any(one.name == within and one.values.isna().all() for one in dataset.variables):
+        raise TooSmall(f"--within {within}: none of these cells has a value in that column, so it adjusts nothing.")
+    given, defaults = vars(request.sources) | vars(request.settings), vars(Sources()) | vars(Settings())
+    reasons = [
+        (dataset.expression is None, "there is no expression", (*_OF_EXPRESSION, *_OF_MODULES, *_OF_DENSITY)),
+        (dataset.expression is None and dataset.latent is None, "there is nothing to lay out", ("tsne",)),
+        (dataset.characters is None, "there are no edits", ("sites", "unedited", "unread")),
+        (dataset.position is None, "there are no positions", ("sections",)),
+        (request.sources.clones is None, "there are no barcodes", ("no_barcode", "clones_within")),
+        (not dataset.downloads, "no collection of gene sets was taken", ("species",)),
+        (dataset.tree is None, "there is no tree", ("allow_few_matches", "root_state")),
+        ("dynamics" in request.settings.skip, "dynamics is skipped", ("root_state",)),
+        ("modules" in request.settings.skip, "modules are skipped", _OF_MODULES),
+        ("density" in request.settings.skip, "density is skipped", _OF_DENSITY),
+        (dataset.modules is not None, "the modules are given", ("pair_fdr", "min_module_size")),
+    ]
+    said: set[str] = set()
+    for holds, reason, options in reasons:
+        if holds and (unused := [one for one in options if given[one] != defaults[one] and one not in said]):
+            flags = ", ".join("--" + one.replace("_", "-") for one in unused)
+            notes.add(f"{counted(len(unused), 'option')} had no effect, as {reason}.", advice=f"Leave out {flags}.")
+            said.update(unused)

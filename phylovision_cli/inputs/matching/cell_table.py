@@ -7,21 +7,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.frames import SET_MARK, plain_frame
-from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.matching.labels import as_texts, label_key
-from phylovision_cli.inputs.numbers import MISSING, is_number, settle_commas
-from phylovision_cli.inputs.parts import Frame, Origin, Table, names_of
-from phylovision_cli.inputs.rows import (
+from phylovision_cli.inputs.fields import (
+    MISSING,
+    SET_MARK,
     UNNAMED,
     Row,
     counts_rows,
+    is_number,
     n_filled,
     name_among,
     name_pattern,
     padded,
+    plain_frame,
+    settle_commas,
     usual_width,
 )
+from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
+from phylovision_cli.inputs.matching.labels import as_texts, label_key
+from phylovision_cli.inputs.parts import Frame, Origin, WrittenTable, names_of
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.names import unused_name
 
@@ -109,12 +112,12 @@ class CellRows:
         return whole
 
 
-def match_table(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
+def match_table(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
     """Return the table's one row for each of these cells."""
     return cell_rows(table, cells, shown, notes).one_row_each(notes)
 
 
-def cell_rows(table: Table, cells: pd.Index, shown: set[str], notes: Notes) -> CellRows:
+def cell_rows(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Notes) -> CellRows:
     """Find the header and the cells' names. `shown` names the columns to take though a workbook hides them."""
     rows, origin, width = table.rows, table.origin, usual_width(table.rows)
     key, match = _name_column(origin, rows, width, cells)
@@ -174,14 +177,14 @@ def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> 
         )
 
 
-def with_cells_in_rows(table: Table, cells: pd.Index) -> Table:
+def with_cells_in_rows(table: WrittenTable, cells: pd.Index) -> WrittenTable:
     header, *body = table.rows
     if match_names(cells, names_of(header)).count < 2:
         return table
     width = usual_width(table.rows)
     rows = [[""] * (width - len(header)) + header] + [padded(row, width) for row in body]
     turned = [list(column) for column in zip(*rows, strict=False)]
-    return Table(table.origin, turned, [1] * len(turned), table.delimiter)
+    return WrittenTable(table.origin, turned, [1] * len(turned), table.delimiter)
 
 
 def _name_column(origin: Origin, rows: list[Row], width: int, cells: pd.Index) -> tuple[int, NameMatch]:
@@ -250,7 +253,7 @@ def _aligned(header: Row, body: list[Row], width: int) -> Row:
     return padded(["", *header] if len(header) < n_used else header, width)
 
 
-def _require_whole_rows(body: Table, width: int, key: int, cells: pd.Index) -> None:
+def _require_whole_rows(body: WrittenTable, width: int, key: int, cells: pd.Index) -> None:
     for line, row in zip(body.lines, body.rows, strict=True):
         if any(row[width:]):
             raise UserError(

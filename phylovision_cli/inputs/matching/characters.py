@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.fields import MISSING
 from phylovision_cli.inputs.matching.labels import is_bare_word, value_key
 from phylovision_cli.inputs.matching.sites import (
     MOST_SITES,
@@ -18,8 +19,7 @@ from phylovision_cli.inputs.matching.sites import (
     sites_of_table,
     stray_columns,
 )
-from phylovision_cli.inputs.numbers import MISSING
-from phylovision_cli.inputs.parts import Table
+from phylovision_cli.inputs.parts import WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import UNEDITED, UNREAD, Characters
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
@@ -56,7 +56,7 @@ class _Site:
 
 
 def read_characters(
-    sources: Sources, table: Table | None, obsm: Mapping[str, pd.DataFrame], cells: pd.Index, notes: Notes
+    sources: Sources, table: WrittenTable | None, obsm: Mapping[str, pd.DataFrame], cells: pd.Index, notes: Notes
 ) -> Characters | None:
     """Read the table or the key of `obsm` that --characters names, or else `obsm["characters"]` if it will serve."""
     name, key = sources.characters, sources.characters or CHARACTERS_KEY

@@ -6,18 +6,17 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.fields import MISSING, as_frame, is_number
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
-from phylovision_cli.inputs.matching.columns import Column, cells_with_value, split_condition
+from phylovision_cli.inputs.matching.columns import UserColumn, cells_with_value, split_condition
 from phylovision_cli.inputs.matching.non_genes import TOTAL
-from phylovision_cli.inputs.numbers import MISSING, is_number
-from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table, WrittenTree, names_of
-from phylovision_cli.inputs.rows import as_frame
+from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTable, WrittenTree, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
 
 
-def oriented(matrix: Matrix, parts: Parts, cells_in: str | None, notes: Notes) -> Matrix:
+def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: Notes) -> WrittenMatrix:
     """The matrix with its cells where they are said to be, or where the other inputs' names are found."""
     if not matrix.either_way_round:
         return matrix
@@ -26,7 +25,7 @@ def oriented(matrix: Matrix, parts: Parts, cells_in: str | None, notes: Notes) -
     return matrix.turned() if cells_in == "rows" else matrix
 
 
-def _where_cells_are(matrix: Matrix, parts: Parts) -> str:
+def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
     rows, columns = matrix.features.index, matrix.cells
     if parts.tree:
         cells = names_of(parts.tree.leaf_names).unique()
@@ -56,7 +55,7 @@ def _where_cells_are(matrix: Matrix, parts: Parts) -> str:
     return "rows" if in_rows > in_columns else "columns"
 
 
-def find_cells(parts: Parts, matrix: Matrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
+def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
     """The cells that could be analysed, and their rows of the matrix (-1 where a file only describes cells)."""
     if parts.tree is None:
         if matrix is None or matrix.values is None:
@@ -77,7 +76,7 @@ def find_cells(parts: Parts, matrix: Matrix | None, allow_few: bool, notes: Note
 
 
 def _in_tree_and_matrix(
-    tree: WrittenTree, leaves: pd.Index, origin: Origin, matrix: Matrix, allow_few: bool, notes: Notes
+    tree: WrittenTree, leaves: pd.Index, origin: Origin, matrix: WrittenMatrix, allow_few: bool, notes: Notes
 ) -> tuple[pd.Index, Array]:
     match = match_names(leaves, matrix.cells)
     if match.count < len(leaves) / 2 and not (allow_few and match.count):
@@ -107,7 +106,7 @@ def _in_tree_and_matrix(
     return names, rows
 
 
-def _require_unique(matrix: Matrix, rows: Array) -> None:
+def _require_unique(matrix: WrittenMatrix, rows: Array) -> None:
     repeats = matrix.cells[rows][matrix.cells.duplicated(keep=False)[rows]].unique()
     if len(repeats):
         raise UserError(
@@ -117,7 +116,7 @@ def _require_unique(matrix: Matrix, rows: Array) -> None:
 
 
 def chosen_cells(
-    cells: pd.Index, columns: dict[str, Column], cell_list: Table | None, where: Iterable[str], notes: Notes
+    cells: pd.Index, columns: dict[str, UserColumn], cell_list: WrittenTable | None, where: Iterable[str], notes: Notes
 ) -> Array:
     """The mask of cells that `--cells` and `--where` leave."""
     keep = np.ones(len(cells), dtype=bool) if cell_list is None else _listed(cells, cell_list, notes)
@@ -131,7 +130,7 @@ def chosen_cells(
     return keep
 
 
-def _listed(cells: pd.Index, table: Table, notes: Notes) -> Array:
+def _listed(cells: pd.Index, table: WrittenTable, notes: Notes) -> Array:
     # A name may hold a blank, at which a one-column file seems to split.
     forms = [[table.delimiter.join(row) for row in table.rows], *as_frame(table.rows).T.to_numpy().tolist()]
     lists = [names_of(names).unique() for names in forms]

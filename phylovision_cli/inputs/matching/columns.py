@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.fields import as_float
 from phylovision_cli.inputs.matching.cell_table import cell_rows, frame_rows
-from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
-from phylovision_cli.inputs.numbers import as_float
+from phylovision_cli.inputs.matching.labels import as_texts, label_key, respellings
 from phylovision_cli.inputs.own_results import (
     PREFIX,
     EarlierColumn,
@@ -17,14 +17,14 @@ from phylovision_cli.inputs.own_results import (
     earlier_columns,
     prefixed_by_name,
 )
-from phylovision_cli.inputs.parts import Matrix, Origin, Parts, Table
+from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, examples
 from phylovision_cli.model.names import unused_name
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class UserColumn:
     values: pd.Series
     origin: Origin
     written_name: str
@@ -43,8 +43,14 @@ class Column:
 
 
 def gather_columns(
-    parts: Parts, matrix: Matrix | None, rows: Array, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes
-) -> dict[str, Column]:
+    parts: Parts,
+    matrix: WrittenMatrix | None,
+    rows: Array,
+    cells: pd.Index,
+    shown: set[str],
+    clones: str | None,
+    notes: Notes,
+) -> dict[str, UserColumn]:
     """Return the columns by unique names. Those of a file keep their names before those of `obs`, and ours come last.
 
     `clones` names the column in which a cell may have several values.
@@ -55,7 +61,7 @@ def gather_columns(
         written += _of_frame(matched.of_cells, matched.whole, frame.origin, {}, notes)
     if matrix is not None and matrix.obs is not None:
         written += _of_obs(matrix.obs, matrix, rows, cells, notes)
-    columns: dict[str, Column] = {}
+    columns: dict[str, UserColumn] = {}
     for column in sorted(written, key=lambda column: column.is_computed):
         name = column.written_name
         if name in columns and (column.is_computed or _are_alike(column.values, columns[name].values)):
@@ -79,14 +85,18 @@ def rows_of(frame: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
     return frame.reset_index(drop=True).reindex(rows).set_axis(cells)
 
 
-def _of_table(table: Table, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes) -> Iterator[Column]:
+def _of_table(
+    table: WrittenTable, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes
+) -> Iterator[UserColumn]:
     matched = cell_rows(table, cells, shown, notes).one_row_each(notes, may_be_long=True, clones=clones)
     recorded = earlier_columns(table.manifest)
     for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, notes, hidden=matched.hidden):
         yield replace(column, is_hidden=column.written_name in matched.hidden)
 
 
-def _of_obs(obs: pd.DataFrame, matrix: Matrix, rows: Array, cells: pd.Index, notes: Notes) -> Iterator[Column]:
+def _of_obs(
+    obs: pd.DataFrame, matrix: WrittenMatrix, rows: Array, cells: pd.Index, notes: Notes
+) -> Iterator[UserColumn]:
     recorded = earlier_columns(matrix.manifest)
     columns = _of_frame(rows_of(obs, rows, cells), obs, matrix.origin, recorded, notes)
     for (key, whole), column in zip(obs.items(), columns, strict=True):
@@ -103,7 +113,7 @@ def _of_frame(
     recorded: dict[str, EarlierColumn],
     notes: Notes,
     hidden: Iterable[str] = (),
-) -> Iterator[Column]:
+) -> Iterator[UserColumn]:
     """The frame's columns. `whole` has other cells too, so that all the clones of a batch settle on one spelling."""
     prefixed = prefixed_by_name(frame.columns)
     recorded = prefixed | (recorded or computed_by_name(name for name in frame.columns if name not in prefixed))
@@ -113,11 +123,11 @@ def _of_frame(
             name = earlier.name
         elif values.dtype == object and heading not in hidden:
             values = _respelled(name, values, every, notes)
-        yield Column(values, origin, name, earlier)
+        yield UserColumn(values, origin, name, earlier)
 
 
 def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> pd.Series:
-    spellings = usual_spellings(every)
+    spellings = respellings(every)
     if not (changed := sorted(spellings.keys() & set(values))):
         return values
     pairs = ", ".join(f"{one!r} as {spellings[one]!r}" for one in changed[:4])
@@ -125,14 +135,14 @@ def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> 
     return values.map(spellings).fillna(values)
 
 
-def _continues(column: Column, earlier: Column) -> bool:
+def _continues(column: UserColumn, earlier: UserColumn) -> bool:
     """It is the same column for other cells, as where each sample has its own file."""
     if column.origin == earlier.origin or any(one.is_hidden or one.earlier for one in (column, earlier)):
         return False
     return not ((as_texts(column.values) != "") & (as_texts(earlier.values) != "")).any()
 
 
-def _joined(first: Column, second: Column, notes: Notes) -> Column:
+def _joined(first: UserColumn, second: UserColumn, notes: Notes) -> UserColumn:
     name = first.written_name
     notes.add(f"{second.origin.name}: column {name!r} is joined to that of other cells.", column=name)
     is_first = as_texts(first.values) != ""

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.genomes import choose_genome, genomes_of, without_genome
+from phylovision_cli.inputs.fields import MISSING, as_frame, column_key, counts_rows, is_number, with_corner
 from phylovision_cli.inputs.matching.non_genes import require_only_genes, totals_and_controls
-from phylovision_cli.inputs.numbers import MISSING, is_number
-from phylovision_cli.inputs.parts import Matrix, Table
-from phylovision_cli.inputs.rows import as_frame, column_key, counts_rows, with_corner
+from phylovision_cli.inputs.parts import WrittenMatrix, WrittenTable, choose_genome
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
@@ -25,6 +23,10 @@ _PLACE = re.compile(r"(chr|scaffold)[\dXYMU_].*|[XYWZ+-]|MT?|[\d;:+-]+")
 _ID_HEADING = re.compile(r"(gene|feature|ensembl|entrez).*ids?|id|ensembl|entrez(gene)?")
 _SYMBOL_HEADINGS = (".*symbols?", "(.*gene|feature).*names?", "name|genes?|features?|index")
 """From the surest to the least sure."""
+_ASSEMBLY = r"(?:GRC[a-z]\d+|(?:hg|mm|rn|dm|danRer)\d+|mRatBN[\d.]+|human|mouse)"
+_PREFIXES = (rf"^({_ASSEMBLY}[A-Za-z\d.-]*?)_", rf"^({_ASSEMBLY})-", r"^(.+?)_+ENS[A-Z]*G\d")
+"""Cell Ranger writes `mm10___Actb`, which Seurat turns into `mm10---Actb`."""
+_SPECIES_OF_ID = r"^(ENS[A-Z]*G)\d"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Features:
     is_protein: Array
 
 
-def sort_features(matrix: Matrix, gene_names: Table | None, genome: str | None, notes: Notes) -> Features:
+def sort_features(matrix: WrittenMatrix, gene_names: WrittenTable | None, genome: str | None, notes: Notes) -> Features:
     described = matrix.features.loc[:, [not _is_measure(column) for _, column in matrix.features.items()]]
     described = described.astype(object).where(described.notna(), "").astype(str)
     described = described.set_axis(_whole_genes(described.index, matrix.origin.name, notes))
@@ -81,7 +83,7 @@ def _is_measure(column: pd.Series) -> bool:
     return column.dtype.kind == "b" or (column.dtype.kind == "f" and bool((column % 1 > 0).any()))
 
 
-def _by_type(described: pd.DataFrame, matrix: Matrix, notes: Notes) -> tuple[Array, Array]:
+def _by_type(described: pd.DataFrame, matrix: WrittenMatrix, notes: Notes) -> tuple[Array, Array]:
     """The masks of genes and of antibodies. Types are known by their values, and joined samples have a column each."""
     types = pd.Series("", described.index, dtype=object)
     known = re.compile(f"{_GENE_TYPE}|{_PROTEIN_TYPE}|{_OTHER_TYPE}", re.IGNORECASE)
@@ -101,7 +103,7 @@ def _by_type(described: pd.DataFrame, matrix: Matrix, notes: Notes) -> tuple[Arr
 
 
 def _symbols_and_ids(
-    described: pd.DataFrame, is_gene: Array, origin: str, table: Table | None, notes: Notes
+    described: pd.DataFrame, is_gene: Array, origin: str, table: WrittenTable | None, notes: Notes
 ) -> tuple[pd.Index, pd.Index]:
     own = described.index
     is_headed_id = _ID_HEADING.fullmatch(column_key(own.name)) is not None
@@ -154,7 +156,7 @@ def _share(names: pd.Index | pd.Series, pattern: re.Pattern[str]) -> float:
     return float(np.mean([pattern.fullmatch(name) is not None for name in sample]))
 
 
-def _look_up(genes: pd.Index, table: Table) -> pd.Index:
+def _look_up(genes: pd.Index, table: WrittenTable) -> pd.Index:
     """Each gene's symbol in a table of IDs and symbols, or ""."""
     ids = genes.str.replace(VERSION, "", regex=True)
     frame = as_frame([with_corner(table.rows[0], len(table.rows[-1])), *table.rows[1:]])
@@ -175,3 +177,35 @@ def _look_up(genes: pd.Index, table: Table) -> pd.Index:
     symbols = others.iloc[:, place]
     symbols = symbols[~symbols.isin(MISSING)].sort_values()
     return pd.Index(symbols[~symbols.index.duplicated()].reindex(ids, fill_value=""), dtype=object)
+
+
+def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
+    """For each gene, its genome or "": as a column declares it, or else as nearly all names or IDs begin."""
+    columns = [column.astype(object).fillna("").astype(str) for _, column in genes.items()]
+    for column in columns:
+        if re.fullmatch(r"genome(_\d+)?", column_key(column.name)) and (column != "").any():
+            return column
+    names = [genes.index.to_series(), *columns]
+    if (found := _padded_prefixes(names[0])).all():
+        return found
+    for pattern in (*([rf"^({re.escape(asked)})[_-]"] if asked else []), *_PREFIXES, _SPECIES_OF_ID):
+        for column in (one for one in names if one.iloc[:: len(one) // 50 + 1].str.match(pattern).any()):
+            found = column.str.extract(pattern, expand=False).fillna("")
+            if pattern == _SPECIES_OF_ID:  # a few IDs of another species are transgenes
+                found = found.where(found.map(found.value_counts(normalize=True)) > 0.1, "")
+            if np.mean(found != "") > 0.9 and (pattern != _SPECIES_OF_ID or found[found != ""].nunique() > 1):
+                return found
+    return pd.Series("", genes.index)
+
+
+def _padded_prefixes(names: pd.Series) -> pd.Series:
+    """Whatever the genomes are called, Cell Ranger pads them to one width: `Mmul_10_` and `SIV_____`."""
+    width = names.str.extract(r"^([A-Za-z].*?__+)", expand=False).dropna().str.len().min()
+    prefixes = names.str[: 0 if pd.isna(width) else width]
+    return prefixes.str.rstrip("_").where(prefixes.str.endswith("_") & (prefixes.nunique() < 5), "")
+
+
+def without_genome(names: pd.Index, genome: str) -> pd.Index:
+    """The names without their genome. Cell Ranger puts the genome before each name, and Parse after it."""
+    name = re.escape(genome)
+    return names.str.replace(rf"^{name}(_+|-+)|_{name}$", "", regex=True) if genome else names

@@ -1,23 +1,24 @@
-"""Matches written gene sets to the genes of the matrix."""
+"""Matches the user's lists of genes to the matrix: gene sets, modules, and the genes of --exclude-genes."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.matching.features import VERSION
-from phylovision_cli.inputs.numbers import MISSING, split_weight
-from phylovision_cli.inputs.parts import WrittenSet
-from phylovision_cli.inputs.rows import counts_rows
+from phylovision_cli.inputs.fields import MISSING, counts_rows, split_weight
+from phylovision_cli.inputs.matching.features import VERSION, Features
+from phylovision_cli.inputs.parts import WrittenSet, WrittenTable
+from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.names import FAMILIES, in_family, natural_key, unused_name
 
 LEAST_SET_GENES = 5
 LEAST_DETECTION = 0.001
@@ -211,3 +212,45 @@ def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
     matrix = sparse.csr_array((weights, genes, starts), shape=(len(names), n_genes))
     matrix.sort_indices()
     return GeneSets(pd.Index(names, dtype=object), matrix)
+
+
+def without_genes(
+    features: Features, names: Iterable[str], lists: Mapping[str, WrittenTable], notes: Notes
+) -> Features:
+    """They go before anything is computed, so they add nothing to a cell's total."""
+    is_gene = features.is_gene.copy()
+    for name in names:
+        if name in lists:
+            chosen = {f"listed in {lists[name].origin.name}": _listed(features, lists[name])}
+        else:
+            chosen = {f"of the {family} family": in_family(features.names, family) for family in _families(name)}
+        for which, mask in chosen.items():
+            found = features.names[mask & features.is_gene]
+            notes.add(f"{counted(len(found), 'gene')} {which} left out{f': {examples(found)}' if len(found) else ''}.")
+            is_gene &= ~mask
+    if not is_gene.any():
+        raise UserError("--exclude-genes leaves no gene.")
+    return replace(features, is_gene=is_gene)
+
+
+def _families(typed: str) -> list[str]:
+    families = [part.strip().lower() for part in typed.split(",")]
+    if not set(families) <= FAMILIES.keys():
+        raise UserError(f"--exclude-genes {typed}: no such file, and not one of the families {', '.join(FAMILIES)}.")
+    return families
+
+
+def _listed(features: Features, table: WrittenTable) -> Array:
+    """A list may run down or across. Outside its main column case counts, or a remark such as "rest" would be REST."""
+    finder = GeneFinder(features.names, features.ids)
+    columns = [" ".join(fields).replace(",", " ").split() for fields in zip_longest(*table.rows, fillvalue="")]
+    main = max(columns, key=lambda words: sum(finder.find(word) is not None for word in words))
+    find_elsewhere = finder.find if len(table.rows) == 1 else finder.exact.get
+    found = [*map(finder.find, main), *(find_elsewhere(word) for words in columns for word in words)]
+    places = [place for place in found if place is not None]
+    if not places:
+        raise UserError(
+            f"{table.origin}: names none of the genes. It begins {examples(table.rows[0])}, "
+            f"and the matrix has {examples(features.names)}."
+        )
+    return np.asarray(features.names.isin(features.names[places]))

@@ -1,17 +1,47 @@
-"""Labels as people type them."""
+"""Reads labels as people type them, and the colours that an AnnData gives them in `uns["<column>_colors"]`."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import natsort
+import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.numbers import MISSING, R_INTEGER_NA, as_float, is_number
+from phylovision_cli.inputs.fields import MISSING, R_INTEGER_NA, as_float, is_number
+from phylovision_cli.model.messages import Notes
 
 MOST_LEVELS = 1000
 NULLS = {"null", "NULL"}
 """A database's word for missing, and a geneticist's for a knockout."""
 _WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
+_PLAIN_HEX = re.compile(r"#[0-9a-fA-F]{6}")
+_LETTERS = {
+    "r": (1, 0, 0),
+    "g": (0, 0.5, 0),
+    "b": (0, 0, 1),
+    "c": (0, 0.75, 0.75),
+    "m": (0.75, 0, 0.75),
+    "y": (0.75, 0.75, 0),
+    "k": (0, 0, 0),
+    "w": (1, 1, 1),
+}
+"""These are matplotlib's colours of one letter, which CSS lacks."""
+_TABLEAU = {
+    "tab:blue": "#1f77b4",
+    "tab:orange": "#ff7f0e",
+    "tab:green": "#2ca02c",
+    "tab:red": "#d62728",
+    "tab:purple": "#9467bd",
+    "tab:brown": "#8c564b",
+    "tab:pink": "#e377c2",
+    "tab:gray": "#7f7f7f",
+    "tab:olive": "#bcbd22",
+    "tab:cyan": "#17becf",
+}
+"""These are matplotlib's default colours, which it also calls `C0` to `C9`."""
 
 
 def as_texts(column: pd.Series) -> pd.Series:
@@ -55,14 +85,82 @@ def is_bare_word(label: str) -> bool:
     return not re.search(r"\d|[ACGTN]{6}", label) and not re.fullmatch(r"[ACGTN][ACGTN\W_]*|[acgtn]{4,}", label)
 
 
-def usual_spellings(column: pd.Series) -> dict[str, str]:
-    """For each label that is also spelled in a commoner way, that way."""
-    counts = {one: n for one, n in column.value_counts().items() if isinstance(one, str) and one not in MISSING}
-    if len(counts) > 3 * MOST_LEVELS:
-        return {}
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each label to the commonest spelling that shares its `label_key`; of equally common ones, the shortest.
+
+    `counts` says how often each label was written.
+    """
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
         usual.setdefault(label_key(label), label)
-    if is_free_text(len(usual), sum(counts.values())):
+    return {label: usual[label_key(label)] for label in counts}
+
+
+def respellings(column: pd.Series) -> dict[str, str]:
+    """Map each label that the column also spells in a commoner way to that way. A column of free text gives none."""
+    counts = {one: n for one, n in column.value_counts().items() if isinstance(one, str) and one not in MISSING}
+    if len(counts) > 3 * MOST_LEVELS:
         return {}
-    return {label: usual[label_key(label)] for label in counts if usual[label_key(label)] != label}
+    usual = usual_spellings(counts)
+    if is_free_text(len(set(usual.values())), sum(counts.values())):
+        return {}
+    return {label: spelling for label, spelling in usual.items() if spelling != label}
+
+
+def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, notes: Notes) -> tuple[str, ...]:
+    """The colour of each of `levels` as `#rrggbb`, or none if one lacks it.
+
+    `column` is the whole of the one in `obs` that `palette` is for.
+    """
+    written = _by_level(column, palette)
+    # A column of true and false has its levels capitalised.
+    colours = tuple(_as_hex(written.get(level, written.get(level.lower()))) for level in levels)
+    if all(colours):
+        return colours
+    notes.add(
+        f"Column {name!r}: its colours in uns were not used, as they are not one colour for each level.", column=name
+    )
+    return ()
+
+
+def _by_level(column: pd.Series, palette: Any) -> dict[str, Any]:
+    """Each level's colour as written.
+
+    As in scanpy, colours go with the categories in their order, or else with the values in natural order.
+    """
+    if isinstance(palette, Mapping):
+        levels, colours = list(palette), list(palette.values())
+    else:
+        colours = list(palette) if isinstance(palette, list | tuple | pd.Index) or np.ndim(palette) else []
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            levels = list(column.cat.categories)
+        elif len(levels := natsort.natsorted(column.dropna().unique())) != len(colours):
+            return {}  # some levels have gone since, and nothing says which
+    return dict(zip(as_texts(pd.Series(levels, dtype="category")), colours, strict=False))
+
+
+def _as_hex(colour: Any) -> str:
+    """Return a colour, spelled in any of matplotlib's ways but `xkcd:`, as `#rrggbb`; or "" if it is no visible one."""
+    if isinstance(colour, str) and _PLAIN_HEX.fullmatch(colour):
+        return colour.lower()
+    colour = colour.decode(errors="replace") if isinstance(colour, bytes) else colour
+    try:
+        channels = np.asarray(_rgba_of_text(colour) if isinstance(colour, str) else colour, dtype=float).ravel()
+    except (TypeError, ValueError):
+        return ""
+    if len(channels) not in (3, 4) or not ((channels >= 0) & (channels <= 1)).all() or not channels[3:].all():
+        return ""
+    return "#" + "".join(f"{round(channel * 255):02x}" for channel in channels[:3])
+
+
+def _rgba_of_text(text: str) -> Sequence[float]:
+    """Return the red, green, blue and perhaps opacity, from 0 to 1, of a colour's name. Raise ValueError if unknown."""
+    from coloraide import Color  # slow to import, and few runs need it
+
+    if text in _LETTERS:
+        return _LETTERS[text]
+    if is_number(text):  # a level of grey
+        return [float(text)] * 3
+    if re.fullmatch(r"C\d+", text):  # a place in the default cycle of colours
+        text = list(_TABLEAU.values())[int(text[1:]) % len(_TABLEAU)]
+    return Color(_TABLEAU.get(text.lower().replace("grey", "gray"), text)).convert("srgb")[:]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.parts import Matrix
+from phylovision_cli.inputs.parts import WrittenMatrix
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
@@ -31,7 +31,7 @@ def totals_and_controls(names: pd.Index, is_gene: Array, notes: Notes) -> Array:
     return np.asarray(is_total | is_control)
 
 
-def require_only_genes(matrix: Matrix, is_gene: Array) -> None:
+def require_only_genes(matrix: WrittenMatrix, is_gene: Array) -> None:
     """Refuse a text table that has numbers about the cells, such as a field of view, before or after its genes.
 
     A feature near either end is refused only for values that expression cannot have, and that none in the middle has.

@@ -9,11 +9,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.fields import MISSING, column_key, name_form
 from phylovision_cli.inputs.matching.cell_table import cell_rows
-from phylovision_cli.inputs.matching.labels import usual_spellings
-from phylovision_cli.inputs.numbers import MISSING
-from phylovision_cli.inputs.parts import Table
-from phylovision_cli.inputs.rows import column_key, name_form
+from phylovision_cli.inputs.matching.labels import respellings
+from phylovision_cli.inputs.parts import WrittenTable
 from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import natural_key
 
@@ -47,7 +46,9 @@ def named_sites(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]
     return [name for name in known if not patterns or any(name in names for names in found.values())]
 
 
-def sites_of_table(table: Table, cells: pd.Index, patterns: tuple[str, ...], notes: Notes) -> tuple[Columns, bool]:
+def sites_of_table(
+    table: WrittenTable, cells: pd.Index, patterns: tuple[str, ...], notes: Notes
+) -> tuple[Columns, bool]:
     """Return the sites, and whether the table is a character matrix, all of whose columns were taken for sites."""
     written = cell_rows(table, cells, set(), notes)
     rows = written.rows.drop(columns=written.hidden)
@@ -106,7 +107,7 @@ def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int
     rows, named = (one[named.notna().all(axis=1).to_numpy()] for one in (rows, named))
     integrations = np.full(len(rows), "", dtype=object)
     for _, names in named.items():
-        integrations += names.replace(usual_spellings(names)).to_numpy(dtype=object) + " "
+        integrations += names.replace(respellings(names)).to_numpy(dtype=object) + " "
     for heading in _headed(rows, r"(n|num|total)?umis?(counts?)?")[:1]:
         whole_numbers = rows[heading].str.replace(_NO_DIGITS_OF_A_COUNT, "", regex=True)
         umis = pd.to_numeric(whole_numbers, errors="coerce").fillna(0)

@@ -1,24 +1,33 @@
-"""The user's columns and proteins, as variables."""
+"""Turns the user's columns and proteins into variables, deciding which hold numbers, categories or free text."""
 
+import re
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.cell_blocks import for_each_cell
+from phylovision_cli.inputs.fields import R_INTEGER_NA, parse_numbers
 from phylovision_cli.inputs.matching.cell_table import match_table, with_cells_in_rows
-from phylovision_cli.inputs.matching.colours import level_colours
-from phylovision_cli.inputs.matching.columns import Column, require_columns
+from phylovision_cli.inputs.matching.columns import UserColumn, require_columns
+from phylovision_cli.inputs.matching.expression import for_each_cell
 from phylovision_cli.inputs.matching.features import Features
-from phylovision_cli.inputs.matching.kinds import numeric_table, typed_column
+from phylovision_cli.inputs.matching.labels import MOST_LEVELS, NULLS, as_texts, is_free_text, label_key, level_colours
 from phylovision_cli.inputs.own_results import EarlierColumn
-from phylovision_cli.inputs.parts import Matrix, Table
+from phylovision_cli.inputs.parts import WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import natural_key
 from phylovision_cli.model.settings import Sources
 
+_LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")
+_MEASURE_WORDS = {"n", "num", "nr", "size", "count", "counts", "total", "age", "time", "day", "score", "depth"}
+_MOST_LABEL_NUMBERS = 20
+_ABSOLUTE_PATH = r"(~?/|[A-Za-z]:[/\\]|\\\\)\S.*[/\\]"
+_NO_VALUE = {"None", "none", "n.a.", "n.d.", "ND", "#DIV/0!", "#VALUE!", "#NUM!", "--", *"-?.\u2013\u2014"}
 
-def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources, notes: Notes) -> list[Variable]:
+
+def metadata_variables(columns: dict[str, UserColumn], keep: Array, sources: Sources, notes: Notes) -> list[Variable]:
     """Typed columns for the cells at the places `keep`. Those that we computed stay only if an option names them."""
     require_columns("--categorical", sources.categorical, columns)
     require_columns("--numeric", sources.numeric, columns)
@@ -37,7 +46,7 @@ def metadata_variables(columns: dict[str, Column], keep: Array, sources: Sources
     return [_variable(name, column, keep, sources, notes) for name, column in columns.items() if name not in replaced]
 
 
-def _variable(name: str, column: Column, keep: Array, sources: Sources, notes: Notes) -> Variable:
+def _variable(name: str, column: UserColumn, keep: Array, sources: Sources, notes: Notes) -> Variable:
     earlier = column.earlier or EarlierColumn(name, "metadata")
     kind = "categorical" if name in sources.categorical else "numeric" if name in sources.numeric else earlier.kind
     values = column.values.iloc[keep].reset_index(drop=True)
@@ -55,8 +64,8 @@ def _variable(name: str, column: Column, keep: Array, sources: Sources, notes: N
 
 
 def protein_variables(
-    tables: Iterable[Table],
-    matrix: Matrix | None,
+    tables: Iterable[WrittenTable],
+    matrix: WrittenMatrix | None,
     features: Features | None,
     rows: Array,
     cells: pd.Index,
@@ -76,3 +85,116 @@ def protein_variables(
         )
     columns = (column for frame in frames for column in frame.items())
     return [Variable(name, levels.reset_index(drop=True), "protein") for name, levels in columns]
+
+
+def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, notes: Notes) -> pd.Series:
+    """The column as floats, categories or text: as `kind` says, or else as the values show.
+
+    `column` is text from a table, or has the type that it had in `obs`.
+    """
+    texts = as_texts(column)
+    if kind == "text":
+        return texts.where(texts != "").astype(object)
+    if kind == "categorical":
+        return _categories(name, column.astype("category"), origin, notes)
+    stored_as_labels = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
+    if kind == "numeric" or not stored_as_labels:
+        numbers = parse_numbers(texts, f"{origin}, column {name!r}")
+        strays = texts[numbers.isna() & (texts != "") & ~texts.isin(_NO_VALUE)]
+        if kind == "numeric" and (texts != "").any():
+            return _forced_numbers(name, numbers, strays, origin, notes)
+        if strays.empty and (numbers.notna().any() or (texts == "").all()):
+            return _numbers_or_labels(name, numbers, column, origin, notes)
+        if numbers.nunique() > max(5 if (numbers % 1 > 0).any() else _MOST_LABEL_NUMBERS, strays.nunique()):
+            raise UserError(
+                f"{origin}: column {name!r} holds numbers, but also {examples(strays.unique())}. Mend them, "
+                f"or give --numeric {name!r} to take them as missing, or --categorical {name!r}."
+            )
+    present = texts[texts != ""]
+    has_paths = present.drop_duplicates().str.match(_ABSOLUTE_PATH).any()
+    if has_paths or is_free_text(present.nunique(), len(present)):
+        what = "it holds paths" if has_paths else counted(present.nunique(), "different value")
+        notes.add(
+            f"Column {name!r} is free text ({what}), and is not analysed.",
+            advice="It is in the report only with --show.",
+            column=name,
+        )
+        return texts.where(texts != "").astype(object)
+    return _categories(name, column, origin, notes)
+
+
+def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """The table as floats, with NaN for blanks."""
+    columns = {}
+    for name, column in table.items():
+        texts = as_texts(column)
+        columns[name] = numbers = parse_numbers(texts, f"{origin}, column {name!r}")
+        if len(strays := texts[~np.isfinite(numbers) & (texts != "")]):
+            raise UserError(f"{origin}: column {name!r} must hold numbers, but has {examples(strays.unique())}.")
+    return pd.DataFrame(columns, index=table.index)
+
+
+def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    if numbers.isna().all():
+        raise UserError(f"{origin}: column {name!r} holds no numbers, only {examples(strays.unique())}.")
+    _note_missing(name, strays, notes)
+    return _finite(name, numbers, notes)
+
+
+def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
+    infinite = np.isinf(numbers)
+    if infinite.any():
+        notes.add(f"Column {name!r}: {counted(infinite.sum(), 'infinite value')} taken as missing.", column=name)
+    return numbers.where(~infinite)
+
+
+def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    numbers = _finite(name, numbers, notes)
+    present, texts = numbers.dropna(), as_texts(column)
+    _note_missing(name, column[column.isin([R_INTEGER_NA, str(R_INTEGER_NA)])], notes)
+    whole = not (present % 1).any()
+    if len(present) and _is_label_name(name) and present.nunique() <= (MOST_LEVELS if whole else _MOST_LABEL_NUMBERS):
+        notes.add(
+            f"Column {name!r}: numbers taken as categories, by its name.", advice="Else give --numeric.", column=name
+        )
+        # 1.0 is cluster 1, but subclones 1.1 and 1.10 differ.
+        return _categories(name, texts.str.replace(r"\.0+$", "", regex=True) if whole else texts, origin, notes)
+    spellings = texts[present.index].str.replace(r"\.0+$", "", regex=True).drop_duplicates()
+    alike = spellings[present[spellings.index].duplicated(keep=False) & (present[spellings.index] != 0)].sort_values()
+    if len(alike) and present.nunique() <= _MOST_LABEL_NUMBERS:
+        raise UserError(
+            f"{origin}: column {name!r} has {examples(alike, 4)}, which differ as labels but not as numbers. "
+            f"Give --categorical {name!r} or --numeric {name!r}."
+        )
+    if whole and 0 < present.nunique() <= _MOST_LABEL_NUMBERS:
+        notes.add(f"Column {name!r}: whole numbers taken as numeric.", advice="Else give --categorical.", column=name)
+    _note_missing(name, texts[texts.isin(_NO_VALUE)], notes)
+    return numbers
+
+
+def _note_missing(name: str, texts: pd.Series, notes: Notes) -> None:
+    if len(texts):
+        notes.add(
+            f"Column {name!r}: {counted(len(texts), 'value')} taken as missing ({examples(texts.unique())}).",
+            column=name,
+        )
+
+
+def _is_label_name(name: str) -> bool:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return any(_LABEL_WORD.search(word) for word in words) and not _MEASURE_WORDS.intersection(words)
+
+
+def _categories(name: str, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    texts = as_texts(column)
+    _note_missing(name, column[column.isin(NULLS) & (texts == "")], notes)
+    if texts.str.lower().isin(["true", "false", ""]).all():
+        texts = texts.str.capitalize()
+    levels = sorted(set(texts) - {""}, key=natural_key)
+    if len(levels) > MOST_LEVELS:
+        raise UserError(f"{origin}: column {name!r} has {len(levels):,} levels; the limit is {MOST_LEVELS:,}.")
+    alike = pd.Index([label_key(level).casefold() for level in levels]).duplicated(keep=False)
+    if alike.any():
+        spellings = examples(np.array(levels)[alike], 4)
+        notes.add(f"Column {name!r}: levels that are spelled almost alike were kept apart: {spellings}.", column=name)
+    return texts.where(texts != "").astype(pd.CategoricalDtype(levels))

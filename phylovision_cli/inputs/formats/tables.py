@@ -1,20 +1,80 @@
-"""The table in an Excel workbook."""
+"""Reads a table from delimited text or from an Excel workbook, as rows of text fields."""
 
+import csv
+import sys
 import warnings
 import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from phylovision_cli.inputs.formats.text import LARGEST_WHOLE_FILE, origin_of, reading, too_large
-from phylovision_cli.inputs.parts import Table
-from phylovision_cli.inputs.rows import Row, n_filled
+from phylovision_cli.inputs.fields import Row, n_filled
+from phylovision_cli.inputs.formats.text import (
+    LARGEST_WHOLE_FILE,
+    origin_of,
+    read_text,
+    reading,
+    split_text,
+    suffix_of,
+    too_large,
+)
+from phylovision_cli.inputs.parts import WrittenTable
 from phylovision_cli.model.messages import UserError, counted, examples
 
+SAMPLE_LINES = 60
+_SAMPLE_WIDTH = 500
 WORKBOOKS = (".xlsx", ".xlsm")
 MOST_FIELDS = 20_000_000
 
 
-def read_workbook(path: Path) -> Table:
+def read_table(path: Path) -> WrittenTable:
+    """A table of text, or the one in a workbook."""
+    if suffix_of(path) in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path}: save this spreadsheet as .xlsx or CSV.")
+    is_workbook = suffix_of(path) in WORKBOOKS
+    table = read_workbook(path) if is_workbook else table_of_lines(split_text(read_text(path), path), path)
+    if not table.rows:
+        raise UserError(f"{path}: the table is empty.")
+    return table
+
+
+def table_of_lines(lines: list[str], path: Path) -> WrittenTable:
+    delimiter = choose_delimiter(lines[:SAMPLE_LINES])
+    if sum(line.count(delimiter) + 1 for line in lines) > MOST_FIELDS:
+        raise UserError(f"{path}: over {MOST_FIELDS:,} fields, which is the limit.")
+    rows = {line: row for line, row in split_lines(lines, delimiter, path) if any(row)}
+    return WrittenTable(origin_of(path), list(rows.values()), list(rows), delimiter)
+
+
+def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: bool = True) -> Iterator[tuple[int, Row]]:
+    """Each row, with the number of the line on which it begins."""
+    ended = (line.strip(" \n" if delimiter == " " else "\n") + "\n" for line in lines)
+    reader = csv.reader(
+        ended, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    )
+    line = 1
+    try:
+        for row in reader:
+            yield line, [sys.intern(field.strip()) for field in row]  # labels repeat
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}: not a table ({error}).") from error
+
+
+def choose_delimiter(lines: Sequence[str]) -> str:
+    """A tab where most lines have one, since nobody types it into a value; otherwise what fits best for CleverCSV."""
+    filled = [line[:_SAMPLE_WIDTH].strip(" \n") for line in lines if line.strip()]
+    if sum("\t" in line for line in filled) >= len(filled) / 2:
+        return "\t"
+    from clevercsv.consistency import ConsistencyDetector, SimpleDialect  # slow to import, and not needed for tabs
+
+    # Left to guess at quotes and escapes too, it finds ties, and gives no answer.
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in "\t;, |"]
+    scores = ConsistencyDetector().compute_consistency_scores("\n".join(filled), dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def read_workbook(path: Path) -> WrittenTable:
     import openpyxl  # slow to import, and few runs need it
 
     with reading(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
@@ -26,7 +86,7 @@ def read_workbook(path: Path) -> Table:
         formulas = openpyxl.load_workbook(stream, read_only=True)[sheet.title]
         _require_results(formulas, sheet, path, never_run=b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"))
     filled = {line: row for line, row in enumerate(rows, start=1) if any(row)}
-    return Table(origin_of(path), list(filled.values()), list(filled), hidden=hidden)
+    return WrittenTable(origin_of(path), list(filled.values()), list(filled), hidden=hidden)
 
 
 def _choose_sheet(sheets: list[Any], path: Path) -> tuple[Any, list[Row]]:

@@ -1,16 +1,21 @@
-"""From a file's matrix to expression: one column for each gene symbol, in alphabetical order."""
+"""Turns a file's matrix into an `Expression`, with one column for each gene symbol, in alphabetical order.
 
-from collections.abc import Iterator
+The matrix is read a block of cells at a time, so that a large one is never in memory whole.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.cell_blocks import cell_blocks, in_order
+from phylovision_cli.inputs.fields import R_INTEGER_NA
 from phylovision_cli.inputs.matching.features import Features
-from phylovision_cli.inputs.numbers import R_INTEGER_NA
-from phylovision_cli.inputs.parts import Matrix
+from phylovision_cli.inputs.parts import ByCell, WrittenMatrix
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, unlogged
 from phylovision_cli.model.arrays import (
     MOST_IN_MEMORY,
@@ -24,9 +29,14 @@ from phylovision_cli.model.arrays import (
 )
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
+from phylovision_cli.model.system import allotted_cores
 
 LEAST_GENES = 5
 _VALUES_REORDERED_TOGETHER = 2**23
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_BLOCK_CELLS = 8192
+_LEAST_SHARE_READ_AS_A_RUN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +52,9 @@ class _Tile:
     """Its least and greatest values, and some that are not whole."""
 
 
-def prepare_expression(matrix: Matrix, features: Features, rows: Array, scale: str | None, notes: Notes) -> Expression:
+def prepare_expression(
+    matrix: WrittenMatrix, features: Features, rows: Array, scale: str | None, notes: Notes
+) -> Expression:
     """The genes of the cells in `rows`. Files hold them by cell, so they are turned in tiles and then joined."""
     columns = np.flatnonzero(features.is_gene)
     columns = columns[features.names[columns].argsort()]
@@ -88,7 +100,7 @@ def _joined_ids(ids: pd.Series) -> str:
     return ";".join(dict.fromkeys(filter(None, ";".join(ids).split(";"))))
 
 
-def _tiles(matrix: Matrix, rows: Array, columns: Array, genes: pd.Index) -> Iterator[_Tile]:
+def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) -> Iterator[_Tile]:
     assert matrix.values is not None
     step = len(rows) // SAMPLE_CELLS + 1
 
@@ -142,3 +154,38 @@ def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
     merge = sparse.csc_array((weights, (np.arange(len(gene_of), dtype=np.int32), gene_of.astype(np.int32))))
     merged = sparse.csc_array((unlogged(values, scale) if scale in BASES else values) @ merge).sorted_indices()
     return with_values(merged, np.log1p(merged.data) / np.log(BASES[scale])) if scale in BASES else merged
+
+
+def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Result]) -> Iterator[Result]:
+    """`work` is given some places in `rows`, and those rows as CSR. If one block holds all, they keep their order."""
+    values = sparse.csr_array(values) if sparse.issparse(values) else values
+    order = np.argsort(rows, kind="stable") if len(rows) > _BLOCK_CELLS else np.arange(len(rows))
+    blocks = (order[start : start + _BLOCK_CELLS] for start in range(0, len(rows), _BLOCK_CELLS))
+    return in_order(lambda places: work(places, _some_rows(values, rows[places])), blocks)
+
+
+def _some_rows(values: ByCell, rows: Array) -> Sparse:
+    if sparse.issparse(values):
+        return values[rows]
+    first, last = rows.min(), rows.max()
+    is_run = len(rows) >= _LEAST_SHARE_READ_AS_A_RUN * (last + 1 - first)
+    read = np.arange(first, last + 1) if is_run else np.unique(rows)
+    block = sparse.csr_array(values[first : last + 1] if is_run else values[read])
+    return block if np.array_equal(read, rows) else block[np.searchsorted(read, rows)]
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, with two items under way at once. More would cost memory, and wait on the disk."""
+    with ThreadPoolExecutor(min(allotted_cores(), 2)) as pool:
+        under_way: deque[Future[Result]] = deque()
+        for item in items:
+            under_way.append(pool.submit(work, item))
+            if len(under_way) > 1:
+                yield under_way.popleft().result()
+        yield from (last.result() for last in under_way)
+
+
+def for_each_cell(values: ByCell, rows: Array, measure: Callable[[Sparse], Array]) -> Array:
+    """`measure` takes some rows to an array with a row for each."""
+    places, parts = zip(*cell_blocks(values, rows, lambda places, block: (places, measure(block))), strict=True)
+    return np.asarray(np.concatenate(parts)[np.argsort(np.concatenate(places))])
