@@ -7,7 +7,7 @@ import pandas as pd
 
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.inputs.fields import column_key
-from phylovision_cli.inputs.matching.labels import as_texts, label_key
+from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 
@@ -132,7 +132,5 @@ def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str
 def _as_levels(typed: dict[str, str]) -> dict[str, str]:
     """Return the clones' labels with blanks dropped, and each level in its commonest spelling."""
     texts = as_texts(pd.Series(typed, dtype=object)).loc[lambda text: text != ""]
-    usual: dict[str, str] = {}
-    for label in texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
-        usual.setdefault(label_key(label), label)
-    return {clone: usual[label_key(label)] for clone, label in texts.items()}
+    usual = usual_spellings(texts.value_counts().to_dict())
+    return {clone: usual[label] for clone, label in texts.items()}

@@ -27,7 +27,7 @@ from phylovision_cli.batch.conditions import BatchDesign, Grouping
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.fields import column_key
-from phylovision_cli.inputs.matching.labels import label_key
+from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import natural_key, unused_name
@@ -139,7 +139,7 @@ def _conditions(design: BatchDesign | None, counted: dict[str, Excerpt]) -> Cond
     if design is None or not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
         return None
     levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
-    return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, label_key)
+    return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, usual_spellings)
 
 
 def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: BatchDesign | None) -> pd.DataFrame:

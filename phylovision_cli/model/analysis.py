@@ -60,8 +60,8 @@ class Conditions:
     """By clone. It also has those that could not be analysed, so that no condition vanishes."""
     replicates: Mapping[str, str] = field(default_factory=dict)
     """For each clone, its animal. Without these nothing is tested, since clones of one animal are not independent."""
-    label_key: Callable[[str], str] = str
-    """What the spellings of one label have in common."""
+    usual_spellings: Callable[[Mapping[str, int]], Mapping[str, str]] = lambda counts: {one: one for one in counts}
+    """This function takes the number of uses of each label, and maps each label to its usual spelling."""
 
 
 @dataclass(frozen=True)

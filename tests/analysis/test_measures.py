@@ -14,7 +14,7 @@ from phylovision_cli.analysis.experiments.measures.pseudobulk import (
 )
 from phylovision_cli.analysis.experiments.measures.stage import ANALYSIS
 from phylovision_cli.batch.cohort import summarise_cohort
-from phylovision_cli.inputs.matching.labels import label_key
+from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions
 from phylovision_cli.model.expression import Expression
 
@@ -29,7 +29,7 @@ def compared(rows, levels="AAAABBBB", replicates="abcdefgh", **options):
         own = pd.DataFrame([(*key, values[place]) for key, values in rows.items()], columns=list(MEASURES.columns))
         clones[f"c{place}"] = {MEASURES: MEASURES.checked(own.dropna(subset="value"), 0)}
     by_clone = (dict(zip(clones, labels, strict=False)) for labels in (levels, replicates))
-    tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone, label_key)))
+    tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone, usual_spellings)))
     tables = {table: table.checked(rows, 0) for table, rows in tables.items()}
     summary = summarise_cohort(tables, options, of_conditions=True)
     said = (one.html.striptags() for place in ("FINDING", "LIMIT") for one in summary.at(place))

@@ -1,6 +1,6 @@
 """Puts the clones' measures side by side."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -28,7 +28,7 @@ def side_by_side(conditions: Conditions, options: Options) -> pd.DataFrame:
         if measure == "total":
             parts += _means(_wide(some), conditions)
         elif measure == "share":
-            parts += _shares(some, conditions.label_key)
+            parts += _shares(some, conditions)
         else:
             values = _wide(some)
             parts.append(_named(values, kind, measure, values.index if kind == "column" else ""))
@@ -55,9 +55,9 @@ def _means(totals: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFram
         yield _named(signature_means(means, members.astype({"signature": object, "gene": object})), "signature", "mean")
 
 
-def _shares(rows: pd.DataFrame, label_key: Callable[[str], str]) -> Iterator[pd.DataFrame]:
+def _shares(rows: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFrame]:
     """A clone that has the column, but not the state, has 0."""
     for variable, states in rows.groupby("variable"):
-        usual = states["name"].groupby(states["name"].map(label_key)).transform("first")
+        usual = states["name"].map(conditions.usual_spellings(states["name"].value_counts().to_dict()))
         shares = states["value"].groupby([f"{variable}=" + usual, states["sample"]]).sum().unstack(fill_value=0)
         yield _named(shares, "state", "share", variable)
