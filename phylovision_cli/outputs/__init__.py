@@ -1,1 +1,1 @@
-"""Tables, results.h5ad and the report."""
+"""Writes the results folder (tables, `results.h5ad` and `run.json`), reads it back, and replaces outputs safely."""

@@ -20,19 +20,19 @@ from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
 _OUR_PAGE = re.compile(rb'<meta name="generator" content="phylovision ')
 _IN_EVERY_RESULT = ("results.h5ad", "cells.tsv")
 _NEW, _OLD = "new", "old"
-"""In a scratch folder: the draft, and what it replaces."""
+"""In a scratch folder, these names hold the new draft and the earlier output that it replaces."""
 
 
 @dataclass(frozen=True)
 class Destination:
-    """A page with its side files, a folder of results, or both."""
+    """A Destination says where a command writes: a report page with its side files, a results folder, or both."""
 
     page: Path | None
     folder: Path | None
     side: Path | None = None
-    """The folder of the page's side files, which is beside it unless given. It exists only if the page needs it."""
+    """This is the folder for the page's side files, beside the page by default. It is made only if it is needed."""
     scratches: dict[Path, Path] = field(default_factory=dict, compare=False)
-    """While they are owned, the scratch folder of each."""
+    """While the destination is owned, this maps each output to its private scratch folder."""
 
     def __post_init__(self) -> None:
         if self.page and not self.side:
@@ -40,14 +40,17 @@ class Destination:
 
     @classmethod
     def beside(cls, page: Path) -> Self:
+        """Return the destination for a report at `page`, with its results in the folder `<name>_data` beside it."""
         page = html_path(page)
         return cls(page, page.with_name(f"{page.stem}_data"))
 
     @property
     def outputs(self) -> list[Path]:
+        """Return the paths of the page, its side folder and the results folder, for those that this destination has."""
         return [output for output in (self.page, self.side, self.folder) if output is not None]
 
     def resolved(self) -> "Destination":
+        """Return this destination with symbolic links followed. The side folder keeps the name that the page knows."""
         side = self.side and real_path(self.side.parent) / self.side.name  # the page knows it by this name
         return Destination(self.page and real_path(self.page), self.folder and real_path(self.folder), side)
 
@@ -57,14 +60,20 @@ class Destination:
 
     @contextmanager
     def owned(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
-        """This destination, checked, which no other process can write until the block ends."""
+        """Lock the outputs against other processes for the block, check that they may be written, and yield them.
+
+        `patience` is how many seconds to wait for another process's lock.
+        """
         with ExitStack() as stack:
             scratches = {output: stack.enter_context(own(output, patience)) for output in self.outputs}
             self.check(inputs, force=force)
             yield replace(self, scratches=scratches)
 
     def check(self, inputs: Iterable[Path], *, force: bool) -> None:
-        """Refuses what should not be replaced."""
+        """Raise a UserError if writing here would replace an input, a file that is not ours, or earlier results.
+
+        `force` allows earlier results to be replaced. A folder that cannot be written is refused too.
+        """
         with writing(self.outputs[0]):
             ours = self._earlier_outputs()
         for path in inputs:
@@ -81,7 +90,7 @@ class Destination:
 
     @contextmanager
     def staged(self) -> Iterator["Destination"]:
-        """A hidden place to write. If the block ends well, what it wrote replaces the earlier outputs."""
+        """Yield a hidden draft destination. If the block succeeds, what it wrote replaces the earlier outputs."""
         assert self.scratches, "a destination is owned before it is written"
         page, folder, side = (one and self.scratches[one] / _NEW for one in (self.page, self.folder, self.side))
         draft = Destination(page, folder, side)
@@ -96,6 +105,7 @@ class Destination:
                 self.side.rmdir()  # only if nothing is left in it
 
     def _publish(self, swap: Swap) -> None:
+        """Carry out the swap with stop signals held back, and explain a disk failure that leaves it unfinished."""
         with uninterrupted():
             try:
                 swap.decide()
@@ -109,7 +119,10 @@ class Destination:
                 ) from error
 
     def _moves(self) -> list[Move]:
-        """The page leaves first and comes last, so it is never seen beside files that are not its own."""
+        """List the renames that replace the earlier outputs with the drafts.
+
+        The page leaves first and arrives last, so that it is never seen beside files that are not its own.
+        """
         earlier = self._earlier_outputs()
         moves = self._folder_moves(self.folder, earlier) if self.folder else []
         if self.side:
@@ -122,7 +135,10 @@ class Destination:
         return moves
 
     def _folder_moves(self, folder: Path, earlier: list[Path]) -> list[Move]:
-        """File by file, so that the user's own files never leave the folder, and no failure can lose them."""
+        """List the renames that replace our files in the results folder with the new ones.
+
+        They go file by file, so that the user's own files never leave the folder, and no failure can lose them.
+        """
         real, scratch = real_path(folder), self.scratches[folder]
         if not real.exists():
             return [(scratch / _NEW, real)]
@@ -144,7 +160,10 @@ class Destination:
         ]
 
     def _side_moves(self, side: Path) -> list[Move]:
-        """Every earlier side file leaves, even if no new one comes, since it may hold what is hidden now."""
+        """List the renames that replace the earlier side files with the new ones.
+
+        Every earlier one leaves, even if no new one comes, since it may hold a column that is now hidden.
+        """
         real, scratch = real_path(side), self.scratches[side]
         coming = side_files_in(scratch / _NEW)
         if not real.exists():
@@ -156,7 +175,7 @@ class Destination:
         ]
 
     def _earlier_outputs(self) -> list[Path]:
-        """The files that new results may replace. Refuses a page or a folder that is not ours."""
+        """Return the existing files that new results may replace. Raise a UserError for a page or folder not ours."""
         has_our_page = self.page is not None and is_our_page(self.page)
         earlier = _our_files(self.folder, has_our_page=has_our_page) if self.folder else []
         if self.page is not None and self.page.exists():
@@ -167,33 +186,8 @@ class Destination:
         return earlier + (_our_side_files(self.side) if self.side else [])
 
 
-def _our_side_files(side: Path) -> list[Path]:
-    # Side files are sent along with the page, so they never go among results, which hold the hidden columns.
-    if side.exists() and (not side.is_dir() or read_run_file(side)):
-        raise UserError(f"{side}: this name is needed for the report's side files. Move it, or choose another -o.")
-    return side_files_in(side)
-
-
-def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:
-    if not folder.exists():
-        return []
-    if not folder.is_dir():
-        raise _not_ours(folder)
-    files = list(folder.iterdir())
-    if record := read_run_file(folder):
-        return [file for file in files if file.name in record["files"]]
-    # The list is lost. Any one of these signs could be chance, but not two.
-    has_results = all((folder / name).is_file() for name in _IN_EVERY_RESULT)
-    if files and sum([has_our_page, has_results, has_remains_of_our_json(folder / RUN_FILE)]) < 2:
-        raise _not_ours(folder)
-    return files
-
-
-def _not_ours(output: Path) -> UserError:
-    return UserError(f"{output}: exists, and phylovision did not write it. Choose another -o.")
-
-
 def html_path(page: Path) -> Path:
+    """Return `page` with `.html` added unless it ends in `.html` or `.htm`. Raise a UserError if it names a folder."""
     if page.suffix.lower() in (".html", ".htm"):
         return page
     if real_path(page).is_dir():
@@ -202,7 +196,36 @@ def html_path(page: Path) -> Path:
 
 
 def is_our_page(page: Path) -> bool:
+    """Return whether a file is an HTML page that phylovision wrote, judging by its generator tag."""
     if not page.is_file():
         return False
     with page.open("rb") as stream:
         return _OUR_PAGE.search(stream.read(2048)) is not None
+
+
+def _our_side_files(side: Path) -> list[Path]:
+    """Return the side files that we wrote in `side`. Raise a UserError if that path is a file or a results folder."""
+    # Side files are sent along with the page, so they never go among results, which hold the hidden columns.
+    if side.exists() and (not side.is_dir() or read_run_file(side)):
+        raise UserError(f"{side}: this name is needed for the report's side files. Move it, or choose another -o.")
+    return side_files_in(side)
+
+
+def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:
+    """Return the files in a results folder that an earlier run wrote. Raise a UserError if the folder is not ours."""
+    if not folder.exists():
+        return []
+    if not folder.is_dir():
+        raise _not_ours(folder)
+    files = list(folder.iterdir())
+    if record := read_run_file(folder):
+        return [file for file in files if file.name in record["files"]]
+    # The list of our files in run.json is lost. Any one of these signs of our work could be chance, but not two.
+    has_results = all((folder / name).is_file() for name in _IN_EVERY_RESULT)
+    if files and sum([has_our_page, has_results, has_remains_of_our_json(folder / RUN_FILE)]) < 2:
+        raise _not_ours(folder)
+    return files
+
+
+def _not_ours(output: Path) -> UserError:
+    return UserError(f"{output}: exists, and phylovision did not write it. Choose another -o.")

@@ -35,9 +35,9 @@ def analyses_of(manifest: Manifest, analyses: Sequence[Analysis[Any]]) -> tuple[
 
 
 def as_declared(table: Table, rows: pd.DataFrame | None) -> pd.DataFrame:
-    """Return a stored table with every declared column, followed by any others that it has.
+    """Return a stored table with every declared column, empty where it was lacking, followed by any others it has.
 
-    Raises TypeError if a column holds another type than is declared.
+    Raise a TypeError if a column holds another type than is declared.
     """
     if rows is None:
         return table.empty()

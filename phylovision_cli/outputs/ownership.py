@@ -1,10 +1,12 @@
 """Gives one command the sole right to write an output, and replaces its files as one step.
 
-The renames are first written down, in a journal. Each output's scratch folder gets a copy, so that a later command
-finds it from either output. Once all copies exist the swap is decided, and whoever finds it finishes it.
+`own` takes a lock on an output, and makes a scratch folder beside it. Links are followed first, so that every path to
+an output meets the same lock, and drafts are on the output's own disk. The lock ends with its process, however that
+ends. Whoever takes it next finishes or clears what was left.
 
-Links are followed first, so that every path to an output meets the same lock, and drafts are on the output's own disk.
-The lock ends with its process, however that ends. Whoever takes it next finishes or clears what was left.
+A `Swap` then renames the drafts into place. The renames are first written to a journal. Each output's scratch folder
+gets a copy, so that a later command finds it from either output. Once all copies exist the swap is decided, and whoever
+finds it finishes it.
 """
 
 import errno
@@ -29,17 +31,35 @@ from phylovision_cli.model.system import uninterrupted
 _JOURNAL = "journal.json"
 
 Move = tuple[Path, Path]
-"""A rename, from the first path to the second."""
+"""A Move is a rename from the first path to the second."""
+
+
+LONGEST_NAME = 225
+"""An output's name may have this many bytes. The system allows 255, and the scratch folder's name is 30 longer."""
+_TRACE = re.compile(r"\.(?P<output>.+)\.phylovision-(lock|partial-\w+)", re.DOTALL)
+UNTOUCHED = " Earlier results are untouched."
+_LOCK_ATTEMPTS = 5
+_SECONDS_TO_ASK = 2
+"""`is_owned` waits this long for the lock, because others who ask the same each hold it for a moment."""
+
+
+class Busy(UserError):
+    """Busy is raised when another phylovision process holds the lock on an output."""
+
+    def __init__(self, output: Path) -> None:
+        super().__init__(f"{output}: another phylovision is writing it. Wait for that to end, or choose another -o.")
 
 
 @dataclass(frozen=True)
 class Swap:
+    """A Swap is a list of renames that puts new outputs in place, with a journal so that it survives a crash."""
+
     scratches: list[Path]
     moves: list[Move]
 
     @classmethod
     def pending_in(cls, scratch: Path) -> Self | None:
-        """The swap that was decided and not finished, if this scratch folder is part of one."""
+        """Return the swap recorded in a scratch folder's journal if it was decided and not finished, or else None."""
         if not (scratch / _JOURNAL).exists():
             return None
 
@@ -53,7 +73,10 @@ class Swap:
         return cls(scratches, [(absolute(source), absolute(target)) for source, target in journal["moves"]])
 
     def decide(self) -> None:
-        """Writes the journal. Its paths are relative, since the next command may see the disk at another place."""
+        """Commit to the swap by writing its journal into every scratch folder.
+
+        The paths in it are relative, since the next command may see the disk mounted at another place.
+        """
         for scratch in self.scratches:
             journal = {
                 "scratches": [os.path.relpath(one, scratch) for one in self.scratches],
@@ -64,9 +87,9 @@ class Swap:
             unfinished.rename(scratch / _JOURNAL)
 
     def finish(self) -> None:
-        """Makes the moves that are still to make. If one fails, takes all of them back and raises its error.
+        """Make the renames that remain, and delete the journal. If one fails, undo them all and raise its error.
 
-        If they cannot be taken back either, the journal stays, and with it every file.
+        If they cannot be undone either, the journal stays, and with it every file.
         """
         try:
             _make(self.moves)
@@ -81,55 +104,12 @@ class Swap:
             (scratch / _JOURNAL).unlink()
 
 
-def _make(moves: list[Move]) -> None:
-    """No move replaces anything, so a list that was partly made can be made again from its start."""
-    for source, target in moves:
-        if os.path.lexists(source) and not os.path.lexists(target):
-            source.rename(target)
-
-
-LONGEST_NAME = 225
-"""In bytes. A name may have 255, and the scratch folder's is 30 longer than the output's."""
-_TRACE = re.compile(r"\.(?P<output>.+)\.phylovision-(lock|partial-\w+)", re.DOTALL)
-UNTOUCHED = " Earlier results are untouched."
-_LOCK_ATTEMPTS = 5
-_SECONDS_TO_ASK = 2
-"""Several may ask at once whether an output is owned, and each has its lock for a moment."""
-
-
-class Busy(UserError):
-    """Another process owns the output."""
-
-    def __init__(self, output: Path) -> None:
-        super().__init__(f"{output}: another phylovision is writing it. Wait for that to end, or choose another -o.")
-
-
-@contextmanager
-def writing(output: Path) -> Iterator[None]:
-    """Turns the system's errors into a message about `output`."""
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"{output}: cannot be written ({cause_of(error)}).{UNTOUCHED}") from error
-
-
-def cause_of(error: OSError) -> str:
-    return os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
-
-
-def real_path(output: Path) -> Path:
-    """Where an output lies, or would lie, behind any links. Refuses a path that cannot be an output."""
-    with writing(output), suppress(FileNotFoundError):
-        output.stat()  # fails on a loop of links, and on a file where a folder should be
-    real = Path(os.path.realpath(output))
-    if len(os.fsencode(real.name)) > LONGEST_NAME:
-        raise UserError(f"{output}: the name is too long. An output's may have {LONGEST_NAME} bytes.")
-    return real
-
-
 @contextmanager
 def own(output: Path, patience: float = 0) -> Iterator[Path]:
-    """Yields a private scratch folder. Raises `Busy` if another process owns the output for over `patience` seconds."""
+    """Lock an output for the block, clean up after any killed command, and yield a private scratch folder beside it.
+
+    Raise `Busy` if another process holds the lock for over `patience` seconds.
+    """
     real = real_path(output)
     with ExitStack() as stack:
         with writing(output):
@@ -145,7 +125,7 @@ def own(output: Path, patience: float = 0) -> Iterator[Path]:
 
 
 def is_owned(output: Path) -> bool:
-    """Whether a living process owns the output."""
+    """Return whether a running process holds the lock on an output."""
     real = real_path(output)
     if not _lock_file(real).exists():
         return False
@@ -157,12 +137,12 @@ def is_owned(output: Path) -> bool:
 
 
 def touched_in(folder: Path) -> list[Path]:
-    """The outputs in a folder that a command is writing, or was writing when it was killed."""
+    """Return the outputs in a folder that a command is writing, or was writing when it was killed."""
     return sorted(_traces(real_path(folder)))
 
 
 def recover(outputs: Iterable[Path]) -> None:
-    """Finishes or clears what killed commands left of these outputs. Those in use are left alone."""
+    """Finish or clear away what killed commands left of these outputs. Outputs that are in use are left alone."""
     reals = {Path(os.path.realpath(output)) for output in outputs}
     for folder in {real.parent for real in reals}:
         for real in reals.intersection(_traces(folder)):
@@ -170,8 +150,42 @@ def recover(outputs: Iterable[Path]) -> None:
                 pass
 
 
+def real_path(output: Path) -> Path:
+    """Return an output's absolute path with symbolic links followed, whether or not it exists yet.
+
+    Raise a UserError for a path that cannot be an output.
+    """
+    with writing(output), suppress(FileNotFoundError):
+        output.stat()  # fails on a loop of links, and on a file where a folder should be
+    real = Path(os.path.realpath(output))
+    if len(os.fsencode(real.name)) > LONGEST_NAME:
+        raise UserError(f"{output}: the name is too long. An output's may have {LONGEST_NAME} bytes.")
+    return real
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    """Turn any OSError in the block into a UserError which says that `output` cannot be written."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{output}: cannot be written ({cause_of(error)}).{UNTOUCHED}") from error
+
+
+def cause_of(error: OSError) -> str:
+    """Return the reason for an OSError as a short phrase, such as "Permission denied"."""
+    return os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
+
+
+def _make(moves: list[Move]) -> None:
+    """Make each rename whose source exists and whose target does not, so that a half-done list can be run again."""
+    for source, target in moves:
+        if os.path.lexists(source) and not os.path.lexists(target):
+            source.rename(target)
+
+
 def _traces(folder: Path) -> defaultdict[Path, list[Path]]:
-    """For each output in a folder, its lock file and scratch folders."""
+    """Map each output in a folder to the lock file and scratch folders that lie there for it."""
     traces = defaultdict(list)
     with suppress(OSError):
         for path in folder.iterdir():
@@ -181,10 +195,12 @@ def _traces(folder: Path) -> defaultdict[Path, list[Path]]:
 
 
 def _output_of(trace: Path) -> Path:
+    """Return the path of the output to which a lock file or scratch folder belongs."""
     return trace.with_name(_TRACE.sub(r"\g<output>", trace.name))
 
 
 def _clear(leftover: Path) -> None:
+    """Delete a killed command's scratch folder, after finishing its swap if that had been decided."""
     swap = Swap.pending_in(leftover)
     if swap is None:
         _discard(leftover)
@@ -199,6 +215,7 @@ def _clear(leftover: Path) -> None:
 
 
 def _discard(scratch: Path) -> None:
+    """Delete a scratch folder, unless it belongs to a swap that is not finished."""
     with uninterrupted():
         if Swap.pending_in(scratch) is None:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -210,7 +227,7 @@ def _lock_file(real: Path) -> Path:
 
 @contextmanager
 def _locked(real: Path, patience: float, shown: Path) -> Iterator[None]:
-    """Leaves nothing behind: neither the lock file, nor a folder that was made only to hold it."""
+    """Hold an output's lock during the block. Afterwards remove the lock file, and any folder made only to hold it."""
     file = _lock_file(real)
     new_folders = [folder for folder in file.parents if not folder.exists()]
     try:

@@ -28,7 +28,10 @@ from phylovision_cli.outputs.stored import FILE_NAME, FORMAT_VERSION
 
 
 def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
-    """Read the results in `path`, which is a results folder or the file in it."""
+    """Load the results of an earlier run from `path`, which is a results folder or the `results.h5ad` in it.
+
+    Raise a UserError if the file is damaged, was edited, or comes from a newer version.
+    """
     if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on a name that is too long
         raise UserError(f"{path}: does not exist. Give the folder that phylovision run wrote.")
     file = path / FILE_NAME if path.is_dir() else path
@@ -65,16 +68,19 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
 
 @dataclass(frozen=True, eq=False)
 class Excerpt:
-    """What is needed of a clone's results to compare it with others."""
+    """An Excerpt holds the small part of a clone's stored results that is needed to compare it with other clones."""
 
     tables: Tables
     cell_totals: pd.Series
-    """Each cell's total expression, by name; NaN where that is unknown."""
+    """This gives each cell's total expression, indexed by the cell's name, or NaN where that is unknown."""
     has_relatives: bool
 
 
 def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
-    """Read those of the wanted tables that the results have, and no matrix."""
+    """Read the `wanted` tables and the cells' totals from a results folder, without loading any matrix.
+
+    A table that the results lack is left out.
+    """
     read = anndata.io.read_elem
     with open_hdf5(folder / FILE_NAME) as file:
         own, cells = file["uns/phylovision"], read(file["obs"][file["obs"].attrs["_index"]])
@@ -89,7 +95,7 @@ def read_excerpt(folder: Path, wanted: Iterable[Table]) -> Excerpt:
 
 
 def read_users_columns(folder: Path) -> dict[str, pd.Series]:
-    """Read the metadata that a run was given, by name."""
+    """Read from a results folder the metadata columns that the user gave to that run, by name."""
     with open_hdf5(folder / FILE_NAME) as file:
         variables = json.loads(anndata.io.read_elem(file["uns/phylovision/manifest"]))["variables"]
         obs = _named(anndata.io.read_elem(file["obs"]), [one["name"] for one in variables])
@@ -98,7 +104,7 @@ def read_users_columns(folder: Path) -> dict[str, pd.Series]:
 
 @dataclass(frozen=True, eq=False)
 class _Parts:
-    """Holds all that a file's manifest lists, by name, before it is matched with today's declarations."""
+    """_Parts holds everything that a results file lists, by name, before it is matched with today's declarations."""
 
     manifest: migration.Manifest
     cells: pd.Index
@@ -145,7 +151,7 @@ def _listed_parts(data: Any, own: dict[str, Any], expression: Expression | None)
 
 
 def _findings(parts: _Parts, analyses: Sequence[Analysis[Any]]) -> Findings:
-    """Put each part under its declaration. Raises TypeError if a column holds another type than is declared."""
+    """Match each stored part with its declaration. Raise a TypeError if a column's type is not the declared one."""
     ran, left_out = migration.analyses_of(parts.manifest, analyses)
     declared = [output for analysis in ran for output in analysis.makes]
     embeddings = {one.name: one for one in declared if isinstance(one, Embedding)}
@@ -173,6 +179,7 @@ def _findings(parts: _Parts, analyses: Sequence[Analysis[Any]]) -> Findings:
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Select the stored columns for `names`, and give them back those names in place of their HDF5 keys."""
     return table[storable_keys(names, nested=True)].set_axis(names, axis=1).reset_index(drop=True)
 
 
@@ -181,6 +188,7 @@ def _variable(values: pd.Series, kind: str, **fields: Any) -> Variable:
 
 
 def _expression(root: Any, genes: pd.Index) -> Expression | None:
+    """Load the expression matrix from an open results file, as counts if it has them. Return None if it has none."""
     has_counts = "layers/counts" in root
     if not has_counts and "X" not in root:
         return None

@@ -1,4 +1,4 @@
-"""run.json: the record of a run, and the list by which a later one knows the files that it may replace."""
+"""Writes and reads `run.json`, which records a run and lists the files that a later run may replace."""
 
 import hashlib
 import json
@@ -18,12 +18,13 @@ def as_our_json(content: dict[str, Any]) -> str:
 
 
 def write_run_file(folder: Path, content: dict[str, Any]) -> None:
+    """Write `content` to the folder's `run.json`, with a list of the files that are now in the folder."""
     files = sorted([RUN_FILE, *(file.name for file in folder.iterdir())])
     (folder / RUN_FILE).write_text(as_our_json(content | {"files": files}), encoding="utf-8")
 
 
 def read_run_file(folder: Path) -> dict[str, Any]:
-    """Empty where the folder is not ours, or the file is damaged."""
+    """Return the content of a folder's `run.json`, or an empty dictionary if it is missing, damaged or not ours."""
     try:
         content = json.loads((folder / RUN_FILE).read_bytes())
     except (OSError, ValueError):
@@ -41,7 +42,7 @@ def has_remains_of_our_json(file: Path) -> bool:
 
 
 def checksums(page: Path, folder: Path, side: Path) -> dict[str, Any]:
-    """The entries of run.json by which `is_whole` knows a report, its side files and its tables."""
+    """Return the SHA-256 checksums of a report, its side files and its results, as entries for `run.json`."""
     return {
         "report_sha256": file_sha256(page),
         "side_files_sha256": _sha256_of_names(side_files_in(side)),
@@ -50,7 +51,7 @@ def checksums(page: Path, folder: Path, side: Path) -> dict[str, Any]:
 
 
 def is_whole(page: Path, folder: Path, side: Path) -> bool:
-    """Whether a report, its side files and its tables are all there, as they were written."""
+    """Return whether a report, its side files and its results all exist and match the checksums in `run.json`."""
     record = read_run_file(folder)
     try:
         files = {folder / name: checksum for name, checksum in record["sha256"].items()}
@@ -65,5 +66,5 @@ def is_whole(page: Path, folder: Path, side: Path) -> bool:
 
 
 def _sha256_of_names(side_files: list[Path]) -> str:
-    """Each is named after its content."""
+    """Return one checksum of the side files' names, which is enough because each is named by a hash of its content."""
     return hashlib.sha256("\n".join(file.name for file in side_files).encode()).hexdigest()

@@ -24,116 +24,21 @@ from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.names import order_checksum, storable_keys
 from phylovision_cli.model.results import Findings, Results
 
-
-def cell_table(results: Results) -> pd.DataFrame:
-    """Every variable, by the cells' names."""
-    variables = {one.name: one.values for one in results.findings.variables}
-    return pd.DataFrame(variables, index=range(len(results.cells))).set_axis(results.cells)
-
-
-def palettes(results: Results) -> dict[str, Array]:
-    """The user's colours, by their keys in `uns`. A key cannot hold a slash."""
-    coloured = (one for one in results.findings.variables if one.colours and "/" not in one.name)
-    return {f"{one.name}_colors": np.array(one.colours, dtype=object) for one in coloured}
-
-
-def gene_table(results: Results) -> pd.DataFrame | None:
-    """The columns of the tables that have a row for each gene, and the number of cells in which it is seen."""
-    if results.expression is None:
-        return None
-    var = pd.DataFrame(index=results.expression.genes)
-    for table, rows in results.findings.every(Table).items():
-        if table.per_gene:
-            flags = {name: "boolean" for name, column in table.columns.items() if column.type is bool}
-            var = var.join(rows.astype(flags).set_index("gene"))
-    return var.rename_axis(None).assign(n_cells=results.expression.detected)
-
-
-def spaces(results: Results) -> dict[str, Array]:
-    """The embeddings, and the other matrices with a row for each cell, by their keys in `obsm`."""
-    outputs = results.findings.values.items()
-    return {one.obsm_key: value for one, value in outputs if isinstance(one, Embedding | Matrix) and one.obsm_key}
-
-
 _CHUNK_VALUES = 2**19
 _CHUNKS_AT_ONCE = 8
-
-
-def write_expression(file: Any, expression: Expression, threads: int) -> None:
-    """L as `X`, and the counts as a layer. They have one pattern, so both link to the same indices."""
-    logs, n_values = _csc_group(file, "X", expression), int(expression.detected.sum())
-    logs["indptr"] = expression.values.indptr.astype(np.int32 if n_values < 2**31 else np.int64)
-    datasets = [_packed(logs, "indices", np.int32, n_values), _packed(logs, "data", np.float32, n_values)]
-    if expression.has_counts:
-        counts = _csc_group(file["layers"], "counts", expression)
-        counts["indptr"], counts["indices"] = logs["indptr"], logs["indices"]
-        datasets.append(_packed(counts, "data", np.result_type(expression.values.dtype, np.float32), n_values))
-    starts = range(0, n_values, datasets[0].chunks[0])
-    with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, len(starts), _CHUNKS_AT_ONCE):
-            some = starts[first : first + _CHUNKS_AT_ONCE]
-            layout = [(one.dtype, one.chunks[0]) for one in datasets]
-            for start, chunks in zip(some, pool.map(partial(_chunks, expression, layout), some), strict=True):
-                for dataset, chunk in zip(datasets, chunks, strict=True):
-                    dataset.id.write_direct_chunk((start,), chunk)
-
-
-def _csc_group(parent: Any, name: str, expression: Expression) -> Any:
-    group = parent.create_group(name)
-    group.attrs.update({"encoding-type": "csc_matrix", "encoding-version": "0.1.0", "shape": expression.values.shape})
-    return group
-
-
-def _packed(group: Any, name: str, dtype: Any, length: int) -> Any:
-    chunks = (min(_CHUNK_VALUES, length),)
-    return group.create_dataset(name, (length,), dtype, chunks=chunks, shuffle=True, compression="gzip")
-
-
-def _chunks(expression: Expression, layout: list[tuple[np.dtype[Any], int]], start: int) -> list[bytes]:
-    """One chunk of each dataset, as HDF5's shuffle and gzip filters would make it, but several times as fast."""
-    indptr, size = expression.values.indptr, layout[0][1]
-    genes = slice(np.searchsorted(indptr, start, side="right") - 1, np.searchsorted(indptr, start + size))
-    logs: Sparse = expression.logs(genes, np.float32)
-    arrays: list[Array] = [logs.indices, logs.data, expression.values[:, genes].data]
-    skipped, packed = start - indptr[genes.start], []
-    for values, (dtype, _) in zip(arrays, layout, strict=False):
-        chunk, own = np.zeros(size, dtype), values[skipped : skipped + size]
-        chunk[: len(own)] = own
-        packed.append(isal_zlib.compress(chunk.view(np.uint8).reshape(size, -1).T.tobytes(), 1))
-    return packed
 
 
 FORMAT_VERSION = 3
 FILE_NAME = "results.h5ad"
 MOST_SCORE_COLUMNS = 1000
-"""More are stored as one array, since a frame takes a millisecond for each column, to write and to open."""
+"""A family with more scores than this is stored as one array, not as a data frame.
 
-
-class _LateFailure(io.FileIO):
-    """Raises the error of a failed write only on closing, because HDF5 crashes the process when the disk fills."""
-
-    _error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data)
-        try:
-            while rest and self._error is None:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self._error = error
-        return len(data)
-
-    def truncate(self, size: int | None = None) -> int:
-        return 0 if self._error else super().truncate(size)
-
-    def close(self) -> None:
-        super().close()
-        error, self._error = self._error, None
-        if error:
-            raise error
+A frame takes a millisecond for each column, to write and to open.
+"""
 
 
 def write_results(results: Results, path: Path) -> None:
+    """Write all of a run's results, with its expression and tree, to an h5ad file at `path`."""
     findings, expression, cells = results.findings, results.expression, results.cells
     in_obsm, in_uns = spaces(results), _other_matrices(findings)
     obsm_keys, uns_keys = (dict(zip(one, storable_keys(one, nested=False), strict=True)) for one in (in_obsm, in_uns))
@@ -173,8 +78,66 @@ def write_results(results: Results, path: Path) -> None:
             write_expression(file, expression, results.record.options["threads"])
 
 
+def cell_table(results: Results) -> pd.DataFrame:
+    """Return all per-cell variables as one table indexed by cell name, which is the AnnData's `obs`."""
+    variables = {one.name: one.values for one in results.findings.variables}
+    return pd.DataFrame(variables, index=range(len(results.cells))).set_axis(results.cells)
+
+
+def gene_table(results: Results) -> pd.DataFrame | None:
+    """Join all per-gene results into one table indexed by gene, which is the AnnData's `var`.
+
+    `n_cells` is the number of cells in which a gene is detected. Return None if there is no expression.
+    """
+    if results.expression is None:
+        return None
+    var = pd.DataFrame(index=results.expression.genes)
+    for table, rows in results.findings.every(Table).items():
+        if table.per_gene:
+            flags = {name: "boolean" for name, column in table.columns.items() if column.type is bool}
+            var = var.join(rows.astype(flags).set_index("gene"))
+    return var.rename_axis(None).assign(n_cells=results.expression.detected)
+
+
+def spaces(results: Results) -> dict[str, Array]:
+    """Return the embeddings and the other matrices that have a row for each cell, by their keys in `obsm`."""
+    outputs = results.findings.values.items()
+    return {one.obsm_key: value for one, value in outputs if isinstance(one, Embedding | Matrix) and one.obsm_key}
+
+
+def palettes(results: Results) -> dict[str, Array]:
+    """Return the user's colours for each categorical column, under scanpy's `uns` keys, `<column>_colors`.
+
+    A column with a slash in its name is left out, since a key cannot hold one.
+    """
+    coloured = (one for one in results.findings.variables if one.colours and "/" not in one.name)
+    return {f"{one.name}_colors": np.array(one.colours, dtype=object) for one in coloured}
+
+
+def write_expression(file: Any, expression: Expression, threads: int) -> None:
+    """Write the log expression as `X` of an open h5ad file, and any counts as the layer `counts`.
+
+    The two have the same non-zero entries, so they link to the same index arrays.
+    """
+    logs, n_values = _csc_group(file, "X", expression), int(expression.detected.sum())
+    logs["indptr"] = expression.values.indptr.astype(np.int32 if n_values < 2**31 else np.int64)
+    datasets = [_packed(logs, "indices", np.int32, n_values), _packed(logs, "data", np.float32, n_values)]
+    if expression.has_counts:
+        counts = _csc_group(file["layers"], "counts", expression)
+        counts["indptr"], counts["indices"] = logs["indptr"], logs["indices"]
+        datasets.append(_packed(counts, "data", np.result_type(expression.values.dtype, np.float32), n_values))
+    starts = range(0, n_values, datasets[0].chunks[0])
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, len(starts), _CHUNKS_AT_ONCE):
+            some = starts[first : first + _CHUNKS_AT_ONCE]
+            layout = [(one.dtype, one.chunks[0]) for one in datasets]
+            for start, chunks in zip(some, pool.map(partial(_chunks, expression, layout), some), strict=True):
+                for dataset, chunk in zip(datasets, chunks, strict=True):
+                    dataset.id.write_direct_chunk((start,), chunk)
+
+
 def _other_matrices(findings: Findings) -> dict[str, Array]:
-    """Those that are not in `obsm`. Values at the nodes are called `<output>:<variable>`."""
+    """Return the result arrays that go in `uns` and not `obsm`. Values at nodes are named `<output>:<variable>`."""
     matrices = {matrix.name: values for matrix, values in findings.every(Matrix).items() if not matrix.obsm_key}
     for output, by_variable in findings.every(AtNodes).items():
         matrices |= {f"{output.name}:{variable}": values for variable, values in by_variable.items()}
@@ -182,6 +145,7 @@ def _other_matrices(findings: Findings) -> dict[str, Array]:
 
 
 def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, str]) -> dict[str, Any]:
+    """Return the manifest, which describes the file's parts and the run, so that the results can be read back."""
     findings = results.findings
     return {
         "ran": [analysis.name for analysis in findings.ran],
@@ -207,10 +171,10 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
 
 
 def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> pd.DataFrame:
-    """Return the table under storable keys, with `names` for its rows, and text as categories.
+    """Return a table as AnnData can write it: with valid HDF5 keys, `names` as its index, and text as categories.
 
-    Categories may be missing. Names and levels become Python's strings, since
-    anndata 0.12 cannot write the Arrow strings of pandas 3.
+    Categories, unlike strings, may have missing values. Names and levels become Python's strings, since anndata 0.12
+    cannot write the Arrow strings of pandas 3.
     """
     table = table.set_axis(storable_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
     for key, dtype in table.dtypes.items():
@@ -219,3 +183,60 @@ def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> pd.DataFram
             is_text = isinstance(labels.categories.dtype, pd.StringDtype)
             table[key] = labels.rename_categories(labels.categories.astype(object)) if is_text else labels
     return table if names is None else table.set_axis(names.astype(object))
+
+
+def _csc_group(parent: Any, name: str, expression: Expression) -> Any:
+    """Create an HDF5 group that AnnData will read as a CSC matrix with the shape of the expression."""
+    group = parent.create_group(name)
+    group.attrs.update({"encoding-type": "csc_matrix", "encoding-version": "0.1.0", "shape": expression.values.shape})
+    return group
+
+
+def _packed(group: Any, name: str, dtype: Any, length: int) -> Any:
+    """Create an empty one-dimensional HDF5 dataset that is chunked, shuffled and gzipped."""
+    chunks = (min(_CHUNK_VALUES, length),)
+    return group.create_dataset(name, (length,), dtype, chunks=chunks, shuffle=True, compression="gzip")
+
+
+def _chunks(expression: Expression, layout: list[tuple[np.dtype[Any], int]], start: int) -> list[bytes]:
+    """Return the compressed chunk of each expression dataset that begins at the non-zero value `start`.
+
+    The bytes are in the form that HDF5's shuffle and gzip filters give, but are made several times as fast.
+    """
+    indptr, size = expression.values.indptr, layout[0][1]
+    genes = slice(np.searchsorted(indptr, start, side="right") - 1, np.searchsorted(indptr, start + size))
+    logs: Sparse = expression.logs(genes, np.float32)
+    arrays: list[Array] = [logs.indices, logs.data, expression.values[:, genes].data]
+    skipped, packed = start - indptr[genes.start], []
+    for values, (dtype, _) in zip(arrays, layout, strict=False):
+        chunk, own = np.zeros(size, dtype), values[skipped : skipped + size]
+        chunk[: len(own)] = own
+        packed.append(isal_zlib.compress(chunk.view(np.uint8).reshape(size, -1).T.tobytes(), 1))
+    return packed
+
+
+class _LateFailure(io.FileIO):
+    """_LateFailure is a file that holds back the error of a failed write until it is closed.
+
+    HDF5 would otherwise crash the process when the disk fills.
+    """
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and self._error is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self._error else super().truncate(size)
+
+    def close(self) -> None:
+        super().close()
+        error, self._error = self._error, None
+        if error:
+            raise error

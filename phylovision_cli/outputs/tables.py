@@ -12,9 +12,40 @@ from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.tree import Tree
 
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    """Write a run's text files into `folder`: `cells.tsv`, the declared tables and gene sets, and `tree.nwk`."""
+    findings = results.findings
+    cells = {"cell": pd.Series(results.cells)} | {variable.name: variable.values for variable in findings.variables}
+    write_table(pd.DataFrame(cells), folder / "cells.tsv")
+    for table, rows in findings.every(Table).items():
+        if table.as_file:
+            write_table(rows, folder / f"{table.name}.tsv")
+        if table.as_gene_sets:
+            write_gmt(_gene_sets(rows), folder / table.as_gene_sets)
+    if results.tree is not None:
+        (folder / "tree.nwk").write_text(to_newick(results.tree), encoding="utf-8")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a table as tab-separated UTF-8 without its index, guarding text that looks like a spreadsheet formula."""
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerow(as_text_cell(str(name)) for name in table.columns)
+        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+
+
+def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
+    """Write gene sets as a GMT file, with a line for each set: its name, its size, and its genes."""
+    rows = ([name, f"{len(genes)} genes", *genes] for name, genes in sets.items())
+    path.write_text("".join("\t".join(map(as_text_cell, row)) + "\n" for row in rows), encoding="utf-8")
+
 
 def to_newick(tree: Tree) -> str:
-    """A line for each clone."""
+    """Return the tree as Newick text with branch lengths. A forest gives one line for each clone."""
     names, parents, lengths = iter(tree.leaf_names), tree.parent.tolist(), tree.length.tolist()
     lines = []
     for root in tree.clone_roots.tolist():
@@ -35,29 +66,21 @@ def to_newick(tree: Tree) -> str:
     return "".join(lines)
 
 
-def _quoted(name: str) -> str:
-    """Underscores are quoted too, or strict readers would turn them into blanks."""
-    return name if re.fullmatch(r"[A-Za-z0-9.|-]+", name) else "'" + name.replace("'", "''") + "'"
-
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-
-
 def as_text_cell(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula, and return other text unchanged."""
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(as_text_cell(str(name)) for name in table.columns)
-        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+def _quoted(name: str) -> str:
+    """Quote a name for Newick if it needs it. An underscore does, since strict readers would turn it into a blank."""
+    return name if re.fullmatch(r"[A-Za-z0-9.|-]+", name) else "'" + name.replace("'", "''") + "'"
 
 
 def _cells(column: pd.Series) -> list[str]:
-    """Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables."""
+    """Format a column's values as text, with an empty string for a missing one.
+
+    Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables.
+    """
     codes, values = pd.factorize(column)
     if pd.api.types.is_float_dtype(column):
         texts = _number_texts(values.to_numpy(dtype=np.float64))
@@ -67,32 +90,14 @@ def _cells(column: pd.Series) -> list[str]:
 
 
 def _number_texts(values: Array) -> list[str]:
-    """One format for them all is faster than one for each."""
+    """Format numbers to 10 significant digits, or 16 if they are huge. One format call for all is the fastest way."""
     texts = ("%.10g " * len(values) % tuple(values.tolist())).split()
     for place in np.flatnonzero(np.abs(values) >= 1e10):
         texts[place] = f"{values[place]:.16g}"
     return texts
 
 
-def write_tables(results: Results, folder: Path) -> None:
-    findings = results.findings
-    cells = {"cell": pd.Series(results.cells)} | {variable.name: variable.values for variable in findings.variables}
-    write_table(pd.DataFrame(cells), folder / "cells.tsv")
-    for table, rows in findings.every(Table).items():
-        if table.as_file:
-            write_table(rows, folder / f"{table.name}.tsv")
-        if table.as_gene_sets:
-            write_gmt(_gene_sets(rows), folder / table.as_gene_sets)
-    if results.tree is not None:
-        (folder / "tree.nwk").write_text(to_newick(results.tree), encoding="utf-8")
-
-
 def _gene_sets(members: pd.DataFrame) -> dict[str, list[str]]:
-    """Each is called after the first column and its value there."""
+    """Turn a table of member genes into sets, named after the first column and its value, as in `module_1`."""
     what = members.columns[0]
     return {f"{what}_{name}": list(genes) for name, genes in members.groupby(what, observed=True)["gene"]}
-
-
-def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
-    rows = ([name, f"{len(genes)} genes", *genes] for name, genes in sets.items())
-    path.write_text("".join("\t".join(map(as_text_cell, row)) + "\n" for row in rows), encoding="utf-8")

@@ -1,1 +1,1 @@
-"""The report's payload and page."""
+"""Turns results into the offline HTML report: its words, its encoded data, and figures drawn from it for print."""

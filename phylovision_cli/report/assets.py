@@ -1,4 +1,4 @@
-"""Gathers the page's code, style and words, ready to be written into it."""
+"""Gathers the report's scripts, styles and Jinja templates, ready to be written into the page."""
 
 import base64
 import hashlib
@@ -20,10 +20,12 @@ from phylovision_cli.report.encoding import deflate
 
 
 def _about(count: float) -> str:
+    """Word an expected count as "about 12", or as "fewer than 1"."""
     return "fewer than 1" if count < 0.95 else f"about {round(count):,}"
 
 
 def _rough_percent(share: float) -> str:
+    """Format a fraction as a percentage, rounded to the nearest 5%."""
     return f"{5 * round(20 * share)}%"
 
 
@@ -37,15 +39,17 @@ FILTERS: dict[str, Callable[..., Any]] = {
 
 _PACKAGE = "phylovision_cli.templates"
 _TYPE_COMMENT = re.compile(rb"^ */\*\*.*?\*/", re.DOTALL | re.MULTILINE)
-"""JSDoc is a fifth of the code, and of no use to a browser."""
+"""This matches JSDoc comments, which are stripped because they are a fifth of the code and of no use to a browser."""
 
 
 def template_folder() -> Path:
+    """Return the installed folder that holds the report's templates, scripts and styles."""
     return Path(str(resources.files(_PACKAGE)))
 
 
 @cache
 def environment() -> Environment:
+    """Return the Jinja environment for the report's templates, which escapes HTML and rejects undefined names."""
     loader = FileSystemLoader(template_folder())
     env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     env.filters |= FILTERS
@@ -53,7 +57,10 @@ def environment() -> Environment:
 
 
 def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
-    """For each analysis that ran, its `words.html.j2`: macros for its claims and `methods`, `terms` and `citations`."""
+    """Load the `words.html.j2` template of each analysis that ran, with these results as its context.
+
+    Each gives the macros that word the analysis's claims and methods, and its `terms` and `citations`.
+    """
     findings = results.findings
     context = {
         "results": results,
@@ -69,13 +76,13 @@ def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
 
 
 def browser_modules(analyses: Iterable[Analysis[Any]], file: str) -> list[str]:
-    """The browser's names for that file of each analysis, of those that have one."""
+    """Return the import names of the script called `file`, such as `panel.js`, of each analysis that has one."""
     names = (f"analyses/{analysis.folder}/{file}" for analysis in analyses)
     return [f"pv/{name}" for name in names if (template_folder() / name).exists()]
 
 
 def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
-    """The names by which the browser may ask for results, whether or not a report has them."""
+    """List, by kind, the names of all results that the browser may ask for, whether or not a report has them."""
     made = [output for analysis in analyses for output in analysis.makes]
     return {
         "tables": [one.name for one in made if isinstance(one, Table) and one.in_report],
@@ -88,7 +95,10 @@ def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
 
 @cache
 def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
-    """Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path."""
+    """Return the code that every report embeds: the boot script, the import map and its hash, the CSS and Plotly.
+
+    Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path.
+    """
     folder = template_folder()
     sources = {
         file.relative_to(folder).as_posix().removeprefix("js/"): _TYPE_COMMENT.sub(b"", file.read_bytes())

@@ -1,4 +1,4 @@
-"""Replaces the names of cells and files that would give away a hidden column, and makes the key that leads back."""
+"""Replaces the names of cells and files that would give away a hidden column, and writes a key to the cells."""
 
 import re
 from collections import Counter
@@ -33,6 +33,10 @@ _SHARE_OF_A_LANE = 0.1
 _UNNAMED_FILE = "(a file)"
 
 
+KEY_FILE = "cell_key.tsv"
+_COLUMNS = ("name_in_report", "cell")
+
+
 def shown_results(results: Results, options: ReportOptions) -> Results:
     """Return what goes into the report: no hidden column, and no name of a cell or a file that tells of one."""
     key, visible = cell_key(results, options), visible_results(results, options)
@@ -40,9 +44,18 @@ def shown_results(results: Results, options: ReportOptions) -> Results:
     return visible if key is None else _with_neutral_names(visible, key)
 
 
-def _hidden_columns(results: Results, options: ReportOptions) -> list[Variable]:
-    hidden = hidden_names(results.findings.variables, options)
-    return [one for one in results.findings.variables if one.is_users and one.name in hidden]
+def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:
+    """Map each cell's own name to a neutral one, such as `cell_001`, or return None if the own names may be shown.
+
+    They may not if the user hides them, or if they give away a hidden column.
+    """
+    if CELL_NAMES not in options.hide and not telling_columns(results, options):
+        return None
+    width = len(str(len(results.cells)))
+    numbers = pd.Index([f"{number:0{width}}" for number in range(1, len(results.cells) + 1)], dtype=object)
+    # A neutral name that is another cell's own would be taken for that cell.
+    prefix = "unnamed_" if ("cell_" + numbers).isin(results.cells).any() else "cell_"
+    return pd.Series(prefix + numbers, index=results.cells, dtype=object)
 
 
 def telling_columns(results: Results, options: ReportOptions) -> list[str]:
@@ -58,16 +71,67 @@ def telling_columns(results: Results, options: ReportOptions) -> list[str]:
     ]
 
 
-def _share_a_part(words_of_cells: list[list[str]]) -> bool:
-    counts = Counter(word for words in words_of_cells for word in set(words))
-    return max(counts.values(), default=0) > max(1, _SHARE_OF_A_LANE * len(words_of_cells))
-
-
 def spells(name: str, values: Iterable[str]) -> bool:
     """Return whether one of the values, other than a bare number or letter, stands in the name as whole words."""
     in_name = f" {' '.join(_words(name))} "
     wordings = (" ".join(_words(value)) for value in values if len(value) > 1 and any(map(str.isalpha, value)))
     return any(f" {wording} " in in_name for wording in wordings)
+
+
+def write_key(results: Results, options: ReportOptions, path: Path, place: str, *, force: bool = False) -> list[str]:
+    """Write the table from neutral to own cell names, if the report needs one, and return messages for the user.
+
+    The table goes to `path`, and `place` is how the messages name it. Another report's key is replaced only with
+    `force`, since that report may have been renamed and sent.
+    """
+    key = cell_key(results, options)
+    if key is None:
+        return []
+    with own(path) as scratch:
+        if path.exists() and not _is_key(path):
+            raise UserError(
+                f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
+            )
+        write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), scratch / KEY_FILE)
+        if path.exists() and not force and path.read_bytes() != (scratch / KEY_FILE).read_bytes():
+            raise UserError(
+                f"{path}: is the key to the cells' names in another report. Move it, or replace it with --force."
+            )
+        (scratch / KEY_FILE).replace(real_path(path))
+    telling = telling_columns(results, options)
+    verb = "may give" if results.record.options.get("in_batch") else "give"
+    cause = f", as their own {verb} away {', '.join(telling)}" if telling else ""
+    return [f"The cells have neutral names in the report{cause}. The key is {place}: do not send it along."]
+
+
+def key_beside(page: Path) -> Path:
+    """Return the path for the key to the cells' names, for a report that has no results folder of its own.
+
+    It is beside the page, but never inside a batch's `site` folder, which is published.
+    """
+    sites = (
+        folder for folder in page.resolve().parents if folder.name == "site" and is_our_page(folder / "index.html")
+    )
+    return next(sites, page).with_name(f"{page.stem}_{KEY_FILE}")
+
+
+def fingerprint(cells: pd.Index) -> int:
+    """Hash the cells' own names as `core/view_state.js` does, so that saved views open with own or neutral names."""
+    hashed = 0
+    for unit in np.frombuffer("".join(cells).encode("utf-16-le"), dtype="<u2").tolist():
+        hashed = (31 * hashed + unit) % 2**32
+    return hashed
+
+
+def _hidden_columns(results: Results, options: ReportOptions) -> list[Variable]:
+    hidden = hidden_names(results.findings.variables, options)
+    return [one for one in results.findings.variables if one.is_users and one.name in hidden]
+
+
+def _share_a_part(words_of_cells: list[list[str]]) -> bool:
+    """Return whether some word occurs in the names of more than a tenth of the cells, and of two at least."""
+    counts = Counter(word for words in words_of_cells for word in set(words))
+    return max(counts.values(), default=0) > max(1, _SHARE_OF_A_LANE * len(words_of_cells))
 
 
 def _without_telling_files(results: Results, hidden: list[Variable]) -> Results:
@@ -83,24 +147,17 @@ def _without_telling_files(results: Results, hidden: list[Variable]) -> Results:
     return replace(results, record=replace(record, inputs=inputs, notes=notes))
 
 
-def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:
-    """From each cell's own name to its name in the report, if the report must not have the first."""
-    if CELL_NAMES not in options.hide and not telling_columns(results, options):
-        return None
-    width = len(str(len(results.cells)))
-    numbers = pd.Index([f"{number:0{width}}" for number in range(1, len(results.cells) + 1)], dtype=object)
-    # A neutral name that is another cell's own would be taken for that cell.
-    prefix = "unnamed_" if ("cell_" + numbers).isin(results.cells).any() else "cell_"
-    return pd.Series(prefix + numbers, index=results.cells, dtype=object)
-
-
 def _words(name: str) -> list[str]:
-    """Runs of letters and runs of digits, so that case and punctuation do not count."""
+    """Split a name into lower-case runs of letters and runs of digits, so that case and punctuation do not count."""
     return _WORD.findall(name.casefold())
 
 
 def _is_spelled(column: Variable, words_of_cells: list[list[str]]) -> bool:
-    """Whether names hold their cell's value. One will do, unless the value could be part of any barcode or number."""
+    """Return whether the cells' names contain their own values of this column.
+
+    One such name is enough, unless the value could be part of any barcode or number, in which case most names must
+    contain theirs.
+    """
     present = np.flatnonzero(column.values.notna())
     values = column.values.iloc[present]
     texts = values.map("{:.15g}".format) if column.kind == "numeric" else values.astype(str)
@@ -119,7 +176,10 @@ def _is_spelled(column: Variable, words_of_cells: list[list[str]]) -> bool:
 
 
 def _is_coded(column: Variable, words_of_cells: list[list[str]]) -> bool:
-    """Whether some part of the names marks one value far beyond chance, as the suffix `-2` marks a second sample."""
+    """Return whether some word in the cells' names predicts a value of this column far beyond chance.
+
+    The suffix `-2`, for example, may mark a second sample.
+    """
     codes = pd.factorize(column.values)[0]
     pairs = pd.DataFrame({"word": [list(set(words)) for words in words_of_cells], "code": codes})[codes >= 0]
     share_of_code = pairs["code"].value_counts(normalize=True)
@@ -130,7 +190,10 @@ def _is_coded(column: Variable, words_of_cells: list[list[str]]) -> bool:
 
 
 def _with_neutral_names(results: Results, key: pd.Series) -> Results:
-    """The results with no cell's own name left: in the tree, variables, tables, facts, options or notes."""
+    """Return the results with each cell's name replaced by its neutral name from `key`, wherever it occurs.
+
+    That covers the tree, variables, tables, facts, options and notes.
+    """
     findings, record = results.findings, results.record
     neutral: dict[str, str] = key.to_dict()
     variable_names = _variables_named_after_cells(findings, neutral)
@@ -163,7 +226,7 @@ def _with_neutral_names(results: Results, key: pd.Series) -> Results:
 
 
 def _variables_named_after_cells(findings: Findings, neutral: dict[str, str]) -> dict[str, str]:
-    """The new names of the variables called `<family>_<cell>`."""
+    """Map the name of each variable called `<family>_<cell>` to the same with the cell's neutral name."""
     renamed = {}
     for one in findings.variables:
         cell = one.name.removeprefix(f"{one.family}_")
@@ -173,13 +236,14 @@ def _variables_named_after_cells(findings: Findings, neutral: dict[str, str]) ->
 
 
 def _renamed(value: Any, names: dict[str, str]) -> Any:
+    """Replace a string, or each string in a list, by its entry in `names` if it has one."""
     if isinstance(value, list | tuple):
         return [_renamed(part, names) for part in value]
     return names.get(value, value) if isinstance(value, str) else value
 
 
 def _column_of_cells(variable: Variable, neutral: dict[str, str]) -> pd.Series:
-    """A column of the user's may itself name cells, such as each cell's mother."""
+    """Return a variable's values with any cells' names made neutral, as in a user's column of each cell's mother."""
     if not variable.is_users or variable.kind == "numeric":
         return variable.values
     # Where cells are numbered, a level such as 2 is no cell's name.
@@ -192,7 +256,10 @@ def _column_of_cells(variable: Variable, neutral: dict[str, str]) -> pd.Series:
 
 
 def _table(table: Table, rows: pd.DataFrame, neutral: dict[str, str], variable_names: dict[str, str]) -> pd.DataFrame:
-    """Any text but a gene may name a variable or a level, and those may be called after a cell."""
+    """Return a table's rows with the names of cells, and of variables named after cells, made neutral.
+
+    Every text column but those of genes is searched, since a variable or a level may be named after a cell.
+    """
     names = {cell: name for cell, name in neutral.items() if not cell.isdigit()} | variable_names
     rows = rows.copy(deep=False)
     for name, column in table.columns.items():
@@ -204,7 +271,11 @@ def _table(table: Table, rows: pd.DataFrame, neutral: dict[str, str], variable_n
 
 
 def _note(text: str, neutral: dict[str, str], columns: Container[str]) -> str:
-    """Notes quote names. One about cells may quote a cell that was left out, or another spelling, so that goes too."""
+    """Return a note's text with each quoted cell name made neutral.
+
+    A note about cells may also quote a cell that was left out, or another spelling, so its other quoted names become
+    "(a name)", unless they are columns.
+    """
 
     def requoted(quoted: re.Match[str]) -> str:
         name = quoted[0][1:-1]
@@ -215,51 +286,7 @@ def _note(text: str, neutral: dict[str, str], columns: Container[str]) -> str:
     return _QUOTED.sub(requoted, text)
 
 
-def fingerprint(cells: pd.Index) -> int:
-    """What `core/view_state.js` would make of the cells' own names, so that saved views open with either names."""
-    hashed = 0
-    for unit in np.frombuffer("".join(cells).encode("utf-16-le"), dtype="<u2").tolist():
-        hashed = (31 * hashed + unit) % 2**32
-    return hashed
-
-
-KEY_FILE = "cell_key.tsv"
-_COLUMNS = ("name_in_report", "cell")
-
-
-def write_key(results: Results, options: ReportOptions, path: Path, place: str, *, force: bool = False) -> list[str]:
-    """Write the key if the report needs one, and return what to tell the sender, who will find it at `place`.
-
-    Another report's key is replaced only with `force`, since that report may have been renamed and sent.
-    """
-    key = cell_key(results, options)
-    if key is None:
-        return []
-    with own(path) as scratch:
-        if path.exists() and not _is_key(path):
-            raise UserError(
-                f"{path}: is needed for the key to the cells' names, and phylovision did not write it. Move it."
-            )
-        write_table(pd.DataFrame(zip(key, key.index, strict=True), columns=list(_COLUMNS)), scratch / KEY_FILE)
-        if path.exists() and not force and path.read_bytes() != (scratch / KEY_FILE).read_bytes():
-            raise UserError(
-                f"{path}: is the key to the cells' names in another report. Move it, or replace it with --force."
-            )
-        (scratch / KEY_FILE).replace(real_path(path))
-    telling = telling_columns(results, options)
-    verb = "may give" if results.record.options.get("in_batch") else "give"
-    cause = f", as their own {verb} away {', '.join(telling)}" if telling else ""
-    return [f"The cells have neutral names in the report{cause}. The key is {place}: do not send it along."]
-
-
-def key_beside(page: Path) -> Path:
-    """Where a report with no results folder of its own has its key: never inside a batch's site, which is published."""
-    sites = (
-        folder for folder in page.resolve().parents if folder.name == "site" and is_our_page(folder / "index.html")
-    )
-    return next(sites, page).with_name(f"{page.stem}_{KEY_FILE}")
-
-
 def _is_key(path: Path) -> bool:
+    """Return whether a file begins with the header of a key to cells' names."""
     with path.open("rb") as stream:
         return stream.readline(100).rstrip() == "\t".join(_COLUMNS).encode()

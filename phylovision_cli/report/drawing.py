@@ -1,4 +1,4 @@
-"""Opens a report in a headless Chromium, has its own painters draw a figure, and converts that for print."""
+"""Opens a report in a headless Chromium, has the page's own code draw a figure, and converts it to SVG, PDF or PNG."""
 
 import io
 import math
@@ -18,7 +18,7 @@ from phylovision_cli.model.settings import COLUMN_MM, MM_PER_INCH, POINTS_PER_IN
 from phylovision_cli.outputs.side_files import FOLDER_SUFFIX
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Browser, Playwright
+    from playwright.sync_api import Browser, Page, Playwright, Route
 
 SETTING = "PHYLOVISION_CHROMIUM"
 _EXTRA = ("playwright", "pypdf", "PIL")
@@ -37,23 +37,49 @@ _HOW_TO_GET_ONE = (
 )
 
 
+_MOST_PNG_SIDE = 16_384
+_MOST_PNG_PIXELS = 2**26
+_SPARE_MM = 2
+
+
+MM_PER_UNIT = 7 / 11 * MM_PER_INCH / POINTS_PER_INCH
+"""A drawing unit of the page prints at this many millimetres. Text of 9 to 11 units then has 5.7 to 7 points."""
+_SCRIPT = "pv/views/figures/script.js"
+_SCREEN = {"width": 400, "height": 700}
+"""The browser's window is small because figures do not depend on it, and the page then draws least as it opens."""
+_PATIENCE_SECONDS = 600
+_MOST_CHOICES = 60
+_ROOT_SIZE = re.compile(r'width="([^"]+)" height="([^"]+)"')
+# A page that fails never gets ready, and only tells the console. An "error" in which nothing was thrown is no failure:
+# the browser so says that a plot changed its own size, and will be told of that in the next frame.
+_NOTE_FAILURE = """{
+  const fail = (error) => document.documentElement.setAttribute("data-failure", error?.message ?? error);
+  console.error = fail;
+  addEventListener("error", (event) => event.error && fail(event));
+}"""
+
+
 @dataclass(frozen=True)
 class Drawn:
+    """Drawn holds a figure that the report's code has drawn, as SVG text."""
+
     svg: str
-    """Its size is in the painters' units."""
+    """The SVG's width and height are in the page's drawing units, each of which is `MM_PER_UNIT` millimetres."""
 
     @property
     def size_mm(self) -> tuple[float, float]:
+        """Return the figure's width and height in millimetres."""
         found = _ROOT_SIZE.search(self.svg)
         assert found
         return float(found[1]) * MM_PER_UNIT, float(found[2]) * MM_PER_UNIT
 
     def sized(self, width: str, height: str) -> str:
-        """The SVG, to be shown at this size."""
+        """Return the SVG text with its width and height attributes set to these values."""
         return _ROOT_SIZE.sub(f'width="{width}" height="{height}"', self.svg, count=1)
 
 
 def require_extra() -> None:
+    """Raise a UserError that says what to install, unless the optional packages for figures are present."""
     if not all(map(find_spec, _EXTRA)):
         raise UserError(
             "Figures need an optional part of phylovision: run pip install 'phylovision[figure]', "
@@ -62,7 +88,7 @@ def require_extra() -> None:
 
 
 def launch_chromium(playwright: "Playwright") -> "Browser":
-    """Start the browser in the setting, or else the first that will start of those on PATH and Playwright's own.
+    """Start a headless Chromium: the one that PHYLOVISION_CHROMIUM names, or else one on PATH, or Playwright's own.
 
     Each is tried in turn, since on Ubuntu `chromium-browser` is often a stub that only says how to install it.
     """
@@ -84,91 +110,10 @@ def launch_chromium(playwright: "Playwright") -> "Browser":
     raise UserError(f"Figures need a Chromium or Chrome browser, and {cause}. {_HOW_TO_GET_ONE}")
 
 
-if TYPE_CHECKING:
-    from playwright.sync_api import Browser, Page
-
-_MOST_PNG_SIDE = 16_384
-_MOST_PNG_PIXELS = 2**26
-_SPARE_MM = 2
-
-
-def _showing(browser: "Browser", svg: str) -> "Page":
-    page = browser.new_page(java_script_enabled=False, offline=True)
-    page.set_default_timeout(0)
-    page.route("**/*", lambda route: route.abort())
-    page.set_content(f"<!doctype html><style>body {{ margin: 0 }} body > svg {{ display: block }}</style>{svg}")
-    return page
-
-
-def _in_millimetres(drawn: Drawn) -> str:
-    return drawn.sized(*(f"{side:.6g}mm" for side in drawn.size_mm))
-
-
-def _svg(_browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
-    return _in_millimetres(drawn).encode()
-
-
-def _pdf(browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
-    """Chromium rounds the size of its paper, so it prints on a larger sheet, which is then cut."""
-    from pypdf import PdfWriter
-    from pypdf.generic import RectangleObject
-
-    with _showing(browser, _in_millimetres(drawn)) as page:
-        paper_width, paper_height = (f"{side + _SPARE_MM}mm" for side in drawn.size_mm)
-        printed = page.pdf(width=paper_width, height=paper_height)
-    width, height = (side * POINTS_PER_INCH / MM_PER_INCH for side in drawn.size_mm)
-    writer = PdfWriter(clone_from=io.BytesIO(printed))
-    (sheet,) = writer.pages
-    top = float(sheet.mediabox.top)
-    sheet.mediabox = RectangleObject((0, top - height, width, top))
-    writer.metadata = {"/Creator": "phylovision"}
-    stream = io.BytesIO()
-    writer.write(stream)
-    return stream.getvalue()
-
-
-def _png(browser: "Browser", drawn: Drawn, options: FigureOptions) -> bytes:
-    from PIL import Image
-
-    inches = [side / MM_PER_INCH for side in drawn.size_mm]
-    most_dpi = int(min(_MOST_PNG_SIDE / max(inches), math.sqrt(_MOST_PNG_PIXELS / math.prod(inches))))
-    if options.dpi > most_dpi:
-        raise UserError(
-            f"--dpi {options.dpi}: a PNG of this size can have {most_dpi} at most. A PDF or SVG has no limit."
-        )
-    width, height = (round(side * options.dpi) for side in inches)
-    with _showing(browser, drawn.sized(str(width), str(height))) as page:
-        page.set_viewport_size({"width": width, "height": height})
-        shot = page.screenshot()
-    stream = io.BytesIO()
-    Image.open(io.BytesIO(shot)).save(stream, "PNG", dpi=(options.dpi, options.dpi))
-    return stream.getvalue()
-
-
-FORMATS: dict[str, Callable[["Browser", Drawn, FigureOptions], bytes]] = {".svg": _svg, ".pdf": _pdf, ".png": _png}
-
-
-if TYPE_CHECKING:
-    from playwright.sync_api import Browser, Page, Route
-
-MM_PER_UNIT = 7 / 11 * MM_PER_INCH / POINTS_PER_INCH
-"""The painters' text is 9 to 11 units high, which this makes 5.7 to 7 points."""
-_SCRIPT = "pv/views/figures/script.js"
-_SCREEN = {"width": 400, "height": 700}
-"""Figures do not depend on it, and on a small one the page draws least as it opens."""
-_PATIENCE_SECONDS = 600
-_MOST_CHOICES = 60
-_ROOT_SIZE = re.compile(r'width="([^"]+)" height="([^"]+)"')
-# A page that fails never gets ready, and only tells the console. An "error" in which nothing was thrown is no failure:
-# the browser so says that a plot changed its own size, and will be told of that in the next frame.
-_NOTE_FAILURE = """{
-  const fail = (error) => document.documentElement.setAttribute("data-failure", error?.message ?? error);
-  console.error = fail;
-  addEventListener("error", (event) => event.error && fail(event));
-}"""
-
-
 def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
+    """Open a report in the browser, and have it draw the part that `options` asks for as an SVG. Raise a UserError if
+    the report cannot draw that part, or the size is too small for its text.
+    """
     height = options.height_mm
     size = {"width": (options.width_mm or COLUMN_MM) / MM_PER_UNIT} | (
         {"height": height / MM_PER_UNIT} if height else {}
@@ -193,11 +138,13 @@ def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
 
 
 def _refusal(option: str, value: str, reason: str, choices: list[Any]) -> UserError:
+    """Turn the page's refusal of an option's value into a UserError that lists the valid choices."""
     offer = f" The choices include {examples(choices, _MOST_CHOICES)}." if choices else ""
     return UserError(f"--{option}{value and ' '}{value}: {reason}{offer}")
 
 
 def _opened(browser: "Browser", report: Path) -> "Page":
+    """Open a report offline and wait until it is ready. Raise a UserError if it is damaged, too old, or fails."""
     file = report.resolve()
     page = browser.new_page(viewport=_SCREEN, offline=True)  # type: ignore[arg-type]
     page.set_default_timeout(1000 * _PATIENCE_SECONDS)
@@ -215,7 +162,7 @@ def _opened(browser: "Browser", report: Path) -> "Page":
 
 
 def _allow_own_files(route: "Route", report: Path) -> None:
-    """The page itself, and as scripts the side files, which lie beside it."""
+    """Let the browser load only the report itself and its side files, and block every other request."""
     address = urlsplit(route.request.url)
     file = Path(url2pathname(address.path))
     is_in_side_folder = file.parent.parent == report.parent and file.parent.name.endswith(FOLDER_SUFFIX)
@@ -224,3 +171,66 @@ def _allow_own_files(route: "Route", report: Path) -> None:
         route.continue_()
     else:
         route.abort()
+
+
+def _svg(_browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
+    return _in_millimetres(drawn).encode()
+
+
+def _pdf(browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
+    """Print a figure as a one-page PDF of exactly its size.
+
+    Chromium rounds the size of its paper, so the figure is printed on a larger sheet, which is then cropped.
+    """
+    from pypdf import PdfWriter
+    from pypdf.generic import RectangleObject
+
+    with _showing(browser, _in_millimetres(drawn)) as page:
+        paper_width, paper_height = (f"{side + _SPARE_MM}mm" for side in drawn.size_mm)
+        printed = page.pdf(width=paper_width, height=paper_height)
+    width, height = (side * POINTS_PER_INCH / MM_PER_INCH for side in drawn.size_mm)
+    writer = PdfWriter(clone_from=io.BytesIO(printed))
+    (sheet,) = writer.pages
+    top = float(sheet.mediabox.top)
+    sheet.mediabox = RectangleObject((0, top - height, width, top))
+    writer.metadata = {"/Creator": "phylovision"}
+    stream = io.BytesIO()
+    writer.write(stream)
+    return stream.getvalue()
+
+
+def _png(browser: "Browser", drawn: Drawn, options: FigureOptions) -> bytes:
+    """Render a figure as a PNG at the requested resolution. Raise a UserError if it would have too many pixels."""
+    from PIL import Image
+
+    inches = [side / MM_PER_INCH for side in drawn.size_mm]
+    most_dpi = int(min(_MOST_PNG_SIDE / max(inches), math.sqrt(_MOST_PNG_PIXELS / math.prod(inches))))
+    if options.dpi > most_dpi:
+        raise UserError(
+            f"--dpi {options.dpi}: a PNG of this size can have {most_dpi} at most. A PDF or SVG has no limit."
+        )
+    width, height = (round(side * options.dpi) for side in inches)
+    with _showing(browser, drawn.sized(str(width), str(height))) as page:
+        page.set_viewport_size({"width": width, "height": height})
+        shot = page.screenshot()
+    stream = io.BytesIO()
+    Image.open(io.BytesIO(shot)).save(stream, "PNG", dpi=(options.dpi, options.dpi))
+    return stream.getvalue()
+
+
+FORMATS: dict[str, Callable[["Browser", Drawn, FigureOptions], bytes]] = {".svg": _svg, ".pdf": _pdf, ".png": _png}
+"""This maps each file suffix to the function that converts a drawn figure to that format."""
+
+
+def _showing(browser: "Browser", svg: str) -> "Page":
+    """Open a browser page that shows only this SVG, with scripts and the network turned off."""
+    page = browser.new_page(java_script_enabled=False, offline=True)
+    page.set_default_timeout(0)
+    page.route("**/*", lambda route: route.abort())
+    page.set_content(f"<!doctype html><style>body {{ margin: 0 }} body > svg {{ display: block }}</style>{svg}")
+    return page
+
+
+def _in_millimetres(drawn: Drawn) -> str:
+    """Return a figure's SVG text with its size given in millimetres."""
+    return drawn.sized(*(f"{side:.6g}mm" for side in drawn.size_mm))

@@ -1,4 +1,4 @@
-"""Checks what is asked, draws the figure, and puts the file in place whole."""
+"""Carries out `phylovision figure`: checks the request, draws the figure, and puts the finished file in place."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,10 @@ from phylovision_cli.report.drawing import FORMATS, draw, launch_chromium, requi
 def write_figure(
     report: Callable[[], Path], options: FigureOptions, output: Path, *, force: bool
 ) -> tuple[float, float]:
-    """Returns its width and height in mm. `report` gives the page, and is called once all else has been checked."""
+    """Draw a figure from a report, write it to `output` as SVG, PDF or PNG, and return its width and height in mm.
+
+    `report` returns the path of the report, and is called only once all else has been checked.
+    """
     suffix = output.suffix.lower()
     if suffix not in FORMATS:
         raise UserError(f"{output}: a figure's name must end in one of {', '.join(FORMATS)}.")
@@ -37,6 +40,7 @@ def write_figure(
 
 
 def _require_report(page: Path, output: Path) -> None:
+    """Raise a UserError unless `page` is a readable phylovision report, and is not the same file as `output`."""
     try:
         page.stat()
         is_report = is_our_page(page)
@@ -49,6 +53,7 @@ def _require_report(page: Path, output: Path) -> None:
 
 
 def _made(page: Path, options: FigureOptions, suffix: str) -> tuple[bytes, tuple[float, float]]:
+    """Start a browser and draw the figure. Return the file's bytes, and the figure's width and height in mm."""
     from playwright.sync_api import Error, sync_playwright
 
     with sync_playwright() as playwright, launch_chromium(playwright) as browser:

@@ -1,4 +1,4 @@
-"""Puts per-cell values in packs, most useful first, so that a report at its size limit gives up the least."""
+"""Encodes per-cell values in packs, most useful first, so that a report at its size limit gives up the least."""
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from phylovision_cli.model.analysis import Interest
 from phylovision_cli.model.arrays import Array, gene_blocks
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import Matrix, Scores
@@ -28,53 +26,10 @@ from phylovision_cli.report.encoding import (
     rounded_blob,
     whole_blob,
 )
-
-N_FIRST = 500
-_BYTES_OF_THE_FIRST = 6_000_000
-_BYTES_OF_A_SMALL_GENE = 5000
-
-
-def genes_by_interest(results: Results, expression: Expression) -> tuple[Array, Array, Array]:
-    """Genes that a finding names; informative genes; and the rest, as they are ranked or else by detection."""
-    lists: dict[Interest, list[Array]] = {interest: [] for interest in Interest}
-    for analysis in results.findings.ran:
-        for interest, genes in analysis.genes_of_interest(results):
-            lists[interest].append(pd.unique(expression.genes.get_indexer(list(genes))))
-    named, informative, ranked = (_in_turns(lists[interest]) for interest in Interest)
-    informative = informative[~np.isin(informative, named)]
-    rest = pd.unique(np.concatenate([ranked, np.argsort(-expression.detected, kind="stable")]))
-    return named, informative, rest[~np.isin(rest, [*named, *informative])]
-
-
-def _in_turns(lists: list[Array]) -> Array:
-    """One list without repeats: the first of each list, then the second of each, and so on."""
-    lists = [np.empty(0, dtype=np.int64), *lists]
-    ranks = np.concatenate([np.arange(len(one)) for one in lists])
-    return np.asarray(pd.unique(np.concatenate(lists)[np.argsort(ranks, kind="stable")]))
-
-
-def first_genes(expression: Expression, ranked: Array) -> Array:
-    """The best `N_FIRST`. Where those would take too much of a page, the best small genes stand in for the last.
-
-    In 100,000 cells, a gene that is seen in most of them takes the room of ten that mark a few thousand.
-    """
-    sizes = _estimated_bytes(expression)[ranked]
-    n_best = np.arange(1, len(sizes[:N_FIRST]) + 1)
-    with_stand_ins = np.cumsum(sizes[:N_FIRST]) + (N_FIRST - n_best) * _BYTES_OF_A_SMALL_GENE
-    count = n_best[with_stand_ins <= _BYTES_OF_THE_FIRST].max(initial=0)
-    small = ranked[count:][sizes[count:] <= _BYTES_OF_A_SMALL_GENE]
-    return np.concatenate([ranked[:count], small[: N_FIRST - count]])
-
-
-def _estimated_bytes(expression: Expression) -> Array:
-    """Each non-zero value needs bits for its place and for itself, and base64 has six in a byte."""
-    seen = np.maximum(expression.detected, 1)
-    bits_of_a_value = 1.5 if expression.values.dtype.kind in "iu" else 27
-    return np.asarray(seen * (np.log2(np.e * expression.n_cells / seen) + bits_of_a_value) / 6)
-
+from phylovision_cli.report.gene_ranking import first_genes, genes_by_interest
 
 SCALING = "scaling"
-"""The family of what the browser needs to turn stored values into L, and L into Z."""
+"""This family holds what the browser needs to turn stored values into log expression, and to standardise that."""
 SCALING_NAMES = ["totals", "means and SDs"]
 
 _PACK_VALUES = 150_000
@@ -84,14 +39,16 @@ _GENES_SORTED_TOGETHER = 1500
 _VALUES_SORTED_TOGETHER = 6 * _PACK_VALUES
 
 Name = tuple[str, str]
-"""A family of per-cell values, and a name in it."""
+"""A Name identifies one per-cell variable by its family and its name there, such as ("gene", "TFF3")."""
 
 
 class Use(IntEnum):
+    """Use is the priority of some per-cell values for a place in the page. Lower values go in first."""
+
     REQUIRED = 0
-    """The categories and the first embedding, without which no report is written."""
+    """The categorical columns and the first embedding are required: no report is written without them."""
     LEADING = 1
-    """The first few of every family, so that each panel has something to show."""
+    """The first few of every family come next, so that each panel has something to show."""
     COLUMNS = 2
     FIRST_GENES = 3
     SIGNIFICANT = 4
@@ -100,46 +57,54 @@ class Use(IntEnum):
 
 
 class Form(Enum):
+    """Form says how a pack's values are encoded: exactly, rounded to save room, or exactly but compressed quickly."""
+
     EXACT = auto()
     ROUNDED = auto()
-    """Numeric columns and scores are only good enough to draw. Expression is exact in every form."""
+    """Numeric columns and scores are rounded to what drawing needs. Expression is never rounded."""
     QUICK = auto()
-    """Exact, and compressed for speed: for side files."""
+    """Values are exact, and are compressed for speed and not for size. Side files use this form."""
 
 
 @dataclass(frozen=True)
 class Pack:
-    """Values that are compressed, and read back, together."""
+    """A Pack holds the encoded per-cell values of a few variables of one family, which are loaded together."""
 
     family: str
     members: list[int]
-    """Places in the family's list of names."""
+    """The members are the pack's variables, as indices into the family's list of names."""
     parts: dict[str, Blob]
     is_rounded: bool = False
-    """It stands in for exact values, which belong in a side file."""
+    """If true, the pack holds rounded values, and the exact ones belong in a side file."""
 
     def described(self, store: BlobStore) -> dict[str, Any]:
-        """For the browser. Its blobs are added to the store."""
+        """Add the pack's blobs to `store`, and return the description by which the browser reads them."""
         parts = {name: store.add(blob) for name, blob in self.parts.items()}
         return {"family": self.family, "size": len(self.members), "parts": parts, "rounded": self.is_rounded}
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Some of a family, not yet encoded. Where not all fit, any number of the first can go in."""
+    """A Candidate is a group of variables of one family that may go into the page, and is not yet encoded.
+
+    If they do not all fit, any number of the first ones can go in.
+    """
 
     use: Use
     family: str
     members: list[int]
-    """The most useful first."""
+    """The members are indices into the family's list of names, with the most useful first."""
     encode: Callable[[list[int], Form], list[Pack]]
     turn: float = 0.0
-    """Among candidates of one use, families take turns by how many values each has had."""
+    """Candidates of equal `use` are sorted by this, so that families take turns by how many values each has had."""
     can_be_rounded: bool = False
 
 
 def all_candidates(results: Results, withheld: Container[Name], *, with_expression: bool) -> list[Candidate]:
-    """The most useful first. Within a family of genes or scores, that is the order of their rank."""
+    """List all per-cell values that the report could hold, except the `withheld`, with the most useful first.
+
+    Within a family of genes or scores, that is the order of their rank.
+    """
     candidates = [*_columns(results, withheld), *_embeddings(results), *_matrices(results)]
     for family in results.findings.every(Scores):
         candidates += _scores(results, family, withheld)
@@ -148,18 +113,50 @@ def all_candidates(results: Results, withheld: Container[Name], *, with_expressi
     return sorted(candidates, key=lambda candidate: (candidate.use, candidate.turn))
 
 
+def shown_matrices(results: Results) -> list[Matrix]:
+    """Return the declarations of the result matrices that go into the report."""
+    return [matrix for matrix in results.findings.every(Matrix) if matrix.in_report]
+
+
+def gene_pack(expression: Expression, genes: Array, form: Form) -> Pack:
+    """Encode some genes' expression as one pack: their non-zero values, and the gaps between the cells that have them.
+
+    Counts are stored as they are and scaled in the browser, since floats would take three times the room.
+    """
+    block, quick = expression.values[:, genes], form is Form.QUICK
+    block.sort_indices()
+    cells, starts = block.indices, block.indptr[:-1]
+    gaps = np.empty_like(cells)
+    np.subtract(cells[1:], cells[:-1], out=gaps[1:])
+    gaps -= 1
+    gaps[starts] = cells[starts]
+    if expression.has_counts and _are_whole(block.data):
+        values = whole_blob(block.data, quick=quick)
+    else:
+        values = array_blob(block.data, "float32", quick=quick)
+    parts = {"detected": whole_blob(np.diff(block.indptr)), "gaps": whole_blob(gaps, quick=quick), "values": values}
+    return Pack("gene", genes.tolist(), parts)
+
+
+def in_runs(expression: Expression, genes: Array, n_values: int) -> list[Array]:
+    """Cut `genes`, in their order, into runs of about `n_values` non-zero values each."""
+    return [genes[run] for run in gene_blocks(expression.detected[genes], n_values)]
+
+
 def _alone(use: Use, family: str, place: int, encode: Callable[[], Blob], turn: float) -> Candidate:
-    """One array, which has only one form."""
+    """Return a candidate for a single array, which is encoded the same way in every form."""
     return Candidate(use, family, [place], lambda members, _: [Pack(family, members, {"values": encode()})], turn)
 
 
 def _colour_blob(rows: Array, dtype: str, form: Form) -> Blob:
+    """Encode numeric values that colour cells, rounding them if the form asks for that."""
     if form is Form.ROUNDED:
         return rounded_blob(rows, dtype, COLOUR_STEPS)
     return array_blob(rows, dtype, quick=form is Form.QUICK)
 
 
 def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]:
+    """Yield a candidate for each per-cell column that is not withheld."""
     variables, at_nodes = results.findings.variables, results.findings.at_nodes
     for place, variable in enumerate(variables):
         if ("column", variable.name) in withheld:
@@ -172,6 +169,7 @@ def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]
 
 
 def _column_packs(variable: Variable, at_nodes: Array | None, members: list[int], form: Form) -> list[Pack]:
+    """Encode one column as a pack, together with its values at the tree's nodes if it has any."""
     if variable.kind == "categorical":
         values = number_blob(variable.values.cat.codes.to_numpy())
     elif variable.kind == "text":
@@ -185,20 +183,20 @@ def _column_packs(variable: Variable, at_nodes: Array | None, members: list[int]
 
 
 def _embeddings(results: Results) -> Iterator[Candidate]:
+    """Yield a candidate for each embedding. The first is required."""
     for place, points in enumerate(results.findings.embeddings.values()):
         use = Use.COLUMNS if place else Use.REQUIRED
         yield _alone(use, "embedding", place, partial(_position_blob, points), place - 1)
 
 
 def _position_blob(points: Array) -> Blob:
-    """Positions are only ever drawn, so rounded ones need no exact copy."""
+    """Encode an embedding's coordinates, rounded if there are many cells.
+
+    They are only drawn, so need no exact copy.
+    """
     return (
         rounded_blob(points.T, "float32", POSITION_STEPS) if is_worth_rounding(len(points)) else number_blob(points.T)
     )
-
-
-def shown_matrices(results: Results) -> list[Matrix]:
-    return [matrix for matrix in results.findings.every(Matrix) if matrix.in_report]
 
 
 def _matrices(results: Results) -> Iterator[Candidate]:
@@ -209,6 +207,7 @@ def _matrices(results: Results) -> Iterator[Candidate]:
 
 
 def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iterator[Candidate]:
+    """Yield candidates for one family of scores, a few at a time in order of rank, each with its member genes."""
     scores = results.findings[family]
     ranked, n_significant = family.ranking(results.findings)
     order = scores.columns.get_indexer([name for name in ranked if (family.name, name) not in withheld]).tolist()
@@ -236,7 +235,10 @@ def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iter
 
 
 def _scaling(expression: Expression) -> Iterator[Candidate]:
-    """Every gene needs the totals, so they come before any. Only the score of a pasted list needs the rest."""
+    """Yield candidates for the cells' total counts, and for their means and standard deviations of log expression.
+
+    Every gene needs the totals, so they come before any gene. Only scoring a pasted gene list needs the others.
+    """
     if expression.has_counts:
         yield _alone(Use.LEADING, SCALING, 0, partial(array_blob, expression.depth, "float64"), -1)
     moments = np.stack([expression.cell_mean, expression.cell_sd])
@@ -244,6 +246,7 @@ def _scaling(expression: Expression) -> Iterator[Candidate]:
 
 
 def _genes(results: Results, expression: Expression) -> Iterator[Candidate]:
+    """Yield candidates for the expression of all genes, in groups, with the most useful first."""
     encode = partial(_gene_packs, expression)
     for use, genes in _genes_by_use(results, expression).items():
         most_values, spent = _PACK_VALUES if use <= Use.SIGNIFICANT else _VALUES_SORTED_TOGETHER, 0.0
@@ -254,7 +257,7 @@ def _genes(results: Results, expression: Expression) -> Iterator[Candidate]:
 
 
 def _genes_by_use(results: Results, expression: Expression) -> dict[Use, Array]:
-    """Each gene under the first use that has it."""
+    """Assign each gene to the highest priority for which it qualifies, and return the genes of each priority."""
     named, informative, rest = genes_by_interest(results, expression)
     seen = expression.detected[named]
     wanted = {
@@ -271,33 +274,12 @@ def _genes_by_use(results: Results, expression: Expression) -> dict[Use, Array]:
     return by_use
 
 
-def in_runs(expression: Expression, genes: Array, n_values: int) -> list[Array]:
-    """The genes in their order, cut into runs of about so many non-zero values."""
-    return [genes[run] for run in gene_blocks(expression.detected[genes], n_values)]
-
-
 def _gene_packs(expression: Expression, members: list[int], form: Form) -> list[Pack]:
-    """Genes of like detection compress better together."""
+    """Encode some genes as packs, sorted by detection, since genes that are detected alike compress better together."""
     genes = np.array(members)[np.argsort(expression.detected[members], kind="stable")]
     return [gene_pack(expression, run, form) for run in in_runs(expression, genes, _PACK_VALUES)]
 
 
-def gene_pack(expression: Expression, genes: Array, form: Form) -> Pack:
-    """Counts go as they are and are scaled in the browser, since floats would cost three times as much."""
-    block, quick = expression.values[:, genes], form is Form.QUICK
-    block.sort_indices()
-    cells, starts = block.indices, block.indptr[:-1]
-    gaps = np.empty_like(cells)
-    np.subtract(cells[1:], cells[:-1], out=gaps[1:])
-    gaps -= 1
-    gaps[starts] = cells[starts]
-    if expression.has_counts and _are_whole(block.data):
-        values = whole_blob(block.data, quick=quick)
-    else:
-        values = array_blob(block.data, "float32", quick=quick)
-    parts = {"detected": whole_blob(np.diff(block.indptr)), "gaps": whole_blob(gaps, quick=quick), "values": values}
-    return Pack("gene", genes.tolist(), parts)
-
-
 def _are_whole(counts: Array) -> bool:
+    """Return whether all counts are integers below 2³¹."""
     return bool((counts.dtype.kind in "iu" or (counts == np.floor(counts)).all()) and counts.max() < 2**31)

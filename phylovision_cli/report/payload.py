@@ -1,4 +1,8 @@
-"""Builds the payload, the one contract between Python and the browser, and side files for what does not fit."""
+"""Builds the payload, which is all the data that Python passes to the browser, within the page's size limit.
+
+The payload has a manifest, with the tree, the tables and the names of all variables, and as many packs of per-cell
+values as fit. The packs that do not fit are written to side files.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -46,44 +50,10 @@ from phylovision_cli.report.visible import for_the_page
 from phylovision_cli.report.withheld import withheld_scores
 
 _VALUES_IN_A_FILE = 2**18
-"""About 300 kB of counts, all of which is loaded for one gene."""
+"""A side file holds about this many counts, or 300 kB, all of which is loaded to show one gene."""
 _MOST_GENE_FILES = 2000
 
 _Job = Callable[[], list[Pack]]
-
-
-def write_overflow(
-    candidates: list[Candidate], in_page: list[Pack], expression: Expression | None, side: SideFolder, pool: Executor
-) -> str:
-    """Writes all that the page does not hold exactly, and returns the name of the index."""
-
-    def write(job: _Job) -> list[dict[str, Any]]:
-        return [_written(pack, side) for pack in job()]
-
-    written = pool.map(write, _jobs(candidates, in_page, expression))
-    return side.write([json_blob([pack for packs in written for pack in packs]).text])
-
-
-def _jobs(candidates: list[Candidate], in_page: list[Pack], expression: Expression | None) -> Iterator[_Job]:
-    exact = {(pack.family, member) for pack in in_page if not pack.is_rounded for member in pack.members}
-    genes = []
-    for candidate in candidates:
-        members = [member for member in candidate.members if (candidate.family, member) not in exact]
-        if candidate.family == "gene":
-            genes += members
-        elif members:
-            yield partial(candidate.encode, members, Form.QUICK)
-    if expression and genes:
-        # In the order in which they are stored, so that a file's genes are read in one piece.
-        size = max(_VALUES_IN_A_FILE, int(expression.detected.sum()) // _MOST_GENE_FILES)
-        for run in in_runs(expression, np.sort(genes), size):
-            yield partial(lambda own: [gene_pack(expression, own, Form.QUICK)], run)
-
-
-def _written(pack: Pack, side: SideFolder) -> dict[str, Any]:
-    store = BlobStore()
-    described = pack.described(store)
-    return described | {"members": pack.members, "file": side.write(blob.text for blob in store.blobs)}
 
 
 _DESCRIPTION_BYTES = 30
@@ -94,24 +64,29 @@ _MOST_ENCODED_AHEAD = 4
 
 @dataclass(frozen=True)
 class Payload:
+    """A Payload holds the encoded data of one page, and says which per-cell values are in it and which are not."""
+
     blobs: list[Blob]
-    """The last lists the packs, and points to the manifest, which describes all else."""
+    """The last blob lists the packs and points to the manifest, which describes everything else."""
     held: dict[str, list[str]]
-    """For each family of per-cell values, the names that are in the page."""
+    """This lists, for each family of per-cell values, the names that are in the page."""
     cut: dict[str, list[str]]
-    """Those that did not fit."""
+    """This lists, for each family, the names that did not fit in the page."""
     withheld: dict[str, list[str]]
-    """Those that would give away expression, in a report without it."""
+    """This lists, for each family, the scores left out because they would give away expression that is not shown."""
     is_rounded: bool
-    """Whether some of those in the page are only good enough to draw."""
+    """If true, some values in the page are rounded to what drawing needs."""
     has_side_files: bool
 
 
 class PayloadPlan:
-    """What every payload of these results holds, and what else one may hold if there is room."""
+    """A PayloadPlan ranks the data that a report could hold, and builds payloads of it to fit a given size."""
 
     def __init__(self, results: Results, options: ReportOptions, title: str, fingerprint: int | None = None) -> None:
-        """`fingerprint` is that of the cells' own names, if they have neutral ones here."""
+        """Encode the required data, and rank the rest.
+
+        If the cells have neutral names in `results`, `fingerprint` is the hash of their own names.
+        """
         self._results, self._fixed, self._names = results, BlobStore(), _names(results)
         self._threads = min(results.record.options.get("threads", 1), allotted_cores())
         self._withheld = set() if options.report_expression else withheld_scores(results)
@@ -128,11 +103,14 @@ class PayloadPlan:
         self._encoded: dict[tuple[Candidate, Form], Future[list[Pack]]] = {}
 
     def least(self) -> Payload:
-        """Every cell and every table, the categories and the first embedding."""
+        """Return the smallest payload: the cells, the tree, the tables, the categorical columns and one embedding."""
         return self._payload(self._required)
 
     def filled(self, room: int, side: SideFolder | None = None) -> Payload:
-        """The least, and the most useful of the rest that fit in `room` more bytes. The others go to `side`."""
+        """Return the smallest payload plus the most useful other values that fit in `room` more bytes.
+
+        If `side` is given, what does not fit is written there.
+        """
         with ThreadPoolExecutor(self._threads) as pool:
             packs, is_all = self._most_useful(room, Form.EXACT, pool)
             if not is_all and is_worth_rounding(len(self._results.cells)):
@@ -143,7 +121,7 @@ class PayloadPlan:
         return self._payload(packs, {"folder": side.name, "index": index})
 
     def _most_useful(self, room: int, form: Form, pool: Executor) -> tuple[list[Pack], bool]:
-        """Up to the first that does not fit, and whether that is all of them."""
+        """Return the required packs and then the others, in order, until `room` is used up, and whether all fitted."""
         packs = list(self._required)
         for place, candidate in enumerate(self._optional):
             coming = self._optional[place : place + min(self._threads, _MOST_ENCODED_AHEAD) + 1]
@@ -156,13 +134,14 @@ class PayloadPlan:
         return packs, True
 
     def _encoding(self, candidate: Candidate, form: Form, pool: Executor) -> Future[list[Pack]]:
-        """Each is made once."""
+        """Start encoding a candidate on the pool, unless that has been started already, and return its future."""
         form = form if candidate.can_be_rounded else Form.EXACT
         if (candidate, form) not in self._encoded:
             self._encoded[candidate, form] = pool.submit(candidate.encode, candidate.members, form)
         return self._encoded[candidate, form]
 
     def _payload(self, packs: list[Pack], side: dict[str, str] | None = None) -> Payload:
+        """Assemble a payload from the manifest and these packs. `side` names the side files' folder and index."""
         names = self._names
         held = [(pack.family, names[pack.family][member]) for pack in packs for member in pack.members]
         optional = ((one.family, names[one.family][member]) for one in self._optional for member in one.members)
@@ -177,13 +156,53 @@ class PayloadPlan:
         return Payload(store.blobs, _by_family(held), cut, withheld, is_rounded, has_side_files=side is not None)
 
 
+def write_overflow(
+    candidates: list[Candidate], in_page: list[Pack], expression: Expression | None, side: SideFolder, pool: Executor
+) -> str:
+    """Write to side files the values that the page lacks or has rounded, and return the name of their index."""
+
+    def write(job: _Job) -> list[dict[str, Any]]:
+        return [_written(pack, side) for pack in job()]
+
+    written = pool.map(write, _jobs(candidates, in_page, expression))
+    return side.write([json_blob([pack for packs in written for pack in packs]).text])
+
+
+def _jobs(candidates: list[Candidate], in_page: list[Pack], expression: Expression | None) -> Iterator[_Job]:
+    """Yield functions that each encode some of the values which the page does not hold exactly."""
+    exact = {(pack.family, member) for pack in in_page if not pack.is_rounded for member in pack.members}
+    genes = []
+    for candidate in candidates:
+        members = [member for member in candidate.members if (candidate.family, member) not in exact]
+        if candidate.family == "gene":
+            genes += members
+        elif members:
+            yield partial(candidate.encode, members, Form.QUICK)
+    if expression and genes:
+        # Genes go in the order in which they are stored, so that each file's genes are read in one piece.
+        size = max(_VALUES_IN_A_FILE, int(expression.detected.sum()) // _MOST_GENE_FILES)
+        for run in in_runs(expression, np.sort(genes), size):
+            yield partial(lambda own: [gene_pack(expression, own, Form.QUICK)], run)
+
+
+def _written(pack: Pack, side: SideFolder) -> dict[str, Any]:
+    """Write one pack as a side file, and return its entry for the index."""
+    store = BlobStore()
+    described = pack.described(store)
+    return described | {"members": pack.members, "file": side.write(blob.text for blob in store.blobs)}
+
+
 def _size(packs: list[Pack]) -> int:
+    """Return about how many bytes these packs take in the page, with their descriptions."""
     blobs = sum(blob.size + _DESCRIPTION_BYTES for pack in packs for blob in pack.parts.values())
     return blobs + _MEMBER_BYTES * sum(len(pack.members) for pack in packs)
 
 
 def _best_that_fit(candidate: Candidate, form: Form, whole_size: int, room: int) -> list[Pack]:
-    """Size grows about evenly with the number of members, so a few guesses in proportion find it."""
+    """Encode about as many of a candidate's first members as fit in `room` bytes.
+
+    Size grows about evenly with their number, so a few steps of linear interpolation find it.
+    """
     packs: list[Pack] = []
     (fits, its_size), (too_many, their_size) = (0, 0), (len(candidate.members), whole_size)
     while too_many - fits > 1 and room - its_size > _SPARE_BYTES:
@@ -198,6 +217,7 @@ def _best_that_fit(candidate: Candidate, form: Form, whole_size: int, room: int)
 
 
 def _by_family(names: list[Name]) -> dict[str, list[str]]:
+    """Group (family, name) pairs into a list of names for each family."""
     families = defaultdict(list)
     for family, name in names:
         families[family].append(name)
@@ -205,6 +225,7 @@ def _by_family(names: list[Name]) -> dict[str, list[str]]:
 
 
 def tree_blobs(tree: Tree) -> dict[str, Blob]:
+    """Encode a tree for the browser, as the difference between each node's number and its parent's, and its length."""
     is_large = is_worth_rounding(len(tree.leaf_names))
     return {
         "stepsToParent": whole_blob(np.arange(tree.n_nodes) - tree.parent),
@@ -213,7 +234,7 @@ def tree_blobs(tree: Tree) -> dict[str, Blob]:
 
 
 def _names(results: Results) -> dict[str, list[str]]:
-    """For each family of per-cell values."""
+    """Return the list of names in each family of per-cell values, to which the packs' members are indices."""
     findings, expression = results.findings, results.expression
     return {family: list(scores.columns) for family, scores in findings.scores.items()} | {
         "column": [variable.name for variable in findings.variables],
@@ -225,6 +246,10 @@ def _names(results: Results) -> dict[str, list[str]]:
 
 
 def _manifest(results: Results, options: ReportOptions, title: str, store: BlobStore) -> dict[str, Any]:
+    """Return the manifest, which holds the cells' names, the tables and the settings, and describes all the variables.
+
+    The tree's and the genes' blobs are added to `store`.
+    """
     findings, tree, expression, settings = results.findings, results.tree, results.expression, results.record.options
     return {
         "title": title,
@@ -247,6 +272,7 @@ def _manifest(results: Results, options: ReportOptions, title: str, store: BlobS
 
 
 def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
+    """Describe one per-cell column for the browser: its kind, family, unit, levels and colours."""
     levels = list(variable.values.cat.categories) if variable.kind == "categorical" else []
     return {
         "kind": variable.kind,
@@ -260,6 +286,7 @@ def _column(variable: Variable, family: CellValues) -> dict[str, Any]:
 
 
 def _expression(expression: Expression, store: BlobStore) -> dict[str, Any]:
+    """Describe the expression matrix for the browser, and add the genes' detection counts to `store`."""
     return {
         "centred": expression.centred,
         "hasCounts": expression.has_counts,

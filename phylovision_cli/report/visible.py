@@ -1,7 +1,7 @@
-"""Takes out of the results what the user keeps out of the report.
+"""Removes from the results the columns that the user hides with `--hide`, and all that would reveal them.
 
-Hiding does not rely on the declarations being right. Every text in a table, a fact, an option or a note is searched
-for the hidden names, so a column of variables' names that is declared as plain `TEXT` is hidden too.
+Hiding does not rely on the declarations being right. Every text in a table, a fact, an option or a note is searched for
+the hidden names, so a column of variables' names that is declared as plain `TEXT` is hidden too.
 """
 
 import re
@@ -19,36 +19,17 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import GENE_TESTS, MODELS, ReportOptions
 
 CELL_NAMES = "cell"
-"""What --hide calls the cells' names. No variable has this name."""
+"""`--hide cell` hides the cells' names. No variable has this name."""
 UNNAMED = "a hidden column"
 _METHODS = (*MODELS, *GENE_TESTS)
 _AFTER_A_NAME = re.compile("[=:]")
 
 
-def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
-    return [variable.name for variable in variables] + given_embeddings(embeddings) + [CELL_NAMES]
-
-
-def given_embeddings(embeddings: Iterable[str]) -> list[str]:
-    return [name.removesuffix(GIVEN) for name in embeddings if name.endswith(GIVEN)]
-
-
-def check_report_options(options: ReportOptions, known: list[str]) -> None:
-    """A mistyped --hide would send the column out, so it is an error."""
-    for option, names in (("--hide", options.hide), ("--show", options.show)):
-        if unknown := [name for name in names if name not in known]:
-            raise UserError(f"{option}: no column is called {unknown[0]!r}. There are {examples(known, 20)}.")
-
-
-def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[str]:
-    hidden = set(options.hide)
-    for variable in variables:  # each comes after its source
-        if hidden & {variable.source, variable.second_source}:
-            hidden.add(variable.name)
-    return hidden
-
-
 def visible_results(results: Results, options: ReportOptions) -> Results:
+    """Return the results without the hidden variables, or any row, fact, option or note that would name them.
+
+    Columns of free text are left out too, unless `--show` names them.
+    """
     findings, record = results.findings, results.record
     hidden = hidden_names(findings.variables, options)
     variables = tuple(
@@ -66,7 +47,7 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
     given = {name + GIVEN for name in hidden}
 
     def visible(output: Output[Any], value: Any) -> Any:
-        """None if nothing of it is."""
+        """Return the part of one output's value that may be shown, or None if no part may."""
         if isinstance(output, Table):
             return tables.get(output)
         if isinstance(output, Fact) and output.role is not Role.CELL:
@@ -91,32 +72,33 @@ def visible_results(results: Results, options: ReportOptions) -> Results:
     )
 
 
-def _other_words(results: Results, shown: Iterable[Variable]) -> Iterator[str]:
-    """Yield the levels, genes and gene sets of the report, any of which may happen to be spelled like a column."""
-    for variable in shown:
-        if variable.kind == "categorical":
-            yield from variable.values.cat.categories
-    for scores in results.findings.scores.values():
-        yield from scores.columns
-    if results.expression is not None:
-        yield from results.expression.genes
+def hidden_names(variables: Iterable[Variable], options: ReportOptions) -> set[str]:
+    """Return the names given to `--hide`, together with those of all variables derived from them."""
+    hidden = set(options.hide)
+    for variable in variables:  # each comes after its source
+        if hidden & {variable.source, variable.second_source}:
+            hidden.add(variable.name)
+    return hidden
 
 
-def _subject(text: str) -> str:
-    """Return the column that a text such as `tissue=liver` or `tissue: liver` is about."""
-    return _AFTER_A_NAME.split(text, maxsplit=1)[0]
+def hideable(variables: Iterable[Variable], embeddings: Iterable[str]) -> list[str]:
+    """Return the names that `--hide` accepts: the variables, the user's embeddings, and `cell`."""
+    return [variable.name for variable in variables] + given_embeddings(embeddings) + [CELL_NAMES]
 
 
-def _masked(value: Any, hidden: set[str]) -> Any:
-    """Return the value of an option or a fact without the names of hidden variables."""
-    if isinstance(value, list | tuple):
-        return [_masked(part, hidden) for part in value]
-    is_name = isinstance(value, str) and value not in _METHODS and not hidden.isdisjoint([value, _subject(value)])
-    return UNNAMED if is_name else value
+def given_embeddings(embeddings: Iterable[str]) -> list[str]:
+    """Return the names of the embeddings that the user supplied, without the suffix that marks them."""
+    return [name.removesuffix(GIVEN) for name in embeddings if name.endswith(GIVEN)]
 
 
-def _speaks_of(note: Note, hidden: set[str]) -> bool:
-    return note.column in hidden or _subject(note.text) in hidden or any(repr(name) in note.text for name in hidden)
+def check_report_options(options: ReportOptions, known: list[str]) -> None:
+    """Raise a UserError if `--hide` or `--show` names an unknown column.
+
+    A mistyped `--hide` would otherwise leak the column that was meant.
+    """
+    for option, names in (("--hide", options.hide), ("--show", options.show)):
+        if unknown := [name for name in names if name not in known]:
+            raise UserError(f"{option}: no column is called {unknown[0]!r}. There are {examples(known, 20)}.")
 
 
 def without_hidden(
@@ -153,14 +135,43 @@ def without_hidden(
 
 
 def for_the_page(tables: Tables) -> Tables:
-    """Only the tables, columns and rows that are declared for the report."""
+    """Return only the tables, columns and rows that their declarations mark for the report."""
     return _without_orphans(
         {table: table.in_report(rows[list(table.columns)]) for table, rows in tables.items() if table.in_report}
     )
 
 
+def _other_words(results: Results, shown: Iterable[Variable]) -> Iterator[str]:
+    """Yield the levels, genes and gene sets of the report, any of which may happen to be spelled like a column."""
+    for variable in shown:
+        if variable.kind == "categorical":
+            yield from variable.values.cat.categories
+    for scores in results.findings.scores.values():
+        yield from scores.columns
+    if results.expression is not None:
+        yield from results.expression.genes
+
+
+def _subject(text: str) -> str:
+    """Return the column that a text such as `tissue=liver` or `tissue: liver` is about."""
+    return _AFTER_A_NAME.split(text, maxsplit=1)[0]
+
+
+def _masked(value: Any, hidden: set[str]) -> Any:
+    """Return the value of an option or a fact without the names of hidden variables."""
+    if isinstance(value, list | tuple):
+        return [_masked(part, hidden) for part in value]
+    is_name = isinstance(value, str) and value not in _METHODS and not hidden.isdisjoint([value, _subject(value)])
+    return UNNAMED if is_name else value
+
+
+def _speaks_of(note: Note, hidden: set[str]) -> bool:
+    """Return whether a note is about a hidden column, or quotes the name of one."""
+    return note.column in hidden or _subject(note.text) in hidden or any(repr(name) in note.text for name in hidden)
+
+
 def _without_orphans(tables: Tables) -> Tables:
-    """Without the rows, or values, that refer to a row that is gone."""
+    """Drop the rows that refer to a row which is gone from another table, or blank the reference if so declared."""
     whole = dict(tables)
     for table in sorted(tables, key=_steps_of_reference):
         for name, column in table.columns.items():
@@ -174,6 +185,7 @@ def _without_orphans(tables: Tables) -> Tables:
 
 
 def _steps_of_reference(table: Table) -> int:
+    """Return the length of the longest chain of references that leads from this table to others."""
     return max(
         (1 + _steps_of_reference(one.refers_to[0]) for one in table.columns.values() if one.refers_to), default=0
     )

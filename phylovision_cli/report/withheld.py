@@ -1,4 +1,4 @@
-"""Which scores a report without expression must leave out, so that the rest cannot be solved for the genes.
+"""Chooses the scores that a report without expression must leave out, so that the rest cannot be solved for genes.
 
 A score is a weighted sum of its set's genes, and the report lists the weights. So enough scores are a system of
 equations for expression, and so are two sets that differ by one gene.
@@ -17,15 +17,31 @@ from phylovision_cli.report.packs import Name
 
 MOST_SCORES = 500
 MOST_EXPLAINED = 0.5
-"""The share of any gene's variance that the kept scores may explain, were genes independent."""
+"""The kept scores may explain at most this share of any gene's variance, if genes were independent."""
 _GENES_FOR_A_SCORE = 10
 _SEEN_GENES_FOR_A_SCORE = 3
-"""Zeros are easy to guess, so a sparse solver needs only about twice as many scores as a cell has genes seen."""
+"""Each kept score needs this many genes detected in a cell.
+
+Zeros are easy to guess, so a sparse solver needs only about twice as many scores as a cell has detected genes.
+"""
 _MOST_TRIED = 4 * MOST_SCORES
 
 
+def withheld_scores(results: Results) -> set[Name]:
+    """Return the scores to leave out of a report without expression, so that no gene can be recovered from the rest.
+
+    The most useful are admitted first: the variables in their order, and then each family of scores by rank.
+    """
+    if results.expression is None:
+        return set()
+    equations = _Equations(results.expression)
+    sums = list(_sums_of_genes(results, results.expression))
+    kept = {name for name, genes, weights in islice(sums, _MOST_TRIED) if equations.admit(genes, weights)}
+    return {name for name, _, _ in sums} - kept
+
+
 class _Equations:
-    """The scores kept so far, as an orthonormal basis of their weights on the standardised genes."""
+    """_Equations tracks the scores kept so far, as an orthonormal basis of their weights on the standardised genes."""
 
     def __init__(self, expression: Expression) -> None:
         self._sd, n_cells = np.sqrt(np.maximum(expression.gene_variance, 1e-12)), expression.n_cells
@@ -36,7 +52,10 @@ class _Equations:
         self._count = 0
 
     def admit(self, genes: Array, weights: Array) -> bool:
-        """Adds a score, unless there would then be too many for their genes, or some gene too well explained."""
+        """Keep the score with these genes and weights if that is safe, and return whether it was kept.
+
+        It is refused if there would be too many scores for their genes, or some gene would be too well explained.
+        """
         covered = self._covered.copy()
         covered[genes] = True
         if self._count >= MOST_SCORES or self._count > self._allowance[covered].sum():
@@ -56,18 +75,8 @@ class _Equations:
         return True
 
 
-def withheld_scores(results: Results) -> set[Name]:
-    """The most useful are admitted first: the variables in their order, and then each family of scores by rank."""
-    if results.expression is None:
-        return set()
-    equations = _Equations(results.expression)
-    sums = list(_sums_of_genes(results, results.expression))
-    kept = {name for name, genes, weights in islice(sums, _MOST_TRIED) if equations.admit(genes, weights)}
-    return {name for name, _, _ in sums} - kept
-
-
 def _sums_of_genes(results: Results, expression: Expression) -> Iterator[tuple[Name, Array, Array]]:
-    """Each one's name, the places of its genes, and their weights."""
+    """Yield the name, the gene indices and the weights of every score that is a weighted sum of genes, best first."""
     findings, places = results.findings, expression.genes.get_indexer
     for variable in findings.variables:
         if members_of := findings.family_of(variable).members:

@@ -1,1 +1,1 @@
-"""Simulated clones with a known truth."""
+"""Simulates lineage-tracing experiments with known answers, for `phylovision simulate`, the tests and calibration."""

@@ -1,4 +1,4 @@
-"""Simulates a clone with something for every analysis to find, and the edits of its recorder."""
+"""Simulates one clone with a planted signal for every analysis to find, and the edits of its lineage recorder."""
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
@@ -21,12 +21,28 @@ from phylovision_cli.simulation.trees import (
 from phylovision_cli.stats.ranks import average_ranks, standardised
 from phylovision_cli.stats.workers import random_stream
 
+HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
+TISSUES = ("primary", "liver", "lymph node")
+_COLLAPSED_SHARE = 0.45
+_IN_TRANSIT = 0.1
+
+
+_EDITED_SHARE = 0.7
+_MISSING_SHARE = 0.1
+_ALLELE_WEIGHTS = 1 / np.arange(1, 101)
+"""These are the relative frequencies of the alleles. A few are common, and so arise more than once on a tree."""
+
 
 @dataclass(frozen=True, eq=False)
 class SimulatedClones:
+    """SimulatedClones holds the simulated inputs for one or more clones, and tables of the truth planted in them."""
+
     trees: dict[str, Tree]
     counts: Iterator[Sparse]
-    """Cells × genes, in the order of the two truth tables. They are drawn a block of cells at a time, and only once."""
+    """The counts are blocks of cells × genes, in the order of `cell_truth` and `gene_truth`.
+
+    They are drawn as they are read, so they can be read only once.
+    """
     metadata: pd.DataFrame
     sets: dict[str, list[str]]
     cell_truth: pd.DataFrame
@@ -34,14 +50,8 @@ class SimulatedClones:
     characters: pd.DataFrame | None = field(default=None, kw_only=True)
     edit_truth: pd.DataFrame | None = field(default=None, kw_only=True)
     samples: pd.DataFrame | None = None
-    """Each clone's `sample` and what describes it, if there are conditions."""
+    """If there are conditions, this table gives each clone's sample name, genotype and animal."""
     condition_truth: pd.DataFrame | None = None
-
-
-HERITABLE = ("heritable_a", "heritable_b", "heritable_c")
-TISSUES = ("primary", "liver", "lymph node")
-_COLLAPSED_SHARE = 0.45
-_IN_TRANSIT = 0.1
 
 
 def simulate_clone(
@@ -50,9 +60,10 @@ def simulate_clone(
     shuffled: Container[str] = (),
     treatment: Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame] = lambda programs, _: programs,
 ) -> SimulatedClones:
-    """Cells are called after `name`. The programs in `shuffled` vary as much as ever, but are not inherited.
+    """Simulate one clone's tree, expression, metadata and gene sets, with cell names that begin with `name`.
 
-    `treatment` is what the clone's condition does to its programs.
+    The gene programs named in `shuffled` are permuted among the cells, so they vary as much but are not inherited.
+    `treatment` applies the clone's experimental condition to the programs' activities.
     """
     random = random_stream(simulation.seed, "clone")
     tree, is_fast = grow_tree(simulation.cells, random, fast_clade=True)
@@ -90,41 +101,11 @@ def simulate_clone(
     )
 
 
-def _differentiation(n_cells: int, random: np.random.Generator) -> tuple[Array, Array]:
-    """Each cell's stage, from 0 to 1, and fate. Few cells are caught midway, and neither follows the tree."""
-    phase = random.choice(3, size=n_cells, p=[0.3, _IN_TRANSIT, 0.7 - _IN_TRANSIT])
-    within = np.where(phase == 1, random.random(n_cells), random.beta(2, 2, size=n_cells))
-    return np.array([0, 0.2, 0.8])[phase] + np.array([0.2, 0.6, 0.2])[phase] * within, random.integers(2, size=n_cells)
-
-
-def _programs(tree: Tree, tissue: Array, stage: Array, fate: Array, random: np.random.Generator) -> pd.DataFrame:
-    """Each program's effect on its genes' log rate, in each cell."""
-    in_liver = tissue == 1
-    traits = average_ranks(np.stack([inherited_trait(tree, random) for _ in HERITABLE]))
-    # Independent traits on one tree correlate by chance, which would leave the true modules in doubt.
-    independent = np.linalg.qr(np.column_stack([np.ones(len(stage)), in_liver, traits.T]))[0][:, 2:]
-    programs = dict(zip(HERITABLE, 0.55 * standardised(independent.T), strict=True))
-    switched = np.clip((stage - 0.2) / 0.6, 0, 1)
-    return pd.DataFrame(
-        programs
-        | {
-            "liver": 1.2 * in_liver - 0.4,
-            "plastic": 0.45 * random.normal(size=len(stage)),
-            "progenitor": 1.2 - 2.6 * (0.8 * switched + 0.2 * stage),
-            "fate_a": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 0) - 1.4,
-            "fate_b": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 1) - 1.4,
-        }
-    )
-
-
-_EDITED_SHARE = 0.7
-_MISSING_SHARE = 0.1
-_ALLELE_WEIGHTS = 1 / np.arange(1, 101)
-"""A few alleles are common, and so arise more than once."""
-
-
 def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClones:
-    """They have a random stream of their own, so all else is as without them."""
+    """Add a simulated character matrix of lineage edits, with dropout, if the simulation asks for target sites.
+
+    The edits have a random stream of their own, so all else is the same as without them.
+    """
     if not simulation.sites:
         return clones
     random, sites = random_stream(simulation.seed, "edits"), [f"r{site + 1}" for site in range(simulation.sites)]
@@ -144,7 +125,11 @@ def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClon
 
 
 def edit_site(tree: Tree, random: np.random.Generator) -> tuple[Array, Array]:
-    """Each cell's allele; and the nodes at which the site was edited, over their alleles."""
+    """Simulate irreversible editing of one target site down the tree.
+
+    Return each cell's allele, and a 2 × edits array of the nodes at which edits happened and the alleles that they
+    made.
+    """
     rate = -np.log1p(-_EDITED_SHARE) / tree.depth[tree.leaves].mean()
     cut = np.flatnonzero(random.random(tree.n_nodes) < -np.expm1(-rate * tree.length))
     # A site that was edited in an ancestor cannot be cut again.
@@ -155,3 +140,33 @@ def edit_site(tree: Tree, random: np.random.Generator) -> tuple[Array, Array]:
     for first, count, allele in zip(tree.first_leaf[nodes], tree.leaf_count[nodes], alleles, strict=True):
         codes[first : first + count] = allele
     return codes, np.stack([nodes, alleles])
+
+
+def _differentiation(n_cells: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Draw each cell's stage of differentiation, from 0 to 1, and its fate, 0 or 1, independently of the tree.
+
+    Few cells are caught midway.
+    """
+    phase = random.choice(3, size=n_cells, p=[0.3, _IN_TRANSIT, 0.7 - _IN_TRANSIT])
+    within = np.where(phase == 1, random.random(n_cells), random.beta(2, 2, size=n_cells))
+    return np.array([0, 0.2, 0.8])[phase] + np.array([0.2, 0.6, 0.2])[phase] * within, random.integers(2, size=n_cells)
+
+
+def _programs(tree: Tree, tissue: Array, stage: Array, fate: Array, random: np.random.Generator) -> pd.DataFrame:
+    """Return the activity of each gene program in each cell (cells × programs), as an effect on its genes' log rate."""
+    in_liver = tissue == 1
+    traits = average_ranks(np.stack([inherited_trait(tree, random) for _ in HERITABLE]))
+    # Independent traits on one tree correlate by chance, which would leave the true modules in doubt.
+    independent = np.linalg.qr(np.column_stack([np.ones(len(stage)), in_liver, traits.T]))[0][:, 2:]
+    programs = dict(zip(HERITABLE, 0.55 * standardised(independent.T), strict=True))
+    switched = np.clip((stage - 0.2) / 0.6, 0, 1)
+    return pd.DataFrame(
+        programs
+        | {
+            "liver": 1.2 * in_liver - 0.4,
+            "plastic": 0.45 * random.normal(size=len(stage)),
+            "progenitor": 1.2 - 2.6 * (0.8 * switched + 0.2 * stage),
+            "fate_a": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 0) - 1.4,
+            "fate_b": 2.8 * (0.8 * switched + 0.2 * stage) * (fate == 1) - 1.4,
+        }
+    )

@@ -1,4 +1,4 @@
-"""Simulates whole experiments: clones that share their genes, two genotypes, and barcodes."""
+"""Simulates whole experiments: many clones with trees, clones of two genotypes, or clones known only by barcode."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,9 +16,12 @@ from phylovision_cli.stats.workers import random_stream
 GENOTYPES = ("WT", "KO")
 _CLONES_OF_AN_ANIMAL = 2
 _INHERITED_SHARE = {"WT": 0.2, "KO": 0.8}
-"""Of the variance of `heritable_a`. The noise of counting lowers what can be measured."""
+"""This share of the variance of `heritable_a` is inherited in each genotype.
+
+Counting noise lowers the measured share.
+"""
 _LOG2_RISE = {"WT": 0.0, "KO": 1.0}
-"""Of `plastic`, in a gene whose loading is 1."""
+"""The program `plastic` rises by this log2 fold change in each genotype, in a gene whose loading is 1."""
 
 TRUTH = pd.DataFrame(
     [
@@ -27,35 +30,27 @@ TRUTH = pd.DataFrame(
     ],
     columns=["program", "measure", "level", "other_level", "difference"],
 )
-
-
-def sample_table(names: list[str]) -> pd.DataFrame:
-    """The genotypes alternate. Animals have no effect of their own."""
-    place, genotype = np.divmod(np.arange(len(names)), len(GENOTYPES))
-    animals = [f"mouse{number + 1}" for number in place // _CLONES_OF_AN_ANIMAL * len(GENOTYPES) + genotype]
-    return pd.DataFrame({"sample": names, "genotype": np.array(GENOTYPES)[genotype], "animal": animals})
-
-
-def treatment_of(clone: int) -> Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]:
-    """What its genotype does to the programs of the clone at this place."""
-    genotype = GENOTYPES[clone % len(GENOTYPES)]
-
-    def treat(programs: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-        share, inherited = _INHERITED_SHARE[genotype], programs["heritable_a"].to_numpy()
-        return programs.assign(
-            heritable_a=np.sqrt(share) * inherited + np.sqrt(1 - share) * random.permutation(inherited),
-            plastic=programs["plastic"] + np.log(2) * _LOG2_RISE[genotype],
-        )
-
-    return treat
+"""This table lists the differences between the genotypes that the simulation plants."""
 
 
 INHERITED_IN_EVERY = {"heritable_a": 2, "heritable_b": 4, "heritable_c": 8, "liver": 10}
-"""`heritable_a` is inherited in every second clone, and so on. In the other clones it is shuffled."""
+"""Each program is inherited in one clone out of this many, and is shuffled among the cells in the others."""
 _LEAST_ON_A_TREE, _MOST_CELLS = 30, 10_000_000
 
 
+INHERITED_SHARE = 0.6
+_ANIMALS = 6
+_EARLY_SHARE, _UNREAD_SHARE = 0.3, 0.1
+_FATES = np.array(["fate A", "fate B", "fate C", "fate D"])
+_CHANCES_OF_FATES = np.array([[0.45, 0.45, 0.05, 0.05], [0.03, 0.03, 0.89, 0.05], [0.03, 0.03, 0.05, 0.89]])
+"""Each row gives the probabilities of the four fates in one kind of clone. The first kind makes both A and B."""
+
+
 def simulate_clones(simulation: Simulation) -> SimulatedClones:
+    """Simulate the experiment that the options describe: one clone, several clones with trees, or barcoded clones.
+
+    Raise a UserError if the options conflict, or ask for too many or too few cells.
+    """
     if simulation.conditions and simulation.clones == 1:
         raise UserError("--conditions needs two clones or more. Add --clones 12, which gives six in each.")
     if simulation.clones * simulation.cells > _MOST_CELLS:
@@ -87,15 +82,11 @@ def simulate_clones(simulation: Simulation) -> SimulatedClones:
     )
 
 
-INHERITED_SHARE = 0.6
-_ANIMALS = 6
-_EARLY_SHARE, _UNREAD_SHARE = 0.3, 0.1
-_FATES = np.array(["fate A", "fate B", "fate C", "fate D"])
-_CHANCES_OF_FATES = np.array([[0.45, 0.45, 0.05, 0.05], [0.03, 0.03, 0.89, 0.05], [0.03, 0.03, 0.05, 0.89]])
-"""For each kind of clone. The first makes both A and B."""
-
-
 def simulate_barcodes(simulation: Simulation) -> SimulatedClones:
+    """Simulate clones that are marked by static barcodes and have no trees, sampled on two days in six animals.
+
+    Clones differ in their fates and in two inherited programs, and half of the animals are treated.
+    """
     if simulation.clones < 2 or simulation.conditions or simulation.sites:
         raise UserError("--barcodes needs several --clones, and goes with neither --conditions nor --sites.")
     random, n_clones = random_stream(simulation.seed, "barcodes"), simulation.clones
@@ -136,3 +127,27 @@ def simulate_barcodes(simulation: Simulation) -> SimulatedClones:
     }
     truth = pd.concat([pd.DataFrame({"cell": names, "clone": barcodes}), programs.round(4)], axis=1)
     return SimulatedClones({}, counts, pd.DataFrame(metadata), sets, truth, genes)
+
+
+def sample_table(names: list[str]) -> pd.DataFrame:
+    """Return a table that gives each named clone a genotype, alternately WT and KO, and an animal.
+
+    Each animal has two clones, and no effect of its own.
+    """
+    place, genotype = np.divmod(np.arange(len(names)), len(GENOTYPES))
+    animals = [f"mouse{number + 1}" for number in place // _CLONES_OF_AN_ANIMAL * len(GENOTYPES) + genotype]
+    return pd.DataFrame({"sample": names, "genotype": np.array(GENOTYPES)[genotype], "animal": animals})
+
+
+def treatment_of(clone: int) -> Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]:
+    """Return the function that applies a genotype's effects to the gene programs of the clone with this index."""
+    genotype = GENOTYPES[clone % len(GENOTYPES)]
+
+    def treat(programs: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+        share, inherited = _INHERITED_SHARE[genotype], programs["heritable_a"].to_numpy()
+        return programs.assign(
+            heritable_a=np.sqrt(share) * inherited + np.sqrt(1 - share) * random.permutation(inherited),
+            plastic=programs["plastic"] + np.log(2) * _LOG2_RISE[genotype],
+        )
+
+    return treat

@@ -1,4 +1,4 @@
-"""Simulates genes: the program that each belongs to, their counts, and sets of them."""
+"""Simulates gene expression: the program that each gene belongs to, its counts, and gene sets to test."""
 
 from collections.abc import Iterator
 
@@ -18,8 +18,30 @@ _DEPTH_SD = 0.3
 _PLANTED_MEANS = (0.5, 2.0)
 
 
+PROGRAM_GENES = 30
+
+
+def expression_of(
+    programs: pd.DataFrame, simulation: Simulation
+) -> tuple[Iterator[Sparse], dict[str, list[str]], pd.DataFrame]:
+    """Simulate expression from the activity of each gene program in each cell (cells × programs).
+
+    Return the blocks of counts, the gene sets, and a table of each gene's program.
+    """
+    genes = _gene_truth(simulation.genes, list(programs))
+    member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
+    fixed = random_stream(0, "genes")
+    means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
+    loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
+    counts = draw_counts(means, programs.to_numpy(), loadings, simulation.seed, Workers(allotted_cores()))
+    return counts, _gene_sets(genes, simulation.sets, fixed), genes
+
+
 def gene_means(planted: Array, detected: int, random: np.random.Generator) -> Array:
-    """Log-normal means, scaled so that about `detected` genes are seen in a cell. Planted genes are well expressed."""
+    """Draw log-normal mean counts for the genes, scaled so that about `detected` genes are seen in a cell.
+
+    The genes in the mask `planted` are all well expressed.
+    """
     spread = np.minimum(random.lognormal(sigma=1.5, size=len(planted)), 150)
     fixed = random.uniform(*_PLANTED_MEANS, size=len(planted))
     wanted = np.clip(detected + np.expm1(-fixed[planted]).sum(), 0.05 * (~planted).sum(), 0.9 * (~planted).sum())
@@ -30,7 +52,10 @@ def gene_means(planted: Array, detected: int, random: np.random.Generator) -> Ar
 def draw_counts(
     means: Array, activity: Array, loadings: Array, seed: int, workers: Workers = SERIAL
 ) -> Iterator[Sparse]:
-    """Blocks of cells × genes. A gene's log rate is `activity` (cells × programs) times its `loadings`."""
+    """Yield gamma-Poisson (negative binomial) counts in blocks of cells × genes, with a random depth for each cell.
+
+    A gene's rate is its mean times the exponential of `activity` (cells × programs) @ `loadings` (programs × genes).
+    """
     planted = np.flatnonzero(loadings.any(axis=0))
 
     def draw(cells: slice) -> Sparse:
@@ -46,24 +71,11 @@ def draw_counts(
         yield sparse.vstack(workers.map(draw, runs[block]), format="csr")
 
 
-PROGRAM_GENES = 30
-
-
-def expression_of(
-    programs: pd.DataFrame, simulation: Simulation
-) -> tuple[Iterator[Sparse], dict[str, list[str]], pd.DataFrame]:
-    """From each program's activity in each cell: the counts, the gene sets, and each gene's program."""
-    genes = _gene_truth(simulation.genes, list(programs))
-    member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
-    fixed = random_stream(0, "genes")
-    means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
-    loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
-    counts = draw_counts(means, programs.to_numpy(), loadings, simulation.seed, Workers(allotted_cores()))
-    return counts, _gene_sets(genes, simulation.sets, fixed), genes
-
-
 def _gene_truth(n_genes: int, programs: list[str]) -> pd.DataFrame:
-    """The same in every simulation of this size, so that clones can share gene sets."""
+    """Name the genes, and assign 30 of them to each program.
+
+    The assignment does not depend on the seed, so that clones can share gene sets.
+    """
     program = np.full(n_genes, "", dtype=object)
     program[random_stream(0, "programs").permutation(n_genes)[: PROGRAM_GENES * len(programs)]] = np.repeat(
         programs, PROGRAM_GENES
@@ -74,7 +86,7 @@ def _gene_truth(n_genes: int, programs: list[str]) -> pd.DataFrame:
 
 
 def _gene_sets(genes: pd.DataFrame, n_random: int, random: np.random.Generator) -> dict[str, list[str]]:
-    """A set for each program, with a few strays as real sets have, and random sets."""
+    """Return a gene set for each program, which is imperfect as real sets are, and `n_random` sets of random genes."""
     names, unplanted = genes["gene"].to_numpy(), genes["gene"][genes["program"] == ""].to_numpy()
     sets = {
         f"PLANTED_{program.upper()}": [*members[:-5], *random.choice(unplanted, 10, replace=False)]

@@ -16,6 +16,10 @@ from phylovision_cli.simulation.clone import SimulatedClones
 
 
 def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, folder: Path) -> None:
+    """Write a simulation's input files and truth tables into `folder`.
+
+    Expression is written as h5ad if `form` is "h5ad", and otherwise as gzipped text.
+    """
     cells, genes = (
         pd.Index(names, dtype=object).rename(None) for names in (clone.cell_truth["cell"], clone.gene_truth["gene"])
     )

@@ -1,4 +1,4 @@
-"""Simulated lineages, and traits that evolve along them."""
+"""Simulates lineage trees, and traits that evolve along them."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _FAST_RATE = 12.0
 
 
 def grow_tree(n_cells: int, random: np.random.Generator, *, fast_clade: bool = False) -> tuple[Tree, Array]:
-    """A binary tree in time, and the mask of its fast cells.
+    """Simulate a binary tree by a pure-birth (Yule) process. Return it, and the mask of its fast-dividing cells.
 
     Every cell divides at rate 1. With `fast_clade`, one late cell and its descendants divide much faster.
     """
@@ -35,28 +35,11 @@ def grow_tree(n_cells: int, random: np.random.Generator, *, fast_clade: bool = F
     return tree, np.array([is_fast[int(name)] for name in tree.leaf_names])
 
 
-def _yule(
-    n_cells: int, rate: float, random: np.random.Generator
-) -> tuple[list[int], list[float], list[float], list[int]]:
-    """Each node's parent, birth and end, and the nodes alive at the end."""
-    parent, born, ends, living, now = [-1], [0.0], [0.0], [0], 0.0
-    for wait, pick in zip(random.exponential(size=n_cells - 1), random.random(n_cells - 1), strict=True):
-        now += wait / (rate * len(living)) if len(living) > 1 else 0
-        place = int(pick * len(living))
-        ends[living[place]] = now
-        parent += [living[place]] * 2
-        born += [now, now]
-        ends += [now, now]
-        living[place] = len(parent) - 2
-        living.append(len(parent) - 1)
-    now += random.exponential() / (rate * len(living))
-    for cell in living:
-        ends[cell] = now
-    return parent, born, ends, living
-
-
 def collapse_edges(tree: Tree, collapse: Array) -> Tree:
-    """Without the inner nodes of the mask, as when no edit marks a division. Their lengths pass to their children."""
+    """Remove the inner nodes in the mask `collapse`, making polytomies, as when no edit marks a division.
+
+    A removed node's branch length is added to those of its children.
+    """
     gone = (collapse & ~tree.is_leaf).tolist()
     gone[0] = False
     parents, lengths = tree.parent.tolist(), tree.length.tolist()
@@ -69,13 +52,13 @@ def collapse_edges(tree: Tree, collapse: Array) -> Tree:
 
 
 def inherited_trait(tree: Tree, random: np.random.Generator) -> Array:
-    """Brownian motion along the branches, in which changes that many cells inherit are the larger."""
+    """Simulate one value for each cell by Brownian motion, with larger steps on the branches above larger clades."""
     steps = random.normal(size=tree.n_nodes) * np.sqrt(tree.length * np.log(tree.leaf_count))
     return np.asarray(tree.path_sums(steps)[tree.leaves])
 
 
 def spread_from_first_state(tree: Tree, n_states: int, random: np.random.Generator) -> Array:
-    """Cells' states, when clades leave state 0 for each other state and never return."""
+    """Simulate a state for each cell, as in metastasis: random clades leave state 0 for another, and never return."""
     states = np.zeros(tree.n_leaves, dtype=np.int64)
     largest = max(tree.n_leaves // 8, 3)
     founders = random.permutation(np.flatnonzero(tree.leaf_count <= largest))
@@ -91,3 +74,23 @@ def spread_from_first_state(tree: Tree, n_states: int, random: np.random.Generat
                 states[clade] = state
                 moved[state] += tree.leaf_count[node]
     return states
+
+
+def _yule(
+    n_cells: int, rate: float, random: np.random.Generator
+) -> tuple[list[int], list[float], list[float], list[int]]:
+    """Run a Yule process up to `n_cells`. Return each node's parent, birth time and end time, and the living nodes."""
+    parent, born, ends, living, now = [-1], [0.0], [0.0], [0], 0.0
+    for wait, pick in zip(random.exponential(size=n_cells - 1), random.random(n_cells - 1), strict=True):
+        now += wait / (rate * len(living)) if len(living) > 1 else 0
+        place = int(pick * len(living))
+        ends[living[place]] = now
+        parent += [living[place]] * 2
+        born += [now, now]
+        ends += [now, now]
+        living[place] = len(parent) - 2
+        living.append(len(parent) - 1)
+    now += random.exponential() / (rate * len(living))
+    for cell in living:
+        ends[cell] = now
+    return parent, born, ends, living

@@ -12,7 +12,7 @@ from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.report.assets import page_code
 from phylovision_cli.report.encoding import json_values, rounded_blob
-from phylovision_cli.report.packs import first_genes
+from phylovision_cli.report.gene_ranking import first_genes
 from phylovision_cli.report.page import size_limit
 from tests.cut import Cut, blobs_of
 from tests.support import FAST, contents, refusal, simulated_inputs, succeed
