@@ -17,7 +17,7 @@ from phylovision_cli.model.messages import UserError
 from phylovision_cli.report.drawing import launch_chromium
 from tests.support import EXAMPLE_DATA, ROOT, Output, prefer_headless_shell, succeed
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), EXAMPLE_DATA / "README.md"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), EXAMPLE_DATA / "README.md"]
 
 
 def code_blocks(page, *languages):
@@ -88,7 +88,7 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
         assert image.width == round(183 / 25.4 * 600) and image.info["dpi"][0] == pytest.approx(600, abs=0.1)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_commands_and_links_exist(page):
     for _, code in code_blocks(page, "sh", "bash"):
         for name, *arguments in commands_in(code):
