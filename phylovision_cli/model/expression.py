@@ -47,6 +47,7 @@ class Expression:
 
     @property
     def centred(self) -> bool:
+        """Return whether the input was already centred, so that it is neither counts nor log expression above zero."""
         return self.kind == "centred"
 
     @property

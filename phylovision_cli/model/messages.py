@@ -72,6 +72,7 @@ class Notes:
         self._listener = listener
 
     def add(self, text: str, *, column: str | None = None, advice: str = "") -> None:
+        """Record a note, and pass its text and advice to the listener."""
         self.all.append(Note(text, column, advice))
         if self._listener:
             self._listener(str(self.all[-1]))

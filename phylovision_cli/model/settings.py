@@ -106,10 +106,12 @@ class Sources:
 
     @property
     def collections(self) -> list[Collection]:
+        """Return the MSigDB collections that were asked for by name as signatures, each once."""
         return [one for one in dict.fromkeys(self.signatures) if isinstance(one, Collection)]
 
     @property
     def signature_files(self) -> list[Path]:
+        """Return the signatures that were given as files."""
         return [one for one in self.signatures if isinstance(one, Path)]
 
     def files(self) -> list[Path]:
@@ -227,6 +229,7 @@ class Execution:
 
     @property
     def is_local(self) -> bool:
+        """Return whether the clones run on this machine, with no scheduler or cluster."""
         return self.scheduler is None and self.cluster is None
 
 

@@ -51,10 +51,12 @@ class Tree:
 
     @cached_property
     def n_children(self) -> Array:
+        """Return the number of children of each node."""
         return np.bincount(self.parent[1:], minlength=self.n_nodes)
 
     @cached_property
     def is_leaf(self) -> Array:
+        """Return the mask of the nodes that are leaves."""
         return np.asarray(self.n_children == 0)
 
     @cached_property

@@ -247,9 +247,10 @@ def _locked(real: Path, patience: float, shown: Path) -> Iterator[None]:
 
 
 def _acquire(file: Path, patience: float) -> BaseFileLock:
-    """Take the lock. On a disk without `flock`, the file's presence is the lock.
+    """Acquire and return the lock on `file`, waiting up to `patience` seconds.
 
-    The last owner removes the lock file as it leaves, and perhaps its folder. One who meets that tries again.
+    On a disk without `flock`, the file's presence is the lock. The last owner removes the lock file as it leaves, and
+    perhaps its folder, so an attempt that finds them gone is made again.
     """
     for _ in range(_LOCK_ATTEMPTS):
         try:

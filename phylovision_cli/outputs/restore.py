@@ -119,7 +119,7 @@ class _Parts:
 
 
 def _listed_parts(data: Any, own: dict[str, Any], expression: Expression | None) -> _Parts:
-    """Take from the file what its own manifest lists. An error here means that the file was changed."""
+    """Collect the parts that a results file's manifest lists. An error here means that the file was changed."""
     manifest = json.loads(own["manifest"])
     cells, genes = pd.Index(data.obs_names, dtype=object), pd.Index(data.var_names, dtype=object)
     tables = {name: _named(own["tables"][name], columns) for name, columns in manifest["tables"].items()}

@@ -34,7 +34,10 @@ def read_run_file(folder: Path) -> dict[str, Any]:
 
 
 def has_remains_of_our_json(file: Path) -> bool:
-    """Return whether a file starts as ours do, as far as it goes. A crash may leave it short, empty or all zeros."""
+    """Return whether a file, even if damaged, begins like the JSON that phylovision writes.
+
+    A crash may leave it short, empty or all zeros, and those count too.
+    """
     if not file.is_file():
         return False
     with file.open("rb") as stream:

@@ -142,7 +142,7 @@ class Kinship:
 
     @cached_property
     def thinned(self) -> tuple[Self, Array]:
-        """Subsample to at most 2,000 cells, evenly spaced on the tree. Return the model for those, and their mask."""
+        """Subsample to at most 2,000 cells, evenly spaced on the tree. Return the model for them, and their mask."""
         return self._among_spread(np.ones(len(self.within.codes), dtype=bool))
 
     def _among_spread(self, present: Array) -> tuple[Self, Array]:
