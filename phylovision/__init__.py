@@ -1,4 +1,4 @@
-"""What is inherited and what is plastic in single-cell lineage tracing.
+"""phylovision finds what is inherited and what is plastic in single-cell lineage tracing.
 
 import phylovision as pv
 
@@ -24,7 +24,7 @@ else:
     _MODULES = {"Report": "report", "Results": "results", "read": "results", "run": "run"}
 
     def __getattr__(name):
-        """The numerical libraries take seconds to load, so they wait for the first use."""
+        """Import a public name on its first use, since the numerical libraries take seconds to load."""
         if name not in _MODULES:
             raise AttributeError(f"module 'phylovision' has no attribute {name!r}")
         return getattr(import_module(f"phylovision_cli.api.{_MODULES[name]}"), name)

@@ -1,4 +1,4 @@
-"""Read, match, analyse, write."""
+"""Takes one clone through the steps that every way in shares: read, match, analyse and write."""
 
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +36,7 @@ _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndat
 
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
+    """Analyse one clone from its input files, and write its report and its folder of results."""
     files = request.sources.files()
     with to.owned(files, force=force) as owned:
         dataset = load(request, progress)
@@ -43,7 +44,10 @@ def run(request: Request, to: Destination, progress: Progress, *, force: bool) -
 
 
 def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *, for_report: bool = True) -> Dataset:
-    """Reads and matches the inputs, and makes every check that needs no analysis."""
+    """Read and match the inputs into a `Dataset`, and make every check that needs no analysis.
+
+    `objects` has the inputs that are already in memory. The page's size limit is checked only if `for_report` is true.
+    """
     with progress.stage("reading"):
         dataset = read_dataset(request.sources, progress.notes, request.report.show, objects, progress.say)
         note_unused_options(request, dataset, progress.notes)
@@ -58,7 +62,10 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
 
 
 def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], progress: Progress) -> Results:
-    """Analyses what was loaded. `inputs` describes the files that it came from."""
+    """Run the analyses on a dataset, and return the results with a record of the run.
+
+    `inputs` describes the files that the dataset came from.
+    """
     findings = analyse(dataset, request.settings, progress)
     versions = {name: version(name) for name in _LIBRARIES}
     inputs = [*inputs, *dataset.downloads]
@@ -69,7 +76,11 @@ def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], pr
 def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
 ) -> None:
-    """Analyses what was loaded, and writes it to a destination that the caller owns."""
+    """Analyse a dataset, and write its report and results to a destination that the caller owns.
+
+    If the report cannot fit in `--max-size`, the results are saved in a new folder, and the error says how to render
+    them.
+    """
     with ThreadPoolExecutor(1) as background:
         background.submit(page_code, plan.ANALYSES)  # it is cached, and compressing it needs no results
         results = compute(dataset, request, inputs, progress)
@@ -85,7 +96,7 @@ def finish(
 
 
 def _set_aside(results: Results, request: Request, to: Destination) -> Path:
-    """Saves results that got no report, in a new folder beside the one that they were meant for."""
+    """Save results that got no report in a new folder beside the intended one, and return that folder."""
     assert to.folder
     taken = {file.name for file in to.folder.parent.iterdir()}
     folder = to.folder.with_name(unused_name(f"{to.folder.name}_unreported", taken))
@@ -105,10 +116,12 @@ def save(results: Results, report: ReportOptions, to: Destination, sources: Sour
 
 
 def summary_of(results: Results, report: ReportOptions) -> Summary:
+    """Return the summary's sentences for these results, leaving out whatever the report hides."""
     return summarise(shown_results(results, report))
 
 
 def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summary:
+    """Write the tables, findings.tsv and results.h5ad into a folder, and return the summary."""
     write_tables(results, folder)
     summary = summary_of(results, report)
     write_table(summary.as_table(), folder / "findings.tsv")
@@ -117,7 +130,10 @@ def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summ
 
 
 def _run_entries(results: Results, contents: list[str], sources: Sources | None, to: Destination) -> dict[str, Any]:
-    """What every run.json has. It alone has the inputs' paths: the results' own record travels further."""
+    """Return the entries that every run.json has: the run's record, its notes, and the paths of its inputs.
+
+    Only run.json has those paths, since results.h5ad is more likely to be passed on.
+    """
     assert to.folder
     entries = {"format_version": stored.FORMAT_VERSION, "n_cells": len(results.cells), **asdict(results.record)}
     entries["paths"] = sources.paths_from(to.folder) if sources else {}
@@ -125,15 +141,17 @@ def _run_entries(results: Results, contents: list[str], sources: Sources | None,
 
 
 def recover_results(path: Path) -> None:
-    """Puts in place what a killed run left half moved. `path` is a results folder, or the file in it."""
+    """Put in place the results that a killed run left half moved. `path` is their folder, or its results.h5ad."""
     recover([path.parent if path.name == stored.FILE_NAME else path])
 
 
 def read_results(path: Path) -> Results:
+    """Read the stored results in a folder or a results.h5ad, written by this version or an earlier one."""
     return restore.read_results(path, plan.ANALYSES)
 
 
 def _write_page(results: Results, report: ReportOptions, to: Destination, draft: Destination) -> list[str]:
+    """Write the report and its side files into `draft`, and return lines for the log on what it contains."""
     assert to.page and to.side and draft.page and draft.side
     title, side = report.title or to.page.stem, SideFolder(draft.side, to.side.name)
     contents = write_report(*without_hidden_labels(results, report), title, draft.page, side)
@@ -143,6 +161,7 @@ def _write_page(results: Results, report: ReportOptions, to: Destination, draft:
 def write(
     results: Results, report: ReportOptions, to: Destination, progress: Progress, sources: Sources | None = None
 ) -> None:
+    """Write the report, the folder of results and run.json, all or none, and tell the user what the report holds."""
     with to.staged() as draft:
         assert to.page and draft.page and draft.folder and draft.side
         with progress.stage("tables"):
@@ -164,6 +183,7 @@ def check_report(results: Results, report: ReportOptions) -> None:
 
 
 def render(results: Results, report: ReportOptions, to: Destination, progress: Progress, *, force: bool) -> None:
+    """Write a new report from existing results, with a key beside it if it replaces the cells' names."""
     check_report(results, report)
     with to.staged() as draft, progress.stage("report"):
         assert to.page

@@ -1,1 +1,1 @@
-"""The Python interface, which the package `phylovision` makes public. It runs what the command runs."""
+"""Implements the Python interface, which the package `phylovision` makes public. It runs the command's pipeline."""

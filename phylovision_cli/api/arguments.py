@@ -1,4 +1,4 @@
-"""Python's arguments as the command's options. The command's own types check them."""
+"""Turns the arguments of the Python interface into the command's options, which check them, and objects in memory."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -30,7 +30,7 @@ OPTIONS = {str(option.name): option for option in _DECLARED}
 
 
 def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Each argument that is not None, as the command would have it."""
+    """Check each argument that is not None, and return them as the command line would give its options."""
     options = {}
     for name, value in arguments.items():
         if name == "label" and isinstance(value, Mapping):
@@ -42,10 +42,12 @@ def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_path(value: FilePath) -> Path:
+    """Return a path with `~` expanded."""
     return Path(os.path.expanduser(value))  # noqa: PTH111, since Path's own raises on an unknown user
 
 
 def _each(value: Any) -> list[Any]:
+    """Return an argument's values as a list. A text, a data frame or a dict counts as one value."""
     is_one = isinstance(value, str | pd.DataFrame | Mapping) or not isinstance(value, Iterable)
     return [value] if is_one else list(value)
 
@@ -69,7 +71,10 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]]:
-    """The inputs that are in memory, and the arguments without them."""
+    """Separate the inputs that are objects in memory from the other arguments, and return both.
+
+    A `tree` that is the key of one of the expression's own trees becomes `tree_name`.
+    """
     rest = dict(arguments)
     annotated = rest.pop("expression") if is_annotated_object(rest["expression"]) else None
     if not isinstance(rest.get("expression"), str | os.PathLike | None):
@@ -92,7 +97,7 @@ def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]
 
 
 def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:
-    """Whether `tree` names one of the trees that come with the expression, in an object or in its file."""
+    """Return whether `tree` names one of the trees that come with the expression, in an object or in its file."""
     if not isinstance(tree, str):
         return False
     keys = getattr(annotated, "obst", ())
@@ -104,6 +109,7 @@ def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:
 
 
 def _is_newick(tree: Any) -> bool:
+    """Return whether a value is the text of a tree, in Newick or NEXUS, and not the path of a file."""
     if not isinstance(tree, str) or os.path.exists(tree):  # noqa: PTH110, since Path.exists raises on a long text
         return False
     return tree.lstrip().startswith(("(", "[", "#")) or tree.rstrip().endswith(";")

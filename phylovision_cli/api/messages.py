@@ -1,4 +1,4 @@
-"""Errors, notes and progress for someone who works in Python. They are written once, in the command's spelling."""
+"""Respells errors, notes and progress for someone who works in Python, since they are written for the command."""
 
 import re
 import sys
@@ -22,14 +22,14 @@ _PHRASES = {
     "phylovision run wrote": "phylovision wrote",
 }
 _FLAG = re.compile(r"""(?<![^\s(])--([a-z-]+)""")
-"""After a blank, and so not at the start of a quoted name of the user's, or within a path."""
+"""This pattern matches a flag that stands by itself, and not one within a path or a quoted name of the user's."""
 _QUOTED = re.compile(r" ('[^']*')")
 _SUBJECT = re.compile(r" ([^:]*?)(?=: | is too small)")
-"""The value in a message that begins `--within tissue: …`."""
+"""This pattern matches the option's value in a message that begins like `--within tissue: …`."""
 
 
 def in_python(text: str) -> str:
-    """The text with `within=` for `--within`, and `scale='counts'` for `--scale counts`."""
+    """Return a message with its flags as Python arguments, such as `scale='counts'` for `--scale counts`."""
     for phrase, replacement in _PHRASES.items():
         text = text.replace(phrase, replacement)
     for flag in reversed(list(_FLAG.finditer(text))):
@@ -40,7 +40,10 @@ def in_python(text: str) -> str:
 
 
 def _value_after(option: click.Option, text: str, *, begins_message: bool) -> tuple[str, str]:
-    """The option's value as Python writes it, if the text begins with one, and the rest of the text."""
+    """Split the text after a flag into the option's value, as Python writes it, and the rest.
+
+    The value is empty if the text does not begin with one.
+    """
     if option.is_flag:
         return "True", text
     if quoted := _QUOTED.match(text):
@@ -54,6 +57,7 @@ def _value_after(option: click.Option, text: str, *, begins_message: bool) -> tu
 
 @contextmanager
 def errors_in_python() -> Iterator[None]:
+    """Raise any `UserError` from the enclosed code again, with its flags respelled as Python arguments."""
     try:
         yield
     except UserError as error:
@@ -62,6 +66,7 @@ def errors_in_python() -> Iterator[None]:
 
 
 def progress_for(*, quiet: bool) -> Progress:
+    """Return the display of progress that suits a notebook, a terminal or a log, or a silent one if `quiet`."""
     if quiet:
         return Progress()
     return NotebookProgress(in_python) if "ipykernel" in sys.modules else progress_for_stderr(in_python)

@@ -1,4 +1,4 @@
-"""`phylovision.Report`."""
+"""Defines `phylovision.Report`, which saves the interactive page, shows it in a notebook and draws its figures."""
 
 import html
 import shutil
@@ -11,7 +11,7 @@ from pathlib import Path
 from phylovision_cli import pipeline
 from phylovision_cli.api.arguments import FilePath, Names, as_options, as_path
 from phylovision_cli.api.messages import errors_in_python, progress_for
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.model.settings import FigureOptions, ReportOptions
 from phylovision_cli.outputs.destination import Destination, html_path
 from phylovision_cli.report.figure import write_figure
@@ -30,19 +30,22 @@ _FRAME = """\
 
 
 class Report:
-    """The interactive page. As the last value of a cell it shows itself, and the notebook then holds it."""
+    """A report is the interactive page of one run, as `Results.report` returns it.
 
-    def __init__(self, results: Results, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
+    As the last value of a notebook's cell it shows itself, and the notebook then holds the page and its data.
+    """
+
+    def __init__(self, results: RunResults, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
         pipeline.check_report(results, options)
         self._results, self._options, self._inputs = results, options, inputs
 
     def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
-        """Writes the page as one offline HTML file, as `phylovision render` does, and returns its path.
+        """Write the page as one offline HTML file, as `phylovision render` does, and return its path.
 
         What does not fit in it is written to the folder `<name>_more` beside it.
 
         Args:
-            path: `.html` is added if it is lacking.
+            path: The file to write. `.html` is added if it is lacking.
             force: Replace an earlier report and its key. A file that phylovision did not write is never replaced.
             quiet: Do not print what the report contains.
         """
@@ -64,16 +67,16 @@ class Report:
         dpi: int = FigureOptions.dpi,
         force: bool = False,
     ) -> Path:
-        """Draws one of the report's plots at its size in print, as `phylovision figure` does, and returns its path.
+        """Draw one of the report's plots at its size in print, as `phylovision figure` does, and return its path.
 
         Args:
-            path: Ends in `.svg`, `.pdf` or `.png`.
+            path: The file to write, which ends in `.svg`, `.pdf` or `.png`.
             part: "tree", "embedding", "values" or another plot. The error for a wrong name lists them.
             color: A column, gene or signature. Several give rings of the tree, or plots side by side.
             link: The address of a view to begin from, copied from the browser.
-            width: Such as "89mm" or "3.5in". By default 89 mm, or more if its labels need it.
-            height: By default, to suit the plot.
-            dpi: Of a PNG.
+            width: The width in print, such as "89mm" or "3.5in". By default 89 mm, or more if its labels need it.
+            height: The height in print. By default it suits the plot.
+            dpi: The resolution of a PNG.
             force: Replace the file, if it exists.
 
         Raises:
@@ -86,12 +89,13 @@ class Report:
 
     @cached_property
     def _draft(self) -> Path:
-        """The page that figures are drawn from, in a private folder that goes when this object does."""
+        """Write the page that figures are drawn from, in a private folder that lasts as long as this object."""
         folder = tempfile.mkdtemp(prefix="phylovision-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return self.save(Path(folder) / "report.html", quiet=True)
 
     def _repr_html_(self) -> str:
+        """Return the whole page inside a sandboxed frame, for a notebook to show."""
         with errors_in_python():
             results, options = without_hidden_labels(self._results, self._options)
             page, _ = report_page(results, options, options.title or "phylovision")

@@ -1,4 +1,8 @@
-"""`phylovision.Results` and `phylovision.read`."""
+"""Defines `phylovision.Results` and `phylovision.read`.
+
+`Results` here is the public class, which offers data frames. It wraps the pipeline's own class of that name, from
+`model/results.py`, which this package calls `RunResults`.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,9 +17,9 @@ from phylovision_cli.api.messages import errors_in_python, in_python
 from phylovision_cli.api.report import Report
 from phylovision_cli.api.write_back import write_back
 from phylovision_cli.interface.options import report_options
-from phylovision_cli.model import results as model
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.messages import counted
+from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.model.settings import Sources
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.stored import cell_table
@@ -25,41 +29,44 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """What `run` found. Its data frames are copies: changing one changes nothing that is saved or reported."""
+    """This class holds what `run` found, and gives it as data frames, a report or a folder of files.
 
-    def __init__(self, results: model.Results, inputs: Iterable[Path] = (), sources: Sources | None = None) -> None:
+    The data frames are copies, so changing one changes nothing that is saved or reported.
+    """
+
+    def __init__(self, results: RunResults, inputs: Iterable[Path] = (), sources: Sources | None = None) -> None:
         self._sources = sources
         self._results = results
         self._inputs = [path.resolve() for path in inputs]
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The analyses' tables, such as `tables["genes"]`, with the names and columns of the TSV files."""
+        """Return the analyses' tables, such as `tables["genes"]`, with the names and columns of the TSV files."""
         return {table.name: rows.copy() for table, rows in self._results.findings.every(Table).items() if table.as_file}
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """`cells.tsv`: your columns and the computed ones, indexed by the cells' names, in the tree's order."""
+        """Return `cells.tsv`: your columns and the computed ones, indexed by the cells' names, in the tree's order."""
         return cell_table(self._results).rename_axis("cell").copy()
 
     @cached_property
     def scores(self) -> dict[str, pd.DataFrame]:
-        """Cells × names for each family of scores, such as `scores["signature"]`, indexed like `cells`."""
+        """Return a cells × names frame for each family of scores, such as `"signature"`, indexed like `cells`."""
         cells = self._results.cells.rename("cell")
         return {family: scores.set_axis(cells).copy() for family, scores in self._results.findings.scores.items()}
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """`findings.tsv`: the summary's sentences, each of which passed a test, with a row for each thing named."""
+        """Return `findings.tsv`, which has the report's findings as sentences, with a row for each thing named."""
         return pipeline.summary_of(self._results, report_options(self._results.record.options, {})).as_table()
 
     @property
     def notes(self) -> list[str]:
-        """What the run assumed, renamed or left out."""
+        """Return the run's notes on what it assumed, renamed or left out."""
         return [in_python(str(note)) for note in self._results.record.notes]
 
     def write_to(self, data: "AnnData", *, force: bool = False) -> None:
-        """Adds the computed values to an AnnData or TreeData, in `obs`, `var` and `obsm`, under keys that begin `pv_`.
+        """Add the computed values to an AnnData or TreeData, in `obs`, `var` and `obsm`, under keys that begin `pv_`.
 
         Cells and genes are matched by name, and those that were not analysed get missing values. What an earlier call
         wrote is replaced, and nothing else changes. `uns["pv_run"]` lists the keys, so that a later run does not take
@@ -85,15 +92,15 @@ class Results:
         label: Labels = (),
         report_expression: bool | None = None,
     ) -> Report:
-        """The report, which shows itself in a notebook and has `save`. The run's options hold unless given here.
+        """Return the report, which shows itself in a notebook and can be saved. The run's options are the defaults.
 
         Args:
-            title: By default, the name of the file to which it is saved.
+            title: The page's title. By default, the name of the file to which it is saved.
             max_size: The size limit, in MB.
             hide: Columns to keep out, with what was made from them. "cell" hides the cells' names.
             show: Columns to put in, though they are free text or the run hid them.
             label: Names for columns and modules, such as `{"module_1": "Cell cycle"}`. They add to the run's.
-            report_expression: Whether it holds each cell's expression.
+            report_expression: Whether the page holds each cell's expression.
         """
         arguments = {name: value for name, value in locals().items() if name != "self"}
         with errors_in_python():
@@ -101,10 +108,10 @@ class Results:
             return Report(self._results, options, self._inputs)
 
     def save(self, folder: FilePath, *, force: bool = False) -> None:
-        """Writes the tables, `results.h5ad` and `run.json` to a folder, which `read` and `phylovision render` open.
+        """Write the tables, `results.h5ad` and `run.json` to a folder, which `read` and `phylovision render` open.
 
         Args:
-            folder: All of it is written, or none.
+            folder: The folder to write. All of it is written, or none.
             force: Replace earlier results. Inputs, and files that phylovision did not write, are never replaced.
         """
         inputs = filter(Path.exists, self._inputs)
@@ -118,7 +125,7 @@ class Results:
 
 
 def read(path: FilePath) -> Results:
-    """Opens the folder that `Results.save` or the command wrote, or the `results.h5ad` in it.
+    """Return the results in a folder that `Results.save` or the command wrote, or in its `results.h5ad`.
 
     Raises:
         UserError: If it is missing, damaged or was changed since.

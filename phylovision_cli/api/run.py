@@ -1,4 +1,4 @@
-"""`phylovision.run`."""
+"""Defines `phylovision.run`, whose arguments are the options of the command `phylovision run`."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -85,9 +85,10 @@ def run(
     report_expression: bool = ReportOptions.report_expression,
     quiet: bool = False,
 ) -> Results:
-    """Analyses one clone, as `phylovision run` does. It changes none of its arguments, and writes no results.
+    """Analyse one clone, as `phylovision run` does, and return its results without writing them.
 
-    Cells and genes are matched by name. Where the command repeats an option, give one value or a list.
+    No argument is changed. Cells and genes are matched by name. Where the command repeats an option, give one value or
+    a list.
 
     Args:
         expression: An AnnData or TreeData (a view, backed or lazy), an open zarr group, or a path. Its `obs`, its
@@ -95,7 +96,7 @@ def run(
         tree: A path, Newick text, a networkx `DiGraph`, a TreeData, or a key of the expression's `obst`.
         signatures: Gene sets: a GMT file, or a dict from each name to its genes or to a dict of their weights; or
             "hallmark", "reactome" or "go-bp", which are downloaded once from MSigDB into the user's cache.
-        species: "human" or "mouse", for those collections. By default the genes tell.
+        species: "human" or "mouse", for MSigDB's collections. By default the genes tell.
         metadata: A table with a row for each cell: a path, or a data frame whose index or one column names them.
         proteins: A file of protein levels in each cell.
         embedding: Two coordinates for each cell: a file or an `obsm` key.
@@ -127,7 +128,7 @@ def run(
         time: The column that says when each cell was sampled.
         compare: A column of conditions, whose densities are compared.
         replicate: The column of animals or samples that replicate each condition. With it, shares of states are tested.
-        neighbors: Of each cell. By default the square root of the cells, and at most 100.
+        neighbors: The number of neighbours of each cell. By default the square root of the cells, and at most 100.
         within: Test genes, signatures and modules among cells alike in this column, or in "position".
         group_by: The column by which results are grouped. By default the first categorical one.
         root_state: "COLUMN=VALUE": the state in which the tree began, for tracing that label's changes.
@@ -139,13 +140,13 @@ def run(
         min_module_size: The fewest genes in a module.
         tsne: Also compute t-SNE.
         skip: Stages to leave out: "modules", "density" or "dynamics".
-        seed: Of everything random.
-        threads: Changes no result. By default, the cores that this process may use.
+        seed: The seed of the latent space, the maps and the clusters.
+        threads: The number of threads, which changes no result. By default, the cores that this process may use.
         start: Where differentiation begins: a cell, or "COLUMN=VALUE". Adds pseudotime and fates.
-        terminal: Where it ends, given in the same way. By default the ends are found.
+        terminal: Where differentiation ends, given as `start` is. By default the ends are found.
         pseudotime: A column or `obsm` key with pseudotime found elsewhere.
         branches: Columns or `obsm` keys with branches found elsewhere.
-        title: With the next five, the defaults of `Results.report`.
+        title: The report's title. This and the next five arguments are the defaults of `Results.report`.
         max_size: The page's size limit, in MB. By default 18, if the cells fit in that.
         hide: Columns to keep out of the report.
         show: Columns of free text to put in the report.

@@ -1,4 +1,4 @@
-"""Puts results into the user's own AnnData, by name and under a prefix."""
+"""Implements `Results.write_to`, which adds the results to the user's AnnData under keys that begin `pv_`."""
 
 import json
 from collections.abc import Container, Mapping
@@ -16,12 +16,15 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN
 from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import storable_keys
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.outputs.stored import cell_table, gene_table, spaces
 
 
-def write_back(results: Results, data: Any, *, force: bool) -> None:
-    """Add the results to `data`. Every check comes before the first change, so an error leaves it as it was."""
+def write_back(results: RunResults, data: Any, *, force: bool) -> None:
+    """Add the computed values to `obs`, `var` and `obsm` of an AnnData, replacing those of an earlier call.
+
+    Every check comes before the first change, so an error leaves `data` as it was.
+    """
     if not isinstance(getattr(data, "obs", None), pd.DataFrame):
         raise UserError(
             f"write_to takes an AnnData or TreeData whose obs is in memory, not this {type(data).__name__}."
@@ -96,7 +99,7 @@ def _colours_still_fit(data: Any, key: str, new: pd.Series | None) -> bool:
 
 
 def _cell_rows(analysed: pd.Index, names: pd.Index) -> Array:
-    """For each of the object's cells, its place among the analysed ones, or -1. Names match as they do in a run."""
+    """Return each cell's place among the analysed cells, or -1 if it is not one. Names match as they do in a run."""
     match = match_names(analysed, names)
     if not match.count:
         raise UserError(f"The object has none of the analysed cells. {both_sides(analysed, names, 'the run')}")
@@ -108,8 +111,11 @@ def _cell_rows(analysed: pd.Index, names: pd.Index) -> Array:
     return rows
 
 
-def _gene_columns(results: Results, data: Any) -> pd.DataFrame:
-    """The results know genes by symbol, so the object's are first named as a run would name them."""
+def _gene_columns(results: RunResults, data: Any) -> pd.DataFrame:
+    """Return the results for each gene of `data`, in its order, with missing values for those not analysed.
+
+    The results know genes by symbol, so the object's genes are first named as a run would name them.
+    """
     table = gene_table(results)
     if table is None or results.expression is None or not data.n_vars:
         return pd.DataFrame()
@@ -123,8 +129,8 @@ def _gene_columns(results: Results, data: Any) -> pd.DataFrame:
     return rows_of(table, np.where(features.is_gene, rows, -1), data.var_names)
 
 
-def _cell_matrices(results: Results, rows: Array, cells: pd.Index) -> dict[str, Any]:
-    """Our embeddings and other spaces, as arrays, and each family of scores, as a frame."""
+def _cell_matrices(results: RunResults, rows: Array, cells: pd.Index) -> dict[str, Any]:
+    """Return the entries for `obsm`: computed embeddings and spaces as arrays, and families of scores as frames."""
     matrices = {
         key.removeprefix("X_"): rows_of(pd.DataFrame(values), rows, cells).to_numpy(copy=True)
         for key, values in spaces(results).items()
@@ -137,12 +143,13 @@ def _cell_matrices(results: Results, rows: Array, cells: pd.Index) -> dict[str, 
 
 
 def _as_categories(table: pd.DataFrame) -> pd.DataFrame:
-    """Text with gaps can be saved only as categories."""
+    """Return the table with its text columns as categories, since text with gaps cannot otherwise be saved."""
     return table.astype(
         {name: "category" for name, dtype in table.dtypes.items() if pd.api.types.is_string_dtype(dtype)}
     )
 
 
 def _prefixed(values: pd.DataFrame | dict[str, Any]) -> dict[str, Any]:
+    """Return the columns or matrices under keys that begin `pv_` and can be stored in HDF5."""
     keys = storable_keys([PREFIX + name for name in values], nested=False)
     return {key: values[name] for key, name in zip(keys, values, strict=True)}

@@ -1,1 +1,1 @@
-"""Many clones: the sample sheet, where the work runs, and the page that compares them."""
+"""Runs many clones: it reads the sample sheet, runs each clone here or on a cluster, and writes their index."""

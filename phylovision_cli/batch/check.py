@@ -1,4 +1,4 @@
-"""What `check` prints for a sample sheet: all that a batch looks at before it runs a clone."""
+"""Implements `phylovision check` for a sample sheet: it does all that a batch does before it runs a clone."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +15,11 @@ from phylovision_cli.model.settings import Execution, Request
 
 
 def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callable[[str], None]) -> None:
-    """Each clone is told of as soon as it is read, since a long sheet takes a while."""
+    """Read and check every clone of a sheet, and tell `say` of each clone, the conditions and the expected cost.
+
+    Each clone is reported as soon as it is read, since a long sheet takes a while. A `UserError` is raised if any would
+    fail.
+    """
     reader, notes = Reader(say), Notes()
     clones = list_clones(sheet, defaults.sources, reader, notes)
     tasks, failed = list[Task](), list[str]()
@@ -51,6 +55,7 @@ def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callab
 
 
 def _clone(task: Task) -> Iterator[str]:
+    """Yield a line with a clone's numbers of cells and genes and whether it has a tree, and then its notes."""
     dataset, notes = task.unpack()
     genes = counted(len(dataset.expression.genes), "gene") if dataset.expression else "no expression"
     tree = "a tree" if dataset.tree else "no tree"
@@ -59,6 +64,7 @@ def _clone(task: Task) -> Iterator[str]:
 
 
 def _conditions(design: BatchDesign, clones: list[str]) -> Iterator[str]:
+    """Yield a line with each condition's numbers of clones and replicates, and one on what a test needs."""
     placed = {clone: design.compared.labels[clone] for clone in clones if design.places(clone)}
     for level in dict.fromkeys(placed.values()):
         its = [clone for clone in placed if placed[clone] == level]
@@ -73,6 +79,7 @@ def _conditions(design: BatchDesign, clones: list[str]) -> Iterator[str]:
 
 
 def _estimate(tasks: list[Task]) -> Iterator[str]:
+    """Yield the lines that give the batch's expected time, and the memory to ask a cluster for."""
     seconds = [task.estimate.seconds(1) for task in tasks]
     gigabytes = max(task.estimate.gigabytes_to_ask_for for task in tasks)
     longest, total = rough_duration(max(seconds)), rough_duration(sum(seconds))

@@ -1,4 +1,4 @@
-"""Runs clones on Dask: a running cluster, or workers that dask-jobqueue asks a batch system for."""
+"""Runs a batch's clones on Dask: on a running cluster, or on workers that dask-jobqueue asks a batch system for."""
 
 import multiprocessing
 import time
@@ -16,11 +16,15 @@ from phylovision_cli.model.settings import Execution
 
 _MOST_STARTS_ON_NEW_WORKERS = 2
 _MOST_STARTS = 3
-"""A worker that has run other clones may have had little of its time left, so such a start proves less."""
+"""A clone is started at most this often in all.
+
+The limit on new workers is lower, since a worker that has run other clones may have had little of its time left.
+"""
 _SECONDS_FOR_A_JOB_TO_END = 5
 
 
 def check_cluster(execution: Execution, logs: Path) -> None:
+    """Raise a `UserError` before any work if Dask is not installed, or if the cluster's jobs could not start."""
     needed = ["distributed", *(["dask_jobqueue", "cryptography"] if execution.cluster else [])]
     if not all(map(find_spec, needed)):
         raise UserError(
@@ -31,6 +35,10 @@ def check_cluster(execution: Execution, logs: Path) -> None:
 
 
 def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator[tuple[Task, Outcome]]:
+    """Run the tasks on Dask's workers, and yield each with its outcome as it ends.
+
+    With `--cluster` the workers are started here, and write their logs to `logs`.
+    """
     from distributed import Client
 
     with ExitStack() as stack:
@@ -55,7 +63,7 @@ def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator
 
 
 async def _submit_first_job(cluster: Any) -> None:
-    """Raises if the batch system refuses it. `scale` and `adapt` would only log that, and wait for ever."""
+    """Submit one job and raise if the batch system refuses it, where `adapt` would only log that and wait."""
     from distributed import Status
 
     cluster.worker_spec.update(cluster.new_worker_spec())
@@ -68,6 +76,7 @@ async def _submit_first_job(cluster: Any) -> None:
 
 
 def _gather(client: Any, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
+    """Submit the tasks to a Dask client, and yield each with its outcome as it ends, or as its worker dies."""
     from distributed import KilledWorker, as_completed
 
     futures = {client.submit(_run_on_worker, task, pure=False): task for task in tasks}
@@ -85,7 +94,10 @@ def _gather(client: Any, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
 
 
 def _run_on_worker(task: Task) -> Outcome:
-    """In a process of its own, since UMAP may hold the GIL for minutes, and Dask restarts a worker that is silent."""
+    """Run one task from a Dask worker, in a child process, and return its outcome.
+
+    UMAP may hold the GIL for minutes, and Dask would restart a worker that was silent for so long.
+    """
     from distributed import get_worker
 
     if not task.parcel.exists():
@@ -104,7 +116,10 @@ def _run_on_worker(task: Task) -> Outcome:
 
 
 def may_start(task: Task, *, is_new_worker: bool) -> bool:
-    """Counts this start. Dask starts a clone again whenever its worker ends, and each time may cost a whole job."""
+    """Return whether a clone may be started once more, and if so record this start beside its parcel.
+
+    Dask starts a clone again whenever its worker ends, and each attempt may cost a whole job.
+    """
     log = task.parcel.with_suffix(".starts")
     starts = log.read_text().split() if log.exists() else []
     if len(starts) >= _MOST_STARTS or starts.count("new") >= _MOST_STARTS_ON_NEW_WORKERS:

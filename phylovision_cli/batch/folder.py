@@ -1,4 +1,4 @@
-"""The output folder of a batch: who may write in it, and which reports it publishes."""
+"""Looks after a batch's output folder: locks it, takes stray reports off its site, and sums up what they hold."""
 
 import re
 from collections import defaultdict
@@ -16,13 +16,17 @@ from phylovision_cli.outputs.side_files import FOLDER_SUFFIX, side_files_in
 
 _PARCELS = "inputs-"
 _OF_ALL = f"{_PARCELS}all"
+_NUMBER = re.compile(r"\b\d[\d,.]*\b")
+_WORDS_OF_A_TOPIC = 3
+_MOST_OF_A_TOPIC = 3
 
 
 @contextmanager
 def own_folder(batch: Batch) -> Iterator[Path]:
-    """Yields a scratch folder for the clones' data. A whole batch runs alone, and --only tasks run side by side.
+    """Lock the batch's folder, and yield a scratch folder for the clones' packed data.
 
-    Each call takes a lock of its own and only then looks for others, so of two that clash at least one sees it.
+    A whole batch runs alone, while `--only` tasks run side by side. Each call takes a lock of its own and only then
+    looks for others, so of two that clash at least one sees it and raises `Busy`.
     """
     folder, only = batch.folder, batch.execution.only
     mine = f"{_PARCELS}{only}" if only else _OF_ALL
@@ -40,7 +44,10 @@ def own_folder(batch: Batch) -> Iterator[Path]:
 
 
 def unlist_strays(folder: Path, listed: list[Clone], progress: Progress) -> None:
-    """Move other clones' pages and side files off the site, since they may show what is hidden now."""
+    """Move the reports of clones that are not `listed` from `site/` to `unlisted/`, with their side files.
+
+    They may show what is now to be hidden, and must not be published by mistake.
+    """
     site, unlisted, current = folder / "site", folder / "unlisted", {"index", *(clone.stem for clone in listed)}
     pages = sorted(page for page in site.glob("*.html") if page.stem not in current and is_our_page(page))
     sides = [
@@ -70,7 +77,7 @@ def _report_name(path: Path) -> str:
 
 
 def _move_side_files(source: Path, target: Path) -> None:
-    """The user's own files stay where they are."""
+    """Move a report's side files to another folder, and leave any files of the user's own where they are."""
     target.mkdir(exist_ok=True)
     for file in side_files_in(source):
         file.replace(target / file.name)
@@ -78,13 +85,12 @@ def _move_side_files(source: Path, target: Path) -> None:
         source.rmdir()
 
 
-_NUMBER = re.compile(r"\b\d[\d,.]*\b")
-_WORDS_OF_A_TOPIC = 3
-_MOST_OF_A_TOPIC = 3
-
-
 def summarise_contents(contents: dict[str, list[str]]) -> list[str]:
-    """From each clone's lines. Those that differ only in numbers are said once, and a topic gets only a few."""
+    """Condense the lines in which each clone says what its report contains into a few lines for the log.
+
+    Lines that differ only in their numbers are said once. Lines that begin alike form a topic, of which only the three
+    commonest wordings are given.
+    """
     topics: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for clone, lines in contents.items():
         for line in lines:
@@ -102,6 +108,7 @@ def summarise_contents(contents: dict[str, list[str]]) -> list[str]:
 
 
 def _said_once(line_of_clone: dict[str, str], n_clones: int) -> str:
+    """Return one line that stands for several clones' like lines, preceded by the clones that it applies to."""
     first, line = next(iter(line_of_clone.items()))
     clones = _named(list(line_of_clone), n_clones)
     if len(set(line_of_clone.values())) > 1:
@@ -110,6 +117,7 @@ def _said_once(line_of_clone: dict[str, str], n_clones: int) -> str:
 
 
 def _named(clones: list[str], n_clones: int) -> str:
+    """Name some of a batch's clones for the log: one by its name, all as "Every clone", and others by a count."""
     if len(clones) == 1:
         return repr(clones[0])
     return "Every clone" if len(clones) == n_clones else f"{counted(len(clones), 'clone')} ({examples(clones)})"

@@ -1,4 +1,4 @@
-"""What dask-jobqueue asks a batch system for. Our options add to the site's configuration, and do not replace it."""
+"""Starts a dask-jobqueue cluster on Slurm, PBS, SGE or LSF, adding our options to the site's configuration."""
 
 import math
 import re
@@ -18,12 +18,14 @@ from phylovision_cli.model.settings import Execution
 
 @dataclass(frozen=True)
 class _System:
+    """This class describes one batch system: its class in dask-jobqueue, its command, and its own spellings."""
+
     cluster_class: str
     submit_command: str
     account_option: str
     walltime_format: str = "{hours:02}:00:00"
     separators: str = ""
-    """Characters that it takes for the end of a path, even inside quotes."""
+    """The batch system takes these characters for the end of a path, even inside quotes."""
 
 
 _SYSTEMS = {
@@ -36,13 +38,13 @@ _UNQUOTABLE = '"\\$%\n'
 _SLOWER = 4
 _LEAST_MEMORY = 256 * MEBIBYTE
 _NOWHERE = "127.0.0.1:0"
-"""Dask always runs a small HTTP server, even without a dashboard. This keeps it off the network."""
+"""Dask always runs a small HTTP server, even without a dashboard, and this address keeps it off the network."""
 # One clone at a time uses the job's cores. The batch system limits its memory; Dask would only pause.
 _WORKER_ARGUMENTS = ("--nthreads", "1", "--memory-limit", "0", "--no-dashboard", "--dashboard-address", _NOWHERE)
 
 
 def check_jobs(execution: Execution, logs: Path) -> None:
-    """Refuses, before any work, what would give no job or a useless one."""
+    """Raise a `UserError` if `--memory` or the path of `logs` is unusable, or the submit command is not on PATH."""
     assert execution.cluster is not None
     system = _SYSTEMS[execution.cluster]
     if execution.memory:
@@ -56,7 +58,10 @@ def check_jobs(execution: Execution, logs: Path) -> None:
 
 
 def memory_in_bytes(text: str) -> int:
-    """A bare number, or one with a bare K, M, G or T, means what it does to sbatch: 8000 is 8000M, and G is 2^30."""
+    """Return the size given to `--memory` in bytes, refusing one that is too small to start a worker.
+
+    A bare number, or one with a bare K, M, G or T, means what it does to sbatch: 8000 is 8000M, and G is 2^30.
+    """
     from dask.utils import parse_bytes
 
     as_sbatch = re.fullmatch(r"([\d.]+) *([kmgt]?)", text.strip(), re.IGNORECASE)
@@ -70,13 +75,17 @@ def memory_in_bytes(text: str) -> int:
 
 
 def _hours(clones: Sequence[Estimate], threads: int, n_jobs: int) -> int:
-    """Enough for a job's share of the clones and the longest one, on a machine much slower than ours."""
+    """Return the hours to ask for each job: its share of the clones and the longest one, on a much slower machine."""
     seconds = [clone.seconds(threads) for clone in clones]
     return math.ceil(_SLOWER * (sum(seconds) / n_jobs + max(seconds)) / 3600)
 
 
 def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int, logs: Path) -> Any:
-    """Start a scheduler that accepts only workers with its temporary certificates, kept as private files in `logs`."""
+    """Start and return a dask-jobqueue cluster whose jobs have enough memory and time for these clones.
+
+    No job is submitted yet. Its scheduler accepts only workers with its temporary certificates, which are kept as
+    private files in `logs`.
+    """
     import dask
     import dask_jobqueue
 
@@ -113,12 +122,15 @@ def start_cluster(execution: Execution, clones: Sequence[Estimate], threads: int
 
 
 def _with_underscores(options: dict[str, Any]) -> dict[str, Any]:
-    """Dask's configuration takes a key with hyphens or with underscores."""
+    """Return the options with underscores for the hyphens in their keys, since Dask's configuration allows both."""
     return {key.replace("-", "_"): value for key, value in options.items()}
 
 
 def _walltime_of_site(system: str) -> str | None:
-    """None if it is only dask-jobqueue's own half an hour, which is too short for a large clone."""
+    """Return the walltime that the site's Dask configuration sets, or None if it sets none.
+
+    dask-jobqueue's own default of half an hour does not count, since it is too short for a large clone.
+    """
     import dask
 
     key = f"jobqueue.{system}.walltime"
@@ -129,14 +141,14 @@ def _walltime_of_site(system: str) -> str | None:
 
 
 def _scheduler_options(site: dict[str, Any]) -> dict[str, Any]:
-    """The site's, but for those that would let in other workers or serve a page."""
+    """Return the site's options for the scheduler, without those that would admit other workers or serve a page."""
     options = _with_underscores(site.get("scheduler_options") or {})
     allowed = {name: value for name, value in options.items() if name not in ("protocol", "security")}
     return allowed | {"dashboard": False, "dashboard_address": _NOWHERE}
 
 
 def _mended(job_class: Any, logs: Path) -> Any:
-    """Return a kind of job that keeps bsub's errors, and quotes the paths in `logs`, unlike dask-jobqueue's own."""
+    """Return a subclass of a dask-jobqueue job that keeps bsub's errors, and quotes the paths within `logs`."""
     path_in_logs = re.compile(re.escape(f"{logs}/") + r"\S*")
 
     def quoted(line: str) -> str:

@@ -18,20 +18,21 @@ from phylovision_cli.outputs.ownership import own, real_path, writing
 from phylovision_cli.outputs.run_file import RUN_FILE, as_our_json, has_remains_of_our_json
 
 Levels = dict[str, list[str]]
-"""By column."""
+"""This maps each categorical column to its levels, in order."""
 
 FILE_NAME = "palette.json"
 _MOST_SHARED = 64
-"""More colours cannot be told apart, so further levels take whichever their own clone leaves free."""
+"""Only this many levels of a column share colours, since more cannot be told apart. Others take any free one."""
 _PATIENCE = 120
 
 
 def levels_of(dataset: Dataset) -> Levels:
+    """Return the levels of each categorical column of a dataset."""
     return {one.name: list(one.values.cat.categories) for one in dataset.variables if one.kind == "categorical"}
 
 
 def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
-    """Adds the clones' levels to the batch's list, and returns that."""
+    """Add the clones' levels to palette.json in the batch's folder, under a lock, and return all that it lists."""
     file = folder / FILE_NAME
     with own(file, _PATIENCE) as scratch, writing(file):
         shared = _read(file)
@@ -44,7 +45,7 @@ def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
 
 
 def _read(file: Path) -> Levels:
-    """Read the list, which begins anew if it is lost or damaged. Refuse a file that phylovision did not write."""
+    """Return the levels in palette.json, or none if it is lost or damaged. Refuse a file that we did not write."""
     if not file.exists():
         return {}
     with suppress(ValueError, TypeError, AttributeError, KeyError):
@@ -60,16 +61,19 @@ def _read(file: Path) -> Levels:
 
 
 def _as_levels(content: Any) -> Levels:
+    """Return parsed JSON as lists of text by column."""
     return {column: list(map(str, levels)) for column, levels in content.items()}
 
 
 def with_palette(dataset: Dataset, shared: Levels) -> Dataset:
+    """Return the dataset with each level given its place in the batch's palette, which decides its colour."""
     places = {column: _places(levels, shared.get(column, [])) for column, levels in levels_of(dataset).items()}
     variables = tuple(replace(one, palette_places=places.get(one.name, ())) for one in dataset.variables)
     return replace(dataset, variables=variables)
 
 
 def _places(levels: list[str], shared: list[str]) -> list[int]:
+    """Return each level's place in the shared list, giving those that are not listed the first places left free."""
     listed = {level: shared.index(level) for level in levels if level in shared}
     free = (place for place in count() if place not in listed.values())
     return [listed[level] if level in listed else next(free) for level in levels]

@@ -1,4 +1,4 @@
-"""The fork server imports this, so that what every clone needs is made once, and not in each clone's process."""
+"""Loads the libraries, templates and page code in the fork server, so that no clone's process has to do so."""
 
 import gc
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Checks each clone of a batch, decides what may be kept of its earlier results, and packs a task for the rest."""
+"""Checks each clone of a batch, decides whether its earlier results still hold, and packs a task if they do not."""
 
 import hashlib
 import json
@@ -41,85 +41,24 @@ from phylovision_cli.report.page import check_size_limit
 from phylovision_cli.report.visible import CELL_NAMES, check_report_options, hideable
 
 
-def describe_input(path: Path) -> dict[str, Any]:
-    """Describe an input as a single run does, and add a checksum of all else on which its reading depends."""
-    if path.is_dir():
-        depends_on = list(_layout(path))
-    else:
-        depends_on = [(file.name, describe_file(file)["sha256"]) for file in _read_with(path)]
-    checksum = hashlib.sha256(json.dumps(depends_on).encode()).hexdigest()
-    return describe_file(path) | ({"context_sha256": checksum} if depends_on else {})
-
-
-def _read_with(file: Path) -> Iterator[Path]:
-    """Yield the files that are read along with this one, though no option names them."""
-    if suffix_of(file) == ".mtx":
-        for kinds in (GENE_FILES, CELL_FILES):
-            with suppress(UserError):  # the reader will say what is lacking
-                start = f"{stem_of(names_beside(file, kinds))}."  # kb's genes.names.txt goes with its genes.txt
-                yield from sorted(one for one in file.parent.iterdir() if one.name.startswith(start))
-    # The results beside a cells.tsv say which of its columns were computed.
-    if file.resolve().stem == "cells" and (results := file.resolve().with_name(FILE_NAME)).is_file():
-        yield results
-
-
-def _layout(folder: Path) -> Iterator[tuple[str, str]]:
-    """Yield what a folder's own checksum leaves out: its files' names, and the contents of folders that it links to."""
-    for parent, folders, files in os.walk(folder):
-        folders.sort()
-        yield from ((os.path.relpath(Path(parent, name), folder), "") for name in sorted(files))
-        links = (Path(parent, name) for name in folders if Path(parent, name).is_symlink())
-        yield from ((os.path.relpath(link, folder), describe_file(link)["sha256"]) for link in links)
-
-
-def is_up_to_date(task: Task, hidden_values: dict[str, str], *, is_compared: bool) -> bool:
-    """Return whether the clone's results are whole, and are what this task would make again."""
-    assert task.destination.folder
-    earlier = read_run_file(task.destination.folder)
-    options = json.loads(json.dumps(task.request.as_recorded()))
-    stages = [one.name for one in ANALYSES if is_compared and CONDITIONS in one.needs]
-    return (
-        earlier.get("versions", {}).get("phylovision") == __version__
-        and [file for file in earlier.get("inputs", ()) if "collection" not in file] == task.inputs
-        and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
-        and all(stage in earlier.get("seconds", ()) for stage in stages)
-        and may_stay_published(task.destination, task.request.report, hidden_values)
-    )
-
-
-def may_stay_published(destination: Destination, report: ReportOptions, hidden_values: dict[str, str]) -> bool:
-    """Return whether a clone's earlier report is whole, and keeps out all that is to be kept out now.
-
-    `hidden_values` has the clone's values in the hidden columns of the sheet.
-    """
-    page, folder, side = destination.page, destination.folder, destination.side
-    assert page and folder and side
-    if not is_whole(page, folder, side):
-        return False
-    earlier = read_run_file(folder)["options"]
-    columns = read_users_columns(folder).values() if hidden_values else ()
-    return (
-        set(report.hide) <= set(earlier["hide"])
-        and set(earlier["show"]) <= set(report.show)
-        and (report.report_expression or not earlier["report_expression"])
-        and all(any((column == value).all() for column in columns) for value in hidden_values.values() if value)
-    )
-
-
 @dataclass(frozen=True)
 class Batch:
+    """A batch is what the user asked of `phylovision batch`: which clones to run, how, where, and into what folder."""
+
     sheet: Path | None
     defaults: Request
+    """These are the command's options, whose inputs each row of the sheet may replace with its own."""
     execution: Execution
     folder: Path
     force: bool = False
-    """Redo clones that are up to date."""
+    """If true, clones that are up to date are analysed again."""
 
     def destination(self, clone: Clone) -> Destination:
+        """Return where a clone's outputs go: its page in `site/`, and its results in `data/`."""
         return Destination(self.folder / "site" / f"{clone.stem}.html", self.folder / "data" / clone.stem)
 
     def hidden_values(self, clone: Clone) -> dict[str, str]:
-        """Return the clone's values in the sheet's hidden columns, by the names that --hide gave those."""
+        """Return the clone's values in the hidden columns of the sheet, by the names that were given to `--hide`."""
         headings = {name: sheet_column(name, [clone]) for name in self.defaults.report.hide}
         return {name: clone.described[heading] for name, heading in headings.items() if heading}
 
@@ -127,7 +66,11 @@ class Batch:
 def prepare_all(
     batch: Batch, clones: list[Clone], reader: Reader, parcels: Path
 ) -> Iterator[tuple[Clone, Task | Outcome]]:
-    """Yield each clone's task, or else its outcome. Clones that share a matrix go together, so it is parsed once."""
+    """Read and check each clone, and yield it with its task, or with its outcome if it need not or cannot run.
+
+    Each task's data are written to the folder `parcels`. Clones that share a matrix come together, so it is parsed
+    once.
+    """
     check_size_limit(ANALYSES, batch.defaults.report)
     describe = cache(describe_input)
     for clone in sorted(clones, key=lambda clone: str(clone.sources.expression)):
@@ -144,7 +87,10 @@ def prepare_all(
 
 
 def require_options_to_fit(batch: Batch, tasks: list[Task]) -> None:
-    """An option that fits no clone is mistyped, and must not replace good results."""
+    """Raise a `UserError` if an option names a column, a cell or a state that none of the clones has.
+
+    Such an option is mistyped, and must not cause good results to be replaced.
+    """
     columns = list(dict.fromkeys(name for task in tasks for name in task.columns))
     check_report_options(batch.defaults.report, columns)
     check_labels_ahead(batch.defaults, [name for name in columns if name != CELL_NAMES])
@@ -155,6 +101,7 @@ def require_options_to_fit(batch: Batch, tasks: list[Task]) -> None:
 
 
 def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: Reader, parcels: Path) -> Task | Outcome:
+    """Return the outcome `done` if the clone is up to date. Otherwise read, check and pack it, and return its task."""
     destination, report = batch.destination(clone), replace(batch.defaults.report, title=clone.name, in_batch=True)
     request = replace(batch.defaults, sources=clone.sources, report=report)
     destination.check(clone.sources.files(), force=True)
@@ -200,9 +147,10 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
 
 
 def _with_columns(dataset: Dataset, hidden_values: dict[str, str]) -> Dataset:
-    """Give every cell its clone's hidden values, as free text, which no analysis uses.
+    """Return the dataset with the clone's hidden values from the sheet added as columns of free text.
 
-    They are then hidden as any other column is, in this report and in any that is rendered from its results.
+    No analysis uses free text. The values are then hidden as any other column is, in this report and in any that is
+    rendered from its results.
     """
     own = {one.name: one.values for one in dataset.variables}
     added = [
@@ -211,3 +159,68 @@ def _with_columns(dataset: Dataset, hidden_values: dict[str, str]) -> Dataset:
         if name not in own or (value and not (own[name] == value).all())
     ]
     return replace(dataset, variables=with_unique_names([*dataset.variables, *added])) if added else dataset
+
+
+def is_up_to_date(task: Task, hidden_values: dict[str, str], *, is_compared: bool) -> bool:
+    """Return whether the clone's earlier results are whole, and came from this version, inputs and options."""
+    assert task.destination.folder
+    earlier = read_run_file(task.destination.folder)
+    options = json.loads(json.dumps(task.request.as_recorded()))
+    stages = [one.name for one in ANALYSES if is_compared and CONDITIONS in one.needs]
+    return (
+        earlier.get("versions", {}).get("phylovision") == __version__
+        and [file for file in earlier.get("inputs", ()) if "collection" not in file] == task.inputs
+        and earlier.get("options", {}) | {"threads": None} == options | {"threads": None}
+        and all(stage in earlier.get("seconds", ()) for stage in stages)
+        and may_stay_published(task.destination, task.request.report, hidden_values)
+    )
+
+
+def may_stay_published(destination: Destination, report: ReportOptions, hidden_values: dict[str, str]) -> bool:
+    """Return whether a clone's earlier report is whole, and keeps out all that `report` now keeps out.
+
+    `hidden_values` has the clone's values in the hidden columns of the sheet.
+    """
+    page, folder, side = destination.page, destination.folder, destination.side
+    assert page and folder and side
+    if not is_whole(page, folder, side):
+        return False
+    earlier = read_run_file(folder)["options"]
+    columns = read_users_columns(folder).values() if hidden_values else ()
+    return (
+        set(report.hide) <= set(earlier["hide"])
+        and set(earlier["show"]) <= set(report.show)
+        and (report.report_expression or not earlier["report_expression"])
+        and all(any((column == value).all() for column in columns) for value in hidden_values.values() if value)
+    )
+
+
+def describe_input(path: Path) -> dict[str, Any]:
+    """Describe an input file as a single run does, and add a checksum of the other files that are read with it."""
+    if path.is_dir():
+        depends_on = list(_layout(path))
+    else:
+        depends_on = [(file.name, describe_file(file)["sha256"]) for file in _read_with(path)]
+    checksum = hashlib.sha256(json.dumps(depends_on).encode()).hexdigest()
+    return describe_file(path) | ({"context_sha256": checksum} if depends_on else {})
+
+
+def _read_with(file: Path) -> Iterator[Path]:
+    """Yield the files that are read along with this one, though no option names them."""
+    if suffix_of(file) == ".mtx":
+        for kinds in (GENE_FILES, CELL_FILES):
+            with suppress(UserError):  # the reader will say what is lacking
+                start = f"{stem_of(names_beside(file, kinds))}."  # kb's genes.names.txt goes with its genes.txt
+                yield from sorted(one for one in file.parent.iterdir() if one.name.startswith(start))
+    # The results beside a cells.tsv say which of its columns were computed.
+    if file.resolve().stem == "cells" and (results := file.resolve().with_name(FILE_NAME)).is_file():
+        yield results
+
+
+def _layout(folder: Path) -> Iterator[tuple[str, str]]:
+    """Yield what a folder's own checksum leaves out: its files' names, and the contents of folders that it links to."""
+    for parent, folders, files in os.walk(folder):
+        folders.sort()
+        yield from ((os.path.relpath(Path(parent, name), folder), "") for name in sorted(files))
+        links = (Path(parent, name) for name in folders if Path(parent, name).is_symlink())
+        yield from ((os.path.relpath(link, folder), describe_file(link)["sha256"]) for link in links)

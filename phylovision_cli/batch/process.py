@@ -1,4 +1,4 @@
-"""Runs one clone in a process of its own, which may die without harm to the one that started it."""
+"""Runs each clone of a batch in a process of its own, which may die without harm to the one that started it."""
 
 import multiprocessing
 import os
@@ -18,13 +18,36 @@ from phylovision_cli.outputs.ownership import recover
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGHUP)
-"""These reach every process of a batch. Only the first heeds them, and it stops the others."""
+"""These signals reach every process of a batch. Only the first process heeds them, and it stops the others."""
 _LONGEST_SOCKET_FOLDER = 64
-"""A socket's path may have 103 bytes on macOS, and multiprocessing adds up to 36."""
+"""A socket's folder may have this many bytes: macOS allows a path of 103, and multiprocessing adds up to 36."""
 _STARTING = threading.Lock()
 
 
+def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
+    """Run the tasks on this machine, `jobs` at a time, and yield each with its outcome as it ends.
+
+    If the caller stops early, the waiting tasks are cancelled and the running processes are killed.
+    """
+    futures = {}
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            with uninterrupted():
+                futures = {pool.submit(run_in_own_process, task): task for task in tasks}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            with uninterrupted():
+                running = [future for future in futures if not future.cancel()]
+                # A process deep in a library hears no gentler signal. Its thread then clears what it leaves.
+                # One may be starting just now, so one round is not enough.
+                while wait(running, timeout=0.05).not_done:
+                    for process in multiprocessing.active_children():
+                        process.kill()
+
+
 def run_in_own_process(task: Task) -> Outcome:
+    """Run one task in a child process and return its outcome. If the child dies, clear up and report a failure."""
     _start_fork_server()
     receiver, sender = _CONTEXT.Pipe(duplex=False)
     process = _CONTEXT.Process(target=_work, args=(task, sender), daemon=True)
@@ -42,7 +65,7 @@ def run_in_own_process(task: Task) -> Outcome:
 
 
 def _start_fork_server() -> None:
-    """The server imports the libraries once, so that each clone's process starts at once."""
+    """Start the fork server unless it is running. It imports the libraries once, so each clone starts at once."""
     with _STARTING, _short_temporary_folder():
         _CONTEXT.set_forkserver_preload(["phylovision_cli.batch.preloaded"])
         # A process inherits the blocked signals of the thread that starts it, and so is safe from its first moment.
@@ -56,7 +79,7 @@ def _start_fork_server() -> None:
 
 @contextmanager
 def _short_temporary_folder() -> Iterator[None]:
-    """The fork server listens on a socket in TMPDIR, which on a cluster is often too long a path for one."""
+    """Use /tmp for the time being if TMPDIR is too long for the fork server's socket, as it often is on a cluster."""
     usual = tempfile.gettempdir()
     if len(os.fsencode(usual)) > _LONGEST_SOCKET_FOLDER:
         tempfile.tempdir = "/tmp"
@@ -67,6 +90,7 @@ def _short_temporary_folder() -> Iterator[None]:
 
 
 def _work(task: Task, sender: Connection) -> None:
+    """Run a task within its child process, and send the outcome to the parent."""
     # SIGTERM must unwind, so that nothing half-written stays.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     threading.Thread(target=_stop_with_parent, daemon=True).start()
@@ -77,26 +101,8 @@ def _work(task: Task, sender: Connection) -> None:
 
 
 def _stop_with_parent() -> None:
-    """A parent that is killed cannot stop this process itself."""
+    """Wait for the parent process to end and then stop this one, since a killed parent cannot do so itself."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
     os.kill(os.getpid(), signal.SIGTERM)
-
-
-def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
-    futures = {}
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            with uninterrupted():
-                futures = {pool.submit(run_in_own_process, task): task for task in tasks}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-        finally:
-            with uninterrupted():
-                running = [future for future in futures if not future.cancel()]
-                # A process deep in a library hears no gentler signal. Its thread then clears what it leaves.
-                # One may be starting just now, so one round is not enough.
-                while wait(running, timeout=0.05).not_done:
-                    for process in multiprocessing.active_children():
-                        process.kill()

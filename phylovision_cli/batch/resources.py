@@ -14,10 +14,15 @@ from phylovision_cli.model.settings import Execution
 
 MEBIBYTE = 2**20
 _UNUSED_ADDRESSES = 3072 * MEBIBYTE
+"""A job's processes map this many bytes for their libraries, which they never fill."""
 _UNUSED_ADDRESSES_OF_A_THREAD = 128 * MEBIBYTE
-"""A job's processes map this much that they never fill: the libraries in each process, and buffers for each thread."""
+"""Each thread maps this many bytes for buffers, which it never fills."""
 _FEW_ADDRESSES = "export MALLOC_ARENA_MAX=2 OPENBLAS_NUM_THREADS=1; ulimit -S -s 8192"
-"""Without this, glibc and OpenBLAS map memory for every core of the host, and each thread's stack may be the limit."""
+"""These shell commands keep a job's address space small.
+
+Otherwise glibc and OpenBLAS map memory for every core of the host, and each thread's stack may be as large as the
+limit.
+"""
 
 _FLAGS = {
     "slurm": {
@@ -31,19 +36,19 @@ _FLAGS = {
     "sge": {"queue": "-q", "account": "-P"},
     "lsf": {"memory": "-M", "threads": "-n", "walltime": "-W", "queue": "-q", "account": "-P"},
 }
-"""For each system, the flags with which a site's directives would override each of our options."""
+"""This lists, for each batch system, the flags by which a site's directives would override each of our options."""
 _SGE_VIRTUAL = "[hs]_vmem|[hs]_data|virtual_free|vf"
 _SGE_RESIDENT = r"\w*(?<!v)mem\w*|[hs]_rss|mf"
 
 
 @dataclass(frozen=True)
 class Job:
-    """Holds what one job needs, and the user's options and the site's settings that bear on it."""
+    """This class holds what one cluster job needs, with the user's options and the site's settings that bear on it."""
 
     execution: Execution
     site: dict[str, Any]
     memory: int
-    """The resident memory of the whole job, in bytes."""
+    """This is the resident memory of the whole job, in bytes."""
     threads: int
 
     def directives(self) -> list[str]:
@@ -74,6 +79,7 @@ def prologue(job: Job) -> list[str]:
 
 
 def _megabytes(size: float) -> int:
+    """Convert bytes to whole mebibytes, rounding up."""
     return math.ceil(size / MEBIBYTE)
 
 
@@ -83,7 +89,7 @@ def _resource(names: str) -> re.Pattern[str]:
 
 
 def _with_values(texts: list[str], values: dict[str, object]) -> list[str]:
-    """Return the texts with new values for the resources that they name. A value of None leaves the site's."""
+    """Return the texts with new values for the resources that they name. A value of None keeps the site's value."""
     for names, value in values.items():
         if value is not None:
             texts = [_resource(names).sub(rf"\g<1>={value}", text) for text in texts]
@@ -91,6 +97,7 @@ def _with_values(texts: list[str], values: dict[str, object]) -> list[str]:
 
 
 def _slurm(job: Job) -> dict[str, Any]:
+    """Return the arguments of `SLURMCluster` that ask for this job's memory and cores."""
     from dask_jobqueue.slurm import slurm_format_bytes_ceil
 
     return {
@@ -101,6 +108,7 @@ def _slurm(job: Job) -> dict[str, Any]:
 
 
 def _pbs(job: Job) -> dict[str, Any]:
+    """Return the arguments of `PBSCluster`, with the user's memory, cores and time put into the site's list."""
     memory = f"{_megabytes(job.memory)}MB" if job.execution.memory else None
     values: dict[str, object] = {
         "mem": memory,
@@ -118,9 +126,10 @@ def _pbs(job: Job) -> dict[str, Any]:
 
 
 def _sge(job: Job) -> dict[str, Any]:
-    """Ask for slots and memory by their usual names, unless the site has its own. dask-jobqueue asks for neither.
+    """Return the arguments of `SGECluster` that ask for slots and memory, which dask-jobqueue itself does not.
 
-    `h_vmem` limits the address space, which is several times the resident memory. SGE counts both for each slot.
+    The usual names are used unless the site has its own. `h_vmem` limits the address space, which is several times the
+    resident memory. SGE counts both for each slot.
     """
     addresses = job.memory + _UNUSED_ADDRESSES + job.threads * _UNUSED_ADDRESSES_OF_A_THREAD
     resident, virtual = (f"{_megabytes(size / job.threads)}M" for size in (job.memory, addresses))
@@ -141,9 +150,9 @@ def _sge(job: Job) -> dict[str, Any]:
 
 
 def _lsf(job: Job) -> dict[str, Any]:
-    """Reserve the memory with `rusage`, since dask-jobqueue's `-M` only limits it.
+    """Return the arguments of `LSFCluster`, reserving the memory with `rusage`, since `-M` only limits it.
 
-    The unit is written out, because the defaults of the two differ.
+    The unit is written out, because the default units of `rusage` and `-M` differ.
     """
     memory = job.memory if job.execution.memory else job.site.get("mem") or job.memory
     reserved = f"{_megabytes(memory)}MB"

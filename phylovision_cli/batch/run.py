@@ -1,4 +1,4 @@
-"""A batch: check every clone, run those that need it, and compare them."""
+"""Runs a batch: checks every clone, analyses those that are not up to date, and writes the index."""
 
 from collections.abc import Generator
 from contextlib import ExitStack, closing
@@ -24,25 +24,12 @@ from phylovision_cli.outputs.run_file import read_run_file
 from phylovision_cli.report.cell_names import spells
 
 
-class _Tally:
-    """What became of each clone, told to the user as it comes."""
-
-    def __init__(self, n_clones: int, progress: Progress) -> None:
-        self.outcomes: dict[str, Outcome] = {}
-        self._n_clones, self._progress = n_clones, progress
-
-    def record(self, name: str, outcome: Outcome) -> None:
-        self.outcomes[name] = outcome
-        self._progress.advance(len(self.outcomes), self._n_clones)
-        cause = f": {outcome.cause}" if outcome.cause else ""
-        self._progress.say(f"[{len(self.outcomes)}/{self._n_clones}] {name}: {outcome.status}{cause}")
-
-    def named(self, status: str) -> list[str]:
-        return [name for name, outcome in self.outcomes.items() if outcome.status == status]
-
-
 def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
-    """What became of each clone."""
+    """Run the batch from its sheet to its index, and return each clone's outcome by name.
+
+    A clone that fails does not stop the others. A `UserError` is raised if no clone can be analysed, if an option fits
+    none, or if a finished clone can no longer be read. With `--only`, one clone is run and no index is written.
+    """
     execution, reader = batch.execution, Reader(progress.say)
     if not execution.is_local:
         check_cluster(execution, _logs(batch))
@@ -94,32 +81,56 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
     return tally.outcomes
 
 
+class _Tally:
+    """The tally collects each clone's outcome, and tells the user of it as it comes."""
+
+    def __init__(self, n_clones: int, progress: Progress) -> None:
+        self.outcomes: dict[str, Outcome] = {}
+        self._n_clones, self._progress = n_clones, progress
+
+    def record(self, name: str, outcome: Outcome) -> None:
+        """Store a clone's outcome, advance the progress, and print a line such as `[2/4] lung_1: done`."""
+        self.outcomes[name] = outcome
+        self._progress.advance(len(self.outcomes), self._n_clones)
+        cause = f": {outcome.cause}" if outcome.cause else ""
+        self._progress.say(f"[{len(self.outcomes)}/{self._n_clones}] {name}: {outcome.status}{cause}")
+
+    def named(self, status: str) -> list[str]:
+        """Return the names of the clones whose outcome has this status."""
+        return [name for name, outcome in self.outcomes.items() if outcome.status == status]
+
+
 def _logs(batch: Batch) -> Path:
+    """Return the folder for the logs of the batch's cluster jobs."""
     return real_path(batch.folder / "logs")
 
 
 def _row(clones: list[Clone], number: int) -> Clone:
+    """Return the clone that `--only` names by its number, counted from 1."""
     if number > len(clones):
         raise UserError(f"--only {number}: the batch has {counted(len(clones), 'clone')}.")
     return clones[number - 1]
 
 
 def _inputs(batch: Batch, clones: list[Clone]) -> list[Path]:
+    """Return the sheet and the clones' input files, as far as they exist, so that no output replaces one."""
     files = dict.fromkeys([batch.sheet, *(path for clone in clones for path in clone.sources.files())])
     return [path for path in files if path is not None and path.exists()]
 
 
 def _is_published(destination: Destination) -> bool:
+    """Return whether both a clone's page and its folder of results exist."""
     return all(output and output.exists() for output in (destination.page, destination.folder))
 
 
 def _contents(destination: Destination) -> list[str]:
+    """Return the lines in which a finished clone's run.json says what its report contains."""
     assert destination.folder
     return list(read_run_file(destination.folder).get("report_contents", ()))
 
 
 def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tally: _Tally) -> list[Task]:
-    """The tasks to run. Every other clone has its outcome now."""
+    """Read and check every clone, and return the tasks to run. The tally gets the outcome of every other clone."""
     tasks = []
     for clone, prepared in prepare_all(batch, clones, reader, parcels):
         if isinstance(prepared, Task):
@@ -132,7 +143,10 @@ def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tal
 
 
 def _cell_labels(batch: Batch, clones: list[Clone], tasks: list[Task], up_to_date: list[str]) -> dict[str, CellLabels]:
-    """By clone. Those that are up to date were not read, so their results tell."""
+    """Return a few values of each metadata column for each clone that can be analysed.
+
+    Clones that are up to date were not read in this call, so their values come from their stored results.
+    """
     labels = {task.name: task.labels for task in tasks}
     for clone in clones:
         if clone.name in up_to_date and (folder := batch.destination(clone).folder):
@@ -141,7 +155,10 @@ def _cell_labels(batch: Batch, clones: list[Clone], tasks: list[Task], up_to_dat
 
 
 def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None:
-    """A mistyped option or a damaged file must not take a finished clone off the site."""
+    """Stop the batch if a clone that is already on the site failed its check.
+
+    Otherwise a mistyped option or a damaged file would take that clone off the site.
+    """
     failed = set(tally.named("failed"))
     if broken := [name for name in finished if name in failed]:
         raise UserError(
@@ -151,7 +168,7 @@ def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None
 
 
 def _keep_earlier_reports(batch: Batch, clones: list[Clone], tally: _Tally, progress: Progress) -> list[Clone]:
-    """Mark and return the failed clones whose earlier reports stay, so that a full disk takes none off the site."""
+    """Mark and return the failed clones whose earlier reports may stay, so that a full disk loses none."""
     failed = (clone for clone in clones if tally.outcomes[clone.name].status == "failed")
     report = batch.defaults.report
     kept = [one for one in failed if may_stay_published(batch.destination(one), report, batch.hidden_values(one))]
@@ -163,7 +180,7 @@ def _keep_earlier_reports(batch: Batch, clones: list[Clone], tally: _Tally, prog
 
 
 def _note_telling_names(batch: Batch, clones: list[Clone], progress: Progress) -> None:
-    """Say if samples are named after a hidden value. The pages are named after them, so only the user can mend that."""
+    """Add a note if samples are named after a hidden value, which their pages' names would give away."""
     if telling := [clone.name for clone in clones if spells(clone.name, batch.hidden_values(clone).values())]:
         progress.notes.add(
             f"The names of {counted(len(telling), 'sample')} ({examples(telling)}) spell a hidden value, and the site "
@@ -172,12 +189,16 @@ def _note_telling_names(batch: Batch, clones: list[Clone], progress: Progress) -
 
 
 def _first_cause(tally: _Tally) -> str:
+    """Return a sentence with the name and cause of the first failed clone, or else of the first clone."""
     name = next(iter(tally.named("failed") or tally.outcomes))
     return f"The first, {name}: {tally.outcomes[name].cause}"
 
 
 def _execute(tasks: list[Task], batch: Batch) -> Generator[tuple[Task, Outcome], None, None]:
-    """The largest first, so that none is left to run alone at the end."""
+    """Run the tasks here or on Dask, and yield each with its outcome as it ends.
+
+    The largest start first, so that none is left to run alone at the end. All share one palette of colours.
+    """
     execution = batch.execution
     jobs = min(execution.jobs or max(allotted_cores() // (execution.threads or 1), 1), len(tasks))
     threads = execution.threads or (max(allotted_cores() // jobs, 1) if execution.is_local else 1)

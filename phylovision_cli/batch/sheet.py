@@ -1,4 +1,4 @@
-"""The clones of a batch: rows of a sample sheet, the files of a folder of trees, or the trees of one file."""
+"""Lists the clones of a batch, from the rows of a sample sheet, a folder of trees, or the trees of one file."""
 
 import difflib
 import re
@@ -31,19 +31,25 @@ _LONGEST_FILE_NAME = 200
 
 @dataclass(frozen=True)
 class Clone:
+    """A clone is one sample of a batch, with its name, its inputs, and what the sheet says about it."""
+
     name: str
     sources: Sources
     described: dict[str, str] = field(default_factory=dict)
-    """Its values in the sheet's other columns, under their headings as typed."""
+    """This maps each heading of the sheet that names no input, as it was typed, to the clone's value there."""
 
     @property
     def stem(self) -> str:
-        """The name as a file's: it cannot lead out of the folder, be hidden, or need escaping in a link."""
+        """Return the clone's name as a safe file name: not hidden, not leading out of a folder, and fit for a link."""
         plain = re.sub(r"[^\w.+-]", "_", unicodedata.normalize("NFC", self.name)).strip(".-")
         return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
 
 
 def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: Notes) -> list[Clone]:
+    """Return the clones of a sheet or, without one, a clone for each tree in the folder or file that was given.
+
+    A `UserError` is raised if there are none or too many, or if two would share a file name.
+    """
     place = sheet or defaults.tree or defaults.expression
     defaults = replace(defaults, compare=None, replicate=None)  # within a clone, these would compare cells
     if sheet is not None:
@@ -78,6 +84,7 @@ def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: No
 
 
 def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
+    """Return a clone for each row of a sample sheet, refusing a heading that is repeated or looks mistyped."""
     headings, body = _header_and_body(sheet, notes)
     header = [column_key(name) for name in headings]
     for place, name in enumerate(header):
@@ -102,7 +109,7 @@ def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
 
 
 def _header_and_body(sheet: Path, notes: Notes) -> tuple[Row, list[tuple[int, Row]]]:
-    """Return the sheet's headings, and each clone's row with its line number. Rows that are no clone's are noted."""
+    """Return the sheet's headings, and each clone's row with its line number. Note any rows that are passed over."""
     table = read_table(sheet)
     rows = list(zip(table.lines, table.rows, strict=True))
     # A header may itself begin with #, but so may a comment that speaks of samples.
@@ -141,7 +148,11 @@ def _is_total(row: Row, headings: Row) -> bool:
 
 
 def _column_meant(name: str, *, names_files: bool) -> str | None:
-    """Other columns are the user's own business, but a misnamed one would silently leave out an input."""
+    """Return the input column that a heading is or seems meant to be, or None if it only describes the clones.
+
+    A misnamed column would silently leave out an input. A synonym such as `counts` is suspected only if `names_files`
+    is true.
+    """
     if name in COLUMNS:
         return name
     for column, words in _OTHER_WORDS.items():
@@ -152,6 +163,7 @@ def _column_meant(name: str, *, names_files: bool) -> str | None:
 
 
 def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) -> Clone:
+    """Return the clone of one row, with paths taken from the sheet's folder and `defaults` for what is left blank."""
     if any(row[len(header) :]):
         raise UserError(f"{sheet}, line {line}: {len(row)} fields where the header has {len(header)}.")
     fields = dict(zip(header, row, strict=False))
@@ -159,7 +171,7 @@ def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) ->
         raise UserError(f"{sheet}, line {line}: the sample has no name.")
 
     def typed(column: str) -> list[str]:
-        """Several files are set apart by semicolons."""
+        """Return the entries of one field, which semicolons set apart, without those that mean a missing value."""
         return [part.strip() for part in fields.get(column, "").split(";") if part.strip() not in MISSING]
 
     def paths(column: str) -> tuple[Path, ...]:

@@ -1,4 +1,4 @@
-"""One clone's analysis, as a worker runs it."""
+"""Defines the task of analysing one clone of a batch, how a worker runs it, and its outcome."""
 
 import pickle
 import traceback
@@ -17,21 +17,26 @@ from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import UNTOUCHED
 
 _PATIENCE = 600
-"""Seconds to wait for a clone's files, which a worker of a killed batch holds until it hears of that."""
+"""A task waits this many seconds for its clone's files, which a killed batch's worker may still hold."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """An outcome says whether a clone was done, skipped or failed, and gives the cause if it was not done."""
+
     status: Literal["done", "skipped", "failed"]
     cause: str = ""
     process_died: bool = False
     keeps_earlier_report: bool = False
-    """The clone failed, and the report of an earlier call stays on the site."""
+    """This is true if the clone failed, and the report from an earlier batch stays on the site."""
 
 
 @dataclass(frozen=True)
 class Task:
-    """Small enough to send to any worker. The clone's data wait in `parcel`, on a disk that the workers share."""
+    """A task describes the analysis of one clone, and is small enough to send to any worker.
+
+    The clone's data wait in the file `parcel`, on a disk that the workers share.
+    """
 
     name: str
     parcel: Path
@@ -40,26 +45,32 @@ class Task:
     destination: Destination
     estimate: Estimate = field(default_factory=Estimate)
     columns: tuple[str, ...] = ()
+    """These are the names that `--hide` could take in this clone, by which the batch tells a mistyped one."""
     unmatched: dict[str, str] = field(default_factory=dict)
-    """With `columns`, what the batch needs to tell a mistyped option from one that fits only some clones."""
+    """This maps each given start, terminal or root state that fits no cell of this clone to its message."""
     levels: Levels = field(default_factory=dict)
-    """Its own, and once the batch has gathered them, those of all clones."""
+    """These are the levels of the clone's categorical columns, and later those of all clones, for the palette."""
     labels: CellLabels = field(default_factory=dict)
+    """These are a few values of each metadata column, from which the clone's condition and animal are read."""
 
     def on_threads(self, threads: int) -> "Task":
+        """Return a copy of the task that runs on this many threads."""
         return replace(self, request=replace(self.request, settings=replace(self.request.settings, threads=threads)))
 
     def pack(self, dataset: Dataset, notes: list[Note]) -> None:
+        """Write the clone's dataset and the notes from reading it to the task's parcel."""
         with self.parcel.open("wb") as stream:
             pickle.dump((dataset, notes), stream, protocol=5)
 
     def unpack(self) -> tuple[Dataset, list[Note]]:
+        """Read the clone's dataset and notes back from the task's parcel."""
         with self.parcel.open("rb") as stream:
             dataset, notes = pickle.load(stream)
         return dataset, notes
 
 
 def run_task(task: Task) -> Outcome:
+    """Analyse a packed clone and write its report and results. Any error is returned as a failed outcome."""
     try:
         dataset, notes = task.unpack()
         progress = Progress()
@@ -72,6 +83,7 @@ def run_task(task: Task) -> Outcome:
 
 
 def failure(error: Exception) -> Outcome:
+    """Return the failed outcome that an error stands for, and print its traceback if it is a fault in phylovision."""
     if isinstance(error, UserError):
         # What becomes of the earlier results is for the batch to decide, and to say.
         return Outcome("failed", str(error).removesuffix(UNTOUCHED))
@@ -82,4 +94,5 @@ def failure(error: Exception) -> Outcome:
 
 
 def worker_died(how: str = "") -> Outcome:
+    """Return the failed outcome of a clone whose process died. `how` adds a detail, such as the exit code."""
     return Outcome("failed", f"Its worker died{how}. The usual cause is too little memory or time.", process_died=True)
