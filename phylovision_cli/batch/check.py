@@ -70,7 +70,7 @@ def _conditions(design: BatchDesign, clones: list[str]) -> Iterator[str]:
         its = [clone for clone in placed if placed[clone] == level]
         line = f"{design.compared.name} {level}: {counted(len(its), 'clone')}"
         if design.replicate:
-            line += f" in {counted(len({design.replicate.labels[clone] for clone in its}), 'replicate')}"
+            line += f" in {counted(len({design.replicate.labels.get(one, one) for one in its}), 'replicate')}"
         yield line
     if design.replicate:
         yield "A test needs three replicates a side."

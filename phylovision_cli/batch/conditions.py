@@ -101,14 +101,17 @@ def note_blanks(design: BatchDesign, clones: list[str], notes: Notes) -> None:
 def _replicates(name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:
     """Return each clone's animal, from the column that `--replicate` names.
 
-    `sample` makes each clone its own animal, unless the cells have a column of that name which is constant within each
-    clone. That column comes first, since several clones may share a value of it.
+    `sample` makes each clone its own animal, unless the cells have a column of that name, in any case, which is
+    constant within each clone. That column comes first, since several clones may share a value of it.
     """
-    of_clones = [columns[name] for columns in of_cells.values() if name in columns]
-    is_column = of_clones and all(len(set(map(label_key, values))) <= 1 for values in of_clones)
-    if column_key(name) == SAMPLE and not is_column and not sheet_column(name, clones):
-        return Grouping(SAMPLE, {clone.name: clone.name for clone in clones})
-    return _grouping("--replicate", name, clones, of_cells)
+    if column_key(name) != SAMPLE or sheet_column(name, clones):
+        return _grouping("--replicate", name, clones, of_cells)
+    spellings = [column for columns in of_cells.values() for column in columns if column_key(column) == SAMPLE]
+    for column in dict.fromkeys([name, *spellings]):
+        of_clones = [columns[column] for columns in of_cells.values() if column in columns]
+        if of_clones and all(len(set(map(label_key, values))) <= 1 for values in of_clones):
+            return _grouping("--replicate", column, clones, of_cells)
+    return Grouping(SAMPLE, {clone.name: clone.name for clone in clones})
 
 
 def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:

@@ -5,7 +5,10 @@ import shutil
 import pandas as pd
 import pytest
 
+from phylovision_cli.batch.conditions import read_batch_design
+from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import run_task
+from phylovision_cli.model.settings import Sources
 from tests.batch.batches import cohort_table
 from tests.support import FAST, succeed
 
@@ -52,3 +55,17 @@ def test_a_column_of_the_cells_called_sample_is_used_instead(study, tmp_path):
         assert ("8 clones up to date" in log) == is_resumed
         assert index.count("4 clones in 2 replicates") == 2 and "Each clone is a replicate" not in index
         assert len(tests) and tests["p_value"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "animals"),
+    [
+        ("Sample", [["m1"], ["m1"], ["m2"]], ["m1", "m1", "m2"]),
+        ("sample", [["liver", "lung"], ["lung"], ["lung"]], ["a", "b", "c"]),
+    ],
+)
+def test_the_cells_column_counts_in_any_case_but_only_if_each_clone_has_one_value(column, values, animals):
+    clones = [Clone(name, Sources(), {"diet": diet}) for name, diet in {"a": "fat", "b": "fat", "c": "lean"}.items()]
+    of_cells = {clone.name: {column: own} for clone, own in zip(clones, values, strict=True)}
+    design = read_batch_design(Sources(compare="diet", replicate="sample"), clones, of_cells)
+    assert list(design.replicate.labels.values()) == animals
