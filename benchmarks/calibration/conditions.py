@@ -17,11 +17,11 @@ from benchmarks.calibration.lineages import trait
 from benchmarks.calibration.worlds import N_SETS, PROGRAM_GENES
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.experiments.measures import stage as measures
-from phylovision_cli.analysis.experiments.measures.differences import RULES, differences
+from phylovision_cli.analysis.experiments.measures.compare import RULES, differences
 from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
 from phylovision_cli.analysis.experiments.measures.values import side_by_side
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES
-from phylovision_cli.analysis.lineage.plasticity import stage as plasticity
+from phylovision_cli.analysis.lineage import plasticity
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Conditions
 from phylovision_cli.model.dataset import Dataset, GeneSets, Variable

@@ -8,10 +8,8 @@ from benchmarks.calibration.lineages import of_families, over_tissue, some_clade
 from benchmarks.calibration.pairs import DRAWS, some_lineages
 from benchmarks.calibration.power import scales_of
 from benchmarks.datasets import print_table
-from phylovision_cli.analysis.inheritance.duration.calls import duration_calls, duration_p
-from phylovision_cli.analysis.inheritance.duration.correlogram import Correlogram
-from phylovision_cli.analysis.inheritance.duration.outputs import LASTING, SHORT_LIVED
-from phylovision_cli.analysis.inheritance.shifts.branches import ShiftTest
+from phylovision_cli.stats.branch_shifts import ShiftTest
+from phylovision_cli.stats.correlogram import LASTING, SHORT_LIVED, Correlogram, duration_calls, duration_p
 from phylovision_cli.stats.gene_test import gene_statistics
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.kinship import Kinship

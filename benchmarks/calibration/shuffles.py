@@ -7,10 +7,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import print_table, real, simulated
-from phylovision_cli.analysis.inheritance.metadata import stage as metadata
+from phylovision_cli.analysis.inheritance import metadata
 from phylovision_cli.analysis.inheritance.signatures import stage as signatures
-from phylovision_cli.analysis.prepare.latent_space import stage as latent_space
-from phylovision_cli.analysis.prepare.latent_space.components import principal_components, variable_genes
+from phylovision_cli.analysis.prepare import latent_space
+from phylovision_cli.analysis.prepare.latent_space import principal_components, variable_genes
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.messages import Notes
@@ -45,7 +45,7 @@ def passing_genes(study, scales, model, test, within):
 
 def gene_rows(name, study, shuffles):
     everyone, model = Groups.single(study.n_cells), default_model(study.expression)
-    column, scales = study.grouping_column(), study.scales
+    column, scales = study.labels.grouping_column(), study.scales
     cases = [
         (f"`{model}` (default)", model, "permutation", everyone),
         ("`--model bernoulli`", "bernoulli", "permutation", everyone),

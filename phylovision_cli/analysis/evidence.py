@@ -7,15 +7,18 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from phylovision_cli.analysis.experiments.clones.outputs import LARGE_TREES
-from phylovision_cli.analysis.inheritance.position.outputs import POSITION_NAME
-from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH
 from phylovision_cli.model.claim import About, Claim, Doubt, Subject
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
+from phylovision_cli.model.declarations import Fact, Use
 from phylovision_cli.model.names import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
+
+POSITION_NAME = Fact("position_name", str)
+"""What it is called as a rival."""
+LARGE_TREES = Fact("large_trees", int)
+"""The number of trees that were each taken as a sample."""
 
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17
@@ -45,7 +48,7 @@ class NamedRival:
                 return cls(column, "position", is_shown=shows_tissue(results))
             return cls(column, "hidden", is_shown=False)
         if variable.kind == "numeric":
-            return cls(column, "depth" if variable.family == DEPTH.name else "number")
+            return cls(column, "depth" if results.findings.family_of(variable).use is Use.DEPTH else "number")
         return cls(column, "cell type" if _CELL_TYPE.search(column) else "label")
 
     @classmethod

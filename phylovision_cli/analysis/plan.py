@@ -21,24 +21,24 @@ class _Optional(NamedTuple):
 
 
 _PLAN = (
-    "prepare.latent_space.stage",
-    "prepare.embeddings.stage",
-    "prepare.neighbours.stage",
-    "prepare.tree_clusters.stage",
-    "lineage.edits.stage",
-    "lineage.plasticity.stage",
-    "inheritance.position.stage",
+    "prepare.latent_space",
+    "prepare.embeddings",
+    "prepare.neighbours",
+    "prepare.tree_clusters",
+    "lineage.edits",
+    "lineage.plasticity",
+    "inheritance.position",
     "inheritance.signatures.stage",
     _Optional("modules", ("inheritance.genes", "inheritance.modules.stage")),
-    "inheritance.sensitivity.stage",
+    "inheritance.sensitivity",
     _Optional("density", ("states.density.stage",)),
     _Optional("dynamics", ("lineage.fitness", "lineage.transitions")),
-    "experiments.clones.stage",
-    "experiments.later_fate.stage",
-    "experiments.abundance.stage",
-    "inheritance.metadata.stage",  # after all that make variables, since it tests each
-    "inheritance.duration.stage",
-    "inheritance.shifts.stage",
+    "experiments.clones",
+    "experiments.later_fate",
+    "experiments.abundance",
+    "inheritance.metadata",  # after all that make variables, since it tests each
+    "inheritance.duration",
+    "inheritance.shifts",
     "experiments.measures.stage",
 )
 """Each text names a module of this package that declares an `ANALYSIS`."""

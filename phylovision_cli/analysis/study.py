@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.lineage.edits.outputs import MISSING_SITES
-from phylovision_cli.analysis.prepare.embeddings.outputs import STATE_CLUSTER
-from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH, PRINCIPAL_COMPONENTS
-from phylovision_cli.analysis.prepare.tree_clusters.outputs import TREE_CLUSTER
-from phylovision_cli.analysis.samples import is_alike_in_clones, large_trees, pools_clones
-from phylovision_cli.analysis.states.density.outputs import BRANCH
+from phylovision_cli.analysis.labels import Labels
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Dataset, Variable, with_unique_names
-from phylovision_cli.model.declarations import AtNodes, BrokenDeclaration, CellValues, Fact, Output, Table, Value
+from phylovision_cli.model.declarations import (
+    AtNodes,
+    BrokenDeclaration,
+    CellValues,
+    Fact,
+    Matrix,
+    Output,
+    Table,
+    Use,
+    Value,
+)
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import hash_ranks
@@ -42,6 +47,8 @@ class Study:
     def __init__(self, dataset: Dataset, settings: Settings, workers: Workers, notes: Notes) -> None:
         self.dataset, self.settings, self.workers, self.notes = dataset, settings, workers, notes
         self.findings = Findings(dataset.variables)
+        self.tissue = None if dataset.position is None else Tissue(dataset.position)
+        self.labels = Labels(dataset, settings, self.tissue, lambda: self.findings)
         self._allowed: tuple[object, ...] = ()
 
     def run(self, analysis: "Analysis[Study]") -> None:
@@ -113,7 +120,7 @@ class Study:
         )
         study = Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
         # What is a sample was decided on all the cells, and a part of them could decide otherwise.
-        study.within = self.within.among(is_kept)
+        study.labels.within = self.labels.within.among(is_kept)
         return study
 
     @property
@@ -132,7 +139,10 @@ class Study:
 
     @property
     def latent(self) -> Array:
-        return self.findings[PRINCIPAL_COMPONENTS] if self.dataset.latent is None else self.dataset.latent
+        if self.dataset.latent is not None:
+            return self.dataset.latent
+        (latent,) = (self.findings[one] for one in self.findings.every(Matrix) if one.is_latent_space)
+        return latent
 
     @property
     def k(self) -> int:
@@ -152,10 +162,6 @@ class Study:
             [self.graph] if self.dataset.tree is None else [self.graph, *other_scales(self.tree, self.k, self.workers)]
         )
 
-    @cached_property
-    def tissue(self) -> Tissue | None:
-        return None if self.dataset.position is None else Tissue(self.dataset.position)
-
     @property
     def has_neighbours(self) -> bool:
         return NEIGHBOURS.is_met(self.dataset)
@@ -169,99 +175,12 @@ class Study:
         return space_graph(self.latent, self.k, hash_ranks(self.dataset.cells), self.workers)
 
     @property
-    def is_forest(self) -> bool:
-        return FOREST.is_met(self.dataset)
-
-    def with_relatives(self, cells: Array | None = None) -> Array:
-        """The cells of a mask, or of all, but for those that are alone there in their clone."""
-        cells = np.ones(self.n_cells, dtype=bool) if cells is None else cells
-        return self.tree.with_relatives(cells) if self.is_forest else cells
-
-    @cached_property
-    def within(self) -> Groups:
-        """The groups within which scores and residuals are centred and shuffled: in a forest, its `samples`.
-
-        Cells without relatives are kept apart, since those that got a barcode are seldom a fair sample.
-        """
-        return self.samples().split_by(self.with_relatives()) if self.is_forest else self._asked_groups
-
-    @cached_property
-    def _asked_groups(self) -> Groups:
-        if self.settings.within is None:
-            return Groups.single(self.n_cells)
-        if self.tissue is not None and self.dataset.means_position(self.settings.within):
-            return self.tissue.regions()
-        column = self.findings.variable(self.settings.within)
-        is_numeric, values = column.kind == "numeric", column.values
-        groups = Groups.of_quantiles(values) if is_numeric else Groups.of(values.astype("category"))
-        return groups.with_missing_as_a_group()
-
-    @property
     def clades(self) -> Groups:
         """The parts that are left out one at a time to give a range: tree clusters, or else state clusters."""
-        if self.is_forest:
+        if FOREST.is_met(self.dataset):
             return Groups.of_codes(self.tree.clone_of_cell % _PARTS_OF_A_FOREST)
-        return Groups.of(self.findings.of_family(TREE_CLUSTER, STATE_CLUSTER)[0].values)
-
-    def categorical(self) -> list[Variable]:
-        """The variables with two levels or more."""
-        return [one for one in self.findings.variables if one.kind == "categorical" and one.values.nunique() > 1]
-
-    def states(self) -> list[Variable]:
-        """The labels that a cell can take and leave."""
-        return [one for one in self.categorical() if not one.circular and one.name not in self.dataset.design]
-
-    def states_within_clones(self) -> list[Variable]:
-        """Those in which relatives can part: neither a label of their sample, nor a branch of pseudotime."""
-        return [one for one in self.states() if one.name not in self.labels_of_clones and one.family != BRANCH.name]
-
-    @cached_property
-    def labels_of_clones(self) -> list[str]:
-        """In a forest: the user's labels, such as the animal, that relatives have in common if sampled together."""
-        if not self.is_forest:
-            return []
-        design, clones = self.dataset.design, Groups.of_codes(self.tree.clone_of_cell)
-        families = [clones] if design.times is None else [clones, clones.split_by(design.times)]
-        return [
-            one.name
-            for one in self.categorical()
-            if one.is_users and not one.circular and one.name != design.time
-            if one.name in design or any(is_alike_in_clones(Groups.of(one.values), kin) for kin in families)
-        ]
-
-    @cached_property
-    def sample_columns(self) -> list[str]:
-        """Those of them within which there are clones to compare."""
-        return [
-            name
-            for name in self.labels_of_clones
-            if name in self.dataset.design
-            or pools_clones(Groups.of(self.findings.variable(name).values), Groups.of_codes(self.tree.clone_of_cell))
-        ]
-
-    def samples(self, but: Variable | None = None) -> Groups:
-        """Return the groups of a forest's cells that were handled alike, so that only inheritance sets them apart.
-
-        Cells of a group have the same `sample_columns`, time and column of --within, and are not in two large trees.
-        `but` is a column under test, which is left out of these.
-        """
-        tested = but and but.name
-        groups = Groups.single(self.n_cells) if but and tested == self.settings.within else self._asked_groups
-        for name in sorted(set(self.sample_columns) - {tested}):
-            groups = groups.split_by(Groups.of(self.findings.variable(name).values).codes)
-        if (times := self.dataset.design.times) is not None:
-            groups = groups.split_by(Groups.of_quantiles(pd.Series(times)).codes)
-        return groups.split_by(large_trees(self.tree))
-
-    def grouping_column(self) -> Variable | None:
-        """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
-        if self.settings.group_by is not None:
-            return next((one for one in self.categorical() if one.name == self.settings.group_by), None)
-        legible = (one for one in self.categorical() if one.is_users and one.is_legible)
-        return min(legible, key=lambda one: one.name in self.dataset.design, default=None)
-
-    def groupings(self) -> dict[str, Groups]:
-        return {one.name: Groups.of(one.values) for one in self.categorical()}
+        clusterings = self.findings.used_as(Use.JACKKNIFE)
+        return Groups.of(max(clusterings, key=lambda one: self.findings.family_of(one).made_from == "tree").values)
 
     @cached_property
     def depth(self) -> Array:
@@ -271,11 +190,11 @@ class Study:
 
     @cached_property
     def adjustment(self) -> Adjustment:
-        return Adjustment(self.depth, self.within)
+        return Adjustment(self.depth, self.labels.within)
 
     @cached_property
     def kinship(self) -> Kinship:
-        return Kinship(self.dataset.tree, self.depth, self.within, self.workers)
+        return Kinship(self.dataset.tree, self.depth, self.labels.within, self.workers)
 
     @cached_property
     def plain_kinship(self) -> Kinship:
@@ -285,7 +204,7 @@ class Study:
     def association(self, traits: Array, columns: list[Variable]) -> Array:
         """r_kin and p, traits × columns each. Depth is not allowed for where it is the very column asked about."""
         values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
-        is_depth = np.array([one.family == DEPTH.name for one in columns], dtype=bool)
+        is_depth = np.array([self.findings.family_of(one).use is Use.DEPTH for one in columns], dtype=bool)
         found = np.empty((2, len(traits), len(columns)))
         for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth, is_depth)):
             found[:, :, these] = kinship.association(traits, values[these])
@@ -293,7 +212,7 @@ class Study:
 
     def rivals(self) -> list[Rival]:
         """The user's metadata, position, depth and missing sites. What else is made here explains nothing."""
-        within, rivals, taken_out = self.within, [], (self.settings.within, *self.sample_columns)
+        within, rivals, taken_out = self.labels.within, [], (self.settings.within, *self.labels.sample_columns)
         for one in self.dataset.variables:
             if one.family != "metadata" or one.circular or one.name in taken_out or one.values.nunique() < 2:
                 continue
@@ -302,13 +221,13 @@ class Study:
             elif one.kind == "numeric":
                 scores = normal_scores(one.values.fillna(one.values.median()).to_numpy()[None])
                 rivals.append(Rival.of_numbers(one.name, within.centre(scores)))
-        for one in self.findings.of_family(MISSING_SITES):
+        for one in self.findings.used_as(Use.CONFOUNDER):
             if one.values.nunique() > 1:
                 rivals.append(Rival.of_numbers(one.name, within.centre(normal_scores(one.values.to_numpy()[None]))))
         if self.tissue is not None:
             patterns = within.centre(self.tissue.patterns)
             rivals.append(Rival.of_numbers(self.dataset.position_name, patterns, must_beat_drift=True))
         if len(self.depth):
-            (total,) = self.findings.of_family(DEPTH)
+            (total,) = self.findings.used_as(Use.DEPTH)
             rivals.append(Rival.of_numbers(total.name, within.centre(self.depth), is_depth=True))
         return rivals

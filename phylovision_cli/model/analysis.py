@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
@@ -11,9 +11,6 @@ from phylovision_cli.model.claim import Claim
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import CellValues, Column, Output, Table
 from phylovision_cli.model.settings import Settings
-
-if TYPE_CHECKING:
-    from phylovision_cli.model.results import Results
 
 Study = TypeVar("Study")
 Tables = Mapping[Table, pd.DataFrame]
@@ -113,10 +110,10 @@ class Analysis(Generic[Study]):
     fills: tuple[tuple[Table, str], ...] = ()
     """These are the columns that it completes in tables of earlier analyses, as pairs of table and column name."""
     needs: tuple[Need, ...] = ()
-    claims: "Callable[[Results], Iterable[Claim]]" = _nothing
+    claims: Callable[[Any], Iterable[Claim]] = _nothing
     """Is given only what the report shows."""
     comparison: Comparison | None = None
-    genes_of_interest: "Callable[[Results], Iterable[tuple[Interest, Iterable[str]]]]" = _nothing
+    genes_of_interest: Callable[[Any], Iterable[tuple[Interest, Iterable[str]]]] = _nothing
     optional_stage: str | None = None
     """This is the name by which `--skip` leaves the analysis out. The plan sets it."""
 

@@ -7,22 +7,49 @@ browser's types are generated from them.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Variable
-
-if TYPE_CHECKING:
-    from phylovision_cli.model.results import Findings, Results
+from phylovision_cli.model.expression import Expression
 
 Value = TypeVar("Value")
 
 
 class BrokenDeclaration(Exception):
     """An analysis made something other than it declared. That is a fault in the code, not in the user's data."""
+
+
+class Outputs(Protocol):
+    """Looks up what the analyses made, by its declaration. `Findings` is the class that does so."""
+
+    def __getitem__(self, output: "Output[Value]") -> Value: ...
+
+
+class Analysed(Protocol):
+    """Describes the part of `Results` that the functions in a declaration may read."""
+
+    @property
+    def findings(self) -> Outputs: ...
+
+    @property
+    def expression(self) -> Expression | None: ...
+
+
+class Use(Enum):
+    """Says what the shared machinery does with a family of variables, so that it need not know who makes them."""
+
+    DEPTH = auto()
+    """The variable is sequencing depth, which tests allow for and which is weighed as a confounder."""
+    CONFOUNDER = auto()
+    """The variable is a technical number, which is weighed as a confounder beside the user's metadata."""
+    JACKKNIFE = auto()
+    """The variable's levels are the parts that are left out in turn to give a correlation its range."""
+    TRAJECTORY = auto()
+    """The label marks a path of differentiation, so it is not traced on the tree as a state."""
 
 
 class Role(Enum):
@@ -76,10 +103,13 @@ class CellValues:
     _: KW_ONLY
     made_from: Literal["tree", "latent", "neighbours"] | None = None
     """What is made from the space in which neighbours are found is not tested on them."""
+    column_pattern: str | None = None
+    """This regular expression matches the names of its columns. By default the one column has the family's name."""
+    use: Use | None = None
     unit: str | None = None
-    members: "Callable[[Results, Variable], pd.DataFrame] | None" = None
+    members: Callable[[Analysed, Variable], pd.DataFrame] | None = None
     """For a weighted sum of genes: its `gene` and `weight` columns, so that a report can avoid giving them away."""
-    title: "Callable[[Results, Variable], str] | None" = None
+    title: Callable[[Analysed, Variable], str] | None = None
     """Gives a variable its name for people, where the name of its column would mean little to them."""
     named_after_cells: bool = False
     """A variable may be called `<family>_<cell>`."""
@@ -148,7 +178,7 @@ class Scores(Output[pd.DataFrame]):
     unit: str
     members: Table | None = None
     """For sums of genes: a table of the score's name, `gene` and `weight`. Its rows travel with the scores."""
-    ranking: "Callable[[Findings], tuple[pd.Series, int]]"
+    ranking: Callable[[Outputs], tuple[pd.Series, int]]
     """The names, best first, and how many of them matter. A report that is short of room keeps those longest."""
     leads: bool = False
     """Its first few go into a report before most else."""
@@ -179,6 +209,8 @@ class Matrix(Output[Array]):
     _: KW_ONLY
     obsm_key: str | None = None
     """Where an AnnData has it, if it has a row for each cell."""
+    is_latent_space: bool = False
+    """If true, later analyses compare cells' expression in this matrix, which is cells × dimensions."""
     in_report: Callable[[Array], Array] | None = None
     """What the browser gets of it, if anything."""
 

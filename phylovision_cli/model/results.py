@@ -18,6 +18,7 @@ from phylovision_cli.model.declarations import (
     Output,
     Scores,
     Table,
+    Use,
     Value,
 )
 from phylovision_cli.model.expression import Expression
@@ -64,6 +65,10 @@ class Findings:
 
     def of_family(self, *families: CellValues) -> list[Variable]:
         return [variable for family in families for variable in self.variables if variable.family == family.name]
+
+    def used_as(self, use: Use) -> list[Variable]:
+        """Return the variables whose family is declared to have that use, in the order in which they were made."""
+        return [variable for variable in self.variables if self.family_of(variable).use is use]
 
     def family_of(self, variable: Variable) -> CellValues:
         """The user's own have a family that declares nothing."""

@@ -12,6 +12,8 @@ from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks
 
+NO_MODULE = -1
+
 
 def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = SERIAL) -> Array:
     """Genes × genes: x_a' S x_b / max(|S x_a|, |S x_b|), with a zero diagonal."""
@@ -35,9 +37,6 @@ def pair_cut(z: Array, fdr: float) -> float:
     """The least pair z whose one-sided normal p passes the FDR; infinite if none does."""
     values = z[np.triu_indices(len(z), 1)]
     return float(values[false_discovery_rate(special.ndtr(-values)) < fdr].min(initial=np.inf))
-
-
-NO_MODULE = -1
 
 
 @dataclass(frozen=True)

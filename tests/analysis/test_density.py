@@ -5,10 +5,10 @@ import pytest
 from scipy import optimize, sparse, special, stats
 from scipy.spatial.distance import cdist
 
-from phylovision_cli.analysis.states.density.diffusion import diffusion_map
-from phylovision_cli.analysis.states.density.log_density import log_density
-from phylovision_cli.analysis.states.density.on_tree import distance_to_relatives, rare_clades
-from phylovision_cli.analysis.states.density.variability import LocalVariability, genes_to_score, rarity_weights
+from phylovision_cli.analysis.states.density.change import LocalVariability, genes_to_score, rarity_weights
+from phylovision_cli.analysis.states.density.stage import distance_to_relatives, rare_clades
+from phylovision_cli.stats.diffusion import diffusion_map
+from phylovision_cli.stats.log_density import log_density
 from phylovision_cli.stats.neighbours import nearest_cells
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import EXAMPLE, EXAMPLE_DATA, assert_same_tables, random_expression, refusal, run, simulated_inputs
@@ -80,7 +80,7 @@ def test_variability_and_change_scores_equal_the_dense_formulas():
 def test_a_hessian_from_a_sample_leads_to_the_same_density(monkeypatch):
     points = diffusion_map(*nearest_cells(blobs(1800, 700, apart=2), 30), 0).components
     exact = log_density(points, 0, landmarks=150)
-    monkeypatch.setattr("phylovision_cli.analysis.states.density.log_density._HESSIAN_CELLS", 600)
+    monkeypatch.setattr("phylovision_cli.stats.log_density._HESSIAN_CELLS", 600)
     np.testing.assert_allclose(log_density(points, 0, landmarks=150), exact, atol=0.05)
 
 
@@ -88,7 +88,7 @@ def test_screened_genes_and_sketched_distances_give_the_leading_change_scores(ex
     expression, findings = example.results.expression, example.results.findings
     neighbours, distances = nearest_cells(findings.matrices["latent"][:, :20], 30)
     rarity = rarity_weights(findings.variable("log_density").values.to_numpy(), np.ones((1, 500), dtype=bool))
-    monkeypatch.setattr("phylovision_cli.analysis.states.density.variability.n_scored", lambda _: 400)
+    monkeypatch.setattr("phylovision_cli.analysis.states.density.change.n_scored", lambda _: 400)
     scored = genes_to_score(expression, rarity[0], findings.matrices["variable_genes"])
     sketched = LocalVariability(expression, diffusion_map(neighbours, distances, 0).transitions, neighbours, seed=0)
     found = pd.Series(sketched.weighted_sums(scored, rarity)[:, 0], expression.genes[scored])

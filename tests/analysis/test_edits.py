@@ -6,10 +6,16 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from phylovision_cli.analysis.inheritance.sensitivity.stage import DETECTABLE_SHARE, inherited_traits
-from phylovision_cli.analysis.lineage.edits import outputs
-from phylovision_cli.analysis.lineage.edits.stage import ANALYSIS
-from phylovision_cli.analysis.lineage.edits.support import inner_branches, origins_of, undivided_sizes
+from phylovision_cli.analysis.inheritance.sensitivity import DETECTABLE_SHARE, inherited_traits
+from phylovision_cli.analysis.lineage.edits import (
+    ALLELES,
+    ANALYSIS,
+    SUPPORT,
+    SUPPORTED_BRANCHES,
+    inner_branches,
+    origins_of,
+    undivided_sizes,
+)
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.model.dataset import Characters, Dataset, Variable
@@ -84,10 +90,10 @@ def test_a_worked_example():
             [-1, -1, -1, -1, -1, -1, 1, 1, 1, 1, 1, 1],  # every cell that was read, which parts none
         ],
     )
-    branches = results.findings[outputs.SUPPORTED_BRANCHES]
+    branches = results.findings[SUPPORTED_BRANCHES]
     assert branches[["n_cells", "site", "n_read"]].to_numpy().tolist() == [[6, "r0", 5], [4, "r1", 2]]
-    assert results.findings[outputs.ALLELES]["n_origins"].tolist() == [1, 2, 1, 1]
-    assert undivided_sizes(TWELVE, results.findings[outputs.SUPPORT]).tolist() == [2] * 2 + [4] * 4 + [6] * 6
+    assert results.findings[ALLELES]["n_origins"].tolist() == [1, 2, 1, 1]
+    assert undivided_sizes(TWELVE, results.findings[SUPPORT]).tolist() == [2] * 2 + [4] * 4 + [6] * 6
     assert said(results, "CONTEXT").startswith(
         "Edits at 3 sites support 2 of the 6 inner branches, but 1 of those only with alleles that are also found"
     )

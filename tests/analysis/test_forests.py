@@ -10,9 +10,9 @@ from scipy import sparse, stats
 
 from benchmarks.calibration import forests
 from benchmarks.calibration.reports import Trial, judge, make_world
-from phylovision_cli.analysis.experiments.clones.sharing import sharing_tests
-from phylovision_cli.analysis.samples import is_alike_in_clones, pools_clones
-from phylovision_cli.analysis.states.density.by_condition import log_ratios
+from phylovision_cli.analysis.experiments.clones import sharing_tests
+from phylovision_cli.analysis.labels import is_alike_in_clones, pools_clones
+from phylovision_cli.analysis.states.density.stage import log_ratios
 from phylovision_cli.model.dataset import CellChoice, Trajectory
 from phylovision_cli.report.summary import summarise
 from phylovision_cli.stats.correlation import correlation_tests

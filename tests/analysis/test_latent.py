@@ -4,8 +4,8 @@ from scipy import sparse
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.prepare.embeddings import layouts
-from phylovision_cli.analysis.prepare.latent_space.components import principal_components, variable_genes
+from phylovision_cli.analysis.prepare import embeddings as layouts
+from phylovision_cli.analysis.prepare.latent_space import principal_components, variable_genes
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.neighbours import nearest_cells
 from tests.support import random_expression
@@ -48,7 +48,7 @@ def test_layouts_keep_neighbours_and_clusters_find_states():
 
 def test_axes_fitted_on_a_sample_give_the_same_leading_components(example, monkeypatch):
     findings = example.results.findings
-    monkeypatch.setattr("phylovision_cli.analysis.prepare.latent_space.components.MOST_FITTED", 250)
+    monkeypatch.setattr("phylovision_cli.analysis.prepare.latent_space.MOST_FITTED", 250)
     found = principal_components(example.results.expression, findings.matrices["variable_genes"], 0)
     leading = findings.matrices["latent"][:, :4]
     missed = np.linalg.lstsq(found, leading, rcond=None)[1]

@@ -15,7 +15,7 @@ from phylovision_cli.analysis.lineage.fitness import (
     local_branching,
     mean_leaf_distance,
 )
-from phylovision_cli.analysis.lineage.plasticity.changes import fewest_changes
+from phylovision_cli.analysis.lineage.plasticity import fewest_changes
 from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation, route_tests
 from phylovision_cli.outputs.tables import to_newick
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree

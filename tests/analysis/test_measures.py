@@ -6,13 +6,13 @@ import pytest
 from scipy import sparse, stats
 
 from phylovision_cli.analysis.experiments.measures.outputs import BY_CLONE, COMPARISONS, MEASURES
-from phylovision_cli.analysis.experiments.measures.pseudobulk import (
+from phylovision_cli.analysis.experiments.measures.stage import ANALYSIS
+from phylovision_cli.analysis.experiments.measures.values import (
     gene_means,
     signature_means,
     size_factors,
     totals_in_counts,
 )
-from phylovision_cli.analysis.experiments.measures.stage import ANALYSIS
 from phylovision_cli.batch.cohort import summarise_cohort
 from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, strategies
 from scipy import stats
 
-from phylovision_cli.analysis.inheritance.metadata.permutation import categorical_test, numeric_test, permutation_p
-from phylovision_cli.analysis.lineage.plasticity.changes import fewest_changes, plasticity
-from phylovision_cli.analysis.prepare.tree_clusters.clusters import tree_clusters
+from phylovision_cli.analysis.lineage.plasticity import fewest_changes, plasticity
+from phylovision_cli.analysis.prepare.tree_clusters import tree_clusters
+from phylovision_cli.stats.permutation import categorical_test, numeric_test, permutation_p
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from phylovision_cli.stats.workers import SERIAL, Workers
 from tests.trees import ancestry, every_shape, leaf_distances, random_tree, seeds, small_trees, tree_of

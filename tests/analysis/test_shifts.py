@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from benchmarks.calibration.lineages import simulated_lineage, some_clades, trait
-from phylovision_cli.analysis.inheritance.shifts.branches import Branches, ShiftTest
+from phylovision_cli.stats.branch_shifts import Branches, ShiftTest
 from phylovision_cli.stats.ranks import normal_scores
 from phylovision_cli.stats.tree_model import GRID, shared_lengths
 from tests.analysis.test_drift import covariance, inherited

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.inheritance.signatures.autocorrelation import SetTests, c_primes
-from phylovision_cli.analysis.inheritance.signatures.clusters import cluster_signatures
-from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets, group_sets
+from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets, SetTests, c_primes, group_sets
+from phylovision_cli.analysis.inheritance.signatures.stage import cluster_signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings

@@ -6,8 +6,14 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from phylovision_cli.analysis.states.density.fates import absorption, branch_masks, find_terminals, markov_chain
-from phylovision_cli.analysis.states.density.pseudotime import Views, pseudotime
+from phylovision_cli.analysis.states.density.pseudotime import (
+    Views,
+    absorption,
+    branch_masks,
+    find_terminals,
+    markov_chain,
+    pseudotime,
+)
 from phylovision_cli.stats.workers import SERIAL
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.inheritance.metadata.permutation import categorical_test
 from phylovision_cli.interface import progress
 from phylovision_cli.model.arrays import GenesOnDisk, least_dtype
 from phylovision_cli.pipeline import read_results
 from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.permutation import categorical_test
 from tests.support import assert_same_tables, read, refusal, run, simulated_inputs, succeed
 
 

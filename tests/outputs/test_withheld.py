@@ -15,7 +15,7 @@ from phylovision_cli.analysis.inheritance.modules.outputs import (
 )
 from phylovision_cli.analysis.inheritance.signatures import stage as signatures
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES, SIGNATURES
-from phylovision_cli.analysis.prepare.latent_space import stage as latent_space
+from phylovision_cli.analysis.prepare import latent_space
 from phylovision_cli.model.dataset import GeneSets, Variable
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.expression import Expression

@@ -106,7 +106,10 @@ GENE_RIVALS = rivals_of(RECURRING_GENES, "gene")
 def find_heritable_genes(study: Study) -> None:
     """Test each gene for autocorrelation among neighbours, and give those that pass a heritability and a confounder."""
     model = study.settings.model or default_model(study.expression)
-    tested, residuals = tested_genes(study.expression, model), residuals_within(study.within, model, study.expression)
+    tested, residuals = (
+        tested_genes(study.expression, model),
+        residuals_within(study.labels.within, model, study.expression),
+    )
     study.add(MODEL, model)
     study.add(GENES, _gene_table(study, model, residuals, tested).assign(module=None))
 
@@ -147,7 +150,7 @@ def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
     test, tissue = study.settings.gene_test, study.tissue
     scales = [study.graph] if test == "hotspot" else study.scales
     in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
-    tests = on_each_graph(residuals, tested, scales + in_space, study.within, test, study.workers)
+    tests = on_each_graph(residuals, tested, scales + in_space, study.labels.within, test, study.workers)
     spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
     return across_scales(tests[: len(scales)]).assign(**spatial)
 

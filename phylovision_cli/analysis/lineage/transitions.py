@@ -68,7 +68,7 @@ def _trace_labels(study: Study) -> dict[str, Array]:
     """Adds transitions and coupling, and returns each label's state at each node."""
     ancestral_states, transitions, couplings, roots = {}, [], [], []
     origins = {str(choice.column): choice.cells for choice in study.dataset.trajectory.root_states}
-    states = study.states_within_clones()
+    states = study.labels.states_within_clones()
     for name in sorted(origins.keys() - {one.name for one in states}):
         study.notes.add(f"Column {name!r} is not traced as a state, so its root state is not used.", column=name)
     for variable in states:
@@ -135,7 +135,7 @@ def coinheritance(study: Study) -> pd.DataFrame:
         top = findings[SIGNATURES]["signature"][:_MOST_OF_A_KIND]
         rows |= {("signature", name): findings[SIGNATURE_SCORES][name] for name in top}
     values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
-    values[:, ~study.with_relatives()] = np.nan
+    values[:, ~study.labels.with_relatives()] = np.nan
     r_kin, p_values = study.kinship.association(values, values)
     np.fill_diagonal(r_kin, np.nan)
     np.fill_diagonal(p_values, np.nan)

@@ -1,36 +1,141 @@
-"""The tables that compare conditions: whole for the files, and as much as fits for the index."""
+"""Tests each measure between conditions, and makes the tables: whole for the files, and what fits for the index."""
 
+from typing import NamedTuple
+
+import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.experiments.measures import outputs
 from phylovision_cli.analysis.experiments.measures.claims import condition_claims
-from phylovision_cli.analysis.experiments.measures.differences import differences
+from phylovision_cli.analysis.experiments.measures.outputs import (
+    BY_CLONE,
+    COMPARISONS,
+    CUT,
+    DOTS,
+    ITEMS,
+    KEY,
+    MEASURES,
+    OBSTACLES,
+    PAIR,
+    TESTS,
+)
 from phylovision_cli.analysis.experiments.measures.values import INDEX, side_by_side
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES
-from phylovision_cli.model.analysis import Cohort, Comparison, Tables
+from phylovision_cli.model.analysis import Cohort, Comparison, Conditions, Tables
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
+from phylovision_cli.stats.significance import LEAST_SD_OF_SHARES, false_discovery_rate, welch_tests
 
+_BIASED_BY_CLONES = ("heritability", "plasticity")
+_MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
+_SUSPECT_P = 0.05
 _MOST_DOTS, _MOST_TESTS = 60_000, 5000
 _FEWEST_ITEMS = 50
 """These three are for each measure of genes, and of signatures."""
+
+
+class Rule(NamedTuple):
+    least_sd: float
+    least_difference: float
+    """A smaller one is not worth a sentence, and is within what slight biases give."""
+    best_fdr: float = CLEAR_FDR
+    """A sentence needs a row that passes this."""
+
+
+RULES = {
+    ("signature", "heritability"): Rule(0.03, 0.1, SIGNIFICANT_FDR),
+    ("column", "plasticity"): Rule(0.03, 0.1),
+    ("state", "share"): Rule(LEAST_SD_OF_SHARES, 0.05),
+    ("signature", "mean"): Rule(0.03, 0.2),
+    ("gene", "heritability"): Rule(0.03, 0.1),
+    ("gene", "mean"): Rule(0.1, 0.5),
+    ("clone", "log2"): Rule(0.03, np.inf),
+}
+"""By kind and measure, in the order in which they are told."""
+
+
+def differences(values: pd.DataFrame, conditions: Conditions) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each row of `values` and each two levels, strongest first in each kind and measure; and obstacles."""
+    families = dict(list(values.groupby(["kind", "measure"])))
+    tests = {key: _tests(families[key], conditions, rule) for key, rule in RULES.items() if key in families}
+    obstacles = []
+    for (kind, measure), rows in tests.items():
+        if measure == "heritability" and (kind, "mean") in tests:
+            rows.loc[_moves_with_mean(rows, tests[kind, "mean"], RULES[kind, "mean"]), "withheld"] = "expression"
+        if measure in _BIASED_BY_CLONES:
+            # Only the clones that have this measure can bias it.
+            properties = families["clone", "log2"].loc[:, families[kind, measure].notna().any()]
+            obstacles.append(found := _obstacles(properties, conditions).assign(measure=measure))
+            for level, other_level, name in found[[*PAIR, "name"]].to_numpy():
+                rows.loc[(rows["level"] == level) & (rows["other_level"] == other_level), "withheld"] = name
+        rows["is_clear"] = _is_clear(rows, RULES[kind, measure])
+    every = pd.concat([_strongest_first(rows) for rows in tests.values()], ignore_index=True)
+    return every, OBSTACLES.joined(obstacles).drop_duplicates(["measure", "name", *PAIR])
+
+
+def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataFrame:
+    clones = list(conditions.levels)
+    units = [[conditions.levels[one] for one in clones], [conditions.replicates.get(one, one) for one in clones]]
+    plain = values.reindex(columns=clones).reset_index(drop=True)
+    of_units = plain.T.groupby([np.array(names, dtype=object) for names in units]).mean()
+    levels = pd.Series(of_units.index.get_level_values(0))
+    tests = welch_tests(of_units.reset_index(drop=True).T, levels, rule.least_sd)
+    if not conditions.replicates:
+        tests["p_value"] = np.nan
+    means = of_units.groupby(level=0).mean()
+    for side, mean in zip(PAIR, ("mean", "other_mean"), strict=True):
+        tests[mean] = means.to_numpy()[means.index.get_indexer(tests[side]), tests.index]
+    named = pd.concat([values.index[tests.index].to_frame(index=False), tests.reset_index(drop=True)], axis=1)
+    named = named.assign(fdr=false_discovery_rate(named["p_value"]), withheld=None)
+    return named[named["n"] + named["n_other"] > 0].copy()
+
+
+def _obstacles(properties: pd.DataFrame, conditions: Conditions) -> pd.DataFrame:
+    tests = _tests(properties, conditions, RULES["clone", "log2"])
+    is_material = tests["difference"].abs() >= np.log2(tests["name"].map(_MATERIAL_RATIO).astype(float))
+    found = tests[is_material & (tests["p_value"] < _SUSPECT_P)]
+    return found[["name", *PAIR]].join(np.exp2(found[["mean", "other_mean"]]))
+
+
+def _moves_with_mean(shares: pd.DataFrame, means: pd.DataFrame, rule: Rule) -> pd.Series:
+    """More counts have less noise, so what is expressed more seems more heritable."""
+    moved = means[(means["p_value"] < _SUSPECT_P) & (means["difference"].abs() >= rule.least_difference)]
+    of_mean = shares[["name", *PAIR]].merge(moved, how="left")["difference"]
+    return shares["difference"] * of_mean.to_numpy() > 0
+
+
+def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
+    """Each two levels and direction make a sentence. It must pass alone, or true ones would carry a false one in."""
+    may_be_said = rows["withheld"].isna() & (rows["difference"].abs() >= rule.least_difference)
+    passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
+    for _, sentence in passing.groupby([*PAIR, passing["difference"] > 0]):
+        alone = false_discovery_rate(sentence["p_value"], n_failed=rows["p_value"].count() - len(sentence))
+        is_clear[sentence.index] = alone.min() < rule.best_fdr
+    return is_clear
+
+
+def _strongest_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without a test the largest differences lead, and without those the largest values."""
+    sizes = rows.assign(size=rows["difference"].abs(), height=rows[["mean", "other_mean"]].max(axis=1))
+    order = sizes.sort_values(["is_clear", "p_value", "size", "height"], ascending=[False, True, False, False])
+    return rows.loc[order.index]
 
 
 def _compare(cohort: Cohort) -> Tables:
     assert cohort.conditions is not None
     values = side_by_side(cohort.conditions, cohort.options)
     tests, obstacles = differences(values, cohort.conditions)
-    headings = [unused_name(one, {*outputs.KEY, *values}) if one in outputs.KEY else one for one in values]
+    headings = [unused_name(one, {*KEY, *values}) if one in KEY else one for one in values]
     return {
-        outputs.COMPARISONS: tests[list(outputs.COMPARISONS.columns)],
-        outputs.BY_CLONE: values.droplevel("variable").set_axis(headings, axis=1).reset_index(),
-        outputs.OBSTACLES: obstacles,
+        COMPARISONS: tests[list(COMPARISONS.columns)],
+        BY_CLONE: values.droplevel("variable").set_axis(headings, axis=1).reset_index(),
+        OBSTACLES: obstacles,
         **_for_the_index(values, tests),
     }
 
 
 def _for_the_index(values: pd.DataFrame, tests: pd.DataFrame) -> dict[Table, pd.DataFrame]:
-    n_pairs = len(tests[outputs.PAIR].drop_duplicates())
+    n_pairs = len(tests[PAIR].drop_duplicates())
     room = max(min(_MOST_DOTS // values.shape[1], _MOST_TESTS // n_pairs), _FEWEST_ITEMS)
     items = tests.drop_duplicates(INDEX)
     is_cut = items["kind"].isin(["gene", "signature"]) & (items.groupby(["kind", "measure"]).cumcount() >= room)
@@ -40,18 +145,18 @@ def _for_the_index(values: pd.DataFrame, tests: pd.DataFrame) -> dict[Table, pd.
     tests = tests.merge(shown, how="left")
     cut = items[is_cut].groupby(["kind", "measure"]).size().rename("n_left_out").reset_index()
     return {
-        outputs.ITEMS: shown.assign(variable=shown["variable"].mask(shown["variable"] == "")),
-        outputs.DOTS: dots,
-        outputs.TESTS: tests.dropna(subset="item").astype({"item": int})[list(outputs.TESTS.columns)],
-        outputs.CUT: cut,
+        ITEMS: shown.assign(variable=shown["variable"].mask(shown["variable"] == "")),
+        DOTS: dots,
+        TESTS: tests.dropna(subset="item").astype({"item": int})[list(TESTS.columns)],
+        CUT: cut,
     }
 
 
 COMPARISON = Comparison(
-    reads=(outputs.MEASURES, SIGNATURE_GENES),
+    reads=(MEASURES, SIGNATURE_GENES),
     makes=(
-        *(outputs.COMPARISONS, outputs.BY_CLONE, outputs.OBSTACLES),
-        *(outputs.ITEMS, outputs.DOTS, outputs.TESTS, outputs.CUT),
+        *(COMPARISONS, BY_CLONE, OBSTACLES),
+        *(ITEMS, DOTS, TESTS, CUT),
     ),
     run=_compare,
     claims=condition_claims,

@@ -7,9 +7,9 @@ import pandas as pd
 
 from phylovision_cli.analysis.experiments.measures.compare import COMPARISON
 from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
-from phylovision_cli.analysis.experiments.measures.pseudobulk import totals_in_counts
+from phylovision_cli.analysis.experiments.measures.values import totals_in_counts
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES
-from phylovision_cli.analysis.lineage.plasticity.outputs import PLASTICITY
+from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import CONDITIONS, Analysis
 from phylovision_cli.model.arrays import Array
@@ -66,7 +66,7 @@ def _of_inheritance(study: Study) -> Iterator[pd.DataFrame]:
         yield _rows("signature", "heritability", scores.columns, shares["heritability"])
     if "modules" not in study.settings.skip:
         model = study.settings.model or default_model(expression)
-        genes, residuals = tested_genes(expression, model), residuals_within(study.within, model, expression)
+        genes, residuals = tested_genes(expression, model), residuals_within(study.labels.within, model, expression)
         every = np.ones(len(genes), dtype=bool)
         shares = heritability_table(lambda places: residuals(genes[places]), every, study.kinship, as_ranks=False)
         yield _rows("gene", "heritability", expression.genes[genes], shares["heritability"])

@@ -20,7 +20,7 @@ from phylovision_cli.analysis.evidence import (
 )
 from phylovision_cli.analysis.inheritance.genes import heritable_genes
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_CORRELATIONS, MODULE_GENES, MODULES
-from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH
+from phylovision_cli.analysis.prepare.latent_space import DEPTH
 from phylovision_cli.model.claim import About, Claim, Doubt, Subject
 from phylovision_cli.model.results import Results
 from phylovision_cli.stats.significance import CLEAR_P

@@ -13,13 +13,14 @@ from phylovision_cli.model.declarations import (
     NUMBER,
     TEXT,
     VARIABLE,
+    Analysed,
     CellValues,
     Column,
     Matrix,
+    Outputs,
     Scores,
     Table,
 )
-from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 _ENRICHED_SHOWN = 100
@@ -50,17 +51,22 @@ MODULE_GROUPS = Table("module_groups", {"module": _MODULE, **BY_GROUP}, in_repor
 MODULE_CORRELATIONS = Table("module_correlations", {"module": _MODULE, "variable": VARIABLE, **CORRELATION})
 
 
-def _genes_of_module(results: Results, score: Variable) -> pd.DataFrame:
+def _genes_of_module(results: Analysed, score: Variable) -> pd.DataFrame:
     modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
     return members[members["module"].isin(modules["module"][modules["variable"] == score.name])]
 
 
-def _leading_genes(results: Results, score: Variable) -> str:
+def _leading_genes(results: Analysed, score: Variable) -> str:
     return "/".join(_genes_of_module(results, score)["gene"][:2])
 
 
 MODULE_SCORE = CellValues(
-    "module", made_from="neighbours", unit="module score", members=_genes_of_module, title=_leading_genes
+    "module",
+    made_from="neighbours",
+    column_pattern="module_.+",
+    unit="module score",
+    members=_genes_of_module,
+    title=_leading_genes,
 )
 
 
@@ -98,7 +104,7 @@ OVERLAP_GENES = Table(
 )
 
 
-def _overlaps_by_p_value(findings: Findings) -> tuple[pd.Series, int]:
+def _overlaps_by_p_value(findings: Outputs) -> tuple[pd.Series, int]:
     names = findings[ENRICHMENT].sort_values("p_value", kind="stable")["overlap_signature"].dropna()
     return names, len(names)
 

@@ -24,7 +24,7 @@ from phylovision_cli.analysis.inheritance.modules.outputs import (
     PAIR_Z,
     PAIRED_GENES,
 )
-from phylovision_cli.analysis.prepare.latent_space.outputs import DEPTH, QUALITY
+from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, NEIGHBOURS, Analysis, Interest
 from phylovision_cli.model.arrays import Array
@@ -51,7 +51,7 @@ def find_modules(study: Study) -> None:
     expression, settings, modules = study.expression, study.settings, study.dataset.modules
     tested = expression.genes.get_indexer(study.findings[GENES]["gene"])
     genes = study.findings[GENES].set_axis(tested)
-    residuals = residuals_within(study.within, str(study.findings[MODEL]), expression)
+    residuals = residuals_within(study.labels.within, str(study.findings[MODEL]), expression)
     eligible = genes["fdr"] <= settings.gene_fdr if modules is None else genes.index.isin(modules.weights.indices)
     paired = genes.index[eligible][: settings.module_genes].to_numpy()
     if eligible.sum() > len(paired):
@@ -119,13 +119,13 @@ def _describe_modules(study: Study, modules: GeneSets, tested: Array, residuals:
     scores, importance = score_sets(modules.weights, study.expression, study.workers)
     study.add(MODULES, _module_table(study, modules, scores, tested, residuals))
     study.add(MODULE_GENES, member_table("module", modules, study.expression.genes, importance))
-    study.add(MODULE_GROUPS, auc_table("module", modules.names, scores, study.groupings(), study.workers))
+    study.add(MODULE_GROUPS, auc_table("module", modules.names, scores, study.labels.groupings(), study.workers))
     study.add(MODULE_CORRELATIONS, _correlations(study, modules.names, scores))
     _add_enrichment(study, modules, tested)
 
 
 def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array, residuals: Residuals) -> pd.DataFrame:
-    graph, within, kinship = study.graph, study.within, study.kinship
+    graph, within, kinship = study.graph, study.labels.within, study.kinship
     variables = [
         study.add_variable(MODULE_SCORE, f"module_{name}", score.astype(np.float64))
         for name, score in zip(modules.names, scores, strict=True)

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from phylovision_cli.analysis.columns import BY_GROUP, HERITABILITY, MEMBERS, RIVALS, TEST
-from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Scores, Table
-from phylovision_cli.model.results import Findings
+from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Outputs, Scores, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 LIKE_EXPRESSION_P = 0.001
@@ -35,7 +34,7 @@ SIGNATURE_GROUPS = Table("signature_groups", {"signature": TEXT, **BY_GROUP}, in
 """The browser finds AUC itself, for any grouping."""
 
 
-def _ranking(findings: Findings) -> tuple[pd.Series, int]:
+def _ranking(findings: Outputs) -> tuple[pd.Series, int]:
     table = findings[SIGNATURES]
     return table["signature"], max(_ALWAYS_OF_USE, (table["fdr"] < SIGNIFICANT_FDR).sum())
 

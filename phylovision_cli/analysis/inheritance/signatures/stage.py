@@ -1,9 +1,13 @@
-"""Scores each signature in each cell, and tests whether the scores follow the tree."""
+"""Scores each signature in each cell, tests whether the scores follow the tree, and finds the plastic ones.
+
+A plastic signature marks cell states, but is hardly inherited.
+"""
+
+import warnings
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.inheritance.signatures.autocorrelation import SetTests, c_primes, over_blocks
 from phylovision_cli.analysis.inheritance.signatures.claims import signature_claims
 from phylovision_cli.analysis.inheritance.signatures.compare import COMPARISON
 from phylovision_cli.analysis.inheritance.signatures.outputs import (
@@ -12,12 +16,7 @@ from phylovision_cli.analysis.inheritance.signatures.outputs import (
     SIGNATURE_SCORES,
     SIGNATURES,
 )
-from phylovision_cli.analysis.inheritance.signatures.plastic import (
-    ADJUSTED_IN_SPACE,
-    in_expression_space,
-    is_plastic,
-    marks_states,
-)
+from phylovision_cli.analysis.inheritance.signatures.random_sets import SetTests, c_primes, over_blocks
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
@@ -28,8 +27,19 @@ from phylovision_cli.stats.kinship import heritability_table
 from phylovision_cli.stats.ranks import average_ranks, standardised
 from phylovision_cli.stats.rivals import rival_table
 from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks
 
 _MOST_UNGROUPED = 5
+
+ADJUSTED_IN_SPACE = "c_prime_expression_adjusted"
+MARKS_STATES = 0.3
+MOST_INHERITED = 0.15
+_DRAWS = 300
+MOST_COMPONENTS = 15
+MOST_FITTED = 300
+MOST_CELLS = 5000
+_VARIANCE_FLOOR = 0.1
+"""Without it a component of one set has no variance and an unbounded likelihood."""
 
 
 def score_signatures(study: Study) -> None:
@@ -59,17 +69,13 @@ def score_signatures(study: Study) -> None:
     table = table.join([explained, in_space, shares])
     study.add(SIGNATURES, table.assign(plastic=is_plastic(table)).drop(columns=ADJUSTED_IN_SPACE).iloc[order])
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
-    study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.groupings(), study.workers))
+    study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.labels.groupings(), study.workers))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))
 
 
 def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:
     clusters = pd.Series(pd.NA, index=range(len(scores)), dtype="Int64")
     if len(significant) > _MOST_UNGROUPED:
-        from phylovision_cli.analysis.inheritance.signatures.clusters import (
-            cluster_signatures,  # scikit-learn is slow to import
-        )
-
         clusters.iloc[significant] = cluster_signatures(scores, significant, study.settings.seed, study.workers)
     return clusters
 
@@ -79,6 +85,55 @@ def _depth_correlation(study: Study, scores: Array) -> Array:
     if not depth.any():
         return np.full(len(scores), np.nan)
     return over_blocks(study, lambda block: (standardised(average_ranks(block)) * depth).mean(axis=1), scores)
+
+
+def in_expression_space(tests: SetTests) -> pd.DataFrame:
+    """Return each set's C′ among neighbours in the latent space, plain and free of depth, and the FDR of the latter."""
+    columns = ["c_prime_expression", ADJUSTED_IN_SPACE, "fdr_expression"]
+    if not tests.sample.has_kinship:
+        return pd.DataFrame(np.nan, range(len(tests.scores)), columns)
+    graph = tests.sample.latent_graph()
+    # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
+    fdr = false_discovery_rate(tests.against_random_sets([graph], _DRAWS))
+    return pd.DataFrame(np.column_stack([*c_primes(tests.sample, graph, tests.scores), fdr]), columns=columns)
+
+
+def marks_states(table: pd.DataFrame) -> Array:
+    """Return the mask of the sets in which cells of like expression are strongly alike, more than in random sets."""
+    return np.asarray((table[ADJUSTED_IN_SPACE] >= MARKS_STATES) & (table["fdr_expression"] < SIGNIFICANT_FDR))
+
+
+def is_plastic(table: pd.DataFrame) -> pd.Series:
+    """Return whether each set marks states and has a heritability whose whole range is low.
+
+    A test of inheritance that merely fails is no evidence of plasticity, so the range must rule inheritance out.
+    """
+    plastic = pd.Series(marks_states(table) & (table["h_high"] <= MOST_INHERITED), dtype="boolean")
+    return plastic.mask(table["c_prime_expression"].isna())
+
+
+def cluster_signatures(scores: Array, rows: Array, seed: int, workers: Workers = SERIAL) -> Array:
+    """A cluster from 1 for each of `rows`, in order of first appearance, by a spherical Gaussian mixture and BIC."""
+    # These are imported here, since scikit-learn is slow to load and many runs have nothing to cluster.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    scores = scores[:, :: -(-scores.shape[1] // MOST_CELLS)]
+    fitted = standardised(scores[rows[:: -(-len(rows) // MOST_FITTED)]])
+
+    def fit(count: int) -> tuple[float, GaussianMixture]:
+        mixture = GaussianMixture(count, covariance_type="spherical", reg_covar=_VARIANCE_FLOOR, random_state=seed)
+        return mixture.fit(fitted).bic(fitted), mixture
+
+    # Identical sets leave k-means fewer distinct points than components; BIC rejects those fits.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fits = workers.map(fit, range(1, min(MOST_COMPONENTS, len(fitted) - 1) + 1))
+    _, best = min(fits, key=lambda fit: fit[0])
+    labels = np.concatenate(
+        [best.predict(standardised(scores[rows[block]])) for block in row_blocks(len(rows), scores.shape[1])]
+    )
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(first))[inverse] + 1)
 
 
 ANALYSIS = Analysis(

@@ -12,23 +12,28 @@ from phylovision_cli.model.declarations import (
     CellValues,
     Fact,
     Matrix,
+    Outputs,
     Role,
     Scores,
     Table,
+    Use,
 )
-from phylovision_cli.model.results import Findings
 
 ON_BRANCH = "on branch"
 """The level of a branch's variable that its cells have."""
 _TRACKS_ALWAYS_OF_USE = 3
 
-DENSITY = CellValues("density", made_from="latent", unit="low in rare states")
-DENSITY_RATIO = CellValues("density_ratio", made_from="latent", unit="log₂ ratio of densities")
+DENSITY = CellValues("density", made_from="latent", column_pattern="log_density", unit="low in rare states")
+DENSITY_RATIO = CellValues(
+    "density_ratio", made_from="latent", column_pattern="density_ratio_.+", unit="log₂ ratio of densities"
+)
 PSEUDOTIME = CellValues("pseudotime", made_from="latent")
-FATE = CellValues("fate", made_from="latent", named_after_cells=True)
-BRANCH = CellValues("branch", made_from="latent", named_after_cells=True)
-ENTROPY = CellValues("entropy", made_from="latent")
-KIN_DISTANCE = CellValues("kin_distance", made_from="tree")
+FATE = CellValues("fate", made_from="latent", column_pattern="fate_.+", named_after_cells=True)
+BRANCH = CellValues(
+    "branch", made_from="latent", column_pattern="branch_.+", use=Use.TRAJECTORY, named_after_cells=True
+)
+ENTROPY = CellValues("entropy", made_from="latent", column_pattern="fate_entropy")
+KIN_DISTANCE = CellValues("kin_distance", made_from="tree", column_pattern="distance_to_relatives")
 
 DIFFUSION_COMPONENTS = Matrix("diffusion_components")
 DIFFUSION_EIGENVALUES = Matrix("diffusion_eigenvalues")
@@ -59,7 +64,7 @@ RARE_CLADES = Table("rare_clades", {**CLADE, "n_rare": COUNT, "rare_share": NUMB
 DENSITY_CORRELATIONS = Table("density_correlations", {"variable": VARIABLE, **CORRELATION})
 
 
-def _as_listed(findings: Findings) -> tuple[pd.Series, int]:
+def _as_listed(findings: Outputs) -> tuple[pd.Series, int]:
     return findings[VARIABILITY].columns.to_series(), _TRACKS_ALWAYS_OF_USE
 
 

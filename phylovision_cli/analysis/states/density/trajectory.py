@@ -4,9 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.states.density import fates as chains
-from phylovision_cli.analysis.states.density import pseudotime as times
-from phylovision_cli.analysis.states.density.diffusion import NEIGHBOURS, DiffusionMap
 from phylovision_cli.analysis.states.density.outputs import (
     BRANCH,
     ENTROPY,
@@ -16,16 +13,29 @@ from phylovision_cli.analysis.states.density.outputs import (
     START_CELL,
     TERMINAL_CELLS,
 )
+from phylovision_cli.analysis.states.density.pseudotime import (
+    Views,
+    absorption,
+    branch_masks,
+    choose_waypoints,
+    extreme_cells,
+    find_terminals,
+    markov_chain,
+    most_extreme,
+    pseudotime,
+    trajectory_space,
+)
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import CellChoice
 from phylovision_cli.model.names import unused_name
+from phylovision_cli.stats.diffusion import NEIGHBOURS, DiffusionMap
 
 
 def add_trajectory(study: Study, diffusion: DiffusionMap) -> None:
     given = study.dataset.trajectory
     if given.start is not None:
-        _from_start(study, times.trajectory_space(diffusion), given.start, given.terminals)
+        _from_start(study, trajectory_space(diffusion), given.start, given.terminals)
         return
     if given.pseudotime is not None:
         study.add_variable(PSEUDOTIME, given.pseudotime.name, given.pseudotime.values, source=given.pseudotime.source)
@@ -41,21 +51,21 @@ def _add_branch(study: Study, branch: CellChoice) -> None:
 
 
 def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[CellChoice, ...]) -> None:
-    start = times.most_extreme(space, origin.cells)
+    start = most_extreme(space, origin.cells)
     ends = _given_ends(study, space, start, given)
-    waypoints = times.choose_waypoints(space, np.array([start, *ends]))
-    views = times.Views(space, waypoints, study.workers)
-    pseudotime = times.pseudotime(space, start, views)
-    chain = chains.markov_chain(space[waypoints], pseudotime[waypoints])
+    waypoints = choose_waypoints(space, np.array([start, *ends]))
+    views = Views(space, waypoints, study.workers)
+    progress = pseudotime(space, start, views)
+    chain = markov_chain(space[waypoints], progress[waypoints])
     if not ends:
-        extremes = np.searchsorted(waypoints, np.setdiff1d(times.extreme_cells(space), [start]))
-        found = waypoints[chains.find_terminals(chain, space[waypoints], pseudotime[waypoints], extremes)]
-        ends = {int(cell): _name_fate(study, space, cell, origin) for cell in found[np.argsort(-pseudotime[found])]}
-    fates = views.spread(chains.absorption(chain, np.searchsorted(waypoints, list(ends))))
+        extremes = np.searchsorted(waypoints, np.setdiff1d(extreme_cells(space), [start]))
+        found = waypoints[find_terminals(chain, space[waypoints], progress[waypoints], extremes)]
+        ends = {int(cell): _name_fate(study, space, cell, origin) for cell in found[np.argsort(-progress[found])]}
+    fates = views.spread(absorption(chain, np.searchsorted(waypoints, list(ends))))
     fates /= fates.sum(axis=1, keepdims=True)  # or the rounding in a single fate would be tested
-    study.add_variable(PSEUDOTIME, "pseudotime", pseudotime)
+    study.add_variable(PSEUDOTIME, "pseudotime", progress)
     names: list[str] = []
-    for end, fate, mask in zip(ends.values(), fates.T, chains.branch_masks(fates, pseudotime).T, strict=True):
+    for end, fate, mask in zip(ends.values(), fates.T, branch_masks(fates, progress).T, strict=True):
         names.append(unused_name(end.name, names))
         study.add_variable(FATE, f"fate_{names[-1]}", fate, source=end.column)
         _add_branch(study, CellChoice(names[-1], mask, end.column))
@@ -67,7 +77,7 @@ def _from_start(study: Study, space: Array, origin: CellChoice, given: tuple[Cel
 def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice, ...]) -> dict[int, CellChoice]:
     ends: dict[int, CellChoice] = {}
     for choice in given:
-        cell = times.most_extreme(space, choice.cells)
+        cell = most_extreme(space, choice.cells)
         if cell == start or cell in ends:
             other = "the start" if cell == start else "an earlier terminal"
             study.notes.add(f"Terminal {choice.name!r} left out: it is the same cell as {other}.", column=choice.column)
@@ -78,7 +88,7 @@ def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice,
 
 def _name_fate(study: Study, space: Array, cell: int, origin: CellChoice) -> CellChoice:
     """By the commonest label around the terminal cell, or else by that cell's name."""
-    column = study.findings.variable(origin.column) if origin.column else study.grouping_column()
+    column = study.findings.variable(origin.column) if origin.column else study.labels.grouping_column()
     mask = np.arange(len(space)) == cell
     around = np.argsort(np.linalg.norm(space - space[cell], axis=1), kind="stable")[:NEIGHBOURS]
     if column is None or column.kind != "categorical" or column.values.iloc[around].isna().all():

@@ -1,0 +1,94 @@
+"""Tests each state's share of the cells between conditions, with one value for each replicate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import DIFFERENCE
+from phylovision_cli.analysis.evidence import doubt_of, significant
+from phylovision_cli.analysis.prepare.embeddings import STATE_CLUSTER
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import Analysis, Need
+from phylovision_cli.model.claim import About, Claim, NoSign, Place
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.stats.significance import LEAST_SD_OF_SHARES, false_discovery_rate, welch_tests
+
+_LEAST_CELLS_OF_A_REPLICATE = 10
+_MOST_NAMED = 3
+
+ABUNDANCE = Table(
+    "abundance",
+    {"condition": VARIABLE, "variable": VARIABLE, "state": TEXT, "share": NUMBER, "other_share": NUMBER, **DIFFERENCE},
+)
+"""The most significant first. A share is the mean over a level's replicates."""
+
+
+def compare_shares(study: Study) -> None:
+    design = study.dataset.design
+    condition, replicate = (study.findings.variable(str(name)).values for name in (design.compare, design.replicate))
+    own = [one for one in study.labels.states() if one.is_users]
+    labels = [one for one in (*own, *study.findings.of_family(STATE_CLUSTER)) if one.is_legible]
+    table = ABUNDANCE.joined(_tests(one, condition, replicate).assign(condition=design.compare) for one in labels)
+    study.add(ABUNDANCE, table.assign(fdr=false_discovery_rate(table["p_value"])).sort_values("p_value", kind="stable"))
+
+
+def _tests(label: Variable, condition: pd.Series, replicate: pd.Series) -> pd.DataFrame:
+    counts = pd.crosstab(label.values.astype(object), [condition.astype(object), replicate.astype(object)])
+    counts = counts.loc[:, counts.sum() >= _LEAST_CELLS_OF_A_REPLICATE]
+    levels = pd.Series(counts.columns.get_level_values(0), dtype=object)
+    # A label that is alike throughout each replicate describes the replicates, and is no state.
+    if levels.nunique() < 2 or ((counts > 0).sum() == 1).all():
+        return ABUNDANCE.empty()
+    shares = counts / counts.sum()
+    tests, means = welch_tests(shares, levels, LEAST_SD_OF_SHARES), shares.T.groupby(levels.to_numpy()).mean()
+    share = np.array([means.at[level, state] for state, level in tests["level"].items()])
+    return tests.assign(
+        variable=label.name, state=tests.index, share=share, other_share=share - tests["difference"], fdr=np.nan
+    )
+
+
+@dataclass(frozen=True)
+class CommonerState(Claim):
+    kind = "abundance"
+    column: str
+    state: str
+    sides: list[tuple[float, str, int]]
+    """The share, the level and the number of its replicates: first of the level in which it is commoner."""
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column, self.state)
+
+
+@dataclass(frozen=True)
+class NoCommonerState(NoSign):
+    kind = "abundance"
+
+
+@dataclass(frozen=True)
+class TooFewReplicates(Claim):
+    place = Place.CONTEXT
+
+
+def _claims(results: Results) -> Iterator[Claim]:
+    table, findings = results.findings[ABUNDANCE], results.findings
+    found = significant(table)
+    if found.empty and len(table):
+        yield NoCommonerState() if table["p_value"].notna().any() else TooFewReplicates()
+    # The user's own labels say more than our clusters, which mostly repeat them.
+    own = found[np.array([findings.variable(name).is_users for name in found["variable"]], dtype=bool)]
+    for row in (own if len(own) else found)[:_MOST_NAMED].itertuples():
+        sides = [(row.share, row.level, row.n), (row.other_share, row.other_level, row.n_other)]
+        yield CommonerState(row.variable, row.state, sorted(sides, reverse=True), doubt=doubt_of(found))
+
+
+ANALYSIS = Analysis(
+    "abundance",
+    compare_shares,
+    needs=(Need("replicates", lambda data: data.design.replicate is not None, is_usual=False),),
+    makes=(ABUNDANCE,),
+    claims=_claims,
+)

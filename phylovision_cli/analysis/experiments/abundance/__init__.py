@@ -1,1 +1,0 @@
-"""Whether a state is commoner in one condition than in another."""

@@ -1,0 +1,244 @@
+"""Measures how long inherited traits last down the tree, and how often sisters share each state of a label."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import HERITABILITY, TEST
+from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.inheritance.genes import GENES, MODEL, heritable_genes
+from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.inheritance.modules.claims import Program, programs
+from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
+from phylovision_cli.analysis.inheritance.signatures.claims import named_signatures
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.correlogram import SHORT_LIVED, Correlogram, duration_calls, duration_p
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship, heritability_table
+from phylovision_cli.stats.residuals import residuals_within
+from phylovision_cli.stats.workers import row_blocks
+
+_CURVES_SHOWN = 1000
+
+_LEAST_CELLS = 20
+_MOST_MEASURED = 40
+_MOST_NAMED = 2
+_MOST_STATES_NAMED = 3
+_MOST_LABELS = 2
+_LEAST_GENES = 3
+
+
+def _leading_curves(table: pd.DataFrame) -> pd.DataFrame:
+    is_first = ~table.duplicated(["kind", "name"])
+    return table[is_first.groupby(table["kind"], observed=True).cumsum() <= _CURVES_SHOWN]
+
+
+LIKENESS = Table(
+    "likeness",
+    {"kind": TEXT, "name": VARIABLE, "clade_size": COUNT, "n_pairs": COUNT, "likeness": NUMBER},
+    in_report=_leading_curves,
+)
+"""The kinds are gene, signature, module and column. A row pools the clades larger than a quarter of its size."""
+DURATIONS = Table("durations", {"kind": TEXT, "name": VARIABLE, "duration": TEXT, **TEST})
+STATES = Table(
+    "states",
+    {
+        "variable": VARIABLE,
+        "state": TEXT,
+        "n_cells": COUNT,
+        **HERITABILITY,
+        "relatives_alike": NUMBER,
+        "by_chance": NUMBER,
+    },
+)
+
+
+class _Traits(NamedTuple):
+    kind: str
+    names: list[str]
+    values: Callable[[list[str]], Array]
+
+
+def measure_duration(study: Study) -> None:
+    correlogram = Correlogram(study.tree)
+    measured = [_measure(study, correlogram, traits) for traits in _heritable(study) if traits.names]
+    states = [
+        state_table(study.tree, Groups.of(column.values), study.plain_kinship).assign(variable=column.name)
+        for column in _inherited_columns(study)
+        if column.kind == "categorical"
+    ]
+    study.add(LIKENESS, LIKENESS.joined(curves for curves, _ in measured))
+    study.add(DURATIONS, DURATIONS.joined(calls for _, calls in measured))
+    study.add(STATES, STATES.joined(states))
+
+
+def _inherited_columns(study: Study) -> list[Variable]:
+    table = study.findings[METADATA]
+    return [study.findings.variable(name) for name in table["variable"][table["fdr"] < SIGNIFICANT_FDR]]
+
+
+def _heritable(study: Study) -> Iterator[_Traits]:
+    """Each is taken as its own test took it."""
+    findings = study.findings
+
+    def columns(names: list[str]) -> Array:
+        return np.array([findings.variable(name).values for name in names])
+
+    if findings.ran_for(GENES):
+        genes, residuals = (
+            findings[GENES],
+            residuals_within(study.labels.within, str(findings[MODEL]), study.expression),
+        )
+        heritable = list(genes["gene"][genes["fdr"] <= study.settings.gene_fdr])
+        yield _Traits("gene", heritable, lambda names: residuals(study.expression.genes.get_indexer(names)))
+    if findings.ran_for(SIGNATURES):
+        sets, scores = findings[SIGNATURES], findings[SIGNATURE_SCORES]
+        heritable = list(sets["signature"][sets["fdr"] < SIGNIFICANT_FDR])
+        yield _Traits("signature", heritable, lambda names: study.adjustment(scores[names].to_numpy().T))
+    modules = [one.name for one in findings.of_family(MODULE_SCORE)]
+    yield _Traits("module", modules, lambda names: study.adjustment(columns(names)))
+    yield _Traits("column", [one.name for one in _inherited_columns(study) if one.kind == "numeric"], columns)
+
+
+def _measure(study: Study, correlogram: Correlogram, traits: _Traits) -> tuple[pd.DataFrame, pd.DataFrame]:
+    kind, names, values = traits
+
+    def of_block(block: slice) -> tuple[Array, Array, Array]:
+        curves = correlogram.curves(values(names[block]))
+        return curves.likeness, curves.pairs.sum(axis=1) / 2, duration_p(curves)
+
+    parts = study.workers.map(of_block, row_blocks(len(names), study.n_cells, fewest=8))
+    likeness, n_pairs, p_values = (np.hstack(part) for part in zip(*parts, strict=True))
+    curves = pd.DataFrame(
+        {
+            "kind": kind,
+            "name": np.repeat(np.array(names, dtype=object), len(likeness)),
+            "clade_size": np.tile(4 ** np.arange(1, len(likeness) + 1), len(names)),
+            "n_pairs": n_pairs.T.ravel().astype(np.int64),
+            "likeness": likeness.T.ravel(),
+        }
+    )
+    return curves[curves["n_pairs"] > 0], duration_calls(p_values).assign(kind=kind, name=names)
+
+
+def state_table(tree: Tree, groups: Groups, kinship: Kinship) -> pd.DataFrame:
+    """Return a row for each state, with how often sisters share it and how often they would by chance.
+
+    The largest states that have enough cells both in and out also get the heritability of being in them.
+    """
+
+    def is_in(states: Array) -> Array:
+        return np.where(groups.present, groups.codes == states[:, None], np.nan)
+
+    sizes = groups.sizes
+    is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
+    is_measured = is_large & (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS)
+    return heritability_table(is_in, is_measured, kinship, as_ranks=False).assign(
+        state=groups.names,
+        n_cells=sizes,
+        relatives_alike=sisters_alike(tree, groups),
+        by_chance=(sizes - 1) / (sizes.sum() - 1),
+    )
+
+
+def sisters_alike(tree: Tree, groups: Groups) -> Array:
+    """Return, for each state, the mean over its cells of the share of their sisters that have it too.
+
+    A cell's sisters are the other labelled cells under its parent. A cell that has none is left out.
+    """
+    parent = tree.parent[tree.leaves]
+    first, past_last = tree.first_leaf[parent], tree.first_leaf[parent] + tree.leaf_count[parent]
+    n_sisters = tree.clade_sums(groups.present.astype(np.int64))[parent] - 1
+    # With the cells sorted by state and then by place, those of one state in one clade are a run.
+    offset = groups.codes * tree.n_leaves
+    in_order = np.sort(offset + np.arange(tree.n_leaves))
+    n_alike = np.searchsorted(in_order, offset + past_last) - np.searchsorted(in_order, offset + first) - 1
+    counted = groups.present & (n_sisters > 0)
+    shares = pd.Series(n_alike[counted] / n_sisters[counted]).groupby(groups.codes[counted]).mean()
+    return np.asarray(shares.reindex(range(len(groups))))
+
+
+@dataclass(frozen=True)
+class ShortLived(Claim):
+    kind = "short_lived"
+    programs: list[Program]
+    signatures: list[str]
+    columns: list[str]
+    genes: list[str]
+    """The first few."""
+    n_genes: int
+
+    def about(self) -> Iterator[About]:
+        names = [*(one.column for one in self.programs), *self.signatures, *self.columns, *self.genes]
+        return (About(self.kind, name) for name in names)
+
+
+@dataclass(frozen=True)
+class SharedStates(Claim):
+    kind = "shared_state"
+    column: str
+    states: list[Any]
+    """Their rows in the table of states."""
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, self.column, row.state) for row in self.states)
+
+
+def duration_claims(results: Results) -> Iterator[Claim]:
+    yield from _short_lived(results)
+    yield from _states(results)
+
+
+def _short_lived(results: Results) -> Iterator[Claim]:
+    """Yield a claim on those things that the summary calls heritable and whose likeness clearly fades.
+
+    Nothing is said of what is lasting, since whatever only drifts is that.
+    """
+    table = results.findings[DURATIONS]
+    calls = table[table["duration"] == SHORT_LIVED]
+
+    def called(kind: str, names: list[str]) -> list[str]:
+        found = set(clearly_significant(calls[calls["kind"] == kind])["name"])
+        return [name for name in names if name in found]
+
+    heritable = heritable_genes(results)
+    genes = [] if heritable is None else called("gene", list(clearly_significant(heritable)["gene"]))
+    genes = genes if len(genes) >= _LEAST_GENES else []
+    named = (
+        [one for one in programs(results) if called("module", [one.column])][:_MOST_NAMED],
+        called("signature", list(named_signatures(results)["signature"]))[:_MOST_NAMED],
+        called("column", shared_columns(results))[:_MOST_NAMED],
+        genes[:_MOST_NAMED],
+    )
+    if any(named):
+        yield ShortLived(*named, len(genes))
+
+
+def _states(results: Results) -> Iterator[Claim]:
+    """Yield, for the first few inherited labels, the states that sisters share most beyond chance."""
+    table = results.findings[STATES].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
+    table = table[(table["h_low"] > 0) & (table["excess"] > 0)]
+    for column in [one for one in shared_columns(results) if (table["variable"] == one).any()][:_MOST_LABELS]:
+        states = table[table["variable"] == column].nlargest(_MOST_STATES_NAMED, "excess")
+        yield SharedStates(column, list(states.itertuples()))
+
+
+ANALYSIS = Analysis(
+    "duration",
+    measure_duration,
+    needs=(TREE, NEIGHBOURS, ONE_TREE),
+    makes=(LIKENESS, DURATIONS, STATES),
+    claims=duration_claims,
+)

@@ -1,1 +1,0 @@
-"""For how long what is inherited lasts."""

@@ -1,0 +1,191 @@
+"""Tests whether neighbours are alike in each column of cells, by shuffling its values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import HERITABILITY, TEST
+from phylovision_cli.analysis.evidence import (
+    about_share,
+    significant,
+    significant_among_themselves,
+    stated_share,
+)
+from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
+from phylovision_cli.analysis.prepare.latent_space import DEPTH
+from phylovision_cli.analysis.states.density.outputs import DENSITY
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.messages import examples
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import heritability_table
+from phylovision_cli.stats.permutation import categorical_test, numeric_test, permutation_p
+from phylovision_cli.stats.significance import CLEAR_P, false_discovery_rate
+
+METADATA = Table(
+    "metadata", {"variable": VARIABLE, "kind": TEXT, "statistic": NUMBER, **TEST, "n_cells": COUNT, **HERITABILITY}
+)
+
+_MOST_LABELS = 3
+_MOST_NAMED = 4
+_MOST_NAMED_IN_VAIN = 6
+_FEWER_CHANGES = 0.9
+
+
+def score_variables(study: Study) -> None:
+    variables = [one for one in study.findings.variables if one.kind != "text"]
+    table = pd.DataFrame(
+        [(one.name, one.kind, *_autocorrelation(one, study)) for one in variables],
+        columns=["variable", "kind", "statistic", "p_value"],
+    )
+    table["fdr"] = false_discovery_rate(table["p_value"])
+    table["n_cells"] = [one.values.count() for one in variables]
+    inherited = ((table["kind"] == "numeric") & (table["fdr"] < SIGNIFICANT_FDR)).to_numpy()
+    shares = heritability_table(
+        lambda places: np.array([variables[place].values for place in places]), inherited, study.plain_kinship
+    )
+    study.add(METADATA, table.join(shares))
+
+
+def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
+    if not study.has_neighbours:
+        return np.nan, np.nan
+    present = study.labels.with_relatives(variable.values.notna().to_numpy())
+    graph = study.graph.among(present)
+    if variable.values[present].nunique() < 2 or not graph.weights.nnz:
+        if variable.is_users:
+            cause = "has the same value in every cell" if present.all() else "has too few values"
+            study.notes.add(f"Column {variable.name!r} {cause}, so it is not tested.", column=variable.name)
+        return np.nan, np.nan
+    if variable.kind == "numeric":
+        test = numeric_test(variable.values.to_numpy()[present], graph)
+    else:
+        test = categorical_test(Groups.of(variable.values).codes[present], graph)
+    observed = float(test.reported)
+    if variable.circular or variable.name in study.dataset.design or variable.name in study.labels.labels_of_clones:
+        return observed, np.nan
+    if variable.family == DENSITY.name:  # shallow cells are noisy, and so rare: inherited depth would pass for density
+        test = numeric_test(study.adjustment(variable.values.to_numpy()[None])[0, present], graph)
+    # Animals differ in their states, which is no inheritance.
+    within = study.labels.samples(but=variable).among(present)
+    if variable.values[present].groupby(within.codes).nunique().max() < 2:
+        return observed, np.nan  # no shuffle would change it
+    return observed, permutation_p(test, study.workers, within)
+
+
+@dataclass(frozen=True)
+class SharedLabel(Claim):
+    kind = "metadata"
+    column: str
+    changes: int
+    shuffled_changes: int
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column)
+
+
+@dataclass(frozen=True)
+class SharedColumns(Claim):
+    kind = "metadata"
+    columns: dict[str, float | None]
+    """Each with its heritability."""
+    n_more: int
+
+    def about(self) -> Iterator[About]:
+        for column, share in self.columns.items():
+            yield About(self.kind, column)
+            yield from about_share(column, share)
+
+    def advice(self) -> Iterator[str]:
+        yield f"If {examples(self.columns, _MOST_NAMED)} came from the tree, say so with --tree-derived."
+
+
+@dataclass(frozen=True)
+class UnsharedColumns(NoSign):
+    kind = "metadata"
+    columns: list[str]
+    n_more: int
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, column) for column in self.columns)
+
+
+@dataclass(frozen=True)
+class NumbersInTable(Claim):
+    """Points to the tests of the user's numbers, of which the summary says nothing."""
+
+    place = Place.CONTEXT
+    count: int
+
+
+@dataclass(frozen=True)
+class InheritedDepth(Claim):
+    kind = "depth"
+    column: str
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column)
+
+
+def _tested_columns(results: Results) -> pd.DataFrame:
+    """Return the rows of the user's labels and proteins.
+
+    That relatives are alike in some other number is no finding: it is as a rule technical, or came from the tree.
+    """
+    subjects = [one.name for one in results.findings.variables if one.is_users and not _is_plain_number(one)]
+    table = results.findings[METADATA]
+    return table[table["variable"].isin(subjects)].dropna(subset="p_value")
+
+
+def _is_plain_number(variable: Variable) -> bool:
+    return variable.kind == "numeric" and variable.family == "metadata"
+
+
+def shared_columns(results: Results) -> list[str]:
+    """The user's columns in which neighbours are clearly alike, the strongest first."""
+    found = significant_among_themselves(_tested_columns(results)).query(f"p_value < {CLEAR_P}")
+    return list(found.sort_values("statistic", ascending=False, kind="stable")["variable"])
+
+
+def column_claims(results: Results) -> Iterator[Claim]:
+    table, tested, shared = results.findings[METADATA], _tested_columns(results), shared_columns(results)
+    passing = list(significant(tested)["variable"])
+    yield from _shared(results, shared)
+    if marginal := [name for name in passing if name not in shared]:
+        yield SharedColumns(dict.fromkeys(marginal[:_MOST_NAMED]), len(marginal[_MOST_NAMED:]), doubt=Doubt.MARGINAL)
+    if unshared := [name for name in tested["variable"] if name not in passing]:
+        yield UnsharedColumns(unshared[:_MOST_NAMED_IN_VAIN], len(unshared[_MOST_NAMED_IN_VAIN:]))
+    p_values = table.set_index("variable")["p_value"]
+    numbers = [one.name for one in results.findings.variables if _is_plain_number(one)]
+    if results.expression is None and (n_numbers := p_values[numbers].count()):
+        yield NumbersInTable(n_numbers)
+    for depth in results.findings.of_family(DEPTH):
+        if results.tree is not None and p_values[depth.name] < CLEAR_P:
+            yield InheritedDepth(depth.name)
+
+
+def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
+    """The first few labels are told by their changes, where those are clearly fewer than at random.
+
+    Not in a forest, where that count would take in the differences between samples.
+    """
+    if results.findings.ran_for(PLASTICITY) and not (results.tree and results.tree.is_forest):
+        plasticity = results.findings[PLASTICITY].set_index("variable")
+        stable = plasticity[plasticity["changes"] < _FEWER_CHANGES * plasticity["shuffled_changes"]]
+        told = [one for one in columns if one in stable.index][:_MOST_LABELS]
+        columns = [one for one in columns if one not in told]
+        for column in told:
+            yield SharedLabel(column, int(stable.at[column, "changes"]), round(stable.at[column, "shuffled_changes"]))
+    if columns:
+        rows = results.findings[METADATA].set_index("variable").loc[columns[:_MOST_NAMED]]
+        yield SharedColumns({row.Index: stated_share(row) for row in rows.itertuples()}, len(columns[_MOST_NAMED:]))
+
+
+ANALYSIS = Analysis("metadata", score_variables, makes=(METADATA,), claims=column_claims)

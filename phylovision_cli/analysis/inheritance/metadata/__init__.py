@@ -1,1 +1,0 @@
-"""How alike neighbours are in each column of cells."""

@@ -1,1 +1,0 @@
-"""Whether relatives sit together in the tissue."""

@@ -1,1 +1,0 @@
-"""The branch at which a score changes by more than drift explains."""

@@ -1,0 +1,213 @@
+"""Places the recorder's edits on the tree, and counts the branches that they support.
+
+An edit is never undone (Camin-Sokal parsimony), and a site may go unread. The claims are counts, and need no test.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import CLADE, clade_columns
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import Analysis, Need
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.claim import Claim, Place
+from phylovision_cli.model.dataset import UNEDITED, UNREAD
+from phylovision_cli.model.declarations import COUNT, TEXT, CellValues, Fact, Matrix, Table, Use
+from phylovision_cli.model.results import Findings, Results
+from phylovision_cli.model.tree import Tree
+
+MISSING_SITES = CellValues("missing_sites", use=Use.CONFOUNDER, unit="share of sites", title=lambda *_: "Unread sites")
+MISSING_SHARE = Fact("missing_share", float)
+SITES = Fact("sites", list)
+ALLELES = Table("alleles", {"site": TEXT, "allele": TEXT, "n_cells": COUNT, "n_origins": COUNT})
+"""The alleles of a site are in the order of their codes."""
+SUPPORTED_BRANCHES = Table(
+    "supported_branches", {**CLADE, "site": TEXT, "allele": TEXT, "n_read": COUNT}, in_report=None
+)
+ALLELE_CODES = Matrix("allele_codes", in_report=lambda codes: codes + 1)
+"""Sites × cells, in which order relatives make long runs. Without negative codes, the high bytes cost nothing."""
+SUPPORT = Matrix("edit_support", in_report=lambda counts: counts)
+"""For each node, the number of edits that support the inner branch above it; -1 where there is no such branch."""
+
+_LARGE_GROUP = 10
+_NOTABLE_IN_LARGE_GROUPS = 0.25
+_NOTABLE_BY_RECURRENT = 0.5
+
+
+class Origins(NamedTuple):
+    """One for each largest clade in which all the cells that were read at a site have the same edit."""
+
+    node: Array
+    """The common ancestor of those cells."""
+    code: Array
+    n_read: Array
+    is_support: Array
+    """It sets two or more cells apart from others of their clone that were read."""
+
+
+def origins_of(tree: Tree, codes: Array) -> Origins:
+    """`codes` are those of one site. The cells that were read in a clade are a slice of all that were."""
+    is_read = codes != UNREAD
+    read, n_read = codes[is_read], tree.clade_sums(is_read.astype(np.int64))
+    first = (np.cumsum(is_read) - is_read)[tree.first_leaf]
+    changes = np.append(0, np.cumsum(read[1:] != read[:-1]))
+    nodes = np.flatnonzero(n_read)
+    start, last = first[nodes], first[nodes] + n_read[nodes] - 1
+    is_shared = np.zeros(tree.n_nodes, dtype=bool)
+    is_shared[nodes] = (changes[start] == changes[last]) & (read[start] != UNEDITED)
+    is_shared[0] &= not tree.is_forest
+    largest = np.flatnonzero(is_shared & ~np.append(False, is_shared[tree.parent[1:]]))
+
+    # Nodes with the same slice lie on one path, and the last of them in preorder is the common ancestor.
+    size_from, ancestor_from = np.zeros((2, len(read)), dtype=np.int64)
+    size_from[first[largest]] = n_read[largest]
+    on_path = nodes[n_read[nodes] == size_from[start]]
+    np.maximum.at(ancestor_from, first[on_path], on_path)
+    is_support = (n_read[largest] > 1) & ~np.isin(largest, tree.clone_roots)
+    return Origins(ancestor_from[first[largest]], read[first[largest]], n_read[largest], is_support)
+
+
+def inner_branches(tree: Tree) -> Array:
+    """The mask of the nodes whose branch an edit could support. In a forest, a clone's stem is no branch."""
+    is_inner = ~tree.is_leaf
+    is_inner[0] = is_inner[tree.clone_roots] = False
+    return is_inner
+
+
+def undivided_sizes(tree: Tree, support: Array) -> Array:
+    """For each cell with relatives, the size of its group: the cells that no supported branch parts from it."""
+    is_head = support > 0
+    is_head[0] = is_head[tree.clone_roots] = True
+    head, parents = np.arange(tree.n_nodes).tolist(), tree.parent.tolist()
+    for node in np.flatnonzero(~is_head).tolist():
+        head[node] = head[parents[node]]
+    groups = np.array(head)[tree.leaves[tree.has_relatives]]
+    return np.asarray(np.bincount(groups)[groups])
+
+
+def place_edits(study: Study) -> None:
+    characters, tree = study.dataset.characters, study.dataset.tree
+    assert characters is not None
+    missing = _missing_shares(characters.codes, tree)
+    study.add_variable(MISSING_SITES, "missing_sites", missing)
+    study.add(MISSING_SHARE, float(missing.mean()))
+    study.add(SITES, characters.sites)
+    alleles, branches = [], []
+    for site, names, codes in zip(characters.sites, characters.alleles, characters.codes, strict=True):
+        origins = None if tree is None else origins_of(tree, codes)
+        alleles.append(_allele_rows(site, names, codes, origins))
+        if tree is not None and origins is not None:
+            branches.append(_supporting_rows(site, names, origins))
+    study.add(ALLELES, ALLELES.joined(alleles))
+    if tree is None:
+        study.add(SUPPORTED_BRANCHES, SUPPORTED_BRANCHES.empty())
+        return
+    edits = pd.concat(branches).sort_values("node", kind="stable", ignore_index=True)
+    nodes = edits.pop("node").to_numpy()
+    study.add(SUPPORTED_BRANCHES, clade_columns(tree, nodes).join(edits))
+    study.add(ALLELE_CODES, characters.codes)
+    support = np.where(inner_branches(tree), np.bincount(nodes, minlength=tree.n_nodes), -1)
+    study.add(SUPPORT, support.astype(np.int16))
+
+
+def _missing_shares(codes: Array, tree: Tree | None) -> Array:
+    """Clones have their own integrations, so a cell lacks only the sites that were read in its clone."""
+    clone = np.zeros(codes.shape[1], dtype=np.int64) if tree is None else tree.clone_of_cell
+    n_read, n_sites = np.zeros((2, len(clone)))
+    for site in codes:
+        is_read = site != UNREAD
+        n_read += is_read
+        n_sites += (np.bincount(clone, is_read) > 0)[clone]
+    return np.asarray(1 - n_read / np.maximum(n_sites, 1))
+
+
+def _allele_rows(site: str, names: list[str], codes: Array, origins: Origins | None) -> pd.DataFrame:
+    def counts(of: Array) -> Array:
+        return np.bincount(of[of > UNEDITED] - 1, minlength=len(names))
+
+    n_origins = None if origins is None else counts(origins.code)
+    return pd.DataFrame({"site": site, "allele": names, "n_cells": counts(codes), "n_origins": n_origins})
+
+
+def _supporting_rows(site: str, names: list[str], origins: Origins) -> pd.DataFrame:
+    node, code, n_read, _ = (values[origins.is_support] for values in origins)
+    alleles = np.array(names, dtype=object)[code - 1]
+    return pd.DataFrame({"node": node, "site": site, "allele": alleles, "n_read": n_read})
+
+
+@dataclass(frozen=True)
+class EditsRead(Claim):
+    """Where there is no inner branch to support."""
+
+    place = Place.CONTEXT
+    n_sites: int
+
+
+@dataclass(frozen=True)
+class Resolution(Claim):
+    place = Place.CONTEXT
+    n_sites: int
+    n_branches: int
+    n_supported: int
+    n_by_recurrent: int | None
+    """Those supported only by alleles that have other origins too, if they are a large part."""
+    largest_group: int
+    large_from: int
+    in_large_groups: float | None
+    """The share of cells in undivided groups of `large_from` or more, if it is notable."""
+
+
+@dataclass(frozen=True)
+class MissingReadings(Claim):
+    place = Place.CONTEXT
+    column: str
+    share: float
+
+
+def _count_by_unique_alleles(findings: Findings) -> int:
+    unique = findings[ALLELES].query("n_origins == 1")
+    return int(findings[SUPPORTED_BRANCHES].merge(unique, on=["site", "allele"])["node"].nunique())
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    findings, tree = results.findings, results.tree
+    n_sites = len(findings[SITES] or ())
+    if tree is not None and (n_branches := int(inner_branches(tree).sum())):
+        n_supported = int((findings[SUPPORT] > 0).sum())
+        n_by_recurrent = n_supported - _count_by_unique_alleles(findings)
+        sizes = undivided_sizes(tree, findings[SUPPORT])
+        in_large_groups = float((sizes >= _LARGE_GROUP).mean())
+        yield Resolution(
+            n_sites,
+            n_branches,
+            n_supported,
+            n_by_recurrent if n_by_recurrent >= _NOTABLE_BY_RECURRENT * n_supported else None,
+            int(sizes.max()),
+            _LARGE_GROUP,
+            in_large_groups if in_large_groups >= _NOTABLE_IN_LARGE_GROUPS else None,
+        )
+    else:
+        yield EditsRead(n_sites)
+    for variable in findings.of_family(MISSING_SITES):
+        yield MissingReadings(variable.name, findings[MISSING_SHARE] or 0)
+
+
+ANALYSIS = Analysis(
+    "edits",
+    place_edits,
+    needs=(Need("the recorder's edits", lambda data: data.characters is not None, is_usual=False),),
+    makes=(
+        MISSING_SITES,
+        MISSING_SHARE,
+        SITES,
+        ALLELES,
+        SUPPORTED_BRANCHES,
+        ALLELE_CODES,
+        SUPPORT,
+    ),
+    claims=claims,
+)

@@ -1,1 +1,0 @@
-"""How often each label must have changed on the tree."""

@@ -1,1 +1,0 @@
-"""Maps of the cells in two dimensions, and clusters of like states."""

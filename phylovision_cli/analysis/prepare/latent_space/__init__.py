@@ -1,1 +1,0 @@
-"""The space in which cells' expression is compared, and technical measures of each cell."""

@@ -1,1 +1,0 @@
-"""Each cell's nearest relatives, among which autocorrelation is measured."""

@@ -1,1 +1,0 @@
-"""About ten groups of relatives."""
