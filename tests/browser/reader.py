@@ -9,6 +9,19 @@ import pandas as pd
 INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
 PATIENCE = 30
 PHONE, TABLET, SCALED, LAPTOP, MONITOR = SCREENS = (390, 844), (820, 1180), (1093, 500), (1366, 650), (1920, 1080)
+SECTIONS = {
+    "Modules": ("Genes", "Programs"),
+    "Signatures": ("Genes", "Pathways"),
+    "Genes": ("Genes", "Genes"),
+    "Clones": ("Lineage", "Clones"),
+    "Fate": ("Lineage", "Later fate"),
+    "Lineage": ("Lineage", "Relatives"),
+    "Metadata": ("Cells", "Metadata"),
+    "States": ("Cells", "Density and pseudotime"),
+    "Selections": ("Cells", "Selections"),
+    "About": ("Methods", "Methods"),
+}
+"""Tests name a panel after its id, as links do. This gives the tab and the section that a reader presses for it."""
 _MISFITS = Path(__file__).with_name("misfits.js").read_text(encoding="utf-8")
 
 
@@ -95,8 +108,19 @@ class Reader:
         self.settle()
 
     def tab(self, name):
-        self.page.locator("#tabs").get_by_role("tab", name=name).click()
+        """Open a panel, by way of its tab and its section."""
+        open_panel(self.page, name)
         self.settle()
+
+    def panels(self):
+        """Open every section of every tab in turn, and yield the button that opened it."""
+        for tab in self.page.locator("#tabs button").all():
+            tab.click()
+            self.settle()
+            for section in self.page.locator("#sections button:visible").all() or [tab]:
+                section.click()
+                self.settle()
+                yield section
 
     def detail(self, name):
         self.press(name, "Details", "tab")
@@ -202,8 +226,8 @@ class Reader:
 
     def visit_everything(self):
         """Opens every panel, its first row and each of its details, and yields their names."""
-        for panel in self.page.locator("#tabs button").all_inner_texts():
-            self.tab(panel)
+        for section in self.panels():
+            panel = section.inner_text()
             first_row = self.page.locator("#side .body .row:visible").first
             if first_row.count():
                 first_row.click(position={"x": 40, "y": 8})
@@ -214,6 +238,15 @@ class Reader:
             for part in self.page.get_by_label("Lineage analysis").locator("button:visible").all_inner_texts():
                 self.press(part)
                 yield panel, part
+
+
+def open_panel(page, name):
+    """Press the tab of a panel in a page or a frame, and then its section, unless that is already open."""
+    tab, title = SECTIONS.get(name, (name, name))
+    page.locator("#tabs").get_by_role("tab", name=tab, exact=True).click()
+    section = page.locator("#sections").get_by_role("tab", name=title, exact=True, selected=False)
+    if section.count():
+        section.click()
 
 
 def clade_near(tree, size):

@@ -9,7 +9,7 @@ import pandas as pd
 
 import phylovision as pv
 from tests.browser.host import served
-from tests.browser.reader import Reader
+from tests.browser.reader import Reader, open_panel
 
 
 def keep(reader, level, name):
@@ -29,8 +29,8 @@ def cells_by_tissue(example):
 
 
 def place(page):
-    """The open tab, and what the legend is about."""
-    tab = page.locator("#tabs [aria-selected=true]").text_content()
+    """Return the title of the open panel, and what the legend is about."""
+    tab = page.locator("#sections [aria-selected=true]").text_content()
     return tab, page.locator(".legend h2").first.text_content()
 
 
@@ -57,11 +57,11 @@ def test_back_steps_through_views_and_kept_selections_outlast_it_and_leaving(rea
     reader.type_ahead("tissue")
     reader.tab("Selections")
     keep(reader, "liver", "mine")
-    assert go(reader, -2) == ("Signatures", "PLANTED_LIVER")
+    assert go(reader, -3) == ("Pathways", "PLANTED_LIVER")
     np.testing.assert_allclose(reader.values(), example.results.findings.scores["signature"]["PLANTED_LIVER"], 1e-6)
-    assert [go(reader, -1), go(reader, -1)] == [("Signatures", "tissue"), ("Summary", "tissue")]
+    assert [go(reader, -1) for _ in range(3)] == [("Pathways", "tissue"), ("Programs", "tissue"), ("Summary", "tissue")]
     assert not len(reader.selected())
-    assert go(reader, 4) == ("Selections", "tissue")
+    assert go(reader, 6) == ("Selections", "tissue")
     assert kept(reader) == {"mine": liver} and len(reader.selected()) == len(liver)
 
     reader.page.goto("about:blank")
@@ -79,7 +79,7 @@ def test_on_a_host_a_reload_keeps_the_view_and_two_tabs_keep_each_others_work(br
         with reader.page.expect_popup() as opened:
             reader.js("void open(location.href)")
         other = opened.value
-        other.locator("#tabs").get_by_role("tab", name="Selections").click()
+        open_panel(other, "Selections")
         other.get_by_title("Select primary").click()
         other.get_by_role("button", name="Keep", exact=True).click()
         reader.tab("Selections")
@@ -90,7 +90,7 @@ def test_on_a_host_a_reload_keeps_the_view_and_two_tabs_keep_each_others_work(br
         reader.page.reload()
         ready(reader)
         assert kept(reader) == {"selection": tissues["primary"], "mine": tissues["liver"]}
-        assert len(reader.selected()) == len(tissues["liver"]) and go(reader, -1) == ("Summary", "tissue")
+        assert len(reader.selected()) == len(tissues["liver"]) and go(reader, -2) == ("Summary", "tissue")
         reader.close()
 
 
@@ -99,7 +99,7 @@ def test_in_a_notebook_selections_are_kept_and_back_steps_through_views(browser,
     page.set_content(pv.read(example.folder).report()._repr_html_())
     frame = page.main_frame.child_frames[0]
     frame.wait_for_selector("body[data-ready]")
-    frame.locator("#tabs").get_by_role("tab", name="Selections").click()
+    open_panel(frame, "Selections")
     frame.get_by_title("Select liver").click()
     frame.get_by_label("Name of the selection").press("Enter")
     assert "cannot remember them here" in frame.get_by_label("Kept selections").inner_text()

@@ -25,8 +25,7 @@ def test_nothing_is_clipped_overlapping_or_out_of_reach_on_any_screen(open_page,
     reader = open_page(example.page)
     for size in (*SCREENS, (1024, 768)):
         reader.resize(size)
-        for tab in reader.page.locator("#tabs button").all():
-            tab.click()
+        for tab in reader.panels():
             assert reader.misfits() == [], (size, tab.inner_text())
             assert in_sight(reader, tab) and in_sight(reader, reader.page.locator("#side"))
         for pane in reversed(PICTURES):
@@ -43,11 +42,13 @@ def test_nothing_is_clipped_overlapping_or_out_of_reach_on_any_screen(open_page,
     assert all(fault in found for fault in ("“Undo” is cut off", "“Radial” is cut", "overlaps its neighbour"))
 
 
-def test_on_a_phone_a_link_or_a_row_brings_its_picture_into_view(open_page, example):
+def test_on_a_phone_a_link_brings_its_row_and_a_row_its_picture_into_view(open_page, example):
     reader = open_page(example.page, size=PHONE, touch=True)
     gene = example.table("genes")["gene"][0]
     reader.page.locator("#summary").get_by_role("link", name=gene, exact=True).first.tap()
     reader.settle()
+    assert in_sight(reader, reader.page.locator('#side .row[aria-selected="true"]:visible', has_text=gene))
+    reader.bring("Tree")
     assert in_sight(reader, reader.card("Tree")) and reader.card("Legend").locator("h2").inner_text() == gene
     reader.tab("Summary")
     reader.page.locator("#summary li.minor").get_by_role("link", name="invasiveness").first.tap()

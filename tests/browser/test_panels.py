@@ -220,10 +220,9 @@ def test_proteins_and_own_embeddings_are_variables_and_axes_like_any(open_page, 
     reader, expected = open_page(output.page), truth["heritable_a"][output.results.cells]
     assert reader.page.locator("#tabs button").all_inner_texts() == [
         "Summary",
-        "Metadata",
         "Lineage",
-        "Selections",
-        "About",
+        "Cells",
+        "Methods",
     ]
     assert np.corrcoef(reader.cell_points()[:, 0], expected)[0, 1] > 0.99999
     reader.tab("Metadata")
@@ -245,6 +244,8 @@ def test_about_has_this_runs_settings_and_every_control_a_name(reader):
 
 
 def test_the_leading_programs_bars_keep_apart(reader):
+    reader.tab("Modules")
+    reader.detail("Leading")
     bars = reader.card("Details").locator(".bars .point")
     boxes = sorted((bar.bounding_box() for bar in bars.all()), key=lambda box: box["y"])
     assert len(boxes) > 5 and all(above["y"] + above["height"] < below["y"] for above, below in pairwise(boxes))

@@ -116,12 +116,12 @@ def old_report(tmp_path_factory):
     return folder / "r.html"
 
 
-@pytest.mark.parametrize("file", ["view-1.json", "view-2.json"])
+@pytest.mark.parametrize("file", ["view-1.json", "view-2.json", "view-3.json"])
 def test_a_view_of_each_format_opens(open_page, old_report, file):
     text = (FORMATS / file).read_text()
     reader = open_page(old_report, f"#view={quote(text)}")
     saved = reader.js("import('pv/core/view_state.js').then((m) => m.viewToText(state, store.catalog))")
-    assert json.loads(saved) == json.loads(text) | {"format": 2}
+    assert json.loads(saved) == json.loads(text) | {"format": 3}
     assert list(reader.selected()) == list(range(10, 40))
 
 
@@ -139,7 +139,7 @@ def open_detail(reader):
 
 def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
     titles = {
-        "summary": ["Leading programs", "Inherited or plastic", "Across clusters", "Selection"],
+        "summary": ["Selection"],
         "signatures": ["Genes", "By group", "Depth"],
         "modules": ["Metadata", "Enrichment", "Overlaps"],
         "genes": ["This gene", "Inherited or changing"],
@@ -152,6 +152,17 @@ def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
         follow(reader, {"format": 1, "panel": panel, "detail": title, "colour": colour})
         assert reader.js("[state.panel, state.message]") == [panel, None]
         assert open_detail(reader) == title and reader.js("state.detail") not in ("", title)
+
+
+def test_an_old_link_to_a_detail_of_the_summary_opens_its_new_home(reader):
+    for view, panel, title in (
+        ({"format": 1, "detail": "Leading programs"}, "modules", "Leading"),
+        ({"format": 1, "detail": "Inherited or plastic"}, "signatures", "Inherited or plastic"),
+        ({"format": 1, "detail": "Across clusters"}, "lineage", "Across clusters"),
+        ({"format": 2, "panel": "summary", "detail": "shifts"}, "signatures", "Shifts"),
+    ):
+        follow(reader, view)
+        assert reader.js("[state.panel, state.message]") == [panel, None] and open_detail(reader) == title
 
 
 def test_every_link_of_the_summary_finds_its_view(reader):
@@ -179,7 +190,7 @@ def test_a_link_to_an_absent_tab_or_detail_says_so(open_page, old_report):
     ("view", "message"),
     [
         ('{"format":1,"cel', "damaged"),
-        ('{"format":3}', "newer phylovision"),
+        ('{"format":4}', "newer phylovision"),
         ('{"format":1,"cells":"x"}', "other cells"),
     ],
 )

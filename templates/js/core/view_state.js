@@ -4,7 +4,7 @@ import { isTaken, withKept } from "pv/core/kept.js";
 import { maskFromText, maskToText } from "pv/core/masks.js";
 import { firstEmbeddings } from "pv/core/tissue.js";
 import { idOf, partsOf } from "pv/core/variables.js";
-import { fromFormat1 } from "pv/core/view_format_1.js";
+import { inTodaysFormat, withHome } from "pv/core/view_formats.js";
 
 /**
  * @import { Kept } from "pv/core/kept.js"
@@ -14,13 +14,22 @@ import { fromFormat1 } from "pv/core/view_format_1.js";
  * @typedef {ReturnType<typeof defaultView>} View
  */
 
-export const VIEW_FORMAT = 2;
+export const VIEW_FORMAT = 3;
 export const VIEW_PREFIX = "#view=";
 export const MOST_PLOTS = 4;
 export const MOST_PINS = 8;
 export const MOST_TRENDS = 8;
 
-/** @param {Catalog} catalog */
+/** Tell whether the lineage is barcodes: a forest of stars, which has clones but no branching within them. @param {Catalog} catalog */
+export const isBarcoded = ({ tree }) => Boolean(tree?.isForest && tree.height[0] <= 2);
+
+/** Return the part of the Lineage panel that opens first. Barcodes have no ancestors for parsimony to infer. @param {Catalog} catalog */
+function firstLineagePart(catalog) {
+  if (isBarcoded(catalog)) return "coinheritance";
+  return catalog.payload.table("transitions").length ? "transitions" : "expansions";
+}
+
+/** Return the view that a report opens with. Links and saved copies hold what differs from it. @param {Catalog} catalog */
 export function defaultView(catalog) {
   const { payload, tree } = catalog;
   const groupings = catalog.groupings({ saved: [], lists: [], cutDepth: 0, ultrametric: false });
@@ -48,7 +57,7 @@ export function defaultView(catalog) {
     saved: /** @type {Made["saved"]} */ ([]),
     lists: /** @type {Made["lists"]} */ ([]),
     recent: /** @type {string[]} */ ([]),
-    radial: true,
+    radial: !isBarcoded(catalog),
     // Whole-number lengths count edges, not time, and such a tree reads best with its leaves in line.
     ultrametric: Boolean(tree?.length.every(Number.isInteger)),
     root: 0,
@@ -56,7 +65,7 @@ export function defaultView(catalog) {
     folded: /** @type {number[]} */ ([]),
     foldDepth: 1,
     foldSummary: "mean",
-    branches: "inferred",
+    branches: /** @type {string} */ (isBarcoded(catalog) ? "clade" : "inferred"),
     /** The heatmap of edits. It starts hidden, since its values may be in a side file. */
     edits: false,
     cutDepth: 0.25,
@@ -68,7 +77,7 @@ export function defaultView(catalog) {
     test: "wilcoxon",
     leastCells: 10,
     against: "",
-    lineage: payload.table("transitions").length ? "transitions" : "expansions",
+    lineage: /** @type {string} */ (firstLineagePart(catalog)),
     lineageVariable: "",
     laterShare: "",
     changeGroup: 0,
@@ -136,8 +145,7 @@ export const keptFrom = ({ saved = [], lists = [] }, { nCells }) => ({
  * @param {(its: Kept) => Kept} [keptOf] the selections and lists that it is to have, given its own
  */
 export function viewFromText(text, catalog, panels, keptOf = (its) => its) {
-  const written = JSON.parse(text);
-  const stored = written.format === 1 ? fromFormat1(written) : written;
+  const stored = withHome(inTodaysFormat(JSON.parse(text), catalog.payload.table("transitions").length > 0), panels);
   if (stored.format > VIEW_FORMAT) throw new RangeError("This view was saved by a newer phylovision.");
   // A link from the page of a batch names no cells, and only chooses what to show.
   if ("cells" in stored && stored.cells !== fingerprint(catalog))

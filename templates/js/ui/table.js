@@ -45,6 +45,18 @@ const BY_FINGER = matchMedia("(pointer: coarse)").matches;
 const LEAST_ROW = BY_FINGER ? 36 : 0;
 const MOST_WITHOUT_FILTER = 8;
 
+/** @type {WeakMap<Element, Table<any>>} */
+const tables = new WeakMap();
+
+/**
+ * Scroll each table that is on show to the row that a link asks for.
+ * @param {Element} holder @param {Record<string, unknown>} [fields] those of the row; by default, it is the current one
+ */
+export function revealRows(holder, fields) {
+  for (const element of holder.querySelectorAll(".table"))
+    if (element.clientHeight) tables.get(element)?.reveal(fields);
+}
+
 /** @template {Record<string, any>} Row */
 export class Table {
   #rows = /** @type {Row[]} */ ([]);
@@ -55,6 +67,8 @@ export class Table {
   /** The current row when it was last brought into sight. @type {Row | undefined} */
   #revealed;
   #waitsToReveal = false;
+  /** The row that a link named by its fields, until the reader picks another. @type {Row | undefined} */
+  #linked;
   #head = h("div", { class: "row head", role: "row" });
   #body = h("div", { class: "body", role: "rowgroup" });
   #foot = h("div", { class: "foot line" });
@@ -91,6 +105,7 @@ export class Table {
       if (this.#waitsToReveal) this.revealCurrent();
       this.refresh();
     });
+    tables.set(this.element, this);
     this.#drawHead();
     this.show(spec.rows);
     if (spec.opensAtTop) this.#revealed = spec.rows.find((row) => spec.status?.(row).current);
@@ -151,6 +166,18 @@ export class Table {
     if (place < 0 || (top >= scrollTop - slack && top + this.#rowHeight <= scrollTop + room + slack)) return;
     this.element.scrollTop = top - (room - this.#rowHeight) / 2;
     this.refresh();
+  }
+
+  /** Scroll to the row with these fields and mark it, or else to the current row, or else to the top. @param {Record<string, unknown>} [fields] */
+  reveal(fields) {
+    const hasFields = (/** @type {Row} */ row) =>
+      Object.entries(fields ?? {}).every(([key, value]) => Object.hasOwn(row, key) && row[key] === value);
+    this.#linked = fields && this.#shown.find(hasFields);
+    const row = this.#linked ?? this.#shown.find((one) => this.#spec.status?.(one).current);
+    const top = row ? this.#shown.indexOf(row) * this.#rowHeight : 0;
+    this.element.scrollTop = top + this.#rowHeight <= this.#room() ? 0 : top - (this.#room() - this.#rowHeight) / 2;
+    this.refresh();
+    if (this.#linked) this.#body.querySelector(".linked")?.scrollIntoView({ block: "nearest" });
   }
 
   /** Draws the rows in sight. */
@@ -230,7 +257,13 @@ export class Table {
         format ? format(value, row) : String(value ?? ""),
       );
     });
-    const classes = ["row", absent && "absent", place === this.#cursor && "cursor", this.#spec.onPick && "pickable"];
+    const classes = [
+      "row",
+      absent && "absent",
+      place === this.#cursor && "cursor",
+      row === this.#linked && "linked",
+      this.#spec.onPick && "pickable",
+    ];
     const attributes = {
       role: "row",
       "aria-rowindex": place + 2,
@@ -245,6 +278,7 @@ export class Table {
   /** @param {number} place */
   #pick(place) {
     this.#cursor = place;
+    this.#linked = undefined;
     this.#spec.onPick?.(this.#shown[place]);
     this.refresh();
   }

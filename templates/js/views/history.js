@@ -8,7 +8,7 @@ import { withCopy } from "pv/views/remembered.js";
 /**
  * @import { Kept } from "pv/core/kept.js"
  * @import { State, Store } from "pv/store.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  */
 
 /** A change of one of these is a step for Back. Others amend the present step. @type {(keyof State)[]} */
@@ -39,7 +39,7 @@ const countKept = ({ saved, lists }) => saved.length + lists.length;
 
 /**
  * Shows the view of the present entry: the page's own, or else the link's, or else the one saved in the page.
- * @param {Store} store @param {Tab[]} panels @param {(theirs: Kept) => Kept} [keptOf] what to keep; by default, both
+ * @param {Store} store @param {LoadedPanel[]} panels @param {(theirs: Kept) => Kept} [keptOf] what to keep; by default, both
  */
 export function openEntry(store, panels, keptOf = (theirs) => joinedKept(store, theirs)) {
   try {
@@ -72,7 +72,7 @@ function isStep(last, state) {
   return !renamedOrRemoved && STEPS.some((key) => state[key] !== last[key]);
 }
 
-/** @param {Store} store @param {Tab[]} panels */
+/** @param {Store} store @param {LoadedPanel[]} panels */
 export function keepHistory(store, panels) {
   let [last, timer] = [store.state, 0];
 

@@ -1,59 +1,56 @@
-/** The tabs, the panel that they open, and the links in the summary and elsewhere. */
+/** Opens the views that links lead to, and brings what the reader picks into sight. */
 
+import { withHome } from "pv/core/view_formats.js";
 import { lackingPlaces } from "pv/core/view_state.js";
-import { afterPaint, button, byId, fill, h } from "pv/ui/dom.js";
+import { afterPaint, byId } from "pv/ui/dom.js";
+import { revealRows } from "pv/ui/table.js";
 import { showToast } from "pv/ui/toast.js";
-import { lackNotice } from "pv/views/lacking.js";
 import { showTissue } from "pv/views/rivals.js";
 import { sayLacking } from "pv/views/sharing.js";
+import { clearFilters } from "pv/views/table_view.js";
+import { showTabs } from "pv/views/tabs.js";
 
 /**
+ * @import { View } from "pv/core/view_state.js"
  * @import { Store } from "pv/store.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  * @import { Panes } from "pv/views/panes.js"
+ * @typedef {Partial<View> & {tissue?: boolean, row?: Record<string, unknown>}} Link what an `a[data-view]` holds.
+ *   `row` names a table's row by some of its fields, such as `{from: "liver", to: "lung"}`, where `colour` or `clade` does not.
  */
 
-/** @param {Store} store @param {Tab[]} panels @param {Panes} panes */
+/** Set up the tabs, and make every `a[data-view]` in the page open its view. @param {Store} store @param {LoadedPanel[]} panels @param {Panes} panes */
 export function navigation(store, panels, panes) {
-  const side = byId("side");
-  const tabs = panels.map(({ id, title }) =>
-    button(title, () => store.set({ panel: id, detail: "" }), { role: "tab", "aria-controls": "side" }),
-  );
-  /** A panel is built when first opened, and then keeps its scrolling and filters. @type {Map<Tab, HTMLElement>} */
-  const built = new Map();
-  fill(byId("tabs"), ...tabs);
-  // The static panels stay in the page, since every line of help is read from About.
-  side.append(h("div", { hidden: true }, ...side.children));
-  store.watch(["panel"], async (state) => {
-    const panel = panels.find(({ id }) => id === state.panel) ?? panels[0];
-    const isNew = !built.has(panel);
-    const element =
-      built.get(panel) ?? side.appendChild(h("div", { class: "stack", role: "tabpanel", "aria-label": panel.title }));
-    built.set(panel, element);
-    for (const [place, tab] of tabs.entries()) tab.setAttribute("aria-selected", String(panels[place] === panel));
-    for (const [other, its] of built) its.hidden = other !== panel;
-    if (isNew) fill(element, await lackNotice(store, panel), ...(await panel.build(store)));
-    // A short summary leaves room for its notes.
-    if (isNew && 2 * (element.querySelector("#summary")?.clientHeight ?? Infinity) < side.clientHeight)
-      element.querySelector("#summary details")?.setAttribute("open", "");
-  });
-  byId("main").addEventListener("click", (event) => {
+  showTabs(store, panels);
+  document.addEventListener("click", (event) => {
     const link = /** @type {HTMLElement} */ (event.target).closest("a[data-view]");
     if (!link) return;
     event.preventDefault();
-    const { colour, clade, tissue, ...view } = JSON.parse(link.getAttribute("data-view") ?? "{}");
-    const lacking = view.panel ? lackingPlaces(view, panels) : [];
-    if (panels.some(({ id }) => id === view.panel)) store.set({ detail: "", ...view });
-    sayLacking(store, lacking);
-    if (colour) store.colourBy(colour);
-    if (clade) store.selectClade(clade);
-    if (tissue) showTissue(store);
-    if (view.detail) panes.bring("details");
-    else if (tissue) panes.bring("embedding");
-    else if (clade || view.edits) panes.bring("tree");
-    else if (colour) panes.bringCells();
+    openLink(store, panels, panes, JSON.parse(link.getAttribute("data-view") ?? "{}"));
   });
   showWhatIsPicked(store, panes);
+}
+
+/** Show a link's view, with its panel's tables unfiltered and scrolled to its row. @param {Store} store @param {LoadedPanel[]} panels @param {Panes} panes @param {Link} link */
+async function openLink(store, panels, panes, { colour, clade, tissue, row, ...asked }) {
+  const view = asked.panel ? withHome({ detail: "", ...asked, panel: asked.panel }, panels) : undefined;
+  const opensPanel = view && panels.some(({ id }) => id === view.panel);
+  if (opensPanel) {
+    store.set(view);
+    clearFilters(store, view.panel);
+  }
+  if (view) sayLacking(store, lackingPlaces(view, panels));
+  if (colour) store.colourBy(colour);
+  if (clade) store.selectClade(clade);
+  if (tissue) showTissue(store);
+  if (asked.detail) panes.bring("details");
+  else if (tissue) panes.bring("embedding");
+  else if (clade || asked.edits) panes.bring("tree");
+  else if (opensPanel && view.panel !== "summary") panes.bring("panel");
+  else if (colour) panes.bringCells();
+  if (!opensPanel) return;
+  await store.settled(); // the panel and its details are then built
+  revealRows(byId("main"), row);
 }
 
 /** Where the panel fills the screen, what is picked in it would be drawn out of sight. @param {Store} store @param {Panes} panes */

@@ -1,6 +1,7 @@
 /** Arranges the panes for the screen, and lets the reader put them away or bring them into view. */
 
 import { isTissue } from "pv/core/tissue.js";
+import { isBarcoded } from "pv/core/view_state.js";
 import { shrinkCards } from "pv/ui/block.js";
 import { button, byId, fill, h } from "pv/ui/dom.js";
 import { tiled } from "pv/ui/tiles.js";
@@ -21,6 +22,9 @@ export function arrangePanes(store, given) {
   const charts = store.state.split ? ["values", "details"] : ["details", "values"];
   /** Those not put away. Of panes that take turns, the earliest here is shown. */
   let wanted = ["panel", "tree", "embedding", ...charts].filter((name) => contents.has(name));
+  // Barcodes have no branching to draw, so their tree waits until the reader or a saved view asks for it.
+  if (isBarcoded(store.catalog) && contents.has("embedding") && !store.state.radial && !store.state.pins.length)
+    wanted = wanted.filter((name) => name !== "tree");
   let shown = /** @type {Set<string>} */ (new Set());
   /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
   let mounted;

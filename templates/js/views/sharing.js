@@ -8,7 +8,7 @@ import { recall, remember } from "pv/views/remembered.js";
 
 /**
  * @import { Store } from "pv/store.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  */
 
 const TEXT_FIELDS = "textarea, input:not([type=checkbox], [type=radio], [type=range])";
@@ -18,7 +18,7 @@ export function sayLacking(store, lacking) {
   if (lacking.length) store.say(lackingText(lacking));
 }
 
-/** Shows the view that the page was opened with. Undo goes no further back. @param {Store} store @param {Tab[]} panels */
+/** Shows the view that the page was opened with. Undo goes no further back. @param {Store} store @param {LoadedPanel[]} panels */
 export function restoreView(store, panels) {
   store.set({ ...recall(store), history: [] });
   openEntry(store, panels);
@@ -36,7 +36,7 @@ function onUndoKey(store, event) {
   else store.undo();
 }
 
-/** @param {Store} store @param {Tab[]} panels @param {HTMLElement} pristine the page as it was before anything was drawn */
+/** @param {Store} store @param {LoadedPanel[]} panels @param {HTMLElement} pristine the page as it was before anything was drawn */
 export function sharing(store, panels, pristine) {
   function saveCopy() {
     const view = viewToText(store.state, store.catalog).replaceAll("<", "\\u003c");

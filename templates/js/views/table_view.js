@@ -24,6 +24,12 @@ export function keepInView(store, table, until) {
   return table;
 }
 
+/** Clear the filters of a panel's tables and those of its details, but keep their orders. @param {Store} store @param {string} panel */
+export function clearFilters(store, panel) {
+  const cleared = store.state.tables.map((one) => (one.id.startsWith(`${panel}/`) ? { ...one, filter: "" } : one));
+  store.set({ tables: cleared.filter(({ filter, sortBy }) => filter || sortBy) });
+}
+
 /**
  * Says so, if the report holds only the leading rows of a table.
  * @param {Store} store @param {keyof Rows} name @param {string} nouns what the rows are

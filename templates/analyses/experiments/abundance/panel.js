@@ -49,4 +49,4 @@ const shares = {
 };
 
 /** @type {Details} */
-export const details = { summary: [shares], metadata: [shares], states: [shares] };
+export const details = { metadata: [shares], states: [shares] };

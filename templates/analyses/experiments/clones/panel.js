@@ -22,7 +22,8 @@ const [MOST_NAMED, MOST_DRAWN, MOST_STATES] = [24, 200, 50];
 export const panel = {
   id: "clones",
   title: "Clones",
-  rank: 5,
+  tab: "Lineage",
+  rank: 30,
   drawsOn: ["column"],
   applies: (store) => labelsOf(store).length > 0,
   build: clonesPanel,

@@ -23,8 +23,9 @@ import { fdrColumn, geneId, nameColumn, numberColumn, variableTable } from "pv/v
 /** @type {Panel} */
 export const panel = {
   id: "fate",
-  title: "Fate",
-  rank: 6,
+  title: "Later fate",
+  tab: "Lineage",
+  rank: 35,
   drawsOn: ["column", "gene"],
   applies: ({ payload }) => payload.table("fate_genes").length > 0,
   build: fatePanel,

@@ -21,7 +21,8 @@ import { columnId, fdrColumn, variableTable } from "pv/views/shared.js";
 export const panel = {
   id: "metadata",
   title: "Metadata",
-  rank: 40,
+  tab: "Cells",
+  rank: 50,
   drawsOn: ["column"],
   applies: ({ payload }) => payload.table("metadata").length > 0,
   build: metadataPanel,

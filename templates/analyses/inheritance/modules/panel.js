@@ -30,8 +30,9 @@ const ROW_HEIGHT = 37;
 /** @type {Panel} */
 export const panel = {
   id: "modules",
-  title: "Modules",
-  rank: 20,
+  title: "Programs",
+  tab: "Genes",
+  rank: 10,
   drawsOn: ["column", "matrix", "overlap", "gene"],
   build: modulesPanel,
   figures: {

@@ -41,4 +41,4 @@ const kinOrPlace = {
 };
 
 /** @type {Details} */
-export const details = { genes: [kinOrPlace], summary: [kinOrPlace] };
+export const details = { genes: [kinOrPlace] };

@@ -49,5 +49,5 @@ const shiftList = {
 
 /** @type {Details} */
 export const details = Object.fromEntries(
-  ["summary", "signatures", "metadata", "lineage", "compare"].map((panel) => [panel, [shiftList]]),
+  ["signatures", "metadata", "lineage", "compare"].map((panel) => [panel, [shiftList]]),
 );

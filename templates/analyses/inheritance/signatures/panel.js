@@ -23,8 +23,9 @@ const LONG_NAME = 26;
 /** @type {Panel} */
 export const panel = {
   id: "signatures",
-  title: "Signatures",
-  rank: 10,
+  title: "Pathways",
+  tab: "Genes",
+  rank: 15,
   drawsOn: ["signature", "gene"],
   build: signaturesPanel,
 };
@@ -32,7 +33,6 @@ export const panel = {
 /** @type {Details} */
 export const details = {
   signatures: [memberGenes("geneSet"), genesByGroup("geneSet"), againstDepth("geneSet"), inheritedOrPlastic],
-  summary: [inheritedOrPlastic],
   lineage: [inheritedOrPlastic],
 };
 

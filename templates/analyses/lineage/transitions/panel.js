@@ -30,8 +30,9 @@ const ofStates = (lineage) => ({
 /** @type {Panel} */
 export const panel = {
   id: "lineage",
-  title: "Lineage",
-  rank: 50,
+  title: "Relatives",
+  tab: "Lineage",
+  rank: 40,
   drawsOn: ["column"],
   applies: ({ payload }) =>
     !payload.manifest.isForest ||

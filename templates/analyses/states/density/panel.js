@@ -21,7 +21,8 @@ import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.j
 /** @type {Panel} */
 export const panel = {
   id: "states",
-  title: "States",
+  title: "Density and pseudotime",
+  tab: "Cells",
   rank: 60,
   drawsOn: ["column", "variability", "gene"],
   build: statesPanel,

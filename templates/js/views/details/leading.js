@@ -63,7 +63,7 @@ const byAutocorrelation = ({ catalog }) => ({
 /** @type {Detail} */
 export const leadingPrograms = {
   id: "leading",
-  title: "Leading programs",
+  title: "Leading",
   applies: (store) => leaders(store).length > 0,
   async build(store, until) {
     const [rows, plot] = [leaders(store), chart(until)];

@@ -10,7 +10,7 @@ import { rivalSentence } from "pv/views/rivals.js";
  * @import { State, Store } from "pv/store.js"
  * @import { Widget } from "pv/ui/block.js"
  * @import { Child } from "pv/ui/dom.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  * @typedef {Widget & {controls?: Child[], below?: Child, filterIfLong?: () => Child}} Content
  * @typedef {object} Detail
  * @property {string} id which links and saved views hold, so it never changes
@@ -33,7 +33,7 @@ function rivalOf(store, id) {
   return row && "rival" in row && row.rival && rivalSentence(store, row);
 }
 
-/** @param {Store} store @param {Tab[]} panels */
+/** @param {Store} store @param {LoadedPanel[]} panels */
 export function detailsView(store, panels) {
   const [tabs, actions] = [h("div", { class: "tabs lead", role: "tablist", "aria-label": "Details" }), h("span", {})];
   const body = h("div", { class: "stack tight", role: "tabpanel" });

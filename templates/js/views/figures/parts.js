@@ -15,7 +15,7 @@ import { valuesChart } from "pv/views/values.js";
  * @import { Store } from "pv/store.js"
  * @import { Size } from "pv/ui/figure.js"
  * @import { Detail } from "pv/views/details/view.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  * @typedef {object} Figure as a panel declares it
  * @property {string} [detail] the id of the one that draws it; or else it is a plot of the panel
  * @property {string} [card] the title of that plot, unless the panel has only one
@@ -101,7 +101,7 @@ function detailPart(store, details, ids) {
   };
 }
 
-/** @param {Store} store @param {Tab} panel @param {string} [card] @returns {Promise<Built>} */
+/** @param {Store} store @param {LoadedPanel} panel @param {string} [card] @returns {Promise<Built>} */
 async function plotOf(store, panel, card) {
   const holder = h("div", {}, ...(await panel.build(store)));
   await store.settled();
@@ -109,7 +109,7 @@ async function plotOf(store, panel, card) {
   return plots.get(card ?? [...plots.keys()][0]) ?? {};
 }
 
-/** Some turn out to be tables, or empty, once they are built. @param {Store} store @param {Tab[]} panels @param {string[]} ids */
+/** Some turn out to be tables, or empty, once they are built. @param {Store} store @param {LoadedPanel[]} panels @param {string[]} ids */
 export function namedParts(store, panels, ids) {
   const open = panels.filter(({ id }) => id === store.state.panel);
   const details = [...open, ...panels].flatMap((panel) => panel.details);

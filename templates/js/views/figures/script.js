@@ -12,7 +12,7 @@ import { offersOf } from "pv/views/shared.js";
  * @import { Store } from "pv/store.js"
  * @import { Size } from "pv/ui/figure.js"
  * @import { Built, Part } from "pv/views/figures/parts.js"
- * @import { Tab } from "pv/views/panels/load.js"
+ * @import { LoadedPanel } from "pv/views/panels/load.js"
  * @typedef {{part: string, colours: string[], link: string | null, size: Size, mayWiden: boolean}} Request
  */
 
@@ -96,7 +96,7 @@ async function change(store, option, value, act) {
   return result;
 }
 
-/** Only the end of the address is read. Nothing is ever loaded from it. @param {Store} store @param {Tab[]} panels @param {string} link */
+/** Only the end of the address is read. Nothing is ever loaded from it. @param {Store} store @param {LoadedPanel[]} panels @param {string} link */
 function linkedView(store, panels, link) {
   const start = link.indexOf(VIEW_PREFIX);
   if (start < 0 && !/\.html?#?$/i.test(link))
@@ -107,7 +107,7 @@ function linkedView(store, panels, link) {
   throw new Refusal("link", "", `this report lacks ${lacking.join(", ")}. It has ${held.join(", ")}.`);
 }
 
-/** @param {Store} store @param {Tab[]} panels @param {string} encoded */
+/** @param {Store} store @param {LoadedPanel[]} panels @param {string} encoded */
 function decodedView(store, panels, encoded) {
   try {
     return viewFromText(decodeURIComponent(encoded) || "{}", store.catalog, panels);

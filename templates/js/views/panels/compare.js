@@ -2,7 +2,7 @@ import { compareGroups } from "pv/core/comparison.js";
 import { counted, percent } from "pv/core/format.js";
 import { ENOUGH_CELLS, groupChoices, groupsOf, OF_SELECTION, relativesMask } from "pv/core/groups.js";
 import { countOf } from "pv/core/masks.js";
-import { defaultView } from "pv/core/view_state.js";
+import { defaultView, isBarcoded } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
 import { button, choicesOf, dropdown, field, fill, h, remark } from "pv/ui/dom.js";
 import { geneRecord } from "pv/views/details/records.js";
@@ -51,8 +51,8 @@ function comparePanel(store) {
   const progress = h("progress", { max: 1, "aria-label": "Genes tested", hidden: true });
   const ways = h("div", { class: "ways-on" });
   store.watch(["compareA", "compareB", "saved", "test", "leastCells"], (state) => {
-    a.show(groupChoices(catalog, state), state.compareA);
-    b.show(groupChoices(catalog, state), state.compareB);
+    a.show(offeredGroups(store), state.compareA);
+    b.show(offeredGroups(store), state.compareB);
     test.show(choicesOf(TESTS), state.test);
     least.valueAsNumber = state.leastCells;
   });
@@ -114,6 +114,14 @@ function comparePanel(store) {
   );
   const groups = { element: form, csv: () => cellRows(store), name: () => nameOf(store.state.comparison, "cells") };
   return [block("Compare two groups", groups, { grow: "none" }), resultBlock(store)];
+}
+
+/** Return the groups to choose from. A barcoded clone has no sisters, so they are listed only if a view asks for them. @param {Store} store */
+function offeredGroups({ catalog, state }) {
+  const unsuited = isBarcoded(catalog) ? ["sisters", "relatives"] : [];
+  return groupChoices(catalog, state).filter(
+    ({ value }) => !unsuited.includes(value) || [state.compareA, state.compareB].includes(value),
+  );
 }
 
 /** @param {Store} store */

@@ -20,7 +20,8 @@ import { fdrColumn, geneId, numberColumn, rivalColumn, variableTable } from "pv/
 export const panel = {
   id: "genes",
   title: "Genes",
-  rank: 30,
+  tab: "Genes",
+  rank: 20,
   drawsOn: ["gene"],
   applies: ({ catalog }) => catalog.genes.names.length > 0,
   build: genesPanel,

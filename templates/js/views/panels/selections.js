@@ -18,7 +18,8 @@ import { canRemember } from "pv/views/remembered.js";
 export const panel = {
   id: "selections",
   title: "Selections",
-  rank: 90,
+  tab: "Cells",
+  rank: 65,
   build: selectionsPanel,
 };
 
