@@ -103,7 +103,7 @@ def test_in_a_notebook_selections_are_kept_and_back_steps_through_views(browser,
     frame.get_by_title("Select liver").click()
     frame.get_by_label("Name of the selection").press("Enter")
     assert "cannot remember them here" in frame.get_by_label("Kept selections").inner_text()
-    page.evaluate("history.back()")
+    page.evaluate("history.go(-2)")
     frame.wait_for_selector("#summary")
     page.evaluate("history.forward()")
     frame.get_by_label("Rename selection").wait_for()
