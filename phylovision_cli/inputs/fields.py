@@ -18,7 +18,7 @@ from phylovision_cli.model.messages import UserError
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
 R_INTEGER_NA = -(2**31)
-"""How R stores a missing whole number, which some of its writers pass on as a value."""
+"""R stores a missing whole number as this value, which some of its writers pass on."""
 MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUP_MARKS = "[ '\u2019\u00a0\u202f]"
 _GROUPED_BY_MARKS = re.compile(rf"[-+]?\d{{1,3}}({_GROUP_MARKS}\d{{3}})+([.,]\d+)?")
@@ -28,16 +28,17 @@ _WEIGHTED = re.compile(r"(?P<gene>[^,]+),(?P<weight>[^,]*(,\d+)?)")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 Row = list[str]
 UNNAMED = re.compile(r"|X|Unnamed: 0|\.\.\.1|index")
-"""What pandas and R put above a column that has no heading."""
+"""This matches what pandas and R put above a column that has no heading."""
 SET_MARK = " + "
-"""Joins the values of a cell that has several, whether they came as a list or in several rows."""
+"""This mark joins the values of a cell that has several, whether they came as a list or in several rows."""
 _LARGEST_EXACT_FLOAT = 2**53
 
 
 def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
-    """The texts as floats, with NaN for what is not a number.
+    """Parse a column of texts as floats, with NaN for what is not a number.
 
-    What a comma means is decided once for the whole column.
+    Whether a comma is a decimal mark or groups thousands is decided once for the whole column. If that cannot be told,
+    raise a UserError that names `place`.
     """
     index, (codes, distinct) = texts.index, texts.factorize(use_na_sentinel=False)
     texts = pd.Series(distinct, dtype=object).str.replace("\u2212", "-").str.removesuffix("%").str.strip()
@@ -56,7 +57,10 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
 
 
 def as_float(value: object) -> float:
-    """The value as a float, or NaN. pandas' parser loses the last bit, and crashes on an ID like `12e4567890123`."""
+    """Return the value as a float, or NaN if it is not a number.
+
+    pandas' parser is avoided, as it loses the last bit and crashes on an ID like `12e4567890123`.
+    """
     try:
         return math.nan if "_" in str(value) else float(str(value))
     except ValueError:
@@ -64,7 +68,7 @@ def as_float(value: object) -> float:
 
 
 def load_numbers(lines: list[str], delimiter: str | None) -> Array:
-    """The numbers in the lines, as lines × fields. Raises ValueError on anything else."""
+    """Parse lines of delimited numbers into an array of lines × fields. Raise ValueError on anything else."""
     # Whole numbers parse faster. Older numpy cuts off a fraction here, with only a warning.
     with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
         return np.loadtxt(lines, dtype=np.int32, delimiter=delimiter, comments=None, ndmin=2)
@@ -72,14 +76,14 @@ def load_numbers(lines: list[str], delimiter: str | None) -> Array:
 
 
 def compacted(values: Array) -> Array:
-    """The values in single precision, if that loses nothing."""
+    """Return the values in single precision if that loses nothing, and otherwise unchanged."""
     with np.errstate(over="ignore"):
         compact = values.astype(np.float32)
     return compact if (compact == values).all() else values
 
 
 def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
-    """Lets the whole table say what its commas and points mean, where a column alone could not.
+    """Rewrite a text table's numbers with plain decimal points, where one column shows what another's commas mean.
 
     Decimal commas in one column mean that the others' points group thousands, if they stand between semicolons or are
     as plain as `0,25`. Otherwise decimal points in one column mean that `1,2` in another is a label, and
@@ -105,7 +109,7 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
 
 
 def _without_thousands(table: pd.DataFrame, present: dict[str, pd.Series]) -> pd.DataFrame:
-    """Take the commas out of the columns of numbers, if one has a value that rules out decimal commas, as 1.92 does."""
+    """Remove thousands separators from the columns of numbers, if a value such as 1.92 rules out decimal commas."""
     number = rf"{_GROUPED_BY_COMMAS.pattern}|[-+]?\d*\.?\d+([eE][-+]?\d+)?%?"
     numeric = {name: column for name, column in present.items() if column.str.fullmatch(number).all()}
     grouped = [name for name, column in numeric.items() if _is_grouped(set(column))]
@@ -119,12 +123,17 @@ def _without_thousands(table: pd.DataFrame, present: dict[str, pd.Series]) -> pd
 
 
 def _is_grouped(values: set[str]) -> bool:
-    """Tell whether a column has commas, and is neither one label nor lists of labels, as `101,205` beside both is."""
+    """Tell whether the commas in a column's distinct values could group thousands.
+
+    They could not if the column has only one value, or if a value is a list of others, as `101,205` is beside `101` and
+    `205`.
+    """
     parted = [value.split(",") for value in values if "," in value]
     return bool(parted) and len(values) > 1 and not any(values.issuperset(parts) for parts in parted)
 
 
 def ambiguous_comma(place: str, value: str) -> UserError:
+    """Return the error for a number, such as `1,234`, whose comma could be a decimal mark or group thousands."""
     return UserError(
         f"{place}: {value!r} could have a decimal comma or a thousands separator. "
         "Save the numbers with a decimal point and no separators."
@@ -132,11 +141,15 @@ def ambiguous_comma(place: str, value: str) -> UserError:
 
 
 def is_number(text: str) -> bool:
+    """Tell whether the text is written like a number, with any commas, points, exponent or percent sign."""
     return re.fullmatch(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?", text) is not None
 
 
 def split_weight(field: str) -> tuple[str, float]:
-    """The gene and the weight in `gene,weight`. A bare gene has weight 1, and one that is not a number is NaN."""
+    """Split a gene set's field `gene,weight` into the gene and its weight.
+
+    A bare gene has weight 1, and a weight that is not a number is NaN.
+    """
     if "," not in field:
         return field, 1.0
     parts = _WEIGHTED.fullmatch(field)
@@ -145,63 +158,71 @@ def split_weight(field: str) -> tuple[str, float]:
 
 
 def padded(row: Row, width: int) -> Row:
+    """Return the row cut, or filled with empty fields, to exactly `width` fields."""
     return row[:width] + [""] * (width - len(row))
 
 
 def as_frame(rows: Sequence[Row], least_width: int = 0) -> pd.DataFrame:
-    """A frame with numbered columns. Short rows end in empty fields."""
+    """Return the rows as a data frame of text with numbered columns. Short rows end in empty fields."""
     width = max([least_width, *map(len, rows)])
     return pd.DataFrame([padded(row, width) for row in rows], columns=range(width), dtype=object)
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of fields; of equally common ones, the last seen."""
+    """Return the commonest number of fields in a row; of equally common numbers, the last seen."""
     return Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
 
 
 def n_filled(row: Row) -> int:
+    """Count the row's fields that are not empty."""
     return len(row) - row.count("")
 
 
 def with_corner(header: Row, width: int) -> Row:
-    """The header, with the blank above the row names that R leaves out."""
+    """Return the header with a blank put before it if it is one field short, as R writes it above row names."""
     return ["", *header] if len(header) == width - 1 else header
 
 
 def column_key(heading: object) -> str:
-    """A heading's plain form: `branch_length`, for that, `Branch length` and `branch.length`."""
+    """Return a heading in lower case with `_` for punctuation, so that `Branch length` matches `branch.length`."""
     return re.sub(r"[\W_]+", "_", str(heading).lower()).strip("_")
 
 
 def column_place(keys: Row, names: Sequence[str]) -> int | None:
-    """The place of the first of `names` that is among the keys of a header."""
+    """Return the index in the header `keys` of the first of `names` that it has, or None if it has none."""
     return next((keys.index(name) for name in names if name in keys), None)
 
 
 def counts_rows(column: Iterable[str]) -> bool:
-    """Whether it runs 0, 1, 2, … or 1, 2, 3, …"""
+    """Tell whether a column holds only row numbers: 0, 1, 2, … or 1, 2, 3, …"""
     fields = list(column)
     return any(all(field == str(row) for row, field in enumerate(fields, start=first)) for first in (0, 1))
 
 
 def name_pattern(name: str) -> str:
-    """What names of one kind share: `AAAA-0` for a barcode."""
+    """Return the shape of a name, with `A` or `a` for each letter and `0` for each number: `AAAA-0` for `GTCA-12`."""
     return re.sub("[0-9]+", "0", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", name)))
 
 
 def name_form(name: str) -> str:
-    """Return what names of one kind share though they differ in length: `a_0` for both `bc_7` and `clone_12`."""
+    """Return the shape of a name regardless of its length: `a_0` for both `bc_7` and `clone_12`."""
     return re.sub(r"(.)\1+", r"\1", name_pattern(name))
 
 
 def name_among(typed: str, names: Iterable[str]) -> str | None:
-    """Return the name that was typed, or else the only one that differs from it just in case or punctuation."""
+    """Find the typed name among `names`: exactly, or else as the only one that differs just in case or punctuation.
+
+    Return None if there is no such name.
+    """
     alike = [name for name in names if column_key(name) == column_key(typed)]
     return typed if typed in alike else alike[0] if len(alike) == 1 else None
 
 
 def by_name(labels: pd.DataFrame) -> pd.DataFrame:
-    """The frame, indexed by its column of names: the first, unless that holds row numbers or a few repeated labels."""
+    """Index a table of annotation by its column of names, and drop any row numbers.
+
+    The names are in the first column, unless that holds row numbers or a few repeated labels.
+    """
     names = labels.iloc[:, 0]
     is_numbering = counts_rows(names) or (UNNAMED.fullmatch(names.name) and names.str.isdigit().all())
     place = 0
@@ -222,6 +243,7 @@ def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain_column(column: pd.Series) -> pd.Series:
+    """Convert one column to floats, categories or Python objects, with None or NaN for missing values."""
     if column.dtype.kind in "fiu":
         numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
         # Long whole numbers are IDs, which floats would round into one another.
@@ -239,6 +261,7 @@ def _plain_column(column: pd.Series) -> pd.Series:
 
 
 def _plain_value(value: object) -> object:
+    """Return one value as a scalar: a list becomes its sorted members joined by ` + `, and bytes become text."""
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         members = value.ravel() if isinstance(value, np.ndarray) else value
         return SET_MARK.join(sorted({str(_plain_value(one)) for one in members}))

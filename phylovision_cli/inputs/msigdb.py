@@ -24,12 +24,12 @@ CACHE_SETTING, MIRROR_SETTING = "PHYLOVISION_CACHE", "PHYLOVISION_MSIGDB_URL"
 _RELEASES = "https://data.broadinstitute.org/gsea-msigdb/msigdb/release"
 _SPECIES_CODES = {"human": "Hs", "mouse": "Mm"}
 _PATIENCE = 30
-"""Seconds of silence from the server."""
+"""A download is given up after this many seconds of silence from the server."""
 _RETRIES = 3
 _BACKOFF = 1.0
 """The second retry waits for twice this many seconds, and the third for four times."""
 _WITH_LOGIN = re.compile(r"(?P<scheme>(\w+://)?+)(?P<login>[^/]*|[^/:\[]*:(?!\d+/).*)@(?P<rest>.*)")
-"""A password may hold a slash, and a path may hold an @."""
+"""This splits a URL around its login, allowing for a slash in the password or an @ in the path."""
 _ENSEMBL = r"\b(ENS[A-Z]*)[GT]\d{6}"
 _BY_ID = {"ENS": "human", "ENSMUS": "mouse"}
 _OTHER_ID = r"(FB(gn|tr)|WBGene|[NX][MR]_|AT[1-5CM]G|HGNC:|MGI:)\d"
@@ -42,6 +42,8 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class _Contents:
+    """Describes an MSigDB collection: its file's stem for each species, its sets' prefix, and their least number."""
+
     stems: dict[str, str]
     prefix: bytes
     least_sets: int
@@ -55,11 +57,12 @@ _CONTENTS = {
 
 
 def cache_folder() -> Path:
+    """Return the folder that keeps downloads: that of PHYLOVISION_CACHE, or else the user's own cache."""
     return Path(os.environ.get(CACHE_SETTING) or user_cache_path("phylovision")).expanduser().absolute()
 
 
 def fetch(collection: Collection, species: str, say: Callable[[str], None]) -> Path:
-    """The collection's GMT file, which is downloaded unless the cache has it."""
+    """Return the path of an MSigDB collection's GMT file, downloading it first unless the cache has it."""
     edition = f"{RELEASE}.{_SPECIES_CODES[species]}"
     file = cache_folder() / f"{_CONTENTS[collection].stems[species]}.v{edition}.symbols.gmt"
     releases, login = _mirror()
@@ -80,7 +83,7 @@ def fetch(collection: Collection, species: str, say: Callable[[str], None]) -> P
 
 
 class _WrongReply(ValueError):
-    pass
+    """Reports that the server answered with something other than the whole collection."""
 
 
 def _mirror() -> tuple[str, tuple[str, str] | None]:
@@ -93,6 +96,7 @@ def _mirror() -> tuple[str, tuple[str, str] | None]:
 
 
 def _download(address: str, login: tuple[str, str] | None, file: Path, collection: Collection) -> None:
+    """Download a collection to `file`, retrying a busy server, and save it only if it passes the checks."""
     import requests
     from requests.adapters import HTTPAdapter, Retry
 
@@ -122,7 +126,10 @@ def _download(address: str, login: tuple[str, str] | None, file: Path, collectio
 
 
 def _fault(content: bytes, collection: Collection) -> str | None:
-    """We know no checksums. A reply shorter than its stated length never gets here, since urllib3 refuses it."""
+    """Say why the content is not the whole of this MSigDB collection, or return None if it seems to be.
+
+    No checksums are known. A reply shorter than its stated length never gets here, since urllib3 refuses it.
+    """
     expected = _CONTENTS[collection]
     lines = [line for line in content.removeprefix(b"\xef\xbb\xbf").splitlines() if line.strip()]
     if content and not content.endswith(b"\n") and content.startswith(expected.prefix):
@@ -135,6 +142,7 @@ def _fault(content: bytes, collection: Collection) -> str | None:
 
 
 def _cause(error: Exception) -> str:
+    """Return the reason for a failed download in plain words, which never hold the mirror's password."""
     from requests import exceptions
 
     if isinstance(error, _WrongReply):
@@ -151,7 +159,10 @@ def _cause(error: Exception) -> str:
 
 
 def species_of(features: Features, origin: Origin) -> tuple[str, str]:
-    """The species, and the sign by which it was told."""
+    """Tell whether the genes are human or mouse, by their Ensembl IDs or the case of their symbols.
+
+    Return the species and the evidence in words, or raise a UserError if it is unclear.
+    """
     names, ids = (pd.Series(one[features.is_gene], dtype=object) for one in (features.names, features.ids))
     prefixes = (names + ";" + ids).str.extract(_ENSEMBL, expand=False).dropna()
     if len(prefixes) > len(names) / 2:

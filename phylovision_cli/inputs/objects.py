@@ -1,4 +1,4 @@
-"""Inputs that are Python objects rather than files, and their parts."""
+"""Turns inputs that are Python objects rather than files, such as an AnnData or a networkx graph, into parts."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -23,31 +23,32 @@ _FRAME = Origin("The data frame", "metadata=")
 
 
 def is_annotated_object(value: object) -> bool:
+    """Tell whether the value is an AnnData, a TreeData or a zarr group."""
     return isinstance(value, anndata.AnnData | zarr.Group)
 
 
 def is_graph(value: object) -> bool:
-    """Whether it is a networkx graph, which is told without importing networkx."""
+    """Tell whether the value is a networkx graph, without importing networkx."""
     return hasattr(value, "adj") and hasattr(value, "is_directed")
 
 
 @dataclass(frozen=True, eq=False)
 class Objects:
-    """The inputs of a run that are in memory. They are only read."""
+    """Holds the inputs of a run that are in memory rather than in files. They are read, and never changed."""
 
     annotated: Any = None
-    """An AnnData, a TreeData, or a zarr group that holds one."""
+    """This is an AnnData, a TreeData, or a zarr group that holds one."""
     tree: Any = None
-    """Newick text, a networkx graph or a TreeData."""
+    """This is Newick text, a networkx graph or a TreeData."""
     signatures: tuple[Mapping[Any, Any], ...] = ()
     metadata: tuple[pd.DataFrame, ...] = ()
 
     def files(self) -> list[Path]:
-        """The files behind backed objects."""
+        """Return the paths of the files behind any backed AnnData or TreeData among the objects."""
         return [Path(one.filename) for one in (self.annotated, self.tree) if getattr(one, "filename", None)]
 
     def options(self) -> list[str]:
-        """The options for which they stand."""
+        """Return the names of the options, such as `expression` and `tree`, for which objects were given."""
         given = {
             "expression": self.annotated is not None,
             "tree": self.tree is not None,
@@ -57,15 +58,18 @@ class Objects:
         return [name for name, is_given in given.items() if is_given]
 
     def sets(self) -> list[WrittenSet]:
+        """Return the gene sets of all the dicts of signatures."""
         return [_written_set(str(name), genes) for sets in self.signatures for name, genes in sets.items()]
 
     def frames(self) -> list[Frame]:
+        """Return the data frames of metadata, each with the name that messages call it by."""
         if len(self.metadata) == 1:
             return [Frame(_FRAME, self.metadata[0])]
         return [Frame(Origin(f"Data frame {n}", _FRAME.place), frame) for n, frame in enumerate(self.metadata, 1)]
 
 
 def origin_of_object(value: object) -> Origin:
+    """Return the names that notes and errors use for an AnnData or a tree in memory."""
     if not is_annotated_object(value):
         return Origin("The tree", "tree=")
     name = "zarr group" if isinstance(value, zarr.Group) else type(value).__name__
@@ -73,6 +77,7 @@ def origin_of_object(value: object) -> Origin:
 
 
 def trees_of_object(value: Any) -> Trees:
+    """Return the trees of Newick text, a networkx graph, a TreeData or a zarr group, by name."""
     origin = origin_of_object(value)
     if isinstance(value, str):
         return dict(parse_trees(value, str(origin)))
@@ -86,6 +91,7 @@ def trees_of_object(value: Any) -> Trees:
 
 
 def matrix_of_object(value: Any, layer: str | None, notes: Notes) -> WrittenMatrix:
+    """Return the expression and annotation of an AnnData or zarr group, refusing one that has no cells."""
     matrix = matrix_of(_readable(value, notes), origin_of_object(value), layer, notes)
     if matrix.cells.empty:  # as after a mistyped filter; the tree would be analysed alone
         raise UserError(f"{matrix.origin}: has no cells.")
@@ -93,10 +99,12 @@ def matrix_of_object(value: Any, layer: str | None, notes: Notes) -> WrittenMatr
 
 
 def cells_of_object(value: Any, notes: Notes) -> WrittenMatrix:
+    """Return what an AnnData or zarr group says of its cells, without its expression."""
     return cells_of(_readable(value, notes), origin_of_object(value))
 
 
 def _readable(value: Any, notes: Notes) -> Any:
+    """Return the object in a form that can be read: a zarr group as a `Store`, and a lazy AnnData loaded."""
     if isinstance(value, zarr.Group):
         return _stored(value, notes)
     is_lazy = any(hasattr(part, "compute") for part in (*value.layers.values(), *value.obsm.values()))
@@ -105,13 +113,14 @@ def _readable(value: Any, notes: Notes) -> Any:
 
 
 def _stored(group: zarr.Group, notes: Notes) -> Store:
+    """Wrap a zarr group as a `Store`, refusing one that holds no AnnData or TreeData."""
     if "obs" not in group:
         raise UserError("the zarr group: holds no AnnData or TreeData.")
     return Store(group, Path("zarr group"), notes)
 
 
 def _written_set(name: str, genes: Any) -> WrittenSet:
-    """One set of a dict. `genes` is a collection of names, or has a weight for each."""
+    """Make a gene set from one entry of a dict of signatures. `genes` lists names, or maps each to a weight."""
     if isinstance(genes, str) or not isinstance(genes, Iterable):
         raise UserError(f"{_SETS}: the set {name!r} must be a list of genes, or a dict of their weights.")
     has_weights = isinstance(genes, Mapping) or (

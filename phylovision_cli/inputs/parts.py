@@ -1,4 +1,7 @@
-"""The inputs as they were written, before any is compared with another. Formats make them; matching takes them."""
+"""Defines the inputs as they were written, before any is compared with another.
+
+`formats/` makes these parts, and `matching/` takes them.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,12 +18,12 @@ from phylovision_cli.model.messages import UserError, examples
 from phylovision_cli.model.tree import Tree
 
 LONGEST_SIDE = 10_000_000
-"""The most rows or columns of a matrix."""
+"""A matrix may have at most this many rows or columns."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a part came from. Errors give the whole `place`; notes reach the report, so they give only the `name`."""
+    """Says where a part came from. Errors give the whole `place`; notes reach the report, so give only the `name`."""
 
     name: str
     place: str
@@ -31,29 +34,32 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class WrittenTable:
-    """The rows of a text file or a sheet that hold anything. Which of them is the header is not yet known."""
+    """Holds the non-empty rows of a text file or a sheet, before it is known which of them is the header."""
 
     origin: Origin
     rows: list[Row]
     lines: list[int]
-    """For each row, its line in the file."""
+    """This gives each row's line number in the file."""
     delimiter: str = "\t"
     hidden: frozenset[int] = frozenset()
-    """The places of the columns that a workbook hides."""
+    """These are the indices of the columns that a workbook hides."""
     manifest: dict[str, Any] = field(default_factory=dict)
-    """That of the results to which it belongs, if it is our own cells.tsv."""
+    """This is the manifest of the phylovision results that the file belongs to, and is empty for any other file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Metadata that is already a data frame. Whether its index or a column names the cells is not yet known."""
+    """Holds metadata given as a data frame, before it is known whether its index or a column names the cells."""
 
     origin: Origin
     values: pd.DataFrame
 
 
 class ByCell(Protocol):
-    """Cells × features, in memory or on disk. Indexing by a slice or by rising rows gives a sparse matrix."""
+    """Describes a cells × features matrix, in memory or on disk, whose rows can be read as a sparse matrix.
+
+    It is indexed by a slice, or by rows in rising order.
+    """
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -63,33 +69,37 @@ class ByCell(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class WrittenMatrix:
-    """Expression, and what its file says of the cells and the features."""
+    """Holds a file's expression as it was written, with what the file says of the cells and the features."""
 
     origin: Origin
     cells: pd.Index
     values: ByCell | None = None
-    """Cells × features: sparse, or still on disk. None where a file describes cells but holds no expression."""
+    """This is cells × features, sparse or still on disk. It is None if the file describes cells without expression."""
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Indexed by the file's names for them, with whatever else it has: symbols, IDs, types, genomes."""
+    """This holds the features' symbols, IDs, types and genomes, where known, indexed by the file's names for them.
+    """
     obs: pd.DataFrame | None = None
     obsm: dict[str, pd.DataFrame] = field(default_factory=dict)
     sparse_obsm: dict[str, Sparse] = field(default_factory=dict)
     scale: str | None = None
-    """What the values are, as one of `SCALES`, where the file leaves no doubt."""
+    """This says what the values are, as one of `SCALES`, where the file leaves no doubt."""
     log_scale: str | None = None
-    """The logarithm that the file says was taken at some time, though perhaps not of these values."""
+    """This is the logarithm that the file says was taken at some time, though perhaps not of these values."""
     either_way_round: bool = False
-    """A table of text does not say where its cells are. Until that is settled, they are taken to be its columns."""
+    """This is true for a text table, which does not say where its cells are.
+
+    At first they are taken for its columns.
+    """
     manifest: dict[str, Any] = field(default_factory=dict)
-    """How the file describes itself, if it holds our own results."""
+    """This is how the file describes itself, if it holds phylovision's own results."""
     written_back: WrittenBack = field(default_factory=WrittenBack)
     palettes: dict[str, Any] = field(default_factory=dict)
-    """For some columns of `obs`, whatever `uns` has as their colours."""
+    """This maps some columns of `obs` to whatever `uns` has as their colours."""
     libraries: tuple[str, ...] = ()
-    """The sections of tissue that the file declares, as the keys of `uns["spatial"]` or as SpatialData's regions."""
+    """These are the tissue sections that the file declares, as keys of `uns["spatial"]` or as SpatialData's regions."""
 
     def turned(self) -> Self:
-        """The matrix with cells for features, and features for cells."""
+        """Return the matrix transposed, so that its features become the cells and its cells the features."""
         assert self.values is not None
         features = pd.DataFrame(index=self.cells)
         return replace(
@@ -103,20 +113,24 @@ class WrittenMatrix:
 
 @dataclass(frozen=True, eq=False)
 class WrittenTree(Tree):
-    """A tree as a file has it. A length that is not given is NaN."""
+    """Holds a tree as its file has it, before pruning. A branch length that is not given is NaN."""
 
     inner_names: dict[int, str] = field(default_factory=dict)
-    """The labels of inner nodes that could name a cell, by node."""
+    """This maps inner nodes to those of their labels that could name a cell."""
     remarks: tuple[str, ...] = ()
-    """Notes for the run that uses it."""
+    """These notes are added to the run that uses the tree."""
     clone_names: tuple[str, ...] = ()
-    """Of a forest's trees."""
+    """These are the names of the trees that were joined, if this is a forest."""
     derived: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The attributes of its nodes that follow from its shape, such as depth: for each, its values by leaf."""
+    """This maps each node attribute that follows from the tree's shape, such as depth, to its values by leaf."""
 
     @classmethod
     def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:
-        """A tree from nodes in any order after the root. `names` names the leaves, and `inner_names` the rest."""
+        """Build a tree from each node's parent and branch length, with the root first and the rest in any order.
+
+        Both lists of names have an entry for every node: leaves take theirs from `names`, and the rest from
+        `inner_names`.
+        """
         # With each node's number for its length, the tree tells where each node went.
         tree = Tree.from_parents(parent, np.arange(len(parent)), names)
         order = tree.length.astype(np.int64)
@@ -127,42 +141,52 @@ class WrittenTree(Tree):
 
 @dataclass(frozen=True)
 class WrittenSet:
+    """Holds a gene set as its file has it: a name, and a weight for each gene, not yet matched to the matrix."""
+
     name: str
     weights: dict[str, float]
     origin: Origin
     description: str = ""
-    """The second field, which is a gene where the file has no descriptions."""
+    """This is the second field of the set's line, which is a gene where the file has no descriptions."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """All the inputs of one clone."""
+    """Holds all the inputs of one run, or of one clone of a batch, read but not yet matched to one another."""
 
     origin: Origin
-    """Of the cells: that of the tree, or else of the matrix."""
+    """This says where the cells come from: the tree, or else the matrix."""
     tree: WrittenTree | None = None
     matrix: WrittenMatrix | None = None
     signatures: Sequence[WrittenSet] = ()
     downloads: tuple[dict[str, Any], ...] = ()
-    """Describes the files of the collections among them."""
+    """These describe the files of the MSigDB collections that are among the signatures."""
     modules: Sequence[WrittenSet] = ()
     metadata: Sequence[WrittenTable] = ()
     frames: Sequence[Frame] = ()
     proteins: Sequence[WrittenTable] = ()
     spaces: dict[str, WrittenTable] = field(default_factory=dict)
-    """The tables of --latent, --embedding and --spatial, by the option's value. Any other is a key of `obsm`."""
+    """This has the tables of --latent, --embedding and --spatial, by the option's value.
+
+    Other values are `obsm` keys.
+    """
     gene_lists: dict[str, WrittenTable] = field(default_factory=dict)
-    """Those of --exclude-genes, in the same way. Any other value names families."""
+    """This has the tables of --exclude-genes, by the option's value. Other values name families of genes."""
     characters: WrittenTable | None = None
     gene_names: WrittenTable | None = None
     cell_list: WrittenTable | None = None
 
 
 def names_of(values: Iterable[object]) -> pd.Index:
+    """Return the values as an index of strings, decoding any that are bytes."""
     return pd.Index([name.decode() if isinstance(name, bytes) else str(name) for name in values], dtype=object)
 
 
 def choose_genome(genomes: list[str], asked: str | None, place: object) -> str:
+    """Return the genome that --genome asked for, or the only one.
+
+    Refuse an unknown one, or several without a choice.
+    """
     if asked is None and len(genomes) > 1:
         raise UserError(f"{place}: holds {len(genomes)} genomes ({examples(genomes, 10)}). Choose one with --genome.")
     if asked is not None and asked not in genomes:

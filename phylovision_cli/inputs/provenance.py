@@ -1,4 +1,4 @@
-"""Checksums of inputs."""
+"""Describes input files by their size and checksum, so that results record what they were made from."""
 
 import hashlib
 from pathlib import Path
@@ -9,7 +9,7 @@ from phylovision_cli.model.system import file_sha256
 
 
 def describe_file(path: Path) -> dict[str, Any]:
-    """Name, size and SHA-256. A folder's checksum is that of its files' checksums, in order of name."""
+    """Return a file's name, size and SHA-256. A folder's checksum is that of its files' checksums, in order of name."""
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
     digests = [_checksum_of_input(file) for file in files]
     checksum = hashlib.sha256("".join(digests).encode()).hexdigest() if path.is_dir() else digests[0]

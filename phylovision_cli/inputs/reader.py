@@ -47,23 +47,29 @@ def read_dataset(
     objects: Objects = NO_OBJECTS,
     say: Callable[[str], None] = _silent,
 ) -> Dataset:
-    """The inputs, read and matched. `shown` names the columns to take though a workbook hides them."""
+    """Read the inputs that `sources` names, and any `objects` in memory, and match them into a Dataset.
+
+    `shown` names the columns to take though a workbook hides them, and `say` is told of downloads.
+    """
     return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown)
 
 
 class Reader:
-    """A reader of files into parts.
+    """Reads input files into parts.
 
-    Keeps the last large file of each kind, or the error that it gave, for the next clone that shares it.
+    It keeps the last large file of each kind, or the error that it gave, for the next clone of a batch that shares it.
     """
 
     def __init__(self, say: Callable[[str], None] = _silent) -> None:
-        """`say` is told of downloads, in words that hold paths and so are no notes."""
+        """Start with nothing kept. `say` is told of downloads, in words that hold paths and so cannot be notes."""
         self._say = say
         self._last: dict[str, tuple[Hashable, Any]] = {}
 
     def parts(self, sources: Sources, notes: Notes, objects: Objects = NO_OBJECTS) -> Parts:
-        """All the inputs, unmatched. Small files come first, so that a fault in one does not wait for the matrix."""
+        """Read all the inputs of one run, without matching them.
+
+        Small files come first, so that a fault in one does not wait for the matrix.
+        """
         path = sources.tree or sources.expression
         # The cells come from the tree, if there is one, and else from the expression.
         tree_holder = objects.tree if objects.tree is not None or sources.tree else objects.annotated
@@ -100,7 +106,7 @@ class Reader:
         return self._with_collections(replace(parts, matrix=matrix), sources, notes)
 
     def _with_collections(self, parts: Parts, sources: Sources, notes: Notes) -> Parts:
-        """They come last, since the genes tell the species."""
+        """Add the sets of the MSigDB collections that were asked for, for the species that the matrix's genes show."""
         if not sources.collections or parts.matrix is None or parts.matrix.values is None:
             return parts
         if sources.species:
@@ -123,6 +129,7 @@ class Reader:
         return parts
 
     def _collection(self, collection: Collection, species: str) -> tuple[list[WrittenSet], dict[str, Any]]:
+        """Fetch and read one MSigDB collection, and return its sets and a description of its file."""
         file = msigdb.fetch(collection, species, self._say)
         # By its name alone even in errors, which a batch publishes.
         sets = [replace(one, origin=Origin(file.name, file.name)) for one in read_gmt(file)]
@@ -131,7 +138,10 @@ class Reader:
     def _tree(
         self, sources: Sources, holder: Any, origin: Origin, notes: Notes, *, is_given: bool
     ) -> WrittenTree | None:
-        """The one that is chosen, or all as a forest. `holder` is the object that has them, if it is no file."""
+        """Return the chosen tree, all the trees joined as a forest, or None if the inputs have no tree.
+
+        `holder` is the object that has the trees, if they are not in a file.
+        """
         if sources.forest and sources.tree_name:
             raise UserError("--forest takes every tree, and --tree-name only one. Give either.")
         if holder is not None:
@@ -154,13 +164,14 @@ class Reader:
         return tree
 
     def trees(self, sources: Sources) -> Trees:
-        """Every tree in the tree file, or else in the file of expression."""
+        """Return every tree in the tree file, or else in the file of expression, by name."""
         path = sources.tree or sources.expression
         if path is None:
             return {}
         return self._once("trees", path, lambda: read_trees(path) if sources.tree or stores.is_annotated(path) else {})
 
     def _once(self, kind: str, key: Hashable, read: Callable[[], Value]) -> Value:
+        """Call `read`, or repeat its result or UserError if the last call of this `kind` had the same `key`."""
         if kind not in self._last or self._last[kind][0] != key:
             self._last.pop(kind, None)
             try:
@@ -174,20 +185,25 @@ class Reader:
 
 
 def _tables_named(*values: str | None) -> dict[str, WrittenTable]:
-    """Of options that take a file or a word."""
+    """Read the tables of those option values that are paths of files, and return them by value."""
     return {value: read_table(Path(value)) for value in values if value and Path(value).is_file()}
 
 
 def _table_named(value: str | None) -> WrittenTable | None:
+    """Read the table that an option's value names, or return None if the value is not the path of a file."""
     return next(iter(_tables_named(value).values()), None)
 
 
 def _read_metadata(path: Path) -> WrittenTable:
+    """Read a table of metadata, with the manifest of its results if it is phylovision's own `cells.tsv`."""
     return replace(read_table(path), manifest=stores.manifest_beside(path))
 
 
 def _read_cells(sources: Sources, objects: Objects) -> tuple[WrittenMatrix | None, Notes]:
-    """The expression; or, without any, what a TreeData given as the tree says of its cells."""
+    """Read the expression or, without any, what a TreeData given as the tree says of its cells.
+
+    Return it with the notes that reading made, so that each clone of a batch can repeat them.
+    """
     notes = Notes()
     if objects.annotated is not None:
         return matrix_of_object(objects.annotated, sources.layer, notes), notes

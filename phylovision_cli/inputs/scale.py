@@ -1,4 +1,4 @@
-"""Recognises what a matrix's values are, and turns them into L = log2(1 + scaled)."""
+"""Recognises whether expression is counts, scaled, logged or centred, and converts it to log2(1 + scaled)."""
 
 import math
 
@@ -24,9 +24,10 @@ _DESCRIPTIONS = {
 
 
 def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: WrittenMatrix, notes: Notes) -> str:
-    """What the values are, as one of `SCALES`: as asked, as they show, or as the file declares.
+    """Return what the expression values are, as one of `SCALES`: as asked, as they show, or as the file declares.
 
-    `sample` has some cells. `telling` has the least and greatest values of all, and any that are not whole.
+    `sample` has some cells. `telling` has the least and greatest values of all cells, and some that are not whole. If
+    the scale cannot be told, raise a UserError that asks for --scale.
     """
     largest = telling.max()
     if asked is not None:
@@ -63,7 +64,10 @@ def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Writ
 
 
 def shown_scale(sample: Sparse, telling: Array | None = None) -> str | None:
-    """The one of `SCALES` that some cells × genes confirm, if any. `telling` may have values from further cells."""
+    """Return the one of `SCALES` that the values of some cells × genes confirm, or None if they confirm none.
+
+    `telling` may have values from further cells.
+    """
     telling = sample.data if telling is None else telling
     if np.nanmin(telling, initial=0) < 0:
         return "centred"
@@ -113,11 +117,15 @@ def _has_unit_spread(sample: Sparse) -> bool:
 
 
 def _spread(totals: list[float]) -> float:
-    """The log of the ratio of a large total to a small one."""
+    """Return the log of the ratio of the 90th percentile of the cells' totals to the 10th."""
     return float(np.ptp(np.log(np.quantile(totals, [0.1, 0.9]))))
 
 
 def _miss_of_multiples(cell: Array) -> float:
+    """Measure how far a cell's smallest values are from whole multiples of its least, as scaled counts would be.
+
+    Return the largest relative error, or 1 if the second smallest is not about twice the least.
+    """
     smallest = np.unique(cell)[:4]
     multiples = smallest[1:] / smallest[0]
     # Counts that are mistaken for log2 give multiples too, but 3, 7 and 15.
@@ -127,7 +135,7 @@ def _miss_of_multiples(cell: Array) -> float:
 
 
 def fractions(values: Array) -> Array:
-    """Some of the values that are not whole."""
+    """Return up to 1,000 of the values that are not whole numbers, or an empty array if all are whole."""
     for start in range(0, len(values), _BLOCK) if values.dtype.kind == "f" else ():
         block = values[start : start + _BLOCK]
         if len(found := block[np.floor(block) < block]):
@@ -136,15 +144,17 @@ def fractions(values: Array) -> Array:
 
 
 def _are_mostly_whole(values: Array) -> bool:
+    """Tell whether over half of the values are whole numbers."""
     return bool(np.mean(values[:_BLOCK] % 1 == 0) > 0.5)
 
 
 def unlogged(values: Sparse, scale: str) -> Sparse:
+    """Undo log(1 + x) in the base that `scale` names."""
     return with_values(values, np.expm1(values.data.astype(np.float64) * math.log(BASES[scale])))
 
 
 def as_logs(values: Sparse, scale: str) -> Sparse:
-    """Values that are not counts, as L."""
+    """Convert scaled or logged expression to log2(1 + scaled). Centred values are returned unchanged."""
     data = values.data.astype(np.float64)
     if scale == "scaled":
         return with_values(values, np.log2(1 + data))

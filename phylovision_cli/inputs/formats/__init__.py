@@ -1,1 +1,1 @@
-"""A reader for each format. They give parts as they were written, and compare no file with another."""
+"""Holds a reader for each format. Each gives parts as they were written, and compares no file with another."""

@@ -1,4 +1,7 @@
-"""AnnData or TreeData to parts. `data` is such an object in memory, or a `Store` that stands for one."""
+"""Turns an AnnData or TreeData into parts.
+
+Throughout, `data` is such an object in memory, or a `Store` that stands for one on disk.
+"""
 
 import math
 import re
@@ -22,7 +25,7 @@ from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import order_checksum
 
 Trees = dict[str, WrittenTree | UserError]
-"""By name. A tree's fault is raised only if that tree is wanted."""
+"""This type maps each tree's name to the tree, or to the error that is raised if that tree is wanted."""
 
 _COUNTS = re.compile(r"(raw_?)?(counts?|umis?)|raw", re.IGNORECASE)
 _PARTS_OF_A_COUNT = re.compile(r"(un)?spliced|ambiguous|nascent|mature|spanning|^(un)?label+ed$|^(new|old)$", re.I)
@@ -32,6 +35,7 @@ _PYCEA_FITNESS = "fitness"
 
 
 def trees_of(data: Any, origin: Origin) -> Trees:
+    """Return the trees in a TreeData's `obst`, or the one that phylovision stored in its own results, by name."""
     manifest, trees = manifest_of(data.uns), Trees()
     if manifest and "tree" in (own := data.uns["phylovision"]):
         cells = names_of(data.obs.index)
@@ -71,7 +75,7 @@ def _derived_attributes(graph: Any, columns: set[str]) -> dict[str, dict[str, An
 
 
 def _libraries(uns: Mapping[str, Any]) -> tuple[str, ...]:
-    """Return the sections that scanpy, squidpy or SpatialData declare. Each of scanpy's has a mapping of its own."""
+    """Return the names of the tissue sections that scanpy, squidpy or SpatialData declare in `uns`."""
     scanpys, attributes = uns.get("spatial"), uns.get("spatialdata_attrs")
     names = [key for key, its in scanpys.items() if isinstance(its, Mapping)] if isinstance(scanpys, Mapping) else []
     if not names and isinstance(attributes, Mapping):
@@ -80,7 +84,7 @@ def _libraries(uns: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def cells_of(data: Any, origin: Origin) -> WrittenMatrix:
-    """`obs` and `obsm`, without expression."""
+    """Return what an AnnData says of its cells (names, `obs`, `obsm`, colours and sections), without expression."""
     cells, manifest = names_of(data.obs.index), manifest_of(data.uns)
     names, obsm = given_spaces(manifest), {}
     for key, value in data.obsm.items():
@@ -105,6 +109,10 @@ def cells_of(data: Any, origin: Origin) -> WrittenMatrix:
 
 
 def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> WrittenMatrix:
+    """Return an AnnData's expression, with what it says of its cells and genes.
+
+    The matrix is the one that `layer` names, or else the rawest. An object with no matrix gives only its cells.
+    """
     described, matrices = cells_of(data, origin), _matrices(data)
     if layer is not None:
         name = "raw.X" if layer == "raw" and "raw" not in matrices else layer
@@ -128,12 +136,12 @@ def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Wri
 
 
 def _can_stay_on_disk(matrix: Any) -> bool:
-    """Whether it is large, and stored so that a block of cells can be read alone."""
+    """Tell whether a matrix is too large to load, and is stored so that a block of cells can be read alone."""
     return isinstance(matrix, CSRDataset) and matrix.group["data"].shape[0] > MOST_IN_MEMORY
 
 
 def _declared_logarithm(uns: Any) -> str | None:
-    """The scale that `uns` declares. scanpy's log1p leaves a record of its base, or an empty one for e."""
+    """Return the logarithm (`ln`, `log2` or `log10`) that scanpy's `log1p` recorded in `uns`, or None."""
     if not isinstance(record := uns.get("log1p"), dict):
         return None
     base = record.get("base") or math.e
@@ -141,7 +149,7 @@ def _declared_logarithm(uns: Any) -> str | None:
 
 
 def _matrices(data: Any) -> dict[str, Any]:
-    """The object's matrices by name, in order of preference among equally raw ones."""
+    """Return an AnnData's non-empty matrices by name, in the order of preference among equally raw ones."""
     layers = {name: data.layers[name] for name in sorted(filter(None, data.layers))}
     matrices = {name: values for name, values in layers.items() if _COUNTS.fullmatch(name)}
     matrices |= {"X": data.X, "raw.X": None if data.raw is None else data.raw.X} | layers
@@ -149,7 +157,7 @@ def _matrices(data: Any) -> dict[str, Any]:
 
 
 def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
-    """Every `step`th cell of a matrix in memory or on disk. A dense one is taken a block at a time."""
+    """Load every `step`th cell of a matrix, in memory or on disk, as CSR. A dense one is read in blocks."""
     if sparse.issparse(matrix) or hasattr(matrix, "to_memory"):
         if step > 1:
             return sparse.csr_array(matrix[np.arange(0, matrix.shape[0], step)])
@@ -163,9 +171,10 @@ def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
 
 
 def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> str:
-    """The name of the matrix to analyse.
+    """Return the name of the matrix to analyse, and note the choice.
 
-    `X`, unless another is shown to be rawer: counts before scaled or logged counts, and those before all else.
+    That is `X`, unless another is shown to be rawer: counts come before scaled or logged counts, and those before all
+    else.
     """
     if len(matrices) == 1 and "X" in matrices:
         return "X"
@@ -203,11 +212,12 @@ def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> st
 
 
 def _sample(matrix: Any) -> Sparse:
+    """Return up to about 200 evenly spaced cells of a matrix, from which its scale can be judged."""
     return _sparse_rows(matrix, step=matrix.shape[0] // SAMPLE_CELLS + 1)
 
 
 def _could_give(layer: Sparse, x: Sparse) -> bool:
-    """Whether `x` could have been made from the layer.
+    """Tell whether `x` could have been made from the layer, judging by where their zeros are.
 
     Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part.
     """
@@ -215,7 +225,10 @@ def _could_give(layer: Sparse, x: Sparse) -> bool:
 
 
 def _fills_zeros(layer: Sparse, x: Sparse) -> bool:
-    """Whether the layer has values where `x` had none. Once `x` is centred, those are the ties at each gene's least."""
+    """Tell whether the layer has values where `x` had zeros, as smoothed or imputed expression has.
+
+    Once `x` is centred, its former zeros are the ties at each gene's least value.
+    """
     if layer.shape != x.shape:
         return False
     values = x.toarray()
@@ -225,4 +238,5 @@ def _fills_zeros(layer: Sparse, x: Sparse) -> bool:
 
 
 def _have_same_zeros(first: Sparse, second: Sparse) -> bool:
+    """Tell whether two matrices have the same shape, and are zero in just the same places."""
     return bool(first.shape == second.shape and not ((first != 0) != (second != 0)).nnz)

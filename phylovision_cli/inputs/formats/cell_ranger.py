@@ -1,4 +1,4 @@
-"""Cell Ranger's HDF5 files, and those of tools that imitate them."""
+"""Reads Cell Ranger's HDF5 files, and those of tools that imitate them."""
 
 from pathlib import Path
 
@@ -18,6 +18,10 @@ _NEW_LAYOUT = {column: f"features/{column}" for column in ("id", "name", "featur
 
 
 def read_cell_ranger_h5(path: Path, genome: str | None) -> WrittenMatrix:
+    """Read the counts, barcodes and features of a Cell Ranger `.h5` file.
+
+    In a file from before version 3, which has a matrix for each genome, `genome` chooses one.
+    """
     with reading(path, "Cell Ranger's HDF5"), open_hdf5(path) as file:
         groups = [name for name, group in file.items() if isinstance(group, h5py.Group) and "barcodes" in group]
         if not groups:
@@ -38,7 +42,7 @@ def read_cell_ranger_h5(path: Path, genome: str | None) -> WrittenMatrix:
 
 
 def _integers(dataset: h5py.Dataset, path: Path) -> Array:
-    """Read sizes or places, which R may have stored as doubles."""
+    """Read an HDF5 dataset of sizes or indices as integers, though R may have stored them as doubles."""
     values: Array = dataset[:]
     if values.dtype.kind != "f":
         return values

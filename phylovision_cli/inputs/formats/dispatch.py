@@ -34,6 +34,7 @@ _TREE_SUFFIX = re.compile(
 
 
 def read_matrix(path: Path, sources: Sources, notes: Notes) -> WrittenMatrix:
+    """Read expression from a file or folder in any supported format, or say how to convert an unsupported one."""
     suffix = suffix_of(path)
     if suffix in (".rds", ".h5seurat", ".rdata", ".rda", ".qs"):
         raise UserError(
@@ -57,7 +58,7 @@ def read_matrix(path: Path, sources: Sources, notes: Notes) -> WrittenMatrix:
 
 
 def read_trees(path: Path) -> Trees:
-    """Every tree in the file, as written."""
+    """Read every tree in a Newick, NEXUS or TreeData file or a table of edges, and return them by name."""
     if stores.is_annotated(path):
         return stores.read_stored_trees(path)
     if path.is_dir():
@@ -75,11 +76,15 @@ def read_trees(path: Path) -> Trees:
 
 
 def is_folder_of_trees(path: Path) -> bool:
+    """Tell whether the path is a folder that is not a zarr store, and so may hold a file for each tree."""
     return path.is_dir() and not is_annotated(path)
 
 
 def tree_files(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> list[Path]:
-    """Those that are named like a tree. Hidden files and the other inputs are passed over without a word."""
+    """List the folder's files whose extension is that of a tree, in natural order, and note the rest.
+
+    Hidden files and the run's other inputs are passed over without a note.
+    """
     inputs = [path.resolve() for path in other_inputs]
     entries = [file for file in folder.iterdir() if not file.name.startswith(".") and file.resolve() not in inputs]
     entries.sort(key=lambda file: natural_key(file.name))
@@ -92,7 +97,7 @@ def tree_files(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> list
 
 
 def read_folder_of_trees(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> Trees:
-    """Each is called after its file."""
+    """Read the trees of all the tree files in a folder, and name each tree after its file."""
     trees = Trees()
     for file in tree_files(folder, other_inputs, notes):
         try:

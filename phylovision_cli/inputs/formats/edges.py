@@ -1,4 +1,4 @@
-"""Trees given as edges: a parent-child table, networkx's edge list, or a graph from TreeData."""
+"""Reads trees that are given as edges: a parent-child table, networkx's edge list, or a graph from TreeData."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -39,6 +39,7 @@ Attributes = Mapping[str, Any]
 
 
 def tree_of_table(table: WrittenTable) -> WrittenTree:
+    """Build a tree from a table with a row for each edge: a parent, a child and perhaps a branch length."""
     place = str(table.origin)
     rows = table.rows[next((start for start, row in enumerate(table.rows) if n_filled(row) > 1), len(table.rows)) :]
     if len(rows) < 2:
@@ -63,7 +64,10 @@ def tree_of_table(table: WrittenTable) -> WrittenTree:
 
 
 def _columns_by_content(rows: list[Row]) -> tuple[pd.DataFrame, int, int, int | None]:
-    """The edges of a table without headings that we know, and the places of their parents, children and lengths."""
+    """Find the columns of an edge table from their values, where the headings are absent or unknown.
+
+    Return the edges, and the indices of the columns of parents, children and lengths (None if there are no lengths).
+    """
     first = with_corner(rows[0], len(rows[-1]))
     has_row_names = UNNAMED.fullmatch(first[0]) is not None and len(first) > 2
     # A first row that joins no other is a header.
@@ -75,7 +79,7 @@ def _columns_by_content(rows: list[Row]) -> tuple[pd.DataFrame, int, int, int | 
 
 
 def _with_labels(tree: WrittenTree, labels: pd.Series) -> WrittenTree:
-    """The tree with labels for its numbered leaves.
+    """Rename the tree's leaves by `labels`, if they are only numbered and their labels are unique.
 
     R's tidytree numbers the nodes, and names the leaves in a column of its own.
     """
@@ -85,6 +89,7 @@ def _with_labels(tree: WrittenTree, labels: pd.Series) -> WrittenTree:
 
 
 def _lengths(texts: pd.Series, place: str) -> list[float]:
+    """Parse a column of branch lengths, with NaN for missing ones, and refuse any other text."""
     lengths = parse_numbers(texts, f"{place}, branch lengths")
     strays = texts[~np.isfinite(lengths) & ~texts.isin(MISSING)]
     if len(strays):
@@ -93,7 +98,7 @@ def _lengths(texts: pd.Series, place: str) -> list[float]:
 
 
 def tree_of_edge_list(lines: Iterable[str], place: str) -> WrittenTree | None:
-    """The tree of networkx's `parent child {'length': 1.5}`; None if the lines are anything else."""
+    """Build a tree from networkx's lines `parent child {'length': 1.5}`, or return None for any other text."""
     below: dict[str, dict[str, Attributes]] = {}
     for line in (line for line in lines if line.strip() and line[0] != "#"):
         if not line.rstrip().endswith(("}", '}"')) or not (edge := _NETWORKX_EDGE.fullmatch(line)):
@@ -105,9 +110,9 @@ def tree_of_edge_list(lines: Iterable[str], place: str) -> WrittenTree | None:
 def tree_of_graph(
     below: Mapping[Any, Mapping[Any, Attributes]], nodes: Mapping[Any, Attributes], place: str
 ) -> WrittenTree:
-    """The tree of a directed graph.
+    """Build a tree from a directed graph, whose `adj` and `nodes` in networkx are `below` and `nodes`.
 
-    `below` and `nodes` are a networkx graph's `adj` and `nodes`. Lengths are its edges', or follow from times.
+    Branch lengths are those of the edges, or else the differences of the nodes' `time` or `depth`.
     """
     edges = [(parent, child, given) for parent, children in below.items() for child, given in children.items()]
     if not edges:
@@ -128,21 +133,20 @@ def tree_of_graph(
 
 
 def _with_unused(tree: WrittenTree, others: list[str]) -> WrittenTree:
-    """The tree, with a remark if it has no lengths.
-
-    Where no lengths were found, they may be among the other things that the edges carry.
-    """
+    """Add a remark to a tree without branch lengths, naming the `others` attributes of its edges that went unused."""
     if not others or not np.isnan(tree.length[1:]).all():
         return tree
     return replace(tree, remarks=(f"Tree: its edges have no length; {examples(others)} went unused.",))
 
 
 def _numbers(values: Iterable[object]) -> Array:
+    """Convert the values to an array of floats, with NaN for any that is not a finite number."""
     numbers = np.fromiter(map(as_float, values), np.float64)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _tree_of_edges(parents: list[str], children: list[str], lengths: list[float], place: str) -> WrittenTree:
+    """Build a tree from its edges' parents, children and lengths, refusing cycles, several parents or several roots."""
     below = pd.Index(children, dtype=object)
     if below.has_duplicates:
         raise UserError(f"{place}: not a tree; these have several parents: {examples(below[below.duplicated()])}.")

@@ -1,4 +1,4 @@
-"""Gene sets as files write them."""
+"""Reads gene sets and modules from GMT and GMX files, and from tables of genes."""
 
 import math
 import re
@@ -22,12 +22,13 @@ from phylovision_cli.model.messages import UserError
 
 MOST_SETS = 200_000
 _BROKEN_FIELD = re.compile(r'\t"[^"\t\n]*\n[^"\t]*"(?=\t)')
-"""A description with a line break, as a spreadsheet saves it."""
+"""This matches a description with a line break in it, as a spreadsheet saves it."""
 _GENE_HEADINGS = ("gene", "genes", "gene_name", "gene_symbol", "symbol", "gene_id")
 _MODULE_HEADINGS = ("module", "modules", "cluster", "program")
 
 
 def read_gmt(path: Path) -> list[WrittenSet]:
+    """Read the gene sets of a GMT file, which has one on each line, or of a GMX file, which has one in each column."""
     rows, origin = _rows(path), origin_of(path)
     if suffix_of(path) == ".gmx":
         rows = [(1, column) for column in as_frame([row for _, row in rows]).T.to_numpy().tolist() if any(column)]
@@ -38,6 +39,7 @@ def read_gmt(path: Path) -> list[WrittenSet]:
 
 
 def _rows(path: Path) -> list[tuple[int, Row]]:
+    """Return the line number and the fields of each non-empty row in a text file or workbook of gene sets."""
     if suffix_of(path) in WORKBOOKS:
         table = read_table(path)
         return list(zip(table.lines, table.rows, strict=True))
@@ -59,6 +61,7 @@ def _rows(path: Path) -> list[tuple[int, Row]]:
 
 
 def _parse_set(origin: Origin, line: int, row: Row) -> WrittenSet:
+    """Parse one row of a GMT file: a name, a description, and genes that may carry weights."""
     name, description, *fields = [*row, ""]
     if not name:
         raise UserError(f"{origin}, line {line}: the set has no name.")
@@ -73,9 +76,9 @@ def _parse_set(origin: Origin, line: int, row: Row) -> WrittenSet:
 
 
 def read_modules(path: Path) -> list[WrittenSet]:
-    """The modules in a file.
+    """Read gene modules from a GMT file, or from a table with a gene and its module on each row.
 
-    GMT, or Hotspot's table of a gene and its module on each row, with -1 or a blank for none.
+    In such a table, as Hotspot writes it, -1 or a blank means that the gene is in no module.
     """
     rows = [] if suffix_of(path) == ".gmt" else read_table(path).rows
     header = with_corner([column_key(field) for field in rows[0]], len(rows[-1])) if rows else []

@@ -1,4 +1,4 @@
-"""Matrix Market with files of names beside it, as Cell Ranger, STARsolo, kb, alevin, Parse and R write it."""
+"""Reads Matrix Market with files of names beside it, as Cell Ranger, STARsolo, kb, alevin, Parse and R write it."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+g
 
 
 def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, notes: Notes) -> WrittenMatrix:
-    """The expression in Matrix Market files.
+    """Read expression from a Matrix Market file, with the names of its genes and cells from the files beside it.
 
     `path` is the `.mtx` file, or a folder that holds one, itself or further down.
     """
@@ -67,19 +67,26 @@ def read_matrix_market(path: Path, genome: str | None, cells_in: str | None, not
 
 
 def _name_rows(table: WrittenTable, parts_of_names: str) -> list[Row]:
-    """A plain list of names seems to split at a character that each of them holds."""
+    """Return the rows of a file of names, rejoining names that were split at one of the characters `parts_of_names`.
+
+    A plain list of names seems to be a table if every name holds the same mark, such as `|`.
+    """
     is_list = table.delimiter in parts_of_names and not table.rows[-1][0].isdigit()
     return [[table.delimiter.join(row)] for row in table.rows] if is_list else table.rows
 
 
 def _described(rows: list[Row], count: int, usual_headings: Row) -> pd.DataFrame:
+    """Return the last `count` rows of a file of genes or cells as a data frame, indexed by their names.
+
+    A row before those is the header; without one, the columns get `usual_headings`.
+    """
     frame = as_frame(rows[len(rows) - count :])
     header = with_corner(rows[0], frame.shape[1]) if len(rows) > count else usual_headings
     return by_name(frame.set_axis(padded(header, frame.shape[1]), axis=1))
 
 
 def _read_mtx(file: Path) -> Sparse:
-    """The matrix in a `.mtx` file.
+    """Read a `.mtx` file into a sparse matrix, checking its entries against its header.
 
     scipy's reader is faster, but it believes the header, reads 1e+05 as 1, and passes over further values.
     """
@@ -110,7 +117,7 @@ def _read_mtx(file: Path) -> Sparse:
 
 
 def _read_header(stream: TextIO, file: Path) -> tuple[tuple[int, int], int, int]:
-    """The matrix's shape, its number of entries, and the number of fields in each."""
+    """Read a Matrix Market header, and return the shape, the number of entries, and the number of fields in each."""
     lines = (line for _, line in numbered_lines(stream, file) if line.strip())
     banner = _BANNER.match(next(lines, ""))
     sizes = next((line for line in lines if line[0] != "%"), "").split(maxsplit=3)
@@ -130,7 +137,7 @@ def _read_header(stream: TextIO, file: Path) -> tuple[tuple[int, int], int, int]
 
 
 def _entries(stream: TextIO, n_fields: int, file: Path) -> Iterator[Array]:
-    """Blocks of entries × fields."""
+    """Yield the entries after a Matrix Market header in blocks, each an array of entries × fields."""
     while block := stream.read(_BLOCK_CHARACTERS):
         rest_of_line = stream.readline(_LONGEST_ENTRY)
         if len(rest_of_line) == _LONGEST_ENTRY:
@@ -148,6 +155,7 @@ def _entries(stream: TextIO, n_fields: int, file: Path) -> Iterator[Array]:
 
 
 def _bad_entry(lines: list[str], n_fields: int, file: Path) -> UserError:
+    """Return the error that says why these lines of a Matrix Market file could not be parsed."""
     for fields in filter(None, map(str.split, lines)):
         if len(fields) != n_fields:
             advice = " Sum any spliced, unspliced and ambiguous counts, or write a matrix for each."
@@ -158,7 +166,10 @@ def _bad_entry(lines: list[str], n_fields: int, file: Path) -> UserError:
 
 
 def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str | None]:
-    """The folder's matrix, and its genome if Cell Ranger 2 or earlier has named a folder for it."""
+    """Find the `.mtx` file in or below a folder, preferring filtered to raw.
+
+    Return it with its genome, if Cell Ranger 2 or earlier named a folder for that, and otherwise with None.
+    """
 
     def matrices(*patterns: str) -> dict[str, Path]:
         files = sorted(file for pattern in patterns for file in folder.glob(pattern) if suffix_of(file) == ".mtx")
@@ -182,7 +193,10 @@ def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str
 
 
 def names_beside(matrix: Path, kinds: tuple[str, ...]) -> Path:
-    """The file of names that shares the matrix's prefix, or else the only one in its folder."""
+    """Find the file of gene or cell names that belongs to a `.mtx` file, among those whose names end in `kinds`.
+
+    It is the one that shares the matrix's prefix, or else the only one in the folder.
+    """
     files = [file for file in sorted(matrix.parent.iterdir()) if suffix_of(file) in (".tsv", ".txt", ".csv")]
     named = [file for kind in kinds for file in files if stem_of(file).lower().endswith(kind) and file.name[0] != "."]
     prefix = stem_of(matrix).lower().removesuffix("matrix").removesuffix("counts").rstrip("._-")

@@ -1,4 +1,4 @@
-"""Expression as delimited text, read a block of lines at a time so that it is never dense at once."""
+"""Reads expression from delimited text, a block of lines at a time so that it is never dense at once."""
 
 import re
 from collections.abc import Iterator
@@ -36,11 +36,12 @@ _DESCRIBES_ROWS = re.compile(
     r"(gene_?)?(chr(om(osome)?)?|seqnames?|start|end|strand|width|(effective_?)?length|id)|entrez.*"
     r"|.*symbol.*|description|(.*_)?clusters?"
 )
-"""Headings of columns that may hold numbers or nothing, but no expression."""
+"""This matches the headings of columns that may hold numbers or nothing, but never expression."""
 _ENDS_IN_QUOTES = re.compile(r'(^|[,;\t])"[^"]{0,1000}$')
 
 
 def read_text_matrix(path: Path, notes: Notes) -> WrittenMatrix:
+    """Read a TSV or CSV of expression, taking its columns for cells until matching settles which way round it is."""
     with open_text(path) as stream:
         lines = _rows(numbered_lines(stream, path))
         sample = _next_block(lines, least=4, most=SAMPLE_LINES)
@@ -59,7 +60,7 @@ def read_text_matrix(path: Path, notes: Notes) -> WrittenMatrix:
 
 
 def _rows(lines: Iterator[Line]) -> Iterator[Line]:
-    """The lines that hold anything. One that breaks within quotes is joined to the next."""
+    """Yield the numbered lines that hold anything, joining a line that breaks within quotes to the next."""
     for number, line in lines:
         row = line
         while row.count('"') % 2 and _ENDS_IN_QUOTES.search(row) and (following := next(lines, None)):
@@ -69,6 +70,7 @@ def _rows(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> list[Line]:
+    """Take the next lines, up to `most` of them or about 8 MB, but at least `least` if there are so many."""
     block, size = [], 0
     for line in lines:
         block.append(line)
@@ -79,7 +81,7 @@ def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> li
 
 
 def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
-    """Refuses a table whose rows have no names.
+    """Refuse a table of expression whose first column holds values rather than the names of its rows.
 
     Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values.
     """
@@ -93,14 +95,12 @@ def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
 
 
 def _is_named_like(heading: str, others: Row) -> bool:
+    """Tell whether a heading has the same pattern of letters and digits as one of the first of `others`."""
     return name_pattern(heading) in map(name_pattern, others[:SAMPLE_LINES])
 
 
 class _Parser:
-    """A reader of a matrix in text.
-
-    Finds the table's layout in its first lines, and then parts each line into labels and values.
-    """
+    """Finds the layout of a text matrix in its first lines, and then parts each line into labels and values."""
 
     def __init__(self, path: Path, sample: list[Line]) -> None:
         self._path, self._delimiter = path, choose_delimiter([line for _, line in sample])
@@ -125,13 +125,17 @@ class _Parser:
             )
 
     def _fields(self, line: str) -> Row:
+        """Split a line into fields, without any empty ones at its end."""
         _, fields = next(split_lines([line], self._delimiter, self._path))
         while fields and not fields[-1]:
             fields.pop()
         return fields
 
     def _find_header(self, rows: list[Row]) -> tuple[int, Row]:
-        """The first row that is over half as wide as the table, and is no comment. Titles may come before it."""
+        """Return the index and the fields of the header, which titles and comments may precede.
+
+        It is the first row that is over half as wide as the table and is no comment.
+        """
         width = int(np.median([len(row) for row in rows[len(rows) // 2 :]]) + 0.5)
         if width < 2:
             raise UserError(
@@ -146,12 +150,13 @@ class _Parser:
         return place, header
 
     def _parted(self, fields: Row) -> tuple[Row, Row]:
-        """A row's labels, and its values. Any fields past the header's are among the values."""
+        """Split a row's fields into its labels and its values. Any fields past the header's are among the values."""
         labels = [field for field, is_label in zip(fields, self._is_label, strict=False) if is_label]
         values = [field for field, is_label in zip(fields, self._is_label, strict=False) if not is_label]
         return labels, values + fields[len(self._is_label) :]
 
     def parse(self, block: list[Line]) -> Sparse:
+        """Parse a block of lines into a sparse matrix of rows × columns, and add their labels to `labels`."""
         numbers = [self._take_labels(number, line) for number, line in block]
         try:
             values = load_numbers(numbers, "\t")
@@ -162,11 +167,12 @@ class _Parser:
         return sparse.csr_array(values)
 
     def check_commas(self) -> None:
+        """Refuse the table if it had a number such as `1,234`, and no other number showed that commas are decimal."""
         if self._doubtful_comma and not self._has_decimal_commas:
             raise ambiguous_comma(f"{self._path}, line {self._doubtful_comma[0]}", self._doubtful_comma[1])
 
     def _take_labels(self, number: int, line: str) -> str:
-        """Keeps the row's labels, and returns its numbers with tabs between them and decimal points."""
+        """Store a line's labels, and return its numbers as text with tabs between them and with decimal points."""
         if '"' in line or self._delimiter == " " or not self._labels_lead:
             labels, values = self._parted(self._fields(line))
             numbers = "\t".join(values)
@@ -182,6 +188,7 @@ class _Parser:
         return numbers.replace(",", ".").replace("\u2212", "-") or "?"
 
     def _first_fault(self, block: list[Line], numbers: list[str]) -> UserError:
+        """Return an error that gives the line and column of the first bad or missing value in a block."""
         for (number, _), labels, line in zip(block, self.labels[-len(block) :], numbers, strict=True):
             fields = pd.Series([] if line == "?" else line.split("\t"), dtype=object)
             place = f"{self._path}, line {number} ({labels[0][:60]!r})"
@@ -199,7 +206,7 @@ class _Parser:
 
 
 def _is_annotation(heading: str, fields: Row) -> bool:
-    """Whether a column holds text, or by its heading something else that describes the rows."""
+    """Tell whether a column describes the rows, because it holds text or has a heading such as `Length`."""
     first = next((field for field in fields if field not in MISSING), "")
     if first and not is_number(first) and sum(map(is_number, fields)) < len(fields) / 2:
         return True

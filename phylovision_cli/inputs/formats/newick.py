@@ -1,4 +1,7 @@
-"""Newick and NEXUS. DendroPy's tokenizer is driven by a loop, because its own reader recurses on deep trees."""
+"""Reads trees in Newick and NEXUS.
+
+DendroPy's tokenizer is driven by a loop, because its own reader recurses on deep trees.
+"""
 
 import io
 import math
@@ -22,12 +25,12 @@ _AFTER_TEXT = (
     re.compile(r'^[ \t"]*((?:\[&[RU]\] *)?\()(?![^(),\n]*\)[^;]?$)', re.MULTILINE),
     re.compile(r"[\t=:] *((?:\[&[RU]\] *)?\()"),
 )
-"""A tree follows its name directly, as ape writes it; or begins a line, as a remark may; or follows a label."""
+"""These find where a tree begins after other text: straight after its name, on a new line, or after a label."""
 _ROW = re.compile(
     r"(?P<before>[^(]*?(?:\([^(),]*+\)[^(]*?){0,9})"
     r'(?P<tree>(?:\[&[RU]\] *)?\([^\t;]*\)[^\t,;"()]*+;?)(?P<after>.*)'
 )
-"""A line with a tree among other fields. Those before it may have remarks in brackets."""
+"""This matches a line with a tree among other fields. Those before the tree may have remarks in brackets."""
 _PAIR = re.compile(r"\([^ ,]+,[^ ]")
 _COMMENTS_BEFORE_QUOTE = re.compile(r"""(?<=[(,\s])((?:\[[^\[\]]*\]){1,9})(?=['"])""")
 _UNROOTED = (
@@ -36,16 +39,18 @@ _UNROOTED = (
 
 
 class _Token(NamedTuple):
+    """Holds one word or punctuation mark of Newick or NEXUS, with its place in the file."""
+
     text: str
     mark: str
-    """The punctuation that it is; "" for a word."""
+    """This is the token's punctuation mark, or "" if it is a word."""
     line: int
     column: int
     follows_unrooted: bool = False
 
 
 def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
-    """The trees in a text that may have other lines before and after them; None if it is not Newick or NEXUS."""
+    """Parse the trees in a text that may have other lines around them. Return None if it is not Newick or NEXUS."""
     start, end = 0, text.rfind(";") + 1
     if not _AT_ONCE.match(text):
         if (named := trees_in_rows(text, place)) is not None:
@@ -100,7 +105,7 @@ def trees_in_rows(text: str, place: str) -> dict[str, WrittenTree] | None:
 
 
 def _is_whole_tree(text: str) -> bool:
-    """Tell a tree from a remark in brackets, by its semicolon or its nested brackets."""
+    """Tell whether bracketed text is a tree and not a remark, by its semicolon or its nested brackets."""
     return text.endswith(";") or (text.count("(") > 1 and "," in text)
 
 
@@ -118,7 +123,7 @@ def _names_of_rows(rows: list[re.Match[str]]) -> list[str]:
 
 
 def parse_trees(text: str, place: str) -> dict[str, WrittenTree]:
-    """The trees of Newick or NEXUS text, by name or by number from 1."""
+    """Parse Newick or NEXUS text into its trees, by name or by number from 1. Errors begin with `place`."""
     if text.count(",") + text.count("(") > MOST_NODES:
         raise UserError(f"{place}: over {MOST_NODES:,} nodes, which is the limit.")
     if text.lstrip()[:6].upper() == "#NEXUS":
@@ -129,6 +134,7 @@ def parse_trees(text: str, place: str) -> dict[str, WrittenTree]:
 
 
 def _tokens(text: str, place: str, marks: str) -> Iterator[_Token]:
+    """Yield the words of the text, and each of the punctuation `marks`, as tokens. Comments are skipped."""
     # The tokenizer sees a quotation mark after a comment only if a blank comes between.
     stream = io.StringIO(_COMMENTS_BEFORE_QUOTE.sub(r"\1 ", text))
     tokenizer = NexusTokenizer(stream, preserve_unquoted_underscores=True)
@@ -146,6 +152,7 @@ def _tokens(text: str, place: str, marks: str) -> Iterator[_Token]:
 
 
 def _nexus_trees(tokens: Iterator[_Token], place: str) -> dict[str, WrittenTree]:
+    """Parse the trees of a NEXUS file by name, replacing numbers by the taxa of `TRANSLATE` or `TAXLABELS`."""
     trees: dict[str, WrittenTree] = {}
     translation: dict[str, str] = {}
     for token in tokens:
@@ -170,6 +177,7 @@ def _nexus_trees(tokens: Iterator[_Token], place: str) -> dict[str, WrittenTree]
 
 
 def _words_until(mark: str, tokens: Iterator[_Token]) -> list[str]:
+    """Consume the tokens up to and including the punctuation `mark`, and return the words among them."""
     words = []
     for token in tokens:
         if token.mark == mark:
@@ -180,6 +188,8 @@ def _words_until(mark: str, tokens: Iterator[_Token]) -> list[str]:
 
 
 def _parse_tree(first: _Token, tokens: Iterator[_Token], place: str, translation: dict[str, str]) -> WrittenTree:
+    """Parse one Newick tree, from the token `first` to its semicolon, renaming leaves by `translation`."""
+
     def fault(token: _Token, cause: str) -> UserError:
         return UserError(f"{place}, line {token.line}, column {token.column}: {cause}")
 

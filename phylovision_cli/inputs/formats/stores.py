@@ -1,4 +1,4 @@
-"""AnnData, TreeData and MuData on disk, as HDF5 or zarr. Only what is needed is read."""
+"""Reads AnnData, TreeData and MuData from HDF5 or zarr, loading only the parts that are needed."""
 
 import json
 import threading
@@ -30,12 +30,13 @@ from phylovision_cli.model.locking import open_hdf5
 from phylovision_cli.model.messages import Notes, UserError, examples
 
 _ONE_AT_A_TIME = threading.Lock()
-"""Threads share the warning filters."""
+"""This lock lets one thread read at a time, since all threads share the warning filters."""
 _RNA = ("rna", "gex", "gene expression", "gene_expression", "expression")
 _ZARR_MARKS = (".zgroup", "zarr.json")
 
 
 def is_annotated(path: Path) -> bool:
+    """Tell whether the path is an AnnData, TreeData or MuData, stored as HDF5 or as a zarr folder or zip."""
     if path.is_dir():
         return any((path / mark).exists() for mark in _ZARR_MARKS)
     with reading(path, "HDF5"):
@@ -55,6 +56,7 @@ def _zipped_root(path: Path) -> str | None:
 
 
 def read_annotated(path: Path, layer: str | None, notes: Notes) -> WrittenMatrix:
+    """Read the expression and annotation of a stored AnnData. A very large matrix stays on disk until it is sliced."""
     with _opened(path, notes) as data:
         matrix = matrix_of(data, origin_of(path), layer, notes)
         if isinstance(matrix.values, CSRDataset):
@@ -64,7 +66,7 @@ def read_annotated(path: Path, layer: str | None, notes: Notes) -> WrittenMatrix
 
 @dataclass(frozen=True)
 class _CellsOnDisk:
-    """A CSR matrix in a file, which is open only while some of its rows are read."""
+    """Stands for a CSR matrix in a file, which is open only while some of its rows are read."""
 
     path: Path
     key: str
@@ -79,17 +81,19 @@ class _CellsOnDisk:
 
 
 def read_cells(path: Path, notes: Notes) -> WrittenMatrix:
+    """Read what a stored AnnData or TreeData says of its cells, without its expression."""
     with _opened(path, notes) as data:
         return cells_of(data, origin_of(path))
 
 
 def read_stored_trees(path: Path) -> Trees:
+    """Read the trees of a stored TreeData, or of phylovision's own results, by name."""
     with _opened(path, Notes()) as data:
         return trees_of(data, origin_of(path))
 
 
 def manifest_beside(table: Path) -> dict[str, Any]:
-    """The manifest of the results to which a cells.tsv belongs, if it still lies with them."""
+    """Return the manifest of the `results.h5ad` beside a `cells.tsv`, or an empty dict for any other table."""
     results = table.resolve().with_name("results.h5ad")
     if table.resolve().stem != "cells" or not results.is_file():
         return {}
@@ -99,6 +103,7 @@ def manifest_beside(table: Path) -> dict[str, Any]:
 
 @contextmanager
 def _root_of(path: Path) -> Iterator[Any]:
+    """Open an HDF5 file or zarr store for reading, and yield its root group."""
     # The libraries warn of every old layout.
     with reading(path, "AnnData"), warnings.catch_warnings(action="ignore"):
         if path.is_dir():
@@ -113,13 +118,17 @@ def _root_of(path: Path) -> Iterator[Any]:
 
 @contextmanager
 def _opened(path: Path, notes: Notes) -> Iterator[Any]:
+    """Open a stored AnnData as a `Store`, or load it whole if it has the layout from before anndata 0.7."""
     with _root_of(path) as root:
         is_before_0_7 = isinstance(root["obs"], h5py.Dataset)
         yield anndata.read_h5ad(path) if is_before_0_7 else Store(root, path, notes)
 
 
 class Store:
-    """Stands for an AnnData or TreeData, and reads each part when it is asked for. Of a MuData, it is the RNA."""
+    """Stands for an AnnData or TreeData on disk, and reads each part when it is first asked for.
+
+    For a MuData it stands for the RNA modality, with the joint annotation added.
+    """
 
     def __init__(self, root: Any, path: Path, notes: Notes) -> None:
         self._root, self._path, self._notes = root, path, notes
@@ -130,6 +139,7 @@ class Store:
 
     @cached_property
     def obs(self) -> pd.DataFrame:
+        """Return the cells' annotation, with a MuData's joint columns and those of its other modalities."""
         own = self._frame(self._group["obs"])
         if self._group is self._root:
             return own
@@ -151,11 +161,13 @@ class Store:
 
     @cached_property
     def raw(self) -> SimpleNamespace | None:
+        """Return the `X` and `var` of the raw slot, or None if there is none."""
         raw = _members(self._group.get("raw"))
         return SimpleNamespace(X=self._matrix(raw["X"]), var=self._frame(raw["var"])) if "X" in raw else None
 
     @cached_property
     def obsm(self) -> dict[str, Any]:
+        """Return the per-cell arrays by key, with a MuData's joint ones cut down to the cells of the RNA."""
         own = self._readable(_members(self._group.get("obsm")), "obsm")
         if self._group is self._root:
             return own
@@ -172,6 +184,7 @@ class Store:
 
     @cached_property
     def uns(self) -> dict[str, Any]:
+        """Return only those entries of `uns` that phylovision uses, such as colours and the names of sections."""
         # A MuData's own entries describe its cells, but say nothing of the RNA's scale.
         joint = {key: one for key, one in _members(self._root.get("uns")).items() if key != "log1p"}
         entries = joint | _members(self._group.get("uns"))
@@ -189,6 +202,7 @@ class Store:
 
     @cached_property
     def obst(self) -> Any:
+        """Return a TreeData's trees by name, each with the `adj` and `nodes` of a networkx graph."""
         if isinstance(trees := self._root.get("obst"), zarr.Group):
             return {name: _graph_in_columns(tree) for name, tree in trees.groups()}
         if "raw.treedata" in self._root:
@@ -198,6 +212,7 @@ class Store:
         return {name: SimpleNamespace(adj=graph["edges"], nodes=graph["nodes"]) for name, graph in graphs.items()}
 
     def _rna_modality(self) -> str:
+        """Return the name of a MuData's RNA modality, or refuse the file if that cannot be told."""
         names = list(self._root["mod"])
         fitting = [name for name in names if name.lower() in _RNA] or names
         if len(fitting) != 1:
@@ -209,7 +224,10 @@ class Store:
         return str(fitting[0])
 
     def _matrix(self, element: Any) -> Any:
-        """A matrix that stays on disk until it is sliced."""
+        """Wrap a stored element as a matrix that stays on disk until sliced.
+
+        Return None if it is not two-dimensional.
+        """
         matrix = anndata.io.sparse_dataset(element) if "indptr" in _members(element) else element
         if len(getattr(matrix, "shape", None) or ()) != 2:
             return None
@@ -218,7 +236,7 @@ class Store:
         return matrix
 
     def _frame(self, group: Any) -> pd.DataFrame:
-        """A column at a time, since writers in R leave out some of what anndata looks for."""
+        """Read a stored data frame a column at a time, since writers in R leave out some of what anndata looks for."""
         (index,) = names_of([group.attrs.get("_index", "_index")])
         stored = names_of(np.atleast_1d(group.attrs.get("column-order", list(group))))
         columns = self._readable(
@@ -231,7 +249,7 @@ class Store:
         return pd.DataFrame(columns, names_of(read_elem(group[index])).rename(index))
 
     def _readable(self, elements: dict[str, Any], where: str) -> dict[str, Any]:
-        """The values of the elements that are in an encoding which anndata knows."""
+        """Read the stored elements by key, leaving out with a note any whose encoding anndata does not know."""
         values = {}
         for key, element in elements.items():
             try:
@@ -264,4 +282,5 @@ def _attributes(columns: Any, count: int) -> list[dict[str, Any]]:
 
 
 def _members(group: Any) -> dict[str, Any]:
+    """Return the members of an HDF5 or zarr group by name, or an empty dict for anything that is not a group."""
     return {key: group[key] for key in group} if isinstance(group, h5py.Group | zarr.Group) else {}

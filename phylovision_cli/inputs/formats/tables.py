@@ -28,7 +28,7 @@ MOST_FIELDS = 20_000_000
 
 
 def read_table(path: Path) -> WrittenTable:
-    """A table of text, or the one in a workbook."""
+    """Read the non-empty rows of a delimited text file or an Excel workbook, and refuse an empty one."""
     if suffix_of(path) in (".xls", ".ods", ".numbers"):
         raise UserError(f"{path}: save this spreadsheet as .xlsx or CSV.")
     is_workbook = suffix_of(path) in WORKBOOKS
@@ -39,6 +39,7 @@ def read_table(path: Path) -> WrittenTable:
 
 
 def table_of_lines(lines: list[str], path: Path) -> WrittenTable:
+    """Split lines of text into a table, at the delimiter that fits them best."""
     delimiter = choose_delimiter(lines[:SAMPLE_LINES])
     if sum(line.count(delimiter) + 1 for line in lines) > MOST_FIELDS:
         raise UserError(f"{path}: over {MOST_FIELDS:,} fields, which is the limit.")
@@ -47,7 +48,7 @@ def table_of_lines(lines: list[str], path: Path) -> WrittenTable:
 
 
 def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: bool = True) -> Iterator[tuple[int, Row]]:
-    """Each row, with the number of the line on which it begins."""
+    """Yield each row's fields, with the number of the line on which the row begins."""
     ended = (line.strip(" \n" if delimiter == " " else "\n") + "\n" for line in lines)
     reader = csv.reader(
         ended, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
@@ -62,7 +63,7 @@ def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: boo
 
 
 def choose_delimiter(lines: Sequence[str]) -> str:
-    """A tab where most lines have one, since nobody types it into a value; otherwise what fits best for CleverCSV."""
+    """Return the delimiter of these lines: a tab if most have one, and otherwise the best fit by CleverCSV's score."""
     filled = [line[:_SAMPLE_WIDTH].strip(" \n") for line in lines if line.strip()]
     if sum("\t" in line for line in filled) >= len(filled) / 2:
         return "\t"
@@ -75,6 +76,7 @@ def choose_delimiter(lines: Sequence[str]) -> str:
 
 
 def read_workbook(path: Path) -> WrittenTable:
+    """Read the one table in an Excel workbook as text, recording which of its columns are hidden."""
     import openpyxl  # slow to import, and few runs need it
 
     with reading(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
@@ -90,7 +92,10 @@ def read_workbook(path: Path) -> WrittenTable:
 
 
 def _choose_sheet(sheets: list[Any], path: Path) -> tuple[Any, list[Row]]:
-    """The one sheet with several rows and columns. A hidden sheet counts only where there is no other."""
+    """Return the workbook's one sheet that holds a table, and its rows; refuse a workbook with several.
+
+    A hidden sheet counts only where there is no other.
+    """
     shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     filled = {sheet: rows for sheet in shown if any(map(any, rows := _rows(sheet, path)))}
     tables = {sheet: rows for sheet, rows in filled.items() if sum(n_filled(row) > 1 for row in rows) > 1} or filled
@@ -101,6 +106,7 @@ def _choose_sheet(sheets: list[Any], path: Path) -> tuple[Any, list[Row]]:
 
 
 def _rows(sheet: Any, path: Path) -> list[Row]:
+    """Return a sheet's rows as text, repeating a merged cell's value in each of its rows."""
     if sheet.max_row * sheet.max_column > MOST_FIELDS:
         raise UserError(f"{path}: sheet {sheet.title!r} spans over {MOST_FIELDS:,} fields, which is the limit.")
     rows = [[_as_typed(value) for value in row] for row in sheet.iter_rows(values_only=True)]
@@ -113,18 +119,20 @@ def _rows(sheet: Any, path: Path) -> list[Row]:
 
 
 def _as_typed(value: object) -> str:
+    """Return a spreadsheet cell's value as it was typed: `3` for 3.0, and "" for an empty cell."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value).strip()
 
 
 def _hidden_columns(sheet: Any) -> frozenset[int]:
+    """Return the indices, from 0, of the columns that a sheet hides."""
     spans = [one for one in sheet.column_dimensions.values() if one.hidden]
     return frozenset(place for one in spans for place in range(one.min - 1, one.max))
 
 
 def _require_results(formulas: Any, sheet: Any, path: Path, *, never_run: bool) -> None:
-    """A workbook that a script wrote has formulas with no results, or with 0 for each."""
+    """Refuse a sheet whose formulas have no stored results, or 0 for each, as when a script wrote the workbook."""
     formulas.reset_dimensions()
     cells = [sheet[cell.coordinate] for row in formulas.iter_rows() for cell in row if cell.data_type == "f"]
     all_zero = never_run and all(cell.value == 0 for cell in cells)

@@ -22,21 +22,26 @@ _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
 def suffix_of(path: Path) -> str:
-    """The extension that tells the format: `.tsv` for `a.TSV.gz`."""
+    """Return the extension that tells a file's format, in lower case and past compression: `.tsv` for `a.TSV.gz`."""
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
 def stem_of(path: Path) -> str:
+    """Return a file's name without its extension or that of its compression: `a` for `a.tsv.gz`."""
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).stem
 
 
 def origin_of(path: Path) -> Origin:
+    """Return the `Origin` of a file or folder: its bare name for notes, and its path for errors."""
     return Origin(path.resolve().name if path.is_dir() else path.name, str(path))
 
 
 @contextmanager
 def reading(path: Path, form: str) -> Iterator[None]:
-    """Words the errors of the libraries that unpack and parse, which are of every class when a file is damaged."""
+    """Turn any error raised in this context into a UserError that says the file cannot be read as `form`.
+
+    Libraries that unpack and parse raise errors of every class when a file is damaged.
+    """
     try:
         yield
     except (UserError, MemoryError):
@@ -79,6 +84,7 @@ class _Unpacked(io.RawIOBase):
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a file as a stream of text, whatever its compression, in the encoding that is detected."""
     with io.BufferedReader(_Unpacked(path), _BLOCK_BYTES) as stream:
         encoding = chardet.detect(stream.peek(), max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
@@ -91,6 +97,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def read_text(path: Path) -> str:
+    """Return the whole text of a file, refusing one that is empty, binary, or over 256 MB unpacked."""
     content = bytearray()  # in a string, one wide character would make every other take four bytes
     with open_text(path) as stream:
         while block := stream.read(_BLOCK_BYTES):
@@ -106,17 +113,19 @@ def read_text(path: Path) -> str:
 
 
 def too_large(path: Path) -> UserError:
+    """Return the error for a file that is over the limit of size once unpacked."""
     return UserError(f"{path}: over {LARGEST_WHOLE_FILE >> 20} MB unpacked, which is the limit for all but expression.")
 
 
 def split_text(text: str, path: Path) -> list[str]:
+    """Split a file's text into lines, refusing it if there are more than the limit."""
     if text.count("\n") > MOST_LINES:
         raise UserError(f"{path}: over {MOST_LINES:,} lines, which is the limit.")
     return text.split("\n")
 
 
 def numbered_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, str]]:
-    """The lines of a file that is too large to hold at once."""
+    """Yield each line of a large file with its number from 1, within the limits on their length and number."""
     for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), start=1):
         if len(line) > LONGEST_LINE:
             raise UserError(f"{path}, line {number}: over {LONGEST_LINE >> 20} MB long, which is the limit.")
@@ -128,4 +137,5 @@ def numbered_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _not_text(path: Path) -> UserError:
+    """Return the error for a file that is not text in a supported encoding."""
     return UserError(f"{path}: this is not a text file in UTF-8, UTF-16 or Windows-1252.")

@@ -42,6 +42,10 @@ _OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
 
 
 def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
+    """Match the tree, expression, metadata, gene sets and coordinates by their cells and genes, and return the Dataset.
+
+    `shown` names the columns to take though a workbook hides them.
+    """
     require_clones_alone(sources)
     matrix, features, shown = parts.matrix, None, set(shown)
     if matrix is not None and matrix.values is not None:
@@ -114,7 +118,7 @@ def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[st
 
 
 def _obsm(matrix: WrittenMatrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:
-    """Return these cells' rows of each table in `obsm`, and of the edits even if they are stored sparse."""
+    """Return the analysed cells' rows of each table in `obsm`, and of the edits even if they are stored sparse."""
     tables = dict(matrix.obsm)
     if edits_key in matrix.sparse_obsm:  # one site too many is enough for a refusal
         tables[edits_key] = pd.DataFrame(matrix.sparse_obsm[edits_key].tocsr()[:, : MOST_SITES + 1].toarray())
@@ -122,6 +126,7 @@ def _obsm(matrix: WrittenMatrix, edits_key: str, rows: Array, cells: pd.Index) -
 
 
 def _expressing(matrix: WrittenMatrix, features: Features, rows: Array, notes: Notes) -> Array:
+    """Return the mask of the cells, among the matrix's `rows`, that express any gene, and note how many do not."""
     assert matrix.values is not None
     expressing = for_each_cell(
         matrix.values, rows, lambda block: with_values(block, block.data != 0) @ features.is_gene
@@ -132,6 +137,7 @@ def _expressing(matrix: WrittenMatrix, features: Features, rows: Array, notes: N
 
 
 def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> None:
+    """Add a note for the options that were given but have nothing to act on, and refuse an empty --within column."""
     within = request.settings.within
     # The report would say that the tests were adjusted for it.
     if any(one.name == within and one.values.isna().all() for one in dataset.variables):

@@ -26,7 +26,7 @@ from phylovision_cli.model.settings import NONE, Sources
 _EACH_FILE = "file"
 _LIST_MARKS = re.compile(r"[|,;+&]")
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
-"""A member of a list as Python or R prints it."""
+"""This matches a member of a list as Python or R prints it."""
 _NAME_MARKS = re.compile(r"[-_.:/ ]+")
 _NO_BARCODE = re.compile(
     r"[-?.]|none|negative|unknown|ambiguous|(doub|multip)let|un(assigned|determined|labell?ed|barcoded)"
@@ -44,7 +44,7 @@ _LEAST_TAIL = 5
 
 
 def with_clones_column(name: str, columns: dict[str, UserColumn], notes: Notes) -> dict[str, UserColumn]:
-    """Return the columns, with the one that --clones means under the name that was typed for it."""
+    """Rename the column that --clones means to the name as typed, if the two differ in case or punctuation."""
     found = name_among(name, columns)
     if found is None or found == name:
         return columns
@@ -61,7 +61,11 @@ def barcode_labels(
     name: str,
     notes: Notes,
 ) -> pd.Series:
-    """Return the clone of each cell in the mask `keep`, or "". `name` is what the variable of clones will be called."""
+    """Return the clone's label of each cell in the mask `keep`, or "" for a cell without a barcode.
+
+    The labels come from the column or the matrix in `obsm` that --clones names. `name` is what the variable of clones
+    will be called.
+    """
     option = str(sources.clones)
     if option in columns:
         written, is_named = as_texts(columns[option].values)[keep].reset_index(drop=True), True
@@ -83,7 +87,7 @@ def barcode_labels(
 
 
 def _of_matrix(name: str, table: pd.DataFrame, rows: Array) -> pd.Series:
-    """Return the headings of the columns in which each cell has a count."""
+    """Label each of the `rows` of a cells × clones matrix by the headings of the columns in which it has a count."""
     is_frame = isinstance(table, pd.DataFrame)
     is_numeric = not is_frame or all(map(pd.api.types.is_numeric_dtype, table.dtypes))
     members = sparse.csr_array(table.fillna(0) if is_frame else table, dtype=np.float32)[rows] if is_numeric else None
@@ -103,7 +107,10 @@ def _of_matrix(name: str, table: pd.DataFrame, rows: Array) -> pd.Series:
 
 
 def _holds_clone_numbers(members: sparse.csr_array) -> bool:
-    """Tell numbers from counts of barcodes, which leave most of a row empty and recur from column to column."""
+    """Tell whether a cells × clones matrix holds the clones' numbers rather than counts of barcodes.
+
+    Counts leave most of a row empty, and the same values recur from column to column.
+    """
     n_values, n_columns = len(np.unique(members.data)), members.shape[1]
     if n_values < 2:
         return False
@@ -140,7 +147,7 @@ def _barcodes_in(label: str) -> frozenset[str]:
 
 
 def _one_spelling_for_a_set(labels: pd.Series, name: str, notes: Notes) -> pd.Series:
-    """Give cells that have the same barcodes, in whatever order, the first in the alphabet of their labels."""
+    """Give one label to all cells that have the same barcodes in any order: the first of theirs in the alphabet."""
     sets = {label: _barcodes_in(label) for label in sorted(set(labels))}
     first = {barcodes: label for label, barcodes in reversed(sets.items())}
     if several := int(labels.map({label: len(barcodes) > 1 for label, barcodes in sets.items()}).sum()):
@@ -153,6 +160,7 @@ def _one_spelling_for_a_set(labels: pd.Series, name: str, notes: Notes) -> pd.Se
 
 
 def _require_only_barcodes(option: str, labels: pd.Series) -> None:
+    """Refuse labels that several cells share but that are unlike the rest, since they may mean "no barcode"."""
     sizes = labels[labels != ""].value_counts()
     if doubtful := unlike_barcodes(sizes):
         raise UserError(
@@ -166,7 +174,10 @@ def _require_only_barcodes(option: str, labels: pd.Series) -> None:
 def _within_samples(
     labels: pd.Series, sources: Sources, columns: dict[str, UserColumn], files: Array | None, name: str, notes: Notes
 ) -> pd.Series:
-    """Put the sample before each label, if --clones-within says so. Otherwise make sure that there is no need."""
+    """Return the clones' labels, each prefixed by its sample if --clones-within names the samples.
+
+    Without that option, refuse labels that each sample seems to have numbered afresh.
+    """
     within = sources.clones_within
     if within is None:
         _require_labels_to_span_samples(labels, sources, columns, files, name, notes)
@@ -218,7 +229,7 @@ def means_no_barcode(label: str) -> bool:
 
 
 def unlike_barcodes(sizes: pd.Series) -> list[str]:
-    """Return the labels of several cells that lack the form of the others. `sizes` counts the cells by label."""
+    """Return the labels, each shared by several cells, that look unlike the rest. `sizes` counts cells by label."""
     if sizes.empty:
         return []
     doubtful = set[str]()
@@ -239,7 +250,11 @@ def unlike_barcodes(sizes: pd.Series) -> list[str]:
 
 
 def _own_parts(labels: list[str]) -> Iterator[dict[str, str]]:
-    """Yield the labels whole, and then without a sample's name at either end, if nearly all have one there."""
+    """Yield mappings from each label to its distinctive part, such as `nan` in `m1_nan`.
+
+    The first has the labels whole. The others drop a sample's name from the start or the end, if nearly all labels have
+    one there.
+    """
     yield dict(zip(labels, labels, strict=True))
     for step in (1, -1):
         starts = {label: [label[::step][: cut.end()] for cut in _JOINT.finditer(label[::step])] for label in labels}
@@ -264,7 +279,11 @@ def _odd_words(labels: list[str]) -> list[str]:
 
 
 def _is_odd_giant(sizes: pd.Series) -> bool:
-    """Say whether the first label has far the most cells, and is 0, a filler such as 999, or alone in its form."""
+    """Tell whether the largest clone may really be the cells without a barcode.
+
+    `sizes` counts the cells by label, largest first. The first is in doubt if it is a filler such as 999 or NNNNNN, or
+    if it has far the most cells and is 0 or alone in its form.
+    """
     giant, others = sizes.index[0], sizes.index[1:]
     excess = sizes.iloc[0] / sizes.iloc[1]
     if giant == "0" and all(map(str.isdigit, others)):

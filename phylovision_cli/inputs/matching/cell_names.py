@@ -13,26 +13,30 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import examples
 
 _LEAST_COVER = 0.9
-"""Barcodes recur between samples by chance, so a rewriting that fits fewer cells may pair strangers."""
+"""A prefix or suffix is ignored only if this share of cells then match, since barcodes recur between samples."""
 _FEWEST_LISTED = 10
 _VELOCYTO_END = re.compile(r"(?<=[ACGT]{8})x$")
-"""velocyto writes an x for Cell Ranger's -1."""
+"""This matches the x that velocyto writes for Cell Ranger's -1."""
 _SEPARATOR = re.compile(r"[-_.:#|+ ]")
 
 
 @dataclass(frozen=True)
 class NameMatch:
+    """Records where each wanted cell name was found in a list of offered names."""
+
     rows: Array
-    """For each wanted name, its place among the offered ones, or -1."""
+    """This gives each wanted name's index among the offered ones, or -1."""
     rewriting: str | None = None
-    """An example of how the names differ, if they do."""
+    """This gives an example of how the matched names differ in spelling, if they do."""
 
     @property
     def found(self) -> Array:
+        """Return the mask of the wanted names that were found."""
         return np.asarray(self.rows >= 0)
 
     @property
     def count(self) -> int:
+        """Return the number of wanted names that were found."""
         return int(self.found.sum())
 
 
@@ -65,16 +69,17 @@ def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -
 
 
 def both_sides(wanted: pd.Index, offered: pd.Index, whose: str) -> str:
+    """Return a sentence for an error, with examples of the names that only `offered` has and that only `wanted` has."""
     return f"It has {examples(offered.difference(wanted))}; {whose} has {examples(wanted.difference(offered))}."
 
 
 def _plain(name: str) -> str:
-    """The name without case, with one mark for all punctuation, and without the X that R puts before a digit."""
+    """Return a cell's name without case, with `.` for all punctuation, and without the X that R puts before a digit."""
     return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", ".", unicodedata.normalize("NFC", name))).casefold()
 
 
 def _cores(name: str) -> Iterator[tuple[str, str]]:
-    """What is left, and what was cut, on taking off a prefix, a numeric suffix or both."""
+    """Yield each way to cut a prefix, a numeric suffix or both from a cell's name, as what is left and what was cut."""
     suffix = re.search(r"[-_.]\d{1,3}$", name)
     for end in {len(name), suffix.start() if suffix else len(name)}:
         for start in [0, *(separator.end() for separator in _SEPARATOR.finditer(name, 0, end))]:
@@ -85,7 +90,7 @@ def _cores(name: str) -> Iterator[tuple[str, str]]:
 
 
 def _pairs_by_affix(wanted: list[str], offered: list[str]) -> dict[str, list[tuple[int, int]]]:
-    """Candidate pairs, under the text that one side has and the other lacks."""
+    """Return the index pairs (wanted, offered) of names that could match, grouped by the affix that one side lacks."""
     pairs: dict[str, list[tuple[int, int]]] = defaultdict(list)
     wanted_places, offered_places = _places(wanted), _places(offered)
     for row, name in enumerate(offered):
@@ -98,6 +103,7 @@ def _pairs_by_affix(wanted: list[str], offered: list[str]) -> dict[str, list[tup
 
 
 def _places(names: list[str]) -> dict[str, list[int]]:
+    """Map the plain form of each name to the indices of the names that have that form."""
     places = defaultdict(list)
     for place, name in enumerate(names):
         places[_plain(name)].append(place)
@@ -105,6 +111,10 @@ def _places(names: list[str]) -> dict[str, list[int]]:
 
 
 def _one_to_one(by_affix: dict[str, list[tuple[int, int]]], enough: float) -> dict[int, int]:
+    """Map each wanted name's index to an offered name's, keeping only the pairs in which neither has another partner.
+
+    If any affix gives `enough` pairs, only such affixes are considered.
+    """
     # Where one sample's prefix fits, the same barcodes in other samples are not rivals.
     fitting = [pairs for pairs in by_affix.values() if len(pairs) >= enough] or by_affix.values()
     pairs = {pair for group in fitting for pair in group}

@@ -1,4 +1,7 @@
-"""Tables with a row for each cell, or several: metadata, barcodes, edits, proteins, embeddings."""
+"""Finds the header and the cells' names in a table of metadata, barcodes, edits, proteins or coordinates.
+
+Such a table has a row for each cell, or several.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -35,43 +38,45 @@ _FEWEST_REPEATED = 3
 
 @dataclass(frozen=True, eq=False)
 class CellTable:
-    """A table with one row for each cell, under its headings."""
+    """Holds a table with one row for each cell: `whole` with every cell of the file, and `of_cells` with the run's."""
 
     whole: pd.DataFrame
     of_cells: pd.DataFrame
-    """One row for each of the cells that were asked for, in their order. A cell that the table lacks has blanks."""
+    """This has a row for each cell that was asked for, in their order. A cell that the table lacks has blanks."""
     hidden: list[str]
 
     @property
     def visible(self) -> pd.DataFrame:
+        """Return the rows of the run's cells, without the columns that a workbook hides."""
         return self.of_cells.drop(columns=self.hidden)
 
 
 @dataclass(frozen=True, eq=False)
 class CellRows:
-    """The different rows of a table, under its headings, by the names of their cells."""
+    """Holds the distinct rows of a table, indexed by their cells' names, before a cell's rows are merged into one."""
 
     origin: Origin
     rows: pd.DataFrame
     cells: pd.Index
     names: pd.Index
-    """What the table calls each of the cells, or None."""
+    """This gives the table's own name for each of `cells`, or None where it lacks the cell."""
     hidden: list[str] = field(default_factory=list)
     delimiter: str | None = None
-    """A data frame has none, and its values are not all text."""
+    """This is the file's delimiter, or None for a data frame, whose values need not be text."""
 
     @cached_property
     def _repeated(self) -> pd.DataFrame:
+        """Return the rows of those cells of the run that have more than one row."""
         return self.rows[self.rows.index.duplicated(keep=False) & self.rows.index.isin(self.names)]
 
     @property
     def is_long(self) -> bool:
-        """Say whether so many cells have several rows that it is the table's layout, and no slip."""
+        """Tell whether so many cells have several rows that it is the table's layout, and no slip."""
         least = max(_FEWEST_REPEATED, _LEAST_REPEATED_SHARE * self.names.nunique())
         return bool(self._repeated.index.nunique() >= least)
 
     def one_row_each(self, notes: Notes, *, may_be_long: bool = False, clones: str | None = None) -> CellTable:
-        """Make one row of each cell's rows.
+        """Merge each cell's rows into one, refusing rows that disagree unless `may_be_long` allows a long table.
 
         In a long table, a column on which they agree is the cell's, that of `clones` is a set, and others are left out.
         """
@@ -85,6 +90,10 @@ class CellRows:
         return CellTable(whole, settle_commas(of_cells, semicolons=self.delimiter == ";"), hidden)
 
     def _merged(self, clones: str | None, notes: Notes, *, may_be_long: bool) -> pd.DataFrame:
+        """Return the table with one row for each cell, with the column `clones` as a set of barcodes.
+
+        Other columns on which a cell's rows disagree are left out of a long table, and refused in any other.
+        """
         texts = self._repeated.apply(as_texts)
         texts = texts.where(texts != "")
         differing = [name for name, its in texts.items() if its.groupby(level=0).nunique().max() > 1]
@@ -113,12 +122,15 @@ class CellRows:
 
 
 def match_table(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
-    """Return the table's one row for each of these cells."""
+    """Match a table's rows to these cells by name, and return one row for each."""
     return cell_rows(table, cells, shown, notes).one_row_each(notes)
 
 
 def cell_rows(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Notes) -> CellRows:
-    """Find the header and the cells' names. `shown` names the columns to take though a workbook hides them."""
+    """Find the header and the column of cell names in a table of text, and return its rows by those names.
+
+    `shown` names the columns to take though a workbook hides them.
+    """
     rows, origin, width = table.rows, table.origin, usual_width(table.rows)
     key, match = _name_column(origin, rows, width, cells)
     header_place = _find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
@@ -140,7 +152,7 @@ def cell_rows(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Note
 
 
 def frame_rows(frame: Frame, cells: pd.Index, notes: Notes) -> CellRows:
-    """Find the cells' names in a data frame: they are its index, a level of that, or a column."""
+    """Return a data frame's rows by the cells' names, which may be its index, a level of that, or a column."""
     values, origin = frame.values, frame.origin
     if isinstance(values.index, pd.MultiIndex):
         values = values.reset_index(allow_duplicates=True)
@@ -168,6 +180,7 @@ def frame_rows(frame: Frame, cells: pd.Index, notes: Notes) -> CellRows:
 
 
 def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> None:
+    """Note whether a table spells the cells' names differently, lacks some cells, or has rows for others."""
     if match.rewriting:
         notes.add(f"{origin.name}: cell names are spelled differently here; {match.rewriting}, and so on.")
     if match.count < len(match.rows) or n_rows > match.count:
@@ -178,6 +191,7 @@ def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> 
 
 
 def with_cells_in_rows(table: WrittenTable, cells: pd.Index) -> WrittenTable:
+    """Transpose the table if its first row names the cells, and otherwise return it unchanged."""
     header, *body = table.rows
     if match_names(cells, names_of(header)).count < 2:
         return table
@@ -188,6 +202,7 @@ def with_cells_in_rows(table: WrittenTable, cells: pd.Index) -> WrittenTable:
 
 
 def _name_column(origin: Origin, rows: list[Row], width: int, cells: pd.Index) -> tuple[int, NameMatch]:
+    """Return the index of the column that names the cells, and how its names match them."""
     columns = [pd.Index(column) for column in zip(*(padded(row, width) for row in rows), strict=True)]
     exact = np.array([cells.isin(column).sum() for column in columns])
     rivals = [int(key) for key in np.argsort(-exact, kind="stable") if exact[key] >= max(0.9 * exact.max(), 1)]
@@ -208,7 +223,11 @@ def _name_column(origin: Origin, rows: list[Row], width: int, cells: pd.Index) -
 
 
 def _find_header(rows: list[Row], width: int, key: int, first_cell: int) -> int | None:
-    """The header's place, among the rows above the data. Other cells may come before the first of ours."""
+    """Return the index of the header row, or None if the table has none.
+
+    `key` is the column of cell names, and `first_cell` the first row of a cell of the run. Rows of other cells may come
+    before that one.
+    """
     sample = [padded(row, width) for row in rows[first_cell : first_cell + 5000]]
     columns = {place: set(column) - MISSING for place, column in enumerate(zip(*sample, strict=True)) if place != key}
     numeric = [place for place, column in columns.items() if column and all(map(is_number, column))]
@@ -232,7 +251,10 @@ def _find_header(rows: list[Row], width: int, key: int, first_cell: int) -> int 
 
 
 def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]:
-    """A title has few fields, and a row that groups columns repeats its own. Of equals the first is the header."""
+    """Score how much a row looks like the header, as a tuple that sorts higher for likelier rows.
+
+    A title has few fields, and a row that groups columns repeats its own.
+    """
     # The field above the names may be blank, as pandas writes it, or absent, as R does.
     has_blank_corner = not row[0]
     lacks_corner = width > 2 and len(row) == width - 1
@@ -243,7 +265,7 @@ def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]
 
 
 def _aligned(header: Row, body: list[Row], width: int) -> Row:
-    """The header, as wide as the table.
+    """Pad a short header to the table's width, at whichever end its writer left fields out.
 
     R leaves out the field above the names; other writers leave out trailing blanks.
     """
@@ -254,6 +276,7 @@ def _aligned(header: Row, body: list[Row], width: int) -> Row:
 
 
 def _require_whole_rows(body: WrittenTable, width: int, key: int, cells: pd.Index) -> None:
+    """Refuse a table that has a row with too many fields, or a quotation mark that swallows further rows."""
     for line, row in zip(body.lines, body.rows, strict=True):
         if any(row[width:]):
             raise UserError(
@@ -269,7 +292,7 @@ def _require_whole_rows(body: WrittenTable, width: int, key: int, cells: pd.Inde
 
 
 def _column_names(frame: pd.DataFrame, header: Row, key: int, origin: Origin, notes: Notes) -> dict[int, str]:
-    """A unique name for each column of values, by its place."""
+    """Map the index of each column of values to a unique name, leaving out the cells' names and row numbers."""
     names: dict[int, str] = {}
     for place, heading in enumerate(header):
         # pandas and R write row numbers by default, which would be taken for a coordinate.
@@ -290,6 +313,7 @@ def _one_name_each(names: pd.Index, wanted: pd.Index) -> pd.Index:
 
 
 def _different_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows that repeat an earlier one, both in the cell's name and in every value."""
     if table.index.is_unique:
         return table
     return table[~table.reset_index(drop=True).assign(**{"\0name": table.index}).duplicated().to_numpy()]

@@ -1,4 +1,4 @@
-"""The recorder's edits: what each reading of each site means."""
+"""Reads a lineage recorder's edits, deciding whether each reading is an allele, unedited or missing."""
 
 import re
 from collections import Counter
@@ -39,14 +39,16 @@ _NOT_READ, _NOT_EDITED = "", "0"
 
 @dataclass(frozen=True, eq=False)
 class _Site:
+    """Holds what was read at one of the recorder's sites in every cell."""
+
     name: str
     meanings: Array
-    """Of each way in which a reading is written: an allele, `_NOT_READ` or `_NOT_EDITED`."""
+    """This gives the meaning of each distinct reading: an allele, `_NOT_READ` or `_NOT_EDITED`."""
     places: Array
-    """Each cell's place among the meanings."""
+    """This gives each cell's index into `meanings`."""
 
     def counts(self) -> pd.Series:
-        """Count the cells with each meaning that occurs."""
+        """Count the cells with each allele at this site, and those unedited and unread, leaving out counts of 0."""
         counts = pd.Series(np.bincount(self.places, minlength=len(self.meanings))).groupby(self.meanings).sum()
         return counts[counts > 0]
 
@@ -58,7 +60,11 @@ class _Site:
 def read_characters(
     sources: Sources, table: WrittenTable | None, obsm: Mapping[str, pd.DataFrame], cells: pd.Index, notes: Notes
 ) -> Characters | None:
-    """Read the table or the key of `obsm` that --characters names, or else `obsm["characters"]` if it will serve."""
+    """Return the cells' edits at each site of the recorder, or None if there are none.
+
+    They come from the table or the key of `obsm` that --characters names, or else from `obsm["characters"]`, which is
+    passed over with a note if it cannot be used.
+    """
     name, key = sources.characters, sources.characters or CHARACTERS_KEY
     if table is None and key not in obsm:
         if name is None:
@@ -94,7 +100,7 @@ def read_characters(
 
 
 def _read_sites(columns: Iterable[tuple[str, pd.Series]], sources: Sources) -> list[_Site]:
-    """Give each reading its meaning, and leave out the sites that were read in none of these cells."""
+    """Decide whether each reading is an allele, unedited or missing, and drop the sites that no cell has read."""
     given = {value_key(word): _NOT_EDITED for word in sources.unedited}
     if any(map(str.isdigit, given)):  # another number stands for no edit, as in intMEMOIR
         given.setdefault("0", "zero")
@@ -114,7 +120,7 @@ def _read_sites(columns: Iterable[tuple[str, pd.Series]], sources: Sources) -> l
 
 
 def _meaning(written: str) -> str:
-    """Return one spelling for each allele, for no edit and for no reading."""
+    """Return the standard spelling of a reading: its allele, `_NOT_EDITED` or `_NOT_READ`."""
     if written in _NO_READING or _AMBIGUOUS.fullmatch(written):
         return _NOT_READ
     if not _NUMBER.fullmatch(written):
@@ -124,7 +130,7 @@ def _meaning(written: str) -> str:
 
 
 def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> list[_Site]:
-    """Leave out labels beside numbered alleles, and refuse other columns that may be no sites.
+    """Drop a character matrix's columns of text beside numbered alleles, and refuse others that may not be sites.
 
     A cell's type or cluster would support whatever clades have it.
     """
@@ -150,6 +156,7 @@ def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> lis
 
 
 def _require_a_column_for_each(sites: list[_Site]) -> None:
+    """Refuse a character matrix whose few columns seem to hold all of a cell's sites in one string."""
     has_unedited = any(_NOT_EDITED in site.counts() for site in sites)
     is_series = len({heading_stem(site.name) for site in sites}) == 1
     if len(sites) > 1 and (len(sites) > _FEW_SITES or has_unedited or is_series):
@@ -163,7 +170,7 @@ def _require_a_column_for_each(sites: list[_Site]) -> None:
 
 
 def _with_words_settled(sites: list[_Site], source: str, notes: Notes, *, is_matrix: bool) -> list[_Site]:
-    """Find what stands for no edit or no reading, though it is none of the usual spellings.
+    """Return the sites with an unfamiliar word, such as `WT`, taken for unedited or missing; refuse it if in doubt.
 
     A bare word at most sites, among alleles of another form, is whichever of the two has no other spelling.
     """
@@ -198,6 +205,10 @@ def _with_words_settled(sites: list[_Site], source: str, notes: Notes, *, is_mat
 
 
 def _coded(sites: list[_Site], n_cells: int) -> Characters:
+    """Encode the sites as a sites × cells matrix of integers, numbering each site's alleles from 1 by frequency.
+
+    Refuse fractions, damaged numbers, and readings for under half of the cells.
+    """
     alleles, codes = list[list[str]](), list[Array]()
     is_read = np.zeros(n_cells, dtype=bool)
     for site in sites:

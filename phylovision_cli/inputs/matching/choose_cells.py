@@ -17,7 +17,10 @@ from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, 
 
 
 def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: Notes) -> WrittenMatrix:
-    """The matrix with its cells where they are said to be, or where the other inputs' names are found."""
+    """Return the matrix as cells × genes, transposing a text table whose cells are its rows.
+
+    `cells_in` says where they are; without it, the names in the other inputs decide.
+    """
     if not matrix.either_way_round:
         return matrix
     cells_in = cells_in or _where_cells_are(matrix, parts)
@@ -26,6 +29,7 @@ def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: N
 
 
 def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
+    """Return "rows" or "columns": the side of a text matrix that has the cells' names, or else not the sets' genes."""
     rows, columns = matrix.features.index, matrix.cells
     if parts.tree:
         cells = names_of(parts.tree.leaf_names).unique()
@@ -56,7 +60,7 @@ def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
 
 
 def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
-    """The cells that could be analysed, and their rows of the matrix (-1 where a file only describes cells)."""
+    """Return the names of the cells that could be analysed, and their rows in the matrix (-1 for those it lacks)."""
     if parts.tree is None:
         if matrix is None or matrix.values is None:
             raise UserError(f"{parts.origin}: holds neither expression nor a tree.")
@@ -78,6 +82,10 @@ def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, note
 def _in_tree_and_matrix(
     tree: WrittenTree, leaves: pd.Index, origin: Origin, matrix: WrittenMatrix, allow_few: bool, notes: Notes
 ) -> tuple[pd.Index, Array]:
+    """Return the names and matrix rows of the cells that are in both the tree and the matrix.
+
+    Under half of the leaves is refused, unless `allow_few` is set.
+    """
     match = match_names(leaves, matrix.cells)
     if match.count < len(leaves) / 2 and not (allow_few and match.count):
         raise UserError(
@@ -107,6 +115,7 @@ def _in_tree_and_matrix(
 
 
 def _require_unique(matrix: WrittenMatrix, rows: Array) -> None:
+    """Refuse the matrix if a cell in `rows` shares its name with another cell."""
     repeats = matrix.cells[rows][matrix.cells.duplicated(keep=False)[rows]].unique()
     if len(repeats):
         raise UserError(
@@ -118,7 +127,7 @@ def _require_unique(matrix: WrittenMatrix, rows: Array) -> None:
 def chosen_cells(
     cells: pd.Index, columns: dict[str, UserColumn], cell_list: WrittenTable | None, where: Iterable[str], notes: Notes
 ) -> Array:
-    """The mask of cells that `--cells` and `--where` leave."""
+    """Return the mask of the cells that --cells lists and that meet the conditions of --where."""
     keep = np.ones(len(cells), dtype=bool) if cell_list is None else _listed(cells, cell_list, notes)
     wanted: dict[str, list[str]] = {}
     for condition in where:
@@ -131,6 +140,7 @@ def chosen_cells(
 
 
 def _listed(cells: pd.Index, table: WrittenTable, notes: Notes) -> Array:
+    """Return the mask of the cells that are named in the table of --cells."""
     # A name may hold a blank, at which a one-column file seems to split.
     forms = [[table.delimiter.join(row) for row in table.rows], *as_frame(table.rows).T.to_numpy().tolist()]
     lists = [names_of(names).unique() for names in forms]
@@ -144,6 +154,7 @@ def _listed(cells: pd.Index, table: WrittenTable, notes: Notes) -> Array:
 
 
 def require_enough(count: int, origin: Origin) -> None:
+    """Raise TooSmall if `count` cells are too few to analyse."""
     if count < LEAST_CELLS:
         raise TooSmall(
             f"{origin}: too small to analyse; it leaves {counted(count, 'cell')}, and {LEAST_CELLS} are needed."

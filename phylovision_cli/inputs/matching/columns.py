@@ -25,20 +25,23 @@ from phylovision_cli.model.names import unused_name
 
 @dataclass(frozen=True, eq=False)
 class UserColumn:
+    """Holds one of the user's per-cell columns, with where it came from, before its type is decided."""
+
     values: pd.Series
     origin: Origin
     written_name: str
     earlier: EarlierColumn | None = None
-    """What an earlier run recorded of it, if it comes from our own results."""
+    """This is what an earlier run recorded of the column, if it comes from phylovision's own results."""
     is_hidden: bool = False
-    """A workbook hides it, and the user has not asked for it."""
+    """This is true if a workbook hides the column, and the user has not asked for it."""
     palette: tuple[pd.Series, Any] | None = None
-    """The whole column as `obs` has it, and its colours as `uns` has them."""
+    """This pairs the whole column, as `obs` has it, with its colours, as `uns` has them."""
     files: Array | None = None
-    """The name of the file that gave each cell its value, if the column was joined from several."""
+    """This names the file that gave each cell its value, if the column was joined from several."""
 
     @property
     def is_computed(self) -> bool:
+        """Tell whether an earlier run of phylovision computed this column."""
         return self.earlier is not None and self.earlier.is_computed
 
 
@@ -51,9 +54,10 @@ def gather_columns(
     clones: str | None,
     notes: Notes,
 ) -> dict[str, UserColumn]:
-    """Return the columns by unique names. Those of a file keep their names before those of `obs`, and ours come last.
+    """Collect the per-cell columns of all tables of metadata, data frames and `obs`, under unique names.
 
-    `clones` names the column in which a cell may have several values.
+    Where names clash, a file's column keeps its name before one of `obs`, and an earlier run's comes last. `clones`
+    names the column in which a cell may have several values.
     """
     written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, notes)]
     for frame in parts.frames:
@@ -88,6 +92,7 @@ def rows_of(frame: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
 def _of_table(
     table: WrittenTable, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes
 ) -> Iterator[UserColumn]:
+    """Yield the columns of a table of metadata, with a value for each of these cells."""
     matched = cell_rows(table, cells, shown, notes).one_row_each(notes, may_be_long=True, clones=clones)
     recorded = earlier_columns(table.manifest)
     for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, notes, hidden=matched.hidden):
@@ -97,6 +102,7 @@ def _of_table(
 def _of_obs(
     obs: pd.DataFrame, matrix: WrittenMatrix, rows: Array, cells: pd.Index, notes: Notes
 ) -> Iterator[UserColumn]:
+    """Yield the columns of an AnnData's `obs` at these rows, with their colours and any record of an earlier run."""
     recorded = earlier_columns(matrix.manifest)
     columns = _of_frame(rows_of(obs, rows, cells), obs, matrix.origin, recorded, notes)
     for (key, whole), column in zip(obs.items(), columns, strict=True):
@@ -114,7 +120,10 @@ def _of_frame(
     notes: Notes,
     hidden: Iterable[str] = (),
 ) -> Iterator[UserColumn]:
-    """The frame's columns. `whole` has other cells too, so that all the clones of a batch settle on one spelling."""
+    """Yield the frame's columns, with one spelling for each label, marking those that an earlier run wrote.
+
+    `whole` has other cells too, so that all the clones of a batch settle on the same spellings.
+    """
     prefixed = prefixed_by_name(frame.columns)
     recorded = prefixed | (recorded or computed_by_name(name for name in frame.columns if name not in prefixed))
     for (heading, values), (_, every) in zip(frame.items(), whole.items(), strict=True):
@@ -127,6 +136,7 @@ def _of_frame(
 
 
 def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> pd.Series:
+    """Give the labels in `values` the spellings that are commonest in `every`, and note the changes."""
     spellings = respellings(every)
     if not (changed := sorted(spellings.keys() & set(values))):
         return values
@@ -136,13 +146,14 @@ def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> 
 
 
 def _continues(column: UserColumn, earlier: UserColumn) -> bool:
-    """It is the same column for other cells, as where each sample has its own file."""
+    """Tell whether a column extends an earlier one of its name to other cells, as when each sample has its own file."""
     if column.origin == earlier.origin or any(one.is_hidden or one.earlier for one in (column, earlier)):
         return False
     return not ((as_texts(column.values) != "") & (as_texts(earlier.values) != "")).any()
 
 
 def _joined(first: UserColumn, second: UserColumn, notes: Notes) -> UserColumn:
+    """Join two columns of one name that describe different cells, recording which file gave each value."""
     name = first.written_name
     notes.add(f"{second.origin.name}: column {name!r} is joined to that of other cells.", column=name)
     is_first = as_texts(first.values) != ""
@@ -155,7 +166,7 @@ def _joined(first: UserColumn, second: UserColumn, notes: Notes) -> UserColumn:
 
 
 def _are_alike(first: pd.Series, second: pd.Series) -> bool:
-    """Whether they hold the same values, but for the digits that a table of text rounds off."""
+    """Tell whether two columns hold the same values, but for the digits that a table of text rounds off."""
     texts = as_texts(first), as_texts(second)
     differ = (texts[0] != texts[1]).to_numpy()
     numbers = [list(map(as_float, one[differ])) for one in texts]
@@ -163,6 +174,7 @@ def _are_alike(first: pd.Series, second: pd.Series) -> bool:
 
 
 def require_columns(option: str, names: Iterable[str | None], columns: Iterable[str]) -> None:
+    """Refuse an option if any of the `names` that it gives is not among the columns."""
     known = list(columns)
     for name in names:
         if name is not None and name not in known:
@@ -170,7 +182,7 @@ def require_columns(option: str, names: Iterable[str | None], columns: Iterable[
 
 
 def split_condition(option: str, condition: str, columns: list[str]) -> tuple[str, str]:
-    """The column and the value of `COLUMN=VALUE`, either of which may itself hold `=`."""
+    """Split `COLUMN=VALUE` into a known column and its value, either of which may itself hold `=`."""
     if "=" not in condition:
         raise UserError(f"{option} {condition}: expected COLUMN=VALUE.")
     splits = [(condition[:at].strip(), condition[at + 1 :].strip()) for at, mark in enumerate(condition) if mark == "="]
@@ -180,7 +192,10 @@ def split_condition(option: str, condition: str, columns: list[str]) -> tuple[st
 
 
 def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> Array:
-    """The mask of cells with this value: as it is typed, or else as the one label spelled like it, or as a number."""
+    """Return the mask of the cells that have this value in the column, and refuse a value that none has.
+
+    The value matches as it is typed, as the one label that is spelled almost like it, or as a number.
+    """
     texts = as_texts(column)
     alike = [label for label in texts.unique() if label_key(label) == label_key(value)]
     same = texts == (alike[0] if len(alike) == 1 else value)

@@ -26,7 +26,7 @@ _MOST_SECTIONS = 200
 _GAP = 0.15
 _AXES = (r"(.*[_. ])?x([_. ].*)?|pxl_col.*|imagecol", r"(.*[_. ])?y([_. ].*)?|pxl_row.*|imagerow")
 _SPACE_RANGER_1 = [f"column_{place}" for place in range(2, 7)]
-"""Its table has no header: the barcode, 1 if in the tissue, the spot's row and column, and the pixel's."""
+"""Space Ranger 1 writes no header over these: 1 if in the tissue, the spot's row and column, and the pixel's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class Spaces:
     notes: Notes
 
     def latent(self, name: str) -> Array:
+        """Return the cells × dimensions coordinates that --latent names, refusing them if any cell lacks one."""
         latent = np.asarray(self.numbers("--latent", name), dtype=np.float64)
         if len(lacking := self.cells[~np.isfinite(latent).all(axis=1)]):
             raise UserError(
@@ -48,9 +49,10 @@ class Spaces:
         return latent
 
     def embeddings(self, names: tuple[str, ...], computed: set[str]) -> dict[str, Array]:
-        """The user's embeddings, by name.
+        """Return the user's embeddings by name, each as cells × 2.
 
-        Those asked for, and each entry of `obsm` with two or three columns of numbers that we have not computed.
+        They are those that `names` asks for, and each entry of `obsm` with two or three columns of numbers that is not
+        among an earlier run's `computed` keys.
         """
         frames = {key: frame for key, frame in self.obsm.items() if key not in computed and _is_embedding(frame)}
         if earlier := [key for key in self.obsm if key in computed]:
@@ -70,9 +72,11 @@ class Spaces:
         return {name + GIVEN: np.where(np.isfinite(xy), xy, np.nan) for name, xy in points.items()}
 
     def short(self, name: str) -> str:
+        """Return what notes call these coordinates: the file's bare name, or else the key as it was given."""
         return self.tables[name].origin.name if name in self.tables else name
 
     def key_of(self, name: str) -> str | None:
+        """Return the key of `obsm` that a name stands for, with or without `X_`, or None if it is a file or unknown."""
         return next((key for key in (name, f"X_{name}") if key in self.obsm and name not in self.tables), None)
 
     def frame(self, option: str, name: str) -> pd.DataFrame:
@@ -86,7 +90,7 @@ class Spaces:
         return self.obsm[key]
 
     def numbers(self, option: str, name: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Return the columns of numbers, of what the option names or of `frame` if that has been read already."""
+        """Return the numeric columns of the coordinates that an option names. `frame` has them if already read."""
         frame = self.frame(option, name) if frame is None else frame
         if not all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
             labels = [heading for heading, column in frame.items() if not any(map(is_number, as_texts(column)))]
@@ -99,15 +103,17 @@ class Spaces:
 
 
 def _is_embedding(frame: pd.DataFrame) -> bool:
+    """Tell whether a table has just two or three columns, all of numbers."""
     return 2 <= frame.shape[1] <= _MOST_DEFAULT_DIMENSIONS and all(dtype.kind in "fiu" for dtype in frame.dtypes)
 
 
 def read_position(
     sources: Sources, spaces: Spaces, columns: dict[str, pd.Series], libraries: tuple[str, ...]
 ) -> tuple[Array | None, dict[str, Array]]:
-    """Return `Dataset.position`, and its picture under each name by which it may be an embedding.
+    """Return the cells' positions in the tissue, or None, and a two-dimensional picture of them by embedding name.
 
-    It is what --spatial names, or else `obsm["spatial"]` if that will serve.
+    The positions are those that --spatial names, or else `obsm["spatial"]` if that can be used. With several sections,
+    a fourth column numbers each cell's section, and the picture has them side by side.
     """
     name = sources.spatial or SPATIAL
     if sources.spatial is None and SPATIAL not in spaces.obsm:
@@ -151,7 +157,7 @@ def read_position(
 
 
 def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Return the columns that are headed as axes; or else the only two, or the three of a plain array."""
+    """Return the columns of position: those headed as axes, or else the only two, or the three of a plain array."""
     headings = list(frame)
     by_lower = {one.lower(): one for one in headings}
     # The headings of axes differ in that one letter, as xcoord and ycoord do.
@@ -176,7 +182,10 @@ def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _section_column(option: str | None, columns: dict[str, pd.Series], libraries: tuple[str, ...]) -> str | None:
-    """Name the column of sections: that of --sections, the one that holds the file's `libraries`, or squidpy's."""
+    """Return the name of the column that gives each cell's tissue section, or None if all share one frame.
+
+    It is that of --sections, or the one that holds the file's `libraries`, or squidpy's `library_id`.
+    """
     if option == NONE and NONE not in columns:
         return None
     if option is not None:
@@ -208,7 +217,7 @@ def _section_numbers(name: str, column: pd.Series, is_placed: Array) -> Array:
 
 
 def _side_by_side(xy: Array, sections: Array) -> Array:
-    """Move the sections onto a grid, at one scale, unless they lie apart already."""
+    """Return the cells' positions with the tissue sections moved onto a grid, unless they lie apart already."""
     groups = [sections == section for section in range(sections.max() + 1)]
     lows, highs = (np.array([end(xy[cells], axis=0) for cells in groups]) for end in (np.min, np.max))
     overlap = ((lows[:, None] <= highs) & (highs[:, None] >= lows)).all(axis=2)

@@ -21,7 +21,7 @@ _MOST_BRANCHES = 50
 
 
 def require_clones_alone(sources: Sources) -> None:
-    """The column of --clones becomes the forest, so no other option can say what it is."""
+    """Refuse any other option that names the column of --clones, since that column becomes the forest."""
     named = {
         "--categorical": sources.categorical,
         "--numeric": sources.numeric,
@@ -36,7 +36,10 @@ def require_clones_alone(sources: Sources) -> None:
 
 
 def design_labels(sources: Sources, columns: dict[str, UserColumn]) -> tuple[str, ...]:
-    """Those of the columns that are labels, though they may be written as numbers."""
+    """Return the columns of --time, --compare and --replicate that are to be categorical even if they hold numbers.
+
+    Refuse options that name no column, and --replicate without --compare.
+    """
     named = {"--time": sources.time, "--compare": sources.compare, "--replicate": sources.replicate}
     for option, name in named.items():
         require_columns(option, [name], columns)
@@ -50,6 +53,7 @@ def design_labels(sources: Sources, columns: dict[str, UserColumn]) -> tuple[str
 def read_design(
     sources: Sources, variables: tuple[Variable, ...], columns: dict[str, UserColumn], clones: str | None
 ) -> Design:
+    """Return the experiment's columns of clones, times, conditions and replicates, and the order of times."""
     by_name = {one.name: one for one in variables}
     for option, name in (("--compare", sources.compare), ("--replicate", sources.replicate)):
         if name and by_name[name].kind != "categorical":
@@ -64,7 +68,7 @@ def read_design(
 
 
 def _in_order(time: Variable, written: pd.Series) -> Array:
-    """Return the place of each cell's time among all times: by the order that the column declares, or by its labels."""
+    """Return the rank of each cell's time point, by the column's numbers, declared order or labels; -1 if missing."""
     values = time.values
     if time.kind != "numeric":
         labels = list(values.dropna().unique())
@@ -84,7 +88,10 @@ def _in_order(time: Variable, written: pd.Series) -> Array:
 
 
 def _as_numbers(labels: list[str]) -> dict[str, float] | None:
-    """Order labels that differ only in one number, as `day 2` and `day 10` do, or words whose order is plain."""
+    """Map time labels to numbers that order them, or return None if they have no plain order.
+
+    The labels must differ only in one number, as `day 2` and `day 10` do, or be words such as early and late.
+    """
     for words in _WORDS_IN_ORDER:
         if all(label.lower() in words for label in labels):
             return {label: words.index(label.lower()) for label in labels}
@@ -96,7 +103,10 @@ def _as_numbers(labels: list[str]) -> dict[str, float] | None:
 
 
 def _as_dates(labels: list[str]) -> dict[str, float] | None:
-    """Order dates, if every way of reading them gives one order. 01/02/2024 and 02/01/2024 have none."""
+    """Map dates to their ranks, or return None unless every way of reading them gives the same order.
+
+    For example, 01/02/2024 and 02/01/2024 have no sure order.
+    """
     spaced, orders = [re.sub(r"[-/., ]+", " ", label) for label in labels], set()
     is_iso = all(re.match(r"\d{4}-", label) for label in labels)
     for texts, form in [(labels, "ISO8601")] if is_iso else [(spaced, form) for form in _DATE_FORMS]:
@@ -108,6 +118,10 @@ def _as_dates(labels: list[str]) -> dict[str, float] | None:
 def read_trajectory(
     sources: Sources, cells: pd.Index, variables: tuple[Variable, ...], obsm: dict[str, pd.DataFrame], notes: Notes
 ) -> Trajectory:
+    """Return the cells and values that --start, --terminal, --pseudotime, --branches and --root-state name.
+
+    A choice of cells that matches none is recorded as unmatched, and not raised.
+    """
     if sources.start and (sources.pseudotime or sources.branches):
         raise UserError("--start computes pseudotime and branches. Give it, or --pseudotime and --branches, not both.")
     if sources.terminal and not sources.start:
@@ -139,7 +153,7 @@ def read_trajectory(
 
 
 def _of_labels(conditions: tuple[str, ...], variables: tuple[Variable, ...]) -> tuple[str, ...]:
-    """Those of --root-state, once each is known to be of another column of labels."""
+    """Return the conditions of --root-state, after checking that each names a different categorical column."""
     by_name = {one.name: one for one in variables}
     names = [split_condition("--root-state", text, list(by_name))[0] for text in conditions]
     for name in names:
@@ -151,6 +165,7 @@ def _of_labels(conditions: tuple[str, ...], variables: tuple[Variable, ...]) -> 
 
 
 def _choice(option: str, text: str, cells: pd.Index, columns: dict[str, pd.Series]) -> CellChoice:
+    """Return the cells that an option's text chooses, by one cell's name or by `COLUMN=VALUE`."""
     if text in cells:
         return CellChoice(text, np.asarray(cells == text))
     if "=" not in text:
@@ -160,6 +175,7 @@ def _choice(option: str, text: str, cells: pd.Index, columns: dict[str, pd.Serie
 
 
 def _table(option: str, name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Return the column or the entry of `obsm` that an option names, as a data frame."""
     if name not in columns and name not in obsm:
         raise UserError(
             f"{option}: no column or obsm key is called {name!r}. There are {examples([*columns, *obsm], 20)}."
@@ -168,6 +184,7 @@ def _table(option: str, name: str, columns: dict[str, pd.Series], obsm: dict[str
 
 
 def _pseudotime(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.DataFrame]) -> Variable:
+    """Return the user's own pseudotime, from the column or the entry of `obsm` that --pseudotime names."""
     table = _table("--pseudotime", name, columns, obsm)
     if table.shape[1] != 1 or not pd.api.types.is_numeric_dtype(table.dtypes.iloc[0]):
         raise UserError(f"--pseudotime {name}: must be one column of numbers.")
@@ -176,7 +193,10 @@ def _pseudotime(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.Dat
 
 
 def _branches(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.DataFrame]) -> list[CellChoice]:
-    """A column of true and false is one branch; a column of labels is a branch for each."""
+    """Return the trajectory's branches that a column or an entry of `obsm` gives, each as a choice of cells.
+
+    A column of true and false is one branch, and a column of labels is a branch for each label.
+    """
     branches, source = [], name if name in columns else None
     for label, column in _table("--branches", name, columns, obsm).items():
         texts = as_texts(column)

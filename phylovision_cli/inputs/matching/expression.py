@@ -41,21 +41,25 @@ _LEAST_SHARE_READ_AS_A_RUN = 0.2
 
 @dataclass(frozen=True, eq=False)
 class _Tile:
-    """Some cells that lie together in the file, with every gene."""
+    """Holds every gene's values for a block of cells that lie together in the file."""
 
     places: Array
-    """Theirs among the analysed cells."""
+    """These are the indices of the tile's cells among the analysed cells."""
     values: ByGene
     sample: Sparse
-    """Those of its cells from which the scale is told."""
+    """This holds those of the tile's cells from which the scale is judged."""
     telling: Array
-    """Its least and greatest values, and some that are not whole."""
+    """This holds the tile's least and greatest values, and some that are not whole."""
 
 
 def prepare_expression(
     matrix: WrittenMatrix, features: Features, rows: Array, scale: str | None, notes: Notes
 ) -> Expression:
-    """The genes of the cells in `rows`. Files hold them by cell, so they are turned in tiles and then joined."""
+    """Return the expression of the cells in `rows`, as counts or logs, with one column for each gene that they express.
+
+    Repeated symbols are merged. Files hold values by cell and analyses read them by gene, so they are transposed in
+    tiles and then joined.
+    """
     columns = np.flatnonzero(features.is_gene)
     columns = columns[features.names[columns].argsort()]
     names, ids = features.names[columns], features.ids[columns]
@@ -97,10 +101,12 @@ def prepare_expression(
 
 
 def _joined_ids(ids: pd.Series) -> str:
+    """Join the IDs of features that share a symbol with semicolons, each ID once."""
     return ";".join(dict.fromkeys(filter(None, ";".join(ids).split(";"))))
 
 
 def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) -> Iterator[_Tile]:
+    """Read the matrix's `rows` and `columns` a block of cells at a time, and yield each block stored by gene."""
     assert matrix.values is not None
     step = len(rows) // SAMPLE_CELLS + 1
 
@@ -118,7 +124,7 @@ def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) 
 
 
 def _joined(tiles: list[_Tile], genes: Array) -> Sparse:
-    """Those genes in every cell, as CSC, with the cells in their order of analysis."""
+    """Gather these genes from all the tiles into one CSC matrix, with the cells in their order of analysis."""
     if len(tiles) == 1:
         return tiles[0].values[:, genes]
     by_cell = sparse.vstack([tile.values[:, genes].tocsr() for tile in tiles], format="csr")
@@ -126,7 +132,11 @@ def _joined(tiles: list[_Tile], genes: Array) -> Sparse:
 
 
 def _dtype(tiles: list[_Tile], scale: str, most_summed: int) -> np.dtype[np.generic]:
-    """Counts take the least type that holds them, even summed. Other values keep the precision that they came in."""
+    """Return the type in which to store expression.
+
+    Counts take the least type that holds them, even when `most_summed` features are added up. Other values keep the
+    precision that they came in.
+    """
     written = np.result_type(*(tile.values.dtype for tile in tiles))
     if scale != "counts" or written.kind == "f":
         return np.result_type(written, np.float32)
@@ -134,6 +144,7 @@ def _dtype(tiles: list[_Tile], scale: str, most_summed: int) -> np.dtype[np.gene
 
 
 def _require_finite(values: Sparse, cells: pd.Index, genes: pd.Index, place: str) -> None:
+    """Refuse a matrix that holds NaN, an infinity or R's integer NA, naming the first such gene and cell."""
     if values.dtype.kind == "u":
         return
     bad = np.flatnonzero(~np.isfinite(values.data) | (values.data == R_INTEGER_NA))
@@ -146,7 +157,7 @@ def _require_finite(values: Sparse, cells: pd.Index, genes: pd.Index, place: str
 
 
 def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
-    """The columns of each gene as one: summed as unlogged values, or averaged if they are centred."""
+    """Merge the columns that `gene_of` gives to one gene, by summing unlogged values or averaging centred ones."""
     sizes = np.bincount(gene_of)
     if len(sizes) == len(gene_of):
         return values
@@ -157,7 +168,10 @@ def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
 
 
 def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Result]) -> Iterator[Result]:
-    """`work` is given some places in `rows`, and those rows as CSR. If one block holds all, they keep their order."""
+    """Read the matrix's `rows` in blocks, and yield the result of `work` on each block.
+
+    `work` is given some indices into `rows`, and those rows as CSR. If one block holds them all, they keep their order.
+    """
     values = sparse.csr_array(values) if sparse.issparse(values) else values
     order = np.argsort(rows, kind="stable") if len(rows) > _BLOCK_CELLS else np.arange(len(rows))
     blocks = (order[start : start + _BLOCK_CELLS] for start in range(0, len(rows), _BLOCK_CELLS))
@@ -165,6 +179,7 @@ def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Res
 
 
 def _some_rows(values: ByCell, rows: Array) -> Sparse:
+    """Return these rows of a matrix as CSR. From disk, rows that lie close together are read as one run."""
     if sparse.issparse(values):
         return values[rows]
     first, last = rows.min(), rows.max()
@@ -175,7 +190,10 @@ def _some_rows(values: ByCell, rows: Array) -> Sparse:
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, with two items under way at once. More would cost memory, and wait on the disk."""
+    """Yield `work(item)` for each item in order, as `map` does, with two items under way at once.
+
+    More would cost memory, and wait on the disk.
+    """
     with ThreadPoolExecutor(min(allotted_cores(), 2)) as pool:
         under_way: deque[Future[Result]] = deque()
         for item in items:
@@ -186,6 +204,9 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 
 def for_each_cell(values: ByCell, rows: Array, measure: Callable[[Sparse], Array]) -> Array:
-    """`measure` takes some rows to an array with a row for each."""
+    """Apply `measure` to blocks of the matrix's `rows`, and return its results in the order of `rows`.
+
+    `measure` takes a sparse block of cells, and returns an array with a row for each of them.
+    """
     places, parts = zip(*cell_blocks(values, rows, lambda places, block: (places, measure(block))), strict=True)
     return np.asarray(np.concatenate(parts)[np.argsort(np.concatenate(places))])

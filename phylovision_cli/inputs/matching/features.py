@@ -17,31 +17,35 @@ _GENE_TYPE = "gene.expression|gex|rna"
 _PROTEIN_TYPE = "antibody.*|adt|ab|prot(ein)?|protein.expression"
 _OTHER_TYPE = ".* capture|crispr.*|guides?|peaks?|atac|hto|hashtag|custom|.*control.*|.*codeword"
 _PART_OF_A_GENE = r"[-.][UA]$"
-"""In its USA mode, alevin-fry counts a gene's unspliced and ambiguous molecules under names of their own."""
+"""This matches the suffix under which alevin-fry's USA mode counts a gene's unspliced or ambiguous molecules."""
 _ID = re.compile(r"(ENS[A-Z]*[GTP]|FB(gn|tr)|WBGene|[NX][MR]_|AT[1-5CM]G|(HGNC|MGI):)\d+.*")
 _PLACE = re.compile(r"(chr|scaffold)[\dXYMU_].*|[XYWZ+-]|MT?|[\d;:+-]+")
 _ID_HEADING = re.compile(r"(gene|feature|ensembl|entrez).*ids?|id|ensembl|entrez(gene)?")
 _SYMBOL_HEADINGS = (".*symbols?", "(.*gene|feature).*names?", "name|genes?|features?|index")
-"""From the surest to the least sure."""
+"""These patterns match the heading of a column of gene symbols, from the surest to the least sure."""
 _ASSEMBLY = r"(?:GRC[a-z]\d+|(?:hg|mm|rn|dm|danRer)\d+|mRatBN[\d.]+|human|mouse)"
 _PREFIXES = (rf"^({_ASSEMBLY}[A-Za-z\d.-]*?)_", rf"^({_ASSEMBLY})-", r"^(.+?)_+ENS[A-Z]*G\d")
-"""Cell Ranger writes `mm10___Actb`, which Seurat turns into `mm10---Actb`."""
+"""These patterns find the genome in a name such as Cell Ranger's `mm10___Actb` or Seurat's `mm10---Actb`."""
 _SPECIES_OF_ID = r"^(ENS[A-Z]*G)\d"
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """For each column of the matrix."""
+    """Describes each column of a matrix: its symbol, its IDs, and whether it is a gene or a protein."""
 
     names: pd.Index
-    """Its symbol where that is known, and the file's own name elsewhere."""
+    """This gives each feature's symbol where that is known, and the file's own name for it elsewhere."""
     ids: pd.Index
-    """Its other names, with semicolons between."""
+    """This gives each feature's other names, joined by semicolons."""
     is_gene: Array
     is_protein: Array
 
 
 def sort_features(matrix: WrittenMatrix, gene_names: WrittenTable | None, genome: str | None, notes: Notes) -> Features:
+    """Decide which of a matrix's features are genes of the chosen genome and which are proteins, and name them.
+
+    `gene_names` is the user's table of IDs and symbols, if there is one.
+    """
     described = matrix.features.loc[:, [not _is_measure(column) for _, column in matrix.features.items()]]
     described = described.astype(object).where(described.notna(), "").astype(str)
     described = described.set_axis(_whole_genes(described.index, matrix.origin.name, notes))
@@ -65,7 +69,7 @@ def sort_features(matrix: WrittenMatrix, gene_names: WrittenTable | None, genome
 
 
 def _whole_genes(names: pd.Index, origin: str, notes: Notes) -> pd.Index:
-    """Give the parts of a gene its name, so that they are summed, if the matrix has such parts throughout."""
+    """Rename alevin-fry's `G-U` and `G-A` to `G`, so that they are summed, if the matrix has such parts throughout."""
     stems = names.str.replace(_PART_OF_A_GENE, "", regex=True)
     is_part = (stems != names) & stems.isin(names)
     if is_part.sum() <= len(names) / 4:
@@ -79,12 +83,15 @@ def _whole_genes(names: pd.Index, origin: str, notes: Notes) -> pd.Index:
 
 
 def _is_measure(column: pd.Series) -> bool:
-    """Whether it holds flags or fractions, such as scanpy's statistics, which name nothing."""
+    """Tell whether a column about the features holds flags or fractions, as scanpy's statistics do, and so no names."""
     return column.dtype.kind == "b" or (column.dtype.kind == "f" and bool((column % 1 > 0).any()))
 
 
 def _by_type(described: pd.DataFrame, matrix: WrittenMatrix, notes: Notes) -> tuple[Array, Array]:
-    """The masks of genes and of antibodies. Types are known by their values, and joined samples have a column each."""
+    """Return the masks of the features that are genes and that are antibodies, by their feature types.
+
+    A column of types is known by its values, under any heading, and joined samples may have one each.
+    """
     types = pd.Series("", described.index, dtype=object)
     known = re.compile(f"{_GENE_TYPE}|{_PROTEIN_TYPE}|{_OTHER_TYPE}", re.IGNORECASE)
     for _, column in described.items():
@@ -105,6 +112,7 @@ def _by_type(described: pd.DataFrame, matrix: WrittenMatrix, notes: Notes) -> tu
 def _symbols_and_ids(
     described: pd.DataFrame, is_gene: Array, origin: str, table: WrittenTable | None, notes: Notes
 ) -> tuple[pd.Index, pd.Index]:
+    """Return each feature's symbol, from `table` or the file's own annotation, and its IDs joined by semicolons."""
     own = described.index
     is_headed_id = _ID_HEADING.fullmatch(column_key(own.name)) is not None
     symbols = own
@@ -129,7 +137,7 @@ def _symbols_and_ids(
 
 
 def _symbol_column(described: pd.DataFrame) -> int | None:
-    """The place of the column that its heading or, failing that, its values alone show to hold symbols."""
+    """Return the index of the column of gene symbols, known by its heading or else by its values, or None."""
     keys = [column_key(heading) for heading in described.columns]
     for pattern in _SYMBOL_HEADINGS:
         for place, key in enumerate(keys):
@@ -139,7 +147,7 @@ def _symbol_column(described: pd.DataFrame) -> int | None:
 
 
 def _could_be_symbols(column: pd.Series, *, declared: bool = False) -> bool:
-    """Whether the column could hold gene symbols.
+    """Tell whether a column could hold gene symbols, asking less of it if its heading has `declared` that it does.
 
     Numbers, chromosomes, types, descriptions and IDs are not; but a gene without a symbol may have its ID there.
     """
@@ -152,12 +160,13 @@ def _could_be_symbols(column: pd.Series, *, declared: bool = False) -> bool:
 
 
 def _share(names: pd.Index | pd.Series, pattern: re.Pattern[str]) -> float:
+    """Estimate the share of the names that match the pattern, from up to 2,000 of them."""
     sample = np.asarray(names)[:: len(names) // 2000 + 1]
     return float(np.mean([pattern.fullmatch(name) is not None for name in sample]))
 
 
 def _look_up(genes: pd.Index, table: WrittenTable) -> pd.Index:
-    """Each gene's symbol in a table of IDs and symbols, or ""."""
+    """Return each gene's symbol from the user's table of IDs and symbols, or "" for a gene that it lacks."""
     ids = genes.str.replace(VERSION, "", regex=True)
     frame = as_frame([with_corner(table.rows[0], len(table.rows[-1])), *table.rows[1:]])
     keys = frame.apply(lambda column: column.str.replace(VERSION, "", regex=True))
@@ -180,7 +189,10 @@ def _look_up(genes: pd.Index, table: WrittenTable) -> pd.Index:
 
 
 def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
-    """For each gene, its genome or "": as a column declares it, or else as nearly all names or IDs begin."""
+    """Return each gene's genome, or "" if it has none, in a reference that joins species as a xenograft's does.
+
+    A `genome` column declares it, or else nearly all names or IDs begin with it.
+    """
     columns = [column.astype(object).fillna("").astype(str) for _, column in genes.items()]
     for column in columns:
         if re.fullmatch(r"genome(_\d+)?", column_key(column.name)) and (column != "").any():
@@ -199,13 +211,13 @@ def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
 
 
 def _padded_prefixes(names: pd.Series) -> pd.Series:
-    """Whatever the genomes are called, Cell Ranger pads them to one width: `Mmul_10_` and `SIV_____`."""
+    """Return the genome that begins each name, or "", where Cell Ranger padded them to one width: `SIV_____`."""
     width = names.str.extract(r"^([A-Za-z].*?__+)", expand=False).dropna().str.len().min()
     prefixes = names.str[: 0 if pd.isna(width) else width]
     return prefixes.str.rstrip("_").where(prefixes.str.endswith("_") & (prefixes.nunique() < 5), "")
 
 
 def without_genome(names: pd.Index, genome: str) -> pd.Index:
-    """The names without their genome. Cell Ranger puts the genome before each name, and Parse after it."""
+    """Remove the genome from the genes' names. Cell Ranger puts it before each name, and Parse after it."""
     name = re.escape(genome)
     return names.str.replace(rf"^{name}(_+|-+)|_{name}$", "", regex=True) if genome else names

@@ -24,11 +24,11 @@ LEAST_SET_GENES = 5
 LEAST_DETECTION = 0.001
 _HALF = re.compile(r"(?P<stem>.+)_(?:(?P<up>up|plus)|dn|down|minus)", re.IGNORECASE)
 _NO_NAME = re.compile("|".join([*map(re.escape, sorted(MISSING)), r"\w+://.*", r"\W+"]))
-"""What stands for a description: a missing value, an address or a dash."""
+"""This matches what stands in for a description and cannot be a set's name: a missing value, a URL or a dash."""
 
 
 class GeneFinder:
-    """A gene's place in the matrix: by its exact symbol or ID, or else ignoring case, versions and R's `.` for `-`."""
+    """Finds a gene's index in the matrix by its exact symbol or ID, or else ignoring case, versions and R's dots."""
 
     def __init__(self, genes: pd.Index, ids: pd.Index | None = None) -> None:
         aliases = enumerate(() if ids is None else ids)
@@ -40,17 +40,22 @@ class GeneFinder:
         self._loose = {key: min(places) for key, places in loose.items() if len(places) == 1}
 
     def find(self, gene: str) -> int | None:
+        """Return the index of the gene with this symbol or ID, or None if there is none or the match is ambiguous."""
         place = self.exact.get(gene)
         return self._loose.get(self._loosely(gene)) if place is None else place
 
     @staticmethod
     def _loosely(gene: str) -> str:
+        """Return a gene's name without the differences of case and version, or those that R makes to names."""
         key = unicodedata.normalize("NFC", VERSION.sub("", gene)).upper().replace("-", ".")
         return key[1:] if key[:1] == "X" and key[1:2].isdigit() else key
 
 
 def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Notes, *, signed: bool = True) -> GeneSets:
-    """Sets in order of name. With `signed`, the halves `X_UP` and `X_DN` also give the set `X`."""
+    """Match gene sets to the expressed genes, and return those with enough genes as weights, in order of name.
+
+    With `signed`, the halves `X_UP` and `X_DN` also give the signed set `X`.
+    """
     finder = GeneFinder(expression.genes, expression.ids)
     usable = (expression.detected >= LEAST_DETECTION * expression.n_cells).tolist()
     by_file = defaultdict(list)
@@ -77,9 +82,9 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
 
 
 def _require_sets_in_rows(sets: list[WrittenSet], finder: GeneFinder) -> None:
-    """Refuses a file that has its sets in columns.
+    """Refuse a GMT file that has a set in each column instead of each row.
 
-    Sets in columns read as a widest row with no gene, and then rows that are named after genes.
+    Such a file reads as a widest row with no gene, and then rows that are named after genes.
     """
     heading, *others = sets
     if (
@@ -111,7 +116,10 @@ def _require_names_first(sets: list[WrittenSet], finder: GeneFinder) -> None:
 
 
 def _fields_without_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[tuple[str, ...]]:
-    """Return the columns after the second, counted from either end, that hold no gene of the matrix beyond chance."""
+    """Return the columns of a GMT file, past the second and counted from either end, that hold no gene of the matrix.
+
+    Where so few lines could lack one by chance, at most the last column is returned.
+    """
     members = [list(one.weights) for one in sets]
     from_end = list(zip(*map(reversed, members), strict=False))
     columns = [*zip(*members, strict=False), *from_end]
@@ -123,14 +131,12 @@ def _fields_without_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[tu
 
 
 def _share_of_genes(fields: Sequence[str], finder: GeneFinder) -> float:
+    """Return the share of these fields that name a gene of the matrix."""
     return sum(finder.find(split_weight(field)[0]) is not None for field in fields) / max(len(fields), 1)
 
 
 def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:
-    """The sets, with any genes that were read as descriptions.
-
-    Where a file's second fields are genes, it has no descriptions.
-    """
+    """Restore each set's first gene if the file has no descriptions, so that its second fields are genes."""
 
     def is_gene(one: WrittenSet) -> bool:
         return one.description != one.name and finder.find(split_weight(one.description)[0]) is not None
@@ -146,6 +152,7 @@ def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[Writte
 
 
 def _told_apart(written: list[WrittenSet], notes: Notes) -> dict[str, WrittenSet]:
+    """Return the sets under unique names, numbering those whose name is used twice."""
     by_name: dict[str, list[WrittenSet]] = defaultdict(list)
     for one in written:
         by_name[one.name].append(one)
@@ -160,12 +167,13 @@ def _told_apart(written: list[WrittenSet], notes: Notes) -> dict[str, WrittenSet
 
 
 def _members(written: WrittenSet, places: dict[str, int | None], usable: list[bool]) -> dict[int, float]:
+    """Return a set's non-zero weights by gene index, for its genes that are in the matrix and `usable`."""
     found = ((places[gene], weight) for gene, weight in sorted(written.weights.items()))
     return {place: weight for place, weight in found if place is not None and usable[place] and weight}
 
 
 def _signed_sets(members: dict[str, dict[int, float]]) -> dict[str, tuple[dict[int, float], list[str]]]:
-    """For each pair of halves: the weights of the whole, and the halves' names."""
+    """Combine each pair `X_UP` and `X_DN` into a signed set, and return its weights and its halves' names under `X`."""
     halves: dict[str, dict[bool, str]] = defaultdict(dict)
     for name in sorted(members):
         if parts := _HALF.fullmatch(name):
@@ -183,6 +191,7 @@ def _signed_sets(members: dict[str, dict[int, float]]) -> dict[str, tuple[dict[i
 def _account(
     own: dict[str, WrittenSet], kept: dict[str, dict[int, float]], places: dict[str, int | None], finder: GeneFinder
 ) -> str:
+    """Return the sentence that says how many of a file's sets were kept, and how many of its genes were found."""
     genes = {gene for one in own.values() for gene in one.weights}
     found = [gene for gene in genes if places[gene] is not None]
     loosely = sum(gene not in finder.exact for gene in found)
@@ -196,6 +205,7 @@ def _account(
 
 
 def _no_set_survives(sets: list[WrittenSet], genes: pd.Index) -> UserError:
+    """Return the error for a file in which no set has enough expressed genes, with examples of both sides' names."""
     return UserError(
         f"{sets[0].origin}: no set has {LEAST_SET_GENES} genes that these cells express. Its genes include "
         f"{examples(gene for one in sets for gene in one.weights)}; "
@@ -205,6 +215,7 @@ def _no_set_survives(sets: list[WrittenSet], genes: pd.Index) -> UserError:
 
 
 def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
+    """Return the sets as a sparse sets × genes matrix of weights, in natural order of name."""
     names = sorted(members, key=natural_key)
     starts = np.cumsum([0, *(len(members[name]) for name in names)])
     genes = np.fromiter((gene for name in names for gene in members[name]), dtype=np.int32)
@@ -217,7 +228,10 @@ def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
 def without_genes(
     features: Features, names: Iterable[str], lists: Mapping[str, WrittenTable], notes: Notes
 ) -> Features:
-    """They go before anything is computed, so they add nothing to a cell's total."""
+    """Unmark the genes that --exclude-genes names, by family or in a file, so that they are not analysed.
+
+    They go before anything is computed, so they add nothing to a cell's total.
+    """
     is_gene = features.is_gene.copy()
     for name in names:
         if name in lists:
@@ -234,6 +248,7 @@ def without_genes(
 
 
 def _families(typed: str) -> list[str]:
+    """Split a comma-separated list of gene families, and refuse any that is unknown."""
     families = [part.strip().lower() for part in typed.split(",")]
     if not set(families) <= FAMILIES.keys():
         raise UserError(f"--exclude-genes {typed}: no such file, and not one of the families {', '.join(FAMILIES)}.")
@@ -241,7 +256,10 @@ def _families(typed: str) -> list[str]:
 
 
 def _listed(features: Features, table: WrittenTable) -> Array:
-    """A list may run down or across. Outside its main column case counts, or a remark such as "rest" would be REST."""
+    """Return the mask of the features that a file of genes lists, down a column or across a row.
+
+    Outside the file's main column case counts, or a remark such as "rest" would be the gene REST.
+    """
     finder = GeneFinder(features.names, features.ids)
     columns = [" ".join(fields).replace(",", " ").split() for fields in zip_longest(*table.rows, fillvalue="")]
     main = max(columns, key=lambda words: sum(finder.find(word) is not None for word in words))

@@ -15,7 +15,7 @@ from phylovision_cli.model.messages import Notes
 
 MOST_LEVELS = 1000
 NULLS = {"null", "NULL"}
-"""A database's word for missing, and a geneticist's for a knockout."""
+"""These words mean missing in a database, but a knockout to a geneticist."""
 _WILD_TYPE = re.compile(r"wt|wild[ _-]?type|het|\+/[+-]", re.IGNORECASE)
 _PLAIN_HEX = re.compile(r"#[0-9a-fA-F]{6}")
 _LETTERS = {
@@ -45,7 +45,7 @@ _TABLEAU = {
 
 
 def as_texts(column: pd.Series) -> pd.Series:
-    """Return each value as it would be typed, and "" for a missing one."""
+    """Return a column's values as text, as they would be typed, with "" for a missing one."""
     places, distinct = pd.factorize(column.astype(object))
     # The last stands for pandas's missing values, whose place is -1.
     texts = pd.Series([*map(_typed, distinct), ""], dtype=object)
@@ -55,17 +55,22 @@ def as_texts(column: pd.Series) -> pd.Series:
 
 
 def _typed(value: object) -> str:
+    """Return one value as trimmed text in Unicode's composed form, with `3` for 3.0."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return unicodedata.normalize("NFC", str(value)).replace("\u00a0", " ").strip()
 
 
 def is_free_text(n_different: int, n_values: int) -> bool:
+    """Tell whether a column has too many different values, outright or for its length, to be categories."""
     return n_different > min(MOST_LEVELS, max(0.9 * n_values, 5))
 
 
 def label_key(label: str) -> str:
-    """What `Liver`, `liver` and `Liver.` share. Single letters keep their case, as in the genotype `AaBb`."""
+    """Return the form that the spellings of one label share, as `Liver`, `liver` and `Liver.` do.
+
+    Numbers stay as written, and single letters keep their case, as in the genotype `AaBb`.
+    """
     plain = " ".join(unicodedata.normalize("NFKC", label).split())
     if is_number(plain) or not any(map(str.isalpha, plain)):
         return label
@@ -75,7 +80,7 @@ def label_key(label: str) -> str:
 
 
 def value_key(label: str) -> str:
-    """Return what the spellings of one value share, as `-1` and `-1.0` do, or `Missing` and `missing`."""
+    """Return the form that the spellings of one value share: as `label_key` does, but also joining `-1` and `-1.0`."""
     number = as_float(label.replace("\u2212", "-").replace(",", ".")) if is_number(label) else math.nan
     return str(int(number)) if number.is_integer() and abs(number) < 1e15 else label_key(label)
 
@@ -108,9 +113,9 @@ def respellings(column: pd.Series) -> dict[str, str]:
 
 
 def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, notes: Notes) -> tuple[str, ...]:
-    """The colour of each of `levels` as `#rrggbb`, or none if one lacks it.
+    """Return the colour of each of `levels` as `#rrggbb`, or an empty tuple, with a note, if any lacks one.
 
-    `column` is the whole of the one in `obs` that `palette` is for.
+    `palette` is the entry of `uns`, and `column` is the whole column of `obs` that it is for.
     """
     written = _by_level(column, palette)
     # A column of true and false has its levels capitalised.
@@ -124,7 +129,7 @@ def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, 
 
 
 def _by_level(column: pd.Series, palette: Any) -> dict[str, Any]:
-    """Each level's colour as written.
+    """Map each level of a column to its colour, as the palette spells it.
 
     As in scanpy, colours go with the categories in their order, or else with the values in natural order.
     """

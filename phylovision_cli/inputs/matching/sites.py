@@ -23,14 +23,14 @@ _MOST_KEYS_TRIED = 12
 _FEW_ALLELES = 10
 _NEARLY_ALL = 0.8
 _NO_DIGITS_OF_A_COUNT = r"[.,]0{1,2}$|[,\s']|\.(?=\d{3}\b)"
-"""UMIs are whole, so a mark before three digits groups thousands."""
+"""This matches what to strip from a count of UMIs. They are whole, so a mark before three digits groups thousands."""
 
 Columns = Iterable[tuple[str, pd.Series]]
-"""Each site's name, and what each cell has there, as written."""
+"""This type pairs each site's name with every cell's reading there, as written."""
 
 
 class Unusable(Exception):
-    """Says why these cannot be read as the cells' edits."""
+    """Reports why a table cannot be read as the cells' edits, and what the user can do about it."""
 
     def __init__(self, cause: str, remedy: str = "Give the character matrix or the allele table of these cells."):
         super().__init__(cause)
@@ -49,7 +49,10 @@ def named_sites(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]
 def sites_of_table(
     table: WrittenTable, cells: pd.Index, patterns: tuple[str, ...], notes: Notes
 ) -> tuple[Columns, bool]:
-    """Return the sites, and whether the table is a character matrix, all of whose columns were taken for sites."""
+    """Return each site's readings in these cells, and whether the table is a character matrix or an allele table.
+
+    The flag is true for a character matrix, which has a row for each cell and a column for each site.
+    """
     written = cell_rows(table, cells, set(), notes)
     rows = written.rows.drop(columns=written.hidden)
     places = pd.Series(range(len(cells)), written.names)
@@ -62,10 +65,11 @@ def sites_of_table(
 
 
 def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
-    """Return the columns of a character matrix that are unlike the rest. `counts` has the cells with each reading.
+    """Return the columns of a character matrix that seem not to be sites.
 
-    One is stray if its heading is outside the series that the others form. So is one that is never 0, if its heading
-    lacks the form of nearly all, or if it has a value of its own in most cells, as a count of UMIs does.
+    `counts` has the cells with each reading. A column is stray if its heading is outside the series that the others
+    form. So is one that is never 0, if its heading lacks the form of nearly all, or if it is in no series and has a
+    value of its own in most cells, as a count of UMIs does.
     """
     stems, forms, half = Counter(map(heading_stem, counts)), Counter(map(name_form, counts)), len(counts) / 2
     has_series = sum(count for count in stems.values() if count > 1) > half
@@ -84,15 +88,20 @@ def stray_columns(counts: Mapping[str, pd.Series]) -> list[str]:
 
 
 def heading_stem(heading: str) -> str:
+    """Return what the headings of a numbered series share: `site0` for both `Site1` and `Site12`."""
     return re.sub(r"\d+", "0", heading.lower())
 
 
 def _headed(rows: pd.DataFrame, pattern: str) -> list[str]:
+    """Return the headings that match the pattern, once they are in lower case and without punctuation."""
     return [name for name in rows if re.fullmatch(pattern, column_key(name).replace("_", ""))]
 
 
 def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int, source: str, notes: Notes) -> Columns:
-    """Return a site for each cut of each integration. `rows` is indexed by the cells' places."""
+    """Return the readings of an allele table, with a site for each cut site of each integration.
+
+    `rows` is indexed by the cells' indices. Of a cell's rows for one integration, that with the most UMIs counts.
+    """
     cuts = named_sites(patterns, rows.columns) if patterns else _headed(rows, r"r\d+") or _series_of(rows)
     keys = _headed(rows, "intbc")[:1]
     if not (keys and _headed(rows[cuts], r"r\d+")):
@@ -117,6 +126,7 @@ def _of_allele_table(rows: pd.DataFrame, patterns: tuple[str, ...], n_cells: int
 
 
 def _each_site(rows: pd.DataFrame, integrations: np.ndarray, n_cells: int) -> Iterator[tuple[str, pd.Series]]:
+    """Yield the name of each integration's cut site and every cell's reading there, missing where rows disagree."""
     for integration, its_rows in rows.groupby(integrations):
         for cut, column in its_rows.items():
             # Rows that tie and disagree leave the site ambiguous.
@@ -126,7 +136,7 @@ def _each_site(rows: pd.DataFrame, integrations: np.ndarray, n_cells: int) -> It
 
 
 def _series_of(rows: pd.DataFrame) -> list[str]:
-    """Return the one series of numbered headings, such as Site1, Site2, …"""
+    """Return the table's one series of numbered headings, such as Site1 and Site2. Refuse none, or several."""
     series = [stem for stem, count in Counter(map(heading_stem, rows)).items() if count > 1]
     if len(series) != 1:
         raise Unusable(

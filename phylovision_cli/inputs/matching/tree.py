@@ -24,6 +24,7 @@ _TREEDATA_LABEL = "tree"
 
 
 def choose_tree(trees: Mapping[str, WrittenTree | UserError], name: str | None, origin: Origin) -> WrittenTree:
+    """Return the tree called `name`, or the only one, refusing a tree whose leaf names repeat."""
     if not trees:
         raise UserError(f"{origin}: holds no tree.")
     if name is not None and name not in trees:
@@ -45,7 +46,10 @@ def choose_tree(trees: Mapping[str, WrittenTree | UserError], name: str | None, 
 
 
 def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
-    """The tree of `cells` alone: each a leaf, with a length on every branch, no unifurcation, in canonical order."""
+    """Prune a tree to `cells`, and return it in canonical order, with a length on every branch and no unifurcation.
+
+    A cell that names an inner node becomes a leaf there, at distance 0.
+    """
     for remark in written.remarks:
         notes.add(remark)
     has_lengths = bool((written.length > 0).any())
@@ -72,7 +76,10 @@ def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
 
 
 def _with_equal_stems(forest: Tree) -> Tree:
-    """How long clones have been apart is unknown. It is taken to be as long as a typical one has grown."""
+    """Give every clone of a forest the same stem length: the median depth of cells below their clone's root.
+
+    How long clones have been apart is unknown, so it is taken to be as long as a typical one has grown.
+    """
     stem_of_cell = forest.length[forest.clone_roots][forest.clone_of_cell]
     grown = (forest.depth[forest.leaves] - stem_of_cell)[forest.has_relatives]
     stem = np.quantile(grown[grown > 0], 0.5, method="lower") if grown.any() else 1.0
@@ -80,6 +87,7 @@ def _with_equal_stems(forest: Tree) -> Tree:
 
 
 def _sound_lengths(lengths: Array, notes: Notes) -> Array:
+    """Return the branch lengths with 0 for negative ones and the median for missing ones, and note both."""
     if negative := int((lengths < 0).sum()):
         notes.add(f"Tree: {counted(negative, 'negative branch length')} taken as 0.")
     lengths = np.maximum(lengths, 0)
@@ -90,7 +98,7 @@ def _sound_lengths(lengths: Array, notes: Notes) -> Array:
 
 
 def _with_leaves_at(tree: Tree, cells: dict[int, str]) -> Tree:
-    """The tree with a new leaf, on a branch of no length, at each of these inner nodes."""
+    """Add a leaf, on a branch of length 0, at each inner node that `cells` maps to a cell's name."""
     names = np.full(tree.n_nodes, "", dtype=object)
     names[tree.leaves] = tree.leaf_names
     lengths = np.append(tree.length, np.zeros(len(cells)))
@@ -99,7 +107,7 @@ def _with_leaves_at(tree: Tree, cells: dict[int, str]) -> Tree:
 
 
 def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -> WrittenTree:
-    """All under one root."""
+    """Join the clones' trees into a forest under one new root, refusing a leaf name that occurs twice."""
     parents, lengths, start = [np.array([-1])], [np.zeros(1)], 1
     inner_names, clone_of = dict[int, str](), dict[str, str]()
     leaf_names, remarks = list[str](), list[str]()
@@ -133,7 +141,7 @@ def joined_trees(trees: Mapping[str, WrittenTree | UserError], origin: Origin) -
 
 
 def labels_of_trees(forest: WrittenTree) -> pd.Series:
-    """The name of each leaf's tree, by the leaf's name."""
+    """Return the name of the tree that each leaf of a forest is in, indexed by the leaf's name."""
     labels = pd.Series(np.array(forest.clone_names, dtype=object)[forest.clone_of_cell], forest.leaf_names)
     return labels.drop("", errors="ignore")
 
@@ -151,7 +159,10 @@ def restating_tree(columns: dict[str, UserColumn], tree: WrittenTree, notes: Not
 
 
 def stars(labels: pd.Series, option: str) -> WrittenTree:
-    """A star for each label that several cells have. `labels` is by the cells' names."""
+    """Build a forest from barcodes, with a star-shaped clone for each label that several cells share.
+
+    `labels` is indexed by the cells' names. Other cells hang from the root alone.
+    """
     has_relatives = (labels.duplicated(keep=False) & (labels != "")).to_numpy()
     clone, names = pd.factorize(labels[has_relatives])
     if len(names) < 2:
@@ -166,7 +177,7 @@ def stars(labels: pd.Series, option: str) -> WrittenTree:
 
 
 def note_clones(labels: pd.Series, name: str, notes: Notes) -> None:
-    """Say what was understood of the clones. `labels` has each cell's, or "" if it has no barcode."""
+    """Note the number of clones, the largest, and the cells in none. `labels` has each cell's clone, or ""."""
     sizes = labels[labels != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     largest = f"the largest {examples(sizes.index[:1])} with {counted(sizes.iloc[0], 'cell')}"
     facts = [f"{counted((sizes > 1).sum(), 'clone')} of two cells or more, {largest}"]
@@ -176,7 +187,10 @@ def note_clones(labels: pd.Series, name: str, notes: Notes) -> None:
 
 
 def clone_variable(name: str, labels: pd.Series, forest: Tree, source: str | None) -> Variable:
-    """Return each cell's clone, as text if there are too many to colour. The labels tell of the column `source`."""
+    """Return the variable that gives each cell's clone: categorical, or text if there are too many to colour.
+
+    `source` names the column of samples whose values are part of the labels, if any.
+    """
     values = labels.reindex(forest.leaf_names).reset_index(drop=True).astype(object)
     values = values.where(values != "").groupby(forest.clone_of_cell).transform("first")
     if values.nunique() <= MOST_LEGIBLE_LEVELS:

@@ -28,7 +28,10 @@ _NO_VALUE = {"None", "none", "n.a.", "n.d.", "ND", "#DIV/0!", "#VALUE!", "#NUM!"
 
 
 def metadata_variables(columns: dict[str, UserColumn], keep: Array, sources: Sources, notes: Notes) -> list[Variable]:
-    """Typed columns for the cells at the places `keep`. Those that we computed stay only if an option names them."""
+    """Turn the user's columns into typed variables for the cells at the indices `keep`.
+
+    Columns that an earlier run computed are left out, unless an option names them.
+    """
     require_columns("--categorical", sources.categorical, columns)
     require_columns("--numeric", sources.numeric, columns)
     require_columns("--tree-derived", sources.tree_derived, columns)
@@ -47,6 +50,7 @@ def metadata_variables(columns: dict[str, UserColumn], keep: Array, sources: Sou
 
 
 def _variable(name: str, column: UserColumn, keep: Array, sources: Sources, notes: Notes) -> Variable:
+    """Turn a user's column into a variable, with its type, its colours and whether it follows from the tree."""
     earlier = column.earlier or EarlierColumn(name, "metadata")
     kind = "categorical" if name in sources.categorical else "numeric" if name in sources.numeric else earlier.kind
     values = column.values.iloc[keep].reset_index(drop=True)
@@ -72,7 +76,7 @@ def protein_variables(
     shown: set[str],
     notes: Notes,
 ) -> list[Variable]:
-    """From each table of them and from the matrix's antibodies."""
+    """Return a variable for each protein in the tables of --proteins, and for each antibody in the matrix."""
     frames = [
         numeric_table(match_table(with_cells_in_rows(table, cells), cells, shown, notes).visible, str(table.origin))
         for table in tables
@@ -88,7 +92,7 @@ def protein_variables(
 
 
 def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, notes: Notes) -> pd.Series:
-    """The column as floats, categories or text: as `kind` says, or else as the values show.
+    """Convert a column to floats, categories or free text: as `kind` says, or else as its values show.
 
     `column` is text from a table, or has the type that it had in `obs`.
     """
@@ -124,7 +128,7 @@ def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, no
 
 
 def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
-    """The table as floats, with NaN for blanks."""
+    """Convert every column of a table to floats, with NaN for blanks, and refuse any other text."""
     columns = {}
     for name, column in table.items():
         texts = as_texts(column)
@@ -135,6 +139,7 @@ def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
 
 
 def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    """Return the numbers of a column that --numeric names, noting the `strays` of text that became missing."""
     if numbers.isna().all():
         raise UserError(f"{origin}: column {name!r} holds no numbers, only {examples(strays.unique())}.")
     _note_missing(name, strays, notes)
@@ -142,6 +147,7 @@ def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: st
 
 
 def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
+    """Replace a column's infinite values by NaN, and note how many there were."""
     infinite = np.isinf(numbers)
     if infinite.any():
         notes.add(f"Column {name!r}: {counted(infinite.sum(), 'infinite value')} taken as missing.", column=name)
@@ -149,6 +155,7 @@ def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
 
 
 def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    """Return a column of numbers as floats, or as categories if its name, such as `cluster`, says they are labels."""
     numbers = _finite(name, numbers, notes)
     present, texts = numbers.dropna(), as_texts(column)
     _note_missing(name, column[column.isin([R_INTEGER_NA, str(R_INTEGER_NA)])], notes)
@@ -173,6 +180,7 @@ def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin:
 
 
 def _note_missing(name: str, texts: pd.Series, notes: Notes) -> None:
+    """Note that these values of a column were taken as missing, if there are any."""
     if len(texts):
         notes.add(
             f"Column {name!r}: {counted(len(texts), 'value')} taken as missing ({examples(texts.unique())}).",
@@ -181,11 +189,13 @@ def _note_missing(name: str, texts: pd.Series, notes: Notes) -> None:
 
 
 def _is_label_name(name: str) -> bool:
+    """Tell whether a column's name suggests labels, as `leiden` and `batch` do and `clone_size` does not."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     return any(_LABEL_WORD.search(word) for word in words) and not _MEASURE_WORDS.intersection(words)
 
 
 def _categories(name: str, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
+    """Convert a column to categories in natural order, refusing too many levels and noting those spelled alike."""
     texts = as_texts(column)
     _note_missing(name, column[column.isin(NULLS) & (texts == "")], notes)
     if texts.str.lower().isin(["true", "false", ""]).all():
