@@ -20,7 +20,7 @@ from tests.support import assert_same_tables, read, refusal, run, simulated_inpu
 @pytest.fixture
 def as_if_large(monkeypatch):
     def lower():
-        for module in ("inputs.formats.annotated", "inputs.matching.genes", "outputs.restore"):
+        for module in ("inputs.formats.annotated", "inputs.matching.expression", "outputs.restore"):
             monkeypatch.setattr(f"phylovision_cli.{module}.MOST_IN_MEMORY", 1000)
         monkeypatch.setattr("phylovision_cli.inputs.matching.expression._BLOCK_CELLS", 17)
         monkeypatch.setattr("phylovision_cli.inputs.matching.expression._VALUES_REORDERED_TOGETHER", 3000)
