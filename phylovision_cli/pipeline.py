@@ -12,6 +12,7 @@ from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.inputs.matching.assemble import note_unused_options
 from phylovision_cli.inputs.objects import Objects
+from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import NO_OBJECTS, read_dataset
 from phylovision_cli.model.dataset import Dataset
@@ -49,7 +50,14 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
     `objects` has the inputs that are already in memory. The page's size limit is checked only if `for_report` is true.
     """
     with progress.stage("reading"):
-        dataset = read_dataset(request.sources, progress.notes, request.report.show, objects, progress.say)
+        dataset = read_dataset(
+            request.sources,
+            progress.notes,
+            request.report.show,
+            objects,
+            progress.say,
+            own=OwnColumns.declared_by(plan.ANALYSES),
+        )
         note_unused_options(request, dataset, progress.notes)
         if dataset.trajectory.unmatched:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))

@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.cli.main import run_command
+from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.expression import Expression
@@ -126,7 +128,7 @@ def assert_same_tables(first, second, tolerance=1e-5, but=()):
 def read(**sources):
     """A dataset, and its notes as one text."""
     notes = Notes()
-    dataset = read_dataset(Sources(**sources), notes)
+    dataset = read_dataset(Sources(**sources), notes, own=OwnColumns.declared_by(ANALYSES))
     assert not any(re.search(r"(^| )--[a-z]", note.text) for note in notes.all), "a flag belongs in a note's advice"
     return dataset, "\n".join(map(str, notes.all))
 

@@ -24,6 +24,7 @@ from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.formats.matrix_market import CELL_FILES, GENE_FILES, names_beside
 from phylovision_cli.inputs.formats.text import stem_of, suffix_of
 from phylovision_cli.inputs.matching.assemble import match_parts, note_unused_options
+from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.analysis import CONDITIONS
@@ -112,7 +113,9 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     if not batch.force and is_up_to_date(task, hidden_values, is_compared=is_compared):
         return Outcome("done")
     notes = Notes()
-    dataset = match_parts(reader.parts(clone.sources, notes), clone.sources, notes, report.show)
+    dataset = match_parts(
+        reader.parts(clone.sources, notes), clone.sources, notes, report.show, own=OwnColumns.declared_by(ANALYSES)
+    )
     dataset = replace(dataset, is_compared=is_compared)
     note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)

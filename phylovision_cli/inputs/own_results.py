@@ -3,17 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import GIVEN, USERS_FAMILIES
+from phylovision_cli.model.declarations import CellValues
 from phylovision_cli.model.names import storable_keys
 
-_FIRST_COMPUTED = re.compile(r"(total_expression|state_cluster|tree_cluster)(_\d+)?")
-_COMPUTED = re.compile(
-    r"(total_expression|mitochondrial_share|(state|tree)_cluster|.+_plasticity|log_density|pseudotime"
-    r"|(module|fate|branch|later|density_ratio)_.+|distance_to_relatives|fitness|missing_sites)(_\d+)?"
-)
 _LEAST_COMPUTED = 3
 PREFIX = "pv_"
 """Begins each key that `write_to` adds to the user's object."""
@@ -37,6 +34,54 @@ class EarlierColumn:
 
 
 @dataclass(frozen=True)
+class OwnColumns:
+    """Recognises the columns that the analyses compute by their names, where no record of the run came with them."""
+
+    patterns: tuple[str, ...] = ()
+    """These regular expressions match the names of all computed columns."""
+    opening_patterns: tuple[str, ...] = ()
+    """These match the columns with which the computed ones begin. Without one of them, no name is taken for ours."""
+
+    @classmethod
+    def declared_by(cls, analyses: Iterable[Analysis[Any]]) -> Self:
+        """Collect the names of the columns that the analyses declare."""
+        families = [one for analysis in analyses for one in analysis.makes if isinstance(one, CellValues)]
+        patterns = {family: family.column_pattern or re.escape(family.name) for family in families}
+        return cls(tuple(patterns.values()), tuple(patterns[one] for one in families if one.opens_our_columns))
+
+    def prefixed(self, headings: Iterable[str]) -> dict[str, EarlierColumn]:
+        """Return the columns that `write_to` seems to have added: those with both its prefix and one of our names.
+
+        The prefix alone could be the user's, as in `pv_neurons`.
+        """
+        bare = {name: name.removeprefix(PREFIX) for name in headings if name.startswith(PREFIX)}
+        ours = [name for name in bare if _pattern_of(bare[name], self.patterns)]
+        is_sure = any(_pattern_of(bare[name], self.opening_patterns) for name in ours)
+        return {name: EarlierColumn(name, "computed") for name in ours} if is_sure else {}
+
+    def computed(self, headings: Iterable[str]) -> dict[str, EarlierColumn]:
+        """Return the computed columns of a copy of `cells.tsv` that has been parted from its results folder.
+
+        One or two of our names may be chance. A run writes its columns after the user's, and numbers a name that is
+        taken, so beside `fitness_2` the plain `fitness` is the user's.
+        """
+        names = list(headings)
+        starts = {one: place for place, name in enumerate(names) if (one := _pattern_of(name, self.opening_patterns))}
+        ours = [name for name in names[min(starts.values(), default=len(names)) :] if _pattern_of(name, self.patterns)]
+        # The user's modules may be called 1 and 1_2, and the scores of both are ours.
+        ours = [name for name in ours if name.startswith("module_") or f"{name}_2" not in ours]
+        return {name: EarlierColumn(name, "computed") for name in ours} if len(ours) >= _LEAST_COMPUTED else {}
+
+
+NO_COLUMNS = OwnColumns()
+
+
+def _pattern_of(name: str, patterns: Iterable[str]) -> str | None:
+    """Return the first pattern that matches a column's name, which may end in the number that made it unique."""
+    return next((pattern for pattern in patterns if re.fullmatch(rf"(?:{pattern})(_\d+)?", name)), None)
+
+
+@dataclass(frozen=True)
 class WrittenBack:
     """The keys that `write_to` added to an AnnData."""
 
@@ -46,26 +91,27 @@ class WrittenBack:
     is_recorded: bool = False
     """Otherwise they are told by their names, and one of the user's could be among them."""
 
+    def confirmed_by(self, own: OwnColumns) -> "WrittenBack":
+        """Return the keys that are taken for ours. Without a record, that needs columns with names of ours."""
+        if self.is_recorded:
+            return self
+        obs = own.prefixed(self.obs)
+        return replace(self, obs=obs) if obs else WrittenBack()
+
 
 def written_back(data: Any) -> WrittenBack:
-    """The keys that `write_to` added: by its record or, where joining objects lost that, by their names."""
+    """Return the keys that `write_to` recorded in an AnnData.
+
+    Joining objects loses that record. Every key with the prefix is then returned, for `confirmed_by` to judge.
+    """
     try:
         record = json.loads(data.uns[RECORD_KEY])
         obs = {key: EarlierColumn(key, **column) for key, column in record["obs"].items()}
         return WrittenBack(obs, frozenset(record["var"]), frozenset(record["obsm"]), is_recorded=True)
     except (KeyError, TypeError, ValueError):
-        obs = prefixed_by_name(map(str, data.obs.columns))
-    if not obs:
-        return WrittenBack()
+        obs = {key: EarlierColumn(key, "computed") for key in map(str, data.obs.columns) if key.startswith(PREFIX)}
     var, obsm = (frozenset(key for key in slot if str(key).startswith(PREFIX)) for slot in (data.var, data.obsm))
     return WrittenBack(obs, var, obsm)
-
-
-def prefixed_by_name(headings: Iterable[str]) -> dict[str, EarlierColumn]:
-    """The columns of `write_to`, without its record. The prefix alone could be the user's, as in `pv_neurons`."""
-    ours = [name for name in headings if name.startswith(PREFIX) and _COMPUTED.fullmatch(name.removeprefix(PREFIX))]
-    is_sure = any(_FIRST_COMPUTED.fullmatch(name.removeprefix(PREFIX)) for name in ours)
-    return {name: EarlierColumn(name, "computed") for name in ours} if is_sure else {}
 
 
 def manifest_of(uns: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,18 +127,6 @@ def earlier_columns(manifest: Mapping[str, Any]) -> dict[str, EarlierColumn]:
         for one in manifest.get("variables", [])
     ]
     return dict(zip(storable_keys([column.name for column in columns], nested=True), columns, strict=True))
-
-
-def computed_by_name(headings: Iterable[str]) -> dict[str, EarlierColumn]:
-    """Our columns in a table that has been parted from its manifest.
-
-    One or two of our names may be chance. A run writes its columns after the user's, and numbers a name that is taken.
-    """
-    names = list(headings)
-    firsts = {found[1]: place for place, name in enumerate(names) if (found := _FIRST_COMPUTED.fullmatch(name))}
-    computed = [name for name in names[min(firsts.values(), default=len(names)) :] if _COMPUTED.fullmatch(name)]
-    computed = [name for name in computed if name.startswith("module_") or f"{name}_2" not in computed]
-    return {name: EarlierColumn(name, "computed") for name in computed} if len(computed) >= _LEAST_COMPUTED else {}
 
 
 def computed_spaces(manifest: Mapping[str, Any]) -> set[str]:

@@ -26,6 +26,7 @@ from phylovision_cli.inputs.objects import (
     origin_of_object,
     trees_of_object,
 )
+from phylovision_cli.inputs.own_results import NO_COLUMNS, OwnColumns
 from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenSet, WrittenTable, WrittenTree
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
@@ -46,12 +47,15 @@ def read_dataset(
     shown: Iterable[str] = (),
     objects: Objects = NO_OBJECTS,
     say: Callable[[str], None] = _silent,
+    *,
+    own: OwnColumns = NO_COLUMNS,
 ) -> Dataset:
     """Read the inputs that `sources` names, and any `objects` in memory, and match them into a Dataset.
 
-    `shown` names the columns to take though a workbook hides them, and `say` is told of downloads.
+    `shown` names the columns to take though a workbook hides them, and `say` is told of downloads. `own` recognises
+    the columns that an earlier run computed.
     """
-    return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown)
+    return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown, own=own)
 
 
 class Reader:

@@ -105,6 +105,8 @@ class CellValues:
     """What is made from the space in which neighbours are found is not tested on them."""
     column_pattern: str | None = None
     """This regular expression matches the names of its columns. By default the one column has the family's name."""
+    opens_our_columns: bool = False
+    """If true, its column can be the first computed one in `cells.tsv`, and so shows where the user's columns end."""
     use: Use | None = None
     unit: str | None = None
     members: Callable[[Analysed, Variable], pd.DataFrame] | None = None

@@ -9,6 +9,7 @@ import pytest
 
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.study import Study
+from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import COUNT, TEXT, BrokenDeclaration, CellValues, Fact, Table
@@ -27,6 +28,10 @@ def study_after(*analyses):
     for analysis in analyses:
         study.run(analysis)
     return study
+
+
+def is_of_an_analysis(dotted_name):
+    return dotted_name.startswith(tuple(f"phylovision_cli.analysis.{one.folder.split('/')[0]}" for one in ANALYSES))
 
 
 def adding(output, value, declared=None):
@@ -48,6 +53,10 @@ def test_a_table_takes_the_declared_order_of_columns_and_an_empty_one_their_type
         ([adding(SIZES, ROWS.assign(size=2.5))], "floating values, not int"),
         ([adding(SIZES, ROWS.assign(name=1))], "integer values, not str"),
         ([adding(WIDTH, "wide")], "not a finite int"),
+        (
+            [adding(SIZES, ROWS), Analysis("test", lambda study: study.fill(SIZES, "size", np.array([4])), makes=())],
+            "sizes.size is not among",
+        ),
         ([adding(SIZES, ROWS), adding(replace(SIZES), ROWS)], "made already"),
         ([Analysis("test", lambda study: study.add_variable(CellValues("x"), "x", np.ones(3)), makes=())], "not among"),
     ],
@@ -89,7 +98,19 @@ def test_the_code_that_writes_and_compares_names_no_result():
         nodes = list(ast.walk(ast.parse(file.read_text())))
         texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
         assert file.name == "migration.py" or not texts & names, file
-        assert not any(
-            isinstance(node, ast.ImportFrom) and node.module.endswith(".outputs") and "analysis" in node.module
-            for node in nodes
-        )
+        imported = [
+            f"{node.module}.{one.name}" for node in nodes if isinstance(node, ast.ImportFrom) for one in node.names
+        ]
+        assert not any(map(is_of_an_analysis, imported)), file
+
+
+def test_what_all_analyses_share_imports_none_of_them():
+    for file in (ROOT / "phylovision_cli" / "analysis").glob("*.py"):
+        nodes = [node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)]
+        assert not any(is_of_an_analysis(f"{node.module}.{one.name}") for node in nodes for one in node.names), file
+
+
+def test_every_computed_column_is_recognised_by_its_declared_name(example):
+    variables = example.results.findings.variables
+    recognised = OwnColumns.declared_by(ANALYSES).computed(one.name for one in variables)
+    assert list(recognised) == [one.name for one in variables if not one.is_users]

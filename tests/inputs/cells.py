@@ -4,7 +4,9 @@ import anndata
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.inputs.objects import Objects
+from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Sources
@@ -20,7 +22,9 @@ def annotated(obs=None, kind=anndata.AnnData, **slots):
 
 def read_objects(data, frames=(), **sources):
     notes = Notes()
-    dataset = read_dataset(Sources(**sources), notes, objects=Objects(data, metadata=frames))
+    dataset = read_dataset(
+        Sources(**sources), notes, objects=Objects(data, metadata=frames), own=OwnColumns.declared_by(ANALYSES)
+    )
     return dataset, "\n".join(map(str, notes.all))
 
 

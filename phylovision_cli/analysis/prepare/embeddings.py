@@ -16,7 +16,7 @@ UMAP = Embedding("UMAP", "X_umap")
 TSNE = Embedding("t-SNE", "X_tsne")
 FIRST_COMPONENTS = Embedding("PCA", "X_pca_2d")
 FIRST_OF_GIVEN_LATENT = Embedding("Latent", "X_latent_2d")
-STATE_CLUSTER = CellValues("state_cluster", made_from="latent", use=Use.JACKKNIFE)
+STATE_CLUSTER = CellValues("state_cluster", made_from="latent", opens_our_columns=True, use=Use.JACKKNIFE)
 
 
 UMAP_NEIGHBOURS = 15

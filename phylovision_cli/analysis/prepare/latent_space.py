@@ -35,6 +35,7 @@ def _mitochondrial_genes(results: Analysed, _share: Variable) -> pd.DataFrame:
 DEPTH = CellValues(
     "depth",
     column_pattern="total_expression",
+    opens_our_columns=True,
     use=Use.DEPTH,
     unit="sequencing depth",
     title=lambda *_: "Sequencing depth",

@@ -11,7 +11,7 @@ from phylovision_cli.model.declarations import CellValues, Use
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.groups import numbered_by_size
 
-TREE_CLUSTER = CellValues("tree_cluster", made_from="tree", use=Use.JACKKNIFE)
+TREE_CLUSTER = CellValues("tree_cluster", made_from="tree", opens_our_columns=True, use=Use.JACKKNIFE)
 
 
 TARGET = 10

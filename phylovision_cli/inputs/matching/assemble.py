@@ -28,7 +28,7 @@ from phylovision_cli.inputs.matching.tree import (
     stars,
 )
 from phylovision_cli.inputs.matching.variables import metadata_variables, protein_variables
-from phylovision_cli.inputs.own_results import computed_spaces
+from phylovision_cli.inputs.own_results import NO_COLUMNS, OwnColumns, computed_spaces
 from phylovision_cli.inputs.parts import Parts, WrittenMatrix
 from phylovision_cli.model.arrays import Array, with_values
 from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset, with_unique_names
@@ -41,20 +41,24 @@ _OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pai
 _OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
 
 
-def match_parts(parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = ()) -> Dataset:
+def match_parts(
+    parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = (), *, own: OwnColumns = NO_COLUMNS
+) -> Dataset:
     """Match the tree, expression, metadata, gene sets and coordinates by their cells and genes, and return the Dataset.
 
-    `shown` names the columns to take though a workbook hides them.
+    `shown` names the columns to take though a workbook hides them, and `own` recognises those that a run computed.
     """
     require_clones_alone(sources)
     matrix, features, shown = parts.matrix, None, set(shown)
+    if matrix is not None:
+        matrix = replace(matrix, written_back=matrix.written_back.confirmed_by(own))
     if matrix is not None and matrix.values is not None:
         matrix = oriented(matrix, parts, sources.cells_in, notes)
         features = sort_features(matrix, parts.gene_names, sources.genome, notes)
         features = without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
 
     candidates, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
-    columns = gather_columns(parts, matrix, rows, candidates, shown, sources.clones, notes)
+    columns = gather_columns(parts, matrix, rows, candidates, shown, sources.clones, own, notes)
     keep = chosen_cells(candidates, columns, parts.cell_list, sources.where, notes)
     if matrix and features:
         keep &= _expressing(matrix, features, rows, notes)

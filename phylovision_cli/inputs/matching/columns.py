@@ -13,9 +13,8 @@ from phylovision_cli.inputs.matching.labels import as_texts, label_key, respelli
 from phylovision_cli.inputs.own_results import (
     PREFIX,
     EarlierColumn,
-    computed_by_name,
+    OwnColumns,
     earlier_columns,
-    prefixed_by_name,
 )
 from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array
@@ -52,6 +51,7 @@ def gather_columns(
     cells: pd.Index,
     shown: set[str],
     clones: str | None,
+    own: OwnColumns,
     notes: Notes,
 ) -> dict[str, UserColumn]:
     """Collect the per-cell columns of all tables of metadata, data frames and `obs`, under unique names.
@@ -59,12 +59,12 @@ def gather_columns(
     Where names clash, a file's column keeps its name before one of `obs`, and an earlier run's comes last. `clones`
     names the column in which a cell may have several values.
     """
-    written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, notes)]
+    written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, own, notes)]
     for frame in parts.frames:
         matched = frame_rows(frame, cells, notes).one_row_each(notes, may_be_long=True, clones=clones)
-        written += _of_frame(matched.of_cells, matched.whole, frame.origin, {}, notes)
+        written += _of_frame(matched.of_cells, matched.whole, frame.origin, {}, own, notes)
     if matrix is not None and matrix.obs is not None:
-        written += _of_obs(matrix.obs, matrix, rows, cells, notes)
+        written += _of_obs(matrix.obs, matrix, rows, cells, own, notes)
     columns: dict[str, UserColumn] = {}
     for column in sorted(written, key=lambda column: column.is_computed):
         name = column.written_name
@@ -90,21 +90,21 @@ def rows_of(frame: pd.DataFrame, rows: Array, cells: pd.Index) -> pd.DataFrame:
 
 
 def _of_table(
-    table: WrittenTable, cells: pd.Index, shown: set[str], clones: str | None, notes: Notes
+    table: WrittenTable, cells: pd.Index, shown: set[str], clones: str | None, own: OwnColumns, notes: Notes
 ) -> Iterator[UserColumn]:
     """Yield the columns of a table of metadata, with a value for each of these cells."""
     matched = cell_rows(table, cells, shown, notes).one_row_each(notes, may_be_long=True, clones=clones)
     recorded = earlier_columns(table.manifest)
-    for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, notes, hidden=matched.hidden):
+    for column in _of_frame(matched.of_cells, matched.whole, table.origin, recorded, own, notes, hidden=matched.hidden):
         yield replace(column, is_hidden=column.written_name in matched.hidden)
 
 
 def _of_obs(
-    obs: pd.DataFrame, matrix: WrittenMatrix, rows: Array, cells: pd.Index, notes: Notes
+    obs: pd.DataFrame, matrix: WrittenMatrix, rows: Array, cells: pd.Index, own: OwnColumns, notes: Notes
 ) -> Iterator[UserColumn]:
     """Yield the columns of an AnnData's `obs` at these rows, with their colours and any record of an earlier run."""
     recorded = earlier_columns(matrix.manifest)
-    columns = _of_frame(rows_of(obs, rows, cells), obs, matrix.origin, recorded, notes)
+    columns = _of_frame(rows_of(obs, rows, cells), obs, matrix.origin, recorded, own, notes)
     for (key, whole), column in zip(obs.items(), columns, strict=True):
         palette = (whole, matrix.palettes[key]) if key in matrix.palettes else None
         could_be_written = key.startswith(PREFIX) and key not in recorded
@@ -117,6 +117,7 @@ def _of_frame(
     whole: pd.DataFrame,
     origin: Origin,
     recorded: dict[str, EarlierColumn],
+    own: OwnColumns,
     notes: Notes,
     hidden: Iterable[str] = (),
 ) -> Iterator[UserColumn]:
@@ -124,8 +125,8 @@ def _of_frame(
 
     `whole` has other cells too, so that all the clones of a batch settle on the same spellings.
     """
-    prefixed = prefixed_by_name(frame.columns)
-    recorded = prefixed | (recorded or computed_by_name(name for name in frame.columns if name not in prefixed))
+    prefixed = own.prefixed(frame.columns)
+    recorded = prefixed | (recorded or own.computed(name for name in frame.columns if name not in prefixed))
     for (heading, values), (_, every) in zip(frame.items(), whole.items(), strict=True):
         name, earlier = heading or "unnamed", recorded.get(heading)
         if earlier is not None:
