@@ -1,1 +1,1 @@
-"""A folder for each analysis. `plan.py` lists them, and `kernels/` holds the statistics that they share."""
+"""Holds the analyses, in five groups. `plan.py` lists them in order, and `study.py` is what each one is given."""

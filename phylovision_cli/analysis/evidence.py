@@ -1,4 +1,4 @@
-"""The rules of evidence that the claims of several analyses share."""
+"""Holds the rules of evidence that the claims of several analyses share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,14 +16,14 @@ from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
 
 POSITION_NAME = Fact("position_name", str)
-"""What it is called as a rival."""
+"""This fact is the name by which position in the tissue appears among the confounders."""
 LARGE_TREES = Fact("large_trees", int)
-"""The number of trees that were each taken as a sample."""
+"""This fact counts the trees of a forest that were large enough to be taken each as a sample of its own."""
 
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17
 _LEAST_STATED = 0.025
-"""A heritability under this would be rounded to 0%."""
+"""A heritability under this is not stated, since it would be rounded to 0%."""
 _LEADING_GENES = 10
 _CELL_TYPE = re.compile(r"cell.?(type|state|identity)|annotation", re.IGNORECASE)
 _TECHNICAL = re.compile(
@@ -34,7 +34,11 @@ _TECHNICAL = re.compile(
 
 @dataclass(frozen=True)
 class NamedRival:
-    """A column that accounts for half or more of the likeness of relatives in something, and beats drift."""
+    """Describes a confounder (rival) that a sentence names: its column, its nature, and whether it is shown.
+
+    The column accounts for half or more of the likeness of relatives in some trait, and goes with that trait more
+    closely than Brownian motion on the tree would give.
+    """
 
     column: str
     nature: Literal["cell type", "label", "number", "depth", "position", "hidden"]
@@ -42,6 +46,7 @@ class NamedRival:
 
     @classmethod
     def named(cls, column: str, results: Results) -> Self:
+        """Describe the confounder with that column name. One that the results do not show is marked as hidden."""
         variable = next((one for one in results.findings.variables if one.name == column), None)
         if variable is None:
             if column == results.findings.values.get(POSITION_NAME):
@@ -53,15 +58,17 @@ class NamedRival:
 
     @classmethod
     def of_row(cls, row: Any, results: Results) -> Self | None:
-        """Return the rival in a row of a table that has the rival columns, if it passes its test."""
+        """Return the confounder that a row of a table names in `rival`, or None unless it passes its test."""
         return cls.named(row.rival, results) if row.rival_fdr < CLEAR_FDR else None
 
 
 def shows_tissue(results: Results) -> bool:
+    """Return whether the report has a view of the cells at their positions in the tissue."""
     return SPATIAL + GIVEN in results.findings.embeddings
 
 
 def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
+    """Yield the row of `findings.tsv` that names a finding's confounder, if it has one."""
     if rival is not None:
         yield About("rival", subject, rival.column)
 
@@ -77,28 +84,35 @@ def stated_share(row: Any) -> float | None:
 
 
 def about_share(subject: str, share: float | None) -> Iterator[About]:
+    """Yield the row of `findings.tsv` that gives a finding's heritability, if one is stated."""
     if share is not None:
         yield About("heritability", subject, f"{share:.2f}")
 
 
 @dataclass(frozen=True)
 class LedByFamily(Claim):
-    """Half or more of a finding's leading genes are of a family that can seem inherited for a reason of its own."""
+    """Says that half or more of a finding's leading genes are of one family, such as the ribosomal genes.
+
+    Such a family can seem inherited for a reason of its own.
+    """
 
     kind = "gene_family"
     elaborates = True
     after: Subject
-    """The rank of that finding."""
+    """This is the finding that the claim follows in the summary."""
     subject: str
     name: str
-    """What the summary calls the subject."""
+    """This is what the summary calls the subject."""
     family: str
     count: int
     leading: int
 
     @classmethod
     def among(cls, genes: Sequence[str], finding: Claim, subject: str, name: str = "") -> Iterator[Self]:
-        """Yield a claim for each family that leads `genes`. It follows `finding`, and has its grade."""
+        """Yield a claim for each gene family that makes up half or more of the first ten `genes`.
+
+        The claim follows `finding` in the summary, and has its grade.
+        """
         leading = list(genes[:_LEADING_GENES])
         for family in FAMILIES:
             if leading and (count := int(in_family(leading, family).sum())) >= len(leading) / 2:
@@ -106,6 +120,7 @@ class LedByFamily(Claim):
 
     @property
     def told_with(self) -> Subject:
+        """Return the finding whose leading genes this claim is about."""
         return self.after
 
     def about(self) -> Iterator[About]:
@@ -116,12 +131,12 @@ class LedByFamily(Claim):
 
 
 def significant(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that pass the FDR, which the report shows in bold."""
+    """Return the rows of a table whose `fdr` is significant, which the report shows in bold."""
     return table[table["fdr"] < SIGNIFICANT_FDR]
 
 
 def doubt_of(rows: pd.DataFrame) -> Doubt | None:
-    """Return `MARGINAL` if even the best of these significant rows misses the stricter level."""
+    """Return `MARGINAL` if no row's `fdr` passes the stricter level that a supported claim needs, or else None."""
     return None if (rows["fdr"] < CLEAR_FDR).any() else Doubt.MARGINAL
 
 
@@ -132,12 +147,15 @@ def doubt_of_samples(results: Results) -> Doubt | None:
 
 
 def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the significant rows, or none if even the best is marginal."""
+    """Return the significant rows of a table, or no rows if even the best misses the stricter FDR of a claim."""
     return table[:0] if doubt_of(table) else significant(table)
 
 
 def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that pass the FDR in their table, and also among these alone, unhelped by other rows' strength."""
+    """Return the rows that pass both their stored FDR and an FDR computed over the given rows alone.
+
+    The second test keeps strong rows elsewhere in the original table from carrying weak ones in.
+    """
     tested = table.dropna(subset="p_value")
     own_fdr = false_discovery_rate(tested["p_value"])
     return tested[(own_fdr < SIGNIFICANT_FDR) & (tested["fdr"] < SIGNIFICANT_FDR)]
@@ -157,7 +175,10 @@ def users_columns(results: Results) -> list[str]:
 
 
 def strong_correlations(correlations: pd.DataFrame) -> pd.DataFrame:
-    """Strongest first. One whose plain correlation has the other sign would be at odds with its own plot."""
+    """Return the rows whose correlation among relatives (r_kin) is at least 0.1 in size, the strongest first.
+
+    A row whose plain correlation has the other sign is left out, since it would be at odds with its own plot.
+    """
     r, r_kin = correlations["r"], correlations["r_kin"]
     strong = correlations[(r_kin.abs() >= _LEAST_R_KIN) & (r * r_kin > 0)]
     return strong.sort_values("r_kin", key=abs, ascending=False)

@@ -1,4 +1,4 @@
-"""Tells the labels that relatives have in common by design, such as their animal, from states that they may share."""
+"""Chooses the labels that count as cell states, and the samples within which cells are compared."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -17,7 +17,10 @@ from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.tissue import Tissue
 
 _MOST_MIXING = 0.03
-"""As a share of that among shuffled cells. It is not 0, since two clones can have one barcode."""
+"""A label of clones may be this mixed within them, as a share of its mixing among shuffled cells.
+
+It is not 0, since two clones can have one barcode.
+"""
 _LEAST_CHANCES = 10
 _LEAST_CLONES_IN_A_LEVEL = 2
 LEAST_CELLS_OF_A_SAMPLE = 100
@@ -33,7 +36,7 @@ class Labels:
     def __init__(
         self, dataset: Dataset, settings: Settings, tissue: Tissue | None, findings: Callable[[], Findings]
     ) -> None:
-        """Take `findings` as a function, since each analysis may add labels to those that were there before."""
+        """Set up the choice of labels. `findings` is a function, since each analysis may add more labels."""
         self._dataset, self._settings, self._tissue, self._findings = dataset, settings, tissue, findings
         self._n_cells = len(dataset.cells)
         self._forest = dataset.tree if FOREST.is_met(dataset) else None
@@ -44,25 +47,33 @@ class Labels:
         return Groups.of_codes(self._forest.clone_of_cell)
 
     def categorical(self) -> list[Variable]:
-        """The variables with two levels or more."""
+        """Return the categorical variables, given or computed so far, that have two levels or more."""
         return [one for one in self._findings().variables if one.kind == "categorical" and one.values.nunique() > 1]
 
     def groupings(self) -> dict[str, Groups]:
+        """Return the cells grouped by each categorical variable with two levels or more, by its name."""
         return {one.name: Groups.of(one.values) for one in self.categorical()}
 
     def grouping_column(self) -> Variable | None:
-        """The column of --group-by, or else the user's first with a number of levels that can be read at a glance."""
+        """Return the label by which cells are grouped by default, or None if no label suits.
+
+        It is the column of --group-by, or else the user's first with few enough levels to read at a glance. Columns of
+        the experimental design come last.
+        """
         if self._settings.group_by is not None:
             return next((one for one in self.categorical() if one.name == self._settings.group_by), None)
         legible = (one for one in self.categorical() if one.is_users and one.is_legible)
         return min(legible, key=lambda one: one.name in self._dataset.design, default=None)
 
     def states(self) -> list[Variable]:
-        """The labels that a cell can take and leave."""
+        """Return the labels that describe a state which a cell can take and leave.
+
+        These are all categorical variables but those derived from the tree and those of the experimental design.
+        """
         return [one for one in self.categorical() if not one.circular and one.name not in self._dataset.design]
 
     def states_within_clones(self) -> list[Variable]:
-        """Those in which relatives can part: neither a label of their sample, nor a branch of pseudotime."""
+        """Return the state labels in which relatives can differ, leaving out samples and pseudotime branches."""
         return [
             one
             for one in self.states()
@@ -71,7 +82,11 @@ class Labels:
 
     @cached_property
     def labels_of_clones(self) -> list[str]:
-        """In a forest: the user's labels, such as the animal, that relatives have in common if sampled together."""
+        """Return the names of the user's labels, such as animal, that are constant within each clone of a forest.
+
+        A label counts if it is of the experimental design, or is nearly constant among a clone's cells, at least those
+        of one time. On a single tree there are none.
+        """
         if self._forest is None:
             return []
         design, clones = self._dataset.design, self._clones
@@ -85,7 +100,10 @@ class Labels:
 
     @cached_property
     def sample_columns(self) -> list[str]:
-        """Those of them within which there are clones to compare."""
+        """Return the columns, such as animal, that are constant within each clone and have several clones per level.
+
+        A label of the experimental design counts however few clones its levels have.
+        """
         return [
             name
             for name in self.labels_of_clones
@@ -94,10 +112,10 @@ class Labels:
         ]
 
     def samples(self, but: Variable | None = None) -> Groups:
-        """Return the groups of a forest's cells that were handled alike, so that only inheritance sets them apart.
+        """Return the groups of cells that were handled alike, so that only inheritance sets a group's clones apart.
 
-        Cells of a group have the same `sample_columns`, time and column of --within, and are not in two large trees.
-        `but` is a column under test, which is left out of these.
+        In a forest, cells of a group have the same `sample_columns`, time and column of --within, and are not in two
+        large trees. `but` is a column under test, which is left out of these. Outside a forest all cells are one group.
         """
         if self._forest is None:
             return Groups.single(self._n_cells)
@@ -110,15 +128,19 @@ class Labels:
         return groups.split_by(large_trees(self._forest))
 
     def with_relatives(self, cells: Array | None = None) -> Array:
-        """The cells of a mask, or of all, but for those that are alone there in their clone."""
+        """Return the mask of the cells that have a relative among `cells`, which by default are all cells.
+
+        Only in a forest can a cell be alone in its clone, so elsewhere the mask is returned as it is.
+        """
         cells = np.ones(self._n_cells, dtype=bool) if cells is None else cells
         return cells if self._forest is None else self._forest.with_relatives(cells)
 
     @cached_property
     def within(self) -> Groups:
-        """The groups within which scores and residuals are centred and shuffled: in a forest, its `samples`.
+        """Return the groups of cells within which scores and residuals are centred and shuffled.
 
-        Cells without relatives are kept apart, since those that got a barcode are seldom a fair sample.
+        They are the groups of --within, or one group of all cells. In a forest they are its `samples`, and cells
+        without relatives are kept apart, since the cells that got a barcode are seldom a fair sample.
         """
         return self._asked_groups if self._forest is None else self.samples().split_by(self.with_relatives())
 
@@ -135,7 +157,7 @@ class Labels:
 
 
 def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
-    """Whether cells of one clone hardly ever differ in a label."""
+    """Return whether cells of one clone hardly ever differ in a label, compared with shuffled cells."""
     counts = clones.one_hot.T @ labels.one_hot
     sizes = counts.sum(axis=1)
     counts, sizes = counts[sizes > 1], sizes[sizes > 1]
@@ -147,7 +169,7 @@ def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
 
 
 def pools_clones(labels: Groups, clones: Groups) -> bool:
-    """Whether its levels hold several clones each. If not, it may only be the clones' names."""
+    """Return whether a label has at least two clones per level on average, and so is more than the clones' names."""
     cells = labels.present & (clones.sizes > 1)[clones.codes]
     return len(np.unique(clones.codes[cells])) >= _LEAST_CLONES_IN_A_LEVEL * len(np.unique(labels.codes[cells]))
 

@@ -41,10 +41,10 @@ _PLAN = (
     "inheritance.shifts",
     "experiments.measures.stage",
 )
-"""Each text names a module of this package that declares an `ANALYSIS`."""
+"""Each text here names a module of this package that declares an `ANALYSIS`."""
 
 OPTIONAL_STAGES = tuple(step.stage for step in _PLAN if isinstance(step, _Optional))
-"""These are the names that `--skip` takes."""
+"""These are the names of the stages that `--skip` can leave out."""
 ANALYSES: "tuple[Analysis[Study], ...]"
 """This holds every analysis, in the order in which they run."""
 

@@ -1,4 +1,4 @@
-"""What the analyses share in comparing clones: counting those in which a thing is heritable, and its rivals there."""
+"""Counts the clones of a batch in which a gene, module or signature is heritable, and its confounders there."""
 
 from dataclasses import dataclass
 
@@ -14,31 +14,35 @@ from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
 
 RivalCounts = dict[str, int]
-"""In how many of the clones each column accounts for half or more of the inheritance."""
+"""This maps a confounder to the number of clones in which it accounts for half or more of the inheritance."""
 
 _MOST_RIVALS = 3
 
 
 def recurrence_columns(statistic: str) -> dict[str, Column]:
+    """Declare the columns of the table that `recurrence` makes, for a statistic with that name."""
     return {"n_heritable": COUNT, "n_tested": COUNT, "n_confounded": COUNT, f"median_{statistic}": NUMBER, **TEST}
 
 
 def with_rivals(cohort: Cohort, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
-    """Stack some columns of every clone's table. A row stays `confounded` only if its rival also beats drift."""
+    """Stack some columns of every clone's table, marking a row `confounded` only if its confounder passes its test."""
     rows = cohort.stacked(table, [*columns, "rival_fdr"], with_repeats=with_repeats)
     return rows.assign(confounded=rows["rival_fdr"] < CLEAR_FDR).drop(columns="rival_fdr")
 
 
 def chance_of_so_many(found: pd.Series, expected: pd.Series) -> pd.Series:
-    """Poisson's upper tail, which is the gamma distribution function."""
+    """Return the Poisson probability of a count of at least `found`, where the mean is `expected`."""
     return special.gammainc(found.astype(float), expected.astype(float)).where(found > 0, 1.0)
 
 
 def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
-    """In how many clones each is heritable, and how strongly in those; the commonest first.
+    """Count the clones in which each gene or signature is heritable, and test that count.
+
+    `table` has a row for each clone and item, and `what` names its column of items. The result has a row for each item,
+    the commonest first, with the median of `statistic` over the clones where it is heritable.
 
     Among many clones a few false findings coincide, so the count gets a p-value. In each clone, the chance of a false
-    one is at most the FDR times the share that passed.
+    finding is at most the FDR times the share that passed.
     """
     heritable, by_clone = table["fdr"] <= fdr, table["sample"]
     n_passed, n_tested = heritable.groupby(by_clone).transform("sum"), table["fdr"].groupby(by_clone).transform("count")
@@ -59,26 +63,31 @@ def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd
 
 
 def rivals_of(recurring: Table, what: str) -> Table:
-    """Declares the table that `count_rivals` makes, for the things that `recurring` lists."""
+    """Declare the table that `count_rivals` makes, for the items in the column `what` of the table `recurring`."""
     subject = Column(recurring.columns[what].type, refers_to=(recurring, what))
     return Table(f"{what}_rivals", {what: subject, "rival": RIVAL, "n_clones": COUNT})
 
 
 def count_rivals(table: pd.DataFrame, what: str) -> pd.DataFrame:
-    """In how many clones each column confounds each thing; the commonest first."""
+    """Count the clones in which each confounder explains each item of the column `what`, the commonest first."""
     confounded = table[table["confounded"].astype(bool)].drop_duplicates(["sample", what, "rival"])
     counts = confounded.groupby([what, "rival"]).size().rename("n_clones").reset_index()
     return counts.sort_values("n_clones", ascending=False, kind="stable")
 
 
 def leading_rivals(rivals: pd.DataFrame, what: str, name: object) -> RivalCounts:
-    """Hidden columns have one name, so their counts are added."""
+    """Return the three commonest confounders of one item, each with its number of clones.
+
+    Hidden columns all have one name, so their counts are added.
+    """
     counts = rivals[rivals[what] == name].groupby("rival", sort=False)["n_clones"].sum()
     return dict(counts[:_MOST_RIVALS])
 
 
 @dataclass(frozen=True)
 class Recurrence:
+    """Describes a gene or signature that is heritable in several clones, with its confounders and any doubt."""
+
     name: str
     n_heritable: int
     n_tested: int

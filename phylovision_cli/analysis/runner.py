@@ -18,6 +18,7 @@ from phylovision_cli.stats.workers import Workers
 
 
 def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Findings:
+    """Run each analysis of the plan that the data and settings allow, and return all that they found."""
     study = Study(dataset, settings, Workers(settings.threads, progress.advance), progress.notes)
     left_out = {analysis.name: why for analysis in plan.ANALYSES if (why := analysis.obstacle(dataset, settings))}
     usual = {

@@ -6,6 +6,7 @@ from phylovision_cli.model.settings import Settings
 
 
 def check_settings(dataset: Dataset, settings: Settings) -> None:
+    """Raise `UserError` if a setting does not fit the data, as when --group-by names no categorical column."""
     categorical = [one.name for one in dataset.variables if one.kind == "categorical"]
     # Labels such as 12 and 12b look like numbers in a clone that has only the first, or none.
     uniform = [one.name for one in dataset.variables if one.values.nunique() < 2]

@@ -1,4 +1,4 @@
-"""What an analysis is given: the data, the settings, what earlier analyses found, and a way to add to that."""
+"""Defines `Study`, the one argument of every analysis: the data, the settings and what has been found so far."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -44,6 +44,13 @@ _PARTS_OF_A_FOREST = 10
 
 
 class Study:
+    """Gives an analysis the data and earlier findings, and takes what it makes.
+
+    It also holds what several analyses share, such as the neighbour graph and the phylogenetic mixed model, and
+    computes each on first use. It knows no analysis by name: it finds their outputs by the use that they declare. Every
+    array over cells is in the order of `dataset.cells`, which on a tree is the order of the leaves.
+    """
+
     def __init__(self, dataset: Dataset, settings: Settings, workers: Workers, notes: Notes) -> None:
         self.dataset, self.settings, self.workers, self.notes = dataset, settings, workers, notes
         self.findings = Findings(dataset.variables)
@@ -52,7 +59,10 @@ class Study:
         self._allowed: tuple[object, ...] = ()
 
     def run(self, analysis: "Analysis[Study]") -> None:
-        """Runs an analysis, and holds it to its declarations."""
+        """Run an analysis, and record that it ran.
+
+        Raises `BrokenDeclaration` if it does not add every table and fact that it declares.
+        """
         self._allowed, earlier = (*analysis.makes, *analysis.fills), list(self.findings.values)
         analysis.run(self)
         for output in analysis.makes:
@@ -69,6 +79,10 @@ class Study:
         release_memory()
 
     def add(self, output: Output[Value], value: Value) -> None:
+        """Add an output that the running analysis declares, after checking its value against the declaration.
+
+        An output can be added only once, except that values at the tree's nodes join those already there.
+        """
         self._require_declared(output)
         if isinstance(output, AtNodes):
             value = self.findings.values.get(output, {}) | value
@@ -96,7 +110,11 @@ class Study:
         source: str | None = None,
         second_source: str | None = None,
     ) -> Variable:
-        """Returns the variable, whose name gives way if it is taken. Hiding a source of it hides it too."""
+        """Add one value per cell as a column of `cells.tsv`, and return the new variable.
+
+        If `name` is taken, the variable gets a numbered name. `source` and `second_source` name the columns that it was
+        computed from, so that hiding either of them hides it too.
+        """
         self._require_declared(family)
         if len(values) != self.n_cells:
             raise BrokenDeclaration(f"{name}: it needs a value for each cell")
@@ -110,7 +128,11 @@ class Study:
             raise BrokenDeclaration(f"{output.name} is not among what the running analysis makes")
 
     def among(self, cells: Array) -> "Study":
-        """A study of only those cells, in rising order, with as many neighbours and in the same latent space."""
+        """Return a new study of only the given cells, whose positions must be in rising order.
+
+        It keeps the latent space, the groups for shuffling and, if there are enough cells, the number of neighbours. It
+        has none of this study's findings.
+        """
         data, is_kept = self.dataset, np.isin(np.arange(self.n_cells), cells)
         variables = tuple(replace(one, values=one.values.iloc[cells].reset_index(drop=True)) for one in data.variables)
         tree, expression = data.tree and data.tree.pruned(is_kept), data.expression and data.expression.among(cells)
@@ -125,20 +147,24 @@ class Study:
 
     @property
     def n_cells(self) -> int:
+        """Return the number of cells."""
         return len(self.dataset.cells)
 
     @property
     def tree(self) -> Tree:
+        """Return the lineage tree, which an analysis that needs `TREE` is sure to have."""
         assert self.dataset.tree is not None, "the analysis needs TREE"
         return self.dataset.tree
 
     @property
     def expression(self) -> Expression:
+        """Return the expression matrix, which an analysis that needs `EXPRESSION` is sure to have."""
         assert self.dataset.expression is not None, "the analysis needs EXPRESSION"
         return self.dataset.expression
 
     @property
     def latent(self) -> Array:
+        """Return the latent space, cells × dimensions: the user's, or else the one that an analysis computed."""
         if self.dataset.latent is not None:
             return self.dataset.latent
         (latent,) = (self.findings[one] for one in self.findings.every(Matrix) if one.is_latent_space)
@@ -146,37 +172,50 @@ class Study:
 
     @property
     def k(self) -> int:
-        """The number of neighbours."""
+        """Return the number of neighbours of each cell: the user's choice, or a default for this many cells."""
         return self.settings.neighbors or default_k(self.n_cells)
 
     @cached_property
     def graph(self) -> Graph:
-        """The neighbours on which autocorrelation is measured: on the tree, or else in the latent space."""
+        """Return the graph of each cell's k nearest neighbours, on which autocorrelation is measured.
+
+        Neighbours are nearest on the tree or, if there is no tree, in the latent space.
+        """
         assert self.has_neighbours, "the analysis needs NEIGHBOURS"
         return self.latent_graph() if self.dataset.tree is None else tree_graph(self.tree, self.k, self.workers)
 
     @cached_property
     def scales(self) -> list[Graph]:
-        """The graphs on which inheritance is tested: `graph`, and on a tree those of nearer and farther relatives."""
+        """Return the neighbour graphs on which inheritance is tested.
+
+        The first is `graph`. On a tree, graphs with fewer or more neighbours follow, so that both brief and lasting
+        inheritance can be found.
+        """
         return (
             [self.graph] if self.dataset.tree is None else [self.graph, *other_scales(self.tree, self.k, self.workers)]
         )
 
     @property
     def has_neighbours(self) -> bool:
+        """Return whether a neighbour graph can be made, which fails only on a tree without inner structure."""
         return NEIGHBOURS.is_met(self.dataset)
 
     @property
     def has_kinship(self) -> bool:
-        """There is a tree, and on it some cells are closer than others."""
+        """Return whether there is a tree on which some cells are closer relatives than others."""
         return self.dataset.tree is not None and self.has_neighbours
 
     def latent_graph(self) -> Graph:
+        """Build the graph of each cell's k nearest neighbours in the latent space, even if there is a tree."""
         return space_graph(self.latent, self.k, hash_ranks(self.dataset.cells), self.workers)
 
     @property
     def clades(self) -> Groups:
-        """The parts that are left out one at a time to give a range: tree clusters, or else state clusters."""
+        """Return the groups of cells that a jackknife leaves out in turn, to give a correlation its range.
+
+        They are clusters of the tree or, without a tree, clusters of expression. A forest's clones are dealt into ten
+        groups.
+        """
         if FOREST.is_met(self.dataset):
             return Groups.of_codes(self.tree.clone_of_cell % _PARTS_OF_A_FOREST)
         clusterings = self.findings.used_as(Use.JACKKNIFE)
@@ -184,25 +223,34 @@ class Study:
 
     @cached_property
     def depth(self) -> Array:
-        """The basis in which sequencing depth is allowed for; no rows where depth is unknown."""
+        """Return the covariates that stand for sequencing depth, as rows over cells.
+
+        Without expression there are no rows.
+        """
         expression = self.dataset.expression
         return np.empty((0, self.n_cells)) if expression is None else depth_basis(expression.depth)
 
     @cached_property
     def adjustment(self) -> Adjustment:
+        """Return the function that regresses sequencing depth out of traits and centres them within samples."""
         return Adjustment(self.depth, self.labels.within)
 
     @cached_property
     def kinship(self) -> Kinship:
+        """Return the phylogenetic tests for traits made from expression, which allow for depth and samples."""
         return Kinship(self.dataset.tree, self.depth, self.labels.within, self.workers)
 
     @cached_property
     def plain_kinship(self) -> Kinship:
-        """For columns, which are taken as they are: nothing is allowed for."""
+        """Return the phylogenetic tests for metadata columns, which allow for neither depth nor samples."""
         return Kinship(self.dataset.tree, self.depth[:0], Groups.single(self.n_cells), self.workers)
 
     def association(self, traits: Array, columns: list[Variable]) -> Array:
-        """r_kin and p, traits × columns each. Depth is not allowed for where it is the very column asked about."""
+        """Test each trait's association with each numeric column among relatives, by Felsenstein's contrasts.
+
+        `traits` is traits × cells. The result is 2 × traits × columns, and holds r_kin and then its p-value. Sequencing
+        depth is allowed for, except where it is itself the column.
+        """
         values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
         is_depth = np.array([self.findings.family_of(one).use is Use.DEPTH for one in columns], dtype=bool)
         found = np.empty((2, len(traits), len(columns)))
@@ -211,7 +259,12 @@ class Study:
         return found
 
     def rivals(self) -> list[Rival]:
-        """The user's metadata, position, depth and missing sites. What else is made here explains nothing."""
+        """Return the possible confounders (rivals) that could explain why relatives are alike in a trait.
+
+        They are the user's metadata columns, technical numbers such as the share of unread sites, position in the
+        tissue, and sequencing depth. Columns that came from the tree, or within which cells are already compared, are
+        left out.
+        """
         within, rivals, taken_out = self.labels.within, [], (self.settings.within, *self.labels.sample_columns)
         for one in self.dataset.variables:
             if one.family != "metadata" or one.circular or one.name in taken_out or one.values.nunique() < 2:

@@ -13,14 +13,14 @@ from phylovision_cli.model.names import storable_keys
 
 _LEAST_COMPUTED = 3
 PREFIX = "pv_"
-"""Begins each key that `write_to` adds to the user's object."""
+"""This prefix begins each key that `write_to` adds to the user's AnnData."""
 RECORD_KEY = "pv_run"
-"""In that object's `uns`: JSON that lists those keys."""
+"""Under this key of `uns`, `write_to` stores JSON that lists the keys that it added."""
 
 
 @dataclass(frozen=True)
 class EarlierColumn:
-    """What an earlier run recorded of one of its columns."""
+    """Holds what an earlier run recorded of one of its per-cell columns."""
 
     name: str
     family: str
@@ -30,6 +30,7 @@ class EarlierColumn:
 
     @property
     def is_computed(self) -> bool:
+        """Return whether the earlier run computed the column, and was not given it by the user."""
         return self.family not in USERS_FAMILIES
 
 
@@ -83,13 +84,13 @@ def _pattern_of(name: str, patterns: Iterable[str]) -> str | None:
 
 @dataclass(frozen=True)
 class WrittenBack:
-    """The keys that `write_to` added to an AnnData."""
+    """Lists the keys of `obs`, `var` and `obsm` that `write_to` added to an AnnData."""
 
     obs: dict[str, EarlierColumn] = field(default_factory=dict)
     var: frozenset[str] = frozenset()
     obsm: frozenset[str] = frozenset()
     is_recorded: bool = False
-    """Otherwise they are told by their names, and one of the user's could be among them."""
+    """If false, the keys were told by their names alone, so one of the user's could be among them."""
 
     def confirmed_by(self, own: OwnColumns) -> "WrittenBack":
         """Return the keys that are taken for ours. Without a record, that needs columns with names of ours."""
@@ -115,13 +116,13 @@ def written_back(data: Any) -> WrittenBack:
 
 
 def manifest_of(uns: Mapping[str, Any]) -> dict[str, Any]:
-    """How a results.h5ad describes itself. Empty for any other AnnData."""
+    """Return the manifest in which a results.h5ad describes itself, or an empty one for any other AnnData."""
     own = uns.get("phylovision")
     return json.loads(own["manifest"]) if isinstance(own, Mapping) and "manifest" in own else {}
 
 
 def earlier_columns(manifest: Mapping[str, Any]) -> dict[str, EarlierColumn]:
-    """The columns that a manifest records, by their keys in `obs`."""
+    """Return the per-cell columns that a manifest records, by their keys in `obs`."""
     columns = [
         EarlierColumn(one["name"], one["family"], one["kind"], one["circular"], one["source"])
         for one in manifest.get("variables", [])
@@ -130,7 +131,7 @@ def earlier_columns(manifest: Mapping[str, Any]) -> dict[str, EarlierColumn]:
 
 
 def computed_spaces(manifest: Mapping[str, Any]) -> set[str]:
-    """The keys of `obsm` that an earlier run computed."""
+    """Return the keys of `obsm` that an earlier run computed, according to its manifest."""
     if not manifest:
         return set()
     keys = {key for name, key in manifest["embeddings"].items() if not name.endswith(GIVEN)}
@@ -142,6 +143,6 @@ def computed_spaces(manifest: Mapping[str, Any]) -> set[str]:
 
 
 def given_spaces(manifest: Mapping[str, Any]) -> dict[str, str]:
-    """For each key of `obsm` that holds an embedding of the user's, the name that they gave it."""
+    """Map each key of `obsm` in which an earlier run stored a user's embedding to the name that the user gave it."""
     embeddings = manifest.get("embeddings", {})
     return {key: name.removesuffix(GIVEN) for name, key in embeddings.items() if name.endswith(GIVEN)}

@@ -1,4 +1,4 @@
-"""An analysis: what it needs, what it makes, what it may claim, and how clones compare in it."""
+"""Declares what an analysis is: what it needs, what it makes, what it may claim, and how clones compare in it."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -15,15 +15,17 @@ from phylovision_cli.model.settings import Settings
 Study = TypeVar("Study")
 Tables = Mapping[Table, pd.DataFrame]
 Options = Mapping[str, Any]
-"""Every option of a run, by name."""
+"""This maps the name of every option of a run to its value."""
 
 
 @dataclass(frozen=True)
 class Need:
+    """Describes something that the data must have for an analysis to run, such as a tree."""
+
     description: str
     is_met: Callable[[Dataset], bool]
     is_usual: bool = True
-    """If few studies meet it, a run does not remark on its lack."""
+    """If false, few studies meet this need, so a run does not remark on its lack."""
 
 
 EXPRESSION = Need("expression", lambda data: data.expression is not None)
@@ -36,12 +38,12 @@ FOREST = Need("many clones", lambda data: data.tree is not None and data.tree.is
 
 
 class Interest(Enum):
-    """Why a report that cannot hold every gene should hold these, most pressing first."""
+    """Ranks the reasons to keep a gene in a report that cannot hold every gene, the most pressing first."""
 
     NAMED = auto()
     INFORMATIVE = auto()
     RANKED = auto()
-    """No more than an order for the rest."""
+    """The genes have no claim to a place, and only give an order to the rest."""
 
 
 def _nothing(*_: object) -> tuple[()]:
@@ -50,29 +52,38 @@ def _nothing(*_: object) -> tuple[()]:
 
 @dataclass(frozen=True)
 class Conditions:
-    """The clones that are compared between conditions. They need no tree, and no two have the same cells."""
+    """Holds the clones of a batch that are compared between conditions, with their conditions and replicates.
+
+    They need no tree, and no two have the same cells.
+    """
 
     clones: Mapping[str, Tables]
     levels: Mapping[str, str]
-    """By clone. It also has those that could not be analysed, so that no condition vanishes."""
+    """This maps each clone to its condition. It includes clones that failed, so that no condition vanishes."""
     replicates: Mapping[str, str] = field(default_factory=dict)
-    """For each clone, its animal. Without these nothing is tested, since clones of one animal are not independent."""
+    """This maps each clone to its replicate, such as its animal.
+
+    If it is empty nothing is tested, since clones of one animal are not independent.
+    """
     usual_spellings: Callable[[Mapping[str, int]], Mapping[str, str]] = lambda counts: {one: one for one in counts}
     """This function takes the number of uses of each label, and maps each label to its usual spelling."""
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Some tables of each clone of a batch."""
+    """Holds the tables of each clone of a batch that the analyses need for comparing the clones."""
 
     clones: Mapping[str, Tables]
     options: Options
     repeats: Container[str] = ()
-    """Clones made of another's cells. They are listed, but not counted."""
+    """These clones are made of another clone's cells. They are listed, but not counted."""
     conditions: Conditions | None = None
 
     def stacked(self, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
-        """Those columns of every clone's table, after the column `sample`."""
+        """Stack the given columns of every clone's table, after a column `sample` that names the clone.
+
+        Clones that repeat another's cells are left out, unless `with_repeats` is true.
+        """
         parts = [
             tables[table][columns].assign(sample=sample)
             for sample, tables in self.clones.items()
@@ -85,33 +96,44 @@ class Cohort:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """What an analysis adds to the page that compares clones. `cohort.html.j2`, in its templates, words its claims."""
+    """Declares what an analysis adds to the index page that compares the clones of a batch.
+
+    `run` takes the tables in `reads` from every clone, and returns those in `makes`. The macros of `cohort.html.j2`,
+    among the analysis's templates, word its claims.
+    """
 
     reads: tuple[Table, ...]
     makes: tuple[Table, ...]
     run: Callable[[Cohort], Tables]
     claims: Callable[[Tables, Options], Iterable[Claim]] | None = None
     overview_columns: Mapping[str, Column] = field(default_factory=dict)
-    """Columns of the list of clones, for which `overview` gives one clone's values."""
+    """These columns join the list of clones, and `overview` gives one clone's values for them."""
     overview: Callable[[Tables, Options], Iterable[object]] = _nothing
     of_conditions: bool = False
-    """It runs only if the cohort has them, and its claims open the page."""
+    """If true, the comparison runs only in a batch with conditions, and its claims open the page."""
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis(Generic[Study]):
-    """Its sentences, methods text, glossary and panel are in `templates/analyses/<folder>/`."""
+    """Declares one analysis: the function that runs it, what it needs and makes, and what it may claim.
+
+    Its sentences, methods text, glossary and panel are in `templates/analyses/<folder>/`. The functions `claims` and
+    `genes_of_interest` take the `Results`, a type that is not named here because results list their analyses.
+    """
 
     name: str
     run: Callable[[Study], None]
     _: KW_ONLY
     makes: tuple[Output[Any] | CellValues, ...]
-    """All that it may add. Tables and facts it must add, so that whoever knows that it ran can count on them."""
+    """These are all the outputs that it may add.
+
+    It must add every table and fact among them, so that whoever knows that it ran can count on those.
+    """
     fills: tuple[tuple[Table, str], ...] = ()
     """These are the columns that it completes in tables of earlier analyses, as pairs of table and column name."""
     needs: tuple[Need, ...] = ()
     claims: Callable[[Any], Iterable[Claim]] = _nothing
-    """Is given only what the report shows."""
+    """This function yields what the summary says, from results that hold only what the report shows."""
     comparison: Comparison | None = None
     genes_of_interest: Callable[[Any], Iterable[tuple[Interest, Iterable[str]]]] = _nothing
     optional_stage: str | None = None
@@ -124,11 +146,11 @@ class Analysis(Generic[Study]):
 
     @property
     def folder(self) -> str:
-        """Its group and its own name, such as `lineage/edits`, which are the same in Python and in the templates."""
+        """Return the analysis's folder of templates, such as `lineage/edits`, from the module that defines `run`."""
         return "/".join(self.run.__module__.split(".")[2:4])
 
     def obstacle(self, dataset: Dataset, settings: Settings) -> str | None:
-        """Why it will not run, if it will not."""
+        """Return why the analysis will not run on these data and settings, or None if it will."""
         if self.optional_stage in settings.skip:
             return "skipped on request"
         return next((f"needs {need.description}" for need in self.needs if not need.is_met(dataset)), None)

@@ -1,4 +1,4 @@
-"""A claim is something that a summary says. Python chooses claims and grades them, and Jinja only words them."""
+"""Defines claims, which are what a summary says. Python chooses and grades claims, and Jinja only words them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,45 +34,45 @@ class Subject(NamedTuple):
 
 
 class Place(Enum):
-    """Where in the summary a claim stands."""
+    """Says where in the summary a claim stands."""
 
     OVERVIEW = auto()
-    """A phrase in the first line, such as "52 signatures"."""
+    """The claim is a phrase in the first line, such as "52 signatures"."""
     CONTEXT = auto()
-    """A sentence after that line, which describes the data and needs no test."""
+    """The claim is a sentence after the first line, which describes the data and needs no test."""
     FINDING = auto()
-    """A sentence on the outcome of a test. Only these have a grade, and are rows of `findings.tsv`."""
+    """The claim is a sentence on the outcome of a test. Only findings have a grade and rows in `findings.tsv`."""
     LIMIT = auto()
-    """A sentence on what could have been missed."""
+    """The claim is a sentence on what could have been missed."""
     CAUTION = auto()
 
 
 class Grade(StrEnum):
-    """How far the data bear out a finding."""
+    """Says how far the data bear out a finding."""
 
     SUPPORTED = auto()
-    """It passed its calibrated test, and no rival explains it."""
+    """The finding passed its calibrated test, and no confounder explains it."""
     SUGGESTIVE = auto()
-    """It beats shuffled cells, but something stands in the way, which its sentence names."""
+    """The finding beats shuffled cells, but there is a doubt, which its sentence names."""
     NO_SIGN = auto()
-    """It was tested, and not found."""
+    """The effect was tested for, and not found."""
 
 
 class Doubt(StrEnum):
-    """What keeps a finding from being supported."""
+    """Says what keeps a finding from being supported."""
 
     MARGINAL = auto()
-    """It passes its table's FDR, but not the stricter level that a claim needs."""
+    """The finding passes its table's FDR, but not the stricter level that a claim needs."""
     RIVAL = auto()
-    """A confounder accounts for half or more of it."""
+    """A confounder accounts for half or more of the finding."""
     DRIFT = auto()
-    """Traits that change independently down the same tree could give it."""
+    """Traits in independent Brownian motion down the same tree could give the finding."""
     EARLY_STATE = auto()
     """The early cells may already have the state that they seem to foretell."""
 
 
 class About(NamedTuple):
-    """A row of `findings.tsv`, but for its sentence and grade."""
+    """Holds what one row of `findings.tsv` is about. The summary adds the row's sentence and grade."""
 
     kind: str
     subject: str = ""
@@ -81,17 +81,21 @@ class About(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """The base of all claims. The macro with the name of the subclass, among its analysis's templates, words it."""
+    """Serves as the base of all claims, each of which holds the values for one statement in a summary.
+
+    The Jinja macro with the name of the subclass, among its analysis's templates, words it.
+    """
 
     kind: ClassVar[str] = ""
     """This names the sort of claim in `findings.tsv`, and gives its place in `KINDS`."""
     place: ClassVar[Place] = Place.FINDING
     elaborates: ClassVar[bool] = False
-    """Whether it says more about the claim before it."""
+    """If true, the claim says more about the claim before it."""
     doubt: Doubt | None = field(default=None, kw_only=True)
 
     @property
     def grade(self) -> Grade:
+        """Return `SUPPORTED`, or `SUGGESTIVE` if the claim has a doubt."""
         return Grade.SUPPORTED if self.doubt is None else Grade.SUGGESTIVE
 
     @property
@@ -115,7 +119,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class NoSign(Claim):
-    """The base of claims that something was tested and not found.
+    """Serves as the base of the claims that something was tested for and not found.
 
     Make one only if no row of the table passes its FDR, since the report shows those rows in bold.
     """

@@ -1,7 +1,7 @@
-"""The kinds of output that an analysis can declare.
+"""Defines the kinds of output that an analysis can declare.
 
-Code that writes, stores, hides or compares results reads these declarations, and knows no result by name. The
-browser's types are generated from them.
+Code that writes, stores, hides or compares results reads these declarations, and knows no result by name. The browser's
+types are generated from them.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 class BrokenDeclaration(Exception):
-    """An analysis made something other than it declared. That is a fault in the code, not in the user's data."""
+    """Signals that an analysis made something other than it declared, which is a fault in the code."""
 
 
 class Outputs(Protocol):
@@ -53,33 +53,36 @@ class Use(Enum):
 
 
 class Role(Enum):
-    """Says what a text names, which decides what becomes of it when something is kept out of a report.
+    """Says what a column of text names, which decides what becomes of it when something is hidden from a report.
 
     A text without a role is still searched for hidden names, and is taken for a `VARIABLE` if it has any.
     """
 
     VARIABLE = auto()
-    """The row goes when that variable is hidden."""
+    """The text names a variable, and its row is dropped when that variable is hidden."""
     RIVAL = auto()
-    """A variable too, but the row stays without the name: a finding is no safer for its rival being hidden."""
+    """The text names a confounder. If that is hidden, the row stays without the name.
+
+    A finding is no safer for its confounder being hidden.
+    """
     CELL = auto()
     GENE = auto()
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column of a table. Any value may be missing."""
+    """Declares a column of a table by its type and by what it names. Any of its values may be missing."""
 
     type: type[str | int | float | bool]
     role: Role | None = None
     _: KW_ONLY
     refers_to: "tuple[Table, str] | None" = None
-    """A column of another table. When a row goes from there, the rows that refer to it go too."""
+    """This names a column of another table. When a row is hidden there, the rows that refer to it are too."""
     outlives_referent: bool = False
-    """Then only this value goes, and the row stays."""
+    """If true, hiding the row that is referred to only empties this value, and its own row stays."""
 
     def holding(self, values: pd.Series) -> pd.Series:
-        """The values in a type that can be stored. Raises TypeError if they are of another kind."""
+        """Return the values in a dtype that can be stored. Raises TypeError if they are not of the declared type."""
         is_text = self.type is str
         sample = values.cat.categories if is_text and isinstance(values.dtype, pd.CategoricalDtype) else values
         if values.isna().all():
@@ -97,12 +100,16 @@ VARIABLE, CELL, GENE = Column(str, Role.VARIABLE), Column(str, Role.CELL), Colum
 
 @dataclass(frozen=True, eq=False)
 class CellValues:
-    """A family of variables: columns of `cells.tsv`, each of which can colour the views."""
+    """Declares a family of per-cell variables, which are columns of `cells.tsv` and can colour the views."""
 
     name: str
     _: KW_ONLY
     made_from: Literal["tree", "latent", "neighbours"] | None = None
-    """What is made from the space in which neighbours are found is not tested on them."""
+    """This says what the values were computed from.
+
+    Values made from the space in which neighbours are found are not tested on those neighbours, since that would be
+    circular.
+    """
     column_pattern: str | None = None
     """This regular expression matches the names of its columns. By default the one column has the family's name."""
     opens_our_columns: bool = False
@@ -110,21 +117,24 @@ class CellValues:
     use: Use | None = None
     unit: str | None = None
     members: Callable[[Analysed, Variable], pd.DataFrame] | None = None
-    """For a weighted sum of genes: its `gene` and `weight` columns, so that a report can avoid giving them away."""
+    """If the variables are weighted sums of genes, this function returns one's `gene` and `weight` columns.
+
+    A report that hides expression uses them to avoid giving a gene away.
+    """
     title: Callable[[Analysed, Variable], str] | None = None
-    """Gives a variable its name for people, where the name of its column would mean little to them."""
+    """This function gives a variable its name for people, where the name of its column would mean little."""
     named_after_cells: bool = False
-    """A variable may be called `<family>_<cell>`."""
+    """If true, a variable may be called `<family>_<cell>`, and so may reveal the name of a cell."""
 
 
 @dataclass(frozen=True, eq=False)
 class Output(Generic[Value]):
-    """Anything else that an analysis makes. It is the key under which `Findings` holds the value."""
+    """Declares any output but a per-cell column, and is the key under which `Findings` holds its value."""
 
     name: str
 
     def checked(self, value: Value, n_cells: int) -> Value:
-        """The value as it is kept. Raises TypeError or KeyError if it is not what is declared."""
+        """Return the value in the form in which it is kept. Raises TypeError or KeyError if it is not as declared."""
         return value
 
 
@@ -134,31 +144,33 @@ def _whole(table: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Table(Output[pd.DataFrame]):
-    """Written as `<name>.tsv`, and `payload.table(name)` in the browser."""
+    """Declares a table, which is written as `<name>.tsv` and which the browser reads by `payload.table(name)`."""
 
     columns: Mapping[str, Column]
     _: KW_ONLY
     more_columns: Column | None = None
-    """The kind of further columns, whose names depend on the data. They stay out of the report."""
+    """This is the kind of any further columns, whose names depend on the data. They stay out of the report."""
     in_report: Callable[[pd.DataFrame], pd.DataFrame] | None = _whole
-    """The rows that go into the report; None if the table does not."""
+    """This function chooses the rows that go into the report. If it is None, the table stays out."""
     as_file: bool = True
     per_gene: bool = False
-    """It has at most a row for each `gene`, so its other columns also belong in an AnnData's `var`."""
+    """If true, the table has at most one row per `gene`, so its columns also belong in an AnnData's `var`."""
     as_gene_sets: str | None = None
-    """The name of a GMT file in which to list the `gene` column by the first column."""
+    """This names a GMT file in which to write the `gene` column as sets, grouped by the first column."""
     about: CellValues | None = None
-    """When those are hidden, the table is too."""
+    """When this family of variables is hidden, the table is hidden too."""
 
     def empty(self) -> pd.DataFrame:
+        """Return a table with the declared columns and types, and no rows."""
         return self.checked(pd.DataFrame(columns=list(self.columns)), 0)
 
     def joined(self, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        """One after another. There may be none."""
+        """Check the parts against this declaration and stack their rows. With no rows, return the empty table."""
         filled = [self.checked(part, 0) for part in parts if len(part)]
         return pd.concat(filled, ignore_index=True) if filled else self.empty()
 
     def checked(self, value: pd.DataFrame, n_cells: int) -> pd.DataFrame:
+        """Return the table with its columns in the declared order and types. Raises TypeError if they differ."""
         more = [name for name in value.columns if name not in self.columns]
         if more and self.more_columns is None:
             raise TypeError(f"the column {more[0]!r} is not declared")
@@ -173,17 +185,23 @@ class Table(Output[pd.DataFrame]):
 
 @dataclass(frozen=True, eq=False)
 class Scores(Output[pd.DataFrame]):
-    """Cells × names: a family of numeric variables too many to be columns of `cells.tsv`."""
+    """Declares a family of per-cell numbers, as cells × names, that are too many to be columns of `cells.tsv`."""
 
     _: KW_ONLY
     noun: str
     unit: str
     members: Table | None = None
-    """For sums of genes: a table of the score's name, `gene` and `weight`. Its rows travel with the scores."""
+    """If the scores are sums of genes, this table lists each score's name, `gene` and `weight`.
+
+    Its rows go into the report along with the scores.
+    """
     ranking: Callable[[Outputs], tuple[pd.Series, int]]
-    """The names, best first, and how many of them matter. A report that is short of room keeps those longest."""
+    """This function returns the scores' names, best first, and how many of them matter.
+
+    A report that is short of room keeps those longest.
+    """
     leads: bool = False
-    """Its first few go into a report before most else."""
+    """If true, the family's first few scores go into a report before most other values."""
     reveals_expression: bool = False
 
     def checked(self, value: pd.DataFrame, n_cells: int) -> pd.DataFrame:
@@ -194,7 +212,7 @@ class Scores(Output[pd.DataFrame]):
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Output[Array]):
-    """Cells × 2, on which the report draws the cells."""
+    """Declares two-dimensional coordinates, as cells × 2, at which the report draws the cells."""
 
     obsm_key: str
 
@@ -206,15 +224,15 @@ class Embedding(Output[Array]):
 
 @dataclass(frozen=True, eq=False)
 class Matrix(Output[Array]):
-    """Any other array of numbers."""
+    """Declares an array of numbers of any shape, such as a latent space."""
 
     _: KW_ONLY
     obsm_key: str | None = None
-    """Where an AnnData has it, if it has a row for each cell."""
+    """If the array has a row for each cell, this is its key in an AnnData's `obsm`."""
     is_latent_space: bool = False
     """If true, later analyses compare cells' expression in this matrix, which is cells × dimensions."""
     in_report: Callable[[Array], Array] | None = None
-    """What the browser gets of it, if anything."""
+    """This function returns what the browser gets of the array. If it is None, the browser gets nothing."""
 
     def checked(self, value: Array, n_cells: int) -> Array:
         if value.dtype.kind not in "iuf" or (self.obsm_key and len(value) != n_cells):
@@ -224,15 +242,18 @@ class Matrix(Output[Array]):
 
 @dataclass(frozen=True, eq=False)
 class AtNodes(Output[dict[str, Array]]):
-    """For some variables, by name: a number, or the code of a level, at each node of the tree. It colours branches."""
+    """Declares values that colour the tree's branches: for each variable's name, a number or level code per node."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fact(Output[Value | None]):
-    """A single value that the data decided, such as the number of neighbours; None where it does not apply."""
+    """Declares a single value that the data decided, such as the number of neighbours.
+
+    The value is None where it does not apply.
+    """
 
     type: type[Value]
-    """One that JSON has. A list holds texts."""
+    """This is the value's type, which must be one that JSON has. A list holds texts."""
     role: Role | None = None
 
     def checked(self, value: Value | None, n_cells: int) -> Value | None:

@@ -1,4 +1,4 @@
-"""What the analyses found, and where it came from."""
+"""Holds what the analyses found, and the record of the run that found it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,15 +30,18 @@ Kind = TypeVar("Kind", bound=Output[Any])
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The variables, the user's among them, and every other output under its declaration: `findings[GENES]`."""
+    """Holds the per-cell variables, given and computed, and every other output of the analyses.
+
+    An output is looked up by its declaration, as in `findings[GENES]`.
+    """
 
     variables: tuple[Variable, ...] = ()
     values: Mapping[Output[Any], Any] = field(default_factory=dict)
     ran: tuple[Analysis[Any], ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """For each analysis that did not run, why."""
+    """This maps the name of each analysis that did not run to the reason."""
     planned: tuple[Analysis[Any], ...] = ()
-    """Every analysis, whether or not it ran."""
+    """This lists every analysis of the plan, whether or not it ran."""
     not_computed: frozenset[str] = frozenset()
     """This names each fact, table and `<table>.<column>` that is empty because an earlier version made the results."""
 
@@ -47,7 +50,7 @@ class Findings:
         return value
 
     def ran_for(self, output: Output[Any]) -> bool:
-        """Whether the analysis that makes it ran."""
+        """Return whether an analysis that declares this output ran."""
         return any(output in analysis.makes for analysis in self.ran)
 
     def computed(self, output: Output[Any], column: str | None = None) -> bool:
@@ -58,12 +61,15 @@ class Findings:
         return output in self.values and self.not_computed.isdisjoint([output.name, f"{output.name}.{column}"])
 
     def every(self, kind: type[Kind]) -> dict[Kind, Any]:
+        """Return the outputs of one kind of declaration, such as `Table`, each with its value."""
         return {output: value for output, value in self.values.items() if isinstance(output, kind)}
 
     def variable(self, name: str) -> Variable:
+        """Return the per-cell variable with that name, which must exist."""
         return next(variable for variable in self.variables if variable.name == name)
 
     def of_family(self, *families: CellValues) -> list[Variable]:
+        """Return the per-cell variables of the given families, a family at a time."""
         return [variable for family in families for variable in self.variables if variable.family == family.name]
 
     def used_as(self, use: Use) -> list[Variable]:
@@ -71,7 +77,7 @@ class Findings:
         return [variable for variable in self.variables if self.family_of(variable).use is use]
 
     def family_of(self, variable: Variable) -> CellValues:
-        """The user's own have a family that declares nothing."""
+        """Return the declaration of a variable's family. The user's own variables get one with only the defaults."""
         declared = (one for analysis in self.ran for one in analysis.makes if isinstance(one, CellValues))
         return next((one for one in declared if one.name == variable.family), CellValues(variable.family))
 
@@ -80,33 +86,41 @@ class Findings:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
+        """Return every table, by name."""
         return self._by_name(Table)
 
     @property
     def scores(self) -> dict[str, pd.DataFrame]:
+        """Return every family of scores (cells × names), by the family's name."""
         return self._by_name(Scores)
 
     @property
     def embeddings(self) -> dict[str, Array]:
+        """Return every embedding (cells × 2), by name."""
         return self._by_name(Embedding)
 
     @property
     def matrices(self) -> dict[str, Array]:
+        """Return every output that is declared as a `Matrix`, by name."""
         return self._by_name(Matrix)
 
     @property
     def facts(self) -> dict[str, Any]:
+        """Return the value of every fact, by name."""
         return self._by_name(Fact)
 
     @property
     def at_nodes(self) -> dict[str, Array]:
-        """By the name of the variable."""
+        """Return the values at the tree's nodes, by the name of their variable."""
         return {name: values for some in self.every(AtNodes).values() for name, values in some.items()}
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    """Where results came from. Files are given by name alone."""
+    """Records how results were made: the options, versions, input files, notes and seconds for each stage.
+
+    Files are given by name alone, without their folders.
+    """
 
     options: dict[str, Any]
     versions: dict[str, str]
@@ -117,10 +131,12 @@ class RunRecord:
 
 @dataclass(frozen=True, eq=False)
 class Results:
+    """Holds all that one run produced, with the cells, tree and expression that a report of it needs."""
+
     cells: pd.Index
     tree: Tree | None
     expression: Expression | None
     findings: Findings
     record: RunRecord
     before_drift_tests: bool = False
-    """They come from a version that had none, so those columns are empty."""
+    """If true, the results come from a version without phylogenetic tests, so those columns are empty."""

@@ -1,4 +1,4 @@
-"""Tests every branch for a step in a trait, under the tree model, with one pass up the tree and one down."""
+"""Tests every branch for a step in a trait under the phylogenetic mixed model, in one pass up the tree and one down."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,40 +16,44 @@ _LENGTH_FACTORS, _LENGTH_CHANCES = special.roots_laguerre(20)
 
 
 class Steps(NamedTuple):
-    """Grid × branches × traits: the fit of a step on that branch, at each h."""
+    """Holds the fit of a step on each branch, at each heritability, in arrays of grid × branches × traits."""
 
     size: Array
     t: Array
     own_share: Array
-    """Of the step's variance, that which is drift on the branch itself."""
+    """This is the share of the step's variance that comes from Brownian motion on the branch itself."""
     log_likelihood: Array
 
     def at_best_h(self, values: Array) -> Array:
+        """Pick from `values`, for each branch and trait, the entry at the heritability of greatest likelihood."""
         return np.asarray(np.take_along_axis(values, self.log_likelihood.argmax(axis=0)[None], axis=0)[0])
 
     def on(self, branches: Array) -> "Steps":
-        """Grid × traits, with one branch for each trait."""
+        """Return the fits on one chosen branch for each trait, as arrays of grid × traits."""
         return Steps(*(values[:, branches, np.arange(len(branches))] for values in self))
 
 
 class Branches:
-    """The branches of a tree with enough cells on each side."""
+    """Fits a step in a trait on each branch of a tree that has at least `LEAST_CLADE` cells on each side."""
 
     def __init__(self, tree: Tree) -> None:
         self._model = TreeModel(tree, np.empty((0, tree.n_leaves)))
         is_large = tree.leaf_count >= LEAST_CLADE
         large = np.flatnonzero(is_large)
         self._inner = (np.cumsum(~tree.is_leaf) - 1)[large]
-        """Each large clade's number among the inner nodes."""
+        """This holds each large clade's number among the inner nodes."""
         self._parent = (np.cumsum(is_large) - 1)[tree.parent[large[1:]]]
         tested = np.flatnonzero(tree.leaf_count[large[1:]] <= tree.n_leaves - LEAST_CLADE)
         self._tested = tested[np.argsort(tree.leaf_count[large[1:]][tested], kind="stable")]
         self.nodes = large[1:][self._tested]
-        """Smallest first."""
+        """These are the nodes under the tested branches, the smallest clade first."""
         self._outside = self._precision_outside(tree.by_level(large)[1:])
 
     def _precision_outside(self, levels: list[Array]) -> Array:
-        """Grid × large clades but the root: of the parent's value, as estimated from all cells outside the clade."""
+        """Return the precision of each large clade's parent's value, as estimated from the cells outside the clade.
+
+        The array is grid × large clades, without the root.
+        """
         drift, precision = (
             np.array([getattr(weights, name)[self._inner] for weights in self._model.grid_weights])
             for name in ("drift", "precision")
@@ -62,6 +66,7 @@ class Branches:
         return np.asarray(outside[:, 1:])
 
     def steps(self, traits: Array) -> Steps:
+        """Fit a step on each branch to each trait (traits × cells), at each heritability of the grid."""
         freedom, found = self._model.freedom - 1, Steps(*np.empty((4, len(GRID), len(self.nodes), len(traits))))
         for h, (fit, outside) in enumerate(zip(self._model.fits(traits), self._outside, strict=True)):
             size, variance, drift = self._steps_at(fit, outside)
@@ -75,7 +80,10 @@ class Branches:
         return found
 
     def _steps_at(self, fit: Fit, outside: Array) -> tuple[Array, Array, Array]:
-        """The estimate from inside each clade less that from outside, its variance, and the branch's own drift."""
+        """Return each branch's step, the step's variance, and the branch's own Brownian variance, for one fit.
+
+        The step is the estimate from inside the clade less that from outside.
+        """
         below, tested, sums = self._inner[1:], self._tested, fit.sums[self._inner]
         drift, kept, precision = fit.weights.drift[below], fit.weights.kept[below], fit.weights.precision[below]
         passed_down = 1 / (1 + drift * outside)
@@ -88,7 +96,11 @@ class Branches:
 
 
 class ShiftTest:
-    """Branch lengths are seldom right, so a step must stand out both with those given and with others."""
+    """Finds the branch on which a trait steps most clearly, and tests the step against Brownian motion.
+
+    Branch lengths are seldom right, so a step must stand out both with those given and with lengths made from clade
+    sizes.
+    """
 
     def __init__(self, tree: Tree) -> None:
         height = np.sqrt(tree.leaf_count - 1)
@@ -97,7 +109,7 @@ class ShiftTest:
         self.n_branches = len(self._given.nodes)
 
     def __call__(self, traits: Array) -> tuple[Array, Array, Array]:
-        """For each trait: the node of its clearest step, the step, and a p that allows for the search."""
+        """Return, for each trait, the node of its clearest step, the step, and a p-value that allows for the search."""
         given = self._given.steps(traits)
         # The two sides of a root are one split, and the smaller stands for it.
         best = np.abs(given.at_best_h(given.t)).round(8).argmax(axis=0)
@@ -106,9 +118,11 @@ class ShiftTest:
         return self._given.nodes[best], given.at_best_h(given.size), p_values
 
     def _p(self, steps: Steps) -> Array:
-        """Averaged over what is not known: h, by its likelihood, and the branch's length, as exponential.
+        """Return the p-value of each trait's step, with Bonferroni's correction for the number of branches.
 
-        A step can take up most of a weak drift, so at the best h alone that drift would seem to be none.
+        It is averaged over what is not known: the heritability, by its likelihood, and the branch's length, as
+        exponential. A step can take up most of a weak drift, so at the best heritability alone that drift would seem to
+        be none.
         """
         spread = np.sqrt(1 + steps.own_share[..., None] * (_LENGTH_FACTORS - 1))
         at_each_h = 2 * special.stdtr(self._n_cells - 2, -np.abs(steps.t)[..., None] / spread) @ _LENGTH_CHANCES

@@ -16,34 +16,49 @@ from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.significance import false_discovery_rate, three_moment_tail
 
 NEAR, FAR = 0, 2
-"""The pools of 2-4 and of 17-64 cells."""
+"""These number the pools of clades with 2-4 cells (near relatives) and with 17-64 cells (far relatives)."""
 
 SHORT_LIVED, LASTING = "short-lived", "lasting"
 _LEAST_LASTING, _MOST_SHORT_LIVED = 0.25, 0.1
-"""Far as a share of near. Between the two, nothing is said."""
+"""These bound far likeness as a share of near likeness, for a lasting and a short-lived trait.
+
+Between the two, nothing is said.
+"""
 _RULED_OUT = 0.4
-"""About the share that drift leaves. A short-lived trait must have significantly less."""
+"""Brownian motion leaves about this share of near likeness among far relatives.
+
+A short-lived trait must have significantly less.
+"""
 _LEAST_CLADES = 8
 _CLEAR_SDS = 3
 
 
 class Curves(NamedTuple):
-    """Over ordered pairs of cells, pools × clades × traits. Pools past `FAR` have all theirs in the first clade."""
+    """Holds the sums over ordered pairs of cells from which traits' curves of likeness are made.
+
+    `products` and `pairs` are pools × clades × traits. Pools past `FAR` have all their sums in the first clade.
+    """
 
     products: Array
     pairs: Array
     far_variance: Array
-    """Clades × traits: of the products in `FAR`, if the smaller clades that meet there had nothing in common."""
+    """This is the variance of the products in `FAR` if the smaller clades that meet there were independent.
+
+    It is clades × traits.
+    """
 
     @property
     def likeness(self) -> Array:
-        """Pools × traits."""
+        """Return the mean product of two cells' standardised values in each pool of clade sizes, as pools × traits."""
         n_pairs = self.pairs.sum(axis=1)
         return np.asarray(self.products.sum(axis=1) / np.where(n_pairs > 0, n_pairs, np.nan))
 
 
 class Correlogram:
-    """The largest clades of up to 64 cells are replicates, so sums are kept for each of those."""
+    """Measures traits' correlation between two cells by the size of the smallest clade that holds both.
+
+    The largest clades of up to 64 cells serve as replicates, so sums are kept for each of those.
+    """
 
     def __init__(self, tree: Tree) -> None:
         pool = np.searchsorted(4 ** np.arange(32), tree.leaf_count) - 1
@@ -55,7 +70,7 @@ class Correlogram:
         self._tops, self._bottoms = (self._pooling(pools[edges], clade[edges]) for pools in (pool, above))
 
     def _pooling(self, pool: Array, clade: Array) -> Sparse:
-        """Adds up the nodes of each pool and clade. A leaf has no pool, nor has the root's parent."""
+        """Build a matrix that sums the nodes of each pool and clade. Leaves and the root's parent have no pool."""
         nodes = np.flatnonzero((pool >= 0) & (pool < self._n_pools))
         places = (pool * self._n_clades + np.where(pool <= FAR, clade, 0))[nodes]
         shape = self._n_pools * self._n_clades, len(pool)
@@ -67,6 +82,7 @@ class Correlogram:
         return np.asarray(np.square(running[:, self._first + self._sizes] - running[:, self._first]).T, order="C")
 
     def curves(self, traits: Array) -> Curves:
+        """Return the sums that give each trait's likeness by clade size. `traits` is traits × cells, with any NaN."""
         present, shape = ~np.isnan(traits), (self._n_pools, self._n_clades, -1)
         centred = np.nan_to_num(traits - np.nanmean(traits, axis=1, keepdims=True))
         variance = np.square(centred).sum(axis=1, dtype=np.float64) / present.sum(axis=1)
@@ -79,7 +95,7 @@ class Correlogram:
 
 
 def duration_p(curves: Curves) -> Array:
-    """2 × traits: the p of short-lived, and of lasting."""
+    """Return each trait's p-value for being short-lived and its p-value for being lasting, as 2 × traits."""
     near, far = curves.likeness[[NEAR, FAR]]
     short_lived = np.where(far <= _MOST_SHORT_LIVED * near, _p_of_fading(curves), 1)
     lasting = np.where(far >= _LEAST_LASTING * near, _p_of_any_far(curves), 1)
@@ -87,14 +103,20 @@ def duration_p(curves: Curves) -> Array:
 
 
 def _p_of_any_far(curves: Curves) -> Array:
-    """By chance each clade's sum is about a centred chi square, scaled by its own spread: outliers gain nothing."""
+    """Return each trait's p-value for any likeness among far relatives.
+
+    By chance each clade's sum is about a centred chi square, scaled by its own spread, so outliers gain nothing.
+    """
     variance = np.maximum(curves.far_variance.sum(axis=0), 1e-100)
     skewness = 8**0.5 * np.sum(curves.far_variance**1.5, axis=0) / variance**1.5
     return three_moment_tail(curves.products[FAR].sum(axis=0) / np.sqrt(variance), skewness)
 
 
 def _p_of_fading(curves: Curves) -> Array:
-    """The variance of the clades' means is far plus noise, and its estimate is about a scaled chi square."""
+    """Return each trait's p-value for keeping less likeness among far relatives than Brownian motion would.
+
+    The variance of the clades' means is far likeness plus noise, and its estimate is about a scaled chi square.
+    """
     near, far = curves.likeness[[NEAR, FAR]]
     near_pairs, far_pairs = np.maximum(curves.pairs[[NEAR, FAR]].sum(axis=1), 1)
     near_error = np.linalg.norm(curves.products[NEAR] - near * curves.pairs[NEAR], axis=0) / near_pairs
@@ -107,7 +129,10 @@ def _p_of_fading(curves: Curves) -> Array:
 
 
 def duration_calls(p_values: Array) -> pd.DataFrame:
-    """Each of the two has its own FDR, so that many calls of one ease no call of the other."""
+    """Call each trait short-lived, lasting or neither from `duration_p`, and return the calls with p and FDR.
+
+    Each of the two calls has its own FDR, so that many calls of one ease no call of the other.
+    """
     fdr = np.minimum(*map(false_discovery_rate, p_values))
     duration = pd.Series(np.where(p_values[1] < p_values[0], LASTING, SHORT_LIVED), dtype=object)
     return pd.DataFrame(

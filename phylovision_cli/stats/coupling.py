@@ -1,4 +1,4 @@
-"""Coupling: how close on the tree the cells of two categories are, against shuffled labels.
+"""Measures coupling: how close on the tree the cells of two categories are, against shuffled labels.
 
 The mean and variance under shuffling are exact (Mantel 1967), and need only sums over edges.
 """
@@ -13,7 +13,10 @@ from phylovision_cli.stats.groups import Groups
 
 
 def coupling(tree: Tree, groups: Groups) -> tuple[Array, Array]:
-    """Groups × groups: the mean distance between their cells, and its z-score. Negative means close kin."""
+    """Return the mean tree distance between the cells of each two groups, and its z-score against shuffled labels.
+
+    Both are groups × groups. A negative z means that the groups are close kin.
+    """
     below, sizes = tree.clade_sums(groups.one_hot.toarray()), groups.sizes
     one_way = (below * tree.length[:, None]).T @ (sizes - below)
     pairs = np.outer(sizes, sizes) - np.diag(sizes)
@@ -24,7 +27,7 @@ def coupling(tree: Tree, groups: Groups) -> tuple[Array, Array]:
 
 
 def kin_together(z: Array) -> Array:
-    """An order of the groups in which close kin are neighbours."""
+    """Return an order of the groups in which close kin are adjacent, by clustering their coupling z-scores."""
     pairs = np.nan_to_num(z)[np.triu_indices(len(z), 1)]
     return np.asarray(hierarchy.leaves_list(hierarchy.linkage(pairs - pairs.min(), "average", optimal_ordering=True)))
 
@@ -42,7 +45,7 @@ def _under_shuffling(tree: Tree, labelled: Array, sizes: Array, pairs: Array) ->
 
 
 def _distance_sums(tree: Tree, labelled: Array) -> tuple[Array, float]:
-    """Each labelled cell's total distance to the others, and the sum of squared distances over ordered pairs."""
+    """Return each labelled cell's total distance to the others, and the sum of squared distances over ordered pairs."""
     below, n, length = tree.clade_sums(labelled.astype(np.float64)), labelled.sum(), tree.length
     load = length * below
     row_sums = load.sum() + tree.path_sums(length * (n - 2 * below))[tree.leaves[labelled]]

@@ -1,4 +1,4 @@
-"""The diffusion map of the latent space."""
+"""Computes the diffusion map of the latent space."""
 
 from dataclasses import dataclass
 
@@ -19,28 +19,28 @@ _LARGEST_DENSE_PIECE = 200
 
 @dataclass(frozen=True, eq=False)
 class DiffusionMap:
-    """A random walk between neighbouring cells, and its slowest modes."""
+    """Holds a random walk between neighbouring cells, with its leading eigenvalues and eigenvectors."""
 
     transitions: Sparse
-    """T: cells × cells, rows summing to 1."""
+    """This is the walk's sparse transition matrix T, which is cells × cells with rows that sum to 1."""
     eigenvalues: Array
     components: Array
-    """Cells × eigenvectors of T, each of length 1."""
+    """These are the eigenvectors of T, as cells × components, each of length 1."""
 
 
 def neighbour_matrix(cells: Array, values: Array) -> Sparse:
-    """Cells × cells, with `values` at each cell's neighbours."""
+    """Return a sparse cells × cells matrix that has `values` at each cell's neighbours, which `cells` lists."""
     starts = np.arange(len(cells) + 1, dtype=cells.dtype) * cells.shape[1]
     return sparse.csr_array((values.ravel(), cells.ravel(), starts), shape=(len(cells),) * 2)
 
 
 def in_memory_order(graph: Sparse) -> Array:
-    """An order of the cells in which neighbours lie near one another, so that products with the graph are fast."""
+    """Return an order of the cells that keeps neighbours close together, so that products with the graph are fast."""
     return np.asarray(reverse_cuthill_mckee(sparse.csr_matrix(graph), symmetric_mode=True))
 
 
 def kernel_widths(distances: Array) -> Array:
-    """The width of each cell's kernel: the distance to its tenth neighbour.
+    """Return the width of each cell's kernel, which is the distance to its tenth neighbour.
 
     A cell with ten copies takes the least positive width.
     """
@@ -48,13 +48,13 @@ def kernel_widths(distances: Array) -> Array:
 
 
 def positive(distances: Array) -> Array:
-    """The distances, with the least positive one in place of each that is zero to within rounding."""
+    """Return the distances with each zero, to within rounding, replaced by the least positive distance."""
     real = distances > 1e-9 * distances.max()
     return np.where(real, distances, distances[real].min() if real.any() else 1.0)
 
 
 def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
-    """The diffusion map of cells with these neighbours and distances, which are cells × neighbours.
+    """Compute the diffusion map from each cell's neighbours and their distances, both cells × neighbours.
 
     A graph in several pieces has one constant eigenvector for each. They are all kept, and 19 others.
     """

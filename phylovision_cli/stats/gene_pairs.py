@@ -16,7 +16,10 @@ NO_MODULE = -1
 
 
 def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = SERIAL) -> Array:
-    """Genes × genes: x_a' S x_b / max(|S x_a|, |S x_b|), with a zero diagonal."""
+    """Return Hotspot's z for each pair of genes, which measures how strongly the two are inherited together.
+
+    The matrix is genes × genes, with x_a' S x_b / max(|S x_a|, |S x_b|) off the diagonal and zeros on it.
+    """
     graph.save_memory(keeping=("pair_weights",))
     blocks, pairs = row_blocks(len(genes), graph.n_cells), graph.pair_weights.astype(np.float32, copy=False)
     x = np.empty((len(genes), graph.n_cells), dtype=np.float32)
@@ -34,7 +37,7 @@ def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = 
 
 
 def pair_cut(z: Array, fdr: float) -> float:
-    """The least pair z whose one-sided normal p passes the FDR; infinite if none does."""
+    """Return the least pair z whose one-sided normal p-value passes the FDR, or infinity if none does."""
     values = z[np.triu_indices(len(z), 1)]
     return float(values[false_discovery_rate(special.ndtr(-values)) < fdr].min(initial=np.inf))
 
@@ -43,22 +46,30 @@ def pair_cut(z: Array, fdr: float) -> float:
 class _Group:
     size: int
     module: int = NO_MODULE
-    """The module that genes joining this group go to."""
+    """Genes that join this group go to this module."""
     z_sum: float = 0.0
-    """Over the merges that made it."""
+    """This is the sum of the mean pair z over the merges that made the group."""
 
     @property
     def tightness(self) -> float:
+        """Return the mean, over the merges that made the group, of their pair z."""
         return self.z_sum / (self.size - 1)
 
 
 def link_genes(z: Array) -> Array:
-    """SciPy's linkage matrix. Heights are `z.max()` less the mean z, as they must not be negative."""
+    """Cluster genes by average linkage of their pair z, and return SciPy's linkage matrix.
+
+    Heights are `z.max()` less the mean z, as they must not be negative.
+    """
     return np.asarray(hierarchy.linkage(z.max() - z[np.triu_indices(len(z), 1)], method="average"))
 
 
 def partition(z: Array, cut: float, least_size: int) -> Array:
-    """A module number, or NO_MODULE, for each gene."""
+    """Group genes into modules by their pair z, and return each gene's module number or `NO_MODULE`.
+
+    Groups merge in order of average linkage while their mean z is at least `cut`. A group becomes a module once it has
+    `least_size` genes.
+    """
     modules = np.full(len(z), NO_MODULE)
     groups, members = [_Group(1)] * len(z), [[gene] for gene in range(len(z))]
     highest = z.max()

@@ -1,7 +1,8 @@
 """Tests each gene for autocorrelation on a neighbour graph, with Hotspot's statistic and its permutation moments.
 
-E[Q^k] is a sum over the shapes that k edges can make. Each shape's term is a sum over the graph, found once, times a
-sum over the values, which needs only their power sums.
+The first three moments of Q = y'Sy over all orders of the cells have a closed form. E[Q^k] is a sum over the shapes
+that k edges can make. Each shape's term is a sum over the graph, found once, times a sum over the values, which needs
+only their power sums.
 """
 
 import math
@@ -33,7 +34,11 @@ _COUNTS = {
 
 
 def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
-    """For each shape, the product of S over its edges, summed over all ways to put distinct cells at its corners."""
+    """Return the graph's part in the permutation moments: a sum for each shape that up to three edges can make.
+
+    It is the product of the pair weights S over the shape's edges, summed over all ways to put distinct cells at its
+    corners.
+    """
     runs = (pairs[rows] for rows in slices(pairs.shape[0], _ROWS_AT_ONCE))
     row_sums = [[with_values(run, run.data**power).sum(axis=1) for power in (1, 2, 3)] for run in runs]
     degree, squares, cubes = np.concatenate(row_sums, axis=1, dtype=np.float64)
@@ -57,7 +62,10 @@ def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
 
 
 def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
-    """Edges point to the cell of higher degree, so that a cell near everyone costs no more than others."""
+    """Return the trace of the cube of the pair weights, which is six times the weighted sum of the triangles.
+
+    Edges point to the cell of higher degree, so that a cell near everyone costs no more than others.
+    """
     degree = np.diff(pairs.indptr)
     rank = np.argsort(np.argsort(degree, kind="stable")).astype(np.int32)
 
@@ -74,7 +82,10 @@ def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
 
 
 def cumulants(shapes: Shapes, power_sums: Array, n_cells: int) -> Array:
-    """Mean, variance and third central moment of Q, from the sums of y^2 to y^6 (5 × genes), where y sums to 0."""
+    """Return the mean, variance and third central moment of Q = y'Sy over all orders of the cells, as 3 × genes.
+
+    `power_sums` holds the sums of y^2 to y^6 (5 × genes), where y sums to 0.
+    """
 
     @cache
     def over_distinct_cells(powers: tuple[int, ...]) -> Array | float:
@@ -97,7 +108,7 @@ def cumulants(shapes: Shapes, power_sums: Array, n_cells: int) -> Array:
 
 
 def power_sums(centred: Array, groups: Groups) -> Array:
-    """Sums of y^2 to y^6 in each group: 5 × genes × groups."""
+    """Return the sums of the second to sixth powers of each gene's values in each group, as 5 × genes × groups."""
     square = centred * centred
     cube = square * centred
     factors = [(centred, centred), (centred, square), (square, square), (square, cube), (cube, cube)]
@@ -107,7 +118,7 @@ def power_sums(centred: Array, groups: Groups) -> Array:
 
 
 class ShuffledCells:
-    """Q's mean, SD and skewness when the cells are shuffled within groups.
+    """Gives the mean, SD and skewness of the statistic Q = y'Sy when cells are shuffled within groups.
 
     A gene that is high in one tissue also varies more there, even after centring. Shuffling across tissues would spread
     that variance over the tree, and so understate how large Q can be by chance.
@@ -145,7 +156,7 @@ def _skewness(third: Array, variance: Array) -> Array:
 
 
 def _between_groups(pairs: Sparse, groups: Groups) -> Array:
-    """For each two groups, the sum of squares of their block of S, after centring its rows and columns."""
+    """Return, for each two groups, the sum of squares of their block of pair weights, centred by row and column."""
     member, sizes = groups.one_hot, groups.sizes
     to_group = pairs @ member
     row_part = (member.T @ to_group.power(2)).toarray() / sizes
@@ -158,12 +169,15 @@ def _between_groups(pairs: Sparse, groups: Groups) -> Array:
 def gene_statistics(
     residuals: Residuals, genes: Array, scales: Sequence[Graph], within: Groups, test: str, workers: Workers = SERIAL
 ) -> pd.DataFrame:
-    """`c z p_value fdr` for each of `genes`, from one graph, or from several with different numbers of neighbours."""
+    """Test each gene for autocorrelation, and return a table with the columns `c`, `z`, `p_value` and `fdr`.
+
+    `scales` holds one neighbour graph, or several with different numbers of neighbours, whose p-values are combined.
+    """
     return across_scales(on_each_graph(residuals, genes, scales, within, test, workers))
 
 
 def across_scales(tests: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The first one's c and z, with one p for all."""
+    """Merge the genes' tests on several graphs, giving the first graph's c and z and a combined p-value."""
     p_values = combined_p(np.array([one["p_value"] for one in tests]))
     return tests[0].assign(p_value=p_values, fdr=false_discovery_rate(p_values))
 
@@ -171,7 +185,7 @@ def across_scales(tests: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def on_each_graph(
     residuals: Residuals, genes: Array, graphs: Sequence[Graph], within: Groups, test: str, workers: Workers = SERIAL
 ) -> list[pd.DataFrame]:
-    """`c z p_value fdr` on each, from one pass over the genes.
+    """Test each gene on each graph in one pass, and return a table of `c`, `z`, `p_value` and `fdr` for each graph.
 
     With G = x'Sx / 2: z = G / sqrt(sum(S^2) / 2), and c = G / (sum_i x_i^2 sum_j S_ij / 2).
     """
@@ -185,7 +199,7 @@ def on_each_graph(
     total_degree = degrees.sum(axis=1, dtype=np.float64, keepdims=True)
 
     def centre_and_sum(x: Array) -> tuple[Array, Array]:
-        """Turns some rows of x into y, centred and scaled, and gives the sums that are needed of both."""
+        """Centre and scale some rows of residuals in place, and return the sums that the tests need of them."""
         mean, largest = x.mean(axis=1).astype(np.float64), degrees @ np.square(x).T
         y = within.centre(x)
         # Sixth powers of values on an arbitrary scale could overflow float32.

@@ -1,7 +1,7 @@
-"""Log density from nearest-neighbour distances, under a Gaussian process prior.
+"""Estimates log density from nearest-neighbour distances, under a Gaussian process prior.
 
-With V the volume of the ball out to a cell's nearest neighbour, f maximises sum(f - V e^f) - |z|^2 / 2, where
-f = mean + Bz and BB' is the prior's covariance. The problem is concave, and Newton's method solves it.
+With V the volume of the ball out to a cell's nearest neighbour, f maximises sum(f - V e^f) - |z|^2 / 2, where f = mean
++ Bz and BB' is the prior's covariance. The problem is concave, and Newton's method solves it.
 """
 
 import numpy as np
@@ -22,7 +22,10 @@ _MOST_STEPS = 100
 
 
 def log_density(points: Array, seed: int, workers: Workers = SERIAL, landmarks: int | None = None) -> Array:
-    """With as many landmarks as cells, it is the full process."""
+    """Estimate the log density at each point from the distance to its nearest neighbour, with a Gaussian process.
+
+    The process is approximated through landmarks, and is exact with as many landmarks as points.
+    """
     landmarks = landmarks or (LANDMARKS if len(points) > _MOST_WITHOUT_LANDMARKS else len(points))
     log_radius = np.log(positive(nearest_cells(points, 1, workers)[1][:, 0]))
     dimensions = min(points.shape[1], COMPONENTS)
@@ -34,7 +37,7 @@ def log_density(points: Array, seed: int, workers: Workers = SERIAL, landmarks: 
 
 
 def matern(first: Array, second: Array) -> Array:
-    """Matérn 5/2, of variance 1 and length 1."""
+    """Return the Matérn 5/2 covariance between each two points of two sets, with variance 1 and length scale 1."""
     squares = first @ (-10 * second.T)
     squares += 5 * np.square(first).sum(axis=1, keepdims=True)
     squares += 5 * np.square(second).sum(axis=1)
@@ -51,7 +54,7 @@ def _landmarks(points: Array, count: int, seed: int) -> Array:
 
 
 def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
-    """B: cells × landmarks."""
+    """Return the matrix B, cells × landmarks, for which BB' approximates the prior's covariance."""
     root = linalg.cholesky(matern(landmarks, landmarks) + _JITTER * np.eye(len(landmarks)), lower=True)
     whiten = linalg.solve_triangular(root, np.eye(len(landmarks)), lower=True).T
     basis = np.empty((len(points), len(landmarks)), dtype=np.float32)
@@ -61,7 +64,10 @@ def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
 
 
 def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers: Workers) -> Array:
-    """The fitted Bz, which is f less its mean. The likelihood's term V e^f is exp(offset + Bz)."""
+    """Maximise the posterior by Newton's method, and return Bz, which is the log density less its prior mean.
+
+    The likelihood's term V e^f is exp(offset + Bz).
+    """
     blocks, luck = slices(len(offset), 64 * _BLOCK_CELLS), random.random(len(offset))
 
     def transposed_times(values: Array) -> Array:
@@ -69,7 +75,7 @@ def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers:
         return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
 
     def solve(weights: Array, gradient: Array) -> tuple[Array, Array]:
-        """Newton's step in z, and the change that it makes in Bz."""
+        """Return Newton's step in z, and the change that it makes in Bz."""
         step = linalg.cho_solve(_factor_hessian(basis, weights, leverage, luck, workers), gradient, check_finite=False)
         change = workers.map(lambda cells: basis[cells] @ step.astype(np.float32), blocks)
         return step, np.concatenate(change).astype(np.float64)
@@ -89,7 +95,7 @@ def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers:
 
 
 def _leverage(basis: Array, workers: Workers) -> Array:
-    """Roughly how far the fit at each cell rests on that cell alone. A cell far from all others has the most."""
+    """Estimate how far the fit at each cell rests on that cell alone. A cell far from all others has the most."""
     if len(basis) <= _HESSIAN_CELLS:
         return np.ones(len(basis))
     sample = basis[spread_sample(len(basis), _HESSIAN_CELLS)].astype(np.float64)
@@ -101,7 +107,10 @@ def _leverage(basis: Array, workers: Workers) -> Array:
 
 
 def _factor_hessian(basis: Array, weights: Array, leverage: Array, luck: Array, workers: Workers) -> tuple[Array, bool]:
-    """From a weighted sample of the cells that matter most. It only steers, since the gradient is exact."""
+    """Return the Cholesky factor of the Hessian, estimated from a weighted sample of the cells that matter most.
+
+    An estimate is enough, since it only steers the search and the gradient is exact.
+    """
     chance = _chances(np.maximum(weights, 1e-12) * leverage, _HESSIAN_CELLS)
     cells = np.flatnonzero(luck < chance)
     # The floor keeps float32 clear of denormal numbers, which are slow.
@@ -119,7 +128,7 @@ def _factor_hessian(basis: Array, weights: Array, leverage: Array, luck: Array, 
 
 
 def _chances(importance: Array, count: int) -> Array:
-    """In proportion to importance but at most 1, and summing to about `count`."""
+    """Return sampling probabilities that follow `importance`, are at most 1, and sum to about `count`."""
     chance = np.ones(len(importance))
     for _ in range(10 if len(importance) > count else 0):
         is_sure = (chance == 1) & (chance.sum() < len(chance))

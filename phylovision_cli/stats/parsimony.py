@@ -1,4 +1,4 @@
-"""Transitions between states, averaged over all labellings of the tree that have the fewest changes.
+"""Counts transitions between states, averaged over all labellings of the tree that have the fewest changes.
 
 Going up, each node gets for each state the fewest changes below it and the log of the number of labellings that attain
 them. Going down, those counts become probabilities. Nodes at one level go together.
@@ -14,19 +14,25 @@ from phylovision_cli.model.tree import Tree
 
 @dataclass(frozen=True, eq=False)
 class Parsimony:
+    """Holds a label's transitions and ancestral states, averaged over its most parsimonious histories."""
+
     transitions: Array
-    """From × to: the mean number of edges."""
+    """This is the mean number of edges that go from each state (row) to each state (column)."""
     states: Array
-    """Nodes × states: the share of the labellings in which the node has the state."""
+    """This is the share of the labellings in which each node has each state, as nodes × states."""
 
     @property
     def ancestors(self) -> Array:
-        """Each node's state in most labellings, or -1 where no state has a majority."""
+        """Return each node's state in most labellings, or -1 where no state has a majority."""
         return np.where(self.states.max(axis=1) > 0.5 + 1e-9, self.states.argmax(axis=1), -1)
 
 
 def parsimony(tree: Tree, codes: Array, n_states: int, root: int | None = None) -> Parsimony:
-    """Code -1 fits any state. With a `root`, only the labellings in which each clone begins in that state count."""
+    """Infer a label's transitions and ancestral states, averaged over all labellings with the fewest changes.
+
+    `codes` has each cell's state, and -1 fits any state. With a `root`, only the labellings in which each clone begins
+    in that state count.
+    """
     levels = tree.by_level(np.arange(tree.n_nodes))[1:]
     best, change = _up(tree, levels, codes, n_states)
     states, transitions = best.copy(), np.zeros((n_states, n_states))
@@ -42,7 +48,10 @@ def parsimony(tree: Tree, codes: Array, n_states: int, root: int | None = None) 
 
 
 def _up(tree: Tree, levels: list[Array], codes: Array, n_states: int) -> tuple[Array, Array]:
-    """For each node, the last two values of its `_message`: nodes × states each."""
+    """Pass from the leaves to the root, and return each node's distribution of best states and its chances of change.
+
+    Both are nodes × states, as `_message` defines them.
+    """
     cost, log_count, best, change = np.zeros((4, tree.n_nodes, n_states))
     fits = (codes[:, None] == np.arange(n_states)) | (codes[:, None] < 0)
     cost[tree.leaves] = np.where(fits, 0, np.inf)
@@ -55,9 +64,11 @@ def _up(tree: Tree, levels: list[Array], codes: Array, n_states: int) -> tuple[A
 
 
 def _message(cost: Array, log_count: Array) -> tuple[Array, Array, Array, Array]:
-    """For each state of the parent: the added cost, and the log count, relative to changing to a best state.
+    """Return what some nodes pass up to their parents, as four arrays of nodes × states.
 
-    Also the distribution over the node's best states, and for each state of the parent the chance of changing to one.
+    For each state of the parent, the first two give the added cost and the log count of labellings, relative to
+    changing to a best state. The third is the distribution over the node's best states. The fourth gives, for each
+    state of the parent, the chance of changing to one of those.
     """
     excess = cost - cost.min(axis=1, keepdims=True)
     in_best = np.where(excess == 0, log_count, -np.inf)

@@ -1,4 +1,4 @@
-"""Autocorrelation of one column, and its p-value under shuffling of the cells that have a value."""
+"""Measures the autocorrelation of one column, and gives it a p-value by shuffling the cells that have a value."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -15,26 +15,34 @@ from phylovision_cli.stats.significance import DRAWS, draws_reaching, empirical_
 from phylovision_cli.stats.workers import Workers, null_stream, slices
 
 Statistic = Callable[[Array], Array]
-"""Takes arrangements of a column (arrangements × cells) to a number for each."""
+"""Such a function takes arrangements of a column (arrangements × cells) to a number for each."""
 
 
 class Test(NamedTuple):
+    """Holds all that `permutation_p` needs to test one column for autocorrelation."""
+
     values: Array
-    """The column as the statistic takes it."""
+    """This is the column in the form that the statistic takes: standardised ranks, or codes of levels."""
     statistic: Statistic
     draws: int
     least_sd: float
-    """Of the statistic under shuffling. A few shuffles understate it where nearly all cells have one value."""
+    """This is a floor for the statistic's SD under shuffling.
+
+    A few shuffles understate that SD where nearly all cells have one value.
+    """
     reported: float
-    """The column's C′ or V. A label is tested by another statistic, since V has no sign."""
+    """This is the column's C′ or Cramér's V. A label is tested by another statistic, since V has no sign."""
     n_odd: int
-    """The cells of the rarest level, or those without the commonest number."""
+    """This counts the cells of the rarest level, or the cells that lack the commonest number."""
 
 
 _BLOCK_DRAWS = 24
 _ENOUGH_REACHING = 20
 _PLAIN_Z, _PLAIN_Z_WITH_FEW_ODD, _FEW_ODD = 15, 100, 30
-"""A shuffle gets so far less than once in a thousand times, even by putting two of a few odd cells side by side."""
+"""Shuffling stops early once the observed statistic is this many SDs above the shuffles' mean.
+
+A shuffle gets so far less than once in a thousand times, even by putting two of a few odd cells side by side.
+"""
 _FEWEST_DRAWS = 500
 _EDGE_BUDGET = 200_000 * DRAWS
 _MOST_LEVELS_BY_PRODUCTS = 40
@@ -43,7 +51,7 @@ _PRODUCT_VALUES = 2**25
 
 
 def numeric_test(values: Array, graph: Graph) -> Test:
-    """Of C'."""
+    """Set up the permutation test of C′ (1 − Geary's C) for the ranks of one numeric column."""
     ranks = standardised(average_ranks(values[None]))[0]
     n_odd = len(values) - np.unique(values, return_counts=True)[1].max()
     statistic = graph.c_prime_of_standardised
@@ -51,7 +59,7 @@ def numeric_test(values: Array, graph: Graph) -> Test:
 
 
 def _draws(graph: Graph, cost: float) -> int:
-    """Large graphs get fewer."""
+    """Return the number of shuffles to make, which is smaller on a graph with more edges."""
     return min(max(int(_EDGE_BUDGET / (cost * graph.weights.nnz)), _FEWEST_DRAWS), DRAWS)
 
 
@@ -82,7 +90,10 @@ def categorical_test(codes: Array, graph: Graph) -> Test:
 
 
 def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Array:
-    """H'wH for each arrangement's one-hot H."""
+    """Return, for each arrangement of labels, the total edge weight from each level to each level.
+
+    It is computed as H'wH for the arrangement's one-hot matrix H, which is fast for few levels.
+    """
     one_hot = (np.ascontiguousarray(arrangements.T)[:, :, None] == np.arange(n_levels)).astype(np.float64)
     side_by_side = one_hot.reshape(len(one_hot), -1)
     tables = np.zeros((len(arrangements), n_levels, n_levels))
@@ -94,7 +105,10 @@ def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Arr
 
 
 def _tables_by_counting(arrangements: Array, n_levels: int, graph: Graph) -> Array:
-    """The same, by adding each edge's weight to the entry of its two labels."""
+    """Return, for each arrangement of labels, the total edge weight from each level to each level.
+
+    Each edge's weight is added to the entry of its two labels, which is fast for many levels.
+    """
     weights, values = graph.weights, graph.weights.data.astype(np.float64, copy=False)
     tables = np.empty((len(arrangements), n_levels, n_levels))
     for labels, table in zip(arrangements.astype(np.int32), tables, strict=True):
@@ -114,7 +128,7 @@ def _agreement(tables: Array, rows: Array, columns: Array) -> Array:
 
 
 def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
-    """For each table, given the sums of its rows and of its columns. Overwrites the tables."""
+    """Return Cramér's V of each contingency table, given its row and column sums. The tables are overwritten."""
     freedom = np.minimum(np.count_nonzero(rows, axis=1), np.count_nonzero(columns, axis=1)) - 1
     per_row, per_column = 1 / np.where(rows > 0, rows, 1), 1 / np.where(columns > 0, columns, 1)
     squares = np.square(tables, out=tables)
@@ -123,7 +137,10 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
 
 
 def permutation_p(test: Test, workers: Workers, within: Groups | None = None) -> float:
-    """It stops early once 20 shuffles have reached the value (Besag and Clifford 1991), or if none comes near."""
+    """Return the p-value of a column's autocorrelation, by shuffling its values within the given groups.
+
+    It stops early once 20 shuffles have reached the observed value (Besag and Clifford 1991), or if none comes near.
+    """
     parts: list[slice | Array] = [slice(None)]
     if within is not None and len(within) > 1:
         parts = [np.flatnonzero(within.codes == one) for one in range(len(within))]

@@ -1,4 +1,4 @@
-"""Each gene's standardised residuals under a model of what depth alone would give: (value - mu) / sqrt(var)."""
+"""Computes each gene's standardised residuals, (value - mu) / sqrt(var), under a model of sequencing depth alone."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.workers import cached_rows
 
 Residuals = Callable[[Array], Array]
-"""From the places of some genes to their residuals, genes × cells."""
+"""Such a function takes the positions of some genes to their residuals, as genes × cells."""
 
 LEAST_DETECTED = 10
 LEAST_DETECTED_SHARE = 1 / 200
@@ -19,11 +19,12 @@ _DEPTH_BINS = 30
 
 
 def default_model(expression: Expression) -> str:
+    """Return the model of expression to use by default: the negative binomial `danb` for counts, or else `normal`."""
     return "danb" if expression.has_counts else "normal"
 
 
 def tested_genes(expression: Expression, model: str) -> Array:
-    """Those seen in enough cells, and not the same in all."""
+    """Return the positions of the genes that can be tested: those seen in enough cells, and not the same in all."""
     enough = expression.detected >= max(LEAST_DETECTED, LEAST_DETECTED_SHARE * expression.n_cells)
     everywhere = np.flatnonzero(expression.detected == expression.n_cells)
     for genes in expression.blocks(everywhere):
@@ -37,6 +38,7 @@ def _modelled(expression: Expression, model: str, genes: Array) -> Sparse:
 
 
 def residuals_under(model: str, expression: Expression) -> Residuals:
+    """Return the function that gives genes' standardised residuals under the named model of expression."""
     models = {"danb": _negative_binomial, "normal": _normal, "bernoulli": _bernoulli, "none": _unchanged}
     fit = models[model](expression.depth)
 

@@ -24,10 +24,14 @@ ABUNDANCE = Table(
     "abundance",
     {"condition": VARIABLE, "variable": VARIABLE, "state": TEXT, "share": NUMBER, "other_share": NUMBER, **DIFFERENCE},
 )
-"""The most significant first. A share is the mean over a level's replicates."""
+"""This table tests each state's share of the cells between two conditions, the most significant first.
+
+A share is the mean over the condition's replicates.
+"""
 
 
 def compare_shares(study: Study) -> None:
+    """Add Welch's test of each state's share of the cells between conditions, with one value per replicate."""
     design = study.dataset.design
     condition, replicate = (study.findings.variable(str(name)).values for name in (design.compare, design.replicate))
     own = [one for one in study.labels.states() if one.is_users]
@@ -53,11 +57,13 @@ def _tests(label: Variable, condition: pd.Series, replicate: pd.Series) -> pd.Da
 
 @dataclass(frozen=True)
 class CommonerState(Claim):
+    """Says that a state makes up more of the cells in one condition than in another."""
+
     kind = "abundance"
     column: str
     state: str
     sides: list[tuple[float, str, int]]
-    """The share, the level and the number of its replicates: first of the level in which it is commoner."""
+    """Each side has its share, its condition and its number of replicates. The larger share comes first."""
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.column, self.state)
@@ -65,11 +71,15 @@ class CommonerState(Claim):
 
 @dataclass(frozen=True)
 class NoCommonerState(NoSign):
+    """Says that no state's share of the cells differs significantly between conditions."""
+
     kind = "abundance"
 
 
 @dataclass(frozen=True)
 class TooFewReplicates(Claim):
+    """Says that the conditions have too few replicates for the shares of states to be tested."""
+
     place = Place.CONTEXT
 
 

@@ -29,7 +29,7 @@ CLONE_SIZES = Table(
     {"variable": VARIABLE, "clone": TEXT, **CLADE},
     in_report=lambda table: table[["variable", "clone", "node"]],
 )
-"""Those of two cells or more, the largest first. `variable` is the column of their names."""
+"""This table lists the clones of two cells or more, the largest first. `variable` is the column of their names."""
 CLONE_STATES = Table(
     "clone_states", {"variable": VARIABLE, "clone": TEXT, "state": TEXT, "n_cells": COUNT}, in_report=None
 )
@@ -38,7 +38,7 @@ SHARING = Table(
     "clone_sharing",
     {"variable": VARIABLE, "first": TEXT, "second": TEXT, "n_clones": COUNT, "ratio": NUMBER, **TEST},
 )
-"""The most significant first."""
+"""This table tests each pair of states for being found in the same clones, the most significant first."""
 
 
 LEAST_CLONES = 5
@@ -48,7 +48,11 @@ _LEAST_RATIO = 1.2
 
 
 def sharing_tests(states: Groups, clones: Groups, samples: Groups) -> pd.DataFrame:
-    """`first second n_clones ratio p_value` for each two states. Every cell must have a state, and a relative."""
+    """Test each pair of states for being in the same clones more often than among cells shuffled within samples.
+
+    The table has the columns `first`, `second`, `n_clones`, `ratio` and `p_value`. Every cell must have a state, and a
+    relative.
+    """
     is_in, n_clones = states.one_hot.toarray(), len(clones)
     shares = samples.one_hot.T @ is_in / samples.sizes[:, None]
     residuals, by_clone, weight = is_in - shares[samples.codes], clones.one_hot.T, 1 / (clones.sizes - 1)[:, None]
@@ -73,6 +77,7 @@ def sharing_tests(states: Groups, clones: Groups, samples: Groups) -> pd.DataFra
 
 
 def describe_clones(study: Study) -> None:
+    """Add the sizes of a forest's clones, their cells in each state, their samples, and the tests of shared states."""
     tree, names = study.tree, _clone_names(study)
     sizes = clade_columns(tree, tree.clone_roots).assign(variable=study.dataset.design.clones, clone=names)
     labels = [one for one in study.labels.states_within_clones() if one.is_legible]
@@ -85,7 +90,7 @@ def describe_clones(study: Study) -> None:
 
 
 def _clone_names(study: Study) -> Array:
-    """The user's, or else numbers from the largest."""
+    """Return a name for each clone: the user's, or else a number that counts from 1 for the largest."""
     tree, column = study.tree, study.dataset.design.clones
     if column is None:
         return np.arange(len(tree.clone_roots), 0, -1).astype(str).astype(object)
@@ -112,6 +117,8 @@ def _sharing(study: Study, label: Variable) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class CloneSizes(Claim):
+    """States the number and sizes of a forest's clones, and the samples within which they were compared."""
+
     kind = "clones"
     place = Place.CONTEXT
     n_clones: int
@@ -124,6 +131,8 @@ class CloneSizes(Claim):
 
 @dataclass(frozen=True)
 class SharedClones(Claim):
+    """Says that two states of a label are found in the same clones more often than chance would give."""
+
     kind = "sharing"
     column: str
     states: tuple[str, str]
@@ -135,6 +144,7 @@ class SharedClones(Claim):
 
 
 def clone_claims(results: Results) -> Iterator[Claim]:
+    """Yield the description of the clones, and claims on the first few pairs of states that share clones."""
     assert results.tree is not None
     sizes, findings = results.tree.leaf_count[results.tree.clone_roots], results.findings
     clones = sizes[sizes > 1]

@@ -43,15 +43,16 @@ FATE_GENES = Table(
     },
     in_report=lambda table: table.groupby("variable", observed=True).head(_GENES_SHOWN),
 )
-"""The most significant first. `variable` holds each early cell's share of later relatives in that state.
+"""This table correlates each gene in early cells with each later fate of their clones, the most significant first.
 
-The columns `beyond_state` are of the same test, once the states that the early cells already have are allowed for.
+`variable` names the column that holds each early cell's share of later relatives in that state. The columns that end in
+`beyond_state` are of the same test, once the states that the early cells already have are allowed for.
 """
 
 
 LEAST_CLONES = 15
 _LEAST_WITH_IT = 5
-"""Clones in which a gene is seen, or a state; and a state must also be no majority in so many."""
+"""A gene or a fate must be seen in this many clones to be tested, and so many must also have another fate."""
 _MOST_FATES = 20
 _GENES_OF_A_STATE = 30
 _NAMED_LIKE_A_FATE = re.compile(r"type|state|fate|annot|ident", re.IGNORECASE)
@@ -62,14 +63,14 @@ _MOST_GENES_NAMED = 3
 
 @dataclass(frozen=True, eq=False)
 class _Comparison:
-    """The clones that are set against each other, and what is allowed for among them."""
+    """Holds the clones whose early expression is set against their later states, and the covariates among them."""
 
     is_early: Array
-    """The mask of the cells whose expression is taken."""
+    """This is the mask of the early cells, whose expression is taken."""
     early: Groups
-    """The clone of each of those cells."""
+    """This groups the early cells by clone."""
     shares: Array
-    """States × clones: each state's share of the clone's later cells."""
+    """This holds each state's share of each clone's later cells, as states × clones."""
     adjustment: Adjustment
 
     @classmethod
@@ -87,10 +88,16 @@ class _Comparison:
 
     @property
     def has_enough_clones(self) -> bool:
+        """Return whether enough degrees of freedom are left for a test, after samples and covariates."""
         return self.adjustment.freedom >= LEAST_CLONES // 2
 
 
 def find_fate_genes(study: Study) -> None:
+    """Correlate each gene's mean in a clone's early cells with each state's share of the clone's later cells.
+
+    Add the table of tests, and for each fate a column of the early cells' shares. Raises `NotApplicable` if too few
+    clones were seen at both times, or if their fates hardly differ.
+    """
     label, clone = _fate_column(study), study.tree.clone_of_cell
     states, samples = Groups.of(label.values), study.labels.samples(but=label)
     is_early, is_later = _early_and_later(clone, np.asarray(study.dataset.design.times), states.present)
@@ -134,10 +141,10 @@ def find_fate_genes(study: Study) -> None:
 
 
 def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later: Array, fates: list[int]) -> Array:
-    """Return r and p as `_test_genes` does, but free of the states that the early cells already have.
+    """Return each gene's r and p with each fate, free of the states that the early cells already have.
 
     An early cell that is already a basophil has basophil genes and basophil relatives, and foretells nothing. So the
-    test is among the progenitors alone if --root-state names them, and otherwise has the early states as covariates.
+    test is among the progenitors alone if --root-state names them, and the early states are covariates.
     """
     for root in study.dataset.trajectory.root_states:
         if root.column == label.name:
@@ -150,7 +157,11 @@ def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later:
 
 
 def _fate_column(study: Study) -> Variable:
-    """That of --group-by; or one that is named like a state; or the user's first; or the state clusters."""
+    """Choose the label whose levels are the fates.
+
+    It is the column of --group-by, or else one that is named like a state, the user's first label, or the clusters of
+    expression, in that order.
+    """
     own = [one for one in study.labels.states() if one.is_users]
     asked = [one for one in own if one.name == study.settings.group_by]
     of_cells = [one for one in study.labels.states_within_clones() if one.is_users]
@@ -163,7 +174,10 @@ def _fate_column(study: Study) -> Variable:
 
 
 def _early_and_later(clone: Array, times: Array, has_state: Array) -> tuple[Array, Array]:
-    """The cells of the clones that are seen on both sides of a time: the first time that has the most such clones."""
+    """Return the masks of the early and of the later cells, in the clones that have both.
+
+    The two are divided at the first time that leaves the most clones with cells on each side.
+    """
     first = pd.Series(np.where(times >= 0, times, np.nan)).groupby(clone).min().to_numpy()
     last = pd.Series(np.where((times >= 0) & has_state, times, np.nan)).groupby(clone).max().to_numpy()
     spanning = first < last
@@ -177,7 +191,10 @@ def _early_and_later(clone: Array, times: Array, has_state: Array) -> tuple[Arra
 
 
 def _test_genes(study: Study, comparison: _Comparison, fates: list[int]) -> Array:
-    """Return r and p, as 2 × genes × fates. They are NaN for a gene that too few clones show."""
+    """Correlate the clones' early mean of each gene with each fate, and return r and p as 2 × genes × fates.
+
+    They are NaN for a gene that too few clones show.
+    """
     expression, early, adjustment = study.expression, comparison.early, comparison.adjustment
     averaging = sparse.csc_array(
         (1 / early.sizes[early.codes], (early.codes, np.flatnonzero(comparison.is_early))),
@@ -202,6 +219,8 @@ def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]
 
 @dataclass(frozen=True)
 class FateGenes(Claim):
+    """Names the genes that are higher, or lower, in the early cells of clones that later take one state."""
+
     kind = "fate_genes"
     variable: str
     column: str | None
@@ -210,7 +229,7 @@ class FateGenes(Claim):
     are_higher: bool
     n_clones: int
     early: list[str]
-    """The times of the early cells, if those are labels."""
+    """These are the times of the early cells, if times are labels. Otherwise the list is empty."""
 
     def about(self) -> Iterator[About]:
         return (About(self.kind, gene, self.state) for gene in self.genes)
@@ -218,12 +237,17 @@ class FateGenes(Claim):
 
 @dataclass(frozen=True)
 class NoFateGene(NoSign):
+    """Says that no gene of the early cells goes with the later states of their clones."""
+
     kind = "fate_genes"
     n_clones: int
 
 
 def fate_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each of the first few fates. It is supported only if it holds beyond the early states."""
+    """Yield a claim on the early genes of each of the first few fates.
+
+    A claim is supported only if it holds beyond the states that the early cells already have.
+    """
     table = results.findings[FATE_GENES]
     found = significant(table)
     if found.empty and len(table):

@@ -50,7 +50,11 @@ LIKENESS = Table(
     {"kind": TEXT, "name": VARIABLE, "clade_size": COUNT, "n_pairs": COUNT, "likeness": NUMBER},
     in_report=_leading_curves,
 )
-"""The kinds are gene, signature, module and column. A row pools the clades larger than a quarter of its size."""
+"""This table gives the likeness of two cells in each trait, by the size of the clade in which they part.
+
+The kinds of trait are gene, signature, module and column. A row pools the clades from just over a quarter of its
+`clade_size` up to that size.
+"""
 DURATIONS = Table("durations", {"kind": TEXT, "name": VARIABLE, "duration": TEXT, **TEST})
 STATES = Table(
     "states",
@@ -72,6 +76,10 @@ class _Traits(NamedTuple):
 
 
 def measure_duration(study: Study) -> None:
+    """Add each heritable trait's curve of likeness and its call as lasting or short-lived.
+
+    For each inherited label, also add how often sisters share each of its states.
+    """
     correlogram = Correlogram(study.tree)
     measured = [_measure(study, correlogram, traits) for traits in _heritable(study) if traits.names]
     states = [
@@ -90,7 +98,7 @@ def _inherited_columns(study: Study) -> list[Variable]:
 
 
 def _heritable(study: Study) -> Iterator[_Traits]:
-    """Each is taken as its own test took it."""
+    """Yield the heritable genes, signatures, modules and numeric columns, each adjusted as in its own test."""
     findings = study.findings
 
     def columns(names: list[str]) -> Array:
@@ -172,12 +180,14 @@ def sisters_alike(tree: Tree, groups: Groups) -> Array:
 
 @dataclass(frozen=True)
 class ShortLived(Claim):
+    """Names heritable traits in which close relatives are alike but distant ones hardly are."""
+
     kind = "short_lived"
     programs: list[Program]
     signatures: list[str]
     columns: list[str]
     genes: list[str]
-    """The first few."""
+    """These are the first few of the `n_genes` short-lived genes."""
     n_genes: int
 
     def about(self) -> Iterator[About]:
@@ -187,16 +197,19 @@ class ShortLived(Claim):
 
 @dataclass(frozen=True)
 class SharedStates(Claim):
+    """Names the states of one label that sisters share most beyond chance."""
+
     kind = "shared_state"
     column: str
     states: list[Any]
-    """Their rows in the table of states."""
+    """These are the states' rows in the table of states."""
 
     def about(self) -> Iterator[About]:
         return (About(self.kind, self.column, row.state) for row in self.states)
 
 
 def duration_claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims on short-lived traits, and on the states that sisters share."""
     yield from _short_lived(results)
     yield from _states(results)
 

@@ -88,7 +88,7 @@ GENES = Table(
     },
     per_gene=True,
 )
-"""The tested genes, in falling order of z."""
+"""This table has a row for each tested gene, in falling order of z. The analysis of modules fills in `module`."""
 RECURRING_GENES = Table(
     "genes",
     {"gene": GENE, **recurrence_columns("z")},
@@ -99,12 +99,15 @@ GENES_BY_CLONE = Table(
     {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
     in_report=lambda rows: rows[["sample", "gene", "z"]].round(1),
 )
-"""Each gene in the clones where it is heritable."""
+"""This table of a batch has a row for each gene in each clone where it is heritable."""
 GENE_RIVALS = rivals_of(RECURRING_GENES, "gene")
 
 
 def find_heritable_genes(study: Study) -> None:
-    """Test each gene for autocorrelation among neighbours, and give those that pass a heritability and a confounder."""
+    """Test each gene for autocorrelation among neighbours, and add the table of genes.
+
+    A gene that passes also gets its heritability and its strongest confounder.
+    """
     model = study.settings.model or default_model(study.expression)
     tested, residuals = (
         tested_genes(study.expression, model),
@@ -115,7 +118,7 @@ def find_heritable_genes(study: Study) -> None:
 
 
 def _gene_table(study: Study, model: str, residuals: Residuals, tested: Array) -> pd.DataFrame:
-    """In falling order of z, indexed by each gene's place in the matrix."""
+    """Return the test, confounder and heritability of each tested gene, in falling order of z."""
 
     def rows(places: Array) -> Array:
         return residuals(tested[places])
@@ -146,7 +149,10 @@ def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array
 
 
 def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
-    """On the tree, and in the tissue if the cells' positions are known. The published test has one scale."""
+    """Test each gene's autocorrelation among neighbours, and also in the tissue if the cells' positions are known.
+
+    The p-values from several numbers of neighbours are combined, except under Hotspot's published test, which has one.
+    """
     test, tissue = study.settings.gene_test, study.tissue
     scales = [study.graph] if test == "hotspot" else study.scales
     in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
@@ -157,13 +163,15 @@ def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class HeritableGenes(Claim):
+    """Says how many of the tested genes are heritable, and names the strongest."""
+
     kind = "genes"
     count: int
     tested: int
     leaders: dict[str, float | None]
-    """Each with its heritability."""
+    """This maps each of the strongest genes to its heritability, or to None if that is too uncertain."""
     biological: tuple[str, float] | None
-    """The first of those that has a heritability free of counting noise, with that heritability."""
+    """This is the first leader that is visibly more heritable without counting noise, with that value."""
 
     def about(self) -> Iterator[About]:
         yield About(self.kind)
@@ -175,22 +183,30 @@ class HeritableGenes(Claim):
 
 @dataclass(frozen=True)
 class NoHeritableGene(NoSign):
+    """Says that none of the tested genes shows inheritance."""
+
     kind = "genes"
     tested: int
 
 
 @dataclass(frozen=True)
 class NothingToShuffle(Claim):
+    """Warns that genes could not be tested, since each group that cells are shuffled within holds one clone."""
+
     place = Place.CAUTION
 
 
 @dataclass(frozen=True)
 class UntrustedGeneTest(Claim):
+    """Warns that genes got Hotspot's own p-values, which are too small on a tree."""
+
     place = Place.CAUTION
 
 
 @dataclass(frozen=True)
 class RivalledGenes(Claim):
+    """Says how many of the heritable genes each confounder accounts for."""
+
     kind = "rival"
     counts: dict[NamedRival, int]
 
@@ -206,7 +222,7 @@ class RivalledGenes(Claim):
 
 
 def heritable_genes(results: Results) -> pd.DataFrame | None:
-    """Return the rows of the genes that pass their test, or None where no test can be trusted.
+    """Return the rows of the genes that pass the test of inheritance, or None if no trustworthy test was made.
 
     With no tree the test is circular, and Hotspot's own p-values are too small.
     """
@@ -278,6 +294,8 @@ def _overview(tables: Tables, options: Options) -> tuple[int]:
 
 @dataclass(frozen=True)
 class RecurringGenes(Claim):
+    """Names the genes that are heritable in the most clones of a batch."""
+
     kind = "genes"
     genes: list[Recurrence]
 

@@ -40,6 +40,7 @@ _FEWER_CHANGES = 0.9
 
 
 def score_variables(study: Study) -> None:
+    """Add each variable's autocorrelation and permutation test, with the heritability of numbers that pass."""
     variables = [one for one in study.findings.variables if one.kind != "text"]
     table = pd.DataFrame(
         [(one.name, one.kind, *_autocorrelation(one, study)) for one in variables],
@@ -82,6 +83,8 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class SharedLabel(Claim):
+    """Says that relatives share a label, which changes less often on the tree than when it is shuffled."""
+
     kind = "metadata"
     column: str
     changes: int
@@ -93,9 +96,11 @@ class SharedLabel(Claim):
 
 @dataclass(frozen=True)
 class SharedColumns(Claim):
+    """Names the user's columns in which neighbours are alike."""
+
     kind = "metadata"
     columns: dict[str, float | None]
-    """Each with its heritability."""
+    """This maps each named column to its heritability, or to None if none is stated."""
     n_more: int
 
     def about(self) -> Iterator[About]:
@@ -109,6 +114,8 @@ class SharedColumns(Claim):
 
 @dataclass(frozen=True)
 class UnsharedColumns(NoSign):
+    """Names the user's columns that were tested and show no likeness among neighbours."""
+
     kind = "metadata"
     columns: list[str]
     n_more: int
@@ -119,7 +126,7 @@ class UnsharedColumns(NoSign):
 
 @dataclass(frozen=True)
 class NumbersInTable(Claim):
-    """Points to the tests of the user's numbers, of which the summary says nothing."""
+    """Points to the table that tests the user's numeric columns, of which the summary says nothing else."""
 
     place = Place.CONTEXT
     count: int
@@ -127,6 +134,8 @@ class NumbersInTable(Claim):
 
 @dataclass(frozen=True)
 class InheritedDepth(Claim):
+    """Says that relatives are alike in sequencing depth."""
+
     kind = "depth"
     column: str
 
@@ -135,7 +144,7 @@ class InheritedDepth(Claim):
 
 
 def _tested_columns(results: Results) -> pd.DataFrame:
-    """Return the rows of the user's labels and proteins.
+    """Return the rows of the metadata table that test the user's labels and proteins.
 
     That relatives are alike in some other number is no finding: it is as a rule technical, or came from the tree.
     """
@@ -149,12 +158,13 @@ def _is_plain_number(variable: Variable) -> bool:
 
 
 def shared_columns(results: Results) -> list[str]:
-    """The user's columns in which neighbours are clearly alike, the strongest first."""
+    """Return the names of the user's labels and proteins in which neighbours are clearly alike, the strongest first."""
     found = significant_among_themselves(_tested_columns(results)).query(f"p_value < {CLEAR_P}")
     return list(found.sort_values("statistic", ascending=False, kind="stable")["variable"])
 
 
 def column_claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims on which of the user's columns follow the tree, and on whether sequencing depth does."""
     table, tested, shared = results.findings[METADATA], _tested_columns(results), shared_columns(results)
     passing = list(significant(tested)["variable"])
     yield from _shared(results, shared)
@@ -172,9 +182,10 @@ def column_claims(results: Results) -> Iterator[Claim]:
 
 
 def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
-    """The first few labels are told by their changes, where those are clearly fewer than at random.
+    """Yield the claims on the columns that neighbours clearly share.
 
-    Not in a forest, where that count would take in the differences between samples.
+    The first few labels are told by their numbers of changes, where those are clearly fewer than at random. That is not
+    done in a forest, where the count would take in the differences between samples.
     """
     if results.findings.ran_for(PLASTICITY) and not (results.tree and results.tree.is_forest):
         plasticity = results.findings[PLASTICITY].set_index("variable")

@@ -12,13 +12,14 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.stats.rivals import Rival, RivalOnGraph
 
 POSITION_Z = Fact("position_z", float)
-"""How close together relatives sit, against shuffled cells."""
+"""This fact says how close together relatives sit in the tissue, as a z-score against shuffled cells."""
 
 
 _CLEAR_Z = 4
 
 
 def measure_closeness(study: Study) -> None:
+    """Add the z-score of how close together relatives sit in the tissue, and the name that position goes by."""
     assert study.tissue is not None
     name, patterns, z = study.dataset.position_name, study.tissue.patterns, None
     if study.has_kinship:
@@ -31,6 +32,8 @@ def measure_closeness(study: Study) -> None:
 
 @dataclass(frozen=True)
 class RelativesSitTogether(Claim):
+    """Says that relatives sit closer together in the tissue than shuffled cells do."""
+
     kind = "position"
     is_shown: bool
 

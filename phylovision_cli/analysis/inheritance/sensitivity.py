@@ -1,4 +1,4 @@
-"""Puts traits that drift down this tree to the gene test, to find how strong inheritance must be to show."""
+"""Finds how strong inheritance must be to show on this tree, by putting simulated Brownian traits to the gene test."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from phylovision_cli.stats.tree_model import drifting_traits, shared_lengths
 from phylovision_cli.stats.workers import null_stream
 
 DETECTABLE_SHARE = Fact("detectable_share", float)
-"""The least share of a gene's variance that, shared with relatives, is usually found; 1 if none is enough."""
+"""This fact is the least heritability that the gene test finds four times in five, or 1 if none is enough."""
 
 _SHARES = np.array([0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
 _POWER = 0.8
@@ -29,7 +29,10 @@ _TRAITS = 50
 
 
 def find_sensitivity(study: Study) -> None:
-    """Only where no gene was found: elsewhere the report has no use for it."""
+    """Add the least heritability that this tree could reveal.
+
+    It is None where heritable genes were found, since the report then has no use for it.
+    """
     findings = study.findings
     if not findings.ran_for(GENES):
         n_tests = sum(one.is_users for one in findings.variables)
@@ -41,14 +44,17 @@ def find_sensitivity(study: Study) -> None:
 
 
 def _unsupported(tree: Tree, findings: Findings) -> Array:
-    """The mask of the inner branches that no edit supports. Without edits, the tree is taken at its word."""
+    """Return the mask of the inner branches that no edit supports. Without edits, every branch is trusted."""
     if SUPPORT not in findings.values:
         return np.zeros(tree.n_nodes, dtype=bool)
     return np.asarray((findings[SUPPORT] == 0) & (tree.length > 0))
 
 
 def inherited_traits(tree: Tree, unsupported: Array, random: np.random.Generator) -> Array:
-    """Traits × cells, of variance 1. An unsupported branch may hold the wrong cells, so its drift is as noise."""
+    """Simulate traits by Brownian motion on the tree, as traits × cells with variance 1.
+
+    An unsupported branch may hold the wrong cells, so its share of the variance becomes independent noise.
+    """
     trusted = replace(tree, length=np.where(unsupported, 0, tree.length))
     # Both sets of lengths are scaled to a variance of 1, so their ratio is the share of it that is left.
     whole, left = shared_lengths(tree)[~unsupported].sum(), shared_lengths(trusted).sum()
@@ -76,6 +82,8 @@ def _detectable_share(study: Study, n_tests: int) -> float:
 
 @dataclass(frozen=True)
 class Sensitivity(Claim):
+    """States the least heritability that could have been found, in a report that found no heritable gene."""
+
     place = Place.LIMIT
     share: float | None
     of_genes: bool

@@ -26,15 +26,24 @@ from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import row_blocks
 
 SHIFTS = Table("shifts", {"kind": TEXT, "name": VARIABLE, **CLADE, "shift": NUMBER, **TEST, "clear": FLAG})
-"""The most significant first. The kinds are signature and column, and a shift is in SDs of normal scores."""
+"""This table gives the clearest step of each signature and numeric column, the most significant first.
+
+A shift is in standard deviations of the trait's normal scores.
+"""
 
 
 LEAST_CELLS = 250
-"""With fewer, the p is too small."""
+"""A trait needs values in this many cells to get a p-value, since with fewer the p-value is too small."""
 _CLEAR_P = {"column": 0.01, "signature": 0.005}
-"""Shared among those of a kind. A score is a bent function of what drifts, so its p runs too small."""
+"""A clear shift passes this level, divided by the number of traits of its kind.
+
+Signatures have the stricter level: a score is a nonlinear function of what drifts, so its p-value runs too small.
+"""
 _MOST_ALIKE = 0.5
-"""Where most cells have one value, a few odd ones side by side would pass for a step."""
+"""A trait is not searched if more than this share of cells have one value.
+
+A few odd cells side by side would then pass for a step.
+"""
 _SEARCHED_VALUES, _FEWEST_SEARCHED = 3_000_000, 60
 
 _MOST_CLADES = 2
@@ -42,7 +51,10 @@ _MOST_NAMED = 2
 
 
 def find_shifts(study: Study) -> None:
-    """Of very many signatures only the most heritable are searched, and the FDR counts the others as having failed."""
+    """Add a table of the branch on which each signature and numeric column has its clearest step.
+
+    Of very many signatures only the most heritable are searched, and the FDR counts the others as having failed.
+    """
     findings, kinds, names, n_left_out = study.findings, [], [], 0
     if findings.ran_for(SIGNATURES):
         ranked = findings[SIGNATURES]["signature"]
@@ -95,6 +107,8 @@ def _varies(values: Array) -> bool:
 
 
 class Shifted(NamedTuple):
+    """Describes one signature or column that steps up or down on a branch, with its confounder if it has one."""
+
     kind: str
     name: str
     rises: bool
@@ -103,6 +117,8 @@ class Shifted(NamedTuple):
 
 @dataclass(frozen=True)
 class Shift(Claim):
+    """Says that some signatures or columns changed on the branch above one clade."""
+
     kind = "shift"
     node: int
     n_cells: int
@@ -114,7 +130,7 @@ class Shift(Claim):
 
 
 def shift_claims(results: Results) -> Iterator[Claim]:
-    """What shifts on one branch is told together."""
+    """Yield a claim for each of the first two clades with a clear shift, naming together all that shifts there."""
     table = results.findings[SHIFTS]
     is_subject = (table["kind"] == "signature") | table["name"].isin(users_columns(results))
     for node, rows in list(table[table["clear"] & is_subject].groupby("node", sort=False))[:_MOST_CLADES]:

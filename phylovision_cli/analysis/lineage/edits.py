@@ -24,14 +24,22 @@ MISSING_SITES = CellValues("missing_sites", use=Use.CONFOUNDER, unit="share of s
 MISSING_SHARE = Fact("missing_share", float)
 SITES = Fact("sites", list)
 ALLELES = Table("alleles", {"site": TEXT, "allele": TEXT, "n_cells": COUNT, "n_origins": COUNT})
-"""The alleles of a site are in the order of their codes."""
+"""This table counts the cells and independent origins of each allele. A site's alleles are in the order of their codes.
+"""
 SUPPORTED_BRANCHES = Table(
     "supported_branches", {**CLADE, "site": TEXT, "allele": TEXT, "n_read": COUNT}, in_report=None
 )
 ALLELE_CODES = Matrix("allele_codes", in_report=lambda codes: codes + 1)
-"""Sites × cells, in which order relatives make long runs. Without negative codes, the high bytes cost nothing."""
+"""This matrix holds the allele of each cell at each site, as sites × cells.
+
+In that order relatives make long runs, which compress well. The report's copy has no negative codes, so that its high
+bytes cost nothing.
+"""
 SUPPORT = Matrix("edit_support", in_report=lambda counts: counts)
-"""For each node, the number of edits that support the inner branch above it; -1 where there is no such branch."""
+"""This array counts, for each node, the edits that support the inner branch above it.
+
+It has -1 where there is no such branch.
+"""
 
 _LARGE_GROUP = 10
 _NOTABLE_IN_LARGE_GROUPS = 0.25
@@ -39,18 +47,24 @@ _NOTABLE_BY_RECURRENT = 0.5
 
 
 class Origins(NamedTuple):
-    """One for each largest clade in which all the cells that were read at a site have the same edit."""
+    """Lists where the edits of one site arose on the tree.
+
+    There is an entry for each largest clade in which all the cells that were read at the site have the same edit.
+    """
 
     node: Array
-    """The common ancestor of those cells."""
+    """This is the common ancestor of the cells that were read with the edit."""
     code: Array
     n_read: Array
     is_support: Array
-    """It sets two or more cells apart from others of their clone that were read."""
+    """An origin supports a branch if it sets two or more cells apart from others of their clone that were read."""
 
 
 def origins_of(tree: Tree, codes: Array) -> Origins:
-    """`codes` are those of one site. The cells that were read in a clade are a slice of all that were."""
+    """Find where each edit of one site arose, given each cell's allele code at that site.
+
+    The cells that were read in a clade are a slice of all that were read, so no walk over the tree is needed.
+    """
     is_read = codes != UNREAD
     read, n_read = codes[is_read], tree.clade_sums(is_read.astype(np.int64))
     first = (np.cumsum(is_read) - is_read)[tree.first_leaf]
@@ -72,14 +86,14 @@ def origins_of(tree: Tree, codes: Array) -> Origins:
 
 
 def inner_branches(tree: Tree) -> Array:
-    """The mask of the nodes whose branch an edit could support. In a forest, a clone's stem is no branch."""
+    """Return the mask of the inner nodes whose branch an edit could support, leaving out the root of each clone."""
     is_inner = ~tree.is_leaf
     is_inner[0] = is_inner[tree.clone_roots] = False
     return is_inner
 
 
 def undivided_sizes(tree: Tree, support: Array) -> Array:
-    """For each cell with relatives, the size of its group: the cells that no supported branch parts from it."""
+    """Return, for each cell with relatives, the size of its group of cells that no supported branch divides."""
     is_head = support > 0
     is_head[0] = is_head[tree.clone_roots] = True
     head, parents = np.arange(tree.n_nodes).tolist(), tree.parent.tolist()
@@ -90,6 +104,7 @@ def undivided_sizes(tree: Tree, support: Array) -> Array:
 
 
 def place_edits(study: Study) -> None:
+    """Add each cell's share of unread sites, the counts of alleles and, on a tree, each branch's support."""
     characters, tree = study.dataset.characters, study.dataset.tree
     assert characters is not None
     missing = _missing_shares(characters.codes, tree)
@@ -115,7 +130,10 @@ def place_edits(study: Study) -> None:
 
 
 def _missing_shares(codes: Array, tree: Tree | None) -> Array:
-    """Clones have their own integrations, so a cell lacks only the sites that were read in its clone."""
+    """Return each cell's share of unread sites.
+
+    Clones have their own integrations, so only the sites that were read in some cell of its clone count.
+    """
     clone = np.zeros(codes.shape[1], dtype=np.int64) if tree is None else tree.clone_of_cell
     n_read, n_sites = np.zeros((2, len(clone)))
     for site in codes:
@@ -141,7 +159,7 @@ def _supporting_rows(site: str, names: list[str], origins: Origins) -> pd.DataFr
 
 @dataclass(frozen=True)
 class EditsRead(Claim):
-    """Where there is no inner branch to support."""
+    """States the number of recorder sites, where the tree has no inner branch that edits could support."""
 
     place = Place.CONTEXT
     n_sites: int
@@ -149,20 +167,24 @@ class EditsRead(Claim):
 
 @dataclass(frozen=True)
 class Resolution(Claim):
+    """States how many of the tree's inner branches edits support, and how large the unresolved groups of cells are."""
+
     place = Place.CONTEXT
     n_sites: int
     n_branches: int
     n_supported: int
     n_by_recurrent: int | None
-    """Those supported only by alleles that have other origins too, if they are a large part."""
+    """This counts the branches supported only by alleles that also arose elsewhere, or is None if few are."""
     largest_group: int
     large_from: int
     in_large_groups: float | None
-    """The share of cells in undivided groups of `large_from` or more, if it is notable."""
+    """This is the share of cells in undivided groups of `large_from` or more, or None if it is small."""
 
 
 @dataclass(frozen=True)
 class MissingReadings(Claim):
+    """States the mean share of recorder sites that were not read in a cell."""
+
     place = Place.CONTEXT
     column: str
     share: float
@@ -174,6 +196,7 @@ def _count_by_unique_alleles(findings: Findings) -> int:
 
 
 def claims(results: Results) -> Iterator[Claim]:
+    """Yield the sentences on how well the edits resolve the tree, and on how many sites went unread."""
     findings, tree = results.findings, results.tree
     n_sites = len(findings[SITES] or ())
     if tree is not None and (n_branches := int(inner_branches(tree).sum())):

@@ -31,26 +31,26 @@ from phylovision_cli.stats.workers import row_blocks
 
 TAU_SHARE = 1 / 16
 _UNRESOLVED = 0.5
-"""Above this correlation with the size of a cell's polytomy, the index says little about growth."""
+"""Above this correlation with the size of a cell's polytomy, the local branching index says little about growth."""
 _LEAST_CELLS = 5
 _LEAST_SHARE = 0.05
 _GREATEST_SHARE = 0.9
-"""A larger clade is only the tree without an outgroup."""
+"""A clade with more than this share of the cells is no expansion, but only the tree without an outgroup."""
 _TESTED_VALUES, _FEWEST_TESTED, _MOST_TESTED = 200_000, 10, 300
 _EXPANSIONS_SHOWN = 10
 _CORRELATES_SHOWN = 300
 
 FITNESS = CellValues("fitness", made_from="tree")
 AT_NODES = AtNodes("nodes")
-"""Fitness, and each label's ancestral states."""
+"""This output holds values at the tree's nodes, by variable: here fitness, and later each label's ancestral states."""
 TAU = Fact("tau", float)
 POLYTOMY_CORRELATION = Fact("polytomy_correlation", float)
 UNRESOLVED = Fact("unresolved", bool)
-"""Fitness mostly measures the size of a cell's polytomy."""
+"""This fact is true if fitness mostly measures the size of a cell's polytomy, and so says little about growth."""
 
 
 def _leading_expansions(table: pd.DataFrame) -> pd.DataFrame:
-    """Without their mean fitness, which the report may have to hide."""
+    """Return the first ten expansions for the report, without their mean fitness, which it may have to hide."""
     return table.head(_EXPANSIONS_SHOWN).drop(columns="mean_fitness")
 
 
@@ -68,7 +68,7 @@ FITNESS_CORRELATIONS = Table(
 
 
 def measure_fitness(study: Study) -> None:
-    """Add each cell's and node's local branching index, the candidate expansions, and the index's correlates."""
+    """Add the local branching index of each cell and node, the candidate expansions, and the index's correlates."""
     tree = study.tree
     if tree.is_forest:
         _leave_empty(study)
@@ -97,12 +97,16 @@ def _leave_empty(study: Study) -> None:
 
 
 def mean_leaf_distance(tree: Tree) -> float:
+    """Return the mean distance along the tree between two different leaves."""
     n_leaves = tree.n_leaves
     return float(2 * tree.length @ (tree.leaf_count * (n_leaves - tree.leaf_count)) / (n_leaves * (n_leaves - 1)))
 
 
 def local_branching(tree: Tree, tau: float) -> Array:
-    """For each node, the length of tree around it, discounted by exp(-distance / tau), in units of tau."""
+    """Return each node's local branching index (Neher et al. 2014).
+
+    It is the length of tree around the node, discounted by exp(-distance / tau), in units of tau.
+    """
     parents, kept = tree.parent.tolist(), np.exp(-tree.length / tau).tolist()
     up, below, down = ([0.0] * tree.n_nodes for _ in range(3))
     for node in range(tree.n_nodes - 1, 0, -1):
@@ -115,13 +119,19 @@ def local_branching(tree: Tree, tau: float) -> Array:
 
 
 def expansion_p(tree: Tree) -> Array:
-    """For a node with b leaves under a parent with n leaves and k children: C(n - b, k - 1) / C(n - 1, k - 1)."""
+    """Return each node's chance of having so many of its parent's leaves or more, under neutral growth.
+
+    For a node with b leaves under a parent with n leaves and k children, it is C(n - b, k - 1) / C(n - 1, k - 1).
+    """
     b, n, k = tree.leaf_count[1:], tree.leaf_count[tree.parent[1:]], tree.n_children[tree.parent[1:]]
     return np.append(1.0, np.exp((gammaln(n - b + 1) - gammaln(n)) + (gammaln(n - k + 1) - gammaln(n - b - k + 2))))
 
 
 def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
-    """Ranked by p, which holds on binary trees only, and so calls nothing significant."""
+    """Return a table of the clades that could be expansions, ranked by how large they are beside their sisters.
+
+    The p-value that ranks them holds on binary trees only, so nothing is called significant.
+    """
     p_values, least = expansion_p(tree), max(_LEAST_CELLS, _LEAST_SHARE * tree.n_leaves)
     nodes = np.flatnonzero((tree.leaf_count >= least) & (tree.leaf_count <= _GREATEST_SHARE * tree.n_leaves))
     nodes = nodes[np.lexsort((-tree.leaf_count[nodes], p_values[nodes]))]
@@ -136,6 +146,7 @@ def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
 
 
 def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
+    """Return a table of the correlation of each module, signature and gene with the cells' fitness."""
     findings, parts = study.findings, []
     if modules := findings.of_family(MODULE_SCORE):
         scores = np.array([one.values for one in modules])
@@ -151,7 +162,10 @@ def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
 def _with_fitness(
     study: Study, fitness: Array, kind: str, names: pd.Index | list[str], rows: Callable[[Array], Array | Sparse]
 ) -> pd.DataFrame:
-    """Strongest first. Only the first rows are tested, and the FDR counts the others as having failed."""
+    """Correlate traits of one kind with fitness, and return their rows, the strongest first.
+
+    Only the first rows get the test among relatives, and the FDR counts the others as having failed.
+    """
     clades, places = study.clades, np.arange(len(names))
     blocks = row_blocks(len(names), study.n_cells, fewest=16)
     plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
@@ -168,6 +182,8 @@ def _with_fitness(
 
 @dataclass(frozen=True)
 class Fitness(ProgramRelation):
+    """Says that a program is higher, or lower, where the tree branches densely, even among close relatives."""
+
     kind = "fitness"
     rises: bool
 

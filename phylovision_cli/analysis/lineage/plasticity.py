@@ -18,7 +18,10 @@ PLASTICITY_BY_CLONE = Table("plasticity", {"sample": TEXT, **_CHANGES, "ratio_to
 
 
 def fewest_changes(tree: Tree, codes: Array) -> Array:
-    """For each node, the least number of changes of state in its subtree (Fitch-Hartigan). Code -1 fits any state."""
+    """Return, for each node, the least number of changes of state in its subtree (Fitch-Hartigan parsimony).
+
+    `codes` has each cell's state, and -1 fits any state. In a forest, differences between clones are no changes.
+    """
     any_state = (1 << int(codes.max()) + 1) - 1
     states, changes = [0] * tree.n_nodes, [0] * tree.n_nodes
     for leaf, code in zip(tree.leaves.tolist(), codes.tolist(), strict=True):
@@ -32,7 +35,10 @@ def fewest_changes(tree: Tree, codes: Array) -> Array:
 
 
 def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
-    """The states that are in the most of these bit sets, and in how many. All states are counted at once, in binary."""
+    """Return the bit set of the states that are in the most of these bit sets, and the number that they are in.
+
+    All states are counted at once, in binary.
+    """
     digits = [0] * len(sets).bit_length()
     for carry in sets:
         place = 0
@@ -48,7 +54,10 @@ def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
 
 
 def plasticity(tree: Tree, changes: Array) -> Array:
-    """For each cell, the mean over its ancestors of their subtree's changes per edge. NaN if it has none."""
+    """Return each cell's plasticity: the mean, over its ancestors, of the changes per edge in their subtrees.
+
+    `changes` comes from `fewest_changes`. A cell that is alone in its clone has NaN.
+    """
     is_ancestor = ~tree.is_leaf
     is_ancestor[0] = not tree.is_forest
     per_edge = is_ancestor * changes / np.maximum(tree.subtree_size - 1, 1)
@@ -57,7 +66,7 @@ def plasticity(tree: Tree, changes: Array) -> Array:
 
 
 def shuffled_plasticity(tree: Tree, codes: Array, random: np.random.Generator) -> tuple[float, float]:
-    """The changes on the whole tree and the cells' mean plasticity, averaged over shuffles of the labels."""
+    """Return the tree's total changes and the cells' mean plasticity, each averaged over shuffles of the labels."""
     labelled, shuffled, outcomes = (codes >= 0) & tree.has_relatives, codes.copy(), []
     # A larger tree averages over more clades in each shuffle.
     for _ in range(min(max(30_000 // tree.n_leaves, 2), 50)):
@@ -69,6 +78,7 @@ def shuffled_plasticity(tree: Tree, codes: Array, random: np.random.Generator) -
 
 
 def score_plasticity(study: Study) -> None:
+    """Add each cell's plasticity for each state label, and a table of the label's changes against shuffled labels."""
     rows = []
     for column in study.labels.states():
         codes = Groups.of(column.values).codes

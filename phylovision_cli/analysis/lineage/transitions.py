@@ -55,7 +55,7 @@ TRANSITIONS = Table(
 )
 COUPLING = Table("coupling", {"variable": VARIABLE, "first": TEXT, "second": TEXT, "distance": NUMBER, "z": NUMBER})
 ROOT_STATES = Table("root_states", {"variable": VARIABLE, "state": TEXT}, as_file=False)
-"""Those that the user gave."""
+"""This table lists the labels whose state at the root the user fixed, with that state."""
 
 
 def trace_transitions(study: Study) -> None:
@@ -65,7 +65,7 @@ def trace_transitions(study: Study) -> None:
 
 
 def _trace_labels(study: Study) -> dict[str, Array]:
-    """Adds transitions and coupling, and returns each label's state at each node."""
+    """Add each label's transitions and coupling, and return its ancestral state at each node, by the label's name."""
     ancestral_states, transitions, couplings, roots = {}, [], [], []
     origins = {str(choice.column): choice.cells for choice in study.dataset.trajectory.root_states}
     states = study.labels.states_within_clones()
@@ -102,7 +102,11 @@ def _trace_labels(study: Study) -> dict[str, Array]:
 
 
 def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
-    """The changes expected in both directions together, p and FDR: states × states each, with NaN on the diagonal."""
+    """Test each pair of states for more changes between them than expected under quasi-independence.
+
+    `transitions` counts the changes, from × to. The results are the number expected in both directions together, the
+    Poisson p-value and the FDR. Each is states × states, with NaN on the diagonal.
+    """
     observed = transitions + transitions.T
     np.fill_diagonal(observed, 0)
     expected = expected_changes(observed)
@@ -114,7 +118,10 @@ def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
 
 
 def expected_changes(observed: Array) -> Array:
-    """The products a_i a_j, off the diagonal, that keep each state's number of changes."""
+    """Return the changes expected between each two states if each kept its total but had no favoured partner.
+
+    This is the model of quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
+    """
     totals = observed.sum(axis=1)
     activity = np.sqrt(totals)
     for _ in range(_MOST_PASSES):
@@ -126,7 +133,10 @@ def expected_changes(observed: Array) -> Array:
 
 
 def coinheritance(study: Study) -> pd.DataFrame:
-    """The leading modules, numeric columns and signatures, each with each."""
+    """Return a table of the phylogenetic correlation and r_kin of each pair of leading numeric variables.
+
+    Those are the first few modules, numeric columns of the user's, and signatures.
+    """
     findings = study.findings
     numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
     columns = [*findings.of_family(MODULE_SCORE)[:_MOST_OF_A_KIND], *numeric[: 2 * _MOST_OF_A_KIND]]
@@ -152,7 +162,11 @@ def coinheritance(study: Study) -> pd.DataFrame:
 
 
 def phylogenetic_correlation(values: Array, graph: Graph) -> Array:
-    """Z'WZ for standardised rows Z, with W the pair weights scaled to sum to 1 over the cells that have values."""
+    """Return the correlation of each trait in a cell with each trait in its neighbours, traits × traits.
+
+    It is Z'WZ for the standardised traits Z, with the pair weights W scaled to sum to 1 over the cells that have
+    values. The diagonal is Moran's I.
+    """
     frame = pd.DataFrame(values.T)
     scaled = ((frame - frame.mean()) / frame.std(ddof=0)).fillna(0).to_numpy()
     present = frame.notna().to_numpy().astype(np.float64)
@@ -162,6 +176,8 @@ def phylogenetic_correlation(values: Array, graph: Graph) -> Array:
 
 @dataclass(frozen=True)
 class Route(Claim):
+    """Says that changes between two states of a label, in either direction, are commoner than expected."""
+
     kind = "route"
     column: str
     states: tuple[str, str]

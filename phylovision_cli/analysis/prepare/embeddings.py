@@ -32,6 +32,7 @@ def _first(cells: Array, distances: Array, count: int) -> FindKnnResults:
 
 
 def umap(cells: Array, distances: Array, seed: int) -> Array:
+    """Return UMAP coordinates, cells × 2, from each cell's nearest neighbours and their distances."""
     neighbours = _first(cells, distances, UMAP_NEIGHBOURS)
     # With more cells, each epoch moves the whole further.
     epochs = min(max(_CELL_EPOCHS // len(cells), _FEWEST_EPOCHS), _MOST_EPOCHS)
@@ -41,12 +42,16 @@ def umap(cells: Array, distances: Array, seed: int) -> Array:
 
 
 def tsne(cells: Array, distances: Array, seed: int) -> Array:
+    """Return t-SNE coordinates, cells × 2, from each cell's nearest neighbours and their distances."""
     neighbours = _first(cells, distances, TSNE_NEIGHBOURS)
     return np.asarray(scranpy.run_tsne(neighbours, perplexity=neighbours.index.shape[1] / 3, seed=seed))
 
 
 def leiden(cells: Array, seed: int) -> Array:
-    """On the graph that joins each cell to its nearest. Cells that choose each other are joined twice."""
+    """Return each cell's Leiden cluster, from a matrix that lists each cell's nearest neighbours.
+
+    An edge between two cells that are each other's neighbours has twice the weight.
+    """
     nearest = cells[:, :UMAP_NEIGHBOURS]
     chosen = sparse.csr_array((np.ones(nearest.size), nearest.ravel(), np.arange(len(cells) + 1) * nearest.shape[1]))
     chosen.resize(len(cells), len(cells))
@@ -56,6 +61,7 @@ def leiden(cells: Array, seed: int) -> Array:
 
 
 def lay_out_cells(study: Study) -> None:
+    """Add the two-dimensional embeddings of the latent space, and each cell's cluster of like expression."""
     latent, settings = study.latent, study.settings
     wanted = TSNE_NEIGHBOURS if settings.tsne else UMAP_NEIGHBOURS
     cells, distances = nearest_cells(latent, min(wanted, study.n_cells // 2), study.workers)

@@ -44,11 +44,15 @@ QUALITY = CellValues("quality", column_pattern="mitochondrial_share", members=_m
 PRINCIPAL_COMPONENTS = Matrix("latent", obsm_key="X_pca", is_latent_space=True)
 GIVEN_LATENT = Matrix("given_latent", obsm_key="X_latent")
 VARIABLE_GENES = Matrix("variable_genes")
-"""Their places in the expression matrix."""
+"""This array holds the positions of the variable genes in the expression matrix."""
 
 
 def variable_genes(expression: Expression) -> Array:
-    """The genes whose Fano factor exceeds the median of genes with a like mean by two MAD."""
+    """Return the positions of the highly variable genes, from which the principal components are computed.
+
+    A gene is variable if its Fano factor is two median absolute deviations above that of genes with a like mean. With
+    few genes all are taken, and with centred or very sparse values the thousand of highest variance.
+    """
     if len(expression.genes) < _LEAST_TO_FILTER:
         return np.arange(len(expression.genes))
     mean, variance = expression.gene_mean, expression.gene_variance
@@ -65,7 +69,10 @@ def variable_genes(expression: Expression) -> Array:
 
 
 def principal_components(expression: Expression, genes: Array, seed: int, workers: Workers = SERIAL) -> Array:
-    """Cells × components. The axes are fitted on at most `MOST_FITTED` cells."""
+    """Return the principal components of the given genes' log expression, cells × components.
+
+    The axes are fitted on at most `MOST_FITTED` cells, and then all cells are projected on them.
+    """
     cells, blocks = spread_sample(expression.n_cells, MOST_FITTED), expression.blocks(genes)
     fitted = sparse.hstack(workers.map(lambda block: expression.logs(block)[cells], blocks), format="csc")
     if not (fitted.max(axis=0) - fitted.min(axis=0)).nnz:
@@ -81,7 +88,7 @@ def principal_components(expression: Expression, genes: Array, seed: int, worker
 
 
 def _axes(values: Sparse, seed: int) -> Array:
-    """Genes × components, each signed so that its largest loading is positive."""
+    """Return the principal axes, genes × components, each signed so that its largest loading is positive."""
     n_cells, n_genes = values.shape
     mean, count = values.mean(axis=0), min(N_COMPONENTS, min(values.shape) - 1)
 
@@ -95,6 +102,7 @@ def _axes(values: Sparse, seed: int) -> Array:
 
 
 def find_latent_space(study: Study) -> None:
+    """Add each cell's depth and mitochondrial share, and the latent space: the user's, or principal components."""
     if (expression := study.dataset.expression) is not None and not expression.centred:
         _measure_quality(study, expression)
     if study.dataset.latent is not None:

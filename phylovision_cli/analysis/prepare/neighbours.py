@@ -8,6 +8,7 @@ N_NEIGHBOURS = Fact("neighbors", int)
 
 
 def find_neighbours(study: Study) -> None:
+    """Build the neighbour graph that later analyses share, and record the number of neighbours."""
     if study.dataset.tree is None:
         study.notes.add("There is no tree, so autocorrelation is measured between neighbours in expression space.")
     _ = study.graph  # made here, so that its time is counted here

@@ -17,11 +17,14 @@ TREE_CLUSTER = CellValues("tree_cluster", made_from="tree", opens_our_columns=Tr
 TARGET = 10
 _ROUNDING = 1e-9
 _MOST_CLADES = 1000
-"""Merging takes time in the square of their number, so past this many, small sisters are first bundled."""
+"""Past this many clades, small sisters are first bundled, since merging takes quadratic time."""
 
 
 def tree_clusters(tree: Tree, target: int = TARGET) -> Array:
-    """A label for each cell: the tree is split into many clades, and the smallest are merged into their nearest."""
+    """Return a cluster number for each cell, so that there are about `target` clusters of relatives.
+
+    The tree is split into many clades, and the smallest is merged into its nearest until few enough are left.
+    """
     clades = _split(tree, max(target, tree.n_leaves**0.5))
     starts = tree.first_leaf[clades if len(clades) <= _MOST_CLADES else _first_of_bundles(tree, clades)]
     sizes = np.diff(starts, append=tree.n_leaves)
@@ -31,7 +34,10 @@ def tree_clusters(tree: Tree, target: int = TARGET) -> Array:
 
 
 def _split(tree: Tree, enough: float) -> Array:
-    """Replaces the clade whose largest child is largest by its children, until there are enough."""
+    """Return the nodes of at least `enough` disjoint clades that cover the cells, if the tree has so many.
+
+    Starting at the root, the clade whose largest child is largest is replaced by its children.
+    """
     largest_child = np.zeros(tree.n_nodes, dtype=np.int64)
     np.maximum.at(largest_child, tree.parent[1:], tree.leaf_count[1:])
     heap = [(-largest_child[0], 0)]
@@ -42,7 +48,10 @@ def _split(tree: Tree, enough: float) -> Array:
 
 
 def _first_of_bundles(tree: Tree, clades: Array) -> Array:
-    """A bundle is a run of small sisters that start in the same thousandth of the cells. A large clade stays alone."""
+    """Bundle runs of small sister clades, and return the first clade of each bundle.
+
+    The sisters of a bundle start in the same thousandth of the cells. A large clade stays alone.
+    """
     width = tree.n_leaves / _MOST_CLADES
     is_small = tree.leaf_count[clades] < width
     are_sisters = np.diff(tree.parent[clades]) == 0
@@ -52,7 +61,10 @@ def _first_of_bundles(tree: Tree, clades: Array) -> Array:
 
 
 def _merge(clade_sizes: Array, mean_depth: Array, splits: Array, target: int, rounding: float) -> Array:
-    """Clades are in leaf order, and a cluster is known by its first clade."""
+    """Merge the smallest cluster into its nearest until `target` are left, and return each clade's cluster.
+
+    Clades are in leaf order, and a cluster has the number of its first clade.
+    """
     label = np.arange(len(clade_sizes))
     sizes, depth_sums = clade_sizes.astype(np.float64), clade_sizes * mean_depth
     for _ in range(len(label) - target):
@@ -73,13 +85,14 @@ def _merge(clade_sizes: Array, mean_depth: Array, splits: Array, target: int, ro
 
 
 def _meeting_depths(clade: int, splits: Array) -> Array:
-    """The depth at which `clade` meets each other one."""
+    """Return the depth of the common ancestor of one clade and each other, given the splits between neighbours."""
     return np.concatenate(
         [np.minimum.accumulate(splits[:clade][::-1])[::-1], [0.0], np.minimum.accumulate(splits[clade:])]
     )
 
 
 def cluster_tree(study: Study) -> None:
+    """Add each cell's cluster of relatives as the column `tree_cluster`."""
     study.add_variable(TREE_CLUSTER, "tree_cluster", numbered_by_size(tree_clusters(study.tree)))
 
 

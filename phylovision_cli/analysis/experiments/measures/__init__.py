@@ -1,1 +1,1 @@
-"""One value for each clone of a batch, and how those differ between conditions."""
+"""Measures each clone of a batch, and tests how those measures differ between conditions."""

@@ -1,4 +1,4 @@
-"""What the index says of conditions."""
+"""Makes the claims with which a batch's index says how conditions differ."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 
 _MOST_NAMED = 3
 _MOST_SENTENCES = 3
-"""For each kind and measure."""
+"""Each family of measures gets at most this many sentences."""
 Family = tuple[str, str]
-"""A kind and a measure."""
+"""A family of measures is a kind and a measure, such as ("gene", "heritability")."""
 
 
 class Named(NamedTuple):
+    """Describes one item that a sentence names, with the higher and the lower of its two conditions' means."""
+
     item: int
     name: str
     high: float
@@ -27,6 +29,8 @@ class Named(NamedTuple):
 
 @dataclass(frozen=True)
 class Differs(Claim):
+    """Says that some items of one family of measures are higher in one condition than in another."""
+
     family: Family
     higher: str
     lower: str
@@ -40,6 +44,8 @@ class Differs(Claim):
 
 @dataclass(frozen=True)
 class NothingClear(NoSign):
+    """Names the families of measures that were tested and show no difference between conditions."""
+
     families: list[Family]
 
     def about(self) -> Iterator[About]:
@@ -48,6 +54,8 @@ class NothingClear(NoSign):
 
 @dataclass(frozen=True)
 class NoReplicates(Claim):
+    """Says that conditions were not tested, since no column of replicates was named."""
+
     place = Place.LIMIT
 
     def advice(self) -> Iterator[str]:
@@ -59,12 +67,14 @@ class NoReplicates(Claim):
 
 @dataclass(frozen=True)
 class NothingMeasured(Claim):
+    """Says that the clones have no measure in which conditions could be compared."""
+
     place = Place.LIMIT
 
 
 @dataclass(frozen=True)
 class NoTest(Claim):
-    """For those families, or for those levels, or else at all."""
+    """Says that no test was possible for these families or these conditions or, if both lists are empty, at all."""
 
     place = Place.LIMIT
     families: list[Family]
@@ -73,6 +83,8 @@ class NoTest(Claim):
 
 @dataclass(frozen=True)
 class Withheld(Claim):
+    """Says that some measures are not compared between two conditions, whose clones differ in ways that bias them."""
+
     place = Place.LIMIT
     measures: list[str]
     level: str
@@ -82,12 +94,15 @@ class Withheld(Claim):
 
 @dataclass(frozen=True)
 class WithheldForExpression(Claim):
+    """Names items whose heritability differs between conditions, but only along with their mean expression."""
+
     place = Place.LIMIT
     named: list[Named]
     n_more: int
 
 
 def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
+    """Yield the claims on what differs between conditions, what does not, and what could not be tested."""
     tests, obstacles = (_with_levels_in_words(tables[table], options.get("compare")) for table in (TESTS, OBSTACLES))
     tests = tests.merge(tables[ITEMS]).query("kind != 'clone'")
     tested = tests.dropna(subset="p_value")
@@ -115,7 +130,7 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
 
 
 def _with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFrame:
-    """A level without a letter is told with its column, as in "higher in dose 5 than in dose 0"."""
+    """Return the rows with the column's name put before each condition that has no letter, as in "dose 5"."""
 
     def in_words(level: str) -> str:
         return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"

@@ -31,15 +31,17 @@ _MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
 _SUSPECT_P = 0.05
 _MOST_DOTS, _MOST_TESTS = 60_000, 5000
 _FEWEST_ITEMS = 50
-"""These three are for each measure of genes, and of signatures."""
+"""The index shows at least this many genes, and signatures, for each measure, whatever the limits above allow."""
 
 
 class Rule(NamedTuple):
+    """Holds the thresholds by which one family of measures is tested between conditions and claimed."""
+
     least_sd: float
     least_difference: float
-    """A smaller one is not worth a sentence, and is within what slight biases give."""
+    """A smaller difference than this is not worth a sentence, and is within what slight biases give."""
     best_fdr: float = CLEAR_FDR
-    """A sentence needs a row that passes this."""
+    """A sentence needs a row that passes this FDR."""
 
 
 RULES = {
@@ -51,11 +53,15 @@ RULES = {
     ("gene", "mean"): Rule(0.1, 0.5),
     ("clone", "log2"): Rule(0.03, np.inf),
 }
-"""By kind and measure, in the order in which they are told."""
+"""This maps each kind and measure to its rule, in the order in which the index tells them."""
 
 
 def differences(values: pd.DataFrame, conditions: Conditions) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each row of `values` and each two levels, strongest first in each kind and measure; and obstacles."""
+    """Test each row of `values` (items × clones) between each two conditions, by Welch's test on replicates.
+
+    Return the tests, the strongest first in each kind and measure, and a table of the obstacles: properties of the
+    clones, such as depth, that differ enough to bias a measure.
+    """
     families = dict(list(values.groupby(["kind", "measure"])))
     tests = {key: _tests(families[key], conditions, rule) for key, rule in RULES.items() if key in families}
     obstacles = []
@@ -98,14 +104,20 @@ def _obstacles(properties: pd.DataFrame, conditions: Conditions) -> pd.DataFrame
 
 
 def _moves_with_mean(shares: pd.DataFrame, means: pd.DataFrame, rule: Rule) -> pd.Series:
-    """More counts have less noise, so what is expressed more seems more heritable."""
+    """Return the mask of the differences in heritability that come with a like difference in mean expression.
+
+    More counts have less noise, so what is expressed more seems more heritable.
+    """
     moved = means[(means["p_value"] < _SUSPECT_P) & (means["difference"].abs() >= rule.least_difference)]
     of_mean = shares[["name", *PAIR]].merge(moved, how="left")["difference"]
     return shares["difference"] * of_mean.to_numpy() > 0
 
 
 def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
-    """Each two levels and direction make a sentence. It must pass alone, or true ones would carry a false one in."""
+    """Return the mask of the differences that are large and significant enough for a supported claim.
+
+    Each two conditions and direction make one sentence. It must pass alone, or true ones would carry a false one in.
+    """
     may_be_said = rows["withheld"].isna() & (rows["difference"].abs() >= rule.least_difference)
     passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
     for _, sentence in passing.groupby([*PAIR, passing["difference"] > 0]):
@@ -115,7 +127,7 @@ def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
 
 
 def _strongest_first(rows: pd.DataFrame) -> pd.DataFrame:
-    """Without a test the largest differences lead, and without those the largest values."""
+    """Sort tests with the clear ones first, and then by p-value, size of difference and size of mean."""
     sizes = rows.assign(size=rows["difference"].abs(), height=rows[["mean", "other_mean"]].max(axis=1))
     order = sizes.sort_values(["is_clear", "p_value", "size", "height"], ascending=[False, True, False, False])
     return rows.loc[order.index]

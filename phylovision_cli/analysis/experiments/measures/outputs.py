@@ -1,4 +1,4 @@
-"""What is measured in each clone, and the tables that compare conditions."""
+"""Declares what is measured in each clone, and the tables that compare conditions."""
 
 from phylovision_cli.analysis.columns import DIFFERENCE
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIABLE, Column, Table
@@ -8,14 +8,17 @@ KEY = list(_NAMED)
 PAIR = ["level", "other_level"]
 
 MEASURES = Table("measures", {**_NAMED, "variable": VARIABLE, "value": NUMBER}, as_file=False, in_report=None)
-"""Of one clone. A state's `name` is its label alone, and a gene's `total` is in counts, or about that."""
+"""This table holds all the measures of one clone.
+
+A state's `name` is its label alone, and a gene's `total` is in counts, or about that.
+"""
 
 COMPARISONS = Table("comparisons", _NAMED | DIFFERENCE, in_report=None)
 BY_CLONE = Table("measures_by_clone", _NAMED, more_columns=NUMBER, in_report=None)
-"""With a column for each clone."""
+"""This table has a row for each item and measure, and a further column of values for each clone."""
 
 ITEMS = Table("compared_items", {"item": COUNT, **_NAMED, "variable": VARIABLE}, as_file=False)
-"""As many rows of `BY_CLONE` as the index has room for."""
+"""This table numbers the rows of `BY_CLONE` that the index has room for."""
 _ITEM = Column(int, refers_to=(ITEMS, "item"))
 DOTS = Table("compared_values", {"item": _ITEM, "sample": TEXT, "value": NUMBER}, as_file=False)
 TESTS = Table(
@@ -23,13 +26,13 @@ TESTS = Table(
     {"item": _ITEM, **DIFFERENCE, "mean": NUMBER, "other_mean": NUMBER, "is_clear": FLAG, "withheld": TEXT},
     as_file=False,
 )
-"""`withheld` names what else differs, and could have made the difference."""
+"""This table has the tests of the items on the index. `withheld` names a confounder that could explain a difference."""
 OBSTACLES = Table(
     "compared_obstacles",
     {"measure": TEXT, "name": TEXT, "level": TEXT, "other_level": TEXT, "mean": NUMBER, "other_mean": NUMBER},
     as_file=False,
     in_report=None,
 )
-"""The properties of clones that differ enough to bias a measure."""
+"""This table lists the properties of clones that differ enough between conditions to bias a measure."""
 CUT = Table("compared_cut", {"kind": TEXT, "measure": TEXT, "n_left_out": COUNT}, as_file=False)
-"""How many genes and signatures the index has no room for."""
+"""This table counts the genes and signatures that the index has no room for."""

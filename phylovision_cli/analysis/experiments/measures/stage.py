@@ -19,6 +19,7 @@ from phylovision_cli.stats.residuals import default_model, residuals_within, tes
 
 
 def measure_clone(study: Study) -> None:
+    """Add the table of one clone's measures: its size, shares of states, plasticity, gene totals and heritabilities."""
     parts = [*_of_size(study), *_of_labels(study), *_of_expression(study), *_of_inheritance(study)]
     study.add(MEASURES, MEASURES.joined(parts).dropna(subset="value"))
 

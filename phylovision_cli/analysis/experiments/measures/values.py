@@ -24,7 +24,10 @@ INDEX = ["kind", "name", "measure", "variable"]
 
 
 def totals_in_counts(expression: Expression) -> Array:
-    """For each gene. In normalised data, one count is taken to be the least value that a typical cell has."""
+    """Return each gene's total over the cells, in counts.
+
+    In normalised data, one count is taken to be the least value that a typical cell has.
+    """
     if expression.has_counts:
         return expression.gene_totals
     least = np.full(expression.n_cells, np.inf)
@@ -34,9 +37,9 @@ def totals_in_counts(expression: Expression) -> Array:
 
 
 def size_factors(totals: pd.DataFrame) -> pd.Series:
-    """The median of ratios (Anders and Huber 2010), in millions of counts, from genes × clones.
+    """Return each clone's library size in millions of counts, by the median of ratios (Anders and Huber 2010).
 
-    Clones may have different genes, so the reference and the sizes are found in turn.
+    `totals` is genes × clones. Clones may have different genes, so the reference and the sizes are found in turn.
     """
     library = np.log2(totals.sum())
     leading = totals.loc[_expected(totals, totals.sum()).sum(axis=1).nlargest(_GENES_FOR_SIZES).index]
@@ -48,19 +51,25 @@ def size_factors(totals: pd.DataFrame) -> pd.Series:
 
 
 def _expected(totals: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
-    """If every clone that measured a gene had it at one rate."""
+    """Return each gene's expected count in each clone, if every clone that measured the gene had it at one rate."""
     exposure = totals.notna() * sizes
     return exposure.mul(totals.sum(axis=1) / exposure.sum(axis=1), axis=0)
 
 
 def gene_means(totals: pd.DataFrame) -> pd.DataFrame:
-    """log2 counts per million. A clone too small to show a gene has no value, whatever its condition or its count."""
+    """Return each gene's log2 counts per million in each clone, from totals that are genes × clones.
+
+    A clone too small to show a gene has NaN, whatever its condition or its count.
+    """
     sizes = size_factors(totals)
     return np.log2((totals + 0.5) / sizes).where(_expected(totals, sizes) >= LEAST_EXPECTED)
 
 
 def signature_means(means: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:
-    """The weighted mean of each one's genes, each centred on the clones. `members` has `signature gene weight`."""
+    """Return each signature's weighted mean of its genes in each clone, after centring each gene over the clones.
+
+    `means` is genes × clones, and `members` has the columns `signature`, `gene` and `weight`.
+    """
     members = members[members["gene"].isin(means.index)]
     rows, names = pd.factorize(members["signature"])
     places = (rows, means.index.get_indexer(members["gene"]))
@@ -73,7 +82,10 @@ def signature_means(means: pd.DataFrame, members: pd.DataFrame) -> pd.DataFrame:
 
 
 def side_by_side(conditions: Conditions, options: Options) -> pd.DataFrame:
-    """A column for each clone, and a row for each thing measured. Its `variable` is "" unless it is of a column."""
+    """Return the clones' measures as one table, with a column for each clone and a row for each item and measure.
+
+    The index has the levels in `INDEX`. Its `variable` is empty unless the item comes from a metadata column.
+    """
     own = {
         clone: tables[MEASURES].astype(dict.fromkeys(INDEX, object)).fillna({"variable": ""})
         for clone, tables in conditions.clones.items()
@@ -116,7 +128,7 @@ def _means(totals: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFram
 
 
 def _shares(rows: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFrame]:
-    """A clone that has the column, but not the state, has 0."""
+    """Yield, for each label, a table of its states' shares by clone. A clone with the label but not the state has 0."""
     for variable, states in rows.groupby("variable"):
         usual = states["name"].map(conditions.usual_spellings(states["name"].value_counts().to_dict()))
         shares = states["value"].groupby([f"{variable}=" + usual, states["sample"]]).sum().unstack(fill_value=0)

@@ -1,1 +1,1 @@
-"""Heritable genes and their modules."""
+"""Groups heritable genes into modules, and tests which modules are programs whose genes act together."""

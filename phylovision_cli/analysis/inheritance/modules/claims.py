@@ -1,4 +1,4 @@
-"""Claims about heritable genes, and the programs that they form."""
+"""Makes the claims about modules of heritable genes, and about what goes with those that are programs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,32 +28,37 @@ from phylovision_cli.stats.significance import CLEAR_P
 _MOST_PROGRAMS = 10
 _MOST_ASSOCIATIONS = 2
 _BEYOND_MISPLACED_CELLS = 0.15
-"""They carry some of the plain correlation, which may be chance, into r_kin."""
+"""An association needs an r_kin of this size to be claimed.
+
+Cells in the wrong place on the tree carry some of the plain correlation, which may be chance, into r_kin.
+"""
 _NOTABLE_DEPTH_R2 = 0.25
 
 
 @dataclass(frozen=True)
 class Program:
-    """A module of heritable genes that the summary speaks of."""
+    """Describes a module of heritable genes that the summary speaks of, whether or not it proves coherent."""
 
     position: int
-    """Its place among those, from 0."""
+    """This is the module's place, from 0, among the modules that the summary speaks of."""
     row: Any
-    """Its row in the table of modules."""
+    """This is the module's row in the table of modules."""
     genes: list[str]
-    """The most important first."""
+    """These are the module's genes, the most important first."""
 
     @property
     def name(self) -> str:
+        """Return the name that readers see: the module's two leading genes, joined by a slash."""
         return "/".join(self.genes[:2])
 
     @property
     def column(self) -> str:
+        """Return the name of the column of `cells.tsv` that holds the module's score."""
         return str(self.row.variable)
 
     @property
     def is_coherent(self) -> bool:
-        """Whether its genes were shown to act together. If not, it is only suggestive of a program.
+        """Return whether the module's genes were shown to act together, so that it may be called a program.
 
         Results without `coherence_z` come from a weaker test, which real cells passed by drift alone.
         """
@@ -66,17 +71,21 @@ class _OfProgram(Claim):
 
     @property
     def told_with(self) -> Subject:
+        """Return the module's own finding, so that all that is said of one module stands together."""
         return Subject(InheritedProgram.kind, self.program.position)
 
 
 @dataclass(frozen=True)
 class InheritedProgram(_OfProgram):
+    """Says that a module follows the tree, with its heritability and its confounder if it has one."""
+
     kind = "module"
     rival: NamedRival | None
     share: float | None
 
     @property
     def noun(self) -> str:
+        """Return "program" if the module's genes were shown to act together, and otherwise "set"."""
         return "program" if self.program.is_coherent else "set"
 
     def about(self) -> Iterator[About]:
@@ -87,7 +96,7 @@ class InheritedProgram(_OfProgram):
 
 @dataclass(frozen=True)
 class ProgramRelation(_OfProgram):
-    """What a program goes with."""
+    """Serves as the base of the claims that relate a program to something else, whose name is `other`."""
 
     elaborates = True
     other: str
@@ -98,6 +107,8 @@ class ProgramRelation(_OfProgram):
 
 @dataclass(frozen=True)
 class Enrichment(ProgramRelation):
+    """Says that a program shares more genes with a signature than chance would give."""
+
     kind = "enrichment"
     overlap: int
     expected: float
@@ -105,17 +116,22 @@ class Enrichment(ProgramRelation):
 
 @dataclass(frozen=True)
 class Association(ProgramRelation):
+    """Says that a program rises or falls with one of the user's numeric columns, even among close relatives."""
+
     kind = "association"
     rises: bool
 
 
 @dataclass(frozen=True)
 class ProgramDepth(ProgramRelation):
+    """Says that sequencing depth explains a notable share of the variance in a program's score."""
+
     kind = "module_depth"
     share: float
 
 
 def module_claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each heritable module, followed by claims on what it goes with if it is coherent."""
     for module in heritable_modules(results):
         rival = NamedRival.of_row(module.row, results)
         doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
@@ -139,7 +155,7 @@ def heritable_modules(results: Results) -> list[Program]:
 
 
 def programs(results: Results) -> list[Program]:
-    """Return those of the `heritable_modules` that are coherent."""
+    """Return the heritable modules whose genes were shown to act together."""
     return [one for one in heritable_modules(results) if one.is_coherent]
 
 

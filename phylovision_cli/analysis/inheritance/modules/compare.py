@@ -29,7 +29,10 @@ MOST_MODULES = 5000
 
 
 def matched_modules(members: pd.DataFrame) -> pd.DataFrame:
-    """Each clone's modules, with a program number that modules of like genes share. Commoner programs come first."""
+    """Return a row for each module of each clone, with a `program` number that modules of like genes share.
+
+    `members` has the columns `sample`, `module` and `gene`. Programs found in more clones have lower numbers.
+    """
     modules = members.groupby(["sample", "module"], sort=False).size().rename("n_genes").reset_index()
     # Modules are numbered strongest first, so a cap on the pairs to compare costs each clone its weakest.
     modules = modules.loc[
@@ -47,7 +50,7 @@ def matched_modules(members: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cluster_by_overlap(module: Array, gene: Array, n_modules: int) -> Array:
-    """Average linkage on the Jaccard index."""
+    """Return a cluster number for each module, by average linkage on the Jaccard index of their genes."""
     if n_modules < 2:
         return np.zeros(n_modules, dtype=np.int64)
     membership = sparse.csr_array((np.ones(len(gene), dtype=np.float32), (module, gene)))
@@ -58,7 +61,11 @@ def _cluster_by_overlap(module: Array, gene: Array, n_modules: int) -> Array:
 
 
 def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: pd.DataFrame) -> pd.DataFrame:
-    """Those found in two clones or more, with the genes of most of those clones and the best signature of half."""
+    """Return a row for each program that is found in two clones or more.
+
+    Its core genes are those in more than half of those clones. Its signature, if any, is the best match in at least
+    half of them, and in two or more.
+    """
     rows = []
     best = enriched.drop_duplicates(["sample", "module"])
     for program, own in modules.groupby("program"):
@@ -120,6 +127,8 @@ def _overview(tables: Tables, _options: Options) -> tuple[int]:
 
 @dataclass(frozen=True)
 class RecurringProgram(Claim):
+    """Says that a coherent program recurs in several clones of a batch."""
+
     kind = "module"
     program: int
     leaders: list[str]

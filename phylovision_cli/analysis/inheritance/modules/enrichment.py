@@ -11,7 +11,10 @@ from phylovision_cli.stats.significance import false_discovery_rate
 
 
 def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array, bins: Array) -> pd.DataFrame:
-    """Every module against every signature's positive genes, among the tested genes, each of which has a bin."""
+    """Test each module for overlap with each signature's positive genes, and return a row for each pair.
+
+    Only the `tested` genes count. `bins` gives each its bin of mean expression, and the null draws genes within bins.
+    """
     in_module, in_set = ((sets.weights[:, tested] > 0).astype(np.int64) for sets in (modules, signatures))
     in_bin = (bins[:, None] == np.unique(bins)).astype(np.int64)
     bin_sizes, module_sizes, set_sizes = in_bin.sum(axis=0), in_module @ in_bin, in_set @ in_bin
@@ -38,7 +41,10 @@ def enrichment(modules: GeneSets, signatures: GeneSets, tested: Array, bins: Arr
 
 
 def _chance_of_overlap(overlaps: Array, bin_sizes: Array, module_sizes: Array, set_sizes: Array) -> Array:
-    """For each set, the chance of sharing so many genes or more, when the share in each bin is hypergeometric."""
+    """Return each signature's chance of sharing so many genes or more with one module.
+
+    The number shared in each bin of expression is hypergeometric, and the bins' distributions are convolved.
+    """
     sets = np.flatnonzero(overlaps)
     sets = sets[np.argsort(-overlaps[sets], kind="stable")]
     wanted, most = overlaps[sets], overlaps.max()
@@ -61,7 +67,10 @@ def _chance_of_overlap(overlaps: Array, bin_sizes: Array, module_sizes: Array, s
 
 
 def _hypergeometric(total: int, marked: Array, drawn: int, most: int) -> Array:
-    """For each number of marked genes, the chance that 0 to `most` of them are drawn. SciPy's is too slow for this."""
+    """Return, for each number of marked genes, the hypergeometric chances that 0 to `most` of them are drawn.
+
+    SciPy's own function is too slow for this.
+    """
 
     def log_choices(n: Array | int, k: Array | int) -> Array:
         # The log gamma function is infinite from 0 down, which gives impossible counts no chance.
@@ -73,7 +82,7 @@ def _hypergeometric(total: int, marked: Array, drawn: int, most: int) -> Array:
 
 
 def overlap_sets(pairs: pd.DataFrame, modules: GeneSets, signatures: GeneSets) -> GeneSets:
-    """The shared genes of each row of an enrichment table, as a set."""
+    """Return a gene set for each row of an enrichment table, made of the genes that its module and signature share."""
     in_module = modules.weights[pairs["module"].cat.codes.to_numpy()] > 0
     in_set = signatures.weights[pairs["signature"].cat.codes.to_numpy()] > 0
     names: dict[str, None] = {}

@@ -1,4 +1,4 @@
-"""Each gene's test, the modules of heritable genes, and what those go with."""
+"""Declares the outputs on modules: their genes, scores, tests and overlaps with signatures."""
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ MODULES = Table(
 )
 _MODULE = Column(str, refers_to=(MODULES, "module"))
 MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
-"""A column that names a gene's module. If the module is hidden, the value is emptied and the row stays."""
+"""This kind of column names a gene's module. If the module is hidden, the value is emptied and the row stays."""
 MODULE_GENES = Table("module_genes", {"module": _MODULE, **MEMBERS}, as_gene_sets="modules.gmt")
 MODULE_GROUPS = Table("module_groups", {"module": _MODULE, **BY_GROUP}, in_report=None)
 MODULE_CORRELATIONS = Table("module_correlations", {"module": _MODULE, "variable": VARIABLE, **CORRELATION})
@@ -76,7 +76,7 @@ def _upper_triangle_in_tenths(z: Array) -> Array:
 
 PAIR_Z = Matrix("pair_z", in_report=_upper_triangle_in_tenths)
 PAIRED_GENES = Table("paired_genes", {"gene": GENE, "module": MODULE_IF_ANY}, as_file=False)
-"""The rows and columns of `PAIR_Z`."""
+"""This table names the genes of the rows and columns of `PAIR_Z`, in order."""
 
 
 def _leading_overlaps(table: pd.DataFrame) -> pd.DataFrame:

@@ -70,7 +70,7 @@ def find_modules(study: Study) -> None:
 
 
 def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> GeneSets:
-    """Modules are numbered from 1, in falling order of their genes' total z."""
+    """Cluster genes into modules by their pair z, and number the modules from 1 by their genes' falling total z."""
     settings = study.settings
     labels = np.full(len(genes), NO_MODULE)
     if z is not None:
@@ -91,7 +91,7 @@ def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> 
 
 
 def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
-    """A gene that the user put in several modules shows the first."""
+    """Return the module of each of the genes. A gene that the user put in several modules gets the first."""
     codes = np.full(modules.weights.shape[1], NO_MODULE)
     for module in reversed(range(len(modules))):
         codes[modules.weights[[module]].indices] = module
@@ -99,7 +99,7 @@ def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
 
 
 def _add_pairs(study: Study, genes: pd.DataFrame, z: Array | None, modules: pd.Index) -> None:
-    """Pair z with each module's genes together, and the unassigned last."""
+    """Add the matrix of pair z and its genes, ordered so that each module's genes are together and the rest last."""
     if z is None:
         study.add(PAIRED_GENES, PAIRED_GENES.empty())
         return
@@ -111,7 +111,10 @@ def _add_pairs(study: Study, genes: pd.DataFrame, z: Array | None, modules: pd.I
 
 
 def _describe_modules(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> None:
-    """`tested` holds the places in the matrix of the rows of the table of genes, which is in falling order of z."""
+    """Add each module's score, tests, member genes, marked groups, correlations and enrichment.
+
+    `tested` holds, for each row of the table of genes, the gene's position in the expression matrix.
+    """
     if not len(modules):
         for table in (MODULES, MODULE_GENES, MODULE_GROUPS, MODULE_CORRELATIONS, ENRICHMENT, OVERLAP_GENES):
             study.add(table, table.empty())
@@ -175,7 +178,7 @@ def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
 
 
 def _add_enrichment(study: Study, modules: GeneSets, tested: Array) -> None:
-    """Each significant overlap is scored as a signature of its own."""
+    """Add the test of each module against each signature, and score each significant overlap as a gene set."""
     signatures, table = study.dataset.signatures, ENRICHMENT.empty()
     if signatures is not None and len(tested):
         table = enrichment(modules, signatures, tested, expression_bins(study.expression, tested))

@@ -1,4 +1,4 @@
-"""Claims about which signatures are heritable, and which plastic."""
+"""Makes the claims about which signatures are heritable, and which plastic."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,13 +26,15 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class SignatureCount(Claim):
+    """States the number of signatures, in the summary's first line."""
+
     place = Place.OVERVIEW
     count: int
 
 
 @dataclass(frozen=True)
 class HeritableSignatures(Claim):
-    """The signatures that have one grade, for one reason."""
+    """Counts the heritable signatures that share one grade and one doubt, and names the strongest."""
 
     kind = "signature"
     count: int
@@ -49,12 +51,16 @@ class HeritableSignatures(Claim):
 
 @dataclass(frozen=True)
 class NoHeritableSignature(NoSign):
+    """Says that none of the tested signatures beats random gene sets."""
+
     kind = "signature"
     tested: int
 
 
 @dataclass(frozen=True)
 class PlasticSignatures(Claim):
+    """Names signatures that mark cell states but are hardly inherited."""
+
     kind = "plastic"
     names: list[str]
 
@@ -63,6 +69,7 @@ class PlasticSignatures(Claim):
 
 
 def signature_claims(results: Results) -> Iterator[Claim]:
+    """Yield the count of signatures, and the claims on which are heritable and which plastic."""
     table = results.findings[SIGNATURES]
     yield SignatureCount(len(table))
     if len(tested := table.dropna(subset=["c_prime_adjusted", "fdr"])):

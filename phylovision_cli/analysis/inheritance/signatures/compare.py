@@ -1,4 +1,4 @@
-"""Which signatures are heritable in many clones."""
+"""Finds the signatures that are heritable in many clones of a batch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -64,6 +64,8 @@ def _overview(tables: Tables, _options: Options) -> tuple[int, str | None]:
 
 @dataclass(frozen=True)
 class RecurringSignature(Claim):
+    """Says that a signature is heritable in more clones of a batch than chance would give."""
+
     kind = "signature"
     signature: Recurrence
 
@@ -72,7 +74,11 @@ class RecurringSignature(Claim):
 
 
 def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
-    """Well-expressed sets beat random ones in every clone whose genes drift, so they must beat their like too."""
+    """Return claims on the first few signatures that are heritable in many clones.
+
+    Well-expressed sets beat random ones in every clone whose genes drift. So a claim is only suggestive unless the
+    signature also beats sets of like expression in several clones.
+    """
     table = tables[RECURRING]
     p_values = chance_of_so_many(table["n_beyond_expression"], LIKE_EXPRESSION_P * table["n_tested"])
     beyond_expression = table[(table["n_beyond_expression"] > 1) & (false_discovery_rate(p_values) < SIGNIFICANT_FDR)]

@@ -1,4 +1,4 @@
-"""The signatures' scores, their tests on the tree, and their genes."""
+"""Declares the outputs on signatures: their scores, their tests and their genes."""
 
 import pandas as pd
 
@@ -28,10 +28,13 @@ SIGNATURES = Table(
         **HERITABILITY,
     },
 )
-"""The most significant first."""
+"""This table has each signature's tests, confounder and heritability, the most significant first."""
 SIGNATURE_GENES = Table("signature_genes", {"signature": TEXT, **MEMBERS}, in_report=None)
 SIGNATURE_GROUPS = Table("signature_groups", {"signature": TEXT, **BY_GROUP}, in_report=None)
-"""The browser finds AUC itself, for any grouping."""
+"""This table says how well each signature marks each group of cells, by AUC.
+
+It stays out of the report, since the browser computes AUC itself for any grouping.
+"""
 
 
 def _ranking(findings: Outputs) -> tuple[pd.Series, int]:

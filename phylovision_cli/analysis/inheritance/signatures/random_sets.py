@@ -28,7 +28,7 @@ from phylovision_cli.stats.workers import (
 )
 
 Statistic = Callable[[Array], Array]
-"""Takes scores (sets × cells) to a number for each set at each scale of the tree (scales × sets)."""
+"""Such a function takes scores (sets × cells) to a number for each set on each neighbour graph (graphs × sets)."""
 
 MOST_GROUPS = 5
 _GATHERED_VALUES = 200_000
@@ -40,7 +40,10 @@ _DRAWN_VALUES = 2_500_000
 
 
 def group_sets(weights: Sparse) -> tuple[Array, Array]:
-    """Each set's group, and for each group its numbers of positive and negative genes."""
+    """Sort gene sets into at most five groups of like size and sign balance, which can share random sets.
+
+    Return each set's group, and each group's numbers of positive and negative genes (groups × 2).
+    """
     sizes = np.diff(weights.indptr)
     positive = (weights > 0).sum(axis=1) / sizes
     # Negating a score changes no C', so only the balance matters, not which sign leads.
@@ -60,7 +63,10 @@ def _across_scales(observed: Array, null: Array) -> Array:
 
 
 class RandomSets:
-    """Scores many random sets on one expression matrix, whose logs it holds whole. So that must be a small one."""
+    """Scores random gene sets on one expression matrix, to give real sets their p-values.
+
+    It holds the logs of the whole matrix in memory, so the matrix must be small.
+    """
 
     def __init__(self, expression: Expression, workers: Workers = SERIAL) -> None:
         self._expression, self._workers = expression, workers
@@ -68,7 +74,10 @@ class RandomSets:
         self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
 
     def p_values(self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int) -> Array:
-        """Against sets of about the same size and balance. `observed` is the statistic of the real sets."""
+        """Return each gene set's p-value against random sets of about the same size and sign balance.
+
+        `observed` is the statistic of the real sets (graphs × sets), and `weights` holds their genes (sets × genes).
+        """
         group_of, sizes = group_sets(weights)
 
         def draw(block: slice) -> Array:
@@ -82,7 +91,7 @@ class RandomSets:
         return p_values
 
     def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
-        """Against the same sets with each gene swapped for one in its bin of expression."""
+        """Return each gene set's p-value against random sets whose genes match its own in mean expression."""
         bins = expression_bins(self._expression, np.arange(weights.shape[1]))
         members = [np.flatnonzero(bins == one) for one in range(bins.max() + 1)]
 
@@ -102,7 +111,10 @@ class RandomSets:
         return np.array(self._workers.map(p_value, range(weights.shape[0])))
 
     def scores(self, sizes: Array, count: int, random: np.random.Generator) -> Array:
-        """Groups × count × cells. One draw serves all groups: positive genes from its front, negative from its back."""
+        """Draw `count` random gene sets for each group of `sizes`, and return their scores as groups × count × cells.
+
+        One draw of genes serves all groups, which take positive genes from its front and negative ones from its back.
+        """
         by_gene, (n_genes, n_cells) = self._by_gene, self._by_gene.shape
         n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
         cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
@@ -124,9 +136,10 @@ class RandomSets:
 
 
 def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
-    """Each set's C' as published, and free of depth.
+    """Return the autocorrelation C′ (1 − Geary's C) of each set's scores, first as published and then free of depth.
 
-    Depth moves every score a little, so where relatives share their depth any set would seem to be inherited.
+    Sequencing depth moves every score a little, so where relatives share their depth any set would seem to be
+    inherited.
     """
     published = over_blocks(study, lambda block: graph.c_prime_within(block, study.labels.within), scores)
     adjusted = over_blocks(study, partial(_adjusted_c_primes, study, [graph]), scores)[0]
@@ -134,9 +147,9 @@ def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
 
 
 class SetTests:
-    """Tests of the adjusted C' against random sets.
+    """Tests the depth-adjusted autocorrelation (C′) of signatures against that of random gene sets.
 
-    How far that varies between random sets hardly falls with more cells. So past `MOST_SAMPLED_CELLS`, real and random
+    How far C′ varies between random sets hardly falls with more cells. So past `MOST_SAMPLED_CELLS`, real and random
     sets alike are measured in evenly spaced stretches of the tree, which keep close relatives together.
     """
 
@@ -148,7 +161,7 @@ class SetTests:
         self._random = RandomSets(self.sample.expression, study.workers)
 
     def against_random_sets(self, scales: Sequence[Graph], n_draws: int | None = None) -> Array:
-        """Return each set's p-value, combined over some graphs of the sample's cells."""
+        """Return each signature's p-value against random sets, combined over the given graphs of the sampled cells."""
         affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, _FEWEST_DRAWS), DRAWS)
         n_draws = n_draws or max(affordable, min(len(self.scores), _MOST_DRAWS))
         statistic = partial(_adjusted_c_primes, self.sample, scales)
@@ -157,9 +170,10 @@ class SetTests:
         )
 
     def against_like_expression(self, significant: Array) -> pd.Series:
-        """P-values for the first of those sets, by their places.
+        """Test the first ten `significant` signatures against random sets of like expression.
 
-        Where all genes drift, any well-expressed set beats random sets, so these must beat their like too.
+        The p-values are indexed by the signatures' positions. Where all genes drift, any well-expressed set beats plain
+        random sets, so a claim needs this test too.
         """
         if not len(places := significant[:_MOST_TESTED_AGAIN]):
             return pd.Series(dtype=np.float64)
@@ -169,6 +183,7 @@ class SetTests:
 
 
 def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
+    """Apply a statistic to scores (sets × cells) in parallel, a block of sets at a time, and join the results."""
     blocks = row_blocks(len(scores), scores.shape[1], fewest=16)
     return np.concatenate(study.workers.map(lambda block: statistic(scores[block]), blocks), axis=-1)
 

@@ -39,10 +39,11 @@ MOST_COMPONENTS = 15
 MOST_FITTED = 300
 MOST_CELLS = 5000
 _VARIANCE_FLOOR = 0.1
-"""Without it a component of one set has no variance and an unbounded likelihood."""
+"""This is added to each component's variance, or a component of one set would have an unbounded likelihood."""
 
 
 def score_signatures(study: Study) -> None:
+    """Score each signature in each cell, and add its tests of inheritance, confounder, heritability and genes."""
     sets = study.dataset.signatures
     assert sets is not None
     scores, importance = score_sets(sets.weights, study.expression, study.workers)
@@ -113,7 +114,11 @@ def is_plastic(table: pd.DataFrame) -> pd.Series:
 
 
 def cluster_signatures(scores: Array, rows: Array, seed: int, workers: Workers = SERIAL) -> Array:
-    """A cluster from 1 for each of `rows`, in order of first appearance, by a spherical Gaussian mixture and BIC."""
+    """Cluster the signatures at `rows` by their scores, and return a cluster number for each.
+
+    The model is a spherical Gaussian mixture, whose size is chosen by BIC. Clusters are numbered from 1 in order of
+    first appearance.
+    """
     # These are imported here, since scikit-learn is slow to load and many runs have nothing to cluster.
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture

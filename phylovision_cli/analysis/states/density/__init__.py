@@ -1,1 +1,1 @@
-"""Cell-state density, change scores and pseudotime."""
+"""Estimates the density of cell states, the genes that change in rare states, and pseudotime."""

@@ -37,10 +37,14 @@ _MOST_TRACKS = 120
 
 
 class LocalVariability:
-    """Of gene g in cell i: the greatest, over i's neighbours, of (difference in g)^2 / (that over all genes).
+    """Measures how fast each gene changes around each cell, which is its local variability.
 
-    Differences are of imputed values, T^3 L. Those are too many to keep, so they are made once for the distances, and
-    again for the ratios. With a `seed`, the distances come from a sketch: sums of genes with random signs.
+    For gene g in cell i it is the greatest, over i's neighbours, of the squared difference in g divided by the squared
+    difference over all genes.
+
+    Differences are of imputed values, T^3 L, for the diffusion operator T and the logs L. Those are too many to keep,
+    so they are made once for the distances, and again for the ratios. With a `seed`, the distances come from a sketch:
+    sums of genes with random signs.
     """
 
     def __init__(
@@ -75,12 +79,12 @@ class LocalVariability:
         self._inverse = np.divide(1, squared, out=np.zeros_like(squared), where=squared > 1e-8).astype(np.float32)
 
     def of(self, genes: Array) -> Array:
-        """Cells × genes."""
+        """Return the local variability of the given genes in every cell, as cells × genes."""
         blocks = slices(len(genes), _BLOCK_GENES)
         return np.hstack(self._workers.map(lambda block: self._in_own_order(genes[block])[self._place], blocks))
 
     def weighted_sums(self, genes: Array, weights: Array) -> Array:
-        """Genes × groups, for weights of shape groups × cells."""
+        """Sum each gene's local variability over cells with each row of `weights`, and return genes × rows."""
         weights, blocks = weights.astype(np.float32)[:, self._order], slices(len(genes), _BLOCK_GENES)
         return np.hstack(self._workers.map(lambda block: weights @ self._in_own_order(genes[block]), blocks)).T
 
@@ -99,7 +103,7 @@ class LocalVariability:
         return values
 
     def _differences(self, imputed: Array, tile: slice) -> Array:
-        """Neighbours × cells × genes, for few enough cells to stay in the cache."""
+        """Return each neighbour's values less the cell's own, as neighbours × cells × genes, for one tile of cells."""
         differences = imputed.take(self._neighbours[:, tile], axis=0, mode="clip")
         differences -= imputed[tile]
         return np.asarray(differences)
@@ -123,7 +127,10 @@ class LocalVariability:
 
 
 def rarity_weights(log_density: Array, groups: Array) -> Array:
-    """For each mask in `groups`: e^-f over its cells, summing to 1, with f clipped below at its 5th percentile."""
+    """Return weights that favour the cells in rare states, with a row that sums to 1 for each mask in `groups`.
+
+    A cell's weight goes with e^-f, where f is its log density, clipped below at the 5th percentile.
+    """
     clipped = np.where(groups, np.maximum(log_density, np.percentile(log_density, 5)), np.inf)
     weights = np.exp(clipped.min(axis=1, keepdims=True) - clipped)
     weights[weights < 1e-20] = 0
@@ -131,13 +138,15 @@ def rarity_weights(log_density: Array, groups: Array) -> Array:
 
 
 def n_scored(expression: Expression) -> int:
+    """Return the number of genes that get a change score, which is smaller where there are more cells."""
     return min(max(_SCORED_VALUES // expression.n_cells, _LEAST_SCORED), len(expression.genes))
 
 
 def genes_to_score(expression: Expression, rarity: Array, structured: Array, workers: Workers = SERIAL) -> Array:
-    """All of them, if that is cheap. Or else those that vary most, in all cells and in rare ones.
+    """Return the positions of the genes that get a change score.
 
-    A gene's share of a distance goes with its variance, so the others could not come near the top.
+    All do if that is cheap, and otherwise those that vary most, in all cells and in rare ones. A gene's share of a
+    distance goes with its variance, so the others could not come near the top.
     """
     if (n_wanted := n_scored(expression)) == len(expression.genes):
         return np.arange(len(expression.genes))
@@ -161,12 +170,17 @@ class _Group(NamedTuple):
 
     @property
     def heading(self) -> str:
+        """Return the heading of this group's column in the table of change scores."""
         if self.variable is None:
             return self.level
         return self.variable if self.level == ON_BRANCH else f"{self.variable}={self.level}"
 
 
 def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_density: Array) -> None:
+    """Add each gene's change score in each group of cells: its local variability, weighted towards rare states.
+
+    Also add each group's best genes, and the local variability of the very best in every cell.
+    """
     groups, expression = _groups(study), study.expression
     masks = np.array([group.cells for group in groups])
     rarity, evenly = rarity_weights(log_density, masks), masks / masks.sum(axis=1, keepdims=True)
@@ -196,7 +210,7 @@ def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_
 
 
 def _score_table(scores: Array, genes: pd.Index, groups: list[_Group], every_gene: pd.Index) -> pd.DataFrame:
-    """A gene that was not scored has an empty row."""
+    """Return the change scores with a row for every gene and a column for each group. Unscored genes have NaN."""
     headings: list[str] = []
     for group in groups:
         headings.append(unused_name(group.heading, [*headings, "gene"]))
@@ -205,7 +219,7 @@ def _score_table(scores: Array, genes: pd.Index, groups: list[_Group], every_gen
 
 
 def _groups(study: Study) -> list[_Group]:
-    """All cells, each branch, each level of the chosen column, and each tree cluster."""
+    """Return the groups to be scored: all cells, each branch, each level of one label, and each tree cluster."""
     findings = study.findings
     levels = [(one, ON_BRANCH) for one in findings.of_family(BRANCH)]
     for one in [*filter(None, [study.labels.grouping_column()]), *findings.of_family(TREE_CLUSTER)]:

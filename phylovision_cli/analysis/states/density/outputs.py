@@ -1,4 +1,4 @@
-"""Cell-state density, pseudotime and fates, and the genes that change in rare states."""
+"""Declares the outputs on cell-state density, pseudotime and fates, and the genes that change in rare states."""
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from phylovision_cli.model.declarations import (
 )
 
 ON_BRANCH = "on branch"
-"""The level of a branch's variable that its cells have."""
+"""A branch's variable has this level in the cells that are on the branch."""
 _TRACKS_ALWAYS_OF_USE = 3
 
 DENSITY = CellValues("density", made_from="latent", column_pattern="log_density", unit="low in rare states")
@@ -46,7 +46,7 @@ CHANGE_SCORES = Table(
     more_columns=NUMBER,
     in_report=lambda table: table.dropna(subset="all"),
 )
-"""With a further column for each group of cells."""
+"""This table has each gene's change score in all cells, and a further column for each group of cells."""
 CHANGE_GENES = Table(
     "change_genes",
     {
@@ -59,7 +59,10 @@ CHANGE_GENES = Table(
         "ratio_to_relatives": NUMBER,
     },
 )
-"""Each group's best gene, then each group's second, and so on. The group of all cells has no `variable`."""
+"""This table lists each group's best gene by change score, then each group's second, and so on.
+
+The group of all cells has no `variable`.
+"""
 RARE_CLADES = Table("rare_clades", {**CLADE, "n_rare": COUNT, "rare_share": NUMBER, "p_value": NUMBER})
 DENSITY_CORRELATIONS = Table("density_correlations", {"variable": VARIABLE, **CORRELATION})
 

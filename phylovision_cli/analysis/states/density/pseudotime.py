@@ -18,14 +18,14 @@ _MOST_PASSES = 25
 
 _OUTLIER_MADS = 3.719
 _LEAK = 1e-10
-"""A walk ends with this chance at each step, so that a chain in pieces still has one solution."""
+"""A walk ends with this chance at each step, so that a Markov chain in pieces still has one solution."""
 _BRANCH_STEPS = 500
 
 
 def trajectory_space(diffusion: DiffusionMap) -> Array:
-    """The space in which pseudotime is measured: cells × the leading diffusion components.
+    """Return the space in which pseudotime is measured, as cells × the leading diffusion components.
 
-    They are those before the largest gap in eigenvalues, each scaled to [0, 1].
+    The components are those before the largest gap in eigenvalues, each scaled to [0, 1].
     """
     n_constant = int((diffusion.eigenvalues > 1 - 1e-9).sum())
     count = max(int(np.argmax(-np.diff(diffusion.eigenvalues))) + 1, n_constant + 2)
@@ -34,20 +34,20 @@ def trajectory_space(diffusion: DiffusionMap) -> Array:
 
 
 def extreme_cells(space: Array) -> Array:
-    """The cells at either end of some component."""
+    """Return the positions of the cells that have the least or the greatest value of some component."""
     return np.unique([space.argmin(axis=0), space.argmax(axis=0)])
 
 
 def most_extreme(space: Array, among: Array) -> int:
-    """Of the cells of a mask, the one nearest to 0 or 1 on any component; earlier components win ties."""
+    """Return the cell of the mask `among` that is nearest to 0 or 1 on any component. Earlier components win ties."""
     gaps = np.where(among, np.minimum(space, 1 - space).T, np.inf)
     return int(np.argmin(gaps) % len(space))
 
 
 def choose_waypoints(space: Array, required: Array) -> Array:
-    """The waypoints: about `WAYPOINTS` cells spread over the space, with `required` and the extreme ones.
+    """Choose about `WAYPOINTS` cells that are spread over the space, including `required` and the extreme cells.
 
-    Along each component, the cell furthest from those chosen so far is chosen next.
+    Along each component, the cell furthest from those chosen so far is chosen next (max-min sampling).
     """
     chosen = [*required, *extreme_cells(space)]
     for component in space.T:
@@ -59,7 +59,7 @@ def choose_waypoints(space: Array, required: Array) -> Array:
 
 
 def nearest_in_space(space: Array) -> tuple[Array, Array]:
-    """Each cell's nearest others, and their distances: cells × neighbours each.
+    """Return each cell's nearest neighbours and their distances, each as cells × neighbours.
 
     The space has few dimensions, which suits a k-d tree.
     """
@@ -70,7 +70,10 @@ def nearest_in_space(space: Array) -> tuple[Array, Array]:
 
 
 class Views:
-    """Each cell's Gaussian weights on the waypoints, made a block of cells at a time."""
+    """Weighs the waypoints for each cell by a Gaussian kernel, to carry values from waypoints to all cells.
+
+    The weights are made a block of cells at a time, and never kept.
+    """
 
     def __init__(self, space: Array, waypoints: Array, workers: Workers) -> None:
         self._space, self._waypoints, self._workers = space, waypoints, workers
@@ -97,11 +100,11 @@ class Views:
         return np.concatenate(self._workers.map(weigh, self._blocks))
 
     def spread(self, per_waypoint: Array) -> Array:
-        """Values for the cells from values for the waypoints, as each cell's weighted mean."""
+        """Interpolate values from the waypoints to all cells, as each cell's weighted mean."""
         return self._each_block(lambda _cells, _distances, weights: weights @ per_waypoint)
 
     def refine(self, times: Array) -> Array:
-        """Better times: for each cell, the weighted mean of the times at which the waypoints see it.
+        """Return improved pseudotimes: for each cell, the weighted mean of the times at which the waypoints see it.
 
         Each waypoint sees a cell at its own time plus their distance, or minus it for an earlier cell.
         """
@@ -114,7 +117,7 @@ class Views:
 
 
 def pseudotime(space: Array, start: int, views: Views) -> Array:
-    """Each cell's progress from `start`, from 0 to 1.
+    """Return each cell's pseudotime, which is its progress from the cell `start`, scaled from 0 to 1.
 
     It begins as the shortest path through the neighbour graph, and is refined until it no longer changes.
     """
@@ -127,7 +130,7 @@ def pseudotime(space: Array, start: int, views: Views) -> Array:
 
 
 def _connected_graph(space: Array) -> Sparse:
-    """The neighbour graph, with each piece joined to the rest by its shortest link."""
+    """Return the graph of distances to neighbours, with each separate piece joined on by its shortest link."""
     cells, distances = nearest_in_space(space)
     graph = neighbour_matrix(cells, np.maximum(distances, 1e-12))
     while (pieces := connected_components(graph, directed=False))[0] > 1:
@@ -142,9 +145,9 @@ def _connected_graph(space: Array) -> Sparse:
 
 
 def markov_chain(points: Array, times: Array) -> Array:
-    """The chance of a step from each waypoint to each other: waypoints × waypoints, rows summing to 1.
+    """Return the chance of a step from each waypoint to each other, as a matrix whose rows sum to 1.
 
-    Steps go to neighbours, by a Gaussian kernel, and never back in time by more than the kernel's width.
+    Steps go to neighbours, by a Gaussian kernel, and never back in pseudotime by more than the kernel's width.
     """
     cells, distances = nearest_in_space(points)
     width = kernel_widths(distances)
@@ -157,7 +160,7 @@ def markov_chain(points: Array, times: Array) -> Array:
 
 
 def find_terminals(chain: Array, points: Array, times: Array, extremes: Array) -> Array:
-    """The terminal states, as places in `points`.
+    """Find the terminal states of the Markov chain, and return their positions in `points`.
 
     Long walks gather in a few groups of waypoints. Each group gives the one of `extremes` that is nearest to its latest
     waypoint.
@@ -175,7 +178,7 @@ def find_terminals(chain: Array, points: Array, times: Array, extremes: Array) -
 
 
 def absorption(chain: Array, terminals: Array) -> Array:
-    """Fate probabilities: the chance that a walk from each waypoint ends in each terminal.
+    """Return the fate probabilities: the chance that a walk from each waypoint ends in each terminal state.
 
     They are waypoints × terminals. A waypoint that can reach none has equal chances.
     """
@@ -189,10 +192,10 @@ def absorption(chain: Array, terminals: Array) -> Array:
 
 
 def branch_masks(fates: Array, times: Array) -> Array:
-    """Whether each cell is on the branch to each fate: cells × fates.
+    """Return whether each cell is on the branch that leads to each fate, as cells × fates.
 
-    It is if its probability is about as high as any so far: within 0.01 of the running maximum of the 99th percentile
-    among the cells up to its time.
+    A cell is on it if its fate probability is about as high as any so far: within 0.01 of the running maximum of the
+    99th percentile among the cells up to its pseudotime.
     """
     order = np.argsort(times, kind="stable")
     steps = np.array_split(np.arange(len(times)), min(_BRANCH_STEPS, len(times)))

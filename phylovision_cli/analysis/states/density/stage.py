@@ -55,7 +55,10 @@ from phylovision_cli.stats.workers import random_stream
 
 _LEAST_CELLS = 50
 _MOST_COMPARED = 20_000
-"""More than other searches need, since density is changed by a few missed neighbours."""
+"""The search for neighbours compares up to this many cells.
+
+That is more than other searches need, since density is changed by a few missed neighbours.
+"""
 
 RARE_SHARE = 0.1
 _LEAST_CLADE = 10
@@ -63,11 +66,15 @@ _MOST_CLADES = 10
 _SHUFFLES = 499
 STEPS = 3
 PRIOR_SHARE = 0.005
-"""Of a neighbourhood: it keeps the ratio finite where a condition has no cell."""
+"""This share of a neighbourhood is added to both densities, to keep their ratio finite where one has no cell."""
 _CONTROL = re.compile(r"wt|wild[ _-]?type|nt|c(on)?tro?l|untreated|vehicle|dmso|mock|normal|baseline", re.IGNORECASE)
 
 
 def find_density(study: Study) -> None:
+    """Add each cell's log density in the diffusion map, with pseudotime, change scores and rare clades.
+
+    Raises `NotApplicable` if the cells have too few distinct states.
+    """
     latent, seed = study.latent[:, :LATENT_DIMENSIONS], study.settings.seed
     rounded = np.round(latent / max(np.abs(latent).max(), 1e-300), 9)
     if np.count_nonzero(~pd.DataFrame(rounded).duplicated()) < _LEAST_CELLS:
@@ -94,7 +101,10 @@ def _join_to_tree(study: Study, density: Array) -> None:
 
 
 def _correlations(study: Study, density: Array) -> pd.DataFrame:
-    """Spearman's, since log density has long tails."""
+    """Return a table of log density's correlations with plasticity, distance to relatives, depth and quality.
+
+    They are Spearman's, since log density has long tails.
+    """
     related = study.findings.of_family(CELL_PLASTICITY, KIN_DISTANCE, DEPTH, QUALITY)
     if not related:
         return DENSITY_CORRELATIONS.empty()
@@ -111,9 +121,10 @@ def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]
 
 
 def distance_to_relatives(latent: Array, graph: Graph) -> Array:
-    """Each cell's RMS distance in the latent space to its tree neighbours, over that to all other cells.
+    """Return each cell's distance in the latent space to its relatives, divided by that to all other cells.
 
-    A rare cell is far from everything, so the plain distance would go with low density on any tree.
+    Both are root mean squares. A rare cell is far from everything, so the plain distance would go with low density on
+    any tree.
     """
     centred = latent - latent.mean(axis=0)
     squares = np.square(centred).sum(axis=1)
@@ -125,7 +136,10 @@ def distance_to_relatives(latent: Array, graph: Graph) -> Array:
 
 
 def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> pd.DataFrame:
-    """Disjoint clades richest in the rarest tenth of cells. Each p is against the richest clade of a shuffle."""
+    """Return a table of up to ten disjoint clades that are richest in the tenth of cells with the lowest density.
+
+    Each p-value is against the richest clade after shuffling the cells, and so allows for the search.
+    """
     rare = log_density < np.quantile(log_density, RARE_SHARE)
     nodes = np.flatnonzero((tree.leaf_count >= _LEAST_CLADE) & (tree.leaf_count <= tree.n_leaves / 2))
     first, sizes, share = tree.first_leaf[nodes], tree.leaf_count[nodes], max(rare.mean(), 1e-12)
@@ -135,7 +149,7 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
         return np.asarray(running[first + sizes] - running[first])
 
     def surprise(counts: Array) -> Array:
-        """The binomial log likelihood ratio, for clades above the overall share."""
+        """Return each clade's binomial log likelihood ratio, or 0 if it has no excess of rare cells."""
         ratio = special.rel_entr(counts, sizes * share) + special.rel_entr(sizes - counts, sizes * (1 - share))
         return np.where(counts > sizes * share, ratio, 0)
 
@@ -156,7 +170,10 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
 
 
 def add_density_ratios(study: Study, transitions: Sparse) -> None:
-    """Of each condition to the one that is named like a control, or else to the first."""
+    """Add, for each condition of --compare, a column of the log ratio of its density to the control's.
+
+    The control is the condition that is named like one, or else the first.
+    """
     if (column := study.dataset.design.compare) is None:
         return
     conditions = Groups.of(study.findings.variable(column).values)
@@ -168,7 +185,10 @@ def add_density_ratios(study: Study, transitions: Sparse) -> None:
 
 
 def log_ratios(transitions: Sparse, conditions: Groups, control: int) -> Array:
-    """Conditions × cells, in base 2. Each condition counts alike, however many cells it has."""
+    """Return the log2 ratio of each condition's density to the control's around each cell, as conditions × cells.
+
+    Each condition counts alike, however many cells it has.
+    """
     nearby = conditions.one_hot.toarray()
     for _ in range(STEPS):
         nearby = transitions @ nearby
@@ -179,11 +199,14 @@ def log_ratios(transitions: Sparse, conditions: Groups, control: int) -> Array:
 
 @dataclass(frozen=True)
 class DensityRatios(Claim):
+    """Points to the columns that show where one condition's cells are denser than the control's."""
+
     place = Place.CONTEXT
     columns: list[str]
 
 
 def density_claims(results: Results) -> Iterator[Claim]:
+    """Yield the summary's pointer to the ratios of density between conditions, if there are any."""
     if ratios := results.findings.of_family(DENSITY_RATIO):
         yield DensityRatios([one.name for one in ratios])
 

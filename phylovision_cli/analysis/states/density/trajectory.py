@@ -1,4 +1,4 @@
-"""Pseudotime, fates and branches as variables: computed from a start, or as the user gave them."""
+"""Adds pseudotime, fates and branches as variables, either computed from a start cell or as the user gave them."""
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ from phylovision_cli.stats.diffusion import NEIGHBOURS, DiffusionMap
 
 
 def add_trajectory(study: Study, diffusion: DiffusionMap) -> None:
+    """Add pseudotime, fates and branches from the user's start cell or, without one, any that the user supplied."""
     given = study.dataset.trajectory
     if given.start is not None:
         _from_start(study, trajectory_space(diffusion), given.start, given.terminals)
@@ -87,7 +88,7 @@ def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice,
 
 
 def _name_fate(study: Study, space: Array, cell: int, origin: CellChoice) -> CellChoice:
-    """By the commonest label around the terminal cell, or else by that cell's name."""
+    """Name the fate that ends at `cell` by the commonest label around that cell, or else by the cell's own name."""
     column = study.findings.variable(origin.column) if origin.column else study.labels.grouping_column()
     mask = np.arange(len(space)) == cell
     around = np.argsort(np.linalg.norm(space - space[cell], axis=1), kind="stable")[:NEIGHBOURS]
