@@ -105,7 +105,7 @@ def test_in_a_notebook_selections_are_kept_and_back_steps_through_views(browser,
     assert "cannot remember them here" in frame.get_by_label("Kept selections").inner_text()
     page.evaluate("history.go(-2)")
     frame.wait_for_selector("#summary")
-    page.evaluate("history.forward()")
+    page.evaluate("history.go(2)")
     frame.get_by_label("Rename selection").wait_for()
     assert f"{len(cells_by_tissue(example)['liver'])} cells" in frame.get_by_label("Kept selections").inner_text()
     page.close()

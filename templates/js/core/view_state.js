@@ -1,5 +1,6 @@
 /** The view: all that a link or a saved copy restores. */
 
+import { isListed, mayBeLacking, NONE_INSPECTED } from "pv/core/detail_choice.js";
 import { isTaken, withKept } from "pv/core/kept.js";
 import { maskFromText, maskToText } from "pv/core/masks.js";
 import { firstEmbeddings } from "pv/core/tissue.js";
@@ -46,6 +47,8 @@ export function defaultView(catalog) {
     /** The module and the gene set that the details are about. They stay while one of their genes colours the views. */
     module: idOf("column", payload.table("modules")[0]?.variable ?? ""),
     geneSet: idOf("signature", payload.table("signatures")[0]?.signature ?? ""),
+    /** A variable that was chosen though its values are lacking, and the colouring that stayed. The details are about the first. */
+    inspected: NONE_INSPECTED,
     ranks: false,
     clip: true,
     pins: /** @type {string[]} */ ([]),
@@ -164,6 +167,8 @@ export function viewFromText(text, catalog, panels, keptOf = (its) => its) {
   const view = withKept({ ...read, ...its }, keptOf(its));
   const places = lackingPlaces(view, panels);
   const lacking = [...places, ...lackingNames(view, initial, catalog)];
+  if (view.colour !== initial.colour && mayBeLacking(catalog, view.colour, view))
+    view.inspected = { id: view.colour, colour: initial.colour };
   if (places.length) view.detail = initial.detail;
   if (!panels.some(({ id }) => id === view.panel)) view.panel = initial.panel;
   return { view: withinReport(view, catalog), lacking };
@@ -191,7 +196,9 @@ function lackingNames(view, initial, catalog) {
     ...chosen("compareA", "compareB").flatMap(comparedColumn),
   ];
   const ids = [
-    ...chosen("colour", "groupBy", "module", "geneSet", "branch"),
+    ...chosen("colour", "groupBy", "branch"),
+    // Their details come from tables too.
+    ...chosen("module", "geneSet").filter((id) => !isListed(catalog, id)),
     ...columns.map((name) => idOf("column", name)),
     ...view.pins,
     ...view.trends,
@@ -232,5 +239,6 @@ export function withinReport(view, catalog) {
     root: isNode(view.root) ? view.root : 0,
     clade: isNode(view.clade) ? view.clade : -1,
     viewport: { ...initial.viewport, ...view.viewport },
+    inspected: isListed(catalog, String(view.inspected?.id)) ? view.inspected : NONE_INSPECTED,
   };
 }

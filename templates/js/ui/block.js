@@ -1,4 +1,4 @@
-/** The frame around a plot or table: a title, its controls, export, and a way to enlarge it. */
+/** Frames a plot or table with a title, its controls, export, and a way to enlarge it. */
 
 import { button, h, iconButton, menu } from "pv/ui/dom.js";
 import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
@@ -6,19 +6,19 @@ import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
 /**
  * @import { Child } from "pv/ui/dom.js"
  * @import { Size } from "pv/ui/figure.js"
- * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][], name?: () => string}} Widget
+ * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][], name?: () => string, isFiltered?: () => boolean}} Widget
  *   `name` says more than its title of what a download holds
  */
 
 /** @type {WeakMap<Element, Widget>} */
 const widgets = new WeakMap();
 
-/** What a block frames. @param {Element} card */
+/** Return the plot or table that a block frames. @param {Element} card */
 export const widgetOf = (card) => widgets.get(card);
 
-/** @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
+/** Return a menu that downloads a plot or table, or nothing if it has no form to download. @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
 export function exportMenu(nameOf, widget) {
-  const name = () => `${document.title} ${widget.name?.() ?? nameOf()}`;
+  const name = () => `${document.title} ${widget.name?.() ?? nameOf()}${widget.isFiltered?.() ? " filtered" : ""}`;
   const { svg, csv } = widget;
   if (!svg && !csv) return undefined;
   const element = menu(
@@ -40,7 +40,7 @@ export function shrinkCards() {
   for (const enlarged of document.querySelectorAll(".enlarged")) enlarged.dispatchEvent(new Event("shrink"));
 }
 
-/** A card of a header and a body. @param {string} label @param {Child[]} header @param {...Child} body */
+/** Return a card with a header and a body, which can be enlarged. @param {string} label @param {Child[]} header @param {...Child} body */
 export function card(label, header, ...body) {
   const enlarge = iconButton("⤢", "Enlarge", () => setEnlarged(!element.classList.contains("enlarged")));
   const tools = h("div", { class: "tools" }, ...header);
@@ -57,6 +57,7 @@ export function card(label, header, ...body) {
 }
 
 /**
+ * Return a card that frames a plot or table, with its title, controls and export menu.
  * @param {string} title @param {Widget} widget
  * @param {{controls?: Child[], above?: Child[], below?: Child[], help?: string, grow?: string}} [options] `grow` is a CSS flex
  */

@@ -1,7 +1,7 @@
-/** A table that sorts, filters and works from the keyboard. Only the rows in sight exist, so 10,000 cost no more than 20. */
+/** Draws tables that sort, filter and work from the keyboard. Only the rows in sight exist, so 10,000 cost no more than 20. */
 
 import { counted, number } from "pv/core/format.js";
-import { button, fill, h } from "pv/ui/dom.js";
+import { button, fill, h, wrappable } from "pv/ui/dom.js";
 import { onResize } from "pv/ui/surface.js";
 import { showTooltip } from "pv/ui/tooltip.js";
 
@@ -17,6 +17,7 @@ import { showTooltip } from "pv/ui/tooltip.js";
  * @property {string | HTMLElement} title
  * @property {string} [help]
  * @property {number} [width] in pixels; a column without one is text, and takes what is left
+ * @property {(row: Row) => string} [text] the name for people of what `key` holds. It is shown and sorted, a filter matches either, and a CSV has the plain one.
  * @property {(value: any, row: Row) => Child} [format]
  * @property {boolean} [unsortable]
  * @property {boolean} [smallestFirst] how its numbers are sorted at the first click
@@ -32,6 +33,7 @@ import { showTooltip } from "pv/ui/tooltip.js";
  * @property {(row: NoInfer<Row>) => {current?: boolean, absent?: boolean}} [status] `absent`: its values are not in the report
  * @property {(rows: NoInfer<Row>[], filter: string) => NoInfer<Row>[]} [arrange] has the last word on which rows show
  * @property {boolean} [opensAtTop] and not at its current row
+ * @property {boolean} [stacked] the first column has a line of its own above the others, for long names
  * @property {number} [rowHeight]
  * @property {string} [empty]
  */
@@ -39,6 +41,8 @@ import { showTooltip } from "pv/ui/tooltip.js";
 /** The height in pixels of a line of a long name, which wraps as often as its row has room for. */
 const NAME_LINE = 12;
 const TIGHT_LINE = 10;
+/** In a stacked table, the line of numbers under a name takes this many pixels. */
+const STACKED_LINE = 26;
 /** A table scrolls sideways before a column of text gets fewer pixels. */
 const LEAST_TEXT = 84;
 const BY_FINGER = matchMedia("(pointer: coarse)").matches;
@@ -57,7 +61,7 @@ export function revealRows(holder, fields) {
     if (element.clientHeight) tables.get(element)?.reveal(fields);
 }
 
-/** @template {Record<string, any>} Row */
+/** A table shows rows under sortable headings, with a filter for its caller to place. @template {Record<string, any>} Row */
 export class Table {
   #rows = /** @type {Row[]} */ ([]);
   #matching = /** @type {Row[]} */ ([]);
@@ -80,15 +84,15 @@ export class Table {
   /** @param {TableSpec<Row>} spec */
   constructor(spec) {
     this.#spec = spec;
-    this.label = spec.label;
     this.#rowHeight = Math.max(spec.rowHeight ?? 24, LEAST_ROW);
     const template = spec.columns.map(({ width }) => (width ? `${width}px` : "minmax(0,1fr)")).join(" ");
     const least = spec.columns.reduce((sum, { width }) => sum + (width ?? LEAST_TEXT), 0);
-    const [lines, tightLines] = [NAME_LINE, TIGHT_LINE].map((line) => Math.floor(this.#rowHeight / line));
+    const nameRoom = this.#rowHeight - (spec.stacked ? STACKED_LINE : 0);
+    const [lines, tightLines] = [NAME_LINE, TIGHT_LINE].map((line) => Math.floor(nameRoom / line));
     const style = `--columns:${template};--least:${least}px;--row:${this.#rowHeight}px;--lines:${lines};--tight-lines:${tightLines}`;
     this.element = h(
       "div",
-      { class: "table", role: "grid", tabindex: 0, "aria-label": spec.label, style },
+      { class: spec.stacked ? "table stacked" : "table", role: "grid", tabindex: 0, "aria-label": spec.label, style },
       this.#head,
       this.#body,
       this.#foot,
@@ -111,23 +115,18 @@ export class Table {
     if (spec.opensAtTop) this.#revealed = spec.rows.find((row) => spec.status?.(row).current);
   }
 
-  /** Other rows are shown from their top. @param {Row[]} rows */
+  /** Filter, sort and draw the rows. New rows are shown from their top. @param {Row[]} rows */
   show(rows = this.#rows) {
     const words = this.filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const texts = this.#spec.columns.flatMap(({ key, width }) => (key && !width ? [key] : []));
+    const searched = this.#spec.columns.filter(({ width }) => !width);
     const { sortBy, descending } = this.#order;
     if (rows !== this.#rows) this.element.scrollTop = 0;
     this.#rows = rows;
-    this.#matching = rows.filter((row) =>
-      words.every((word) =>
-        texts.some((text) =>
-          String(row[text] ?? "")
-            .toLowerCase()
-            .includes(word),
-        ),
-      ),
-    );
-    if (sortBy) this.#matching.sort((first, second) => compare(first[sortBy], second[sortBy], descending ? -1 : 1));
+    this.#matching = rows.filter((row) => hasWords(row, searched, words));
+    if (sortBy) {
+      const sorted = this.#spec.columns.find(({ key }) => key === sortBy)?.text ?? ((row) => row[sortBy]);
+      this.#matching.sort((first, second) => compare(sorted(first), sorted(second), descending ? -1 : 1));
+    }
     this.#shown = this.#spec.arrange?.(this.#matching, this.filter.value.trim()) ?? this.#matching;
     this.#cursor = -1;
     this.element.setAttribute("aria-rowcount", String(this.#shown.length + 1));
@@ -137,7 +136,7 @@ export class Table {
     this.refresh();
   }
 
-  /** @param {Partial<Arrangement>} [arrangement] */
+  /** Set the filter and the order, or clear them. @param {Partial<Arrangement>} [arrangement] */
   arrangeAs({ filter = "", sortBy: wanted = "", descending = false } = {}) {
     const sortBy = this.#spec.columns.some(({ key }) => key === wanted) ? wanted : "";
     if (filter === this.filter.value && sortBy === this.#order.sortBy && descending === this.#order.descending) return;
@@ -147,10 +146,11 @@ export class Table {
     this.#showFromTop();
   }
 
-  /** The filter, for a caller to place, unless the rows are few. */
-  filterIfLong() {
-    return this.#rows.length > MOST_WITHOUT_FILTER ? this.filter : undefined;
-  }
+  /** Return the filter's box, for a caller to place, unless the rows are few. */
+  filterIfLong = () => (this.#rows.length > MOST_WITHOUT_FILTER ? this.filter : undefined);
+
+  /** Tell whether the filter leaves out any row. */
+  isFiltered = () => this.#matching.length < this.#rows.length;
 
   /** Scrolls to the current row, if it is another than before and is out of sight. */
   revealCurrent() {
@@ -193,13 +193,22 @@ export class Table {
     }
   }
 
-  /** Every field of the rows that pass the filter, with a header. */
-  csv() {
+  /** Return a header, and every field of the rows that pass the filter. If that leaves any out, a last column says so. */
+  csv = () => {
     const keys = Object.keys(this.#rows[0] ?? {});
-    return [keys, ...this.#matching.map((row) => keys.map((key) => row[key]))];
+    const filtered = this.isFiltered() ? { filtered: `${this.#count()} match “${this.filter.value.trim()}”` } : {};
+    return [
+      [...keys, ...Object.keys(filtered)],
+      ...this.#matching.map((row) => [...keys.map((key) => row[key]), ...Object.values(filtered)]),
+    ];
+  };
+
+  /** Return how many rows pass the filter, such as "2 of 52 rows". */
+  #count() {
+    return `${number(this.#matching.length)} of ${counted(this.#rows.length, "row")}`;
   }
 
-  /** The height in which rows are seen. */
+  /** Return the height in which rows are seen. */
   #room() {
     return this.element.clientHeight - this.#head.offsetHeight - this.#foot.offsetHeight;
   }
@@ -220,9 +229,12 @@ export class Table {
       this.filter.value = "";
       this.#arranged();
     };
-    const count = `${number(this.#matching.length)} of ${counted(this.#rows.length, "row")}`;
     this.#foot.hidden = !isFiltered;
-    fill(this.#foot, h("span", { "aria-live": "polite" }, count), button("Show all", showAll, { class: "badge" }));
+    fill(
+      this.#foot,
+      h("span", { "aria-live": "polite" }, this.#count()),
+      button("Show all", showAll, { class: "badge" }),
+    );
   }
 
   #drawHead() {
@@ -249,12 +261,13 @@ export class Table {
   /** @param {Row} row @param {number} place */
   #drawRow(row, place) {
     const { current = false, absent = false } = this.#spec.status?.(row) ?? {};
-    const cells = this.#spec.columns.map(({ key, width, format }) => {
+    const cells = this.#spec.columns.map(({ key, width, text, format }) => {
       const value = key && row[key];
+      const shown = text?.(row) ?? String(value ?? "");
       return h(
         "div",
-        { role: "gridcell", class: width ? "number" : "", title: width ? undefined : value },
-        format ? format(value, row) : String(value ?? ""),
+        { role: "gridcell", class: width ? "number" : "", title: width ? undefined : bothNames(shown, value) },
+        format ? format(value, row) : wrappable(shown),
       );
     });
     const classes = [
@@ -299,9 +312,20 @@ export class Table {
   }
 }
 
+/** Return a cell's text, followed by its plain name if that differs. @param {string} shown @param {unknown} plain */
+const bothNames = (shown, plain) => (plain == null || String(plain) === shown ? shown : `${shown} (${plain})`);
+
+/** Tell whether each word is in one of these columns, as shown or as stored. @param {any} row @param {TableColumn<any>[]} columns @param {string[]} words in lower case */
+function hasWords(row, columns, words) {
+  if (!words.length) return true;
+  const texts = columns.flatMap(({ key, text }) => [key && row[key], text?.(row)]);
+  const all = texts.join(" ").toLowerCase();
+  return words.every((word) => all.includes(word));
+}
+
 const NATURAL = new Intl.Collator("en", { numeric: true });
 
-/** Missing values go last either way. @param {any} first @param {any} second @param {number} direction */
+/** Compare two values for sorting, with missing ones last in either direction. @param {any} first @param {any} second @param {number} direction */
 function compare(first, second, direction) {
   if (first == null || second == null) return Number(first == null) - Number(second == null);
   return direction * (typeof first === "string" ? NATURAL.compare(first, second) : first - second);

@@ -6,6 +6,7 @@ import { afterPaint, byId } from "pv/ui/dom.js";
 import { revealRows } from "pv/ui/table.js";
 import { showToast } from "pv/ui/toast.js";
 import { showTissue } from "pv/views/rivals.js";
+import { showVariable } from "pv/views/shared.js";
 import { sayLacking } from "pv/views/sharing.js";
 import { clearFilters } from "pv/views/table_view.js";
 import { showTabs } from "pv/views/tabs.js";
@@ -40,7 +41,7 @@ async function openLink(store, panels, panes, { colour, clade, tissue, row, ...a
     clearFilters(store, view.panel);
   }
   if (view) sayLacking(store, lackingPlaces(view, panels));
-  if (colour) store.colourBy(colour);
+  if (colour) showVariable(store, colour);
   if (clade) store.selectClade(clade);
   if (tissue) showTissue(store);
   if (asked.detail) panes.bring("details");

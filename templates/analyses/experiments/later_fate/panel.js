@@ -1,6 +1,7 @@
-/** The Fate tab: the early genes that go with each later state, and one gene clone by clone. */
+/** Shows the early genes that go with each later state, and one gene clone by clone. */
 
 import { ACCENT } from "pv/core/colours.js";
+import { subjectOf } from "pv/core/detail_choice.js";
 import { counted, number, percent } from "pv/core/format.js";
 import { mean } from "pv/core/stats.js";
 import { idOf, partsOf } from "pv/core/variables.js";
@@ -10,7 +11,8 @@ import { figureOf } from "pv/ui/figure.js";
 import { keyLine } from "pv/ui/key.js";
 import { HALO } from "pv/ui/point_painter.js";
 import { PointPlot } from "pv/ui/point_plot.js";
-import { fdrColumn, geneId, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
+import { geneId } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Legend } from "pv/core/colouring.js"
@@ -41,7 +43,7 @@ function isEarlyNumber(store, id) {
   return store.has(id) && !store.catalog.isLabel(id) && !isLaterShare(store, id);
 }
 
-/** The rows of the state that is chosen. @param {Store} store */
+/** Return the rows of the later state that is chosen. @param {Store} store */
 function chosenRows({ payload, state }) {
   const all = payload.table("fate_genes");
   const name = all.some(({ variable }) => variable === state.laterShare) ? state.laterShare : all[0].variable;
@@ -60,12 +62,12 @@ function fatePanel(store) {
     if (isLaterShare(store, store.state.colour)) store.colourBy(idOf("column", laterShare));
   });
   const show = button("Show its early cells", () => store.colourBy(idOf("column", menu.element.value)));
-  const columns = [
-    nameColumn("gene", "Gene"),
-    numberColumn("r", "r", "later_fate"),
-    fdrColumn(store.payload.settings.fdr),
-  ];
-  const table = variableTable(store, { label: "fate genes", rows, columns }, geneId);
+  const table = dataTable(store, {
+    label: "fate genes",
+    rows,
+    variable: geneId,
+    columns: ["gene", { key: "r", title: "r", term: "later_fate", as: "decimal" }, "fdr"],
+  });
   store.watch(["laterShare"], () => {
     menu.show(choices, chosenRows(store)[0].variable);
     table.show(chosenRows(store));
@@ -112,14 +114,15 @@ const cloneByClone = {
   id: "fate",
   title: "Clone by clone",
   help: "later_fate",
-  keys: ["colouring", "laterShare"],
+  keys: ["colouring", "inspected", "laterShare"],
   applies: (store) =>
     store.payload.table("fate_genes").length > 0 && store.has(idOf("column", chosenRows(store)[0].variable)),
   async build(store, until) {
     const [best] = chosenRows(store);
     const [tree, shareId] = [/** @type {Tree} */ (store.catalog.tree), idOf("column", best.variable)];
-    const id = isEarlyNumber(store, store.state.colour) ? store.state.colour : geneId(best);
-    if (!store.has(id)) return { element: remark("Choose a number to colour by.") };
+    const chosen = subjectOf(store.state, "colour");
+    const id = !store.has(chosen) || isEarlyNumber(store, chosen) ? chosen : geneId(best);
+    if (!store.has(id)) return { element: remark(`The values of ${store.catalog.nameOf(id)} are not in this report.`) };
     const [early, shares] = await Promise.all([store.load(id), store.load(shareId)]);
     const clones = tree.children(0).flatMap((node) => {
       const later = shares.values.subarray(...tree.clade(node));

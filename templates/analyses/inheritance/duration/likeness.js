@@ -1,6 +1,7 @@
-/** A heritable variable's curve of likeness against clade size. */
+/** Draws a heritable variable's curve of likeness against clade size. */
 
 import { ACCENT, INK, MISSING, mix } from "pv/core/colours.js";
+import { subjectOf } from "pv/core/detail_choice.js";
 import { counted, number, pValue, twoDecimals } from "pv/core/format.js";
 import { partsOf } from "pv/core/variables.js";
 import { chart } from "pv/ui/chart.js";
@@ -26,14 +27,14 @@ const MEANINGS = new Map([
 ]);
 const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
 
-/** The rows that are about a variable. @template {"likeness" | "durations"} Name @param {Store} store @param {Name} table @param {string} id */
+/** Return the rows that are about a variable. @template {"likeness" | "durations"} Name @param {Store} store @param {Name} table @param {string} id */
 function rowsOf({ catalog, payload }, table, id) {
   const { family, name } = partsOf(id);
   const kind = catalog.moduleOf(id) ? "module" : family;
   return payload.table(table).filter((row) => row.kind === kind && row.name === name);
 }
 
-/** Its pairs part within a few clades that do not overlap, and it is those that are replicates. @param {Rows["likeness"]} row @param {Tree} tree */
+/** Return a point of the curve, with the number of separate clades that hold its pairs, since those are its replicates. @param {Rows["likeness"]} row @param {Tree} tree */
 function pointOf({ clade_size: most, n_pairs: nPairs, likeness }, { leafCount, parent }) {
   const least = most / POOL_RATIO + 1;
   const isTop = (/** @type {number} */ size, /** @type {number} */ node) =>
@@ -83,7 +84,7 @@ function tracesOf(points) {
   return [shuffled, { ...line, showlegend: false, hoverinfo: "skip" }, ...markers];
 }
 
-/** Each tick says how many pairs its point rests on. @param {CurvePoint[]} points */
+/** Return the layout of the curve, in which each tick says how many pairs its point rests on. @param {CurvePoint[]} points */
 function layoutOf(points) {
   const ticktext = points.map(
     ({ sizes, nPairs }, place) =>
@@ -110,9 +111,10 @@ export const likenessCurve = (subject) => ({
   title: "How long",
   help: "likeness",
   subject,
-  applies: (store) => rowsOf(store, "durations", store.state[subject]).length > 0,
+  fromTables: true,
+  applies: (store) => rowsOf(store, "durations", subjectOf(store.state, subject)).length > 0,
   async build(store, until) {
-    const id = store.state[subject];
+    const id = subjectOf(store.state, subject);
     const [rows, call] = [rowsOf(store, "likeness", id), callOf(rowsOf(store, "durations", id)[0])];
     const controls = [h("span", { title: helpOn("likeness") }, call)];
     if (!rows.length)

@@ -1,4 +1,4 @@
-/** For how long things are inherited, among the details of the panels that list them. */
+/** Adds the details on how long things stay inherited to the panels that list them. */
 
 import { likenessCurve } from "pv/analyses/inheritance/duration/likeness.js";
 import { sistersAlike } from "pv/analyses/inheritance/duration/stability.js";

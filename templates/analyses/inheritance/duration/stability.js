@@ -1,8 +1,10 @@
-/** How often sisters share each state of a label, beside how often they would by chance. */
+/** Draws how often sisters share each state of a label, beside how often they would by chance. */
 
 import { ACCENT, INK } from "pv/core/colours.js";
+import { subjectOf } from "pv/core/detail_choice.js";
 import { counted, percent } from "pv/core/format.js";
 import { hasHeritability, heritabilityText } from "pv/core/heritability.js";
+import { isBarcoded } from "pv/core/view_state.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { columnId } from "pv/views/shared.js";
@@ -16,7 +18,7 @@ import { columnId } from "pv/views/shared.js";
 
 /** @param {Store} store */
 const statesOf = ({ payload, state }) =>
-  payload.table("states").filter((row) => columnId(row) === state.colour && row.relatives_alike !== null);
+  payload.table("states").filter((row) => columnId(row) === subjectOf(state, "colour") && row.relatives_alike !== null);
 
 /** @param {Rows["states"]} row */
 const describe = (row) =>
@@ -26,13 +28,14 @@ const describe = (row) =>
 /** @type {Detail} */
 export const sistersAlike = {
   id: "stability",
-  title: "Sisters alike",
+  title: "Relatives alike",
   help: "stability",
   subject: "colour",
+  fromTables: true,
   applies: (store) => statesOf(store).length > 0,
   async build(store, until) {
     const rows = statesOf(store).sort((first, second) => second.n_cells - first.n_cells);
-    const [variable, plot] = [await store.load(store.state.colour), chart(until)];
+    const [id, plot] = [columnId(rows[0]), chart(until)];
     const places = { y: rows.map((_, place) => place), hovertext: rows.map((row) => plainLabel(describe(row))) };
     const observed = {
       type: "bar",
@@ -50,18 +53,19 @@ export const sistersAlike = {
       marker: { symbol: "line-ns", size: 12, line: { color: INK, width: 2 } },
     };
     /** @param {number} row @param {SelectMode} mode */
-    function onClick(row, mode) {
+    async function select(row, mode) {
+      const variable = await store.load(id);
       const level = variable.levels.indexOf(rows[row].state);
       store.selectWhere((cell) => variable.values[cell] === level, mode);
     }
     await plot.show({
       traces: [observed, byChance].map((trace) => ({ ...trace, ...places })),
       rows: rows.map(({ state }) => state),
-      xTitle: "sisters in the same state (%)",
+      xTitle: `${isBarcoded(store.catalog) ? "relatives" : "sisters"} in the same state (%)`,
       xRange: [0, 100],
-      heading: `States of ${variable.name}`,
+      heading: `States of ${store.catalog.nameOf(id)}`,
       layout: { showlegend: true },
-      onClick,
+      onClick: (row, mode) => store.track(select(row, mode)),
     });
     return plot;
   },

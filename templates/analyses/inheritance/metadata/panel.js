@@ -1,19 +1,20 @@
-/** The Metadata tab: how alike neighbours are in each column. */
+/** Shows how alike relatives are in each column of the cells. */
 
 import { twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";
-import { h, helpOn, wrappable } from "pv/ui/dom.js";
+import { h, helpOn } from "pv/ui/dom.js";
+import { fdrAt } from "pv/views/columns.js";
 import { againstDepth } from "pv/views/details/gene_sets.js";
 import { acrossClusters } from "pv/views/details/records.js";
 import { groupStrip } from "pv/views/group_strip.js";
-import { heritabilityColumns } from "pv/views/heritability.js";
-import { columnId, fdrColumn, variableTable } from "pv/views/shared.js";
+import { columnId } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
  * @import { Store } from "pv/store.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @typedef {Rows["metadata"]} Row
  */
 
@@ -31,9 +32,9 @@ export const panel = {
 /** @type {Details} */
 export const details = { metadata: [acrossClusters, againstDepth("colour")] };
 
-/** The name, C′ or V, and FDR of rows of the metadata table. @param {Store} store @returns {TableColumn<Row>[]} */
-export function autocorrelationColumns({ payload, catalog }) {
-  const fdr = fdrColumn(payload.settings.fdr);
+/** Describe the name, C′ or V, and FDR of rows of the metadata table. @param {Store} store @returns {Column<Row>[]} */
+export function autocorrelationColumns({ payload }) {
+  const fdr = fdrAt(payload.settings.fdr);
   const untested = () => h("span", { class: "faint", title: helpOn("derived") }, "derived");
   const statistic = (/** @type {number} */ value, /** @type {Row} */ { kind }) =>
     h(
@@ -43,14 +44,20 @@ export function autocorrelationColumns({ payload, catalog }) {
       twoDecimals(value),
     );
   return [
-    { key: "variable", title: "Variable", format: (_, row) => wrappable(catalog.nameOf(columnId(row))) },
+    { key: "variable", title: "Variable", as: "variable" },
     { key: "statistic", title: "C′ or V", help: `${helpOn("c_prime")}\n${helpOn("v")}`, width: 62, format: statistic },
     {
-      ...fdr,
+      key: "fdr",
       width: 58,
-      format: (value, row) => (payload.columns.get(row.variable)?.circular ? untested() : fdr.format?.(value, row)),
+      format: (value, row) => (payload.columns.get(row.variable)?.circular ? untested() : fdr(value)),
     },
   ];
+}
+
+/** Return a column's row with its heritability, which for a program's score is in the table of programs. @param {Store} store @param {Row} row @returns {Row} */
+function withHeritability({ catalog }, row) {
+  const { heritability, h_low, h_high } = catalog.moduleOf(columnId(row)) ?? row;
+  return { ...row, heritability, h_low, h_high };
 }
 
 /** @param {Store} store */
@@ -61,12 +68,16 @@ function metadataPanel(store) {
   const computed = [...payload.columns.keys()].filter((name) => !given.includes(name) && !proteins.includes(name));
   const sections = { "Your metadata": given, Proteins: proteins, "Computed in this run": computed };
   const blocks = Object.entries(sections).flatMap(([title, names]) => {
-    const rows = payload.table("metadata").filter((row) => names.includes(row.variable));
+    const rows = payload
+      .table("metadata")
+      .filter((row) => names.includes(row.variable))
+      .map((row) => withHeritability(store, row));
     if (!rows.length) return [];
     const column = { ...strip.column, title: "AUC" };
     const [name, ...tests] = autocorrelationColumns(store);
-    const columns = [name, ...heritabilityColumns(rows), ...tests, column];
-    const table = variableTable(store, { label: title, rows, columns, rowHeight: 28 }, columnId);
+    /** @type {Column<Row>[]} */
+    const columns = [name, "heritability", ...tests, column];
+    const table = dataTable(store, { label: title, rows, columns, variable: columnId, rowHeight: 28 });
     const height = Math.min(rows.length, 12) * 28 + 64;
     return [
       block(title, table, {

@@ -1,4 +1,4 @@
-/** Each gene on the tree, against the same in the tissue. */
+/** Plots how alike relatives are in each gene, against the same in the tissue. */
 
 import { remark } from "pv/ui/dom.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
@@ -17,9 +17,9 @@ const EQUAL = { slope: 1, intercept: 0 };
 const inBoth = ({ payload }) => payload.table("genes").filter((row) => row.c !== null && row.c_spatial !== null);
 
 /** @type {Detail} */
-const kinOrPlace = {
+const lineageOrPlace = {
   id: "place",
-  title: "Kin or place",
+  title: "Lineage or place",
   help: "spatial",
   applies: (store) => store.catalog.tree !== null && inBoth(store).length > 0,
   build(store, until) {
@@ -41,4 +41,4 @@ const kinOrPlace = {
 };
 
 /** @type {Details} */
-export const details = { genes: [kinOrPlace] };
+export const details = { genes: [lineageOrPlace] };

@@ -1,13 +1,14 @@
-/** The list of clear shifts, among the details. The tree marks that of the variable which colours it. */
+/** Lists the clear shifts among the details. The tree marks the shift of the variable which colours it. */
 
-import { fixed, number } from "pv/core/format.js";
+import { fixed } from "pv/core/format.js";
 import { h, remark } from "pv/ui/dom.js";
-import { fdrColumn, nameColumn, numberColumn, variableTable } from "pv/views/shared.js";
+import { showVariable } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 import { clearShifts, openClade, SHIFT_COLOUR, shiftedId, shiftSign } from "pv/views/tree/badges.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @import { Detail } from "pv/views/details/view.js"
  * @import { Details } from "pv/views/panels/load.js"
  * @typedef {Rows["shifts"]} Row
@@ -24,24 +25,21 @@ const shiftList = {
   help: "shift",
   applies: ({ payload }) => clearShifts(payload).length > 0,
   build(store, until) {
-    /** @type {TableColumn<Row>[]} */
+    /** @type {Column<Row>[]} */
     const columns = [
-      nameColumn("name", "Variable"),
-      { ...numberColumn("shift", "Shift", "shift", number, 66), format: stepCell },
-      numberColumn("n_cells", "Clade’s cells", "shift", number, 80),
-      fdrColumn(store.payload.settings.fdr),
+      { key: "name", title: "Variable", as: "variable" },
+      { key: "shift", title: "Shift", term: "shift", width: 66, format: stepCell },
+      { key: "n_cells", title: "Clade’s cells", term: "shift", as: "count", width: 80 },
+      "fdr",
     ];
     /** @param {Row} row */
     function onPick(row) {
-      store.colourBy(shiftedId(row));
+      showVariable(store, shiftedId(row));
       openClade(store, row.node);
     }
-    const spec = { label: "shifts", rows: clearShifts(store.payload), columns, onPick, rowHeight: 28 };
-    const table = variableTable(store, spec, shiftedId, until);
+    const rows = clearShifts(store.payload);
     return {
-      element: table.element,
-      csv: () => table.csv(),
-      filterIfLong: () => table.filterIfLong(),
+      ...dataTable(store, { label: "shifts", rows, columns, variable: shiftedId, onPick, rowHeight: 28 }, until),
       below: remark("Each changes on one branch by more than drift explains. That says where, not why."),
     };
   },

@@ -1,7 +1,7 @@
-/** Each signature on the tree, against the same in expression space. */
+/** Plots how alike relatives are in each pathway, against the same in expression space. */
 
-import { idOf } from "pv/core/variables.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
+import { signatureId } from "pv/views/shared.js";
 
 /** @import { Detail } from "pv/views/details/view.js" */
 
@@ -17,8 +17,8 @@ export const inheritedOrPlastic = {
       .filter((row) => row.plastic)
       .sort((first, second) => second.c_prime_expression - first.c_prime_expression);
     const dots = alternating(rows, plastic).map((row) => ({
-      id: idOf("signature", row.signature),
-      name: row.signature,
+      id: signatureId(row),
+      name: store.catalog.nameOf(signatureId(row)),
       x: row.c_prime_expression,
       y: row.c_prime,
       shade: row.fdr < store.payload.settings.fdr ? 1 : row.plastic ? 2 : 0,
@@ -29,7 +29,7 @@ export const inheritedOrPlastic = {
       {
         xTitle: "C′ in expression space",
         yTitle: "C′ on the tree",
-        shades: ["other signatures", "heritable", "plastic"],
+        shades: ["other pathways", "heritable", "plastic"],
       },
       until,
     );

@@ -1,24 +1,25 @@
-/** The Signatures tab. */
+/** Lists the pathways, with those of similar scores folded together. */
 
 import { inheritedOrPlastic } from "pv/analyses/inheritance/signatures/details.js";
+import { subjectOf } from "pv/core/detail_choice.js";
 import { twoDecimals } from "pv/core/format.js";
-import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, checkbox, h, helpOn, wrappable } from "pv/ui/dom.js";
 import { againstDepth, genesByGroup, memberGenes } from "pv/views/details/gene_sets.js";
 import { groupStrip } from "pv/views/group_strip.js";
-import { heritabilityColumns, twoLines } from "pv/views/heritability.js";
-import { fdrColumn, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
+import { twoLines } from "pv/views/heritability.js";
+import { signatureId } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
- * @import { TableColumn } from "pv/ui/table.js"
  * @import { Store } from "pv/store.js"
  * @typedef {Rows["signatures"]} Row
  */
 
-const LONG_NAME = 26;
+/** A name of more letters gets the whole width of its row. */
+const LONG_NAME = 36;
 
 /** @type {Panel} */
 export const panel = {
@@ -45,8 +46,8 @@ const withAdjusted = (cPrime, { c_prime_adjusted: adjusted }) =>
 /** @param {Store} store */
 function signaturesPanel(store) {
   const rows = store.payload.table("signatures");
-  const idOfRow = (/** @type {Row} */ row) => idOf("signature", row.signature);
-  const strip = groupStrip(store, idOfRow);
+  const nameOf = (/** @type {Row} */ row) => store.catalog.nameOf(signatureId(row));
+  const strip = groupStrip(store, signatureId);
   const folding = checkbox("Fold similar", (foldSimilar) => store.set({ foldSimilar }));
   /** Each cluster's rows in the present order; the first stands for the others. */
   let clusters = /** @type {Map<number, Row[]>} */ (new Map());
@@ -64,9 +65,9 @@ function signaturesPanel(store) {
     });
   }
 
-  /** @param {string} name @param {Row} row */
-  function nameCell(name, row) {
-    const members = clusters.get(row.cluster) ?? [];
+  /** @param {string} _ @param {Row} row */
+  function nameCell(_, row) {
+    const [name, members] = [nameOf(row), clusters.get(row.cluster) ?? []];
     if (members.length < 2) return wrappable(name);
     if (members[0] !== row) return h("span", { class: "line indented" }, wrappable(name));
     const isOpen = unfolded.has(row.cluster);
@@ -87,30 +88,36 @@ function signaturesPanel(store) {
     );
   }
 
-  /** @type {TableColumn<Row>[]} */
-  const columns = [
-    { key: "signature", title: "Signature", format: nameCell },
-    ...heritabilityColumns(rows),
-    { ...numberColumn("c_prime", "C′", "c_prime", twoDecimals, 48), format: withAdjusted },
-    fdrColumn(store.payload.settings.fdr),
-    ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
-    strip.column,
-  ];
-  // Long names often differ only at their ends, so they get a third line.
-  const rowHeight = rows.some((row) => row.signature.length > LONG_NAME) ? 41 : 31;
-  const table = variableTable(store, { label: "signatures", rows, columns, arrange, rowHeight }, idOfRow);
+  const stacked = rows.some((row) => nameOf(row).length > LONG_NAME);
+  const table = dataTable(store, {
+    id: "signatures",
+    label: "pathways",
+    rows,
+    variable: signatureId,
+    columns: [
+      { key: "signature", title: "Pathway", as: "variable", format: nameCell },
+      "heritability",
+      { key: "c_prime", width: 48, format: withAdjusted },
+      "fdr",
+      "rival_autocorrelation",
+      strip.column,
+    ],
+    arrange,
+    stacked,
+    rowHeight: stacked ? 50 : 31,
+  });
   store.watch(["foldSimilar"], ({ foldSimilar }) => {
     folding.input.checked = foldSimilar;
     table.show();
   });
   // A signature that a link or a search has chosen must not be folded away.
-  store.watch(["colour"], ({ colour }) => {
-    const chosen = rows.find((row) => idOfRow(row) === colour);
+  store.watch(["colour", "inspected"], (state) => {
+    const chosen = rows.find((row) => signatureId(row) === subjectOf(state, "colour"));
     if (!chosen || (clusters.get(chosen.cluster) ?? []).indexOf(chosen) < 1 || unfolded.has(chosen.cluster)) return;
     unfolded.add(chosen.cluster);
     table.show();
     table.revealCurrent();
   });
   folding.element.hidden = rows.every((row) => row.cluster === null);
-  return [block("Signatures", table, { controls: [folding.element, table.filter], below: [strip.key] })];
+  return [block("Pathways", table, { controls: [folding.element, table.filter], below: [strip.key] })];
 }

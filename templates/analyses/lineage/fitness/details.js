@@ -1,9 +1,8 @@
-/** What goes with the local branching index. */
+/** Lists what goes with the local branching index. */
 
 import { idOf } from "pv/core/variables.js";
 import { dropdown, h, helpOn } from "pv/ui/dom.js";
-import { kinColumns, nameColumn, numberColumn, rangeColumn, variableTable } from "pv/views/shared.js";
-import { cutRemark } from "pv/views/table_view.js";
+import { cutRemark, dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { IdFamily } from "pv/core/variables.js"
@@ -11,8 +10,11 @@ import { cutRemark } from "pv/views/table_view.js";
  * @import { Detail } from "pv/views/details/view.js"
  */
 
-/** The id of what a row names by its kind and name. @param {string} kind @param {string} name */
+/** Return the id of what a row names by its kind and name. @param {string} kind @param {string} name */
 export const idOfKind = (kind, name) => idOf(kind === "module" ? "column" : /** @type {IdFamily} */ (kind), name);
+
+/** Return what people call the rows of a kind. @param {string} kind */
+const pluralOf = (kind) => `${{ module: "program", signature: "pathway" }[kind] ?? kind}s`;
 
 /** @type {Detail} */
 export const withBranching = {
@@ -28,36 +30,36 @@ export const withBranching = {
     const chosen = kinds.includes(store.state.branchingKind) ? store.state.branchingKind : kinds[0];
     const rows = ofKind(chosen);
     const idOfRow = (/** @type {Rows["fitness_correlations"]} */ { kind, name }) => idOfKind(kind, name);
-    const table = variableTable(
+    const table = dataTable(
       store,
       {
         label: "correlates of branching",
         rows,
+        variable: idOfRow,
         columns: [
-          nameColumn("name", "Name"),
-          numberColumn("r", "r", "fitness"),
-          rangeColumn(),
-          ...kinColumns(rows, store.payload.settings.fdr),
+          { key: "name", title: "Name", as: "variable" },
+          { key: "r", title: "r", term: "fitness", as: "decimal" },
+          "low",
+          "r_kin",
+          { key: "fdr", optional: true },
         ],
       },
-      idOfRow,
       until,
     );
     const menu = dropdown("What to list", (branchingKind) => store.set({ branchingKind }));
     menu.show(
-      kinds.map((kind) => ({ value: kind, label: `${kind}s` })),
+      kinds.map((kind) => ({ value: kind, label: pluralOf(kind) })),
       chosen,
     );
     // Each kind is cut at the same length, so a shorter one is whole.
     const most = Math.max(...kinds.map((kind) => ofKind(kind).length));
     const longest = kinds.filter((kind) => ofKind(kind).length === most);
-    const nouns = longest.map((kind) => `${kind}s`).join(" and ");
+    const nouns = longest.map(pluralOf).join(" and ");
     const cut = cutRemark(store, "fitness_correlations", nouns, all.length - most * longest.length);
     const meaning = h("span", { class: "faint", title: helpOn("range") }, "Pearson's r with the local branching index");
     return {
-      element: table.element,
-      csv: () => table.csv(),
-      controls: [menu.element, meaning, table.filterIfLong()],
+      ...table,
+      controls: [menu.element, meaning],
       below: longest.includes(chosen) && cut,
     };
   },

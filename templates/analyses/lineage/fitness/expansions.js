@@ -1,23 +1,22 @@
-/** Candidate expansions, and the other ways to look at the tree's shape. */
+/** Shows the candidate expansions, and the other ways to look at the tree's shape. */
 
-import { number, twoDecimals } from "pv/core/format.js";
+import { twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, field, h, helpOn, remark } from "pv/ui/dom.js";
-import { cladeTable, numberColumn, pColumn } from "pv/views/shared.js";
-import { cutRemark } from "pv/views/table_view.js";
+import { compareColumn, cutRemark, dataTable } from "pv/views/table_view.js";
 import { cutSlider } from "pv/views/tree/controls.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  */
 
 /** @param {Store} store @param {AbortSignal} until */
 export function expansions(store, until) {
   const { payload, catalog } = store;
-  /** @type {TableColumn<Rows["expansions"]>[]} */
+  /** @type {Column<Rows["expansions"]>[]} */
   const columns = [
     {
       key: "rank",
@@ -25,11 +24,13 @@ export function expansions(store, until) {
       smallestFirst: true,
       format: (/** @type {number} */ rank) => h("span", { class: "mark" }, String(rank)),
     },
-    numberColumn("n_cells", "Cells", "expansion", number, 56),
-    numberColumn("n_sister_cells", "Sisters' cells", "expansion", number, 90),
-    pColumn("expansion"),
+    { key: "n_cells", title: "Cells", term: "expansion", as: "count" },
+    { key: "n_sister_cells", title: "Sisters' cells", term: "expansion", as: "count", width: 90 },
+    { key: "p_value", term: "expansion" },
+    compareColumn(store),
   ];
-  const table = cladeTable(store, { label: "candidate expansions", rows: payload.table("expansions"), columns }, until);
+  const rows = payload.table("expansions");
+  const table = dataTable(store, { label: "candidate expansions", rows, columns, clade: (row) => row.node }, until);
   const fitness = payload.columnsOf("fitness").map((name) => idOf("column", name));
   const meaning = payload.fact("unresolved")
     ? `On this tree the index mostly reflects the size of a cell's polytomy (ρ = ${twoDecimals(payload.fact("polytomy_correlation"))}), so it says little about growth.`

@@ -1,4 +1,4 @@
-/** The lineage analyses that are square matrices. */
+/** Shows the lineage analyses that are square matrices. */
 
 import { idOfKind } from "pv/analyses/lineage/fitness/details.js";
 import { countText, routeDiagram } from "pv/analyses/lineage/transitions/routes.js";
@@ -7,7 +7,8 @@ import { fixed, number, pValue, twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";
 import { helpOn, remark } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
-import { fdrColumn, nameColumn, numberColumn, pairTable, selectStates } from "pv/views/shared.js";
+import { columnName, selectStates, showVariable } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
@@ -26,7 +27,7 @@ const ROUTE_HEADINGS = new Map([
 ]);
 const oneDecimal = fixed(1);
 
-/** A table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
+/** Read as a matrix a table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
 function square(rows, columnOf) {
   const size = Math.round(Math.sqrt(rows.length));
   const names = rows.slice(0, size).map(columnOf);
@@ -57,7 +58,7 @@ export function transitions(store, name, until) {
     .sort((first, second) => first.p_value - second.p_value || second.count - first.count);
   const plot = heatmap({
     ...matrix,
-    heading: `${name}, inferred by parsimony`,
+    heading: `${columnName(store, name)}, inferred by parsimony`,
     value: (from, to) => (from === to ? Number.NaN : matrix.at(from, to).count),
     print: (count) => (count >= 0.05 ? countText(count) : ""),
     scale: { colours: BLUES, low: 0, high: Math.ceil(most), title: "changes from row to column" },
@@ -66,23 +67,25 @@ export function transitions(store, name, until) {
       `${oneDecimal(matrix.at(from, to).count)} branches`,
     ],
   });
-  const table = pairTable(
+  const select = (/** @type {string[]} */ states) => store.track(selectStates(store, name, states));
+  const table = dataTable(
     store,
-    name,
     {
-      label: `routes of ${name}`,
+      id: `routes of ${name}`,
+      label: "routes",
       rows: pairs,
       columns: [
-        nameColumn("from", "Between"),
-        nameColumn("to", "And"),
-        numberColumn("count", "Changes", "transitions", oneDecimal, 60),
-        numberColumn("expected", "By chance", "routes", oneDecimal, 68),
-        fdrColumn(store.payload.settings.fdr),
+        { key: "from", title: "Between" },
+        { key: "to", title: "And" },
+        { key: "count", title: "Changes", term: "transitions", width: 60, format: oneDecimal },
+        { key: "expected", title: "By chance", term: "routes", width: 68, format: oneDecimal },
+        "fdr",
       ],
+      onPick: (row) => select([row.from, row.to]),
+      rowHeight: 28,
     },
     until,
   );
-  const select = (/** @type {string[]} */ states) => store.track(selectStates(store, name, states));
   const oneWayCsv = () => [
     ["variable", "from", "to", "count"],
     ...rows.map((row) => [name, row.from, row.to, row.count]),
@@ -104,7 +107,7 @@ export function transitions(store, name, until) {
     ),
     block(
       "Routes",
-      { element: table.element, csv: bothWaysCsv },
+      { ...table, csv: bothWaysCsv },
       { controls: [table.filterIfLong()], help: helpOn("routes"), grow: "1 0 125px" },
     ),
   ];
@@ -113,7 +116,7 @@ export function transitions(store, name, until) {
 /** @param {Store} store @param {string} name @param {AbortSignal} until */
 export function coupling(store, name, until) {
   const rows = store.payload.table("coupling").filter((row) => row.variable === name);
-  if (!rows.length) return [remark(`No coupling was measured for ${name}.`)];
+  if (!rows.length) return [remark(`No coupling was measured for ${columnName(store, name)}.`)];
   const matrix = square(rows, (row) => row.second);
   const pairs = rows
     .filter((row) => row.first < row.second && row.z !== null)
@@ -121,35 +124,42 @@ export function coupling(store, name, until) {
   const limit = Math.max(Math.ceil(Math.abs(pairs[Math.floor(pairs.length / 50)]?.z ?? 0)), 3);
   const plot = heatmap({
     ...matrix,
-    heading: name,
+    heading: columnName(store, name),
     value: (first, second) => matrix.at(first, second).z ?? Number.NaN,
     print: oneDecimal,
-    scale: { colours: DIVERGING.toReversed(), low: -limit, high: limit, title: "distance z (red: close kin)" },
+    scale: {
+      colours: DIVERGING.toReversed(),
+      low: -limit,
+      high: limit,
+      title: "distance, in SD from shuffled (red: close relatives)",
+    },
     describe: (first, second) => [
       `${matrix.rows[first]} and ${matrix.rows[second]}`,
       `mean distance ${number(matrix.at(first, second).distance)}`,
-      `z ${oneDecimal(matrix.at(first, second).z)}`,
+      `${oneDecimal(matrix.at(first, second).z)} SD from shuffled states`,
     ],
   });
-  const table = pairTable(
+  const table = dataTable(
     store,
-    name,
     {
-      label: `kin of ${name}`,
+      id: `kin of ${name}`,
+      label: "pairs of states",
       rows: pairs,
       columns: [
-        nameColumn("first", "State"),
-        nameColumn("second", "And"),
-        numberColumn("z", "z", "coupling", oneDecimal),
+        { key: "first", title: "State" },
+        { key: "second", title: "And" },
+        { key: "z", title: "Distance (SD)", term: "coupling", width: 88, smallestFirst: true, format: oneDecimal },
       ],
+      onPick: (row) => store.track(selectStates(store, name, [row.first, row.second])),
+      rowHeight: 28,
     },
     until,
   );
   return [
     block(COUPLING_TITLE, plot, { help: helpOn("coupling"), grow: matrixRoom(matrix.rows.length) }),
-    block("Closest kin first", table, {
+    block("Closest relatives first", table, {
       controls: [table.filterIfLong()],
-      below: [remark("This is no test: drift alone can give a z far from 0.")],
+      below: [remark("This is no test: drift alone can give a distance many SD from 0.")],
       grow: "1 0 125px",
     }),
   ];
@@ -160,27 +170,30 @@ export function coinheritance(store) {
   const matrix = square(store.payload.table("phylogenetic_correlation"), (row) => row.other_variable);
   const value = (/** @type {number} */ row, /** @type {number} */ column) =>
     matrix.at(row, column).correlation ?? Number.NaN;
+  const ids = matrix.rows.map((name, row) => idOfKind(matrix.at(row, 0).kind, name));
+  const names = ids.map((id) => store.catalog.nameOf(id));
   const limit = Math.ceil(10 * Math.max(...matrix.rows.map((_, row) => Math.abs(value(row, row)) || 0), 0.1)) / 10;
-  // The colour is one statistic and the test is of another, kin r, so a dot must not vouch for a sign that it contradicts.
+  // The colour is one statistic and the test is of another, r among relatives, so a dot must not vouch for a sign that it contradicts.
   const passes = (/** @type {Rows["phylogenetic_correlation"]} */ { fdr }) => (fdr ?? 1) < store.payload.settings.fdr;
   const agrees = (/** @type {Rows["phylogenetic_correlation"]} */ { correlation, r_kin }) => correlation * r_kin > 0;
   const hasCrosses = store.payload.table("phylogenetic_correlation").some((row) => passes(row) && !agrees(row));
   const marks = `Dots: beyond drift. ${hasCrosses ? "×: the opposite sign, beyond drift, among close relatives. " : ""}`;
   const plot = heatmap({
-    ...matrix,
+    rows: names,
+    columns: names,
     value,
     print: twoDecimals,
     isMarked: (row, column) => passes(matrix.at(row, column)),
     markOf: (row, column) => (agrees(matrix.at(row, column)) ? "•" : "×"),
     scale: { colours: DIVERGING, low: -limit, high: limit, title: `${marks}Phylogenetic correlation` },
     describe: (row, column) => [
-      `${matrix.rows[row]} and ${matrix.rows[column]}`,
+      `${names[row]} and ${names[column]}`,
       `${row === column ? "Moran's I" : "correlation"} ${twoDecimals(value(row, column))}`,
       ...(matrix.at(row, column).fdr === null
         ? []
-        : [`kin r ${twoDecimals(matrix.at(row, column).r_kin)}, FDR ${pValue(matrix.at(row, column).fdr)}`]),
+        : [`r in relatives ${twoDecimals(matrix.at(row, column).r_kin)}, FDR ${pValue(matrix.at(row, column).fdr)}`]),
     ],
-    onClick: (row) => store.colourBy(idOfKind(matrix.at(row, 0).kind, matrix.rows[row])),
+    onClick: (row) => showVariable(store, ids[row]),
   });
   const csv = () => [
     ["", ...matrix.rows],

@@ -12,8 +12,10 @@ import {
 } from "pv/analyses/lineage/transitions/matrices.js";
 import { DIAGRAM_TITLE } from "pv/analyses/lineage/transitions/routes.js";
 import { idOf, partsOf } from "pv/core/variables.js";
+import { isBarcoded } from "pv/core/view_state.js";
 import { button, choicesOf, dropdown, fill, h, segmented } from "pv/ui/dom.js";
 import { acrossClusters } from "pv/views/details/records.js";
+import { columnName } from "pv/views/shared.js";
 
 /**
  * @import { Store } from "pv/store.js"
@@ -72,7 +74,9 @@ function lineagePanel(store) {
     store.set({ lineageVariable: name });
     store.colourBy(idOf("column", name));
   });
-  const show = button("Show on the tree", () => store.colourBy(idOf("column", variable.element.value)));
+  const show = button(isBarcoded(store.catalog) ? "Show its cells" : "Show on the tree", () =>
+    store.colourBy(idOf("column", variable.element.value)),
+  );
   const [chooser, content] = [
     h("div", { class: "field" }, h("span", {}, "States of"), h("span", { class: "line" }, variable.element, show)),
     h("div", { class: "stack" }),
@@ -86,7 +90,7 @@ function lineagePanel(store) {
     shown = new AbortController();
     part.show(lineage);
     variable.show(
-      variables.map((value) => ({ value, label: value })),
+      variables.map((value) => ({ value, label: columnName(store, value) })),
       name,
     );
     chooser.hidden = !["transitions", "coupling"].includes(lineage);

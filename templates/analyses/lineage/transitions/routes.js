@@ -1,4 +1,4 @@
-/** A label's routes as a diagram. Parsimony's direction follows abundance, so it has arrows only from a given root. */
+/** Draws a label's routes as a diagram. Parsimony's direction follows abundance, so it has arrows only from a given root. */
 
 import { heightForStates, layOutRoutes, widthForLabels } from "pv/analyses/lineage/transitions/route_layout.js";
 import { paintRoutes, routeColour } from "pv/analyses/lineage/transitions/route_painter.js";
@@ -35,7 +35,7 @@ const REACH = 6;
 /** @param {number} count */
 export const countText = (count) => (count < 10 ? fixed(1)(count) : number(Math.round(count)));
 
-/** The root first, and then close kin side by side, if there is a coupling. @param {Store} store @param {string} name @param {string | undefined} root */
+/** Return the states with the root first, and then close relatives side by side, if there is a coupling. @param {Store} store @param {string} name @param {string | undefined} root */
 function orderedStates({ payload }, name, root) {
   const states = [
     ...payload.table("coupling").flatMap((row) => (row.variable === name ? [row.first] : [])),
@@ -44,7 +44,7 @@ function orderedStates({ payload }, name, root) {
   return [...new Set(root === undefined ? states : [root, ...states])];
 }
 
-/** Significant and common routes come last, to be painted on top. @param {Row[]} rows @param {string[]} states @param {number} level */
+/** Return the routes to draw, with the significant and common ones last, to be painted on top. @param {Row[]} rows @param {string[]} states @param {number} level */
 function routesToDraw(rows, states, level) {
   const routes = rows
     .filter((row) => row.from !== row.to && row.count > 0)
@@ -89,7 +89,7 @@ const describe = ({ from, to, count, expected, fdr }, directed) => [
   ...(fdr === null ? [] : [`Both ways, chance gives ${countText(expected)}; FDR ${pValue(fdr)}`]),
 ];
 
-/** The state under the pointer, or else the nearest route. @template {Route} Own @param {RouteLayout} layout @param {Own[]} routes @param {Point} at */
+/** Return the state under the pointer, or else the nearest route. @template {Route} Own @param {RouteLayout} layout @param {Own[]} routes @param {Point} at */
 function hitAt(layout, routes, at) {
   const state = layout.states.findIndex((one) => distance(one.at, at) <= layout.radius + 2);
   const distances = routes.map(({ from, to }) => {
@@ -104,7 +104,7 @@ function hitAt(layout, routes, at) {
  * @param {{oneWay: Row[], bothWays: Row[]}} counts @param {(states: string[]) => unknown} select @param {AbortSignal} until
  */
 export function routeDiagram(store, name, { oneWay, bothWays }, select, until) {
-  const [{ payload }, level] = [store, store.payload.settings.fdr];
+  const [{ payload, catalog }, level] = [store, store.payload.settings.fdr];
   const root = payload.table("root_states").find((row) => row.variable === name)?.state;
   const [states, directed] = [orderedStates(store, name, root), root !== undefined];
   const { routes, nLeftOut } = routesToDraw(directed ? oneWay : bothWays, states, level);
@@ -142,7 +142,7 @@ export function routeDiagram(store, name, { oneWay, bothWays }, select, until) {
 
   /** @type {Picture} */
   const picture = {
-    heading: `Routes of ${name}, inferred by parsimony`,
+    heading: `Routes of ${catalog.nameOf(idOf("column", name))}, inferred by parsimony`,
     shown: () => [surface.width, Math.max(surface.height, height)],
     heightFor: () => height,
     draw(askedWidth, askedHeight) {

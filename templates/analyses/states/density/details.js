@@ -1,23 +1,15 @@
 /** Details of cell-state density. */
 
-import { number, percent } from "pv/core/format.js";
+import { number } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { remark } from "pv/ui/dom.js";
 import { alternating, dotPlot } from "pv/views/details/scatter.js";
-import {
-  cladeTable,
-  columnId,
-  kinColumns,
-  nameColumn,
-  numberColumn,
-  pColumn,
-  rangeColumn,
-  variableTable,
-} from "pv/views/shared.js";
+import { columnId } from "pv/views/shared.js";
+import { compareColumn, dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Detail } from "pv/views/details/view.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @import { Rows } from "pv/declared.js"
  */
 
@@ -31,14 +23,15 @@ export const densityRelations = {
   applies: ({ payload }) => payload.table("density_correlations").length > 0,
   build(store, until) {
     const rows = store.payload.table("density_correlations");
-    /** @type {TableColumn<Rows["density_correlations"]>[]} */
+    /** @type {Column<Rows["density_correlations"]>[]} */
     const columns = [
-      nameColumn("variable", "Variable"),
-      numberColumn("r", "Spearman ρ", "artefacts", undefined, 90),
-      rangeColumn(),
-      ...kinColumns(rows, store.payload.settings.fdr),
+      { key: "variable", title: "Variable", as: "variable" },
+      { key: "r", title: "Spearman ρ", term: "artefacts", as: "decimal", width: 80 },
+      "low",
+      "r_kin",
+      { key: "fdr", optional: true },
     ];
-    return variableTable(store, { label: "correlates of density", rows, columns }, columnId, until);
+    return dataTable(store, { label: "correlates of density", rows, columns, variable: columnId }, until);
   },
 };
 
@@ -50,18 +43,23 @@ export const rareClades = {
   applies: ({ payload }) => payload.table("rare_clades").length > 0,
   build(store, until) {
     const rows = store.payload.table("rare_clades");
-    /** @type {TableColumn<Rows["rare_clades"]>[]} */
+    /** @type {Column<Rows["rare_clades"]>[]} */
     const columns = [
       { key: "n_cells", title: "Clade", format: (/** @type {number} */ size) => `${number(size)} cells` },
-      numberColumn("n_rare", "Among the rarest tenth", "rare_clades", number, 150),
-      numberColumn("rare_share", "Share", "rare_clades", percent, 56),
-      pColumn("rare_clades"),
+      { key: "n_rare", title: "Among the rarest tenth", term: "rare_clades", as: "count", width: 150 },
+      { key: "rare_share", title: "Share", term: "rare_clades", as: "percent", width: 56 },
+      { key: "p_value", term: "rare_clades" },
+      compareColumn(store),
     ];
-    const table = cladeTable(store, { label: "clades rich in rare cells", rows, columns }, until);
+    const table = dataTable(
+      store,
+      { label: "clades rich in rare cells", rows, columns, clade: (row) => row.node },
+      until,
+    );
     const below = remark(
       "Drift and inherited depth give such clades too, so p, which is against shuffles, only ranks.",
     );
-    return { element: table.element, csv: () => table.csv(), below };
+    return { ...table, below };
   },
 };
 

@@ -8,12 +8,13 @@ import { idOf } from "pv/core/variables.js";
 import { MOST_TRENDS } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
 import { button, dropdown, field, h, helpOn, remark } from "pv/ui/dom.js";
-import { columnId, geneId, numberColumn, variableTable } from "pv/views/shared.js";
+import { columnId, geneId } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @import { Store } from "pv/store.js"
  * @typedef {Rows["change_genes"]} Row
  */
@@ -60,7 +61,7 @@ function statesPanel(store) {
     "kin_distance",
   );
   const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
-  const table = variableTable(store, { label: "states", rows, columns: autocorrelationColumns(store) }, columnId);
+  const table = dataTable(store, { label: "states", rows, columns: autocorrelationColumns(store), variable: columnId });
   const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;
   return [block("Cell states", table, { help: helpOn("density"), grow }), changeGenes(store)];
 }
@@ -91,11 +92,11 @@ function changeGenes(store) {
       })
     );
   };
-  /** @type {TableColumn<Row>[]} */
+  /** @type {Column<Row>[]} */
   const columns = [
     { key: "gene", title: "Gene" },
-    numberColumn("score", "Change score", "change", fixed(4), 88),
-    numberColumn("ratio", "Ratio", "excess"),
+    { key: "score", title: "Change score", term: "change", width: 88, format: fixed(4) },
+    { key: "ratio", title: "Ratio", term: "excess", as: "decimal" },
     {
       key: "gene",
       title: "Local variability",
@@ -105,7 +106,7 @@ function changeGenes(store) {
       format: track,
     },
   ];
-  const table = variableTable(store, { label: "change genes", rows: listed, columns }, geneId);
+  const table = dataTable(store, { label: "change genes", rows: listed, columns, variable: geneId });
   store.watch(["changeGroup"], ({ changeGroup }) => {
     menu.show(choices, String(changeGroup));
     table.show(listed.filter((row) => sameGroup(row, groups[changeGroup] ?? groups[0])));

@@ -1,13 +1,12 @@
-/** The detail that sets the leading modules and signatures side by side. */
+/** Defines the detail that sets the leading programs and pathways side by side. */
 
 import { ACCENT, WARM } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { hasHeritability, heritabilityText } from "pv/core/heritability.js";
-import { idOf } from "pv/core/variables.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { HERITABILITY_AXIS, heritabilityBars } from "pv/views/heritability.js";
-import { columnId, moduleTitle } from "pv/views/shared.js";
+import { columnId, showVariable, signatureId } from "pv/views/shared.js";
 
 /**
  * @import { Store } from "pv/store.js"
@@ -28,17 +27,17 @@ function leaders({ payload, catalog }) {
       .slice(0, LEADERS)
       .map((row) => ({
         id: columnId(row),
-        name: moduleTitle(catalog, row),
+        name: catalog.nameOf(columnId(row)),
         row,
         cPrime: row.c_prime,
-        kind: "modules",
+        kind: "programs",
       })),
     ...signatures.slice(0, LEADERS).map((row) => ({
-      id: idOf("signature", row.signature),
-      name: row.signature,
+      id: signatureId(row),
+      name: catalog.nameOf(signatureId(row)),
       row,
       cPrime: row.c_prime_adjusted,
-      kind: "significant signatures",
+      kind: "significant pathways",
     })),
   ];
 }
@@ -52,7 +51,7 @@ const BY_HERITABILITY = {
   axis: HERITABILITY_AXIS,
 };
 
-/** For results without a tree, or from before heritability was measured. @param {Store} store */
+/** Return C′ as the measure, for results without a tree or from before heritability was measured. @param {Store} store */
 const byAutocorrelation = ({ catalog }) => ({
   value: (/** @type {Leader} */ { cPrime }) => cPrime,
   text: (/** @type {Leader} */ { cPrime }) => `C′ ${twoDecimals(cPrime)}`,
@@ -69,7 +68,7 @@ export const leadingPrograms = {
     const [rows, plot] = [leaders(store), chart(until)];
     const measure = rows.every(({ row }) => hasHeritability(row)) ? BY_HERITABILITY : byAutocorrelation(store);
     rows.sort((first, second) => measure.value(second) - measure.value(first));
-    const traces = Object.entries({ modules: ACCENT, "significant signatures": WARM }).map(([kind, color]) => {
+    const traces = Object.entries({ programs: ACCENT, "significant pathways": WARM }).map(([kind, color]) => {
       const own = rows.filter((row) => row.kind === kind);
       const hovertext = own.map((one) => plainLabel(`${one.name}: ${measure.text(one)}`));
       return {
@@ -88,7 +87,7 @@ export const leadingPrograms = {
       rows: rows.map(({ name }) => name),
       ...measure.axis,
       layout: { barmode: "overlay", showlegend: true },
-      onClick: (row) => store.colourBy(rows[row].id),
+      onClick: (row) => showVariable(store, rows[row].id),
     });
     return plot;
   },

@@ -1,7 +1,7 @@
-/** Details of one gene, one column, one cell, or the selection. */
+/** Defines the details of one gene, one column, one cell, or the selection. */
 
 import { BLUES } from "pv/core/colours.js";
-import { SELECTION_DETAIL } from "pv/core/detail_choice.js";
+import { isListed, SELECTION_DETAIL, subjectOf } from "pv/core/detail_choice.js";
 import { counted, fixed, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { hasHeritability } from "pv/core/heritability.js";
 import { countOf } from "pv/core/masks.js";
@@ -11,11 +11,12 @@ import { h, helpOn } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { sharedText } from "pv/views/heritability.js";
 import { rivalSentence } from "pv/views/rivals.js";
-import { nameColumn, variableTable } from "pv/views/shared.js";
+import { programName, showVariable } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Child } from "pv/ui/dom.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @import { Variable } from "pv/core/variables.js"
  * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
@@ -27,40 +28,42 @@ export const geneRecord = {
   id: "gene",
   title: "This gene",
   subject: "colour",
-  applies: ({ state }) => partsOf(state.colour).family === "gene",
+  fromTables: true,
+  applies: ({ state, catalog }) =>
+    partsOf(subjectOf(state, "colour")).family === "gene" && isListed(catalog, subjectOf(state, "colour")),
   async build(store) {
     const { state, payload, catalog } = store;
-    const { name } = partsOf(state.colour);
+    const id = subjectOf(state, "colour");
+    const { name } = partsOf(id);
     const [test, changes] = [payload.table("genes").find(({ gene }) => gene === name), payload.table("change_scores")];
-    const [seen, rank] = [
-      (await catalog.genes.seen(name)).cells.length,
-      changes.findIndex(({ gene }) => gene === name),
-    ];
+    const seen = store.has(id) ? (await catalog.genes.seen(name)).cells.length : undefined;
+    const rank = changes.findIndex(({ gene }) => gene === name);
     const verdict = test && test.fdr <= payload.settings.gene_fdr ? "Significant" : "Not significant";
     const untested = payload.tables.has("genes")
       ? "Not tested: it is seen in too few cells, or is constant"
       : "Not tested in this run";
     const lines = /** @type {[string, Child, string][]} */ (
       [
-        ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
+        seen !== undefined && ["Seen in", `${counted(seen, "cell")} (${percent(seen / catalog.nCells)})`, "seen"],
         test && hasHeritability(test) && ["Heritability", sharedText(test), "heritability"],
         [
           catalog.tree ? "On the tree" : "Autocorrelation",
-          test ? `${verdict}: c ${twoDecimals(test.c)}, z ${fixed(1)(test.z)}, FDR ${pValue(test.fdr)}` : untested,
-          "z",
+          test ? `${verdict}: c ${twoDecimals(test.c)}, FDR ${pValue(test.fdr)}` : untested,
+          "c",
         ],
         test?.c_spatial != null && [
           "In space",
-          `c ${twoDecimals(test.c_spatial)}, z ${fixed(1)(test.z_spatial)}, FDR ${pValue(test.fdr_spatial)}`,
+          `c ${twoDecimals(test.c_spatial)}, FDR ${pValue(test.fdr_spatial)}`,
           "spatial",
         ],
-        test?.module && ["Module", test.module, "module"],
+        test?.module && ["Program", programName(store, test.module), "module"],
         test?.rival && ["Rival explanation", rivalSentence(store, test), "rival"],
         rank >= 0 && [
           "Change score",
           `${number(changes[rank].all)}, rank ${number(rank + 1)} of ${number(changes.length)}`,
           "change",
         ],
+        test && ["Hotspot’s z", `${fixed(1)(test.z)}; the FDR is from another test`, "z"],
       ].filter(Boolean)
     );
     return {
@@ -73,7 +76,7 @@ export const geneRecord = {
   },
 };
 
-/** The clusters, other than the colouring itself, over which its levels can be counted. @param {Store} store */
+/** Return the id of the clusters, other than the colouring itself, over which its levels can be counted. @param {Store} store */
 const clustersFor = (store) =>
   store.payload
     .columnsOf("tree_cluster", "state_cluster")
@@ -130,22 +133,25 @@ export const selectionRecord = {
       : variables.flatMap((variable) => compositionRows(variable, cells));
     const shareOrMean = (/** @type {number} */ value, /** @type {Row} */ row) =>
       row.level === null
-        ? approximately(...variables.filter(({ name }) => name === row.variable)) + number(value)
+        ? approximately(...variables.filter(({ id }) => partsOf(id).name === row.variable)) + number(value)
         : percent(value);
-    /** @type {TableColumn<Row>[]} */
+    /** @type {Column<Row>[]} */
     const columns = isOne
-      ? [nameColumn("variable", "Variable"), { key: "value", title: "Value" }]
+      ? [
+          { key: "variable", title: "Variable", as: "variable" },
+          { key: "value", title: "Value" },
+        ]
       : [
-          nameColumn("variable", "Variable"),
+          { key: "variable", title: "Variable", as: "variable" },
           {
             key: "level",
-            title: "Level",
+            title: "State",
             format: (/** @type {string | null} */ level) => level ?? h("span", { class: "faint" }, "mean"),
           },
           {
             key: "selected",
             title: state.selection ? "Selected" : "All cells",
-            help: "The share of the cells with that level, or their mean.",
+            help: "The share of the cells in that state, or their mean.",
             width: 70,
             format: shareOrMean,
           },
@@ -154,26 +160,26 @@ export const selectionRecord = {
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
     /** Any other choice of a colouring closes this detail. @param {Row} row */
     function onPick(row) {
-      store.colourBy(idOfRow(row));
+      showVariable(store, idOfRow(row));
       store.set({ detail: store.state.detail });
     }
-    const table = variableTable(
+    const table = dataTable(
       store,
-      { label: "the selection", rows, columns, onPick, opensAtTop: true },
-      idOfRow,
+      { label: "the selection", rows, columns, variable: idOfRow, onPick, opensAtTop: true },
       until,
     );
     const heading = isOne
       ? payload.cells[cell]
       : state.selection
         ? `${counted(countOf(cells), "cell")} of ${number(catalog.nCells)}`
-        : "No cell is selected, so this describes them all";
+        : "All cells, as none is selected";
     const lacking = payload.columns.size - payload.countHeld("column");
     const lack =
       lacking > 0 && h("span", { class: "faint" }, `without ${counted(lacking, "column")} that this report lacks`);
     return {
       element: table.element,
-      csv: state.selection ? () => table.csv() : undefined,
+      csv: state.selection ? table.csv : undefined,
+      isFiltered: table.isFiltered,
       controls: [h("strong", {}, heading), lack, table.filterIfLong()],
     };
   },
@@ -185,11 +191,15 @@ async function cellRows({ payload }, variables, cell) {
   const asTyped = await Promise.all(
     texts.map(async (name) => ({ variable: name, value: (await payload.values("column", name))?.[cell] })),
   );
-  return [...asTyped, ...variables.map((variable) => ({ variable: variable.name, value: valueText(variable, cell) }))];
+  return [
+    ...asTyped,
+    ...variables.map((variable) => ({ variable: partsOf(variable.id).name, value: valueText(variable, cell) })),
+  ];
 }
 
 /** @param {Variable} variable @param {Uint8Array} selection @returns {Row[]} */
-function compositionRows({ name, kind, values, levels }, selection) {
+function compositionRows({ id, kind, values, levels }, selection) {
+  const { name } = partsOf(id);
   const parts = splitByLevel(values, selection, 2);
   if (kind === "numeric") return [{ variable: name, level: null, selected: mean(parts[1]), rest: mean(parts[0]) }];
   const [rest, selected] = parts.map((codes) => levelCounts(codes, levels.length).map((count) => count / codes.length));

@@ -6,6 +6,7 @@ import { h } from "pv/ui/dom.js";
 import { figureOf } from "pv/ui/figure.js";
 import { keyLine } from "pv/ui/key.js";
 import { PointPlot } from "pv/ui/point_plot.js";
+import { showVariable } from "pv/views/shared.js";
 
 /**
  * @import { Store } from "pv/store.js"
@@ -24,7 +25,7 @@ export function dotPlot(store, dots, { xTitle, yTitle, shades, subtitle }, until
   const plot = new PointPlot(
     {
       describe: (dot) => [dots[dot].name, `${xTitle}: ${number(dots[dot].x)}`, `${yTitle}: ${number(dots[dot].y)}`],
-      onClick: (dot) => dot >= 0 && store.colourBy(dots[dot].id),
+      onClick: (dot) => dot >= 0 && showVariable(store, dots[dot].id),
     },
     until,
   );

@@ -1,5 +1,6 @@
-/** The details that follow what is chosen in the panel. */
+/** Shows the details that follow what is chosen in the panel. */
 
+import { NONE_INSPECTED, subjectOf } from "pv/core/detail_choice.js";
 import { statisticsOf } from "pv/core/heritability.js";
 import { partsOf } from "pv/core/variables.js";
 import { card, exportMenu } from "pv/ui/block.js";
@@ -17,23 +18,24 @@ import { rivalSentence } from "pv/views/rivals.js";
  * @property {string} title
  * @property {string} [help] a term of the glossary
  * @property {"colour" | "geneSet" | "module"} [subject] the variable that it is about
+ * @property {boolean} [fromTables] it needs no values of its subject in each cell, so a cut report has it too
  * @property {(keyof State)[]} [keys] what else it is made again for
  * @property {(store: Store) => boolean} [applies]
  * @property {(store: Store, until: AbortSignal) => Content | Promise<Content>} build
  */
 
-/** @param {Store} store @param {Detail} detail */
-export const fits = (store, { subject, applies }) =>
-  (!subject || store.has(store.state[subject])) && (applies?.(store) ?? true);
+/** Tell whether a detail has something to show in the present view. @param {Store} store @param {Detail} detail */
+export const fits = (store, { subject, fromTables, applies }) =>
+  (!subject || fromTables || store.has(subjectOf(store.state, subject))) && (applies?.(store) ?? true);
 
-/** What else could explain a signature or a module. @param {Store} store @param {string} id */
+/** Return the sentence on what else could explain a pathway or a program, if anything could. @param {Store} store @param {string} id */
 function rivalOf(store, id) {
   // A gene's record has its rival.
   const row = partsOf(id).family === "gene" ? undefined : statisticsOf(store.catalog, id);
   return row && "rival" in row && row.rival && rivalSentence(store, row);
 }
 
-/** @param {Store} store @param {LoadedPanel[]} panels */
+/** Return the Details pane, with a tab for each detail of the open panel. @param {Store} store @param {LoadedPanel[]} panels */
 export function detailsView(store, panels) {
   const [tabs, actions] = [h("div", { class: "tabs lead", role: "tablist", "aria-label": "Details" }), h("span", {})];
   const body = h("div", { class: "stack tight", role: "tabpanel" });
@@ -44,7 +46,12 @@ export function detailsView(store, panels) {
     let content = new AbortController();
     lifetime.addEventListener("abort", () => content.abort());
     store.watch(
-      [...(detail.subject ? [detail.subject] : []), ...(detail.keys ?? []), "lists", "reach"],
+      [
+        ...(detail.subject ? [detail.subject, /** @type {const} */ ("inspected")] : []),
+        ...(detail.keys ?? []),
+        "lists",
+        "reach",
+      ],
       async (state, isStale) => {
         await afterPaint();
         if (isStale() || !fits(store, detail)) return;
@@ -52,11 +59,11 @@ export function detailsView(store, panels) {
         content = new AbortController();
         const widget = await detail.build(store, content.signal);
         if (isStale()) return;
-        const subject = detail.subject && store.catalog.nameOf(state[detail.subject]);
-        const controls = widget.controls ?? [detail.subject && rivalOf(store, state[detail.subject])];
-        const fullName = detail.subject && store.catalog.fullNameOf(state[detail.subject]);
+        const id = detail.subject && subjectOf(state, detail.subject);
+        const subject = id && store.catalog.nameOf(id);
+        const controls = widget.controls ?? [id && rivalOf(store, id)];
         const caption = [
-          fullName && h("strong", { title: fullName }, fullName),
+          id && h("strong", { title: store.catalog.fullNameOf(id) }, subject),
           ...controls,
           widget.filterIfLong?.(),
         ].filter(Boolean);
@@ -76,7 +83,10 @@ export function detailsView(store, panels) {
     );
   }
 
-  store.watch(["panel", "detail", "colouring", "geneSet", "module", "grouping", "reach"], (state) => {
+  store.watch(["colouring"], ({ colouring, inspected }) => {
+    if (inspected.id && colouring?.variable.id !== inspected.colour) store.set({ inspected: NONE_INSPECTED });
+  });
+  store.watch(["panel", "detail", "colouring", "inspected", "geneSet", "module", "grouping", "reach"], (state) => {
     const offered = (panels.find(({ id }) => id === state.panel) ?? panels[0]).details;
     const fitting = offered.filter((one) => fits(store, one));
     const detail = fitting.find(({ id }) => id === state.detail) ?? fitting[0];

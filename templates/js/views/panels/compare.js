@@ -1,5 +1,5 @@
 import { compareGroups } from "pv/core/comparison.js";
-import { counted, percent } from "pv/core/format.js";
+import { counted } from "pv/core/format.js";
 import { ENOUGH_CELLS, groupChoices, groupsOf, OF_SELECTION, relativesMask } from "pv/core/groups.js";
 import { countOf } from "pv/core/masks.js";
 import { defaultView, isBarcoded } from "pv/core/view_state.js";
@@ -7,14 +7,14 @@ import { block } from "pv/ui/block.js";
 import { button, choicesOf, dropdown, field, fill, h, remark } from "pv/ui/dom.js";
 import { geneRecord } from "pv/views/details/records.js";
 import { volcano } from "pv/views/details/volcano.js";
-import { fdrColumn, geneId, numberColumn, variableTable } from "pv/views/shared.js";
+import { geneId } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { State, Store } from "pv/store.js"
  * @import { ComparedGene, Comparison } from "pv/core/comparison.js"
  * @import { Group } from "pv/core/groups.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
- * @import { TableColumn } from "pv/ui/table.js"
  */
 
 /** @type {Panel} */
@@ -126,23 +126,28 @@ function offeredGroups({ catalog, state }) {
 
 /** @param {Store} store */
 function resultBlock(store) {
-  /** @type {TableColumn<ComparedGene>[]} */
-  const columns = [
-    { key: "gene", title: "Gene" },
-    ...(store.catalog.genes.centred ? [] : [numberColumn("log2_fold_change", "log₂ FC", "fold_change", undefined, 58)]),
-    numberColumn("auc", "AUC", "auc"),
-    numberColumn("seen_a", "In A", "seen", percent),
-    numberColumn("seen_b", "In B", "seen", percent),
-    fdrColumn(store.payload.settings.fdr),
-  ];
-  const table = variableTable(
-    store,
-    { label: "compared genes", rows: /** @type {ComparedGene[]} */ ([]), columns },
-    geneId,
-  );
+  const table = dataTable(store, {
+    label: "compared genes",
+    rows: /** @type {ComparedGene[]} */ ([]),
+    variable: geneId,
+    columns: [
+      "gene",
+      !store.catalog.genes.centred && {
+        key: "log2_fold_change",
+        title: "log₂ FC",
+        term: "fold_change",
+        as: "decimal",
+        width: 58,
+      },
+      { key: "auc", title: "AUC", term: "auc", as: "decimal" },
+      { key: "seen_a", title: "In A", term: "seen", as: "percent" },
+      { key: "seen_b", title: "In B", term: "seen", as: "percent" },
+      "fdr",
+    ],
+  });
   store.watch(["comparison"], ({ comparison }) => table.show(comparison?.rows ?? []));
   const widget = {
-    element: table.element,
+    ...table,
     csv: () => withQuestion(table.csv(), store.state.comparison),
     name: () => nameOf(store.state.comparison, "genes"),
   };

@@ -1,17 +1,17 @@
-import { fixed, twoDecimals } from "pv/core/format.js";
 import { partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
-import { button, fill, h, helpOn } from "pv/ui/dom.js";
+import { button, fill, h, wrappable } from "pv/ui/dom.js";
 import { bestMatches } from "pv/ui/typeahead.js";
+import { fdrAt } from "pv/views/columns.js";
 import { geneRecord } from "pv/views/details/records.js";
-import { heritabilityColumns } from "pv/views/heritability.js";
 import { listScorer } from "pv/views/panels/gene_list.js";
-import { fdrColumn, geneId, numberColumn, rivalColumn, variableTable } from "pv/views/shared.js";
+import { geneId, programName, showVariable } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
- * @import { TableColumn } from "pv/ui/table.js"
+ * @import { Column } from "pv/views/columns.js"
  * @import { Store } from "pv/store.js"
  * @typedef {Rows["genes"]} Row
  */
@@ -30,23 +30,24 @@ export const panel = {
 /** @type {Details} */
 export const details = { genes: [geneRecord] };
 
-/** Genes with their autocorrelation. @param {Store} store @param {Row[]} rows @param {string} empty */
+/** Return a table of genes with their heritability, in which Enter shows the best match to the filter. @param {Store} store @param {Row[]} rows @param {string} empty */
 export function geneTable(store, rows, empty) {
   const { payload } = store;
-  /** @type {TableColumn<Row>} */
-  const module = { key: "module", title: "Module", help: helpOn("module"), width: 50 };
-  const z = numberColumn("z", "z", "z", fixed(1), 36);
-  const inSpace = rows.some((row) => row.c_spatial != null);
-  /** @type {TableColumn<Row>[]} */
+  /** @type {Column<Row>[]} */
   const statistics = [
-    ...heritabilityColumns(rows),
-    numberColumn("c", "c", "c", twoDecimals, 36),
-    ...(inSpace ? [numberColumn("c_spatial", "In space", "spatial", twoDecimals, 58)] : [z]),
-    fdrColumn(payload.settings.gene_fdr),
-    ...(rows.some((row) => row.rival) ? [rivalColumn()] : []),
-    ...(payload.table("modules").length ? [module] : []),
-    // Where the table is too wide for its panel, the rival must not be what scrolls out of sight.
-    ...(inSpace ? [z] : []),
+    "heritability",
+    { key: "c", title: "c", term: "c", as: "decimal", width: 36 },
+    { key: "c_spatial", title: "In space", term: "spatial", as: "decimal", width: 58, optional: true },
+    { key: "fdr", format: fdrAt(payload.settings.gene_fdr) },
+    "rival_autocorrelation",
+    {
+      key: "module",
+      title: "Program",
+      term: "module",
+      width: 82,
+      optional: true,
+      format: (module) => wrappable(programName(store, module)),
+    },
   ];
   let best = /** @type {Row | undefined} */ (undefined);
   /** @param {Row[]} matching @param {string} filter */
@@ -55,11 +56,14 @@ export function geneTable(store, rows, empty) {
     best = ordered[0];
     return ordered;
   }
-  /** @type {TableColumn<Row>[]} */
-  const columns = [{ key: "gene", title: "Gene" }, ...(payload.tables.has("genes") ? statistics : [])];
-  const table = variableTable(store, { label: "genes", rows, columns, arrange, empty, rowHeight: 27 }, geneId);
+  /** @type {Column<Row>[]} */
+  const columns = ["gene", ...(payload.tables.has("genes") ? statistics : [])];
+  const table = dataTable(store, { label: "genes", rows, columns, variable: geneId, arrange, empty, rowHeight: 27 });
   table.filter.placeholder = "Type a gene";
-  table.filter.addEventListener("keydown", (event) => event.key === "Enter" && best && store.colourBy(geneId(best)));
+  table.filter.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && best && showVariable(store, geneId(best)),
+  );
   return table;
 }
 
@@ -72,7 +76,7 @@ function genesPanel(store) {
   const recent = h("div", { class: "chips" });
   store.watch(["recent"], (state) => {
     recent.hidden = !state.recent.length;
-    fill(recent, "Recent:", ...state.recent.map((id) => button(partsOf(id).name, () => store.colourBy(id))));
+    fill(recent, "Recent:", ...state.recent.map((id) => button(partsOf(id).name, () => showVariable(store, id))));
   });
   const genes = block("Genes", table, { controls: [table.filter], above: [recent] });
   return store.catalog.genes.haveValues ? [genes, listScorer(store)] : [genes];
