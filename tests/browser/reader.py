@@ -22,6 +22,8 @@ SECTIONS = {
     "About": ("Methods", "Methods"),
 }
 """Tests name a panel after its id, as links do. This gives the tab and the section that a reader presses for it."""
+CARDS = {"Modules": "Programs", "Signatures": "Pathways"}
+"""Tests name these cards after their tables' files. This gives the titles that a reader sees."""
 _MISFITS = Path(__file__).with_name("misfits.js").read_text(encoding="utf-8")
 
 
@@ -101,7 +103,7 @@ class Reader:
         session.detach()
 
     def card(self, label):
-        return self.page.locator("section").and_(self.page.get_by_label(label, exact=True))
+        return self.page.locator("section").and_(self.page.get_by_label(CARDS.get(label, label), exact=True))
 
     def press(self, name, card=None, role="button", **options):
         (self.card(card) if card else self.page).get_by_role(role, name=name, exact=True).click(**options)
@@ -247,6 +249,11 @@ def open_panel(page, name):
     section = page.locator("#sections").get_by_role("tab", name=title, exact=True, selected=False)
     if section.count():
         section.click()
+
+
+def program_name(output, module):
+    """Return the name for people of a module, which is its two leading genes."""
+    return "/".join(output.table("module_genes").query("module == @module")["gene"][:2])
 
 
 def clade_near(tree, size):

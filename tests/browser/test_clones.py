@@ -1,5 +1,8 @@
 """A barcode experiment, as its author would read it."""
 
+import re
+from urllib.parse import quote
+
 import numpy as np
 import pandas as pd
 
@@ -57,3 +60,32 @@ def test_clones_at_one_place_are_counted_and_no_fate_is_plotted_against_another(
     words = Svg(reader.export("Details", "SVG").read_text()).words
     assert f"later share of {second.state}" in words and f"{second.gene}, in a clone’s" in words
     assert reader.js("state.colour") == f"column:{second.variable}"
+
+
+def test_a_clone_is_found_and_coloured_and_a_pair_of_states_selects_only_the_clones_with_both(open_page, barcoded):
+    reader, cells = open_page(barcoded.page, link(panel="clones", lineageVariable="cell_type")), barcoded.table("cells")
+    clone, size = next(cells["barcode"].value_counts().items())
+    reader.page.get_by_label("Filter clones").fill(clone)
+    assert [clone, str(size)] in [row[:2] for row in reader.rows("Details")]
+    reader.pick("Details", clone)
+    members = list(np.flatnonzero(cells["barcode"] == clone))
+    assert list(reader.selected()) == members
+    reader.press(f"Colour clone {clone}")
+    assert list(np.flatnonzero(reader.values() == 0)) == members
+    assert f"Clone {clone}" in reader.card("Legend").inner_text()
+
+    first, second, n_clones = reader.rows("States that share clones")[0][:3]
+    reader.pick("States that share clones", first)
+    chosen, of_pair = cells.iloc[reader.selected()], cells[cells["cell_type"].isin([first, second])]
+    assert chosen.equals(of_pair[of_pair.groupby("barcode")["cell_type"].transform("nunique") == 2])
+    assert chosen["barcode"].nunique() == int(n_clones) and len(chosen) < len(of_pair)
+
+
+def test_barcodes_open_without_a_radial_tree_parsimony_or_sisters_unless_an_old_view_had_them(open_page, barcoded):
+    reader = open_page(barcoded.page)
+    for tab in ("Lineage", "Compare"):
+        reader.tab(tab)
+        assert not re.search("parsimony|sisters", reader.page.locator("#main").inner_text())
+    assert reader.card("Tree").is_hidden() and not reader.js("state.radial")
+    old = open_page(barcoded.page, "#view=" + quote('{"format": 2, "panel": "lineage"}'))
+    assert old.js("state.radial") and old.card("Tree").is_visible() and old.card("Routes").is_visible()

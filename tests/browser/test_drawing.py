@@ -171,12 +171,12 @@ def test_a_level_has_one_colour_in_every_clone_of_a_batch(open_page, tiny, tmp_p
 def test_the_papers_panels(open_page, example):
     cells, expression = example.table("cells"), example.results.expression
     reader = open_page(example.page, link(panel="modules", detail="enrichment", module="column:module_2"))
-    reader.choose("Rank the signatures", "by enrichment ratio")
-    reader.choose("How many signatures", "Top 50")
+    reader.choose("Rank the pathways", "by enrichment ratio")
+    reader.choose("How many pathways", "Top 50")
     ratios = example.table("enrichment").query("module == 2 and overlap > 0")["ratio"].nlargest(50)
     bars = sorted(bar for trace in reader.chart("Details") for bar in zip(trace["y"], trace["x"], strict=True))
     np.testing.assert_allclose([length for _, length in bars], ratios, rtol=1e-3)
-    assert len(bars) > 10 and f"{len(bars)} of 48 signatures" in reader.card("Details").inner_text()
+    assert len(bars) > 10 and f"{len(bars)} of 48 pathways" in reader.card("Details").inner_text()
 
     reader.press("Add a plot")
     reader.type_ahead("cell_type", "Colour of plot 2")

@@ -169,7 +169,7 @@ def test_the_tissue_opens_beside_the_embedding_in_true_proportions(open_page, pl
         [f"{c:.2f}".replace("-", "−") for c in both] for both in genes[["c", "c_spatial"]][:3].to_numpy()
     ]
     positional = genes[genes["rival"].eq("position") & genes["confounded"].eq(True)]
-    reader.detail("Kin or place")
+    reader.detail("Lineage or place")
     dots = Svg(reader.export("Details", "SVG").read_text()).dots()
     assert len(dots) == len(genes) and [colour for colour, _ in dots].count(SIGNIFICANT) == len(positional) > 10
     best = positional.nlargest(1, "c_spatial").iloc[0]

@@ -160,7 +160,7 @@ def test_a_copy_has_the_tables_filter_and_order(reader, open_page, example, tmp_
     table = example.table("signatures")
     expected = list(table[table["signature"].str.contains("PLANTED")].sort_values("c_prime")["signature"])
     reader.tab("Signatures")
-    reader.page.get_by_label("Filter signatures").fill("planted")
+    reader.page.get_by_label("Filter pathways").fill("planted")
     for heading in ("C′", "C′ ▾"):
         reader.press(heading, "Signatures")
     copy = open_page(shutil.copy(reader.download(lambda: reader.press("Save a copy")), tmp_path / "copy.html"))

@@ -66,8 +66,28 @@ def test_a_link_to_what_the_report_lacks_says_so(open_cut, cut):
 
 def test_a_report_without_expression_gives_that_as_the_cause(open_page, example, tmp_path):
     succeed("render", example.folder, "-o", tmp_path / "r.html", "--no-report-expression")
-    notice = open_page(tmp_path / "r.html", link(panel="genes")).page.locator("#side .notice:visible").inner_text()
+    reader = open_page(tmp_path / "r.html", link(panel="genes"))
+    notice = reader.page.locator("#side .notice:visible").inner_text()
     assert f"all {len(example.results.expression.genes):,} genes were left out to keep expression private" in notice
+    for gene in example.table("genes").iloc[:2].itertuples():
+        reader.pick("Genes", gene.gene)
+        assert reader.card("Details").locator("strong").inner_text() == gene.gene
+        assert f"Significant: c {gene.c:.2f}" in reader.card("Details").inner_text()
+
+
+def test_details_from_tables_follow_a_gene_whose_values_were_cut(open_cut, cut, example):
+    first, second = [gene for gene in example.table("genes")["gene"] if gene in set(cut.genes_beside)][:2]
+    reader, held = open_cut(cut.page, link(panel="genes", colour=f"gene:{first}")), cut.genes_in_page[0]
+    reader.settle()
+    subjects = [reader.card("Details").locator("strong").inner_text()]
+    for gene in (held, second):
+        reader.card("Genes").get_by_role("searchbox").fill(gene)
+        reader.pick("Genes", gene)
+        subjects.append(reader.card("Details").locator("strong").inner_text())
+    assert subjects == [first, held, second] and reader.js("state.colour") == f"gene:{held}"
+    reader.type_ahead("tissue")
+    reader.type_ahead(held)
+    assert reader.card("Details").locator("strong").inner_text() == held
 
 
 def test_a_whole_report_and_a_good_link_say_nothing(open_page, example):

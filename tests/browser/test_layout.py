@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.browser.reader import LAPTOP, PHONE, SCREENS, TABLET, clade_near
+from tests.browser.drawn import link
+from tests.browser.reader import LAPTOP, PHONE, SCREENS, TABLET, clade_near, program_name
 
 PICTURES = ("Tree", "Embedding", "Values", "Details")
 
@@ -40,6 +41,12 @@ def test_nothing_is_clipped_overlapping_or_out_of_reach_on_any_screen(open_page,
     )
     found = " ".join(reader.misfits())
     assert all(fault in found for fault in ("“Undo” is cut off", "“Radial” is cut", "overlaps its neighbour"))
+
+
+def test_on_a_small_laptop_a_detail_has_room_for_its_plot(open_page, example):
+    reader = open_page(example.page, link(panel="modules"), size=(1024, 768))
+    plot = reader.card("Details").locator(".sized")
+    assert in_sight(reader, plot) and plot.bounding_box()["height"] > 140
 
 
 def test_on_a_phone_a_link_brings_its_row_and_a_row_its_picture_into_view(open_page, example):
@@ -133,7 +140,7 @@ def test_on_a_laptop_the_tree_is_large_and_panes_are_resized_or_put_away(open_pa
     for name in ("cell_type", "module_1"):
         reader.press("Pin to the tree")
         reader.type_ahead(name)
-    assert reader.card("Legend").locator("h2").all_inner_texts() == ["module_1", "tissue", "cell_type"]
+    assert reader.card("Legend").locator("h2").all_inner_texts() == [program_name(example, 1), "tissue", "cell_type"]
     assert reader.page.locator(".legend-body").evaluate("(body) => body.scrollHeight <= body.clientHeight")
 
     reader.press("Tree options")

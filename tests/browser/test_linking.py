@@ -1,11 +1,9 @@
 """One colouring and one selection, in tree and embedding alike."""
 
-import re
-
 import numpy as np
 import pytest
 
-from tests.browser.reader import INK, UNSELECTED, clade_near, left_of
+from tests.browser.reader import INK, UNSELECTED, clade_near, left_of, program_name
 
 
 @pytest.fixture(params=["example", "cp007"])
@@ -102,9 +100,10 @@ def test_a_row_colours_both_views(reader, example, panel, card, name):
     expected = findings.scores["signature"][name] if panel == "Signatures" else findings.variable(name).values
     reader.press("Rectangular")
     reader.tab(panel)
-    reader.pick(card, re.compile(rf"^{name}$|\({name}\)$"))  # a module is listed as "GENE/GENE (module_2)"
+    shown = program_name(example, 2) if panel == "Modules" else name
+    reader.pick(card, shown)
     np.testing.assert_allclose(reader.values(), expected, rtol=1e-6)
-    assert reader.card("Legend").locator("h2").inner_text() == name
+    assert reader.card("Legend").locator("h2").inner_text() == shown
     # Green rises all the way along the ramp.
     points = reader.cell_points()
     clear = alone(points, 4)

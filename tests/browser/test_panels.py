@@ -36,7 +36,7 @@ def test_signatures_sort_filter_and_work_from_the_keyboard(reader, example):
     for heading in ("C′", "C′ ▾"):
         reader.press(heading, "Signatures")
     assert reader.rows("Signatures")[0][0] == table["signature"][table["c_prime"].idxmin()]
-    reader.page.get_by_label("Filter signatures").fill("fate planted")
+    reader.page.get_by_label("Filter pathways").fill("fate planted")
     assert sorted(row[0] for row in reader.rows("Signatures")) == ["PLANTED_FATE_A", "PLANTED_FATE_B"]
     reader.card("Signatures").get_by_role("grid").focus()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
@@ -103,17 +103,16 @@ def test_modules_their_heatmap_and_their_overlaps(reader, example):
     reader.tab("Modules")
     leaders = example.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
     assert [[row[0], *row[2:4]] for row in reader.rows("Modules")] == [
-        [f"{leaders[m.module]} ({m.variable})", str(m.n_genes), "program"]
-        for m in example.table("modules").itertuples()
+        [leaders[m.module], str(m.n_genes), "program"] for m in example.table("modules").itertuples()
     ]
     assert reader.rows("Heritable genes")[0][0] == example.table("genes")["gene"][0]
     genes, box = list(findings.tables["paired_genes"]["gene"]), reader.page.locator("#side canvas").bounding_box()
     names, z, _ = reader.tooltip((box["x"] + box["width"] / 2, box["y"] + 70))
     first, second = (genes.index(name) for name in names.split(" and "))
-    assert first != second and float(z[7:].replace("−", "-")) == pytest.approx(
+    assert first != second and float(z.removeprefix("pair score ").replace("−", "-")) == pytest.approx(
         findings.matrices["pair_z"][first, second], abs=0.051
     )
-    reader.pick("Modules", f"{leaders[2]} (module_2)")
+    reader.pick("Modules", leaders[2])
     best = example.table("enrichment").query("module == 2").iloc[0]
     reader.detail("Enrichment")
     assert reader.chart("Details")[0]["x"][0] == pytest.approx(-np.log10(best["p_value"]))
@@ -134,9 +133,8 @@ def test_any_gene_by_type_ahead_with_its_heritability(reader, example):
         )
     assert "Not tested" in reader.card("Details").inner_text()
     reader.press(genes.index[0], "Genes")
-    assert (
-        f"Significant: c {two(genes['c'].iloc[0])}, z {genes['z'].iloc[0]:.1f}" in reader.card("Details").inner_text()
-    )
+    said = reader.card("Details").inner_text()
+    assert f"Significant: c {two(genes['c'].iloc[0])}, FDR" in said and f"z\n{genes['z'].iloc[0]:.1f};" in said
 
 
 def test_a_pasted_list_scores_as_the_pipeline_scores_it(open_page, cp007):
@@ -186,7 +184,7 @@ def test_lineage(reader, example):
     reader.press("Coupling")
     reader.choose("Of the states of", "cell_type")
     kin = example.table("coupling").query("variable == 'cell_type' and first < second").nsmallest(1, "z").iloc[0]
-    reader.pick("Closest kin first", kin["first"])
+    reader.pick("Closest relatives first", kin["first"])
     assert set(example.table("cells")["cell_type"][reader.selected()]) == {kin["first"], kin["second"]}
     reader.press("Co-inheritance")
     np.testing.assert_allclose(
@@ -244,8 +242,8 @@ def test_about_has_this_runs_settings_and_every_control_a_name(reader):
 
 
 def test_the_leading_programs_bars_keep_apart(reader):
-    reader.tab("Modules")
-    reader.detail("Leading")
+    reader.tab("Genes")
+    reader.detail("Leading programs")
     bars = reader.card("Details").locator(".bars .point")
     boxes = sorted((bar.bounding_box() for bar in bars.all()), key=lambda box: box["y"])
     assert len(boxes) > 5 and all(above["y"] + above["height"] < below["y"] for above, below in pairwise(boxes))

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.browser.reader import clade_near, left_of
+from tests.browser.reader import clade_near, left_of, program_name
 from tests.support import HOSTILE, ROOT, succeed
 
 FORMATS = ROOT / "tests" / "formats"
@@ -33,9 +33,8 @@ def test_exported_views_are_vectors_with_their_legend(reader, example, card):
     reader.type_ahead("module_1")
     legend = reader.js("state.colouring.legend.ramp")
     root, texts = svg_of(reader.export(card, "SVG"))
-    assert {"module_1", legend["low"], legend["high"]} <= texts
-    leaders = "/".join(example.table("module_genes")["gene"][:2])
-    assert f"{leaders} module score" in " ".join(text.strip() for text in root.itertext() if text.strip())
+    assert {program_name(example, 1), legend["low"], legend["high"]} <= texts
+    assert "module score" in " ".join(text.strip() for text in root.itertext() if text.strip())
     png = reader.export(card, "PNG").read_bytes()
     assert (
         struct.unpack(">II", png[16:24]) == (4 * int(root.get("width")), 4 * int(root.get("height")))
@@ -66,15 +65,17 @@ def test_a_legend_of_a_thousand_levels_is_exported_whole_and_a_larger_png_is_ref
 def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
     reader = open_page(cp007.page)
     reader.tab("Modules")
-    reader.pick("Modules", "TFF3/MUC5AC (module_1)")
+    reader.pick("Modules", "TFF3/MUC5AC")
     n_paired, cells = (cp007.table("genes")["fdr"] <= 0.05).sum(), cp007.table("cells")
-    assert {"Bars: modules. Pair z", "1", "2"} <= svg_of(reader.export(f"Pairs of {n_paired} genes", "SVG"))[1]
+    assert {"Bars: programs. Pair score", "TFF3/MUC5AC", "LDHB/DUSP1"} <= svg_of(
+        reader.export(f"Pairs of {n_paired} genes", "SVG")
+    )[1]
     r, rho = (cells["module_1"].corr(cells["scTreeMetRate"], method) for method in ("pearson", "spearman"))
     caption = f"Pearson r = −{-r:.2f}, Spearman ρ = −{-rho:.2f}"
-    assert r < -0.3 and {"scTreeMetRate", "module_1", caption} <= svg_of(reader.export("Details", "SVG"))[1]
-    assert all("module_1" in svg_of(reader.export(card, "SVG"))[1] for card in ("Tree", "Embedding"))
+    assert r < -0.3 and {"scTreeMetRate", "TFF3/MUC5AC", caption} <= svg_of(reader.export("Details", "SVG"))[1]
+    assert all("TFF3/MUC5AC" in svg_of(reader.export(card, "SVG"))[1] for card in ("Tree", "Embedding"))
     reader.detail("Enrichment")
-    assert "HALLMARK_APOPTOSIS" in svg_of(reader.export("Details", "SVG"))[1]
+    assert "Apoptosis" in svg_of(reader.export("Details", "SVG"))[1]
 
 
 def arrange_a_view(reader, example):
@@ -156,7 +157,7 @@ def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
 
 def test_an_old_link_to_a_detail_of_the_summary_opens_its_new_home(reader):
     for view, panel, title in (
-        ({"format": 1, "detail": "Leading programs"}, "modules", "Leading"),
+        ({"format": 1, "detail": "Leading programs"}, "genes", "Leading programs"),
         ({"format": 1, "detail": "Inherited or plastic"}, "signatures", "Inherited or plastic"),
         ({"format": 1, "detail": "Across clusters"}, "lineage", "Across clusters"),
         ({"format": 2, "panel": "summary", "detail": "shifts"}, "signatures", "Shifts"),

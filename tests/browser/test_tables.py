@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.browser.drawn import Svg, link
-from tests.browser.reader import PHONE, clade_near
+from tests.browser.reader import PHONE, clade_near, program_name
 
 
 def in_sight(reader, card):
@@ -51,10 +51,10 @@ def test_lineage_says_what_it_leaves_out_and_its_long_tables_have_filters(open_p
     reader.tab("Lineage")
     reader.press("Coupling")
     reader.choose("Of the states of", "sampleID")
-    reader.card("Closest kin first").get_by_role("searchbox").fill("m1")
+    reader.card("Closest relatives first").get_by_role("searchbox").fill("m1")
     kin = cp007.table("coupling").query("variable == 'sampleID' and first < second")
     kin = kin[(kin["first"] == "M1") | (kin["second"] == "M1")].sort_values("z")
-    assert [row[:2] for row in reader.rows("Closest kin first")] == kin[["first", "second"]].to_numpy().tolist()
+    assert [row[:2] for row in reader.rows("Closest relatives first")] == kin[["first", "second"]].to_numpy().tolist()
     reader.press("Expansions")
     shown, every = len(reader.csv("Candidate expansions")), len(cp007.table("expansions"))
     assert shown < every and f"leading {shown} of {every} clades" in reader.card("Candidate expansions").inner_text()
@@ -152,3 +152,53 @@ def test_a_dot_of_coinheritance_is_only_on_a_colour_of_the_sign_that_was_tested(
     svg = Svg(reader.export("Co-inheritance", "SVG").read_text())
     assert [sum(text.endswith(mark) for text in svg.texts) for mark in "•×"] == [agrees.sum(), (~agrees).sum()]
     assert not agrees.all() and "×: the opposite sign" in svg.words
+
+
+def follow_link(reader, **view):
+    """Click a link to a view, as the report's own links are written."""
+    script = """(view) => document.body.appendChild(Object.assign(document.createElement("a"), {id: "link"}))
+      .setAttribute("data-view", view)"""
+    reader.page.evaluate(script, json.dumps(view))
+    reader.page.locator("#link").last.dispatch_event("click")
+    reader.settle()
+
+
+def test_five_tabs_hold_the_panels_and_a_link_clears_the_filter_and_scrolls_to_its_row(open_page, example):
+    reader, gene = open_page(example.page, size=PHONE), example.table("genes")["gene"][400]
+    assert reader.page.locator("#tabs button").all_inner_texts()[-5:] == [
+        "Genes",
+        "Lineage",
+        "Cells",
+        "Compare",
+        "Methods",
+    ]
+    reader.tab("Genes")
+    assert reader.page.locator("#sections button:visible").all_inner_texts() == ["Programs", "Pathways", "Genes"]
+    for _ in range(2):  # the second time, the row is already the current one
+        reader.page.get_by_label("Filter genes").fill("nonesuch")
+        reader.tab("Metadata")
+        follow_link(reader, panel="genes", colour=f"gene:{gene}")
+        assert gene in in_sight(reader, "Genes") and reader.page.get_by_label("Filter genes").input_value() == ""
+
+    route = {"panel": "lineage", "lineage": "transitions", "lineageVariable": "state_cluster"}
+    follow_link(reader, **route, colour="column:state_cluster")
+    assert reader.card("Diagram of routes").is_visible()
+    first, second = reader.csv("Routes")[["between", "and"]].astype(str).iloc[-1]
+    follow_link(reader, **route, row={"from": first, "to": second})
+    assert reader.page.locator(".row.linked > div").all_inner_texts()[:2] == [first, second]
+    assert reader.page.locator(".row.linked").bounding_box()["y"] < PHONE[1]
+
+
+def test_a_table_shows_names_for_people_and_its_file_has_the_plain_ones_and_its_filter(reader, example):
+    card, name = "Computed in this run", program_name(example, 2)
+    reader.tab("Modules")
+    heritability = next(row[1] for row in reader.rows("Modules") if row[0] == name)
+    reader.tab("Metadata")
+    whole = reader.csv(card)
+    for text in (name.lower(), "module_2"):
+        reader.card(card).get_by_role("searchbox").fill(text)
+        assert [row[:2] for row in reader.rows(card)] == [[name, heritability]]
+    assert "%" in heritability and "filtered" not in whole
+    assert reader.csv(card)[["variable", "filtered"]].to_numpy().tolist() == [
+        ["module_2", f"1 of {len(whole)} rows match “module_2”"]
+    ]

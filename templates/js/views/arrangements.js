@@ -1,4 +1,4 @@
-/** Where the panes go, for each kind of screen. The heroes are the tree and the embedding. */
+/** Says where the panes go, for each kind of screen. The heroes are the tree and the embedding. */
 
 import { column, pane, row } from "pv/ui/tiles.js";
 
@@ -21,7 +21,7 @@ const [panel, tree, embedding, values, details, legend] = [...ALL, "legend"].map
 /** @param {string[]} names */
 const inTurn = (names, size = 60) => names.map((name) => pane(name, size));
 
-/** @param {number} width @param {number} height @param {Set<string>} wanted the panes that are not put away @param {number} nPlots in the embedding @returns {Arrangement} */
+/** Return the arrangement of the panes for a window of this size. @param {number} width @param {number} height @param {Set<string>} wanted the panes that are not put away @param {number} nPlots in the embedding @returns {Arrangement} */
 export function arrangementFor(width, height, wanted, nPlots) {
   if (width < 700) return { tile: column(1, ...inTurn(ALL), legend("fit")), turns: ALL };
   if (width < 1000 && height < 440) return { tile: row(1, ...inTurn(ALL, 78), legend(22)), turns: ALL };
@@ -61,8 +61,9 @@ function withBothHeroes(width, height, nPlots) {
     return { tile: row(1, panel(28), tree(34), right), turns: CHARTS };
   }
   if (isTall) {
-    const views = column(66, row(62, tree(50), embedding(50)), legend("fit"), row(38, values(42), details(58)));
-    return { tile: row(1, panel(34), views), turns: [] };
+    // Values and details side by side would leave neither room for its plot.
+    const views = column(66, row(54, tree(50), embedding(50)), row(46, legend(24), ...inTurn(CHARTS, 76)));
+    return { tile: row(1, panel(34), views), turns: CHARTS };
   }
   return { tile: row(1, panel(32), tree(33), column(35, ...inTurn(turns), legend("fit"))), turns };
 }

@@ -62,7 +62,7 @@ const byAutocorrelation = ({ catalog }) => ({
 /** @type {Detail} */
 export const leadingPrograms = {
   id: "leading",
-  title: "Leading",
+  title: "Leading programs",
   applies: (store) => leaders(store).length > 0,
   async build(store, until) {
     const [rows, plot] = [leaders(store), chart(until)];

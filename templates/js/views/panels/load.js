@@ -45,7 +45,7 @@ const about = { panel: { id: "about", title: "Methods", rank: 100, build: () => 
 
 /** These suit almost any colouring, so they come after the analyses' details. @type {Part} */
 const general = {
-  details: { modules: [leadingPrograms], signatures: [leadingPrograms], genes: [againstDepth("colour")] },
+  details: { genes: [againstDepth("colour"), leadingPrograms] },
 };
 
 /** Return the panels that have something to show, in order, each with its details. @param {Store} store @returns {Promise<LoadedPanel[]>} */
