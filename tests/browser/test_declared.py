@@ -38,7 +38,8 @@ def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, op
     assert f"Cells have up to {depths.max()} ancestors" in output.summary
     reader = open_page(output.page)
     reader.press(f"{depths.max()} ancestors", role="link")
-    assert reader.page.locator("#tabs").get_by_role("tab", selected=True).inner_text() == "Generations"
+    assert reader.js("state.panel") == "metadata"
+    reader.tab("Generations")
     assert reader.rows("Generations") == counts.astype(str).to_numpy().tolist()
     assert list(reader.values()) == list(depths) and reader.js("state.colouring.legend.subtitle") == "nodes"
 
