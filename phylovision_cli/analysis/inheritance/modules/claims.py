@@ -143,7 +143,8 @@ def module_claims(results: Results) -> Iterator[Claim]:
 
 def heritable_modules(results: Results) -> list[Program]:
     """Return the first few modules that are mostly of heritable genes, which the user's own modules need not be."""
-    if (heritable := heritable_genes(results)) is None or doubt_of(heritable):
+    heritable = heritable_genes(results)
+    if heritable is None or doubt_of(heritable) or not results.findings.ran_for(MODULES):
         return []
     modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
     found: list[Program] = []
