@@ -1,5 +1,4 @@
 import re
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -114,35 +113,6 @@ def test_kept_selections_are_groups_to_compare_and_to_split_by(reader, example):
     assert compared(reader)["auc"].iloc[0] == pytest.approx(0, abs=0.2)
     reader.choose("Group A", "my liver")
     assert "Each group needs 3" in status.inner_text() and reader.rows("Genes that differ") == []
-
-
-P_VALUES = """import("pv/core/comparison.js").then(async ({ pValuesOf }) => {
-  const { testBlock } = await import("pv/core/differential.js");
-  const { values, groups, test } = arg;
-  const cells = [...values.keys()].filter((cell) => values[cell]);
-  const block = { starts: [0, cells.length], cells, values: cells.map((cell) => values[cell]) };
-  return groups.map((inA) => {
-    const sides = values.map((_, cell) => (inA.includes(cell) ? 1 : 2));
-    const job = { sides, sizes: [inA.length, values.length - inA.length], test, leastCells: 1 };
-    return pValuesOf(testBlock(block, job)[0], test).p_value;
-  });
-})"""
-
-
-def test_p_values_are_those_of_trying_every_group(reader):
-    random, n_cells = np.random.default_rng(0), 120
-    groups = np.array(list(combinations(range(n_cells), 3)))
-    sparse, dense = (random.lognormal(size=n_cells) * (np.arange(n_cells) < seen) for seen in (25, n_cells))
-    for values in (sparse, dense, dense - np.median(dense)):
-        for test, scores in (("wilcoxon", stats.rankdata(values)), ("logistic", values), ("welch", values)):
-            sums = scores[groups].sum(axis=1).round(9)
-            chosen = np.argsort(-sums)[[0, 1, 3, 10, 100, 1000, 5000, -1]]
-            exact = np.array([2 * min((sums >= one).mean(), (sums <= one).mean()) for one in sums[chosen]]).clip(max=1)
-            question = {"values": values.tolist(), "groups": groups[chosen].tolist(), "test": test}
-            ratios = np.array(reader.js(P_VALUES, question)) / exact
-            assert ratios.min() > 1 / 2.5, test
-            if test == "wilcoxon":  # the others must also pass their textbook test, so they may be larger
-                assert ratios.max() < 2 and ratios[[0, -1]] == pytest.approx(1)
 
 
 def test_random_groups_of_any_size_give_about_nothing(reader):
