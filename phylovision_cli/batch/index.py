@@ -39,6 +39,7 @@ from phylovision_cli.outputs.stored import FORMAT_VERSION
 from phylovision_cli.outputs.tables import write_table
 from phylovision_cli.report.assets import browser_modules, environment, page_code
 from phylovision_cli.report.encoding import as_columns, json_blob
+from phylovision_cli.report.names import set_names, split_label
 from phylovision_cli.report.summary import Summary
 from phylovision_cli.report.visible import for_the_page, without_hidden
 
@@ -174,7 +175,7 @@ def _page(
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
     modules = browser_modules((analysis for analysis, one in comparisons() if one.makes[0] in tables), "cohort.js")
     headings = design and {"level": design.column, "replicate": design.replicate}
-    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings}
+    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings, "shownNames": _shown_names(named, report)}
     template = environment().get_template("cohort.html.j2")
     return template.render(
         title=report.title or (f"Clones compared by {design.column}" if design else "Clones compared"),
@@ -188,6 +189,22 @@ def _page(
         n_tested=n_counted,
         uses_msigdb=uses_msigdb,
     )
+
+
+def _shown_names(tables: dict[str, pd.DataFrame], report: ReportOptions) -> list[tuple[str, str]]:
+    """List the id and the name for people of each gene set and labelled column that these tables mention."""
+
+    def values(*columns: str) -> set[str]:
+        return {text for rows in tables.values() for name in columns if name in rows for text in rows[name].dropna()}
+
+    sets, columns = values("signature", "top_signature"), values("variable", "rival")
+    if (items := tables.get("compared_items")) is not None:
+        sets |= set(items["name"][items["kind"] == "signature"])
+    labels = dict(split_label(label, columns) for label in report.label)
+    return [
+        *((f"signature:{name}", words) for name, words in set_names(sorted(sets)).items()),
+        *((f"column:{name}", text) for name, text in labels.items() if name in columns and text),
+    ]
 
 
 def _row(clone: Clone, outcome: Outcome, excerpt: Excerpt | None, options: Options) -> dict[str, Any]:

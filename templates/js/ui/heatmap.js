@@ -19,8 +19,9 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @property {string[]} rows
  * @property {string[]} columns
  * @property {(row: number, column: number) => number} value NaN for none
- * @property {{colours: string[], low: number, high: number, title: string}} scale
+ * @property {{colours: string[], low: number, high: number, title: string, print?: (limit: number) => string}} scale
  * @property {Band[]} [bands] drawn in place of labels, which go on the right if there is room
+ * @property {number[]} [leading] with bands: the rows to name where not all can be, the most important first
  * @property {string} [heading] what it is of, for a file
  * @property {Legend} [legend] of the bands, for a file
  * @property {boolean} [wholeLabels] it takes the height that it needs, and scrolls sideways rather than cut one
@@ -38,6 +39,8 @@ const KEY_LINE = 14;
 const RAMP_WIDTH = 70;
 const LEAST_ROW = 9;
 const [ROOMY_ROW, WIDEST_CELL] = [17, 280];
+/** A leading row is named in text of this size, on a line of this height, after a pointer of this length. */
+const CALLOUT = { size: 9, line: 11, pointer: 14 };
 const NO_VALUE = "#e6e8eb";
 
 /** @param {HeatmapSpec} spec */
@@ -105,9 +108,9 @@ function pictureOf(spec, onScreen) {
 }
 
 /** The ramp follows its title, or goes under it. @param {HeatmapSpec["scale"]} scale @param {number} width */
-function measureKey({ title, low, high }, width) {
+function measureKey({ title, low, high, print = number }, width) {
   const lines = wrapped(title, width - 16, 10);
-  const ramp = textWidth(number(low) + number(high), 10) + RAMP_WIDTH + 8;
+  const ramp = textWidth(print(low) + print(high), 10) + RAMP_WIDTH + 8;
   const follows = lines.length === 1 && 26 + textWidth(title, 10) + ramp <= width;
   const [x, y] = follows ? [18 + textWidth(title, 10), 10] : [8, 10 + lines.length * KEY_LINE];
   return { lines, x, y, right: Math.max(x + ramp, ...lines.map((line) => 8 + textWidth(line, 10))) };
@@ -117,7 +120,8 @@ function measureKey({ title, low, high }, width) {
  * In a file no label is cut, so the drawing may come out larger than asked.
  * @param {HeatmapSpec} spec @param {number} width @param {number} height @param {"screen" | "file" | "print"} medium
  */
-function measure({ rows, columns, bands, square, scale, thinRows, wholeLabels = false }, width, height, medium) {
+function measure(spec, width, height, medium) {
+  const { rows, columns, bands, square, scale, thinRows, wholeLabels = false, leading = [] } = spec;
   const isFile = medium !== "screen";
   const whole = isFile || wholeLabels;
   const size = Math.max(rows.length, columns.length) > 24 && width < 700 ? 9 : 10;
@@ -133,7 +137,9 @@ function measure({ rows, columns, bands, square, scale, thinRows, wholeLabels = 
   const top = key.y - 10 + KEY_HEIGHT + columnLabel + 6;
   // Beside bands, rows are named only where the names can be read.
   const named = bands && Math.min(width - 90, height - top) / rows.length >= (medium === "print" ? 8 : 5);
-  const margin = named ? widest(rows) + 8 : 6;
+  const calledOut = named ? [] : leading.slice(0, Math.max(Math.min(width - 90, height - top) / CALLOUT.line / 1.5, 0));
+  const calloutWidth = Math.max(...calledOut.map((row) => textWidth(rows[row], CALLOUT.size) + CALLOUT.pointer), 0);
+  const margin = named ? widest(rows) + 8 : calloutWidth + 6;
   const [least, mostAcross, mostDown] = bands ? [0, Infinity, Infinity] : [whole ? LEAST_ROW : 0, widestCell, 36];
   const across = Math.max(Math.min((width - left - margin) / columns.length, mostAcross), least);
   const down = Math.max(Math.min((height - top - 4) / rows.length, mostDown), thinRows ? 1 : least);
@@ -141,19 +147,19 @@ function measure({ rows, columns, bands, square, scale, thinRows, wholeLabels = 
   const gridRight = left + cellWidth * columns.length + margin;
   const centring = square && !isFile ? Math.max(width - gridRight, 0) / 2 : 0;
   const [right, bottom] = [Math.max(gridRight, key.right), top + cellHeight * rows.length + 4];
-  const labels = { size, rowLabel, columnLabel, upright, named };
+  const labels = { size, rowLabel, columnLabel, upright, named, calledOut };
   return { ...labels, isFile, key, left: left + centring, top, right, bottom, cellWidth, cellHeight };
 }
 
 /** @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
 function paint(pen, spec, geometry) {
-  const [{ colours, low, high }, { key, isFile, cellWidth, cellHeight }] = [spec.scale, geometry];
-  const rampLeft = key.x + textWidth(number(low), 10) + 4;
+  const [{ colours, low, high, print = number }, { key, isFile, cellWidth, cellHeight }] = [spec.scale, geometry];
+  const rampLeft = key.x + textWidth(print(low), 10) + 4;
   for (const [place, line] of key.lines.entries())
     writeText(pen, line, 8, 10 + place * KEY_LINE, { size: 10, colour: MUTED });
-  writeText(pen, number(low), key.x, key.y, { size: 10 });
+  writeText(pen, print(low), key.x, key.y, { size: 10 });
   paintRamp(pen, colours, rampLeft, key.y, RAMP_WIDTH);
-  writeText(pen, number(high), rampLeft + RAMP_WIDTH + 4, key.y, { size: 10 });
+  writeText(pen, print(high), rampLeft + RAMP_WIDTH + 4, key.y, { size: 10 });
   const side = Math.min(cellWidth, cellHeight);
   if (side > 8) paintCells(pen, spec, geometry, 1, -1);
   else {
@@ -163,6 +169,28 @@ function paint(pen, spec, geometry) {
   }
   if (spec.bands) paintBands(pen, spec.bands, spec.rows, geometry);
   else paintNames(pen, spec, geometry);
+  paintCallouts(pen, spec, geometry);
+}
+
+/** Name some rows beside the heatmap, each as near to its row as the others allow. @param {Pen} pen @param {HeatmapSpec} spec @param {ReturnType<typeof measure>} geometry */
+function paintCallouts(pen, { rows, columns }, { calledOut, left, top, cellWidth, cellHeight }) {
+  const { size, line, pointer } = CALLOUT;
+  const [right, height] = [left + columns.length * cellWidth, rows.length * cellHeight];
+  const named = calledOut.slice(0, Math.floor(height / line)).sort((first, second) => first - second);
+  const levels = named.map((row) => (row + 0.5) * cellHeight);
+  const places = [...levels];
+  for (let at = 0; at < places.length; at++) places[at] = Math.max(places[at], (places[at - 1] ?? -line / 2) + line);
+  for (let at = places.length - 1; at >= 0; at--)
+    places[at] = Math.min(places[at], (places[at + 1] ?? height + line / 2) - line);
+  Object.assign(pen, { strokeStyle: MUTED, lineWidth: 0.5 });
+  for (const [at, row] of named.entries()) {
+    pen.beginPath();
+    pen.moveTo(right, top + levels[at]);
+    pen.lineTo(right + 3, top + levels[at]);
+    pen.lineTo(right + pointer - 2, top + places[at]);
+    pen.stroke();
+    writeText(pen, rows[row], right + pointer, top + places[at], { size });
+  }
 }
 
 /**

@@ -3,9 +3,10 @@
 import { number } from "pv/core/format.js";
 import { VIEW_FORMAT, VIEW_PREFIX } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
-import { button, byId, fill, h, wrappable } from "pv/ui/dom.js";
+import { button, fill, h, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { Table } from "pv/ui/table.js";
+import { recallArrangement, recalled } from "pv/views/index_memory.js";
 
 /**
  * @import { Tables } from "pv/core/tables.js"
@@ -23,9 +24,10 @@ import { Table } from "pv/ui/table.js";
  * @property {Clone[]} clones those of them whose inheritance is compared
  * @property {{level: string, replicate: string | null} | null} headings the user's names for those two columns
  * @property {number} fdr
+ * @property {(family: "signature" | "column", name: string) => string} nameOf gives the name for people
  * @typedef {object} Comparison what a `cohort.js` exports, as `comparison`
  * @property {number} rank its place on the page, from the least; below 0 is before the list of clones
- * @property {TableColumn<Clone>[]} [overview] its columns in the list of clones
+ * @property {(cohort: Cohort) => TableColumn<Clone>[]} [overview] gives its columns in the list of clones
  * @property {(cohort: Cohort) => HTMLElement[]} blocks
  */
 
@@ -40,6 +42,13 @@ export const countColumn = (key, title, help) => ({
   help,
   width: 16 + 5.4 * Math.max(title.length, 7),
   format: number,
+});
+
+/** Make a column of gene sets, by their names for people. @template {string} Key @param {Cohort} cohort @param {Key} key @param {string} title */
+export const setColumn = ({ nameOf }, key, title) => ({
+  key,
+  title,
+  format: (/** @type {string | null} */ name) => wrappable(nameOf("signature", name ?? "")),
 });
 
 /** @param {Clone} clone @param {Partial<View>} [view] */
@@ -96,6 +105,7 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
   }));
   const told = h("p", { class: "chosen", "aria-live": "polite" });
   let chosen = rows[0];
+  const chosenBefore = recalled(`row of ${id}`, () => keyOf(chosen));
 
   /** @param {(typeof rows)[0]} row */
   function choose(row) {
@@ -127,7 +137,7 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
     status: (row) => ({ current: row === chosen }),
   });
   const element = block(title, table, { controls: [table.filterIfLong()], below: [told, note] });
-  for (const link of byId("summary").querySelectorAll(`a[data-table="${id}"]`))
+  for (const link of document.querySelectorAll(`a[data-table="${id}"]`))
     link.addEventListener("click", (event) => {
       event.preventDefault();
       table.arrangeAs();
@@ -135,7 +145,9 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
       table.revealCurrent();
       element.scrollIntoView({ block: "nearest" });
     });
-  choose(chosen);
+  recallArrangement(table);
+  choose(rows.find((row) => keyOf(row) === chosenBefore) ?? chosen);
+  table.revealCurrent();
   return [element];
 }
 
@@ -166,6 +178,7 @@ function cloneTable(clones, overview, headings) {
     ...filled.filter(({ width }) => !width),
   ];
   const table = new Table({ label: "Clones", rows: clones, columns, rowHeight: ROW_HEIGHT });
+  recallArrangement(table);
   const element = block("Clones", table, { controls: [table.filterIfLong()] });
   element.classList.toggle("wide", described.length > 0);
   return element;
@@ -183,7 +196,7 @@ export function byClone(rows, subjectOf) {
   return found;
 }
 
-/** @param {Tables<CohortRows>} tables @param {Pick<Cohort, "fdr" | "sizes" | "headings">} facts @param {Comparison[]} comparisons */
+/** @param {Tables<CohortRows>} tables @param {Pick<Cohort, "fdr" | "sizes" | "headings" | "nameOf">} facts @param {Comparison[]} comparisons */
 export function cohortBlocks(tables, facts, comparisons) {
   const ranked = comparisons.toSorted((first, second) => first.rank - second.rank);
   const placed = new Map(tables.rows("placed_clones").map((row, place) => [row.sample, { ...row, place }]));
@@ -197,7 +210,7 @@ export function cohortBlocks(tables, facts, comparisons) {
     .sort((first, second) => placeOf(first) - placeOf(second));
   const analysed = all.filter(({ status }) => status === "done");
   const cohort = { tables, analysed, clones: analysed.filter(({ cause }) => !cause), ...facts };
-  const overview = ranked.flatMap((one) => one.overview ?? []);
+  const overview = ranked.flatMap((one) => one.overview?.(cohort) ?? []);
   const [before, after] = [true, false].map((leads) =>
     ranked.filter(({ rank }) => rank < 0 === leads).flatMap((one) => one.blocks(cohort)),
   );

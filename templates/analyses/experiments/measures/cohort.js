@@ -1,14 +1,15 @@
 /** Conditions compared: a table of the tests, the clones behind the chosen one, and the leading genes in each clone. */
 
 import { dotPlot } from "pv/analyses/experiments/measures/dots.js";
-import { differenceOf, headingOf, nameOf, scaleOf, viewOf } from "pv/analyses/experiments/measures/kinds.js";
+import { differenceOf, headingOf, scaleOf, shownName, viewOf } from "pv/analyses/experiments/measures/kinds.js";
 import { categoryColour } from "pv/core/categories.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
-import { counted, number, pValue, twoDecimals } from "pv/core/format.js";
+import { counted, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";
-import { byId, dropdown, fill, h, remark, wrappable } from "pv/ui/dom.js";
+import { dropdown, fill, h, remark, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
 import { byClone, heatmapBlock, labelOf, linkTo, openAt } from "pv/views/cohort.js";
+import { recallArrangement, recalled } from "pv/views/index_memory.js";
 
 /**
  * @import { DotSpec } from "pv/analyses/experiments/measures/dots.js"
@@ -16,7 +17,7 @@ import { byClone, heatmapBlock, labelOf, linkTo, openAt } from "pv/views/cohort.
  * @import { CohortRows } from "pv/declared.js"
  * @import { HeatmapSpec } from "pv/ui/heatmap.js"
  * @import { Cohort, Comparison } from "pv/views/cohort.js"
- * @typedef {CohortRows["compared_tests"] & Item} Test
+ * @typedef {CohortRows["compared_tests"] & Item & {shown: string}} Test with its name for people
  * @typedef {Map<string, Map<string, CohortRows["compared_values"]>>} Values by item, and then by clone
  */
 
@@ -31,9 +32,10 @@ export const comparison = {
   blocks(cohort) {
     const { tables } = cohort;
     const items = new Map(tables.rows("compared_items").map((item) => [item.item, item]));
-    const tests = tables
-      .rows("compared_tests")
-      .map((test) => ({ .../** @type {Item} */ (items.get(test.item)), ...test }));
+    const tests = tables.rows("compared_tests").map((test) => {
+      const item = /** @type {Item} */ (items.get(test.item));
+      return { ...item, ...test, shown: shownName(cohort, item) };
+    });
     const values = byClone(tables.rows("compared_values"), (row) => String(row.item));
     const genes = ["heritability", "mean"].flatMap((measure) => geneHeatmap(cohort, tests, values, measure));
     return tests.length ? [h("div", { class: "wide pair" }, ...testsAndDots(cohort, tests, values)), ...genes] : [];
@@ -56,14 +58,14 @@ function dotSpec({ analysed }, tests, values) {
       const value = clone.level === level ? values.get(String(item.item))?.get(clone.sample)?.value : undefined;
       if (value === undefined) return [];
       const about = [clone.replicate, counted(clone.n_cells, "cell")].filter(Boolean).join(", ");
-      const lines = [clone.sample, `${nameOf(item)}: ${print(value)}`, about];
+      const lines = [clone.sample, `${item.shown}: ${print(value)}`, about];
       return [{ value, replicate: clone.replicate, href: linkTo(clone, viewOf(item)), lines }];
     }),
   }));
   return {
     heading: headingOf(item),
-    axis: item.kind === "clone" ? `${nameOf(item)} (${axis})` : axis,
-    tickText: item.kind === "clone" || item.kind === "state" ? print : number,
+    axis: item.kind === "clone" ? `${item.shown} (${axis})` : axis,
+    tickText: item.kind === "clone" || print === percent ? print : number,
     least,
     fromZero,
     sides,
@@ -80,19 +82,42 @@ function inWords(test) {
   return `${sides}; p ${pValue(test.p_value)}, FDR ${pValue(test.fdr)}.${caveat}`;
 }
 
-/** Clear differences first. @param {Test[]} tests */
+/** Return every clear difference, and then the first few other tests of each kind. @param {Test[]} tests */
 function leadingRows(tests) {
   const some = [...new Set(tests.map(scaleOf))].flatMap((scale) =>
-    tests.filter((test) => scaleOf(test) === scale).slice(0, MOST_OF_EACH_AT_FIRST),
+    tests
+      .filter((test) => scaleOf(test) === scale)
+      .filter((test, place) => test.is_clear || place < MOST_OF_EACH_AT_FIRST),
   );
   const standing = (/** @type {Test} */ test) => (test.is_clear ? -1 : test.difference == null ? 3 : (test.fdr ?? 2));
   return some.sort((first, second) => standing(first) - standing(second));
+}
+
+/** Return a text that tells a test from the others, whatever the order of the rows. @param {Test} test */
+const keyOf = ({ kind, name, measure, level, other_level }) =>
+  JSON.stringify([kind, name, measure, level, other_level]);
+
+/**
+ * Return the test that a link names: its `data-item`, between the levels `data-higher` and `data-lower` if it has those.
+ * @param {Cohort} cohort @param {Test[]} tests @param {DOMStringMap} link
+ */
+function linkedTest({ headings }, tests, { item, higher, lower }) {
+  // Sentences give a level without a letter after its column's name, as in "dose 5".
+  const isNamed = (/** @type {string} */ level) =>
+    [higher, lower].some((named) => named === level || named === `${headings?.level} ${level}`);
+  const ofItem = tests.filter((test) => String(test.item) === item);
+  return ofItem.find((test) => isNamed(test.level) && isNamed(test.other_level)) ?? ofItem[0];
 }
 
 /** @param {Cohort} cohort @param {Test[]} tests @param {Values} values */
 function testsAndDots(cohort, tests, values) {
   const leading = leadingRows(tests);
   let [chosen, family] = [leading[0], LEADING];
+  const before = recalled("comparison", () => ({ test: keyOf(chosen), family }));
+  const titles = [LEADING, ...new Set(tests.map((test) => scaleOf(test).title))];
+  const extent = remark(
+    `These are ${number(leading.length)} of ${number(tests.length)} comparisons: every clear difference, and the first ${MOST_OF_EACH_AT_FIRST} of each kind. The menu and the filter reach the others.`,
+  );
   const current = () =>
     dotSpec(
       cohort,
@@ -127,30 +152,34 @@ function testsAndDots(cohort, tests, values) {
   function showFamily(title) {
     family = title;
     families.show(
-      [LEADING, ...new Set(tests.map((test) => scaleOf(test).title))].map((value) => ({ value, label: value })),
+      titles.map((value) => ({ value, label: value })),
       title,
     );
     const every = table.filter.value ? tests : leading;
     table.show(title === LEADING ? every : tests.filter((test) => scaleOf(test).title === title));
+    extent.hidden = title !== LEADING || every.length === tests.length;
   }
 
   const table = testTable(tests, cohort.fdr, choose, () => chosen);
   const families = dropdown("Kind of comparison", showFamily);
   table.filter.addEventListener("input", () => showFamily(family));
-  for (const link of byId("summary").querySelectorAll("a[data-item]"))
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      const test = tests.find(({ item }) => String(item) === link.getAttribute("data-item")) ?? chosen;
-      table.arrangeAs();
-      showFamily(scaleOf(test).title);
-      choose(test);
-      table.revealCurrent();
-    });
-  showFamily(LEADING);
-  choose(chosen);
+  document.addEventListener("click", (event) => {
+    const link = event.target instanceof Element && event.target.closest("a[data-item]");
+    if (!(link instanceof HTMLElement)) return;
+    event.preventDefault();
+    const test = linkedTest(cohort, tests, link.dataset) ?? chosen;
+    table.arrangeAs();
+    showFamily(scaleOf(test).title);
+    choose(test);
+    table.revealCurrent();
+  });
+  recallArrangement(table);
+  showFamily(titles.find((title) => title === before?.family) ?? LEADING);
+  choose(tests.find((test) => keyOf(test) === before?.test) ?? chosen);
+  table.revealCurrent();
   const nCut = cohort.tables.rows("compared_cut").reduce((sum, row) => sum + row.n_left_out, 0);
   const cut = nCut > 0 && remark(`The batch's cohort/comparisons.tsv also has ${number(nCut)} that rank lower.`);
-  return [dots, block("Comparisons", table, { controls: [families.element, table.filter], below: [cut] })];
+  return [dots, block("Comparisons", table, { controls: [families.element, table.filter], below: [extent, cut] })];
 }
 
 /** @param {Test[]} tests @param {number} level of the FDR @param {(test: Test) => unknown} onPick @param {() => Test} chosen */
@@ -176,7 +205,7 @@ function testTable(tests, level, onPick, chosen) {
     label: "Comparisons",
     rows: tests,
     columns: [
-      { key: "name", title: "Name", format: (_, test) => wrappable(nameOf(test)) },
+      { key: "name", title: "Name", format: (_, test) => wrappable(test.shown) },
       {
         key: "measure",
         title: "Measure",
@@ -197,7 +226,7 @@ function testTable(tests, level, onPick, chosen) {
       {
         key: "difference",
         title: isOnePair && `${first}${second}`.length < 9 ? `${first} − ${second}` : "Difference",
-        help: `${isOnePair ? `${first} less ${second}` : "The first less the second"}. Shares differ by percentage points. For means and what is of a clone, × and ÷ give the ratio.`,
+        help: `${isOnePair ? `${first} less ${second}` : "The first less the second"}. Shares and heritabilities differ by percentage points. For means and what is of a clone, × and ÷ give the ratio.`,
         width: 78,
         format: (/** @type {number | null} */ difference, /** @type {Test} */ test) =>
           difference == null ? "–" : differenceOf(test, difference),
@@ -241,10 +270,12 @@ function geneHeatmap({ analysed }, tests, values, measure) {
     print: scaleOf(genes[0]).print,
     scale: isMean
       ? { colours: DIVERGING, low: -high, high, title: "Grey: no value. log₂ ratio to the average clone" }
-      : { colours: BLUES, low: 0, high, title: "Grey: no value. Heritability" },
+      : { colours: BLUES, low: 0, high, print: percent, title: "Grey: no value. Heritability" },
     describe: (gene, clone) => [
       `${genes[gene].name} in ${clones[clone].sample}`,
-      Number.isNaN(raw[gene][clone]) ? "no value" : `${twoDecimals(raw[gene][clone])}: ${scaleOf(genes[0]).axis}`,
+      Number.isNaN(raw[gene][clone])
+        ? "no value"
+        : `${(isMean ? twoDecimals : percent)(raw[gene][clone])}: ${scaleOf(genes[0]).axis}`,
     ],
     onClick: (gene, clone) => openAt(clones[clone], viewOf(genes[gene]) ?? {}),
   };

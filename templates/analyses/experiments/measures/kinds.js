@@ -6,6 +6,7 @@ import { idOf } from "pv/core/variables.js";
 /**
  * @import { View } from "pv/core/view_state.js"
  * @import { CohortRows } from "pv/declared.js"
+ * @import { Cohort } from "pv/views/cohort.js"
  * @typedef {CohortRows["compared_items"]} Item
  * @typedef {{title: string, axis: string, least: number, fromZero: boolean, print: (value: number) => string}} Scale
  */
@@ -14,8 +15,8 @@ const HERITABILITY = { axis: "share of variation that relatives have in common",
 
 /** By kind and measure. @type {Record<string, Scale>} */
 const SCALES = {
-  "signature heritability": { ...HERITABILITY, title: "Heritability of signatures", print: twoDecimals },
-  "gene heritability": { ...HERITABILITY, title: "Heritability of genes", print: twoDecimals },
+  "signature heritability": { ...HERITABILITY, title: "Heritability of signatures", print: percent },
+  "gene heritability": { ...HERITABILITY, title: "Heritability of genes", print: percent },
   "column plasticity": {
     title: "Plasticity",
     axis: "plasticity (1 is that of shuffled labels)",
@@ -48,17 +49,19 @@ export const scaleOf = ({ kind, measure }) => SCALES[`${kind} ${measure}`];
 export function differenceOf({ measure }, difference) {
   if (measure === "mean" || measure === "log2")
     return `${difference < 0 ? "÷" : "×"}${twoDecimals(2 ** Math.abs(difference))}`;
-  return measure === "share" ? `${fixed(0)(100 * difference)}%` : twoDecimals(difference);
+  return measure === "share" || measure === "heritability" ? `${fixed(0)(100 * difference)}%` : twoDecimals(difference);
 }
 
-/** @param {Item} item */
-export const nameOf = ({ kind, name }) => (kind === "clone" ? name.replaceAll("_", " ") : name);
+/** Return an item's name for people. A state is named `column=level`. @param {Cohort} cohort @param {Item} item */
+export function shownName({ nameOf }, { kind, name, variable }) {
+  if (kind === "clone") return name.replaceAll("_", " ");
+  if (kind === "signature") return nameOf(kind, name);
+  return variable && name.startsWith(variable) ? nameOf("column", variable) + name.slice(variable.length) : name;
+}
 
-/** @param {Item} item */
-export const headingOf = (item) =>
-  item.kind === "clone"
-    ? `The clones' ${nameOf(item)}`
-    : `${item.measure[0].toUpperCase()}${item.measure.slice(1)} of ${item.name}`;
+/** @param {Item & {shown: string}} item with its name for people */
+export const headingOf = ({ kind, measure, shown }) =>
+  kind === "clone" ? `The clones' ${shown}` : `${measure[0].toUpperCase()}${measure.slice(1)} of ${shown}`;
 
 /** @param {Item} item @returns {Partial<View> | undefined} */
 export function viewOf({ kind, name, variable }) {

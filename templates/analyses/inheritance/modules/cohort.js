@@ -4,7 +4,16 @@ import { BLUES } from "pv/core/colours.js";
 import { counted, fixed } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { h, remark, wrappable } from "pv/ui/dom.js";
-import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt, recurringBlock } from "pv/views/cohort.js";
+import {
+  byClone,
+  countColumn,
+  cutRemark,
+  heatmapBlock,
+  labelOf,
+  openAt,
+  recurringBlock,
+  setColumn,
+} from "pv/views/cohort.js";
 import { nameColumn } from "pv/views/shared.js";
 
 /**
@@ -17,21 +26,22 @@ const GENES_DRAWN = 20;
 /** @type {Comparison} */
 export const comparison = {
   rank: 20,
-  overview: [countColumn("n_heritable_genes", "Heritable genes"), countColumn("n_modules", "Modules")],
+  overview: () => [countColumn("n_heritable_genes", "Heritable genes"), countColumn("n_modules", "Modules")],
   blocks: (cohort) => [...recurringModules(cohort), ...recurringGenes(cohort), ...geneHeatmap(cohort)],
 };
 
-/** Each gene, with its rivals as text. @param {Cohort["tables"]} tables */
-function geneRows(tables) {
-  /** @type {Map<string, string[]>} */
-  const rivals = new Map();
+/** Return each gene's rivals as one text, each with its number of clones. @param {Cohort["tables"]} tables @param {(column: string) => string} nameOf */
+function rivalTexts(tables, nameOf) {
+  /** @type {Map<string, string>} */
+  const texts = new Map();
   for (const { gene, rival, n_clones } of tables.rows("gene_rivals"))
-    rivals.set(gene, [...(rivals.get(gene) ?? []), `${rival} (${n_clones})`]);
-  return tables.rows("genes").map((row) => ({ ...row, rivals: rivals.get(row.gene)?.join(", ") ?? "" }));
+    texts.set(gene, [texts.get(gene), `${nameOf(rival)} (${n_clones})`].filter(Boolean).join(", "));
+  return texts;
 }
 
 /** @param {Cohort} cohort */
-function recurringModules({ tables, clones }) {
+function recurringModules(cohort) {
+  const { tables, clones } = cohort;
   // Of two modules of one clone in a program, the last in this order is linked: the stronger.
   const found = byClone(tables.rows("modules_by_clone").toReversed(), (row) => String(row.program));
   return recurringBlock({
@@ -41,7 +51,7 @@ function recurringModules({ tables, clones }) {
     columns: [
       { ...countColumn("program", "Program"), width: 68 },
       countColumn("n_clones", "Clones"),
-      nameColumn("signature", "Best signature"),
+      setColumn(cohort, "signature", "Best signature"),
       countColumn(
         "n_coherent",
         "Coherent in",
@@ -77,17 +87,21 @@ function recurringModules({ tables, clones }) {
 function recurringGenes(cohort) {
   const { tables, clones } = cohort;
   const found = byClone(tables.rows("genes_by_clone"), (row) => row.gene);
+  const plainRivals = rivalTexts(tables, (column) => column);
+  const shownRivals = rivalTexts(tables, (column) => cohort.nameOf("column", column));
   return recurringBlock({
     id: "genes",
     title: "Genes heritable in many clones",
     note: cutRemark(cohort, "genes", "genes"),
-    rows: geneRows(tables),
+    rows: tables.rows("genes").map((row) => ({ ...row, rivals: plainRivals.get(row.gene) ?? "" })),
     columns: [
       nameColumn("gene", "Gene"),
       countColumn("n_heritable", "Heritable in", "Clones"),
       countColumn("n_tested", "Tested in", "Clones"),
       {
-        ...nameColumn("rivals", "Rivals"),
+        key: "rivals",
+        title: "Rivals",
+        format: (_, { gene }) => wrappable(shownRivals.get(gene) ?? ""),
         help: "Columns that account for half or more of its heritability, with the number of clones in which they do",
       },
       { ...countColumn("median_z", "Median z", "In the clones where it is heritable"), format: fixed(1) },
@@ -101,7 +115,7 @@ function recurringGenes(cohort) {
       h("strong", {}, gene),
       " is heritable in ",
       ...links,
-      rivals ? `. Rivals, with their numbers of clones: ${rivals}.` : ".",
+      rivals ? `. Rivals, with their numbers of clones: ${shownRivals.get(gene)}.` : ".",
     ],
   });
 }

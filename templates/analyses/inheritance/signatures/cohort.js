@@ -4,8 +4,7 @@ import { BLUES } from "pv/core/colours.js";
 import { number, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { remark } from "pv/ui/dom.js";
-import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt } from "pv/views/cohort.js";
-import { nameColumn } from "pv/views/shared.js";
+import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt, setColumn } from "pv/views/cohort.js";
 
 /**
  * @import { HeatmapSpec } from "pv/ui/heatmap.js"
@@ -17,16 +16,16 @@ const [FEWEST_DRAWN, MOST_DRAWN] = [15, 60];
 /** @type {Comparison} */
 export const comparison = {
   rank: 10,
-  overview: [
+  overview: (cohort) => [
     countColumn("n_signatures", "Heritable sets", "Heritable signatures"),
-    nameColumn("top_signature", "Top signature"),
+    setColumn(cohort, "top_signature", "Top signature"),
   ],
   blocks: signatureHeatmap,
 };
 
 /** @param {Cohort} cohort */
 function signatureHeatmap(cohort) {
-  const { tables, fdr, sizes } = cohort;
+  const { tables, fdr, sizes, nameOf } = cohort;
   const clones = cohort.clones.filter((clone) => clone.n_signatures != null);
   const [all, rows] = [tables.rows("signatures"), tables.rows("signatures_by_clone")];
   const nHeritable = all.filter((row) => row.n_heritable > 0).length;
@@ -39,15 +38,20 @@ function signatureHeatmap(cohort) {
   const high = Math.ceil(10 * drawn.reduce((most, row) => Math.max(most, row.c_prime_adjusted ?? 0), 0.1)) / 10;
   /** @type {HeatmapSpec} */
   const spec = {
-    rows: signatures.map((row) => `${row.signature} (${row.n_heritable})`),
+    rows: signatures.map((row) => `${nameOf("signature", row.signature)} (${row.n_heritable})`),
     columns: clones.map(labelOf),
     value: (signature, clone) => at(signature, clone)?.c_prime_adjusted ?? Number.NaN,
     isMarked: (signature, clone) => (at(signature, clone)?.fdr ?? 1) < fdr,
-    scale: { colours: BLUES, low: 0, high, title: `Dots: FDR under ${fdr}. Grey: not tested. C′` },
+    scale: {
+      colours: BLUES,
+      low: 0,
+      high,
+      title: `Dots: FDR under ${fdr}. Grey: not tested. Likeness of relatives, C′`,
+    },
     describe(signature, clone) {
       const row = at(signature, clone);
       return [
-        `${signatures[signature].signature} in ${clones[clone].sample}`,
+        `${nameOf("signature", signatures[signature].signature)} in ${clones[clone].sample}`,
         row ? `C′ ${twoDecimals(row.c_prime_adjusted)}, FDR ${pValue(row.fdr)}` : "not tested",
       ];
     },
@@ -62,7 +66,7 @@ function signatureHeatmap(cohort) {
       : "Each signature, with the number of clones in which it is heritable.";
   const below = [
     remark(
-      `${which} C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. A click opens the clone's report.`,
+      `${which} C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. It is not the percentage of heritability. A click opens the clone's report.`,
     ),
     cutRemark(cohort, "signatures", "signatures_by_clone"),
   ];

@@ -15,7 +15,7 @@ import { byClone, heatmapBlock, labelOf, openAt } from "pv/views/cohort.js";
 export const comparison = { rank: 30, blocks: plasticityHeatmap };
 
 /** @param {Cohort} cohort */
-function plasticityHeatmap({ tables, clones }) {
+function plasticityHeatmap({ tables, clones, nameOf }) {
   const rows = tables.rows("plasticity");
   const found = byClone(rows, (row) => row.variable);
   const variables = [...found.keys()];
@@ -24,7 +24,7 @@ function plasticityHeatmap({ tables, clones }) {
     found.get(variables[variable])?.get(clones[clone].sample);
   /** @type {HeatmapSpec} */
   const spec = {
-    rows: variables,
+    rows: variables.map((name) => nameOf("column", name)),
     columns: clones.map(labelOf),
     value: (variable, clone) => at(variable, clone)?.ratio_to_shuffled ?? Number.NaN,
     print: twoDecimals,
@@ -35,7 +35,7 @@ function plasticityHeatmap({ tables, clones }) {
         row &&
         `ratio ${twoDecimals(row.ratio_to_shuffled)}; ${row.changes} changes, ${number(row.shuffled_changes)} when shuffled`;
       return [
-        `${variables[variable]} in ${clones[clone].sample}`,
+        `${nameOf("column", variables[variable])} in ${clones[clone].sample}`,
         changes ?? "it has no such column, or one level only",
       ];
     },
