@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.browser.drawn import Svg, link
 from tests.browser.reader import PHONE
 from tests.cut import Cut
 from tests.support import FAST, HOSTILE, run, succeed
@@ -40,6 +41,26 @@ def test_the_summary_shows_the_heatmap_of_what_was_read(open_page, edited, writt
     reader.resize(PHONE)
     reader.bring("Tree")
     assert reader.page.get_by_text("not read", exact=True).is_visible() and reader.misfits() == []
+
+
+def test_a_branch_names_its_alleles_and_is_hollow_if_they_all_recur(open_page, tmp_path):
+    succeed("simulate", "-o", tmp_path, "--cells", 60, "--genes", 500, "--sets", 4, "--sites", 12)
+    output = run(tmp_path / "r.html", "-t", tmp_path / "tree.nwk", "--characters", tmp_path / "characters.tsv", *FAST)
+    rows = output.table("supported_branches").merge(output.table("alleles")[["site", "allele", "n_origins"]])
+    reader = open_page(output.page, link(edits=True, radial=False))
+    nodes = rows["node"].unique()
+    for node in nodes[[0, len(nodes) // 2, -1]]:
+        told = [line for line in reader.tooltip(reader.node_points([node])[0]) if line.startswith("Site")]
+        assert sorted(told) == sorted(
+            f"Site {row.site}: allele {row.allele} "
+            + ("(unique)" if row.n_origins == 1 else f"(recurrent, {row.n_origins} origins)")
+            for row in rows[rows["node"] == node].itertuples()
+        )
+    svg, is_recurrent = Svg(reader.export("Tree", "SVG").read_text()), rows.groupby("node")["n_origins"].min() > 1
+    dots = [colour for colour, _ in svg.dots()]
+    assert 0 < is_recurrent.sum() < len(nodes)
+    assert (dots.count("#1c2530"), dots.count("#fff")) == (len(nodes) + 1, is_recurrent.sum())  # one is in the key
+    assert set(rows["site"]) <= set(svg.texts)
 
 
 def test_a_figure_of_the_edits(edited, tmp_path):

@@ -43,10 +43,27 @@ def test_a_link_gives_its_view(browser, example):
     assert band.total() / strip.total() == pytest.approx(0.2, abs=1e-3)
 
 
+def module_name(output, number):
+    return "/".join(output.table("module_genes").query("module == @number")["gene"][:2])
+
+
 def test_a_module_goes_by_the_name_that_the_summary_gives_it(browser, example):
-    genes = example.table("module_genes").query("module == 2")["gene"]
-    name = "/".join(genes[:2]) + " program"
-    assert "module_2" in Svg(draw(browser, example.page, FigureOptions(color=(name,))).svg).texts
+    name = f"{module_name(example, 2)} program"
+    texts = Svg(draw(browser, example.page, FigureOptions(color=(name,))).svg).texts
+    assert module_name(example, 2) in texts and "module_2" not in texts
+
+
+def test_a_printed_tree_has_the_whole_width_and_its_notes_are_not_drawn(browser, example):
+    svg = Svg(draw(browser, example.page, FigureOptions(color=("tissue",))).svg)
+    (plot,) = (one for one in svg.elements[1:] if one.tag.endswith("}svg"))
+    assert plot.get("width") == svg.root.get("width")
+    assert "parsimony" not in svg.words and "inferred by parsimony" in svg.root.find("{*}desc").text
+
+
+def test_the_heatmap_of_pairs_names_the_leading_genes_of_each_module(browser, example):
+    texts = Svg(draw(browser, example.page, FigureOptions(part="pairs")).svg).texts
+    leaders = example.table("module_genes").groupby("module").head(2)["gene"]
+    assert set(leaders) <= set(texts) and f"2. {module_name(example, 2)}" in texts
 
 
 def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):
@@ -120,7 +137,7 @@ def test_no_other_plot_passes_for_the_one_that_was_asked_for(browser, request, r
 def test_a_second_module_colours_the_cells_and_leaves_the_axis_to_the_first(browser, example):
     options = FigureOptions(part="correlates", color=("module_1", "module_2"))
     texts = Svg(draw(browser, example.page, options).svg).texts
-    assert texts.count("module_1") == texts.count("module_2") == 1
+    assert texts.count(module_name(example, 1)) == texts.count(module_name(example, 2)) == 1
 
 
 def test_a_figure_of_a_batchs_index(browser, tiny, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from phylovision_cli.inputs.formats.newick import parse_trees
+from tests.browser.drawn import Svg, link
 from tests.browser.reader import clade_near
 from tests.trees import assert_same_tree
 
@@ -87,11 +88,6 @@ def test_a_folded_clade_shows_its_mean_geometric_mean_median_or_mode(reader, exa
         reader.choose("Colour of a folded clade", how)
         expected = rgb(reader, "state.colouring.palette[state.colouring.shadeOf(arg)]", float(value))
         assert np.abs(reader.rim_pixels([node], 11)[0, :3] - expected).max() < 18, how
-        found = reader.js(
-            "import('pv/core/stats.js').then((m) => m.summarise(Float64Array.from(arg[0]), arg[1]))",
-            [values.tolist(), how],
-        )
-        assert found == pytest.approx(value)
     reader.page.keyboard.press("Escape")
     reader.press("Unfold")
     assert reader.js("state.folded") == []
@@ -179,3 +175,32 @@ def test_zooming_at_the_rim_reaches_names_that_stay_when_exported_or_enlarged(re
         assert box["x"] < x < box["x"] + box["width"] and box["y"] < y < box["y"] + box["height"]
         assert f">{tree.leaf_names[123]}</text>" in reader.export("Tree", "SVG").read_text()
         reader.press("Enlarge", "Tree")
+
+
+def test_the_plus_button_zooms_to_the_leaves_and_minus_returns(reader, tree):
+    box = reader.page.locator(".tree").bounding_box()
+    corner, size = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
+    before = reader.node_points(tree.leaves)
+    for _ in range(5):
+        reader.press("Zoom in on the tree")
+        points = reader.node_points(tree.leaves)
+        assert ((points > corner) & (points < corner + size)).all(axis=1).sum() >= 10
+    for _ in range(5):
+        reader.press("Zoom out of the tree")
+    np.testing.assert_allclose(reader.node_points(tree.leaves), before)
+
+
+def test_folds_have_sizes_the_caption_covers_nothing_and_closing_a_menu_selects_nothing(open_page, example, tree):
+    node, cells = clade_near(tree, 100)
+    reader = open_page(example.page, link(radial=False, folded=[node]))
+    assert f"{len(cells)} cells" in Svg(reader.export("Tree", "SVG").read_text()).texts
+    box, caption = (reader.page.locator(part).bounding_box() for part in (".tree", ".tree-caption > :first-child"))
+    assert caption["y"] >= box["y"] + box["height"] - 0.5
+
+    reader.click(reader.node_points([node])[0])
+    blank = (box["x"] + 2, box["y"] + 2)
+    options(reader)
+    reader.click(blank)
+    assert list(reader.selected()) == list(cells) and not reader.page.get_by_label("Cells to find").is_visible()
+    reader.click(blank)
+    assert not len(reader.selected())

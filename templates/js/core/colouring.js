@@ -1,7 +1,7 @@
 /** Turns a variable into a colour for each cell and each clade. */
 
 import { levelColour } from "pv/core/categories.js";
-import { BRANCH, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
+import { ABOUT_ZERO, BRANCH, MISSING, stepOf, VIRIDIS } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
 import { averageRanks, quantile, sortedPresent, summarise } from "pv/core/stats.js";
 
@@ -9,8 +9,13 @@ import { averageRanks, quantile, sortedPresent, summarise } from "pv/core/stats.
  * @import { Tree } from "pv/core/tree.js"
  * @import { Variable } from "pv/core/variables.js"
  * @typedef {{colour: string, label: string, mark?: "line" | "wedge" | "disc" | "circle"}} Entry a square, unless it has a mark
- * @typedef {{title: string, subtitle?: string, entries?: Entry[],
- *   ramp?: {colours: string[], low: string, high: string}}} Legend
+ * @typedef {{colours: string[], low: string, middle?: string, high: string, ends?: Entry[]}} Ramp `ends` say what its two sides mean
+ * @typedef {object} Legend
+ * @property {string} title
+ * @property {string} [subtitle]
+ * @property {Entry[]} [entries]
+ * @property {Ramp} [ramp]
+ * @property {string} [note] a sentence for the caption of a figure, which is not drawn among the keys
  */
 
 const CLIPPED_SHARE = 0.01;
@@ -21,22 +26,24 @@ export class Colouring {
   #branches;
 
   /** @param {Variable} variable @param {{ranks: boolean, clip: boolean}} scale */
-  constructor(variable, { ranks, clip }, ramp = VIRIDIS) {
-    this.ramp = ramp;
+  constructor(variable, { ranks, clip }, usualRamp = VIRIDIS) {
+    /** What the two sides of zero mean, if the ramp is centred on zero. Ranks have no zero. */
+    this.ends = ranks ? undefined : variable.ends;
+    this.ramp = this.ends ? ABOUT_ZERO : usualRamp;
     this.variable = variable;
     this.numeric = variable.kind === "numeric";
     this.ranks = ranks && this.numeric;
     this.palette = [
       MISSING,
       BRANCH,
-      ...(this.numeric ? ramp : variable.levels.map((_, level) => levelColour(variable, level))),
+      ...(this.numeric ? this.ramp : variable.levels.map((_, level) => levelColour(variable, level))),
     ];
     this.sorted = this.numeric ? sortedPresent(variable.values) : new Float64Array();
     /** The numbers that the ramp shows. */
     this.shown = this.ranks ? averageRanks(variable.values, this.sorted) : variable.values;
     const [low, high] = this.ranks ? [1, this.sorted.length] : limits(this.sorted, clip);
-    this.low = low;
-    this.high = high;
+    this.high = this.ends ? Math.max(-low, high) : high;
+    this.low = this.ends ? -this.high : low;
     this.shades = new Uint16Array(this.shown.length);
     for (let cell = 0; cell < this.shown.length; cell++) this.shades[cell] = this.shadeOf(this.shown[cell]);
   }
@@ -106,7 +113,9 @@ export class Colouring {
     }
     const low = (this.low > this.sorted[0] ? "≤ " : "") + number(this.low);
     const high = (this.high < this.sorted[this.sorted.length - 1] ? "≥ " : "") + number(this.high);
-    const ramp = { colours: this.ramp, ...(this.ranks ? { low: "lowest", high: "highest" } : { low, high }) };
+    const ends = this.ends?.map((label, side) => ({ label, colour: this.ramp[side * (this.ramp.length - 1)] }));
+    const labels = this.ranks ? { low: "lowest", high: "highest" } : { low, high, ...(ends && { middle: "0", ends }) };
+    const ramp = { colours: this.ramp, ...labels };
     return { title, subtitle: this.ranks ? "rank" : unit, ramp, entries: missing };
   }
 }

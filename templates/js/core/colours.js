@@ -30,6 +30,8 @@ function ramp(stops, steps = 49) {
 
 export const VIRIDIS = ramp(["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#f4df1e"]);
 export const DIVERGING = ramp(["#1f5fa8", "#7db3d8", "#f7f7f7", "#f0a07e", "#b2182b"]);
+/** Its middle is grey, so that a point or a branch at zero shows against white. */
+export const ABOUT_ZERO = ramp(["#1f5fa8", "#6fa8d2", "#d5d7da", "#e8906c", "#b2182b"]);
 /** One hue each, so that pinned rings can be told apart. */
 export const PINNED_RAMPS = [
   "#b2182b",

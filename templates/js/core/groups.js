@@ -18,13 +18,13 @@ export const OF_SELECTION = ["selection", "sisters", "relatives"];
 
 /** @param {Catalog} catalog @param {View} view @returns {{value: string, label: string, group?: string}[]} */
 export function groupChoices(catalog, view) {
-  const kin = { sisters: "The selected clade's sisters", relatives: "The selected clade's nearest relatives" };
-  const fixed = Object.entries({ selection: "The selection", ...(catalog.tree && kin), rest: "The rest" });
+  const related = { sisters: "The selected clade's sisters", relatives: "The selected clade's nearest relatives" };
+  const fixed = Object.entries({ selection: "The selection", ...(catalog.tree && related), rest: "The rest" });
   const saved = view.saved.map(({ name }) => ({ value: idOf("saved", name), label: name, group: "Kept selections" }));
   const levels = catalog.columnIds("categorical").flatMap((id) => {
-    const { name: group } = partsOf(id);
-    const own = catalog.payload.columns.get(group)?.levels ?? [];
-    return own.map((label, place) => ({ value: idOf("level", `${place}:${group}`), label, group }));
+    const [{ name: column }, group] = [partsOf(id), catalog.nameOf(id)];
+    const own = catalog.payload.columns.get(column)?.levels ?? [];
+    return own.map((label, place) => ({ value: idOf("level", `${place}:${column}`), label, group }));
   });
   // A closed menu shows no heading, so a level that does not speak for itself gets its column's name.
   const uses = new Map();

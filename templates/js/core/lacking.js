@@ -23,7 +23,7 @@ export function whyLacking(payload, family, name) {
   if (family === "list") return `Not every gene of ${name} is in this file. ${remedy(payload)}`;
   if (family === "scaling")
     return `The values that scale each cell's expression were left out ${SMALL}. ${remedy(payload)}`;
-  const lacks = `The values of ${name} in each cell are not in this report.`;
+  const lacks = `The values of ${payload.shownNames.get(`${family}:${name}`) ?? name} in each cell are not in this report.`;
   if (!payload.namesOf(family).includes(name) || payload.inPage.locate(family, name)) return lacks;
   return payload.shareable(family).has(name)
     ? `${lacks} They were left out ${SMALL}. ${remedy(payload)}`

@@ -58,6 +58,8 @@ export class Payload {
     this.names = new Map(manifest.names);
     /** @type {Map<string, Column>} */
     this.columns = new Map(this.namesOf("column").map((name, place) => [name, manifest.columns[place]]));
+    /** The names for people, by id, of the variables whose plain names would not do. @type {Map<string, string>} */
+    this.shownNames = new Map(manifest.shownNames);
     /** The families of scores in this report. @type {Map<string, {noun: string, unit: string, leads: boolean}>} */
     this.scores = new Map(manifest.scores);
     /** @type {Tables<Rows>} */

@@ -10,6 +10,7 @@
  * @property {(out: number) => number} span the length in pixels of the whole run of leaves
  * @property {(along: number, out: number) => Point} point
  * @property {(x: number, y: number) => {along: number, out: number}} invert
+ * @property {(point: Point) => Point} inUnits measures a point in units from the middle of the view
  * @property {(pen: Pen, from: number, to: number, out: number) => void} trace extends a path along the leaves
  * @property {(along: number) => number} angle the direction that points outward
  */
@@ -21,15 +22,20 @@ const FIRST_ANGLE = -Math.PI / 2 + (2 * Math.PI - SWEEP) / 2;
 /**
  * @param {boolean} radial @param {number} width @param {number} height @param {Viewport} view
  * @param {number} rim pixels kept beyond the leaves, for rings and labels
+ * @param {number} [headroom] pixels kept above a rectangular tree
  * @returns {Projection}
  */
-export function project(radial, width, height, view, rim) {
-  const unit = radial ? Math.max(Math.min(width, height) / 2 - MARGIN - rim, 20) : height * 0.91;
-  const [centreX, centreY] = [width / 2 + unit * view.x, height / 2 + unit * view.y];
+export function project(radial, width, height, view, rim, headroom = 0) {
+  const unit = radial ? Math.max(Math.min(width, height) / 2 - MARGIN - rim, 20) : (height - headroom) * 0.91;
+  const [middleX, middleY] = [width / 2, (height + headroom) / 2];
+  const [centreX, centreY] = [middleX + unit * view.x, middleY + unit * view.y];
+  /** @type {Projection["inUnits"]} */
+  const inUnits = ([x, y]) => [(x - middleX) / unit, (y - middleY) / unit];
   if (radial) {
     const angle = (/** @type {number} */ along) => FIRST_ANGLE + along * SWEEP;
     return {
       unit,
+      inUnits,
       extent: unit * view.zoom,
       span: (out) => out * SWEEP,
       angle,
@@ -45,6 +51,7 @@ export function project(radial, width, height, view, rim) {
   const top = centreY - span / 2;
   return {
     unit,
+    inUnits,
     extent: Math.max(width - 2 * MARGIN - rim, 20),
     span: () => span,
     angle: () => 0,

@@ -22,6 +22,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {string[]} [colours] the user's own, for each level
  * @property {number[]} [palettePlaces] each level's place in the usual palette, which a batch's clones share
  * @property {string} [unit]
+ * @property {string[]} [ends] what values under and over zero mean, for a variable whose zero is the point of it
  * @property {boolean} [rounded] its exact values are out of reach, so any figure computed from these must say so
  * @property {number} [step] to which it is rounded
  * @property {string} [missingLabel]
@@ -63,9 +64,6 @@ export function valueText(variable, cell) {
 }
 
 export class Catalog {
-  /** Names for people, by id, where they differ from the plain names. @type {Map<string, string>} */
-  #shownNames;
-
   /** @param {Payload} payload */
   static async open(payload) {
     const stored = payload.manifest.tree;
@@ -84,7 +82,6 @@ export class Catalog {
   constructor(payload, tree) {
     this.payload = payload;
     this.tree = tree;
-    this.#shownNames = new Map(payload.manifest.shownNames);
     this.genes = new Genes(payload);
     this.nCells = payload.cells.length;
   }
@@ -107,11 +104,13 @@ export class Catalog {
 
   /** Return the one name by which people see a variable. Its plain name, for data, is `partsOf(id).name`. @param {string} id */
   nameOf(id) {
-    const shown = this.#shownNames.get(id);
+    const shown = this.payload.shownNames.get(id);
     if (shown !== undefined) return shown;
     const { family, name } = partsOf(id);
     if (family === "column" && this.payload.fact("unresolved") && this.payload.columns.get(name)?.family === "fitness")
       return `local branching (${name})`;
+    const [control, condition] = this.#conditionsOf(id) ?? [];
+    if (condition !== undefined) return `Density, ${condition} against ${control}`;
     return id === SELECTIONS ? "saved selections" : id === CUT ? "clades at the cut" : name;
   }
 
@@ -163,7 +162,8 @@ export class Catalog {
     if (column?.kind !== "categorical") {
       const measure = (column ?? this.payload.scores.get(family))?.unit;
       const unit = [measure !== base.name.toLowerCase() && measure, rounded && "rounded"].filter(Boolean).join(", ");
-      return { ...base, values, nodeValues, rounded, step, unit: unit || undefined };
+      const ends = this.#conditionsOf(id)?.map((level) => `denser in ${level}`);
+      return { ...base, values, nodeValues, rounded, step, ends, unit: unit || undefined };
     }
     const { levels, colours, palettePlaces } = column;
     return {
@@ -205,13 +205,26 @@ export class Catalog {
 
   /** Return a variable's name for people, followed by its plain name if that differs. @param {string} id */
   fullNameOf(id) {
-    return this.#shownNames.has(id) ? `${this.nameOf(id)} (${partsOf(id).name})` : this.nameOf(id);
+    return this.payload.shownNames.has(id) ? `${this.nameOf(id)} (${partsOf(id).name})` : this.nameOf(id);
   }
 
   /** @param {string} name @returns {Promise<[Float32Array, Float32Array]>} */
   async embedding(name) {
     const { values } = (await this.payload.load("embedding", name)).parts;
     return [values.subarray(0, this.nCells), values.subarray(this.nCells)];
+  }
+
+  /** Return the control and the condition that a ratio of densities compares, or nothing for another variable. @param {string} id */
+  #conditionsOf(id) {
+    const [{ columns, manifest }, { family, name }] = [this.payload, partsOf(id)];
+    if (family !== "column" || columns.get(name)?.family !== "density_ratio") return undefined;
+    const pairs = /** @type {string[]} */ (manifest.design).flatMap((column) => {
+      const levels = columns.get(column)?.levels ?? [];
+      return levels
+        .filter((level) => name.endsWith(`_to_${level}`))
+        .flatMap((one) => levels.map((other) => [one, other]));
+    });
+    return pairs.find(([control, condition]) => name === `density_ratio_${condition}_to_${control}`);
   }
 
   /** @param {Made} made */

@@ -12,6 +12,9 @@ export const isDrag = (down, move) =>
   Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) >
   CLICK_PIXELS[down.pointerType === "touch" ? "finger" : "mouse"];
 
+/** Tell whether a press that is beginning closes a menu. Such a press is no click on the plot that it lands on. */
+export const closesMenu = () => document.querySelector(".sheet:popover-open") !== null;
+
 /**
  * @param {HTMLElement} element @param {(down: PointerEvent, mode: SelectMode) => unknown} onClick
  * @returns {() => SelectMode} the mode of the latest press, which Plotly leaves out of its report of a drag
@@ -20,15 +23,15 @@ export function listenToClicks(element, onClick) {
   /** @type {SelectMode} */
   let mode = "replace";
   const onDown = (/** @type {PointerEvent} */ down) => {
-    let moved = false;
+    let isClick = !closesMenu();
     const pressed = new AbortController();
     mode = modeOf(down);
     const onMove = (/** @type {PointerEvent} */ move) => {
-      moved ||= isDrag(down, move);
+      isClick &&= !isDrag(down, move);
     };
     const onUp = () => {
       pressed.abort();
-      if (!moved) onClick(down, mode);
+      if (isClick) onClick(down, mode);
     };
     // While a button is down, Plotly covers the page, so the rest of the gesture is heard on the window.
     window.addEventListener("pointermove", onMove, { signal: pressed.signal });

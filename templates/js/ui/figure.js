@@ -1,7 +1,8 @@
 /** Plots as a file: true-vector SVG with its legends, as on screen or at a size for print. */
 
+import { MUTED } from "pv/core/colours.js";
 import { clipped, drawing, joined } from "pv/core/drawing.js";
-import { FONT } from "pv/core/svg_pen.js";
+import { escapeMarkup, FONT } from "pv/core/svg_pen.js";
 import { legendsBelow, legendsBeside } from "pv/ui/key.js";
 import { wrapped, writeText } from "pv/ui/text.js";
 
@@ -23,6 +24,9 @@ const LEAST_LEGEND_HEIGHT = 400;
 const LEGEND_ROOM = 240;
 const LEAST_PANEL_WIDTH = 170;
 const LEAST_PLOT_SIDE = 70;
+/** In print, legends that need more than this share of the width go under the plots. */
+const SLIM_LEGEND = 0.15;
+const [NOTE_SIZE, NOTE_LINE] = [9, 12];
 
 /** A figure does not fit in the size that was asked for. */
 export class TooSmall extends Error {
@@ -34,11 +38,19 @@ export class TooSmall extends Error {
   }
 }
 
-/** @param {Drawing} content @param {number} width @param {number} height */
-function svgFile({ markup }, width, height) {
+/** Join the notes of legends into the text for a caption. @param {Legend[]} legends */
+const notesOf = (legends) => legends.flatMap(({ note }) => note ?? []).join(" ");
+
+/** Return the legends that have something to draw. @param {Legend[]} legends */
+const keysOf = (legends) =>
+  legends.filter(({ title, subtitle, ramp, entries }) => title || subtitle || ramp || entries?.length);
+
+/** @param {Drawing} content @param {number} width @param {number} height @param {string} notes become its description */
+function svgFile({ markup }, width, height, notes) {
   const size = `width="${width}" height="${height}"`;
   const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
-  return `${opening}\n<rect ${size} fill="#fff"/>\n${markup}\n</svg>\n`;
+  const description = notes && `<desc>${escapeMarkup(notes)}</desc>`;
+  return `${opening}${description}\n<rect ${size} fill="#fff"/>\n${markup}\n</svg>\n`;
 }
 
 /** @param {Drawing[]} drawings @param {number} columns */
@@ -51,18 +63,27 @@ function grid(drawings, columns) {
   );
 }
 
-/** Drawings in rows, and the legends beside them. @param {Drawing[]} drawings @param {Legend[]} [legends] */
+/** Set drawings in rows, with the legends beside them and their notes at the foot. @param {Drawing[]} drawings @param {Legend[]} [legends] */
 export function figure(drawings, legends = [], columns = 2) {
   const plots = grid(drawings, columns);
   const nEntries = legends.reduce((count, { entries = [] }) => count + entries.length, 0);
   // A very long legend grows both ways, so that a PNG can hold it.
   const height = Math.max(plots.height - 2 * MARGIN, LEAST_LEGEND_HEIGHT, 25 * Math.sqrt(nEntries));
-  const key = legendsBeside(legends, LEGEND_ROOM, height);
-  const whole = joined([
+  const key = legendsBeside(keysOf(legends), LEGEND_ROOM, height);
+  const keyed = joined([
     { ...plots, x: 0, y: 0 },
     { ...key, width: key.width + MARGIN, height: key.height + MARGIN, x: plots.width + MARGIN, y: MARGIN },
   ]);
-  return svgFile(whole, Math.ceil(whole.width), Math.ceil(whole.height));
+  const lines = wrapped(notesOf(legends), keyed.width - 2 * MARGIN, NOTE_SIZE);
+  const foot = drawing(keyed.width, lines.length && lines.length * NOTE_LINE + MARGIN, (pen) => {
+    for (const [place, line] of lines.entries())
+      writeText(pen, line, MARGIN, (place + 0.7) * NOTE_LINE, { size: NOTE_SIZE, colour: MUTED });
+  });
+  const whole = joined([
+    { ...keyed, x: 0, y: 0 },
+    { ...foot, x: 0, y: keyed.height },
+  ]);
+  return svgFile(whole, Math.ceil(whole.width), Math.ceil(whole.height), notesOf(legends));
 }
 
 /** What goes over and under a plot of this width. @param {Picture} picture @param {number} width */
@@ -106,14 +127,15 @@ function arrangement(pictures, width) {
   return { rows, columns, across, down, trimmed, height: rows * (down + trimmed) };
 }
 
-/** The legends beside the plots, if they are slim and cost those no column. @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
+/** Place the legends beside the plots, if they are slim or if the height limits the plots, and cost those no column. @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
 function placedBeside(pictures, legends, { width, height }) {
   const room = Math.min(0.27 * width, 170);
   const narrowed = arrangement(pictures, width - room - 2 * MARGIN);
   const tallest = (height ?? narrowed.height) - 2 * MARGIN;
   const key = legendsBeside(legends, room, tallest);
   const fits = key.width <= room + 1 && key.height <= tallest && narrowed.across >= LEAST_PANEL_WIDTH;
-  const suits = legends.length > 0 && fits && narrowed.columns === arrangement(pictures, width).columns;
+  const costsLittle = key.width <= SLIM_LEGEND * width || (height !== undefined && narrowed.height >= 0.9 * height);
+  const suits = legends.length > 0 && fits && costsLittle && narrowed.columns === arrangement(pictures, width).columns;
   return suits ? { key, takenWidth: key.width + 2 * MARGIN, takenHeight: 0 } : undefined;
 }
 
@@ -125,29 +147,32 @@ function placedBelow(legends, { width }) {
 
 /** @param {Picture[]} pictures @param {Legend[]} legends @param {Size} size */
 async function printed(pictures, legends, size) {
-  const beside = placedBeside(pictures, legends, size);
+  const [keys, notes] = [keysOf(legends), notesOf(legends)];
+  const beside = placedBeside(pictures, keys, size);
   try {
-    if (beside) return await laidOut(pictures, beside, size);
+    if (beside) return await laidOut(pictures, beside, size, notes);
   } catch (error) {
     if (!(error instanceof TooSmall && error.side === "width")) throw error;
   }
-  return laidOut(pictures, placedBelow(legends, size), size);
+  return laidOut(pictures, placedBelow(keys, size), size, notes);
 }
 
-/** @param {Picture[]} pictures @param {ReturnType<typeof placedBelow>} legend @param {Size} size */
-async function laidOut(pictures, { key, takenWidth, takenHeight }, size) {
+/** @param {Picture[]} pictures @param {ReturnType<typeof placedBelow>} legend @param {Size} size @param {string} notes */
+async function laidOut(pictures, { key, takenWidth, takenHeight }, size, notes) {
   const { rows, columns, across, down, trimmed } = arrangement(pictures, size.width - takenWidth);
   const each = size.height ? Math.max((size.height - takenHeight) / rows - trimmed, LEAST_PLOT_SIDE) : down;
   const plots = grid(await Promise.all(pictures.map((one) => panelOf(one, across, each, true))), columns);
   const [width, height] = [plots.width + takenWidth, Math.max(plots.height + takenHeight, key.height + 2 * MARGIN)];
   if (width > size.width + 1) throw new TooSmall("width", width);
   if (size.height && height > size.height + 1) throw new TooSmall("height", height);
-  const [x, y] = takenWidth ? [size.width - takenWidth + MARGIN, MARGIN] : [MARGIN, plots.height + MARGIN];
+  const [x, y] = takenWidth
+    ? [size.width - takenWidth + MARGIN, MARGIN]
+    : [(size.width - key.width) / 2, plots.height + MARGIN];
   const whole = joined([
     { ...plots, x: 0, y: 0 },
     { ...key, x, y },
   ]);
-  return svgFile(whole, size.width, size.height ?? Math.ceil(height));
+  return svgFile(whole, size.width, size.height ?? Math.ceil(height), notes);
 }
 
 /** How many plots the screen has side by side. @param {HTMLElement[]} elements */

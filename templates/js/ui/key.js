@@ -6,7 +6,7 @@ import { h, rampBar, swatch } from "pv/ui/dom.js";
 import { fillBox, textWidth, wrapped, writeText } from "pv/ui/text.js";
 
 /**
- * @import { Entry, Legend } from "pv/core/colouring.js"
+ * @import { Entry, Legend, Ramp } from "pv/core/colouring.js"
  * @import { Drawing } from "pv/core/drawing.js"
  * @import { Pen } from "pv/core/svg_pen.js"
  */
@@ -16,6 +16,7 @@ const LINE = 13;
 const INDENT = 14;
 const GAP = 10;
 const RAMP_WIDTH = 84;
+const RAMP_IN_LINE = 56;
 const BOLD_WIDENING = 1.1;
 const MANY_ENTRIES = 12;
 const NARROWEST_COLUMN = 110;
@@ -73,14 +74,15 @@ function legendDrawing({ title, subtitle = "", ramp, entries = [] }, room, mostL
     write(wrapped(title, room / BOLD_WIDENING, SIZE), 0, { bold: true });
     write(wrapped(subtitle, room, SIZE), 0, { colour: MUTED });
     if (ramp) {
-      const width = Math.max(RAMP_WIDTH, textWidth(ramp.low + ramp.high, SIZE) + GAP);
+      const width = Math.max(RAMP_WIDTH, textWidth(ramp.low + ramp.high, SIZE) + (ramp.middle ? 3 : 1) * GAP);
       paintRamp(pen, ramp.colours, 0, y, width);
       y += LINE - 1;
       writeText(pen, ramp.high, width, y, { size: SIZE, align: "right" });
+      if (ramp.middle) writeText(pen, ramp.middle, width / 2, y, { size: SIZE, align: "center" });
       write([ramp.low], 0);
       right = Math.max(right, width);
     }
-    const [top, { items, width }] = [y, measured(entries, room)];
+    const [top, { items, width }] = [y, measured([...(ramp?.ends ?? []), ...entries], room)];
     let [x, used] = [0, 0];
     for (const { entry, lines } of items) {
       if (used >= mostLines) [x, y, used] = [x + width + GAP, top, 0];
@@ -92,10 +94,31 @@ function legendDrawing({ title, subtitle = "", ramp, entries = [] }, room, mostL
   return { width: right + 1, height: bottom, markup };
 }
 
-/** Sets drawings one after another along a side of this length, and then beside those. @param {Drawing[]} blocks @param {"width" | "height"} side @param {number} length */
-function packed(blocks, side, length) {
+/** Draw a ramp between the labels of its two limits. @param {Ramp} ramp @returns {Drawing} */
+function rampInLine({ colours, low, high }) {
+  const left = textWidth(low, SIZE) + 3;
+  return drawing(left + RAMP_IN_LINE + 3 + textWidth(high, SIZE), LINE, (pen) => {
+    writeText(pen, low, 0, LINE / 2, { size: SIZE });
+    paintRamp(pen, colours, left, LINE / 2, RAMP_IN_LINE);
+    writeText(pen, high, left + RAMP_IN_LINE + 3, LINE / 2, { size: SIZE });
+  });
+}
+
+/** Draw a short legend as running text that wraps at `width`. @param {Legend} legend @param {number} width */
+function legendInLine({ title, subtitle, ramp, entries = [] }, width) {
+  const piece = (/** @type {Partial<Legend>} */ part) => legendDrawing({ title: "", ...part }, width, Infinity);
+  const pieces = [
+    piece({ title }),
+    piece({ subtitle }),
+    ...(ramp ? [ramp.middle ? piece({ ramp }) : rampInLine(ramp)] : []),
+    ...entries.map((entry) => piece({ entries: [entry] })),
+  ].filter(({ height }) => height > 0);
+  return packed(pieces, "width", width, [0.7 * GAP, 0]);
+}
+
+/** Sets drawings one after another along a side of this length, and then beside those. @param {Drawing[]} blocks @param {"width" | "height"} side @param {number} length @param {number[]} gaps along that side, and across it */
+function packed(blocks, side, length, [gapAlong, gapAcross]) {
   const other = side === "width" ? "height" : "width";
-  const [gapAlong, gapAcross] = side === "width" ? [1.5 * GAP, GAP] : [GAP, 1.5 * GAP];
   let [along, across, reach] = [0, 0, 0];
   const placed = blocks.map((block) => {
     if (along && along + block[side] > length) [along, across] = [0, reach + gapAcross];
@@ -111,20 +134,21 @@ function packed(blocks, side, length) {
 export function legendsBeside(legends, room, height) {
   const linesOfHeading = 3;
   const blocks = legends.map((legend) => legendDrawing(legend, room, Math.floor(height / LINE) - linesOfHeading));
-  return packed(blocks, "height", height);
+  return packed(blocks, "height", height, [GAP, 1.5 * GAP]);
 }
 
 /** Legends to go under a plot of this width. @param {Legend[]} legends @param {number} width */
 export function legendsBelow(legends, width) {
   const blocks = legends.map((legend) => {
+    if ((legend.entries?.length ?? 0) <= MANY_ENTRIES) return legendInLine(legend, width);
     // Of many entries, the few long ones wrap, and do not force a single column.
     const half = Math.min((width - GAP) / 2, 200);
-    const room = (legend.entries?.length ?? 0) > MANY_ENTRIES && half > NARROWEST_COLUMN ? half : width;
+    const room = half > NARROWEST_COLUMN ? half : width;
     const entries = measured(legend.entries ?? [], room);
     const columns = Math.max(Math.floor((width + GAP) / (entries.width + GAP)), 1);
-    return legendDrawing(legend, room, Math.max(Math.ceil(entries.nLines / columns), legends.length > 1 ? 4 : 1));
+    return legendDrawing(legend, room, Math.ceil(entries.nLines / columns));
   });
-  return packed(blocks, "width", width);
+  return packed(blocks, "width", width, [1.5 * GAP, 0.3 * GAP]);
 }
 
 /** A legend as a line of the page, without its title. @param {Legend} legend */
@@ -133,5 +157,5 @@ export const keyLine = ({ ramp, entries = [] }) =>
     "div",
     { class: "levels" },
     ramp && h("span", { class: "line" }, ramp.low, rampBar(ramp.colours), ramp.high),
-    ...entries.map(({ colour, label }) => h("span", {}, swatch(colour), label)),
+    ...[...(ramp?.ends ?? []), ...entries].map(({ colour, label }) => h("span", {}, swatch(colour), label)),
   );

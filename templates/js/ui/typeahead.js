@@ -3,23 +3,31 @@
 import { number } from "pv/core/format.js";
 import { fill, h, placeSheet } from "pv/ui/dom.js";
 
-/** @typedef {{id: string, name: string, kind: string, absent?: boolean}} Offer */
+/** @typedef {{id: string, name: string, plainName?: string, kind: string, absent?: boolean}} Offer either name finds it */
 
 const MOST_OFFERS = 12;
 let boxes = 0;
 
-/** Exact matches, then those that begin with the text, then the rest. @template T @param {T[]} items @param {(item: T) => string} nameOf @param {string} typed */
-export function bestMatches(items, nameOf, typed) {
+/**
+ * Return the items that have a name with every typed word: exact matches, then those that begin with the text, then the rest.
+ * @template T @param {T[]} items @param {(item: T) => string | string[]} namesOfItem @param {string} typed
+ */
+export function bestMatches(items, namesOfItem, typed) {
   const text = typed.trim().toLowerCase();
   const words = text.split(/\s+/);
   const tiers = /** @type {T[][]} */ ([[], [], [], []]);
-  for (const item of items) {
-    const name = nameOf(item).toLowerCase();
-    const tier = name === text ? Number(nameOf(item) !== typed.trim()) : name.startsWith(text) ? 2 : 3;
-    if (words.every((word) => name.includes(word))) tiers[tier].push(item);
+  /** @param {string} written */
+  function tierOf(written) {
+    const name = written.toLowerCase();
+    if (!words.every((word) => name.includes(word))) return Infinity;
+    return name === text ? Number(written !== typed.trim()) : name.startsWith(text) ? 2 : 3;
   }
+  for (const item of items) tiers[Math.min(...[namesOfItem(item)].flat().map(tierOf))]?.push(item);
   return tiers.flat();
 }
+
+/** Return the names by which an offer is found. @param {Offer} offer */
+export const namesOf = ({ name, plainName = name }) => (plainName === name ? [name] : [name, plainName]);
 
 /** @param {string} label @param {() => Offer[]} offersOf @param {(id: string) => unknown} onPick */
 export function typeahead(label, offersOf, onPick) {
@@ -36,6 +44,7 @@ export function typeahead(label, offersOf, onPick) {
         id: `${list.id}-${place}`,
         "aria-selected": String(place === active),
         class: offer.absent && "absent",
+        title: offer.plainName,
       };
       return h(
         "div",
@@ -51,7 +60,7 @@ export function typeahead(label, offersOf, onPick) {
   }
 
   function open() {
-    const matches = bestMatches(offersOf(), ({ name }) => name, input.value);
+    const matches = bestMatches(offersOf(), namesOf, input.value);
     [offers, nMatches, active] = [matches.slice(0, MOST_OFFERS), matches.length, 0];
     placeSheet(list, input);
     draw();

@@ -59,10 +59,10 @@ export function cellFigure({ state }, plots, size, headings = []) {
   const entries = [];
   if (state.selection) entries.push({ colour: UNSELECTED, label: "not selected" });
   if (plots.some(({ frame }) => frame?.line)) entries.push({ colour: INK, label: "least squares", mark: "line" });
-  const subtitle = state.selection ? "Selected cells are drawn on top." : "";
+  const note = state.selection ? "Selected cells are drawn on top." : undefined;
   const legends = [
     ...(state.colouring && !differ ? [state.colouring.legend] : []),
-    ...(entries.length ? [{ title: "", subtitle, entries }] : []),
+    ...(entries.length ? [{ title: "", note, entries }] : []),
   ];
   return figureOf(
     pictures,

@@ -21,7 +21,7 @@ import { heritabilityNote } from "pv/views/heritability.js";
 import { offersOf, pinnedRings } from "pv/views/shared.js";
 
 /**
- * @import { Colouring } from "pv/core/colouring.js"
+ * @import { Colouring, Ramp } from "pv/core/colouring.js"
  * @import { Store } from "pv/store.js"
  */
 
@@ -82,6 +82,13 @@ export function legendView(store) {
   return h("section", { class: "card legend", "aria-label": "Legend" }, h("header", {}, search.element, pin), body);
 }
 
+/** @param {Ramp} ramp */
+function scaleOf({ colours, low, middle, high, ends = [] }) {
+  const ticks = [low, middle, high].map((text) => text && h("span", {}, text));
+  const meanings = ends.map(({ label }) => h("span", { class: "end" }, label));
+  return h("div", { class: middle ? "scale centred" : "scale" }, rampBar(colours), ...ticks, ...meanings);
+}
+
 /** @param {Store} store @param {Colouring} colouring */
 function legendOf(store, { legend, variable, numeric }) {
   const { title, subtitle, ramp, entries = [] } = legend;
@@ -103,7 +110,7 @@ function legendOf(store, { legend, variable, numeric }) {
   return [
     h("h2", {}, wrappable(title)),
     subtitle && h("p", { class: "unit" }, subtitle),
-    ramp && h("div", { class: "scale" }, rampBar(ramp.colours), h("span", {}, ramp.low), h("span", {}, ramp.high)),
+    ramp && scaleOf(ramp),
     items.length > 0 && h("div", { class: "entries" }, ...items),
   ];
 }

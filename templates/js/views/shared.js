@@ -81,7 +81,8 @@ export function offersOf(store, numericOnly = false) {
     ...others,
   ].map((id) => ({
     id,
-    name: catalog.fullNameOf(id),
+    name: catalog.nameOf(id),
+    plainName: partsOf(id).name,
     kind: partsOf(id).family,
     absent: !store.has(id),
   }));

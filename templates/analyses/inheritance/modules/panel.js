@@ -119,6 +119,17 @@ function moduleTable(store, modules) {
   return block("Programs", table, { below: [strip.key, markers], help: helpOn("module"), grow: "none" });
 }
 
+/** Return the places in `names` of each module's first gene, then of each one's second, and so on. @param {Store} store @param {string[]} names */
+function leadingRows({ payload }, names) {
+  const [places, counts] = [new Map(names.map((name, place) => [name, place])), new Map()];
+  const ranked = payload.table("module_genes").flatMap(({ gene, module }) => {
+    const place = places.get(gene);
+    counts.set(module, (counts.get(module) ?? 0) + 1);
+    return place === undefined ? [] : [{ place, rank: counts.get(module) }];
+  });
+  return ranked.sort((first, second) => first.rank - second.rank).map(({ place }) => place);
+}
+
 /** @param {Store} store @param {Row[]} modules */
 async function pairHeatmap(store, modules) {
   const genes = store.payload.table("paired_genes");
@@ -150,10 +161,14 @@ async function pairHeatmap(store, modules) {
     columns: names,
     value,
     bands,
+    leading: leadingRows(store, names),
     square: true,
     legend: {
-      title: "Bars",
-      entries: bands.map(({ colour, start }) => ({ colour, label: programOf(start) })),
+      title: "",
+      entries: bands.map(({ colour, start, label }) => ({
+        colour,
+        label: (colour === MISSING ? "" : `${label}. `) + programOf(start),
+      })),
     },
     scale: { colours: DIVERGING, low: -limit, high: limit, title: "Bars: programs. Pair score" },
     describe: (row, column) => [

@@ -51,19 +51,26 @@ export const details = {
 /** @param {Store} store */
 function statesPanel(store) {
   const { payload } = store;
-  const names = payload.columnsOf(
-    "density",
-    "density_ratio",
-    "pseudotime",
-    "fate",
-    "entropy",
-    "branch",
-    "kin_distance",
-  );
+  const names = payload.columnsOf("density", "pseudotime", "fate", "entropy", "branch", "kin_distance");
   const rows = names.flatMap((name) => payload.table("metadata").filter((row) => row.variable === name));
   const table = dataTable(store, { label: "states", rows, columns: autocorrelationColumns(store), variable: columnId });
   const grow = `0 0 ${Math.max(Math.min(rows.length, 8), 2) * 24 + 64}px`;
-  return [block("Cell states", table, { help: helpOn("density"), grow }), changeGenes(store)];
+  return [block("Cell states", table, { help: helpOn("density"), grow }), densityRatios(store), changeGenes(store)];
+}
+
+/** Offer the ratios of conditions' densities apart from the table, whose FDR is not about conditions. @param {Store} store */
+function densityRatios(store) {
+  const ids = store.payload.columnsOf("density_ratio").map((name) => idOf("column", name));
+  if (!ids.length) return undefined;
+  const buttons = ids.map((id) => button(store.catalog.nameOf(id), () => store.colourBy(id)));
+  store.watch(["colour"], ({ colour }) => {
+    for (const [place, one] of buttons.entries()) one.setAttribute("aria-pressed", String(ids[place] === colour));
+  });
+  const below = [
+    remark("These show where a condition’s cells are denser. They describe these cells, and are no test."),
+  ];
+  const element = h("div", { class: "chips" }, ...buttons);
+  return block("Density by condition", { element }, { help: helpOn("density_ratio"), below, grow: "none" });
 }
 
 /** @param {Store} store */

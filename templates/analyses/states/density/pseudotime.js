@@ -161,7 +161,7 @@ export const geneTrends = {
     /** @type {Legend} */
     const legend = {
       title: "Running mean",
-      subtitle: "describes the cells; not a test",
+      note: "The running mean describes the cells, and is not a test.",
       entries: branches.map(({ name, colour }) => ({ colour, label: name, mark: "line" })),
     };
     if (specs.some(({ traces }) => traces.some(({ mode }) => mode === "markers")))

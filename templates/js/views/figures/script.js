@@ -3,7 +3,7 @@
 import { partsOf } from "pv/core/variables.js";
 import { VIEW_PREFIX, viewFromText } from "pv/core/view_state.js";
 import { TooSmall } from "pv/ui/figure.js";
-import { bestMatches } from "pv/ui/typeahead.js";
+import { bestMatches, namesOf } from "pv/ui/typeahead.js";
 import { namedParts, plotsIn } from "pv/views/figures/parts.js";
 import { loadPanels } from "pv/views/panels/load.js";
 import { offersOf } from "pv/views/shared.js";
@@ -121,15 +121,15 @@ function decodedView(store, panels, encoded) {
 const heldColumns = ({ catalog }) =>
   [...catalog.columnIds("categorical"), ...catalog.columnIds("numeric")].map((id) => partsOf(id).name);
 
-/** By its id, such as `gene:TFF3`; or else the first of that name, as the page or its summary has it. @param {Store} store @param {string} text */
+/** Return the id of the variable that has this id, such as `gene:TFF3`, or else this plain name, or else this name for people. @param {Store} store @param {string} text */
 function variableNamed(store, text) {
   const offers = offersOf(store);
   const found =
     offers.find(({ id }) => id === text) ??
-    offers.find(({ id, name }) => [name, partsOf(id).name].includes(text)) ??
-    offers.find(({ id }) => text && store.catalog.leadersOf(id) === text.replace(/(.) program$/, "$1"));
+    offers.find(({ plainName }) => plainName === text) ??
+    offers.find(({ id, name }) => name === text || (`${name} program` === text && store.catalog.moduleOf(id)));
   if (found) return found.id;
-  const alike = new Set(bestMatches(offers, ({ name }) => name, text).map(({ name }) => `'${name}'`));
+  const alike = new Set(bestMatches(offers, namesOf, text).map(({ name }) => `'${name}'`));
   const hint = alike.size ? ` Names like it: ${[...alike].slice(0, MOST_SUGGESTIONS).join(", ")}.` : "";
   throw new Refusal("color", text, `no column, gene or signature has that name.${hint}`, heldColumns(store));
 }

@@ -38,10 +38,11 @@ export const shiftedId = ({ kind, name }) => idOf(kind === "signature" ? kind : 
 export const shiftSign = (shift) => (shift > 0 ? "▲" : "▼");
 
 /** @param {Store} store @returns {Badge[]} */
-function shiftBadges({ state, payload }) {
+function shiftBadges({ state, payload, catalog }) {
   const shifts = clearShifts(payload).filter((row) => shiftedId(row) === state.colouring?.variable.id);
-  return shifts.map(({ node, name, shift, fdr }) => {
-    const change = shift > 0 ? "rises" : "falls";
+  return shifts.map((row) => {
+    const { node, shift, fdr } = row;
+    const [name, change] = [catalog.nameOf(shiftedId(row)), shift > 0 ? "rises" : "falls"];
     return {
       node,
       text: shiftSign(shift),

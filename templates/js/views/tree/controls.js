@@ -1,7 +1,6 @@
 /** The tree's toolbar, and the bar of what can be done with a selected clade. */
 
 import { percent } from "pv/core/format.js";
-import { zoomed } from "pv/core/projection.js";
 import { CUT } from "pv/core/variables.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
@@ -10,7 +9,6 @@ import { hasEdits } from "pv/views/tree/edits.js";
 import { finder } from "pv/views/tree/finder.js";
 
 /**
- * @import { Point } from "pv/core/geometry.js"
  * @import { Tree } from "pv/core/tree.js"
  * @import { State, Store } from "pv/store.js"
  */
@@ -49,16 +47,12 @@ function editsToggle(store) {
   return toggle;
 }
 
-/** @param {Store} store @param {() => Point} focus what a zoom keeps in place, in units from the middle of the view */
-export function treeZoom(store, focus) {
+/** @param {Store} store @param {(factor: number) => unknown} zoom */
+export function treeZoom(store, zoom) {
   const reset = iconButton("⟲", "Reset the zoom and the folds", () =>
     store.set({ viewport: WHOLE, root: 0, folded: [], foldDepth: 1 }),
   );
-  return zoomButtons(
-    "the tree",
-    (factor) => store.set({ viewport: zoomed(store.state.viewport, factor, focus()) }),
-    reset,
-  );
+  return zoomButtons("the tree", zoom, reset);
 }
 
 /** @param {Store} store @param {string} label @param {"cutDepth" | "foldDepth"} key @param {Partial<State>} also @param {AbortSignal} [until] */

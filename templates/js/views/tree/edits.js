@@ -1,45 +1,62 @@
 /** The recorder's edits: their values, and what the key, the tooltip and a CSV file say of them. */
 
 import { hex, INK } from "pv/core/colours.js";
+import { supportingEdits, UNEDITED, UNREAD } from "pv/core/edit_support.js";
 import { counted } from "pv/core/format.js";
 import { h, swatch } from "pv/ui/dom.js";
 
 /**
  * @import { Legend } from "pv/core/colouring.js"
  * @import { Payload } from "pv/core/payload.js"
+ * @import { Tree } from "pv/core/tree.js"
+ * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
  * @typedef {Awaited<ReturnType<typeof loadEdits>>} Edits
  */
 
-/** Codes after these are a site's alleles, the commonest first. */
-export const [UNREAD, UNEDITED] = [0, 1];
 export const UNEDITED_COLOUR = "#dfe2e6";
 export const SUPPORT_COLOUR = INK;
+const MOST_EDITS_TOLD = 6;
 const GOLDEN_ANGLE = 137.508;
 const LIGHTNESSES = [0.56, 0.4, 0.68];
 
 /** @param {Payload} payload */
 export const hasEdits = (payload) => payload.namesOf("matrix").includes("allele_codes");
 
-/** Rejects with `Lacking` if they did not fit in the page, and its side files are absent. @param {Payload} payload */
-async function loadEdits(payload) {
-  const [codes, support] = await Promise.all(
-    ["allele_codes", "edit_support"].map(
-      async (name) => /** @type {Int16Array} */ ((await payload.load("matrix", name)).parts.values),
-    ),
-  );
+/** Load the edits. Rejects with `Lacking` if they did not fit in the page, and its side files are absent. @param {Payload} payload @param {Tree} tree */
+async function loadEdits(payload, tree) {
+  const codes = /** @type {Int16Array} */ ((await payload.load("matrix", "allele_codes")).parts.values);
   const sites = payload.fact("sites") ?? [];
-  const alleles = new Map(sites.map((site) => [site, /** @type {string[]} */ ([])]));
-  for (const { site, allele } of payload.table("alleles")) alleles.get(site)?.push(allele);
+  const alleles = new Map(sites.map((site) => [site, /** @type {Rows["alleles"][]} */ ([])]));
+  for (const row of payload.table("alleles")) alleles.get(row.site)?.push(row);
   /** @param {number} site @param {number} cell */
   const codeAt = (site, cell) => codes[site * payload.cells.length + cell];
+  /** A site that is named like a hidden column has no rows. @param {number} site @param {number} code */
+  const rowOf = (site, code) =>
+    alleles.get(sites[site])?.[code - UNEDITED - 1] ?? {
+      site: sites[site],
+      allele: "?",
+      n_cells: 0,
+      n_origins: Infinity,
+    };
+  /** For each node that edits support, the rows of their alleles, with the fewest origins first. */
+  const support = new Map(
+    Array.from(supportingEdits(tree, sites.length, codeAt), ([node, edits]) => [
+      node,
+      edits.map(({ site, code }) => rowOf(site, code)).sort((first, second) => first.n_origins - second.n_origins),
+    ]),
+  );
   /** @param {number} site @param {number} code */
-  const alleleOf = (site, code) => alleles.get(sites[site])?.[code - UNEDITED - 1];
+  const alleleOf = (site, code) => rowOf(site, code).allele;
   return { sites, support, codeAt, alleleOf };
 }
 
-/** The edits, if the view shows them. @param {Store} store */
-export const shownEdits = async ({ state, payload }) => (state.edits && hasEdits(payload) ? loadEdits(payload) : null);
+/** Load the edits, if the view shows them. @param {Store} store */
+export const shownEdits = async ({ state, payload, catalog: { tree } }) =>
+  state.edits && tree && hasEdits(payload) ? loadEdits(payload, tree) : null;
+
+/** Tell whether every one of a branch's alleles also arose elsewhere on the tree. @param {Rows["alleles"][]} alleles */
+export const areAllRecurrent = (alleles) => alleles.every(({ n_origins }) => n_origins > 1);
 
 /** The commonest alleles of a site differ most, and those of the next site begin at another hue. @param {number} site @param {number} code */
 export function colourOf(site, code) {
@@ -54,10 +71,11 @@ export function colourOf(site, code) {
 /** @param {Edits} edits @returns {Legend} */
 export const editsLegend = ({ sites }) => ({
   title: `Edits at ${counted(sites.length, "site")}`,
-  subtitle: "a colour for each allele of a site; white: not read",
+  note: "Each allele of a site has a colour, and white is not read. A dot marks a branch that edits support.",
   entries: [
     { colour: UNEDITED_COLOUR, label: "unedited" },
-    { colour: SUPPORT_COLOUR, label: "an edit supports the branch", mark: "disc" },
+    { colour: SUPPORT_COLOUR, label: "unique allele", mark: "disc" },
+    { colour: SUPPORT_COLOUR, label: "recurrent alleles only", mark: "circle" },
   ],
 });
 
@@ -69,7 +87,13 @@ export const editsKey = () =>
     h("span", {}, ...[1, 2, 3].map((rank) => swatch(colourOf(0, UNEDITED + rank))), "a site’s alleles"),
     h("span", {}, swatch(UNEDITED_COLOUR), "unedited"),
     h("span", { class: "unread" }, swatch(colourOf(0, UNREAD)), "not read"),
-    h("span", { class: "support" }, swatch(SUPPORT_COLOUR), "supported branch"),
+    h(
+      "span",
+      {},
+      "Branch supported by:",
+      h("span", { class: "support" }, swatch(SUPPORT_COLOUR), "a unique allele"),
+      h("span", { class: "support recurrent" }, swatch("#fff"), "recurrent ones only"),
+    ),
   );
 
 /** @param {Edits} edits @param {number} site @param {number} cell */
@@ -79,9 +103,21 @@ export function describeReading({ sites, codeAt, alleleOf }, site, cell) {
   return `Site ${sites[site]}: ${reading}`;
 }
 
-/** @param {Edits} edits @param {number} node */
-export const describeSupport = ({ support }, node) =>
-  support[node] ? `Its branch is supported by ${counted(support[node], "edit")}` : "No edit supports its branch";
+/** @param {number} count */
+const originsText = (count) =>
+  count === 1 ? "unique" : count === Infinity ? "origins unknown" : `recurrent, ${count} origins`;
+
+/** Return the lines of a tooltip that say which alleles support a node's branch. @param {Edits} edits @param {Tree} tree @param {number} node */
+export function describeSupport({ support }, tree, node) {
+  const isInnerBranch = node > 0 && tree.size[node] > 1 && !(tree.isForest && tree.parent[node] === 0);
+  const alleles = support.get(node);
+  if (!alleles) return isInnerBranch ? ["No edit supports its branch"] : [];
+  const told = alleles
+    .slice(0, MOST_EDITS_TOLD)
+    .map(({ site, allele, n_origins }) => `Site ${site}: allele ${allele} (${originsText(n_origins)})`);
+  const more = alleles.length > told.length ? [`and ${alleles.length - told.length} more`] : [];
+  return [`Its branch is supported by ${counted(alleles.length, "edit")}`, ...told, ...more];
+}
 
 /** A character matrix, with 0 for no edit and -1 for no reading. @param {Edits} edits @param {string[]} names @param {[number, number]} clade */
 export function editRows({ sites, codeAt, alleleOf }, names, [first, end]) {

@@ -1,7 +1,7 @@
 /** The tree's mouse, fingers and keyboard. */
 
 import { zoomed } from "pv/core/projection.js";
-import { isDrag } from "pv/ui/clicks.js";
+import { closesMenu, isDrag } from "pv/ui/clicks.js";
 import { modeOf } from "pv/ui/dom.js";
 import { listenToPinch, ZOOM_STEP } from "pv/ui/zoom.js";
 
@@ -23,13 +23,9 @@ import { listenToPinch, ZOOM_STEP } from "pv/ui/zoom.js";
 /** @param {Store} store @param {Surface} surface @param {TreeHandlers} handlers */
 export function listenToPointer(store, surface, handlers) {
   const { element } = surface;
-  /** @type {{down: PointerEvent, path: Point[], viewport: typeof store.state.viewport, moved: boolean} | null} */
+  /** @type {{down: PointerEvent, path: Point[], viewport: typeof store.state.viewport, moved: boolean, isClick: boolean} | null} */
   let drag = null;
-  /** In units from the middle of the view. @param {Point} point @returns {Point} */
-  const inUnits = ([x, y]) => {
-    const { unit } = handlers.projection();
-    return [(x - surface.width / 2) / unit, (y - surface.height / 2) / unit];
-  };
+  const inUnits = (/** @type {Point} */ point) => handlers.projection().inUnits(point);
   const isPinch = listenToPinch(element, ({ factor, from, to }) => {
     const [start, end] = [inUnits(from), inUnits(to)];
     const { zoom, x, y } = zoomed(store.state.viewport, factor, start);
@@ -37,7 +33,8 @@ export function listenToPointer(store, surface, handlers) {
   });
   element.addEventListener("pointerdown", (down) => {
     if (down.button !== 0) return;
-    drag = isPinch() ? null : { down, path: [surface.pointOf(down)], viewport: store.state.viewport, moved: false };
+    const { viewport } = store.state;
+    drag = isPinch() ? null : { down, path: [surface.pointOf(down)], viewport, moved: false, isClick: !closesMenu() };
     element.setPointerCapture(down.pointerId);
   });
   element.addEventListener("pointermove", (event) => {
@@ -53,8 +50,8 @@ export function listenToPointer(store, surface, handlers) {
     store.set({ viewport: { zoom, x: x + dx / unit, y: y + dy / unit } });
   });
   element.addEventListener("pointerup", (event) => {
-    if (drag && !drag.moved) handlers.click(drag.path[0], modeOf(event), event.pointerType === "touch");
-    else if (drag && store.state.treeTool === "lasso") handlers.endLasso(drag.path, modeOf(event));
+    if (drag?.isClick && !drag.moved) handlers.click(drag.path[0], modeOf(event), event.pointerType === "touch");
+    else if (drag?.moved && store.state.treeTool === "lasso") handlers.endLasso(drag.path, modeOf(event));
     drag = null;
   });
   element.addEventListener("pointercancel", () => {
@@ -73,8 +70,8 @@ export function listenToPointer(store, surface, handlers) {
   element.addEventListener("wheel", onWheel, { passive: false });
 }
 
-/** Arrows walk the clades, + and - zoom, and Shift with an arrow pans. @param {Store} store @param {Tree} tree @param {KeyboardEvent} event */
-export function onTreeKey(store, tree, event) {
+/** Arrows walk the clades, + and - zoom, and Shift with an arrow pans. @param {Store} store @param {Tree} tree @param {KeyboardEvent} event @param {(factor: number) => unknown} zoom */
+export function onTreeKey(store, tree, event, zoom) {
   const { viewport, root, clade } = store.state;
   const factor = new Map(Object.entries({ "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP })).get(event.key);
   const arrow = new Map(
@@ -82,7 +79,7 @@ export function onTreeKey(store, tree, event) {
   ).get(event.key);
   if (event.ctrlKey || event.metaKey || !(factor || arrow)) return;
   event.preventDefault();
-  if (factor) store.set({ viewport: zoomed(viewport, factor, [0, 0]) });
+  if (factor) zoom(factor);
   else if (arrow && event.shiftKey)
     store.set({ viewport: { ...viewport, x: viewport.x - arrow[0] / 10, y: viewport.y - arrow[1] / 10 } });
   else if (arrow) store.selectClade(step(tree, root, Math.max(clade, root), arrow));

@@ -40,7 +40,7 @@ export function paintClade(pen, scene, node, opacity) {
   pen.closePath();
   pen.fill();
   pen.globalAlpha = 1;
-  // It is an open circle, since a dot means a supported branch.
+  // It is a large open circle in the accent colour, since small black dots mean supported branches.
   for (const [colour, width] of /** @type {const} */ ([
     ["#fff", 3.5],
     [ACCENT, 1.8],

@@ -7,10 +7,10 @@ import { CUT } from "pv/core/variables.js";
 import { figureOf } from "pv/ui/figure.js";
 import { badgeKey, paintBadges } from "pv/views/tree/badges.js";
 import { faded, nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
-import { paintEditMap, paintSupport } from "pv/views/tree/edit_map.js";
+import { paintEditMap, paintSiteNames, paintSupport } from "pv/views/tree/edit_map.js";
 import { editsLegend, shownEdits } from "pv/views/tree/edits.js";
 import { isShown, paintClade, paintCut, paintScale } from "pv/views/tree/marks.js";
-import { paintRim } from "pv/views/tree/rim.js";
+import { paintFoldSizes, paintRim } from "pv/views/tree/rim.js";
 import { sceneOf } from "pv/views/tree/scene.js";
 
 /**
@@ -32,8 +32,10 @@ export function paintTree(pen, store, scene, height) {
   const [{ state }, drawn] = [store, nodesToDraw(scene)];
   paintBranches(pen, scene, drawn);
   paintRim(pen, scene);
+  paintFoldSizes(pen, scene);
   if (scene.edits) {
     paintEditMap(pen, scene, scene.edits);
+    paintSiteNames(pen, scene, scene.edits);
     paintSupport(pen, scene, scene.edits, drawn.nodes);
   }
   if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
@@ -49,23 +51,26 @@ function foldMeaning({ tree, layout, rings: [ring], foldSummary }) {
   return !ring ? "clades" : ring.numeric ? `the ${foldSummary} of their cells` : "split by their cells’ shares";
 }
 
-/** What the legend beside the tree does not say. @param {State} state @param {Scene} scene */
+/** Return the phrases that say what the legend beside the tree does not. @param {State} state @param {Scene} scene */
 export function treeCaption({ colouring }, scene) {
   const folds = foldMeaning(scene);
   const isMixed = scene.branchShades?.includes(1);
   const branches = scene.inferred ? "Branches: states inferred by parsimony" : isMixed && "Grey branches: mixed";
-  const lines = [!colouring?.numeric && branches, folds && `Folds: ${folds}`];
-  return lines.filter(Boolean).join("\n");
+  return [!colouring?.numeric && branches, folds && `Folds: ${folds}`].filter(
+    (line) => typeof line === "string" && line,
+  );
 }
 
 /** @param {State} state @param {Scene} scene @returns {Legend[]} */
 function branchLegend({ colouring }, { branchShades, inferred }) {
   if (!branchShades || !colouring) return [];
-  if (colouring.numeric) return [{ title: "Branches", subtitle: inferred ? "value at the node" : "mean of the clade" }];
+  const ofNumbers = inferred ? "the value at their node" : "the mean of their clade";
+  const ofStates = inferred ? "the states inferred by parsimony" : "the state that their clade shares";
   /** @type {Entry} */
   const grey = { colour: BRANCH, label: inferred ? "undecided" : "mixed", mark: "line" };
-  const subtitle = inferred ? "inferred by parsimony" : "shared by the clade";
-  return [{ title: "Branches", subtitle, entries: branchShades.includes(1) ? [grey] : [] }];
+  const note = `Branches show ${colouring.numeric ? ofNumbers : ofStates}.`;
+  const hasGrey = !colouring.numeric && branchShades.includes(1);
+  return [hasGrey ? { title: "Branches", note, entries: [grey] } : { title: "", note }];
 }
 
 /** @param {Store} store @param {Scene} scene @returns {Legend[]} */

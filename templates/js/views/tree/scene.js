@@ -17,15 +17,18 @@ import { pinnedRings } from "pv/views/shared.js";
 
 export const LABEL_SIZE = 10;
 export const BAND = 4;
-/** Below this many pixels a leaf, neighbours share pixels, so the order of painting matters. */
+/** Below this many pixels a leaf, adjacent leaves share pixels, so the order of painting matters. */
 export const CROWDED_PITCH = 1.5;
 const GAP = 2;
 /** Names are whole or absent, and take no more than this share of the room. */
 const MOST_FOR_LABELS = 0.5;
 const MEASURED_LABELS = 30;
 const WIDEST_SITE = 14;
-/** Of the width, or of the radius. */
-const MOST_FOR_EDITS = 0.42;
+/** The edits take no more than these shares of the radius, or of the width. */
+const MOST_FOR_EDITS = { radial: 0.42, rectangular: 0.55 };
+export const SITE_NAME_SIZE = 9;
+/** The names of sites take no more than this share of the height. */
+const MOST_FOR_SITE_NAMES = 0.25;
 
 /** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height @param {Edits | null} edits */
 export function sceneOf({ state, payload }, tree, layout, width, height, edits) {
@@ -33,8 +36,12 @@ export function sceneOf({ state, payload }, tree, layout, width, height, edits) 
   const rings = [...(colouring ? [colouring] : []), ...pinnedRings(state)];
   const ringWidth = Math.max(Math.min(Math.min(width, height) / 36, 16) * (rings.length > 3 ? 0.7 : 1), 8);
   const pastRings = GAP + rings.length * (ringWidth + 1) + 1;
-  const room = radial ? Math.min(width, height) / 2 : width;
-  const editsWidth = edits ? Math.min(edits.sites.length * WIDEST_SITE, MOST_FOR_EDITS * room) : 0;
+  const room = radial ? (MOST_FOR_EDITS.radial * Math.min(width, height)) / 2 : MOST_FOR_EDITS.rectangular * width;
+  const editsWidth = edits ? Math.min(edits.sites.length * WIDEST_SITE, room) : 0;
+  const siteNames = edits && !radial ? edits.sites.map((name) => textWidth(name, SITE_NAME_SIZE)) : [];
+  const headroom = Math.min(Math.max(0, ...siteNames), MOST_FOR_SITE_NAMES * height);
+  /** @param {number} beyond pixels kept beyond the leaves */
+  const projected = (beyond, view = viewport) => project(radial, width, height, view, beyond, headroom);
   const rim = pastRings + (edits ? editsWidth + 2 * GAP : 0) + BAND;
   const selectedBelow = selection && tree.cladeSums(selection);
   /** @param {number} tip */
@@ -46,13 +53,13 @@ export function sceneOf({ state, payload }, tree, layout, width, height, edits) 
   }
   const hasRoom = (/** @type {ReturnType<typeof project>} */ { span, extent }) =>
     span(extent + rim) / layout.slots >= LABEL_SIZE;
-  const bare = project(radial, width, height, viewport, rim);
+  const bare = projected(rim);
   const labelWidth = hasRoom(bare) ? widestLabel(layout.tips.map(labelOf)) + 6 : Infinity;
   // A radial tree would jump if it gave way to labels midway through a zoom, so it does that only when it needs no zoom.
   const givesWay =
     labelWidth <= MOST_FOR_LABELS * (radial ? bare.unit : width - editsWidth) &&
-    hasRoom(project(radial, width, height, radial ? { ...viewport, zoom: 1 } : viewport, rim + labelWidth));
-  const projection = givesWay ? project(radial, width, height, viewport, rim + labelWidth) : bare;
+    hasRoom(projected(rim + labelWidth, radial ? { ...viewport, zoom: 1 } : viewport));
+  const projection = givesWay ? projected(rim + labelWidth) : bare;
   const labelled = givesWay || (radial && viewport.zoom > 1.5 && hasRoom(bare));
   const inSight = alongInSight(projection, radial, width, height);
   const [firstTip, lastTip] = inSight.map((along) => tipAt(layout, along));
@@ -75,6 +82,8 @@ export function sceneOf({ state, payload }, tree, layout, width, height, edits) 
     edits,
     editsFrom: projection.extent + pastRings + GAP,
     editsWidth,
+    /** The height in pixels that the names of sites have. */
+    headroom,
     edge: projection.extent + rim,
     inSight,
     tipsInSight: layout.tips.filter((tip) => tip >= firstTip && tip <= lastTip),

@@ -18,9 +18,10 @@ import { readingAt } from "pv/views/tree/edit_map.js";
 import { describeReading, describeSupport, editRows, editsKey, shownEdits } from "pv/views/tree/edits.js";
 import { listenToPointer, onTreeKey } from "pv/views/tree/gestures.js";
 import { cellsInside, nodeAt } from "pv/views/tree/hits.js";
-import { isShown, paintClade, pointOf } from "pv/views/tree/marks.js";
+import { paintClade, pointOf } from "pv/views/tree/marks.js";
 import { paintTree, treeCaption, treeFigure } from "pv/views/tree/picture.js";
 import { sceneOf } from "pv/views/tree/scene.js";
+import { zoomedToLeaves } from "pv/views/tree/zooming.js";
 
 /**
  * @import { Point } from "pv/core/geometry.js"
@@ -55,11 +56,11 @@ export function treeView(store, tree) {
   const attributes = { class: "sized tree", tabindex: 0, role: "application", "aria-label": KEYS_HELP };
   const stage = h(
     "div",
-    { ...attributes, onkeydown: (/** @type {KeyboardEvent} */ event) => onTreeKey(store, tree, event) },
+    { ...attributes, onkeydown: (/** @type {KeyboardEvent} */ event) => onTreeKey(store, tree, event, zoom) },
     base.element,
     overlay.element,
   );
-  const caption = h("p", { class: "caption" });
+  const caption = h("p", { class: "tree-caption" });
   const key = editsKey();
   let edits = /** @type {Edits | null} */ (null);
   let layout = layOutTree(tree, store.state);
@@ -69,7 +70,8 @@ export function treeView(store, tree) {
     scene = sceneOf(store, tree, layout, base.width, base.height, edits);
     nodes = paintTree(base.fresh(), store, scene, base.height);
     overlay.fresh();
-    fill(caption, ...badgeCaptions(store, scene), treeCaption(store.state, scene));
+    const phrases = treeCaption(store.state, scene).map((phrase) => h("span", {}, phrase));
+    fill(caption, ...badgeCaptions(store, scene), ...phrases);
   }
 
   /** @param {number} node @param {Point} at */
@@ -78,7 +80,7 @@ export function treeView(store, tree) {
     if (edits && reading)
       return [...describeCell(store, reading.cell), describeReading(edits, reading.site, reading.cell)];
     const lines = describeNode(store, tree, node);
-    return edits && edits.support[node] >= 0 ? [...lines, describeSupport(edits, node)] : lines;
+    return edits ? [...lines, ...describeSupport(edits, tree, node)] : lines;
   }
 
   /** @param {Point | null} at @param {PointerEvent} event */
@@ -139,20 +141,17 @@ export function treeView(store, tree) {
     redraw();
   });
 
-  /** The selected clade's leaves while they are in sight, or else the middle. @returns {Point} */
-  function focus() {
-    const [{ clade }, { point, extent, unit }] = [store.state, scene.projection];
-    if (clade === layout.root || !isShown(scene, clade)) return [0, 0];
-    const [x, y] = point((layout.start[clade] + layout.end[clade]) / 2, extent);
-    const inSight = x >= 0 && x <= base.width && y >= 0 && y <= base.height;
-    return inSight ? [(x - base.width / 2) / unit, (y - base.height / 2) / unit] : [0, 0];
+  /** @param {number} factor */
+  function zoom(factor) {
+    store.set({ viewport: zoomedToLeaves(store.state, scene, base, factor) });
   }
 
-  stage.append(caption, treeZoom(store, focus));
+  stage.append(treeZoom(store, zoom));
   const element = card(
     "Tree",
     [...treeControls(store, () => base.height / NAME_ROW), exporter],
     stage,
+    caption,
     key,
     cladeBar(store, tree, (nCells) => NAME_ROW * nCells <= base.height),
   );
