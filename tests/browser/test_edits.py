@@ -18,7 +18,8 @@ def written(tiny):
 @pytest.fixture(scope="module")
 def edited(tiny, written, tmp_path_factory):
     written.to_csv(file := tmp_path_factory.mktemp("edits") / "characters.csv")
-    return run(file.with_name("r.html"), "-t", tiny / "tree.nwk", "--characters", file, *FAST)
+    as_written = ["--sites", "*", "--unedited", "none"]
+    return run(file.with_name("r.html"), "-t", tiny / "tree.nwk", "--characters", file, *as_written, *FAST)
 
 
 def test_the_summary_shows_the_heatmap_of_what_was_read(open_page, edited, written):
