@@ -69,11 +69,12 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     enriched = members.table("enrichment").query("module == 1").nlargest(1, "ratio")["signature"].item()
     cells = members.table("cells")
     r = f"{cells['module_1'].corr(cells['invasiveness']):.2f}".replace("-", "−")
+    programs = members.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
     for name, millimetres, words in [
-        ("3a", 89, ["Pair z", "module 4"]),
+        ("3a", 89, ["Pair score", programs[4]]),
         ("3b", 89, ["invasiveness", f"Pearson r = {r}"]),
-        ("3c_embedding", 183, ["module_1", "module_2", "module_3", "UMAP 1"]),
-        ("3c_tree", 89, ["1. module_1", "3. module_3"]),
+        ("3c_embedding", 183, [programs[1], programs[2], programs[3], "UMAP 1"]),
+        ("3c_tree", 89, [f"1. {programs[1]}", f"3. {programs[3]}"]),
         ("3c_enrichment", 89, [enriched, "observed / expected"]),
         ("states", 183, ["progenitor", "log_density", "branch_fate A", "branch_fate B"]),
         ("lineages", 183, ["pseudotime on branch_fate A", "pseudotime on branch_fate B", "progenitor"]),

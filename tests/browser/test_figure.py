@@ -63,7 +63,7 @@ def test_a_printed_tree_has_the_whole_width_and_its_notes_are_not_drawn(browser,
 def test_the_heatmap_of_pairs_names_the_leading_genes_of_each_module(browser, example):
     texts = Svg(draw(browser, example.page, FigureOptions(part="pairs")).svg).texts
     leaders = example.table("module_genes").groupby("module").head(2)["gene"]
-    assert set(leaders) <= set(texts) and f"2. {module_name(example, 2)}" in texts
+    assert set(leaders) <= set(texts) and module_name(example, 2) in texts
 
 
 def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):

@@ -193,16 +193,6 @@ export class Catalog {
     return this.payload.table("modules").find((row) => idOf("column", row.variable) === id);
   }
 
-  /** What the summary calls the module whose score this is: its leading genes. Empty for anything else. @param {string} id */
-  leadersOf(id) {
-    const row = partsOf(id).family === "column" && this.moduleOf(id);
-    const members = row ? this.payload.table("module_genes").filter(({ module }) => module === row.module) : [];
-    return members
-      .slice(0, 2)
-      .map(({ gene }) => gene)
-      .join("/");
-  }
-
   /** Return a variable's name for people, followed by its plain name if that differs. @param {string} id */
   fullNameOf(id) {
     return this.payload.shownNames.has(id) ? `${this.nameOf(id)} (${partsOf(id).name})` : this.nameOf(id);

@@ -43,7 +43,10 @@ export function recallArrangement(table) {
   table.onArrange = (latest) => {
     arrangement = latest;
   };
-  arrangement = recalled(`table ${table.label}`, () => ({ ...arrangement, filter: table.filter.value }));
+  arrangement = recalled(`table ${table.element.getAttribute("aria-label")}`, () => ({
+    ...arrangement,
+    filter: table.filter.value,
+  }));
   table.arrangeAs(arrangement);
 }
 

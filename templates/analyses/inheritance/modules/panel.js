@@ -165,10 +165,7 @@ async function pairHeatmap(store, modules) {
     square: true,
     legend: {
       title: "",
-      entries: bands.map(({ colour, start, label }) => ({
-        colour,
-        label: (colour === MISSING ? "" : `${label}. `) + programOf(start),
-      })),
+      entries: bands.map(({ colour, label }) => ({ colour, label })),
     },
     scale: { colours: DIVERGING, low: -limit, high: limit, title: "Bars: programs. Pair score" },
     describe: (row, column) => [

@@ -82,10 +82,11 @@ function changeGenes(store) {
   const branches = store.payload.columnsOf("branch");
   const choices = groups.map(({ variable, group }, place) => {
     const isBranch = branches.includes(variable);
+    const column = variable === null ? undefined : store.catalog.nameOf(idOf("column", variable));
     return {
       value: String(place),
-      label: variable === null ? "All cells" : isBranch ? variable : group,
-      group: isBranch ? "Branches" : (variable ?? undefined),
+      label: column === undefined ? "All cells" : isBranch ? column : group,
+      group: isBranch ? "Branches" : column,
     };
   });
   const menu = dropdown("Cells", (place) => store.set({ changeGroup: Number(place) }));
