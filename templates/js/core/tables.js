@@ -1,4 +1,4 @@
-/** The tables that the analyses declare, as rows. A name that none declares is a fault in the code, and throws. */
+/** Gives the tables that the analyses declare as rows. A name that none declares is a fault in the code, and throws. */
 
 /** @typedef {[string, any[]][]} Columns each one's name and values */
 
@@ -7,10 +7,10 @@ export function requireDeclared(name, declared, noun) {
   if (!declared.includes(name)) throw new Error(`no ${noun} is called ${name}`);
 }
 
-/** What promises and JSON ask of any object. */
+/** Promises and JSON ask any object for these properties. */
 const PROBES = ["then", "toJSON"];
 
-/** The prototype of rows, so it is asked only for what a row lacks. */
+/** Rows have this prototype, so that asking one for a column that it lacks throws. */
 const NO_OTHER_COLUMN = new Proxy(
   {},
   {
@@ -21,7 +21,7 @@ const NO_OTHER_COLUMN = new Proxy(
   },
 );
 
-/** @param {Columns} columns @returns {any[]} */
+/** Turn a table's columns into one object for each row. @param {Columns} columns @returns {any[]} */
 export function asRows(columns) {
   return (columns[0]?.[1] ?? []).map((_, row) =>
     Object.setPrototypeOf(Object.fromEntries(columns.map(([key, values]) => [key, values[row]])), NO_OTHER_COLUMN),
@@ -41,13 +41,13 @@ export class Tables {
     this.#declared = declared;
   }
 
-  /** Whether its analysis ran, and it was not hidden. @param {keyof RowOf & string} name */
+  /** Tell whether the page has a table, which means that its analysis ran and it was not hidden. @param {keyof RowOf & string} name */
   has(name) {
     requireDeclared(name, this.#declared, "table");
     return this.#columns.has(name);
   }
 
-  /** No rows, if the page lacks it. @template {keyof RowOf & string} Name @param {Name} name @returns {RowOf[Name][]} */
+  /** Return a table's rows, or none if the page lacks the table. @template {keyof RowOf & string} Name @param {Name} name @returns {RowOf[Name][]} */
   rows(name) {
     requireDeclared(name, this.#declared, "table");
     const rows = this.#rows.get(name) ?? asRows(this.#columns.get(name) ?? []);

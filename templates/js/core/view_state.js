@@ -1,4 +1,4 @@
-/** The view: all that a link or a saved copy restores. */
+/** Defines the view, which is all that a link or a saved copy restores. */
 
 import { isListed, mayBeLacking, NONE_INSPECTED } from "pv/core/detail_choice.js";
 import { isTaken, withKept } from "pv/core/kept.js";
@@ -96,7 +96,7 @@ export function defaultView(catalog) {
   };
 }
 
-/** Cells and nodes are stored by number, which means something only among the same cells. @param {Catalog} catalog */
+/** Return a hash of the report's cells. A view stores cells and nodes by number, which means something only among the same cells. @param {Catalog} catalog */
 export function fingerprint({ payload }) {
   // Cells with neutral names bring the hash of their own.
   return payload.manifest.fingerprint?.toString(36) ?? hashOf(payload.cells);
@@ -113,13 +113,13 @@ export function hashOf(texts) {
 /** @param {unknown} value */
 const plain = (value) => JSON.stringify(value, (_, part) => (part instanceof Uint8Array ? maskToText(part) : part));
 
-/** The view alone, out of all the state. @param {View} state @param {Catalog} catalog */
+/** Return the view alone, out of all the state. @param {View} state @param {Catalog} catalog */
 export const viewOf = (state, catalog) =>
   /** @type {View} */ (
     Object.fromEntries(Object.keys(defaultView(catalog)).map((key) => [key, Reflect.get(state, key)]))
   );
 
-/** The parts of `other` that are not as in `view`. @param {View} view @param {Partial<View>} other @returns {Partial<View>} */
+/** Return the parts of `other` that are not as in `view`. @param {View} view @param {Partial<View>} other @returns {Partial<View>} */
 export const differences = (view, other) =>
   Object.fromEntries(Object.entries(other).filter(([key, value]) => plain(value) !== plain(Reflect.get(view, key))));
 
@@ -132,7 +132,7 @@ export function viewToText(state, catalog) {
 /** @param {Kept} kept */
 export const keptToText = ({ saved, lists }) => plain({ saved, lists });
 
-/** Throws if they are damaged. @param {{saved?: any[], lists?: Kept["lists"]}} stored @param {Catalog} catalog @returns {Kept} */
+/** Read stored selections and gene lists, and throw if they are damaged. @param {{saved?: any[], lists?: Kept["lists"]}} stored @param {Catalog} catalog @returns {Kept} */
 export const keptFrom = ({ saved = [], lists = [] }, { nCells }) => ({
   saved: saved.map(({ name, cells }) => ({ name: String(name), cells: maskFromText(cells, nCells) })),
   lists: lists.map(({ name, genes }) => ({
@@ -142,7 +142,7 @@ export const keptFrom = ({ saved = [], lists = [] }, { nCells }) => ({
 });
 
 /**
- * A stored view as far as this report can show it, and the names of what the report lacks for the rest.
+ * Return a stored view as far as this report can show it, and the names of what the report lacks for the rest.
  * Throws, with a sentence for the reader, if the text is no view of this report.
  * @param {string} text @param {Catalog} catalog @param {{id: string, details: {id: string}[]}[]} panels those of this report
  * @param {(its: Kept) => Kept} [keptOf] the selections and lists that it is to have, given its own
@@ -175,7 +175,7 @@ export function viewFromText(text, catalog, panels, keptOf = (its) => its) {
 }
 
 /**
- * The panel, or else the detail, that a view asks for and this report lacks.
+ * Return the panel, or else the detail, that a view asks for and this report lacks.
  * @param {Pick<View, "panel" | "detail">} view @param {{id: string, details: {id: string}[]}[]} panels
  */
 export function lackingPlaces({ panel, detail }, panels) {
@@ -184,10 +184,10 @@ export function lackingPlaces({ panel, detail }, panels) {
   return detail && !found.details.some(({ id }) => id === detail) ? [`the detail “${detail}”`] : [];
 }
 
-/** The column, if any, of a group in Compare. A level's id is `level:<its place>:<its column>`. @param {string} group */
+/** Return the column, if any, of a group in Compare. A level's id is `level:<its place>:<its column>`. @param {string} group */
 const comparedColumn = (group) => (group.startsWith("level:") ? [partsOf(partsOf(group).name).name] : []);
 
-/** The variables and embeddings that a view asks for and this report lacks. @param {View} view @param {View} initial @param {Catalog} catalog */
+/** Return the variables and embeddings that a view asks for and this report lacks. @param {View} view @param {View} initial @param {Catalog} catalog */
 function lackingNames(view, initial, catalog) {
   const chosen = (/** @type {(keyof View)[]} */ ...keys) =>
     keys.filter((key) => view[key] && view[key] !== initial[key]).map((key) => String(view[key]));
@@ -212,7 +212,7 @@ function lackingNames(view, initial, catalog) {
   ]);
 }
 
-/** A view without what the report lacks, or the reader has removed. @param {View} view @param {Catalog} catalog @returns {View} */
+/** Return a view without what the report lacks, or the reader has removed. @param {View} view @param {Catalog} catalog @returns {View} */
 export function withinReport(view, catalog) {
   const initial = defaultView(catalog);
   const has = (/** @type {string} */ id) => catalog.has(id, view);

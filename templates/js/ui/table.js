@@ -38,7 +38,7 @@ import { showTooltip } from "pv/ui/tooltip.js";
  * @property {string} [empty]
  */
 
-/** The height in pixels of a line of a long name, which wraps as often as its row has room for. */
+/** A line of a long name is this many pixels high. The name wraps as often as its row has room for. */
 const NAME_LINE = 12;
 const TIGHT_LINE = 10;
 /** In a stacked table, the line of numbers under a name takes this many pixels. */
@@ -68,17 +68,17 @@ export class Table {
   #shown = /** @type {Row[]} */ ([]);
   #order = { sortBy: "", descending: false };
   #cursor = -1;
-  /** The current row when it was last brought into sight. @type {Row | undefined} */
+  /** This was the current row when it was last brought into sight. @type {Row | undefined} */
   #revealed;
   #waitsToReveal = false;
-  /** The row that a link named by its fields, until the reader picks another. @type {Row | undefined} */
+  /** A link named this row by its fields. It is marked until the reader picks another. @type {Row | undefined} */
   #linked;
   #head = h("div", { class: "row head", role: "row" });
   #body = h("div", { class: "body", role: "rowgroup" });
   #foot = h("div", { class: "foot line" });
   #spec;
   #rowHeight;
-  /** Hears when the reader filters or sorts. @type {((arrangement: Arrangement) => unknown) | undefined} */
+  /** This listener is called when the reader filters or sorts. @type {((arrangement: Arrangement) => unknown) | undefined} */
   onArrange;
 
   /** @param {TableSpec<Row>} spec */
@@ -177,7 +177,7 @@ export class Table {
     const top = row ? this.#shown.indexOf(row) * this.#rowHeight : 0;
     this.element.scrollTop = top + this.#rowHeight <= this.#room() ? 0 : top - (this.#room() - this.#rowHeight) / 2;
     this.refresh();
-    if (this.#linked) this.#body.querySelector(".linked")?.scrollIntoView({ block: "nearest" });
+    this.#body.querySelector(this.#linked ? ".linked" : "[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }
 
   /** Draws the rows in sight. */

@@ -1,4 +1,4 @@
-/** Panes side by side and one above another, with dividers that the reader can drag. */
+/** Lays out panes side by side and one above another, with dividers that the reader can drag. */
 
 import { h } from "pv/ui/dom.js";
 
@@ -19,7 +19,7 @@ export const row = (size, ...parts) => ({ direction: "row", size, parts });
 export const column = (size, ...parts) => ({ direction: "column", size, parts });
 
 /**
- * Puts the panes' contents in their places. Those that are not given get none.
+ * Build the elements of a tile, with each pane's content in its place. `show` reveals the named panes and hides the others.
  * @param {Tile} tile @param {Map<string, HTMLElement>} contents
  * @returns {{element: HTMLElement, show: (names: Set<string>) => void}}
  */
@@ -51,7 +51,7 @@ export function tiled(tile, contents) {
 const namesIn = (part) =>
   [part, ...part.querySelectorAll(".pane:not([hidden])")].flatMap((one) => one.getAttribute("data-pane") ?? []);
 
-/** The handle before one of the parts. @param {HTMLElement[]} parts @param {number} place @param {boolean} inRow */
+/** Return the handle that resizes one of the parts and the part before it. @param {HTMLElement[]} parts @param {number} place @param {boolean} inRow */
 function divider(parts, place, inRow) {
   const sizes = () => parts.map((part) => (inRow ? part.offsetWidth : part.offsetHeight));
   const position = (/** @type {PointerEvent} */ event) => (inRow ? event.clientX : event.clientY);
@@ -66,7 +66,7 @@ function divider(parts, place, inRow) {
     element.setAttribute("aria-valuenow", String(Math.round((100 * sum(wanted.slice(0, place))) / sum(from))));
   }
 
-  /** The part that shrinks stops at its least size, and then the other must stop too. @param {number[]} from @param {number} shift */
+  /** Move the divider by some pixels, but no further than the least size of the part that shrinks allows. @param {number[]} from @param {number} shift */
   function move(from, shift) {
     resize(from, shift);
     resize(from, shift < 0 ? sizes()[place - 1] - from[place - 1] : from[place] - sizes()[place]);

@@ -1,4 +1,4 @@
-/** The heat strip of a table: each row's AUC in each level of the chosen grouping. */
+/** Draws the heat strip of a table, which shows each row's AUC in each level of the chosen grouping. */
 
 import { RecentCache } from "pv/core/cache.js";
 import { levelColour } from "pv/core/categories.js";
@@ -22,7 +22,7 @@ const WIDTH = 46;
 const bands = (colours) =>
   `linear-gradient(to right,${colours.map((colour, place) => `${colour} 0 ${(100 * (place + 1)) / colours.length}%`).join()})`;
 
-/** @template Row @param {Store} store @param {(row: Row) => string} idOfRow */
+/** Return the column of strips for a table of variables, and the key that goes under it. @template Row @param {Store} store @param {(row: Row) => string} idOfRow */
 export function groupStrip(store, idOfRow) {
   /** @type {RecentCache<string, {auc?: number[], rounded?: boolean}>} */
   let found = new RecentCache(0);

@@ -9,7 +9,8 @@ import { button, fill, h } from "pv/ui/dom.js";
  */
 
 /**
- * It is hidden while nothing is lacking. Every panel but the first looks for the side files before it is built, so that
+ * Return the notice of what a panel lacks, which is hidden while nothing is lacking.
+ * Every panel but the first looks for the side files before it is built, so that
  * its rows show what can be had.
  * @param {Store} store @param {Panel} panel
  */

@@ -51,12 +51,13 @@ async function openLink(store, panels, panes, { colour, clade, tissue, row, ...a
   else if (colour) panes.bringCells();
   if (!opensPanel) return;
   await store.settled(); // the panel and its details are then built
+  byId("side").querySelector(":scope > [role=tabpanel]:not([hidden])")?.scrollTo(0, 0);
   revealRows(byId("main"), row);
 }
 
-/** Where the panel fills the screen, what is picked in it would be drawn out of sight. @param {Store} store @param {Panes} panes */
+/** Where the panel fills the screen, bring the tree or the embedding when a row is picked, and the panel again on Back. @param {Store} store @param {Panes} panes */
 function showWhatIsPicked(store, panes) {
-  /** The view in which something was last picked. @type {typeof store.state | undefined} */
+  /** This is the view in which something was last picked. @type {typeof store.state | undefined} */
   let left;
   /** @param {Event} event */
   async function follow(event) {

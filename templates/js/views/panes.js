@@ -16,11 +16,11 @@ import { arrangementFor } from "pv/views/arrangements.js";
 
 const TITLES = { panel: "Panel", tree: "Tree", embedding: "Embedding", values: "Values", details: "Details" };
 
-/** @param {Store} store @param {Record<PaneName | "legend", HTMLElement | null | undefined>} given */
+/** Put the panes in the page, and return their switches and the ways to bring one into view. @param {Store} store @param {Record<PaneName | "legend", HTMLElement | null | undefined>} given */
 export function arrangePanes(store, given) {
   const contents = new Map(Object.entries(given).flatMap(([name, element]) => (element ? [[name, element]] : [])));
   const charts = store.state.split ? ["values", "details"] : ["details", "values"];
-  /** Those not put away. Of panes that take turns, the earliest here is shown. */
+  /** These panes are not put away. Of panes that take turns, the earliest here is shown. */
   let wanted = ["panel", "tree", "embedding", ...charts].filter((name) => contents.has(name));
   // Barcodes have no branching to draw, so their tree waits until the reader or a saved view asks for it.
   if (isBarcoded(store.catalog) && contents.has("embedding") && !store.state.radial && !store.state.pins.length)
@@ -29,7 +29,7 @@ export function arrangePanes(store, given) {
   /** @type {{key: string, show: (names: Set<string>) => void} | undefined} */
   let mounted;
   let [width, height] = [window.innerWidth, window.innerHeight];
-  /** The tissue is open from the start, so it must not cost the details their room. */
+  /** Count the plots but for the tissue, which is open from the start and must not cost the details their room. */
   const countPlots = () => store.state.plots.filter(({ embedding }) => !isTissue(store.catalog, embedding)).length;
   let nPlots = countPlots();
   let broughtFor = store.state.panel;
@@ -84,7 +84,7 @@ export function arrangePanes(store, given) {
     arrange();
   }
 
-  /** The tree or the embedding, whichever was last in view. */
+  /** Bring the tree or the embedding, whichever was last in view. */
   function bringCells() {
     const heroes = [...wanted, ...contents.keys()].filter((name) => name === "tree" || name === "embedding");
     bring(heroes.find((name) => shown.has(name)) ?? heroes[0] ?? "values");

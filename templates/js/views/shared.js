@@ -64,7 +64,7 @@ export function groupingMenu(store, until) {
 /** Return these variables as the choices of a menu. @param {Store} store @param {string[]} ids */
 export const choicesOfIds = ({ catalog }, ids) => ids.map((id) => ({ value: id, label: catalog.nameOf(id) }));
 
-/** Every variable, for a type-ahead. @param {Store} store @param {boolean} [numericOnly] @returns {Offer[]} */
+/** Return every variable, for a type-ahead. @param {Store} store @param {boolean} [numericOnly] @returns {Offer[]} */
 export function offersOf(store, numericOnly = false) {
   const { catalog, payload, state } = store;
   const categorical = numericOnly
@@ -92,7 +92,7 @@ export function offersOf(store, numericOnly = false) {
 export const pinnedRings = ({ pinned, colouring }) =>
   pinned.filter(({ variable }) => variable.id !== colouring?.variable.id);
 
-/** The lines of a cell's tooltip. @param {Store} store @param {number} cell @param {Variable} [own] what colours the plot, if not the shared one */
+/** Return the lines of a cell's tooltip. @param {Store} store @param {number} cell @param {Variable} [own] what colours the plot, if not the shared one */
 export function describeCell({ payload, state }, cell, own) {
   const shown = [own, state.colouring?.variable, ...state.pinned.map(({ variable }) => variable), state.grouping];
   return [

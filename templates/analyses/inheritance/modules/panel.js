@@ -54,7 +54,7 @@ async function modulesPanel(store) {
   const [modules, level] = [payload.table("modules"), payload.settings.gene_fdr];
   const passing = payload.table("genes").filter((row) => row.fdr <= level);
   const title = catalog.tree ? "Heritable genes" : "Autocorrelated genes";
-  const genes = geneTable(store, passing, `No gene passes FDR ${level}.`);
+  const genes = geneTable(store, title.toLowerCase(), passing, `No gene passes FDR ${level}.`);
   const none = remark(
     `No programs: ${counted(passing.length, "gene")} passed FDR ${level}, and too few of them go together.`,
   );

@@ -1,4 +1,4 @@
-/** The Lineage tab, which shows one of four analyses at a time. */
+/** Shows transitions, coupling, expansions or co-inheritance, one at a time. */
 
 import { withBranching } from "pv/analyses/lineage/fitness/details.js";
 import { expansions } from "pv/analyses/lineage/fitness/expansions.js";
@@ -23,7 +23,7 @@ import { columnName } from "pv/views/shared.js";
  * @import { Details, Panel } from "pv/views/panels/load.js"
  */
 
-/** A figure of the column that the script names. @param {string} lineage @returns {Figure} */
+/** Declare a figure of the column that the script names. @param {string} lineage @returns {Figure} */
 const ofStates = (lineage) => ({
   accepts: ({ payload }, id) => payload.table("transitions").some((row) => idOf("column", row.variable) === id),
   view: ([id]) => (id ? { lineage, lineageVariable: partsOf(id).name } : { lineage }),

@@ -1,4 +1,4 @@
-/** Where a diagram's states and routes go: a few states lie on a circle, and many in a list with arcs beside it. */
+/** Decides where a diagram's states and routes go: a few states lie on a circle, and many in a list with arcs beside it. */
 
 import { fitted, textWidth, wrapped } from "pv/ui/text.js";
 
@@ -32,16 +32,16 @@ const widthOf = (label) => textWidth(label, LABEL_SIZE);
 /** @param {(share: number) => Point} pointAt */
 const traced = (pointAt) => Array.from({ length: STEPS + 1 }, (_, step) => pointAt(step / STEPS));
 
-/** The height in which this many states are legible. @param {number} nStates */
+/** Return the height in which this many states are legible. @param {number} nStates */
 export const heightForStates = (nStates) =>
   nStates <= MOST_ON_CIRCLE
     ? CIRCLE_HEIGHT.least + nStates * CIRCLE_HEIGHT.perState
     : Math.max(nStates * LIST_ROW + 2 * MARGIN, 240);
 
-/** The width in which no label is cut, whatever the layout. @param {string[]} labels */
+/** Return the width in which no label is cut, whatever the layout. @param {string[]} labels */
 export const widthForLabels = (labels) => Math.max(...labels.map(widthOf)) + LEAST_ARC_ROOM + 3 * MARGIN;
 
-/** Nothing, if the labels leave it no room. @param {string[]} labels @param {number} width @param {number} height @param {boolean} directed @returns {RouteLayout | undefined} */
+/** Lay the states out on a circle, or return nothing if their labels leave it no room. @param {string[]} labels @param {number} width @param {number} height @param {boolean} directed @returns {RouteLayout | undefined} */
 function onCircle(labels, width, height, directed) {
   const [radius, gap] = [7, 12];
   const room = Math.min(Math.max(...labels.map(widthOf)), 0.27 * width);

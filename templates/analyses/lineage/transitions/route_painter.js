@@ -24,7 +24,7 @@ const COUNT_CLEARANCE = 9;
 /** @param {boolean} isSignificant */
 export const routeColour = (isSignificant) => (isSignificant ? WARM : BRANCH);
 
-/** The path up to where it comes within this distance of its end. @param {Point[]} path @param {number} short @returns {Point[]} */
+/** Return a path up to where it comes within this distance of its end. @param {Point[]} path @param {number} short @returns {Point[]} */
 function stoppingShort(path, short) {
   const end = path[path.length - 1];
   const kept = Math.max(path.findLastIndex((point) => distance(point, end) > short) + 1, 1);
@@ -54,7 +54,7 @@ function paintArrow(pen, path, gap) {
   pen.fill();
 }
 
-/** Each only where it could not be taken for another route's. @param {Pen} pen @param {Diagram} diagram @param {RouteLayout} layout */
+/** Write each route's count, but only where it could not be taken for another route's. @param {Pen} pen @param {Diagram} diagram @param {RouteLayout} layout */
 function paintCounts(pen, { routes }, layout) {
   const paths = routes.map(({ from, to }) => layout.path(from, to));
   /** @type {Point[]} */

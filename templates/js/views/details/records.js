@@ -158,7 +158,7 @@ export const selectionRecord = {
         ];
     if (state.selection && !isOne) columns.push({ key: "rest", title: "The rest", width: 70, format: shareOrMean });
     const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
-    /** Any other choice of a colouring closes this detail. @param {Row} row */
+    /** Colour by a row but keep this detail open, though any other choice of a colouring closes it. @param {Row} row */
     function onPick(row) {
       showVariable(store, idOfRow(row));
       store.set({ detail: store.state.detail });

@@ -1,4 +1,4 @@
-/** A scatter plot of the rows of a table; a click on one colours the views. */
+/** Draws the rows of a table as a scatter plot, in which a click on one colours the views. */
 
 import { ACCENT, MISSING, WARM } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
@@ -18,6 +18,7 @@ const PALETTE = [MISSING, ACCENT, WARM, "#332288"];
 const MOST_LABELS = 20;
 
 /**
+ * Return a scatter plot of variables, with a key to their shades and labels on the first of them.
  * @param {Store} store @param {Dot[]} dots @param {{xTitle: string, yTitle: string, shades: string[], subtitle?: string}} titles
  * @param {AbortSignal} until @param {{slope: number, intercept: number}} [line]
  */

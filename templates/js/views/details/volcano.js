@@ -1,4 +1,4 @@
-/** The genes of a comparison, by the size of their difference and its p-value. */
+/** Plots the genes of a comparison, by the size of their difference and its p-value. */
 
 import { counted } from "pv/core/format.js";
 import { remark } from "pv/ui/dom.js";

@@ -1,3 +1,5 @@
+/** Compares two groups of cells, gene by gene, in the browser. */
+
 import { compareGroups } from "pv/core/comparison.js";
 import { counted } from "pv/core/format.js";
 import { ENOUGH_CELLS, groupChoices, groupsOf, OF_SELECTION, relativesMask } from "pv/core/groups.js";
@@ -57,7 +59,7 @@ function comparePanel(store) {
     least.valueAsNumber = state.leastCells;
   });
 
-  /** What the present result was computed from. */
+  /** The present result was computed from these parts of the view. */
   let asked = /** @type {unknown[]} */ ([]);
   store.watch(["panel", "compareA", "compareB", "selection", "saved", "test", "leastCells", "reach"], async (state) => {
     const question = questionOf(store);
@@ -170,13 +172,13 @@ function howToChoose({ compareA, compareB }) {
     : "Select some cells, or choose two groups above.";
 }
 
-/** In a few cells, the default would pass over every gene that one group has and the other lacks. @param {Store} store @param {Group[]} groups */
+/** Return in how many cells a gene must be seen to be tested. In a few cells, the default would pass over every gene that one group has and the other lacks. @param {Store} store @param {Group[]} groups */
 function leastCellsFor({ state, catalog }, [a, b]) {
   const isDefault = state.leastCells === defaultView(catalog).leastCells;
   return isDefault && a.size + b.size < 2 * state.leastCells ? Math.min(a.size, b.size) : state.leastCells;
 }
 
-/** Buttons that make a small group larger. @param {Store} store @param {Group[]} groups */
+/** Return buttons that make a small group larger. @param {Store} store @param {Group[]} groups */
 function waysOn(store, groups) {
   const { catalog, state } = store;
   const [{ tree }, { clade }] = [catalog, state];
@@ -207,7 +209,7 @@ function waysOn(store, groups) {
 /** @param {Comparison | null} comparison @param {string} what */
 const nameOf = (comparison, what) => (comparison ? `${comparison.a.name} vs ${comparison.b.name} ${what}` : what);
 
-/** Every row says what was compared, so that it still does in another table. @param {unknown[][]} table @param {Comparison | null} comparison */
+/** Add to every row of a CSV what was compared, so that the row still says so in another table. @param {unknown[][]} table @param {Comparison | null} comparison */
 function withQuestion([header, ...rows], comparison) {
   if (!comparison) return [header];
   const { a, b, test, leastCells, untested } = comparison;
@@ -223,7 +225,7 @@ function withQuestion([header, ...rows], comparison) {
   return [[...header, ...Object.keys(question)], ...rows.map((row) => [...row, ...Object.values(question)])];
 }
 
-/** The cells of both groups, which is all that can say what a lasso took. @param {Store} store */
+/** Return the cells of both groups as the rows of a CSV, since they are all that can say what a lasso took. @param {Store} store */
 function cellRows({ payload, state: { comparison } }) {
   const groups = comparison ? [comparison.a, comparison.b] : [];
   const rows = groups.flatMap(({ name, cells }, side) =>

@@ -1,4 +1,4 @@
-/** The form that scores a pasted list of genes, and says what it made of every name; and the lists so scored. */
+/** Scores a pasted list of genes, says what it made of every name, and keeps the lists so scored. */
 
 import { counted } from "pv/core/format.js";
 import { LEAST_LIST_GENES, readGeneList, UnreadableList } from "pv/core/gene_list.js";
@@ -26,7 +26,7 @@ const CAUSES = {
   weightless: "Given a weight of 0",
 };
 
-/** Those of any gene set, for the list that was last shown. @type {Detail[]} */
+/** The list that was last shown has these details, as any gene set does. @type {Detail[]} */
 export const listDetails = [{ ...memberGenes("geneSet"), title: "This list" }, genesByGroup("geneSet")].map(
   (detail) => ({
     ...detail,
@@ -58,7 +58,7 @@ function keepList(store, wanted, genes) {
   return name;
 }
 
-/** @param {Store} store */
+/** Return the card in which the reader pastes, scores and keeps lists of genes. @param {Store} store */
 export function listScorer(store) {
   const text = h("textarea", {
     rows: 2,
@@ -77,10 +77,7 @@ export function listScorer(store) {
       .filter(([, names]) => names.length)
       .map(([cause, names]) => `${CAUSES[/** @type {Cause} */ (cause)]}: ${names.join(", ")}.`);
     if (scored.length < LEAST_LIST_GENES)
-      return say([
-        `Not scored: a signature needs ${LEAST_LIST_GENES} genes, and this has ${scored.length}.`,
-        ...causes,
-      ]);
+      return say([`Not scored: a score needs ${LEAST_LIST_GENES} genes, and this has ${scored.length}.`, ...causes]);
     const wanted = name.value.trim();
     const given = keepList(store, wanted, scored);
     const renamed = wanted && given !== wanted ? [`Another list is called “${wanted}”, so this is “${given}”.`] : [];
@@ -117,7 +114,7 @@ export function listScorer(store) {
   return block("Score your own gene list", { element }, { grow: "none" });
 }
 
-/** A line for each weight, from the lowest, with its genes. @param {WeightedGene[]} genes */
+/** Return a line for each weight, from the lowest, with its genes. @param {WeightedGene[]} genes */
 function weightLines(genes) {
   const weights = [...new Set(genes.map(({ weight }) => weight))].sort((first, second) => first - second);
   return weights.map((weight) => {

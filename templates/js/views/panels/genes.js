@@ -1,3 +1,5 @@
+/** Lists every gene with its heritability, above the form that scores a pasted list. */
+
 import { partsOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, fill, h, wrappable } from "pv/ui/dom.js";
@@ -30,8 +32,8 @@ export const panel = {
 /** @type {Details} */
 export const details = { genes: [geneRecord] };
 
-/** Return a table of genes with their heritability, in which Enter shows the best match to the filter. @param {Store} store @param {Row[]} rows @param {string} empty */
-export function geneTable(store, rows, empty) {
+/** Return a table of genes with their heritability, in which Enter shows the best match to the filter. @param {Store} store @param {string} label @param {Row[]} rows @param {string} [empty] */
+export function geneTable(store, label, rows, empty) {
   const { payload } = store;
   /** @type {Column<Row>[]} */
   const statistics = [
@@ -58,7 +60,16 @@ export function geneTable(store, rows, empty) {
   }
   /** @type {Column<Row>[]} */
   const columns = ["gene", ...(payload.tables.has("genes") ? statistics : [])];
-  const table = dataTable(store, { label: "genes", rows, columns, variable: geneId, arrange, empty, rowHeight: 27 });
+  const table = dataTable(store, {
+    id: "genes",
+    label,
+    rows,
+    columns,
+    variable: geneId,
+    arrange,
+    empty,
+    rowHeight: 27,
+  });
   table.filter.placeholder = "Type a gene";
   table.filter.addEventListener(
     "keydown",
@@ -72,7 +83,7 @@ function genesPanel(store) {
   const tested = store.payload.table("genes");
   const known = new Set(tested.map((row) => row.gene));
   const untested = store.catalog.genes.names.filter((gene) => !known.has(gene));
-  const table = geneTable(store, [...tested, ...untested.map((gene) => /** @type {Row} */ ({ gene }))], "");
+  const table = geneTable(store, "genes", [...tested, ...untested.map((gene) => /** @type {Row} */ ({ gene }))]);
   const recent = h("div", { class: "chips" });
   store.watch(["recent"], (state) => {
     recent.hidden = !state.recent.length;

@@ -1,4 +1,4 @@
-/** The rows of kept selections or of gene lists, in which each can be renamed and removed. */
+/** Lists kept selections or gene lists, so that each can be renamed and removed. */
 
 import { freeName, isAmong } from "pv/core/kept.js";
 import { button, fill, h } from "pv/ui/dom.js";
@@ -19,7 +19,7 @@ import { button, fill, h } from "pv/ui/dom.js";
  * @typedef {{size: (item: One) => string, actions: Action<One>[], mark?: (place: number) => HTMLElement}} RowSpec
  */
 
-/** A box for a name. A notebook's frame submits no form, so Enter is heard here. @param {string} label @param {HTMLButtonElement} submit */
+/** Return a box for a name, in which Enter presses `submit`. A notebook's frame submits no form, so Enter is heard here. @param {string} label @param {HTMLButtonElement} submit */
 export function nameBox(label, submit) {
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
@@ -31,7 +31,7 @@ export function nameBox(label, submit) {
   return h("input", { type: "text", placeholder: "Name", "aria-label": label, onkeydown });
 }
 
-/** @template {Kind} Its @param {Store} store @param {Its} kind @param {RowSpec<Kept[Its][number]>} spec */
+/** Return the rows of the kept selections or gene lists, with a way to bring back what was removed. @template {Kind} Its @param {Store} store @param {Its} kind @param {RowSpec<Kept[Its][number]>} spec */
 export function keptList(store, kind, spec) {
   const list = h("div", { class: "kept-rows" });
   /** Rows outlast a change of name, which may come between the press and the release of a click on one. */

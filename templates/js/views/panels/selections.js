@@ -1,3 +1,5 @@
+/** Shows the present selection of cells, and those that the reader has kept. */
+
 import { levelColour } from "pv/core/categories.js";
 import { counted } from "pv/core/format.js";
 import { freeName } from "pv/core/kept.js";
