@@ -110,6 +110,7 @@ def test_ink_is_in_proportion_where_cells_share_pixels_and_a_file_has_them_all(o
     inked = (pixels < 250).any(axis=0)
     assert inked.mean() > 0.85
     go(reader, colour="column:barcode")
+    reader.bring("Values")
     for card in ("Tree", "Values"):
         assert {f"barcode {level}" for level in range(1000)} <= set(exported(reader, card).texts)
     with Image.open(reader.export("Values", "PNG")) as image:

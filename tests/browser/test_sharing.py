@@ -68,7 +68,7 @@ def test_the_papers_figure_can_be_made_from_the_cp007_report(open_page, cp007):
     reader.pick("Modules", "TFF3/MUC5AC")
     n_paired, cells = (cp007.table("genes")["fdr"] <= 0.05).sum(), cp007.table("cells")
     pairs = svg_of(reader.export(f"Pairs of {n_paired} genes", "SVG"))[1]
-    assert {"Bars: programs. Pair score", "TFF3/MUC5AC", "LDHB/DUSP1"} <= pairs
+    assert {"Bars: programs. Pair score", "TFF3/MUC5AC", program_name(cp007, 2)} <= pairs
     r, rho = (cells["module_1"].corr(cells["scTreeMetRate"], method) for method in ("pearson", "spearman"))
     caption = f"Pearson r = −{-r:.2f}, Spearman ρ = −{-rho:.2f}"
     assert r < -0.3 and {"scTreeMetRate", "TFF3/MUC5AC", caption} <= svg_of(reader.export("Details", "SVG"))[1]

@@ -12,6 +12,8 @@ import { column, pane, row } from "pv/ui/tiles.js";
 const ALL = ["panel", "tree", "embedding", "values", "details"];
 /** From this height in pixels there is room for all the panes at once. */
 const TALL = 740;
+/** From this height in pixels one column has room for a long legend, the values and the details. */
+const VERY_TALL = 1000;
 const [PICTURES, CHARTS] = [ALL.slice(1), ALL.slice(3)];
 
 /** @param {string} name */
@@ -74,6 +76,6 @@ function withOneHero(height, heroes, wanted) {
   if (!CHARTS.some((name) => wanted.has(name))) return { tile: row(1, ...left, legend(12)), turns: [] };
   return {
     tile: row(1, ...left, column(31, legend("fit"), values(45), details(55))),
-    turns: height < TALL ? CHARTS : [],
+    turns: height < VERY_TALL ? CHARTS : [],
   };
 }

@@ -6,6 +6,7 @@ import { counted, percent } from "pv/core/format.js";
 import { hasHeritability, heritabilityText } from "pv/core/heritability.js";
 import { isBarcoded } from "pv/core/view_state.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
+import { h } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
 import { columnId } from "pv/views/shared.js";
 
@@ -15,6 +16,14 @@ import { columnId } from "pv/views/shared.js";
  * @import { Store } from "pv/store.js"
  * @import { Detail } from "pv/views/details/view.js"
  */
+
+const KEY = {
+  title: "",
+  entries: [
+    { colour: ACCENT, label: "observed" },
+    { colour: INK, label: "tick: by chance" },
+  ],
+};
 
 /** @param {Store} store */
 const statesOf = ({ payload, state }) =>
@@ -59,14 +68,15 @@ export const sistersAlike = {
       store.selectWhere((cell) => variable.values[cell] === level, mode);
     }
     await plot.show({
-      traces: [observed, byChance].map((trace) => ({ ...trace, ...places })),
+      traces: [observed, byChance].map((trace) => ({ ...trace, ...places, showlegend: false })),
       rows: rows.map(({ state }) => state),
       xTitle: `${isBarcoded(store.catalog) ? "relatives" : "sisters"} in the same state (%)`,
       xRange: [0, 100],
       heading: `States of ${store.catalog.nameOf(id)}`,
-      layout: { showlegend: true },
+      legends: [KEY],
       onClick: (row, mode) => store.track(select(row, mode)),
     });
-    return plot;
+    // Inside a narrow chart, the key would wrap over the title of the axis.
+    return { ...plot, controls: [h("span", { class: "faint" }, "Bars: observed. Ticks: by chance.")] };
   },
 };
