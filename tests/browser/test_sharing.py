@@ -139,7 +139,7 @@ def open_detail(reader):
 
 def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
     titles = {
-        "summary": ["Selection"],
+        "summary": ["Leading programs", "Selection"],
         "signatures": ["Genes", "By group", "Depth"],
         "modules": ["Metadata", "Enrichment", "Overlaps"],
         "genes": ["This gene", "Inherited or changing"],
@@ -156,7 +156,6 @@ def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
 
 def test_an_old_link_to_a_detail_of_the_summary_opens_its_new_home(reader):
     for view, panel, title in (
-        ({"format": 1, "detail": "Leading programs"}, "genes", "Leading programs"),
         ({"format": 1, "detail": "Inherited or plastic"}, "signatures", "Inherited or plastic"),
         ({"format": 1, "detail": "Across clusters"}, "lineage", "Across clusters"),
         ({"format": 2, "panel": "summary", "detail": "shifts"}, "signatures", "Shifts"),

@@ -38,6 +38,8 @@ const summary = {
     drawsOn: ["column", "embedding", "signature", "gene"],
     build: () => [byId("summary")],
   },
+  // It needs only tables, so the page opens without reading its side files. Its home is among the genes.
+  details: { summary: [leadingPrograms] },
 };
 
 /** @type {Part} */
