@@ -28,9 +28,9 @@ from phylovision_cli.outputs.side_files import SideFolder
 from phylovision_cli.outputs.tables import write_table, write_tables
 from phylovision_cli.report.assets import page_code
 from phylovision_cli.report.cell_names import KEY_FILE, key_beside, shown_results, write_key
+from phylovision_cli.report.findings.summary import Summary, summarise
 from phylovision_cli.report.labels import check_labels, check_labels_ahead, unused_labels, without_hidden_labels
 from phylovision_cli.report.page import ReportTooLarge, check_size_limit, write_report
-from phylovision_cli.report.summary import Summary, summarise
 from phylovision_cli.report.visible import check_report_options, hideable
 
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
@@ -125,7 +125,7 @@ def save(results: Results, report: ReportOptions, to: Destination, sources: Sour
 
 def summary_of(results: Results, report: ReportOptions) -> Summary:
     """Return the summary's sentences for these results, leaving out whatever the report hides."""
-    return summarise(shown_results(results, report))
+    return summarise(shown_results(results, report), report.label)
 
 
 def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summary:

@@ -24,7 +24,7 @@ from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
 from phylovision_cli.pipeline import compute, read_results
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("PHYLOVISION_SHARED", ROOT.parent / "shared"))

@@ -127,6 +127,7 @@ def fates(world):
     chances[:, 0] *= np.exp(1.5 * leaning[clone])
     chances[:, 2:4] *= np.where(bipotent[clone], 5, 0.3)[:, None]
     world.columns["state"] = drawn_states(chances, world.own)
+    world.columns["state"][world.design.times == 0] = 6  # the early cells are all progenitors
     world.add_program("foretelling", 0.7 * (0.8 * leaning[clone] + 0.6 * world.trait(0)[0]))
     world.plant(("fate_genes", "foretelling"), ("sharing", "state", "C and D"))
 

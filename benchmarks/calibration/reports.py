@@ -22,7 +22,7 @@ from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
 from phylovision_cli.model.system import allotted_cores
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),

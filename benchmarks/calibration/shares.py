@@ -9,7 +9,7 @@ from scipy import sparse
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.stats.gene_sets import score_sets
 from phylovision_cli.stats.ranks import normal_scores, standardised
 from phylovision_cli.stats.residuals import counting_variance, default_model, residuals_under

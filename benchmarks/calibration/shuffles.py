@@ -61,7 +61,8 @@ def gene_rows(name, study, shuffles):
 
 def run_shuffled(study, latent, analysis, seed, random):
     again = Study(replace(study.dataset, latent=latent), Settings(seed=seed), study.workers, Notes())
-    (again.graph,) = shuffled([study.graph], Groups.single(study.n_cells), random)
+    again.scales = shuffled(study.scales, Groups.single(study.n_cells), random)
+    again.graph = again.scales[0]
     again.run(latent_space.ANALYSIS)
     again.run(analysis)
     table = again.findings.tables[analysis.name]

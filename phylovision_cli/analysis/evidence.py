@@ -97,7 +97,6 @@ class LedByFamily(Claim):
     """
 
     kind = "gene_family"
-    elaborates = True
     after: Subject
     """This is the finding that the claim follows in the summary."""
     subject: str

@@ -37,9 +37,11 @@ _PLAN = (
     "experiments.later_fate",
     "experiments.abundance",
     "inheritance.metadata",  # after all that make variables, since it tests each
+    "inheritance.shared_states",
     "inheritance.duration",
     "inheritance.shifts",
     "experiments.measures.stage",
+    "checks",
 )
 """Each text here names a module of this package that declares an `ANALYSIS`."""
 

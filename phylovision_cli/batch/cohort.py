@@ -14,7 +14,7 @@ from phylovision_cli.analysis import plan
 from phylovision_cli.model.analysis import Analysis, Cohort, Comparison, Options, Tables
 from phylovision_cli.model.declarations import COUNT, TEXT, Table
 from phylovision_cli.report.assets import environment
-from phylovision_cli.report.summary import Summary, worded
+from phylovision_cli.report.findings.summary import Summary, worded
 
 PLACED = Table("placed_clones", {"sample": TEXT, "level": TEXT, "replicate": TEXT})
 """This table of each clone's condition and animal is all that the index may show of the descriptive columns."""

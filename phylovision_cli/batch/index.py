@@ -39,8 +39,8 @@ from phylovision_cli.outputs.stored import FORMAT_VERSION
 from phylovision_cli.outputs.tables import write_table
 from phylovision_cli.report.assets import browser_modules, environment, page_code
 from phylovision_cli.report.encoding import as_columns, json_blob
+from phylovision_cli.report.findings.summary import Summary
 from phylovision_cli.report.names import set_names, split_label
-from phylovision_cli.report.summary import Summary
 from phylovision_cli.report.visible import for_the_page, without_hidden
 
 _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")

@@ -1,12 +1,13 @@
 """Declares what an analysis is: what it needs, what it makes, what it may claim, and how clones compare in it."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from phylovision_cli.model.card import Card
 from phylovision_cli.model.claim import Claim
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import CellValues, Column, Output, Table
@@ -134,6 +135,11 @@ class Analysis(Generic[Study]):
     needs: tuple[Need, ...] = ()
     claims: Callable[[Any], Iterable[Claim]] = _nothing
     """This function yields what the summary says, from results that hold only what the report shows."""
+    card: Callable[[Any, Sequence[Claim]], Card | None] | None = None
+    """This function makes its card for the Findings page from the results and all claims, best grade first.
+
+    A card can draw on several analyses, so the function is called even if this one did not run.
+    """
     comparison: Comparison | None = None
     genes_of_interest: Callable[[Any], Iterable[tuple[Interest, Iterable[str]]]] = _nothing
     optional_stage: str | None = None

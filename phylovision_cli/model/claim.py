@@ -5,25 +5,56 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import ClassVar, NamedTuple
 
-KINDS = (
-    "clones",
-    "genes",
-    "rival",
-    "abundance",
-    "fate_genes",
-    "module",
-    "signature",
-    "shift",
-    "metadata",
-    "shared_state",
-    "short_lived",
-    "position",
-    "route",
-    "sharing",
-    "plastic",
-    "depth",
-)
-"""A summary tells the claims of each grade in this order of their kinds. Other kinds follow, in the plan's order."""
+
+class Question(StrEnum):
+    """Lists the questions that a report can answer, in the order of their cards."""
+
+    CONDITIONS = auto()
+    """What differs between the conditions?"""
+    RECURRING = auto()
+    """What is inherited in clone after clone of a batch?"""
+    FATES = auto()
+    """Do clones favour fates?"""
+    EARLY_GENES = auto()
+    """Which early genes foretell fate?"""
+    SHARED_CLONES = auto()
+    """Which states share clones?"""
+    INHERITED = auto()
+    """What is inherited?"""
+    PLASTIC = auto()
+    """What changes regardless of ancestry?"""
+    SHIFTS = auto()
+    """Did anything change on one branch?"""
+    STATES = auto()
+    """Do relatives share their state or site?"""
+    PATHWAYS = auto()
+    """Without a tree: which pathways follow cell state?"""
+    MOVES = auto()
+    """How do cells move between states or sites?"""
+    CHECKS = auto()
+    """Could it be an artefact?"""
+
+
+KINDS = {
+    "clones": Question.CHECKS,
+    "genes": Question.INHERITED,
+    "rival": Question.INHERITED,
+    "abundance": Question.CONDITIONS,
+    "fate_genes": Question.EARLY_GENES,
+    "module": Question.INHERITED,
+    "signature": Question.INHERITED,
+    "shift": Question.SHIFTS,
+    "metadata": Question.STATES,
+    "shared_state": Question.STATES,
+    "short_lived": Question.INHERITED,
+    "route": Question.MOVES,
+    "sharing": Question.SHARED_CLONES,
+    "plastic": Question.PLASTIC,
+}
+"""This gives the question that each kind of claim answers, and the order in which the claims of one grade are told.
+
+Other kinds come last, under the checks.
+"""
 
 
 class Subject(NamedTuple):
@@ -39,7 +70,7 @@ class Place(Enum):
     OVERVIEW = auto()
     """The claim is a phrase in the first line, such as "52 signatures"."""
     CONTEXT = auto()
-    """The claim is a sentence after the first line, which describes the data and needs no test."""
+    """The claim is a sentence among the checks, which describes the data and needs no test."""
     FINDING = auto()
     """The claim is a sentence on the outcome of a test. Only findings have a grade and rows in `findings.tsv`."""
     LIMIT = auto()
@@ -89,8 +120,6 @@ class Claim:
     kind: ClassVar[str] = ""
     """This names the sort of claim in `findings.tsv`, and gives its place in `KINDS`."""
     place: ClassVar[Place] = Place.FINDING
-    elaborates: ClassVar[bool] = False
-    """If true, the claim says more about the claim before it."""
     doubt: Doubt | None = field(default=None, kw_only=True)
 
     @property
@@ -103,10 +132,15 @@ class Claim:
         """Return the finding that the summary keeps this claim beside. Most claims stand with their own kind."""
         return Subject(self.kind)
 
+    @property
+    def question(self) -> Question:
+        """Return the question under whose card the claim is told."""
+        return KINDS.get(self.told_with.kind, Question.CHECKS)
+
     def rank(self) -> tuple[int, int]:
         """Return the key by which claims of one grade are sorted, which follows `KINDS`."""
         kind, number = self.told_with
-        return KINDS.index(kind) if kind in KINDS else len(KINDS), number
+        return list(KINDS).index(kind) if kind in KINDS else len(KINDS), number
 
     def about(self) -> Iterator[About]:
         """Yield a row of `findings.tsv` for each thing that the claim names."""

@@ -114,6 +114,11 @@ class Tree:
         return not self.split_depth.any()
 
     @cached_property
+    def is_stars(self) -> bool:
+        """Tell whether this is a forest whose clones have no inner branches, as barcodes give."""
+        return self.is_forest and bool((self.parent[~self.is_leaf] <= 0).all())
+
+    @cached_property
     def clone_roots(self) -> Array:
         """Return the root node of each clone. A tree that is not a forest is one clone."""
         return np.flatnonzero(self.parent == 0) if self.is_forest else np.zeros(1, dtype=np.int64)

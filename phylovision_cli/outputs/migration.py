@@ -17,7 +17,11 @@ from phylovision_cli.model.declarations import Fact, Output, Table
 Manifest = dict[str, Any]
 NamedTables = dict[str, pd.DataFrame]
 
-SUCCESSORS: dict[str, tuple[str, ...]] = {"modules": ("genes", "modules"), "dynamics": ("fitness", "transitions")}
+SUCCESSORS: dict[str, tuple[str, ...]] = {
+    "modules": ("genes", "modules"),
+    "dynamics": ("fitness", "transitions"),
+    "duration": ("duration", "shared states"),
+}
 """This maps an analysis's name in stored results to the names of the analyses that make its outputs today.
 
 An analysis that was split may be among its own successors, as in `"modules": ("genes", "modules")`.

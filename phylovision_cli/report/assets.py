@@ -17,6 +17,7 @@ from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.declarations import CellValues, Fact, Matrix, Scores, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.report.encoding import deflate
+from phylovision_cli.report.names import shown_names
 
 
 def _about(count: float) -> str:
@@ -29,11 +30,22 @@ def _rough_percent(share: float) -> str:
     return f"{5 * round(20 * share)}%"
 
 
+def _spelled(count: int) -> str:
+    """Write a count under ten as a word, and any other in figures."""
+    words = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+    return words[count] if count < len(words) else f"{count:,}"
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "thousands": "{:,}".format,
     "percent": "{:.0%}".format,
     "rough_percent": _rough_percent,
     "about": _about,
+    "whole": "{:,.0f}".format,
+    "two_decimals": lambda number: f"{number:.2f}".replace("-", "−"),
+    "signed": lambda number: f"{number:+.1f}".replace("-", "−"),
+    "fold": "{:.1f}×".format,
+    "spelled": _spelled,
 }
 
 
@@ -56,13 +68,13 @@ def environment() -> Environment:
     return env
 
 
-def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
-    """Load the `words.html.j2` template of each analysis that ran, with these results as its context.
+def words_context(results: Results, labels: Iterable[str] = ()) -> dict[str, Any]:
+    """Return what every template that words these results can use.
 
-    Each gives the macros that word the analysis's claims and methods, and its `terms` and `citations`.
+    `name` takes the id of a variable, such as `column:module_1`, to its name for people. `labels` are those of --label.
     """
-    findings = results.findings
-    context = {
+    findings, names = results.findings, shown_names(results, labels)
+    return {
         "results": results,
         "on_tree": results.tree is not None,
         "the_tree": "the clones" if results.tree and results.tree.is_forest else "the tree",
@@ -70,8 +82,18 @@ def words_of(results: Results) -> dict[Analysis[Any], TemplateModule]:
         "facts": findings.facts,
         "matrices": findings.matrices,
         "shown": {variable.family for variable in findings.variables},
+        "name": lambda variable_id: names.get(variable_id, variable_id.partition(":")[2]),
     }
-    templates = {one: environment().get_template(f"analyses/{one.folder}/words.html.j2") for one in findings.ran}
+
+
+def words_of(results: Results, context: dict[str, Any]) -> dict[Analysis[Any], TemplateModule]:
+    """Load the `words.html.j2` template of each analysis that ran, with the `words_context` of these results.
+
+    Each gives the macros that word the analysis's claims and methods, and its `terms` and `citations`.
+    """
+    templates = {
+        one: environment().get_template(f"analyses/{one.folder}/words.html.j2") for one in results.findings.ran
+    }
     return {analysis: template.make_module(context) for analysis, template in templates.items()}
 
 

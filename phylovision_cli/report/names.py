@@ -38,7 +38,8 @@ def shown_names(results: Results, labels: Iterable[str] = ()) -> dict[str, str]:
 
     `results` must hold only what the report shows. `labels` are the user's `COLUMN=TEXT`, which come first.
     """
-    findings, names = results.findings, {}
+    findings = results.findings
+    names: dict[str, str] = {}
     for family, scores in findings.scores.items():
         names |= {f"{family}:{name}": words for name, words in set_names(scores.columns).items()}
     given = dict(split_label(label, [one.name for one in findings.variables]) for label in labels)

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from phylovision_cli import __version__
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import GIVEN
@@ -13,21 +15,22 @@ from phylovision_cli.model.messages import Note, UserError, counted
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import MAIL_MEGABYTES, ReportOptions
 from phylovision_cli.outputs.side_files import FOLDER_SUFFIX, SideFolder
-from phylovision_cli.report.assets import environment, page_code, words_of
+from phylovision_cli.report.assets import environment, page_code, words_context, words_of
 from phylovision_cli.report.cell_names import fingerprint, shown_results
+from phylovision_cli.report.findings.colours import BarColours
+from phylovision_cli.report.findings.pictures import top_pictures
+from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.report.packs import SCALING
 from phylovision_cli.report.payload import Payload, PayloadPlan
-from phylovision_cli.report.preview import preview_of
-from phylovision_cli.report.summary import summarise
 
 MEGABYTE = 1_000_000
 ROOM_FOR_REMARKS = 2000
 _ROOM_PAST_MAIL = 1.5
-"""A page that cannot be mailed anyway gets so many times its least size, for the leading values of each panel."""
+"""A page that cannot be mailed anyway may be this many times its least size, to hold each panel's leading values."""
 
 
 class ReportTooLarge(UserError):
-    """Even the least report is over the limit."""
+    """Raised when even the smallest possible report is over the limit of --max-size."""
 
     def __init__(self, max_size: float, needed: float) -> None:
         self.least_size = math.ceil(10 * (needed + ROOM_FOR_REMARKS) / MEGABYTE) / 10
@@ -38,7 +41,10 @@ class ReportTooLarge(UserError):
 
 
 def size_limit(options: ReportOptions, least_size: int) -> float:
-    """In MB. By default what mail lets through, unless even the least page, of so many bytes, is larger."""
+    """Return the page's size limit in MB, given the size in bytes of its smallest possible form.
+
+    By default the limit is what mail lets through, unless even that smallest page is larger.
+    """
     limit = options.max_size or MAIL_MEGABYTES
     if least_size <= limit * MEGABYTE:
         return limit
@@ -85,7 +91,7 @@ def _what_did_not_fit(payload: Payload, megabytes: float, nouns: dict[str, str])
 
 
 def _held(results: Results, payload: Payload, *, renamed: bool) -> list[str]:
-    """With what is in its side files, since they are sent along."""
+    """List in words the data that the report holds, counting its side files, since they are sent along."""
 
     def names_of(family: str) -> list[str]:
         return payload.held.get(family, []) + (payload.cut.get(family, []) if payload.has_side_files else [])
@@ -104,7 +110,7 @@ def _held(results: Results, payload: Payload, *, renamed: bool) -> list[str]:
 
 
 def _listed(lacking: dict[str, list[str]], payload: Payload, nouns: dict[str, str]) -> str:
-    """Such as `3 of 52 columns, 1,200 of 9,000 genes`."""
+    """Say how many values of each family are lacking, as in "3 of 52 columns, 1,200 of 9,000 genes"."""
     parts = []
     for family, names in lacking.items():
         total = sum(len(part.get(family, ())) for part in (payload.held, payload.cut, payload.withheld))
@@ -115,7 +121,7 @@ def _listed(lacking: dict[str, list[str]], payload: Payload, nouns: dict[str, st
 def write_report(
     results: Results, options: ReportOptions, title: str, path: Path, side: SideFolder | None = None
 ) -> list[str]:
-    """Returns what the sender should know of its contents."""
+    """Write the report to `path`, and return what its sender should know of its contents."""
     page, contents = report_page(results, options, title, side)
     path.write_bytes(page)
     return contents
@@ -124,29 +130,38 @@ def write_report(
 def report_page(
     results: Results, options: ReportOptions, title: str, side: SideFolder | None = None
 ) -> tuple[bytes, list[str]]:
-    """The HTML, and what the sender should know of its contents. What does not fit is written to `side`."""
+    """Return the report's HTML, and what its sender should know of its contents. What does not fit goes to `side`."""
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template = environment().get_template("report.html.j2")
-    summary, words, preview = summarise(results), list(words_of(results).values()), preview_of(results)
+    plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
+    context, summary = words_context(results, options.label), summarise(results, options.label)
+    lead, cards = summary.lead and summary.lead.card, [one.card for one in summary.cards]
+
+    def may_draw(variable_id: str) -> bool:
+        family, _, name = variable_id.partition(":")
+        return options.report_expression or (family != "gene" and (family, name) not in plan.withheld)
+
+    pictures = top_pictures(results, lead, cards, may_draw)
+    summary, words = summary.coloured(BarColours(pictures.colourings)), list(words_of(results, context).values())
+    # The pictures are most of the page's own text, and the same whatever the payload holds.
+    drawn = Markup(environment().get_template("partials/top_pictures.html.j2").render(context, pictures=pictures))
 
     def page(payload: Payload, contents: list[Note]) -> bytes:
         return template.render(
+            context,
             title=title,
             version=__version__,
             code=page_code(results.findings.planned),
             blobs=payload.blobs,
             has_side_files=payload.has_side_files,
             contents=contents,
-            results=results,
             words=words,
-            options=results.record.options,
             summary=summary,
-            preview=preview,
+            top_pictures=drawn,
             in_batch=options.in_batch,
         ).encode()
 
-    plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
     describe = partial(describe_contents, results, renamed=renamed)
     least = plan.least()
     least_size = len(page(least, describe(least, 0)))

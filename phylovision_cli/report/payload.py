@@ -89,14 +89,14 @@ class PayloadPlan:
         """
         self._results, self._fixed, self._names = results, BlobStore(), _names(results)
         self._threads = min(results.record.options.get("threads", 1), allotted_cores())
-        self._withheld = set() if options.report_expression else withheld_scores(results)
+        self.withheld = set() if options.report_expression else withheld_scores(results)
         manifest = _manifest(results, options, title, self._fixed) | {
             "names": list(self._names.items()),
-            "withheld": list(_by_family(sorted(self._withheld)).items()),
+            "withheld": list(_by_family(sorted(self.withheld)).items()),
             "fingerprint": fingerprint,
         }
         self._manifest = self._fixed.add(json_blob(manifest))
-        candidates = all_candidates(results, self._withheld, with_expression=options.report_expression)
+        candidates = all_candidates(results, self.withheld, with_expression=options.report_expression)
         required = (one for one in candidates if one.use == Use.REQUIRED)
         self._required = [pack for one in required for pack in one.encode(one.members, Form.EXACT)]
         self._optional = [one for one in candidates if one.use != Use.REQUIRED]
@@ -152,7 +152,7 @@ class PayloadPlan:
         members = store.add(whole_blob(np.array([member for pack in packs for member in pack.members])))
         listing = {"manifest": self._manifest, "packs": described, "members": members, "cut": list(cut), "side": side}
         store.add(json_blob(listing))
-        withheld, is_rounded = _by_family(sorted(self._withheld)), any(pack.is_rounded for pack in packs)
+        withheld, is_rounded = _by_family(sorted(self.withheld)), any(pack.is_rounded for pack in packs)
         return Payload(store.blobs, _by_family(held), cut, withheld, is_rounded, has_side_files=side is not None)
 
 

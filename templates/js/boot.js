@@ -12,7 +12,7 @@
       textContent: text,
     });
     document.body.prepend(notice);
-    document.querySelector("#preview .notice")?.remove();
+    document.getElementById("needs-scripts")?.classList.add("moot");
   };
 
   document.addEventListener("DOMContentLoaded", () => {
@@ -23,7 +23,7 @@
     // Popovers are the newest feature that the page needs. Without them every menu would lie open over the views.
     if (!("togglePopover" in HTMLElement.prototype))
       return warn(
-        "This browser is too old to draw the views, so only the summary is shown. They need Safari 17 (iOS 17), Firefox 125, or Chrome or Edge 114.",
+        "This browser is too old to draw the views, so only the findings are shown. They need Safari 17 (iOS 17), Firefox 125, or Chrome or Edge 114.",
       );
     import(entry).catch((error) => {
       console.error(error);

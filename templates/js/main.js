@@ -8,6 +8,7 @@ import { loadPlotly } from "pv/ui/plotly.js";
 import { loadSideScript } from "pv/ui/side_script.js";
 import { detailsView } from "pv/views/details/view.js";
 import { embeddingView } from "pv/views/embedding.js";
+import { linkPictures, showPages } from "pv/views/findings.js";
 import { legendView } from "pv/views/legend.js";
 import { messages, navigation } from "pv/views/navigation.js";
 import { loadPanels } from "pv/views/panels/load.js";
@@ -31,8 +32,7 @@ async function start() {
 
   const tree = store.catalog.tree && treeView(store, store.catalog.tree);
   const embedding = store.catalog.embeddings.length ? embeddingView(store) : undefined;
-  document.getElementById("preview")?.remove();
-  document.body.classList.add("live");
+  document.body.classList.add(store.state.page === "explore" ? "live" : "reading");
   const panes = arrangePanes(store, {
     panel: byId("side"),
     tree: tree?.element,
@@ -44,6 +44,8 @@ async function start() {
   fill(byId("end"), panes.element, selectionBar(store));
   navigation(store, panels, panes);
   sharing(store, panels, pristine);
+  showPages(store);
+  linkPictures(store);
   await afterPaint();
   await store.settled();
   messages(store); // only now, or one about the link could pass before a slow page is drawn

@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.calibration.lineages import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from benchmarks.calibration.power import scales_of
 from phylovision_cli.analysis.inheritance.duration import sisters_alike
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.stats.correlogram import FAR, Correlogram, duration_calls, duration_p
 from phylovision_cli.stats.gene_test import gene_statistics, on_each_graph
 from phylovision_cli.stats.groups import Groups

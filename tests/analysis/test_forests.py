@@ -14,7 +14,7 @@ from phylovision_cli.analysis.experiments.clones import sharing_tests
 from phylovision_cli.analysis.labels import is_alike_in_clones, pools_clones
 from phylovision_cli.analysis.states.density.stage import log_ratios
 from phylovision_cli.model.dataset import CellChoice, Trajectory
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.stats.correlation import correlation_tests
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.significance import welch_tests

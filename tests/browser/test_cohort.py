@@ -34,9 +34,8 @@ def test_the_program_planted_in_half_the_clones_tops_the_page(fifty, open_page):
     box = reader.card("Heritability of signatures").locator("canvas").bounding_box()
     title, figures = reader.tooltip((box["x"] + 600, box["y"] + 74))
     name, clone = title.split(" in ")
-    assert figures.startswith(
-        f"C′ {clone_output(fifty, clone).table('signatures', 0)['c_prime'][name]:.2f}".replace("-", "−")
-    )
+    share = clone_output(fifty, clone).table("signatures", 0)["heritability"][name]
+    assert figures.startswith(f"heritability {share:.0%}".replace("nan%", "–"))
     ratios = reader.csv("Plasticity").query("variable == 'tissue'").set_index("sample")["ratio_to_shuffled"]
     assert list(ratios.index[ratios < 0.5]) == [f"clone{number}1" for number in range(5)]
     assert (

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from phylovision_cli.report.preview import preview_of
 
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.report.preview import preview_of
 from tests.browser.reader import PHONE
 from tests.support import succeed
 

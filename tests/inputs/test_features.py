@@ -149,6 +149,11 @@ def test_unusual_genes_at_an_end_are_genes(small, leading):
     assert set(genes) < set(small.read(expression=with_columns(small, genes, leading))[0].expression.genes)
 
 
+def test_the_total_of_the_genes_is_refused_under_any_heading(small):
+    with pytest.raises(UserError, match="'Reads3' is the genes' total"):
+        small.read(expression=with_columns(small, {"Reads3": small.counts.sum()}, leading=True))
+
+
 def test_a_marker_of_cells_sorted_by_group_is_a_gene(small):
     counts = pd.DataFrame(np.full((60, 12), 1000)).add_prefix("g").rename(index="c{}".format)
     counts["g0"] = [3] * 30 + [0] * 29 + [900]

@@ -13,7 +13,7 @@ from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.pipeline import read_results
-from phylovision_cli.report.summary import summarise
+from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.report.visible import visible_results
 from tests.support import EXAMPLE, EXAMPLE_DATA, FAST, ROOT, run, succeed, summary_of
 

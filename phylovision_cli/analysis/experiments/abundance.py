@@ -1,6 +1,6 @@
 """Tests each state's share of the cells between conditions, with one value for each replicate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,12 @@ from phylovision_cli.analysis.evidence import doubt_of, significant
 from phylovision_cli.analysis.prepare.embeddings import STATE_CLUSTER
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis, Need
-from phylovision_cli.model.claim import About, Claim, NoSign, Place
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Place, Question
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import LEAST_SD_OF_SHARES, false_discovery_rate, welch_tests
 
 _LEAST_CELLS_OF_A_REPLICATE = 10
@@ -84,15 +86,56 @@ class TooFewReplicates(Claim):
 
 
 def _claims(results: Results) -> Iterator[Claim]:
-    table, findings = results.findings[ABUNDANCE], results.findings
+    table = results.findings[ABUNDANCE]
     found = significant(table)
     if found.empty and len(table):
         yield NoCommonerState() if table["p_value"].notna().any() else TooFewReplicates()
-    # The user's own labels say more than our clusters, which mostly repeat them.
-    own = found[np.array([findings.variable(name).is_users for name in found["variable"]], dtype=bool)]
-    for row in (own if len(own) else found)[:_MOST_NAMED].itertuples():
+    for row in _preferring_users_labels(results, found)[:_MOST_NAMED].itertuples():
         sides = [(row.share, row.level, row.n), (row.other_share, row.other_level, row.n_other)]
         yield CommonerState(row.variable, row.state, sorted(sides, reverse=True), doubt=doubt_of(found))
+
+
+@dataclass(frozen=True)
+class AbundanceCard(Card):
+    """Holds the states whose shares differ most between two conditions."""
+
+    question = Question.CONDITIONS
+    states: list[Bar]
+    """Each bar is the share in `level`, and its tick the share in `other_level`."""
+    level: str
+    other_level: str
+    replicates: tuple[int, int]
+
+    def bars(self) -> list[Bar]:
+        return self.states
+
+
+def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
+    """Return the card for the label and the two conditions of the leading row. It is None if nothing was tested."""
+    if not results.findings.ran_for(ABUNDANCE) or (table := results.findings[ABUNDANCE].dropna(subset="p_value")).empty:
+        return None
+    found = significant(table)
+    best = _preferring_users_labels(results, found if len(found) else table).iloc[0]
+    same = ["variable", "level", "other_level"]
+    grade = Grade.SUGGESTIVE if doubt_of(found) else Grade.SUPPORTED
+    bars = [
+        Bar(
+            About(CommonerState.kind, row.variable, row.state),
+            grade if row.fdr < SIGNIFICANT_FDR else Grade.NO_SIGN,
+            row.share,
+            variable=f"column:{row.variable}",
+            levels=(row.state,),
+            tick=row.other_share,
+        )
+        for row in table[(table[same] == best[same]).all(axis=1)][:MOST_BARS].itertuples()
+    ]
+    return AbundanceCard(bars[0].grade, bars, best["level"], best["other_level"], (best["n"], best["n_other"]))
+
+
+def _preferring_users_labels(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of the user's own labels if there are any, since our clusters mostly repeat those."""
+    own = rows[rows["variable"].isin([one.name for one in results.findings.variables if one.is_users])]
+    return own if len(own) else rows
 
 
 ANALYSIS = Analysis(
@@ -101,4 +144,5 @@ ANALYSIS = Analysis(
     needs=(Need("replicates", lambda data: data.design.replicate is not None, is_usual=False),),
     makes=(ABUNDANCE,),
     claims=_claims,
+    card=_abundance_card,
 )

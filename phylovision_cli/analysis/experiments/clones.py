@@ -4,7 +4,7 @@ With r a cell's being in a state, less that state's share in the cell's sample, 
 sum(r_iA r_jB) / (n - 1) over its ordered pairs of cells. Each clone casts that as one vote.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,8 @@ from phylovision_cli.analysis.labels import large_trees
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.claim import About, Claim, Place
+from phylovision_cli.model.card import Bar, Card
+from phylovision_cli.model.claim import About, Claim, Place, Question
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
@@ -116,6 +117,14 @@ def _sharing(study: Study, label: Variable) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
+class CloneCount(Claim):
+    """Gives the number of clones of two cells or more, for the line of facts."""
+
+    place = Place.OVERVIEW
+    count: int
+
+
+@dataclass(frozen=True)
 class CloneSizes(Claim):
     """States the number and sizes of a forest's clones, and the samples within which they were compared."""
 
@@ -150,10 +159,40 @@ def clone_claims(results: Results) -> Iterator[Claim]:
     clones = sizes[sizes > 1]
     median, columns = int(np.quantile(clones, 0.5, method="lower")), list(findings[SAMPLE_COLUMNS]["variable"])
     n_large = findings[LARGE_TREES] or 0
+    yield CloneCount(len(clones))
     yield CloneSizes(len(clones), median, int(clones.max()), len(sizes) - len(clones), columns, n_large)
     pairs = clearly_significant(findings[SHARING][findings[SHARING]["variable"].isin(users_columns(results))])
     for row in pairs[pairs["ratio"] >= _LEAST_RATIO][:_MOST_PAIRS].itertuples():
         yield SharedClones(row.variable, (row.first, row.second), row.n_clones, row.ratio)
+
+
+@dataclass(frozen=True)
+class SharedClonesCard(Card):
+    """Holds the pairs of states that are found in the same clones more often than by chance."""
+
+    question = Question.SHARED_CLONES
+    pairs: list[Bar]
+
+    def bars(self) -> list[Bar]:
+        return self.pairs
+
+
+def _shared_clones_card(_: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card, or None if no pair is claimed. Where clones keep to one state, the test has little power."""
+    pairs = [
+        Bar(
+            next(one.about()),
+            one.grade,
+            one.ratio,
+            variable=f"column:{one.column}",
+            levels=one.states,
+            tick=1,
+            detail=one,
+        )
+        for one in claims
+        if isinstance(one, SharedClones)
+    ]
+    return SharedClonesCard(pairs[0].grade, pairs) if pairs else None
 
 
 ANALYSIS = Analysis(
@@ -162,4 +201,5 @@ ANALYSIS = Analysis(
     needs=(FOREST, NEIGHBOURS),
     makes=(CLONE_SIZES, CLONE_STATES, LARGE_TREES, SAMPLE_COLUMNS, SHARING),
     claims=clone_claims,
+    card=_shared_clones_card,
 )

@@ -1,7 +1,7 @@
 """Finds the genes of a clone's early cells that go with the states of its later cells. Clones are the replicates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +15,8 @@ from phylovision_cli.analysis.prepare.embeddings import STATE_CLUSTER
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, FOREST, Analysis, Interest, Need
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, NoSign, Question
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, GENE, NUMBER, TEXT, VARIABLE, CellValues, Table
 from phylovision_cli.model.messages import NotApplicable
@@ -57,7 +58,6 @@ _MOST_FATES = 20
 _GENES_OF_A_STATE = 30
 _NAMED_LIKE_A_FATE = re.compile(r"type|state|fate|annot|ident", re.IGNORECASE)
 
-_MOST_FATES_TOLD = 3
 _MOST_GENES_NAMED = 3
 
 
@@ -244,14 +244,19 @@ class NoFateGene(NoSign):
 
 
 def fate_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the early genes of each of the first few fates.
+    """Yield a claim on the early genes of each of the first few fates, or else that there is none."""
+    table = results.findings[FATE_GENES]
+    if significant(table).empty and len(table):
+        yield NoFateGene(int(table["n_clones"].iloc[0]))
+    yield from _fates_with_genes(results)
+
+
+def _fates_with_genes(results: Results) -> list[FateGenes]:
+    """Return a claim for each of the first few fates that have significant genes, the supported ones first.
 
     A claim is supported only if it holds beyond the states that the early cells already have.
     """
-    table = results.findings[FATE_GENES]
-    found = significant(table)
-    if found.empty and len(table):
-        yield NoFateGene(int(table["n_clones"].iloc[0]))
+    found = significant(results.findings[FATE_GENES])
     # Each fate must be clear by itself, or one that is truly foretold would carry the others in.
     beyond = found[found["r"] * found["r_beyond_state"] > 0].assign(fdr=lambda rows: rows["fdr_beyond_state"])
     # Genes that fall mostly mirror the rise of another fate's, so they are told only if none rises.
@@ -268,12 +273,46 @@ def fate_claims(results: Results) -> Iterator[Claim]:
                 name, variable.source, best["state"], list(genes), rises, int(best["n_clones"]), early, doubt=doubt
             )
         )
-    yield from sorted(claims, key=lambda claim: claim.doubt is not None)[:_MOST_FATES_TOLD]
+    return sorted(claims, key=lambda claim: claim.doubt is not None)[:MOST_BARS]
 
 
 def _early_times(results: Results, shares: pd.Series, column: str | None) -> list[str]:
     time = results.findings.variable(str(column))
     return list(time.values[shares.notna()].sort_values().unique()) if time.kind == "categorical" else []
+
+
+@dataclass(frozen=True)
+class EarlyGenesCard(Card):
+    """Holds, for the leading fates, the early gene that goes best with each."""
+
+    question = Question.EARLY_GENES
+    fates: list[Bar]
+    """The detail of each is its `FateGenes` claim and the number of its genes, or None if it has no gene."""
+    n_clones: int
+
+    def bars(self) -> list[Bar]:
+        return self.fates
+
+    def colourings(self) -> list[str]:
+        return [f"gene:{bar.about.subject}" for bar in self.fates if bar.detail]
+
+
+def _early_genes_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card, with the fates that have a gene first. It is None if no fate was tested."""
+    if not results.findings.ran_for(FATE_GENES) or (table := results.findings[FATE_GENES]).empty:
+        return None
+    found, bars = significant(table), []
+    for claim in (one for one in claims if isinstance(one, FateGenes)):
+        own = found[(found["variable"] == claim.variable) & ((found["r"] > 0) == claim.are_higher)].set_index("gene")
+        about, r = About(claim.kind, claim.genes[0], claim.state), own.at[claim.genes[0], "r"]
+        variable = claim.column and f"column:{claim.column}"
+        bars.append(Bar(about, claim.grade, r, variable=variable, levels=(claim.state,), detail=(claim, len(own))))
+    for name, state in (
+        table[~table["variable"].isin(found["variable"])][["variable", "state"]].drop_duplicates().to_numpy()
+    ):
+        variable = (source := results.findings.variable(name).source) and f"column:{source}"
+        bars.append(Bar(About(FateGenes.kind, "", state), Grade.NO_SIGN, None, variable=variable, levels=(state,)))
+    return EarlyGenesCard(bars[0].grade, bars[:MOST_BARS], int(table["n_clones"].iloc[0]))
 
 
 ANALYSIS = Analysis(
@@ -283,4 +322,5 @@ ANALYSIS = Analysis(
     makes=(LATER_SHARE, FATE_GENES),
     claims=fate_claims,
     genes_of_interest=_genes_of_interest,
+    card=_early_genes_card,
 )

@@ -1,14 +1,14 @@
-"""Measures how long inherited traits last down the tree, and how often sisters share each state of a label."""
+"""Measures how long inherited traits last down the tree."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.columns import HERITABILITY, TEST
-from phylovision_cli.analysis.evidence import clearly_significant
+from phylovision_cli.analysis.columns import TEST
+from phylovision_cli.analysis.evidence import NamedRival, clearly_significant
 from phylovision_cli.analysis.inheritance.genes import GENES, MODEL, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
 from phylovision_cli.analysis.inheritance.modules.claims import Program, programs
@@ -22,21 +22,14 @@ from phylovision_cli.model.claim import About, Claim
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR
-from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 from phylovision_cli.stats.correlogram import SHORT_LIVED, Correlogram, duration_calls, duration_p
-from phylovision_cli.stats.groups import Groups
-from phylovision_cli.stats.kinship import Kinship, heritability_table
 from phylovision_cli.stats.residuals import residuals_within
 from phylovision_cli.stats.workers import row_blocks
 
 _CURVES_SHOWN = 1000
 
-_LEAST_CELLS = 20
-_MOST_MEASURED = 40
 _MOST_NAMED = 2
-_MOST_STATES_NAMED = 3
-_MOST_LABELS = 2
 _LEAST_GENES = 3
 
 
@@ -56,17 +49,6 @@ The kinds of trait are gene, signature, module and column. A row pools the clade
 `clade_size` up to that size.
 """
 DURATIONS = Table("durations", {"kind": TEXT, "name": VARIABLE, "duration": TEXT, **TEST})
-STATES = Table(
-    "states",
-    {
-        "variable": VARIABLE,
-        "state": TEXT,
-        "n_cells": COUNT,
-        **HERITABILITY,
-        "relatives_alike": NUMBER,
-        "by_chance": NUMBER,
-    },
-)
 
 
 class _Traits(NamedTuple):
@@ -76,20 +58,11 @@ class _Traits(NamedTuple):
 
 
 def measure_duration(study: Study) -> None:
-    """Add each heritable trait's curve of likeness and its call as lasting or short-lived.
-
-    For each inherited label, also add how often sisters share each of its states.
-    """
+    """Add each heritable trait's curve of likeness and its call as lasting or short-lived."""
     correlogram = Correlogram(study.tree)
     measured = [_measure(study, correlogram, traits) for traits in _heritable(study) if traits.names]
-    states = [
-        state_table(study.tree, Groups.of(column.values), study.plain_kinship).assign(variable=column.name)
-        for column in _inherited_columns(study)
-        if column.kind == "categorical"
-    ]
     study.add(LIKENESS, LIKENESS.joined(curves for curves, _ in measured))
     study.add(DURATIONS, DURATIONS.joined(calls for _, calls in measured))
-    study.add(STATES, STATES.joined(states))
 
 
 def _inherited_columns(study: Study) -> list[Variable]:
@@ -141,43 +114,6 @@ def _measure(study: Study, correlogram: Correlogram, traits: _Traits) -> tuple[p
     return curves[curves["n_pairs"] > 0], duration_calls(p_values).assign(kind=kind, name=names)
 
 
-def state_table(tree: Tree, groups: Groups, kinship: Kinship) -> pd.DataFrame:
-    """Return a row for each state, with how often sisters share it and how often they would by chance.
-
-    The largest states that have enough cells both in and out also get the heritability of being in them.
-    """
-
-    def is_in(states: Array) -> Array:
-        return np.where(groups.present, groups.codes == states[:, None], np.nan)
-
-    sizes = groups.sizes
-    is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
-    is_measured = is_large & (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS)
-    return heritability_table(is_in, is_measured, kinship, as_ranks=False).assign(
-        state=groups.names,
-        n_cells=sizes,
-        relatives_alike=sisters_alike(tree, groups),
-        by_chance=(sizes - 1) / (sizes.sum() - 1),
-    )
-
-
-def sisters_alike(tree: Tree, groups: Groups) -> Array:
-    """Return, for each state, the mean over its cells of the share of their sisters that have it too.
-
-    A cell's sisters are the other labelled cells under its parent. A cell that has none is left out.
-    """
-    parent = tree.parent[tree.leaves]
-    first, past_last = tree.first_leaf[parent], tree.first_leaf[parent] + tree.leaf_count[parent]
-    n_sisters = tree.clade_sums(groups.present.astype(np.int64))[parent] - 1
-    # With the cells sorted by state and then by place, those of one state in one clade are a run.
-    offset = groups.codes * tree.n_leaves
-    in_order = np.sort(offset + np.arange(tree.n_leaves))
-    n_alike = np.searchsorted(in_order, offset + past_last) - np.searchsorted(in_order, offset + first) - 1
-    counted = groups.present & (n_sisters > 0)
-    shares = pd.Series(n_alike[counted] / n_sisters[counted]).groupby(groups.codes[counted]).mean()
-    return np.asarray(shares.reindex(range(len(groups))))
-
-
 @dataclass(frozen=True)
 class ShortLived(Claim):
     """Names heritable traits in which close relatives are alike but distant ones hardly are."""
@@ -195,27 +131,8 @@ class ShortLived(Claim):
         return (About(self.kind, name) for name in names)
 
 
-@dataclass(frozen=True)
-class SharedStates(Claim):
-    """Names the states of one label that sisters share most beyond chance."""
-
-    kind = "shared_state"
-    column: str
-    states: list[Any]
-    """These are the states' rows in the table of states."""
-
-    def about(self) -> Iterator[About]:
-        return (About(self.kind, self.column, row.state) for row in self.states)
-
-
-def duration_claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on short-lived traits, and on the states that sisters share."""
-    yield from _short_lived(results)
-    yield from _states(results)
-
-
 def _short_lived(results: Results) -> Iterator[Claim]:
-    """Yield a claim on those things that the summary calls heritable and whose likeness clearly fades.
+    """Yield a claim on those things that the summary calls heritable, with no rival, and whose likeness clearly fades.
 
     Nothing is said of what is lasting, since whatever only drifts is that.
     """
@@ -227,11 +144,15 @@ def _short_lived(results: Results) -> Iterator[Claim]:
         return [name for name in names if name in found]
 
     heritable = heritable_genes(results)
-    genes = [] if heritable is None else called("gene", list(clearly_significant(heritable)["gene"]))
+    genes = [] if heritable is None else called("gene", list(_without_rivals(clearly_significant(heritable))["gene"]))
     genes = genes if len(genes) >= _LEAST_GENES else []
     named = (
-        [one for one in programs(results) if called("module", [one.column])][:_MOST_NAMED],
-        called("signature", list(named_signatures(results)["signature"]))[:_MOST_NAMED],
+        [
+            one
+            for one in programs(results)
+            if called("module", [one.column]) and not NamedRival.of_row(one.row, results)
+        ][:_MOST_NAMED],
+        called("signature", list(_without_rivals(named_signatures(results))["signature"]))[:_MOST_NAMED],
         called("column", shared_columns(results))[:_MOST_NAMED],
         genes[:_MOST_NAMED],
     )
@@ -239,19 +160,14 @@ def _short_lived(results: Results) -> Iterator[Claim]:
         yield ShortLived(*named, len(genes))
 
 
-def _states(results: Results) -> Iterator[Claim]:
-    """Yield, for the first few inherited labels, the states that sisters share most beyond chance."""
-    table = results.findings[STATES].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
-    table = table[(table["h_low"] > 0) & (table["excess"] > 0)]
-    for column in [one for one in shared_columns(results) if (table["variable"] == one).any()][:_MOST_LABELS]:
-        states = table[table["variable"] == column].nlargest(_MOST_STATES_NAMED, "excess")
-        yield SharedStates(column, list(states.itertuples()))
+def _without_rivals(table: pd.DataFrame) -> pd.DataFrame:
+    return table[~(table["rival_fdr"] < CLEAR_FDR)]
 
 
 ANALYSIS = Analysis(
     "duration",
     measure_duration,
     needs=(TREE, NEIGHBOURS, ONE_TREE),
-    makes=(LIKENESS, DURATIONS, STATES),
-    claims=duration_claims,
+    makes=(LIKENESS, DURATIONS),
+    claims=_short_lived,
 )

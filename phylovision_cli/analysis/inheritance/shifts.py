@@ -3,7 +3,7 @@
 Modules are not searched, since their genes were chosen on this very tree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SC
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.claim import About, Claim, Doubt
+from phylovision_cli.model.card import Bar, Card
+from phylovision_cli.model.claim import About, Claim, Doubt, Question
 from phylovision_cli.model.declarations import FLAG, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.stats.branch_shifts import LEAST_CLADE, ShiftTest
@@ -147,4 +148,30 @@ def _rival(results: Results, signature: str) -> NamedRival | None:
     return NamedRival.of_row(next(table[table["signature"] == signature].itertuples()), results)
 
 
-ANALYSIS = Analysis("shifts", find_shifts, needs=(TREE, NEIGHBOURS, ONE_TREE), makes=(SHIFTS,), claims=shift_claims)
+@dataclass(frozen=True)
+class ShiftsCard(Card):
+    """Holds the signatures and columns that change on one branch by more than drift explains."""
+
+    question = Question.SHIFTS
+    shifts: list[Bar]
+    """The detail of each is its `Shift` claim and its own entry there."""
+
+    def bars(self) -> list[Bar]:
+        return self.shifts
+
+
+def _shifts_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card, or None if no shift is claimed."""
+    bars = []
+    for claim in (one for one in claims if isinstance(one, Shift)):
+        steps = results.findings[SHIFTS].set_index(["kind", "name"])["shift"]
+        bars += [
+            Bar(about, claim.grade, steps[one.kind, one.name], variable=f"{one.kind}:{one.name}", detail=(claim, one))
+            for one, about in zip(claim.named, claim.about(), strict=True)
+        ]
+    return ShiftsCard(bars[0].grade, bars) if bars else None
+
+
+ANALYSIS = Analysis(
+    "shifts", find_shifts, needs=(TREE, NEIGHBOURS, ONE_TREE), makes=(SHIFTS,), claims=shift_claims, card=_shifts_card
+)

@@ -12,14 +12,14 @@ import pandas as pd
 from scipy.special import gammaln
 
 from phylovision_cli.analysis.columns import CLADE, CORRELATION, clade_columns
-from phylovision_cli.analysis.evidence import strong_correlations
+from phylovision_cli.analysis.evidence import NamedRival, strong_correlations
 from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation, programs
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array, Sparse
-from phylovision_cli.model.claim import Claim
+from phylovision_cli.model.claim import Claim, Doubt
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
@@ -195,7 +195,8 @@ def _claims(results: Results) -> Iterator[Claim]:
         found = strong_correlations(table[(table["kind"] == "module") & (table["fdr"] < SIGNIFICANT_FDR)])
         for program in programs(results):
             for row in found[found["name"] == program.column].itertuples():
-                yield Fitness(program, fitness.name, row.r_kin > 0)
+                doubt = Doubt.RIVAL if NamedRival.of_row(program.row, results) else None
+                yield Fitness(program, fitness.name, row.r_kin > 0, doubt=doubt)
 
 
 ANALYSIS = Analysis(

@@ -5,7 +5,8 @@ of changes would give: the commonest change only names the two commonest states,
 abundance, so neither is claimed. Co-inheritance is the phylogenetic correlation of PATH (Schiffman et al. 2024).
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -18,10 +19,12 @@ from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.lineage.fitness import AT_NODES
+from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, Question
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
@@ -37,6 +40,8 @@ _MOST_OF_A_KIND = 10
 _MOST_ROUTES = 3
 _LEAST_CHANGES = 5
 _LEAST_EXCESS = 1.5
+_LEAST_STATES_FOR_A_ROUTE = 4
+"""With fewer, the expected changes fit exactly, so no pair can stand out."""
 
 COINHERITANCE = Table(
     "phylogenetic_correlation",
@@ -188,17 +193,74 @@ class Route(Claim):
         yield About(self.kind, self.column, " and ".join(self.states))
 
 
+def _tested_pairs(results: Results) -> pd.DataFrame:
+    """Return a row for each two states of the user's labels, with their changes both ways, the least p first.
+
+    `is_route` marks the pairs that pass the FDR with enough changes, and a large enough excess, to be claimed.
+    """
+    table = results.findings[TRANSITIONS].dropna(subset="p_value")
+    table = table[table["variable"].isin(users_columns(results))].astype({"variable": object})
+    states = [tuple(sorted(pair)) for pair in zip(table["from"], table["to"], strict=True)]
+    both_ways = table.assign(states=pd.Series(states, table.index, object)).groupby(["variable", "states"])
+    pairs = both_ways.agg({"count": "sum", "expected": "first", "p_value": "first", "fdr": "first"})
+    pairs = pairs.rename(columns={"count": "changes"}).reset_index().sort_values("p_value", kind="stable")
+    is_large = pairs["changes"] >= (_LEAST_EXCESS * pairs["expected"]).clip(lower=_LEAST_CHANGES)
+    return pairs.assign(is_route=is_large & (pairs["fdr"] < SIGNIFICANT_FDR))
+
+
 def _claims(results: Results) -> Iterator[Claim]:
-    table = results.findings[TRANSITIONS]
-    table = table[table["variable"].isin(users_columns(results)) & (table["fdr"] < SIGNIFICANT_FDR)]
-    pairs = [tuple(sorted(pair)) for pair in zip(table["from"], table["to"], strict=True)]
-    both_ways = table.assign(states=pd.Series(pairs, table.index, object)).groupby(
-        ["variable", "states"], observed=True
-    )
-    routes = both_ways.agg(changes=("count", "sum"), expected=("expected", "first"), p_value=("p_value", "first"))
-    routes = routes[routes["changes"] >= (_LEAST_EXCESS * routes["expected"]).clip(lower=_LEAST_CHANGES)]
-    for route in routes.reset_index().sort_values("p_value", kind="stable")[:_MOST_ROUTES].itertuples():
+    for route in _tested_pairs(results).query("is_route")[:_MOST_ROUTES].itertuples():
         yield Route(route.variable, route.states, route.changes, route.expected)
+
+
+@dataclass(frozen=True)
+class MovesCard(Card):
+    """Holds the changes of one label on the tree: all of them, and those between its leading pairs of states."""
+
+    question = Question.MOVES
+    total: Bar | None
+    """This sets the fewest changes that explain the tree against those for shuffled labels."""
+    pairs: list[Bar]
+    n_pairs: int
+    n_routes: int
+
+    def bars(self) -> list[Bar]:
+        return [*filter(None, [self.total]), *self.pairs]
+
+
+def _moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card for the label with the best route, or else for the first label whose pairs can be tested."""
+    findings = results.findings
+    if not findings.ran_for(TRANSITIONS):
+        return None
+    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
+    pairs = _tested_pairs(results)
+    n_states = {name: findings.variable(name).values.nunique() for name in pairs["variable"].unique()}
+    wanted = [results.record.options["group_by"], *pairs["variable"][pairs["is_route"]], *grades]
+    if (column := next((one for one in wanted if n_states.get(one, 0) >= _LEAST_STATES_FOR_A_ROUTE), None)) is None:
+        return None
+    pairs, variable = pairs[pairs["variable"] == column], f"column:{column}"
+    pairs = pairs.assign(passes=pairs["fdr"] < SIGNIFICANT_FDR).sort_values(
+        ["is_route", "passes", "changes"], ascending=False
+    )
+    bars = [
+        Bar(
+            About(Route.kind, column, " and ".join(row.states)),
+            Grade.SUPPORTED if row.is_route else Grade.SUGGESTIVE if row.passes else Grade.NO_SIGN,
+            row.changes,
+            variable=variable,
+            levels=row.states,
+            tick=row.expected,
+        )
+        for row in pairs[: MOST_BARS - 1].itertuples()
+    ]
+    total = None
+    if column in grades and findings.ran_for(PLASTICITY):
+        row = findings[PLASTICITY].set_index("variable").loc[column]
+        total = Bar(
+            About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
+        )
+    return MovesCard(bars[0].grade, total, bars, math.comb(n_states[column], 2), int(pairs["is_route"].sum()))
 
 
 ANALYSIS = Analysis(
@@ -207,4 +269,5 @@ ANALYSIS = Analysis(
     needs=(TREE, NEIGHBOURS),
     makes=(COINHERITANCE, TRANSITIONS, COUPLING, AT_NODES, ROOT_STATES),
     claims=_claims,
+    card=_moves_card,
 )

@@ -47,7 +47,9 @@ def require_only_genes(matrix: WrittenMatrix, is_gene: Array) -> None:
     if not np.isfinite(block).all():  # that is refused later, with its place
         return
     names, found = matrix.features.index[compared], dict[int, str]()
-    for sign, shown in _signs_of_annotation(block, names, len(ends)).items():
+    totals = np.asarray(matrix.values[:_MOST_CELLS][:, places].sum(axis=1)).reshape(-1, 1)
+    is_total = np.isclose(2 * block, totals).all(axis=0) & block.any(axis=0)
+    for sign, shown in (_signs_of_annotation(block, names, len(ends)) | {"is the genes' total": is_total}).items():
         if not shown[len(ends) :].any():
             found = dict.fromkeys(np.flatnonzero(shown).tolist(), sign) | found
     if found:

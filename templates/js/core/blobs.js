@@ -1,4 +1,4 @@
-/** Reads the blobs that `outputs/report/blobs.py` writes. */
+/** Reads the blobs that `report/encoding.py` writes. */
 
 /** @typedef {{blob: number, type: string, length: number, grids?: [number, number][]}} BlobRef */
 

@@ -16,7 +16,7 @@ const WORK = ["selection", "saved", "lists", "pins", "trends", "folded", "foldDe
 export function editBetween(before, after, catalog) {
   if (WORK.every((key) => before[key] === after[key]) && before.plots.length === after.plots.length) return undefined;
   // Undo leaves the reader in the tab where they are.
-  const { panel: _panel, detail: _detail, ...changes } = differences(before, viewOf(after, catalog));
+  const { page: _page, panel: _panel, detail: _detail, ...changes } = differences(before, viewOf(after, catalog));
   const keys = /** @type {(keyof View)[]} */ (Object.keys(changes));
   return keys.length
     ? { before: Object.fromEntries(keys.map((key) => [key, before[key]])), after: changes }

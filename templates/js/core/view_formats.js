@@ -23,19 +23,20 @@ const DETAIL_IDS = new Map([
 
 /** Return a stored view in today's format. @param {Record<string, any>} view @param {boolean} hasTransitions */
 export function inTodaysFormat(view, hasTransitions) {
-  if (view.format !== 1 && view.format !== 2) return view;
+  // A link from the index of a batch names no cells, and always leads to something in Explore.
+  if (view.format !== 1 && view.format !== 2) return "format" in view && !("cells" in view) ? { page: "explore", ...view } : view;
   // A view holds only what differs from the defaults, and barcodes have had others since format 3.
   const defaults = { radial: true, branches: "inferred", lineage: hasTransitions ? "transitions" : "expansions" };
-  return { ...defaults, ...view, detail: (view.format === 1 && DETAIL_IDS.get(view.detail)) || view.detail };
+  return { page: "explore", ...defaults, ...view, detail: (view.format === 1 && DETAIL_IDS.get(view.detail)) || view.detail };
 }
 
 /**
- * Return a view that opens at the panel which now has its detail, if it asks for one that the Summary had.
+ * Return a view without the panel `summary`, which earlier releases opened with. If it asks for one of that panel's
+ * details, it opens the panel that has the detail now.
  * @template {{panel?: string, detail?: string}} Asked
  * @param {Asked} view @param {{id: string, details: {id: string}[]}[]} panels @returns {Asked}
  */
 export function withHome(view, panels) {
-  if ((view.panel ?? "summary") !== "summary") return view;
-  const home = panels.find(({ details }) => details.some(({ id }) => id === view.detail));
-  return home ? { ...view, panel: home.id } : view;
+  if ((view.panel ?? "summary") !== "summary" || !(view.panel || view.detail)) return view;
+  return { ...view, panel: panels.find(({ details }) => details.some(({ id }) => id === view.detail))?.id };
 }

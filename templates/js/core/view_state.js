@@ -30,6 +30,12 @@ function firstLineagePart(catalog) {
   return catalog.payload.table("transitions").length ? "transitions" : "expansions";
 }
 
+/** Return the id of the panel that Explore opens with. @param {Catalog} catalog */
+function firstPanel({ payload }) {
+  if (payload.table("genes").length) return "modules";
+  return payload.table("signatures").length ? "signatures" : "metadata";
+}
+
 /** Return the view that a report opens with. Links and saved copies hold what differs from it. @param {Catalog} catalog */
 export function defaultView(catalog) {
   const { payload, tree } = catalog;
@@ -40,8 +46,10 @@ export function defaultView(catalog) {
   const groupBy =
     [idOf("column", payload.settings.group_by), ...own, ...legible].find((id) => groupings.includes(id)) ?? "";
   return {
+    /** Whether "findings" or "explore" is on show. All else here is about Explore. */
+    page: "findings",
     /** The ids of a panel and of one of its details; "" is its first. */
-    panel: "summary",
+    panel: firstPanel(catalog),
     detail: "",
     colour: groupBy || (catalog.columnIds("numeric")[0] ?? ""),
     /** The module and the gene set that the details are about. They stay while one of their genes colours the views. */

@@ -12,7 +12,7 @@ import { withCopy } from "pv/views/remembered.js";
  */
 
 /** A change of one of these is a step for Back. Others amend the present step. @type {(keyof State)[]} */
-const STEPS = ["panel", "detail", "colour", "root", "lineage"];
+const STEPS = ["page", "panel", "detail", "colour", "root", "lineage"];
 // Browsers limit how often the address may change.
 const QUIET_MILLISECONDS = 150;
 const DAMAGED = "The view in this link is damaged or cut off, so it was not restored.";

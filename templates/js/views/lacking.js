@@ -10,14 +10,14 @@ import { button, fill, h } from "pv/ui/dom.js";
 
 /**
  * Return the notice of what a panel lacks, which is hidden while nothing is lacking.
- * Every panel but the first looks for the side files before it is built, so that
+ * A panel looks for the side files before it is built, so that
  * its rows show what can be had.
  * @param {Store} store @param {Panel} panel
  */
-export async function lackNotice(store, { rank, drawsOn = [] }) {
+export async function lackNotice(store, { drawsOn = [] }) {
   const { payload } = store;
   const { side } = payload;
-  if (rank > 0 && needsSideFiles(payload, drawsOn)) await side?.look();
+  if (needsSideFiles(payload, drawsOn)) await side?.look();
   const notice = h("p", { class: "notice lack" });
   const lookAgain = side && button("Look again", () => store.track(look()));
 

@@ -1,7 +1,7 @@
 /** Opens the views that links lead to, and brings what the reader picks into sight. */
 
 import { withHome } from "pv/core/view_formats.js";
-import { lackingPlaces } from "pv/core/view_state.js";
+import { differences, lackingPlaces } from "pv/core/view_state.js";
 import { afterPaint, byId } from "pv/ui/dom.js";
 import { revealRows } from "pv/ui/table.js";
 import { showToast } from "pv/ui/toast.js";
@@ -36,6 +36,8 @@ export function navigation(store, panels, panes) {
 async function openLink(store, panels, panes, { colour, clade, tissue, row, ...asked }) {
   const view = asked.panel ? withHome({ detail: "", ...asked, panel: asked.panel }, panels) : undefined;
   const opensPanel = view && panels.some(({ id }) => id === view.panel);
+  store.set({ page: "explore" });
+  if (!asked.panel) store.set(differences(store.state, { ...asked, panel: store.state.panel }));
   if (opensPanel) {
     store.set(view);
     clearFilters(store, view.panel);
@@ -47,7 +49,7 @@ async function openLink(store, panels, panes, { colour, clade, tissue, row, ...a
   if (asked.detail) panes.bring("details");
   else if (tissue) panes.bring("embedding");
   else if (clade || asked.edits) panes.bring("tree");
-  else if (opensPanel && view.panel !== "summary") panes.bring("panel");
+  else if (opensPanel) panes.bring("panel");
   else if (colour) panes.bringCells();
   if (!opensPanel) return;
   await store.settled(); // the panel and its details are then built

@@ -40,7 +40,9 @@ export function showTabs(store, panels) {
     sectionBar.hidden = sections.filter((section) => !section.hidden).length < 2;
   }
 
-  store.watch(["panel"], async (state) => {
+  store.watch(["panel", "page"], async (state) => {
+    // Building a panel can load side files, which the Findings page does not need.
+    if (state.page !== "explore") return;
     const panel = panels.find(({ id }) => id === state.panel) ?? panels[0];
     const isNew = !built.has(panel);
     const element =
@@ -50,8 +52,5 @@ export function showTabs(store, panels) {
     markOpen(panel);
     for (const [other, its] of built) its.hidden = other !== panel;
     if (isNew) fill(element, await lackNotice(store, panel), ...(await panel.build(store)));
-    // A short summary leaves room for its notes.
-    if (isNew && 2 * (element.querySelector("#summary")?.clientHeight ?? Infinity) < side.clientHeight)
-      element.querySelector("#summary details")?.setAttribute("open", "");
   });
 }

@@ -32,7 +32,7 @@ _BEYOND_MISPLACED_CELLS = 0.15
 
 Cells in the wrong place on the tree carry some of the plain correlation, which may be chance, into r_kin.
 """
-_NOTABLE_DEPTH_R2 = 0.25
+NOTABLE_DEPTH_R2 = 0.25
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,6 @@ class InheritedProgram(_OfProgram):
 class ProgramRelation(_OfProgram):
     """Serves as the base of the claims that relate a program to something else, whose name is `other`."""
 
-    elaborates = True
     other: str
 
     def about(self) -> Iterator[About]:
@@ -171,5 +170,5 @@ def _relations(results: Results, program: Program) -> Iterator[Claim]:
     own = own[own["r_kin"].abs() >= _BEYOND_MISPLACED_CELLS]
     for one in strong_correlations(own)[:_MOST_ASSOCIATIONS].itertuples():
         yield Association(program, one.variable, one.r_kin > 0)
-    if row.depth_r2 > _NOTABLE_DEPTH_R2 and (depth := findings.of_family(DEPTH)):
+    if row.depth_r2 > NOTABLE_DEPTH_R2 and (depth := findings.of_family(DEPTH)):
         yield ProgramDepth(program, depth[0].name, row.depth_r2)

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
 from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
+from phylovision_cli.analysis.inheritance.modules.card import inherited_card
 from phylovision_cli.analysis.inheritance.modules.claims import module_claims
 from phylovision_cli.analysis.inheritance.modules.coherence import coherence
 from phylovision_cli.analysis.inheritance.modules.compare import COMPARISON
@@ -210,4 +211,5 @@ ANALYSIS = Analysis(
     claims=module_claims,
     comparison=COMPARISON,
     genes_of_interest=_genes_of_interest,
+    card=inherited_card,
 )

@@ -1,6 +1,6 @@
 """Makes the claims about which signatures are heritable, and which plastic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,8 @@ from phylovision_cli.analysis.evidence import (
     stated_share,
 )
 from phylovision_cli.analysis.inheritance.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURE_GENES, SIGNATURES
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.card import Bar, Card
+from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place, Question
 from phylovision_cli.model.results import Results
 
 _MOST_NAMED = 4
@@ -114,3 +115,26 @@ def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:
     plastic = clearly_significant(in_space[in_space["plastic"].fillna(False) & in_space["h_high"].notna()])
     if len(plastic):
         yield PlasticSignatures(list(plastic.nlargest(_MOST_NAMED, "c_prime_expression")["signature"]))
+
+
+@dataclass(frozen=True)
+class PlasticCard(Card):
+    """Holds the signatures that mark cell states but are hardly inherited, each with its heritability."""
+
+    question = Question.PLASTIC
+    signatures: list[Bar]
+
+    def bars(self) -> list[Bar]:
+        return self.signatures
+
+
+def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card, or None if no signature is claimed to be plastic."""
+    if (claim := next((one for one in claims if isinstance(one, PlasticSignatures)), None)) is None:
+        return None
+    rows = results.findings[SIGNATURES].set_index("signature").loc[claim.names].itertuples()
+    bars = [
+        Bar(about, claim.grade, row.heritability, variable=f"signature:{row.Index}", range=(row.h_low, row.h_high))
+        for row, about in zip(rows, claim.about(), strict=True)
+    ]
+    return PlasticCard(claim.grade, bars)

@@ -40,6 +40,7 @@ BY_CLONE = Table(
         "p_like_expression": NUMBER,
         "confounded": FLAG,
         "rival": RIVAL,
+        "heritability": NUMBER,
     },
 )
 RIVALS = rivals_of(RECURRING, "signature")

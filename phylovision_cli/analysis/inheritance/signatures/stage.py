@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.inheritance.signatures.claims import signature_claims
+from phylovision_cli.analysis.inheritance.signatures.claims import plastic_card, signature_claims
 from phylovision_cli.analysis.inheritance.signatures.compare import COMPARISON
 from phylovision_cli.analysis.inheritance.signatures.outputs import (
     SIGNATURE_GENES,
@@ -148,4 +148,5 @@ ANALYSIS = Analysis(
     makes=(SIGNATURES, SIGNATURE_GENES, SIGNATURE_GROUPS, SIGNATURE_SCORES),
     claims=signature_claims,
     comparison=COMPARISON,
+    card=plastic_card,
 )

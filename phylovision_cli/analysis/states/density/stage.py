@@ -51,7 +51,7 @@ from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.log_density import log_density
 from phylovision_cli.stats.neighbours import nearest_cells
 from phylovision_cli.stats.significance import empirical_p, false_discovery_rate
-from phylovision_cli.stats.workers import random_stream
+from phylovision_cli.stats.workers import null_stream
 
 _LEAST_CELLS = 50
 _MOST_COMPARED = 20_000
@@ -97,7 +97,7 @@ def _join_to_tree(study: Study, density: Array) -> None:
         study.add(RARE_CLADES, RARE_CLADES.empty())
         return
     study.add_variable(KIN_DISTANCE, "distance_to_relatives", distance_to_relatives(study.latent, study.graph))
-    study.add(RARE_CLADES, rare_clades(study.tree, density, random_stream(study.settings.seed, "rare clades")))
+    study.add(RARE_CLADES, rare_clades(study.tree, density, null_stream("rare clades")))
 
 
 def _correlations(study: Study, density: Array) -> pd.DataFrame:

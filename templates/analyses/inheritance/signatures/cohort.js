@@ -1,7 +1,7 @@
 /** Signatures in the clones of a batch. */
 
 import { BLUES } from "pv/core/colours.js";
-import { number, pValue, twoDecimals } from "pv/core/format.js";
+import { number, percent, pValue } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { remark } from "pv/ui/dom.js";
 import { byClone, countColumn, cutRemark, heatmapBlock, labelOf, openAt, setColumn } from "pv/views/cohort.js";
@@ -35,24 +35,25 @@ function signatureHeatmap(cohort) {
   const at = (/** @type {number} */ signature, /** @type {number} */ clone) =>
     found.get(signatures[signature].signature)?.get(clones[clone].sample);
   const drawn = signatures.flatMap(({ signature }) => [...(found.get(signature)?.values() ?? [])]);
-  const high = Math.ceil(10 * drawn.reduce((most, row) => Math.max(most, row.c_prime_adjusted ?? 0), 0.1)) / 10;
+  const high = Math.ceil(10 * drawn.reduce((most, row) => Math.max(most, row.heritability ?? 0), 0.1)) / 10;
   /** @type {HeatmapSpec} */
   const spec = {
     rows: signatures.map((row) => `${nameOf("signature", row.signature)} (${row.n_heritable})`),
     columns: clones.map(labelOf),
-    value: (signature, clone) => at(signature, clone)?.c_prime_adjusted ?? Number.NaN,
+    value: (signature, clone) => at(signature, clone)?.heritability ?? Number.NaN,
     isMarked: (signature, clone) => (at(signature, clone)?.fdr ?? 1) < fdr,
     scale: {
       colours: BLUES,
       low: 0,
       high,
-      title: `Dots: FDR under ${fdr}. Grey: not tested. Likeness of relatives, C′`,
+      print: percent,
+      title: `Dots: FDR under ${fdr}. Grey: not measured. Heritability`,
     },
     describe(signature, clone) {
       const row = at(signature, clone);
       return [
         `${nameOf("signature", signatures[signature].signature)} in ${clones[clone].sample}`,
-        row ? `C′ ${twoDecimals(row.c_prime_adjusted)}, FDR ${pValue(row.fdr)}` : "not tested",
+        row ? `heritability ${percent(row.heritability)}, FDR ${pValue(row.fdr)}` : "not tested",
       ];
     },
     onClick(signature, clone) {
@@ -66,7 +67,7 @@ function signatureHeatmap(cohort) {
       : "Each signature, with the number of clones in which it is heritable.";
   const below = [
     remark(
-      `${which} C′ is how alike relatives are, once depth is allowed for: 0 is no more than any two cells, 1 is identical. It is not the percentage of heritability. A click opens the clone's report.`,
+      `${which} Heritability is the share of its variation that relatives have in common. A click opens the clone's report.`,
     ),
     cutRemark(cohort, "signatures", "signatures_by_clone"),
   ];

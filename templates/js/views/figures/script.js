@@ -58,6 +58,7 @@ function partOfIndex({ part, colours, link }) {
 async function partOfReport(store, { part: name, colours, link }) {
   // Until it has looked, the page takes for granted that its side files are there.
   await store.payload.side?.look();
+  store.set({ page: "explore" });
   await store.settled();
   const panels = await loadPanels(store);
   if (link !== null) await change(store, "link", "", () => store.set(linkedView(store, panels, link)));

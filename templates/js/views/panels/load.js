@@ -30,19 +30,6 @@ import * as selections from "pv/views/panels/selections.js";
  */
 
 /** @type {Part} */
-const summary = {
-  panel: {
-    id: "summary",
-    title: "Summary",
-    rank: 0,
-    drawsOn: ["column", "embedding", "signature", "gene"],
-    build: () => [byId("summary")],
-  },
-  // It needs only tables, so the page opens without reading its side files. Its home is among the genes.
-  details: { summary: [leadingPrograms] },
-};
-
-/** @type {Part} */
 const about = { panel: { id: "about", title: "Methods", rank: 100, build: () => [byId("about")] } };
 
 /** These suit almost any colouring, so they come after the analyses' details. @type {Part} */
@@ -54,9 +41,7 @@ const general = {
 export async function loadPanels(store) {
   const ofAnalyses = await Promise.all(store.payload.manifest.panels.map((/** @type {string} */ name) => import(name)));
   /** @type {Part[]} */
-  const parts = [
-    summary,
-    genes,
+  const parts = [genes,
     { details: { genes: listDetails } },
     compare,
     selections,

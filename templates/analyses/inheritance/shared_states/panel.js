@@ -34,8 +34,11 @@ const describe = (row) =>
   `${row.state}, ${counted(row.n_cells, "cell")}: ${percent(row.relatives_alike)} against ${percent(row.by_chance)}` +
   (hasHeritability(row) ? `; heritability ${heritabilityText(row)}` : "");
 
+/** Return the word for the cells that a cell is compared with. @param {Store} store */
+const relativesIn = ({ catalog }) => (!catalog.tree ? "neighbours" : isBarcoded(catalog) ? "relatives" : "sisters");
+
 /** @type {Detail} */
-export const sistersAlike = {
+const sistersAlike = {
   id: "stability",
   title: "Relatives alike",
   help: "stability",
@@ -80,3 +83,6 @@ export const sistersAlike = {
     return { ...plot, controls: [h("span", { class: "faint" }, "Bars: observed. Ticks: by chance.")] };
   },
 };
+
+/** @type {import("pv/views/panels/load.js").Details} */
+export const details = { metadata: [sistersAlike] };

@@ -1,0 +1,108 @@
+"""Answers "Could it be an artefact?": how much of what was found goes with depth, a confounder or a gene family.
+
+It also lists what could have hidden inheritance, such as a poorly resolved tree. Every check is a share, which is
+read from the tables of the other analyses, so this analysis has nothing to compute beforehand.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from phylovision_cli.analysis.evidence import LedByFamily, NamedRival
+from phylovision_cli.analysis.inheritance.genes import HeritableGenes, heritable_genes
+from phylovision_cli.analysis.inheritance.metadata import METADATA
+from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
+from phylovision_cli.analysis.lineage.edits import Resolution
+from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
+from phylovision_cli.model.analysis import Analysis
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, Question
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import CLEAR_FDR
+
+_HALF = 0.5
+_MOST_RIVALS = 2
+_MOST_LIMITS = 2
+
+
+@dataclass(frozen=True)
+class ChecksCard(Card):
+    """Holds the checks. Its grade says whether there is a sign of an artefact: `SUGGESTIVE` if any is past its tick."""
+
+    question = Question.CHECKS
+    checks: list[Bar]
+    limits: list[Bar]
+    """These could only have hidden inheritance, so they have no tick and leave the grade alone."""
+
+    def bars(self) -> list[Bar]:
+        return [*self.checks, *self.limits]
+
+
+def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
+    """Return the card, which every report has. If there are too many checks, those past their ticks are kept."""
+    limits = list(_limits(results, claims))[:_MOST_LIMITS]
+    checks = [*_depth_of_modules(claims), *_rivals_of_genes(results, claims), *_gene_families(claims)]
+    checks = checks or list(_technical_columns(results))
+    kept = sorted(checks, key=lambda bar: bar.grade is Grade.NO_SIGN)[: MOST_BARS - len(limits)]
+    grade = Grade.SUGGESTIVE if any(bar.grade is Grade.SUGGESTIVE for bar in kept) else Grade.NO_SIGN
+    return ChecksCard(grade, [bar for bar in checks if bar in kept], limits)
+
+
+def _check(what: str, subject: str, share: float, caution: float, variable: str | None, detail: object = None) -> Bar:
+    grade = Grade.SUGGESTIVE if share >= caution else Grade.NO_SIGN
+    return Bar(About("check", subject, what), grade, share, variable=variable, tick=caution, detail=detail)
+
+
+def _depth_of_modules(claims: Sequence[Claim]) -> Iterator[Bar]:
+    """Yield the share of variance that goes with depth, in the leading module and in the one where it is greatest."""
+    rows = [one.program.row for one in claims if isinstance(one, InheritedProgram) and one.program.row.depth_r2 > 0]
+    for row in dict.fromkeys([*rows[:1], *sorted(rows, key=lambda row: row.depth_r2)[-1:]]):
+        yield _check("depth", row.variable, row.depth_r2, NOTABLE_DEPTH_R2, f"column:{row.variable}")
+
+
+def _rivals_of_genes(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
+    """Yield the share of the heritable genes that each leading confounder accounts for, or 0 if none does."""
+    if (genes := heritable_genes(results)) is None or not any(isinstance(one, HeritableGenes) for one in claims):
+        return
+    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].astype(object).value_counts()[:_MOST_RIVALS]
+    for column, count in counts.items():
+        yield _check(
+            "rival", column, count / len(genes), _HALF, None, (NamedRival.named(column, results), count, len(genes))
+        )
+    if counts.empty and genes["rival"].notna().any() and not results.before_drift_tests:
+        yield _check("rival", "", 0, _HALF, None, (None, 0, len(genes)))
+
+
+def _gene_families(claims: Sequence[Claim]) -> Iterator[Bar]:
+    for claim in [one for one in claims if isinstance(one, LedByFamily)][:1]:
+        yield _check("family", claim.subject, claim.count / claim.leading, _HALF, None, claim)
+
+
+def _technical_columns(results: Results) -> Iterator[Bar]:
+    """Yield how alike neighbours are in depth and in mitochondrial share, for a report that names no gene."""
+    likeness = results.findings[METADATA].set_index("variable")["statistic"].dropna()
+    for variable in results.findings.of_family(DEPTH, QUALITY):
+        if variable.name in likeness:
+            yield _check("likeness", variable.name, max(likeness[variable.name], 0), _HALF, f"column:{variable.name}")
+
+
+def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
+    """Yield the shares of cells without relatives, of branches without an edit, and of unresolved divisions."""
+    if (tree := results.tree) is None:
+        return
+    counts = {}
+    if not tree.has_relatives.all():
+        counts["alone"] = (int((~tree.has_relatives).sum()), tree.n_leaves)
+    for edits in (one for one in claims if isinstance(one, Resolution)):
+        counts["unsupported"] = (edits.n_branches - edits.n_supported, edits.n_branches)
+    if not tree.is_stars:
+        n_divisions, n_resolved = tree.n_leaves - len(tree.clone_roots), int((~tree.is_leaf).sum()) - tree.is_forest
+        counts["unresolved"] = (n_divisions - n_resolved, n_divisions)
+    for what, (count, total) in counts.items():
+        yield Bar(About("limit", what), Grade.NO_SIGN, count / total, detail=(count, total))
+
+
+def _nothing_to_compute(_: object) -> None:
+    """Do nothing, since the card is made from the outputs of other analyses."""
+
+
+ANALYSIS: Analysis[object] = Analysis("checks", _nothing_to_compute, makes=(), card=checks_card)

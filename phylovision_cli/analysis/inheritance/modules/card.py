@@ -1,0 +1,131 @@
+"""Answers "What is inherited?" from the claims on genes, modules and signatures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from phylovision_cli.analysis.evidence import NamedRival
+from phylovision_cli.analysis.inheritance.genes import GENES, HeritableGenes, NoHeritableGene, heritable_genes
+from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
+from phylovision_cli.analysis.inheritance.sensitivity import DETECTABLE_SHARE
+from phylovision_cli.analysis.inheritance.signatures.claims import HeritableSignatures
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURES
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Question
+from phylovision_cli.model.results import Results
+
+_PATHWAYS_BESIDE_PROGRAMS = 2
+
+
+class Caveat(NamedTuple):
+    """Says what stands in the way of one row of the card, if anything does."""
+
+    doubt: Doubt | None
+    rival: NamedRival | None
+    follows_depth: bool = False
+
+
+@dataclass(frozen=True)
+class InheritedCard(Card):
+    """Holds the modules of heritable genes, or else the genes themselves, and the heritable signatures.
+
+    Without a tree it has only the signatures, which then follow cell state, and its bars are their C′.
+    """
+
+    question = Question.INHERITED
+    genes: HeritableGenes | None
+    n_genes_tested: int
+    modules: list[InheritedProgram]
+    """Every module that is told, with the best grade first."""
+    n_genes_in_programs: int
+    """The number of heritable genes in those modules that are coherent."""
+    pathways: list[HeritableSignatures]
+    """The heritable signatures, gathered by their grade and doubt, with the best grade first."""
+    n_pathways_tested: int
+    gene_bars: list[Bar]
+    """The rows of the first modules, or of the first genes if there is no module."""
+    pathway_bars: list[Bar]
+    detectable: Bar | None
+    """Where no gene is found, this is the least heritability that usually would have been."""
+
+    def bars(self) -> list[Bar]:
+        return [*self.gene_bars, *self.pathway_bars, *filter(None, [self.detectable])]
+
+    def colourings(self) -> list[str]:
+        return [bar.variable for bar in self.gene_bars or self.pathway_bars if bar.variable]
+
+
+def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card, or None if neither genes nor signatures were tested. `claims` has the best grades first."""
+    findings = results.findings
+    genes = next((one for one in claims if isinstance(one, HeritableGenes)), None)
+    n_genes_tested = sum(one.tested for one in claims if isinstance(one, HeritableGenes | NoHeritableGene))
+    modules = [one for one in claims if isinstance(one, InheritedProgram)]
+    pathways = [one for one in claims if isinstance(one, HeritableSignatures)]
+    n_pathways_tested = (
+        int(findings[SIGNATURES]["fdr"].count()) if any(one.kind == "signature" for one in claims) else 0
+    )
+    if not n_genes_tested and not n_pathways_tested:
+        return None
+    # Only the best grade of pathway is shown, so that the answer can count its rows.
+    pathway_bars = _pathway_bars(results, pathways[0]) if pathways else []
+    room = MOST_BARS - min(len(pathway_bars), _PATHWAYS_BESIDE_PROGRAMS)
+    gene_bars = [_module_bar(one) for one in modules[:room]] or (_gene_bars(results, genes, room) if genes else [])
+    in_programs = {gene for one in modules if one.program.is_coherent for gene in one.program.genes}
+    heritable = heritable_genes(results)
+    return InheritedCard(
+        _grade(genes, modules, pathways),
+        genes,
+        n_genes_tested,
+        modules,
+        0 if heritable is None else int(heritable["gene"].isin(in_programs).sum()),
+        pathways,
+        n_pathways_tested,
+        gene_bars,
+        pathway_bars[: MOST_BARS - len(gene_bars)],
+        None if genes or pathways else _detectable(results),
+    )
+
+
+def _grade(genes: Claim | None, modules: Sequence[InheritedProgram], pathways: Sequence[Claim]) -> Grade:
+    """Return the grade of what the answer leads with: the best program, or else the genes, or else the pathways."""
+    leading = [*(one for one in modules if one.program.is_coherent), *filter(None, [genes]), *pathways]
+    return leading[0].grade if leading else Grade.NO_SIGN
+
+
+def _heritability_bar(about: About, grade: Grade, variable: str, row: Any, detail: object) -> Bar:
+    if pd.isna(row.heritability):
+        return Bar(about, grade, None, variable=variable, detail=detail)
+    return Bar(about, grade, row.heritability, variable=variable, range=(row.h_low, row.h_high), detail=detail)
+
+
+def _module_bar(claim: InheritedProgram) -> Bar:
+    module = claim.program
+    caveat = Caveat(claim.doubt, claim.rival, module.row.depth_r2 > NOTABLE_DEPTH_R2)
+    about = About(claim.kind, module.column)
+    return _heritability_bar(about, claim.grade, f"column:{module.column}", module.row, (caveat, module))
+
+
+def _gene_bars(results: Results, claim: HeritableGenes, most: int) -> list[Bar]:
+    table, bars = results.findings[GENES], []
+    for row in table[table["fdr"] <= results.record.options["gene_fdr"]][:most].itertuples():
+        rival = NamedRival.of_row(row, results)
+        grade, caveat = Grade.SUGGESTIVE if rival else claim.grade, Caveat(claim.doubt, rival)
+        bars.append(_heritability_bar(About(claim.kind, row.gene), grade, f"gene:{row.gene}", row, (caveat, None)))
+    return bars
+
+
+def _pathway_bars(results: Results, claim: HeritableSignatures) -> list[Bar]:
+    table, bars = results.findings[SIGNATURES], []
+    for row in table[table["signature"].isin(list(claim.leaders))].itertuples():
+        about, detail = About(claim.kind, row.signature), (Caveat(claim.doubt, claim.leaders[row.signature]), None)
+        bar = _heritability_bar(about, claim.grade, f"signature:{row.signature}", row, detail)
+        bars.append(bar if results.tree else replace(bar, value=row.c_prime_adjusted))
+    return bars
+
+
+def _detectable(results: Results) -> Bar | None:
+    share = results.findings.values.get(DETECTABLE_SHARE)
+    return Bar(About("detectable", "genes", f"{share:.2f}"), Grade.NO_SIGN, share) if share and share < 1 else None

@@ -1,0 +1,208 @@
+"""Measures how often relatives share each state of a label, such as a cell type or a site, beside chance.
+
+A cell's relatives here are its sisters: the other cells under its parent, which for barcodes is its whole clone.
+Without a tree they are its neighbours in expression space.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import HERITABILITY
+from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import NEIGHBOURS, Analysis
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, Question
+from phylovision_cli.model.dataset import MOST_STATES, Variable
+from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.kinship import Kinship, heritability_table
+
+STATES = Table(
+    "states",
+    {
+        "variable": VARIABLE,
+        "state": TEXT,
+        "n_cells": COUNT,
+        **HERITABILITY,
+        "relatives_alike": NUMBER,
+        "by_chance": NUMBER,
+    },
+)
+"""This table has a row for each state of the user's tested labels, and of any other label that relatives share."""
+
+_LEAST_CELLS = 20
+_MOST_MEASURED = 40
+_MOST_STATES_NAMED = 3
+_MOST_LABELS_TOLD = 2
+_LEAST_EXCESS_WITHOUT_A_TREE = 0.1
+
+
+def measure_states(study: Study) -> None:
+    """Add the table of states."""
+    tested, tables = study.findings[METADATA].dropna(subset="p_value"), []
+    for name, is_shared in zip(tested["variable"], tested["fdr"] < SIGNIFICANT_FDR, strict=True):
+        label = study.findings.variable(name)
+        if label.kind == "categorical" and label.values.nunique() <= MOST_STATES and (is_shared or label.is_users):
+            tables.append(_state_table(study, label, is_shared=is_shared).assign(variable=name))
+    study.add(STATES, STATES.joined(tables))
+
+
+def _state_table(study: Study, label: Variable, *, is_shared: bool) -> pd.DataFrame:
+    """Return a row for each state. In a forest, cells without relatives are left out, and chance is within samples."""
+    states = Groups.of(label.values.where(study.labels.with_relatives()))
+    if not len(states):
+        return STATES.empty()
+    samples = study.labels.samples(but=label)
+    if study.dataset.tree is None:
+        alike, chance = neighbours_alike(study.graph, states), (states.sizes - 1) / (states.sizes.sum() - 1)
+    else:
+        alike, chance = sisters_alike(study.tree, states, samples)
+    shares = _heritabilities(states, replace(study.plain_kinship, within=samples), is_shared=is_shared)
+    return shares.assign(state=states.names, n_cells=states.sizes, relatives_alike=alike, by_chance=chance)
+
+
+def _heritabilities(states: Groups, kinship: Kinship, *, is_shared: bool) -> pd.DataFrame:
+    """Return the heritability of being in each of the largest states that have enough cells both in and out."""
+
+    def is_in(places: Array) -> Array:
+        return np.where(states.present, states.codes == places[:, None], np.nan)
+
+    sizes = states.sizes
+    is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
+    is_measured = is_shared & is_large & (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS)
+    return heritability_table(is_in, is_measured, kinship, as_ranks=False)
+
+
+def sisters_alike(tree: Tree, states: Groups, samples: Groups) -> tuple[Array, Array]:
+    """Return, for each state, the mean share of its cells' sisters that have it too, and that share by chance.
+
+    Chance is what shuffling the states within `samples` gives: (n - 1) / (N - 1) if there is one sample. Cells without
+    a state, and those without a sister that has one, are left out.
+    """
+    parent, has_state = tree.parent[tree.leaves], states.present
+    n_sisters = tree.clade_sums(has_state.astype(np.int64))[parent] - 1
+    in_own_sample = _sisters_in_own_group(tree, np.where(has_state, samples.codes, -1))
+    n_alike, by_chance = _sisters_in_own_group(tree, states.codes), np.zeros(tree.n_leaves)
+    counts = (samples.one_hot.T @ states.one_hot).toarray()
+    totals = counts.sum(axis=1)[samples.codes]
+    for state, of_state in enumerate(counts.T):
+        cells, count = states.codes == state, of_state[samples.codes]
+        share = has_state * count / np.maximum(totals, 1)
+        # A sister in the cell's own sample is drawn from the other cells of that sample.
+        correction = in_own_sample * (share - (count - 1) / np.maximum(totals - 1, 1))
+        by_chance[cells] = (tree.clade_sums(share)[parent] - share - correction)[cells]
+    return _mean_shares(n_alike, n_sisters, states), _mean_shares(by_chance, n_sisters, states)
+
+
+def _sisters_in_own_group(tree: Tree, codes: Array) -> Array:
+    """Return, for each cell, the number of the other cells under its parent that have its code."""
+    parent = tree.parent[tree.leaves]
+    first, past_last = tree.first_leaf[parent], tree.first_leaf[parent] + tree.leaf_count[parent]
+    # With the cells sorted by code and then by place, those of one code in one clade are a run.
+    offset = codes * tree.n_leaves
+    in_order = np.sort(offset + np.arange(tree.n_leaves))
+    return np.asarray(np.searchsorted(in_order, offset + past_last) - np.searchsorted(in_order, offset + first) - 1)
+
+
+def neighbours_alike(graph: Graph, states: Groups) -> Array:
+    """Return, for each state, the mean share of its cells' labelled neighbours that have it too."""
+    around = graph.share @ states.one_hot
+    return _mean_shares(around.multiply(states.one_hot).sum(axis=1), around.sum(axis=1), states)
+
+
+def _mean_shares(parts: Array, wholes: Array, states: Groups) -> Array:
+    """Return, for each state, the mean of `parts / wholes` over those of its cells whose whole is not 0."""
+    counted = states.present & (wholes > 0)
+    shares = pd.Series(parts[counted] / wholes[counted]).groupby(states.codes[counted]).mean()
+    return np.asarray(shares.reindex(range(len(states))))
+
+
+@dataclass(frozen=True)
+class SharedStates(Claim):
+    """Claims that relatives share some states of a label more often than by chance."""
+
+    kind = "shared_state"
+    column: str
+    states: list[Any]
+    """These are the states' rows in `STATES`."""
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, self.column, row.state) for row in self.states)
+
+
+def _states_of(results: Results, column: str) -> pd.DataFrame:
+    """Return the rows of a label's states, those shared most beyond chance first, with the column `is_shared`.
+
+    On a tree, a state counts as shared if the whole range of its heritability is above 0.
+    """
+    table = results.findings[STATES].dropna(subset="relatives_alike")
+    table = table[table["variable"] == column].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
+    if results.tree is None:
+        is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= _LEAST_CELLS)
+    else:
+        is_shared = (table["h_low"] > 0) & (table["excess"] > 0)
+    return table.assign(is_shared=is_shared).sort_values(["is_shared", "excess"], ascending=False, kind="stable")
+
+
+def _claims(results: Results) -> Iterator[Claim]:
+    """Yield, for the first few labels that relatives share, the states that they share most beyond chance."""
+    labels = {column: _states_of(results, column).query("is_shared") for column in shared_columns(results)}
+    for column in [column for column, states in labels.items() if len(states)][:_MOST_LABELS_TOLD]:
+        yield SharedStates(column, list(labels[column][:_MOST_STATES_NAMED].itertuples()))
+
+
+@dataclass(frozen=True)
+class StatesCard(Card):
+    """Holds how often relatives share one label, over all cells and in its most shared states."""
+
+    question = Question.STATES
+    overall: Bar
+    """This is the mean over the label's states, weighted by their numbers of cells."""
+    states: list[Bar]
+    n_states: int
+
+    def bars(self) -> list[Bar]:
+        return [self.overall, *self.states]
+
+
+def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card for the label of --group-by, or else for the label of the best grade. It is None without one."""
+    if not results.findings.computed(STATES, "relatives_alike"):
+        return None
+    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
+    labels = [name for name in grades if len(_states_of(results, name))]
+    if not labels:
+        return None
+    column = results.record.options["group_by"] if results.record.options["group_by"] in labels else labels[0]
+    table, grade, variable = _states_of(results, column), grades[column], f"column:{column}"
+    alike, chance = np.average(table[["relatives_alike", "by_chance"]], axis=0, weights=table["n_cells"])
+    states = [
+        Bar(
+            About(SharedStates.kind, column, row.state),
+            grade if row.is_shared else Grade.NO_SIGN,
+            row.relatives_alike,
+            variable=variable,
+            levels=(row.state,),
+            tick=row.by_chance,
+            detail=row.n_cells,
+        )
+        for row in table[table["n_cells"] >= _LEAST_CELLS][: MOST_BARS - 1].itertuples()
+    ]
+    return StatesCard(
+        grade, Bar(About("metadata", column), grade, alike, variable=variable, tick=chance), states, len(table)
+    )
+
+
+ANALYSIS = Analysis(
+    "shared states", measure_states, needs=(NEIGHBOURS,), makes=(STATES,), claims=_claims, card=states_card
+)

@@ -1,0 +1,1 @@
+"""Makes the Findings page: its words, and the pictures at its top."""
