@@ -98,7 +98,7 @@ class Output:
 
 def summary_of(page):
     """As a mail preview would show it."""
-    markup = re.search(r'<article id="summary".*?</article>', page.read_text(encoding="utf-8"), re.DOTALL)[0]
+    markup = re.search(r'<section id="findings".*?</section>', page.read_text(encoding="utf-8"), re.DOTALL)[0]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
 
 

@@ -136,7 +136,7 @@ def report_page(
     template = environment().get_template("report.html.j2")
     plan = PayloadPlan(results, options, title, fingerprint(own_names) if renamed else None)
     context, summary = words_context(results, options.label), summarise(results, options.label)
-    lead, cards = summary.lead and summary.lead.card, [one.card for one in summary.cards]
+    lead, cards = summary.lead.card if summary.lead else None, [one.card for one in summary.cards]
 
     def may_draw(variable_id: str) -> bool:
         family, _, name = variable_id.partition(":")

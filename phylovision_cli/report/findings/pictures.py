@@ -146,7 +146,8 @@ def _top_clade(tree: Tree, values: Array) -> range | None:
 def _tree(whole: Tree, colourings: list[Colouring], clade: range | None) -> TreePicture:
     cells = spread_sample(whole.n_leaves, MOST_TIPS)
     tree = whole if len(cells) == whole.n_leaves else whole.pruned(np.isin(np.arange(whole.n_leaves), cells))
-    sweep, edge, rings = _SWEEP if colourings else _BARE_SWEEP, float(_RADIUS), []
+    sweep, edge = _SWEEP if colourings else _BARE_SWEEP, float(_RADIUS)
+    rings: list[Ring] = []
     for colouring in colourings:
         width = _OTHER_RING if rings else _CHIEF_RING
         radius, colours = edge - width / 2, np.array(colouring.colours(cells))

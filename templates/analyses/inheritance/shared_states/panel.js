@@ -73,7 +73,7 @@ const sistersAlike = {
     await plot.show({
       traces: [observed, byChance].map((trace) => ({ ...trace, ...places, showlegend: false })),
       rows: rows.map(({ state }) => state),
-      xTitle: `${isBarcoded(store.catalog) ? "relatives" : "sisters"} in the same state (%)`,
+      xTitle: `${relativesIn(store)} in the same state (%)`,
       xRange: [0, 100],
       heading: `States of ${store.catalog.nameOf(id)}`,
       legends: [KEY],

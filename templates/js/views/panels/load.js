@@ -41,14 +41,7 @@ const general = {
 export async function loadPanels(store) {
   const ofAnalyses = await Promise.all(store.payload.manifest.panels.map((/** @type {string} */ name) => import(name)));
   /** @type {Part[]} */
-  const parts = [genes,
-    { details: { genes: listDetails } },
-    compare,
-    selections,
-    about,
-    ...ofAnalyses,
-    general,
-  ];
+  const parts = [genes, { details: { genes: listDetails } }, compare, selections, about, ...ofAnalyses, general];
   const detailsOf = (/** @type {Panel} */ { id }) => parts.flatMap(({ details }) => details?.[id] ?? []);
   return parts
     .flatMap(({ panel }) => (panel && (panel.applies?.(store) ?? true) ? [panel] : []))
