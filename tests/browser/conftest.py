@@ -31,7 +31,10 @@ def browser(playwright):
 
 @pytest.fixture
 def open_page(browser, tmp_path):
-    """Opens a copy of a page, alone in a folder. Any request, dialog or console error fails the test."""
+    """Opens a copy of a page, alone in a folder. Any request, dialog or console error fails the test.
+
+    A report is turned to Explore. With `explore=False` it stays where it opens.
+    """
     readers = []
 
     def open_page(file, fragment="", size=(1366, 768), **options):
@@ -51,11 +54,11 @@ def open_cut(browser, tmp_path):
     """Opens a report that did not fit: a file as a copy, alone in a folder, and an address where it is."""
     readers = []
 
-    def open_cut(place, fragment=""):
+    def open_cut(place, fragment="", **options):
         if isinstance(place, Path):
             (alone := tmp_path / f"cut-{len(readers)}").mkdir()
             place = Path(shutil.copy(place, alone)).as_uri()
-        readers.append(CutReader(browser, place + fragment))
+        readers.append(CutReader(browser, place + fragment, **options))
         return readers[-1]
 
     yield open_cut

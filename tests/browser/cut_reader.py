@@ -7,9 +7,9 @@ from tests.browser.reader import Reader
 
 
 class CutReader(Reader):
-    def __init__(self, browser, url):
+    def __init__(self, browser, url, **options):
         self.requests, self._folder = [], urljoin(url, ".")
-        super().__init__(browser, url)
+        super().__init__(browser, url, **options)
 
     def _check_request(self, request):
         if re.fullmatch(re.escape(self._folder) + r"[^/]+_more/pv-[0-9a-f]{20}\.js", request.url):

@@ -28,7 +28,9 @@ _MISFITS = Path(__file__).with_name("misfits.js").read_text(encoding="utf-8")
 
 
 class Reader:
-    def __init__(self, browser, url, size=(1366, 768), *, touch=False):
+    """Opens a page, and goes on from a report's Findings to Explore unless `explore` is false."""
+
+    def __init__(self, browser, url, size=(1366, 768), *, touch=False, explore=True):
         self.problems = []
         self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]}, has_touch=touch)
         page.set_default_timeout(1000 * PATIENCE)
@@ -38,6 +40,8 @@ class Reader:
         page.on("request", self._check_request)
         page.goto(url)
         page.wait_for_selector("body[data-ready]")
+        if explore:
+            self.explore()
 
     def _check_request(self, request):
         if not request.is_navigation_request() and not request.url.startswith(("data:", "blob:")):
@@ -108,6 +112,18 @@ class Reader:
     def press(self, name, card=None, role="button", **options):
         (self.card(card) if card else self.page).get_by_role(role, name=name, exact=True).click(**options)
         self.settle()
+
+    def explore(self):
+        """Go to Explore, if Findings is on show."""
+        if turn_to(self.page, "Explore"):
+            self.page.mouse.move(0, 0)
+            self.settle()
+
+    def findings(self):
+        """Go to Findings, and return its locator."""
+        turn_to(self.page, "Findings")
+        self.settle()
+        return self.page.locator("#findings")
 
     def tab(self, name):
         """Open a panel, by way of its tab and its section."""
@@ -242,8 +258,17 @@ class Reader:
                 yield panel, part
 
 
+def turn_to(page, name):
+    """Press Findings or Explore in a page or a frame, and return whether it was there and not yet on show."""
+    switch = page.locator("#pages").get_by_role("tab", name=name, exact=True, selected=False)
+    if hidden := switch.count() > 0:
+        switch.click()
+    return hidden
+
+
 def open_panel(page, name):
     """Press the tab of a panel in a page or a frame, and then its section, unless that is already open."""
+    turn_to(page, "Explore")
     tab, title = SECTIONS.get(name, (name, name))
     page.locator("#tabs").get_by_role("tab", name=tab, exact=True).click()
     section = page.locator("#sections").get_by_role("tab", name=title, exact=True, selected=False)
