@@ -21,8 +21,6 @@ class Question(StrEnum):
     """Which states share clones?"""
     INHERITED = auto()
     """What is inherited?"""
-    PLASTIC = auto()
-    """What changes regardless of ancestry?"""
     SHIFTS = auto()
     """Did anything change on one branch?"""
     STATES = auto()
@@ -31,6 +29,8 @@ class Question(StrEnum):
     """Without a tree: which pathways follow cell state?"""
     MOVES = auto()
     """How do cells move between states or sites?"""
+    PLASTIC = auto()
+    """What changes regardless of ancestry?"""
     CHECKS = auto()
     """Could it be an artefact?"""
 

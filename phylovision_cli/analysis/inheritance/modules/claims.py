@@ -18,11 +18,12 @@ from phylovision_cli.analysis.evidence import (
     strong_correlations,
     users_columns,
 )
-from phylovision_cli.analysis.inheritance.genes import heritable_genes
+from phylovision_cli.analysis.inheritance.genes import GENES, heritable_genes
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_CORRELATIONS, MODULE_GENES, MODULES
 from phylovision_cli.analysis.prepare.latent_space import DEPTH
 from phylovision_cli.model.claim import About, Claim, Doubt, Subject
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.significance import CLEAR_P
 
 _MOST_PROGRAMS = 10
@@ -132,12 +133,26 @@ class ProgramDepth(ProgramRelation):
 def module_claims(results: Results) -> Iterator[Claim]:
     """Yield a claim for each heritable module, followed by claims on what it goes with if it is coherent."""
     for module in heritable_modules(results):
-        rival = NamedRival.of_row(module.row, results)
+        rival = _rival_of(module, results)
         doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
         yield (claim := InheritedProgram(module, rival, stated_share(module.row), doubt=doubt))
         yield from LedByFamily.among(module.genes, claim, module.column, f"the {module.name} {claim.noun}")
         if module.is_coherent:
             yield from (replace(one, doubt=doubt) for one in _relations(results, module))
+
+
+def _rival_of(module: Program, results: Results) -> NamedRival | None:
+    """Return the module's confounder, if it has one. That of a mere set must also confound most of its genes.
+
+    Genes that drift form a set by marking the same clades, so their sum coincides with any inherited column more often
+    than the test of the sum allows for.
+    """
+    rival = NamedRival.of_row(module.row, results)
+    if rival is None or module.is_coherent:
+        return rival
+    genes = results.findings[GENES].set_index("gene").reindex(module.genes)
+    is_confounded = (genes["rival"] == rival.column) & (genes["rival_fdr"] < CLEAR_FDR)
+    return rival if is_confounded.mean() >= 0.5 else None
 
 
 def heritable_modules(results: Results) -> list[Program]:

@@ -17,10 +17,11 @@ from phylovision_cli.analysis.evidence import (
     significant,
     stated_share,
 )
-from phylovision_cli.analysis.inheritance.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURE_GENES, SIGNATURES
+from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURES
 from phylovision_cli.model.card import Bar, Card
 from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place, Question
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import CLEAR_FDR
 
 _MOST_NAMED = 4
 
@@ -83,7 +84,15 @@ def named_signatures(results: Results) -> pd.DataFrame:
     if not results.findings.ran_for(SIGNATURES):
         return SIGNATURES.empty()
     found = clearly_significant(results.findings[SIGNATURES].dropna(subset="c_prime_adjusted"))
-    return found[found["p_like_expression"] < LIKE_EXPRESSION_P][:_MOST_NAMED]
+    return found[found["p_like_expression"] < _like_expression_level(results)][:_MOST_NAMED]
+
+
+def _like_expression_level(results: Results) -> float:
+    """Return the level for the test against sets of like expression, with Bonferroni's correction for all signatures.
+
+    Only the leading signatures get that test, but they were chosen from all. Where genes drift, some set leads.
+    """
+    return CLEAR_FDR / max(int(results.findings[SIGNATURES]["fdr"].count()), 1)
 
 
 def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
@@ -104,7 +113,7 @@ def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
 
 def _doubt(row: Any, results: Results) -> Doubt | None:
     """Return what stands in the way of one significant signature. Where all genes drift, any abundant set passes."""
-    if not row.p_like_expression < LIKE_EXPRESSION_P:
+    if not row.p_like_expression < _like_expression_level(results):
         return Doubt.DRIFT
     return Doubt.RIVAL if results.tree is not None and NamedRival.of_row(row, results) else doubt_of_samples(results)
 

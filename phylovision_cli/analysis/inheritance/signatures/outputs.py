@@ -7,7 +7,7 @@ from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Output
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 LIKE_EXPRESSION_P = 0.001
-"""A signature must beat sets of like expression at this level. At 0.01, a tenth of reports on drift are false."""
+"""A batch counts the clones in which a signature beats sets of like expression at this level."""
 _ALWAYS_OF_USE = 10
 
 SIGNATURES = Table(
