@@ -20,6 +20,9 @@ from phylovision_cli.stats.workers import Workers, null_stream, row_blocks
 
 RANDOM_SETS = 32
 LEAST_Z, LEAST_INHERITED_T = 4, 3
+WEAK_R_KIN, LEAST_T_IF_WEAK = 0.4, 2
+"""Genes that drift are likelier to form a module if they are also co-expressed, so a drifting module can beat random
+sets. It does so with a weak r_kin, and then its inherited parts must give some support too."""
 _MOST_SET_ASIDE = 0.2
 _OUTLIER_SDS = 3
 
@@ -54,7 +57,8 @@ def coherence(
             by_chance = pd.Series(in_all[1:])
             z[module] = (allowing_for_misplaced(*r_kin[:, module]) - by_chance.mean()) / max(by_chance.std(), 1e-9)
             t[module] = sample.inherited_association(first[0], second[0], k * cells.mean())
-    passes = ((z > LEAST_Z) | (t > LEAST_INHERITED_T)) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
+    beats_random_sets = (z > LEAST_Z) & ((r_kin[0] > WEAK_R_KIN) | (t > LEAST_T_IF_WEAK))
+    passes = (beats_random_sets | (t > LEAST_INHERITED_T)) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
     coherent = pd.Series(passes, dtype="boolean").mask(np.isnan(z))
     return pd.DataFrame(
         {"r_kin": r_kin[0], "p_value": p_values[0], "coherence_z": z, "inherited_t": t, "coherent": coherent}
