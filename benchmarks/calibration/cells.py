@@ -25,6 +25,7 @@ class SimulatedCells:
     """Poisson counts, with uneven depth and a few weak axes of co-expression."""
 
     name: str = "simulated"
+    kept_when_planted = 1
 
     def gene_means(self, genome):
         return genome.lognormal(0, 1.3, N_GENES)
@@ -43,6 +44,8 @@ class RealCells:
 
     name: str
     file: Path
+    kept_when_planted = 0.25
+    """This is about the share of a gene's counts that is left once a trait with an SD of 0.7 is planted in it."""
 
     def gene_means(self, _genome):
         return _real_counts(self.file).mean(axis=1)

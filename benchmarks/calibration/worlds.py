@@ -57,12 +57,20 @@ class World:
         self.genes = pd.Index([f"G{gene}" for gene in range(len(self.means))], dtype=object)
         self.log_rates, self.log_depth = np.zeros((len(self.genes), n)), np.zeros(n)
         self.columns = {"score": random.normal(size=n), "state": random.choice(6, n, p=STATE_FREQUENCIES)}
-        # Like curated sets, these favour well-expressed genes.
-        sizes, favour = genome.integers(8, 60, N_SETS), self.means / self.means.sum()
-        self.sets = {
-            f"SET{n}": genome.choice(len(favour), size, replace=False, p=favour) for n, size in enumerate(sizes)
-        }
+        self.draw_sets()
         self._unplanted = list(genome.permutation(np.flatnonzero(self.means > 0.5)))
+
+    def draw_sets(self):
+        """Draw random sets that, like curated ones, favour the genes that are well expressed in this world.
+
+        Planting by thinning lowers a gene's counts. Sets drawn before that would be rich in planted genes for their
+        level of expression, so a world whose sets are to be unrelated to its planted genes draws them again.
+        """
+        seen = self.means * np.where(self.log_rates.any(axis=1), self.cells.kept_when_planted, 1)
+        sizes, favour = self.genome.integers(8, 60, N_SETS), seen / seen.sum()
+        self.sets = {
+            f"SET{n}": self.genome.choice(len(favour), size, replace=False, p=favour) for n, size in enumerate(sizes)
+        }
 
     def trait(self, h, count=1):
         return trait(self.lineage.true, h, self.random, count, self.own)
@@ -157,6 +165,7 @@ def drift(world):
     labels(world)
     h, genes = world.random.uniform(0.3, 0.9), _some_genes(world)
     world.log_rates[genes] += world.random.uniform(0.4, 0.9) * world.trait(h, len(genes))
+    world.draw_sets()
     world.columns["score"] = world.trait(h)[0]
     world.position = world.trait(0.8, 2).T
     world.plant(("genes",), ("position",), ("heritability",))
@@ -208,9 +217,9 @@ def unrelated_programs(world):
     """Two real programs, with which the sets, the number, the label and branching have nothing to do."""
     labels(world)
     world.columns["score"] = world.trait(0.7)[0]
-    for name in ("first", "second"):
-        genes = world.add_program(name, 0.7 * world.trait(0.7)[0])
-        world.true |= {("signature", one) for one, members in world.sets.items() if np.isin(members, genes).any()}
+    genes = [world.add_program(name, 0.7 * world.trait(0.7)[0]) for name in ("first", "second")]
+    world.draw_sets()
+    world.true |= {("signature", one) for one, members in world.sets.items() if np.isin(members, genes).any()}
     # The programs add to each cell's total, so they go with depth, and through it other genes follow the tree.
     world.true |= {
         ("module_depth",),
