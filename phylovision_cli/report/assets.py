@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import resources
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -34,6 +35,12 @@ def _spelled(count: int) -> str:
     """Write a count under ten as a word, and any other in figures."""
     words = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
     return words[count] if count < len(words) else f"{count:,}"
+
+
+def _constant(name: str) -> Any:
+    """Return a constant of the package by its dotted name, so that the words state the threshold that the code uses."""
+    module, _, attribute = name.rpartition(".")
+    return resolve_name(f"phylovision_cli.{module}:{attribute}")
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -65,6 +72,7 @@ def environment() -> Environment:
     loader = FileSystemLoader(template_folder())
     env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     env.filters |= FILTERS
+    env.globals["constant"] = _constant
     return env
 
 

@@ -27,8 +27,10 @@ def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, op
         file = package / name.removeprefix("phylovision_cli/")
         file.parent.mkdir(exist_ok=True)
         file.write_text(code)
-    (line,), plan = re.findall(r"add the line `(.*?)`", page), package / "analysis" / "plan.py"
-    plan.write_text(plan.read_text().replace('    "inheritance.metadata', f'    {line}\n    "inheritance.metadata'))
+    lines, plan = re.findall(r"add the line `(.*?)`", page), package / "analysis" / "plan.py"
+    plan.write_text(plan.read_text().replace('"inheritance.metadata', "\n    ".join([*lines, '"inheritance.metadata'])))
+    (member,), claim = re.findall(r"add the member `(.*?)`", page), package / "model" / "claim.py"
+    claim.write_text(claim.read_text().replace("CHECKS = auto()", f"{member}\n    CHECKS = auto()"))
     # Python looks in the working folder first, so this runs the copy.
     subprocess.run([*PROGRAM, "run", "-t", tiny / "tree.nwk", "-o", "r.html"], cwd=tmp_path, check=True)
 
@@ -36,6 +38,10 @@ def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, op
     counts, depths = output.table("generations"), output.table("cells")["n_ancestors"]
     assert dict(counts.to_numpy()) == dict(depths.value_counts())
     assert f"Cells have up to {depths.max()} ancestors" in output.summary
+    tree = output.results.tree
+    share = max(tree.leaf_count[child] for child in tree.children[0]) / len(depths)
+    (sentence,) = output.table("findings").query("question == 'growth'")["sentence"]
+    assert f"The largest has {share:.0%} of the cells" in sentence and sentence in output.summary
     reader = open_page(output.page)
     reader.press(f"{depths.max()} ancestors", role="link")
     assert reader.js("state.panel") == "metadata"
