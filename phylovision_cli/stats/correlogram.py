@@ -19,12 +19,12 @@ NEAR, FAR = 0, 2
 """These number the pools of clades with 2-4 cells (near relatives) and with 17-64 cells (far relatives)."""
 
 SHORT_LIVED, LASTING = "short-lived", "lasting"
-_LEAST_LASTING, _MOST_SHORT_LIVED = 0.25, 0.1
+LEAST_LASTING, MOST_SHORT_LIVED = 0.25, 0.1
 """These bound far likeness as a share of near likeness, for a lasting and a short-lived trait.
 
 Between the two, nothing is said.
 """
-_RULED_OUT = 0.4
+RULED_OUT = 0.4
 """Brownian motion leaves about this share of near likeness among far relatives.
 
 A short-lived trait must have significantly less.
@@ -97,8 +97,8 @@ class Correlogram:
 def duration_p(curves: Curves) -> Array:
     """Return each trait's p-value for being short-lived and its p-value for being lasting, as 2 × traits."""
     near, far = curves.likeness[[NEAR, FAR]]
-    short_lived = np.where(far <= _MOST_SHORT_LIVED * near, _p_of_fading(curves), 1)
-    lasting = np.where(far >= _LEAST_LASTING * near, _p_of_any_far(curves), 1)
+    short_lived = np.where(far <= MOST_SHORT_LIVED * near, _p_of_fading(curves), 1)
+    lasting = np.where(far >= LEAST_LASTING * near, _p_of_any_far(curves), 1)
     return np.where(np.isnan(near + far), np.nan, [short_lived, lasting])
 
 
@@ -122,7 +122,7 @@ def _p_of_fading(curves: Curves) -> Array:
     near_error = np.linalg.norm(curves.products[NEAR] - near * curves.pairs[NEAR], axis=0) / near_pairs
     freedom = far_pairs**2 / np.maximum(np.square(curves.pairs[FAR]).sum(axis=0), 1)
     noise = np.sqrt(curves.far_variance.sum(axis=0) * freedom / 2) / far_pairs
-    ruled_out = np.maximum(_RULED_OUT * (near - near_error), 1e-100)
+    ruled_out = np.maximum(RULED_OUT * (near - near_error), 1e-100)
     p_values = special.gammainc(freedom / 2, freedom / 2 * (np.maximum(far, 0) + noise) / (ruled_out + noise))
     n_clades = np.count_nonzero(curves.pairs[[NEAR, FAR]], axis=1).min(axis=0)
     return np.where((n_clades >= _LEAST_CLADES) & (near > _CLEAR_SDS * near_error), p_values, 1)

@@ -15,7 +15,7 @@ from phylovision_cli.stats.neighbours import kmeans_centres, space_graph
 from phylovision_cli.stats.workers import Workers, random_stream, spread_sample
 
 _MOST_REGIONS = 200
-_MOST_BUMPS = 40
+MOST_BUMPS = 40
 _MOST_FITTED = 20_000
 
 
@@ -85,7 +85,7 @@ class Tissue:
     @cached_property
     def patterns(self) -> Array:
         """Return smooth radial basis functions of position (functions × cells), for use as spatial covariates."""
-        count, blocks = min(round(int(self.is_placed.sum()) ** 0.5), _MOST_BUMPS), []
+        count, blocks = min(round(int(self.is_placed.sum()) ** 0.5), MOST_BUMPS), []
         for section in self._sections:
             bumps = section.bumps(count)
             blocks.append(np.zeros((len(bumps), len(self.position))))

@@ -23,7 +23,7 @@ from phylovision_cli.stats.workers import SERIAL, Workers, slices
 
 _BLOCK_CELLS = 256
 _MOST_DISTANCES = 2**19
-_CLOSEST = 3
+CLOSEST = 3
 _MOST_WIDE_EDGES = 400_000
 
 
@@ -52,7 +52,7 @@ def other_scales(tree: Tree, k: int, workers: Workers = SERIAL) -> list[Graph]:
     The first is left out if `k` is 3 or less. The second is left out if it would be costly, take in over half of the
     cells, or add no relatives.
     """
-    scales, most_relatives = [_CLOSEST] if k > _CLOSEST else [], tree.leaf_count[tree.clone_roots].max() - 1
+    scales, most_relatives = [CLOSEST] if k > CLOSEST else [], tree.leaf_count[tree.clone_roots].max() - 1
     if most_relatives > k and 4 * k <= min(tree.n_leaves / 2, _MOST_WIDE_EDGES / tree.n_leaves):
         scales.append(4 * k)
     return [tree_graph(tree, scale, workers) for scale in scales]

@@ -45,7 +45,7 @@ SHARING = Table(
 LEAST_CLONES = 5
 
 _MOST_PAIRS = 3
-_LEAST_RATIO = 1.2
+LEAST_RATIO = 1.2
 
 
 def sharing_tests(states: Groups, clones: Groups, samples: Groups) -> pd.DataFrame:
@@ -162,7 +162,7 @@ def clone_claims(results: Results) -> Iterator[Claim]:
     yield CloneCount(len(clones))
     yield CloneSizes(len(clones), median, int(clones.max()), len(sizes) - len(clones), columns, n_large)
     pairs = clearly_significant(findings[SHARING][findings[SHARING]["variable"].isin(users_columns(results))])
-    for row in pairs[pairs["ratio"] >= _LEAST_RATIO][:_MOST_PAIRS].itertuples():
+    for row in pairs[pairs["ratio"] >= LEAST_RATIO][:_MOST_PAIRS].itertuples():
         yield SharedClones(row.variable, (row.first, row.second), row.n_clones, row.ratio)
 
 

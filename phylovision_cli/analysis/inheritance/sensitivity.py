@@ -24,7 +24,7 @@ DETECTABLE_SHARE = Fact("detectable_share", float)
 """This fact is the least heritability that the gene test finds four times in five, or 1 if none is enough."""
 
 _SHARES = np.array([0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
-_POWER = 0.8
+POWER = 0.8
 _TRAITS = 50
 
 
@@ -77,7 +77,7 @@ def _detectable_share(study: Study, n_tests: int) -> float:
     every = np.arange(len(_SHARES) * _TRAITS)
     tests = gene_statistics(traits, every, study.scales, within, "permutation", study.workers)
     power = (tests["p_value"].to_numpy() < CLEAR_FDR / n_tests).reshape(len(_SHARES), _TRAITS).mean(axis=1)
-    return float(_SHARES[power >= _POWER].min(initial=1))
+    return float(_SHARES[power >= POWER].min(initial=1))
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ A shift is in standard deviations of the trait's normal scores.
 
 LEAST_CELLS = 250
 """A trait needs values in this many cells to get a p-value, since with fewer the p-value is too small."""
-_CLEAR_P = {"column": 0.01, "signature": 0.005}
+CLEAR_LEVELS = {"column": 0.01, "signature": 0.005}
 """A clear shift passes this level, divided by the number of traits of its kind.
 
 Signatures have the stricter level: a score is a nonlinear function of what drifts, so its p-value runs too small.
@@ -72,7 +72,7 @@ def find_shifts(study: Study) -> None:
     table["fdr"] = false_discovery_rate(table["p_value"], n_failed=n_left_out)
     # Signatures that share genes shift together, and so ease each other's FDR.
     n_of_kind = {"column": len(columns), "signature": len(names) + n_left_out}
-    table["clear"] = table["p_value"] * table["kind"].map(n_of_kind) < table["kind"].map(_CLEAR_P)
+    table["clear"] = table["p_value"] * table["kind"].map(n_of_kind) < table["kind"].map(CLEAR_LEVELS)
     study.add(SHIFTS, table.sort_values("p_value", kind="stable"))
 
 

@@ -38,8 +38,8 @@ from phylovision_cli.stats.significance import symmetric_fdr
 _MOST_PASSES = 2000
 _MOST_OF_A_KIND = 10
 _MOST_ROUTES = 3
-_LEAST_CHANGES = 5
-_LEAST_EXCESS = 1.5
+LEAST_CHANGES = 5
+LEAST_EXCESS = 1.5
 _LEAST_STATES_FOR_A_ROUTE = 4
 """With fewer, the expected changes fit exactly, so no pair can stand out."""
 
@@ -204,7 +204,7 @@ def _tested_pairs(results: Results) -> pd.DataFrame:
     both_ways = table.assign(states=pd.Series(states, table.index, object)).groupby(["variable", "states"])
     pairs = both_ways.agg({"count": "sum", "expected": "first", "p_value": "first", "fdr": "first"})
     pairs = pairs.rename(columns={"count": "changes"}).reset_index().sort_values("p_value", kind="stable")
-    is_large = pairs["changes"] >= (_LEAST_EXCESS * pairs["expected"]).clip(lower=_LEAST_CHANGES)
+    is_large = pairs["changes"] >= (LEAST_EXCESS * pairs["expected"]).clip(lower=LEAST_CHANGES)
     return pairs.assign(is_route=is_large & (pairs["fdr"] < SIGNIFICANT_FDR))
 
 

@@ -35,7 +35,7 @@ _GATHERED_VALUES = 200_000
 _DRAWS_OF_LIKE_EXPRESSION = 400
 
 _MOST_TESTED_AGAIN = 10
-_FEWEST_DRAWS, _MOST_DRAWS = 1000, 10_000
+FEWEST_DRAWS, _MOST_DRAWS = 1000, 10_000
 _DRAWN_VALUES = 2_500_000
 
 
@@ -162,7 +162,7 @@ class SetTests:
 
     def against_random_sets(self, scales: Sequence[Graph], n_draws: int | None = None) -> Array:
         """Return each signature's p-value against random sets, combined over the given graphs of the sampled cells."""
-        affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, _FEWEST_DRAWS), DRAWS)
+        affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, FEWEST_DRAWS), DRAWS)
         n_draws = n_draws or max(affordable, min(len(self.scores), _MOST_DRAWS))
         statistic = partial(_adjusted_c_primes, self.sample, scales)
         return self._random.p_values(
