@@ -43,9 +43,12 @@ def test_the_architecture_pages_analysis_reaches_every_output(tiny, tmp_path, op
     (sentence,) = output.table("findings").query("question == 'growth'")["sentence"]
     assert f"The largest has {share:.0%} of the cells" in sentence and sentence in output.summary
     reader = open_page(output.page)
+    reader.press("Findings", role="tab")
+    reader.page.locator("#card-checks summary").click()
     reader.press(f"{depths.max()} ancestors", role="link")
     assert reader.js("state.panel") == "metadata"
-    reader.tab("Generations")
+    reader.press("Lineage", role="tab")
+    reader.press("Generations", role="tab")
     assert reader.rows("Generations") == counts.astype(str).to_numpy().tolist()
     assert list(reader.values()) == list(depths) and reader.js("state.colouring.legend.subtitle") == "nodes"
 
