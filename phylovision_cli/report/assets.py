@@ -82,6 +82,12 @@ def words_context(results: Results, labels: Iterable[str] = ()) -> dict[str, Any
     `name` takes the id of a variable, such as `column:module_1`, to its name for people. `labels` are those of --label.
     """
     findings, names = results.findings, shown_names(results, labels)
+
+    def has_values(column: str, table: str | None = None) -> bool:
+        """Return whether a column has any value in the named table, or else in any table, and so was computed."""
+        tables = (rows for name, rows in findings.tables.items() if table in (None, name))
+        return any(column in rows and rows[column].notna().any() for rows in tables)
+
     return {
         "results": results,
         "on_tree": results.tree is not None,
@@ -89,6 +95,7 @@ def words_context(results: Results, labels: Iterable[str] = ()) -> dict[str, Any
         "options": results.record.options,
         "facts": findings.facts,
         "matrices": findings.matrices,
+        "has_values": has_values,
         "shown": {variable.family for variable in findings.variables},
         "name": lambda variable_id: names.get(variable_id, variable_id.partition(":")[2]),
     }
