@@ -97,7 +97,7 @@ class Output:
 
 
 def summary_of(page):
-    """As a mail preview would show it."""
+    """Return the text of a report's Findings page, with what stands under each card's "In full"."""
     markup = re.search(r'<section id="findings".*?</section>', page.read_text(encoding="utf-8"), re.DOTALL)[0]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
 

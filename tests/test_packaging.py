@@ -40,7 +40,8 @@ def test_an_installed_copy_runs_the_example(tmp_path, source):
     where = "import phylovision_cli.templates as templates; print(templates.__file__)"
     assert call(sys.executable, "-c", where, **options).startswith(str(target))
     call(target / "bin" / "phylovision", "run", *EXAMPLE, *FAST, **options)
-    assert summary_of(tmp_path / "report.html").count(" genes) also follows the tree") == 3
+    summary = summary_of(tmp_path / "report.html")
+    assert summary.count(" genes) follows the tree") == 4 and "Three gene programs are inherited" in summary
     assert all((target / package / "py.typed").exists() for package in ("phylovision", "phylovision_cli"))
     script = "import sys, phylovision as pv; print(pv.__file__, len(pv.run(tree=sys.argv[1]).cells))"
     said = call(sys.executable, "-c", script, EXAMPLE_DATA / "tree.nwk", **options)

@@ -1,4 +1,5 @@
 import gzip
+import re
 import os
 import pty
 import subprocess
@@ -82,7 +83,8 @@ def test_the_example_is_what_simulate_writes(tmp_path):
 
 def test_a_tree_alone_and_expression_alone_say_what_they_measure(tiny, tmp_path):
     tree = run(tmp_path / "t.html", "-t", tiny / "tree.nwk", "-m", tiny / "metadata.tsv")
-    assert "There is no expression" in tree.summary and "measured on the tree" in tree.summary
+    assert "There is no expression" in tree.summary and "Sister cells share their tissue" in tree.summary
+    assert re.search(r"Left out: [^.]*modules[^.]* \(needs expression\)", tree.summary)
     assert tree.table("metadata", "variable")["fdr"]["tissue"] < 0.05 and len(tree.table("transitions"))
     assert not (tree.folder / "genes.tsv").exists()
     cells = run(tmp_path / "e.html", "-e", tiny / "expression.h5ad", *simulated_inputs(tiny)[4:])
@@ -96,7 +98,7 @@ def test_a_star_gets_a_note_and_no_autocorrelation(tiny, tmp_path):
     cells = pd.read_csv(tiny / "metadata.tsv", sep="\t")["cell"]
     (tmp_path / "star.nwk").write_text(f"({','.join(cells)});")
     output = run(tmp_path / "r.html", *simulated_inputs(tiny, tree=tmp_path / "star.nwk"))
-    assert "The tree has no inner structure" in output.summary
+    assert "This tree has no inner branches, so inheritance cannot be measured on it." in output.summary
     assert output.table("signatures")["c_prime"].isna().all() and output.table("metadata")["statistic"].isna().all()
 
 

@@ -19,7 +19,8 @@ def trees(tmp_path_factory):
 
 
 def claims(output, kind):
-    return set(output.table("findings").query("kind == @kind")[["subject", "other"]].itertuples(index=False, name=None))
+    found = output.table("findings").query("kind == @kind and grade != 'no_sign'")
+    return set(found[["subject", "other"]].itertuples(index=False, name=None))
 
 
 def test_a_barcode_experiment_gives_its_truth(barcoded):
@@ -42,7 +43,8 @@ def test_time_and_conditions_are_no_states(barcoded):
 
 
 def test_a_forest_of_one_tree_gives_that_trees_results(tiny, tmp_path):
-    alone, forest = (run(tmp_path / f"{len(more)}.html", *simulated_inputs(tiny), *more) for more in ([], ["--forest"]))
+    given = [*simulated_inputs(tiny), "--title", "One tree"]
+    alone, forest = (run(tmp_path / f"{len(more)}.html", *given, *more) for more in ([], ["--forest"]))
     assert_same_tables(alone, forest, tolerance=0)
     assert alone.summary == forest.summary
 

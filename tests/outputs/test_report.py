@@ -24,7 +24,7 @@ def families(page):
 
 
 def test_the_summary_reads_without_scripts(example):
-    assert re.search(r"500 cells on a lineage tree.* 1\d\d genes of 1,\d+ tested follow the tree", example.summary)
+    assert re.search(r"500 cells .* one lineage tree.* 1\d\d genes of 1,\d+ tested follow the tree", example.summary)
     shared = example.table("enrichment").query("signature == 'PLANTED_HERITABLE_A'")["overlap"].max()
     assert (
         f"shares {shared} genes with PLANTED_HERITABLE_A" in example.summary

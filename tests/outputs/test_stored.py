@@ -1,5 +1,6 @@
 import fcntl
 import gzip
+import re
 import shutil
 from dataclasses import replace
 from types import SimpleNamespace
@@ -67,7 +68,7 @@ def test_results_of_each_format_open_whole(tmp_path, version):
     for name, table in anndata.read_h5ad(stored).uns["phylovision"]["tables"].items():
         assert len(results.findings.tables[name]) == len(table) and set(table) <= set(results.findings.tables[name])
     succeed("render", stored, "-o", tmp_path / "r.html")
-    assert "120 cells on a lineage tree" in summary_of(tmp_path / "r.html")
+    assert re.search(r"120 cells · \d+ genes · \d+ pathways · one lineage tree", summary_of(tmp_path / "r.html"))
 
 
 def test_results_that_another_program_has_locked_are_not_called_damaged(example, tmp_path):

@@ -35,7 +35,7 @@ def test_what_came_from_the_tree_gets_no_p_value(example):
 def test_the_tree_and_the_run_are_recorded(example):
     assert_same_tree(read(tree=example.folder / "tree.nwk")[0].tree, read(tree=EXAMPLE_DATA / "tree.nwk")[0].tree)
     run = json.loads((example.folder / "run.json").read_text())
-    assert run["options"]["start"] == "cell_type=progenitor" and run["format_version"] == 2
+    assert run["options"]["start"] == "cell_type=progenitor" and run["format_version"] == 3
     assert [len(file["sha256"]) for file in run["inputs"]] == [64] * 4
     assert {"reading", "signatures", "modules", "density", "dynamics", "report"} <= set(run["seconds"])
     assert sorted(file.name for file in example.folder.iterdir()) == run["files"]
