@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks.calibration.lineages import of_families, redrawn_labels, simulated_lineage, some_clades, trait
 from benchmarks.calibration.power import scales_of
-from phylovision_cli.analysis.inheritance.duration import sisters_alike
+from phylovision_cli.analysis.inheritance.shared_states import sisters_alike
 from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.stats.correlogram import FAR, Correlogram, duration_calls, duration_p
 from phylovision_cli.stats.gene_test import gene_statistics, on_each_graph
@@ -150,7 +150,23 @@ def test_the_share_of_sisters_that_are_alike_equals_a_loop_over_cells(tree, seed
         if sisters.any():
             shares[codes[cell]].append(np.mean(codes[sisters] == codes[cell]))
     expected = [np.mean(own) if own else np.nan for own in shares.values()]
-    np.testing.assert_allclose(sisters_alike(tree, Groups(codes, list("abc"))), expected)
+    alike, _ = sisters_alike(tree, Groups(codes, list("abc")), Groups.single(tree.n_leaves))
+    np.testing.assert_allclose(alike, expected)
+
+
+def test_sisters_alike_by_chance_is_what_shuffling_within_samples_gives():
+    tree, random = random_tree(60, 1), np.random.default_rng(0)
+    samples = Groups.of_codes((np.arange(60) >= 25).astype(int))
+    codes = (random.random(60) < np.where(samples.codes, 0.8, 0.3)).astype(int)
+    _, as_one = sisters_alike(tree, Groups(codes, list("ab")), Groups.single(60))
+    np.testing.assert_allclose(as_one, (np.bincount(codes) - 1) / 59)
+
+    def shuffled():
+        return Groups(np.concatenate([random.permutation(codes[:25]), random.permutation(codes[25:])]), list("ab"))
+
+    alike, by_chance = np.mean([sisters_alike(tree, shuffled(), samples) for _ in range(400)], axis=0)
+    np.testing.assert_allclose(alike, by_chance, atol=0.015)
+    assert (by_chance > as_one + 0.05).all()
 
 
 def test_the_far_tail_of_lasting_allows_for_the_skewness_of_a_few_large_clades():

@@ -63,8 +63,8 @@ def test_scores_importance_and_c_prime(cp007):
 def test_p_values_against_random_sets(data, graph):
     """VISION tests C' as it is, so here depth is left in."""
     theirs, sets = reference("signatures.tsv").loc[data.signatures.names], data.signatures.weights
-    ours = RandomSets(data.expression, 0).p_values(
-        theirs["c_prime"].to_numpy(), sets, lambda scores: graph.c_prime(average_ranks(scores)), 3000
+    ours = RandomSets(data.expression).p_values(
+        theirs["c_prime"].to_numpy()[None], sets, lambda scores: graph.c_prime(average_ranks(scores))[None], 3000
     )
     # Both are samples of 3,000, and each groups the sets by size in its own way.
     error = np.sqrt(2 * theirs["p_value"] * (1 - theirs["p_value"]) / 3000)
