@@ -85,19 +85,18 @@ class Summary:
     def as_table(self) -> pd.DataFrame:
         """Return the rows of `findings.tsv`: one for each thing that a finding names, or that a card's bars show.
 
-        A bar that no finding names has the card's answer as its sentence, and its own grade.
+        A bar that no finding of its question names has the card's answer as its sentence, and its own grade.
         """
         rows = [
             (about, one.html, one.claim.grade, one.question)
             for one in self.at("FINDING")
             for about in one.claim.about()
         ]
-        named = {about for about, *_ in rows}
+        named = {(about, question) for about, _, _, question in rows}
         for shown in self.cards:
-            bars = [bar for bar in shown.card.bars() if bar.about not in named]
+            bars = [bar for bar in shown.card.bars() if (bar.about, shown.question) not in named]
             words = shown.part("question") + " " + shown.part("answer")
             rows += [(bar.about, words, bar.grade, shown.question) for bar in bars]
-            named |= {bar.about for bar in bars}
         rows.sort(key=lambda row: list(Question).index(row[3]))
         texts = [(*about, html.striptags(), grade.value, question.value) for about, html, grade, question in rows]
         return pd.DataFrame(texts, columns=[*About._fields, "sentence", "grade", "question"])
