@@ -12,6 +12,7 @@ import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.card import Card
+from phylovision_cli.model.claim import Question
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Results
@@ -115,7 +116,10 @@ def top_pictures(
     if tree is not None and tree.is_stars and chief is not None:
         shown = list(dict.fromkeys([chief, label or chief]))
         return TopPictures(shown, None, _clone_rows(results, tree, chief, label), _map(results, chief, None), None)
-    clade = None if tree is None or chief is None or chief.values is None else _top_clade(tree, chief.values)
+    clade = None
+    # Anything has a top-scoring clade, so marking one for a variable that is not inherited would mislead.
+    if tree and lead and lead.question is Question.INHERITED and chief and chief.values is not None:
+        clade = _top_clade(tree, chief.values)
     picture = None if tree is None else _tree(tree, colourings, clade)
     return TopPictures(colourings if tree else colourings[:1], picture, [], _map(results, chief, clade), clade)
 
