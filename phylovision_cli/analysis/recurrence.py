@@ -8,7 +8,8 @@ from scipy import special
 from phylovision_cli.analysis.columns import RIVAL, TEST
 from phylovision_cli.analysis.evidence import doubt_of, significant
 from phylovision_cli.model.analysis import Cohort
-from phylovision_cli.model.claim import Doubt
+from phylovision_cli.model.card import Bar
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade
 from phylovision_cli.model.declarations import COUNT, NUMBER, Column, Table
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
@@ -86,13 +87,32 @@ def leading_rivals(rivals: pd.DataFrame, what: str, name: object) -> RivalCounts
 
 @dataclass(frozen=True)
 class Recurrence:
-    """Describes a gene or signature that is heritable in several clones, with its confounders and any doubt."""
+    """Describes a gene, signature or program that is heritable in several clones, with its rivals and any doubt."""
 
     name: str
     n_heritable: int
-    n_tested: int
+    n_tested: int | None
+    """This counts the clones in which it was tested. A program has no such count, since it is found and not tested."""
     rivals: RivalCounts
     doubt: Doubt | None
+    clones: frozenset[str]
+    """These are the clones in which it is heritable."""
+
+
+@dataclass(frozen=True)
+class Recurs(Claim):
+    """Serves as the base of the claims that something is inherited in several clones of a batch."""
+
+    def bars(self) -> list[Bar]:
+        """Return a bar for each thing that the claim names, with its number of clones and its `Recurrence`."""
+        raise NotImplementedError
+
+
+def check_of_rivals(variable: str, rivals: RivalCounts, n_clones: int) -> Bar:
+    """Return the check of how many clones owe a variable's inheritance to its commonest confounder, if it has one."""
+    rival, n_rivalled = max(rivals.items(), key=lambda entry: entry[1], default=(None, 0))
+    grade = Grade.SUGGESTIVE if rivals else Grade.SUPPORTED
+    return Bar(About("check", variable, "rival"), grade, n_rivalled, variable=variable, detail=(rival, n_clones))
 
 
 def doubt_of_rivals(rivals: RivalCounts, n_clones: int) -> Doubt | None:
@@ -100,11 +120,17 @@ def doubt_of_rivals(rivals: RivalCounts, n_clones: int) -> Doubt | None:
     return Doubt.RIVAL if sum(rivals.values()) >= n_clones / 2 else None
 
 
-def recurring(table: pd.DataFrame, rivals: pd.DataFrame, what: str, most: int) -> list[Recurrence]:
-    """Return the first few rows that are heritable in several clones, and in more than chance gives."""
+def recurring(
+    table: pd.DataFrame, rivals: pd.DataFrame, heritable: pd.DataFrame, what: str, most: int
+) -> list[Recurrence]:
+    """Return the first few rows of `table` that are heritable in several clones, and in more than chance gives.
+
+    `heritable` has a row for each item of the column `what` in each clone where it is heritable.
+    """
     found, named = significant(table[table["n_heritable"] > 1]), []
     for row in found[:most].to_dict("records"):
         counts = leading_rivals(rivals, what, row[what])
         doubt = doubt_of(found) or doubt_of_rivals(counts, row["n_heritable"])
-        named.append(Recurrence(row[what], row["n_heritable"], row["n_tested"], counts, doubt))
+        clones = frozenset(heritable["sample"][heritable[what] == row[what]])
+        named.append(Recurrence(row[what], row["n_heritable"], row["n_tested"], counts, doubt, clones))
     return named

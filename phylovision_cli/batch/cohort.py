@@ -3,7 +3,8 @@
 It also finds clones that are made of the same cells, which must not be counted twice.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from scipy import sparse
 
 from phylovision_cli.analysis import plan
 from phylovision_cli.model.analysis import Analysis, Cohort, Comparison, Options, Tables
+from phylovision_cli.model.claim import Question
 from phylovision_cli.model.declarations import COUNT, TEXT, Table
 from phylovision_cli.report.assets import environment
-from phylovision_cli.report.findings.summary import Summary, worded
+from phylovision_cli.report.findings.summary import Sentence, Summary, worded
 
 PLACED = Table("placed_clones", {"sample": TEXT, "level": TEXT, "replicate": TEXT})
 """This table of each clone's condition and animal is all that the index may show of the descriptive columns."""
@@ -68,23 +70,35 @@ def compare_clones(cohort: Cohort) -> Tables:
     return made
 
 
-def n_tested(cohort: Cohort) -> int:
-    """Count the clones that contribute to a claim about what recurs, leaving out those that repeat another's cells."""
+def tested_clones(cohort: Cohort) -> list[str]:
+    """Return the clones that contribute to a claim about what recurs, leaving out those that repeat another's cells."""
     tested = {table for _, one in comparisons() if one.claims and not one.of_conditions for table in one.reads}
-    return sum(not tested.isdisjoint(tables) for name, tables in cohort.clones.items() if name not in cohort.repeats)
+    return [name for name, own in cohort.clones.items() if name not in cohort.repeats and not tested.isdisjoint(own)]
+
+
+def plain_name(variable_id: str) -> str:
+    """Return the name within a variable's id, such as `TP53` for `gene:TP53`."""
+    return variable_id.partition(":")[2]
+
+
+def cohort_sentences(
+    tables: Tables, options: Options, name: Callable[[str], str] = plain_name, *, of_conditions: bool
+) -> Iterator[Sentence]:
+    """Yield the worded claims on differences between conditions or, without `of_conditions`, on what recurs.
+
+    `name` takes the id of a variable to its name for people.
+    """
+    question = Question.CONDITIONS if of_conditions else Question.RECURRING
+    for analysis, comparison in comparisons():
+        if comparison.claims and comparison.of_conditions == of_conditions and comparison.makes[0] in tables:
+            template = environment().get_template(f"analyses/{analysis.folder}/cohort.html.j2")
+            for sentence in worded(comparison.claims(tables, options), template.make_module({"name": name})):
+                yield replace(sentence, question=question)
 
 
 def summarise_cohort(tables: Tables, options: Options, *, of_conditions: bool = False) -> Summary:
-    """Return the index's sentences, by wording the claims that the comparisons make from their tables.
-
-    With `of_conditions` these are the claims about differences between conditions, and without it all the others.
-    """
-    sentences = []
-    for analysis, comparison in comparisons():
-        if comparison.claims and comparison.of_conditions == of_conditions and comparison.makes[0] in tables:
-            macros = environment().get_template(f"analyses/{analysis.folder}/cohort.html.j2").module
-            sentences += worded(comparison.claims(tables, options), macros)
-    return Summary(sentences)
+    """Return the graded claims on what recurs or, with `of_conditions`, on what differs, without any cards."""
+    return Summary(cohort_sentences(tables, options, of_conditions=of_conditions))
 
 
 def repeated_clones(depths: dict[str, pd.Series], last: Container[str] = ()) -> dict[str, str]:

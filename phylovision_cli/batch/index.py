@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli import __version__
+from phylovision_cli.analysis.experiments.measures.claims import level_in_words
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import (
     PLACED,
@@ -17,13 +18,14 @@ from phylovision_cli.batch.cohort import (
     compare_clones,
     compared_tables,
     comparisons,
-    n_tested,
     overview,
+    plain_name,
     repeated_clones,
-    summarise_cohort,
     tables_of_conditions,
+    tested_clones,
 )
 from phylovision_cli.batch.conditions import BatchDesign, Grouping
+from phylovision_cli.batch.findings import Axis, summarise_index
 from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.fields import column_key
@@ -39,6 +41,7 @@ from phylovision_cli.outputs.stored import FORMAT_VERSION
 from phylovision_cli.outputs.tables import write_table
 from phylovision_cli.report.assets import browser_modules, environment, page_code
 from phylovision_cli.report.encoding import as_columns, json_blob
+from phylovision_cli.report.findings.colours import LEVEL_COLOURS
 from phylovision_cli.report.findings.summary import Summary
 from phylovision_cli.report.names import set_names, split_label
 from phylovision_cli.report.visible import for_the_page, without_hidden
@@ -50,10 +53,12 @@ _EARLIER = "Its report is that of an earlier run, and is not compared."
 
 
 class Side(NamedTuple):
-    """A side of a comparison is one condition, with the numbers of clones and of animals that it has."""
+    """A side of a comparison is one condition, with its colour, its clones and its number of animals."""
 
     level: str
-    n_clones: int
+    """This is the name of the condition in sentences, such as "KO" or "dose 5"."""
+    colour: str
+    clones: list[str]
     n_replicates: int
 
 
@@ -62,7 +67,7 @@ class ShownDesign:
     """This class holds what the index may say of the batch's conditions and animals, once `--hide` is applied."""
 
     column: str
-    """This is the name of the column given to `--compare`."""
+    """This is the name for people of the column given to `--compare`."""
     has_replicates: bool
     """This is true if `--replicate` was given, without which the conditions are not tested."""
     replicate: str | None
@@ -110,9 +115,15 @@ def write_cohort(
         visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
         if conditions:
             notes.add("The compared column is hidden, so the comparison is in cohort/ alone, and not on the index.")
-    of_batch = options | {"compare": shown and shown.column, "replicate": shown and shown.has_replicates}
-    summaries = [summarise_cohort(visible, of_batch, of_conditions=which) for which in (True, False)]
-    for line in summaries[0].advice():
+    tested = tested_clones(cohort)
+    of_batch = options | {
+        "compare": shown and shown.column,
+        "replicate": shown and shown.has_replicates,
+        "n_tested": len(tested),
+    }
+    context = _words_context(listed, visible, shown, tested, report) | {"options": of_batch}
+    summary = summarise_index(visible, of_batch, context, [side.level for side in shown.sides] if shown else [])
+    for line in summary.advice():
         notes.add(line)
     with index.staged() as draft:
         assert draft.page and draft.folder
@@ -120,13 +131,17 @@ def write_cohort(
         for table, its_rows in {listing: described, **compared}.items():
             if table.as_file:
                 write_table(its_rows, draft.folder / f"{table.name}.tsv")
-        write_table(pd.concat([summary.as_table() for summary in summaries]), draft.folder / "findings.tsv")
+        write_table(summary.as_table(), draft.folder / "findings.tsv")
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
-        if report.hide:  # a cause may quote a hidden column's values
-            causes = np.where(listed["page"].isna(), _ELSEWHERE, f"{_ELSEWHERE} {_EARLIER}")
-            listed["cause"] = listed["cause"].where(listed["status"] == "done", causes)
-        uses_msigdb = not set(options.get("signatures", ())).isdisjoint(Collection)
-        draft.page.write_bytes(_page(listed, visible, summaries, shown, n_tested(cohort), report, uses_msigdb).encode())
+        draft.page.write_bytes(_page(_for_readers(listed, report), visible, summary, context, report).encode())
+
+
+def _for_readers(clones: pd.DataFrame, report: ReportOptions) -> pd.DataFrame:
+    """Return the list of clones for the page. Under `--hide` it gives no causes, which may quote a hidden column."""
+    if not report.hide:
+        return clones
+    causes = np.where(clones["page"].isna(), _ELSEWHERE, f"{_ELSEWHERE} {_EARLIER}")
+    return clones.assign(cause=clones["cause"].where(clones["status"] == "done", causes))
 
 
 def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
@@ -156,38 +171,44 @@ def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: BatchD
     return described
 
 
-def _page(
-    clones: pd.DataFrame,
-    tables: Tables,
-    summaries: list[Summary],
-    design: ShownDesign | None,
-    n_counted: int,
-    report: ReportOptions,
-    uses_msigdb: bool,
-) -> str:
-    """Render the HTML of the index from the list of clones, the visible tables and the summaries.
+def _words_context(
+    clones: pd.DataFrame, tables: Tables, design: ShownDesign | None, tested: list[str], report: ReportOptions
+) -> dict[str, Any]:
+    """Return what every template of the index can use. `tested` names the clones among which recurrence is counted."""
+    names = dict(_shown_names({"clones": clones} | {table.name: rows for table, rows in tables.items()}, report))
+    listed = _for_readers(clones, report).astype(object)
+    return {
+        "clones": listed.where(listed.notna(), None).to_dict("records"),
+        "pages": dict(zip(clones["sample"], clones["page"], strict=True)),
+        "design": design,
+        "tested": tested,
+        "name": lambda variable_id: names.get(variable_id) or plain_name(variable_id),
+        "axis_around": Axis.around,
+    }
 
-    `summaries` has the claims about conditions first, and then the claims about what recurs across clones.
-    """
+
+def _page(
+    clones: pd.DataFrame, tables: Tables, summary: Summary, context: dict[str, Any], report: ReportOptions
+) -> str:
+    """Render the HTML of the index from the list of clones, the visible tables and the summary."""
+    design = context["design"]
     in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
     named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
     sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
     modules = browser_modules((analysis for analysis, one in comparisons() if one.makes[0] in tables), "cohort.js")
     headings = design and {"level": design.column, "replicate": design.replicate}
-    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings, "shownNames": _shown_names(named, report)}
+    shown_names = [(one, context["name"](one)) for one, _ in _shown_names(named, report)]
+    facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings, "shownNames": shown_names}
     template = environment().get_template("cohort.html.j2")
     return template.render(
+        context,
         title=report.title or (f"Clones compared by {design.column}" if design else "Clones compared"),
         version=__version__,
         code=page_code(ANALYSES),
-        clones=clones.to_dict("records"),
-        design=design,
-        differences=summaries[0],
-        sentences=summaries[1].at("FINDING"),
+        summary=summary,
         payload=json_blob({"tables": columns, "modules": modules, **facts}),
-        n_tested=n_counted,
-        uses_msigdb=uses_msigdb,
+        uses_msigdb=not set(context["options"].get("signatures", ())).isdisjoint(Collection),
     )
 
 
@@ -200,7 +221,7 @@ def _shown_names(tables: dict[str, pd.DataFrame], report: ReportOptions) -> list
     sets, columns = values("signature", "top_signature"), values("variable", "rival")
     if (items := tables.get("compared_items")) is not None:
         sets |= set(items["name"][items["kind"] == "signature"])
-    labels = dict(split_label(label, columns) for label in report.label)
+    labels = {"total_expression": "sequencing depth"} | dict(split_label(label, columns) for label in report.label)
     return [
         *((f"signature:{name}", words) for name, words in set_names(sorted(sets)).items()),
         *((f"column:{name}", text) for name, text in labels.items() if name in columns and text),
@@ -248,19 +269,21 @@ def shown_design(
 
     if design is None or conditions is None or is_hidden(design.compared):
         return None
-    sides = []
-    for level in sorted(set(conditions.levels.values()), key=natural_key):
+    labels = dict(split_label(label, [one.name for one in design.groupings]) for label in report.label)
+    column, sides = labels.get(design.compared.name) or design.compared.name, []
+    for level, colour in zip(sorted(set(conditions.levels.values()), key=natural_key), LEVEL_COLOURS, strict=False):
         clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
-        sides.append(Side(level, len(clones), len({conditions.replicates.get(clone, clone) for clone in clones})))
+        n_replicates = len({conditions.replicates.get(clone, clone) for clone in clones})
+        sides.append(Side(level_in_words(level, column), colour, clones, n_replicates))
     replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
     rows = [
         (clone, level, replicate.labels.get(clone) if replicate else None)
         for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))
     ]
     return ShownDesign(
-        design.compared.name,
+        column,
         design.replicate is not None,
-        replicate.name if replicate else None,
+        labels.get(replicate.name) or replicate.name if replicate else None,
         sides,
         [clone for clone in counted if not design.places(clone)],
         PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0),

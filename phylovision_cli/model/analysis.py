@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from phylovision_cli.model.card import Card
+from phylovision_cli.model.card import Card, IndexCard
 from phylovision_cli.model.claim import Claim
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import CellValues, Column, Output, Table
@@ -100,18 +100,20 @@ class Comparison:
     """Declares what an analysis adds to the index page that compares the clones of a batch.
 
     `run` takes the tables in `reads` from every clone, and returns those in `makes`. The macros of `cohort.html.j2`,
-    among the analysis's templates, word its claims.
+    among the analysis's templates, word its claims, and `cohort_card.html.j2` words its card.
     """
 
     reads: tuple[Table, ...]
     makes: tuple[Table, ...]
     run: Callable[[Cohort], Tables]
     claims: Callable[[Tables, Options], Iterable[Claim]] | None = None
+    card: Callable[[Tables, Options, Sequence[Claim]], IndexCard | None] | None = None
+    """This function makes its card for the index from the visible tables and all claims, best grade first."""
     overview_columns: Mapping[str, Column] = field(default_factory=dict)
     """These columns join the list of clones, and `overview` gives one clone's values for them."""
     overview: Callable[[Tables, Options], Iterable[object]] = _nothing
     of_conditions: bool = False
-    """If true, the comparison runs only in a batch with conditions, and its claims open the page."""
+    """If true, the comparison runs only in a batch with conditions, and its card comes first."""
 
 
 @dataclass(frozen=True, eq=False)

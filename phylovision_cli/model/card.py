@@ -4,7 +4,9 @@ Python chooses what a card holds, and `card.html.j2`, among its analysis's templ
 are made from the same object, so their numbers cannot differ.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 from phylovision_cli.model.claim import About, Grade, Question
@@ -47,3 +49,16 @@ class Card:
     def colourings(self) -> list[str]:
         """Return the ids of the variables that colour the top pictures if this card leads, the chief one first."""
         return list(dict.fromkeys(bar.variable for bar in self.bars() if bar.variable))
+
+
+@dataclass(frozen=True)
+class IndexCard(Card):
+    """Serves as the base of the cards on a batch's index."""
+
+    checks: list[Bar]
+    """These rows, on what else could explain the card's answer, are shown in the index's last card."""
+
+
+def in_turn(groups: Iterable[Sequence[Bar]], most: int = MOST_BARS) -> list[Bar]:
+    """Return at most `most` bars, taking the first of each group, then the second of each, and so on."""
+    return [bar for turn in zip_longest(*groups) for bar in turn if bar][:most]

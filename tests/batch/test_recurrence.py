@@ -37,13 +37,17 @@ def test_two_trees_of_the_same_cells_count_once(batch):
     summary = summary_of(batch / "site/index.html")
     assert f"{PLANTED} is heritable in 2 of the 3 clones" in summary
     assert "second_tree (which shares cells with clone1)" in summary
-    assert "rising and falling together, in 2 clones" in summary
+    program = cohort_table(batch, "programs").loc[1]
+    assert (program["n_clones"], program["n_coherent"] > 1) == (2, False)
+    assert re.search(r"Suggestive A set of inherited genes, \S+, recurs in 2 clones", summary)
+    assert "program" not in summary
     assert cohort_table(batch, "genes")["n_tested"].max() == len(DISTINCT)
 
 
 def test_every_headline_of_the_index_carries_both_rivals(batch):
     page = (batch / "site/index.html").read_text()
-    headlines = re.findall(r"<li>.*?</li>", re.search(r"<ul>.*?</ul>", page, re.DOTALL)[0], re.DOTALL)
-    assert len(headlines) == 3
+    card = re.search(r'id="card-recurring".*?</article>', page, re.DOTALL)[0]
+    headlines = re.findall(r"<li>.*?</li>", card, re.DOTALL) + re.findall(r'"headline">.*?</h2>', page, re.DOTALL)
+    assert len(headlines) == 4
     for headline in headlines:
         assert re.search(r"hypoxia [^;.]*in 1\b", headline) and re.search(r"stiffness [^;.]*in 1\b", headline), headline

@@ -27,7 +27,7 @@ def test_clones_that_share_a_matrix_give_the_tables_of_single_runs(fifty, tmp_pa
 def test_the_program_planted_in_half_the_clones_tops_the_page(fifty, open_page):
     reader, signatures = open_page(fifty / "site" / "index.html"), cohort_table(fifty, "signatures")
     assert signatures.index[0] == "PLANTED_HERITABLE_A" and 23 <= signatures["n_heritable"].iloc[0] <= 26
-    assert reader.page.locator("#summary li").first.inner_text().startswith("PLANTED_HERITABLE_A is heritable in 2")
+    assert reader.page.locator(".headline").inner_text().startswith("PLANTED_HERITABLE_A is inherited in 2")
     assert reader.rows("Modules that recur")[0][2] == "PLANTED_HERITABLE_A"
     planted = (fifty / "in" / "truth_genes.tsv").read_text()
     assert all(f"{row[0]}\theritable_a" in planted for row in reader.rows("Genes heritable in many clones")[:10])
@@ -75,7 +75,8 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
 def test_what_recurs_names_its_clones_and_leads_to_its_row_in_each_and_back(fifty, browser):
     reader = Reader(browser, (fifty / "site" / "index.html").as_uri(), LAPTOP)
     clones = cohort_table(fifty, "clones").query("status == 'done'").index
-    link = reader.page.locator("#summary a[data-table=genes]").last
+    reader.page.locator("#card-recurring summary").click()
+    link = reader.page.locator("#card-recurring details a[data-table=genes]").last
     gene = link.inner_text()
     link.click()
     fdrs = {clone: clone_output(fifty, clone).table("genes", "gene")["fdr"].get(gene, 1) for clone in clones}

@@ -19,6 +19,7 @@ from phylovision_cli.analysis.evidence import (
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_IF_ANY
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
+    Recurs,
     count_rivals,
     recurrence,
     recurrence_columns,
@@ -38,6 +39,7 @@ from phylovision_cli.model.analysis import (
     Tables,
 )
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.card import Bar
 from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.declarations import (
     COUNT,
@@ -293,7 +295,7 @@ def _overview(tables: Tables, options: Options) -> tuple[int]:
 
 
 @dataclass(frozen=True)
-class RecurringGenes(Claim):
+class RecurringGenes(Recurs):
     """Names the genes that are heritable in the most clones of a batch."""
 
     kind = "genes"
@@ -302,11 +304,17 @@ class RecurringGenes(Claim):
     def about(self) -> Iterator[About]:
         return (About(self.kind, gene.name) for gene in self.genes)
 
+    def bars(self) -> list[Bar]:
+        return [
+            Bar(about, self.grade, gene.n_heritable, variable=f"gene:{gene.name}", detail=gene)
+            for about, gene in zip(self.about(), self.genes, strict=True)
+        ]
+
 
 def _cohort_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
         return
-    genes = recurring(tables[RECURRING_GENES], tables[GENE_RIVALS], "gene", _GENES_NAMED)
+    genes = recurring(tables[RECURRING_GENES], tables[GENE_RIVALS], tables[GENES_BY_CLONE], "gene", _GENES_NAMED)
     for doubt in dict.fromkeys(gene.doubt for gene in genes):
         yield RecurringGenes([gene for gene in genes if gene.doubt is doubt], doubt=doubt)
 

@@ -86,7 +86,7 @@ const links = (places) =>
 
 /**
  * A table of things that recur. Each row links to its clones, and the chosen row is told in full beneath.
- * With no rows there is no card. A link in the summary chooses a row by `data-table` and `data-row`.
+ * With no rows there is no card. A link on a card chooses a row by `data-table` and `data-row`.
  * @template {object} Row
  * @param {object} spec
  * @param {string} spec.id @param {string} spec.title @param {Child} [spec.note]
@@ -180,6 +180,7 @@ function cloneTable(clones, overview, headings) {
   const table = new Table({ label: "Clones", rows: clones, columns, rowHeight: ROW_HEIGHT });
   recallArrangement(table);
   const element = block("Clones", table, { controls: [table.filterIfLong()] });
+  element.id = "clones";
   element.classList.toggle("wide", described.length > 0);
   return element;
 }

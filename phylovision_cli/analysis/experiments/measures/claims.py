@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -22,9 +23,18 @@ class Named(NamedTuple):
     """Describes one item that a sentence names, with the higher and the lower of its two conditions' means."""
 
     item: int
+    kind: str
     name: str
+    variable: str | None
+    """This is the metadata column that a state or a plasticity belongs to."""
     high: float
     low: float
+
+    @classmethod
+    def of_row(cls, row: Any) -> Self:
+        """Describe the item of one row of the tests, joined with the table of items."""
+        variable = None if pd.isna(row.variable) else row.variable
+        return cls(row.item, row.kind, row.name, variable, max(row.mean, row.other_mean), min(row.mean, row.other_mean))
 
 
 @dataclass(frozen=True)
@@ -103,7 +113,7 @@ class WithheldForExpression(Claim):
 
 def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     """Yield the claims on what differs between conditions, what does not, and what could not be tested."""
-    tests, obstacles = (_with_levels_in_words(tables[table], options.get("compare")) for table in (TESTS, OBSTACLES))
+    tests, obstacles = (with_levels_in_words(tables[table], options.get("compare")) for table in (TESTS, OBSTACLES))
     tests = tests.merge(tables[ITEMS]).query("kind != 'clone'")
     tested = tests.dropna(subset="p_value")
     if tested.empty:
@@ -129,13 +139,14 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
         yield NoTest([], few)
 
 
-def _with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFrame:
-    """Return the rows with the column's name put before each condition that has no letter, as in "dose 5"."""
+def level_in_words(level: str, column: str | None) -> str:
+    """Return a condition's name for sentences. One that has no letter follows its column's name, as in "dose 5"."""
+    return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"
 
-    def in_words(level: str) -> str:
-        return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"
 
-    return rows.assign(**{side: rows[side].map(in_words).astype(object) for side in PAIR})
+def with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFrame:
+    """Return the rows of a table of tests with both of their conditions named as in sentences."""
+    return rows.assign(**{side: rows[side].map(partial(level_in_words, column=column)).astype(object) for side in PAIR})
 
 
 def _families(rows: pd.DataFrame) -> list[Family]:
@@ -143,8 +154,7 @@ def _families(rows: pd.DataFrame) -> list[Family]:
 
 
 def _named(rows: pd.DataFrame) -> list[Named]:
-    leaders = rows[:_MOST_NAMED].itertuples()
-    return [Named(row.item, row.name, *sorted([row.mean, row.other_mean], reverse=True)) for row in leaders]
+    return [Named.of_row(row) for row in rows[:_MOST_NAMED].itertuples()]
 
 
 def _differences(family: Family, found: pd.DataFrame, doubt: Doubt | None, *, is_count_whole: bool) -> Iterator[Claim]:

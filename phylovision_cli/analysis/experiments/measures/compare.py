@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.experiments.measures.claims import condition_claims
+from phylovision_cli.analysis.experiments.measures.cohort_card import conditions_card
 from phylovision_cli.analysis.experiments.measures.outputs import (
     BY_CLONE,
     COMPARISONS,
@@ -13,6 +14,7 @@ from phylovision_cli.analysis.experiments.measures.outputs import (
     DOTS,
     ITEMS,
     KEY,
+    MATERIAL_RATIO,
     MEASURES,
     OBSTACLES,
     PAIR,
@@ -27,7 +29,6 @@ from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import LEAST_SD_OF_SHARES, false_discovery_rate, welch_tests
 
 _BIASED_BY_CLONES = ("heritability", "plasticity")
-_MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
 _SUSPECT_P = 0.05
 _MOST_DOTS, _MOST_TESTS = 60_000, 5000
 _FEWEST_ITEMS = 50
@@ -98,7 +99,7 @@ def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataF
 
 def _obstacles(properties: pd.DataFrame, conditions: Conditions) -> pd.DataFrame:
     tests = _tests(properties, conditions, RULES["clone", "log2"])
-    is_material = tests["difference"].abs() >= np.log2(tests["name"].map(_MATERIAL_RATIO).astype(float))
+    is_material = tests["difference"].abs() >= np.log2(tests["name"].map(MATERIAL_RATIO).astype(float))
     found = tests[is_material & (tests["p_value"] < _SUSPECT_P)]
     return found[["name", *PAIR]].join(np.exp2(found[["mean", "other_mean"]]))
 
@@ -172,5 +173,6 @@ COMPARISON = Comparison(
     ),
     run=_compare,
     claims=condition_claims,
+    card=conditions_card,
     of_conditions=True,
 )

@@ -6,6 +6,8 @@ from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIAB
 _NAMED = {"kind": TEXT, "name": TEXT, "measure": TEXT}
 KEY = list(_NAMED)
 PAIR = ["level", "other_level"]
+MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
+"""This gives, for each property of clones, the least ratio between conditions that could bias a measure."""
 
 MEASURES = Table("measures", {**_NAMED, "variable": VARIABLE, "value": NUMBER}, as_file=False, in_report=None)
 """This table holds all the measures of one clone.

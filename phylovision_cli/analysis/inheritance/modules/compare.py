@@ -1,4 +1,8 @@
-"""Matches modules across the clones of a batch by their shared genes. A group of matched modules is a program."""
+"""Matches modules across the clones of a batch by their shared genes.
+
+The tables number each group of matched modules as a `program`. Sentences call it that only if it is coherent in several
+clones, and otherwise call it a set of inherited genes.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +13,11 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 
 from phylovision_cli.analysis.columns import RIVAL
+from phylovision_cli.analysis.inheritance.modules.cohort_card import recurring_card
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_GENES, MODULES
 from phylovision_cli.analysis.recurrence import (
-    RivalCounts,
+    Recurrence,
+    Recurs,
     count_rivals,
     doubt_of_rivals,
     leading_rivals,
@@ -20,7 +26,8 @@ from phylovision_cli.analysis.recurrence import (
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.card import Bar
+from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.declarations import COUNT, FLAG, TEXT, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
@@ -117,7 +124,7 @@ def _compare(cohort: Cohort) -> Tables:
     return {
         PROGRAMS: recurring_programs(modules, members, enrichment[enrichment["fdr"] < SIGNIFICANT_FDR]),
         BY_CLONE: modules,
-        PROGRAM_RIVALS: count_rivals(modules[modules["coherent"]], "program"),
+        PROGRAM_RIVALS: count_rivals(modules, "program"),
     }
 
 
@@ -126,31 +133,43 @@ def _overview(tables: Tables, _options: Options) -> tuple[int]:
 
 
 @dataclass(frozen=True)
-class RecurringProgram(Claim):
-    """Says that a coherent program recurs in several clones of a batch."""
+class RecurringProgram(Recurs):
+    """Says that a module of inherited genes recurs in several clones of a batch, as a program or as a mere set."""
 
     kind = "module"
     program: int
-    leaders: list[str]
-    n_clones: int
+    module: Recurrence
+    """This describes the matched modules, which are named after two of their core genes."""
+    n_coherent: int
     signature: str | None
-    rivals: RivalCounts
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, f"program_{self.program}")
         if self.signature:
             yield About("enrichment", f"program_{self.program}", self.signature)
 
+    def bars(self) -> list[Bar]:
+        variable = f"{'program' if self.n_coherent > 1 else 'set'}:{self.module.name}"
+        return [Bar(next(self.about()), self.grade, self.module.n_heritable, variable=variable, detail=self.module)]
+
 
 def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
+    """Yield a claim on the program that is coherent in most clones or, failing that, on the commonest set of genes.
+
+    Genes that only mark clades can recur too, since well-expressed genes are the heritable ones everywhere. So a set
+    that is not coherent in several clones is only suggestive.
+    """
     if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
         return
-    # Genes that only mark clades can recur too, since well-expressed genes are the heritable ones everywhere.
-    for row in tables[PROGRAMS].query("n_coherent > 1").nlargest(1, "n_coherent").itertuples():
+    coherent, modules = tables[PROGRAMS].query("n_coherent > 1"), tables[BY_CLONE]
+    for row in (coherent.nlargest(1, "n_coherent") if len(coherent) else tables[PROGRAMS][:1]).itertuples():
         signature = None if pd.isna(row.signature) else row.signature
         rivals = leading_rivals(tables[PROGRAM_RIVALS], "program", row.program)
-        leaders, doubt = row.core_genes.split()[:2], doubt_of_rivals(rivals, row.n_coherent)
-        yield RecurringProgram(row.program, leaders, row.n_coherent, signature, rivals, doubt=doubt)
+        doubt = doubt_of_rivals(rivals, row.n_coherent) if len(coherent) else Doubt.DRIFT
+        name = "/".join(row.core_genes.split()[:2]) or f"no. {row.program}"
+        clones = frozenset(modules["sample"][modules["program"] == row.program])
+        module = Recurrence(name, row.n_clones, None, rivals, doubt, clones)
+        yield RecurringProgram(row.program, module, row.n_coherent, signature, doubt=doubt)
 
 
 COMPARISON = Comparison(
@@ -158,6 +177,7 @@ COMPARISON = Comparison(
     makes=(PROGRAMS, BY_CLONE, PROGRAM_RIVALS),
     run=_compare,
     claims=_claims,
+    card=recurring_card,
     overview_columns={"n_modules": COUNT},
     overview=_overview,
 )

@@ -7,6 +7,7 @@ from phylovision_cli.analysis.columns import RIVAL, TEST
 from phylovision_cli.analysis.inheritance.signatures.outputs import LIKE_EXPRESSION_P, SIGNATURES
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
+    Recurs,
     chance_of_so_many,
     count_rivals,
     recurrence,
@@ -16,6 +17,7 @@ from phylovision_cli.analysis.recurrence import (
     with_rivals,
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
+from phylovision_cli.model.card import Bar
 from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Column, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
@@ -64,7 +66,7 @@ def _overview(tables: Tables, _options: Options) -> tuple[int, str | None]:
 
 
 @dataclass(frozen=True)
-class RecurringSignature(Claim):
+class RecurringSignature(Recurs):
     """Says that a signature is heritable in more clones of a batch than chance would give."""
 
     kind = "signature"
@@ -73,6 +75,10 @@ class RecurringSignature(Claim):
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.signature.name)
 
+    def bars(self) -> list[Bar]:
+        one = self.signature
+        return [Bar(next(self.about()), self.grade, one.n_heritable, variable=f"signature:{one.name}", detail=one)]
+
 
 def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
     """Return claims on the first few signatures that are heritable in many clones.
@@ -80,12 +86,12 @@ def _claims(tables: Tables, _options: Options) -> Iterator[Claim]:
     Well-expressed sets beat random ones in every clone whose genes drift. So a claim is only suggestive unless the
     signature also beats sets of like expression in several clones.
     """
-    table = tables[RECURRING]
+    table, heritable = tables[RECURRING], tables[BY_CLONE][tables[BY_CLONE]["fdr"] <= SIGNIFICANT_FDR]
     p_values = chance_of_so_many(table["n_beyond_expression"], LIKE_EXPRESSION_P * table["n_tested"])
     beyond_expression = table[(table["n_beyond_expression"] > 1) & (false_discovery_rate(p_values) < SIGNIFICANT_FDR)]
-    if named := recurring(beyond_expression, tables[RIVALS], "signature", _MOST_NAMED):
+    if named := recurring(beyond_expression, tables[RIVALS], heritable, "signature", _MOST_NAMED):
         return (RecurringSignature(one, doubt=one.doubt) for one in named)
-    named = recurring(table, tables[RIVALS], "signature", _MOST_NAMED)
+    named = recurring(table, tables[RIVALS], heritable, "signature", _MOST_NAMED)
     return (RecurringSignature(one, doubt=Doubt.DRIFT) for one in named)
 
 

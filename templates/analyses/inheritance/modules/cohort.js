@@ -49,7 +49,7 @@ function recurringModules(cohort) {
     title: "Modules that recur",
     rows: tables.rows("programs"),
     columns: [
-      { ...countColumn("program", "Program"), width: 68 },
+      { ...countColumn("program", "Number"), width: 68 },
       countColumn("n_clones", "Clones"),
       setColumn(cohort, "signature", "Best signature"),
       countColumn(
@@ -72,8 +72,8 @@ function recurringModules(cohort) {
         const id = own && idOf("column", own.variable);
         return id ? [{ clone, view: { panel: "modules", colour: id, module: id } }] : [];
       }),
-    tell: ({ program, n_core_genes, core_genes }, links) => [
-      h("strong", {}, `Program ${program}`),
+    tell: ({ program, n_coherent, n_core_genes, core_genes }, links) => [
+      h("strong", {}, `${n_coherent > 1 ? "Program" : "Set"} ${program}`),
       " is found in ",
       ...links,
       n_core_genes

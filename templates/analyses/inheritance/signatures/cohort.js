@@ -71,5 +71,5 @@ function signatureHeatmap(cohort) {
     ),
     cutRemark(cohort, "signatures", "signatures_by_clone"),
   ];
-  return [heatmapBlock("Heritability of signatures", spec, rows, below)];
+  return [Object.assign(heatmapBlock("Heritability of signatures", spec, rows, below), { id: "signatures" })];
 }
