@@ -57,7 +57,7 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
         best = cohort_table(fifty, "clones")["n_heritable_genes"].idxmax()
         assert reader.rows("Clones")[0][0] == best
         reader.press(best, "Clones", "link")
-        reader.page.wait_for_selector("body.live[data-ready]")
+        reader.page.wait_for_selector("body.reading[data-ready]")
         assert reader.page.title() == best and reader.js("store.catalog.nCells") == 120
         reader.page.go_back()
         heatmap = reader.card("Heritability of signatures").locator("canvas")

@@ -70,7 +70,7 @@ def test_coming_back_from_a_clone_finds_the_view(index):
     link.scroll_into_view_if_needed()
     before = view()
     link.click()
-    index.page.wait_for_selector("body.live[data-ready]")
+    index.page.wait_for_selector("body.reading[data-ready]")
     index.page.go_back()
     index.page.wait_for_selector("body.cohort[data-ready]")
     assert view() == before and before[2] > 0
