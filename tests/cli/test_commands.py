@@ -1,7 +1,7 @@
 import gzip
-import re
 import os
 import pty
+import re
 import subprocess
 import sys
 
