@@ -23,9 +23,9 @@ const DETAIL_IDS = new Map([
 
 /** Return a stored view in today's format. @param {Record<string, any>} view @param {boolean} hasTransitions */
 export function inTodaysFormat(view, hasTransitions) {
-  // A link from the index of a batch names no cells, and always leads to something in Explore.
+  // A link from the index of a batch, or one written by hand, names no cells, and leads to something in Explore.
   if (view.format !== 1 && view.format !== 2)
-    return "format" in view && !("cells" in view) ? { page: "explore", ...view } : view;
+    return Object.keys(view).length && !("cells" in view) ? { page: "explore", ...view } : view;
   // A view holds only what differs from the defaults, and barcodes have had others since format 3.
   const defaults = { radial: true, branches: "inferred", lineage: hasTransitions ? "transitions" : "expansions" };
   return {
