@@ -86,7 +86,11 @@ export function detailsView(store, panels) {
   store.watch(["colouring"], ({ colouring, inspected }) => {
     if (inspected.id && colouring?.variable.id !== inspected.colour) store.set({ inspected: NONE_INSPECTED });
   });
-  store.watch(["panel", "detail", "colouring", "inspected", "geneSet", "module", "grouping", "reach"], (state) => {
+  /** @type {(keyof State)[]} */
+  const keys = ["page", "panel", "detail", "colouring", "inspected", "geneSet", "module", "grouping", "reach"];
+  store.watch(keys, (state) => {
+    // Building a detail can load side files, which the Findings page does not need.
+    if (state.page !== "explore") return;
     const offered = (panels.find(({ id }) => id === state.panel) ?? panels[0]).details;
     const fitting = offered.filter((one) => fits(store, one));
     const detail = fitting.find(({ id }) => id === state.detail) ?? fitting[0];
