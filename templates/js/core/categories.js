@@ -4,7 +4,7 @@ import { BRANCH, channelsOf, hex, INK, MISSING } from "pv/core/colours.js";
 
 /**
  * @import { Variable } from "pv/core/variables.js"
- * @typedef {Pick<Variable, "colours" | "palettePlaces">} Coloured
+ * @typedef {Pick<Variable, "colours" | "palettePlaces" | "restLevel">} Coloured
  * @typedef {Coloured & Pick<Variable, "id" | "levels">} Label
  */
 
@@ -69,8 +69,9 @@ export function categoryColour(place) {
 /** @param {Coloured} variable @param {number} level */
 const placeOf = ({ palettePlaces }, level) => palettePlaces?.[level] ?? level;
 
-/** The user's own colour for a level, or else the usual one. @param {Coloured} variable @param {number} level */
-export const levelColour = (variable, level) => variable.colours?.[level] ?? categoryColour(placeOf(variable, level));
+/** Return a level's colour: grey for the remaining cells, or the user's own, or else the usual one. @param {Coloured} variable @param {number} level */
+export const levelColour = (variable, level) =>
+  level === variable.restLevel ? MISSING : (variable.colours?.[level] ?? categoryColour(placeOf(variable, level)));
 
 /** Return colours for a label's levels that are unlike those taken, as far as there are any. @param {Label} variable @param {string[]} taken */
 function coloursApart(variable, taken) {

@@ -8,7 +8,11 @@ import { idOf, partsOf } from "pv/core/variables.js";
  * @import { Tree } from "pv/core/tree.js"
  * @import { Catalog } from "pv/core/variables.js"
  * @import { View } from "pv/core/view_state.js"
- * @typedef {{name: string, cells: Uint8Array, size: number}} Group its name must make sense away from the report
+ * @typedef {object} Group
+ * @property {string} name for files, with a column's plain name; it must make sense away from the report
+ * @property {string} caption for figures, with a column's name for people
+ * @property {Uint8Array} cells
+ * @property {number} size
  */
 
 /** From this many cells, Compare finds nearly every strong difference. */
@@ -47,7 +51,11 @@ export function relativesMask(tree, node) {
   return tree.cladeMask(above).fill(0, ...tree.clade(node));
 }
 
-/** Nothing for `rest`, or if the group has no cells now. @param {Catalog} catalog @param {View} view @param {string} id */
+/**
+ * Return a group's cells and its names, or nothing for `rest` and for a group that has no cells now.
+ * @param {Catalog} catalog @param {View} view @param {string} id
+ * @returns {Promise<{cells: Uint8Array, name: string, caption?: string} | false | null | undefined>}
+ */
 async function namedCells(catalog, view, id) {
   const { selection, clade, saved } = view;
   const { tree } = catalog;
@@ -63,7 +71,11 @@ async function namedCells(catalog, view, id) {
   if (family !== "level" || !catalog.has(idOf("column", column), view)) return undefined;
   const { values, levels } = await catalog.load(idOf("column", column), view);
   const code = Number(place);
-  return { cells: maskOf(values.length, (cell) => values[cell] === code), name: levelName(column, levels[code]) };
+  return {
+    cells: maskOf(values.length, (cell) => values[cell] === code),
+    name: levelName(column, levels[code]),
+    caption: levelName(catalog.nameOf(idOf("column", column)), levels[code]),
+  };
 }
 
 /**
@@ -82,10 +94,11 @@ export async function groupsOf(catalog, view) {
   if (!a || !b) return undefined;
   const shared = a.cells.map((inA, cell) => inA & b.cells[cell]);
   const [larger, nShared] = [countOf(a.cells) > countOf(b.cells) ? 0 : 1, countOf(shared)];
-  const groups = [a, b].map(({ name, cells }, side) => {
-    if (side !== larger || !nShared) return { name, cells, size: countOf(cells) };
+  const groups = [a, b].map(({ name, caption = name, cells }, side) => {
+    if (side !== larger || !nShared) return { name, caption, cells, size: countOf(cells) };
     const own = cells.map((inGroup, cell) => inGroup - shared[cell]);
-    return { name: `${name}, less the cells of ${"BA"[side]}`, cells: own, size: countOf(own) };
+    const less = `, less the cells of ${"BA"[side]}`;
+    return { name: name + less, caption: caption + less, cells: own, size: countOf(own) };
   });
   const overlap = nShared ? ` The ${counted(nShared, "cell")} in both count only in ${"BA"[larger]}.` : "";
   const sizes = `${counted(groups[0].size, "cell")} in A, ${groups[1].size.toLocaleString("en-US")} in B.${overlap}`;

@@ -1,4 +1,4 @@
-/** Reads the payload that `outputs/report/payload.py` writes. */
+/** Reads the payload that `report/payload.py` writes. */
 
 import { decode, decodeJson } from "pv/core/blobs.js";
 import { RecentCache } from "pv/core/cache.js";

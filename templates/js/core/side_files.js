@@ -1,4 +1,4 @@
-/** The packs that did not fit in the page, which `outputs/report/overflow.py` writes into a folder beside it. */
+/** Loads the packs that did not fit in the page, which `outputs/side_files.py` writes into a folder beside it. */
 
 import { decodeJson } from "pv/core/blobs.js";
 import { decodeParts, PackIndex } from "pv/core/packs.js";

@@ -20,6 +20,7 @@ import { DECLARED } from "pv/declared.js";
  * @property {Float32Array | Float64Array} values for categories, each cell's level, or -1
  * @property {string[]} levels
  * @property {string[]} [colours] the user's own, for each level
+ * @property {number} [restLevel] the level that only holds the remaining cells, which is grey
  * @property {number[]} [palettePlaces] each level's place in the usual palette, which a batch's clones share
  * @property {string} [unit]
  * @property {string[]} [ends] what values under and over zero mean, for a variable whose zero is the point of it
@@ -109,6 +110,7 @@ export class Catalog {
     const { family, name } = partsOf(id);
     if (family === "column" && this.payload.fact("unresolved") && this.payload.columns.get(name)?.family === "fitness")
       return `local branching (${name})`;
+    if (family === "overlap") return this.#nameOfOverlap(name);
     const [control, condition] = this.#conditionsOf(id) ?? [];
     if (condition !== undefined) return `Density, ${condition} against ${control}`;
     return id === SELECTIONS ? "saved selections" : id === CUT ? "clades at the cut" : name;
@@ -152,7 +154,7 @@ export class Catalog {
       return {
         ...base,
         values: await this.genes.score(made.lists.find((list) => list.name === name)?.genes ?? []),
-        unit: "signature score",
+        unit: "pathway score",
       };
     }
     const { parts, slot, step } = await this.payload.load(family, name);
@@ -204,6 +206,14 @@ export class Catalog {
     return [values.subarray(0, this.nCells), values.subarray(this.nCells)];
   }
 
+  /** Return the name for people of the genes that a module and a gene set share, from the names of both. @param {string} name @returns {string} */
+  #nameOfOverlap(name) {
+    const overlap = this.payload.table("enrichment").find((row) => row.overlap_signature === name);
+    const module = this.payload.table("modules").find((row) => row.module === overlap?.module);
+    if (!overlap || !module) return name;
+    return `${this.nameOf(idOf("column", module.variable))} ∩ ${this.nameOf(idOf("signature", overlap.signature))}`;
+  }
+
   /** Return the control and the condition that a ratio of densities compares, or nothing for another variable. @param {string} id */
   #conditionsOf(id) {
     const [{ columns, manifest }, { family, name }] = [this.payload, partsOf(id)];
@@ -230,7 +240,7 @@ export class Catalog {
       "other cells",
       ...(values.includes(several) ? ["in several"] : []),
     ];
-    return { kind: /** @type {const} */ ("categorical"), values, levels };
+    return { kind: /** @type {const} */ ("categorical"), values, levels, restLevel: other };
   }
 
   /** The largest clades are numbered; single cells are left grey. @param {Made} made */

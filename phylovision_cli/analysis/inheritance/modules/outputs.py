@@ -64,7 +64,7 @@ MODULE_SCORE = CellValues(
     "module",
     made_from="neighbours",
     column_pattern="module_.+",
-    unit="module score",
+    unit="program score",
     members=_genes_of_module,
     title=_leading_genes,
 )
@@ -110,5 +110,5 @@ def _overlaps_by_p_value(findings: Outputs) -> tuple[pd.Series, int]:
 
 
 OVERLAP_SCORES = Scores(
-    "overlap", noun="overlap signature", unit="signature score", members=OVERLAP_GENES, ranking=_overlaps_by_p_value
+    "overlap", noun="overlap signature", unit="pathway score", members=OVERLAP_GENES, ranking=_overlaps_by_p_value
 )

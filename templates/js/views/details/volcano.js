@@ -25,7 +25,7 @@ export const volcano = {
       shade: row.fdr <= level ? 1 + Number(row.statistic > 0) : 0,
     }));
     const shades = [`FDR over ${level}`, "higher in B", "higher in A"];
-    const [a, b] = [comparison.a, comparison.b].map(({ name, size }) => `${name} (${counted(size, "cell")})`);
+    const [a, b] = [comparison.a, comparison.b].map(({ caption, size }) => `${caption} (${counted(size, "cell")})`);
     const subtitle = `A: ${a}. B: ${b}. ${comparison.test}.`;
     const xTitle = centred ? "AUC − 0.5" : "log₂ fold change of the means, A over B";
     return {

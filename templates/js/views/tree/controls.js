@@ -2,6 +2,7 @@
 
 import { percent } from "pv/core/format.js";
 import { CUT } from "pv/core/variables.js";
+import { isBarcoded } from "pv/core/view_state.js";
 import { button, choicesOf, dropdown, field, fill, h, iconButton, menu, segmented } from "pv/ui/dom.js";
 import { download } from "pv/ui/download.js";
 import { zoomButtons } from "pv/ui/zoom.js";
@@ -140,6 +141,7 @@ export function cladeBar(store, tree, fitAsRows) {
         ),
       isClade &&
         clade > 0 &&
+        !isBarcoded(store.catalog) &&
         store.catalog.genes.haveValues &&
         button("Compare with sisters", () => store.compareWithSisters(clade), { "aria-controls": "side" }),
       isClade && button("Newick", newick, { title: "Download this clade" }),
