@@ -125,6 +125,20 @@ class Reader:
         self.settle()
         return self.page.locator("#findings")
 
+    def follow(self, name, sentence="", *, tap=False):
+        """Go to Findings, open every card's "In full", and press the first link of this name in such a sentence."""
+        findings = self.findings()
+        for details in findings.locator("details").all():
+            if details.get_attribute("open") is None:
+                details.locator("summary").click()
+        link = findings.locator("details li", has_text=sentence).get_by_role("link", name=name, exact=True).first
+        if tap:
+            link.tap()
+        else:
+            link.click()
+            self.page.mouse.move(0, 0)
+        self.settle()
+
     def tab(self, name):
         """Open a panel, by way of its tab and its section."""
         open_panel(self.page, name)

@@ -14,7 +14,7 @@ ACCENT = "#0b6a7c"
 
 def test_the_heatmap_counts_each_clones_states(open_page, barcoded):
     reader = open_page(barcoded.page)
-    reader.page.locator("#summary a", has_text="fate A and fate B").click()
+    reader.follow("fate A and fate B")
     assert reader.rows("States that share clones")[0][:2] == ["fate A", "fate B"]
     cells = barcoded.table("cells")
     counts = pd.crosstab(cells["barcode"], cells["cell_type"])
@@ -26,7 +26,7 @@ def test_the_heatmap_counts_each_clones_states(open_page, barcoded):
 
 def test_a_fate_gene_opens_clone_by_clone(open_page, barcoded):
     reader, best = open_page(barcoded.page), barcoded.table("fate_genes").query("r > 0").iloc[0]
-    reader.page.locator("#summary").get_by_role("link", name=best["gene"]).first.click()
+    reader.follow(best["gene"], "early cells")
     assert best["gene"] in [row[0] for row in reader.rows("Early genes and later fate")]
     figure = reader.export("Details", "SVG").read_text()
     assert f"later share of {best['state']}" in figure and best["gene"] in figure
@@ -86,6 +86,9 @@ def test_barcodes_open_without_a_radial_tree_parsimony_or_sisters_unless_an_old_
     for tab in ("Lineage", "Compare"):
         reader.tab(tab)
         assert not re.search("parsimony|sisters", reader.page.locator("#main").inner_text())
+    reader.js("store.selectClade(1)")
+    buttons = reader.page.locator(".clade-bar button").all_text_contents()
+    assert "Newick" in buttons and "Compare with sisters" not in buttons
     assert reader.card("Tree").is_hidden() and not reader.js("state.radial")
     old = open_page(barcoded.page, "#view=" + quote('{"format": 2, "panel": "lineage"}'))
     assert old.js("state.radial") and old.card("Tree").is_visible() and old.card("Routes").is_visible()

@@ -103,6 +103,7 @@ def test_kept_selections_are_groups_to_compare_and_to_split_by(reader, example):
     reader.press("Group and colour by these")
     assert list(reader.values()) == list(cells["tissue"].map({"liver": 0, "lymph node": 1, "primary": 2}))
     assert reader.js("state.grouping.levels") == ["my liver", "my lymph node", "other cells"]
+    assert reader.js("state.colouring.palette.at(-1) === (await import('pv/core/colours.js')).MISSING")
     reader.tab("Compare")
     reader.choose("Group B", "my liver")
     sizes, status = cells["tissue"].value_counts(), reader.page.locator("#compare-status")

@@ -22,9 +22,9 @@ def edited(tiny, written, tmp_path_factory):
     return run(file.with_name("r.html"), "-t", tiny / "tree.nwk", "--characters", file, *as_written, *FAST)
 
 
-def test_the_summary_shows_the_heatmap_of_what_was_read(open_page, edited, written):
+def test_findings_lead_to_the_heatmap_of_what_was_read(open_page, edited, written):
     reader, in_order = open_page(edited.page), written.loc[edited.results.cells]
-    reader.press("Edits at 3 sites", role="link")
+    reader.follow("Edits at 3 sites")
     leaves, last = edited.results.tree.leaves, in_order["r3"].to_numpy()
     colours = pd.Series(map(tuple, reader.rim_pixels(leaves, 13)[:, :3].tolist())).groupby(last).unique()
     assert colours.map(len).eq(1).all() and colours.str[0].is_unique

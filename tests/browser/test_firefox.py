@@ -55,6 +55,7 @@ def settled(firefox, expression):
 def visit(firefox, address):
     firefox.navigate(address)
     firefox.find_element("css selector", "body[data-ready]")
+    firefox.find_element("xpath", "//*[@id='pages']/button[.='Explore']").click()
 
 
 def test_the_report_works_in_firefox(firefox, example):

@@ -40,6 +40,8 @@ def rough(row):
 
 def test_heritability_leads_the_tables_the_legend_and_the_overview(reader, example):
     modules, signatures = example.table("modules"), example.table("signatures", "signature")
+    reader.tab("Genes")
+    reader.detail("Leading programs")
     bars = reader.chart("Details")[0]
     best = modules.sort_values("heritability", ascending=False, kind="stable")
     np.testing.assert_allclose(bars["x"], 100 * best["heritability"], rtol=1e-5)
@@ -76,7 +78,7 @@ def test_results_without_heritability_have_no_column_for_it(open_page, tmp_path)
         assert "FDR" in headings and not headings & {"Heritability", "In space"}
 
 
-def test_the_curve_of_likeness_and_the_stable_states_are_the_tables(open_page, placed):
+def test_the_curve_of_likeness_and_the_shared_states_are_the_tables(open_page, placed):
     reader = open_page(placed.page)
     curves, calls = placed.table("likeness"), placed.table("durations", "name")["duration"]
     gene = calls.index[calls.isna()][0]
@@ -89,19 +91,20 @@ def test_the_curve_of_likeness_and_the_stable_states_are_the_tables(open_page, p
         assert {4, 5} <= set(thin["x"]) and 1 not in thin["x"]
         return reader.card("Details").inner_text()
 
-    reader.page.locator("#summary li", has_text="is lasting").get_by_role("link", name="invasiveness").click()
+    reader.tab("Metadata")
+    reader.pick("Your metadata", "invasiveness")
+    reader.detail("How long")
     assert calls["invasiveness"] == "lasting" and "Lasting:" in check("invasiveness")
     reader.tab("Genes")
     reader.type_ahead(gene)
     reader.detail("How long")
     assert "Called neither" in check(gene)
 
-    reader.tab("Summary")
-    reader.page.locator("#summary li", has_text="stable on the tree").get_by_role("link").first.click()
-    states = placed.table("states").query("variable == 'tissue'").sort_values("heritability", ascending=False)
-    stable, fleeting, _ = reader.chart("Details")
-    np.testing.assert_allclose(stable["x"], 100 * states.query("stability == 'stable'")["heritability"], rtol=1e-5)
-    assert len(fleeting["x"]) == (states["stability"] == "fleeting").sum()
+    reader.follow("tissue", "of the sisters of a cell")
+    states = placed.table("states").query("variable == 'tissue'").sort_values("n_cells", ascending=False, kind="stable")
+    observed, by_chance = reader.chart("Details")
+    np.testing.assert_allclose(observed["x"], 100 * states["relatives_alike"], rtol=1e-5)
+    np.testing.assert_allclose(by_chance["x"], 100 * states["by_chance"], rtol=1e-5)
     reader.click(reader.chart_point("Details", 10, 1))
     assert list(reader.selected()) == list(np.flatnonzero(placed.table("cells")["tissue"] == states["state"].iloc[1]))
 
@@ -123,7 +126,7 @@ def test_a_shift_is_marked_and_leads_to_its_sisters(open_page, example):
 
     assert not is_marked(node)
     reader.js("store.set({folded: [arg]})", int(tree.parent[node]))
-    reader.page.locator("#summary li", has_text="On the branch").get_by_role("link", name=shift["name"]).click()
+    reader.follow(shift["name"], "On the branch")
     key = f"shift: {'rises' if shift['shift'] > 0 else 'falls'} by more than drift explains"
     assert is_marked(node) and key in reader.card("Tree").inner_text()
     svg = Svg(reader.export("Tree", "SVG").read_text())
@@ -180,14 +183,15 @@ def test_the_tissue_opens_beside_the_embedding_in_true_proportions(open_page, pl
     assert scales(reader.cell_points(1), position)[0] == pytest.approx(across, rel=1e-3)
 
 
-def test_the_summary_leads_to_the_tissue_unless_it_is_hidden(open_page, placed, tmp_path):
+def test_findings_lead_to_the_tissue_unless_it_is_hidden(open_page, placed, tmp_path):
     reader = open_page(placed.page, size=PHONE, touch=True)
-    reader.page.locator("#summary").get_by_role("link", name="in the tissue").last.click()
-    reader.settle()
+    reader.follow("in the tissue", "sit close together")
     assert reader.card("Embedding").get_by_text("tissue y").is_visible() and reader.misfits() == []
     succeed("render", placed.folder, "--hide", "spatial", "-o", tmp_path / "hidden.html")
     reader = open_page(tmp_path / "hidden.html")
-    assert "through position in the tissue" in reader.page.locator("#summary").inner_text()
+    findings = reader.page.locator("#findings")
+    assert "through position in the tissue" in " ".join(findings.text_content().split())
+    assert findings.locator("a", has_text=re.compile("in the tissue|position")).count() == 0
     reader.type_ahead(placed.table("genes").query("rival == 'position' and confounded == True")["gene"].iloc[0])
     assert "Rival: position" in reader.card("Legend").inner_text()
     assert reader.page.get_by_role("link", name=re.compile("in the tissue|position")).count() == 0

@@ -29,8 +29,9 @@ def cells_by_tissue(example):
 
 
 def place(page):
-    """Return the title of the open panel, and what the legend is about."""
-    tab = page.locator("#sections [aria-selected=true]").text_content()
+    """Return the title of the open panel, or else "Findings", and what the legend is about."""
+    tabs = "#pages" if page.locator("#findings").is_visible() else "#sections"
+    tab = page.locator(f"{tabs} [aria-selected=true]").text_content()
     return tab, page.locator(".legend h2").first.text_content()
 
 
@@ -50,7 +51,8 @@ def ready(reader):
     reader.settle()
 
 
-def test_back_steps_through_views_and_kept_selections_outlast_it_and_leaving(reader, example):
+def test_back_steps_through_views_and_kept_selections_outlast_it_and_leaving(open_page, example):
+    reader = open_page(example.page, explore=False)
     liver, address = cells_by_tissue(example)["liver"], reader.page.url
     reader.tab("Signatures")
     reader.pick("Signatures", "PLANTED_LIVER")
@@ -59,7 +61,11 @@ def test_back_steps_through_views_and_kept_selections_outlast_it_and_leaving(rea
     keep(reader, "liver", "mine")
     assert go(reader, -3) == ("Pathways", "PLANTED_LIVER")
     np.testing.assert_allclose(reader.values(), example.results.findings.scores["signature"]["PLANTED_LIVER"], 1e-6)
-    assert [go(reader, -1) for _ in range(3)] == [("Pathways", "tissue"), ("Programs", "tissue"), ("Summary", "tissue")]
+    assert [go(reader, -1) for _ in range(3)] == [
+        ("Pathways", "tissue"),
+        ("Programs", "tissue"),
+        ("Findings", "tissue"),
+    ]
     assert not len(reader.selected())
     assert go(reader, 6) == ("Selections", "tissue")
     assert kept(reader) == {"mine": liver} and len(reader.selected()) == len(liver)
@@ -67,7 +73,7 @@ def test_back_steps_through_views_and_kept_selections_outlast_it_and_leaving(rea
     reader.page.goto("about:blank")
     reader.page.goto(address)
     ready(reader)
-    assert place(reader.page) == ("Summary", "tissue")
+    assert place(reader.page) == ("Findings", "tissue")
     reader.tab("Selections")
     assert kept(reader) == {"mine": liver}
 
@@ -90,7 +96,7 @@ def test_on_a_host_a_reload_keeps_the_view_and_two_tabs_keep_each_others_work(br
         reader.page.reload()
         ready(reader)
         assert kept(reader) == {"selection": tissues["primary"], "mine": tissues["liver"]}
-        assert len(reader.selected()) == len(tissues["liver"]) and go(reader, -2) == ("Summary", "tissue")
+        assert len(reader.selected()) == len(tissues["liver"]) and go(reader, -3) == ("Findings", "tissue")
         reader.close()
 
 
@@ -103,9 +109,9 @@ def test_in_a_notebook_selections_are_kept_and_back_steps_through_views(browser,
     frame.get_by_title("Select liver").click()
     frame.get_by_label("Name of the selection").press("Enter")
     assert "cannot remember them here" in frame.get_by_label("Kept selections").inner_text()
-    page.evaluate("history.go(-2)")
-    frame.wait_for_selector("#summary")
-    page.evaluate("history.go(2)")
+    page.evaluate("history.go(-3)")
+    frame.wait_for_selector("#findings")
+    page.evaluate("history.go(3)")
     frame.get_by_label("Rename selection").wait_for()
     assert f"{len(cells_by_tissue(example)['liver'])} cells" in frame.get_by_label("Kept selections").inner_text()
     page.close()

@@ -11,10 +11,10 @@ def link(**view):
 
 
 def test_each_panel_says_what_was_cut_and_the_rows_look_so(open_cut, cut):
-    reader = open_cut(cut.page)
+    reader = open_cut(cut.page, explore=False)
     held, total = len(cut.genes_in_page), len(cut.genes)
     assert reader.requests == [] and reader.failures == []
-    for panel in ("Summary", "Signatures", "Modules", "States", "Compare", "Genes"):
+    for panel in ("Signatures", "Modules", "States", "Compare", "Genes"):
         reader.tab(panel)
         notice = reader.page.locator("#side .notice:visible").first
         assert f"{total - held:,} of {total:,} genes were left out to keep the file small" in notice.inner_text()
@@ -45,7 +45,9 @@ def test_a_link_to_what_the_report_lacks_says_so(open_cut, cut):
     alert, gene = reader.page.get_by_role("alert"), cut.genes_beside[0]
     assert alert.inner_text().endswith("this report lacks stress.")
     assert reader.js("[state.colour, state.radial]") == ["column:tissue", False]
-    reader.js("location.hash = arg", link(colour=f"gene:{gene}", pins=[f"gene:{gene}", "column:cell_type"]))
+    # A page that has just opened does not yet know that its side files are absent.
+    reader = open_cut(cut.page, link(colour=f"gene:{gene}", pins=[f"gene:{gene}", "column:cell_type"]))
+    alert = reader.page.get_by_role("alert")
     alert.get_by_text(f"The values of {gene} in each cell are not in this report.").wait_for()
     assert "folder “r_more”" in alert.inner_text()
     assert reader.js("[state.colour, ...state.pinned.map(({ variable }) => variable.name)]") == [

@@ -52,14 +52,11 @@ def test_on_a_small_laptop_a_detail_has_room_for_its_plot(open_page, example):
 def test_on_a_phone_a_link_brings_its_row_and_a_row_its_picture_into_view(open_page, example):
     reader = open_page(example.page, size=PHONE, touch=True)
     gene = example.table("genes")["gene"][0]
-    reader.page.locator("#summary").get_by_role("link", name=gene, exact=True).first.tap()
-    reader.settle()
+    reader.follow(gene, tap=True)
     assert in_sight(reader, reader.page.locator('#side .row[aria-selected="true"]:visible', has_text=gene))
     reader.bring("Tree")
     assert in_sight(reader, reader.card("Tree")) and reader.card("Legend").locator("h2").inner_text() == gene
-    reader.tab("Summary")
-    reader.page.locator("#summary li.minor").get_by_role("link", name="invasiveness").first.tap()
-    reader.settle()
+    reader.follow("invasiveness", "rises with", tap=True)
     assert in_sight(reader, reader.card("Details")) and "Pearson r" in reader.card("Details").inner_text()
     reader.tab("Signatures")
     reader.press("Enlarge", "Signatures")
@@ -71,10 +68,10 @@ def test_on_a_phone_a_link_brings_its_row_and_a_row_its_picture_into_view(open_p
 
 
 def test_a_phone_explains_its_words(open_page, example):
-    reader = open_page(example.page, size=PHONE, touch=True)
-    reader.page.get_by_role("link", name="What the words mean").tap()
+    reader = open_page(example.page, size=PHONE, touch=True, explore=False)
+    reader.page.get_by_role("link", name="Methods and words").tap()
     reader.settle()
-    assert in_sight(reader, reader.page.get_by_role("heading", name="The summary’s words"))
+    assert in_sight(reader, reader.page.locator("#about").get_by_role("heading", name="words").first)
     reader.tab("Signatures")
     reader.card("Signatures").get_by_role("button", name="FDR").tap()
     reader.outlast(0)
@@ -158,9 +155,9 @@ def test_on_a_laptop_the_tree_is_large_and_panes_are_resized_or_put_away(open_pa
     assert reader.misfits() == [] and reader.card("Embedding").locator(".sized").last.bounding_box()["height"] > 150
 
 
-def test_a_browser_without_popovers_is_told_what_it_needs_and_shown_the_summary(browser, example):
+def test_a_browser_without_popovers_is_told_what_it_needs_and_shown_the_findings(browser, example):
     with browser.new_page() as page:
         page.add_init_script("delete HTMLElement.prototype.togglePopover")
         page.goto(example.page.as_uri())
         assert "Safari 17" in page.get_by_role("alert").inner_text(timeout=5000)
-        assert page.locator("#summary").is_visible()
+        assert page.locator("#findings").is_visible()

@@ -21,7 +21,7 @@ def labelled(tiny, tmp_path_factory):
     cells.assign(arm=arms, mg=np.arange(len(cells)) / 8).to_csv(folder / "m.csv", index=False)
     (folder / "s.gmt").write_text((tiny / "signatures.gmt").read_text().replace("PLANTED_HERITABLE_A", SET))
     files = ["-e", tiny / "expression.h5ad", "-t", tiny / "tree.nwk", "-m", folder / "m.csv", "-s", folder / "s.gmt"]
-    return run(folder / "r.html", *files, "--compare", "arm", "--label", f"mg={LABEL}")
+    return run(folder / "r.html", *files, "--compare", "arm", "--label", f"mg={LABEL}", "--label", "arm=Treatment")
 
 
 def test_either_name_finds_a_variable_and_one_is_shown(open_page, labelled, browser):
@@ -35,6 +35,12 @@ def test_either_name_finds_a_variable_and_one_is_shown(open_page, labelled, brow
         assert any(line.startswith(f"{shown}: ") for line in reader.tooltip(reader.cell_points()[0]))
     options = FigureOptions(part="embedding", color=(SET, LABEL), width="183mm")
     assert {"Estrogen response late", LABEL} <= set(Svg(draw(browser, labelled.page, options).svg).texts)
+
+
+def test_a_comparison_has_the_label_in_its_figure_and_the_plain_name_in_its_table(open_page, labelled):
+    reader = open_page(labelled.page, link(panel="compare", compareA="level:0:arm"))
+    assert "A: Treatment = " in Svg(reader.export("Details", "SVG").read_text()).words
+    assert reader.csv("Genes that differ")["group_a"].str.startswith("arm = ").all()
 
 
 def test_a_ratio_of_densities_is_centred_on_zero_with_named_ends_and_no_fdr(open_page, labelled):

@@ -18,15 +18,15 @@ def test_the_report_works_in_a_notebooks_frame_with_the_users_colours(browser, t
     page.set_content(results.report()._repr_html_())
     frame = page.main_frame.child_frames[0]
     frame.wait_for_selector("body[data-ready]")
+    frame.focus("#findings a[data-view]")
+    page.keyboard.press("Enter")
+    frame.wait_for_selector("#findings", state="hidden")
     frame.evaluate("window.phylovision.store.colourBy('column:site')")
     for colour in ("rgb(227, 119, 194)", "rgb(0, 255, 0)"):
         frame.wait_for_selector(f'#main [style*="{colour}"]')
     box = page.locator("iframe").bounding_box()
     assert box["x"] + box["width"] <= 1000 and frame.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator("body > div").bounding_box()["height"] == pytest.approx(box["height"], abs=1)
-    frame.focus("#summary a[data-view]")
-    page.keyboard.press("Enter")
-    frame.wait_for_selector("#summary", state="hidden")
     assert frame.url == "about:srcdoc" and frame.evaluate("origin") == "null"
     page.close()
     assert problems == []

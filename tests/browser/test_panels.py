@@ -12,18 +12,20 @@ def two(value):
     return f"{value:.2f}".replace("-", "−")
 
 
-def test_the_summary_opens_first_and_its_links_lead_to_their_views(reader, example):
+def test_findings_open_first_and_their_links_lead_to_their_views(open_page, example):
+    reader = open_page(example.page, explore=False)
+    assert reader.page.locator("#findings").is_visible() and reader.page.locator("#side").is_hidden()
     variable = example.table("module_correlations").query("variable == 'invasiveness'").nlargest(1, "r").iloc[0]
-    reader.page.locator("#summary li.minor").get_by_role("link", name="invasiveness").first.click()
+    reader.follow("invasiveness", "rises with")
     assert reader.js("[state.panel, state.colour]") == ["modules", f"column:module_{variable['module']}"]
     text = reader.card("Details").inner_text()
     assert f"Pearson r = {two(variable['r'])}" in text and f"{two(variable['low'])} to {two(variable['high'])}" in text
 
 
-def test_the_summary_shows_without_scripts(browser, example):
+def test_findings_show_without_scripts(browser, example):
     page = browser.new_page(java_script_enabled=False)
     page.goto(example.page.as_uri())
-    assert page.get_by_text("Also found", exact=True).is_visible() and page.locator("#needs-scripts").is_visible()
+    assert page.locator("#card-inherited .said").is_visible() and page.locator("#needs-scripts").is_visible()
     page.close()
 
 
@@ -103,8 +105,10 @@ def test_modules_their_heatmap_and_their_overlaps(reader, example):
     reader.tab("Modules")
     leaders = example.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
     assert [[row[0], *row[2:4]] for row in reader.rows("Modules")] == [
-        [leaders[m.module], str(m.n_genes), "program"] for m in example.table("modules").itertuples()
+        [leaders[m.module], str(m.n_genes), "program" if m.coherent else "set"]
+        for m in example.table("modules").itertuples()
     ]
+    assert list(example.table("modules")["coherent"]) == [False, True, True, True]
     assert reader.rows("Heritable genes")[0][0] == example.table("genes")["gene"][0]
     genes, box = list(findings.tables["paired_genes"]["gene"]), reader.page.locator("#side canvas").bounding_box()
     names, z, _ = reader.tooltip((box["x"] + box["width"] / 2, box["y"] + 70))
@@ -120,6 +124,7 @@ def test_modules_their_heatmap_and_their_overlaps(reader, example):
     assert reader.rows("Details")[0][:2] == [best["signature"], str(best["overlap"])]
     reader.card("Details").get_by_role("button", name="Show").first.click()
     np.testing.assert_array_equal(reader.values(), findings.scores["overlap"][best["overlap_signature"]])
+    assert reader.card("Legend").locator("h2").inner_text() == f"{leaders[2]} ∩ {best['signature']}"
 
 
 def test_any_gene_by_type_ahead_with_its_heritability(reader, example):
@@ -217,7 +222,6 @@ def test_proteins_and_own_embeddings_are_variables_and_axes_like_any(open_page, 
     )
     reader, expected = open_page(output.page), truth["heritable_a"][output.results.cells]
     assert reader.page.locator("#tabs button").all_inner_texts() == [
-        "Summary",
         "Lineage",
         "Cells",
         "Methods",

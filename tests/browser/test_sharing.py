@@ -34,7 +34,7 @@ def test_exported_views_are_vectors_with_their_legend(reader, example, card):
     legend = reader.js("state.colouring.legend.ramp")
     root, texts = svg_of(reader.export(card, "SVG"))
     assert {program_name(example, 1), legend["low"], legend["high"]} <= texts
-    assert "module score" in " ".join(text.strip() for text in root.itertext() if text.strip())
+    assert "program score" in " ".join(text.strip() for text in root.itertext() if text.strip())
     png = reader.export(card, "PNG").read_bytes()
     assert (
         struct.unpack(">II", png[16:24]) == (4 * int(root.get("width")), 4 * int(root.get("height")))
@@ -119,9 +119,11 @@ def old_report(tmp_path_factory):
 @pytest.mark.parametrize("file", ["view-1.json", "view-2.json", "view-3.json"])
 def test_a_view_of_each_format_opens(open_page, old_report, file):
     text = (FORMATS / file).read_text()
-    reader = open_page(old_report, f"#view={quote(text)}")
+    reader = open_page(old_report, f"#view={quote(text)}", explore=False)
     saved = reader.js("import('pv/core/view_state.js').then((m) => m.viewToText(state, store.catalog))")
-    assert json.loads(saved) == json.loads(text) | {"format": 3}
+    # Before there were two pages, every view was one of Explore.
+    page = {"page": "explore"} if json.loads(text)["format"] < 3 else {}
+    assert json.loads(saved) == json.loads(text) | {"format": 3} | page
     assert list(reader.selected()) == list(range(10, 40))
 
 
@@ -139,10 +141,9 @@ def open_detail(reader):
 
 def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
     titles = {
-        "summary": ["Leading programs", "Selection"],
         "signatures": ["Genes", "By group", "Depth"],
         "modules": ["Metadata", "Enrichment", "Overlaps"],
-        "genes": ["This gene", "Inherited or changing"],
+        "genes": ["This gene", "Inherited or changing", "Leading programs", "Selection"],
         "lineage": ["Goes with branching"],
         "states": ["Along pseudotime", "Goes with density", "Rare clades"],
         "compare": ["Volcano"],
@@ -156,6 +157,8 @@ def test_links_of_format_1_open_each_detail_by_the_title_that_it_had(reader):
 
 def test_an_old_link_to_a_detail_of_the_summary_opens_its_new_home(reader):
     for view, panel, title in (
+        ({"format": 1, "detail": "Leading programs"}, "genes", "Leading programs"),
+        ({"format": 1, "panel": "summary", "detail": "Selection"}, "modules", "Selection"),
         ({"format": 1, "detail": "Inherited or plastic"}, "signatures", "Inherited or plastic"),
         ({"format": 1, "detail": "Across clusters"}, "lineage", "Across clusters"),
         ({"format": 2, "panel": "summary", "detail": "shifts"}, "signatures", "Shifts"),
@@ -164,8 +167,8 @@ def test_an_old_link_to_a_detail_of_the_summary_opens_its_new_home(reader):
         assert reader.js("[state.panel, state.message]") == [panel, None] and open_detail(reader) == title
 
 
-def test_every_link_of_the_summary_finds_its_view(reader):
-    links = reader.page.locator("#summary a[data-view]").all()
+def test_every_link_of_the_findings_finds_its_view(reader):
+    links = reader.page.locator("#findings a[data-view]").all()
     for link in links:
         link.dispatch_event("click")
         view = json.loads(link.get_attribute("data-view"))
@@ -174,12 +177,13 @@ def test_every_link_of_the_summary_finds_its_view(reader):
 
 
 def test_a_link_to_an_absent_tab_or_detail_says_so(open_page, old_report):
-    reader = open_page(old_report)
-    link = reader.page.locator("#summary a[data-view]").first
+    reader = open_page(old_report, explore=False)
+    first_panel = reader.js("state.panel")
+    link = reader.page.locator("#findings a[data-view]").first
     link.evaluate("""(link) => link.dataset.view = '{"panel": "absent"}'""")
     link.click()
     assert "lacks the panel “absent”" in reader.page.get_by_role("alert").inner_text()
-    assert reader.js("state.panel") == "summary"
+    assert reader.js("state.panel") == first_panel
     for view, lacking in (({"panel": "gone"}, "panel “gone”"), ({"panel": "genes", "detail": "x"}, "detail “x”")):
         follow(reader, {"format": 2, **view})
         assert lacking in reader.page.get_by_role("alert").inner_text()
@@ -218,6 +222,8 @@ def test_hostile_names_show_as_typed_and_run_nowhere(open_page, hostile):
     assert {name.replace("=1+1", "'=1+1") for name in HOSTILE} <= set(reader.csv("Genes")["gene"])
     cell = hostile.results.cells.get_loc(HOSTILE[0])
     assert reader.js("(await import('pv/views/shared.js')).describeCell(store, arg)[0]", cell) == HOSTILE[0]
+    # Findings has bold numbers of its own, so there a name that became markup shows by its text.
+    assert "x" not in reader.page.locator("#findings b").all_text_contents()
     for place in reader.visit_everything():
-        assert reader.page.locator("b, img, tspan[style*=bold]").count() == 0, place
+        assert reader.page.locator("b:not(#findings b), img, tspan[style*=bold]").count() == 0, place
     assert reader.js("Object.keys(Object.prototype).length") == 0

@@ -30,8 +30,9 @@ def test_a_renamed_page_colours_scores_and_compares_every_gene(open_cut, open_pa
     if is_hosted:  # the folder may be renamed along with it
         (tmp_path / "r_more").rename(tmp_path / "for #1 100%_more")
     with served(tmp_path) if is_hosted else nullcontext(tmp_path.as_uri()) as place:
-        reader = open_cut(f"{place}/{page.as_uri().rpartition('/')[2]}")
+        reader = open_cut(f"{place}/{page.as_uri().rpartition('/')[2]}", explore=False)
         assert reader.requests == []
+        reader.explore()
         for gene in (cut.genes_beside[0], cut.genes_beside[-1], cut.genes_in_page[0]):
             reader.type_ahead(gene)
             np.testing.assert_allclose(reader.values(), cut.logs[gene], rtol=1e-12)
@@ -88,8 +89,9 @@ def test_rounded_values_say_so_and_give_way_to_the_exact_ones(open_cut, example,
     monkeypatch.setattr("phylovision_cli.report.encoding.LEAST_CELLS", 0)
     cut = Cut.of(example, tmp_path / "r.html")
     exact = example.results.findings.variable("module_1").values
-    reader = open_cut(cut.page)
+    reader = open_cut(cut.page, explore=False)
     assert reader.requests == []
+    reader.explore()
     reader.type_ahead("module_1")
     assert 0 < np.abs(reader.values() - exact).max() < np.ptp(exact) / 256
     assert "rounded" in reader.export("Tree", "SVG").read_text()
