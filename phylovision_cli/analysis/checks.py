@@ -33,6 +33,10 @@ class ChecksCard(Card):
     limits: list[Bar]
     """These could only have hidden inheritance, so they have no tick and leave the grade alone."""
 
+    @property
+    def shows_grade(self) -> bool:
+        return bool(self.checks)
+
     def bars(self) -> list[Bar]:
         return [*self.checks, *self.limits]
 

@@ -255,7 +255,8 @@ def _clone_rows(results: Results, forest: Tree, chief: Colouring, label: Colouri
         leaders = leaders.set_axis(["clone", "state"], axis=1).drop_duplicates("clone", keep=False)
         clones["state"] = leaders.set_index("clone")["state"].astype(object)
     clones = clones[clones["size"] > 1].sort_values("size", ascending=False, kind="stable")
-    named = list(clones["state"].value_counts().index[:_MOST_CLONE_ROWS])
+    coloured = label.levels if label else []
+    named = [state for state in clones["state"].value_counts().index if state in coloured][:_MOST_CLONE_ROWS]
     rows = [
         *((state, clones[clones["state"] == state]) for state in named),
         (None, clones[~clones["state"].isin(named)]),
