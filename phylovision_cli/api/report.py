@@ -71,7 +71,7 @@ class Report:
 
         Args:
             path: The file to write, which ends in `.svg`, `.pdf` or `.png`.
-            part: "tree", "embedding", "values" or another plot. The error for a wrong name lists them.
+            part: "tree", "embedding", "top_picture", "card_inherited" or another plot. A wrong name lists them.
             color: A column, gene or signature. Several give rings of the tree, or plots side by side.
             link: The address of a view to begin from, copied from the browser.
             width: The width in print, such as "89mm" or "3.5in". By default 89 mm, or more if its labels need it.

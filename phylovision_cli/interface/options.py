@@ -226,7 +226,7 @@ FIGURE = Section(
     "Figure",
     (
         "--part",
-        "The plot: tree, embedding, values, pairs, enrichment_ratio, trends and others. A wrong name lists them.",
+        "The plot: tree, embedding, values, top_picture, card_inherited and others. A wrong name lists them.",
         {"default": FigureOptions.part, "metavar": "NAME"},
     ),
     (

@@ -4,6 +4,7 @@ import { decodeJson } from "pv/core/blobs.js";
 import { Tables } from "pv/core/tables.js";
 import { byId } from "pv/ui/dom.js";
 import { cohortBlocks } from "pv/views/cohort.js";
+import { offerDownloads } from "pv/views/figures/cards.js";
 import { resumeView } from "pv/views/index_memory.js";
 
 const { fdr, tables, sizes, headings, shownNames, modules } = await decodeJson(byId("payload").textContent ?? "");
@@ -17,5 +18,6 @@ const names = new Map(shownNames);
 const nameOf = (family, name) => names.get(`${family}:${name}`) ?? name;
 byId("main").append(...cohortBlocks(new Tables(tables, declared), { fdr, sizes, headings, nameOf }, comparisons));
 byId("needs-scripts").hidden = true;
+offerDownloads();
 await resumeView();
 document.body.dataset.ready = "true";

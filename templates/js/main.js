@@ -8,6 +8,7 @@ import { loadPlotly } from "pv/ui/plotly.js";
 import { loadSideScript } from "pv/ui/side_script.js";
 import { detailsView } from "pv/views/details/view.js";
 import { embeddingView } from "pv/views/embedding.js";
+import { offerDownloads } from "pv/views/figures/cards.js";
 import { linkPictures, showPages } from "pv/views/findings.js";
 import { legendView } from "pv/views/legend.js";
 import { messages, navigation } from "pv/views/navigation.js";
@@ -46,6 +47,7 @@ async function start() {
   sharing(store, panels, pristine);
   showPages(store);
   linkPictures(store);
+  offerDownloads();
   await afterPaint();
   await store.settled();
   messages(store); // only now, or one about the link could pass before a slow page is drawn

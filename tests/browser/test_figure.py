@@ -82,6 +82,17 @@ def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):
         draw(browser, page, options)
 
 
+@pytest.mark.usefixtures("browser")
+def test_a_card_is_a_pdf_of_text_with_the_names_of_the_labels(example, tmp_path):
+    succeed("render", example.folder, "-o", tmp_path / "r.html", "--label", "module_1=<b>Wound & repair")
+    succeed("figure", tmp_path / "r.html", "--part", "card_inherited", "--width", "183mm", "-o", tmp_path / "card.pdf")
+    (sheet,) = PdfReader(tmp_path / "card.pdf").pages
+    text = " ".join(sheet.extract_text().split())
+    assert sheet.mediabox.width == pytest.approx(183 / 25.4 * 72, abs=0.001) and not sheet.images
+    assert all(words in text for words in ("What is inherited?", "Supported", "<b>Wound & repair"))
+    assert not re.search("Explore|Download|In full", text)
+
+
 def test_names_stay_text(browser, hostile):
     svg = Svg(draw(browser, hostile.page, FigureOptions(part="values", width="183mm")).svg)
     assert set(HOSTILE[:5]) <= set(svg.texts)
@@ -91,6 +102,11 @@ def test_names_stay_text(browser, hostile):
     ("options", "message"),
     [
         ({"part": "tre"}, "'tree', 'embedding', 'values', .*'trends'.*'pairs'.*'transitions'"),
+        ({"part": "card_fates"}, "no plot of that name.*'top_picture', 'card_inherited', .*'card_checks', 'tree'"),
+        ({"part": "card_checks", "color": ("tissue",)}, "takes no colour"),
+        ({"part": "top_picture", "link": link(radial=False)}, "the same in every view"),
+        ({"part": "card_checks", "width": "40mm"}, "needs 58mm"),
+        ({"part": "card_checks", "height": "30mm"}, r"--height 30mm: .* needs \d+mm"),
         ({"color": ("Tissue",)}, "Names like it: 'tissue'.*'cell_type'"),
         ({"part": "transitions", "color": ("invasiveness",)}, "cannot show that.*'tissue', 'cell_type'"),
         ({"link": link(colour="column:patient")}, "lacks patient.*tissue"),
@@ -146,3 +162,5 @@ def test_a_figure_of_a_batchs_index(browser, tiny, tmp_path):
     succeed("batch", tmp_path / "sheet.csv", *FAST, "-o", tmp_path / "out")
     drawn = draw(browser, tmp_path / "out" / "site" / "index.html", FigureOptions(part="Heritability of signatures"))
     assert {"left", "right"} <= set(Svg(drawn.svg).texts)
+    card = draw(browser, tmp_path / "out" / "site" / "index.html", FigureOptions(part="card_checks"))
+    assert Svg(card.svg).texts[0].startswith("Checks")

@@ -16,14 +16,17 @@ const widgets = new WeakMap();
 /** Return the plot or table that a block frames. @param {Element} card */
 export const widgetOf = (card) => widgets.get(card);
 
-/** Return a menu that downloads a plot or table, or nothing if it has no form to download. @param {() => string} nameOf @param {Omit<Widget, "element">} widget */
-export function exportMenu(nameOf, widget) {
+/**
+ * Return a menu that downloads a plot or table, or nothing if it has no form to download.
+ * @param {() => string} nameOf @param {Omit<Widget, "element">} widget @param {string} [label] stands beside the menu's arrow
+ */
+export function exportMenu(nameOf, widget, label) {
   const name = () => `${document.title} ${widget.name?.() ?? nameOf()}${widget.isFiltered?.() ? " filtered" : ""}`;
   const { svg, csv } = widget;
   if (!svg && !csv) return undefined;
   const element = menu(
-    "↓",
-    "Export",
+    label ? `↓ ${label}` : "↓",
+    label ?? "Export",
     svg && button("SVG", async () => downloadSvg(name(), await svg.call(widget))),
     svg && button("PNG", async () => downloadPng(name(), await svg.call(widget))),
     csv && button("CSV", () => downloadCsv(name(), csv.call(widget))),

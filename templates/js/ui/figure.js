@@ -45,8 +45,8 @@ const notesOf = (legends) => legends.flatMap(({ note }) => note ?? []).join(" ")
 const keysOf = (legends) =>
   legends.filter(({ title, subtitle, ramp, entries }) => title || subtitle || ramp || entries?.length);
 
-/** @param {Drawing} content @param {number} width @param {number} height @param {string} notes become its description */
-function svgFile({ markup }, width, height, notes) {
+/** Return the text of an SVG file that has this drawing on white. @param {Drawing} content @param {number} width @param {number} height @param {string} notes become its description */
+export function svgFile({ markup }, width, height, notes) {
   const size = `width="${width}" height="${height}"`;
   const opening = `<svg xmlns="http://www.w3.org/2000/svg" ${size} viewBox="0 0 ${width} ${height}" font-family="${FONT}">`;
   const description = notes && `<desc>${escapeMarkup(notes)}</desc>`;

@@ -4,6 +4,7 @@ import { partsOf } from "pv/core/variables.js";
 import { VIEW_PREFIX, viewFromText } from "pv/core/view_state.js";
 import { TooSmall } from "pv/ui/figure.js";
 import { bestMatches, namesOf } from "pv/ui/typeahead.js";
+import { findingsFigure, findingsParts } from "pv/views/figures/cards.js";
 import { namedParts, plotsIn } from "pv/views/figures/parts.js";
 import { loadPanels } from "pv/views/panels/load.js";
 import { offersOf } from "pv/views/shared.js";
@@ -30,7 +31,7 @@ class Refusal extends Error {
 export async function drawFigure(request) {
   try {
     const store = Reflect.get(window, "phylovision")?.store;
-    const { svg } = store ? await partOfReport(store, request) : partOfIndex(request);
+    const { svg } = partOfFindings(request) ?? (store ? await partOfReport(store, request) : partOfIndex(request));
     const draw = /** @type {NonNullable<Built["svg"]>} */ (svg);
     const drawn = await draw(request.size).catch((error) => {
       if (!(request.mayWiden && error instanceof TooSmall && error.side === "width")) throw error;
@@ -44,13 +45,23 @@ export async function drawFigure(request) {
   }
 }
 
+/** Return the card or the top picture that is asked for, or nothing if the part is neither. @param {Request} request @returns {Built | undefined} */
+function partOfFindings({ part, colours, link }) {
+  const element = findingsParts().get(part);
+  if (!element) return undefined;
+  if (link !== null) throw new Refusal("link", "", `'${part}' is the same in every view.`);
+  if (colours.length) throw new Refusal("color", colours[0], `'${part}' takes no colour.`);
+  return { svg: (size) => findingsFigure(element, size) };
+}
+
 /** A batch's index has no views, and its plots go by their titles. @param {Request} request */
 function partOfIndex({ part, colours, link }) {
   if (link !== null) throw new Refusal("link", "", "a batch's index has no views.");
   if (colours.length) throw new Refusal("color", colours[0], "a batch's index has no cells to colour.");
   const plots = plotsIn(document);
   const title = [...plots.keys()].find((one) => one.toLowerCase() === part.toLowerCase());
-  if (title === undefined) throw new Refusal("part", part, "this index has no such plot.", [...plots.keys()]);
+  const choices = [...findingsParts().keys(), ...plots.keys()];
+  if (title === undefined) throw new Refusal("part", part, "this index has no such plot.", choices);
   return /** @type {Built} */ (plots.get(title));
 }
 
@@ -70,7 +81,7 @@ async function partOfReport(store, { part: name, colours, link }) {
   if (built.svg) return built;
   const why = built.element?.matches(".remark") ? ` ${built.element.textContent}` : "";
   const reason = part ? `this view of the report has no such plot.${why}` : "there is no plot of that name.";
-  const choices = [];
+  const choices = [...findingsParts().keys()];
   for (const [other, one] of namedParts(store, panels, []))
     if (other !== name && (await build(store, one, [])).svg) choices.push(other);
   throw new Refusal("part", name, reason, choices);
