@@ -175,7 +175,7 @@ def test_a_page_without_its_side_files_shows_findings_whole(open_cut, cut, examp
 
 
 def marks_of(svg):
-    """Return each track of a card's figure as the left and right ends of the dark or coloured marks on it, from 0 to 1."""
+    """Return, for each track in a card's figure, the two ends of its bar, range and tick, as shares of the track."""
     shapes = [one for one in svg.elements if one.tag.endswith("}rect") and one.get("fill") not in ("none", "#ffffff")]
     boxes = np.array([[float(one.get(key, 0)) for key in ("x", "y", "width", "height")] for one in shapes])
     middles, is_track = boxes[:, 1] + boxes[:, 3] / 2, np.array([one.get("fill") == "#f1f3f5" for one in shapes])
