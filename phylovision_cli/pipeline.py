@@ -114,7 +114,10 @@ def _set_aside(results: Results, request: Request, to: Destination) -> Path:
 
 
 def save(results: Results, report: ReportOptions, to: Destination, sources: Sources | None = None) -> None:
-    """Write the folder of results without a report."""
+    """Write the folder of results, all or none, with its run.json but without a report.
+
+    The folder also gets the key to the cells' names, if a report with these options would replace them.
+    """
     with to.staged() as draft:
         assert draft.folder
         _write_folder(results, report, draft.folder)
@@ -124,7 +127,7 @@ def save(results: Results, report: ReportOptions, to: Destination, sources: Sour
 
 
 def summary_of(results: Results, report: ReportOptions) -> Summary:
-    """Return the summary's sentences for these results, leaving out whatever the report hides."""
+    """Return the `Summary` of these results, with its sentences and cards, leaving out whatever the report hides."""
     return summarise(shown_results(results, report), report.label)
 
 
@@ -191,7 +194,11 @@ def check_report(results: Results, report: ReportOptions) -> None:
 
 
 def render(results: Results, report: ReportOptions, to: Destination, progress: Progress, *, force: bool) -> None:
-    """Write a new report from existing results, with a key beside it if it replaces the cells' names."""
+    """Write a new report from existing results, with a key beside it if it replaces the cells' names.
+
+    Raise a `UserError` if `--hide`, `--show` or `--label` does not fit the results. `force` allows another report's key
+    to be replaced. `progress` is told what the report holds.
+    """
     check_report(results, report)
     with to.staged() as draft, progress.stage("report"):
         assert to.page

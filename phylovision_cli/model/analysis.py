@@ -149,7 +149,7 @@ class Analysis(Generic[Study]):
 
     @property
     def stage(self) -> str:
-        """Return the name under which the analysis is timed and logged, which a few analyses may share."""
+        """Return the name under which the analysis is timed and logged: its `optional_stage`, or else its `name`."""
         return self.optional_stage or self.name
 
     @property

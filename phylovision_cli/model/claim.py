@@ -138,16 +138,22 @@ class Claim:
         return KINDS.get(self.told_with.kind, Question.CHECKS)
 
     def rank(self) -> tuple[int, int]:
-        """Return the key by which claims of one grade are sorted, which follows `KINDS`."""
+        """Return the key by which claims of one grade are sorted, taken from `told_with`.
+
+        It is the place of that kind in `KINDS`, where an unlisted kind comes last, and then the finding's number.
+        """
         kind, number = self.told_with
         return list(KINDS).index(kind) if kind in KINDS else len(KINDS), number
 
     def about(self) -> Iterator[About]:
-        """Yield a row of `findings.tsv` for each thing that the claim names."""
+        """Yield a row of `findings.tsv` for each thing that the claim names. By default, one row gives its kind."""
         yield About(self.kind)
 
     def advice(self) -> Iterator[str]:
-        """Yield what whoever ran the analysis might try next. It goes to the log, and never into the report."""
+        """Yield what whoever ran the analysis might try next. It goes to the log, and never into the report.
+
+        By default there is no advice.
+        """
         return iter(())
 
 

@@ -80,7 +80,8 @@ class Variable:
 def with_unique_names(variables: Iterable[Variable]) -> tuple[Variable, ...]:
     """Return the variables with `_2`, `_3`, … added to any name that an earlier variable has taken.
 
-    The name `cell` counts as taken, because it heads the column of the cells' names.
+    The name `cell` counts as taken, because it heads the column of the cells' names. A column of the user's that is
+    renamed gets its first name as its `source`, so that `--hide` still finds it.
     """
     unique: dict[str, Variable] = {}
     for variable in variables:
@@ -190,6 +191,9 @@ class Dataset:
         return unused_name("position", [one.name for one in self.variables])
 
     def means_position(self, name: str) -> bool:
-        """Return whether a name that the user typed refers to the cells' spatial position, and not to a column."""
+        """Return whether a name that the user typed refers to the cells' spatial position, and not to a column.
+
+        That is so if the cells have positions, and the name is `spatial` or `position_name` and belongs to no column.
+        """
         is_column = any(one.name == name for one in self.variables)
         return self.position is not None and not is_column and name in (SPATIAL, self.position_name)

@@ -170,7 +170,11 @@ class Table(Output[pd.DataFrame]):
         return pd.concat(filled, ignore_index=True) if filled else self.empty()
 
     def checked(self, value: pd.DataFrame, n_cells: int) -> pd.DataFrame:
-        """Return the table with its columns in the declared order and types. Raises TypeError if they differ."""
+        """Return the table with its columns in the declared order and types, and its rows numbered from 0.
+
+        Raise a TypeError if a declared column is missing or of another type. Undeclared columns are refused too, unless
+        `more_columns` is set, in which case they come last. `n_cells` is not used.
+        """
         more = [name for name in value.columns if name not in self.columns]
         if more and self.more_columns is None:
             raise TypeError(f"the column {more[0]!r} is not declared")

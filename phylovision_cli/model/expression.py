@@ -141,7 +141,10 @@ class Expression:
 
     @cached_property
     def gene_totals(self) -> Array:
-        """Return each gene's total count over all cells or, without counts, its total of unlogged expression."""
+        """Return each gene's total count over all cells or, without counts, its total of unlogged expression.
+
+        A log value x is unlogged as 2^x - 1.
+        """
         blocks = map(self.stored, self.blocks())
         unlogged = blocks if self.has_counts else (with_values(one, np.exp2(one.data) - 1) for one in blocks)
         return np.concatenate([block.sum(axis=0) for block in unlogged])

@@ -33,7 +33,10 @@ class NotApplicable(Exception):
 
 
 def examples(values: Iterable[object], most: int = 3) -> str:
-    """Quote the first `most` values for a message, as in `'a', 'b', 'c', …`, or return "none" if there are none."""
+    """Quote the first `most` values for a message, as in `'a', 'b', 'c', …`, or return "none" if there are none.
+
+    A value of over 60 characters is cut short.
+    """
     first = [str(value) for value in islice(values, most + 1)]
     shown = [repr(text if len(text) <= _LONGEST_EXAMPLE else text[:_LONGEST_EXAMPLE] + "…") for text in first[:most]]
     return ", ".join(shown) + (", …" if len(first) > most else "") if shown else "none"
@@ -98,7 +101,10 @@ class Progress:
         self.seconds[name] = round(time.perf_counter() - started, 3)
 
     def advance(self, done: int, total: int) -> None:
-        """Report that the present step of the stage has finished `done` of its `total` blocks."""
+        """Report that the present step of the stage has finished `done` of its `total` blocks.
+
+        This class ignores that, and its subclasses show it.
+        """
 
     def say(self, text: str) -> None:
         """Tell the user something without making a note of it, so that it does not reach the report."""

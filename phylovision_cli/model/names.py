@@ -56,7 +56,8 @@ def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
     """Return a key that HDF5 can store for each name, which is the name itself wherever that is possible.
 
     HDF5 reads `/` as a separator of groups. It is kept only if `nested` is true, as for a data frame's columns, and the
-    path clashes with no other name. Otherwise it becomes `|`.
+    path clashes with no other name. Otherwise it becomes `|`. A key that had to change, as `_index` also does, loses
+    any dots at its ends, and gets a suffix such as `_2` if it is taken.
     """
     typed = list(names)
     taken, keys = {*typed, "_index"}, []

@@ -137,7 +137,7 @@ class Sources:
     def paths_from(self, folder: Path) -> dict[str, list[str | None]]:
         """Return, for each option that names files, their paths relative to `folder`.
 
-        A value that is a word and not a file gives None.
+        A value that is a word and not a file gives None. Options that name no file at all are left out.
         """
         paths = {}
         for key, value in vars(self.absolute()).items():
@@ -274,9 +274,9 @@ class FigureOptions:
 
 
 def _millimetres(option: str, length: str | None) -> float | None:
-    """Convert a length such as "89mm" or "3.5in" to millimetres.
+    """Convert a length such as "89mm" or "3.5in" to millimetres, or return None if none was given.
 
-    Raise a UserError if it is malformed or out of range.
+    Raise a UserError that names `option` if the length is malformed, or is not from 30 to 2,000 mm.
     """
     if length is None:
         return None

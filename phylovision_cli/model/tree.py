@@ -108,7 +108,11 @@ class Tree:
 
     @cached_property
     def is_star(self) -> bool:
-        """Return whether no inner branch has any length, so that the tree says nothing of who is related to whom."""
+        """Return whether no inner branch has any length, so that the tree says nothing of who is related to whom.
+
+        In a forest the branches that lead to whole clones count as inner ones, so two clones of several cells are no
+        star. Cells without relatives are ignored.
+        """
         if self.is_forest and self.has_relatives.any() and not self.has_relatives.all():
             return self.pruned(self.has_relatives).is_star
         return not self.split_depth.any()
@@ -169,7 +173,8 @@ class Tree:
     def pruned(self, keep: Array) -> Self:
         """Return the tree of only the cells in the mask `keep`.
 
-        A node that is left with one child is removed, and its branch length is added to that child's.
+        A node that is left with one child is removed, and its branch length is added to that child's. A forest of which
+        only one clone remains becomes a plain tree.
         """
         alive = self.clade_sums(keep.astype(np.int64)) > 0
         living_children = np.bincount(self.parent[1:][alive[1:]], minlength=self.n_nodes)

@@ -60,7 +60,9 @@ class Destination:
 
     @contextmanager
     def owned(self, inputs: Iterable[Path] = (), *, force: bool, patience: float = 0) -> Iterator[Self]:
-        """Lock the outputs against other processes for the block, check that they may be written, and yield them.
+        """Lock the outputs against other processes for the block, and check that they may be written.
+
+        Yield a copy of this destination that has its scratch folders, and so can be `staged`.
 
         `patience` is how many seconds to wait for another process's lock.
         """
@@ -72,7 +74,8 @@ class Destination:
     def check(self, inputs: Iterable[Path], *, force: bool) -> None:
         """Raise a UserError if writing here would replace an input, a file that is not ours, or earlier results.
 
-        `force` allows earlier results to be replaced. A folder that cannot be written is refused too.
+        `force` allows earlier results to be replaced. A results folder that cannot be written, or is the top of a disk,
+        is refused too.
         """
         with writing(self.outputs[0]):
             ours = self._earlier_outputs()
@@ -187,7 +190,10 @@ class Destination:
 
 
 def html_path(page: Path) -> Path:
-    """Return `page` with `.html` added unless it ends in `.html` or `.htm`. Raise a UserError if it names a folder."""
+    """Return `page` as it is if it ends in `.html` or `.htm`, and otherwise with `.html` added.
+
+    Raise a UserError if a path without either ending names a folder.
+    """
     if page.suffix.lower() in (".html", ".htm"):
         return page
     if real_path(page).is_dir():
@@ -212,7 +218,11 @@ def _our_side_files(side: Path) -> list[Path]:
 
 
 def _our_files(folder: Path, *, has_our_page: bool) -> list[Path]:
-    """Return the files in a results folder that an earlier run wrote. Raise a UserError if the folder is not ours."""
+    """Return the files in a results folder that an earlier run wrote. Raise a UserError if the folder is not ours.
+
+    They are the files that its `run.json` lists. If that list is lost, all the folder's files are returned, given two
+    of these signs: our page, our main result files, and the remains of our `run.json`.
+    """
     if not folder.exists():
         return []
     if not folder.is_dir():

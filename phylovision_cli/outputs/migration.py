@@ -41,6 +41,8 @@ def analyses_of(manifest: Manifest, analyses: Sequence[Analysis[Any]]) -> tuple[
 def as_declared(table: Table, rows: pd.DataFrame | None) -> pd.DataFrame:
     """Return a stored table with every declared column, empty where it was lacking, followed by any others it has.
 
+    If `rows` is None, return the declared table with no rows.
+
     Raise a TypeError if a column holds another type than is declared.
     """
     if rows is None:
@@ -69,7 +71,8 @@ def not_computed(declared: Iterable[object], tables: NamedTables, facts: Mapping
 def from_format_1(manifest: Manifest, tables: NamedTables, matrices: dict[str, Array], genes: pd.Index) -> Manifest:
     """Return a manifest of format 1 with the entries that format 2 added.
 
-    Raises ValueError if the genes are not those that the results were made from.
+    Raises ValueError if the genes are not those that the results were made from. The entry `latent` is removed from
+    `matrices`, since the manifest then points to its copy in `obsm`.
     """
     _require_same_genes(tables, matrices, genes)
     # Each stage that ran was timed. Density alone could still give up.
@@ -88,7 +91,10 @@ def from_format_1(manifest: Manifest, tables: NamedTables, matrices: dict[str, A
 
 
 def _require_same_genes(tables: NamedTables, matrices: dict[str, Array], genes: pd.Index) -> None:
-    """Check the genes against the tables that name them, since format 1 has no checksum of them."""
+    """Raise a ValueError if a table or the list of variable genes refers to a gene that `genes` lacks.
+
+    This stands in for the checksum of the genes, which format 1 does not have.
+    """
     are_named = all(table["gene"].isin(genes).all() for table in tables.values() if "gene" in table)
     if not are_named or ("variable_genes" in matrices and matrices["variable_genes"].max() >= len(genes)):
         raise ValueError("genes were removed, renamed or put in another order")

@@ -153,7 +153,7 @@ def recover(outputs: Iterable[Path]) -> None:
 def real_path(output: Path) -> Path:
     """Return an output's absolute path with symbolic links followed, whether or not it exists yet.
 
-    Raise a UserError for a path that cannot be an output.
+    Raise a UserError if the path cannot be reached, as with a loop of links, or if its name has over 225 bytes.
     """
     with writing(output), suppress(FileNotFoundError):
         output.stat()  # fails on a loop of links, and on a file where a folder should be

@@ -45,7 +45,10 @@ def has_remains_of_our_json(file: Path) -> bool:
 
 
 def checksums(page: Path, folder: Path, side: Path) -> dict[str, Any]:
-    """Return the SHA-256 checksums of a report, its side files and its results, as entries for `run.json`."""
+    """Return the SHA-256 checksums of a report, its side files and its results, as entries for `run.json`.
+
+    The side files get one checksum, of their names. The results get one for each file.
+    """
     return {
         "report_sha256": file_sha256(page),
         "side_files_sha256": _sha256_of_names(side_files_in(side)),

@@ -85,7 +85,7 @@ def cell_table(results: Results) -> pd.DataFrame:
 
 
 def gene_table(results: Results) -> pd.DataFrame | None:
-    """Join all per-gene results into one table indexed by gene, which is the AnnData's `var`.
+    """Join all per-gene results into one table with a row for every gene, which is the AnnData's `var`.
 
     `n_cells` is the number of cells in which a gene is detected. Return None if there is no expression.
     """

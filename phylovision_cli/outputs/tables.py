@@ -39,7 +39,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
-    """Write gene sets as a GMT file, with a line for each set: its name, its size, and its genes."""
+    """Write gene sets as a GMT file, with a line for each set: its name, a text such as "30 genes", and its genes.
+
+    Text that looks like a spreadsheet formula gets an apostrophe before it.
+    """
     rows = ([name, f"{len(genes)} genes", *genes] for name, genes in sets.items())
     path.write_text("".join("\t".join(map(as_text_cell, row)) + "\n" for row in rows), encoding="utf-8")
 
@@ -67,7 +70,11 @@ def to_newick(tree: Tree) -> str:
 
 
 def as_text_cell(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula, and return other text unchanged."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula, and return other text unchanged.
+
+    Such text begins with a tab or a carriage return, or with `=`, `+`, `-` or `@` after any blanks. A plain number, and
+    a lone `+` or `-`, are left as they are.
+    """
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 

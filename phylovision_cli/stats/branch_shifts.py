@@ -109,7 +109,11 @@ class ShiftTest:
         self.n_branches = len(self._given.nodes)
 
     def __call__(self, traits: Array) -> tuple[Array, Array, Array]:
-        """Return, for each trait, the node of its clearest step, the step, and a p-value that allows for the search."""
+        """Return, for each trait, the node of its clearest step, the step, and a p-value that allows for the search.
+
+        `traits` is traits × cells. The node is the one under the branch, and the step is the trait's level inside that
+        clade less its level outside. The p-value is the greater of those from the two sets of branch lengths.
+        """
         given = self._given.steps(traits)
         # The two sides of a root are one split, and the smaller stands for it.
         best = np.abs(given.at_best_h(given.t)).round(8).argmax(axis=0)

@@ -95,7 +95,11 @@ class Correlogram:
 
 
 def duration_p(curves: Curves) -> Array:
-    """Return each trait's p-value for being short-lived and its p-value for being lasting, as 2 × traits."""
+    """Return each trait's p-value for being short-lived and its p-value for being lasting, as 2 × traits.
+
+    The first is 1 unless far likeness is at most 0.1 of near likeness, and the second is 1 unless it is at least 0.25.
+    Both are NaN for a trait without near or without far pairs of cells.
+    """
     near, far = curves.likeness[[NEAR, FAR]]
     short_lived = np.where(far <= MOST_SHORT_LIVED * near, _p_of_fading(curves), 1)
     lasting = np.where(far >= LEAST_LASTING * near, _p_of_any_far(curves), 1)
@@ -115,7 +119,9 @@ def _p_of_any_far(curves: Curves) -> Array:
 def _p_of_fading(curves: Curves) -> Array:
     """Return each trait's p-value for keeping less likeness among far relatives than Brownian motion would.
 
-    The variance of the clades' means is far likeness plus noise, and its estimate is about a scaled chi square.
+    The variance of the clades' means is far likeness plus noise, and its estimate is about a scaled chi square. The
+    p-value is 1 unless near likeness is over three standard errors above 0, and eight clades or more have pairs at each
+    distance.
     """
     near, far = curves.likeness[[NEAR, FAR]]
     near_pairs, far_pairs = np.maximum(curves.pairs[[NEAR, FAR]].sum(axis=1), 1)
@@ -129,9 +135,11 @@ def _p_of_fading(curves: Curves) -> Array:
 
 
 def duration_calls(p_values: Array) -> pd.DataFrame:
-    """Call each trait short-lived, lasting or neither from `duration_p`, and return the calls with p and FDR.
+    """Call each trait short-lived, lasting or neither, from the p-values (2 × traits) that `duration_p` gives.
 
-    Each of the two calls has its own FDR, so that many calls of one ease no call of the other.
+    Return a table with a row for each trait, which has `duration`, and the lesser `p_value` and `fdr` of the two calls.
+    `duration` is missing unless that FDR is under 0.05. Each of the two calls has its own FDR, so that many calls of
+    one ease no call of the other.
     """
     fdr = np.minimum(*map(false_discovery_rate, p_values))
     duration = pd.Series(np.where(p_values[1] < p_values[0], LASTING, SHORT_LIVED), dtype=object)

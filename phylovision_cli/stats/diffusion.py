@@ -56,7 +56,8 @@ def positive(distances: Array) -> Array:
 def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
     """Compute the diffusion map from each cell's neighbours and their distances, both cells × neighbours.
 
-    A graph in several pieces has one constant eigenvector for each. They are all kept, and 19 others.
+    A graph in several pieces has one constant eigenvector for each, and these come first. The map keeps 19 more
+    components than there are pieces, up to 39 in all.
     """
     affinity = neighbour_matrix(cells, np.exp(-np.minimum(distances / kernel_widths(distances)[:, None], 50)))
     affinity = sparse.csr_array(affinity + affinity.T)

@@ -68,7 +68,8 @@ def partition(z: Array, cut: float, least_size: int) -> Array:
     """Group genes into modules by their pair z, and return each gene's module number or `NO_MODULE`.
 
     Groups merge in order of average linkage while their mean z is at least `cut`. A group becomes a module once it has
-    `least_size` genes.
+    `least_size` genes. Two modules never merge, and genes that join them later go to the one with the lower mean z.
+    Module numbers are arbitrary, and not consecutive.
     """
     modules = np.full(len(z), NO_MODULE)
     groups, members = [_Group(1)] * len(z), [[gene] for gene in range(len(z))]

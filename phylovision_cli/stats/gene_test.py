@@ -177,7 +177,10 @@ def gene_statistics(
 
 
 def across_scales(tests: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Merge the genes' tests on several graphs, giving the first graph's c and z and a combined p-value."""
+    """Merge the genes' tables of tests on several graphs into one table.
+
+    It has the first graph's `c` and `z`, the Cauchy combination of all graphs' p-values, and the FDR of that.
+    """
     p_values = combined_p(np.array([one["p_value"] for one in tests]))
     return tests[0].assign(p_value=p_values, fdr=false_discovery_rate(p_values))
 
@@ -187,7 +190,9 @@ def on_each_graph(
 ) -> list[pd.DataFrame]:
     """Test each gene on each graph in one pass, and return a table of `c`, `z`, `p_value` and `fdr` for each graph.
 
-    With G = x'Sx / 2: z = G / sqrt(sum(S^2) / 2), and c = G / (sum_i x_i^2 sum_j S_ij / 2).
+    With G = x'Sx / 2: z = G / sqrt(sum(S^2) / 2), and c = G / (sum_i x_i^2 sum_j S_ij / 2). If `test` is "hotspot", the
+    p-value is the normal upper tail of z. Otherwise it comes from the moments of the statistic when cells are shuffled
+    within the groups of `within`, and is NaN where no shuffle can change it.
     """
     if not len(genes):
         return [pd.DataFrame(columns=["c", "z", "p_value", "fdr"], dtype=np.float64) for _ in graphs]

@@ -189,7 +189,10 @@ class Graph:
         return np.where(scaled.any(axis=1), self.c_prime_of_standardised(scaled), np.nan)
 
     def c_prime_within(self, scores: Array, within: Groups) -> Array:
-        """Centre each row of `scores` within the groups, rank it, and return its C′ (1 − Geary's C)."""
+        """Centre each row of `scores` within the groups, rank it, and return its C′ (1 − Geary's C).
+
+        If there is only one group, the scores are ranked as they are.
+        """
         return self.c_prime(average_ranks(within.centre(scores) if len(within) > 1 else scores))
 
     def c_prime_of_standardised(self, scaled: Array) -> Array:

@@ -39,7 +39,8 @@ class Groups:
     def of_quantiles(cls, numbers: pd.Series) -> Self:
         """Cut a numeric column into 2 to 50 quantile bins, of about 20 cells each where that limit allows.
 
-        Equal values stay together, and if there are few distinct values each gets its own bin.
+        Equal values stay together, and if there are few distinct values each gets its own bin. A cell with a missing
+        value gets no group.
         """
         n_bins = min(max(numbers.count() // CELLS_IN_A_GROUP, 2), _MOST_BINS)
         bins = numbers if numbers.nunique() <= n_bins else np.ceil(n_bins * numbers.rank(pct=True))
@@ -60,7 +61,8 @@ class Groups:
     def split_by(self, numbers: Array) -> Self:
         """Subdivide the groups, so that cells stay together only if they also have the same value of `numbers`.
 
-        The numbers are integers from -1 up, and every cell must have a group.
+        The numbers are integers from -1 up, and every cell must have a group. The new groups are named by arbitrary
+        numbers.
         """
         return self.of_codes(self.codes * (int(numbers.max()) + 2) + numbers)
 
@@ -137,7 +139,8 @@ def auc_by_group(values: Array, ranks: Array, groups: Groups) -> tuple[Array, Ar
     """Test each group against the other labelled cells with the Wilcoxon rank-sum (Mann–Whitney) test.
 
     `ranks` holds the average ranks of `values` (variables × cells). Return the area under the ROC curve and the
-    two-sided, tie-corrected p-value, each as variables × groups.
+    two-sided, tie-corrected p-value, each as variables × groups. An area above 0.5 means that the group has the higher
+    values.
     """
     if not groups.present.all():
         ranks = average_ranks(values[:, groups.present])

@@ -114,9 +114,10 @@ class Kinship:
     def inherited_association(self, first: Array, second: Array, most_cells: float) -> float:
         """Return the t statistic of the correlation between the inherited parts of two traits, in small clades.
 
-        The product of their contrasts has the mean r_g d + r_e (1 - d), where d is the contrast's inherited share.
-        We fit that by least squares, at the nodes over `most_cells` or fewer, and divide r_g by its robust standard
-        error. What the two have in common within a cell, and do not pass on, goes into r_e.
+        The product of their contrasts has the mean r_g d + r_e (1 - d), where d is the contrast's inherited share. We
+        fit that by least squares, at the nodes over `most_cells` or fewer, and divide r_g by its robust standard error.
+        What the two have in common within a cell, and do not pass on, goes into r_e. The result is NaN if fewer than
+        eight of those contrasts have an inherited share.
         """
         model, scores = self._model, self._scores(np.array([first, second]))
         h = model.heritability(scores).h.mean()
@@ -136,13 +137,16 @@ class Kinship:
         """Subsample the `present` cells to at most 2,000, evenly spaced. Return the model for them, and their mask.
 
         In a large tree, sister cells differ by little but noise, so r_kin would sink towards 0 however strong the
-        association.
+        association. In a forest, only some of the clones may be used, and cells left without a relative are dropped.
         """
         return self.thinned if present.all() else self._among_spread(present)
 
     @cached_property
     def thinned(self) -> tuple[Self, Array]:
-        """Subsample to at most 2,000 cells, evenly spaced on the tree. Return the model for them, and their mask."""
+        """Subsample to at most 2,000 cells, evenly spaced on the tree. Return the model for them, and their mask.
+
+        In a forest, only some of the clones may be used, and cells left without a relative are dropped.
+        """
         return self._among_spread(np.ones(len(self.within.codes), dtype=bool))
 
     def _among_spread(self, present: Array) -> tuple[Self, Array]:
@@ -165,7 +169,8 @@ class Kinship:
 
         A small value means that those rows account for more of the trait than Brownian motion would by chance. Unlike
         `association`, this test can rest on a single clade, so it shows that the two coincide, and not that one follows
-        the other.
+        the other. The p-values are NaN if there is no tree, there are too few cells, or `explanation` adds nothing to
+        the covariates.
         """
         related, cells = self._related
         if not cells.all():
@@ -221,9 +226,10 @@ class Kinship:
         return self.within.centre(normal_scores(traits))
 
     def _unit_contrasts(self, traits: Array) -> Array:
-        """Return each trait's independent contrasts at its own heritability, scaled to a mean square of 1.
+        """Return the independent contrasts of each trait's normal scores, scaled to a mean square of 1.
 
-        A trait that has no variation apart from the covariates gives NaN.
+        Each trait is taken at its own heritability. A trait gives NaN if it has no variation apart from the covariates,
+        or if depth explains over 95% of it.
         """
         model, scores = self._model, self._scores(traits)
         contrasts = model.contrasts(scores, model.heritability(scores).h)
@@ -261,8 +267,9 @@ def heritability_table(
 
 
 def by_missing_cells(traits: Array) -> list[tuple[Array, Array]]:
-    """Group the rows of `traits` by their pattern of NaN. Return each group's row numbers and its mask of cells that
-    have values.
+    """Group the rows of `traits` (traits × cells) by their pattern of NaN.
+
+    Return a pair for each group: its row numbers, and the mask of the cells that have values in those rows.
     """
     present = ~np.isnan(traits)
     rows: dict[bytes, list[int]] = {}

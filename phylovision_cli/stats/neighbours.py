@@ -57,7 +57,11 @@ class Neighbours:
 
 
 def space_graph(points: Array, k: int, hash_rank: Array, workers: Workers = SERIAL) -> Graph:
-    """Build the graph of each cell's `k` nearest neighbours by Euclidean distance in `points` (cells × axes)."""
+    """Build the graph of each cell's `k` nearest neighbours by Euclidean distance in `points` (cells × axes).
+
+    Cells that are tied at the k-th distance share the last places, and `hash_rank` chooses among a very large tie. The
+    search is approximate past 16,384 cells.
+    """
     search = _Search(points, k, 2 * MOST_COMPARED)
 
     def neighbours(block: Array) -> Neighbours:

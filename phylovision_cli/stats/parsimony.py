@@ -23,7 +23,7 @@ class Parsimony:
 
     @property
     def ancestors(self) -> Array:
-        """Return each node's state in most labellings, or -1 where no state has a majority."""
+        """Return the state that each node has in over half of the labellings, or -1 where there is no such state."""
         return np.where(self.states.max(axis=1) > 0.5 + 1e-9, self.states.argmax(axis=1), -1)
 
 
@@ -31,7 +31,8 @@ def parsimony(tree: Tree, codes: Array, n_states: int, root: int | None = None) 
     """Infer a label's transitions and ancestral states, averaged over all labellings with the fewest changes.
 
     `codes` has each cell's state, and -1 fits any state. With a `root`, only the labellings in which each clone begins
-    in that state count.
+    in that state count. In a forest, the branches from the root to the clones are not counted. Edges without a change
+    are counted on the diagonal of the transitions.
     """
     levels = tree.by_level(np.arange(tree.n_nodes))[1:]
     best, change = _up(tree, levels, codes, n_states)

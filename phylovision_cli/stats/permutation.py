@@ -59,7 +59,7 @@ def numeric_test(values: Array, graph: Graph) -> Test:
 
 
 def _draws(graph: Graph, cost: float) -> int:
-    """Return the number of shuffles to make, which is smaller on a graph with more edges."""
+    """Return the number of shuffles to make, from 500 to 3,000. More edges, or a greater `cost` of each, give fewer."""
     return min(max(int(_EDGE_BUDGET / (cost * graph.weights.nnz)), _FEWEST_DRAWS), DRAWS)
 
 
@@ -137,9 +137,10 @@ def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
 
 
 def permutation_p(test: Test, workers: Workers, within: Groups | None = None) -> float:
-    """Return the p-value of a column's autocorrelation, by shuffling its values within the given groups.
+    """Return the upper-tail p-value of a column's autocorrelation, by shuffling its values within the given groups.
 
-    It stops early once 20 shuffles have reached the observed value (Besag and Clifford 1991), or if none comes near.
+    Without groups, all cells are shuffled together. Shuffling stops early once 20 shuffles have reached the observed
+    value (Besag and Clifford 1991). It also stops if none comes near, and the p-value is then 1 / 3,001.
     """
     parts: list[slice | Array] = [slice(None)]
     if within is not None and len(within) > 1:

@@ -24,7 +24,11 @@ def default_model(expression: Expression) -> str:
 
 
 def tested_genes(expression: Expression, model: str) -> Array:
-    """Return the positions of the genes that can be tested: those seen in enough cells, and not the same in all."""
+    """Return the positions of the genes that can be tested: those seen in enough cells, and not the same in all.
+
+    Enough is 10 cells, or one in 200 if that is more. Under the model `bernoulli`, a gene that is detected in every
+    cell counts as the same in all.
+    """
     enough = expression.detected >= max(LEAST_DETECTED, LEAST_DETECTED_SHARE * expression.n_cells)
     everywhere = np.flatnonzero(expression.detected == expression.n_cells)
     for genes in expression.blocks(everywhere):
@@ -38,7 +42,11 @@ def _modelled(expression: Expression, model: str, genes: Array) -> Sparse:
 
 
 def residuals_under(model: str, expression: Expression) -> Residuals:
-    """Return the function that gives genes' standardised residuals under the named model of expression."""
+    """Return the function that gives genes' standardised residuals under the named model of expression.
+
+    `danb` fits a negative binomial to the counts, `normal` regresses log expression on depth, and `bernoulli` fits
+    detection to depth. `none` gives the log expression unchanged.
+    """
     models = {"danb": _negative_binomial, "normal": _normal, "bernoulli": _bernoulli, "none": _unchanged}
     fit = models[model](expression.depth)
 

@@ -101,7 +101,7 @@ def welch_tests(values: pd.DataFrame, levels: pd.Series, least_sd: float) -> pd.
     `levels` gives each replicate's condition. The result keeps the index of `values`, and has the columns `level`,
     `other_level`, `n`, `n_other`, `difference` and `p_value`, which needs three replicates on each side. A few
     replicates can agree by luck, or by lying at a bound, so each side's standard deviation is taken to be at least
-    `least_sd`.
+    `least_sd`. `difference` is the mean in `level` less that in `other_level`, and the tables of all pairs are stacked.
     """
     sides = {level: values.loc[:, (levels == level).to_numpy()] for level in sorted(set(levels), key=natural_key)}
     tests = []

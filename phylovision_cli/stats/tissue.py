@@ -36,8 +36,9 @@ class _Section:
         return kmeans_centres(fitted, count, 10, random_stream(0, "regions"))
 
     def bumps(self, count_in_tissue: int) -> Array:
-        """Return Gaussian radial basis functions on the section's centres, as centres × cells, summing to 1 in each
-        cell.
+        """Return a Gaussian radial basis function for each of the section's k-means centres, as centres × cells.
+
+        The functions sum to 1 in each cell.
         """
         centres = self.centres(count_in_tissue)
         if len(centres) == 1:
@@ -95,7 +96,8 @@ class Tissue:
     def graph(self, k: int, hash_rank: Array, workers: Workers) -> Graph:
         """Build the graph that joins each cell to its `k` nearest cells in the same section.
 
-        A cell that has no position, or is alone in its section, has no neighbours.
+        A cell that has no position, or is alone in its section, has no neighbours. Within a section, `k` is lowered to
+        half the number of its cells if that is less.
         """
         sections = [one for one in self._sections if len(one.cells) > 1]
         graphs = [

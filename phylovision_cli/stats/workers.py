@@ -33,7 +33,10 @@ class Workers:
     on_progress: Callable[[int, int], None] | None = None
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Apply `work` to each item on the threads, and return the results in the order of the items."""
+        """Apply `work` to each item on the threads, and return the results in the order of the items.
+
+        Progress is reported after each result, unless there is only one item.
+        """
         if len(items) == 1:
             return [work(items[0])]
         results = []
@@ -59,7 +62,8 @@ def slices(count: int, size: int) -> list[slice]:
 def row_blocks(n_rows: int, n_cells: int, fewest: int = _FEWEST_ROWS) -> list[slice]:
     """Cut `n_rows` variables into slices that are small enough to hold as dense arrays over all cells.
 
-    A block has at least `fewest` rows however many cells there are, so work that makes many copies should lower that.
+    A block has at most 256 rows. All but the last have at least `fewest` however many cells there are, so work that
+    makes many copies should lower that.
     """
     return slices(n_rows, min(max(_BLOCK_VALUES // n_cells, fewest), _MOST_ROWS))
 
@@ -94,7 +98,7 @@ def spread_sample(count: int, most: int) -> Array:
 def spread_stretches(n_cells: int, most: int = MOST_SAMPLED_CELLS) -> Array:
     """Return the indices of all cells or, if there are over `most`, of evenly spaced runs of 256 cells.
 
-    Runs of consecutive leaves keep close relatives together.
+    Runs of consecutive leaves keep close relatives together. The runs hold up to `most` cells in all.
     """
     if n_cells <= most:
         return np.arange(n_cells)
