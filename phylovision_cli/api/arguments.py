@@ -30,7 +30,11 @@ OPTIONS = {str(option.name): option for option in _DECLARED}
 
 
 def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Check each argument that is not None, and return them as the command line would give its options."""
+    """Check each argument that is not None, and return them as the command line would give its options.
+
+    An option that can be repeated gets a tuple, and a dict of labels becomes texts of the form `COLUMN=TEXT`. Raise a
+    `UserError` that names any argument whose value is at fault.
+    """
     options = {}
     for name, value in arguments.items():
         if name == "label" and isinstance(value, Mapping):
@@ -71,7 +75,9 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]]:
-    """Separate the inputs that are objects in memory from the other arguments, and return both.
+    """Return the inputs that are objects in memory, as `Objects`, and then a dictionary of the other arguments.
+
+    The objects may be an AnnData, a tree (Newick text too), dicts of gene sets and data frames of metadata.
 
     A `tree` that is the key of one of the expression's own trees becomes `tree_name`.
     """
@@ -97,7 +103,11 @@ def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]
 
 
 def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:
-    """Return whether `tree` names one of the trees that come with the expression, in an object or in its file."""
+    """Return whether `tree` names one of the trees that come with the expression, in an object or in its file.
+
+    If the expression has trees, or is a store that may have some, any text that is neither Newick nor an existing path
+    is taken for such a name.
+    """
     if not isinstance(tree, str):
         return False
     keys = getattr(annotated, "obst", ())

@@ -29,7 +29,10 @@ _SUBJECT = re.compile(r" ([^:]*?)(?=: | is too small)")
 
 
 def in_python(text: str) -> str:
-    """Return a message with its flags as Python arguments, such as `scale='counts'` for `--scale counts`."""
+    """Return a message with its flags as Python arguments, such as `scale='counts'` for `--scale counts`.
+
+    A few fixed phrases are reworded too, such as "another -o". A flag that is no Python argument stays as it is.
+    """
     for phrase, replacement in _PHRASES.items():
         text = text.replace(phrase, replacement)
     for flag in reversed(list(_FLAG.finditer(text))):

@@ -23,7 +23,8 @@ from phylovision_cli.outputs.stored import cell_table, gene_table, spaces
 def write_back(results: RunResults, data: Any, *, force: bool) -> None:
     """Add the computed values to `obs`, `var` and `obsm` of an AnnData, replacing those of an earlier call.
 
-    Every check comes before the first change, so an error leaves `data` as it was.
+    Every check comes before the first change, so an error leaves `data` as it was. The keys begin `pv_`, and are
+    recorded in `uns`. Other values that already stand under such a key raise a `UserError`, unless `force` is true.
     """
     if not isinstance(getattr(data, "obs", None), pd.DataFrame):
         raise UserError(
@@ -68,7 +69,7 @@ def write_back(results: RunResults, data: Any, *, force: bool) -> None:
 def _require_no_loss(
     data: Any, new: dict[str, dict[str, Any]], has_record: bool, recorded: Mapping[str, Container[str]]
 ) -> None:
-    """Refuse to put other values under a key that no earlier call has recorded as its own."""
+    """Raise a `UserError` if `new` would change the values under a key of `data` that no earlier call has recorded."""
     taken = {"uns": [RECORD_KEY] if RECORD_KEY in data.uns and not has_record else []}
     for slot, values in new.items():
         entries = getattr(data, slot)
@@ -90,7 +91,11 @@ def _is_same(present: Any, new: Any) -> bool:
 
 
 def _colours_still_fit(data: Any, key: str, new: pd.Series | None) -> bool:
-    """Return whether the colours that a plot or the user chose for a column also fit its new levels."""
+    """Return whether the colours that a plot or the user chose for a column also fit its new levels.
+
+    They fit only if the old and new columns have the same categories in the same order, and there is one colour for
+    each.
+    """
     old = data.obs[key]
     if new is None or not all(isinstance(one.dtype, pd.CategoricalDtype) for one in (old, new)):
         return False
@@ -99,7 +104,10 @@ def _colours_still_fit(data: Any, key: str, new: pd.Series | None) -> bool:
 
 
 def _cell_rows(analysed: pd.Index, names: pd.Index) -> Array:
-    """Return each cell's place among the analysed cells, or -1 if it is not one. Names match as they do in a run."""
+    """Return, for each of `names`, its index in `analysed`, or -1 if it is not there. Names match as they do in a run.
+
+    Raise a `UserError` if none matches, or if a name that matches is repeated.
+    """
     match = match_names(analysed, names)
     if not match.count:
         raise UserError(f"The object has none of the analysed cells. {both_sides(analysed, names, 'the run')}")

@@ -37,7 +37,8 @@ def check_cluster(execution: Execution, logs: Path) -> None:
 def run_on_dask(tasks: list[Task], execution: Execution, logs: Path) -> Iterator[tuple[Task, Outcome]]:
     """Run the tasks on Dask's workers, and yield each with its outcome as it ends.
 
-    With `--cluster` the workers are started here, and write their logs to `logs`.
+    With `--cluster` the workers are started here, and write their logs to `logs`. A task whose worker died is run once
+    more, alone, after the others.
     """
     from distributed import Client
 
@@ -96,7 +97,8 @@ def _gather(client: Any, tasks: list[Task]) -> Iterator[tuple[Task, Outcome]]:
 def _run_on_worker(task: Task) -> Outcome:
     """Run one task from a Dask worker, in a child process, and return its outcome.
 
-    UMAP may hold the GIL for minutes, and Dask would restart a worker that was silent for so long.
+    UMAP may hold the GIL for minutes, and Dask would restart a worker that was silent for so long. The outcome is a
+    failure, and nothing is run, if the worker cannot see the task's parcel or the task has been started too often.
     """
     from distributed import get_worker
 
@@ -118,7 +120,8 @@ def _run_on_worker(task: Task) -> Outcome:
 def may_start(task: Task, *, is_new_worker: bool) -> bool:
     """Return whether a clone may be started once more, and if so record this start beside its parcel.
 
-    Dask starts a clone again whenever its worker ends, and each attempt may cost a whole job.
+    Dask starts a clone again whenever its worker ends, and each attempt may cost a whole job. So a clone gets three
+    starts in all, and none after its second on a new worker.
     """
     log = task.parcel.with_suffix(".starts")
     starts = log.read_text().split() if log.exists() else []

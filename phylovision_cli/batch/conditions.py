@@ -27,7 +27,10 @@ class Grouping:
 
     @property
     def only_names_clones(self) -> bool:
-        """Return whether this grouping is just the clones' own names, so that each clone is a group by itself."""
+        """Return whether this grouping is just the clones' own names, so that each clone is a group by itself.
+
+        The grouping must also be called `sample`.
+        """
         return self.name == SAMPLE and all(clone == label for clone, label in self.labels.items())
 
 
@@ -54,7 +57,10 @@ def cell_labels(columns: Mapping[str, pd.Series]) -> CellLabels:
 
 
 def sheet_column(name: str, clones: list[Clone]) -> str | None:
-    """Return the heading of the sheet's descriptive column that `name` means, whatever its case, or None."""
+    """Return the heading of the sheet's descriptive column that `name` means, or None if there is none.
+
+    An exact match comes first, and then a heading that differs only in case or punctuation.
+    """
     headings = clones[0].described
     return name if name in headings else next((one for one in headings if column_key(one) == column_key(name)), None)
 
@@ -69,6 +75,7 @@ def read_batch_design(options: Sources, clones: list[Clone], of_cells: Mapping[s
 
     A column is taken from the sheet if it is there, and otherwise from `of_cells`, which has each clone's metadata. A
     `UserError` is raised if a column is unknown or varies within a clone, or if there are too few or many conditions.
+    `--replicate` is refused without `--compare`, or if both name one column.
     """
     if options.compare is None:
         if options.replicate is not None:
@@ -90,7 +97,10 @@ def read_batch_design(options: Sources, clones: list[Clone], of_cells: Mapping[s
 
 
 def note_blanks(design: BatchDesign, clones: list[str], notes: Notes) -> None:
-    """Add a note that names the clones which are left out of the comparison for lack of a condition or an animal."""
+    """Add a note that names the clones which are left out of the comparison for lack of a condition or an animal.
+
+    There is one note for each of the two columns that some of `clones` lack.
+    """
     for grouping in design.groupings:
         if blank := [clone for clone in clones if clone not in grouping.labels]:
             notes.add(
@@ -115,7 +125,11 @@ def _replicates(name: str, clones: list[Clone], of_cells: Mapping[str, CellLabel
 
 
 def _grouping(option: str, name: str, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> Grouping:
-    """Return each clone's value in the named column, taken from the sheet or else from the metadata of its cells."""
+    """Return each clone's value in the named column, taken from the sheet or else from the metadata of its cells.
+
+    A clone whose value is blank is left out. Raise a `UserError` that names `option` if there is no such column, or it
+    varies within a clone.
+    """
     if heading := sheet_column(name, clones):
         return Grouping(heading, _as_levels({clone.name: clone.described[heading] for clone in clones}))
     found = {clone: columns[name] for clone, columns in of_cells.items() if name in columns}

@@ -63,7 +63,10 @@ def summarise_index(tables: Tables, options: Options, context: Mapping[str, Any]
 
 
 def _checks(cards: list[IndexCard], clones: list[dict[str, Any]]) -> BatchChecks:
-    """Return the last card, with the checks that the other cards give. Those that call for caution come first."""
+    """Return the index's last card, with the first few of the other cards' checks and the number of clones analysed.
+
+    Checks that call for caution come first, and the card has the grade of its first check.
+    """
     given = {bar.about: bar for card in cards for bar in card.checks}
     checks = sorted(given.values(), key=lambda bar: bar.grade is not Grade.SUGGESTIVE)[: MOST_BARS - 1]
     n_analysed = sum(clone["status"] == "done" for clone in clones)
@@ -91,7 +94,11 @@ class Axis(NamedTuple):
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
     def swarm(self, values: Mapping[str, float]) -> list[tuple[str, float, int]]:
-        """Return each clone's name, its place along the axis, and a lane that keeps its dot clear of the others."""
+        """Return each clone's name, its place along the axis, and a lane that keeps its dot clear of the others.
+
+        The clones are in order of value, and lanes run from -2 to 2. If no lane is clear, a dot takes the one whose
+        last dot is farthest back.
+        """
         ends, dots = dict.fromkeys(_LANES, -math.inf), []
         for clone in sorted(values, key=values.__getitem__):
             place = self.along(values[clone])

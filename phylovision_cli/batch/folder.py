@@ -26,7 +26,8 @@ def own_folder(batch: Batch) -> Iterator[Path]:
     """Lock the batch's folder, and yield a scratch folder for the clones' packed data.
 
     A whole batch runs alone, while `--only` tasks run side by side. Each call takes a lock of its own and only then
-    looks for others, so of two that clash at least one sees it and raises `Busy`.
+    looks for others, so of two that clash at least one sees it and raises `Busy`. A whole batch also finishes or clears
+    what killed commands left in the folder.
     """
     folder, only = batch.folder, batch.execution.only
     mine = f"{_PARCELS}{only}" if only else _OF_ALL

@@ -58,7 +58,7 @@ def check_jobs(execution: Execution, logs: Path) -> None:
 
 
 def memory_in_bytes(text: str) -> int:
-    """Return the size given to `--memory` in bytes, refusing one that is too small to start a worker.
+    """Return the size given to `--memory` in bytes. Raise a `UserError` if it is no size, or is under 256 MiB.
 
     A bare number, or one with a bare K, M, G or T, means what it does to sbatch: 8000 is 8000M, and G is 2^30.
     """
@@ -75,7 +75,10 @@ def memory_in_bytes(text: str) -> int:
 
 
 def _hours(clones: Sequence[Estimate], threads: int, n_jobs: int) -> int:
-    """Return the hours to ask for each job: its share of the clones and the longest one, on a much slower machine."""
+    """Return the whole hours to ask for each job, allowing for a machine that is four times as slow.
+
+    A job needs time for its even share of all the clones, and for the longest clone besides.
+    """
     seconds = [clone.seconds(threads) for clone in clones]
     return math.ceil(_SLOWER * (sum(seconds) / n_jobs + max(seconds)) / 3600)
 

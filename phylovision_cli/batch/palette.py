@@ -32,7 +32,10 @@ def levels_of(dataset: Dataset) -> Levels:
 
 
 def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
-    """Add the clones' levels to palette.json in the batch's folder, under a lock, and return all that it lists."""
+    """Add the clones' levels to palette.json in the batch's folder, under a lock, and return all that it lists.
+
+    A column keeps only its first 64 levels.
+    """
     file = folder / FILE_NAME
     with own(file, _PATIENCE) as scratch, writing(file):
         shared = _read(file)
@@ -45,7 +48,10 @@ def share_levels(folder: Path, clones: Sequence[Levels]) -> Levels:
 
 
 def _read(file: Path) -> Levels:
-    """Return the levels in palette.json, or none if it is lost or damaged. Refuse a file that we did not write."""
+    """Return the levels in palette.json, or an empty dictionary if the file is lost or damaged.
+
+    The unsigned file of version 0.2.0 is read too. Raise a `UserError` for a file that phylovision did not write.
+    """
     if not file.exists():
         return {}
     with suppress(ValueError, TypeError, AttributeError, KeyError):

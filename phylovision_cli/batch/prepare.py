@@ -70,7 +70,8 @@ def prepare_all(
     """Read and check each clone, and yield it with its task, or with its outcome if it need not or cannot run.
 
     Each task's data are written to the folder `parcels`. Clones that share a matrix come together, so it is parsed
-    once.
+    once. The outcome is `done` for a clone that is up to date, `skipped` for one that is too small, and `failed` after
+    any other error but `Unavailable`, which is raised.
     """
     check_size_limit(ANALYSES, batch.defaults.report)
     describe = cache(describe_input)
@@ -88,9 +89,10 @@ def prepare_all(
 
 
 def require_options_to_fit(batch: Batch, tasks: list[Task]) -> None:
-    """Raise a `UserError` if an option names a column, a cell or a state that none of the clones has.
+    """Raise a `UserError` if `--hide`, `--show` or `--label` names a column that none of the tasks' clones has.
 
-    Such an option is mistyped, and must not cause good results to be replaced.
+    The same goes for a start, terminal or root state that fits no cell of any clone, except with `--only`. Such an
+    option is mistyped, and must not cause good results to be replaced.
     """
     columns = list(dict.fromkeys(name for task in tasks for name in task.columns))
     check_report_options(batch.defaults.report, columns)
@@ -153,7 +155,7 @@ def _with_columns(dataset: Dataset, hidden_values: dict[str, str]) -> Dataset:
     """Return the dataset with the clone's hidden values from the sheet added as columns of free text.
 
     No analysis uses free text. The values are then hidden as any other column is, in this report and in any that is
-    rendered from its results.
+    rendered from its results. A value is not added if a column of that name already holds it in every cell.
     """
     own = {one.name: one.values for one in dataset.variables}
     added = [
@@ -165,7 +167,11 @@ def _with_columns(dataset: Dataset, hidden_values: dict[str, str]) -> Dataset:
 
 
 def is_up_to_date(task: Task, hidden_values: dict[str, str], *, is_compared: bool) -> bool:
-    """Return whether the clone's earlier results are whole, and came from this version, inputs and options."""
+    """Return whether the clone's earlier results are whole, and came from this version, inputs and options.
+
+    The number of threads may differ. If `is_compared`, the stages that compare conditions must have run. The earlier
+    report must also keep out all that is now hidden, including the sheet's `hidden_values`.
+    """
     assert task.destination.folder
     earlier = read_run_file(task.destination.folder)
     options = json.loads(json.dumps(task.request.as_recorded()))
@@ -199,7 +205,11 @@ def may_stay_published(destination: Destination, report: ReportOptions, hidden_v
 
 
 def describe_input(path: Path) -> dict[str, Any]:
-    """Describe an input file as a single run does, and add a checksum of the other files that are read with it."""
+    """Return an input's description for the run's record, as `describe_file` gives it.
+
+    If other files are read along with it, or it is a folder, `context_sha256` is added: a checksum of those files, or
+    of the folder's layout.
+    """
     if path.is_dir():
         depends_on = list(_layout(path))
     else:
@@ -209,7 +219,10 @@ def describe_input(path: Path) -> dict[str, Any]:
 
 
 def _read_with(file: Path) -> Iterator[Path]:
-    """Yield the files that are read along with this one, though no option names them."""
+    """Yield the files that are read along with this one, though no option names them.
+
+    For a `.mtx` they are its lists of genes and cells, and for a `cells.tsv` the `results.h5ad` beside it.
+    """
     if suffix_of(file) == ".mtx":
         for kinds in (GENE_FILES, CELL_FILES):
             with suppress(UserError):  # the reader will say what is lacking
@@ -221,7 +234,10 @@ def _read_with(file: Path) -> Iterator[Path]:
 
 
 def _layout(folder: Path) -> Iterator[tuple[str, str]]:
-    """Yield what a folder's own checksum leaves out: its files' names, and the contents of folders that it links to."""
+    """Yield what a folder's own checksum leaves out: its files' names, and the contents of folders that it links to.
+
+    Each entry is a relative path and a checksum, which is empty for a file.
+    """
     for parent, folders, files in os.walk(folder):
         folders.sort()
         yield from ((os.path.relpath(Path(parent, name), folder), "") for name in sorted(files))

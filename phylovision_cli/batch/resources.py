@@ -74,7 +74,10 @@ def resource_arguments(job: Job) -> dict[str, Any]:
 
 
 def prologue(job: Job) -> list[str]:
-    """Return the shell commands that come before the worker starts, the site's first."""
+    """Return the shell commands that come before the worker starts.
+
+    They are the site's own and, on SGE only, one more line that keeps the job's address space small.
+    """
     return [*(job.site.get("job_script_prologue") or ()), *([_FEW_ADDRESSES] if job.execution.cluster == "sge" else ())]
 
 
@@ -97,7 +100,11 @@ def _with_values(texts: list[str], values: dict[str, object]) -> list[str]:
 
 
 def _slurm(job: Job) -> dict[str, Any]:
-    """Return the arguments of `SLURMCluster` that ask for this job's memory and cores."""
+    """Return the arguments of `SLURMCluster` that ask for this job's memory and cores.
+
+    Each is None unless the user gave that option. The site's directives are included, without the flags that the user's
+    options replace.
+    """
     from dask_jobqueue.slurm import slurm_format_bytes_ceil
 
     return {

@@ -155,7 +155,7 @@ def _cell_labels(batch: Batch, clones: list[Clone], tasks: list[Task], up_to_dat
 
 
 def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None:
-    """Stop the batch if a clone that is already on the site failed its check.
+    """Raise a `UserError` if one of the `finished` clones, which are already on the site, failed its check.
 
     Otherwise a mistyped option or a damaged file would take that clone off the site.
     """
@@ -168,7 +168,11 @@ def _require_finished_clones_to_read(finished: list[str], tally: _Tally) -> None
 
 
 def _keep_earlier_reports(batch: Batch, clones: list[Clone], tally: _Tally, progress: Progress) -> list[Clone]:
-    """Mark and return the failed clones whose earlier reports may stay, so that a full disk loses none."""
+    """Mark and return the failed clones whose earlier reports may stay, so that a full disk loses none.
+
+    A report may stay if it is whole and shows nothing that is now hidden. The mark goes on the clone's outcome in
+    `tally`.
+    """
     failed = (clone for clone in clones if tally.outcomes[clone.name].status == "failed")
     report = batch.defaults.report
     kept = [one for one in failed if may_stay_published(batch.destination(one), report, batch.hidden_values(one))]

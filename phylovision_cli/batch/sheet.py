@@ -40,7 +40,11 @@ class Clone:
 
     @property
     def stem(self) -> str:
-        """Return the clone's name as a safe file name: not hidden, not leading out of a folder, and fit for a link."""
+        """Return the clone's name as a file name that is not hidden, stays in its folder, and is fit for a link.
+
+        Each character but letters, digits and `_.+-` becomes `_`. Dots and hyphens are dropped from both ends, and the
+        name is cut to 100 bytes. If nothing is left, it is `_`.
+        """
         plain = re.sub(r"[^\w.+-]", "_", unicodedata.normalize("NFC", self.name)).strip(".-")
         return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
 
@@ -141,7 +145,11 @@ def _is_remark(row: Row, headings: Row) -> bool:
 
 
 def _is_total(row: Row, headings: Row) -> bool:
-    """Return whether a row is a spreadsheet's line of totals, which has that word in it and names no input."""
+    """Return whether a row is a spreadsheet's line of totals.
+
+    Its first field is "total", "totals", "grand total" or "sum", and its other fields under the known headings are
+    empty.
+    """
     fields = zip(headings[1:], row[1:], strict=False)
     names_input = any(field for heading, field in fields if column_key(heading) in COLUMNS)
     return column_key(row[0]) in ("total", "totals", "grand_total", "sum") and not names_input
@@ -151,7 +159,7 @@ def _column_meant(name: str, *, names_files: bool) -> str | None:
     """Return the input column that a heading is or seems meant to be, or None if it only describes the clones.
 
     A misnamed column would silently leave out an input. A synonym such as `counts` is suspected only if `names_files`
-    is true.
+    is true. A heading that is spelled nearly like `expression`, `tree`, `metadata` or `signatures` is always suspected.
     """
     if name in COLUMNS:
         return name

@@ -83,7 +83,10 @@ def run_task(task: Task) -> Outcome:
 
 
 def failure(error: Exception) -> Outcome:
-    """Return the failed outcome that an error stands for, and print its traceback if it is a fault in phylovision."""
+    """Return the failed outcome that an error stands for, and print its traceback if it is a fault in phylovision.
+
+    Any error but a `UserError` or a `MemoryError` counts as such a fault.
+    """
     if isinstance(error, UserError):
         # What becomes of the earlier results is for the batch to decide, and to say.
         return Outcome("failed", str(error).removesuffix(UNTOUCHED))

@@ -47,7 +47,11 @@ class Config:
 
 
 def load_config(ctx: click.Context, _option: click.Parameter, paths: tuple[Path, ...]) -> None:
-    """Read the file given to `--config`, and make its options the defaults of the command. click calls this."""
+    """Read the file given to `--config`, and make its options the defaults of the command. click calls this.
+
+    A folder stands for the run.json in it. `hide`, `show` and `label` do not become defaults, since the command line
+    adds to them.
+    """
     if len(paths) > 1:
         raise click.BadParameter(f"it takes one file, but was given {len(paths)}.")
     if not paths:
@@ -157,7 +161,11 @@ def _checked(value: Any, parameter: click.Parameter, place: str) -> Any:
 
 
 def _located(value: Any, parameter: click.Parameter, folder: Path) -> Any:
-    """Return the value with any path in it taken as relative to `folder`, where the file of options lies."""
+    """Return the value with any path in it taken as relative to `folder`, where the file of options lies.
+
+    Unless `folder` has a file of that name, an option that takes a file or a word keeps its word, and the name of an
+    MSigDB collection becomes that `Collection`.
+    """
     if isinstance(parameter.type, GeneSetSource):
         return gene_set_source(value, folder / expanduser(value))  # noqa: PTH111, since Path's raises on an unknown user
     if isinstance(parameter.type, click.Path):
@@ -180,7 +188,10 @@ class EarlierRun:
             raise UserError(f"{self.file}: is not the record of one report. Give the run.json beside a results.h5ad.")
 
     def options(self) -> dict[str, Any]:
-        """Return the run's options, with each input file's name replaced by the path where it is now."""
+        """Return the run's options, with each input file's name replaced by the path where it is now.
+
+        `threads`, `in_batch` and `in_memory` are left out.
+        """
         options = {name: value for name, value in self.record["options"].items() if name not in _NOT_REPEATED}
         for name in _OF_FILES & options.keys():
             values = options[name] if isinstance(options[name], list) else [options[name]]

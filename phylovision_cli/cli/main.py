@@ -21,7 +21,10 @@ class Stopped(BaseException):
 
 
 def run_command(arguments: Sequence[str] | None = None) -> int:
-    """Run a command line in this process, print any error that the user can mend, and return the exit code."""
+    """Run a command line in this process, print any error that the user can mend, and return the exit code.
+
+    The code is 2 for faulty input or options, 1 if memory ran out or a batch's clone failed, and 0 for success.
+    """
     try:
         return phylovision.main(arguments, "phylovision", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -266,6 +266,8 @@ def as_request(options: dict[str, Any]) -> Request:
 def report_options(of_run: dict[str, Any], options: dict[str, Any]) -> ReportOptions:
     """Return the options for a new report of a run: those in `of_run`, updated by the `options` given now.
 
+    `in_batch` is always false.
+
     `hide`, `show` and `label` add to the run's lists, so a column that the run hid stays hidden until `show` names it.
     Of two labels for one column, the later holds.
     """

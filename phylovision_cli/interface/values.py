@@ -93,7 +93,10 @@ def is_repeatable(option: click.Parameter) -> bool:
 
 
 def only_one(_context: click.Context, _option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """Return an option's single value, and refuse several, of which click would silently keep the last."""
+    """Return an option's single value, or None if it was not given.
+
+    Raise `click.BadParameter` for several different values, of which click would silently keep the last.
+    """
     if len(set(values)) > 1:
         raise click.BadParameter(
             f"it takes one, but was given {len(values)}. For several clones, see phylovision batch. "

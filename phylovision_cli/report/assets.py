@@ -32,7 +32,7 @@ def _rough_percent(share: float) -> str:
 
 
 def _spelled(count: int) -> str:
-    """Write a count under ten as a word, and any other in figures."""
+    """Write a count under ten as a word, with "no" for zero, and any other in figures."""
     words = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
     return words[count] if count < len(words) else f"{count:,}"
 
@@ -77,7 +77,9 @@ def environment() -> Environment:
 
 
 def words_context(results: Results, labels: Iterable[str] = ()) -> dict[str, Any]:
-    """Return what every template that words these results can use.
+    """Return the variables, by name, that every template which words these results can use.
+
+    They include the results, their options, facts and matrices, and the function `has_values`.
 
     `name` takes the id of a variable, such as `column:module_1`, to its name for people. `labels` are those of --label.
     """
@@ -119,7 +121,10 @@ def browser_modules(analyses: Iterable[Analysis[Any]], file: str) -> list[str]:
 
 
 def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
-    """List, by kind, the names of all results that the browser may ask for, whether or not a report has them."""
+    """List, by kind, the names of all results that the browser may ask for, whether or not a report has them.
+
+    The kinds are `tables`, `facts`, `families`, `scores` and `matrices`.
+    """
     made = [output for analysis in analyses for output in analysis.makes]
     return {
         "tables": [one.name for one in made if isinstance(one, Table) and one.in_report],

@@ -47,7 +47,8 @@ def shown_results(results: Results, options: ReportOptions) -> Results:
 def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:
     """Map each cell's own name to a neutral one, such as `cell_001`, or return None if the own names may be shown.
 
-    They may not if the user hides them, or if they give away a hidden column.
+    They may not if the user hides them, or if they give away a hidden column. The neutral names number the cells in
+    order. They begin `unnamed_` if one would otherwise be some cell's own name.
     """
     if CELL_NAMES not in options.hide and not telling_columns(results, options):
         return None
@@ -59,7 +60,11 @@ def cell_key(results: Results, options: ReportOptions) -> pd.Series | None:
 
 
 def telling_columns(results: Results, options: ReportOptions) -> list[str]:
-    """Return the hidden columns that can be read from the cells' names, as a tissue can in `Liver.AAACCTG-1`."""
+    """Return the names of the user's hidden columns that can be read from the cells' names.
+
+    A name may spell the value, as `Liver.AAACCTG-1` does a tissue, or have a word that predicts it. In a batch, a
+    column with only one value also counts if the names share a word, since that word may differ between clones.
+    """
     columns = _hidden_columns(results, options)
     words = [_words(cell) for cell in results.cells] if columns else []
     # One clone cannot show whether a part that its names share, such as the suffix -2, differs in the next animal.
@@ -72,7 +77,10 @@ def telling_columns(results: Results, options: ReportOptions) -> list[str]:
 
 
 def spells(name: str, values: Iterable[str]) -> bool:
-    """Return whether one of the values, other than a bare number or letter, stands in the name as whole words."""
+    """Return whether one of the values, other than a bare number or letter, stands in the name as whole words.
+
+    Case and punctuation are ignored, and a change between letters and digits also ends a word.
+    """
     in_name = f" {' '.join(_words(name))} "
     wordings = (" ".join(_words(value)) for value in values if len(value) > 1 and any(map(str.isalpha, value)))
     return any(f" {wording} " in in_name for wording in wordings)
@@ -107,7 +115,8 @@ def write_key(results: Results, options: ReportOptions, path: Path, place: str, 
 def key_beside(page: Path) -> Path:
     """Return the path for the key to the cells' names, for a report that has no results folder of its own.
 
-    It is beside the page, but never inside a batch's `site` folder, which is published.
+    It is `<name>_cell_key.tsv` beside the page. If the page is inside a batch's `site` folder, which is published, the
+    key goes beside that folder.
     """
     sites = (
         folder for folder in page.resolve().parents if folder.name == "site" and is_our_page(folder / "index.html")
@@ -124,6 +133,7 @@ def fingerprint(cells: pd.Index) -> int:
 
 
 def _hidden_columns(results: Results, options: ReportOptions) -> list[Variable]:
+    """Return the user's own columns that the options hide, without any computed ones."""
     hidden = hidden_names(results.findings.variables, options)
     return [one for one in results.findings.variables if one.is_users and one.name in hidden]
 
@@ -135,7 +145,10 @@ def _share_a_part(words_of_cells: list[list[str]]) -> bool:
 
 
 def _without_telling_files(results: Results, hidden: list[Variable]) -> Results:
-    """Return the results without the names of input files, such as `mouse17.nwk`, that spell a hidden value."""
+    """Return the results with "(a file)" for each input file's name, such as `mouse17.nwk`, that spells a hidden value.
+
+    The names are replaced in the record's inputs and notes. The values of numeric columns are not looked for.
+    """
     record = results.record
     values = {value for one in hidden if one.kind != "numeric" for value in one.values.dropna().unique()}
     telling = [file["name"] for file in record.inputs if spells(file["name"], values)]
@@ -190,9 +203,10 @@ def _is_coded(column: Variable, words_of_cells: list[list[str]]) -> bool:
 
 
 def _with_neutral_names(results: Results, key: pd.Series) -> Results:
-    """Return the results with each cell's name replaced by its neutral name from `key`, wherever it occurs.
+    """Return the results with each cell's name replaced by its neutral name from `key`.
 
-    That covers the tree, variables, tables, facts, options and notes.
+    That covers the tree, variables, tables, facts, the options `start` and `terminal`, and names that notes quote. A
+    name of digits alone is kept in the user's columns, and in a table's columns that are not declared to name cells.
     """
     findings, record = results.findings, results.record
     neutral: dict[str, str] = key.to_dict()
@@ -243,7 +257,10 @@ def _renamed(value: Any, names: dict[str, str]) -> Any:
 
 
 def _column_of_cells(variable: Variable, neutral: dict[str, str]) -> pd.Series:
-    """Return a variable's values with any cells' names made neutral, as in a user's column of each cell's mother."""
+    """Return a variable's values with any cells' names made neutral, as in a user's column of each cell's mother.
+
+    Only the user's text and categorical columns change, and a value of digits alone is never taken for a cell's name.
+    """
     if not variable.is_users or variable.kind == "numeric":
         return variable.values
     # Where cells are numbered, a level such as 2 is no cell's name.

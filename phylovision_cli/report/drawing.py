@@ -90,7 +90,8 @@ def require_extra() -> None:
 def launch_chromium(playwright: "Playwright") -> "Browser":
     """Start a headless Chromium: the one that PHYLOVISION_CHROMIUM names, or else one on PATH, or Playwright's own.
 
-    Each is tried in turn, since on Ubuntu `chromium-browser` is often a stub that only says how to install it.
+    Each is tried in turn, since on Ubuntu `chromium-browser` is often a stub that only says how to install it. If the
+    variable is set, no other browser is tried. Raise a UserError if none starts.
     """
     from playwright.sync_api import Error
 
@@ -111,8 +112,9 @@ def launch_chromium(playwright: "Playwright") -> "Browser":
 
 
 def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
-    """Open a report in the browser, and have it draw the part that `options` asks for as an SVG. Raise a UserError if
-    the report cannot draw that part, or the size is too small for its text.
+    """Open a report in the browser, and return the part that `options` asks for, drawn as an SVG.
+
+    Raise a UserError if the report cannot draw that part, or the size is too small for its text.
     """
     height = options.height_mm
     size = {"width": (options.width_mm or COLUMN_MM) / MM_PER_UNIT} | (
@@ -138,7 +140,7 @@ def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
 
 
 def _refusal(option: str, value: str, reason: str, choices: list[Any]) -> UserError:
-    """Turn the page's refusal of an option's value into a UserError that lists the valid choices."""
+    """Return a UserError for the page's refusal of an option's value, which lists up to 60 of the valid choices."""
     offer = f" The choices include {examples(choices, _MOST_CHOICES)}." if choices else ""
     return UserError(f"--{option}{value and ' '}{value}: {reason}{offer}")
 

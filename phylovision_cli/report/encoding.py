@@ -116,7 +116,7 @@ def rounded_blob(rows: Array, dtype: str, n_steps: int) -> Blob:
 def length_blob(lengths: Array) -> Blob:
     """Encode branch lengths as a blob, each to one part in 2,000, so that a small clade keeps its shape.
 
-    If all are whole numbers, they stay exact.
+    They stay exact if all are whole numbers, or if any but 0 lies outside 1e-30 to 1e30.
     """
     is_in_range = ((lengths == 0) | ((lengths > 1e-30) & (lengths < 1e30))).all()
     if not is_in_range or (lengths == np.round(lengths)).all():
@@ -134,7 +134,10 @@ def as_columns(table: pd.DataFrame) -> list[tuple[str, list[Any]]]:
 
 
 def json_values(values: Array) -> list[Any]:
-    """Return an array as a list for JSON, with floats cut to six digits and None for missing or infinite values."""
+    """Return an array as a list for JSON, with None for missing values.
+
+    In an array of floats, values are rounded to six significant digits, and infinite ones become None too.
+    """
     if values.dtype.kind != "f":
         return list(np.where(pd.isna(values), _NULL, values).tolist())
     return list(np.where(np.isfinite(values), _six_digits(values.astype(np.float64)), _NULL).tolist())
@@ -169,7 +172,8 @@ def _grid(values: Array, n_steps: int) -> Grid | None:
     """Choose a grid to round values to, or return None if no grid of 16-bit codes suits them.
 
     It has at least `n_steps` between the 1st and 99th percentiles, and more if many cells would otherwise be lumped
-    together.
+    together. There is also no grid for values that are nearly constant or not all finite, or for whole numbers that
+    would need a step of 1 or less.
     """
     values = values[~np.isnan(values)]
     if not len(values) or not np.isfinite(values).all():

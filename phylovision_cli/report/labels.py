@@ -15,7 +15,10 @@ _GIVEN_MODULE = re.compile(r"module_.+")
 
 
 def check_labels_ahead(request: Request, columns: Sequence[str]) -> None:
-    """Refuse faulty labels before the analysis, when the user's `columns` are known but the modules are not."""
+    """Raise a `UserError` before the analysis for a `--label` with no text, an unknown column, or a name in use.
+
+    The user's `columns` are known by then but the modules are not, so any name such as `module_1` is accepted.
+    """
     module = _GIVEN_MODULE if request.sources.modules else _FOUND_MODULE
     hint = (
         " A module is named as in module_1. To label another computed column, make the report again from its results."
@@ -24,7 +27,7 @@ def check_labels_ahead(request: Request, columns: Sequence[str]) -> None:
 
 
 def check_labels(results: Results, options: ReportOptions) -> None:
-    """Refuse faulty labels for a report of these results.
+    """Raise a `UserError` for a `--label` that has no text, names no column of these results, or gives a name in use.
 
     The run's own labels are not refused, since one may name a module that was not found, and cannot be taken back.
     """

@@ -15,9 +15,10 @@ _WORDS_WITHOUT_VOWELS = ("BY", "LYMPH", "RHYTHM")
 
 
 def set_names(names: Iterable[str]) -> dict[str, str]:
-    """Return the gene sets that are named in MSigDB's style, each with its name in ordinary words.
+    """Map each gene set's name that is in MSigDB's style to that name in ordinary words.
 
-    `HALLMARK_MYC_TARGETS_V1` becomes "MYC targets V1". Sets that would end up with one name keep their own.
+    `HALLMARK_MYC_TARGETS_V1` becomes "MYC targets V1". Other names are left out of the result, and so are those whose
+    words would be the name of another set too.
     """
     names = list(names)
     plain = {name: _in_words(found[1]) for name in names if (found := _MSIGDB_NAME.fullmatch(name))}
@@ -51,6 +52,10 @@ def shown_names(results: Results, labels: Iterable[str] = ()) -> dict[str, str]:
 
 
 def split_label(label: str, columns: Iterable[str]) -> tuple[str, str]:
-    """Split `COLUMN=TEXT` after the longest column that it begins with, since either part may hold an equals sign."""
+    """Split a label `COLUMN=TEXT`, and return the column and the text without blanks at its ends.
+
+    Either part may hold an equals sign, so the column is the longest of `columns` that fits. If none does, the label is
+    split at its first equals sign.
+    """
     column = max((one for one in columns if label.startswith(f"{one}=")), key=len, default=label.partition("=")[0])
     return column, label[len(column) + 1 :].strip()

@@ -169,7 +169,7 @@ def _columns(results: Results, withheld: Container[Name]) -> Iterator[Candidate]
 
 
 def _column_packs(variable: Variable, at_nodes: Array | None, members: list[int], form: Form) -> list[Pack]:
-    """Encode one column as a pack, together with its values at the tree's nodes if it has any."""
+    """Return a list of one pack, which encodes a column and its values at the tree's nodes if it has any."""
     if variable.kind == "categorical":
         values = number_blob(variable.values.cat.codes.to_numpy())
     elif variable.kind == "text":
@@ -237,7 +237,8 @@ def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iter
 def _scaling(expression: Expression) -> Iterator[Candidate]:
     """Yield candidates for the cells' total counts, and for their means and standard deviations of log expression.
 
-    Every gene needs the totals, so they come before any gene. Only scoring a pasted gene list needs the others.
+    Every gene needs the totals, so they come before any gene. Only scoring a pasted gene list needs the others. The
+    totals are left out if the expression has no counts.
     """
     if expression.has_counts:
         yield _alone(Use.LEADING, SCALING, 0, partial(array_blob, expression.depth, "float64"), -1)

@@ -43,7 +43,8 @@ class ReportTooLarge(UserError):
 def size_limit(options: ReportOptions, least_size: int) -> float:
     """Return the page's size limit in MB, given the size in bytes of its smallest possible form.
 
-    By default the limit is what mail lets through, unless even that smallest page is larger.
+    The limit is `--max-size`, and `ReportTooLarge` is raised if the smallest page is over that. Without the option it
+    is the 18 MB that mail lets through or, if the smallest page is larger, 1.5 times that page, rounded up.
     """
     limit = options.max_size or MAIL_MEGABYTES
     if least_size <= limit * MEGABYTE:
@@ -62,6 +63,10 @@ def check_size_limit(analyses: tuple[Analysis[Any], ...], options: ReportOptions
 
 
 def describe_contents(results: Results, payload: Payload, megabytes: float, *, renamed: bool) -> list[Note]:
+    """Return notes on what the report contains, and on any values that it withholds, cuts or rounds.
+
+    `megabytes` is the page's size limit, and `renamed` says whether the cells have neutral names.
+    """
     nouns = {"matrix": "figure"} | {family.name: family.noun for family in results.findings.every(Scores)}
     lines = [Note(f"The report contains {'; '.join(_held(results, payload, renamed=renamed))}.")]
     if payload.withheld:
@@ -77,6 +82,7 @@ def describe_contents(results: Results, payload: Payload, megabytes: float, *, r
 
 
 def _what_did_not_fit(payload: Payload, megabytes: float, nouns: dict[str, str]) -> Note:
+    """Return the note on what the page rounds or leaves out to stay within `megabytes`, and on its side files."""
     savings = ["rounds numeric columns and scores"] * payload.is_rounded
     if payload.cut:
         cut = {family: names for family, names in payload.cut.items() if family != SCALING}

@@ -109,7 +109,8 @@ class PayloadPlan:
     def filled(self, room: int, side: SideFolder | None = None) -> Payload:
         """Return the smallest payload plus the most useful other values that fit in `room` more bytes.
 
-        If `side` is given, what does not fit is written there.
+        If `side` is given, what does not fit is written there. If not everything fits in a report of 20,000 cells or
+        more, numeric columns and scores are rounded first.
         """
         with ThreadPoolExecutor(self._threads) as pool:
             packs, is_all = self._most_useful(room, Form.EXACT, pool)
@@ -225,7 +226,11 @@ def _by_family(names: list[Name]) -> dict[str, list[str]]:
 
 
 def tree_blobs(tree: Tree) -> dict[str, Blob]:
-    """Encode a tree for the browser, as the difference between each node's number and its parent's, and its length."""
+    """Encode a tree for the browser as two blobs, each with a value for every node.
+
+    `stepsToParent` is the node's number less its parent's. `length` is the length of its branch, which may be rounded
+    in a tree of 20,000 cells or more.
+    """
     is_large = is_worth_rounding(len(tree.leaf_names))
     return {
         "stepsToParent": whole_blob(np.arange(tree.n_nodes) - tree.parent),

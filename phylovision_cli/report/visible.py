@@ -26,9 +26,11 @@ _AFTER_A_NAME = re.compile("[=:]")
 
 
 def visible_results(results: Results, options: ReportOptions) -> Results:
-    """Return the results without the hidden variables, or any row, fact, option or note that would name them.
+    """Return the results without the hidden variables, or the rows, notes and given embeddings that would show them.
 
-    Columns of free text are left out too, unless `--show` names them.
+    In facts, options and columns of confounders, a hidden name becomes "a hidden column". Columns of free text are left
+    out too, unless `--show` names them. Without `report_expression`, so are the families of scores that are declared to
+    reveal expression.
     """
     findings, record = results.findings, results.record
     hidden = hidden_names(findings.variables, options)
@@ -104,10 +106,14 @@ def check_report_options(options: ReportOptions, known: list[str]) -> None:
 def without_hidden(
     tables: Tables, is_hidden: Callable[[str], bool], other_words: Container[str] = (), variables: Container[str] = ()
 ) -> Tables:
-    """Return the tables with no trace of the hidden variables.
+    """Return the tables without the rows that name a hidden variable, or that refer to such a row.
+
+    Undeclared columns that are named after one are dropped too. A row that names it only as a confounder stays, with "a
+    hidden column" in place of the name.
 
     A column of plain text is taken to name variables if any of its values is hidden or among `variables`. Values that
-    are also `other_words`, such as levels and genes, prove nothing. A column called `kind` has only our own words.
+    are also `other_words`, such as levels and genes, prove nothing. A column whose name ends in `kind` has only our own
+    words.
     """
 
     def names_hidden(text: str) -> bool:
@@ -153,12 +159,15 @@ def _other_words(results: Results, shown: Iterable[Variable]) -> Iterator[str]:
 
 
 def _subject(text: str) -> str:
-    """Return the column that a text such as `tissue=liver` or `tissue: liver` is about."""
+    """Return what comes before the first `=` or `:`, such as `tissue` in `tissue=liver`, or else the whole text."""
     return _AFTER_A_NAME.split(text, maxsplit=1)[0]
 
 
 def _masked(value: Any, hidden: set[str]) -> Any:
-    """Return the value of an option or a fact without the names of hidden variables."""
+    """Return the value of an option or a fact with "a hidden column" for each text that names a hidden variable.
+
+    A text such as `tissue=liver` is replaced whole. The name of a method, such as `normal`, is always kept.
+    """
     if isinstance(value, list | tuple):
         return [_masked(part, hidden) for part in value]
     is_name = isinstance(value, str) and value not in _METHODS and not hidden.isdisjoint([value, _subject(value)])
@@ -171,7 +180,11 @@ def _speaks_of(note: Note, hidden: set[str]) -> bool:
 
 
 def _without_orphans(tables: Tables) -> Tables:
-    """Drop the rows that refer to a row which is gone from another table, or blank the reference if so declared."""
+    """Return the tables without the rows that refer to a row which another table lacks.
+
+    A missing reference counts as such too. If the column has `outlives_referent`, its value is blanked and the row
+    stays.
+    """
     whole = dict(tables)
     for table in sorted(tables, key=_steps_of_reference):
         for name, column in table.columns.items():

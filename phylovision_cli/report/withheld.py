@@ -28,7 +28,9 @@ _MOST_TRIED = 4 * MOST_SCORES
 
 
 def withheld_scores(results: Results) -> set[Name]:
-    """Return the scores to leave out of a report without expression, so that no gene can be recovered from the rest.
+    """Return the (family, name) of each score that a report without expression must leave out.
+
+    The scores that remain cannot be solved for any gene.
 
     The most useful are admitted first: the variables in their order, and then each family of scores by rank.
     """

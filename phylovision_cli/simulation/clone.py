@@ -63,7 +63,8 @@ def simulate_clone(
     """Simulate one clone's tree, expression, metadata and gene sets, with cell names that begin with `name`.
 
     The gene programs named in `shuffled` are permuted among the cells, so they vary as much but are not inherited.
-    `treatment` applies the clone's experimental condition to the programs' activities.
+    `treatment` applies the clone's experimental condition to the programs' activities. Only the three heritable
+    programs and `liver` can be shuffled.
     """
     random = random_stream(simulation.seed, "clone")
     tree, is_fast = grow_tree(simulation.cells, random, fast_clade=True)
@@ -102,7 +103,9 @@ def simulate_clone(
 
 
 def with_edits(clones: SimulatedClones, simulation: Simulation) -> SimulatedClones:
-    """Add a simulated character matrix of lineage edits, with dropout, if the simulation asks for target sites.
+    """Return the clones with a simulated character matrix of lineage edits, with dropout, and a table of true edits.
+
+    If the simulation asks for no target sites, the clones are returned as they are.
 
     The edits have a random stream of their own, so all else is the same as without them.
     """

@@ -140,7 +140,10 @@ def sample_table(names: list[str]) -> pd.DataFrame:
 
 
 def treatment_of(clone: int) -> Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]:
-    """Return the function that applies a genotype's effects to the gene programs of the clone with this index."""
+    """Return the function that applies a genotype's effects to the gene programs of the clone with this index.
+
+    Even indices are WT, and odd ones KO. In KO, `heritable_a` is more strongly inherited, and `plastic` is doubled.
+    """
     genotype = GENOTYPES[clone % len(GENOTYPES)]
 
     def treat(programs: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:

@@ -72,7 +72,7 @@ def draw_counts(
 
 
 def _gene_truth(n_genes: int, programs: list[str]) -> pd.DataFrame:
-    """Name the genes, and assign 30 of them to each program.
+    """Return a table of each `gene` and its `program`, with 30 genes in each program and "" for all others.
 
     The assignment does not depend on the seed, so that clones can share gene sets.
     """
@@ -86,7 +86,10 @@ def _gene_truth(n_genes: int, programs: list[str]) -> pd.DataFrame:
 
 
 def _gene_sets(genes: pd.DataFrame, n_random: int, random: np.random.Generator) -> dict[str, list[str]]:
-    """Return a gene set for each program, which is imperfect as real sets are, and `n_random` sets of random genes."""
+    """Return a gene set for each program, which is imperfect as real sets are, and `n_random` sets of random genes.
+
+    A program's set has 25 of its 30 genes, and 10 that belong to no program.
+    """
     names, unplanted = genes["gene"].to_numpy(), genes["gene"][genes["program"] == ""].to_numpy()
     sets = {
         f"PLANTED_{program.upper()}": [*members[:-5], *random.choice(unplanted, 10, replace=False)]

@@ -36,9 +36,10 @@ def grow_tree(n_cells: int, random: np.random.Generator, *, fast_clade: bool = F
 
 
 def collapse_edges(tree: Tree, collapse: Array) -> Tree:
-    """Remove the inner nodes in the mask `collapse`, making polytomies, as when no edit marks a division.
+    """Return the tree without the inner nodes in the mask `collapse`, as when no edit marks a division.
 
-    A removed node's branch length is added to those of its children.
+    Their children join the node above, making polytomies, and a removed node's branch length is added to theirs. The
+    root always stays.
     """
     gone = (collapse & ~tree.is_leaf).tolist()
     gone[0] = False
