@@ -58,7 +58,10 @@ class _Traits(NamedTuple):
 
 
 def measure_duration(study: Study) -> None:
-    """Add each heritable trait's curve of likeness and its call as lasting or short-lived."""
+    """Add tables of the heritable traits' likeness by clade size, and their calls as short-lived, lasting or neither.
+
+    The traits are the heritable genes, signatures and numeric columns, and all modules.
+    """
     correlogram = Correlogram(study.tree)
     measured = [_measure(study, correlogram, traits) for traits in _heritable(study) if traits.names]
     study.add(LIKENESS, LIKENESS.joined(curves for curves, _ in measured))
@@ -71,7 +74,10 @@ def _inherited_columns(study: Study) -> list[Variable]:
 
 
 def _heritable(study: Study) -> Iterator[_Traits]:
-    """Yield the heritable genes, signatures, modules and numeric columns, each adjusted as in its own test."""
+    """Yield one group of traits for each kind: heritable genes, heritable signatures, all modules, heritable numbers.
+
+    A group has its kind, its names, and a function from names to values, which are adjusted as in their own test.
+    """
     findings = study.findings
 
     def columns(names: list[str]) -> Array:
@@ -132,9 +138,10 @@ class ShortLived(Claim):
 
 
 def _short_lived(results: Results) -> Iterator[Claim]:
-    """Yield a claim on those things that the summary calls heritable, with no rival, and whose likeness clearly fades.
+    """Yield one claim that names traits which the report calls heritable, with no rival, and whose likeness fades.
 
-    Nothing is said of what is lasting, since whatever only drifts is that.
+    It names up to two each of programs, signatures, columns and genes, and genes only if three or more qualify. If no
+    trait qualifies there is no claim. Nothing is said of what is lasting, since whatever only drifts is that.
     """
     table = results.findings[DURATIONS]
     calls = table[table["duration"] == SHORT_LIVED]

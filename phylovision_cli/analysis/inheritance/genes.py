@@ -106,9 +106,10 @@ GENE_RIVALS = rivals_of(RECURRING_GENES, "gene")
 
 
 def find_heritable_genes(study: Study) -> None:
-    """Test each gene for autocorrelation among neighbours, and add the table of genes.
+    """Test the genes for autocorrelation among neighbours, and add their table and the name of the null model used.
 
-    A gene that passes also gets its heritability and its strongest confounder.
+    Only the genes that `tested_genes` picks have a row. One that passes also gets its heritability and its strongest
+    confounder.
     """
     model = study.settings.model or default_model(study.expression)
     tested, residuals = (
@@ -151,9 +152,10 @@ def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array
 
 
 def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
-    """Test each gene's autocorrelation among neighbours, and also in the tissue if the cells' positions are known.
+    """Return a table that tests each gene's autocorrelation among neighbours and, given positions, in the tissue.
 
     The p-values from several numbers of neighbours are combined, except under Hotspot's published test, which has one.
+    The columns that end in `_spatial` are NaN without positions.
     """
     test, tissue = study.settings.gene_test, study.tissue
     scales = [study.graph] if test == "hotspot" else study.scales
@@ -173,7 +175,7 @@ class HeritableGenes(Claim):
     leaders: dict[str, float | None]
     """This maps each of the strongest genes to its heritability, or to None if that is too uncertain."""
     biological: tuple[str, float] | None
-    """This is the first leader that is visibly more heritable without counting noise, with that value."""
+    """This is the first leader that is visibly more heritable without counting noise, with that value, or None."""
 
     def about(self) -> Iterator[About]:
         yield About(self.kind)
@@ -226,7 +228,8 @@ class RivalledGenes(Claim):
 def heritable_genes(results: Results) -> pd.DataFrame | None:
     """Return the rows of the genes that pass the test of inheritance, or None if no trustworthy test was made.
 
-    With no tree the test is circular, and Hotspot's own p-values are too small.
+    It is None if genes were not tested, if there is no tree, which makes the test circular, or under Hotspot's own
+    test, whose p-values are too small.
     """
     findings, options = results.findings, results.record.options
     if not findings.ran_for(GENES) or results.tree is None or options["gene_test"] == "hotspot":
@@ -267,7 +270,7 @@ def _without_counting_noise(genes: pd.DataFrame) -> Iterator[tuple[str, float]]:
 
 
 def _stand_without_rivals(genes: pd.DataFrame, n_tested: int) -> bool:
-    """Return whether the heritable genes would still be clear if every one that a column accounts for had failed.
+    """Return whether any gene would still pass the stricter FDR if every gene that a column accounts for had failed.
 
     Here a column counts even if drift could have made it coincide with the gene: it still cannot be ruled out.
     """

@@ -40,7 +40,11 @@ _FEWER_CHANGES = 0.9
 
 
 def score_variables(study: Study) -> None:
-    """Add each variable's autocorrelation and permutation test, with the heritability of numbers that pass."""
+    """Add a table of the autocorrelation and permutation test of each numeric or categorical column, given or computed.
+
+    A numeric column that passes also gets its heritability. There is no p-value for a column that is circular (as one
+    that came from the tree is), is of the design, or is constant within clones or samples.
+    """
     variables = [one for one in study.findings.variables if one.kind != "text"]
     table = pd.DataFrame(
         [(one.name, one.kind, *_autocorrelation(one, study)) for one in variables],
@@ -126,7 +130,7 @@ class UnsharedColumns(NoSign):
 
 @dataclass(frozen=True)
 class NumbersInTable(Claim):
-    """Points to the table that tests the user's numeric columns, of which the summary says nothing else."""
+    """Points to the table that tests the user's numeric columns, of which the Findings page says nothing else."""
 
     place = Place.CONTEXT
     count: int
@@ -144,7 +148,7 @@ class InheritedDepth(Claim):
 
 
 def _tested_columns(results: Results) -> pd.DataFrame:
-    """Return the rows of the metadata table that test the user's labels and proteins.
+    """Return the rows of the metadata table that have a p-value and are of the user's labels and proteins.
 
     That relatives are alike in some other number is no finding: it is as a rule technical, or came from the tree.
     """
@@ -164,7 +168,11 @@ def shared_columns(results: Results) -> list[str]:
 
 
 def column_claims(results: Results) -> Iterator[Claim]:
-    """Yield the claims on which of the user's columns follow the tree, and on whether sequencing depth does."""
+    """Yield the claims on which of the user's labels and proteins neighbours share clearly, marginally or not at all.
+
+    Without expression, also yield a pointer to the tests of the user's other numbers. On a tree, also yield a claim if
+    relatives are clearly alike in sequencing depth.
+    """
     table, tested, shared = results.findings[METADATA], _tested_columns(results), shared_columns(results)
     passing = list(significant(tested)["variable"])
     yield from _shared(results, shared)
@@ -184,8 +192,9 @@ def column_claims(results: Results) -> Iterator[Claim]:
 def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
     """Yield the claims on the columns that neighbours clearly share.
 
-    The first few labels are told by their numbers of changes, where those are clearly fewer than at random. That is not
-    done in a forest, where the count would take in the differences between samples.
+    Up to three labels each get a `SharedLabel`, if they change clearly less often on the tree than at random. That is
+    not done in a forest, where the count would take in the differences between samples. The other columns share one
+    `SharedColumns`.
     """
     if results.findings.ran_for(PLASTICITY) and not (results.tree and results.tree.is_forest):
         plasticity = results.findings[PLASTICITY].set_index("variable")

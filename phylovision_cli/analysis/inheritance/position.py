@@ -19,7 +19,10 @@ _CLEAR_Z = 4
 
 
 def measure_closeness(study: Study) -> None:
-    """Add the z-score of how close together relatives sit in the tissue, and the name that position goes by."""
+    """Add the z-score of how close together relatives sit in the tissue, and the name that position goes by.
+
+    The z-score is None without a tree on which some cells are closer relatives than others.
+    """
     assert study.tissue is not None
     name, patterns, z = study.dataset.position_name, study.tissue.patterns, None
     if study.has_kinship:

@@ -29,9 +29,11 @@ _TRAITS = 50
 
 
 def find_sensitivity(study: Study) -> None:
-    """Add the least heritability that this tree could reveal.
+    """Add the least heritability that the gene test finds four times in five on this tree, or 1 if none is enough.
 
-    It is None where heritable genes were found, since the report then has no use for it.
+    It is found by simulation, and corrected for the number of tested genes or, without a gene test, of the user's
+    columns. It is None where heritable genes were found, since the report then has no use for it, and also under
+    Hotspot's test or with nothing to test.
     """
     findings = study.findings
     if not findings.ran_for(GENES):
@@ -44,16 +46,20 @@ def find_sensitivity(study: Study) -> None:
 
 
 def _unsupported(tree: Tree, findings: Findings) -> Array:
-    """Return the mask of the inner branches that no edit supports. Without edits, every branch is trusted."""
+    """Return the mask, over nodes, of the inner branches that have length but that no edit supports.
+
+    Without edits, every branch is trusted and the mask is all false.
+    """
     if SUPPORT not in findings.values:
         return np.zeros(tree.n_nodes, dtype=bool)
     return np.asarray((findings[SUPPORT] == 0) & (tree.length > 0))
 
 
 def inherited_traits(tree: Tree, unsupported: Array, random: np.random.Generator) -> Array:
-    """Simulate traits by Brownian motion on the tree, as traits × cells with variance 1.
+    """Simulate 50 traits by Brownian motion on the tree, and return them as traits × cells with variance about 1.
 
-    An unsupported branch may hold the wrong cells, so its share of the variance becomes independent noise.
+    An unsupported branch may hold the wrong cells, so its share of the variance becomes independent noise. A cell
+    without relatives has only noise.
     """
     trusted = replace(tree, length=np.where(unsupported, 0, tree.length))
     # Both sets of lengths are scaled to a variance of 1, so their ratio is the share of it that is left.

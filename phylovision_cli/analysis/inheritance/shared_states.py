@@ -48,7 +48,11 @@ _LEAST_EXCESS_WITHOUT_A_TREE = 0.1
 
 
 def measure_states(study: Study) -> None:
-    """Add the table of states."""
+    """Add a table of how often relatives share each state of a label, beside chance, and of the state's heritability.
+
+    It covers the tested labels of at most `MOST_STATES` levels that are the user's or that relatives share. Only the
+    latter get heritabilities.
+    """
     tested, tables = study.findings[METADATA].dropna(subset="p_value"), []
     for name, is_shared in zip(tested["variable"], tested["fdr"] < SIGNIFICANT_FDR, strict=True):
         label = study.findings.variable(name)
@@ -58,7 +62,11 @@ def measure_states(study: Study) -> None:
 
 
 def _state_table(study: Study, label: Variable, *, is_shared: bool) -> pd.DataFrame:
-    """Return a row for each state. In a forest, cells without relatives are left out, and chance is within samples."""
+    """Return a row for each state of a label, with its size, its heritability, and how often relatives share it.
+
+    The share by chance stands beside that. In a forest, cells without relatives are left out, and chance is within
+    samples.
+    """
     states = Groups.of(label.values.where(study.labels.with_relatives()))
     if not len(states):
         return STATES.empty()
@@ -72,7 +80,10 @@ def _state_table(study: Study, label: Variable, *, is_shared: bool) -> pd.DataFr
 
 
 def _heritabilities(states: Groups, kinship: Kinship, *, is_shared: bool) -> pd.DataFrame:
-    """Return the heritability of being in each of the largest states that have enough cells both in and out."""
+    """Return a table with a row for each state, of the heritability of being in it and the range of that.
+
+    It is NaN unless the label `is_shared`, and the state is among the 40 largest with 20 cells both in and out of it.
+    """
 
     def is_in(places: Array) -> Array:
         return np.where(states.present, states.codes == places[:, None], np.nan)
@@ -141,9 +152,10 @@ class SharedStates(Claim):
 
 
 def _states_of(results: Results, column: str) -> pd.DataFrame:
-    """Return the rows of a label's states, those shared most beyond chance first, with the column `is_shared`.
+    """Return the rows of a label's states with the columns `excess` and `is_shared`, the shared first, by excess.
 
-    On a tree, a state counts as shared if the whole range of its heritability is above 0.
+    The excess is how much more often than by chance relatives have the state. On a tree, a state counts as shared if
+    that and the whole range of its heritability are above 0. Without a tree it needs 20 cells and an excess of 0.1.
     """
     table = results.findings[STATES].dropna(subset="relatives_alike")
     table = table[table["variable"] == column].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
@@ -176,7 +188,10 @@ class StatesCard(Card):
 
 
 def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card for the label of --group-by, or else for the label of the best grade. It is None without one."""
+    """Return the card of how often relatives share one label and its leading states, or None if no label suits.
+
+    Of the user's labels that the claims speak of, it takes that of --group-by, or else the one with the best grade.
+    """
     if not results.findings.computed(STATES, "relatives_alike"):
         return None
     grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}

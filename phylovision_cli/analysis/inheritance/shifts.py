@@ -1,4 +1,4 @@
-"""Finds the branch on which each signature and numeric column changes by more than Brownian motion explains.
+"""Finds the branch on which a signature or a user's numeric column changes by more than Brownian motion explains.
 
 Modules are not searched, since their genes were chosen on this very tree.
 """
@@ -27,7 +27,7 @@ from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import row_blocks
 
 SHIFTS = Table("shifts", {"kind": TEXT, "name": VARIABLE, **CLADE, "shift": NUMBER, **TEST, "clear": FLAG})
-"""This table gives the clearest step of each signature and numeric column, the most significant first.
+"""This table gives the clearest step of each signature and column that was searched, the most significant first.
 
 A shift is in standard deviations of the trait's normal scores.
 """
@@ -52,9 +52,11 @@ _MOST_NAMED = 2
 
 
 def find_shifts(study: Study) -> None:
-    """Add a table of the branch on which each signature and numeric column has its clearest step.
+    """Add a table of the branch on which each signature, and each of the user's numeric columns, has its clearest step.
 
-    Of very many signatures only the most heritable are searched, and the FDR counts the others as having failed.
+    Columns that we computed, that came from the tree or that are of the design are not searched, nor is a trait with
+    very few values or with one value in most cells. Of very many signatures only the most heritable are searched, and
+    the FDR counts the others as having failed.
     """
     findings, kinds, names, n_left_out = study.findings, [], [], 0
     if findings.ran_for(SIGNATURES):
@@ -131,7 +133,10 @@ class Shift(Claim):
 
 
 def shift_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each of the first two clades with a clear shift, naming together all that shifts there."""
+    """Yield a claim for each of the first two clades with a clear shift, naming up to two traits and counting others.
+
+    The user's technical columns, such as counts of reads, are left out.
+    """
     table = results.findings[SHIFTS]
     is_subject = (table["kind"] == "signature") | table["name"].isin(users_columns(results))
     for node, rows in list(table[table["clear"] & is_subject].groupby("node", sort=False))[:_MOST_CLADES]:
@@ -161,7 +166,7 @@ class ShiftsCard(Card):
 
 
 def _shifts_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card, or None if no shift is claimed."""
+    """Return the card with a bar for the step of each trait that a `Shift` claim names, or None if there is none."""
     bars = []
     for claim in (one for one in claims if isinstance(one, Shift)):
         steps = results.findings[SHIFTS].set_index(["kind", "name"])["shift"]

@@ -38,17 +38,17 @@ class InheritedCard(Card):
     genes: HeritableGenes | None
     n_genes_tested: int
     modules: list[InheritedProgram]
-    """Every module that is told, with the best grade first."""
+    """These are the claims on all the modules that the report speaks of, with the best grade first."""
     n_genes_in_programs: int
-    """The number of heritable genes in those modules that are coherent."""
+    """This counts the heritable genes in the coherent modules."""
     pathways: list[HeritableSignatures]
-    """The heritable signatures, gathered by their grade and doubt, with the best grade first."""
+    """These are the claims on heritable signatures, one for each grade and doubt, with the best grade first."""
     n_pathways_tested: int
     gene_bars: list[Bar]
-    """The rows of the first modules, or of the first genes if there is no module."""
+    """These are the bars of the first modules, or of the first genes if there is no module."""
     pathway_bars: list[Bar]
     detectable: Bar | None
-    """Where no gene is found, this is the least heritability that usually would have been."""
+    """Where no gene or signature is found, this is the least heritability that usually would have been, if any."""
 
     def bars(self) -> list[Bar]:
         return [*self.gene_bars, *self.pathway_bars, *filter(None, [self.detectable])]
@@ -58,7 +58,11 @@ class InheritedCard(Card):
 
 
 def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card, or None if neither genes nor signatures were tested. `claims` has the best grades first."""
+    """Return the card that answers "What is inherited?", or None if neither genes nor signatures were tested.
+
+    Its bars are the leading modules, or else genes, and then the signatures of the best grade. `claims` must have the
+    best grades first.
+    """
     findings = results.findings
     genes = next((one for one in claims if isinstance(one, HeritableGenes)), None)
     n_genes_tested = sum(one.tested for one in claims if isinstance(one, HeritableGenes | NoHeritableGene))

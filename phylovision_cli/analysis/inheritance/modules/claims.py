@@ -38,10 +38,10 @@ NOTABLE_DEPTH_R2 = 0.25
 
 @dataclass(frozen=True)
 class Program:
-    """Describes a module of heritable genes that the summary speaks of, whether or not it proves coherent."""
+    """Describes a module of heritable genes that the report speaks of, whether or not it proves coherent."""
 
     position: int
-    """This is the module's place, from 0, among the modules that the summary speaks of."""
+    """This is the module's place, from 0, among the modules that the report speaks of."""
     row: Any
     """This is the module's row in the table of modules."""
     genes: list[str]
@@ -61,7 +61,8 @@ class Program:
     def is_coherent(self) -> bool:
         """Return whether the module's genes were shown to act together, so that it may be called a program.
 
-        Results without `coherence_z` come from a weaker test, which real cells passed by drift alone.
+        It is false for results without `coherence_z`, which come from a weaker test that real cells passed by drift
+        alone.
         """
         return not pd.isna(self.row.coherence_z) and bool(self.row.coherent)
 
@@ -131,7 +132,11 @@ class ProgramDepth(ProgramRelation):
 
 
 def module_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim for each heritable module, followed by claims on what it goes with if it is coherent."""
+    """Yield a claim for each of the `heritable_modules`, and one more for any gene family that leads its genes.
+
+    A coherent module also gets claims on its most enriched signature, on the user's columns that it goes with, and on
+    sequencing depth, where those are clear.
+    """
     for module in heritable_modules(results):
         rival = _rival_of(module, results)
         doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
@@ -142,10 +147,11 @@ def module_claims(results: Results) -> Iterator[Claim]:
 
 
 def _rival_of(module: Program, results: Results) -> NamedRival | None:
-    """Return the module's confounder, if it has one. That of a mere set must also confound most of its genes.
+    """Return the module's confounder if that passes its test, and otherwise None.
 
-    Genes that drift form a set by marking the same clades, so their sum coincides with any inherited column more often
-    than the test of the sum allows for.
+    For a module that is not coherent, it must also confound half or more of the genes. Genes that drift form a set by
+    marking the same clades, so their sum coincides with any inherited column more often than the test of the sum allows
+    for.
     """
     rival = NamedRival.of_row(module.row, results)
     if rival is None or module.is_coherent:
@@ -156,7 +162,10 @@ def _rival_of(module: Program, results: Results) -> NamedRival | None:
 
 
 def heritable_modules(results: Results) -> list[Program]:
-    """Return the first few modules that are mostly of heritable genes, which the user's own modules need not be."""
+    """Return the first ten modules in which half or more of the genes are heritable, as the user's own need not be.
+
+    The list is empty if the gene test cannot be trusted, or if no gene passes the stricter FDR.
+    """
     heritable = heritable_genes(results)
     if heritable is None or doubt_of(heritable) or not results.findings.ran_for(MODULES):
         return []

@@ -30,15 +30,17 @@ _OUTLIER_SDS = 3
 def coherence(
     signs: Array, bins: Array, is_heritable: Array, residuals: Residuals, graph: Graph, kinship: Kinship, k: int
 ) -> pd.DataFrame:
-    """Return the columns `r_kin p_value coherence_z inherited_t coherent`, with a row for each module.
+    """Test whether the two halves of each module's genes go together among relatives, and return a row per module.
+
+    The columns are `r_kin p_value coherence_z inherited_t coherent`. All are missing where the tree cannot tell.
 
     `signs` is modules × genes, with +1 or -1 for a member. The genes are in falling order of z, and `bins` (of mean
     expression), `is_heritable` and the argument of `residuals` refer to them in that order.
 
     `coherence_z` is the module's r_kin, less the mean of random sets of like expression, over their SD. A cell in the
     wrong place on the tree differs from its sisters in both halves at once, so the module's r_kin is first lowered by
-    `allowing_for_misplaced`. `inherited_t` is measured within clades of up to `k` cells, the number of neighbours:
-    the module's genes were chosen for agreeing between larger ones.
+    `allowing_for_misplaced`. `inherited_t` is measured within clades of up to `k` cells, the number of neighbours: the
+    module's genes were chosen for agreeing between larger ones.
     """
     r_kin, p_values = np.full((2, 2, len(signs)), np.nan)
     z, t = np.full((2, len(signs)), np.nan)
@@ -68,8 +70,8 @@ def coherence(
 def allowing_for_misplaced(in_all_cells: float, in_placed_cells: float) -> float:
     """Return the r_kin that a module would keep if no cell were in the wrong place on the tree.
 
-    If removing the cells that are seen to be misplaced lowers r_kin by d, we subtract d once more, to allow for the
-    misplaced cells that we missed.
+    If removing the cells that are seen to be misplaced lowers r_kin by d, the result is `in_all_cells` less 2d, to
+    allow for the misplaced cells that we missed. If it does not lower r_kin, the result is `in_all_cells`.
     """
     return in_all_cells - 2 * max(in_all_cells - in_placed_cells, 0)
 

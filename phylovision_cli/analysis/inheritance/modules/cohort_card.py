@@ -30,9 +30,10 @@ class RecurringCard(IndexCard):
 
 
 def recurring_card(tables: Tables, options: Options, claims: Sequence[Claim]) -> RecurringCard | None:
-    """Return the card on what recurs, or None if recurrence could not be tested.
+    """Return the card of the signatures, programs and genes of the best grade that recur across a batch's clones.
 
-    `options["n_tested"]` counts the clones whose genes or signatures were tested on a tree.
+    If none recurs, the card says that there is no sign. It is None if recurrence could not be tested, as with fewer
+    than two tested clones. `options["n_tested"]` counts the clones whose genes or signatures were tested on a tree.
     """
     n_pathways = int((tables[RECURRING]["n_tested"] > 1).sum())
     if options["n_tested"] < 2 or (options["gene_test"] == "hotspot" and not n_pathways):

@@ -82,7 +82,10 @@ def _hypergeometric(total: int, marked: Array, drawn: int, most: int) -> Array:
 
 
 def overlap_sets(pairs: pd.DataFrame, modules: GeneSets, signatures: GeneSets) -> GeneSets:
-    """Return a gene set for each row of an enrichment table, made of the genes that its module and signature share."""
+    """Return a gene set for each row of an enrichment table: the genes of positive weight in both module and signature.
+
+    Each gene has weight 1, and each set is named like "module_1 ∩ HYPOXIA".
+    """
     in_module = modules.weights[pairs["module"].cat.codes.to_numpy()] > 0
     in_set = signatures.weights[pairs["signature"].cat.codes.to_numpy()] > 0
     names: dict[str, None] = {}

@@ -71,7 +71,10 @@ def find_modules(study: Study) -> None:
 
 
 def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> GeneSets:
-    """Cluster genes into modules by their pair z, and number the modules from 1 by their genes' falling total z."""
+    """Cluster genes into modules by their pair z, and return them as gene sets, numbered from 1 by falling total z.
+
+    A gene need not be in any module. If there is no module, a note says why.
+    """
     settings = study.settings
     labels = np.full(len(genes), NO_MODULE)
     if z is not None:
@@ -92,7 +95,7 @@ def _group_genes(study: Study, genes: Array, z: Array | None, gene_z: Array) -> 
 
 
 def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
-    """Return the module of each of the genes. A gene that the user put in several modules gets the first."""
+    """Return the name of each gene's module, or a missing value if it has none. A gene in several gets the first."""
     codes = np.full(modules.weights.shape[1], NO_MODULE)
     for module in reversed(range(len(modules))):
         codes[modules.weights[[module]].indices] = module
@@ -100,7 +103,10 @@ def _module_of(modules: GeneSets, genes: Array) -> pd.Categorical:
 
 
 def _add_pairs(study: Study, genes: pd.DataFrame, z: Array | None, modules: pd.Index) -> None:
-    """Add the matrix of pair z and its genes, ordered so that each module's genes are together and the rest last."""
+    """Add the matrix of pair z and its genes, ordered so that each module's genes are together and the rest last.
+
+    If `z` is None, add only an empty table of genes.
+    """
     if z is None:
         study.add(PAIRED_GENES, PAIRED_GENES.empty())
         return

@@ -28,7 +28,7 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class SignatureCount(Claim):
-    """States the number of signatures, in the summary's first line."""
+    """States the number of signatures, for the report's line of facts."""
 
     place = Place.OVERVIEW
     count: int
@@ -80,7 +80,10 @@ def signature_claims(results: Results) -> Iterator[Claim]:
 
 
 def named_signatures(results: Results) -> pd.DataFrame:
-    """Return the rows of the first few signatures that clearly beat both random sets and sets of like expression."""
+    """Return the rows of up to four signatures that clearly beat both random sets and sets of like expression.
+
+    The table is empty if signatures were not analysed.
+    """
     if not results.findings.ran_for(SIGNATURES):
         return SIGNATURES.empty()
     found = clearly_significant(results.findings[SIGNATURES].dropna(subset="c_prime_adjusted"))
@@ -112,14 +115,21 @@ def _heritable(results: Results, tested: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _doubt(row: Any, results: Results) -> Doubt | None:
-    """Return what stands in the way of one significant signature. Where all genes drift, any abundant set passes."""
+    """Return what stands in the way of one significant signature, or None if nothing does.
+
+    It is `DRIFT` unless the signature beats sets of like expression, since where all genes drift any abundant set
+    passes. Otherwise it is `RIVAL` if the signature has a confounder on the tree, or if `doubt_of_samples` says so.
+    """
     if not row.p_like_expression < _like_expression_level(results):
         return Doubt.DRIFT
     return Doubt.RIVAL if results.tree is not None and NamedRival.of_row(row, results) else doubt_of_samples(results)
 
 
 def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:
-    """Yield a claim on the plastic signatures. In earlier results those have no heritability, and are not claimed."""
+    """Yield one claim that names up to four clearly plastic signatures, those that mark states best, if there are any.
+
+    In earlier results plastic signatures have no heritability, and are not claimed.
+    """
     in_space = tested.assign(fdr=tested["fdr_expression"])
     plastic = clearly_significant(in_space[in_space["plastic"].fillna(False) & in_space["h_high"].notna()])
     if len(plastic):
@@ -138,7 +148,7 @@ class PlasticCard(Card):
 
 
 def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card, or None if no signature is claimed to be plastic."""
+    """Return the card with the heritability of each signature that is claimed to be plastic, or None if none is."""
     if (claim := next((one for one in claims if isinstance(one, PlasticSignatures)), None)) is None:
         return None
     rows = results.findings[SIGNATURES].set_index("signature").loc[claim.names].itertuples()

@@ -42,7 +42,7 @@ _DRAWN_VALUES = 2_500_000
 def group_sets(weights: Sparse) -> tuple[Array, Array]:
     """Sort gene sets into at most five groups of like size and sign balance, which can share random sets.
 
-    Return each set's group, and each group's numbers of positive and negative genes (groups × 2).
+    Return each set's group, and each group's typical numbers of genes of the commoner and the rarer sign (groups × 2).
     """
     sizes = np.diff(weights.indptr)
     positive = (weights > 0).sum(axis=1) / sizes
@@ -170,10 +170,10 @@ class SetTests:
         )
 
     def against_like_expression(self, significant: Array) -> pd.Series:
-        """Test the first ten `significant` signatures against random sets of like expression.
+        """Return the p-values of the first ten `significant` signatures against random sets of like expression.
 
-        The p-values are indexed by the signatures' positions. Where all genes drift, any well-expressed set beats plain
-        random sets, so a claim needs this test too.
+        `significant` lists positions of signatures, the best first, and the result is indexed by them. Where all genes
+        drift, any well-expressed set beats plain random sets, so a claim needs this test too.
         """
         if not len(places := significant[:_MOST_TESTED_AGAIN]):
             return pd.Series(dtype=np.float64)

@@ -89,7 +89,10 @@ def _depth_correlation(study: Study, scores: Array) -> Array:
 
 
 def in_expression_space(tests: SetTests) -> pd.DataFrame:
-    """Return each set's C′ among neighbours in the latent space, plain and free of depth, and the FDR of the latter."""
+    """Return each set's C′ among neighbours in the latent space, plain and free of depth, and the FDR of the latter.
+
+    All are NaN without a tree that has inner structure, since the main test is then in that space already.
+    """
     columns = ["c_prime_expression", ADJUSTED_IN_SPACE, "fdr_expression"]
     if not tests.sample.has_kinship:
         return pd.DataFrame(np.nan, range(len(tests.scores)), columns)
@@ -105,9 +108,10 @@ def marks_states(table: pd.DataFrame) -> Array:
 
 
 def is_plastic(table: pd.DataFrame) -> pd.Series:
-    """Return whether each set marks states and has a heritability whose whole range is low.
+    """Return whether each set marks states and has a heritability whose whole range is at most 0.15.
 
-    A test of inheritance that merely fails is no evidence of plasticity, so the range must rule inheritance out.
+    The value is missing for a set that was not measured in expression space. A test of inheritance that merely fails is
+    no evidence of plasticity, so the range must rule inheritance out.
     """
     plastic = pd.Series(marks_states(table) & (table["h_high"] <= MOST_INHERITED), dtype="boolean")
     return plastic.mask(table["c_prime_expression"].isna())
