@@ -46,7 +46,11 @@ class NamedRival:
 
     @classmethod
     def named(cls, column: str, results: Results) -> Self:
-        """Describe the confounder with that column name. One that the results do not show is marked as hidden."""
+        """Describe the confounder with that column name, telling its nature from the column's kind, use and name.
+
+        A name that is no variable of the results is position in the tissue if position goes by it, and otherwise
+        hidden.
+        """
         variable = next((one for one in results.findings.variables if one.name == column), None)
         if variable is None:
             if column == results.findings.values.get(POSITION_NAME):
@@ -74,17 +78,19 @@ def about_rival(subject: str, rival: NamedRival | None) -> Iterator[About]:
 
 
 def stated_share(row: Any) -> float | None:
-    """Return the heritability in a row of a table, if its range is narrow enough for "at least about".
+    """Return the heritability in a row of a table if it can be stated as "at least about", and otherwise None.
 
-    It is stated as a lower bound because the noise of counting, and errors in the tree, can only lower it. A range
-    that reaches far above it comes of a model at odds with the cells, and then neither is to be trusted.
+    It is None if it is under 0.025, or its range is wider than 0.3 or reaches more than 0.17 above it.
+
+    It is stated as a lower bound because the noise of counting, and errors in the tree, can only lower it. A range that
+    reaches far above it comes of a model at odds with the cells, and then neither is to be trusted.
     """
     is_firm = row.h_high - row.h_low <= _WIDEST_STATED and row.h_high - row.heritability <= _FARTHEST_ABOVE
     return float(row.heritability) if is_firm and row.heritability >= _LEAST_STATED else None
 
 
 def about_share(subject: str, share: float | None) -> Iterator[About]:
-    """Yield the row of `findings.tsv` that gives a finding's heritability, if one is stated."""
+    """Yield the row of `findings.tsv` that gives a finding's heritability to two decimals, unless `share` is None."""
     if share is not None:
         yield About("heritability", subject, f"{share:.2f}")
 
@@ -98,10 +104,10 @@ class LedByFamily(Claim):
 
     kind = "gene_family"
     after: Subject
-    """This is the finding that the claim follows in the summary."""
+    """This is the finding that the claim follows in the report."""
     subject: str
     name: str
-    """This is what the summary calls the subject."""
+    """This is what the report calls the subject."""
     family: str
     count: int
     leading: int
@@ -110,7 +116,7 @@ class LedByFamily(Claim):
     def among(cls, genes: Sequence[str], finding: Claim, subject: str, name: str = "") -> Iterator[Self]:
         """Yield a claim for each gene family that makes up half or more of the first ten `genes`.
 
-        The claim follows `finding` in the summary, and has its grade.
+        The claim follows `finding` in the report, and has its grade.
         """
         leading = list(genes[:_LEADING_GENES])
         for family in FAMILIES:
@@ -135,12 +141,15 @@ def significant(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def doubt_of(rows: pd.DataFrame) -> Doubt | None:
-    """Return `MARGINAL` if no row's `fdr` passes the stricter level that a supported claim needs, or else None."""
+    """Return None if any row's `fdr` is under `CLEAR_FDR`, as a supported claim needs, and otherwise `MARGINAL`."""
     return None if (rows["fdr"] < CLEAR_FDR).any() else Doubt.MARGINAL
 
 
 def doubt_of_samples(results: Results) -> Doubt | None:
-    """Return `RIVAL` for a forest that an earlier version analysed, which did not test genes within samples."""
+    """Return `RIVAL` for a forest whose stored results did not test genes within samples, and otherwise None.
+
+    Only results from an earlier version are like that.
+    """
     findings = results.findings
     return Doubt.RIVAL if findings.ran_for(LARGE_TREES) and not findings.computed(LARGE_TREES) else None
 
@@ -161,10 +170,10 @@ def significant_among_themselves(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def users_columns(results: Results) -> list[str]:
-    """Return the user's columns that a finding may be about.
+    """Return the names of the user's columns that a finding may be about: all but the technical numbers.
 
-    Counts of reads, genes and the like can only be rivals. The data cannot tell them from a trait, so the usual
-    names do.
+    Counts of reads, genes and the like can only be rivals. The data cannot tell them from a trait, so a numeric column
+    is left out if it has one of the usual names, such as `n_counts` or `pct_mito`.
     """
     return [
         one.name

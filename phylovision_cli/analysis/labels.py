@@ -73,7 +73,7 @@ class Labels:
         return [one for one in self.categorical() if not one.circular and one.name not in self._dataset.design]
 
     def states_within_clones(self) -> list[Variable]:
-        """Return the state labels in which relatives can differ, leaving out samples and pseudotime branches."""
+        """Return the `states` in which relatives can differ, leaving out `labels_of_clones` and pseudotime branches."""
         return [
             one
             for one in self.states()
@@ -85,7 +85,7 @@ class Labels:
         """Return the names of the user's labels, such as animal, that are constant within each clone of a forest.
 
         A label counts if it is of the experimental design, or is nearly constant among a clone's cells, at least those
-        of one time. On a single tree there are none.
+        of one time. The column of time and labels that came from the tree never count. Outside a forest there are none.
         """
         if self._forest is None:
             return []
@@ -114,8 +114,9 @@ class Labels:
     def samples(self, but: Variable | None = None) -> Groups:
         """Return the groups of cells that were handled alike, so that only inheritance sets a group's clones apart.
 
-        In a forest, cells of a group have the same `sample_columns`, time and column of --within, and are not in two
-        large trees. `but` is a column under test, which is left out of these. Outside a forest all cells are one group.
+        In a forest, cells of a group have the same `sample_columns`, time and group of --within, and each large tree
+        has groups of its own. `but` is a column under test, which then does not divide cells as a sample column or as
+        --within. Outside a forest all cells are one group, even with --within.
         """
         if self._forest is None:
             return Groups.single(self._n_cells)
@@ -157,7 +158,10 @@ class Labels:
 
 
 def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
-    """Return whether cells of one clone hardly ever differ in a label, compared with shuffled cells."""
+    """Return whether cells of one clone differ in a label at most 3% as often as shuffled cells would.
+
+    It is false if even shuffled cells would differ too seldom to tell.
+    """
     counts = clones.one_hot.T @ labels.one_hot
     sizes = counts.sum(axis=1)
     counts, sizes = counts[sizes > 1], sizes[sizes > 1]
@@ -169,13 +173,16 @@ def is_alike_in_clones(labels: Groups, clones: Groups) -> bool:
 
 
 def pools_clones(labels: Groups, clones: Groups) -> bool:
-    """Return whether a label has at least two clones per level on average, and so is more than the clones' names."""
+    """Return whether a label has at least two clones per level on average, and so is more than the clones' names.
+
+    Clones of one cell are not counted.
+    """
     cells = labels.present & (clones.sizes > 1)[clones.codes]
     return len(np.unique(clones.codes[cells])) >= _LEAST_CLONES_IN_A_LEVEL * len(np.unique(labels.codes[cells]))
 
 
 def large_trees(forest: Tree) -> Array:
-    """Return, for each cell, the number of its clone if that is a large tree with inner branches, and otherwise -1.
+    """Return, for each cell, the number of its clone if that has inner branches and 100 cells or more, or else -1.
 
     Such a tree is as a rule a tumour of its own, and differs from the others in much that its cells did not inherit
     from one another. It has enough branches to be tested by itself.

@@ -77,9 +77,10 @@ def count_rivals(table: pd.DataFrame, what: str) -> pd.DataFrame:
 
 
 def leading_rivals(rivals: pd.DataFrame, what: str, name: object) -> RivalCounts:
-    """Return the three commonest confounders of one item, each with its number of clones.
+    """Return a dictionary from each of an item's three leading confounders to its number of clones.
 
-    Hidden columns all have one name, so their counts are added.
+    The item is `name` in the column `what`, and `rivals` has the commonest first. Hidden columns all have one name, so
+    their counts are added.
     """
     counts = rivals[rivals[what] == name].groupby("rival", sort=False)["n_clones"].sum()
     return dict(counts[:_MOST_RIVALS])
@@ -109,21 +110,24 @@ class Recurs(Claim):
 
 
 def check_of_rivals(variable: str, rivals: RivalCounts, n_clones: int) -> Bar:
-    """Return the check of how many clones owe a variable's inheritance to its commonest confounder, if it has one."""
+    """Return the bar of a check that counts the clones in which a variable's commonest confounder explains it.
+
+    It is suggestive if there is any confounder. With none it is supported, and its value is 0.
+    """
     rival, n_rivalled = max(rivals.items(), key=lambda entry: entry[1], default=(None, 0))
     grade = Grade.SUGGESTIVE if rivals else Grade.SUPPORTED
     return Bar(About("check", variable, "rival"), grade, n_rivalled, variable=variable, detail=(rival, n_clones))
 
 
 def doubt_of_rivals(rivals: RivalCounts, n_clones: int) -> Doubt | None:
-    """Return `RIVAL` if rivals account for the inheritance in half or more of the clones that show it."""
+    """Return `RIVAL` if the rivals' counts add up to half or more of `n_clones`, and otherwise None."""
     return Doubt.RIVAL if sum(rivals.values()) >= n_clones / 2 else None
 
 
 def recurring(
     table: pd.DataFrame, rivals: pd.DataFrame, heritable: pd.DataFrame, what: str, most: int
 ) -> list[Recurrence]:
-    """Return the first few rows of `table` that are heritable in several clones, and in more than chance gives.
+    """Return a `Recurrence` for up to `most` rows of `table` that are heritable in several clones, beyond chance.
 
     `heritable` has a row for each item of the column `what` in each clone where it is heritable.
     """

@@ -130,8 +130,9 @@ class Study:
     def among(self, cells: Array) -> "Study":
         """Return a new study of only the given cells, whose positions must be in rising order.
 
-        It keeps the latent space, the groups for shuffling and, if there are enough cells, the number of neighbours. It
-        has none of this study's findings.
+        It keeps their tree, expression, given columns, positions and latent space, the groups for shuffling and, if
+        there are enough cells, the number of neighbours. It has no design or gene sets, and none of this study's
+        findings.
         """
         data, is_kept = self.dataset, np.isin(np.arange(self.n_cells), cells)
         variables = tuple(replace(one, values=one.values.iloc[cells].reset_index(drop=True)) for one in data.variables)

@@ -33,7 +33,11 @@ A share is the mean over the condition's replicates.
 
 
 def compare_shares(study: Study) -> None:
-    """Add Welch's test of each state's share of the cells between conditions, with one value per replicate."""
+    """Add a table of Welch's tests of each state's share of the cells between conditions, one value per replicate.
+
+    The states are the levels of the user's state labels and of the clusters of expression, where those are few enough
+    to read. A replicate of fewer than ten cells is left out.
+    """
     design = study.dataset.design
     condition, replicate = (study.findings.variable(str(name)).values for name in (design.compare, design.replicate))
     own = [one for one in study.labels.states() if one.is_users]
@@ -111,7 +115,11 @@ class AbundanceCard(Card):
 
 
 def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
-    """Return the card for the label and the two conditions of the leading row. It is None if nothing was tested."""
+    """Return the card of the states' shares for one label and two conditions, or None if nothing was tested.
+
+    They are those of the most significant row. The user's own labels are preferred, unless only our clusters have a
+    significant row.
+    """
     if not results.findings.ran_for(ABUNDANCE) or (table := results.findings[ABUNDANCE].dropna(subset="p_value")).empty:
         return None
     found = significant(table)
@@ -133,7 +141,10 @@ def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
 
 
 def _preferring_users_labels(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of the user's own labels if there are any, since our clusters mostly repeat those."""
+    """Return the rows of the user's own labels or, if there are none, all the rows.
+
+    Our clusters mostly repeat the user's labels.
+    """
     own = rows[rows["variable"].isin([one.name for one in results.findings.variables if one.is_users])]
     return own if len(own) else rows
 

@@ -51,8 +51,9 @@ LEAST_RATIO = 1.2
 def sharing_tests(states: Groups, clones: Groups, samples: Groups) -> pd.DataFrame:
     """Test each pair of states for being in the same clones more often than among cells shuffled within samples.
 
-    The table has the columns `first`, `second`, `n_clones`, `ratio` and `p_value`. Every cell must have a state, and a
-    relative.
+    The table has a row for each pair, with the columns `first`, `second`, `n_clones` (the clones that hold both),
+    `ratio` (observed over expected) and a one-sided `p_value`, which is NaN if fewer than five clones hold both. Every
+    cell must have a state, and a relative.
     """
     is_in, n_clones = states.one_hot.toarray(), len(clones)
     shares = samples.one_hot.T @ is_in / samples.sizes[:, None]
@@ -153,7 +154,11 @@ class SharedClones(Claim):
 
 
 def clone_claims(results: Results) -> Iterator[Claim]:
-    """Yield the description of the clones, and claims on the first few pairs of states that share clones."""
+    """Yield the number and sizes of the clones, and claims on up to three pairs of states that share clones.
+
+    A pair must be of one of the user's labels, be significant, and share clones at least 1.2 times as often as chance.
+    None is claimed unless some pair passes the stricter FDR.
+    """
     assert results.tree is not None
     sizes, findings = results.tree.leaf_count[results.tree.clone_roots], results.findings
     clones = sizes[sizes > 1]
@@ -178,7 +183,10 @@ class SharedClonesCard(Card):
 
 
 def _shared_clones_card(_: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card, or None if no pair is claimed. Where clones keep to one state, the test has little power."""
+    """Return the card with a bar for each pair of states that is claimed to share clones, or None if there is none.
+
+    No card says that there is no sign, since the test has little power where clones keep to one state.
+    """
     pairs = [
         Bar(
             next(one.about()),

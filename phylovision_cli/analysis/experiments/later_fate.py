@@ -143,6 +143,8 @@ def find_fate_genes(study: Study) -> None:
 def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later: Array, fates: list[int]) -> Array:
     """Return each gene's r and p with each fate, free of the states that the early cells already have.
 
+    The result is 2 × genes × fates, and is all NaN if too few clones are left.
+
     An early cell that is already a basophil has basophil genes and basophil relatives, and foretells nothing. So the
     test is among the progenitors alone if --root-state names them, and the early states are covariates.
     """
@@ -157,10 +159,10 @@ def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later:
 
 
 def _fate_column(study: Study) -> Variable:
-    """Choose the label whose levels are the fates.
+    """Return the label whose levels are the fates, or raise `NotApplicable` if there is none.
 
-    It is the column of --group-by, or else one that is named like a state, the user's first label, or the clusters of
-    expression, in that order.
+    It is the column of --group-by, or else a label of the user's that is named like a state, the user's first label
+    that varies within clones, or the clusters of expression, in that order.
     """
     own = [one for one in study.labels.states() if one.is_users]
     asked = [one for one in own if one.name == study.settings.group_by]
@@ -174,9 +176,10 @@ def _fate_column(study: Study) -> Variable:
 
 
 def _early_and_later(clone: Array, times: Array, has_state: Array) -> tuple[Array, Array]:
-    """Return the masks of the early and of the later cells, in the clones that have both.
+    """Return the masks of the early cells and of the later cells that have a state, in the clones that have both.
 
-    The two are divided at the first time that leaves the most clones with cells on each side.
+    The two are divided at the first time that leaves the most clones with cells on each side. Raises `NotApplicable` if
+    those clones are fewer than `LEAST_CLONES`.
     """
     first = pd.Series(np.where(times >= 0, times, np.nan)).groupby(clone).min().to_numpy()
     last = pd.Series(np.where((times >= 0) & has_state, times, np.nan)).groupby(clone).max().to_numpy()
@@ -244,7 +247,10 @@ class NoFateGene(NoSign):
 
 
 def fate_claims(results: Results) -> Iterator[Claim]:
-    """Yield a claim on the early genes of each of the first few fates, or else that there is none."""
+    """Yield a `FateGenes` claim for each of the first few fates that have significant early genes.
+
+    If genes were tested and none is significant, yield `NoFateGene` instead.
+    """
     table = results.findings[FATE_GENES]
     if significant(table).empty and len(table):
         yield NoFateGene(int(table["n_clones"].iloc[0]))
@@ -254,7 +260,8 @@ def fate_claims(results: Results) -> Iterator[Claim]:
 def _fates_with_genes(results: Results) -> list[FateGenes]:
     """Return a claim for each of the first few fates that have significant genes, the supported ones first.
 
-    A claim is supported only if it holds beyond the states that the early cells already have.
+    A claim names up to three genes that are higher in the fate's early cells. Lower genes are named only if no fate has
+    a higher one. A claim is supported only if it holds beyond the states that the early cells already have.
     """
     found = significant(results.findings[FATE_GENES])
     # Each fate must be clear by itself, or one that is truly foretold would carry the others in.
@@ -298,7 +305,10 @@ class EarlyGenesCard(Card):
 
 
 def _early_genes_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card, with the fates that have a gene first. It is None if no fate was tested."""
+    """Return the card of each leading fate's best early gene, or None if no fate was tested.
+
+    Fates with no significant gene come last, with no value.
+    """
     if not results.findings.ran_for(FATE_GENES) or (table := results.findings[FATE_GENES]).empty:
         return None
     found, bars = significant(table), []

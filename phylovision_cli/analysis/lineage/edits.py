@@ -159,7 +159,7 @@ def _supporting_rows(site: str, names: list[str], origins: Origins) -> pd.DataFr
 
 @dataclass(frozen=True)
 class EditsRead(Claim):
-    """States the number of recorder sites, where the tree has no inner branch that edits could support."""
+    """States the number of recorder sites, where there is no tree or no inner branch that edits could support."""
 
     place = Place.CONTEXT
     n_sites: int
@@ -196,7 +196,11 @@ def _count_by_unique_alleles(findings: Findings) -> int:
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield the sentences on how well the edits resolve the tree, and on how many sites went unread."""
+    """Yield a claim on how well the edits resolve the tree, and then one on the share of sites that went unread.
+
+    The first is a `Resolution`. With no tree, or no inner branch for an edit to support, it is instead an `EditsRead`,
+    which gives only the number of sites.
+    """
     findings, tree = results.findings, results.tree
     n_sites = len(findings[SITES] or ())
     if tree is not None and (n_branches := int(inner_branches(tree).sum())):

@@ -68,7 +68,10 @@ FITNESS_CORRELATIONS = Table(
 
 
 def measure_fitness(study: Study) -> None:
-    """Add the local branching index of each cell and node, the candidate expansions, and the index's correlates."""
+    """Add the local branching index of each cell and node, the candidate expansions, and the index's correlates.
+
+    Also add its scale tau, and whether it mostly measures the size of polytomies. A forest gets only empty outputs.
+    """
     tree = study.tree
     if tree.is_forest:
         _leave_empty(study)
@@ -130,7 +133,8 @@ def expansion_p(tree: Tree) -> Array:
 def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
     """Return a table of the clades that could be expansions, ranked by how large they are beside their sisters.
 
-    The p-value that ranks them holds on binary trees only, so nothing is called significant.
+    A candidate has 5% to 90% of the cells, and at least five. `fitness` has a value for each node, and gives only the
+    column `mean_fitness`. The p-value that ranks them holds on binary trees only, so nothing is called significant.
     """
     p_values, least = expansion_p(tree), max(_LEAST_CELLS, _LEAST_SHARE * tree.n_leaves)
     nodes = np.flatnonzero((tree.leaf_count >= least) & (tree.leaf_count <= _GREATEST_SHARE * tree.n_leaves))
@@ -146,7 +150,10 @@ def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
 
 
 def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
-    """Return a table of the correlation of each module, signature and gene with the cells' fitness."""
+    """Return a table of the correlation of each module, signature and gene with the cells' fitness.
+
+    Within each kind the strongest come first, and only those get the test among relatives.
+    """
     findings, parts = study.findings, []
     if modules := findings.of_family(MODULE_SCORE):
         scores = np.array([one.values for one in modules])

@@ -64,13 +64,20 @@ ROOT_STATES = Table("root_states", {"variable": VARIABLE, "state": TEXT}, as_fil
 
 
 def trace_transitions(study: Study) -> None:
-    """Add the co-inheritance of numeric variables, and each label's transitions, coupling and ancestral states."""
+    """Add the co-inheritance of leading numeric traits, and the transitions, coupling and ancestral states of labels.
+
+    Only the state labels in which relatives can differ are traced.
+    """
     study.add(COINHERITANCE, coinheritance(study))
     study.add(AT_NODES, _trace_labels(study))
 
 
 def _trace_labels(study: Study) -> dict[str, Array]:
-    """Add each label's transitions and coupling, and return its ancestral state at each node, by the label's name."""
+    """Add each state label's transitions, coupling and fixed root state, and return its ancestral states by its name.
+
+    The ancestral states are a code for each node. A label of over `MOST_STATES` levels is left out, with a note. In a
+    forest, transitions are counted but not tested, and there is no coupling.
+    """
     ancestral_states, transitions, couplings, roots = {}, [], [], []
     origins = {str(choice.column): choice.cells for choice in study.dataset.trajectory.root_states}
     states = study.labels.states_within_clones()
@@ -125,7 +132,8 @@ def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
 def expected_changes(observed: Array) -> Array:
     """Return the changes expected between each two states if each kept its total but had no favoured partner.
 
-    This is the model of quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
+    `observed` and the result are symmetric, states × states, with 0 on the diagonal. This is the model of
+    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
     """
     totals = observed.sum(axis=1)
     activity = np.sqrt(totals)
@@ -138,9 +146,10 @@ def expected_changes(observed: Array) -> Array:
 
 
 def coinheritance(study: Study) -> pd.DataFrame:
-    """Return a table of the phylogenetic correlation and r_kin of each pair of leading numeric variables.
+    """Return a table of the phylogenetic correlation and r_kin of each ordered pair of leading numeric traits.
 
-    Those are the first few modules, numeric columns of the user's, and signatures.
+    The traits are the first ten modules, twenty numeric columns of the user's and ten signatures. Each is also paired
+    with itself, where it has no r_kin or test.
     """
     findings = study.findings
     numeric = [one for one in findings.variables if one.is_users and one.kind == "numeric" and one.values.nunique() > 1]
@@ -229,7 +238,11 @@ class MovesCard(Card):
 
 
 def _moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card for the label with the best route, or else for the first label whose pairs can be tested."""
+    """Return the card of one label's changes between pairs of states, or None if no label suits.
+
+    It needs a label of the user's with tested pairs and four states or more. It takes that of --group-by, or else the
+    one with the best route, or else the best graded of those whose sharing by relatives was tested.
+    """
     findings = results.findings
     if not findings.ran_for(TRANSITIONS):
         return None

@@ -48,9 +48,10 @@ def tsne(cells: Array, distances: Array, seed: int) -> Array:
 
 
 def leiden(cells: Array, seed: int) -> Array:
-    """Return each cell's Leiden cluster, from a matrix that lists each cell's nearest neighbours.
+    """Return each cell's Leiden cluster, from a matrix that lists each cell's nearest neighbours, the nearest first.
 
-    An edge between two cells that are each other's neighbours has twice the weight.
+    Only the first 15 neighbours are used. An edge between two cells that are each other's neighbours has twice the
+    weight.
     """
     nearest = cells[:, :UMAP_NEIGHBOURS]
     chosen = sparse.csr_array((np.ones(nearest.size), nearest.ravel(), np.arange(len(cells) + 1) * nearest.shape[1]))
@@ -61,7 +62,7 @@ def leiden(cells: Array, seed: int) -> Array:
 
 
 def lay_out_cells(study: Study) -> None:
-    """Add the two-dimensional embeddings of the latent space, and each cell's cluster of like expression."""
+    """Add the latent space's UMAP, first two dimensions and, if asked, t-SNE, and each cell's Leiden cluster."""
     latent, settings = study.latent, study.settings
     wanted = TSNE_NEIGHBOURS if settings.tsne else UMAP_NEIGHBOURS
     cells, distances = nearest_cells(latent, min(wanted, study.n_cells // 2), study.workers)

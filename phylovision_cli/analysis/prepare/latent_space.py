@@ -50,8 +50,9 @@ VARIABLE_GENES = Matrix("variable_genes")
 def variable_genes(expression: Expression) -> Array:
     """Return the positions of the highly variable genes, from which the principal components are computed.
 
-    A gene is variable if its Fano factor is two median absolute deviations above that of genes with a like mean. With
-    few genes all are taken, and with centred or very sparse values the thousand of highest variance.
+    Of the genes seen in 5% of cells, one is variable if its Fano factor is over two median absolute deviations above
+    that of genes with a like mean, and at least the best 100 are taken. Of fewer than 1,000 genes all are taken, and
+    with centred or very sparse values the thousand of highest variance.
     """
     if len(expression.genes) < _LEAST_TO_FILTER:
         return np.arange(len(expression.genes))
@@ -69,9 +70,10 @@ def variable_genes(expression: Expression) -> Array:
 
 
 def principal_components(expression: Expression, genes: Array, seed: int, workers: Workers = SERIAL) -> Array:
-    """Return the principal components of the given genes' log expression, cells × components.
+    """Return up to 30 centred principal components of the given genes' log expression, cells × components.
 
-    The axes are fitted on at most `MOST_FITTED` cells, and then all cells are projected on them.
+    The axes are fitted on at most `MOST_FITTED` cells, and then all cells are projected on them. If no gene varies, the
+    result is two columns of zeros.
     """
     cells, blocks = spread_sample(expression.n_cells, MOST_FITTED), expression.blocks(genes)
     fitted = sparse.hstack(workers.map(lambda block: expression.logs(block)[cells], blocks), format="csc")
@@ -102,7 +104,11 @@ def _axes(values: Sparse, seed: int) -> Array:
 
 
 def find_latent_space(study: Study) -> None:
-    """Add each cell's depth and mitochondrial share, and the latent space: the user's, or principal components."""
+    """Add the latent space: the user's, or else principal components with the variable genes that they come from.
+
+    If there is expression and it is not centred, also add each cell's depth and, given such genes, its mitochondrial
+    share.
+    """
     if (expression := study.dataset.expression) is not None and not expression.centred:
         _measure_quality(study, expression)
     if study.dataset.latent is not None:

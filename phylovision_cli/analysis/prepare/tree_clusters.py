@@ -21,9 +21,10 @@ _MOST_CLADES = 1000
 
 
 def tree_clusters(tree: Tree, target: int = TARGET) -> Array:
-    """Return a cluster number for each cell, so that there are about `target` clusters of relatives.
+    """Return a cluster number for each cell, so that there are at most `target` clusters of relatives.
 
-    The tree is split into many clades, and the smallest is merged into its nearest until few enough are left.
+    The tree is split into many clades, and the smallest is merged into its nearest until few enough are left. So a
+    cluster need not be a clade, and the numbers need not be consecutive.
     """
     clades = _split(tree, max(target, tree.n_leaves**0.5))
     starts = tree.first_leaf[clades if len(clades) <= _MOST_CLADES else _first_of_bundles(tree, clades)]

@@ -146,7 +146,8 @@ def genes_to_score(expression: Expression, rarity: Array, structured: Array, wor
     """Return the positions of the genes that get a change score.
 
     All do if that is cheap, and otherwise those that vary most, in all cells and in rare ones. A gene's share of a
-    distance goes with its variance, so the others could not come near the top.
+    distance goes with its variance, so the others could not come near the top. `rarity` weighs the cells, and
+    `structured` holds the positions of the variable genes, whose variance counts four times.
     """
     if (n_wanted := n_scored(expression)) == len(expression.genes):
         return np.arange(len(expression.genes))
@@ -179,7 +180,8 @@ class _Group(NamedTuple):
 def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_density: Array) -> None:
     """Add each gene's change score in each group of cells: its local variability, weighted towards rare states.
 
-    Also add each group's best genes, and the local variability of the very best in every cell.
+    With many cells, only the genes that vary most are scored. Also add each group's 50 genes whose score most exceeds
+    their unweighted mean, and the local variability of the very best of those in every cell.
     """
     groups, expression = _groups(study), study.expression
     masks = np.array([group.cells for group in groups])

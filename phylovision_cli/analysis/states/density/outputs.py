@@ -59,9 +59,10 @@ CHANGE_GENES = Table(
         "ratio_to_relatives": NUMBER,
     },
 )
-"""This table lists each group's best gene by change score, then each group's second, and so on.
+"""This table lists each group's best gene by `excess`, then each group's second, and so on.
 
-The group of all cells has no `variable`.
+The excess is the change score less the gene's plain mean local variability in the group. The group of all cells has no
+`variable`.
 """
 RARE_CLADES = Table("rare_clades", {**CLADE, "n_rare": COUNT, "rare_share": NUMBER, "p_value": NUMBER})
 DENSITY_CORRELATIONS = Table("density_correlations", {"variable": VARIABLE, **CORRELATION})

@@ -25,7 +25,8 @@ _BRANCH_STEPS = 500
 def trajectory_space(diffusion: DiffusionMap) -> Array:
     """Return the space in which pseudotime is measured, as cells × the leading diffusion components.
 
-    The components are those before the largest gap in eigenvalues, each scaled to [0, 1].
+    The components are those before the largest gap in eigenvalues, but at least two, each scaled to [0, 1]. The
+    constant first component is left out.
     """
     n_constant = int((diffusion.eigenvalues > 1 - 1e-9).sum())
     count = max(int(np.argmax(-np.diff(diffusion.eigenvalues))) + 1, n_constant + 2)
@@ -39,15 +40,19 @@ def extreme_cells(space: Array) -> Array:
 
 
 def most_extreme(space: Array, among: Array) -> int:
-    """Return the cell of the mask `among` that is nearest to 0 or 1 on any component. Earlier components win ties."""
+    """Return the position of the cell in the mask `among` that is nearest to 0 or 1 on any component.
+
+    Earlier components win ties.
+    """
     gaps = np.where(among, np.minimum(space, 1 - space).T, np.inf)
     return int(np.argmin(gaps) % len(space))
 
 
 def choose_waypoints(space: Array, required: Array) -> Array:
-    """Choose about `WAYPOINTS` cells that are spread over the space, including `required` and the extreme cells.
+    """Return the sorted positions of about `WAYPOINTS` cells, or fewer, that are spread over the space.
 
-    Along each component, the cell furthest from those chosen so far is chosen next (max-min sampling).
+    They include `required` and the extreme cells. Along each component, the cell furthest from those chosen so far on
+    it is chosen next (max-min sampling).
     """
     chosen = [*required, *extreme_cells(space)]
     for component in space.T:

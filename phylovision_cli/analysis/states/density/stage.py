@@ -71,9 +71,11 @@ _CONTROL = re.compile(r"wt|wild[ _-]?type|nt|c(on)?tro?l|untreated|vehicle|dmso|
 
 
 def find_density(study: Study) -> None:
-    """Add each cell's log density in the diffusion map, with pseudotime, change scores and rare clades.
+    """Add each cell's log density in the diffusion map, that map, the genes' change scores and density's correlates.
 
-    Raises `NotApplicable` if the cells have too few distinct states.
+    Where the inputs allow, also add the ratios of density between conditions, pseudotime and fates, each cell's
+    distance to its relatives, and the clades rich in rare states. Raises `NotApplicable` if the cells have too few
+    distinct states.
     """
     latent, seed = study.latent[:, :LATENT_DIMENSIONS], study.settings.seed
     rounded = np.round(latent / max(np.abs(latent).max(), 1e-300), 9)
@@ -121,10 +123,10 @@ def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]
 
 
 def distance_to_relatives(latent: Array, graph: Graph) -> Array:
-    """Return each cell's distance in the latent space to its relatives, divided by that to all other cells.
+    """Return each cell's distance in the latent space to its neighbours in `graph`, divided by that to all other cells.
 
-    Both are root mean squares. A rare cell is far from everything, so the plain distance would go with low density on
-    any tree.
+    Both are root mean squares, and a cell without neighbours has NaN. A rare cell is far from everything, so the plain
+    distance would go with low density on any tree.
     """
     centred = latent - latent.mean(axis=0)
     squares = np.square(centred).sum(axis=1)
@@ -170,9 +172,10 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
 
 
 def add_density_ratios(study: Study, transitions: Sparse) -> None:
-    """Add, for each condition of --compare, a column of the log ratio of its density to the control's.
+    """Add, for each condition of --compare but the control, a column of the log2 ratio of its density to the control's.
 
-    The control is the condition that is named like one, or else the first.
+    The control is the first condition that is named like one, such as WT or DMSO, or else the first of all. Without
+    --compare nothing is added.
     """
     if (column := study.dataset.design.compare) is None:
         return
@@ -206,7 +209,7 @@ class DensityRatios(Claim):
 
 
 def density_claims(results: Results) -> Iterator[Claim]:
-    """Yield the summary's pointer to the ratios of density between conditions, if there are any."""
+    """Yield the claim that points to the ratios of density between conditions, if there are any."""
     if ratios := results.findings.of_family(DENSITY_RATIO):
         yield DensityRatios([one.name for one in ratios])
 

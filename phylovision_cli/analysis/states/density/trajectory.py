@@ -33,7 +33,10 @@ from phylovision_cli.stats.diffusion import NEIGHBOURS, DiffusionMap
 
 
 def add_trajectory(study: Study, diffusion: DiffusionMap) -> None:
-    """Add pseudotime, fates and branches from the user's start cell or, without one, any that the user supplied."""
+    """Add pseudotime, fates, branches and the fates' entropy, computed from the user's start cell.
+
+    Without a start, compute nothing, and add only the pseudotime and branches that the user supplied, if any.
+    """
     given = study.dataset.trajectory
     if given.start is not None:
         _from_start(study, trajectory_space(diffusion), given.start, given.terminals)
@@ -88,7 +91,10 @@ def _given_ends(study: Study, space: Array, start: int, given: tuple[CellChoice,
 
 
 def _name_fate(study: Study, space: Array, cell: int, origin: CellChoice) -> CellChoice:
-    """Name the fate that ends at `cell` by the commonest label around that cell, or else by the cell's own name."""
+    """Return a choice of the one `cell`, named by the commonest label around it, or else by the cell's own name.
+
+    The label is the column that chose the start, or else the one by which cells are grouped by default.
+    """
     column = study.findings.variable(origin.column) if origin.column else study.labels.grouping_column()
     mask = np.arange(len(space)) == cell
     around = np.argsort(np.linalg.norm(space - space[cell], axis=1), kind="stable")[:NEIGHBOURS]
