@@ -83,7 +83,7 @@ def leading_rivals(rivals: pd.DataFrame, what: str, name: object) -> RivalCounts
     their counts are added.
     """
     counts = rivals[rivals[what] == name].groupby("rival", sort=False)["n_clones"].sum()
-    return dict(counts[:_MOST_RIVALS])
+    return dict(counts.nlargest(_MOST_RIVALS))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from phylovision_cli.model.messages import Progress, UserError
 _PHRASES = {
     "expression (-e), a tree (-t)": "expression=, tree=",
     "-e counts -m metadata.csv": "expression='counts', metadata='metadata.csv'",
-    "run phylovision render on the results folder with": "give report()",
+    "run phylovision render on the results with": "give report()",
     "the next command with this -o": "the next save to this path",
     "another -o": "another path",
     "an -o": "a path",
