@@ -38,7 +38,8 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
     """Parse a column of texts as floats, with NaN for what is not a number.
 
     Whether a comma is a decimal mark or groups thousands is decided once for the whole column. If that cannot be told,
-    raise a UserError that names `place`.
+    raise a UserError that names `place`. A final `%` is dropped, so `5%` is 5, and spaces or apostrophes may group
+    thousands.
     """
     index, (codes, distinct) = texts.index, texts.factorize(use_na_sentinel=False)
     texts = pd.Series(distinct, dtype=object).str.replace("\u2212", "-").str.removesuffix("%").str.strip()
@@ -76,18 +77,19 @@ def load_numbers(lines: list[str], delimiter: str | None) -> Array:
 
 
 def compacted(values: Array) -> Array:
-    """Return the values in single precision if that loses nothing, and otherwise unchanged."""
+    """Return the values as float32 if that changes none of them, and otherwise, or if any is NaN, unchanged."""
     with np.errstate(over="ignore"):
         compact = values.astype(np.float32)
     return compact if (compact == values).all() else values
 
 
 def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
-    """Rewrite a text table's numbers with plain decimal points, where one column shows what another's commas mean.
+    """Return a table of text with its numbers rewritten, where one column shows what another's commas mean.
 
-    Decimal commas in one column mean that the others' points group thousands, if they stand between semicolons or are
-    as plain as `0,25`. Otherwise decimal points in one column mean that `1,2` in another is a label, and
-    that `4,049` is in the thousands.
+    If a column has decimal commas, and `semicolons` part the fields or a value is as plain as `0,25`, commas become
+    decimal points and the points that group thousands go. But beside a column with decimal points, a column of values
+    such as `1,2` is made categorical. If no column has decimal commas, decimal points in one show that `4,049` in
+    another is `4049`. The values stay text, and a table that settles nothing is returned as it is.
     """
     present = {name: column[~column.isin(MISSING)] for name, column in table.items()}
     continental = [name for name, column in present.items() if column.str.fullmatch(_CONTINENTAL).all()]
@@ -123,7 +125,7 @@ def _without_thousands(table: pd.DataFrame, present: dict[str, pd.Series]) -> pd
 
 
 def _is_grouped(values: set[str]) -> bool:
-    """Tell whether the commas in a column's distinct values could group thousands.
+    """Tell whether a column's distinct values hold commas that could group thousands.
 
     They could not if the column has only one value, or if a value is a list of others, as `101,205` is beside `101` and
     `205`.
@@ -148,7 +150,7 @@ def is_number(text: str) -> bool:
 def split_weight(field: str) -> tuple[str, float]:
     """Split a gene set's field `gene,weight` into the gene and its weight.
 
-    A bare gene has weight 1, and a weight that is not a number is NaN.
+    A bare gene has weight 1. If what follows the comma is not a number, return the whole field and NaN.
     """
     if "," not in field:
         return field, 1.0
@@ -184,7 +186,10 @@ def with_corner(header: Row, width: int) -> Row:
 
 
 def column_key(heading: object) -> str:
-    """Return a heading in lower case with `_` for punctuation, so that `Branch length` matches `branch.length`."""
+    """Return a heading in lower case, with one `_` for each run of spaces and punctuation, and none at its ends.
+
+    Both `Branch length` and `branch.length` give `branch_length`.
+    """
     return re.sub(r"[\W_]+", "_", str(heading).lower()).strip("_")
 
 
@@ -219,9 +224,10 @@ def name_among(typed: str, names: Iterable[str]) -> str | None:
 
 
 def by_name(labels: pd.DataFrame) -> pd.DataFrame:
-    """Index a table of annotation by its column of names, and drop any row numbers.
+    """Return a table of annotation indexed by its column of names, without any first column of row numbers.
 
-    The names are in the first column, unless that holds row numbers or a few repeated labels.
+    The names are in the first column. If that holds row numbers or a few repeated labels, they are in the first column
+    of text whose values are nearly all distinct, if there is one.
     """
     names = labels.iloc[:, 0]
     is_numbering = counts_rows(names) or (UNNAMED.fullmatch(names.name) and names.str.isdigit().all())
@@ -234,7 +240,11 @@ def by_name(labels: pd.DataFrame) -> pd.DataFrame:
 
 
 def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the frame with only numpy's types and categories: no Arrow, nullable or sparse types, and no lists."""
+    """Return the frame with only numpy's types and categories: no Arrow, nullable or sparse types, and no lists.
+
+    Columns of categories, or of numpy's numbers, booleans or dates, stay as they are. `_plain_column` converts the
+    rest.
+    """
     plain = frame.copy(deep=False)
     for place, dtype in enumerate(frame.dtypes):
         if not isinstance(dtype, pd.CategoricalDtype) and (not isinstance(dtype, np.dtype) or dtype.kind in "OS"):
@@ -243,7 +253,12 @@ def plain_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain_column(column: pd.Series) -> pd.Series:
-    """Convert one column to floats, categories or Python objects, with None or NaN for missing values."""
+    """Convert a column of an Arrow, nullable, sparse or object type to a plain one.
+
+    A numeric type becomes float64 with NaN for missing values, unless it has integers too large for a float to hold
+    exactly. An Arrow dictionary becomes a categorical. All else, such as text, booleans and those large integers,
+    becomes Python objects with None for missing values; a list becomes its members joined by ` + `.
+    """
     if column.dtype.kind in "fiu":
         numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
         # Long whole numbers are IDs, which floats would round into one another.
@@ -261,7 +276,10 @@ def _plain_column(column: pd.Series) -> pd.Series:
 
 
 def _plain_value(value: object) -> object:
-    """Return one value as a scalar: a list becomes its sorted members joined by ` + `, and bytes become text."""
+    """Return one value as a scalar: a list, set or array becomes its distinct members, sorted and joined by ` + `.
+
+    Bytes are decoded, any other scalar is unchanged, and any other object becomes its `str`.
+    """
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         members = value.ravel() if isinstance(value, np.ndarray) else value
         return SET_MARK.join(sorted({str(_plain_value(one)) for one in members}))

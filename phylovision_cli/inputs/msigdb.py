@@ -62,7 +62,10 @@ def cache_folder() -> Path:
 
 
 def fetch(collection: Collection, species: str, say: Callable[[str], None]) -> Path:
-    """Return the path of an MSigDB collection's GMT file, downloading it first unless the cache has it."""
+    """Return the path of an MSigDB collection's GMT file, downloading it first unless the cache has it.
+
+    Raise Unavailable if the download fails, or if the file is not the whole collection.
+    """
     edition = f"{RELEASE}.{_SPECIES_CODES[species]}"
     file = cache_folder() / f"{_CONTENTS[collection].stems[species]}.v{edition}.symbols.gmt"
     releases, login = _mirror()
@@ -87,7 +90,10 @@ class _WrongReply(ValueError):
 
 
 def _mirror() -> tuple[str, tuple[str, str] | None]:
-    """Return the address of the releases, and apart from it any user and password, which no message may hold."""
+    """Return the URL of MSigDB's releases without any login, and the login as (user, password) or None.
+
+    The URL is that of PHYLOVISION_MSIGDB_URL, or else the Broad Institute's. No message may hold the login.
+    """
     address = (os.environ.get(MIRROR_SETTING) or _RELEASES).rstrip("/")
     if not (found := _WITH_LOGIN.fullmatch(address)):
         return address, None

@@ -77,7 +77,10 @@ def origin_of_object(value: object) -> Origin:
 
 
 def trees_of_object(value: Any) -> Trees:
-    """Return the trees of Newick text, a networkx graph, a TreeData or a zarr group, by name."""
+    """Return the trees of Newick text, a networkx graph, a TreeData or a zarr group, by name.
+
+    A graph's tree is called "1". A graph that is undirected, or is a multigraph, is refused.
+    """
     origin = origin_of_object(value)
     if isinstance(value, str):
         return dict(parse_trees(value, str(origin)))
@@ -104,7 +107,10 @@ def cells_of_object(value: Any, notes: Notes) -> WrittenMatrix:
 
 
 def _readable(value: Any, notes: Notes) -> Any:
-    """Return the object in a form that can be read: a zarr group as a `Store`, and a lazy AnnData loaded."""
+    """Return the object in a form that can be read: a zarr group as a `Store`, and a lazy AnnData loaded.
+
+    Any other AnnData, in memory or backed, is returned as it is.
+    """
     if isinstance(value, zarr.Group):
         return _stored(value, notes)
     is_lazy = any(hasattr(part, "compute") for part in (*value.layers.values(), *value.obsm.values()))
@@ -120,7 +126,11 @@ def _stored(group: zarr.Group, notes: Notes) -> Store:
 
 
 def _written_set(name: str, genes: Any) -> WrittenSet:
-    """Make a gene set from one entry of a dict of signatures. `genes` lists names, or maps each to a weight."""
+    """Make a gene set from one entry of a dict of signatures. `genes` lists names, or maps each to a weight.
+
+    A listed gene has weight 1, and missing names are dropped. A lone string, or a weight that is not a finite number,
+    is refused.
+    """
     if isinstance(genes, str) or not isinstance(genes, Iterable):
         raise UserError(f"{_SETS}: the set {name!r} must be a list of genes, or a dict of their weights.")
     has_weights = isinstance(genes, Mapping) or (

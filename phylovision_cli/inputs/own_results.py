@@ -53,7 +53,8 @@ class OwnColumns:
     def prefixed(self, headings: Iterable[str]) -> dict[str, EarlierColumn]:
         """Return the columns that `write_to` seems to have added: those with both its prefix and one of our names.
 
-        The prefix alone could be the user's, as in `pv_neurons`.
+        The prefix alone could be the user's, as in `pv_neurons`. The result is empty unless one of the columns also
+        matches one of `opening_patterns`.
         """
         bare = {name: name.removeprefix(PREFIX) for name in headings if name.startswith(PREFIX)}
         ours = [name for name in bare if _pattern_of(bare[name], self.patterns)]
@@ -61,10 +62,11 @@ class OwnColumns:
         return {name: EarlierColumn(name, "computed") for name in ours} if is_sure else {}
 
     def computed(self, headings: Iterable[str]) -> dict[str, EarlierColumn]:
-        """Return the computed columns of a copy of `cells.tsv` that has been parted from its results folder.
+        """Return, by heading, the columns that seem computed in a `cells.tsv` that was parted from its results folder.
 
-        One or two of our names may be chance. A run writes its columns after the user's, and numbers a name that is
-        taken, so beside `fitness_2` the plain `fitness` is the user's.
+        A run writes its columns after the user's, so only our names from the opening column onwards count. Fewer than
+        three may be chance, and give an empty dict. A run numbers a name that is taken, so beside `fitness_2` the plain
+        `fitness` is the user's.
         """
         names = list(headings)
         starts = {one: place for place, name in enumerate(names) if (one := _pattern_of(name, self.opening_patterns))}
@@ -78,7 +80,7 @@ NO_COLUMNS = OwnColumns()
 
 
 def _pattern_of(name: str, patterns: Iterable[str]) -> str | None:
-    """Return the first pattern that matches a column's name, which may end in the number that made it unique."""
+    """Return the first pattern that matches a column's whole name, with or without an ending such as `_2`, or None."""
     return next((pattern for pattern in patterns if re.fullmatch(rf"(?:{pattern})(_\d+)?", name)), None)
 
 
@@ -93,7 +95,11 @@ class WrittenBack:
     """If false, the keys were told by their names alone, so one of the user's could be among them."""
 
     def confirmed_by(self, own: OwnColumns) -> "WrittenBack":
-        """Return the keys that are taken for ours. Without a record, that needs columns with names of ours."""
+        """Return the keys that are taken for phylovision's own: all of them, if `write_to` recorded them.
+
+        Without a record, `obs` is cut down to the columns that `own.prefixed` recognises. If it recognises none, no key
+        of `var` or `obsm` is kept either.
+        """
         if self.is_recorded:
             return self
         obs = own.prefixed(self.obs)

@@ -9,7 +9,10 @@ from phylovision_cli.model.system import file_sha256
 
 
 def describe_file(path: Path) -> dict[str, Any]:
-    """Return a file's name, size and SHA-256. A folder's checksum is that of its files' checksums, in order of name."""
+    """Return the `name`, the size in `bytes` and the `sha256` of a file or folder, under those keys.
+
+    A folder's size is the sum of all the files below it, and its checksum is that of their checksums, in order of path.
+    """
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
     digests = [_checksum_of_input(file) for file in files]
     checksum = hashlib.sha256("".join(digests).encode()).hexdigest() if path.is_dir() else digests[0]

@@ -110,7 +110,11 @@ class Reader:
         return self._with_collections(replace(parts, matrix=matrix), sources, notes)
 
     def _with_collections(self, parts: Parts, sources: Sources, notes: Notes) -> Parts:
-        """Add the sets of the MSigDB collections that were asked for, for the species that the matrix's genes show."""
+        """Return the parts with the requested MSigDB collections added to their signatures and downloads.
+
+        The species is that of --species, or else the one that the matrix's genes show. Without expression, nothing is
+        added.
+        """
         if not sources.collections or parts.matrix is None or parts.matrix.values is None:
             return parts
         if sources.species:
@@ -144,7 +148,8 @@ class Reader:
     ) -> WrittenTree | None:
         """Return the chosen tree, all the trees joined as a forest, or None if the inputs have no tree.
 
-        `holder` is the object that has the trees, if they are not in a file.
+        `holder` is the object that has the trees, if they are not in a file. A UserError takes the place of None if a
+        tree was asked for, by `is_given`, --tree-name or --forest.
         """
         if sources.forest and sources.tree_name:
             raise UserError("--forest takes every tree, and --tree-name only one. Give either.")
@@ -168,7 +173,10 @@ class Reader:
         return tree
 
     def trees(self, sources: Sources) -> Trees:
-        """Return every tree in the tree file, or else in the file of expression, by name."""
+        """Return every tree in the tree file, or else in the file of expression, by name.
+
+        The result is empty if there is no tree file and the expression is not in an annotated file, such as a TreeData.
+        """
         path = sources.tree or sources.expression
         if path is None:
             return {}
@@ -206,7 +214,8 @@ def _read_metadata(path: Path) -> WrittenTable:
 def _read_cells(sources: Sources, objects: Objects) -> tuple[WrittenMatrix | None, Notes]:
     """Read the expression or, without any, what a TreeData given as the tree says of its cells.
 
-    Return it with the notes that reading made, so that each clone of a batch can repeat them.
+    Return it with the notes that reading made, so that each clone of a batch can repeat them. The matrix is None if the
+    inputs have neither.
     """
     notes = Notes()
     if objects.annotated is not None:

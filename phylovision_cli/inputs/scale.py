@@ -24,10 +24,11 @@ _DESCRIPTIONS = {
 
 
 def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: WrittenMatrix, notes: Notes) -> str:
-    """Return what the expression values are, as one of `SCALES`: as asked, as they show, or as the file declares.
+    """Return what the expression values are, as one of `SCALES`, and add a note that says so.
 
-    `sample` has some cells. `telling` has the least and greatest values of all cells, and some that are not whole. If
-    the scale cannot be told, raise a UserError that asks for --scale.
+    The `asked` scale comes first, and is refused if the values cannot have it. Next come `matrix.scale`, what the
+    values show, and last the logarithm that the file declares. If none tells, raise a UserError that asks for --scale.
+    `sample` has some cells. `telling` has the least and greatest values of all cells, and some that are not whole.
     """
     largest = telling.max()
     if asked is not None:
@@ -66,7 +67,9 @@ def decide_scale(sample: Sparse, telling: Array, asked: str | None, matrix: Writ
 def shown_scale(sample: Sparse, telling: Array | None = None) -> str | None:
     """Return the one of `SCALES` that the values of some cells × genes confirm, or None if they confirm none.
 
-    `telling` may have values from further cells.
+    Any negative value means `centred`, and whole numbers throughout mean `counts`; `telling`, if given, has the values
+    for these two tests. Otherwise the scale is `scaled` or the logarithm under which each cell's smallest values are
+    multiples of its least, or else the cells' totals are equal.
     """
     telling = sample.data if telling is None else telling
     if np.nanmin(telling, initial=0) < 0:
@@ -99,14 +102,17 @@ def shown_scale(sample: Sparse, telling: Array | None = None) -> str | None:
 
 
 def _is_clipped(sample: Sparse) -> bool:
-    """Tell whether the greatest value is a ceiling, as after `scale(max_value=10)`: round, or reached very often."""
+    """Tell whether the greatest value is a ceiling, as after `scale(max_value=10)`.
+
+    A multiple of 0.5 must occur at least three times, and any other value more often than half the number of cells.
+    """
     ceiling = float(sample.data.max(initial=0))
     n_reaching = np.count_nonzero(sample.data == ceiling)
     return bool(ceiling > 0 and n_reaching > (2 if ceiling % 0.5 == 0 else sample.shape[0] / 2))
 
 
 def _has_unit_spread(sample: Sparse) -> bool:
-    """Tell whether the genes that are seen in enough cells to judge all have a standard deviation near 1."""
+    """Tell whether most of the genes seen in ten cells or more have a standard deviation near 1; false if none is."""
     by_gene = sparse.csc_array(sample, dtype=np.float64)
     common = by_gene[:, np.flatnonzero(np.diff(by_gene.indptr) >= 10)]
     if not common.shape[1]:
@@ -135,7 +141,7 @@ def _miss_of_multiples(cell: Array) -> float:
 
 
 def fractions(values: Array) -> Array:
-    """Return up to 1,000 of the values that are not whole numbers, or an empty array if all are whole."""
+    """Return some distinct values that are not whole numbers, sorted and at most 1,000, or none if all are whole."""
     for start in range(0, len(values), _BLOCK) if values.dtype.kind == "f" else ():
         block = values[start : start + _BLOCK]
         if len(found := block[np.floor(block) < block]):
@@ -144,7 +150,7 @@ def fractions(values: Array) -> Array:
 
 
 def _are_mostly_whole(values: Array) -> bool:
-    """Tell whether over half of the values are whole numbers."""
+    """Tell whether over half of the values are whole numbers, judging by the first four million or so."""
     return bool(np.mean(values[:_BLOCK] % 1 == 0) > 0.5)
 
 
@@ -154,7 +160,7 @@ def unlogged(values: Sparse, scale: str) -> Sparse:
 
 
 def as_logs(values: Sparse, scale: str) -> Sparse:
-    """Convert scaled or logged expression to log2(1 + scaled). Centred values are returned unchanged."""
+    """Convert scaled or logged expression to log2(1 + scaled). Counts and centred values are returned unchanged."""
     data = values.data.astype(np.float64)
     if scale == "scaled":
         return with_values(values, np.log2(1 + data))

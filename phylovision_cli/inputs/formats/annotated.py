@@ -35,7 +35,11 @@ _PYCEA_FITNESS = "fitness"
 
 
 def trees_of(data: Any, origin: Origin) -> Trees:
-    """Return the trees in a TreeData's `obst`, or the one that phylovision stored in its own results, by name."""
+    """Return the trees in a TreeData's `obst`, or the one that phylovision stored in its own results, by name.
+
+    A faulty tree of `obst` is returned as its UserError. The stored tree is called "1", and is left out if the cells
+    have since been reordered or subset.
+    """
     manifest, trees = manifest_of(data.uns), Trees()
     if manifest and "tree" in (own := data.uns["phylovision"]):
         cells = names_of(data.obs.index)
@@ -53,10 +57,10 @@ def trees_of(data: Any, origin: Origin) -> Trees:
 
 
 def _derived_attributes(graph: Any, columns: set[str]) -> dict[str, dict[str, Any]]:
-    """Return the leaves' values of the node attributes that are also columns, and that follow from the tree's shape.
+    """Return {attribute: {leaf: value}} for the node attributes among `columns` that follow from the tree's shape.
 
     A depth grows along the branches, and a clade's label begins below the root and never changes. A measured value
-    whose ancestral states were inferred does neither.
+    whose ancestral states were inferred does neither. pycea's `fitness` counts too, if any inner node has it.
     """
     nodes = {str(node): graph.nodes[node] for node in graph.nodes}
     edges = [(str(parent), str(child)) for parent, children in graph.adj.items() for child in children]
@@ -111,7 +115,8 @@ def cells_of(data: Any, origin: Origin) -> WrittenMatrix:
 def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> WrittenMatrix:
     """Return an AnnData's expression, with what it says of its cells and genes.
 
-    The matrix is the one that `layer` names, or else the rawest. An object with no matrix gives only its cells.
+    The matrix is the one that `layer` names, or the `counts` of phylovision's own results, or else the rawest. An
+    object with no matrix gives only its cells.
     """
     described, matrices = cells_of(data, origin), _matrices(data)
     if layer is not None:
@@ -171,10 +176,11 @@ def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
 
 
 def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> str:
-    """Return the name of the matrix to analyse, and note the choice.
+    """Return the name of the matrix to analyse, and note the choice unless `X` is the only one.
 
-    That is `X`, unless another is shown to be rawer: counts come before scaled or logged counts, and those before all
-    else.
+    Counts come before scaled counts, and those before logged ones. Matrices that are named as smoothed or as a part of
+    the counts, that hold only 0 and 1, that do not fit the zeros of `X`, or that lack most of the genes are passed
+    over. If no matrix shows its scale, take `X` or the only candidate, or else raise a UserError that asks for --layer.
     """
     if len(matrices) == 1 and "X" in matrices:
         return "X"
@@ -219,15 +225,16 @@ def _sample(matrix: Any) -> Sparse:
 def _could_give(layer: Sparse, x: Sparse) -> bool:
     """Tell whether `x` could have been made from the layer, judging by where their zeros are.
 
-    Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part.
+    Scaling and logging keep each zero where it was. Smoothing does not, nor does taking a part. A layer of another
+    shape cannot be compared, and gives True.
     """
     return layer.shape != x.shape or _have_same_zeros(layer, x)
 
 
 def _fills_zeros(layer: Sparse, x: Sparse) -> bool:
-    """Tell whether the layer has values where `x` had zeros, as smoothed or imputed expression has.
+    """Tell whether the layer has values at over 2% of the places where `x` had zeros, as imputed expression has.
 
-    Once `x` is centred, its former zeros are the ties at each gene's least value.
+    Once `x` is centred, its former zeros are the ties at each gene's least value. A layer of another shape gives False.
     """
     if layer.shape != x.shape:
         return False

@@ -58,7 +58,10 @@ def read_matrix(path: Path, sources: Sources, notes: Notes) -> WrittenMatrix:
 
 
 def read_trees(path: Path) -> Trees:
-    """Read every tree in a Newick, NEXUS or TreeData file or a table of edges, and return them by name."""
+    """Read every tree in a Newick, NEXUS or TreeData file or a table of edges, and return them by name.
+
+    A tree that has no name is called by its number from "1". A TreeData's faulty tree is returned as its error.
+    """
     if stores.is_annotated(path):
         return stores.read_stored_trees(path)
     if path.is_dir():
@@ -97,7 +100,10 @@ def tree_files(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> list
 
 
 def read_folder_of_trees(folder: Path, other_inputs: Iterable[Path], notes: Notes) -> Trees:
-    """Read the trees of all the tree files in a folder, and name each tree after its file."""
+    """Read the trees of all the tree files in a folder, and name each tree after its file.
+
+    Where a file has several trees, each one's own name follows the file's. A name that is taken gets a number.
+    """
     trees = Trees()
     for file in tree_files(folder, other_inputs, notes):
         try:

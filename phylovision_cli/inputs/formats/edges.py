@@ -79,7 +79,9 @@ def _columns_by_content(rows: list[Row]) -> tuple[pd.DataFrame, int, int, int | 
 
 
 def _with_labels(tree: WrittenTree, labels: pd.Series) -> WrittenTree:
-    """Rename the tree's leaves by `labels`, if they are only numbered and their labels are unique.
+    """Return the tree with its leaves renamed by `labels`, if they are only numbered and their labels are unique.
+
+    Otherwise return it unchanged. `labels` is indexed by the nodes' numbers.
 
     R's tidytree numbers the nodes, and names the leaves in a column of its own.
     """
@@ -112,7 +114,8 @@ def tree_of_graph(
 ) -> WrittenTree:
     """Build a tree from a directed graph, whose `adj` and `nodes` in networkx are `below` and `nodes`.
 
-    Branch lengths are those of the edges, or else the differences of the nodes' `time` or `depth`.
+    Branch lengths are those of the edges, or else the differences of the nodes' `time` or `depth`. Without any of these
+    they are NaN. A graph with no edges raises TooSmall.
     """
     edges = [(parent, child, given) for parent, children in below.items() for child, given in children.items()]
     if not edges:
@@ -133,7 +136,10 @@ def tree_of_graph(
 
 
 def _with_unused(tree: WrittenTree, others: list[str]) -> WrittenTree:
-    """Add a remark to a tree without branch lengths, naming the `others` attributes of its edges that went unused."""
+    """Return the tree with a remark that names `others`, its edges' unused attributes, in place of any remarks.
+
+    A tree that has any branch length, or no such attributes, is returned unchanged.
+    """
     if not others or not np.isnan(tree.length[1:]).all():
         return tree
     return replace(tree, remarks=(f"Tree: its edges have no length; {examples(others)} went unused.",))

@@ -78,7 +78,8 @@ def _parse_set(origin: Origin, line: int, row: Row) -> WrittenSet:
 def read_modules(path: Path) -> list[WrittenSet]:
     """Read gene modules from a GMT file, or from a table with a gene and its module on each row.
 
-    In such a table, as Hotspot writes it, -1 or a blank means that the gene is in no module.
+    In such a table, as Hotspot writes it, -1 or a blank means that the gene is in no module. So does any other negative
+    number or missing value. The names of a GMT file's modules lose any prefix `module_`.
     """
     rows = [] if suffix_of(path) == ".gmt" else read_table(path).rows
     header = with_corner([column_key(field) for field in rows[0]], len(rows[-1])) if rows else []

@@ -78,7 +78,7 @@ def _name_rows(table: WrittenTable, parts_of_names: str) -> list[Row]:
 def _described(rows: list[Row], count: int, usual_headings: Row) -> pd.DataFrame:
     """Return the last `count` rows of a file of genes or cells as a data frame, indexed by their names.
 
-    A row before those is the header; without one, the columns get `usual_headings`.
+    If there are more rows than that, the first is the header; otherwise the columns get `usual_headings`.
     """
     frame = as_frame(rows[len(rows) - count :])
     header = with_corner(rows[0], frame.shape[1]) if len(rows) > count else usual_headings
@@ -166,9 +166,10 @@ def _bad_entry(lines: list[str], n_fields: int, file: Path) -> UserError:
 
 
 def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str | None]:
-    """Find the `.mtx` file in or below a folder, preferring filtered to raw.
+    """Find the `.mtx` file in or below a folder, preferring filtered to raw, and refuse none or several.
 
-    Return it with its genome, if Cell Ranger 2 or earlier named a folder for that, and otherwise with None.
+    Return it with its genome, if its folder is named for one (by Cell Ranger 2 or earlier, or as `genome` is), and
+    otherwise with None. Among such folders, `genome` chooses.
     """
 
     def matrices(*patterns: str) -> dict[str, Path]:
@@ -193,9 +194,10 @@ def _find_mtx(folder: Path, genome: str | None, notes: Notes) -> tuple[Path, str
 
 
 def names_beside(matrix: Path, kinds: tuple[str, ...]) -> Path:
-    """Find the file of gene or cell names that belongs to a `.mtx` file, among those whose names end in `kinds`.
+    """Return the file of gene or cell names that belongs to a `.mtx` file, or raise a UserError if that is unclear.
 
-    It is the one that shares the matrix's prefix, or else the only one in the folder.
+    The candidates are the text files beside it whose names, before the extension, end in one of `kinds`. The one that
+    shares the matrix's prefix is taken, or else the only one.
     """
     files = [file for file in sorted(matrix.parent.iterdir()) if suffix_of(file) in (".tsv", ".txt", ".csv")]
     named = [file for kind in kinds for file in files if stem_of(file).lower().endswith(kind) and file.name[0] != "."]

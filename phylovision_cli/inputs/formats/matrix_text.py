@@ -83,7 +83,7 @@ def _next_block(lines: Iterator[Line], least: int = 1, most: int = 50_000) -> li
 def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
     """Refuse a table of expression whose first column holds values rather than the names of its rows.
 
-    Numbers may be names, as Entrez IDs are, but not where they repeat or are headed like the values.
+    Whole numbers may be names, as Entrez IDs are, unless over a tenth are repeats or they are headed like the values.
     """
     if not all(map(is_number, filter(None, names))):
         return
@@ -95,7 +95,7 @@ def _require_row_names(names: pd.Index, columns: Row, path: Path) -> None:
 
 
 def _is_named_like(heading: str, others: Row) -> bool:
-    """Tell whether a heading has the same pattern of letters and digits as one of the first of `others`."""
+    """Tell whether a heading has the same pattern of letters and digits as any of the first 60 of `others`."""
     return name_pattern(heading) in map(name_pattern, others[:SAMPLE_LINES])
 
 
@@ -134,7 +134,8 @@ class _Parser:
     def _find_header(self, rows: list[Row]) -> tuple[int, Row]:
         """Return the index and the fields of the header, which titles and comments may precede.
 
-        It is the first row that is over half as wide as the table and is no comment.
+        It is the first row that fills about half of the table's width or more. One that begins with `#` is passed over,
+        unless it is just as wide as the table. A header that lacks the field above the rows' names gets a blank there.
         """
         width = int(np.median([len(row) for row in rows[len(rows) // 2 :]]) + 0.5)
         if width < 2:
@@ -172,7 +173,10 @@ class _Parser:
             raise ambiguous_comma(f"{self._path}, line {self._doubtful_comma[0]}", self._doubtful_comma[1])
 
     def _take_labels(self, number: int, line: str) -> str:
-        """Store a line's labels, and return its numbers as text with tabs between them and with decimal points."""
+        """Store a line's labels, and return its numbers as text with tabs between them and with decimal points.
+
+        A line with no values gives "?". The first comma that could group thousands is recorded for `check_commas`.
+        """
         if '"' in line or self._delimiter == " " or not self._labels_lead:
             labels, values = self._parted(self._fields(line))
             numbers = "\t".join(values)

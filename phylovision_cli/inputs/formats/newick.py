@@ -50,7 +50,10 @@ class _Token(NamedTuple):
 
 
 def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
-    """Parse the trees in a text that may have other lines around them. Return None if it is not Newick or NEXUS."""
+    """Return the trees, by name, of a text that may have other lines around them; None if it is not Newick or NEXUS.
+
+    A tree that begins but is malformed raises a UserError.
+    """
     start, end = 0, text.rfind(";") + 1
     if not _AT_ONCE.match(text):
         if (named := trees_in_rows(text, place)) is not None:
@@ -70,7 +73,7 @@ def find_trees(text: str, place: str) -> dict[str, WrittenTree] | None:
 
 
 def trees_in_rows(text: str, place: str) -> dict[str, WrittenTree] | None:
-    """Return the trees of a text in which most lines hold a whole one, or else None.
+    """Return the trees, by name, of a text in which at least half of the lines hold a whole one, or else None.
 
     That is a table with a column of Newick, or ape's `clone7((a,b),c);`. The fields beside a tree give its name.
     """
@@ -105,14 +108,15 @@ def trees_in_rows(text: str, place: str) -> dict[str, WrittenTree] | None:
 
 
 def _is_whole_tree(text: str) -> bool:
-    """Tell whether bracketed text is a tree and not a remark, by its semicolon or its nested brackets."""
+    """Tell whether bracketed text is a tree and not a remark: it ends in `;`, or has a comma and several `(`."""
     return text.endswith(";") or (text.count("(") > 1 and "," in text)
 
 
 def _names_of_rows(rows: list[re.Match[str]]) -> list[str]:
-    """Name the trees by the first field that differs in every row, or else by number from 1.
+    """Return a name for each row's tree, from the first column of words that differs in every row.
 
-    Numbers are names only in the first field, and only if no words are: elsewhere they may be sizes.
+    Failing that, the first column serves even if it holds numbers; elsewhere numbers may be sizes. If that has repeats
+    or blanks too, the trees are numbered from 1.
     """
     delimiter = next((mark for mark in "\t,;" if mark in rows[0]["before"] + rows[0]["after"]), "\t")
     fields = [[field.strip(' "=:') for field in (row["before"] + row["after"]).split(delimiter)] for row in rows]

@@ -36,7 +36,11 @@ _ZARR_MARKS = (".zgroup", "zarr.json")
 
 
 def is_annotated(path: Path) -> bool:
-    """Tell whether the path is an AnnData, TreeData or MuData, stored as HDF5 or as a zarr folder or zip."""
+    """Tell whether the path seems to be an AnnData, TreeData or MuData.
+
+    Any zarr folder or zipped zarr store counts, as does an HDF5 file with `obs`. So does a file that is not HDF5 but is
+    named `.h5ad`, `.h5td` or `.h5mu`.
+    """
     if path.is_dir():
         return any((path / mark).exists() for mark in _ZARR_MARKS)
     with reading(path, "HDF5"):
@@ -167,7 +171,10 @@ class Store:
 
     @cached_property
     def obsm(self) -> dict[str, Any]:
-        """Return the per-cell arrays by key, with a MuData's joint ones cut down to the cells of the RNA."""
+        """Return the per-cell arrays by key, with a MuData's joint ones cut down to the cells of the RNA.
+
+        The joint ones are left out if their cells' names repeat, or do not include every cell of the RNA.
+        """
         own = self._readable(_members(self._group.get("obsm")), "obsm")
         if self._group is self._root:
             return own

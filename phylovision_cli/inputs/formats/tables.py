@@ -39,7 +39,7 @@ def read_table(path: Path) -> WrittenTable:
 
 
 def table_of_lines(lines: list[str], path: Path) -> WrittenTable:
-    """Split lines of text into a table, at the delimiter that fits them best."""
+    """Split lines of text into a table, at the delimiter that fits the first 60 best, and leave out empty rows."""
     delimiter = choose_delimiter(lines[:SAMPLE_LINES])
     if sum(line.count(delimiter) + 1 for line in lines) > MOST_FIELDS:
         raise UserError(f"{path}: over {MOST_FIELDS:,} fields, which is the limit.")
@@ -48,7 +48,10 @@ def table_of_lines(lines: list[str], path: Path) -> WrittenTable:
 
 
 def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: bool = True) -> Iterator[tuple[int, Row]]:
-    """Yield each row's fields, with the number of the line on which the row begins."""
+    """Yield, for each row, the number from 1 of the line on which it begins, and its fields without outer spaces.
+
+    If `quoted` is false, quotation marks are ordinary characters.
+    """
     ended = (line.strip(" \n" if delimiter == " " else "\n") + "\n" for line in lines)
     reader = csv.reader(
         ended, delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
@@ -63,7 +66,10 @@ def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: boo
 
 
 def choose_delimiter(lines: Sequence[str]) -> str:
-    """Return the delimiter of these lines: a tab if most have one, and otherwise the best fit by CleverCSV's score."""
+    """Return the delimiter of these lines: a tab if at least half of those that are not blank have one.
+
+    Otherwise it is whichever of tab, semicolon, comma, space and `|` fits best by CleverCSV's score.
+    """
     filled = [line[:_SAMPLE_WIDTH].strip(" \n") for line in lines if line.strip()]
     if sum("\t" in line for line in filled) >= len(filled) / 2:
         return "\t"
@@ -94,7 +100,8 @@ def read_workbook(path: Path) -> WrittenTable:
 def _choose_sheet(sheets: list[Any], path: Path) -> tuple[Any, list[Row]]:
     """Return the workbook's one sheet that holds a table, and its rows; refuse a workbook with several.
 
-    A hidden sheet counts only where there is no other.
+    Hidden sheets count only if none is visible. If no sheet has two rows of two fields, any that is not empty counts as
+    a table. An empty workbook gives its first sheet and no rows.
     """
     shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     filled = {sheet: rows for sheet in shown if any(map(any, rows := _rows(sheet, path)))}
@@ -132,7 +139,10 @@ def _hidden_columns(sheet: Any) -> frozenset[int]:
 
 
 def _require_results(formulas: Any, sheet: Any, path: Path, *, never_run: bool) -> None:
-    """Refuse a sheet whose formulas have no stored results, or 0 for each, as when a script wrote the workbook."""
+    """Refuse a sheet in which any formula has no stored result, as when a script wrote the workbook.
+
+    If the workbook says that its formulas were `never_run`, a result of 0 for all of them is refused too.
+    """
     formulas.reset_dimensions()
     cells = [sheet[cell.coordinate] for row in formulas.iter_rows() for cell in row if cell.data_type == "f"]
     all_zero = never_run and all(cell.value == 0 for cell in cells)

@@ -40,7 +40,8 @@ def origin_of(path: Path) -> Origin:
 def reading(path: Path, form: str) -> Iterator[None]:
     """Turn any error raised in this context into a UserError that says the file cannot be read as `form`.
 
-    Libraries that unpack and parse raise errors of every class when a file is damaged.
+    Libraries that unpack and parse raise errors of every class when a file is damaged. A UserError or MemoryError
+    passes unchanged, and a locked file or an error of the system gets a message of its own.
     """
     try:
         yield
@@ -125,7 +126,10 @@ def split_text(text: str, path: Path) -> list[str]:
 
 
 def numbered_lines(stream: TextIO, path: Path) -> Iterator[tuple[int, str]]:
-    """Yield each line of a large file with its number from 1, within the limits on their length and number."""
+    """Yield (number from 1, line) for each line of a large file, keeping the line's ending.
+
+    Raise a UserError at a line that is too long or holds a NUL, or once there are too many lines.
+    """
     for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), ""), start=1):
         if len(line) > LONGEST_LINE:
             raise UserError(f"{path}, line {number}: over {LONGEST_LINE >> 20} MB long, which is the limit.")
