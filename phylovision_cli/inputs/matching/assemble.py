@@ -122,7 +122,10 @@ def match_parts(
 
 
 def _obsm(matrix: WrittenMatrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:
-    """Return the analysed cells' rows of each table in `obsm`, and of the edits even if they are stored sparse."""
+    """Return the analysed cells' rows of each dense table in `obsm`, by key.
+
+    Of the sparse entries, only `edits_key` is included, made dense and cut to one column more than the limit on sites.
+    """
     tables = dict(matrix.obsm)
     if edits_key in matrix.sparse_obsm:  # one site too many is enough for a refusal
         tables[edits_key] = pd.DataFrame(matrix.sparse_obsm[edits_key].tocsr()[:, : MOST_SITES + 1].toarray())

@@ -44,7 +44,7 @@ _LEAST_TAIL = 5
 
 
 def with_clones_column(name: str, columns: dict[str, UserColumn], notes: Notes) -> dict[str, UserColumn]:
-    """Rename the column that --clones means to the name as typed, if the two differ in case or punctuation."""
+    """Return the columns, with the one that --clones means renamed as typed if they differ in case or punctuation."""
     found = name_among(name, columns)
     if found is None or found == name:
         return columns
@@ -64,7 +64,8 @@ def barcode_labels(
     """Return the clone's label of each cell in the mask `keep`, or "" for a cell without a barcode.
 
     The labels come from the column or the matrix in `obsm` that --clones names. `name` is what the variable of clones
-    will be called.
+    will be called. With --clones-within, each label begins with its sample. Labels that may mean no barcode, or that
+    each sample seems to have numbered afresh, are refused.
     """
     option = str(sources.clones)
     if option in columns:
@@ -87,7 +88,11 @@ def barcode_labels(
 
 
 def _of_matrix(name: str, table: pd.DataFrame, rows: Array) -> pd.Series:
-    """Label each of the `rows` of a cells × clones matrix by the headings of the columns in which it has a count."""
+    """Label each of the `rows` of a cells × clones matrix by the headings of the columns in which it has a count.
+
+    Several headings are joined by ` + `, and a row with no count gets "". A matrix that does not hold counts is
+    refused.
+    """
     is_frame = isinstance(table, pd.DataFrame)
     is_numeric = not is_frame or all(map(pd.api.types.is_numeric_dtype, table.dtypes))
     members = sparse.csr_array(table.fillna(0) if is_frame else table, dtype=np.float32)[rows] if is_numeric else None
@@ -120,7 +125,10 @@ def _holds_clone_numbers(members: sparse.csr_array) -> bool:
 
 
 def _without_blanks(written: pd.Series, no_barcode: tuple[str, ...], name: str, notes: Notes) -> pd.Series:
-    """Return the labels with "" for those that mean no barcode, and with whole numbers written one way."""
+    """Return the labels without the barcodes that mean none, by `no_barcode` or `means_no_barcode`; "" if all do.
+
+    A cell's other barcodes are joined by `+`, each once, and `7.0` is written `7`.
+    """
     named = {value_key(label) for label in no_barcode}
     labels, blanks = {"": ""}, set[str]()
     for label in set(written) - {""}:
@@ -176,7 +184,8 @@ def _within_samples(
 ) -> pd.Series:
     """Return the clones' labels, each prefixed by its sample if --clones-within names the samples.
 
-    Without that option, refuse labels that each sample seems to have numbered afresh.
+    Without that option, refuse labels that each sample seems to have numbered afresh. With `--clones-within none`,
+    return the labels unchanged and unchecked.
     """
     within = sources.clones_within
     if within is None:
@@ -194,7 +203,11 @@ def _within_samples(
 def _require_labels_to_span_samples(
     labels: pd.Series, sources: Sources, columns: dict[str, UserColumn], files: Array | None, name: str, notes: Notes
 ) -> None:
-    """Stop if each sample seems to have numbered its own clones. Name the labels that recur in declared samples."""
+    """Raise a UserError if each sample seems to have numbered its own clones.
+
+    The files of metadata, and each column with few levels but those of clones and times, are tried as the samples.
+    Labels that otherwise recur between the files, or between the levels of --replicate, only get a note.
+    """
     groupings = {} if files is None else {_EACH_FILE: files}
     for key, column in columns.items():
         if key not in (sources.clones, sources.time) and 1 < column.values.nunique() <= MOST_STATES:
@@ -229,7 +242,11 @@ def means_no_barcode(label: str) -> bool:
 
 
 def unlike_barcodes(sizes: pd.Series) -> list[str]:
-    """Return the labels, each shared by several cells, that look unlike the rest. `sizes` counts cells by label."""
+    """Return the labels, each shared by several cells, that look unlike the rest. `sizes` counts cells by label.
+
+    These are words for no barcode, a few bare words among numbers or sequences, and an odd label with the most cells,
+    whether alone or joined to a sample's name.
+    """
     if sizes.empty:
         return []
     doubtful = set[str]()
@@ -252,8 +269,8 @@ def unlike_barcodes(sizes: pd.Series) -> list[str]:
 def _own_parts(labels: list[str]) -> Iterator[dict[str, str]]:
     """Yield mappings from each label to its distinctive part, such as `nan` in `m1_nan`.
 
-    The first has the labels whole. The others drop a sample's name from the start or the end, if nearly all labels have
-    one there.
+    The first has the labels whole. The others drop a sample's name from the start or the end, if at least four in five
+    labels have one there, and leave out the labels that do not.
     """
     yield dict(zip(labels, labels, strict=True))
     for step in (1, -1):
@@ -302,10 +319,12 @@ def _is_odd_giant(sizes: pd.Series) -> bool:
 
 
 def is_numbered_afresh(labels: pd.Series, samples: pd.Series, *, is_declared: bool) -> bool:
-    """Say whether each sample's labels count up from the start, as Cell Ranger's clonotypes do.
+    """Tell whether each sample's labels count up from the start, as Cell Ranger's clonotypes do.
 
-    Any column may split true clones. So one that is not declared to hold samples needs more: in each level the high
-    numbers are single cells, as when clones are numbered by size, and yet those numbers recur in other levels.
+    Every label must end in its only number. If the column `is_declared` to hold samples, it is enough that each sample
+    uses four in five of the numbers up to its highest. But any column may split true clones, so otherwise more is
+    needed: in each level the high numbers are single cells, as when clones are numbered by size, and yet they recur in
+    other levels.
     """
     found = {label: re.fullmatch(r"(\D*)(\d{1,9})", label) for label in labels.unique()}
     if not all(found.values()):

@@ -41,10 +41,11 @@ class NameMatch:
 
 
 def match_names(wanted: pd.Index, offered: pd.Index, *, exactly: bool = False) -> NameMatch:
-    """Find the place of each wanted name among the offered ones.
+    """Find the index of each wanted name among the offered ones: the first if it repeats, and -1 if it is absent.
 
-    Names match as they are; or one to one but for case and punctuation; or, for nine in ten of the shorter list, but
-    for their ends.
+    Names match as they are. Unless `exactly` is set, they also match one to one if they differ only in case or in which
+    punctuation they use. A prefix or numeric suffix that one side lacks is ignored too, if about nine in ten of the
+    shorter list then match.
     """
     first_places = pd.Series(np.arange(len(offered)), index=offered)[~offered.duplicated()]
     exact = NameMatch(first_places.reindex(wanted, fill_value=-1).to_numpy())
@@ -79,7 +80,11 @@ def _plain(name: str) -> str:
 
 
 def _cores(name: str) -> Iterator[tuple[str, str]]:
-    """Yield each way to cut a prefix, a numeric suffix or both from a cell's name, as what is left and what was cut."""
+    """Yield each way to cut a prefix, a numeric suffix or both from a cell's name, as what is left and what was cut.
+
+    What is left is in its `_plain` form, and must hold a letter. What was cut has `*` in its place: `s1_ACGT-1` gives
+    `("acgt", "s1_*-1")`, among others.
+    """
     suffix = re.search(r"[-_.]\d{1,3}$", name)
     for end in {len(name), suffix.start() if suffix else len(name)}:
         for start in [0, *(separator.end() for separator in _SEPARATOR.finditer(name, 0, end))]:
@@ -90,7 +95,10 @@ def _cores(name: str) -> Iterator[tuple[str, str]]:
 
 
 def _pairs_by_affix(wanted: list[str], offered: list[str]) -> dict[str, list[tuple[int, int]]]:
-    """Return the index pairs (wanted, offered) of names that could match, grouped by the affix that one side lacks."""
+    """Return the index pairs (wanted, offered) of names that could match, grouped by the affix that one side lacks.
+
+    The group "" has the names that match in their `_plain` forms with nothing cut.
+    """
     pairs: dict[str, list[tuple[int, int]]] = defaultdict(list)
     wanted_places, offered_places = _places(wanted), _places(offered)
     for row, name in enumerate(offered):

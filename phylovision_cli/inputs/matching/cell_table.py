@@ -71,14 +71,16 @@ class CellRows:
 
     @property
     def is_long(self) -> bool:
-        """Tell whether so many cells have several rows that it is the table's layout, and no slip."""
+        """Tell whether at least three of the run's cells, and a tenth of those found, have several rows each."""
         least = max(_FEWEST_REPEATED, _LEAST_REPEATED_SHARE * self.names.nunique())
         return bool(self._repeated.index.nunique() >= least)
 
     def one_row_each(self, notes: Notes, *, may_be_long: bool = False, clones: str | None = None) -> CellTable:
-        """Merge each cell's rows into one, refusing rows that disagree unless `may_be_long` allows a long table.
+        """Return the table with one row for each cell, refusing a cell with differing rows unless `may_be_long` is set.
 
-        In a long table, a column on which they agree is the cell's, that of `clones` is a set, and others are left out.
+        Even then, the table must be long or list barcodes in the column `clones`. A column on which each cell's rows
+        agree is kept, that of `clones` becomes the barcodes joined by ` + `, and others are left out with a note. In a
+        table of text, the commas in the numbers of the run's cells are settled too.
         """
         whole = self.rows[~self.rows.index.duplicated()]
         if len(self._repeated):
@@ -90,9 +92,10 @@ class CellRows:
         return CellTable(whole, settle_commas(of_cells, semicolons=self.delimiter == ";"), hidden)
 
     def _merged(self, clones: str | None, notes: Notes, *, may_be_long: bool) -> pd.DataFrame:
-        """Return the table with one row for each cell, with the column `clones` as a set of barcodes.
+        """Return the table with one row for each cell, with a cell's barcodes in the column `clones` joined by ` + `.
 
-        Other columns on which a cell's rows disagree are left out of a long table, and refused in any other.
+        Other columns on which a cell's rows disagree are left out. The table is refused unless `may_be_long` is set,
+        some column remains, and either it is long or it has `clones` and its rows otherwise differ only in numbers.
         """
         texts = self._repeated.apply(as_texts)
         texts = texts.where(texts != "")
@@ -122,7 +125,10 @@ class CellRows:
 
 
 def match_table(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Notes) -> CellTable:
-    """Match a table's rows to these cells by name, and return one row for each."""
+    """Match a table's rows to these cells by name, and return one row for each.
+
+    Refuse a table that names none of the cells, or that has differing rows for one. A cell that it lacks gets blanks.
+    """
     return cell_rows(table, cells, shown, notes).one_row_each(notes)
 
 
@@ -191,7 +197,7 @@ def _note_match(origin: Origin, match: NameMatch, n_rows: int, notes: Notes) -> 
 
 
 def with_cells_in_rows(table: WrittenTable, cells: pd.Index) -> WrittenTable:
-    """Transpose the table if its first row names the cells, and otherwise return it unchanged."""
+    """Return the table transposed if its first row names at least two of the cells, and otherwise unchanged."""
     header, *body = table.rows
     if match_names(cells, names_of(header)).count < 2:
         return table
@@ -265,9 +271,10 @@ def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]
 
 
 def _aligned(header: Row, body: list[Row], width: int) -> Row:
-    """Pad a short header to the table's width, at whichever end its writer left fields out.
+    """Return the header, padded to `width` with blanks if it is short.
 
-    R leaves out the field above the names; other writers leave out trailing blanks.
+    If the rows fill more columns than it names, one blank goes first, since R leaves out the field above the names. All
+    other blanks go at the end.
     """
     if len(header) >= width:
         return header
@@ -292,7 +299,10 @@ def _require_whole_rows(body: WrittenTable, width: int, key: int, cells: pd.Inde
 
 
 def _column_names(frame: pd.DataFrame, header: Row, key: int, origin: Origin, notes: Notes) -> dict[int, str]:
-    """Map the index of each column of values to a unique name, leaving out the cells' names and row numbers."""
+    """Map the index of each column of values to a unique name, leaving out the cells' names and row numbers.
+
+    A column without a heading is called by its place from 1, as in `column_3`, and is left out if it is also empty.
+    """
     names: dict[int, str] = {}
     for place, heading in enumerate(header):
         # pandas and R write row numbers by default, which would be taken for a coordinate.
@@ -304,7 +314,10 @@ def _column_names(frame: pd.DataFrame, header: Row, key: int, origin: Origin, no
 
 
 def _one_name_each(names: pd.Index, wanted: pd.Index) -> pd.Index:
-    """Return the names of the rows, with one spelling for a cell whose several rows differ in case or the like."""
+    """Return the rows' names, with those that share a `label_key` with one of `wanted` respelled as that one.
+
+    If no name repeats exactly, they are all returned unchanged.
+    """
     if names.is_unique:
         return names
     known = set(wanted.dropna())

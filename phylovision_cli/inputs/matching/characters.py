@@ -48,7 +48,10 @@ class _Site:
     """This gives each cell's index into `meanings`."""
 
     def counts(self) -> pd.Series:
-        """Count the cells with each allele at this site, and those unedited and unread, leaving out counts of 0."""
+        """Return the number of cells with each meaning at this site: an allele, "0" for unedited, or "" for unread.
+
+        A meaning that no cell has is left out.
+        """
         counts = pd.Series(np.bincount(self.places, minlength=len(self.meanings))).groupby(self.meanings).sum()
         return counts[counts > 0]
 
@@ -100,7 +103,11 @@ def read_characters(
 
 
 def _read_sites(columns: Iterable[tuple[str, pd.Series]], sources: Sources) -> list[_Site]:
-    """Decide whether each reading is an allele, unedited or missing, and drop the sites that no cell has read."""
+    """Return a `_Site` for each column that was read in any cell, with each reading an allele, unedited or missing.
+
+    The words of --unedited and --unread come before the usual meanings. If another number stands for no edit, 0 becomes
+    the allele `zero`. Too many sites raise Unusable.
+    """
     given = {value_key(word): _NOT_EDITED for word in sources.unedited}
     if any(map(str.isdigit, given)):  # another number stands for no edit, as in intMEMOIR
         given.setdefault("0", "zero")
@@ -120,7 +127,11 @@ def _read_sites(columns: Iterable[tuple[str, pd.Series]], sources: Sources) -> l
 
 
 def _meaning(written: str) -> str:
-    """Return the standard spelling of a reading: its allele, `_NOT_EDITED` or `_NOT_READ`."""
+    """Return the standard spelling of a reading: its allele, `_NOT_EDITED` or `_NOT_READ`.
+
+    Blanks, negative whole numbers and ambiguous readings such as `1|2` are not read. 0, `*`, `False` and text with
+    `None` are not edited. Any other whole number is written plainly, as `3` for `3.0`, and all else stays as it is.
+    """
     if written in _NO_READING or _AMBIGUOUS.fullmatch(written):
         return _NOT_READ
     if not _NUMBER.fullmatch(written):
@@ -130,9 +141,10 @@ def _meaning(written: str) -> str:
 
 
 def _without_other_columns(sites: list[_Site], source: str, notes: Notes) -> list[_Site]:
-    """Drop a character matrix's columns of text beside numbered alleles, and refuse others that may not be sites.
+    """Return a character matrix's sites without its columns of text, if most columns hold numbered alleles.
 
-    A cell's type or cluster would support whatever clades have it.
+    Raise Unusable if any column that is left seems not to be a site. A cell's type or cluster would support whatever
+    clades have it.
     """
     counts = {site.name: site.counts() for site in sites}
     numbered = [name for name, its in counts.items() if any(map(_NUMBER.fullmatch, its.index))]

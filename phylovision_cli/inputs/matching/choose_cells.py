@@ -19,7 +19,8 @@ from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, 
 def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: Notes) -> WrittenMatrix:
     """Return the matrix as cells × genes, transposing a text table whose cells are its rows.
 
-    `cells_in` says where they are; without it, the names in the other inputs decide.
+    `cells_in` says where they are; without it, the names in the other inputs decide. Any matrix that is not from a text
+    table is returned unchanged.
     """
     if not matrix.either_way_round:
         return matrix
@@ -29,7 +30,11 @@ def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: N
 
 
 def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
-    """Return "rows" or "columns": the side of a text matrix that has the cells' names, or else not the sets' genes."""
+    """Return "rows" or "columns", for the side of a text matrix that has the cells.
+
+    That is the side with more of the names in the tree, or else in the metadata. In a tie, it is the side with fewer of
+    the signatures' genes. Raise a UserError if that ties too, or if neither side has any leaf of the tree.
+    """
     rows, columns = matrix.features.index, matrix.cells
     if parts.tree:
         cells = names_of(parts.tree.leaf_names).unique()
@@ -60,7 +65,11 @@ def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
 
 
 def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
-    """Return the names of the cells that could be analysed, and their rows in the matrix (-1 for those it lacks)."""
+    """Return the names of the cells that could be analysed, and their rows in the matrix.
+
+    With a tree and expression, they are the cells in both. With expression alone, they are all its cells but any total.
+    With a tree alone, they are its named leaves, and the row is -1 for a leaf that the matrix does not describe.
+    """
     if parts.tree is None:
         if matrix is None or matrix.values is None:
             raise UserError(f"{parts.origin}: holds neither expression nor a tree.")
@@ -82,9 +91,10 @@ def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, note
 def _in_tree_and_matrix(
     tree: WrittenTree, leaves: pd.Index, origin: Origin, matrix: WrittenMatrix, allow_few: bool, notes: Notes
 ) -> tuple[pd.Index, Array]:
-    """Return the names and matrix rows of the cells that are in both the tree and the matrix.
+    """Return the names and matrix rows of the cells that are in both the matrix and the tree, as leaf or inner node.
 
-    Under half of the leaves is refused, unless `allow_few` is set.
+    The names are spelled as in the tree. A matrix with under half of the leaves is refused, unless `allow_few` is set
+    and it has at least one.
     """
     match = match_names(leaves, matrix.cells)
     if match.count < len(leaves) / 2 and not (allow_few and match.count):
@@ -127,7 +137,10 @@ def _require_unique(matrix: WrittenMatrix, rows: Array) -> None:
 def chosen_cells(
     cells: pd.Index, columns: dict[str, UserColumn], cell_list: WrittenTable | None, where: Iterable[str], notes: Notes
 ) -> Array:
-    """Return the mask of the cells that --cells lists and that meet the conditions of --where."""
+    """Return the mask of the cells that --cells lists and that meet the conditions of --where.
+
+    A cell must have one of the values given for each column that --where names. Without either option, all are kept.
+    """
     keep = np.ones(len(cells), dtype=bool) if cell_list is None else _listed(cells, cell_list, notes)
     wanted: dict[str, list[str]] = {}
     for condition in where:

@@ -54,10 +54,12 @@ def gather_columns(
     own: OwnColumns,
     notes: Notes,
 ) -> dict[str, UserColumn]:
-    """Collect the per-cell columns of all tables of metadata, data frames and `obs`, under unique names.
+    """Return the per-cell columns of all tables of metadata, data frames and `obs`, by unique name.
 
-    Where names clash, a file's column keeps its name before one of `obs`, and an earlier run's comes last. `clones`
-    names the column in which a cell may have several values.
+    They are taken in that order, with those that an earlier run computed last. A column whose name is taken is dropped
+    if it is computed or has the same values, joined to the first if it comes from another source and describes only
+    other cells, and otherwise given a numbered name. A column called `cell` is numbered too. `clones` names the column
+    in which a cell may have several values.
     """
     written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, own, notes)]
     for frame in parts.frames:
@@ -193,7 +195,7 @@ def split_condition(option: str, condition: str, columns: list[str]) -> tuple[st
 
 
 def cells_with_value(option: str, name: str, column: pd.Series, value: str) -> Array:
-    """Return the mask of the cells that have this value in the column, and refuse a value that none has.
+    """Return the mask of the cells that have this value in the column, and raise TooSmall if none has.
 
     The value matches as it is typed, as the one label that is spelled almost like it, or as a number.
     """

@@ -52,7 +52,8 @@ class Spaces:
         """Return the user's embeddings by name, each as cells × 2.
 
         They are those that `names` asks for, and each entry of `obsm` with two or three columns of numbers that is not
-        among an earlier run's `computed` keys.
+        among an earlier run's `computed` keys. Only the first two columns are kept, with NaN for what is not finite.
+        Each name ends in the mark `GIVEN`.
         """
         frames = {key: frame for key, frame in self.obsm.items() if key not in computed and _is_embedding(frame)}
         if earlier := [key for key in self.obsm if key in computed]:
@@ -90,7 +91,11 @@ class Spaces:
         return self.obsm[key]
 
     def numbers(self, option: str, name: str, frame: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Return the numeric columns of the coordinates that an option names. `frame` has them if already read."""
+        """Return, as floats, the coordinates that an option names. `frame` has them if they are already read.
+
+        Columns without any number are left out with a note. A column that mixes numbers and text is refused, as is a
+        table with fewer than two columns left.
+        """
         frame = self.frame(option, name) if frame is None else frame
         if not all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
             labels = [heading for heading, column in frame.items() if not any(map(is_number, as_texts(column)))]
@@ -110,10 +115,11 @@ def _is_embedding(frame: pd.DataFrame) -> bool:
 def read_position(
     sources: Sources, spaces: Spaces, columns: dict[str, pd.Series], libraries: tuple[str, ...]
 ) -> tuple[Array | None, dict[str, Array]]:
-    """Return the cells' positions in the tissue, or None, and a two-dimensional picture of them by embedding name.
+    """Return the cells' positions in the tissue, and a cells × 2 picture of them by embedding name; or None and {}.
 
-    The positions are those that --spatial names, or else `obsm["spatial"]` if that can be used. With several sections,
-    a fourth column numbers each cell's section, and the picture has them side by side.
+    The positions are those that --spatial names, or else `obsm["spatial"]` if that can be used. They are cells × 2 or
+    3, with NaN where one is missing. With several sections they are cells × 4: x, y, z (0 if there is none) and the
+    section's number from 0. The picture then has the sections side by side.
     """
     name = sources.spatial or SPATIAL
     if sources.spatial is None and SPATIAL not in spaces.obsm:
@@ -157,7 +163,10 @@ def read_position(
 
 
 def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Return the columns of position: those headed as axes, or else the only two, or the three of a plain array."""
+    """Return the columns of position: those headed as axes, or else the only two, or the three of a plain array.
+
+    From Space Ranger 1's table without a header, return the pixel's column and row. Any other table is refused.
+    """
     headings = list(frame)
     by_lower = {one.lower(): one for one in headings}
     # The headings of axes differ in that one letter, as xcoord and ycoord do.
@@ -184,7 +193,8 @@ def _axes(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 def _section_column(option: str | None, columns: dict[str, pd.Series], libraries: tuple[str, ...]) -> str | None:
     """Return the name of the column that gives each cell's tissue section, or None if all share one frame.
 
-    It is that of --sections, or the one that holds the file's `libraries`, or squidpy's `library_id`.
+    It is that of --sections, or the one that holds the file's `libraries`, or squidpy's `library_id`. A file with
+    several `libraries` and no such column is refused, unless `--sections none` is given.
     """
     if option == NONE and NONE not in columns:
         return None

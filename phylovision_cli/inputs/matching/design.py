@@ -21,7 +21,10 @@ _MOST_BRANCHES = 50
 
 
 def require_clones_alone(sources: Sources) -> None:
-    """Refuse any other option that names the column of --clones, since that column becomes the forest."""
+    """Refuse --categorical, --numeric, --tree-derived, --time, --compare or --replicate on the column of --clones.
+
+    That column becomes the forest.
+    """
     named = {
         "--categorical": sources.categorical,
         "--numeric": sources.numeric,
@@ -38,7 +41,8 @@ def require_clones_alone(sources: Sources) -> None:
 def design_labels(sources: Sources, columns: dict[str, UserColumn]) -> tuple[str, ...]:
     """Return the columns of --time, --compare and --replicate that are to be categorical even if they hold numbers.
 
-    Refuse options that name no column, and --replicate without --compare.
+    A column of over 20 times is not among them, nor is any that --numeric names. Refuse options that name no column,
+    and --replicate without a different column for --compare.
     """
     named = {"--time": sources.time, "--compare": sources.compare, "--replicate": sources.replicate}
     for option, name in named.items():
@@ -53,7 +57,11 @@ def design_labels(sources: Sources, columns: dict[str, UserColumn]) -> tuple[str
 def read_design(
     sources: Sources, variables: tuple[Variable, ...], columns: dict[str, UserColumn], clones: str | None
 ) -> Design:
-    """Return the experiment's columns of clones, times, conditions and replicates, and the order of times."""
+    """Return the names of the columns of clones, times, conditions and replicates, and each cell's rank in time.
+
+    Refuse conditions or replicates that are not categorical, too few or too many conditions, and times of unclear
+    order.
+    """
     by_name = {one.name: one for one in variables}
     for option, name in (("--compare", sources.compare), ("--replicate", sources.replicate)):
         if name and by_name[name].kind != "categorical":
@@ -68,7 +76,11 @@ def read_design(
 
 
 def _in_order(time: Variable, written: pd.Series) -> Array:
-    """Return the rank of each cell's time point, by the column's numbers, declared order or labels; -1 if missing."""
+    """Return the rank from 0 of each cell's time point, or -1 if it is missing.
+
+    Numbers go by value. Labels go by the order of an ordered categorical, or by the numbers, dates or words such as
+    `early` that they hold; these win over a declared order that is only alphabetical. Labels with no order are refused.
+    """
     values = time.values
     if time.kind != "numeric":
         labels = list(values.dropna().unique())
@@ -153,7 +165,10 @@ def read_trajectory(
 
 
 def _of_labels(conditions: tuple[str, ...], variables: tuple[Variable, ...]) -> tuple[str, ...]:
-    """Return the conditions of --root-state, after checking that each names a different categorical column."""
+    """Return the conditions of --root-state, after checking that each names a different categorical column.
+
+    A column of another kind passes if it has at most one value.
+    """
     by_name = {one.name: one for one in variables}
     names = [split_condition("--root-state", text, list(by_name))[0] for text in conditions]
     for name in names:
@@ -165,7 +180,10 @@ def _of_labels(conditions: tuple[str, ...], variables: tuple[Variable, ...]) -> 
 
 
 def _choice(option: str, text: str, cells: pd.Index, columns: dict[str, pd.Series]) -> CellChoice:
-    """Return the cells that an option's text chooses, by one cell's name or by `COLUMN=VALUE`."""
+    """Return the cells that an option's text chooses, by one cell's name or by `COLUMN=VALUE`.
+
+    Raise a UserError if it chooses no cell.
+    """
     if text in cells:
         return CellChoice(text, np.asarray(cells == text))
     if "=" not in text:
@@ -195,7 +213,8 @@ def _pseudotime(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.Dat
 def _branches(name: str, columns: dict[str, pd.Series], obsm: dict[str, pd.DataFrame]) -> list[CellChoice]:
     """Return the trajectory's branches that a column or an entry of `obsm` gives, each as a choice of cells.
 
-    A column of true and false is one branch, and a column of labels is a branch for each label.
+    A column of true and false, or of 1 and 0, is one branch, and a column of labels is a branch for each label. Other
+    numbers are refused.
     """
     branches, source = [], name if name in columns else None
     for label, column in _table("--branches", name, columns, obsm).items():

@@ -55,10 +55,11 @@ class _Tile:
 def prepare_expression(
     matrix: WrittenMatrix, features: Features, rows: Array, scale: str | None, notes: Notes
 ) -> Expression:
-    """Return the expression of the cells in `rows`, as counts or logs, with one column for each gene that they express.
+    """Return the expression of the cells in `rows`, with one column for each gene that they express, sorted by symbol.
 
-    Repeated symbols are merged. Files hold values by cell and analyses read them by gene, so they are transposed in
-    tiles and then joined.
+    Counts and centred values stay as they are, and all others become log2(1 + scaled). Repeated symbols are summed, or
+    averaged if centred. Fewer than five genes raise TooSmall. Files hold values by cell and analyses read them by gene,
+    so they are transposed in tiles and then joined.
     """
     columns = np.flatnonzero(features.is_gene)
     columns = columns[features.names[columns].argsort()]
@@ -134,8 +135,8 @@ def _joined(tiles: list[_Tile], genes: Array) -> Sparse:
 def _dtype(tiles: list[_Tile], scale: str, most_summed: int) -> np.dtype[np.generic]:
     """Return the type in which to store expression.
 
-    Counts take the least type that holds them, even when `most_summed` features are added up. Other values keep the
-    precision that they came in.
+    Whole counts take the least type that holds them, even when `most_summed` features are added up. Other values are
+    floats of the precision that they came in, and at least float32.
     """
     written = np.result_type(*(tile.values.dtype for tile in tiles))
     if scale != "counts" or written.kind == "f":
@@ -157,7 +158,10 @@ def _require_finite(values: Sparse, cells: pd.Index, genes: pd.Index, place: str
 
 
 def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
-    """Merge the columns that `gene_of` gives to one gene, by summing unlogged values or averaging centred ones."""
+    """Merge the columns that `gene_of` gives to one gene, and return the values on the same scale as they came.
+
+    Counts and scaled values are summed, and centred ones averaged. Logs are undone, summed and logged again.
+    """
     sizes = np.bincount(gene_of)
     if len(sizes) == len(gene_of):
         return values

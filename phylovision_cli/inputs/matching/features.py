@@ -69,7 +69,10 @@ def sort_features(matrix: WrittenMatrix, gene_names: WrittenTable | None, genome
 
 
 def _whole_genes(names: pd.Index, origin: str, notes: Notes) -> pd.Index:
-    """Rename alevin-fry's `G-U` and `G-A` to `G`, so that they are summed, if the matrix has such parts throughout."""
+    """Return the names with alevin-fry's `G-U` and `G-A` renamed `G`, so that they are summed later.
+
+    The names are unchanged unless over a quarter of them are such parts.
+    """
     stems = names.str.replace(_PART_OF_A_GENE, "", regex=True)
     is_part = (stems != names) & stems.isin(names)
     if is_part.sum() <= len(names) / 4:
@@ -90,7 +93,8 @@ def _is_measure(column: pd.Series) -> bool:
 def _by_type(described: pd.DataFrame, matrix: WrittenMatrix, notes: Notes) -> tuple[Array, Array]:
     """Return the masks of the features that are genes and that are antibodies, by their feature types.
 
-    A column of types is known by its values, under any heading, and joined samples may have one each.
+    A column of types is known by its values, under any heading, and joined samples may have one each. A feature with no
+    type is a gene. A matrix without any gene is refused.
     """
     types = pd.Series("", described.index, dtype=object)
     known = re.compile(f"{_GENE_TYPE}|{_PROTEIN_TYPE}|{_OTHER_TYPE}", re.IGNORECASE)
@@ -112,7 +116,11 @@ def _by_type(described: pd.DataFrame, matrix: WrittenMatrix, notes: Notes) -> tu
 def _symbols_and_ids(
     described: pd.DataFrame, is_gene: Array, origin: str, table: WrittenTable | None, notes: Notes
 ) -> tuple[pd.Index, pd.Index]:
-    """Return each feature's symbol, from `table` or the file's own annotation, and its IDs joined by semicolons."""
+    """Return each feature's symbol, from `table` or the file's own annotation, and its IDs joined by semicolons.
+
+    The annotation is used only if the features are named by IDs or numbers. A feature with no symbol keeps its own
+    name, and one with no ID gets "".
+    """
     own = described.index
     is_headed_id = _ID_HEADING.fullmatch(column_key(own.name)) is not None
     symbols = own
@@ -166,7 +174,10 @@ def _share(names: pd.Index | pd.Series, pattern: re.Pattern[str]) -> float:
 
 
 def _look_up(genes: pd.Index, table: WrittenTable) -> pd.Index:
-    """Return each gene's symbol from the user's table of IDs and symbols, or "" for a gene that it lacks."""
+    """Return each gene's symbol from the user's table of IDs and symbols, or "" for a gene that it lacks.
+
+    The IDs' versions are ignored, and of several symbols for one ID the first in the alphabet is taken.
+    """
     ids = genes.str.replace(VERSION, "", regex=True)
     frame = as_frame([with_corner(table.rows[0], len(table.rows[-1])), *table.rows[1:]])
     keys = frame.apply(lambda column: column.str.replace(VERSION, "", regex=True))
@@ -191,7 +202,8 @@ def _look_up(genes: pd.Index, table: WrittenTable) -> pd.Index:
 def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
     """Return each gene's genome, or "" if it has none, in a reference that joins species as a xenograft's does.
 
-    A `genome` column declares it, or else nearly all names or IDs begin with it.
+    A `genome` column declares it, or else nearly all names or IDs begin with it. The genome that was `asked` for is
+    tried first among such prefixes. Ensembl IDs of several species give their own, such as `ENSG` and `ENSMUSG`.
     """
     columns = [column.astype(object).fillna("").astype(str) for _, column in genes.items()]
     for column in columns:

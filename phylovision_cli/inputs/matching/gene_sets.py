@@ -40,21 +40,25 @@ class GeneFinder:
         self._loose = {key: min(places) for key, places in loose.items() if len(places) == 1}
 
     def find(self, gene: str) -> int | None:
-        """Return the index of the gene with this symbol or ID, or None if there is none or the match is ambiguous."""
+        """Return the index of the gene with this symbol or ID: exactly, or else ignoring case, versions and R's dots.
+
+        Return None if there is no such gene, or if several match loosely.
+        """
         place = self.exact.get(gene)
         return self._loose.get(self._loosely(gene)) if place is None else place
 
     @staticmethod
     def _loosely(gene: str) -> str:
-        """Return a gene's name without the differences of case and version, or those that R makes to names."""
+        """Return a gene's name in capitals, with `.` for `-`, and without an ID's version or R's `X` before a digit."""
         key = unicodedata.normalize("NFC", VERSION.sub("", gene)).upper().replace("-", ".")
         return key[1:] if key[:1] == "X" and key[1:2].isdigit() else key
 
 
 def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Notes, *, signed: bool = True) -> GeneSets:
-    """Match gene sets to the expressed genes, and return those with enough genes as weights, in order of name.
+    """Match gene sets to the expressed genes, and return them as a sets × genes matrix of weights, in order of name.
 
-    With `signed`, the halves `X_UP` and `X_DN` also give the signed set `X`.
+    Only genes seen in at least 0.1% of the cells count, and a set needs five of them. A file in which no set has that
+    many is refused. With `signed`, the halves `X_UP` and `X_DN` also give the signed set `X`.
     """
     finder = GeneFinder(expression.genes, expression.ids)
     usable = (expression.detected >= LEAST_DETECTION * expression.n_cells).tolist()
@@ -118,7 +122,8 @@ def _require_names_first(sets: list[WrittenSet], finder: GeneFinder) -> None:
 def _fields_without_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[tuple[str, ...]]:
     """Return the columns of a GMT file, past the second and counted from either end, that hold no gene of the matrix.
 
-    Where so few lines could lack one by chance, at most the last column is returned.
+    Each is a tuple with a field from every line. If the lines are so few that a column could lack genes by chance, only
+    the last column is considered, and only if there are over two lines and every description is a gene.
     """
     members = [list(one.weights) for one in sets]
     from_end = list(zip(*map(reversed, members), strict=False))
@@ -136,7 +141,10 @@ def _share_of_genes(fields: Sequence[str], finder: GeneFinder) -> float:
 
 
 def _with_first_genes(sets: list[WrittenSet], finder: GeneFinder) -> list[WrittenSet]:
-    """Restore each set's first gene if the file has no descriptions, so that its second fields are genes."""
+    """Return a file's sets, with each second field that is a gene added to its set if the file has no descriptions.
+
+    The file is taken to have none if its second fields are genes over half as often as its later fields are.
+    """
 
     def is_gene(one: WrittenSet) -> bool:
         return one.description != one.name and finder.find(split_weight(one.description)[0]) is not None
@@ -173,7 +181,11 @@ def _members(written: WrittenSet, places: dict[str, int | None], usable: list[bo
 
 
 def _signed_sets(members: dict[str, dict[int, float]]) -> dict[str, tuple[dict[int, float], list[str]]]:
-    """Combine each pair `X_UP` and `X_DN` into a signed set, and return its weights and its halves' names under `X`."""
+    """Map each `X` with sets `X_UP` and `X_DN` to its signed weights by gene index, and the names of those halves.
+
+    A gene's weight is that of the up half less the size of that of the down half, and zeros are dropped. The endings
+    `_PLUS`, `_DOWN` and `_MINUS` count too, in any case. If a set is already called `X`, the new name gets a number.
+    """
     halves: dict[str, dict[bool, str]] = defaultdict(dict)
     for name in sorted(members):
         if parts := _HALF.fullmatch(name):
@@ -228,9 +240,9 @@ def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
 def without_genes(
     features: Features, names: Iterable[str], lists: Mapping[str, WrittenTable], notes: Notes
 ) -> Features:
-    """Unmark the genes that --exclude-genes names, by family or in a file, so that they are not analysed.
+    """Return the features with `is_gene` false for the genes that --exclude-genes names, by family or in a file.
 
-    They go before anything is computed, so they add nothing to a cell's total.
+    They go before anything is computed, so they add nothing to a cell's total. Leaving no gene is refused.
     """
     is_gene = features.is_gene.copy()
     for name in names:
@@ -258,7 +270,8 @@ def _families(typed: str) -> list[str]:
 def _listed(features: Features, table: WrittenTable) -> Array:
     """Return the mask of the features that a file of genes lists, down a column or across a row.
 
-    Outside the file's main column case counts, or a remark such as "rest" would be the gene REST.
+    Outside the file's main column case counts, or a remark such as "rest" would be the gene REST. A file that names no
+    gene of the matrix is refused.
     """
     finder = GeneFinder(features.names, features.ids)
     columns = [" ".join(fields).replace(",", " ").split() for fields in zip_longest(*table.rows, fillvalue="")]

@@ -45,7 +45,10 @@ _TABLEAU = {
 
 
 def as_texts(column: pd.Series) -> pd.Series:
-    """Return a column's values as text, as they would be typed, with "" for a missing one."""
+    """Return a column's values as trimmed text, with `3` for 3.0, and "" for a missing value or a word such as `NA`.
+
+    `null` and `NULL` are kept in a categorical column, or beside a label such as `WT`, where they may be a genotype.
+    """
     places, distinct = pd.factorize(column.astype(object))
     # The last stands for pandas's missing values, whose place is -1.
     texts = pd.Series([*map(_typed, distinct), ""], dtype=object)
@@ -62,14 +65,18 @@ def _typed(value: object) -> str:
 
 
 def is_free_text(n_different: int, n_values: int) -> bool:
-    """Tell whether a column has too many different values, outright or for its length, to be categories."""
+    """Tell whether a column has too many different values to be categories.
+
+    That is over 1,000, or both over five and over 90% of its `n_values`.
+    """
     return n_different > min(MOST_LEVELS, max(0.9 * n_values, 5))
 
 
 def label_key(label: str) -> str:
-    """Return the form that the spellings of one label share, as `Liver`, `liver` and `Liver.` do.
+    """Return a label without case, extra spaces or trailing dots, so that `Liver`, `liver` and `Liver.` share a key.
 
-    Numbers stay as written, and single letters keep their case, as in the genotype `AaBb`.
+    Other punctuation is kept, so `T-cell` and `T cell` differ. A number, or a label without letters, stays as written.
+    Case is kept if there is only one distinct letter, or if the letters come in pairs, as in the genotype `AaBb`.
     """
     plain = " ".join(unicodedata.normalize("NFKC", label).split())
     if is_number(plain) or not any(map(str.isalpha, plain)):
@@ -80,7 +87,7 @@ def label_key(label: str) -> str:
 
 
 def value_key(label: str) -> str:
-    """Return the form that the spellings of one value share: as `label_key` does, but also joining `-1` and `-1.0`."""
+    """Return a whole number's plain spelling, such as `-1` for `-1.0`, and the `label_key` of any other label."""
     number = as_float(label.replace("\u2212", "-").replace(",", ".")) if is_number(label) else math.nan
     return str(int(number)) if number.is_integer() and abs(number) < 1e15 else label_key(label)
 
@@ -131,7 +138,8 @@ def level_colours(name: str, levels: pd.Index, column: pd.Series, palette: Any, 
 def _by_level(column: pd.Series, palette: Any) -> dict[str, Any]:
     """Map each level of a column to its colour, as the palette spells it.
 
-    As in scanpy, colours go with the categories in their order, or else with the values in natural order.
+    As in scanpy, colours go with the categories in their order, or else with the values in natural order. Return an
+    empty dict if those values and the colours differ in number. A palette that is a mapping names its own levels.
     """
     if isinstance(palette, Mapping):
         levels, colours = list(palette), list(palette.values())

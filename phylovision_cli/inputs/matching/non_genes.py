@@ -61,7 +61,7 @@ def require_only_genes(matrix: WrittenMatrix, is_gene: Array) -> None:
 
 
 def _signs_of_annotation(block: Array, names: pd.Index, n_at_ends: int) -> dict[str, Array]:
-    """Return, for each sign that a column is not expression, the mask of the columns that show it.
+    """Map each sign that a column is not expression, in words for an error, to the mask of the columns that show it.
 
     `block` is cells × features. Its first `n_at_ends` are from the ends of the table, and the rest from the middle.
     """

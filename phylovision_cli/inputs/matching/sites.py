@@ -38,7 +38,10 @@ class Unusable(Exception):
 
 
 def named_sites(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]:
-    """Return the headings that --sites names, or all if it is not given."""
+    """Return, in the table's order, the headings that match any name or wildcard of --sites, or all if it has none.
+
+    A pattern that matches no heading is refused.
+    """
     known = list(headings)
     found = {one: [name for name in known if name == one or fnmatchcase(name, one)] for one in patterns}
     if unknown := [pattern for pattern, names in found.items() if not names]:
@@ -49,9 +52,10 @@ def named_sites(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]
 def sites_of_table(
     table: WrittenTable, cells: pd.Index, patterns: tuple[str, ...], notes: Notes
 ) -> tuple[Columns, bool]:
-    """Return each site's readings in these cells, and whether the table is a character matrix or an allele table.
+    """Return pairs of a site's name and its readings in these cells, and whether the table is a character matrix.
 
-    The flag is true for a character matrix, which has a row for each cell and a column for each site.
+    A character matrix has a row for each cell and a column for each site. A table with a column `intBC`, or in which
+    many cells have several rows, is read as an allele table instead.
     """
     written = cell_rows(table, cells, set(), notes)
     rows = written.rows.drop(columns=written.hidden)
@@ -136,7 +140,7 @@ def _each_site(rows: pd.DataFrame, integrations: np.ndarray, n_cells: int) -> It
 
 
 def _series_of(rows: pd.DataFrame) -> list[str]:
-    """Return the table's one series of numbered headings, such as Site1 and Site2. Refuse none, or several."""
+    """Return the headings of the table's one numbered series, such as Site1 and Site2. Refuse none, or several."""
     series = [stem for stem, count in Counter(map(heading_stem, rows)).items() if count > 1]
     if len(series) != 1:
         raise Unusable(
@@ -148,7 +152,10 @@ def _series_of(rows: pd.DataFrame) -> list[str]:
 
 
 def _key_columns(rows: pd.DataFrame) -> list[str]:
-    """Return the one or two columns that tell a cell's rows apart, with values that most other cells have too."""
+    """Return the one or two columns that tell a cell's rows apart, as an integration's barcode does, or else none.
+
+    Their values must recur between cells, so that at least a quarter of all pairs of a cell and a value have a row.
+    """
     varying = [name for name, its in rows.items() if (its.groupby(level=0).nunique() > 1).any()]
     varying = sorted(varying, key=lambda name: rows[name].nunique())[:_MOST_KEYS_TRIED]
     for size in (1, 2):

@@ -48,7 +48,8 @@ def choose_tree(trees: Mapping[str, WrittenTree | UserError], name: str | None, 
 def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
     """Prune a tree to `cells`, and return it in canonical order, with a length on every branch and no unifurcation.
 
-    A cell that names an inner node becomes a leaf there, at distance 0.
+    A cell that names an inner node becomes a leaf there, at distance 0. A negative length becomes 0 and a missing one
+    the median; if no length is positive, each branch counts as 1. The clones of a forest all get stems of one length.
     """
     for remark in written.remarks:
         notes.add(remark)
@@ -147,7 +148,11 @@ def labels_of_trees(forest: WrittenTree) -> pd.Series:
 
 
 def restating_tree(columns: dict[str, UserColumn], tree: WrittenTree, notes: Notes) -> list[str]:
-    """Return the columns that repeat what the tree says, as TreeData's `tree` and pycea's `clade` and `depth` do."""
+    """Return the names of the columns that repeat what the tree says, and add a note for each.
+
+    A column does so if its values, where it has any, are those of its namesake in `tree.derived`, as with TreeData's
+    `tree` and pycea's `clade` and `depth`.
+    """
     found = []
     for name in sorted(tree.derived.keys() & columns.keys()):
         ours, theirs = as_texts(columns[name].values).align(as_texts(pd.Series(tree.derived[name])), join="inner")
@@ -161,7 +166,8 @@ def restating_tree(columns: dict[str, UserColumn], tree: WrittenTree, notes: Not
 def stars(labels: pd.Series, option: str) -> WrittenTree:
     """Build a forest from barcodes, with a star-shaped clone for each label that several cells share.
 
-    `labels` is indexed by the cells' names. Other cells hang from the root alone.
+    `labels` is indexed by the cells' names. Other cells hang from the root alone. Every branch has length 1. Fewer than
+    two such clones raise TooSmall.
     """
     has_relatives = (labels.duplicated(keep=False) & (labels != "")).to_numpy()
     clone, names = pd.factorize(labels[has_relatives])

@@ -94,7 +94,10 @@ def protein_variables(
 def typed_column(name: str, column: pd.Series, kind: str | None, origin: str, notes: Notes) -> pd.Series:
     """Convert a column to floats, categories or free text: as `kind` says, or else as its values show.
 
-    `column` is text from a table, or has the type that it had in `obs`.
+    `column` is text from a table, or has the type that it had in `obs`. Without a `kind`, numbers become floats, unless
+    they were stored as categories or booleans, or the name suggests labels, as `cluster` does. Many numbers mixed with
+    a few words are refused. Other values become categories, or free text (Python strings) if they hold absolute paths,
+    are nearly all different, or have over 1,000 levels.
     """
     texts = as_texts(column)
     if kind == "text":
@@ -139,7 +142,10 @@ def numeric_table(table: pd.DataFrame, origin: str) -> pd.DataFrame:
 
 
 def _forced_numbers(name: str, numbers: pd.Series, strays: pd.Series, origin: str, notes: Notes) -> pd.Series:
-    """Return the numbers of a column that --numeric names, noting the `strays` of text that became missing."""
+    """Return the numbers of a column that --numeric names, noting the `strays` of text that became missing.
+
+    Infinite values become missing too. A column with no number at all is refused.
+    """
     if numbers.isna().all():
         raise UserError(f"{origin}: column {name!r} holds no numbers, only {examples(strays.unique())}.")
     _note_missing(name, strays, notes)
@@ -155,7 +161,11 @@ def _finite(name: str, numbers: pd.Series, notes: Notes) -> pd.Series:
 
 
 def _numbers_or_labels(name: str, numbers: pd.Series, column: pd.Series, origin: str, notes: Notes) -> pd.Series:
-    """Return a column of numbers as floats, or as categories if its name, such as `cluster`, says they are labels."""
+    """Return a column of numbers as floats, or as categories if its name, such as `cluster`, says they are labels.
+
+    Categories are limited to 1,000 whole numbers, or 20 others. A column of few floats that spells one number in two
+    ways, as `1.1` and `1.10`, is refused.
+    """
     numbers = _finite(name, numbers, notes)
     present, texts = numbers.dropna(), as_texts(column)
     _note_missing(name, column[column.isin([R_INTEGER_NA, str(R_INTEGER_NA)])], notes)
