@@ -146,4 +146,4 @@ def _checks_of_clones(tests: pd.DataFrame, obstacles: pd.DataFrame) -> Iterator[
             row = max(candidates, key=lambda one: abs(np.log(one.mean / one.other_mean)))
             high, low = max(row.mean, row.other_mean), min(row.mean, row.other_mean)
             grade = Grade.SUGGESTIVE if suspect else Grade.SUPPORTED
-            yield Bar(About("check", name, "conditions"), grade, high / low, detail=(*_sides(row), high, low))
+            yield Bar(About("check", name, "conditions"), grade, high / low, tick=1, detail=(*_sides(row), high, low))
