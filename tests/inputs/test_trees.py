@@ -218,3 +218,8 @@ def test_a_treedata_store_is_read_without_treedata(tmp_path, monkeypatch):
     treedata.TreeData(obs=obs, obst={"first": graph}, label=None).write_zarr(tmp_path / "t.zarr.zip")
     monkeypatch.setitem(sys.modules, "treedata", None)
     assert_same_tree(read(tree=tmp_path / "t.zarr.zip")[0].tree, TREE)
+
+
+def test_trees_of_one_name_in_a_nexus_file_are_all_kept():
+    trees = parse_trees("#NEXUS\nbegin trees; tree 2 = (a,b); tree 2 = (c,d); end;", "t.nex")
+    assert [list(tree.leaf_names) for tree in trees.values()] == [["a", "b"], ["c", "d"]]

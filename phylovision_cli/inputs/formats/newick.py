@@ -17,6 +17,7 @@ from dendropy.utility.error import DataParseError
 from phylovision_cli.inputs.fields import MISSING, as_float, is_number
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.messages import UserError
+from phylovision_cli.model.names import unused_name
 
 MOST_NODES = 4_000_000
 _AT_ONCE = re.compile(r"\s*([(\[]|#nexus)", re.IGNORECASE)
@@ -166,7 +167,7 @@ def _nexus_trees(tokens: Iterator[_Token], place: str) -> dict[str, WrittenTree]
             first = next(tokens, token)
             first = first._replace(follows_unrooted=first.follows_unrooted or command == "UTREE")
             tree = _parse_tree(first, tokens, place, translation)
-            trees[name if name and name not in trees else str(len(trees) + 1)] = tree
+            trees[name if name and name not in trees else unused_name(str(len(trees) + 1), trees)] = tree
         elif command == "TAXLABELS":
             # A number stands for the taxon in that place, unless it is itself a taxon's name.
             taxa = _words_until(";", tokens)
