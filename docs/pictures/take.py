@@ -33,8 +33,9 @@ def take(reader, name):
 
 
 def report_pictures(browser, page):
+    take(Reader(browser, page.resolve().as_uri(), (1366, 1130), explore=False), "findings")
     reader = Reader(browser, page.resolve().as_uri())
-    take(reader, "summary")
+    reader.type_ahead("tissue")
     reader.press("Pin to the tree")
     reader.tab("Modules")
     reader.pick("Modules", reader.rows("Modules")[2][0])
@@ -53,13 +54,14 @@ def report_pictures(browser, page):
 
 
 def phone_picture(browser, page):
-    reader = Reader(browser, page.resolve().as_uri(), PHONE, touch=True)
+    reader = Reader(browser, page.resolve().as_uri(), PHONE, touch=True, explore=False)
     screens = [reader.page.screenshot()]
-    reader.page.locator("#summary li.minor").get_by_role("link", name="invasiveness").first.tap()
-    for pane in ("Tree", "Details"):
-        reader.bring(pane)
-        reader.settle()
-        screens.append(reader.page.screenshot())
+    reader.js("document.querySelector('#card-inherited').scrollIntoView({block: 'center'})")
+    screens.append(reader.page.screenshot())
+    reader.page.get_by_role("link", name="Explore programs").tap()
+    reader.bring("Tree")
+    reader.settle()
+    screens.append(reader.page.screenshot())
     step = PHONE[0] + 30
     sheet = Image.new("RGB", (step * len(screens) - 10, PHONE[1] + 20), "#5d6876")
     for place, screen in enumerate(screens):
@@ -70,7 +72,7 @@ def phone_picture(browser, page):
 def cohort_picture(browser, folder):
     succeed("simulate", "-o", folder / "in", "--clones", 16, "--cells", 150, "--genes", 600, "--sets", 8)
     succeed("batch", *simulated_inputs(folder / "in", tree="trees"), *FAST, "-o", folder, "--title", "Simulated clones")
-    take(Reader(browser, (folder / "site" / "index.html").as_uri(), (1366, 810)), "cohort")
+    take(Reader(browser, (folder / "site" / "index.html").as_uri(), (1366, 810), explore=False), "cohort")
 
 
 if __name__ == "__main__":
