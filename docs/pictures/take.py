@@ -13,10 +13,10 @@ from tests.browser.reader import PHONE, Reader, clade_near
 from tests.support import FAST, Output, simulated_inputs, succeed
 
 HERE = Path(__file__).parent
-NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding]", ".legend", "[aria-label=Values]",
-  "section[aria-label=Details]", ".switches"].forEach((selector, place) => {
+NUMBER_PARTS = """["#tabs", "#side", "[aria-label=Tree]", "[aria-label=Embedding]", "#main .legend",
+  "[aria-label=Values]", "section[aria-label=Details]", ".switches"].forEach((selector, place) => {
   const { right, top, height } = document.querySelector(selector).getBoundingClientRect();
-  const shares = [0, 0.7, 0.82, 0.7, 0.7, 0.2, 0.8, -0.1];
+  const shares = [0, 0.7, 0.72, 0.7, 0.7, 0.2, 0.8, -0.1];
   const mark = document.body.appendChild(document.createElement("b"));
   mark.textContent = place + 1;
   mark.style.cssText = `position:fixed;left:${place % 7 ? right - 44 : right + 4}px;
