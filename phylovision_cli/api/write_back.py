@@ -69,7 +69,10 @@ def write_back(results: RunResults, data: Any, *, force: bool) -> None:
 def _require_no_loss(
     data: Any, new: dict[str, dict[str, Any]], has_record: bool, recorded: Mapping[str, Container[str]]
 ) -> None:
-    """Raise a `UserError` if `new` would change the values under a key of `data` that no earlier call has recorded."""
+    """Raise a `UserError` if `new` would change the values under a key of `data` that no earlier call has recorded.
+
+    Unless `has_record`, whatever stands where we keep that record in `uns` is the user's, and is a clash too.
+    """
     taken = {"uns": [RECORD_KEY] if RECORD_KEY in data.uns and not has_record else []}
     for slot, values in new.items():
         entries = getattr(data, slot)

@@ -30,7 +30,7 @@ class Outputs(Protocol):
 
 
 class Analysed(Protocol):
-    """Describes the part of `Results` that the functions in a declaration may read."""
+    """Describes the part of `Results` that the functions in a declaration may read: the findings and expression."""
 
     @property
     def findings(self) -> Outputs: ...

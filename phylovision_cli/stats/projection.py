@@ -38,7 +38,8 @@ class Adjustment:
 def depth_basis(totals: Array) -> Array:
     """Return the covariates for sequencing depth: an orthonormal basis of a cubic in each cell's log total.
 
-    The basis is up to 3 × cells and orthogonal to the constant. It has no rows if all totals are equal.
+    The most extreme totals are clipped first, so that they do not bend the cubic. The basis is up to 3 × cells and
+    orthogonal to the constant. It has no rows if all totals are equal.
     """
     logs = np.log(np.maximum(totals, 1e-300))
     logs = np.clip(logs, *np.quantile(logs, [_DEPTH_TAIL, 1 - _DEPTH_TAIL]))
