@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylovision_cli.analysis.experiments.measures.cohort_card import CONDITION
 from phylovision_cli.batch.cohort import cohort_sentences, comparisons
 from phylovision_cli.model.analysis import Options, Tables
-from phylovision_cli.model.card import MOST_BARS, Bar, Card, IndexCard
+from phylovision_cli.model.card import CONDITION, MOST_BARS, Bar, Card, IndexCard
 from phylovision_cli.model.claim import About, Grade, Question
 from phylovision_cli.report.assets import environment
 from phylovision_cli.report.findings.colours import LEVEL_COLOURS, NUMBER_COLOURS, BarColours, Colouring

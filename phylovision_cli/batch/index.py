@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli import __version__
-from phylovision_cli.analysis.experiments.measures.claims import level_in_words
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.batch.cohort import (
     PLACED,
@@ -31,8 +30,9 @@ from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
+from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.names import level_in_words, natural_key, unused_name
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Collection, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.restore import Excerpt, read_excerpt
@@ -216,14 +216,16 @@ def _shown_names(tables: dict[str, pd.DataFrame], report: ReportOptions) -> list
     """List the id and the name for people of each gene set and labelled column that these tables mention."""
 
     def values(*columns: str) -> set[str]:
-        return {text for rows in tables.values() for name in columns if name in rows for text in rows[name].dropna()}
+        found = (rows[name].dropna() for rows in tables.values() for name in columns if name in rows)
+        return {text for column in found for text in column if isinstance(text, str)}
 
-    sets, columns = values("signature", "top_signature"), values("variable", "rival")
-    if (items := tables.get("compared_items")) is not None:
-        sets |= set(items["name"][items["kind"] == "signature"])
+    # Only names in MSigDB's style have another for people, so every text can be tried.
+    texts = values(*{name for rows in tables.values() for name in rows.select_dtypes(exclude=["number", "bool"])})
+    sets, columns = set_names(sorted(texts)), values("variable", "rival")
+    families = [one.name for analysis in ANALYSES for one in analysis.makes if isinstance(one, Scores) and one.members]
     labels = {"total_expression": "sequencing depth"} | dict(split_label(label, columns) for label in report.label)
     return [
-        *((f"signature:{name}", words) for name, words in set_names(sorted(sets)).items()),
+        *((f"{family}:{name}", words) for family in families for name, words in sets.items()),
         *((f"column:{name}", text) for name, text in labels.items() if name in columns and text),
     ]
 

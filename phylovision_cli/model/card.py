@@ -12,6 +12,8 @@ from typing import Any, ClassVar
 from phylovision_cli.model.claim import About, Grade, Question
 
 MOST_BARS = 5
+CONDITION = "condition"
+"""In a batch's index, a bar with this as its variable takes the colour of the condition that is its level."""
 
 
 @dataclass(frozen=True)

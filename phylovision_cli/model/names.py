@@ -74,3 +74,8 @@ def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
 def in_family(genes: Iterable[str], family: str) -> Array:
     """Return the mask of the gene symbols that belong to `family`, which is a key of `FAMILIES`, ignoring case."""
     return np.asarray(pd.Index(list(genes), dtype=object).str.fullmatch(f"(?:{FAMILIES[family]})", case=False), bool)
+
+
+def level_in_words(level: str, column: str | None) -> str:
+    """Return a condition's name for sentences. One that has no letter follows its column's name, as in "dose 5"."""
+    return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"

@@ -11,6 +11,7 @@ from phylovision_cli.analysis.evidence import significant
 from phylovision_cli.analysis.experiments.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.names import level_in_words
 
 _MOST_NAMED = 3
 _MOST_SENTENCES = 3
@@ -137,11 +138,6 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
         yield NoTest(untested, [])
     if few := [one for one in pd.unique(tests[PAIR].to_numpy().ravel()) if one not in tested[PAIR].to_numpy()]:
         yield NoTest([], few)
-
-
-def level_in_words(level: str, column: str | None) -> str:
-    """Return a condition's name for sentences. One that has no letter follows its column's name, as in "dose 5"."""
-    return level if column is None or any(map(str.isalpha, level)) else f"{column} {level}"
 
 
 def with_levels_in_words(rows: pd.DataFrame, column: str | None) -> pd.DataFrame:

@@ -21,11 +21,9 @@ from phylovision_cli.analysis.inheritance.genes import GENE_RIVALS
 from phylovision_cli.analysis.inheritance.signatures.compare import RIVALS as SIGNATURE_RIVALS
 from phylovision_cli.analysis.recurrence import RivalCounts, check_of_rivals, leading_rivals
 from phylovision_cli.model.analysis import Options, Tables
-from phylovision_cli.model.card import MOST_BARS, Bar, IndexCard, in_turn
+from phylovision_cli.model.card import CONDITION, MOST_BARS, Bar, IndexCard, in_turn
 from phylovision_cli.model.claim import About, Claim, Grade, Question
 
-CONDITION = "condition"
-"""This is the id of the variable by whose levels the bars are coloured."""
 _MOST_FAMILIES = 3
 
 
