@@ -92,7 +92,7 @@ def test_the_code_that_writes_and_compares_names_no_result():
     names = {one.name for one in made} - {"metadata", "signatures", "modules", "latent"}
     for file in (
         *(ROOT / "phylovision_cli" / "outputs").rglob("*.py"),
-        *(ROOT / "phylovision_cli" / "report").glob("*.py"),
+        *(ROOT / "phylovision_cli" / "report").rglob("*.py"),
         *(ROOT / "phylovision_cli" / "batch").glob("*.py"),
     ):
         nodes = list(ast.walk(ast.parse(file.read_text())))
@@ -106,6 +106,8 @@ def test_the_code_that_writes_and_compares_names_no_result():
 
 def test_what_all_analyses_share_imports_none_of_them():
     for file in (ROOT / "phylovision_cli" / "analysis").glob("*.py"):
+        if f"phylovision_cli.analysis.{file.stem}" in {one.run.__module__ for one in ANALYSES}:
+            continue  # This file is itself an analysis, which none of the shared ones may import.
         nodes = [node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)]
         assert not any(is_of_an_analysis(f"{node.module}.{one.name}") for node in nodes for one in node.names), file
 

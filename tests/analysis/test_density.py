@@ -153,7 +153,8 @@ def test_the_excess_is_over_equal_weights_and_noise_has_none_worth_naming(tmp_pa
     evenly = variability[table.index[:10]].mean()
     np.testing.assert_allclose(table["excess"][:10], table["score"][:10] - evenly, atol=1e-6)
     np.testing.assert_allclose(table["ratio"][:10], table["score"][:10] / evenly, rtol=1e-4)
-    assert table["ratio"][:10].max() < 1.2 and output.table("findings").empty
+    assert table["ratio"][:10].max() < 1.2
+    assert output.table("findings")[["kind", "grade"]].to_numpy().tolist() == [["check", "no_sign"]]
 
 
 def test_the_planted_path_gives_pseudotime_and_two_fates(example):

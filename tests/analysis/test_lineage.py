@@ -145,7 +145,7 @@ def test_a_neutral_tree_is_not_said_to_be_under_selection(tmp_path, collapsed):
     tree = grow_tree(600, random)[0]
     (tmp_path / "t.nwk").write_text(to_newick(collapse_edges(tree, random.random(tree.n_nodes) < collapsed)))
     output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
-    assert len(output.table("expansions")) and output.table("findings").empty
+    assert len(output.table("expansions")) and set(output.table("findings")["kind"]) == {"limit"}
     assert not re.search("expan|select|significant|advantage|fitter", output.summary)
     assert "fdr" not in output.table("expansions")
 

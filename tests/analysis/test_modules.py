@@ -166,7 +166,9 @@ def test_planted_genes_and_modules_are_found_and_tissue_genes_flagged(example):
     assert genes["confounded"][genes["program"].str.match("heritable_[bc]")].mean() < 0.1
     assert set(genes["rival"][genes["program"] == "heritable_a"].dropna()) == {"invasiveness"}
     assert "mostly through shared tissue" in example.summary
-    assert example.table("modules")["coherent"].all()
+    # The liver's genes share only the tissue, which follows the tree, so nothing shows that they act together.
+    is_coherent = example.table("modules", "module")["coherent"]
+    assert list(is_coherent.index[~is_coherent]) == list(liver["module"].mode())
 
 
 def test_tissue_genes_and_their_signature_vanish_within_tissue(tmp_path):
