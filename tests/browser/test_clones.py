@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tests.browser.drawn import Svg, link
-from tests.browser.reader import PHONE
+from tests.browser.reader import PHONE, clade_near
 
 ACCENT = "#0b6a7c"
 
@@ -86,9 +86,11 @@ def test_barcodes_open_without_a_radial_tree_parsimony_or_sisters_unless_an_old_
     for tab in ("Lineage", "Compare"):
         reader.tab(tab)
         assert not re.search("parsimony|sisters", reader.page.locator("#main").inner_text())
-    reader.js("store.selectClade(1)")
+    assert reader.card("Tree").is_hidden() and not reader.js("state.radial")
+    reader.bring("Tree")
+    reader.js("store.selectClade(arg)", clade_near(barcoded.results.tree, 6)[0])
+    reader.settle()
     buttons = reader.page.locator(".clade-bar button").all_text_contents()
     assert "Newick" in buttons and "Compare with sisters" not in buttons
-    assert reader.card("Tree").is_hidden() and not reader.js("state.radial")
     old = open_page(barcoded.page, "#view=" + quote('{"format": 2, "panel": "lineage"}'))
     assert old.js("state.radial") and old.card("Tree").is_visible() and old.card("Routes").is_visible()

@@ -43,7 +43,7 @@ def test_heritability_leads_the_tables_the_legend_and_the_overview(reader, examp
     reader.tab("Genes")
     reader.detail("Leading programs")
     bars = reader.chart("Details")[0]
-    best = modules.sort_values("heritability", ascending=False, kind="stable")
+    best = modules[modules["coherent"]].sort_values("heritability", ascending=False, kind="stable")
     np.testing.assert_allclose(bars["x"], 100 * best["heritability"], rtol=1e-5)
     np.testing.assert_allclose(np.add(bars["x"], bars["error_x"]["array"]), 100 * best["h_high"], rtol=1e-5)
     reader.tab("Modules")
@@ -94,11 +94,11 @@ def test_the_curve_of_likeness_and_the_shared_states_are_the_tables(open_page, p
     reader.tab("Metadata")
     reader.pick("Your metadata", "invasiveness")
     reader.detail("How long")
-    assert calls["invasiveness"] == "lasting" and "Lasting:" in check("invasiveness")
+    assert calls["invasiveness"] == "lasting" and "Still seen across clades" in check("invasiveness")
     reader.tab("Genes")
     reader.type_ahead(gene)
     reader.detail("How long")
-    assert "Called neither" in check(gene)
+    assert "cannot tell whether it is short-lived" in check(gene)
 
     reader.follow("tissue", "of the sisters of a cell")
     states = placed.table("states").query("variable == 'tissue'").sort_values("n_cells", ascending=False, kind="stable")

@@ -98,8 +98,10 @@ def test_rounded_values_say_so_and_give_way_to_the_exact_ones(open_cut, example,
     (bars,) = reader.chart("Values")
     edges = np.append(bars["x"], 2 * bars["x"][-1] - bars["x"][-2]) - (bars["x"][1] - bars["x"][0]) / 2
     assert bars["y"] == list(np.histogram(exact, edges)[0])
-    assert "numeric columns and signatures are rounded" in reader.page.locator("#side .notice").first.inner_text()
+    notice = reader.page.locator("#side .notice:visible").first
+    assert "numeric columns and overlap signatures are rounded" in notice.inner_text()
     reader.tab("Signatures")
+    assert "In this file, signatures are rounded" in notice.inner_text()
     reader.detail("Depth")
     assert "Pearson r ≈" in reader.export("Details", "SVG").read_text()
     points = next(iter(example.results.findings.embeddings.values()))
