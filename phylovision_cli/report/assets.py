@@ -57,8 +57,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
 
 
 _PACKAGE = "phylovision_cli.templates"
-_TYPE_COMMENT = re.compile(rb"^ */\*\*.*?\*/", re.DOTALL | re.MULTILINE)
-"""This matches JSDoc comments, which are stripped because they are a fifth of the code and of no use to a browser."""
+_FOR_READERS = re.compile(rb"^ */\*\*.*?\*/|^ +", re.DOTALL | re.MULTILINE)
+"""This matches JSDoc comments and indentation, which are much of the code and of no use to a browser."""
 
 
 def template_folder() -> Path:
@@ -143,7 +143,7 @@ def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
     """
     folder = template_folder()
     sources = {
-        file.relative_to(folder).as_posix().removeprefix("js/"): _TYPE_COMMENT.sub(b"", file.read_bytes())
+        file.relative_to(folder).as_posix().removeprefix("js/"): _FOR_READERS.sub(b"", file.read_bytes())
         for file in sorted([*(folder / "js").rglob("*.js"), *(folder / "analyses").rglob("*.js")])
     }
     sources["declared.js"] = f"export const DECLARED = {json.dumps(declared_names(analyses))};".encode()

@@ -66,7 +66,7 @@ def test_the_top_picture_of_many_cells_is_small(example):
     findings = replace(example.results.findings, variables=(Variable("kind", values),))
     picture = top_pictures(replace(example.results, tree=tree, findings=findings), None, [], lambda _: True).tree
     (ring,) = picture.rings
-    assert len(picture.branches) + sum(map(len, ring.arcs.values())) < 100_000
+    assert len(picture.branches) + sum(map(len, ring.arcs.values())) < 70_000
     assert ring.colouring.grey_means == "22 others"
 
 

@@ -27,6 +27,7 @@ _RADIUS, _GAP = 492, 5
 _CHIEF_RING, _OTHER_RING = 54, 29
 _SWEEP, _BARE_SWEEP = np.radians(304), np.radians(354)
 """The tips begin at the top and go clockwise. The rings leave a gap for their names."""
+_STRAIGHT_ANGLE = 0.03
 _MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 1000, 800, 24
 _LETTER_WIDTH, _LINE_HEIGHT, _MOST_LETTERS_ON_MAP = 19, 44, 18
 _CLADE_SHARES = 0.05, 0.25
@@ -162,12 +163,21 @@ def _tree(whole: Tree, colourings: list[Colouring], clade: range | None) -> Tree
     return TreePicture(len(cells), sweep, _branches(tree, sweep, edge), rings, mark)
 
 
-def _point(angle: float, radius: float) -> str:
-    return f"{radius * np.sin(angle):.1f} {-radius * np.cos(angle):.1f}"
+def _point(angle: float, radius: float) -> complex:
+    return complex(radius * np.sin(angle), -radius * np.cos(angle))
+
+
+def _stroke(start: complex, end: complex, command: str = "l") -> str:
+    """Return the path of one line or arc. Its end is relative to its start, which takes fewer digits."""
+    x, y = round(start.real, 1), round(start.imag, 1)
+    path = f"M{x:g} {y:g}{command}{round(end.real - x, 1):g} {round(end.imag - y, 1):g}"
+    return path.replace(" -", "-")
 
 
 def _arc(start: float, end: float, radius: float) -> str:
-    return f"M{_point(start, radius)}A{radius:.0f} {radius:.0f} 0 {end - start > np.pi:d} 1 {_point(end, radius)}"
+    """Return the path of an arc between two angles, or of its chord if the two look the same."""
+    command = "l" if end - start < _STRAIGHT_ANGLE else f"a{radius:.0f} {radius:.0f} 0 {end - start > np.pi:d} 1 "
+    return _stroke(_point(start, radius), _point(end, radius), command)
 
 
 def _runs(is_in: Array, sweep: float, radius: float) -> str:
@@ -199,7 +209,7 @@ def _branches(tree: Tree, sweep: float, outer_radius: float) -> str:
             angle[node] = (first + last) / 2
             strokes.append(_arc(first, last, radius[node]))
         if node and (tree.parent[node] or not tree.is_forest):
-            strokes.append(f"M{_point(angle[node], radius[tree.parent[node]])} {_point(angle[node], radius[node])}")
+            strokes.append(_stroke(_point(angle[node], radius[tree.parent[node]]), _point(angle[node], radius[node])))
     return "".join(strokes)
 
 

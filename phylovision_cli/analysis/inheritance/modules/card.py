@@ -38,7 +38,7 @@ class InheritedCard(Card):
     genes: HeritableGenes | None
     n_genes_tested: int
     modules: list[InheritedProgram]
-    """These are the claims on all the modules that the report speaks of, with the best grade first."""
+    """These are all the modules that the report speaks of: programs before sets, and the best grade first."""
     n_genes_in_programs: int
     """This counts the heritable genes in the coherent modules."""
     pathways: list[HeritableSignatures]
@@ -67,6 +67,7 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     genes = next((one for one in claims if isinstance(one, HeritableGenes)), None)
     n_genes_tested = sum(one.tested for one in claims if isinstance(one, HeritableGenes | NoHeritableGene))
     modules = [one for one in claims if isinstance(one, InheritedProgram)]
+    modules.sort(key=lambda one: not one.program.is_coherent)
     pathways = [one for one in claims if isinstance(one, HeritableSignatures)]
     n_pathways_tested = (
         int(findings[SIGNATURES]["fdr"].count()) if any(one.kind == "signature" for one in claims) else 0
