@@ -65,6 +65,8 @@ class PlasticSignatures(Claim):
 
     kind = "plastic"
     names: list[str]
+    count: int
+    """This counts all the plastic signatures, of which only the leading ones are named."""
 
     def about(self) -> Iterator[About]:
         return (About(self.kind, name) for name in self.names)
@@ -133,7 +135,7 @@ def _plastic(tested: pd.DataFrame) -> Iterator[Claim]:
     in_space = tested.assign(fdr=tested["fdr_expression"])
     plastic = clearly_significant(in_space[in_space["plastic"].fillna(False) & in_space["h_high"].notna()])
     if len(plastic):
-        yield PlasticSignatures(list(plastic.nlargest(_MOST_NAMED, "c_prime_expression")["signature"]))
+        yield PlasticSignatures(list(plastic.nlargest(_MOST_NAMED, "c_prime_expression")["signature"]), len(plastic))
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,7 @@ class PlasticCard(Card):
 
     question = Question.PLASTIC
     signatures: list[Bar]
+    n_plastic: int
 
     def bars(self) -> list[Bar]:
         return self.signatures
@@ -156,4 +159,4 @@ def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         Bar(about, claim.grade, row.heritability, variable=f"signature:{row.Index}", range=(row.h_low, row.h_high))
         for row, about in zip(rows, claim.about(), strict=True)
     ]
-    return PlasticCard(claim.grade, bars)
+    return PlasticCard(claim.grade, bars, claim.count)
