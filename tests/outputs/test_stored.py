@@ -58,7 +58,7 @@ def test_render_gives_the_report_that_run_gave(example, tmp_path):
     assert (tmp_path / example.page.name).read_bytes() == example.page.read_bytes()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_results_of_each_format_open_whole(tmp_path, version):
     stored = tmp_path / "results.h5ad"
     stored.write_bytes(gzip.decompress((ROOT / "tests" / "formats" / f"results-{version}.h5ad.gz").read_bytes()))
