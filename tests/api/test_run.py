@@ -172,10 +172,11 @@ def test_notes_and_progress_name_arguments(data, files, capsys, monkeypatch):
 def test_saved_results_open_in_python_and_in_render(results, by_command, tmp_path):
     results.save(tmp_path / "data")
     assert {file.name for file in (tmp_path / "data").iterdir()} == {file.name for file in by_command.folder.iterdir()}
-    succeed("render", tmp_path / "data", "-o", tmp_path / "rendered.html")
+    title = by_command.page.stem
+    succeed("render", tmp_path / "data", "-o", tmp_path / "rendered.html", "--title", title)
     assert (
         summary_of(tmp_path / "rendered.html")
-        == summary_of(results.report().save(tmp_path / "own"))
+        == summary_of(results.report(title=title).save(tmp_path / "own"))
         == by_command.summary
     )
     pd.testing.assert_frame_equal(pv.read(tmp_path / "data").cells, results.cells)
