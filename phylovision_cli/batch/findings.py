@@ -29,6 +29,10 @@ class BatchChecks(Card):
     checks: list[Bar]
     analysed: Bar
 
+    @property
+    def shows_grade(self) -> bool:
+        return bool(self.checks)
+
     def bars(self) -> list[Bar]:
         return [*self.checks, self.analysed]
 

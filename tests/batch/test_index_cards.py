@@ -41,7 +41,7 @@ def program(n_coherent, n_rivalled):
     return {
         PROGRAMS: pd.DataFrame([(1, 5, None, 3, "X Y Z", n_coherent)], columns=list(PROGRAMS.columns)),
         BY_CLONE: pd.DataFrame({"sample": CLONES[:5], "program": 1}),
-        PROGRAM_RIVALS: pd.DataFrame(rivals, columns=list(PROGRAM_RIVALS.columns)),
+        PROGRAM_RIVALS: PROGRAM_RIVALS.checked(pd.DataFrame(rivals, columns=list(PROGRAM_RIVALS.columns)), 0),
     }
 
 
