@@ -31,7 +31,10 @@ def test_the_program_planted_in_half_the_clones_tops_the_page(fifty, open_page):
     assert reader.rows("Modules that recur")[0][2] == "PLANTED_HERITABLE_A"
     planted = (fifty / "in" / "truth_genes.tsv").read_text()
     assert all(f"{row[0]}\theritable_a" in planted for row in reader.rows("Genes heritable in many clones")[:10])
-    box = reader.card("Heritability of signatures").locator("canvas").bounding_box()
+    heatmap = reader.card("Heritability of signatures").locator("canvas")
+    heatmap.scroll_into_view_if_needed()
+    reader.settle()
+    box = heatmap.bounding_box()
     title, figures = reader.tooltip((box["x"] + 600, box["y"] + 74))
     name, clone = title.split(" in ")
     share = clone_output(fifty, clone).table("signatures", 0)["heritability"][name]
