@@ -50,6 +50,8 @@ def test_a_module_is_a_supported_program_only_if_it_is_coherent_and_has_no_rival
     assert (coherent["grade"], coherent["answer"]) == ("supported", "The program X/Y is inherited in 5 clones.")
     assert (lone["grade"], lone["answer"]) == ("suggestive", "A set of inherited genes, X/Y, recurs in 5 clones.")
     assert rivalled["grade"] == "suggestive" and rivalled["headline"].endswith("mostly through site in 4 clones.")
+    barely = cards(program(3, 1))["recurring"]
+    assert barely["grade"] == "supported" and barely["headline"].endswith("half or more of that in 1 of them.")
 
 
 def test_when_nothing_recurs_the_card_says_what_was_tested():
