@@ -20,7 +20,6 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR
 
 _HALF = 0.5
-_MOST_RIVALS = 2
 _MOST_LIMITS = 2
 
 
@@ -64,10 +63,10 @@ def _depth_of_modules(claims: Sequence[Claim]) -> Iterator[Bar]:
 
 
 def _rivals_of_genes(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
-    """Yield the share of the heritable genes that each leading confounder accounts for, or 0 if none does."""
+    """Yield the share of the heritable genes that the leading confounder accounts for, or 0 if none does."""
     if (genes := heritable_genes(results)) is None or not any(isinstance(one, HeritableGenes) for one in claims):
         return
-    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].astype(object).value_counts()[:_MOST_RIVALS]
+    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].astype(object).value_counts()[:1]
     for column, count in counts.items():
         yield _check(
             "rival", column, count / len(genes), _HALF, None, (NamedRival.named(column, results), count, len(genes))
