@@ -1,4 +1,4 @@
-/** Heritabilities as text. They are no more exact than steps of 5%, in which the summary states them too. */
+/** Heritabilities as text. They are no more exact than steps of 5%, in which Findings states them too. */
 
 import { partsOf } from "pv/core/variables.js";
 
