@@ -175,7 +175,7 @@ class CardNumbers:
                 beyond_drift = found[found["p_like_expression"] < 0.01 / len(tested)]
                 unrivalled = beyond_drift[~(beyond_drift["rival_fdr"] < 0.01)]
                 found = next(rows for rows in (unrivalled, beyond_drift, found) if len(rows))
-            said += [whole(len(found)), whole(len(tested))]
+            said += [whole(len(found)), whole(len(tested)), whole((tested["fdr"] < 0.05).sum() - len(found))]
         return said + [self._detectable().printed[-1] for about in abouts if about[0] == "detectable"]
 
     def _said_of_plastic(self, abouts):
