@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
 SPELLED = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine"), "123456789", strict=True))
-# These count nothing: "cells of one clone", a pair's "two states", and the digits in a name such as SIM0778.
+# These count nothing: "cells of one clone", and the digits in a name such as SIM0778.
 _NUMBER = re.compile(
     r"(?<![\w.])[+−]?\d+(?:,\d{3})*(?:\.\d+)?[%×]?(?!\w)"
-    r"|\b(?:One|one(?= more| program| mostly)|(?i:two|three|four|five|six|seven|eight|nine))\b(?! states’)"
+    r"|\b(?:One|one(?= more| program| mostly)|(?i:two|three|four|five|six|seven|eight|nine))\b"
 )
 
 
