@@ -118,8 +118,8 @@ def head_start(world):
     world.true |= {("metadata", "state"), ("rival",), ("depth",), ("genes",), ("signature",), ("sharing",)}
 
 
-def fates(world):
-    """A program of early cells foretells state A, and a quarter of the clones make both C and D."""
+def leaning_clones(world):
+    """Clones that are high in one program lean to state A, and a quarter of the clones make both C and D."""
     as_experiment(world)
     clone = world.lineage.given.clone_of_cell
     leaning, bipotent = world.random.normal(size=clone.max() + 1), world.random.random(clone.max() + 1) < 0.25
@@ -127,9 +127,15 @@ def fates(world):
     chances[:, 0] *= np.exp(1.5 * leaning[clone])
     chances[:, 2:4] *= np.where(bipotent[clone], 5, 0.3)[:, None]
     world.columns["state"] = drawn_states(chances, world.own)
-    world.columns["state"][world.design.times == 0] = 6  # the early cells are all progenitors
     world.add_program("foretelling", 0.7 * (0.8 * leaning[clone] + 0.6 * world.trait(0)[0]))
-    world.plant(("fate_genes", "foretelling"), ("sharing", "state", "C and D"))
+    world.plant(("sharing", "state", "C and D"))
+
+
+def fates(world):
+    """The clones lean as above, but their early cells are all progenitors, so the program foretells their fate."""
+    leaning_clones(world)
+    world.columns["state"][world.design.times == 0] = 6
+    world.plant(("fate_genes", "foretelling"))
 
 
 def commoner_state(world):

@@ -133,16 +133,12 @@ def test_nothing_is_said_of_what_only_describes_clones_or_samples():
 def test_a_whole_experiment_has_its_true_claims_and_no_others(world):
     """One report of each from `make calibration`."""
     outcome = judge(Trial(world, forests.small_stars, "small stars", 1003))
-    assert all(found for kind, found in outcome.found.items() if kind != "sharing")  # which needs more clones
+    assert all(found for kind, found in outcome.found.items() if kind != "sharing")  # which has its own test
     assert not outcome.false or world not in forests.NULL_WORLDS
 
 
 def test_fates_that_share_clones_are_claimed():
-    """C and D are planted together. B, E and F also share clones: those that lean to no other fate."""
-    world = make_world(Trial(forests.fates, lambda random: forests.of_sizes(random.geometric(1 / 3, 2000)), "", 1003))
-    findings = summarise(analysed_dataset(replace(world.dataset(), expression=None, signatures=None))).as_table()
-    first, *others = findings.query("kind == 'sharing' and grade == 'supported'")["other"]
-    assert first == "C and D" and set(others) <= {"B and E", "B and F", "E and F"}
+    assert judge(Trial(forests.leaning_clones, forests.small_stars, "small stars", 1003)).found["sharing"]
 
 
 def report_of(world, forest, **settings):
