@@ -116,6 +116,7 @@ def head_start(world):
         world.add_program(f"of {name}", 1.4 * (state == place))
     # The state is truly inherited, and through it so is much else.
     world.true |= {("metadata", "state"), ("rival",), ("depth",), ("genes",), ("signature",), ("sharing",)}
+    world.true.add(("shared_state", "state"))
 
 
 def leaning_clones(world):
