@@ -62,9 +62,14 @@ def test_misplaced_cells_that_go_unseen_are_allowed_for(lineage, monkeypatch):
     values[np.ix_(IN_MODULE, misplaced)] += random.choice([-0.7, 0.7], 50)
     seen = np.isin(np.arange(N_CELLS), misplaced[:30])
     monkeypatch.setattr(module, "_out_of_place", lambda *_: seen[None])
-    assert not row_of(lineage, values)["coherent"]
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "WEAK_R_KIN", 0)
+        assert not row_of(lineage, values)["coherent"]
+        patch.setattr(module, "allowing_for_misplaced", min)
+        assert row_of(lineage, values)["coherent"]
+    # The halves are weakly correlated, so the guard against that stops the module by itself too.
     monkeypatch.setattr(module, "allowing_for_misplaced", min)
-    assert row_of(lineage, values)["coherent"]
+    assert not row_of(lineage, values)["coherent"]
 
 
 def test_a_program_in_which_sisters_hardly_differ_is_found_by_its_inherited_part(lineage):

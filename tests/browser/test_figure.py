@@ -84,7 +84,7 @@ def test_a_gene_comes_from_the_side_files_or_is_refused(browser, cut, tmp_path):
 
 @pytest.mark.usefixtures("browser")
 def test_a_card_is_a_pdf_of_text_with_the_names_of_the_labels(example, tmp_path):
-    succeed("render", example.folder, "-o", tmp_path / "r.html", "--label", "module_1=<b>Wound & repair")
+    succeed("render", example.folder, "-o", tmp_path / "r.html", "--label", "module_2=<b>Wound & repair")
     succeed("figure", tmp_path / "r.html", "--part", "card_inherited", "--width", "183mm", "-o", tmp_path / "card.pdf")
     (sheet,) = PdfReader(tmp_path / "card.pdf").pages
     text = " ".join(sheet.extract_text().split())
