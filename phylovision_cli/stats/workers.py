@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**20
 _FEWEST_ROWS = 48
-"""With fewer rows than this in a block, matrix products are limited by the speed of memory."""
+"""A block has at least this many rows by default, since smaller matrix products wait on memory."""
 _MOST_ROWS = 256
 _CACHED_VALUES = 2**16
 _STRETCH_CELLS = 256

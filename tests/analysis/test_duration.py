@@ -170,6 +170,6 @@ def test_sisters_alike_by_chance_is_what_shuffling_within_samples_gives():
 
 
 def test_the_far_tail_of_lasting_allows_for_the_skewness_of_a_few_large_clades():
-    """With the normal tail in its place, noise on so small a tree is called lasting about ten times too often."""
+    """A normal tail would call noise on so small a tree lasting about ten times too often."""
     tree, noise = random_tree(150, 1), np.random.default_rng(0).normal(size=(40_000, 150))
     assert np.mean(duration_p(Correlogram(tree).curves(noise))[1] < 0.001) < 0.002

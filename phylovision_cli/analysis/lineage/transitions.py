@@ -41,7 +41,7 @@ _MOST_ROUTES = 3
 LEAST_CHANGES = 5
 LEAST_EXCESS = 1.5
 _LEAST_STATES_FOR_A_ROUTE = 4
-"""With fewer, the expected changes fit exactly, so no pair can stand out."""
+"""A route needs this many states. With fewer, the expected changes fit exactly, so no pair can stand out."""
 
 COINHERITANCE = Table(
     "phylogenetic_correlation",
