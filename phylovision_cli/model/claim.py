@@ -13,6 +13,8 @@ class Question(StrEnum):
     """What differs between the conditions?"""
     RECURRING = auto()
     """What is inherited in clone after clone of a batch?"""
+    TRAIT = auto()
+    """What goes with the column that the user asked about?"""
     FATES = auto()
     """Do clones favour fates?"""
     EARLY_GENES = auto()
@@ -21,8 +23,12 @@ class Question(StrEnum):
     """Which states share clones?"""
     INHERITED = auto()
     """What is inherited?"""
+    GENETIC = auto()
+    """Is it genetic: did a chromosome's copy number change on a branch?"""
     SHIFTS = auto()
     """Did anything change on one branch?"""
+    EXPANSIONS = auto()
+    """Has a clade expanded, and what is higher in those that have?"""
     STATES = auto()
     """Do relatives share their state or site?"""
     PATHWAYS = auto()
