@@ -1,5 +1,7 @@
 """Measures how often relatives share each state of a label, such as a cell type or a site, beside chance.
 
+On a tree it also counts the arrivals in each state and, if the root's state is known, the departures from it.
+
 A cell's relatives here are its sisters: the other cells under its parent, which for barcodes is its whole clone.
 Without a tree they are its neighbours in expression space.
 """
@@ -13,6 +15,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import HERITABILITY
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.lineage.transitions import ROOT_STATES, TRANSITIONS
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
@@ -20,7 +23,7 @@ from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, Question
 from phylovision_cli.model.dataset import MOST_STATES, Variable
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
-from phylovision_cli.model.results import Results
+from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.graph import Graph
@@ -36,9 +39,11 @@ STATES = Table(
         **HERITABILITY,
         "relatives_alike": NUMBER,
         "by_chance": NUMBER,
+        "arrivals": NUMBER,
+        "departures": NUMBER,
     },
 )
-"""This table has a row for each state of the user's tested labels, and of any other label that relatives share."""
+"""This table has a row for each state of each tested label, on a tree, in clones, or with neither."""
 
 _LEAST_CELLS = 20
 _MOST_MEASURED = 40
@@ -48,17 +53,36 @@ _LEAST_EXCESS_WITHOUT_A_TREE = 0.1
 
 
 def measure_states(study: Study) -> None:
-    """Add a table of how often relatives share each state of a label, beside chance, and of the state's heritability.
+    """Add a table of how often relatives share each state of a label, with its heritability, arrivals and departures.
 
-    It covers the tested labels of at most `MOST_STATES` levels that are the user's or that relatives share. Only the
-    latter get heritabilities.
+    It covers the tested labels of at most `MOST_STATES` levels. Only those that relatives share get heritabilities.
     """
     tested, tables = study.findings[METADATA].dropna(subset="p_value"), []
     for name, is_shared in zip(tested["variable"], tested["fdr"] < SIGNIFICANT_FDR, strict=True):
         label = study.findings.variable(name)
-        if label.kind == "categorical" and label.values.nunique() <= MOST_STATES and (is_shared or label.is_users):
-            tables.append(_state_table(study, label, is_shared=is_shared).assign(variable=name))
+        if label.kind == "categorical" and label.values.nunique() <= MOST_STATES:
+            rows = _state_table(study, label, is_shared=is_shared)
+            arrivals, departures = _moves(study.findings, study.dataset.tree, name)
+            tables.append(
+                rows.assign(
+                    variable=name, arrivals=rows["state"].map(arrivals), departures=rows["state"].map(departures)
+                )
+            )
     study.add(STATES, STATES.joined(tables))
+
+
+def _moves(findings: Findings, tree: Tree | None, label: str) -> tuple[dict[str, float], dict[str, float]]:
+    """Return the number of branches that lead into each state of a label, and the number that lead out of it.
+
+    Both are empty if the label was not traced, and for barcodes, which record no branches. Departures are empty unless
+    the user fixed the root's state, since parsimony otherwise has most changes leave whichever state is commonest.
+    """
+    if tree is None or tree.is_stars or not findings.ran_for(TRANSITIONS):
+        return {}, {}
+    table = findings[TRANSITIONS]
+    changes = table[(table["variable"] == label) & (table["from"] != table["to"])]
+    arrivals, departures = (changes.groupby(side)["count"].sum().to_dict() for side in ("to", "from"))
+    return arrivals, departures if (findings[ROOT_STATES]["variable"] == label).any() else {}
 
 
 def _state_table(study: Study, label: Variable, *, is_shared: bool) -> pd.DataFrame:
