@@ -7,6 +7,7 @@ types are generated from them.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Generic, Literal, Protocol, TypeVar
 
 import numpy as np
@@ -162,7 +163,11 @@ class Table(Output[pd.DataFrame]):
 
     def empty(self) -> pd.DataFrame:
         """Return a table with the declared columns and types, and no rows."""
-        return self.checked(pd.DataFrame(columns=list(self.columns)), 0)
+        return self._without_rows.copy()
+
+    @cached_property
+    def _without_rows(self) -> pd.DataFrame:
+        return pd.DataFrame({name: pd.array([], _DTYPES[one.type]) for name, one in self.columns.items()})
 
     def joined(self, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
         """Check the parts against this declaration and stack their rows. With no rows, return the empty table."""

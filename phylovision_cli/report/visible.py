@@ -190,7 +190,7 @@ def _without_orphans(tables: Tables) -> Tables:
         for name, column in table.columns.items():
             if column.refers_to:
                 (referent, key), rows = column.refers_to, whole[table]
-                is_known = rows[name].isin(whole.get(referent, referent.empty())[key].dropna())
+                is_known = rows[name].isin(whole[referent][key].dropna() if referent in whole else [])
                 whole[table] = (
                     rows.assign(**{name: rows[name].where(is_known)}) if column.outlives_referent else rows[is_known]
                 )

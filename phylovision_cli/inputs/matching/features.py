@@ -225,7 +225,9 @@ def genomes_of(genes: pd.DataFrame, asked: str | None) -> pd.Series:
 def _padded_prefixes(names: pd.Series) -> pd.Series:
     """Return the genome that begins each name, or "", where Cell Ranger padded them to one width: `SIV_____`."""
     width = names.str.extract(r"^([A-Za-z].*?__+)", expand=False).dropna().str.len().min()
-    prefixes = names.str[: 0 if pd.isna(width) else width]
+    if pd.isna(width):
+        return pd.Series("", names.index)
+    prefixes = names.str[:width]
     return prefixes.str.rstrip("_").where(prefixes.str.endswith("_") & (prefixes.nunique() < 5), "")
 
 
