@@ -4,12 +4,14 @@ import base64
 import hashlib
 import json
 import re
+import string
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.environment import TemplateModule
@@ -59,6 +61,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
 _PACKAGE = "phylovision_cli.templates"
 _FOR_READERS = re.compile(rb"^ */\*\*.*?\*/|^ +", re.DOTALL | re.MULTILINE)
 """This matches JSDoc comments and indentation, which are much of the code and of no use to a browser."""
+_PLAIN_IN_URL = " " + string.punctuation.replace("%", "").replace("#", "")
+"""These characters need no escape in a data: URL. Code that stays legible deflates much better than its base64."""
 
 
 def template_folder() -> Path:
@@ -139,7 +143,8 @@ def declared_names(analyses: Iterable[Analysis[Any]]) -> dict[str, list[str]]:
 def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
     """Return the code that every report embeds: the boot script, the import map and its hash, the CSS and Plotly.
 
-    Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path.
+    Modules go in an import map of data: URLs, since a page opened from a file cannot import by relative path. The map
+    is deflated, and `boot.js` unpacks it. The page's security policy allows it by its hash.
     """
     folder = template_folder()
     sources = {
@@ -147,16 +152,13 @@ def page_code(analyses: tuple[Analysis[Any], ...]) -> dict[str, str]:
         for file in sorted([*(folder / "js").rglob("*.js"), *(folder / "analyses").rglob("*.js")])
     }
     sources["declared.js"] = f"export const DECLARED = {json.dumps(declared_names(analyses))};".encode()
-    urls = {
-        f"pv/{name}": f"data:text/javascript;base64,{base64.b64encode(source).decode()}"
-        for name, source in sources.items()
-    }
-    boot = urls.pop("pv/boot.js")
-    import_map = json.dumps({"imports": urls})
+    boot = sources.pop("boot.js")
+    urls = {f"pv/{name}": "data:text/javascript," + quote(source, _PLAIN_IN_URL) for name, source in sources.items()}
+    import_map = json.dumps({"imports": urls}).encode()
     return {
-        "boot": boot,
-        "import_map": import_map,
-        "import_map_hash": base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode(),
+        "boot": "data:text/javascript;base64," + base64.b64encode(boot).decode(),
+        "import_map": deflate(import_map),
+        "import_map_hash": base64.b64encode(hashlib.sha256(import_map).digest()).decode(),
         "css": "\n".join(file.read_text(encoding="utf-8") for file in sorted((folder / "css").glob("*.css"))),
         "plotly": deflate(resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()),
     }

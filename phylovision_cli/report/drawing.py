@@ -155,11 +155,11 @@ def _opened(browser: "Browser", report: Path) -> "Page":
     page.goto(file.as_uri())
     if page.locator(".damaged").count():
         raise UserError(f"{report}: is damaged or cut off. Write it again with phylovision render.")
-    if _SCRIPT not in page.evaluate("document.querySelector('script[type=importmap]')?.textContent ?? ''"):
-        raise UserError(f"{report}: is from an earlier phylovision. Write it again with phylovision render.")
     page.wait_for_selector("body[data-ready], html[data-failure]", state="attached")
     if failure := page.get_attribute("html", "data-failure"):
         raise UserError(f"{report}: could not be opened ({failure}). Write it again with phylovision render.")
+    if not page.evaluate(f"import('{_SCRIPT}').then(() => true, () => false)"):
+        raise UserError(f"{report}: is from an earlier phylovision. Write it again with phylovision render.")
     return page
 
 

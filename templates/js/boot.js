@@ -15,6 +15,17 @@
     document.getElementById("needs-scripts")?.classList.add("moot");
   };
 
+  /** Unpacks the import map that holds every module, which is why no module can help with it. */
+  const mapModules = async () => {
+    const packed = Uint8Array.from(atob(document.getElementById("modules")?.textContent ?? ""), (byte) =>
+      byte.charCodeAt(0),
+    );
+    const text = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+    const map = Object.assign(document.createElement("script"), { type: "importmap", text });
+    document.head.append(map);
+    map.remove(); // the browser keeps what it has read, and a saved copy must not hold the modules twice
+  };
+
   document.addEventListener("DOMContentLoaded", () => {
     if (!document.getElementById("end"))
       return warn(
@@ -25,9 +36,11 @@
       return warn(
         "This browser is too old to draw the views, so only the findings are shown. They need Safari 17 (iOS 17), Firefox 125, or Chrome or Edge 114.",
       );
-    import(entry).catch((error) => {
-      console.error(error);
-      warn(`The views could not be drawn (${error.message}). This file may be damaged, or this browser too old.`);
-    });
+    mapModules()
+      .then(() => import(entry))
+      .catch((error) => {
+        console.error(error);
+        warn(`The views could not be drawn (${error.message}). This file may be damaged, or this browser too old.`);
+      });
   });
 }

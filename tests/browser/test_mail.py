@@ -73,7 +73,7 @@ def test_the_top_picture_of_many_cells_is_small(example):
 @pytest.mark.parametrize("scripts", [True, False])
 def test_a_file_that_is_cut_off_says_so_wherever_the_cut_falls(browser, example, tmp_path, scripts):
     whole, page = example.page.read_bytes(), browser.new_page(java_script_enabled=scripts)
-    places = (b"<title>", b".card {", b'class="said"', b'class="blob"', b'id="plotly"', b'"importmap"', b"<footer")
+    places = (b"<title>", b".card {", b'class="said"', b'class="blob"', b'id="plotly"', b'id="modules"', b"<footer")
     for number, cut in enumerate([whole.index(place) + 9 for place in places] + [len(whole) // 2]):
         (file := tmp_path / f"{number}.html").write_bytes(whole[:cut])
         page.goto(file.as_uri())
@@ -86,7 +86,7 @@ def test_a_file_that_is_cut_off_says_so_wherever_the_cut_falls(browser, example,
 
 def test_a_file_that_is_garbled_says_so(browser, example, tmp_path):
     page = browser.new_page()
-    for number, place in enumerate(('"importmap">{', 'class="blob">')):
+    for number, place in enumerate(('id="modules">', 'class="blob">')):
         (file := tmp_path / f"{number}.html").write_text(example.page.read_text().replace(place, f"{place}=\n"))
         page.goto(file.as_uri())
         assert "may be damaged" in page.get_by_role("alert").inner_text()
