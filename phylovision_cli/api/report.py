@@ -14,7 +14,7 @@ from phylovision_cli.api.messages import errors_in_python, progress_for
 from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.model.settings import FigureOptions, ReportOptions
 from phylovision_cli.outputs.destination import Destination, html_path
-from phylovision_cli.report.figure import write_figure
+from phylovision_cli.report.figure import FigureWriter
 from phylovision_cli.report.labels import without_hidden_labels
 from phylovision_cli.report.page import report_page
 
@@ -38,6 +38,8 @@ class Report:
     def __init__(self, results: RunResults, options: ReportOptions, inputs: Sequence[Path] = ()) -> None:
         pipeline.check_report(results, options)
         self._results, self._options, self._inputs = results, options, inputs
+        self._figures = FigureWriter()
+        weakref.finalize(self, self._figures.close)
 
     def save(self, path: FilePath, *, force: bool = False, quiet: bool = False) -> Path:
         """Write the page as one offline HTML file, as `phylovision render` does, and return its path.
@@ -69,6 +71,8 @@ class Report:
     ) -> Path:
         """Draw one of the report's plots at its size in print, as `phylovision figure` does, and return its path.
 
+        The first figure opens a browser, which stays open as long as this object, so further figures are quick.
+
         Args:
             path: The file to write, which ends in `.svg`, `.pdf` or `.png`.
             part: "tree", "embedding", "top_picture", "card_inherited" or another plot. A wrong name lists them.
@@ -84,7 +88,8 @@ class Report:
         """
         arguments = {"part": part, "color": color, "link": link, "width": width, "height": height, "dpi": dpi}
         with errors_in_python():
-            write_figure(lambda: self._draft, FigureOptions(**as_options(arguments)), as_path(path), force=force)
+            options = FigureOptions(**as_options(arguments))
+            self._figures.write(lambda: self._draft, options, as_path(path), force=force)
         return as_path(path)
 
     @cached_property

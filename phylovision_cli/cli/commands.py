@@ -1,6 +1,8 @@
 """Defines the commands. Each imports what it needs only when it runs, so that `--help` answers at once."""
 
+import os
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import click
 from phylovision_cli import __version__
 from phylovision_cli.cli import config
 from phylovision_cli.cli.config import request_of_command
-from phylovision_cli.cli.sections import SectionedCommand, with_options
+from phylovision_cli.cli.sections import FiguresCommand, SectionedCommand, with_options
 from phylovision_cli.interface import options
 from phylovision_cli.interface.options import given, report_options
 from phylovision_cli.model.messages import Notes, Progress, examples
@@ -117,21 +119,31 @@ def render(results: Path, output: Path, force: bool, **values: Any) -> None:
     _say_written(destination.page or output)
 
 
-@phylovision.command()
+@phylovision.command(cls=FiguresCommand)
 @click.argument("report", type=click.Path(path_type=Path))
-@click.option("-o", "--output", type=options.OUTPUT, required=True, help="The figure: .svg, .pdf or .png.")
-@click.option("--force", is_flag=True, help="Replace that file, if it exists.")
+@click.option("-o", "--output", type=options.OUTPUT, required=True, help="+ The figure: .svg, .pdf or .png.")
+@click.option("--force", is_flag=True, help="Replace those files, if they exist.")
 @with_options(options.FIGURE)
-def figure(report: Path, output: Path, force: bool, **values: Any) -> None:
-    """Draw a plot of a REPORT at its size in print. Needs phylovision[figure], and Chromium or Chrome.
+def figure(report: Path, figures: list[dict[str, Any]], force: bool) -> None:
+    """Draw plots of a REPORT at their size in print. Needs phylovision[figure], and Chromium or Chrome.
+
+    For several figures, end the options of each with its own -o.
 
     \b
     phylovision figure tumor.html --part tree --color cell_type --width 89mm -o fig.pdf
+    phylovision figure tumor.html --part tree -o a.pdf --part embedding --color module_1 -o b.pdf
     """
-    from phylovision_cli.report.figure import write_figure
+    from phylovision_cli.report.figure import FigureWriter, check_figure
 
-    width, height = write_figure(lambda: report, FigureOptions(**given(FigureOptions, values)), output, force=force)
-    click.echo(f"Wrote {output} ({width:.0f} × {height:.0f} mm)", err=True)
+    wanted = {values["output"]: FigureOptions(**given(FigureOptions, values)) for values in figures}
+    if len({os.path.realpath(output) for output in wanted}) < len(figures):
+        raise click.UsageError("Two figures have the same -o.")
+    for output, one in wanted.items():
+        check_figure(one, output, force=force)
+    with closing(FigureWriter()) as writer:
+        for output, one in wanted.items():
+            width, height = writer.write(lambda: report, one, output, force=force)
+            _say(f"Wrote {output} ({width:.0f} × {height:.0f} mm)")
 
 
 @phylovision.command(usual=_USUAL_IN_BATCH)

@@ -1,6 +1,7 @@
 """Gives commands their options in titled sections, with the usual ones in `--help` and all in `--help-all`."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import click
@@ -56,6 +57,32 @@ class SectionedCommand(click.Command):
         if is_brief:
             formatter.write_paragraph()
             formatter.write_text(f"For every option: {ctx.command_path} --help-all")
+
+
+class FiguresCommand(SectionedCommand):
+    """This kind of command takes several sets of options, each of which ends with its own `-o`.
+
+    Its function gets `report` and `force`, which hold for all, and `figures`, with the other values of each set.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse each set of options by itself. With a single `-o`, the options may stand on either side of it."""
+        forced, words = [word for word in args if word == "--force"], [word for word in args if word != "--force"]
+        ends = [
+            place + (2 if word in ("-o", "--output") else 1)
+            for place, word in enumerate(words)
+            if word.startswith(("-o", "--output"))
+        ]
+        if len(ends) > 1 and words[ends[-1] :]:
+            ctx.fail(f"{' '.join(words[ends[-1] :])}: comes after the last -o. Each figure's options go before its -o.")
+        figures: list[dict[str, Any]] = []
+        for start, end in pairwise([0, *ends[:-1], len(words)]):
+            report = [str(figures[0]["report"])] if figures else []
+            ctx.params = {}
+            super().parse_args(ctx, [*forced, *words[start:end], *report])
+            figures.append(ctx.params)
+        ctx.params = {"report": figures[0].get("report"), "force": bool(forced), "figures": figures}
+        return []
 
 
 class SectionedOption(click.Option):

@@ -111,8 +111,8 @@ def launch_chromium(playwright: "Playwright") -> "Browser":
     raise UserError(f"Figures need a Chromium or Chrome browser, and {cause}. {_HOW_TO_GET_ONE}")
 
 
-def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
-    """Open a report in the browser, and return the part that `options` asks for, drawn as an SVG.
+def draw(page: "Page", options: FigureOptions) -> Drawn:
+    """Return the part of an open report that `options` asks for, as an SVG. Earlier figures have no effect on it.
 
     Raise a UserError if the report cannot draw that part, or the size is too small for its text.
     """
@@ -127,8 +127,7 @@ def draw(browser: "Browser", report: Path, options: FigureOptions) -> Drawn:
         "size": size,
         "mayWiden": options.width is None,
     }
-    with _opened(browser, report) as page:
-        answer = page.evaluate(f"async (request) => (await import('{_SCRIPT}')).drawFigure(request)", request)
+    answer = page.evaluate(f"async (request) => (await import('{_SCRIPT}')).drawFigure(request)", request)
     if "refusal" in answer:
         raise _refusal(**answer["refusal"])
     if "tooSmall" in answer:
@@ -145,7 +144,7 @@ def _refusal(option: str, value: str, reason: str, choices: list[Any]) -> UserEr
     return UserError(f"--{option}{value and ' '}{value}: {reason}{offer}")
 
 
-def _opened(browser: "Browser", report: Path) -> "Page":
+def open_report(browser: "Browser", report: Path) -> "Page":
     """Open a report offline and wait until it is ready. Raise a UserError if it is damaged, too old, or fails."""
     file = report.resolve()
     page = browser.new_page(viewport=_SCREEN, offline=True)  # type: ignore[arg-type]

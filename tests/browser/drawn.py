@@ -8,6 +8,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from phylovision_cli.report.drawing import draw, open_report
+
+
+def draw_afresh(browser, report, options):
+    with open_report(browser, report) as page:
+        return draw(page, options)
+
 
 def link(**view):
     return "#view=" + quote(json.dumps(view))

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.model.settings import FigureOptions
-from phylovision_cli.report.drawing import draw
-from tests.browser.drawn import Svg, link, rgb
+from tests.browser.drawn import Svg, draw_afresh, link, rgb
 from tests.support import HOSTILE, run
 
 SET, LABEL = "HALLMARK_ESTROGEN_RESPONSE_LATE", f"Dose {HOSTILE[0]}"
@@ -34,7 +33,7 @@ def test_either_name_finds_a_variable_and_one_is_shown(open_page, labelled, brow
         assert reader.card("Legend").locator("h2").inner_text() == shown
         assert any(line.startswith(f"{shown}: ") for line in reader.tooltip(reader.cell_points()[0]))
     options = FigureOptions(part="embedding", color=(SET, LABEL), width="183mm")
-    assert {"Estrogen response late", LABEL} <= set(Svg(draw(browser, labelled.page, options).svg).texts)
+    assert {"Estrogen response late", LABEL} <= set(Svg(draw_afresh(browser, labelled.page, options).svg).texts)
 
 
 def test_a_comparison_has_the_label_in_its_figure_and_the_plain_name_in_its_table(open_page, labelled):

@@ -27,9 +27,15 @@ import { valuesChart } from "pv/views/values.js";
  * @typedef {Figure & {build: () => Built | Promise<Built>}} Part
  */
 
-const FOREVER = new AbortController().signal;
+let building = new AbortController();
 /** The points of these details are cells, so they take a colouring besides their subject. */
 const OF_CELLS = ["correlates", "depth", "trajectory"];
+
+/** Stop the parts that were built from following the store, so that they do not slow the next figure. */
+export function discardParts() {
+  building.abort();
+  building = new AbortController();
+}
 
 /** The plots among these cards, by their titles. @param {ParentNode} holder */
 export function plotsIn(holder) {
@@ -61,13 +67,13 @@ function views(store) {
         if (ids.length > 1) return { plots: ids.map((colour) => ({ ...plots[0], colour })) };
         return ids.length ? { plots: plots.map((plot) => ({ ...plot, colour: undefined })) } : {};
       },
-      build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, FOREVER) } : {}),
+      build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, building.signal) } : {}),
     },
     values: {
       most: 1,
       async build() {
         if (!store.state.colouring) return {};
-        const plot = chart(FOREVER);
+        const plot = chart(building.signal);
         await plot.show(valuesChart(store, store.state.colouring));
         return plot;
       },
@@ -97,7 +103,7 @@ function detailPart(store, details, ids) {
     accepts: (_, id, place) => place > 0 || details.some((detail) => canBeAbout(store, detail, id)),
     // Colouring by a second module or signature has made that one the subject.
     view: () => (ids.length > 1 && suitable[0]?.subject ? { [suitable[0].subject]: ids[0] } : {}),
-    build: () => suitable.find((detail) => fits(store, detail))?.build(store, FOREVER) ?? {},
+    build: () => suitable.find((detail) => fits(store, detail))?.build(store, building.signal) ?? {},
   };
 }
 

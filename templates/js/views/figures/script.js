@@ -1,15 +1,16 @@
 /** What `phylovision figure` calls in the open page. It draws exactly what was asked for, or refuses. */
 
 import { partsOf } from "pv/core/variables.js";
-import { VIEW_PREFIX, viewFromText } from "pv/core/view_state.js";
+import { VIEW_PREFIX, viewFromText, viewOf } from "pv/core/view_state.js";
 import { TooSmall } from "pv/ui/figure.js";
 import { bestMatches, namesOf } from "pv/ui/typeahead.js";
 import { findingsFigure, findingsParts } from "pv/views/figures/cards.js";
-import { namedParts, plotsIn } from "pv/views/figures/parts.js";
+import { discardParts, namedParts, plotsIn } from "pv/views/figures/parts.js";
 import { loadPanels } from "pv/views/panels/load.js";
 import { offersOf } from "pv/views/shared.js";
 
 /**
+ * @import { View } from "pv/core/view_state.js"
  * @import { Store } from "pv/store.js"
  * @import { Size } from "pv/ui/figure.js"
  * @import { Built, Part } from "pv/views/figures/parts.js"
@@ -18,6 +19,9 @@ import { offersOf } from "pv/views/shared.js";
  */
 
 const MOST_SUGGESTIONS = 5;
+
+/** Each figure begins from the view that the page opened with, whatever was drawn before it. @type {View | undefined} */
+let openingView;
 
 class Refusal extends Error {
   /** @param {"part" | "color" | "link"} option @param {string} value @param {string} reason @param {string[]} [choices] */
@@ -42,6 +46,8 @@ export async function drawFigure(request) {
     if (error instanceof Refusal) return { refusal: error.fault };
     if (error instanceof TooSmall) return { tooSmall: { side: error.side, least: error.least } };
     throw error;
+  } finally {
+    discardParts();
   }
 }
 
@@ -69,8 +75,10 @@ function partOfIndex({ part, colours, link }) {
 async function partOfReport(store, { part: name, colours, link }) {
   // Until it has looked, the page takes for granted that its side files are there.
   await store.payload.side?.look();
-  store.set({ page: "explore" });
+  if (openingView) store.show(openingView);
+  else store.set({ page: "explore" });
   await store.settled();
+  openingView ??= viewOf(store.state, store.catalog);
   const panels = await loadPanels(store);
   if (link !== null) await change(store, "link", "", () => store.set(linkedView(store, panels, link)));
   const ids = colours.map((colour) => variableNamed(store, colour));
