@@ -71,8 +71,9 @@ def compare_clones(cohort: Cohort) -> Tables:
 
 
 def tested_clones(cohort: Cohort) -> list[str]:
-    """Return the clones that contribute to a claim about what recurs, leaving out those that repeat another's cells."""
-    tested = {table for _, one in comparisons() if one.claims and not one.of_conditions for table in one.reads}
+    """Return the clones whose genes or signatures were tested, leaving out those that repeat another's cells."""
+    of_genes = (one for _, one in comparisons() if one.question is Question.RECURRING and not one.of_conditions)
+    tested = {table for one in of_genes if one.claims for table in one.reads}
     return [name for name, own in cohort.clones.items() if name not in cohort.repeats and not tested.isdisjoint(own)]
 
 
@@ -88,12 +89,11 @@ def cohort_sentences(
 
     `name` takes the id of a variable to its name for people.
     """
-    question = Question.CONDITIONS if of_conditions else Question.RECURRING
     for analysis, comparison in comparisons():
         if comparison.claims and comparison.of_conditions == of_conditions and comparison.makes[0] in tables:
             template = environment().get_template(f"analyses/{analysis.folder}/cohort.html.j2")
             for sentence in worded(comparison.claims(tables, options), template.make_module({"name": name})):
-                yield replace(sentence, question=question)
+                yield replace(sentence, question=Question.CONDITIONS if of_conditions else comparison.question)
 
 
 def summarise_cohort(tables: Tables, options: Options, *, of_conditions: bool = False) -> Summary:

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from phylovision_cli.model.card import Card, IndexCard
-from phylovision_cli.model.claim import Claim
+from phylovision_cli.model.claim import Claim, Question
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.declarations import CellValues, Column, Output, Table
 from phylovision_cli.model.settings import Settings
@@ -114,6 +114,8 @@ class Comparison:
     overview: Callable[[Tables, Options], Iterable[object]] = _nothing
     of_conditions: bool = False
     """If true, the comparison runs only in a batch with conditions, and its card comes first."""
+    question: Question = Question.RECURRING
+    """Its claims are told under the card of this question, unless it is `of_conditions`."""
 
 
 @dataclass(frozen=True, eq=False)
