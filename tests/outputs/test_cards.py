@@ -129,7 +129,7 @@ def test_every_number_in_a_cards_words_is_that_of_its_table(name, request):
         allowed, texts = tables.said(question, list(bars_of(card))), [part(card, "said"), part(card, "reason")]
         if shown is summary.lead:
             texts.append(part(findings, "headline"))
-        elif question != "checks" and card.get("data-grade") != "no_sign":
+        elif question != "checks" and card.get("data-grade") in ("supported", "suggestive"):
             texts.append(parse(shown.part("headline")))
         for text in texts:
             assert are_among_in_order(numbers(text), allowed), (words(text), allowed)
@@ -168,8 +168,9 @@ def test_where_nothing_is_found_the_page_says_what_was_tested_and_what_could_hav
     findings = findings_of(nothing_found)
     cards = cards_of(findings)
     assert "no clear sign of inheritance" in words(part(findings, "headline"))
-    assert {card.get("data-grade") for card in cards.values()} == set(nothing_found.table("findings")["grade"])
-    assert set(nothing_found.table("findings")["grade"]) == {"no_sign"}
+    assert {card.get("data-grade") for card in cards.values()} == {"no_sign"}
+    rows = nothing_found.table("findings")
+    assert list(rows["grade"]) == ["untested" if kind == "limit" else "no_sign" for kind in rows["kind"]]
     tested = [str(nothing_found.table(name)["p_value"].count()) for name in ("genes", "signatures")]
     assert numbers(part(cards["inherited"], "said")) == tested
     share = nothing_found.results.findings.facts["detectable_share"]
