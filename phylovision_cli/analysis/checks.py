@@ -32,10 +32,6 @@ class ChecksCard(Card):
     limits: list[Bar]
     """These could only have hidden inheritance, so they have no tick and leave the grade alone."""
 
-    @property
-    def shows_grade(self) -> bool:
-        return bool(self.checks)
-
     def bars(self) -> list[Bar]:
         return [*self.checks, *self.limits]
 
@@ -46,7 +42,7 @@ def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
     checks = [*_depth_of_modules(claims), *_rivals_of_genes(results, claims), *_gene_families(claims)]
     checks = checks or list(_technical_columns(results))
     kept = sorted(checks, key=lambda bar: bar.grade is Grade.NO_SIGN)[: MOST_BARS - len(limits)]
-    grade = Grade.SUGGESTIVE if any(bar.grade is Grade.SUGGESTIVE for bar in kept) else Grade.NO_SIGN
+    grade = kept[0].grade if kept else Grade.UNTESTED
     return ChecksCard(grade, [bar for bar in checks if bar in kept], limits)
 
 
@@ -101,7 +97,7 @@ def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
         n_divisions, n_resolved = tree.n_leaves - len(tree.clone_roots), int((~tree.is_leaf).sum()) - tree.is_forest
         counts["unresolved"] = (n_divisions - n_resolved, n_divisions)
     for what, (count, total) in counts.items():
-        yield Bar(About("limit", what), Grade.NO_SIGN, count / total, detail=(count, total))
+        yield Bar(About("limit", what), Grade.UNTESTED, count / total, detail=(count, total))
 
 
 def _nothing_to_compute(_: object) -> None:

@@ -29,10 +29,6 @@ class BatchChecks(Card):
     checks: list[Bar]
     analysed: Bar
 
-    @property
-    def shows_grade(self) -> bool:
-        return bool(self.checks)
-
     def bars(self) -> list[Bar]:
         return [*self.checks, self.analysed]
 
@@ -73,8 +69,8 @@ def _checks(cards: list[IndexCard], clones: list[dict[str, Any]]) -> BatchChecks
     given = {bar.about: bar for card in cards for bar in card.checks}
     checks = sorted(given.values(), key=lambda bar: bar.grade is not Grade.SUGGESTIVE)[: MOST_BARS - 1]
     n_analysed = sum(clone["status"] == "done" for clone in clones)
-    analysed = Bar(About("check", "clones", "analysed"), Grade.SUPPORTED, n_analysed)
-    return BatchChecks(checks[0].grade if checks else Grade.NO_SIGN, checks, analysed)
+    analysed = Bar(About("check", "clones", "analysed"), Grade.UNTESTED, n_analysed)
+    return BatchChecks(checks[0].grade if checks else Grade.UNTESTED, checks, analysed)
 
 
 class Axis(NamedTuple):

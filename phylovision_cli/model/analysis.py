@@ -79,6 +79,8 @@ class Cohort:
     repeats: Container[str] = ()
     """These clones are made of another clone's cells. They are listed, but not counted."""
     conditions: Conditions | None = None
+    replicates: Mapping[str, str] | None = None
+    """This maps each clone that has a replicate, such as its animal, to it. It is None without `--replicate`."""
 
     def stacked(self, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
         """Stack the given columns of every clone's table, after a column `sample` that names the clone.

@@ -44,11 +44,6 @@ class Card:
     grade: Grade
     question: ClassVar[Question]
 
-    @property
-    def shows_grade(self) -> bool:
-        """Return whether the page shows the grade. A card on which nothing was tested must not say "no sign"."""
-        return True
-
     def bars(self) -> list[Bar]:
         """Return every row of the card's picture."""
         raise NotImplementedError

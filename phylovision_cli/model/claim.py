@@ -93,6 +93,8 @@ class Grade(StrEnum):
     """The finding beats shuffled cells, but there is a doubt, which its sentence names."""
     NO_SIGN = auto()
     """The effect was tested for, and not found."""
+    UNTESTED = auto()
+    """The card or bar only describes the data, or they are too few for a test. It has no badge, and never leads."""
 
 
 class Doubt(StrEnum):

@@ -127,8 +127,8 @@ class BarColours:
         return next(colours, {}).get(level)
 
     def of_bar(self, bar: Bar) -> str:
-        """Return the colour of a bar. One that shows no sign is grey."""
-        if bar.grade is Grade.NO_SIGN:
+        """Return the colour of a bar. It is grey if it shows no sign, or is untested and about no variable."""
+        if bar.grade is Grade.NO_SIGN or (bar.grade is Grade.UNTESTED and not bar.variable):
             return GREY
         if bar.variable and len(bar.levels) == 1:
             return self.of_level(bar.variable, bar.levels[0]) or PLAIN

@@ -12,7 +12,7 @@ import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.card import Card
-from phylovision_cli.model.claim import Question
+from phylovision_cli.model.claim import Grade, Question
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.names import hash_ranks
 from phylovision_cli.model.results import Results
@@ -126,15 +126,23 @@ def top_pictures(
 
 
 def _usual_labels(results: Results, cards: list[Card]) -> list[str]:
-    """Return the ids of the labels, best first: those on the cards, that of --group-by, the user's, and then ours."""
+    """Return the ids of the labels, best first: those on tested cards, that of --group-by, the user's, and then ours.
+
+    Of ours, those that a card describes come first.
+    """
     options = results.record.options
     design = [options.get(name) for name in DESIGN_OPTIONS]
     labels = sorted(
         (one for one in results.findings.variables if one.is_legible),
         key=lambda one: (one.name != options["group_by"], not one.is_users, one.name in design),
     )
-    on_cards = [bar.variable for card in cards for bar in card.bars() if bar.variable and bar.levels]
-    return [*on_cards, *(f"column:{one.name}" for one in labels)]
+    on_cards = [(bar.variable, bar.grade) for card in cards for bar in card.bars() if bar.variable and bar.levels]
+    return [
+        *(variable for variable, grade in on_cards if grade is not Grade.UNTESTED),
+        *(f"column:{one.name}" for one in labels if one.is_users or one.name == options["group_by"]),
+        *(variable for variable, _ in on_cards),
+        *(f"column:{one.name}" for one in labels),
+    ]
 
 
 def _top_clade(tree: Tree, values: Array) -> range | None:

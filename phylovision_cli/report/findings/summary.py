@@ -62,11 +62,16 @@ class Summary:
         ]
 
     @property
+    def tested(self) -> list[WordedCard]:
+        """Return the cards that tell the outcome of a test: all but the checks, and those that only describe."""
+        return [
+            one for one in self.cards if one.question is not Question.CHECKS and one.card.grade is not Grade.UNTESTED
+        ]
+
+    @property
     def lead(self) -> WordedCard | None:
         """Return the card that gives the headline: the first of the best grade, or None if nothing was found."""
-        found = [
-            one for one in self.cards if one.question is not Question.CHECKS and one.card.grade is not Grade.NO_SIGN
-        ]
+        found = [one for one in self.tested if one.card.grade is not Grade.NO_SIGN]
         return min(found, key=lambda one: list(Grade).index(one.card.grade), default=None)
 
     def coloured(self, colours: BarColours) -> Self:
