@@ -65,6 +65,11 @@ def _clone(task: Task) -> Iterator[str]:
 
 def _conditions(design: BatchDesign, clones: list[str]) -> Iterator[str]:
     """Yield a line with each condition's numbers of clones and replicates, and one on what a test needs."""
+    if design.compared is None:
+        assert design.replicate
+        animals = [design.replicate.labels[clone] for clone in clones if clone in design.replicate.labels]
+        yield f"None are compared: {counted(len(animals), 'clone')} in {counted(len(set(animals)), 'replicate')}"
+        return
     placed = {clone: design.compared.labels[clone] for clone in clones if design.places(clone)}
     for level in dict.fromkeys(placed.values()):
         its = [clone for clone in placed if placed[clone] == level]

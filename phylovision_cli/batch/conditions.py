@@ -36,9 +36,9 @@ class Grouping:
 
 @dataclass(frozen=True)
 class BatchDesign:
-    """The design of a batch assigns its clones to conditions and, if `--replicate` was given, to animals."""
+    """The design of a batch assigns its clones to conditions (`--compare`), to animals (`--replicate`), or to both."""
 
-    compared: Grouping
+    compared: Grouping | None
     replicate: Grouping | None
 
     @property
@@ -47,7 +47,7 @@ class BatchDesign:
         return [one for one in (self.compared, self.replicate) if one and not one.only_names_clones]
 
     def places(self, clone: str) -> bool:
-        """Return whether the clone has a condition, and an animal if those are given, so that it can be compared."""
+        """Return whether the clone has a condition and an animal, as far as those are given, so that it counts."""
         return all(clone in grouping.labels for grouping in self.groupings)
 
 
@@ -67,22 +67,20 @@ def sheet_column(name: str, clones: list[Clone]) -> str | None:
 
 def is_in_sheet(options: Sources, clones: list[Clone]) -> bool:
     """Return whether the sheet has the columns of `--compare` and `--replicate`, so no clone need be read."""
-    return all(sheet_column(name, clones) for name in (options.compare, options.replicate) if name)
+    return all(sheet_column(name, clones) for name in (options.compare, options.replicate) if name is not None)
 
 
 def read_batch_design(options: Sources, clones: list[Clone], of_cells: Mapping[str, CellLabels]) -> BatchDesign | None:
-    """Assign the clones to conditions and animals, or return None if `--compare` was not given.
+    """Assign the clones to conditions and animals, or return None if neither is asked for.
 
     A column is taken from the sheet if it is there, and otherwise from `of_cells`, which has each clone's metadata. A
     `UserError` is raised if a column is unknown or varies within a clone, or if there are too few or many conditions.
-    `--replicate` is refused without `--compare`, or if both name one column.
+    It is also raised if both options name one column.
     """
-    if options.compare is None:
-        if options.replicate is not None:
-            raise UserError("--replicate needs --compare, which names the conditions that are replicated.")
-        return None
-    compared = _grouping("--compare", options.compare, clones, of_cells)
+    compared = None if options.compare is None else _grouping("--compare", options.compare, clones, of_cells)
     replicate = None if options.replicate is None else _replicates(options.replicate, clones, of_cells)
+    if compared is None:
+        return replicate and BatchDesign(None, replicate)
     if replicate and replicate.name == compared.name:
         raise UserError(f"--compare and --replicate are both {compared.name!r}. --replicate names the animals.")
     design = BatchDesign(compared, replicate)

@@ -1,7 +1,7 @@
 """Writes a batch's index, which is the page that compares its clones, and the tables behind it in `cohort/`."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,14 +93,16 @@ def write_cohort(
     skipped are only listed. The tables on disk are whole, while the page leaves out what `report` hides.
     """
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
-    wanted = compared_tables(with_conditions=design is not None)
+    has_conditions = design is not None and design.compared is not None
+    wanted = compared_tables(with_conditions=has_conditions)
     excerpts = {name: read_excerpt(folder, wanted) for name, folder in done.items()}
     options = next((read_run_file(folder)["options"] for folder in done.values()), asdict(Settings()))
     # Without a tree, a clone's statistics are not about inheritance.
     on_trees = {name: excerpt for name, excerpt in excerpts.items() if excerpt.has_relatives}
-    repeats = _repeats(excerpts if design else on_trees)
+    repeats = _repeats(excerpts if has_conditions else on_trees)
     conditions = _conditions(design, {name: one for name, one in excerpts.items() if name not in repeats})
-    cohort = Cohort({name: excerpt.tables for name, excerpt in on_trees.items()}, options, repeats, conditions)
+    replicates = design.replicate.labels if design and design.replicate else None
+    cohort = Cohort({name: one.tables for name, one in on_trees.items()}, options, repeats, conditions, replicates)
     rows = [
         _row(clone, outcome, excerpts.get(clone.name), options) | {"shares_cells_with": repeats.get(clone.name)}
         for clone, outcome, _ in clones
@@ -109,7 +111,10 @@ def write_cohort(
     listed = listing.checked(pd.DataFrame(rows, columns=list(listing.columns), dtype=object), 0)
     compared = compare_clones(cohort)
     on_index = {*listed["sample"], *(conditions.levels.values() if conditions else ())}
-    visible = without_hidden(compared, partial(_is_hidden, report=report), other_words=on_index)
+    allowed = {
+        table: rows for table, rows in compared.items() if not table.about or table.about.name not in report.hide
+    }
+    visible = without_hidden(allowed, partial(_is_hidden, report=report), other_words=on_index)
     shown = shown_design(design, conditions, [name for name in done if name not in repeats], report)
     if shown is None:
         visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}
@@ -118,10 +123,11 @@ def write_cohort(
     tested = tested_clones(cohort)
     of_batch = options | {
         "compare": shown and shown.column,
-        "replicate": shown and shown.has_replicates,
+        "replicate": replicates is not None,
         "n_tested": len(tested),
     }
-    context = _words_context(listed, visible, shown, tested, report) | {"options": of_batch}
+    context = _words_context(listed, visible, shown, tested, report)
+    context |= {"options": of_batch, "animals": _shown_animals(design, report)}
     summary = summarise_index(visible, of_batch, context, [side.level for side in shown.sides] if shown else [])
     for line in summary.advice():
         notes.add(line)
@@ -152,7 +158,9 @@ def _repeats(excerpts: dict[str, Excerpt]) -> dict[str, str]:
 
 def _conditions(design: BatchDesign | None, counted: dict[str, Excerpt]) -> Conditions | None:
     """Gather the tables, conditions and animals of the clones to compare, or return None if there are none."""
-    if design is None or not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
+    if design is None or design.compared is None:
+        return None
+    if not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
         return None
     levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
     return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, usual_spellings)
@@ -191,13 +199,13 @@ def _page(
     clones: pd.DataFrame, tables: Tables, summary: Summary, context: dict[str, Any], report: ReportOptions
 ) -> str:
     """Render the HTML of the index from the list of clones, the visible tables and the summary."""
-    design = context["design"]
-    in_page = {PLACED: design.placed if design else PLACED.empty(), **for_the_page(tables)}
+    design, animals = context["design"], context["animals"]
+    in_page = {PLACED: design.placed if design else _placed({}, animals), **for_the_page(tables)}
     named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
     sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
     modules = browser_modules((analysis for analysis, one in comparisons() if one.makes[0] in tables), "cohort.js")
-    headings = design and {"level": design.column, "replicate": design.replicate}
+    headings = {"level": design and design.column, "replicate": animals and animals.name}
     shown_names = [(one, context["name"](one)) for one, _ in _shown_names(named, report)]
     facts = {"fdr": SIGNIFICANT_FDR, "sizes": sizes, "headings": headings, "shownNames": shown_names}
     template = environment().get_template("cohort.html.j2")
@@ -265,28 +273,44 @@ def shown_design(
 
     `counted` names the clones that were analysed and do not repeat another clone's cells.
     """
-
-    def is_hidden(grouping: Grouping) -> bool:
-        return column_key(grouping.name) in map(column_key, report.hide)
-
-    if design is None or conditions is None or is_hidden(design.compared):
+    if design is None or conditions is None or not (compared := _as_shown(design.compared, design, report)):
         return None
-    labels = dict(split_label(label, [one.name for one in design.groupings]) for label in report.label)
-    column, sides = labels.get(design.compared.name) or design.compared.name, []
+    column, sides = compared.name, []
     for level, colour in zip(sorted(set(conditions.levels.values()), key=natural_key), LEVEL_COLOURS, strict=False):
         clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
         n_replicates = len({conditions.replicates.get(clone, clone) for clone in clones})
         sides.append(Side(level_in_words(level, column), colour, clones, n_replicates))
-    replicate = next((one for one in design.groupings[1:] if not is_hidden(one)), None)
-    rows = [
-        (clone, level, replicate.labels.get(clone) if replicate else None)
-        for clone, level in sorted(design.compared.labels.items(), key=lambda entry: natural_key(entry[1]))
-    ]
+    animals = _shown_animals(design, report)
     return ShownDesign(
         column,
         design.replicate is not None,
-        labels.get(replicate.name) or replicate.name if replicate else None,
+        animals.name if animals else None,
         sides,
         [clone for clone in counted if not design.places(clone)],
-        PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0),
+        _placed(compared.labels, animals),
     )
+
+
+def _as_shown(grouping: Grouping | None, design: BatchDesign, report: ReportOptions) -> Grouping | None:
+    """Return a grouping under its name for people, or None if it is hidden."""
+    if grouping is None or column_key(grouping.name) in map(column_key, report.hide):
+        return None
+    labels = dict(split_label(label, [one.name for one in design.groupings]) for label in report.label)
+    return replace(grouping, name=labels.get(grouping.name) or grouping.name)
+
+
+def _shown_animals(design: BatchDesign | None, report: ReportOptions) -> Grouping | None:
+    """Return the clones' animals, if the index may show them. It may not if they could reveal hidden conditions."""
+    if design is None or design.replicate is None or design.replicate.only_names_clones:
+        return None
+    if design.compared and not _as_shown(design.compared, design, report):
+        return None
+    return _as_shown(design.replicate, design, report)
+
+
+def _placed(levels: dict[str, str], animals: Grouping | None) -> pd.DataFrame:
+    """Return the rows of `PLACED`, in the order of the clones' conditions or, if there are none, of their animals."""
+    of_animals = animals.labels if animals else {}
+    in_order = sorted((levels or of_animals).items(), key=lambda entry: natural_key(entry[1]))
+    rows = [(clone, levels.get(clone), of_animals.get(clone)) for clone, _ in in_order]
+    return PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0)

@@ -38,9 +38,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
         clones = every if execution.only is None else [_row(every, execution.only)]
         options = batch.defaults.sources
-        design = (
-            read_batch_design(options, every, {}) if options.compare is None or is_in_sheet(options, every) else None
-        )
+        design = read_batch_design(options, every, {}) if is_in_sheet(options, every) else None
         _note_telling_names(batch, clones, progress)
         index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
         if execution.only is None:
@@ -59,7 +57,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
                 require_options_to_fit(batch, tasks)
             elif execution.only is None:
                 raise UserError(f"No clone can be analysed. {_first_cause(tally)}")
-        if options.compare is not None and execution.only is None:
+        if (options.compare, options.replicate) != (None, None) and execution.only is None:
             design = design or read_batch_design(options, clones, _cell_labels(batch, clones, tasks, up_to_date))
             assert design is not None
             note_blanks(design, [*up_to_date, *(task.name for task in tasks)], progress.notes)

@@ -124,7 +124,7 @@ DESIGN = Section(
     ("--compare", "Compare these conditions.", {"metavar": "COLUMN"}),
     (
         "--replicate",
-        "The animals that replicate each condition, which a test needs. In batch, 'sample' takes each clone as one.",
+        "The animals, which a test of conditions needs. In batch, 'sample' takes each clone as one.",
         {"metavar": "COLUMN"},
     ),
 )

@@ -77,7 +77,7 @@ def test_what_was_planted_is_found_without_running_a_clone_again(study):
         (["--compare", "genotpye"], "no column is called 'genotpye'. The sheet has 'genotype', 'animal'"),
         (["--compare", "site"], "it has 1 level ('lung')"),
         (["--compare", "tissue"], "use phylovision run --compare"),
-        (["--replicate", "animal"], "--replicate needs --compare"),
+        (["--replicate", "aminal"], "no column is called 'aminal'"),
         (["--compare", "animal", "--replicate", "animal"], "are both 'animal'"),
     ],
 )

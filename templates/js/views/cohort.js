@@ -22,7 +22,7 @@ import { recallArrangement, recalled } from "pv/views/index_memory.js";
  * @property {Record<string, number>} sizes how many rows each table had, before any were left out of the page
  * @property {Clone[]} analysed those that have a report, by condition
  * @property {Clone[]} clones those of them whose inheritance is compared
- * @property {{level: string, replicate: string | null} | null} headings the user's names for those two columns
+ * @property {{level: string | null, replicate: string | null}} headings the user's names for those two columns
  * @property {number} fdr
  * @property {(family: "signature" | "column", name: string) => string} nameOf gives the name for people
  * @typedef {object} Comparison what a `cohort.js` exports, as `comparison`
@@ -154,7 +154,7 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
 /** @param {Clone[]} clones @param {TableColumn<Clone>[]} overview @param {Cohort["headings"]} headings */
 function cloneTable(clones, overview, headings) {
   const described = /** @type {const} */ (["level", "replicate"]).flatMap((key) => {
-    const title = headings?.[key];
+    const title = headings[key];
     return title ? [{ key, title, format: (/** @type {string | null} */ label) => wrappable(label ?? "") }] : [];
   });
   const filled = overview.filter(({ key }) => clones.some((clone) => key && clone[key] != null));
