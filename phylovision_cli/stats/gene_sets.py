@@ -10,7 +10,8 @@ import pandas as pd
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.stats.workers import SERIAL, Workers, slices
+from phylovision_cli.stats.residuals import Residuals
+from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks, slices
 
 _SETS_TOGETHER = 16
 
@@ -41,6 +42,23 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
 
     workers.map(score_block, slices(len(scores), _SETS_TOGETHER))
     return scores, importance
+
+
+def summed_sets(weights: Sparse, genes: Array, values: Residuals, workers: Workers = SERIAL) -> Array:
+    """Return each set's weighted sum of `values` over its members among `genes`, as sets × cells.
+
+    `weights` is sets × all genes. A set with no member among `genes` gives zeros.
+    """
+    members, n_cells = np.intersect1d(weights.indices, genes), values(genes[:0]).shape[1]
+    by_gene, sums = weights.astype(np.float32).tocsc(), np.zeros((weights.shape[0], n_cells), dtype=np.float32)
+    blocks = [members[block] for block in row_blocks(len(members), n_cells)]
+    # Only as many blocks as there are threads are held at once.
+    for turn in slices(len(blocks), workers.threads):
+        for block, dense in zip(blocks[turn], workers.map(values, blocks[turn]), strict=True):
+            part = by_gene[:, block].tocsr()
+            touched = np.flatnonzero(np.diff(part.indptr))
+            sums[touched] += part[touched] @ dense
+    return sums
 
 
 def member_table(what: str, sets: GeneSets, genes: pd.Index, importance: Array) -> pd.DataFrame:

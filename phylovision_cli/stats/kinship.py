@@ -58,13 +58,13 @@ class Kinship:
         found, (sample, cells) = np.full((3, len(traits)), np.nan), self._sample
         traits = traits[:, cells].astype(np.float64)
         for rows, has_value in by_missing_cells(traits):
-            present = sample._with_relatives(has_value)
+            present = sample.with_relatives(has_value)
             if (kinship := sample.among(present)).can_tell:
                 rows = rows[np.ptp(traits[np.ix_(rows, present)], axis=1) > 0]
                 values = traits[np.ix_(rows, present)]
                 if len(rows):
                     scores = kinship._scores(values) if as_ranks else kinship.within.centre(values)
-                    found[:, rows] = kinship._model.heritability(scores).as_reported()
+                    found[:, rows] = kinship.model.heritability(scores).as_reported()
         return found
 
     @cached_property
@@ -77,10 +77,11 @@ class Kinship:
     @cached_property
     def _related(self) -> tuple[Self, Array]:
         """Return the model for the cells that are not alone in their clone, and the mask of those cells."""
-        cells = self._with_relatives(np.ones(len(self.within.codes), dtype=bool))
+        cells = self.with_relatives(np.ones(len(self.within.codes), dtype=bool))
         return self.among(cells), cells
 
-    def _with_relatives(self, cells: Array) -> Array:
+    def with_relatives(self, cells: Array) -> Array:
+        """Narrow the mask `cells` to those that share their clone with another of them."""
         return cells if self.tree is None else self.tree.with_relatives(cells)
 
     def association(self, first: Array, second: Array) -> tuple[Array, Array]:
@@ -92,7 +93,7 @@ class Kinship:
         r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
         for rows, has_first in by_missing_cells(first):
             for columns, has_second in by_missing_cells(second):
-                kinship, present = self._thinned(has_first & has_second)
+                kinship, present = self.thinned_among(has_first & has_second)
                 if kinship.can_tell:
                     pairs = np.ix_(rows, columns)
                     r_kin[pairs], p_values[pairs] = kinship._of_complete(
@@ -106,7 +107,7 @@ class Kinship:
         Return r_kin (the correlation of the contrasts) and its two-sided p-value for each pair, from the cells in the
         mask `present` if it is given.
         """
-        kinship, cells = self._thinned(np.ones(first.shape[1], dtype=bool) if present is None else present)
+        kinship, cells = self.thinned_among(np.ones(first.shape[1], dtype=bool) if present is None else present)
         if not kinship.can_tell:
             return np.full(len(first), np.nan), np.full(len(first), np.nan)
         return kinship._votes(kinship._unit_contrasts(first[:, cells]) * kinship._unit_contrasts(second[:, cells]))
@@ -119,7 +120,7 @@ class Kinship:
         What the two have in common within a cell, and do not pass on, goes into r_e. The result is NaN if fewer than
         eight of those contrasts have an inherited share.
         """
-        model, scores = self._model, self._scores(np.array([first, second]))
+        model, scores = self.model, self._scores(np.array([first, second]))
         h = model.heritability(scores).h.mean()
         is_small = model.cells_under_contrasts <= most_cells
         products, share = (
@@ -133,7 +134,7 @@ class Kinship:
         errors = products - design @ (solver @ products)
         return float(solver[0] @ products / max(np.linalg.norm(solver[0] * errors), 1e-300))
 
-    def _thinned(self, present: Array) -> tuple[Self, Array]:
+    def thinned_among(self, present: Array) -> tuple[Self, Array]:
         """Subsample the `present` cells to at most 2,000, evenly spaced. Return the model for them, and their mask.
 
         In a large tree, sister cells differ by little but noise, so r_kin would sink towards 0 however strong the
@@ -152,7 +153,7 @@ class Kinship:
     def _among_spread(self, present: Array) -> tuple[Self, Array]:
         cells, is_kept = np.flatnonzero(self._in_some_clones(present)), np.zeros_like(present)
         is_kept[cells[spread_sample(len(cells), MOST_ASSOCIATED)] if len(cells) else cells] = True
-        is_kept = self._with_relatives(is_kept)
+        is_kept = self.with_relatives(is_kept)
         return self.among(is_kept), is_kept
 
     def _in_some_clones(self, present: Array) -> Array:
@@ -176,9 +177,9 @@ class Kinship:
         if not cells.all():
             return related.explanation_p(traits[:, cells], explanation[:, cells])
         p_values = np.full(len(traits), np.nan)
-        if self.tree is None or self._model.freedom < _LEAST_FREEDOM + len(explanation):
+        if self.tree is None or self.model.freedom < _LEAST_FREEDOM + len(explanation):
             return p_values
-        model, scores = self._model, self._scores(traits)
+        model, scores = self.model, self._scores(traits)
         h = model.heritability(scores).h
         fuller = TreeModel(self.tree, np.vstack([model.covariates, explanation]))
         if (spent := model.freedom - fuller.freedom) == 0:
@@ -192,10 +193,11 @@ class Kinship:
         """Return whether there is a tree with enough inner nodes and degrees of freedom to fit the model."""
         if self.tree is None or self.tree.is_star:
             return False
-        return len(self._model.contrasts_per_node) >= LEAST_NODES and self._model.freedom >= _LEAST_FREEDOM
+        return len(self.model.contrasts_per_node) >= LEAST_NODES and self.model.freedom >= _LEAST_FREEDOM
 
     @cached_property
-    def _model(self) -> TreeModel:
+    def model(self) -> TreeModel:
+        """Return the mixed model for this tree and these covariates."""
         assert self.tree is not None
         return TreeModel(self.tree, np.vstack([self.depth, self.within.indicators()]))
 
@@ -231,7 +233,7 @@ class Kinship:
         Each trait is taken at its own heritability. A trait gives NaN if it has no variation apart from the covariates,
         or if depth explains over 95% of it.
         """
-        model, scores = self._model, self._scores(traits)
+        model, scores = self.model, self._scores(traits)
         contrasts = model.contrasts(scores, model.heritability(scores).h)
         size = np.sqrt(np.square(contrasts).mean(axis=1))
         is_depth = share_explained(scores, orthonormal(self.within.centre(self.depth))) > _ALL_BUT_COVARIATE
@@ -243,7 +245,7 @@ class Kinship:
         Each node has one vote, a = Σ products / √(its number of contrasts), and z = Σa / √Σa². Because the votes are
         scaled by their own spread, a single event in one clade is never significant.
         """
-        counts = self._model.contrasts_per_node
+        counts = self.model.contrasts_per_node
         votes = np.add.reduceat(products, np.cumsum(counts) - counts, axis=1) / np.sqrt(counts)
         z = votes.sum(axis=1) / np.maximum(np.linalg.norm(votes, axis=1), 1e-300)
         return products.mean(axis=1), 2 * special.ndtr(-np.abs(z))

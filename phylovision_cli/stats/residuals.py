@@ -8,6 +8,7 @@ from scipy import special
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.ranks import standardised
 from phylovision_cli.stats.workers import cached_rows
 
 Residuals = Callable[[Array], Array]
@@ -63,6 +64,28 @@ def residuals_within(groups: Groups, model: str, expression: Expression) -> Resi
     """Return the function that gives genes' residuals under `model`, centred within each group of cells."""
     residuals = residuals_under(model, expression)
     return residuals if len(groups) == 1 else lambda genes: groups.centre(residuals(genes))
+
+
+def linear_values(expression: Expression, cells: Array | None = None) -> Residuals:
+    """Return the function that gives genes' values in the cells of a mask, scaled to mean 0 and variance 1.
+
+    They are `danb` residuals of counts, or else unlogged expression. Unlike that of a log or a rank, the mean of either
+    does not change with sequencing depth. Centred values are taken as they are, and a constant gene gives zeros.
+    """
+    cells = None if cells is None or cells.all() else np.flatnonzero(cells)
+    fit = _negative_binomial(expression.depth if cells is None else expression.depth[cells])
+
+    def values(genes: Array) -> Array:
+        stored = expression.stored(genes, np.float32)
+        found = (stored if cells is None else stored[cells]).T.toarray()
+        for rows in cached_rows(found):
+            is_seen = rows.any(axis=1)
+            if expression.has_counts:
+                rows[is_seen] = fit(rows[is_seen])
+            rows[:] = standardised(np.exp2(rows) if expression.kind == "logged" else rows)
+        return np.asarray(found)
+
+    return values
 
 
 def _negative_binomial(depth: Array) -> Residuals:

@@ -89,6 +89,8 @@ class Fit(NamedTuple):
 
     V is the cells' covariance in units of the noise, and X includes the intercept.
     """
+    products: Array
+    """These are the generalised residual sums of products of each trait with the paired ones, as traits × paired."""
 
 
 class TreeModel:
@@ -122,23 +124,28 @@ class TreeModel:
         """Return the residual degrees of freedom: the number of cells, less the intercept and the covariates."""
         return self.tree.n_leaves - 1 - len(self.covariates)
 
-    def fits(self, traits: Array) -> Iterator[Fit]:
-        """Yield the generalised least squares fit of the traits (traits × cells) at each heritability in `GRID`."""
+    def fits(self, traits: Array, n_paired: int = 0) -> Iterator[Fit]:
+        """Yield the generalised least squares fit of the traits (traits × cells) at each heritability in `GRID`.
+
+        The first `n_paired` traits are also multiplied with every trait, for `Fit.products`.
+        """
         columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
         q, own_sums = len(self.covariates), self._own_cells @ columns
-        plain_products, plain_squares = self.covariates @ columns, np.square(columns[:, q:]).sum(axis=0)
+        plain_products, plain_squares = columns[:, : q + n_paired].T @ columns, np.square(columns[:, q:]).sum(axis=0)
         runs = (self.grid_weights[run] for run in slices(len(GRID), max(_SOLVED_TOGETHER // own_sums.size, 1)))
         all_sums = chain.from_iterable(self._sums_up(run, own_sums) for run in runs)
         for weights, sums in zip(self.grid_weights, all_sums, strict=True):
             # Under the inverse covariance, and with the mean removed, the product of two rows a and b is
             # a'b − Σ discount × s(a) s(b), where s is the sums at the inner nodes.
             discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
-            products = plain_products - (sums[:, :q].T * discount) @ sums
+            products = plain_products - (sums[:, : q + n_paired].T * discount) @ sums
             squares = plain_squares - discount @ np.square(sums[:, q:])
-            among, with_traits = products[:, :q], products[:, q:]
-            left = squares - (with_traits * np.linalg.solve(among, with_traits)).sum(axis=0)
+            among, with_traits = products[:q, :q], products[:q, q:]
+            slopes = np.linalg.solve(among, with_traits)
+            left = squares - (with_traits * slopes).sum(axis=0)
+            paired = products[q:, q:].T - slopes.T @ with_traits[:, :n_paired]
             log_determinant = np.log(weights.precision[0]) - np.log(weights.kept).sum() + np.linalg.slogdet(among)[1]
-            yield Fit(weights, sums[:, q:], np.maximum(left, 1e-300), log_determinant)
+            yield Fit(weights, sums[:, q:], np.maximum(left, 1e-300), log_determinant, paired)
 
     def profile(self, traits: Array) -> tuple[Array, Array]:
         """Return the restricted log likelihood (up to a constant) and the residual sum of squares, at each h.
@@ -171,13 +178,21 @@ class TreeModel:
         variance. Each trait has its own heritability in `h`, and the covariates' contrasts at that value are regressed
         out. A node's contrasts lie together, in the order of `contrasts_per_node`.
         """
-        distinct, q = np.unique(h), len(self.covariates)
+        distinct = np.unique(h)
         contrasts = np.empty((len(traits), self.tree.n_leaves - 1))
         for value, weights in zip(distinct, self._weights(distinct), strict=True):
-            both = self._contrasts(weights, np.vstack([self.covariates, traits[h == value]]))
-            basis = orthonormal(both[:q])
-            contrasts[h == value] = both[q:] - both[q:] @ basis.T @ basis
+            contrasts[h == value] = self._free_contrasts(weights, traits[h == value])
         return contrasts
+
+    def contrasts_on_grid(self, traits: Array, place: int) -> Array:
+        """Return the `contrasts` of all the traits at one heritability, which is `GRID[place]`."""
+        return self._free_contrasts(self.grid_weights[place], traits)
+
+    def _free_contrasts(self, weights: _Weights, traits: Array) -> Array:
+        """Return the traits' contrasts at one heritability, with those of the covariates regressed out."""
+        q, both = len(self.covariates), self._contrasts(weights, np.vstack([self.covariates, traits]))
+        basis = orthonormal(both[:q])
+        return np.asarray(both[q:] - both[q:] @ basis.T @ basis)
 
     def _contrasts(self, weights: _Weights, rows: Array) -> Array:
         """Contrast each child with the weighted mean of its earlier sisters, and divide by the standard deviation."""
