@@ -14,14 +14,22 @@ from typing import TYPE_CHECKING
 from phylovision_cli import __version__
 from phylovision_cli.model.messages import UserError
 
-__all__ = ["Report", "Results", "UserError", "__version__", "read", "run"]
+__all__ = ["Cohort", "Report", "Results", "UserError", "__version__", "batch", "read", "run"]
 
 if TYPE_CHECKING:
+    from phylovision_cli.api.batch import Cohort, batch
     from phylovision_cli.api.report import Report
     from phylovision_cli.api.results import Results, read
     from phylovision_cli.api.run import run
 else:
-    _MODULES = {"Report": "report", "Results": "results", "read": "results", "run": "run"}
+    _MODULES = {
+        "Cohort": "batch",
+        "Report": "report",
+        "Results": "results",
+        "batch": "batch",
+        "read": "results",
+        "run": "run",
+    }
 
     def __getattr__(name):
         """Import a public name on its first use, since the numerical libraries take seconds to load."""

@@ -10,7 +10,7 @@ import pandas as pd
 import zarr
 
 from phylovision_cli.inputs.objects import Objects, is_annotated_object, is_graph
-from phylovision_cli.interface.options import FIGURE, OF_A_CLONE
+from phylovision_cli.interface.options import EXECUTION, FIGURE, FILE, OF_A_CLONE, Section
 from phylovision_cli.interface.values import WrongKind, is_repeatable, of_right_kind
 from phylovision_cli.model.messages import UserError
 
@@ -21,11 +21,13 @@ Labels = Mapping[str, str] | Names
 """Labels are given as a dict from each column to its text, or as "COLUMN=TEXT"."""
 
 
-_DECLARED = [
-    *(click.Option(flags.split(), **rest) for section in (FIGURE, *OF_A_CLONE) for flags, _, rest in section.options),
-    click.Option(["--force"], is_flag=True),
-]
-OPTIONS = {str(option.name): option for option in _DECLARED}
+def declared(*sections: Section) -> dict[str, click.Option]:
+    """Return the options of these sections, by the names of the Python arguments that stand for them."""
+    options = (click.Option(flags.split(), **rest) for section in sections for flags, _, rest in section.options)
+    return {str(option.name): option for option in options}
+
+
+OPTIONS = declared(FIGURE, EXECUTION, *OF_A_CLONE) | {"force": click.Option(["--force"], is_flag=True)}
 """This maps the name of each Python argument to the option of the command line that it stands for."""
 
 
@@ -48,6 +50,18 @@ def as_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def as_path(value: FilePath) -> Path:
     """Return a path with `~` expanded."""
     return Path(os.path.expanduser(value))  # noqa: PTH111, since Path's own raises on an unknown user
+
+
+def as_sheet(name: str, value: Any) -> Path | pd.DataFrame:
+    """Return the sample sheet that the argument `name` gives, as a data frame or the path of an existing file."""
+    if isinstance(value, pd.DataFrame):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(f"{name}=: expected a path or a data frame, not {type(value).__name__}.")
+    try:
+        return Path(FILE.convert(as_path(value), None, None))
+    except click.BadParameter as error:
+        raise UserError(f"{name}=: {error.message}") from None
 
 
 def _each(value: Any) -> list[Any]:

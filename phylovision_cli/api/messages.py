@@ -19,6 +19,7 @@ _PHRASES = {
     "another -o": "another path",
     "an -o": "a path",
     "-o names": "The path names",
+    "a folder of trees (-t)": "a folder of trees (tree=)",
     "phylovision run wrote": "phylovision wrote",
 }
 _FLAG = re.compile(r"""(?<![^\s(])--([a-z-]+)""")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from phylovision_cli.batch.clones import list_clones
 from phylovision_cli.batch.conditions import BatchDesign, note_blanks, read_batch_design
 from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
-from phylovision_cli.batch.sheet import list_clones
 from phylovision_cli.batch.task import Task
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.estimate import rough_duration

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from phylovision_cli.batch.prepare import Batch
-from phylovision_cli.batch.sheet import Clone
+from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.messages import Progress, counted, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.outputs.destination import is_our_page

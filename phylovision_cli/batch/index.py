@@ -25,10 +25,10 @@ from phylovision_cli.batch.cohort import (
 )
 from phylovision_cli.batch.conditions import BatchDesign, Grouping
 from phylovision_cli.batch.findings import Axis, summarise_index
-from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.matching.labels import usual_spellings
+from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.messages import Notes
@@ -86,11 +86,12 @@ def write_cohort(
     report: ReportOptions,
     index: Destination,
     notes: Notes,
-) -> None:
+) -> dict[str, pd.DataFrame]:
     """Compare the finished clones from their stored results, and write the index page and the tables of `cohort/`.
 
     `clones` has every clone of the batch, with its outcome and the place of its results. Those that failed or were
-    skipped are only listed. The tables on disk are whole, while the page leaves out what `report` hides.
+    skipped are only listed. The tables on disk are whole, while the page leaves out what `report` hides. Return
+    those tables by name.
     """
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
     has_conditions = design is not None and design.compared is not None
@@ -131,15 +132,16 @@ def write_cohort(
     summary = summarise_index(visible, of_batch, context, [side.level for side in shown.sides] if shown else [])
     for line in summary.advice():
         notes.add(line)
+    described = _with_descriptions(listed, [clone for clone, _, _ in clones], design)
+    written = {table.name: its_rows for table, its_rows in {listing: described, **compared}.items() if table.as_file}
+    written["findings"] = summary.as_table()
     with index.staged() as draft:
         assert draft.page and draft.folder
-        described = _with_descriptions(listed, [clone for clone, _, _ in clones], design)
-        for table, its_rows in {listing: described, **compared}.items():
-            if table.as_file:
-                write_table(its_rows, draft.folder / f"{table.name}.tsv")
-        write_table(summary.as_table(), draft.folder / "findings.tsv")
+        for name, its_rows in written.items():
+            write_table(its_rows, draft.folder / f"{name}.tsv")
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
         draft.page.write_bytes(_page(_for_readers(listed, report), visible, summary, context, report).encode())
+    return written
 
 
 def _for_readers(clones: pd.DataFrame, report: ReportOptions) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.batch.conditions import cell_labels, sheet_column
 from phylovision_cli.batch.palette import levels_of
-from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import Outcome, Task, failure
 from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.formats.matrix_market import CELL_FILES, GENE_FILES, names_beside
@@ -27,6 +26,7 @@ from phylovision_cli.inputs.matching.assemble import match_parts, note_unused_op
 from phylovision_cli.inputs.own_results import OwnColumns
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.analysis import CONDITIONS
 from phylovision_cli.model.dataset import Dataset, Variable, with_unique_names
 from phylovision_cli.model.estimate import Estimate
@@ -42,11 +42,11 @@ from phylovision_cli.report.page import check_size_limit
 from phylovision_cli.report.visible import CELL_NAMES, check_report_options, hideable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """A batch is what the user asked of `phylovision batch`: which clones to run, how, where, and into what folder."""
 
-    sheet: Path | None
+    sheet: Path | pd.DataFrame | None
     defaults: Request
     """These are the command's options, whose inputs each row of the sheet may replace with its own."""
     execution: Execution

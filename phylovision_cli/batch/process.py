@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
+from types import ModuleType
 
 from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
 from phylovision_cli.model.system import uninterrupted
@@ -22,6 +23,8 @@ _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGHUP)
 _LONGEST_SOCKET_FOLDER = 64
 """A socket's folder may have this many bytes: macOS allows a path of 103, and multiprocessing adds up to 36."""
 _STARTING = threading.Lock()
+_NAME = "phylovision clone"
+"""This name tells our processes from any others that the user's script or notebook has started."""
 
 
 def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
@@ -43,16 +46,17 @@ def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
                 # One may be starting just now, so one round is not enough.
                 while wait(running, timeout=0.05).not_done:
                     for process in multiprocessing.active_children():
-                        process.kill()
+                        if process.name == _NAME:
+                            process.kill()
 
 
 def run_in_own_process(task: Task) -> Outcome:
     """Run one task in a child process and return its outcome. If the child dies, clear up and report a failure."""
-    _start_fork_server()
     receiver, sender = _CONTEXT.Pipe(duplex=False)
-    process = _CONTEXT.Process(target=_work, args=(task, sender), daemon=True)
+    process = _CONTEXT.Process(target=_work, args=(task, sender), name=_NAME, daemon=True)
     with receiver:
-        with sender:
+        with sender, _STARTING, _without_main_script():
+            _start_fork_server()
             process.start()
         try:
             outcome: Outcome = receiver.recv()
@@ -66,7 +70,7 @@ def run_in_own_process(task: Task) -> Outcome:
 
 def _start_fork_server() -> None:
     """Start the fork server unless it is running. It imports the libraries once, so each clone starts at once."""
-    with _STARTING, _short_temporary_folder():
+    with _short_temporary_folder():
         _CONTEXT.set_forkserver_preload(["phylovision_cli.batch.preloaded"])
         # A process inherits the blocked signals of the thread that starts it, and so is safe from its first moment.
         for start in (resource_tracker.ensure_running, forkserver.ensure_running):
@@ -75,6 +79,22 @@ def _start_fork_server() -> None:
                 start()
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """Keep multiprocessing from learning which script is running, while it starts a process.
+
+    It would run that script again in each child, and so start the batch again unless the script has a guard. A task
+    needs nothing from it. The stand-in has all the script's names, in case another thread looks one up meanwhile.
+    """
+    script, stand_in = sys.modules["__main__"], ModuleType("__main__")
+    vars(stand_in).update(vars(script), __file__=None, __spec__=None)
+    sys.modules["__main__"] = stand_in
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 @contextmanager

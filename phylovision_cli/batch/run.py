@@ -2,9 +2,12 @@
 
 from collections.abc import Generator
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pandas as pd
+
+from phylovision_cli.batch.clones import list_clones
 from phylovision_cli.batch.cluster import check_cluster, run_on_dask
 from phylovision_cli.batch.conditions import CellLabels, cell_labels, is_in_sheet, note_blanks, read_batch_design
 from phylovision_cli.batch.folder import own_folder, summarise_contents, unlist_strays
@@ -12,9 +15,9 @@ from phylovision_cli.batch.index import write_cohort
 from phylovision_cli.batch.palette import share_levels
 from phylovision_cli.batch.prepare import Batch, may_stay_published, prepare_all, require_options_to_fit
 from phylovision_cli.batch.process import run_locally
-from phylovision_cli.batch.sheet import Clone, list_clones
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.messages import Progress, UserError, counted, examples
 from phylovision_cli.model.system import allotted_cores
 from phylovision_cli.outputs.destination import Destination
@@ -24,15 +27,42 @@ from phylovision_cli.outputs.run_file import read_run_file
 from phylovision_cli.report.cell_names import spells
 
 
-def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
-    """Run the batch from its sheet to its index, and return each clone's outcome by name.
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """This class holds what became of a batch's clones, and what the batch wrote."""
+
+    outcomes: dict[str, Outcome]
+    """This gives each clone's outcome by its name, in the order of the sheet."""
+    folders: dict[str, Path]
+    """This gives the folder of results of each clone that is done."""
+    index: Path | None
+    """This is the page that compares the clones, or None with `--only`."""
+    tables: dict[str, pd.DataFrame]
+    """These are the tables of `cohort/` by name, of which there are none with `--only`."""
+
+    def named(self, status: str) -> list[str]:
+        """Return the names of the clones whose outcome has this status."""
+        return [name for name, outcome in self.outcomes.items() if outcome.status == status]
+
+    def __str__(self) -> str:
+        done, skipped, failed = map(self.named, ("done", "skipped", "failed"))
+        names = f" ({examples(failed, 5)})" if failed else ""
+        place = f". Open {self.index}" if self.index else ""
+        return f"{len(done)} done, {len(skipped)} skipped, {len(failed)} failed{names}{place}"
+
+
+def run_batch(batch: Batch, progress: Progress) -> Finished:
+    """Run the batch from its sheet to its index, and return each clone's outcome with what was written.
 
     A clone that fails does not stop the others. A `UserError` is raised if no clone can be analysed, if an option fits
     none, or if a finished clone can no longer be read. With `--only`, one clone is run and no index is written.
     """
     execution, reader = batch.execution, Reader(progress.say)
+    if execution.scheduler and execution.cluster:
+        raise UserError("Give --scheduler or --cluster, not both.")
     if not execution.is_local:
         check_cluster(execution, _logs(batch))
+    page, tables = batch.folder / "site" / "index.html", dict[str, pd.DataFrame]()
     with ExitStack() as stack:
         parcels = stack.enter_context(own_folder(batch))
         every = list_clones(batch.sheet, batch.defaults.sources, reader, progress.notes)
@@ -40,7 +70,7 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
         options = batch.defaults.sources
         design = read_batch_design(options, every, {}) if is_in_sheet(options, every) else None
         _note_telling_names(batch, clones, progress)
-        index = Destination(batch.folder / "site" / "index.html", batch.folder / "cohort")
+        index = Destination(page, batch.folder / "cohort")
         if execution.only is None:
             index = stack.enter_context(index.owned(_inputs(batch, clones), force=True))
         recover(output for clone in clones for output in batch.destination(clone).outputs)
@@ -72,11 +102,13 @@ def run_batch(batch: Batch, progress: Progress) -> dict[str, Outcome]:
             kept = _keep_earlier_reports(batch, clones, tally, progress)
             with progress.stage("comparing"):
                 rows = [(clone, tally.outcomes[clone.name], batch.destination(clone)) for clone in clones]
-                write_cohort(rows, design, batch.defaults.report, index, progress.notes)
+                tables = write_cohort(rows, design, batch.defaults.report, index, progress.notes)
             unlist_strays(batch.folder, [*done, *kept], progress)
         for line in summarise_contents({clone.name: _contents(batch.destination(clone)) for clone in done}):
             progress.say(line)
-    return tally.outcomes
+    outcomes = {clone.name: tally.outcomes[clone.name] for clone in clones}
+    folders = {clone.name: folder for clone in done if (folder := batch.destination(clone).folder)}
+    return Finished(outcomes, folders, page if execution.only is None else None, tables)
 
 
 class _Tally:
@@ -112,8 +144,9 @@ def _row(clones: list[Clone], number: int) -> Clone:
 
 def _inputs(batch: Batch, clones: list[Clone]) -> list[Path]:
     """Return the sheet and the clones' input files, as far as they exist, so that no output replaces one."""
-    files = dict.fromkeys([batch.sheet, *(path for clone in clones for path in clone.sources.files())])
-    return [path for path in files if path is not None and path.exists()]
+    sheet = [batch.sheet] if isinstance(batch.sheet, Path) else []
+    files = dict.fromkeys([*sheet, *(path for clone in clones for path in clone.sources.files())])
+    return [path for path in files if path.exists()]
 
 
 def _is_published(destination: Destination) -> bool:

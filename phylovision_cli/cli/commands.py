@@ -1,7 +1,6 @@
 """Defines the commands. Each imports what it needs only when it runs, so that `--help` answers at once."""
 
 import os
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from phylovision_cli.cli.config import request_of_command
 from phylovision_cli.cli.sections import FiguresCommand, SectionedCommand, with_options
 from phylovision_cli.interface import options
 from phylovision_cli.interface.options import given, report_options
-from phylovision_cli.model.messages import Notes, Progress, examples
+from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
 _USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
@@ -168,17 +167,11 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
     from phylovision_cli.interface.progress import progress_for_stderr
 
     execution = Execution(**given(Execution, values))
-    if execution.scheduler and execution.cluster:
-        raise click.UsageError("Give --scheduler or --cluster, not both.")
-    outcomes = run_batch(
+    finished = run_batch(
         Batch(sheet, request_of_command(values, _say), execution, output, force), progress_for_stderr()
     )
-    counts = Counter(outcome.status for outcome in outcomes.values())
-    failed = [name for name, outcome in outcomes.items() if outcome.status == "failed"]
-    names = f" ({examples(failed, 5)})" if failed else ""
-    place = "" if execution.only else f". Open {output / 'site' / 'index.html'}"
-    click.echo(f"{counts['done']} done, {counts['skipped']} skipped, {len(failed)} failed{names}{place}", err=True)
-    return 1 if failed else 0
+    _say(str(finished))
+    return 1 if finished.named("failed") else 0
 
 
 @phylovision.command()

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from phylovision_cli.batch.conditions import read_batch_design
-from phylovision_cli.batch.sheet import Clone
 from phylovision_cli.batch.task import run_task
+from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.settings import Sources
 from tests.batch.batches import cohort_table
 from tests.support import FAST, succeed

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from phylovision_cli.batch.sheet import list_clones
+from phylovision_cli.batch.clones import list_clones
 from phylovision_cli.model.messages import Notes, UserError
 from phylovision_cli.model.settings import Sources
 
@@ -44,6 +44,6 @@ def test_a_row_that_may_be_commented_out_is_asked_about(tmp_path):
 
 
 def test_a_name_that_the_locale_cannot_hold_is_refused_with_the_cause(tmp_path, monkeypatch):
-    monkeypatch.setattr("phylovision_cli.batch.sheet.sys", SimpleNamespace(getfilesystemencoding=lambda: "ascii"))
+    monkeypatch.setattr("phylovision_cli.batch.clones.sys", SimpleNamespace(getfilesystemencoding=lambda: "ascii"))
     with pytest.raises(UserError, match="'Zoë' cannot name a file in this locale"):
         read_sheet(tmp_path, "sample,tree\nZoë,a.nwk")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from phylovision_cli.batch.sheet import list_clones
+from phylovision_cli.batch.clones import list_clones
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.model.messages import Notes, UserError
 from phylovision_cli.model.settings import Sources

@@ -98,10 +98,17 @@ RECURRING_GENES = Table(
 )
 GENES_BY_CLONE = Table(
     "genes_by_clone",
-    {"sample": TEXT, "gene": Column(str, refers_to=(RECURRING_GENES, "gene")), "z": NUMBER, "fdr": NUMBER},
+    {
+        "sample": TEXT,
+        "gene": Column(str, refers_to=(RECURRING_GENES, "gene")),
+        "z": NUMBER,
+        "fdr": NUMBER,
+        **HERITABILITY,
+        "module": TEXT,
+    },
     in_report=lambda rows: rows[["sample", "gene", "z"]].round(1),
 )
-"""This table of a batch has a row for each gene in each clone where it is heritable."""
+"""This table of a batch has a row for each gene in each clone where it is heritable, with its module there."""
 GENE_RIVALS = rivals_of(RECURRING_GENES, "gene")
 
 
@@ -285,7 +292,7 @@ def _genes_of_interest(results: Results) -> Iterator[tuple[Interest, pd.Series]]
 
 
 def _compare(cohort: Cohort) -> Tables:
-    genes = with_rivals(cohort, GENES, ["gene", "z", "fdr", "confounded", "rival"])
+    genes = with_rivals(cohort, GENES, ["gene", "z", "fdr", *HERITABILITY, "module", "confounded", "rival"])
     return {
         RECURRING_GENES: recurrence(genes, "gene", cohort.options["gene_fdr"], "z").query("n_heritable > 0"),
         GENES_BY_CLONE: genes[genes["fdr"] <= cohort.options["gene_fdr"]][list(GENES_BY_CLONE.columns)],

@@ -1,19 +1,21 @@
-"""Lists the clones of a batch, from the rows of a sample sheet, a folder of trees, or the trees of one file."""
+"""Reads a sample sheet, from a file or a data frame, into the clones that a batch runs or a forest pools."""
 
 import difflib
+import os
 import re
-import sys
 import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from phylovision_cli.inputs.fields import MISSING, Row, column_key, n_filled, padded
-from phylovision_cli.inputs.formats.dispatch import is_folder_of_trees, tree_files
 from phylovision_cli.inputs.formats.tables import read_table
-from phylovision_cli.inputs.formats.text import stem_of
-from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.formats.text import origin_of
+from phylovision_cli.inputs.parts import Origin
 from phylovision_cli.model.messages import Notes, UserError, examples
-from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.settings import Sources, gene_set_source
 
 COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")
@@ -24,19 +26,21 @@ _OTHER_WORDS = {
     "signatures": ("gmt", "sets", "gene_sets", "genesets"),
 }
 _COMMENT = re.compile(r"#(#|\s|$)")
-MOST_CLONES = 10_000
+_FRAME = Origin("The data frame", "the data frame of samples")
 _LONGEST_STEM = 100
 _LONGEST_FILE_NAME = 200
 
 
 @dataclass(frozen=True)
 class Clone:
-    """A clone is one sample of a batch, with its name, its inputs, and what the sheet says about it."""
+    """A clone is one sample of a batch or a sheet, with its name, its inputs, and what the sheet says about it."""
 
     name: str
     sources: Sources
     described: dict[str, str] = field(default_factory=dict)
     """This maps each heading of the sheet that names no input, as it was typed, to the clone's value there."""
+    hidden: frozenset[str] = frozenset()
+    """These are the headings of `described` whose columns a workbook hides."""
 
     @property
     def stem(self) -> str:
@@ -49,71 +53,83 @@ class Clone:
         return plain.encode()[:_LONGEST_STEM].decode(errors="ignore") or "_"
 
 
-def list_clones(sheet: Path | None, defaults: Sources, reader: Reader, notes: Notes) -> list[Clone]:
-    """Return the clones of a sheet or, without one, a clone for each tree in the folder or file that was given.
+@dataclass(frozen=True)
+class _Sheet:
+    """Holds the text of a sample sheet, without its comments, whether it came from a file or a data frame."""
 
-    A `UserError` is raised if there are none or too many, or if two would share a file name.
+    folder: Path
+    """Relative paths start from this folder."""
+    headings: Row
+    body: dict[str, Row]
+    """This maps each row's place, such as "line 3", to its fields."""
+    hidden: frozenset[int] = frozenset()
+
+
+def origin_of_sheet(source: Path | pd.DataFrame) -> Origin:
+    """Return the names that notes and errors use for a sample sheet."""
+    return origin_of(source) if isinstance(source, Path) else _FRAME
+
+
+def read_sheet(source: Path | pd.DataFrame, defaults: Sources, notes: Notes) -> list[Clone]:
+    """Return a clone for each row of a sample sheet, refusing a heading that is repeated or looks mistyped.
+
+    A file's paths start from its folder, and a data frame's from the working folder. A blank takes the value in
+    `defaults`.
     """
-    place = sheet or defaults.tree or defaults.expression
-    defaults = replace(defaults, compare=None, replicate=None)  # within a clone, these would compare cells
-    if sheet is not None:
-        clones = _of_sheet(sheet, defaults, notes)
-    elif defaults.tree is not None and is_folder_of_trees(defaults.tree):
-        files = tree_files(defaults.tree, defaults.files(), notes)
-        clones = [Clone(stem_of(file), replace(defaults, tree=file)) for file in files]
-    else:
-        clones = [
-            Clone(name, replace(defaults, tree_name=name)) for name in sorted(reader.trees(defaults), key=natural_key)
-        ]
-    if not clones:
-        raise UserError(
-            f"{place or 'batch'}: no clones. Give a sample sheet, a folder of trees (-t), or a file with many trees."
-        )
-    if len(clones) > MOST_CLONES:
-        raise UserError(f"{place}: {len(clones):,} clones; the limit is {MOST_CLONES:,}.")
-    # Reports get copied to disks that ignore case.
-    owners = {"index": "the page that compares the clones"}
-    encoding = sys.getfilesystemencoding()
-    for clone in clones:
-        if clone.stem.encode(encoding, "ignore").decode(encoding) != clone.stem:
-            raise UserError(
-                f"{place}: sample {clone.name!r} cannot name a file in this locale ({encoding}). Set LC_ALL=C.UTF-8."
-            )
-        if clone.stem.casefold() in owners:
-            raise UserError(
-                f"{place}: sample {clone.name!r} and {owners[clone.stem.casefold()]} would share a file. Rename it."
-            )
-        owners[clone.stem.casefold()] = f"sample {clone.name!r}"
-    return clones
-
-
-def _of_sheet(sheet: Path, defaults: Sources, notes: Notes) -> list[Clone]:
-    """Return a clone for each row of a sample sheet, refusing a heading that is repeated or looks mistyped."""
-    headings, body = _header_and_body(sheet, notes)
-    header = [column_key(name) for name in headings]
+    origin = origin_of_sheet(source)
+    sheet = _of_file(source, notes) if isinstance(source, Path) else _of_frame(source)
+    header = [column_key(name) for name in sheet.headings]
     for place, name in enumerate(header):
-        texts = (row[place] for _, row in body if len(row) > place and row[place])
-        names_files = any(len(text) < _LONGEST_FILE_NAME and (sheet.parent / text).exists() for text in texts)
+        texts = (row[place] for row in sheet.body.values() if len(row) > place and row[place])
+        names_files = any(len(text) < _LONGEST_FILE_NAME and (sheet.folder / text).exists() for text in texts)
         meant = _column_meant(name, names_files=names_files)
         if meant and (header.count(name) > 1 or meant not in header):
-            raise UserError(f"{sheet}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
+            raise UserError(f"{origin}: the column {name!r} is repeated or mistyped. Expected {', '.join(COLUMNS)}.")
     others: dict[str, int] = {}
-    for place, (name, typed) in enumerate(zip(header, headings, strict=True)):
+    for place, (name, typed) in enumerate(zip(header, sheet.headings, strict=True)):
         if name and name not in COLUMNS:
             others[unused_name(typed, others)] = place
     if others:
-        notes.add(f"{sheet.name}: took {examples(others, 10)} to describe the clones, and not as inputs.")
+        notes.add(f"{origin.name}: took {examples(others, 10)} to describe the clones, and not as inputs.")
     return [
         replace(
-            _of_row(sheet, line, header, row, defaults),
+            _of_row(f"{origin}, {line}", sheet.folder, header, row, defaults),
             described={name: padded(row, len(header))[place] for name, place in others.items()},
+            hidden=frozenset(name for name, place in others.items() if place in sheet.hidden),
         )
-        for line, row in body
+        for line, row in sheet.body.items()
     ]
 
 
-def _header_and_body(sheet: Path, notes: Notes) -> tuple[Row, list[tuple[int, Row]]]:
-    """Return the sheet's headings, and each clone's row with its line number. Note any rows that are passed over."""
+def _of_frame(frame: pd.DataFrame) -> _Sheet:
+    """Return the text of a data frame. A named index counts as a column, and empty rows are passed over."""
+    index_names = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(index_names) if index_names else frame
+    headings = [str(heading).strip() for heading in frame.columns]
+    if "sample" not in map(column_key, headings):
+        raise UserError(
+            f"{_FRAME}: needs a column or an index called sample, and any of the columns {', '.join(COLUMNS[1:])}. "
+            f"It has {examples(headings, 10)}."
+        )
+    rows = ([_as_field(value) for value in row] for row in frame.itertuples(index=False))
+    return _Sheet(Path(), headings, {f"row {number}": row for number, row in enumerate(rows, 1) if any(row)})
+
+
+def _as_field(value: Any) -> str:
+    """Return a data frame's value as a sheet would have it: `3` for 3.0, "" if missing, and a list joined by `;`."""
+    if isinstance(value, list | tuple):
+        return ";".join(map(_as_field, value))
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if not pd.api.types.is_scalar(value):
+        raise UserError(f"{_FRAME}: takes names, values and paths, not {type(value).__name__}. Give its file.")
+    if pd.isna(value):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _of_file(sheet: Path, notes: Notes) -> _Sheet:
+    """Return the headings and the clones' rows of a file, and note any rows that are passed over."""
     table = read_table(sheet)
     rows = list(zip(table.lines, table.rows, strict=True))
     # A header may itself begin with #, but so may a comment that speaks of samples.
@@ -135,7 +151,7 @@ def _header_and_body(sheet: Path, notes: Notes) -> tuple[Row, list[tuple[int, Ro
     if passed := sorted({line for line, _ in below} - {line for line, _ in body}):
         lines = ", ".join(map(str, passed))
         notes.add(f"{sheet.name}: passed over comments, totals or repeated headings, in line {lines}.")
-    return headings, body
+    return _Sheet(sheet.parent, headings, {f"line {line}": row for line, row in body}, table.hidden)
 
 
 def _is_remark(row: Row, headings: Row) -> bool:
@@ -170,23 +186,23 @@ def _column_meant(name: str, *, names_files: bool) -> str | None:
     return None
 
 
-def _of_row(sheet: Path, line: int, header: Row, row: Row, defaults: Sources) -> Clone:
-    """Return the clone of one row, with paths taken from the sheet's folder and `defaults` for what is left blank."""
+def _of_row(place: str, folder: Path, header: Row, row: Row, defaults: Sources) -> Clone:
+    """Return the clone of the row at `place`, with paths taken from `folder` and `defaults` for what is left blank."""
     if any(row[len(header) :]):
-        raise UserError(f"{sheet}, line {line}: {len(row)} fields where the header has {len(header)}.")
+        raise UserError(f"{place}: {len(row)} fields where the header has {len(header)}.")
     fields = dict(zip(header, row, strict=False))
     if not fields.get("sample"):
-        raise UserError(f"{sheet}, line {line}: the sample has no name.")
+        raise UserError(f"{place}: the sample has no name.")
 
     def typed(column: str) -> list[str]:
         """Return the entries of one field, which semicolons set apart, without those that mean a missing value."""
         return [part.strip() for part in fields.get(column, "").split(";") if part.strip() not in MISSING]
 
     def paths(column: str) -> tuple[Path, ...]:
-        return tuple(sheet.parent / Path(part.replace("\\", "/")).expanduser() for part in typed(column))
+        return tuple(folder / Path(part.replace("\\", "/")).expanduser() for part in typed(column))
 
     if several := [column for column in ("expression", "tree") if len(paths(column)) > 1]:
-        raise UserError(f"{sheet}, line {line}: {several[0]} must be one file.")
+        raise UserError(f"{place}: {several[0]} must be one file.")
     sources = replace(
         defaults,
         expression=next(iter(paths("expression")), defaults.expression),
