@@ -27,6 +27,7 @@ from phylovision_cli.report.encoding import (
     whole_blob,
 )
 from phylovision_cli.report.gene_ranking import first_genes, genes_by_interest
+from phylovision_cli.stats.workers import slices
 
 SCALING = "scaling"
 """This family holds what the browser needs to turn stored values into log expression, and to standardise that."""
@@ -34,6 +35,9 @@ SCALING_NAMES = ["totals", "means and SDs"]
 
 _PACK_VALUES = 150_000
 _PACK_SCORES = 16
+MOST_STORED_SETS = 500
+"""Only the best sets of a family, this many, have their scores stored. The browser scores others from their genes."""
+_PACK_GENE_LISTS = 128
 _LEADING_VALUES = 250_000
 _GENES_SORTED_TOGETHER = 1500
 _VALUES_SORTED_TOGETHER = 6 * _PACK_VALUES
@@ -54,6 +58,8 @@ class Use(IntEnum):
     SIGNIFICANT = 4
     INFORMATIVE = 5
     REST = 6
+    GENE_LISTS = 7
+    """Sets without stored scores come after every gene, so a page that has one can score it."""
 
 
 class Form(Enum):
@@ -107,7 +113,7 @@ def all_candidates(results: Results, withheld: Container[Name], *, with_expressi
     """
     candidates = [*_columns(results, withheld), *_embeddings(results), *_matrices(results)]
     for family in results.findings.every(Scores):
-        candidates += _scores(results, family, withheld)
+        candidates += _scores(results, family, withheld, with_expression=with_expression)
     if with_expression and results.expression is not None:
         candidates += [*_scaling(results.expression), *_genes(results, results.expression)]
     return sorted(candidates, key=lambda candidate: (candidate.use, candidate.turn))
@@ -206,7 +212,9 @@ def _matrices(results: Results) -> Iterator[Candidate]:
         yield _alone(Use.LEADING, "matrix", place, partial(number_blob, values), values.size / _LEADING_VALUES)
 
 
-def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iterator[Candidate]:
+def _scores(
+    results: Results, family: Scores, withheld: Container[Name], *, with_expression: bool
+) -> Iterator[Candidate]:
     """Yield candidates for one family of scores, a few at a time in order of rank, each with its member genes."""
     scores = results.findings[family]
     ranked, n_significant = family.ranking(results.findings)
@@ -219,12 +227,21 @@ def _scores(results: Results, family: Scores, withheld: Container[Name]) -> Iter
     def genes_of(place: int) -> list[tuple[str, list[Any]]]:
         return [(field, json_values(values[rows[names[place]]])) for field, values in fields.items()]
 
-    def encode(members: list[int], form: Form) -> list[Pack]:
-        parts = {"values": _colour_blob(by_name[members], "float32", form)}
-        if fields:
-            parts["members"] = json_blob([genes_of(place) for place in members], quick=form is Form.QUICK)
-        return [Pack(family.name, members, parts, is_rounded=bool(parts["values"].grids))]
+    def gene_lists(members: list[int], form: Form) -> dict[str, Blob]:
+        lists = [genes_of(place) for place in members]
+        return {"members": json_blob(lists, quick=form is Form.QUICK)} if fields else {}
 
+    def encode(members: list[int], form: Form) -> list[Pack]:
+        values = _colour_blob(by_name[members], "float32", form)
+        return [Pack(family.name, members, {"values": values, **gene_lists(members, form)}, bool(values.grids))]
+
+    def encode_without_scores(members: list[int], form: Form) -> list[Pack]:
+        return [Pack(family.name, members, gene_lists(members, form))]
+
+    if fields and with_expression:
+        order, unstored = order[:MOST_STORED_SETS], order[MOST_STORED_SETS:]
+        for some in slices(len(unstored), _PACK_GENE_LISTS):
+            yield Candidate(Use.GENE_LISTS, family.name, unstored[some], encode_without_scores)
     size = min(max(_PACK_VALUES // 4 // len(scores), 1), _PACK_SCORES)
     for start in range(0, len(order), size):
         spent = start * len(scores) / _LEADING_VALUES

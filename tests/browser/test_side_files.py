@@ -24,6 +24,25 @@ def score(reader, genes):
     return reader.card("Score your own gene list").get_by_role("status").inner_text()
 
 
+def test_a_set_whose_scores_are_not_stored_is_scored_from_its_genes(open_cut, example, tmp_path, monkeypatch):
+    monkeypatch.setattr("phylovision_cli.report.packs.MOST_STORED_SETS", 2)
+    cut = Cut.of(example, tmp_path / "r.html")
+    name = example.table("signatures")["signature"].iloc[-1]
+    (pack,) = (pack for pack in cut.side_packs if pack["family"] == "signature")
+    assert list(pack["parts"]) == ["members"]
+    reader = open_cut(cut.page.as_uri())
+    reader.js("store.colourBy(arg)", f"signature:{name}")
+    np.testing.assert_allclose(reader.values(), example.results.findings.scores["signature"][name], atol=1e-5)
+
+    members = example.table("signature_genes").query("signature == @name")["gene"]
+    (cut.side / cut.file_of(next(gene for gene in members if gene in cut.genes_beside))).unlink()
+    reader = open_cut(cut.page.as_uri())
+    before = reader.js("state.colour")
+    reader.js("store.colourBy(arg)", f"signature:{name}")
+    assert reader.js("[state.colour, state.colouring.variable.id]") == [before, before]
+    assert "missing or damaged" in reader.js("state.message.text")
+
+
 @pytest.mark.parametrize("is_hosted", [False, True], ids=["from a folder", "from a host"])
 def test_a_renamed_page_colours_scores_and_compares_every_gene(open_cut, open_page, cut, example, tmp_path, is_hosted):
     page = cut.copied_to(tmp_path, "for #1 100%.html")

@@ -118,7 +118,7 @@ export class Payload {
       if (!place) continue;
       const cache = this.#caches[Number(family === "gene")];
       const parts = await cache.get(place.pack, () => this.unpack(place.pack));
-      if (parts) return { parts, slot: place.slot, step: place.pack.parts.values.grids?.[place.slot][1] };
+      if (parts) return { parts, slot: place.slot, step: place.pack.parts.values?.grids?.[place.slot][1] };
       cache.forget(place.pack);
     }
     throw new Lacking(family, name);

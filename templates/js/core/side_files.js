@@ -55,7 +55,10 @@ export class SideFiles extends EventTarget {
   /** @param {string} family @param {string} name */
   locate(family, name) {
     const place = this.index.locate(family, name);
-    return place && !this.damaged.has(place.pack.file ?? "") ? place : undefined;
+    if (!place) return undefined;
+    // A set without stored scores needs its genes, which may be in any file.
+    const isDamaged = place.pack.parts.values ? this.damaged.has(place.pack.file ?? "") : this.damaged.size > 0;
+    return isDamaged ? undefined : place;
   }
 
   /** Nothing, if its file is damaged. @param {Pack} pack */

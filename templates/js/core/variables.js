@@ -159,7 +159,10 @@ export class Catalog {
     }
     const { parts, slot, step } = await this.payload.load(family, name);
     const rounded = step !== undefined;
-    const values = parts.values.subarray(slot * this.nCells, (slot + 1) * this.nCells);
+    // Of very many gene sets, most come with their genes alone.
+    const values =
+      parts.values?.subarray(slot * this.nCells, (slot + 1) * this.nCells) ??
+      (await this.genes.score(asRows(parts.members[slot])));
     const [column, nodeValues] = [family === "column" ? this.payload.columns.get(name) : undefined, parts.atNodes];
     if (column?.kind !== "categorical") {
       const measure = (column ?? this.payload.scores.get(family))?.unit;
