@@ -4,12 +4,19 @@ import numpy as np
 from scipy import special
 
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.stats.workers import cached_rows
 
 
 def average_ranks(values: Array) -> Array:
     """Rank the values within each row, starting from 1. Tied values share their mean rank."""
+    if not values.size:
+        return np.empty(values.shape, dtype=np.float32)
+    return np.concatenate([_ranks_of_few_rows(rows) for rows in cached_rows(values)])
+
+
+def _ranks_of_few_rows(values: Array) -> Array:
     n_rows, n_cells = values.shape
-    places = (np.argsort(values, axis=1) + n_cells * np.arange(n_rows)[:, None]).ravel()
+    places = _sorting_places(values).ravel()
     ordered = values.ravel()[places].reshape(values.shape)
     ordinal = np.tile(np.arange(1, n_cells + 1, dtype=np.float32), n_rows)
     equals_next = np.zeros(values.shape, dtype=bool)
@@ -22,6 +29,19 @@ def average_ranks(values: Array) -> Array:
     ranks = np.empty_like(ordinal)
     ranks[places] = ordinal
     return ranks.reshape(values.shape)
+
+
+def _sorting_places(values: Array) -> Array:
+    """Return the flat indices that put each row of `values` in rising order."""
+    if values.dtype != np.float32:
+        return np.asarray(np.argsort(values, axis=1) + values.shape[1] * np.arange(len(values))[:, None])
+    # Sorting is over twice as fast as argsort, so each value is packed with its index into one integer. A float's bits,
+    # read as an integer, are in the float's order once those of the negative numbers are reversed.
+    bits = np.ascontiguousarray(values).view(np.int32)
+    packed = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+    packed |= np.arange(values.size).reshape(values.shape)
+    packed.sort(axis=1)
+    return np.asarray(packed & 0xFFFFFFFF)
 
 
 def normal_scores(values: Array) -> Array:

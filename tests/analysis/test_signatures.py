@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets, SetTests, c_primes, group_sets
+from phylovision_cli.analysis.inheritance.signatures.random_sets import (
+    RandomSets,
+    SetTests,
+    adjusted_c_primes,
+    group_sets,
+)
 from phylovision_cli.analysis.inheritance.signatures.stage import cluster_signatures
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.messages import Notes
@@ -42,6 +47,23 @@ def test_random_sets_have_their_size_and_balance(sizes):
             weights = np.linalg.lstsq(dense_z(expression), score * (positive + negative), rcond=1e-8)[0]
             weights = np.round(weights + (positive - negative) / 40)
             assert [(weights == 1).sum(), (weights == -1).sum()] == [positive, negative]
+
+
+def test_only_a_group_with_a_close_call_gets_more_draws():
+    drawn, random = [], np.random.default_rng(0)
+
+    def statistic(scores):
+        drawn.append(len(scores))
+        return random.normal(size=(1, len(scores)))
+
+    weights = sparse.csr_array(np.arange(40) < np.repeat([5, 20], 150)[:, None], dtype=float)
+    observed, random_sets = np.zeros((1, 300)), RandomSets(random_expression(30, 40))
+    observed[0, -1] = 100
+    random_sets.p_values(observed, weights, statistic, 100, 250)
+    assert sum(drawn) == 200
+    observed[0, 0] = 4.5
+    p_values = random_sets.p_values(observed, weights, statistic, 100, 250)
+    assert sum(drawn) == 200 + 200 + 250 and p_values[0] < 1e-3 and p_values[1:-1].min() > 0.3
 
 
 def test_sets_are_grouped_by_size_and_balance():
@@ -95,8 +117,9 @@ def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
     study = Study(replace(dataset, latent=np.zeros((3000, 2))), Settings(), SERIAL, Notes())
     scores = score_sets(dataset.signatures.weights, dataset.expression)[0]
     whole, part = (SetTests(study, dataset.signatures, scores, most_cells) for most_cells in (3000, 1536))
-    exact, sampled = (c_primes(one.sample, one.sample.graph, one.scores)[1] for one in (whole, part))
-    p_exact, p_sampled = (one.against_random_sets([one.sample.graph], 300) for one in (whole, part))
+    exact, sampled = (adjusted_c_primes(one.sample, [one.sample.graph], one.scores) for one in (whole, part))
+    p_exact = whole.against_random_sets([whole.sample.graph], exact, 300)
+    p_sampled = part.against_random_sets([part.sample.graph], sampled, 300)
     assert part.sample.n_cells == 1536 and np.corrcoef(exact, sampled)[0, 1] > 0.95
     is_heritable = dataset.signatures.names.str.contains("HERITABLE")
     assert max(p_exact[is_heritable].max(), p_sampled[is_heritable].max()) < 0.01

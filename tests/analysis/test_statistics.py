@@ -24,6 +24,10 @@ from tests.trees import random_tree, seeds
 def test_average_ranks(seed, n_values):
     values = np.random.default_rng(seed).integers(n_values, size=(4, 25)).astype(float)
     assert (average_ranks(values) == stats.rankdata(values, axis=1)).all()
+    signed = np.hstack([(values - n_values // 2) / 7, np.tile([-0.0, np.inf, -np.inf, 1e-42], (4, 1))]).astype(
+        np.float32
+    )
+    assert (average_ranks(signed) == stats.rankdata(signed, axis=1)).all()
 
 
 @given(seeds)

@@ -20,6 +20,7 @@ from phylovision_cli.model.card import Bar, Card
 from phylovision_cli.model.claim import About, Claim, Doubt, Question
 from phylovision_cli.model.declarations import FLAG, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.branch_shifts import LEAST_CLADE, ShiftTest
 from phylovision_cli.stats.kinship import by_missing_cells
 from phylovision_cli.stats.ranks import normal_scores
@@ -60,8 +61,8 @@ def find_shifts(study: Study) -> None:
     """
     findings, kinds, names, n_left_out = study.findings, [], [], 0
     if findings.ran_for(SIGNATURES):
-        ranked = findings[SIGNATURES]["signature"]
-        names = list(ranked[: max(_SEARCHED_VALUES // study.n_cells, _FEWEST_SEARCHED)])
+        ranked, n_heritable = findings[SIGNATURES]["signature"], (findings[SIGNATURES]["fdr"] < SIGNIFICANT_FDR).sum()
+        names = list(ranked[: max(min(n_heritable, _SEARCHED_VALUES // study.n_cells), _FEWEST_SEARCHED)])
         kinds, n_left_out = ["signature"] * len(names), len(ranked) - len(names)
     numeric = (one for one in findings.variables if one.is_users and one.kind == "numeric" and not one.circular)
     columns = [one.name for one in numeric if one.name not in study.dataset.design]

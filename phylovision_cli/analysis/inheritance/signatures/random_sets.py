@@ -16,7 +16,7 @@ from phylovision_cli.stats.gene_sets import expression_bins
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.neighbours import kmeans_centres
 from phylovision_cli.stats.ranks import average_ranks
-from phylovision_cli.stats.significance import DRAWS, combined_p, fitted_tail_p
+from phylovision_cli.stats.significance import DRAWS, combined_p, false_discovery_rate, fitted_tail_p
 from phylovision_cli.stats.workers import (
     MOST_SAMPLED_CELLS,
     SERIAL,
@@ -35,7 +35,9 @@ _GATHERED_VALUES = 200_000
 _DRAWS_OF_LIKE_EXPRESSION = 400
 
 _MOST_TESTED_AGAIN = 10
-FEWEST_DRAWS, _MOST_DRAWS = 1000, 10_000
+FEWEST_DRAWS, MOST_DRAWS = 1000, 10_000
+_FDR_IN_DOUBT = (1e-5, 0.1)
+"""More draws could change whether a set is called if its false discovery rate is between these."""
 _DRAWN_VALUES = 2_500_000
 
 
@@ -73,21 +75,32 @@ class RandomSets:
         self._by_gene = expression.logs(dtype=np.float32).T
         self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
 
-    def p_values(self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int) -> Array:
+    def p_values(
+        self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int, most_draws: int = 0
+    ) -> Array:
         """Return each gene set's p-value against random sets of about the same size and sign balance.
 
         `observed` is the statistic of the real sets (graphs × sets), and `weights` holds their genes (sets × genes).
+        The more sets there are, the further out in the tail a finding lies, and the more draws its p-value needs. So a
+        group with a set in doubt then gets as many draws as there are sets, up to `most_draws`.
         """
         group_of, sizes = group_sets(weights)
+        p_values = np.empty(len(group_of))
 
-        def draw(block: slice) -> Array:
-            scores = self.scores(sizes, block.stop - block.start, null_stream("sets", block.start))
-            return np.stack([statistic(group) for group in scores])
+        def test(groups: Array, count: int) -> None:
+            def draw(block: slice) -> Array:
+                scores = self.scores(sizes, block.stop - block.start, null_stream("sets", block.start))
+                return np.stack([statistic(scores[group]) for group in groups])
 
-        draws = np.concatenate(self._workers.map(draw, row_blocks(n_draws, self._expression.n_cells)), axis=2)
-        p_values = np.empty(observed.shape[1])
-        for group, null in enumerate(draws):
-            p_values[group_of == group] = _across_scales(observed[:, group_of == group], null)
+            draws = np.concatenate(self._workers.map(draw, row_blocks(count, self._expression.n_cells)), axis=2)
+            for group, null in zip(groups, draws, strict=True):
+                p_values[group_of == group] = _across_scales(observed[:, group_of == group], null)
+
+        test(np.arange(len(sizes)), n_draws)
+        fdr, n_more = false_discovery_rate(p_values), min(len(group_of), most_draws)
+        in_doubt = np.unique(group_of[(fdr > _FDR_IN_DOUBT[0]) & (fdr < _FDR_IN_DOUBT[1])])
+        if n_more > n_draws and len(in_doubt):
+            test(in_doubt, n_more)
         return p_values
 
     def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
@@ -135,15 +148,24 @@ class RandomSets:
         return scores
 
 
-def c_primes(study: Study, graph: Graph, scores: Array) -> tuple[Array, Array]:
-    """Return the autocorrelation C′ (1 − Geary's C) of each set's scores, first as published and then free of depth.
+def published_c_primes(study: Study, graphs: Sequence[Graph], scores: Array) -> Array:
+    """Return the autocorrelation C′ (1 − Geary's C) of each set's scores as VISION defines it, as graphs × sets."""
+    within = study.labels.within
+
+    def measure(block: Array) -> Array:
+        ranks = average_ranks(within.centre(block) if len(within) > 1 else block)
+        return np.array([graph.c_prime(ranks) for graph in graphs])
+
+    return over_blocks(study, measure, scores)
+
+
+def adjusted_c_primes(study: Study, graphs: Sequence[Graph], scores: Array) -> Array:
+    """Return the autocorrelation C′ of each set's scores once depth is taken out of them, as graphs × sets.
 
     Sequencing depth moves every score a little, so where relatives share their depth any set would seem to be
     inherited.
     """
-    published = over_blocks(study, lambda block: graph.c_prime_within(block, study.labels.within), scores)
-    adjusted = over_blocks(study, partial(_adjusted_c_primes, study, [graph]), scores)[0]
-    return published, np.where(np.isnan(published), np.nan, adjusted)
+    return over_blocks(study, partial(_adjusted_c_primes, study, graphs), scores)
 
 
 class SetTests:
@@ -160,14 +182,15 @@ class SetTests:
             self.sample, self.scores = study.among(cells), scores[:, cells]
         self._random = RandomSets(self.sample.expression, study.workers)
 
-    def against_random_sets(self, scales: Sequence[Graph], n_draws: int | None = None) -> Array:
-        """Return each signature's p-value against random sets, combined over the given graphs of the sampled cells."""
+    def against_random_sets(self, scales: Sequence[Graph], observed: Array, n_draws: int | None = None) -> Array:
+        """Return each signature's p-value against random sets, combined over the given graphs of the sampled cells.
+
+        `observed` holds the adjusted C′ on those graphs (graphs × sets). Without `n_draws`, a small sample gets more
+        draws than a large one, and a close call among many sets gets more still.
+        """
         affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, FEWEST_DRAWS), DRAWS)
-        n_draws = n_draws or max(affordable, min(len(self.scores), _MOST_DRAWS))
         statistic = partial(_adjusted_c_primes, self.sample, scales)
-        return self._random.p_values(
-            over_blocks(self.sample, statistic, self.scores), self._weights, statistic, n_draws
-        )
+        return self._random.p_values(observed, self._weights, statistic, n_draws or affordable, n_draws or MOST_DRAWS)
 
     def against_like_expression(self, significant: Array) -> pd.Series:
         """Return the p-values of the first ten `significant` signatures against random sets of like expression.

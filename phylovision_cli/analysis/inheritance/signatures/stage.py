@@ -16,7 +16,12 @@ from phylovision_cli.analysis.inheritance.signatures.outputs import (
     SIGNATURE_SCORES,
     SIGNATURES,
 )
-from phylovision_cli.analysis.inheritance.signatures.random_sets import SetTests, c_primes, over_blocks
+from phylovision_cli.analysis.inheritance.signatures.random_sets import (
+    SetTests,
+    adjusted_c_primes,
+    over_blocks,
+    published_c_primes,
+)
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
@@ -50,12 +55,8 @@ def score_signatures(study: Study) -> None:
     graph = study.graph if study.has_neighbours else None
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
     tests = SetTests(study, sets, scores)
-    table[["c_prime", "c_prime_adjusted", "p_value"]] = np.nan
-    if graph is not None:
-        table["c_prime"], table["c_prime_adjusted"] = c_primes(study, graph, scores)
-    if tests.sample.has_neighbours:
-        p_values = tests.against_random_sets(tests.sample.scales)
-        table["p_value"] = np.where(table["c_prime_adjusted"].isna(), np.nan, p_values)
+    on_relatives, in_space = autocorrelation_tests(study, tests, scores)
+    table = table.join(on_relatives)
     table["fdr"] = false_discovery_rate(table["p_value"])
     order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
@@ -65,7 +66,6 @@ def score_signatures(study: Study) -> None:
     table["depth_correlation"] = _depth_correlation(study, scores)
     rivals = [rival for rival in study.rivals() if not rival.is_depth]
     explained = rival_table(lambda rows: study.adjustment(scores[rows]), significant, rivals, graph, study.kinship)
-    in_space = in_expression_space(tests)
     shares = heritability_table(scores.__getitem__, significant | marks_states(in_space), study.kinship)
     table = table.join([explained, in_space, shares])
     study.add(SIGNATURES, table.assign(plastic=is_plastic(table)).drop(columns=ADJUSTED_IN_SPACE).iloc[order])
@@ -88,18 +88,32 @@ def _depth_correlation(study: Study, scores: Array) -> Array:
     return over_blocks(study, lambda block: (standardised(average_ranks(block)) * depth).mean(axis=1), scores)
 
 
-def in_expression_space(tests: SetTests) -> pd.DataFrame:
-    """Return each set's C′ among neighbours in the latent space, plain and free of depth, and the FDR of the latter.
+def autocorrelation_tests(study: Study, tests: SetTests, scores: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return two tables of each set's C′, plain and free of depth, with the test of the latter against random sets.
 
-    All are NaN without a tree that has inner structure, since the main test is then in that space already.
+    The first is among each cell's neighbours, and has a p-value. The second is among its neighbours in the latent
+    space, and has an FDR. It is all NaN without a tree that has inner structure, since the first is then in that space.
     """
-    columns = ["c_prime_expression", ADJUSTED_IN_SPACE, "fdr_expression"]
-    if not tests.sample.has_kinship:
-        return pd.DataFrame(np.nan, range(len(tests.scores)), columns)
-    graph = tests.sample.latent_graph()
-    # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
-    fdr = false_discovery_rate(tests.against_random_sets([graph], _DRAWS))
-    return pd.DataFrame(np.column_stack([*c_primes(tests.sample, graph, tests.scores), fdr]), columns=columns)
+    sample, rows = tests.sample, range(len(scores))
+    on_relatives = pd.DataFrame(np.nan, rows, ["c_prime", "c_prime_adjusted", "p_value"])
+    in_space = pd.DataFrame(np.nan, rows, ["c_prime_expression", ADJUSTED_IN_SPACE, "fdr_expression"])
+    if sample.has_neighbours:
+        # Ranking takes most of the time, so all graphs are measured together.
+        scales, latent = sample.scales, [sample.latent_graph()] if sample.has_kinship else []
+        published = published_c_primes(sample, [scales[0], *latent], tests.scores)
+        adjusted = adjusted_c_primes(sample, [*scales, *latent], tests.scores)
+        adjusted[:, np.isnan(published[0])] = np.nan
+        p_values = tests.against_random_sets(scales, adjusted[: len(scales)])
+        on_relatives.loc[:] = np.column_stack([published[0], adjusted[0], p_values])
+        if latent:
+            # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
+            fdr = false_discovery_rate(tests.against_random_sets(latent, adjusted[-1:], _DRAWS))
+            in_space.loc[:] = np.column_stack([published[-1], adjusted[-1], fdr])
+    if sample is not study and study.has_neighbours:
+        (on_relatives["c_prime"],) = published_c_primes(study, [study.graph], scores)
+        (on_all_cells,) = adjusted_c_primes(study, [study.graph], scores)
+        on_relatives["c_prime_adjusted"] = np.where(on_relatives["c_prime"].isna(), np.nan, on_all_cells)
+    return on_relatives, in_space
 
 
 def marks_states(table: pd.DataFrame) -> Array:
