@@ -9,8 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "benchmarks" / ".work"
 PHYLOVISION = [sys.executable, "-m", "phylovision_cli"]
-RELEASE = "2c83a6e"
-"""The commit of version 0.1.0, which is timed beside this one."""
+RELEASE, RELEASE_VERSION = "ccc7f1f", "0.2.0"
+"""These are the commit and the version of the last release, which is timed beside this code."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,12 @@ def simulated(cells, genes=16_000, sets=50, barcodes=0):
 
 
 def released():
-    """The command of the last release, on this environment's libraries."""
+    """Return the command of the last release, on this environment's libraries."""
+    return [*released_python(), "-m", "phylovision_cli"]
+
+
+def released_python():
+    """Return the command of a Python that imports the last release."""
     folder = WORK / RELEASE
     if not folder.exists():
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
@@ -45,7 +50,7 @@ def released():
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
         (folder / "templates").rename(folder / "phylovision_cli" / "templates")
     compileall.compile_dir(folder / "phylovision_cli", quiet=1)  # as pip would
-    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "phylovision_cli"]
+    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P"]
 
 
 def real(folder):

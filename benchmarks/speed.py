@@ -12,7 +12,7 @@ import click
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.datasets import PHYLOVISION, WORK, print_table, real, released, simulated
+from benchmarks.datasets import PHYLOVISION, RELEASE_VERSION, WORK, print_table, real, released, simulated
 from phylovision_cli.model.system import allotted_cores
 
 PEER_CELLS = 5000
@@ -118,8 +118,13 @@ def main(peers, data, cells):
     rows.append(["**whole run**", *(f"{run.total:.1f}" for run in runs.values())])
     rows.append(["peak GB", *(f"{run.gigabytes:.1f}" for run in runs.values())])
     checks = (against_release(run, earlier.get(files)) + recovery(files, run) for files, run in runs.items())
-    names = ("0.1.0: whole run", "0.1.0: ratio", "0.1.0: peak GB", "0.1.0: r of density", "0.1.0: of top 50 changing")
-    names += ("planted genes found", "modules' Rand index", "NaN")
+    of_release = ("whole run", "ratio", "peak GB", "r of density", "of top 50 changing")
+    names = [
+        *(f"{RELEASE_VERSION}: {name}" for name in of_release),
+        "planted genes found",
+        "modules' Rand index",
+        "NaN",
+    ]
     rows += [[name, *values] for name, values in zip(names, zip(*checks, strict=True), strict=True)]
     print_table(["Seconds", *(files.name for files in runs)], rows)
     if peers:
