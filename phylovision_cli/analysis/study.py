@@ -1,5 +1,6 @@
 """Defines `Study`, the one argument of every analysis: the data, the settings and what has been found so far."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -57,6 +58,7 @@ class Study:
         self.tissue = None if dataset.position is None else Tissue(dataset.position)
         self.labels = Labels(dataset, settings, self.tissue, lambda: self.findings)
         self._allowed: tuple[object, ...] = ()
+        self._computed: dict[object, Any] = {}
 
     def run(self, analysis: "Analysis[Study]") -> None:
         """Run an analysis, and record that it ran.
@@ -246,18 +248,12 @@ class Study:
         """Return the phylogenetic tests for metadata columns, which allow for neither depth nor samples."""
         return Kinship(self.dataset.tree, self.depth[:0], Groups.single(self.n_cells), self.workers)
 
-    def association(self, traits: Array, columns: list[Variable]) -> Array:
-        """Test each trait's association with each numeric column among relatives, by Felsenstein's contrasts.
-
-        `traits` is traits × cells. The result is 2 × traits × columns, and holds r_kin and then its p-value. Sequencing
-        depth is allowed for, except where it is itself the column.
-        """
-        values = np.array([one.values for one in columns], dtype=np.float64).reshape(len(columns), self.n_cells)
-        is_depth = np.array([self.findings.family_of(one).use is Use.DEPTH for one in columns], dtype=bool)
-        found = np.empty((2, len(traits), len(columns)))
-        for kinship, these in ((self.kinship, ~is_depth), (self.kinship.without_depth, is_depth)):
-            found[:, :, these] = kinship.association(traits, values[these])
-        return found
+    def once(self, compute: Callable[["Study"], Value]) -> Value:
+        """Return `compute(self)`, which is called on first use only, so that several analyses can share its result."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        value: Value = self._computed[compute]
+        return value
 
     def rivals(self) -> list[Rival]:
         """Return the possible confounders (rivals) that could explain why relatives are alike in a trait.

@@ -1,7 +1,8 @@
-"""Estimates the heritability of traits, and tests whether two traits are associated once the tree is allowed for.
+"""Estimates the heritability of traits, and tests whether the two halves of a module go together among relatives.
 
 Both rest on the phylogenetic mixed model of `tree_model.py`. Two traits that evolve independently by Brownian motion
-down one tree are often correlated across cells, so association is measured on Felsenstein's independent contrasts.
+down one tree are often correlated across cells, so the halves are compared on Felsenstein's independent contrasts. For
+the test of association with a column, see `association.py`.
 """
 
 from collections.abc import Callable
@@ -84,23 +85,6 @@ class Kinship:
         """Narrow the mask `cells` to those that share their clone with another of them."""
         return cells if self.tree is None else self.tree.with_relatives(cells)
 
-    def association(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """Test each row of `first` for association with each row of `second`, using independent contrasts.
-
-        Return r_kin, which is the correlation of the two traits' contrasts, and its two-sided p-value. Each is first ×
-        second, with NaN where the tree is too small or unresolved. At most 2,000 cells are used.
-        """
-        r_kin, p_values = np.full((2, len(first), len(second)), np.nan)
-        for rows, has_first in by_missing_cells(first):
-            for columns, has_second in by_missing_cells(second):
-                kinship, present = self.thinned_among(has_first & has_second)
-                if kinship.can_tell:
-                    pairs = np.ix_(rows, columns)
-                    r_kin[pairs], p_values[pairs] = kinship._of_complete(
-                        first[np.ix_(rows, present)], second[np.ix_(columns, present)]
-                    )
-        return r_kin, p_values
-
     def paired_association(self, first: Array, second: Array, present: Array | None = None) -> tuple[Array, Array]:
         """Test row i of `first` for association with row i of `second` only, using independent contrasts.
 
@@ -169,9 +153,9 @@ class Kinship:
         """Return, for each trait, the p-value of the mixed model's F test for adding `explanation` as covariates.
 
         A small value means that those rows account for more of the trait than Brownian motion would by chance. Unlike
-        `association`, this test can rest on a single clade, so it shows that the two coincide, and not that one follows
-        the other. The p-values are NaN if there is no tree, there are too few cells, or `explanation` adds nothing to
-        the covariates.
+        a test of association, this one can rest on a single clade, so it shows that the two coincide, and not that one
+        follows the other. The p-values are NaN if there is no tree, there are too few cells, or `explanation` adds
+        nothing to the covariates.
         """
         related, cells = self._related
         if not cells.all():
@@ -208,17 +192,6 @@ class Kinship:
         if self.tree is None or cells.sum() <= _LEAST_FREEDOM:
             return replace(self, tree=None)
         return replace(self, tree=self.tree.pruned(cells), depth=self.depth[:, cells], within=self.within.among(cells))
-
-    def _of_complete(self, first: Array, second: Array) -> Array:
-        """Return r_kin and its p-value, as 2 × first × second, for traits that have no missing values."""
-        others = self._unit_contrasts(second)
-
-        def with_others(block: slice) -> Array:
-            own = self._unit_contrasts(first[block])
-            return np.stack([self._votes(own * other) for other in others], axis=2)
-
-        blocks = row_blocks(len(first), first.shape[1], fewest=8)
-        return np.concatenate(self.workers.map(with_others, blocks), axis=1)
 
     def _scores(self, traits: Array) -> Array:
         """Convert traits to normal scores, and centre them within the groups.

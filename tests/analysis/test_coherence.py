@@ -61,7 +61,7 @@ def test_misplaced_cells_that_go_unseen_are_allowed_for(lineage, monkeypatch):
     misplaced = random.choice(N_CELLS, 50, replace=False)
     values[np.ix_(IN_MODULE, misplaced)] += random.choice([-0.7, 0.7], 50)
     seen = np.isin(np.arange(N_CELLS), misplaced[:30])
-    monkeypatch.setattr(module, "_out_of_place", lambda *_: seen[None])
+    monkeypatch.setattr(module, "out_of_place", lambda *_: seen[None])
     with monkeypatch.context() as patch:
         patch.setattr(module, "WEAK_R_KIN", 0)
         assert not row_of(lineage, values)["coherent"]

@@ -135,18 +135,19 @@ def slow_association(tree, first, second):
 
 
 @pytest.mark.parametrize("shape", ["ladder", "whole", "zeros", "real"])
-def test_association_gives_each_node_one_vote_among_the_cells_that_have_values(shape):
+def test_paired_association_gives_each_node_one_vote_among_the_chosen_cells(shape):
     tree = SHAPES[shape]
     first, second = inherited(tree, 4, 0.5, 0).reshape(2, 2, -1)
-    first[0, ::7], second[1, 3::5], second[0] = np.nan, np.nan, second[0] + first[1]
-    found = np.stack(plain_kinship(tree).association(first, second), axis=2)
-    np.testing.assert_allclose(found, [[slow_association(tree, a, b) for b in second] for a in first], rtol=1e-6)
+    first[:, ::7], second[1] = np.nan, second[1] + first[1]
+    found = np.column_stack(plain_kinship(tree).paired_association(first, second, ~np.isnan(first[0])))
+    expected = [slow_association(tree, a, b) for a, b in zip(first, second, strict=True)]
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_an_unresolved_tree_or_a_constant_gives_no_test():
     traits = np.random.default_rng(0).normal(size=(2, 60))
-    assert np.isnan(plain_kinship(star(60)).association(traits, traits)).all()
-    assert np.isnan(plain_kinship(SHAPES["real"]).association(traits, np.ones((1, 60)))).all()
+    assert np.isnan(plain_kinship(star(60)).paired_association(traits, traits)).all()
+    assert np.isnan(plain_kinship(SHAPES["real"]).paired_association(traits, np.ones((2, 60)))).all()
 
 
 def test_traits_that_only_drift_are_seldom_called_and_those_that_go_together_nearly_always():
@@ -166,8 +167,8 @@ def test_two_traits_that_share_only_depth_are_not_associated():
     tree = random_tree(600, 3, "real")
     log_depth, first, second = inherited(tree, 3, 0.5, 1)[:, None]
     first, second = first + log_depth, second + log_depth
-    assert plain_kinship(tree).association(first, second)[1] < 1e-6
-    assert plain_kinship(tree, depth_basis(np.exp(log_depth[0]))).association(first, second)[1] > 0.05
+    assert plain_kinship(tree).paired_association(first, second)[1] < 1e-6
+    assert plain_kinship(tree, depth_basis(np.exp(log_depth[0]))).paired_association(first, second)[1] > 0.05
 
 
 def test_the_test_of_an_explanation_is_the_f_test_of_generalised_least_squares():
@@ -196,6 +197,8 @@ def test_r_kin_does_not_sink_as_the_tree_grows():
     for tree in (grow_tree(n_cells, random)[0] for n_cells in (2000, 30_000)):
         first, second = drifting_traits(tree, 1, random) + 0.5 * random.normal(size=(2, 1, tree.n_leaves))
         unrelated = drifting_traits(tree, 1, random) + 0.5 * random.normal(size=second.shape)
-        found.append(plain_kinship(tree).association(first, np.vstack([second, unrelated]))[0][0])
+        found.append(
+            plain_kinship(tree).paired_association(np.vstack([first, first]), np.vstack([second, unrelated]))[0]
+        )
     (small, _), (large, unrelated) = found
     assert large > 0.9 * small > 0.1 and abs(unrelated) < 0.07

@@ -9,17 +9,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import gammaln
 
+from phylovision_cli.analysis.association import gene_sets_by_kind, sets_with_numbers
 from phylovision_cli.analysis.columns import CLADE, CORRELATION, clade_columns
 from phylovision_cli.analysis.evidence import NamedRival, strong_correlations
 from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation, programs
-from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.claim import Claim, Doubt
+from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
@@ -154,35 +156,34 @@ def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
 
     Within each kind the strongest come first, and only those get the test among relatives.
     """
-    findings, parts = study.findings, []
-    if modules := findings.of_family(MODULE_SCORE):
-        scores = np.array([one.values for one in modules])
-        parts.append(_with_fitness(study, fitness, "module", [one.name for one in modules], scores.__getitem__))
+    findings, sets, parts = study.findings, gene_sets_by_kind(study), []
+    if "module" in sets:
+        scores = np.array([findings.variable(name).values for name in sets["module"].names])
+        parts.append(_with_fitness(study, fitness, "module", sets["module"], scores.__getitem__))
     if findings.ran_for(SIGNATURES):
-        sets = findings[SIGNATURE_SCORES]
-        parts.append(_with_fitness(study, fitness, "signature", sets.columns, sets.to_numpy().T.__getitem__))
+        scores = findings[SIGNATURE_SCORES].to_numpy().T
+        parts.append(_with_fitness(study, fitness, "signature", sets["signature"], scores.__getitem__))
     if (expression := study.dataset.expression) is not None:
-        parts.append(_with_fitness(study, fitness, "gene", expression.genes, lambda genes: expression.logs(genes).T))
+        alone = GeneSets(expression.genes, sparse.eye_array(len(expression.genes), format="csr"))
+        parts.append(_with_fitness(study, fitness, "gene", alone, lambda genes: expression.logs(genes).T))
     return pd.concat(parts, ignore_index=True) if parts else FITNESS_CORRELATIONS.empty()
 
 
 def _with_fitness(
-    study: Study, fitness: Array, kind: str, names: pd.Index | list[str], rows: Callable[[Array], Array | Sparse]
+    study: Study, fitness: Array, kind: str, sets: GeneSets, rows: Callable[[Array], Array | Sparse]
 ) -> pd.DataFrame:
     """Correlate traits of one kind with fitness, and return their rows, the strongest first.
 
-    Only the first rows get the test among relatives, and the FDR counts the others as having failed.
+    `rows` gives the scores of some of the `sets`. Only the first rows get the test among relatives, and the FDR
+    counts the others as having failed.
     """
-    clades, places = study.clades, np.arange(len(names))
-    blocks = row_blocks(len(names), study.n_cells, fewest=16)
+    clades, places = study.clades, np.arange(len(sets))
+    blocks = row_blocks(len(sets), study.n_cells, fewest=16)
     plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
-    table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=names).dropna(subset="r")
+    table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=sets.names).dropna(subset="r")
     table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
     tested = table.index[: min(max(_TESTED_VALUES // study.n_cells, _FEWEST_TESTED), _MOST_TESTED)]
-    values = rows(tested.to_numpy())
-    r_kin, p_values = study.kinship.association(
-        values if isinstance(values, np.ndarray) else values.toarray(), fitness[None]
-    )
+    r_kin, p_values = sets_with_numbers(study, sets.weights[tested.to_numpy()], fitness[None])
     table = table.join(pd.DataFrame({"r_kin": r_kin[:, 0], "p_value": p_values[:, 0]}, tested))
     return table.assign(fdr=false_discovery_rate(table["p_value"], n_failed=table["p_value"].isna().sum()))
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from phylovision_cli.analysis.association import scores_with_numbers
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
@@ -160,7 +161,9 @@ def coinheritance(study: Study) -> pd.DataFrame:
         rows |= {("signature", name): findings[SIGNATURE_SCORES][name] for name in top}
     values = np.array(list(rows.values()), dtype=np.float64).reshape(len(rows), study.n_cells)
     values[:, ~study.labels.with_relatives()] = np.nan
-    r_kin, p_values = study.kinship.association(values, values)
+    r_kin, p_values = scores_with_numbers(study, values, values, study.kinship)
+    # Each trait of a pair is regressed on the other, and both ways must pass.
+    r_kin, p_values = (r_kin + r_kin.T) / 2, np.maximum(p_values, p_values.T)
     np.fill_diagonal(r_kin, np.nan)
     np.fill_diagonal(p_values, np.nan)
     table = pd.DataFrame(

@@ -28,11 +28,6 @@ from phylovision_cli.stats.significance import CLEAR_P
 
 _MOST_PROGRAMS = 10
 _MOST_ASSOCIATIONS = 2
-_BEYOND_MISPLACED_CELLS = 0.15
-"""An association needs an r_kin of this size to be claimed.
-
-Cells in the wrong place on the tree carry some of the plain correlation, which may be chance, into r_kin.
-"""
 NOTABLE_DEPTH_R2 = 0.25
 
 
@@ -189,9 +184,10 @@ def _relations(results: Results, program: Program) -> Iterator[Claim]:
     for best in enriched[enriched["module"] == row.module][:1].itertuples():
         yield Enrichment(program, best.signature, best.overlap, best.expected)
     correlations = findings[MODULE_CORRELATIONS]
-    correlations = significant_among_themselves(correlations[correlations["variable"].isin(users_columns(results))])
+    # A trait has its own card, whose rules would otherwise be contradicted here.
+    columns = set(users_columns(results)) - set(results.record.options.get("trait", ()))
+    correlations = significant_among_themselves(correlations[correlations["variable"].isin(columns)])
     own = correlations[(correlations["module"] == row.module) & (correlations["p_value"] < CLEAR_P)]
-    own = own[own["r_kin"].abs() >= _BEYOND_MISPLACED_CELLS]
     for one in strong_correlations(own)[:_MOST_ASSOCIATIONS].itertuples():
         yield Association(program, one.variable, one.r_kin > 0)
     if row.depth_r2 > NOTABLE_DEPTH_R2 and (depth := findings.of_family(DEPTH)):

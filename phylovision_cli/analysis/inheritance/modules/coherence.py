@@ -14,6 +14,7 @@ from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.kinship import Kinship
+from phylovision_cli.stats.misplaced import out_of_place
 from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import Workers, null_stream, row_blocks
@@ -23,8 +24,6 @@ LEAST_Z, LEAST_INHERITED_T = 4, 3
 WEAK_R_KIN, LEAST_T_IF_WEAK = 0.4, 2
 """Genes that drift are likelier to form a module if they are also co-expressed, so a drifting module can beat random
 sets. It does so with a weak r_kin, and then its inherited parts must give some support too."""
-_MOST_SET_ASIDE = 0.2
-_OUTLIER_SDS = 3
 
 
 def coherence(
@@ -51,7 +50,9 @@ def coherence(
         is_free = np.asarray(~signs.any(axis=0))
         sets = [[own, *(_set_like(own, is_free, bins, random) for _ in range(RANDOM_SETS))] for own in signs]
         halves = _summed_halves(sets, residuals, cells, kinship.workers)
-        misplaced = _out_of_place(signs, np.flatnonzero(is_heritable), residuals, graph, kinship.workers)[:, cells]
+        heritable = np.flatnonzero(is_heritable)
+        # A module's own genes must not choose the cells on which it is tested.
+        misplaced = out_of_place(signs[:, heritable] == 0, heritable, residuals, graph, kinship.workers)[:, cells]
         for module, (first, second) in enumerate(halves):
             in_all, p_in_all = sample.paired_association(first, second)
             in_placed, p_in_placed = sample.paired_association(first[:1], second[:1], ~misplaced[module])
@@ -104,24 +105,3 @@ def _half(signs: Array, side: int) -> Sparse:
     """Return every second gene of a set, beginning with the first (side 0) or the second (side 1), as a row."""
     genes = np.flatnonzero(signs)[side::2]
     return sparse.csr_array((signs[genes].astype(np.float32), genes, [0, len(genes)]), shape=(1, len(signs)))
-
-
-def _out_of_place(signs: Array, genes: Array, residuals: Residuals, graph: Graph, workers: Workers) -> Array:
-    """Return a mask, modules × cells, of the cells that seem to be in the wrong place on the tree.
-
-    In the heritable `genes` outside the module, such a cell is more like any cell than like its neighbours. At most a
-    fifth of the cells are marked.
-    """
-    outside, weights = signs[:, genes] == 0, graph.weights.astype(np.float32, copy=False)
-
-    def log_likelihood_ratio(block: slice) -> Array:
-        x = residuals(genes[block])
-        x = np.clip(x - x.mean(axis=1, keepdims=True), -_OUTLIER_SDS, _OUTLIER_SDS)
-        around = (weights @ x.T).T
-        slope = (x * around).sum(axis=1) / np.maximum(np.square(around).sum(axis=1), 1e-30)
-        predicted = slope[:, None] * around
-        return np.asarray(outside[:, block] @ (x * predicted - np.square(predicted) / 2))
-
-    parts = workers.map(log_likelihood_ratio, row_blocks(len(genes), graph.n_cells))
-    in_place = sum(parts, np.zeros((len(signs), graph.n_cells)))
-    return np.asarray(in_place < np.minimum(np.quantile(in_place, _MOST_SET_ASIDE, axis=1, keepdims=True), 0))

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
+from phylovision_cli.analysis.association import scores_with_numbers, sets_with_numbers
 from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
 from phylovision_cli.analysis.inheritance.modules.card import inherited_card
 from phylovision_cli.analysis.inheritance.modules.claims import module_claims
@@ -130,7 +131,7 @@ def _describe_modules(study: Study, modules: GeneSets, tested: Array, residuals:
     study.add(MODULES, _module_table(study, modules, scores, tested, residuals))
     study.add(MODULE_GENES, member_table("module", modules, study.expression.genes, importance))
     study.add(MODULE_GROUPS, auc_table("module", modules.names, scores, study.labels.groupings(), study.workers))
-    study.add(MODULE_CORRELATIONS, _correlations(study, modules.names, scores))
+    study.add(MODULE_CORRELATIONS, _correlations(study, modules, scores))
     _add_enrichment(study, modules, tested)
 
 
@@ -168,15 +169,21 @@ def _coherence(study: Study, modules: GeneSets, tested: Array, residuals: Residu
     )
 
 
-def _correlations(study: Study, names: pd.Index, scores: Array) -> pd.DataFrame:
+def _correlations(study: Study, modules: GeneSets, scores: Array) -> pd.DataFrame:
+    """Return a table of each module's correlation with each numeric column, and its test among relatives."""
     numeric = [one for one in study.dataset.variables if one.kind == "numeric"]
     numeric += study.findings.of_family(DEPTH, QUALITY)
     if not numeric:
         return MODULE_CORRELATIONS.empty()
-    r_kin, p_values = study.association(scores, numeric)
+    numbers = np.array([one.values for one in numeric], dtype=np.float64)
+    is_depth = np.array([one.family == DEPTH.name for one in numeric])
+    r_kin, p_values = found = np.empty((2, len(modules), len(numeric)))
+    found[:, :, ~is_depth] = sets_with_numbers(study, modules.weights, numbers[~is_depth])
+    # It is the score that depth can distort, and the sum of residuals that the other tests take is free of it.
+    found[:, :, is_depth] = scores_with_numbers(study, scores, numbers[is_depth], study.kinship.without_depth)
     parts = [
         correlation_with_range(scores, one.values.to_numpy(), study.clades).assign(
-            module=names, variable=one.name, r_kin=r_kin[:, place], p_value=p_values[:, place]
+            module=modules.names, variable=one.name, r_kin=r_kin[:, place], p_value=p_values[:, place]
         )
         for place, one in enumerate(numeric)
     ]

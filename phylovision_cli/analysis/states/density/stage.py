@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from phylovision_cli.analysis.association import scores_with_numbers
 from phylovision_cli.analysis.columns import clade_columns
 from phylovision_cli.analysis.lineage.plasticity import CELL_PLASTICITY
 from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
@@ -114,7 +115,11 @@ def _correlations(study: Study, density: Array) -> pd.DataFrame:
     parts = (correlation_with_range(ranks, one.values.rank().to_numpy(), study.clades) for one in related)
     table = pd.concat(parts, ignore_index=True)
     table["variable"] = [one.name for one in related]
-    table["r_kin"], table["p_value"] = study.association(density[None], related)[:, 0]
+    numbers, found = np.array([one.values for one in related], dtype=np.float64), np.empty((2, 1, len(related)))
+    is_depth = np.array([one.family == DEPTH.name for one in related])
+    for kinship, these in ((study.kinship, ~is_depth), (study.kinship.without_depth, is_depth)):
+        found[:, :, these] = scores_with_numbers(study, density[None], numbers[these], kinship)
+    table["r_kin"], table["p_value"] = found[:, 0]
     return table.assign(fdr=false_discovery_rate(table["p_value"])).dropna(subset="r")
 
 
