@@ -69,7 +69,7 @@ def test_findings_are_the_sentences_of_the_page_in_plain_words(example):
     [
         ("modules", {"coherent": False}, {"module", "enrichment", "association"}),
         ("enrichment", {"fdr": 0.02}, {"enrichment"}),
-        ("module_correlations", {"r_kin": 0.14}, {"association"}),
+        ("module_correlations", {"r_kin": 0.09}, {"association"}),
         ("module_correlations", {"p_value": 0.06}, {"association"}),
         ("module_correlations", {"r": -0.5}, {"association"}),
         ("genes", {"fdr": 0.02}, {"genes", "module", "enrichment", "association"}),
