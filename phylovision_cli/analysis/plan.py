@@ -38,6 +38,7 @@ _PLAN = (
     "experiments.abundance",
     "inheritance.metadata",  # after all that make variables, since it tests each
     "inheritance.shared_states",
+    "experiments.fate_bias",
     "inheritance.duration",
     "inheritance.shifts",
     "experiments.measures.stage",

@@ -52,6 +52,7 @@ KINDS = {
     "shift": Question.SHIFTS,
     "metadata": Question.STATES,
     "shared_state": Question.STATES,
+    "clone_bias": Question.FATES,
     "short_lived": Question.INHERITED,
     "route": Question.MOVES,
     "sharing": Question.SHARED_CLONES,

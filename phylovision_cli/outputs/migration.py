@@ -21,6 +21,7 @@ SUCCESSORS: dict[str, tuple[str, ...]] = {
     "modules": ("genes", "modules"),
     "dynamics": ("fitness", "transitions"),
     "duration": ("duration", "shared states"),
+    "clones": ("clones", "fate bias"),
 }
 """This maps an analysis's name in stored results to the names of the analyses that make its outputs today.
 

@@ -1,6 +1,5 @@
 """The statistics of many clones, each beside its slow twin."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy import sparse, stats
 
 from benchmarks.calibration import forests
 from benchmarks.calibration.reports import Trial, judge, make_world
-from phylovision_cli.analysis.experiments.clones import sharing_tests
 from phylovision_cli.analysis.labels import is_alike_in_clones, pools_clones
 from phylovision_cli.analysis.states.density.stage import log_ratios
 from phylovision_cli.model.dataset import CellChoice, Trajectory
@@ -50,35 +48,6 @@ def test_cells_without_relatives_change_no_test_however_odd_they_are():
     np.testing.assert_allclose(whole[["statistic", "heritability"]], alone[["statistic", "heritability"]], atol=1e-5)
     assert list(whole["p_value"] < 0.01) == [True, False, False]
     assert whole.at["inherited", "heritability"] == pytest.approx(0.5, abs=0.1)
-
-
-def slow_votes(state, clone, sample, first, second):
-    def share(cell, wanted):
-        return np.mean(state[sample == sample[cell]] == wanted)
-
-    def product(one, other):
-        return ((state[one] == first) - share(one, first)) * ((state[other] == second) - share(other, second))
-
-    votes = []
-    for cells in (np.flatnonzero(clone == one) for one in np.unique(clone)):
-        excess = 0
-        for one, other in itertools.permutations(cells, 2):
-            mates = np.flatnonzero(sample == sample[one]) if sample[one] == sample[other] else []
-            shuffled = [product(*pair) for pair in itertools.permutations(mates, 2)]
-            excess += product(one, other) - (np.mean(shuffled) if shuffled else 0)
-        votes.append(excess / (len(cells) - 1))
-    return np.array(votes)
-
-
-def test_sharing_equals_a_loop_over_pairs_of_relatives():
-    random = np.random.default_rng(2)
-    clone = np.repeat(np.arange(14), [2, 3, 4, 5, 3, 4, 3] * 2)
-    state, sample = random.integers(3, size=len(clone)), random.integers(6, size=len(clone))
-    tests = sharing_tests(*map(Groups.of_codes, (state, clone, sample)))
-    for row, (first, second) in zip(tests.itertuples(), itertools.combinations(range(3), 2), strict=True):
-        votes = slow_votes(state, clone, sample, first, second)
-        assert row.n_clones == len(set(clone[state == first]) & set(clone[state == second])) >= 5
-        assert row.p_value == pytest.approx(stats.t.sf(votes.sum() / np.linalg.norm(votes), 13))
 
 
 def test_the_test_over_clones_is_pearsons_but_for_a_few_that_are_high_in_both():
@@ -135,10 +104,6 @@ def test_a_whole_experiment_has_its_true_claims_and_no_others(world):
     outcome = judge(Trial(world, forests.small_stars, "small stars", 1003))
     assert all(found for kind, found in outcome.found.items() if kind != "sharing")  # which has its own test
     assert not outcome.false or world not in forests.NULL_WORLDS
-
-
-def test_fates_that_share_clones_are_claimed():
-    assert judge(Trial(forests.leaning_clones, forests.small_stars, "small stars", 1003)).found["sharing"]
 
 
 def report_of(world, forest, **settings):

@@ -53,11 +53,13 @@ class CardNumbers:
         """Return what a bar must show."""
         if (question, kind) == ("moves", "metadata"):
             return self._all_changes(subject)
+        if (question, kind) == ("fates", "shared_state"):
+            return self._favoured_state(subject, other)
         return getattr(self, f"_{kind}")(subject, other)
 
     def said(self, question, abouts):
         """Return the numbers that a card's headline, answer, reason and headings may have, in the order of telling."""
-        question = {"fates": "states", "pathways": "inherited"}.get(question, question)
+        question = {"pathways": "inherited"}.get(question, question)
         return getattr(self, f"_said_of_{question}")(abouts)
 
     def _heritability(self, row, *counts):
@@ -97,6 +99,12 @@ class CardNumbers:
         row = only(self.table("states"), variable=column, state=state)
         shares = row.relatives_alike, row.by_chance
         return Expected([whole(row.n_cells), *map(percent, shares)], *shares)
+
+    def _favoured_state(self, column, state):
+        expected = self._shared_state(column, state)
+        if n_clones := len(self.table("clone_states").query("variable == @column and state == @state and fdr < 0.05")):
+            expected.printed.insert(1, whole(n_clones))
+        return expected
 
     def _n_pairs(self, column):
         return whole(math.comb(self.table("cells")[column].nunique(), 2))
@@ -188,6 +196,13 @@ class CardNumbers:
     def _said_of_states(self, abouts):
         overall, best = (self.bar("states", *about).printed[-2:] for about in abouts[:2])
         return [*overall, *best, whole(self.table("cells")[abouts[0][1]].nunique())]
+
+    def _said_of_fates(self, abouts):
+        overall, best = (self.bar("fates", *about).printed[-2:] for about in (abouts[-1], abouts[0]))
+        tables = self.table("states"), self.table("clone_fates")
+        states, clones = (table[table["variable"] == abouts[0][1]] for table in tables)
+        counts = (states["fdr"] < 0.05).sum(), len(states), clones["favoured_states"].count(), len(clones)
+        return [*overall, *best, *map(whole, counts), whole((~clones["could_pass"]).sum())]
 
     def _said_of_moves(self, abouts):
         column = abouts[0][1]

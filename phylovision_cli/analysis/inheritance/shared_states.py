@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.columns import HERITABILITY
+from phylovision_cli.analysis.columns import HERITABILITY, TEST
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
 from phylovision_cli.analysis.lineage.transitions import ROOT_STATES, TRANSITIONS
 from phylovision_cli.analysis.study import Study
@@ -41,11 +41,15 @@ STATES = Table(
         "by_chance": NUMBER,
         "arrivals": NUMBER,
         "departures": NUMBER,
+        **TEST,
     },
 )
-"""This table has a row for each state of each tested label, on a tree, in clones, or with neither."""
+"""This table has a row for each state of each tested label, on a tree, in clones, or with neither.
 
-_LEAST_CELLS = 20
+Only barcodes have a test of each state, which the analysis of fate bias fills in and words.
+"""
+
+LEAST_CELLS = 20
 _MOST_MEASURED = 40
 _MOST_STATES_NAMED = 3
 _MOST_LABELS_TOLD = 2
@@ -68,7 +72,7 @@ def measure_states(study: Study) -> None:
                     variable=name, arrivals=rows["state"].map(arrivals), departures=rows["state"].map(departures)
                 )
             )
-    study.add(STATES, STATES.joined(tables))
+    study.add(STATES, STATES.joined(rows.assign(p_value=np.nan, fdr=np.nan) for rows in tables))
 
 
 def _moves(findings: Findings, tree: Tree | None, label: str) -> tuple[dict[str, float], dict[str, float]]:
@@ -114,7 +118,7 @@ def _heritabilities(states: Groups, kinship: Kinship, *, is_shared: bool) -> pd.
 
     sizes = states.sizes
     is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
-    is_measured = is_shared & is_large & (np.minimum(sizes, sizes.sum() - sizes) >= _LEAST_CELLS)
+    is_measured = is_shared & is_large & (np.minimum(sizes, sizes.sum() - sizes) >= LEAST_CELLS)
     return heritability_table(is_in, is_measured, kinship, as_ranks=False)
 
 
@@ -184,14 +188,21 @@ def _states_of(results: Results, column: str) -> pd.DataFrame:
     table = results.findings[STATES].dropna(subset="relatives_alike")
     table = table[table["variable"] == column].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
     if results.tree is None:
-        is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= _LEAST_CELLS)
+        is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= LEAST_CELLS)
     else:
         is_shared = (table["h_low"] > 0) & (table["excess"] > 0)
     return table.assign(is_shared=is_shared).sort_values(["is_shared", "excess"], ascending=False, kind="stable")
 
 
+def _is_barcoded(results: Results) -> bool:
+    """Return whether the cells are in barcoded clones, whose states get their claims and card from fate bias."""
+    return results.tree is not None and results.tree.is_stars
+
+
 def _claims(results: Results) -> Iterator[Claim]:
     """Yield, for the first few labels that relatives share, the states that they share most beyond chance."""
+    if _is_barcoded(results):
+        return
     labels = {column: _states_of(results, column).query("is_shared") for column in shared_columns(results)}
     for column in [column for column, states in labels.items() if len(states)][:_MOST_LABELS_TOLD]:
         yield SharedStates(column, list(labels[column][:_MOST_STATES_NAMED].itertuples()))
@@ -216,7 +227,7 @@ def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
 
     Of the user's labels that the claims speak of, it takes that of --group-by, or else the one with the best grade.
     """
-    if not results.findings.computed(STATES, "relatives_alike"):
+    if _is_barcoded(results) or not results.findings.computed(STATES, "relatives_alike"):
         return None
     grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
     labels = [name for name in grades if len(_states_of(results, name))]
@@ -235,7 +246,7 @@ def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
             tick=row.by_chance,
             detail=row.n_cells,
         )
-        for row in table[table["n_cells"] >= _LEAST_CELLS][: MOST_BARS - 1].itertuples()
+        for row in table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1].itertuples()
     ]
     return StatesCard(
         grade, Bar(About("metadata", column), grade, alike, variable=variable, tick=chance), states, len(table)

@@ -1,4 +1,4 @@
-/** Shows the clones, the states in each, and the pairs of states that share clones. */
+/** Shows the clones, the states that they hold and favour, and the pairs of states that share clones. */
 
 import { BLUES } from "pv/core/colours.js";
 import { counted, fixed, number } from "pv/core/format.js";
@@ -6,7 +6,7 @@ import { freeName } from "pv/core/kept.js";
 import { levelCounts } from "pv/core/stats.js";
 import { idOf, partsOf, SELECTIONS } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
-import { button, dropdown, field, fill, h, helpOn } from "pv/ui/dom.js";
+import { button, dropdown, field, fill, h, helpOn, remark, wrappable } from "pv/ui/dom.js";
 import { heatmap } from "pv/ui/heatmap.js";
 import { columnName } from "pv/views/shared.js";
 import { dataTable } from "pv/views/table_view.js";
@@ -78,7 +78,12 @@ function clonesPanel(store) {
       labels.map((value) => ({ value, label: columnName(store, value) })),
       name,
     );
-    fill(content, variable && statesOfClones(store, variable), sharedClones(store, name, shown.signal));
+    fill(
+      content,
+      favouredStates(store, name, shown.signal),
+      variable && statesOfClones(store, variable),
+      sharedClones(store, name, shown.signal),
+    );
   });
   return [h("div", { class: "card form" }, field("States of", menu.element)), content];
 }
@@ -134,7 +139,71 @@ function statesOfClones(store, variable) {
   );
 }
 
-/** @param {Store} store @param {string} name @param {AbortSignal} until */
+/** Return a row for each state that a clone favours, the clearest first. @param {Store} store @param {string} name the column of the states */
+const favoursIn = ({ payload }, name) =>
+  payload
+    .table("clone_states")
+    .filter((row) => row.variable === name)
+    .sort((first, second) => first.fdr - second.fdr);
+
+/** Return the table of each state's test over all clones, which only barcodes have. @param {Store} store @param {string} name @param {AbortSignal} until */
+function favouredStates(store, name, until) {
+  const states = store.payload.table("states").filter((row) => row.variable === name);
+  if (states.every(({ fdr }) => fdr === null)) return undefined;
+  const favours = favoursIn(store, name);
+  const clonesOf = (/** @type {string} */ state) => favours.flatMap((row) => (row.state === state ? [row.node] : []));
+  const rows = states.map(({ state, n_cells, relatives_alike, by_chance, p_value, fdr }) => {
+    return { state, n_cells, relatives_alike, by_chance, p_value, fdr, n_clones_favouring: clonesOf(state).length };
+  });
+  const passes = (/** @type {(typeof rows)[0]} */ { fdr }) => Number(fdr !== null && fdr < store.payload.settings.fdr);
+  const excess = (/** @type {(typeof rows)[0]} */ row) => row.relatives_alike - row.by_chance;
+  rows.sort(
+    (first, second) =>
+      passes(second) - passes(first) ||
+      (passes(first) ? excess(second) - excess(first) : second.n_cells - first.n_cells),
+  );
+  /** @param {{state: string}} row */
+  function select({ state }) {
+    const nodes = clonesOf(state);
+    const isInClone = cellsOfClones(store, nodes);
+    store.colourBy(idOf("column", name));
+    store.selectWhere((cell) => isInClone[cell] > 0);
+    if (!nodes.length) store.say(`Tested singly, no clone favours ${state}.`);
+  }
+  const table = dataTable(
+    store,
+    {
+      id: `states favoured in ${name}`,
+      label: "states that run in clones",
+      rows,
+      columns: [
+        { key: "state", title: "State" },
+        { key: "n_cells", title: "Cells", help: "Its cells that have a relative.", as: "count", width: 48 },
+        { key: "relatives_alike", title: "Alike", term: "stability", as: "percent" },
+        { key: "by_chance", title: "Chance", term: "stability", as: "percent", width: 52 },
+        "fdr",
+        { key: "n_clones_favouring", title: "Clones", term: "favoured", as: "count" },
+      ],
+      onPick: select,
+    },
+    until,
+  );
+  const below = [
+    remark(
+      "Alike: the share of a cell’s relatives in its state. Clones: those that, tested singly, favour the state. A click selects them.",
+    ),
+  ];
+  return block("States that run in clones", table, { below, grow: "1 0 230px" });
+}
+
+/** Return a mask of the cells of the clones with these roots. @param {Store} store @param {number[]} nodes */
+function cellsOfClones({ catalog }, nodes) {
+  const mask = new Uint8Array(catalog.nCells);
+  for (const node of nodes) mask.fill(1, .../** @type {Tree} */ (catalog.tree).clade(node));
+  return mask;
+}
+
+/** Return the table of the pairs of states that some clone holds. @param {Store} store @param {string} name @param {AbortSignal} until */
 function sharedClones(store, name, until) {
   const rows = store.payload.table("clone_sharing").filter((row) => row.variable === name && row.n_clones > 0);
   if (!rows.length) return undefined;
@@ -147,7 +216,7 @@ function sharedClones(store, name, until) {
       columns: [
         { key: "first", title: "State" },
         { key: "second", title: "And" },
-        { key: "n_clones", title: "Clones", term: "sharing", as: "count" },
+        { key: "n_clones", title: "Clones", help: "The clones that hold both states, at any times.", as: "count" },
         { key: "ratio", title: "Ratio", term: "sharing", as: "decimal" },
         "fdr",
       ],
@@ -155,19 +224,28 @@ function sharedClones(store, name, until) {
     },
     until,
   );
-  return block("States that share clones", table, { help: helpOn("sharing"), grow: "1 0 150px" });
+  const isOlderTest = rows[0].expected === null;
+  const below = [
+    isOlderTest && remark("These results are from an earlier version, which set each pair against shuffled cells."),
+    !isOlderTest &&
+      rows.every(({ fdr }) => fdr === null) &&
+      remark("No pair could be tested: too few states meet in clones at one time."),
+  ];
+  return block("States that share clones", table, { help: helpOn("sharing"), below, grow: "1 0 150px" });
 }
 
 /** Select the cells of two states, but only in the clones that have both. @param {Store} store @param {string} name the column of the states @param {string[]} states */
 async function selectShared(store, name, states) {
-  const [id, tree] = [idOf("column", name), /** @type {Tree} */ (store.catalog.tree)];
+  const id = idOf("column", name);
   store.colourBy(id);
   if (!store.has(id)) return;
   const variable = await store.load(id);
   const codes = states.map((state) => variable.levels.indexOf(state));
-  const isInSharedClone = new Uint8Array(store.catalog.nCells);
-  for (const { node, counts } of countedClones(store, variable))
-    if (codes.every((code) => counts[code] > 0)) isInSharedClone.fill(1, ...tree.clade(node));
+  const shared = countedClones(store, variable).filter(({ counts }) => codes.every((code) => counts[code] > 0));
+  const isInSharedClone = cellsOfClones(
+    store,
+    shared.map(({ node }) => node),
+  );
   store.selectWhere((cell) => isInSharedClone[cell] && codes.includes(variable.values[cell]));
 }
 
@@ -180,20 +258,36 @@ function colourClone(store, { clone, node }) {
   store.colourBy(SELECTIONS);
 }
 
+/** Return the rows of the list of clones, with the columns of `clone_fates.tsv`. @param {Store} store */
+async function listedClones(store) {
+  const [label, states] = [chosenLabel(store), (await loadStates(store)) ?? { values: new Float32Array(), levels: [] }];
+  const tests = new Map(
+    store.payload.table("clone_fates").flatMap((row) => (row.variable === label ? [[row.node, row]] : [])),
+  );
+  /** @type {Map<number, string[]>} */
+  const favoured = new Map();
+  for (const { node, state } of favoursIn(store, label)) favoured.set(node, [...(favoured.get(node) ?? []), state]);
+  return countedClones(store, states).map(({ name, size, commonest, purity, node }) => ({
+    clone: name,
+    n_cells: size,
+    commonest_state: purity > 0 ? states.levels[commonest] : null,
+    share: purity > 0 ? purity : null,
+    favoured_states: favoured.get(node)?.join(", ") ?? null,
+    fdr: tests.get(node)?.fdr ?? null,
+    could_pass: tests.get(node)?.could_pass ?? null,
+    node,
+  }));
+}
+
 /** @type {Detail} */
 const cloneList = {
   id: "clone_list",
   title: "Clones",
   keys: ["lineageVariable"],
   async build(store, until) {
-    const states = (await loadStates(store)) ?? { values: new Float32Array(), levels: [] };
-    const rows = countedClones(store, states).map(({ name, size, commonest, purity, node }) => ({
-      clone: name,
-      n_cells: size,
-      commonest_state: purity > 0 ? states.levels[commonest] : null,
-      share: purity > 0 ? purity : null,
-      node,
-    }));
+    const rows = await listedClones(store);
+    const favoured = (/** @type {string | null} */ states, /** @type {(typeof rows)[0]} */ row) =>
+      states ? wrappable(states) : h("span", { class: "faint" }, row.could_pass ? "none clearly" : "cannot tell");
     const colour = (/** @type {unknown} */ _, /** @type {(typeof rows)[0]} */ row) =>
       button("Colour", () => colourClone(store, row), { class: "badge", "aria-label": `Colour clone ${row.clone}` });
     const table = dataTable(
@@ -205,6 +299,12 @@ const cloneList = {
         columns: [
           { key: "clone", title: "Clone" },
           { key: "n_cells", title: "Cells", help: "The number of its cells.", as: "count", width: 44 },
+          rows.some((row) => row.could_pass !== null) && {
+            key: "favoured_states",
+            title: "Favours",
+            term: "favoured",
+            format: favoured,
+          },
           {
             key: "commonest_state",
             title: "Top state",

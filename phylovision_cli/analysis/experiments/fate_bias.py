@@ -1,0 +1,286 @@
+"""Finds the clones of a forest that favour a state, and for barcodes the states that run in clones.
+
+A small clone cannot pass a test by itself however it leans, so the card leads with the states, whose test pools all
+clones, and then says how many clones pass and how many could not have.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phylovision_cli.analysis.columns import TEST
+from phylovision_cli.analysis.evidence import doubt_of, significant, users_columns
+from phylovision_cli.analysis.experiments.clones import clone_names, counted_labels
+from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.inheritance.shared_states import LEAST_CELLS, STATES
+from phylovision_cli.analysis.study import Study
+from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
+from phylovision_cli.model.dataset import Variable
+from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.stats.fate_bias import clone_bias, state_bias
+from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.significance import false_discovery_rate
+
+# The page takes the clones' names from `CLONE_SIZES` alone, which is hidden along with their column.
+CLONE_STATES = Table(
+    "clone_states",
+    {"variable": VARIABLE, "clone": TEXT, "state": TEXT, "n_cells": COUNT, "expected": NUMBER, **TEST, "node": COUNT},
+    in_report=lambda table: significant(table)[["variable", "node", "state", "fdr"]],
+)
+"""This table counts each clone's cells in each state that it holds, and tests whether it favours that state."""
+CLONE_FATES = Table(
+    "clone_fates",
+    {
+        "variable": VARIABLE,
+        "clone": TEXT,
+        "n_cells": COUNT,
+        "commonest_state": TEXT,
+        "share": NUMBER,
+        "favoured_states": TEXT,
+        "fdr": NUMBER,
+        "could_pass": FLAG,
+        "node": COUNT,
+    },
+    in_report=lambda table: table[["variable", "node", "fdr", "could_pass"]],
+)
+"""This table has a row for each label and each clone of two cells or more, the largest first."""
+
+_MOST_STATES_NAMED = 3
+_MOST_LABELS_TOLD = 2
+
+
+def find_fate_bias(study: Study) -> None:
+    """Add the tests of each clone for each state and the list of clones, and for barcodes the test of each state."""
+    tested = [(label, tests) for label in counted_labels(study) if len(tests := _test_clones(study, label))]
+    study.add(CLONE_STATES, CLONE_STATES.joined(tests.drop(columns="could_pass") for _, tests in tested))
+    study.add(CLONE_FATES, CLONE_FATES.joined(_list_clones(study, label, tests) for label, tests in tested))
+    if study.tree.is_stars:
+        _test_states(study)
+
+
+def clone_tests(states: Groups, clones: Groups, samples: Groups) -> pd.DataFrame:
+    """Return the table of `clone_bias`, with its `fdr` over all clones and states, and `could_pass` for `least_p`.
+
+    `could_pass` is false if the row would miss the FDR even with as many of the clone's cells in the state as can be.
+    """
+    tests, n_tests = clone_bias(states, clones, samples), len(clones) * len(states)
+    n_absent = n_tests - len(tests)
+    # A row that had the least p-value of all would loosen the Benjamini–Hochberg threshold this far at most.
+    with_one_more = np.sort(np.append(tests["p_value"], 0))
+    thresholds = SIGNIFICANT_FDR * np.arange(1, len(with_one_more) + 1) / n_tests
+    could_pass = tests.pop("least_p") < thresholds[with_one_more < thresholds].max()
+    return tests.assign(fdr=false_discovery_rate(tests["p_value"], n_failed=n_absent), could_pass=could_pass)
+
+
+def _test_clones(study: Study, label: Variable) -> pd.DataFrame:
+    """Return one label's rows of `CLONE_STATES`, with the further column `could_pass`."""
+    tree, cells = study.tree, study.labels.with_relatives() & label.values.notna().to_numpy()
+    if not cells.any():
+        return CLONE_STATES.empty()
+    states, clone_of_cell = Groups.of(label.values[cells]), tree.clone_of_cell[cells]
+    tests = clone_tests(states, Groups.of_codes(clone_of_cell), study.labels.samples(but=label).among(cells))
+    clone, state = np.unique(clone_of_cell)[tests["clone"]], np.array(states.names, dtype=object)[tests["state"]]
+    return tests.assign(variable=label.name, clone=clone_names(study)[clone], state=state, node=tree.clone_roots[clone])
+
+
+def _list_clones(study: Study, label: Variable, tests: pd.DataFrame) -> pd.DataFrame:
+    """Return one label's rows of `CLONE_FATES`. A clone could pass if it could for a state that it has most of."""
+    nodes, sizes = study.tree.clone_roots, study.tree.leaf_count[study.tree.clone_roots]
+    clones = pd.DataFrame({"variable": label.name, "clone": clone_names(study), "n_cells": sizes, "node": nodes}, nodes)
+    clones, by_clone = clones[sizes > 1][::-1], tests.groupby("node")
+    commonest = tests.loc[by_clone["n_cells"].idxmax()].set_index("node")
+    favoured = significant(tests).sort_values("fdr", kind="stable").groupby("node")["state"].agg(", ".join)
+    could_lead = tests["could_pass"] & (tests["n_cells"] == by_clone["n_cells"].transform("max"))
+    return clones.assign(
+        commonest_state=commonest["state"],
+        share=commonest["n_cells"] / clones["n_cells"],
+        favoured_states=favoured,
+        fdr=by_clone["fdr"].min(),
+        could_pass=clones["node"].isin([*tests["node"][could_lead], *favoured.index]),
+    )
+
+
+def _test_states(study: Study) -> None:
+    """Fill in the p-value and FDR of each row of `STATES`. The FDR is over the states of one label."""
+    table = study.findings[STATES]
+    p_values, fdr = np.full((2, len(table)), np.nan)
+    for name, rows in table.groupby("variable").indices.items():
+        label = study.findings.variable(name)
+        cells = study.labels.with_relatives(label.values.notna().to_numpy())
+        states, clones = Groups.of(label.values[cells]), Groups.of_codes(study.tree.clone_of_cell[cells])
+        tests = state_bias(states, clones, study.labels.samples(but=label).among(cells))
+        p_values[rows] = pd.Series(tests, states.names).reindex(table["state"].iloc[rows])
+        fdr[rows] = false_discovery_rate(p_values[rows])
+    study.fill(STATES, "p_value", p_values)
+    study.fill(STATES, "fdr", fdr)
+
+
+@dataclass(frozen=True)
+class StatesInClones(Claim):
+    """Says that some states of a label run in clones: their cells are relatives more often than shuffled cells."""
+
+    kind = "shared_state"
+    column: str
+    states: list[Any]
+    """These are the states' rows in `STATES`."""
+
+    def about(self) -> Iterator[About]:
+        return (About(self.kind, self.column, row.state) for row in self.states)
+
+
+@dataclass(frozen=True)
+class CloneTally:
+    """Counts the clones that favour the states of one label, and those that could not have passed the test."""
+
+    n_clones: int
+    n_favouring: int
+    n_too_small: int
+    by_state: dict[str, int]
+    """This maps each favoured state to its number of clones, the greatest first."""
+
+
+@dataclass(frozen=True)
+class FavouringClones(Claim):
+    """Says how many clones, each by its own test, favour a state of a label."""
+
+    kind = "clone_bias"
+    column: str
+    tally: CloneTally
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column)
+
+
+@dataclass(frozen=True)
+class NoFavouringClone(NoSign, FavouringClones):
+    """Says that no clone by itself favours a state of a label, and how many could not have shown that."""
+
+
+def _tally(results: Results, column: str) -> CloneTally | None:
+    """Return the counts of clones for a label, or None if its clones were not tested."""
+    tables = results.findings[CLONE_FATES], results.findings[CLONE_STATES]
+    clones, tests = (rows[rows["variable"] == column] for rows in tables)
+    if clones.empty:
+        return None
+    by_state = significant(tests)["state"].astype(object).value_counts().to_dict()
+    return CloneTally(len(clones), len(significant(clones)), int((~clones["could_pass"]).sum()), by_state)
+
+
+def _states_of(results: Results, column: str) -> pd.DataFrame:
+    """Return a label's rows of `STATES` with their `grade`: those that pass first, and by their excess over chance."""
+    table = results.findings[STATES].dropna(subset="relatives_alike")
+    table = table[table["variable"] == column]
+    excess = table["relatives_alike"] - table["by_chance"]
+    passes, grade = (table["fdr"] < SIGNIFICANT_FDR) & (excess > 0), Grade.SUPPORTED
+    if doubt_of(table[passes]):
+        grade = Grade.SUGGESTIVE
+    table = table.assign(excess=excess, passes=passes, grade=[grade if one else Grade.NO_SIGN for one in passes])
+    return table.sort_values(["passes", "excess"], ascending=False, kind="stable")
+
+
+def _claims_on(results: Results, column: str) -> Iterator[Claim]:
+    """Yield the claims on one label: its states that run in clones, and how many clones favour one."""
+    if len(passing := _states_of(results, column).query("passes")):
+        yield StatesInClones(column, list(passing[:_MOST_STATES_NAMED].itertuples()), doubt=doubt_of(passing))
+    if (tally := _tally(results, column)) and tally.n_favouring:
+        clones = results.findings[CLONE_FATES]
+        yield FavouringClones(column, tally, doubt=doubt_of(clones[clones["variable"] == column]))
+    elif tally:
+        yield NoFavouringClone(column, tally)
+
+
+def _strength(grade: Grade) -> int:
+    return list(Grade).index(grade)
+
+
+def _label_grade(results: Results, column: str) -> Grade:
+    """Return the grade of the permutation test of a label as a whole."""
+    if column in shared_columns(results):
+        return Grade.SUPPORTED
+    return Grade.SUGGESTIVE if column in list(significant(results.findings[METADATA])["variable"]) else Grade.NO_SIGN
+
+
+def _best_grade(results: Results, column: str) -> Grade:
+    """Return the best of a label's three grades: that of its states, of its single clones, and of it as a whole."""
+    return min([_label_grade(results, column), *(one.grade for one in _claims_on(results, column))], key=_strength)
+
+
+def _ranked_labels(results: Results) -> list[str]:
+    """Return the user's labels whose states were tested, which only those of barcodes are.
+
+    That of --group-by comes first, then those with better grades, and then those furthest above chance.
+    """
+    findings = results.findings
+    if not findings.ran_for(CLONE_FATES) or not findings.computed(STATES, "p_value"):
+        return []
+
+    def rank(column: str) -> tuple[bool, int, float]:
+        states = _states_of(results, column)
+        excess = np.average(states["excess"], weights=states["n_cells"])
+        return column != results.record.options["group_by"], _strength(_best_grade(results, column)), -excess
+
+    tested, of_user = findings[STATES].dropna(subset="p_value")["variable"].unique(), users_columns(results)
+    return sorted((name for name in tested if name in of_user), key=rank)
+
+
+def _claims(results: Results) -> Iterator[Claim]:
+    for column in _ranked_labels(results)[:_MOST_LABELS_TOLD]:
+        yield from _claims_on(results, column)
+
+
+@dataclass(frozen=True)
+class FatesCard(Card):
+    """Holds how often relatives share the leading states of one label, and how many clones favour each."""
+
+    question = Question.FATES
+    states: list[Bar]
+    overall: Bar
+    """This is the mean over the label's states, weighted by their cells. Its grade is that of the label's test."""
+    n_states: int
+    n_passing: int
+    tally: CloneTally | None
+
+    def bars(self) -> list[Bar]:
+        return [*self.states, self.overall]
+
+
+def _fates_card(results: Results, _: Sequence[Claim]) -> Card | None:
+    """Return the card on the best of the user's labels, or None if none was tested in barcoded clones."""
+    if not (labels := _ranked_labels(results)):
+        return None
+    column, variable = labels[0], f"column:{labels[0]}"
+    table, whole = _states_of(results, column), About("metadata", column)
+    states = [
+        Bar(
+            About(StatesInClones.kind, column, row.state),
+            Grade(row.grade),
+            row.relatives_alike,
+            variable=variable,
+            levels=(row.state,),
+            tick=row.by_chance,
+            detail=row.n_cells,
+        )
+        for row in table[table["passes"] | (table["n_cells"] >= LEAST_CELLS)][: MOST_BARS - 1].itertuples()
+    ]
+    alike, chance = np.average(table[["relatives_alike", "by_chance"]], axis=0, weights=table["n_cells"])
+    overall = Bar(whole, _label_grade(results, column), alike, variable=variable, tick=chance)
+    n_passing = int(table["passes"].sum())
+    return FatesCard(_best_grade(results, column), states, overall, len(table), n_passing, _tally(results, column))
+
+
+ANALYSIS = Analysis(
+    "fate bias",
+    find_fate_bias,
+    needs=(FOREST, NEIGHBOURS),
+    makes=(CLONE_STATES, CLONE_FATES),
+    fills=((STATES, "p_value"), (STATES, "fdr")),
+    claims=_claims,
+    card=_fates_card,
+)
