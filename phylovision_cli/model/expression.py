@@ -40,6 +40,8 @@ class Expression:
     """This is set only for a subset of cells, to the median total of all cells, so that both are scaled alike."""
     unseen: tuple[str, ...] = ()
     """These genes were measured, but are detected in none of the analysed cells."""
+    loci: pd.DataFrame | None = None
+    """If the input says where its genes lie, this has each one's `chromosome`, without "chr", and `start`, or NaN."""
 
     @property
     def has_counts(self) -> bool:

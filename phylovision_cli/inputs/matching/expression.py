@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.fields import R_INTEGER_NA
+from phylovision_cli.inputs.fields import MISSING, R_INTEGER_NA, column_key
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.parts import ByCell, WrittenMatrix
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, unlogged
@@ -98,7 +98,23 @@ def prepare_expression(
         "counts" if scale == "counts" else "centred" if scale == "centred" else "logged",
         known_ids,
         unseen=unseen,
+        loci=_given_loci(matrix.features.iloc[columns[seen]], gene_of),
     )
+
+
+def _given_loci(described: pd.DataFrame, gene_of: Array) -> pd.DataFrame | None:
+    """Return each gene's position from the features' columns `chromosome` and `start`, or None if they give none.
+
+    Of the features that `gene_of` merges into one gene, the first that has a position counts.
+    """
+    given = {column_key(heading): column.astype(object) for heading, column in described.items()}
+    if "chromosome" not in given or "start" not in given:
+        return None
+    names = given["chromosome"].map(str).str.strip().str.replace(r"(?i)^chr|\.0$", "", regex=True)
+    names = names.mask(names.isin(MISSING) | given["chromosome"].isna())
+    loci = pd.DataFrame({"chromosome": names.to_numpy(), "start": pd.to_numeric(given["start"].to_numpy(), "coerce")})
+    loci = loci.set_axis(gene_of).dropna()
+    return loci[~loci.index.duplicated()].reindex(range(gene_of.max() + 1)) if len(loci) else None
 
 
 def _joined_ids(ids: pd.Series) -> str:
