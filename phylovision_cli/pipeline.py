@@ -13,6 +13,7 @@ from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.inputs.matching.assemble import note_unused_options
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.own_results import OwnColumns
+from phylovision_cli.inputs.pooling import input_files, read_pooled
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.inputs.reader import NO_OBJECTS, read_dataset
 from phylovision_cli.model.dataset import Dataset
@@ -38,7 +39,7 @@ _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndat
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
     """Analyse one clone from its input files, and write its report and its folder of results."""
-    files = request.sources.files()
+    files = input_files(request.sources)
     with to.owned(files, force=force) as owned:
         dataset = load(request, progress)
         finish(dataset, request, [describe_file(path) for path in files], owned, progress)
@@ -50,7 +51,8 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
     `objects` has the inputs that are already in memory. The page's size limit is checked only if `for_report` is true.
     """
     with progress.stage("reading"):
-        dataset = read_dataset(
+        read = read_dataset if request.sources.sheet is None and objects.sheet is None else read_pooled
+        dataset = read(
             request.sources,
             progress.notes,
             request.report.show,

@@ -27,7 +27,10 @@ def declared(*sections: Section) -> dict[str, click.Option]:
     return {str(option.name): option for option in options}
 
 
-OPTIONS = declared(FIGURE, EXECUTION, *OF_A_CLONE) | {"force": click.Option(["--force"], is_flag=True)}
+OPTIONS = declared(FIGURE, EXECUTION, *OF_A_CLONE) | {
+    "force": click.Option(["--force"], is_flag=True),
+    "sheet": click.Option(["--sheet"], type=FILE),
+}
 """This maps the name of each Python argument to the option of the command line that it stands for."""
 
 
@@ -93,7 +96,8 @@ def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]
 
     The objects may be an AnnData, a tree (Newick text too), dicts of gene sets and data frames of metadata.
 
-    A `tree` that is the key of one of the expression's own trees becomes `tree_name`.
+    A `tree` that is the key of one of the expression's own trees becomes `tree_name`. A `forest` that is a
+    sample sheet becomes `sheet`.
     """
     rest = dict(arguments)
     annotated = rest.pop("expression") if is_annotated_object(rest["expression"]) else None
@@ -108,12 +112,17 @@ def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]
     elif is_graph(rest["tree"]) or is_annotated_object(rest["tree"]) or _is_newick(rest["tree"]):
         tree = rest.pop("tree")
 
+    sheet = None
+    if isinstance(rest["forest"], str | os.PathLike | pd.DataFrame):
+        given, rest["forest"] = as_sheet("forest", rest["forest"]), True
+        sheet, rest["sheet"] = (None, given) if isinstance(given, Path) else (given, None)
+
     def take(name: str, kind: type) -> tuple[Any, ...]:
         values = [] if rest[name] is None else _each(rest[name])
         rest[name] = [one for one in values if not isinstance(one, kind)]
         return tuple(one for one in values if isinstance(one, kind))
 
-    return Objects(annotated, tree, take("signatures", Mapping), take("metadata", pd.DataFrame)), rest
+    return Objects(annotated, tree, take("signatures", Mapping), take("metadata", pd.DataFrame), sheet), rest
 
 
 def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:

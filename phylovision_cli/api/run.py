@@ -9,6 +9,7 @@ from phylovision_cli import pipeline
 from phylovision_cli.api.arguments import FilePath, Labels, Names, as_options, split_objects
 from phylovision_cli.api.messages import errors_in_python, progress_for
 from phylovision_cli.api.results import Results
+from phylovision_cli.inputs.pooling import input_files
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.interface.options import as_request
 from phylovision_cli.model.settings import ReportOptions, Settings, Sources
@@ -52,7 +53,7 @@ def run(
     unedited: Names = (),
     unread: Names = (),
     sections: str | None = Sources.sections,
-    forest: bool = Sources.forest,
+    forest: bool | FilePath | pd.DataFrame = Sources.forest,
     clones: str | None = Sources.clones,
     no_barcode: Names = (),
     clones_within: str | None = Sources.clones_within,
@@ -121,7 +122,8 @@ def run(
         unedited: Values in `characters` that mean no edit; or "none", if all that are in doubt are alleles.
         unread: Values in `characters` that mean no reading.
         sections: The column of each cell's section of tissue, or "none". By default, as the AnnData declares.
-        forest: Pool all the trees of a folder, a file or a TreeData, as separate clones.
+        forest: Pool all the trees of a folder, a file or a TreeData, as separate clones. Or a sample sheet, as a path
+            or a data frame, whose rows are pooled and whose matrices are joined.
         clones: Barcodes in place of a tree: a column of labels, or the `obsm` key of a matrix of cells × clones.
         no_barcode: Labels that are no clones; or "none", if all that are in doubt are clones.
         clones_within: The column of samples that each numbered their own clones; "file" for each table; or "none".
@@ -161,7 +163,10 @@ def run(
     with errors_in_python():
         objects, others = split_objects(arguments)
         request, progress = as_request(as_options(others)), progress_for(quiet=quiet)
-        dataset, files = pipeline.load(request, progress, objects, for_report=False), request.sources.files()
+        dataset, files = (
+            pipeline.load(request, progress, objects, for_report=False),
+            input_files(request.sources, objects),
+        )
         results = pipeline.compute(dataset, request, [describe_file(file) for file in files], progress)
     for line in pipeline.summary_of(results, request.report).advice() + unused_labels(results, request.report):
         progress.say(line)

@@ -1,6 +1,7 @@
 """Implements `phylovision check` for a sample sheet: it does all that a batch does before it runs a clone."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,10 +9,12 @@ from phylovision_cli.batch.clones import list_clones
 from phylovision_cli.batch.conditions import BatchDesign, note_blanks, read_batch_design
 from phylovision_cli.batch.prepare import Batch, prepare_all, require_options_to_fit
 from phylovision_cli.batch.task import Task
+from phylovision_cli.inputs.formats.dispatch import is_folder_of_trees
 from phylovision_cli.inputs.reader import Reader
+from phylovision_cli.inputs.sheet import read_sheet
 from phylovision_cli.model.estimate import rough_duration
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.settings import Execution, Request
+from phylovision_cli.model.settings import Execution, Request, Sources
 
 
 def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callable[[str], None]) -> None:
@@ -52,6 +55,15 @@ def check_sheet(sheet: Path, defaults: Request, folder: Path | None, say: Callab
     for title, lines in sections.items():
         if lines:
             say("\n  ".join([title, *lines]))
+
+
+def has_forests(sheet: Path, defaults: Sources) -> bool:
+    """Return whether a row of the sheet has several trees, so that `--forest` could mean a batch of forests."""
+    reader = Reader()
+    rows = (clone.sources for clone in read_sheet(sheet, defaults, Notes()) if not clone.sources.tree_name)
+    with suppress(UserError):  # the check itself says what is wrong, and in which sample
+        return any((row.tree and is_folder_of_trees(row.tree)) or len(reader.trees(row)) > 1 for row in rows)
+    return False
 
 
 def _clone(task: Task) -> Iterator[str]:

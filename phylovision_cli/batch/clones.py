@@ -26,6 +26,8 @@ def list_clones(sheet: Path | pd.DataFrame | None, defaults: Sources, reader: Re
     defaults = replace(defaults, compare=None, replicate=None)  # within a clone, these would compare cells
     if sheet is not None:
         clones = read_sheet(sheet, defaults, notes)
+        if defaults.forest:
+            notes.add("A batch pools only the trees within each row.", advice="To pool the rows, use run --forest.")
     elif defaults.tree is not None and is_folder_of_trees(defaults.tree):
         files = tree_files(defaults.tree, defaults.files(), notes)
         clones = [Clone(stem_of(file), replace(defaults, tree=file)) for file in files]

@@ -12,7 +12,7 @@ from phylovision_cli.cli import config
 from phylovision_cli.cli.config import request_of_command
 from phylovision_cli.cli.sections import FiguresCommand, SectionedCommand, with_options
 from phylovision_cli.interface import options
-from phylovision_cli.interface.options import given, report_options
+from phylovision_cli.interface.options import as_request, given, report_options
 from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
@@ -41,6 +41,7 @@ def _say_written(page: Path, folder: Path | None = None) -> None:
 
 
 @phylovision.command(usual=_USUAL)
+@click.argument("sheet", type=options.FILE, required=False)
 @click.option(
     "-o",
     "--output",
@@ -55,8 +56,11 @@ def _say_written(page: Path, folder: Path | None = None) -> None:
 def run(output: Path, force: bool, **values: Any) -> None:
     """Analyse one clone and write its report.
 
+    With --forest, it pools the rows of a sample SHEET, which has the columns of a batch's.
+
     \b
     phylovision run -e counts.h5ad -t tree.nwk -s hallmark -o tumor.html
+    phylovision run --forest samples.tsv -s hallmark -o pooled.html
     """
     from phylovision_cli import pipeline
     from phylovision_cli.interface.progress import progress_for_stderr
@@ -76,20 +80,24 @@ def run(output: Path, force: bool, **values: Any) -> None:
 def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -> None:
     """Read and match the inputs, and say what run would do. Computes nothing.
 
-    With the SHEET of a batch, it checks every clone and the conditions, and says what to ask a cluster for.
+    With the SHEET of a batch, it checks every clone and the conditions, and says what to ask a cluster for. With
+    --forest, it checks the run that pools the sheet's rows.
     """
     from phylovision_cli import pipeline
-    from phylovision_cli.batch.check import check_sheet
+    from phylovision_cli.batch.check import check_sheet, has_forests
     from phylovision_cli.cli.inventory import inventory
+    from phylovision_cli.inputs.pooling import input_files
     from phylovision_cli.outputs.destination import Destination
 
+    if sheet is not None and values["forest"] and not has_forests(sheet, as_request(values).sources):
+        values["sheet"], sheet = sheet, None
     request, progress = request_of_command(values, _say), Progress(_say)
     progress.notes = Notes()  # the inventory lists them, so they are not also said as they come
     if sheet is not None:
         check_sheet(sheet, request, output, click.echo)
         return
     if output is not None:
-        with Destination.beside(output).owned(request.sources.files(), force=force):
+        with Destination.beside(output).owned(input_files(request.sources), force=force):
             pass  # what can be owned can be written
     dataset = pipeline.load(request, progress)
     click.echo("\n".join(inventory(dataset, request.settings, progress.notes)))

@@ -223,19 +223,20 @@ class EarlierRun:
         if lacking := [name for name in self.record["options"].get("in_memory", ()) if name not in typed]:
             raise UserError(
                 f"{self.file}: that run took its {' and '.join(lacking)} from objects in Python. "
-                f"Give {' and '.join(f'--{name}' for name in lacking)} here."
+                f"Give {' and '.join('a SHEET' if name == 'sheet' else f'--{name}' for name in lacking)} here."
             )
 
     def changes(self, sources: Sources) -> Iterator[str]:
         """Yield a sentence for each change of version or of an input file that may change the run's results."""
         from phylovision_cli.inputs.msigdb import cache_folder
+        from phylovision_cli.inputs.pooling import input_files
         from phylovision_cli.inputs.provenance import describe_file
 
         if (version := self.record["versions"].get("phylovision")) != __version__:
             yield f"That run was made by phylovision {version}, and this is {__version__}."
         inputs = self.record["inputs"]
         cached = [cache_folder() / one["name"] for one in inputs if one.get("collection") in sources.signatures]
-        for file in (*sources.files(), *filter(Path.exists, cached)):
+        for file in (*input_files(sources), *filter(Path.exists, cached)):
             checksums = [one.get("sha256") for one in inputs if one.get("name") == file.resolve().name]
             if checksums and describe_file(file)["sha256"] not in checksums:
                 yield f"{file} has changed since that run: its checksum differs."

@@ -35,7 +35,7 @@ class SectionedCommand(click.Command):
         ctx.allow_extra_args = True
         extra = super().parse_args(ctx, args)
         if extra and not ctx.resilient_parsing:
-            remedy = "Each file needs its own option, as in -m a.tsv -m b.tsv. A sample sheet is for batch or check."
+            remedy = "Each file needs its own option, as in -m a.tsv -m b.tsv."
             ctx.fail(f"{examples(extra)}: no option comes before it. {remedy if self.usual else 'See --help.'}")
         return extra
 

@@ -42,6 +42,8 @@ class Objects:
     """This is Newick text, a networkx graph or a TreeData."""
     signatures: tuple[Mapping[Any, Any], ...] = ()
     metadata: tuple[pd.DataFrame, ...] = ()
+    sheet: pd.DataFrame | None = None
+    """This is a sample sheet whose rows are to be pooled as a forest."""
 
     def files(self) -> list[Path]:
         """Return the paths of the files behind any backed AnnData or TreeData among the objects."""
@@ -54,6 +56,7 @@ class Objects:
             "tree": self.tree is not None,
             "signatures": self.signatures,
             "metadata": self.metadata,
+            "sheet": self.sheet is not None,
         }
         return [name for name, is_given in given.items() if is_given]
 

@@ -104,7 +104,8 @@ class Reader:
             parts = replace(parts, tree=self._tree(sources, tree_holder, origin, notes, is_given=has_own_tree))
         elif has_own_tree or sources.forest or sources.tree_name:
             raise UserError("--clones stands in for a tree. Give it, or trees, and not both.")
-        matrix, its_notes = self._once("matrix", sources.expression or path, lambda: _read_cells(sources, objects))
+        key = "in memory" if objects.annotated is not None else sources.expression or path
+        matrix, its_notes = self._once("matrix", key, lambda: _read_cells(sources, objects))
         for note in its_notes.all:
             notes.add(note.text, column=note.column, advice=note.advice)
         return self._with_collections(replace(parts, matrix=matrix), sources, notes)

@@ -112,7 +112,7 @@ READING = Section(
 
 DESIGN = Section(
     "The experiment",
-    ("--forest", "Pool all the trees of a folder or file, as separate clones.", _FLAG),
+    ("--forest", "Pool all the trees of a folder, a file or a SHEET, as separate clones.", _FLAG),
     ("--clones", "Barcodes in place of a tree: labels, or cells × clones in obsm.", {"metavar": "COLUMN|KEY"}),
     ("--no-barcode", "+ This label is no clone; or none, if all in doubt are clones.", _many("LABEL")),
     (

@@ -100,6 +100,6 @@ def only_one(_context: click.Context, _option: click.Parameter, values: tuple[An
     if len(set(values)) > 1:
         raise click.BadParameter(
             f"it takes one, but was given {len(values)}. For several clones, see phylovision batch. "
-            "To pool them with --forest, join their matrices in one file, and put their trees in one folder."
+            "To pool them, list them in a sample sheet, and give that with --forest."
         )
     return next(iter(values), None)

@@ -151,9 +151,11 @@ class Design:
     replicate: str | None = None
     times: Array | None = None
     """This gives each cell's time point as an index among the ordered time points, or -1 if it has none."""
+    samples: str | None = None
+    """If a forest was pooled from a sample sheet, this column gives each cell's row, within which it is tested."""
 
     def __contains__(self, column: str) -> bool:
-        return column in (self.clones, self.time, self.compare, self.replicate)
+        return column in (self.clones, self.time, self.compare, self.replicate, self.samples)
 
 
 @dataclass(frozen=True, eq=False)

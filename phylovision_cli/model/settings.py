@@ -93,6 +93,8 @@ class Sources:
     branches: tuple[str, ...] = ()
     root_state: tuple[str, ...] = ()
     forest: bool = False
+    sheet: Path | None = None
+    """This is the sample sheet whose rows the forest pools. The other inputs are then the defaults of each row."""
     clones: str | None = None
     time: str | None = None
     compare: str | None = None
@@ -116,7 +118,7 @@ class Sources:
 
     def files(self) -> list[Path]:
         """Return every input file or folder that the options name, each once."""
-        named = [self.expression, self.tree, self.modules, self.gene_names, self.cells]
+        named = [self.sheet, self.expression, self.tree, self.modules, self.gene_names, self.cells]
         named += [*self.signature_files, *self.metadata, *self.proteins]
         words = (self.latent, self.spatial, self.characters, *self.embedding, *self.exclude_genes)
         named += [Path(name) for name in words if name and Path(name).is_file()]

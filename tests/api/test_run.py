@@ -41,7 +41,11 @@ def test_the_signature_the_command_and_the_docs_have_the_same_options():
     defaults = {name: one.default for name, one in inspect.signature(pv.run).parameters.items()}
     assert re.findall(r"^    (\w+): ", inspect.getdoc(pv.run), re.MULTILINE) == [*defaults, "UserError"]
     del defaults["quiet"]
-    assert set(defaults) == {option.name for option in command.params if option.expose_value} - {"output", "force"}
+    assert set(defaults) == {option.name for option in command.params if option.expose_value} - {
+        "output",
+        "force",
+        "sheet",
+    }
     assert asdict(as_request(as_options(defaults))) == asdict(as_request(command.make_context("run", []).params))
     documented = (ROOT / "docs" / "options.md").read_text()
     assert [name for name in defaults if not re.search(f"`--{name.replace('_', '-')}[` ]", documented)] == []

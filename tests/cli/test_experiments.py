@@ -86,7 +86,6 @@ def test_treedatas_column_of_tree_names_is_derived_from_the_trees(trees, tmp_pat
 
 def test_slips_in_pooling_get_a_remedy(trees, tmp_path):
     assert "4 clones of two cells or more" in succeed("check", "-t", trees / "trees", "--forest").out
-    assert "sample sheet is for batch" in refusal("run", "samples.tsv", "--forest")
     pd.DataFrame(np.eye(12)).to_csv(tmp_path / "counts.tsv", sep="\t")
     assert "holds only the trees" in refusal("check", "-t", tmp_path, "--forest")
 

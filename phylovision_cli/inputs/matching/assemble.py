@@ -4,7 +4,7 @@ Of `sources`, only the choices are used here, and never its files.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
-from phylovision_cli.inputs.matching.columns import gather_columns, rows_of
+from phylovision_cli.inputs.matching.columns import UserColumn, gather_columns, rows_of
 from phylovision_cli.inputs.matching.coordinates import Spaces, read_position
 from phylovision_cli.inputs.matching.design import design_labels, read_design, read_trajectory, require_clones_alone
 from phylovision_cli.inputs.matching.expression import for_each_cell, prepare_expression
@@ -31,7 +31,7 @@ from phylovision_cli.inputs.matching.variables import metadata_variables, protei
 from phylovision_cli.inputs.own_results import NO_COLUMNS, OwnColumns, computed_spaces
 from phylovision_cli.inputs.parts import Parts, WrittenMatrix
 from phylovision_cli.model.arrays import Array, with_values
-from phylovision_cli.model.dataset import GIVEN, SPATIAL, Dataset, with_unique_names
+from phylovision_cli.model.dataset import GIVEN, SPATIAL, Characters, Dataset, with_unique_names
 from phylovision_cli.model.messages import Notes, TooSmall, counted
 from phylovision_cli.model.names import hash_ranks, unused_name
 from phylovision_cli.model.settings import Request, Settings, Sources
@@ -39,6 +39,22 @@ from phylovision_cli.model.settings import Request, Settings, Sources
 _OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within", "exclude_genes")
 _OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pair_fdr", "min_module_size")
 _OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Holds the cells that could be analysed, with their rows in the matrix and their columns, before any is chosen."""
+
+    parts: Parts
+    """The matrix of these parts has its cells in rows."""
+    features: Features | None
+    cells: pd.Index
+    rows: Array
+    columns: dict[str, UserColumn]
+    samples: str | None = None
+    """If the cells were pooled from the rows of a sheet, this names the column that gives each one's row."""
+    characters: Characters | None = None
+    """These are the edits of pooled cells, which were read for each row apart."""
 
 
 def match_parts(
@@ -49,16 +65,31 @@ def match_parts(
     `shown` names the columns to take though a workbook hides them, and `own` recognises those that a run computed.
     """
     require_clones_alone(sources)
-    matrix, features, shown = parts.matrix, None, set(shown)
-    if matrix is not None:
-        matrix = replace(matrix, written_back=matrix.written_back.confirmed_by(own))
-    if matrix is not None and matrix.values is not None:
-        matrix = oriented(matrix, parts, sources.cells_in, notes)
-        features = sort_features(matrix, parts.gene_names, sources.genome, notes)
-        features = without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
+    shown = set(shown)
+    matrix, features = with_features(parts, sources, own, notes)
+    cells, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
+    columns = gather_columns(parts, matrix, rows, cells, shown, sources.clones, own, notes)
+    return assemble(Candidates(replace(parts, matrix=matrix), features, cells, rows, columns), sources, notes, shown)
 
-    candidates, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
-    columns = gather_columns(parts, matrix, rows, candidates, shown, sources.clones, own, notes)
+
+def with_features(
+    parts: Parts, sources: Sources, own: OwnColumns, notes: Notes
+) -> tuple[WrittenMatrix | None, Features | None]:
+    """Return the matrix with its cells in rows, and then its features, which are None if it has no expression."""
+    if parts.matrix is None:
+        return None, None
+    matrix = replace(parts.matrix, written_back=parts.matrix.written_back.confirmed_by(own))
+    if matrix.values is None:
+        return matrix, None
+    matrix = oriented(matrix, parts, sources.cells_in, notes)
+    features = sort_features(matrix, parts.gene_names, sources.genome, notes)
+    return matrix, without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
+
+
+def assemble(found: Candidates, sources: Sources, notes: Notes, shown: set[str]) -> Dataset:
+    """Choose among the candidate cells, put them in order, and return the Dataset with every input matched to them."""
+    parts, matrix, features = found.parts, found.parts.matrix, found.features
+    candidates, rows, columns = found.cells, found.rows, found.columns
     keep = chosen_cells(candidates, columns, parts.cell_list, sources.where, notes)
     if matrix and features:
         keep &= _expressing(matrix, features, rows, notes)
@@ -82,15 +113,21 @@ def match_parts(
     clones = []
     if tree and tree.is_forest and labels is not None:
         columns.pop(clones_name, None)
-        samples = sources.clones_within if sources.clones_within in columns else None
+        samples = found.samples or (sources.clones_within if sources.clones_within in columns else None)
         clones = [clone_variable(clones_name, labels, tree, samples)]
         note_clones(clones[0].values.astype(object).fillna(""), clones_name, notes)
     sources = replace(sources, categorical=(*sources.categorical, *design_labels(sources, columns)))
+    if found.samples:  # the tests depend on this column, whatever the options say of it
+        derived = tuple(name for name in sources.tree_derived if name != found.samples)
+        sources = replace(sources, categorical=(*sources.categorical, found.samples), tree_derived=derived)
     metadata = metadata_variables(columns, places, sources, notes)
     proteins = protein_variables(parts.proteins, matrix, features, rows, cells, shown, notes)
     variables = with_unique_names([*metadata, *clones, *proteins])
     obsm = _obsm(matrix, sources.characters or CHARACTERS_KEY, rows, cells) if matrix else {}
-    characters = read_characters(sources, parts.characters, obsm, cells, notes)
+    if found.samples:
+        characters = found.characters and replace(found.characters, codes=found.characters.codes[:, places])
+    else:
+        characters = read_characters(sources, parts.characters, obsm, cells, notes)
     used = (CHARACTERS_KEY, sources.characters, sources.clones, f"X_{sources.clones}")
     obsm = {key: table for key, table in obsm.items() if key not in used}
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
@@ -117,8 +154,18 @@ def match_parts(
         position,
         downloads=parts.downloads,
         characters=characters,
-        design=read_design(sources, variables, columns, clones[0].name if clones else None),
+        design=replace(
+            read_design(sources, variables, columns, clones[0].name if clones else None), samples=found.samples
+        ),
     )
+
+
+def edits_of(
+    parts: Parts, matrix: WrittenMatrix | None, sources: Sources, rows: Array, cells: pd.Index, notes: Notes
+) -> Characters | None:
+    """Return the edits of these cells, which are the matrix's `rows`, or None if the inputs have none."""
+    obsm = _obsm(matrix, sources.characters or CHARACTERS_KEY, rows, cells) if matrix else {}
+    return read_characters(sources, parts.characters, obsm, cells, notes)
 
 
 def _obsm(matrix: WrittenMatrix, edits_key: str, rows: Array, cells: pd.Index) -> dict[str, pd.DataFrame]:

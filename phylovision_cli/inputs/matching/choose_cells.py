@@ -64,11 +64,14 @@ def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
     return "rows" if in_rows > in_columns else "columns"
 
 
-def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, notes: Notes) -> tuple[pd.Index, Array]:
+def find_cells(
+    parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, notes: Notes, least: int = LEAST_CELLS
+) -> tuple[pd.Index, Array]:
     """Return the names of the cells that could be analysed, and their rows in the matrix.
 
     With a tree and expression, they are the cells in both. With expression alone, they are all its cells but any total.
     With a tree alone, they are its named leaves, and the row is -1 for a leaf that the matrix does not describe.
+    A tree with fewer than `least` cells raises TooSmall.
     """
     if parts.tree is None:
         if matrix is None or matrix.values is None:
@@ -82,9 +85,9 @@ def find_cells(parts: Parts, matrix: WrittenMatrix | None, allow_few: bool, note
     if unnamed := parts.tree.n_leaves - len(leaves):
         notes.add(f"Tree: {counted(unnamed, 'leaf', 'leaves')} without a name left out.")
     if matrix is None or matrix.values is None:
-        require_enough(len(leaves), parts.origin)
+        require_enough(len(leaves), parts.origin, least)
         return leaves, match_names(leaves, matrix.cells if matrix else names_of([])).rows
-    require_enough(len(leaves) + len(parts.tree.inner_names), parts.origin)
+    require_enough(len(leaves) + len(parts.tree.inner_names), parts.origin, least)
     return _in_tree_and_matrix(parts.tree, leaves, parts.origin, matrix, allow_few, notes)
 
 
@@ -166,9 +169,7 @@ def _listed(cells: pd.Index, table: WrittenTable, notes: Notes) -> Array:
     return np.isin(np.arange(len(cells)), match.rows)
 
 
-def require_enough(count: int, origin: Origin) -> None:
+def require_enough(count: int, origin: Origin, least: int = LEAST_CELLS) -> None:
     """Raise TooSmall if `count` cells are too few to analyse."""
-    if count < LEAST_CELLS:
-        raise TooSmall(
-            f"{origin}: too small to analyse; it leaves {counted(count, 'cell')}, and {LEAST_CELLS} are needed."
-        )
+    if count < least:
+        raise TooSmall(f"{origin}: too small to analyse; it leaves {counted(count, 'cell')}, and {least} are needed.")

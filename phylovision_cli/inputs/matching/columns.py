@@ -56,10 +56,7 @@ def gather_columns(
 ) -> dict[str, UserColumn]:
     """Return the per-cell columns of all tables of metadata, data frames and `obs`, by unique name.
 
-    They are taken in that order, with those that an earlier run computed last. A column whose name is taken is dropped
-    if it is computed or has the same values, joined to the first if it comes from another source and describes only
-    other cells, and otherwise given a numbered name. A column called `cell` is numbered too. `clones` names the column
-    in which a cell may have several values.
+    They are taken in that order. `clones` names the column in which a cell may have several values.
     """
     written = [column for table in parts.metadata for column in _of_table(table, cells, shown, clones, own, notes)]
     for frame in parts.frames:
@@ -67,10 +64,20 @@ def gather_columns(
         written += _of_frame(matched.of_cells, matched.whole, frame.origin, {}, own, notes)
     if matrix is not None and matrix.obs is not None:
         written += _of_obs(matrix.obs, matrix, rows, cells, own, notes)
+    return named_columns(written, notes)
+
+
+def named_columns(written: Iterable[UserColumn], notes: Notes) -> dict[str, UserColumn]:
+    """Return the columns by unique name, in their order, but with those that an earlier run computed last.
+
+    A column whose name is taken is dropped if it is computed or has the same values, joined to the first if it comes
+    from another source and describes only other cells, and otherwise given a numbered name. A column called `cell` is
+    numbered too.
+    """
     columns: dict[str, UserColumn] = {}
     for column in sorted(written, key=lambda column: column.is_computed):
         name = column.written_name
-        if name in columns and (column.is_computed or _are_alike(column.values, columns[name].values)):
+        if name in columns and (column.is_computed or are_alike(column.values, columns[name].values)):
             if column.palette and not column.is_computed:
                 columns[name] = replace(columns[name], palette=column.palette)
             continue
@@ -134,11 +141,11 @@ def _of_frame(
         if earlier is not None:
             name = earlier.name
         elif values.dtype == object and heading not in hidden:
-            values = _respelled(name, values, every, notes)
+            values = respelled(name, values, every, notes)
         yield UserColumn(values, origin, name, earlier)
 
 
-def _respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> pd.Series:
+def respelled(name: str, values: pd.Series, every: pd.Series, notes: Notes) -> pd.Series:
     """Give the labels in `values` the spellings that are commonest in `every`, and note the changes."""
     spellings = respellings(every)
     if not (changed := sorted(spellings.keys() & set(values))):
@@ -164,11 +171,11 @@ def _joined(first: UserColumn, second: UserColumn, notes: Notes) -> UserColumn:
     files = np.full(len(values), first.origin.name, dtype=object) if first.files is None else first.files
     files = np.where(is_first, files, unused_name(second.origin.name, set(files)))  # Cell Ranger names all alike
     if first.values.dtype == second.values.dtype == object:
-        values = _respelled(name, values, values, notes)
+        values = respelled(name, values, values, notes)
     return replace(first, values=values.infer_objects(), palette=first.palette or second.palette, files=files)
 
 
-def _are_alike(first: pd.Series, second: pd.Series) -> bool:
+def are_alike(first: pd.Series, second: pd.Series) -> bool:
     """Tell whether two columns hold the same values, but for the digits that a table of text rounds off."""
     texts = as_texts(first), as_texts(second)
     differ = (texts[0] != texts[1]).to_numpy()

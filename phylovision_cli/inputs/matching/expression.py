@@ -16,7 +16,7 @@ from scipy import sparse
 from phylovision_cli.inputs.fields import MISSING, R_INTEGER_NA, column_key
 from phylovision_cli.inputs.matching.features import Features
 from phylovision_cli.inputs.parts import ByCell, WrittenMatrix
-from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, unlogged
+from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, as_logs, decide_scale, fractions, shown_scale, unlogged
 from phylovision_cli.model.arrays import (
     MOST_IN_MEMORY,
     Array,
@@ -117,6 +117,17 @@ def _given_loci(described: pd.DataFrame, gene_of: Array) -> pd.DataFrame | None:
     return loci[~loci.index.duplicated()].reindex(range(gene_of.max() + 1)) if len(loci) else None
 
 
+def scale_of(matrix: WrittenMatrix, features: Features, rows: Array, asked: str | None) -> str:
+    """Return the scale of the matrix's `rows`, as one of `SCALES`, for comparing with that of other matrices.
+
+    The `asked` scale counts only if the values show none, so that it cannot hide a difference between matrices.
+    """
+    columns = np.flatnonzero(features.is_gene)
+    tiles = [(tile.sample, tile.telling) for tile in _tiles(matrix, rows, columns, features.names[columns])]
+    sample, telling = sparse.vstack([sample for sample, _ in tiles]), np.concatenate([telling for _, telling in tiles])
+    return (asked and shown_scale(sample, telling)) or decide_scale(sample, telling, asked, matrix, Notes())
+
+
 def _joined_ids(ids: pd.Series) -> str:
     """Join the IDs of features that share a symbol with semicolons, each ID once."""
     return ";".join(dict.fromkeys(filter(None, ";".join(ids).split(";"))))
@@ -195,10 +206,10 @@ def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Res
     values = sparse.csr_array(values) if sparse.issparse(values) else values
     order = np.argsort(rows, kind="stable") if len(rows) > _BLOCK_CELLS else np.arange(len(rows))
     blocks = (order[start : start + _BLOCK_CELLS] for start in range(0, len(rows), _BLOCK_CELLS))
-    return in_order(lambda places: work(places, _some_rows(values, rows[places])), blocks)
+    return in_order(lambda places: work(places, some_rows(values, rows[places])), blocks)
 
 
-def _some_rows(values: ByCell, rows: Array) -> Sparse:
+def some_rows(values: ByCell, rows: Array) -> Sparse:
     """Return these rows of a matrix as CSR. From disk, rows that lie close together are read as one run."""
     if sparse.issparse(values):
         return values[rows]
