@@ -30,12 +30,17 @@ class Named(NamedTuple):
     """This is the metadata column that a state or a plasticity belongs to."""
     high: float
     low: float
+    diversities: tuple[float, float]
+    """For a plasticity, these are the diversities of states in the higher condition and in the lower."""
+    follows_mix: bool
 
     @classmethod
     def of_row(cls, row: Any) -> Self:
         """Describe the item of one row of the tests, joined with the table of items."""
         variable = None if pd.isna(row.variable) else row.variable
-        return cls(row.item, row.kind, row.name, variable, max(row.mean, row.other_mean), min(row.mean, row.other_mean))
+        sides = [(row.mean, row.diversity), (row.other_mean, row.other_diversity)]
+        (high, low), diversities = zip(*sorted(sides, reverse=True), strict=True)
+        return cls(row.item, row.kind, row.name, variable, high, low, diversities, bool(row.follows_mix))
 
 
 @dataclass(frozen=True)
@@ -130,7 +135,9 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
         if is_clear.any():
             yield from _differences(family, rows[is_clear], None, is_count_whole=is_count_whole)
         else:
-            yield from _differences(family, rows, Doubt.MARGINAL, is_count_whole=is_count_whole)
+            for follows_mix, some in rows.groupby("follows_mix", sort=False):
+                doubt = Doubt.RIVAL if follows_mix else Doubt.MARGINAL
+                yield from _differences(family, some, doubt, is_count_whole=is_count_whole)
     if quiet := [one for one in _families(open_to_test) if one not in _families(significant(tested))]:
         yield NothingClear(quiet)
     yield from _withheld(obstacles, tested)

@@ -17,6 +17,7 @@ from phylovision_cli.analysis.experiments.measures.outputs import (
     MATERIAL_RATIO,
     MEASURES,
     OBSTACLES,
+    OF_A_LABEL,
     PAIR,
     TESTS,
 )
@@ -30,6 +31,7 @@ from phylovision_cli.stats.significance import LEAST_SD_OF_SHARES, false_discove
 
 _BIASED_BY_CLONES = ("heritability", "plasticity")
 _SUSPECT_P = 0.05
+_OF_THE_MIX = ["follows_mix", "diversity", "other_diversity"]
 _MOST_DOTS, _MOST_TESTS = 60_000, 5000
 _FEWEST_ITEMS = 50
 """The index shows at least this many genes, and signatures, for each measure, whatever the limits above allow."""
@@ -47,7 +49,7 @@ class Rule(NamedTuple):
 
 RULES = {
     ("signature", "heritability"): Rule(0.03, 0.1, SIGNIFICANT_FDR),
-    ("column", "plasticity"): Rule(0.03, 0.1),
+    ("column", "plasticity"): Rule(0.02, 0.05),
     ("state", "share"): Rule(LEAST_SD_OF_SHARES, 0.05),
     ("signature", "mean"): Rule(0.03, 0.2),
     ("gene", "heritability"): Rule(0.03, 0.1),
@@ -69,6 +71,8 @@ def differences(values: pd.DataFrame, conditions: Conditions) -> tuple[pd.DataFr
     for (kind, measure), rows in tests.items():
         if measure == "heritability" and (kind, "mean") in tests:
             rows.loc[_moves_with_mean(rows, tests[kind, "mean"], RULES[kind, "mean"]), "withheld"] = "expression"
+        if measure == "plasticity":
+            rows[_OF_THE_MIX] = _mix_of_states(rows, values, conditions)
         if measure in _BIASED_BY_CLONES:
             # Only the clones that have this measure can bias it.
             properties = families["clone", "log2"].loc[:, families[kind, measure].notna().any()]
@@ -94,6 +98,7 @@ def _tests(values: pd.DataFrame, conditions: Conditions, rule: Rule) -> pd.DataF
         tests[mean] = means.to_numpy()[means.index.get_indexer(tests[side]), tests.index]
     named = pd.concat([values.index[tests.index].to_frame(index=False), tests.reset_index(drop=True)], axis=1)
     named = named.assign(fdr=false_discovery_rate(named["p_value"]), withheld=None)
+    named = named.assign(follows_mix=False, diversity=np.nan, other_diversity=np.nan)
     return named[named["n"] + named["n_other"] > 0].copy()
 
 
@@ -114,12 +119,33 @@ def _moves_with_mean(shares: pd.DataFrame, means: pd.DataFrame, rule: Rule) -> p
     return shares["difference"] * of_mean.to_numpy() > 0
 
 
+def _mix_of_states(rates: pd.DataFrame, values: pd.DataFrame, conditions: Conditions) -> pd.DataFrame:
+    """Return, for each test of plasticity, whether the mix of states could explain it, and each side's diversity.
+
+    Diverse states change often even when they are shuffled. So the mix could explain a higher rate if shuffled labels
+    have a higher one too, unless the rate is also significantly higher as a share of theirs.
+    """
+    observed, shuffled, diversity = (
+        values[values.index.get_level_values("measure") == measure].rename({measure: "plasticity"}, level="measure")
+        for measure in OF_A_LABEL
+    )
+    of_shuffled, of_share, of_diversity = (
+        rates[["name", *PAIR]]
+        .merge(_tests(some, conditions, RULES["column", "plasticity"]), how="left")
+        .set_axis(rates.index)
+        for some in (shuffled, observed / shuffled, diversity.reindex_like(observed).where(observed.notna()))
+    )
+    is_beyond_mix = (of_share["p_value"] < _SUSPECT_P) & (of_share["difference"] * rates["difference"] > 0)
+    follows_mix = (of_shuffled["difference"] * rates["difference"] > 0) & ~is_beyond_mix
+    return pd.concat([follows_mix, of_diversity[["mean", "other_mean"]]], axis=1).set_axis(_OF_THE_MIX, axis=1)
+
+
 def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
     """Return the mask of the differences that are large and significant enough for a supported claim.
 
     Each two conditions and direction make one sentence. It must pass alone, or true ones would carry a false one in.
     """
-    may_be_said = rows["withheld"].isna() & (rows["difference"].abs() >= rule.least_difference)
+    may_be_said = rows["withheld"].isna() & ~rows["follows_mix"] & (rows["difference"].abs() >= rule.least_difference)
     passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
     for _, sentence in passing.groupby([*PAIR, passing["difference"] > 0]):
         alone = false_discovery_rate(sentence["p_value"], n_failed=rows["p_value"].count() - len(sentence))

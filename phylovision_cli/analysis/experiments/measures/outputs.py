@@ -8,6 +8,11 @@ KEY = list(_NAMED)
 PAIR = ["level", "other_level"]
 MATERIAL_RATIO = {"inner_nodes_per_cell": 1.15, "depth": 1.25, "cells": 1.5}
 """This gives, for each property of clones, the least ratio between conditions that could bias a measure."""
+OF_A_LABEL = ("plasticity", "shuffled_plasticity", "diversity")
+"""These measures are a label's rate of change, that rate for shuffled labels, and its diversity of states.
+
+Only the first is claimed. The others tell whether a different mix of states could explain a difference in it.
+"""
 
 MEASURES = Table("measures", {**_NAMED, "variable": VARIABLE, "value": NUMBER}, as_file=False, in_report=None)
 """This table holds all the measures of one clone.
@@ -25,10 +30,23 @@ _ITEM = Column(int, refers_to=(ITEMS, "item"))
 DOTS = Table("compared_values", {"item": _ITEM, "sample": TEXT, "value": NUMBER}, as_file=False)
 TESTS = Table(
     "compared_tests",
-    {"item": _ITEM, **DIFFERENCE, "mean": NUMBER, "other_mean": NUMBER, "is_clear": FLAG, "withheld": TEXT},
+    {
+        "item": _ITEM,
+        **DIFFERENCE,
+        "mean": NUMBER,
+        "other_mean": NUMBER,
+        "is_clear": FLAG,
+        "withheld": TEXT,
+        "follows_mix": FLAG,
+        "diversity": NUMBER,
+        "other_diversity": NUMBER,
+    },
     as_file=False,
 )
-"""This table has the tests of the items on the index. `withheld` names a confounder that could explain a difference."""
+"""This table has the tests of the items on the index. `withheld` names a confounder that could explain a difference.
+
+A row of plasticity also has each condition's diversity of states, and `follows_mix` if their mix could explain it.
+"""
 OBSTACLES = Table(
     "compared_obstacles",
     {"measure": TEXT, "name": TEXT, "level": TEXT, "other_level": TEXT, "mean": NUMBER, "other_mean": NUMBER},

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.experiments.measures.compare import COMPARISON
-from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
+from phylovision_cli.analysis.experiments.measures.outputs import MEASURES, OF_A_LABEL
 from phylovision_cli.analysis.experiments.measures.values import totals_in_counts
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES
-from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
+from phylovision_cli.analysis.lineage.plasticity import PLASTICITY, Rates, rates_of_change
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import CONDITIONS, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import MOST_STATES
+from phylovision_cli.model.dataset import MOST_STATES, Variable
+from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.kinship import heritability_table
 from phylovision_cli.stats.residuals import default_model, residuals_within, tested_genes
 
@@ -39,13 +40,27 @@ def _of_size(study: Study) -> Iterator[pd.DataFrame]:
 
 
 def _of_labels(study: Study) -> Iterator[pd.DataFrame]:
-    ratios = study.findings.values.get(PLASTICITY, PLASTICITY.empty()).set_index("variable")["ratio_to_shuffled"]
+    """Yield the share of each state of the user's labels, and each label's rates of change and diversity."""
     for column in study.dataset.variables:
         if column.kind == "categorical" and not column.circular and 0 < column.values.nunique() <= MOST_STATES:
             shares = column.values.value_counts(normalize=True, sort=False).loc[lambda share: share > 0]
             yield _rows("state", "share", shares.index, shares.to_numpy(), column.name)
-            if column.name in ratios:
-                yield _rows("column", "plasticity", [column.name], [ratios[column.name]], column.name)
+            for measure, value in zip(OF_A_LABEL, _rates(study, column), strict=True):
+                yield _rows("column", measure, [column.name], [value], column.name)
+
+
+def _rates(study: Study, label: Variable) -> Rates:
+    """Return a label's rates of change and its diversity, or NaN for each if its plasticity was not measured.
+
+    A label with one state has no row in the table of plasticity, but its clone must count as the least plastic.
+    """
+    if study.findings.ran_for(PLASTICITY):
+        table = study.findings[PLASTICITY].set_index("variable")
+        if label.name in table.index:
+            return Rates(*table.loc[label.name, list(Rates._fields)])
+        if label.values.nunique() == 1:
+            return rates_of_change(study.tree, Groups.of(label.values))
+    return Rates(np.nan, np.nan, np.nan)
 
 
 def _of_expression(study: Study) -> Iterator[pd.DataFrame]:

@@ -80,7 +80,14 @@ function inWords(test) {
   if (test.p_value == null)
     return `${sides}. There is no test ${Math.min(test.n, test.n_other) < 3 ? "with under three a side" : "unless the replicates are named"}.`;
   const caveat = test.withheld ? ` They also differ in ${test.withheld.replaceAll("_", " ")}, which may be why.` : "";
-  return `${sides}; p ${pValue(test.p_value)}, FDR ${pValue(test.fdr)}.${caveat}`;
+  return `${sides}; p ${pValue(test.p_value)}, FDR ${pValue(test.fdr)}.${caveat}${mixInWords(test)}`;
+}
+
+/** Return the sentence on the two diversities of states, for a test of plasticity. @param {Test} test */
+function mixInWords({ diversity, other_diversity, follows_mix }) {
+  if (diversity == null || other_diversity == null) return "";
+  const caveat = follows_mix ? ", and the mix of states alone could give a difference" : "";
+  return ` Diversity is ${twoDecimals(diversity)} against ${twoDecimals(other_diversity)}${caveat}.`;
 }
 
 /** Return every clear difference, and then the first few other tests of each kind. @param {Test[]} tests */
@@ -188,8 +195,8 @@ function testTable(tests, level, onPick, chosen) {
   const [{ level: first, other_level: second }] = tests;
   const isOnePair = tests.every((test) => test.level === first && test.other_level === second);
   /** @param {number} fdr @param {Test} test */
-  const fdrCell = (fdr, { withheld }) =>
-    withheld && fdr != null && fdr < level
+  const fdrCell = (fdr, { withheld, follows_mix }) =>
+    (withheld || follows_mix) && fdr != null && fdr < level
       ? h("span", { class: "caution", title: "Something else differs, which may be why" }, `⚠ ${pValue(fdr)}`)
       : h("span", { class: fdr != null && fdr < level ? "significant" : "faint" }, pValue(fdr));
   const hasRoom = isOnePair && Math.max(first.length, second.length) <= MOST_LETTERS_IN_HEAD && innerWidth >= ROOMY;

@@ -19,8 +19,8 @@ const SCALES = {
   "gene heritability": { ...HERITABILITY, title: "Heritability of genes", print: percent },
   "column plasticity": {
     title: "Plasticity",
-    axis: "plasticity (1 is that of shuffled labels)",
-    least: 1,
+    axis: "changes per cell, in 100 random cells",
+    least: 0.2,
     fromZero: true,
     print: twoDecimals,
   },
