@@ -103,7 +103,8 @@ def write_cohort(
     repeats = _repeats(excerpts if has_conditions else on_trees)
     conditions = _conditions(design, {name: one for name, one in excerpts.items() if name not in repeats})
     replicates = design.replicate.labels if design and design.replicate else None
-    cohort = Cohort({name: one.tables for name, one in on_trees.items()}, options, repeats, conditions, replicates)
+    of_clones = {name: one.tables for name, one in on_trees.items()}
+    cohort = Cohort(of_clones, options, repeats, conditions, replicates, usual_spellings=usual_spellings)
     rows = [
         _row(clone, outcome, excerpts.get(clone.name), options) | {"shares_cells_with": repeats.get(clone.name)}
         for clone, outcome, _ in clones

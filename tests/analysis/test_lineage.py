@@ -16,7 +16,8 @@ from phylovision_cli.analysis.lineage.fitness import (
     mean_leaf_distance,
 )
 from phylovision_cli.analysis.lineage.plasticity import fewest_changes
-from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation, route_tests
+from phylovision_cli.analysis.lineage.routes import route_tests
+from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation
 from phylovision_cli.outputs.tables import to_newick
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree
 from phylovision_cli.stats.coupling import coupling

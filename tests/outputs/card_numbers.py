@@ -98,7 +98,8 @@ class CardNumbers:
     def _shared_state(self, column, state):
         row = only(self.table("states"), variable=column, state=state)
         shares = row.relatives_alike, row.by_chance
-        return Expected([whole(row.n_cells), *map(percent, shares)], *shares)
+        arrivals = [whole(row.arrivals)] if row.arrivals > 0.5 else []
+        return Expected([whole(row.n_cells), *arrivals, *map(percent, shares)], *shares)
 
     def _favoured_state(self, column, state):
         expected = self._shared_state(column, state)

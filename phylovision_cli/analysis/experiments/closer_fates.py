@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.lineage.transitions import expected_changes
+from phylovision_cli.analysis.lineage.routes import expected_changes
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.significance import false_discovery_rate

@@ -15,7 +15,9 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import HERITABILITY, TEST
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
-from phylovision_cli.analysis.lineage.transitions import ROOT_STATES, TRANSITIONS
+from phylovision_cli.analysis.inheritance.states_by_clone import states_comparison
+from phylovision_cli.analysis.lineage.routes import TRANSITIONS
+from phylovision_cli.analysis.lineage.transitions import ROOT_STATES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, Analysis
 from phylovision_cli.model.arrays import Array
@@ -140,6 +142,7 @@ def sisters_alike(tree: Tree, states: Groups, samples: Groups) -> tuple[Array, A
         # A sister in the cell's own sample is drawn from the other cells of that sample.
         correction = in_own_sample * (share - (count - 1) / np.maximum(totals - 1, 1))
         by_chance[cells] = (tree.clade_sums(share)[parent] - share - correction)[cells]
+    by_chance = by_chance.clip(min=0)  # rounding can leave a state of one cell just under 0
     return _mean_shares(n_alike, n_sisters, states), _mean_shares(by_chance, n_sisters, states)
 
 
@@ -216,6 +219,7 @@ class StatesCard(Card):
     overall: Bar
     """This is the mean over the label's states, weighted by their numbers of cells."""
     states: list[Bar]
+    """The detail of each bar is the state's row in `STATES`."""
     n_states: int
 
     def bars(self) -> list[Bar]:
@@ -244,7 +248,7 @@ def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
             variable=variable,
             levels=(row.state,),
             tick=row.by_chance,
-            detail=row.n_cells,
+            detail=row,
         )
         for row in table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1].itertuples()
     ]
@@ -254,5 +258,11 @@ def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
 
 
 ANALYSIS = Analysis(
-    "shared states", measure_states, needs=(NEIGHBOURS,), makes=(STATES,), claims=_claims, card=states_card
+    "shared states",
+    measure_states,
+    needs=(NEIGHBOURS,),
+    makes=(STATES,),
+    claims=_claims,
+    card=states_card,
+    comparison=states_comparison(STATES),
 )

@@ -174,15 +174,28 @@ def rates_by_clone(cohort: Cohort) -> pd.DataFrame:
     another clone. To leave it out would hide the least plastic clones.
     """
     rows = cohort.stacked(PLASTICITY, list(PLASTICITY_BY_CLONE.columns)[1:], with_repeats=True)
-    states = cohort.stacked(GIVEN_STATES, ["variable", "n_cells"], with_repeats=True)
-    uniform = states.drop_duplicates(["sample", "variable"], keep=False)
-    uniform = uniform[uniform["variable"].isin(rows["variable"])]
+    uniform = given_states(cohort).drop_duplicates(["sample", "variable"], keep=False)
     has_rate = uniform["variable"].isin(rows.dropna(subset="change_rate")["variable"])
     rate = np.where(has_rate & (uniform["n_cells"] >= SAMPLED_CELLS), 0.0, np.nan)
     zeros = uniform[["sample", "variable"]].assign(
         changes=0, shuffled_changes=0.0, ratio_to_shuffled=np.nan, change_rate=rate, shuffled_rate=rate, diversity=0.0
     )
     return PLASTICITY_BY_CLONE.joined([rows, zeros])
+
+
+def given_states(cohort: Cohort) -> pd.DataFrame:
+    """Return every clone's cells in each state of the user's labels that vary within some clone.
+
+    The column `usual` has the spelling by which a state is matched between clones.
+    """
+    rows = cohort.stacked(GIVEN_STATES, list(GIVEN_STATES.columns), with_repeats=True)
+    rows = rows[rows["variable"].isin(rows["variable"][rows.duplicated(["sample", "variable"])])]
+    usual = {
+        label: cohort.usual_spellings(states.value_counts().to_dict())
+        for label, states in rows.groupby("variable")["state"]
+    }
+    names = [usual[label][state] for label, state in zip(rows["variable"], rows["state"], strict=True)]
+    return rows.assign(usual=pd.Series(names, rows.index, object))
 
 
 def _side_by_side(cohort: Cohort) -> Tables:

@@ -1,48 +1,33 @@
 """Traces each label's changes on the tree, and measures which states are close kin and what is inherited together.
 
-Transitions are counted by parsimony. A route is a pair of states with more changes between them than their own numbers
-of changes would give: the commonest change only names the two commonest states, and its direction follows their
-abundance, so neither is claimed. Co-inheritance is the phylogenetic correlation of PATH (Schiffman et al. 2024).
+Transitions are counted by parsimony, and `routes.py` tests them. Co-inheritance is the phylogenetic correlation of PATH
+(Schiffman et al. 2024).
 """
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from phylovision_cli.analysis.association import scores_with_numbers
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.lineage.fitness import AT_NODES
-from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
+from phylovision_cli.analysis.lineage.recurring_routes import COMPARISON
+from phylovision_cli.analysis.lineage.routes import TRANSITIONS, moves_card, route_claims, route_tests
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.card import MOST_BARS, Bar, Card
-from phylovision_cli.model.claim import About, Claim, Grade, Question
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
-from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.coupling import coupling, kin_together
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.parsimony import parsimony
 from phylovision_cli.stats.significance import symmetric_fdr
 
-_MOST_PASSES = 2000
 _MOST_OF_A_KIND = 10
-_MOST_ROUTES = 3
-LEAST_CHANGES = 5
-LEAST_EXCESS = 1.5
-_LEAST_STATES_FOR_A_ROUTE = 4
-"""A route needs this many states. With fewer, the expected changes fit exactly, so no pair can stand out."""
 
 COINHERITANCE = Table(
     "phylogenetic_correlation",
@@ -55,9 +40,6 @@ COINHERITANCE = Table(
         "r_kin": NUMBER,
         **TEST,
     },
-)
-TRANSITIONS = Table(
-    "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
 )
 COUPLING = Table("coupling", {"variable": VARIABLE, "first": TEXT, "second": TEXT, "distance": NUMBER, "z": NUMBER})
 ROOT_STATES = Table("root_states", {"variable": VARIABLE, "state": TEXT}, as_file=False)
@@ -114,38 +96,6 @@ def _trace_labels(study: Study) -> dict[str, Array]:
     return ancestral_states
 
 
-def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
-    """Test each pair of states for more changes between them than expected under quasi-independence.
-
-    `transitions` counts the changes, from × to. The results are the number expected in both directions together, the
-    Poisson p-value and the FDR. Each is states × states, with NaN on the diagonal.
-    """
-    observed = transitions + transitions.T
-    np.fill_diagonal(observed, 0)
-    expected = expected_changes(observed)
-    # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
-    p_values = np.where(observed > 1e-9, special.gammainc(np.maximum(observed, 1e-9), expected), 1.0)
-    np.fill_diagonal(expected, np.nan)
-    np.fill_diagonal(p_values, np.nan)
-    return expected, p_values, symmetric_fdr(p_values)
-
-
-def expected_changes(observed: Array) -> Array:
-    """Return the changes expected between each two states if each kept its total but had no favoured partner.
-
-    `observed` and the result are symmetric, states × states, with 0 on the diagonal. This is the model of
-    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
-    """
-    totals = observed.sum(axis=1)
-    activity = np.sqrt(totals)
-    for _ in range(_MOST_PASSES):
-        others = np.maximum(activity.sum() - activity, 1e-300)
-        if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
-            break
-        activity = np.sqrt(activity * totals / others)
-    return np.asarray(np.outer(activity, activity) * (1 - np.eye(len(totals))))
-
-
 def coinheritance(study: Study) -> pd.DataFrame:
     """Return a table of the phylogenetic correlation and r_kin of each ordered pair of leading numeric traits.
 
@@ -191,99 +141,12 @@ def phylogenetic_correlation(values: Array, graph: Graph) -> Array:
     return np.asarray(scaled.T @ graph.around(scaled) / np.where(weight > 0, weight, np.nan))
 
 
-@dataclass(frozen=True)
-class Route(Claim):
-    """Says that changes between two states of a label, in either direction, are commoner than expected."""
-
-    kind = "route"
-    column: str
-    states: tuple[str, str]
-    count: float
-    expected: float
-
-    def about(self) -> Iterator[About]:
-        yield About(self.kind, self.column, " and ".join(self.states))
-
-
-def _tested_pairs(results: Results) -> pd.DataFrame:
-    """Return a row for each two states of the user's labels, with their changes both ways, the least p first.
-
-    `is_route` marks the pairs that pass the FDR with enough changes, and a large enough excess, to be claimed.
-    """
-    table = results.findings[TRANSITIONS].dropna(subset="p_value")
-    table = table[table["variable"].isin(users_columns(results))].astype({"variable": object})
-    states = [tuple(sorted(pair)) for pair in zip(table["from"], table["to"], strict=True)]
-    both_ways = table.assign(states=pd.Series(states, table.index, object)).groupby(["variable", "states"])
-    pairs = both_ways.agg({"count": "sum", "expected": "first", "p_value": "first", "fdr": "first"})
-    pairs = pairs.rename(columns={"count": "changes"}).reset_index().sort_values("p_value", kind="stable")
-    is_large = pairs["changes"] >= (LEAST_EXCESS * pairs["expected"]).clip(lower=LEAST_CHANGES)
-    return pairs.assign(is_route=is_large & (pairs["fdr"] < SIGNIFICANT_FDR))
-
-
-def _claims(results: Results) -> Iterator[Claim]:
-    for route in _tested_pairs(results).query("is_route")[:_MOST_ROUTES].itertuples():
-        yield Route(route.variable, route.states, route.changes, route.expected)
-
-
-@dataclass(frozen=True)
-class MovesCard(Card):
-    """Holds the changes of one label on the tree: all of them, and those between its leading pairs of states."""
-
-    question = Question.MOVES
-    total: Bar | None
-    """This sets the fewest changes that explain the tree against those for shuffled labels."""
-    pairs: list[Bar]
-    n_pairs: int
-    n_routes: int
-
-    def bars(self) -> list[Bar]:
-        return [*filter(None, [self.total]), *self.pairs]
-
-
-def _moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
-    """Return the card of one label's changes between pairs of states, or None if no label suits.
-
-    It needs a label of the user's with tested pairs and four states or more. It takes that of --group-by, or else the
-    one with the best route, or else the best graded of those whose sharing by relatives was tested.
-    """
-    findings = results.findings
-    if not findings.ran_for(TRANSITIONS):
-        return None
-    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
-    pairs = _tested_pairs(results)
-    n_states = {name: findings.variable(name).values.nunique() for name in pairs["variable"].unique()}
-    wanted = [results.record.options["group_by"], *pairs["variable"][pairs["is_route"]], *grades]
-    if (column := next((one for one in wanted if n_states.get(one, 0) >= _LEAST_STATES_FOR_A_ROUTE), None)) is None:
-        return None
-    pairs, variable = pairs[pairs["variable"] == column], f"column:{column}"
-    pairs = pairs.assign(passes=pairs["fdr"] < SIGNIFICANT_FDR).sort_values(
-        ["is_route", "passes", "changes"], ascending=False
-    )
-    bars = [
-        Bar(
-            About(Route.kind, column, " and ".join(row.states)),
-            Grade.SUPPORTED if row.is_route else Grade.SUGGESTIVE if row.passes else Grade.NO_SIGN,
-            row.changes,
-            variable=variable,
-            levels=row.states,
-            tick=row.expected,
-        )
-        for row in pairs[: MOST_BARS - 1].itertuples()
-    ]
-    total = None
-    if column in grades and findings.ran_for(PLASTICITY):
-        row = findings[PLASTICITY].set_index("variable").loc[column]
-        total = Bar(
-            About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
-        )
-    return MovesCard(bars[0].grade, total, bars, math.comb(n_states[column], 2), int(pairs["is_route"].sum()))
-
-
 ANALYSIS = Analysis(
     "transitions",
     trace_transitions,
     needs=(TREE, NEIGHBOURS),
     makes=(COINHERITANCE, TRANSITIONS, COUPLING, AT_NODES, ROOT_STATES),
-    claims=_claims,
-    card=_moves_card,
+    claims=route_claims,
+    card=moves_card,
+    comparison=COMPARISON,
 )

@@ -1,14 +1,15 @@
-/** Draws how often sisters share each state of a label, beside how often they would by chance. */
+/** Shows how often sisters share each state of a label, beside chance, and how often the tree leads into and out of it. */
 
 import { ACCENT, INK } from "pv/core/colours.js";
 import { subjectOf } from "pv/core/detail_choice.js";
-import { counted, percent } from "pv/core/format.js";
+import { counted, fixed, percent, twoDecimals } from "pv/core/format.js";
 import { hasHeritability, heritabilityText } from "pv/core/heritability.js";
 import { isBarcoded } from "pv/core/view_state.js";
 import { chart, ROW_BAR } from "pv/ui/chart.js";
-import { h } from "pv/ui/dom.js";
+import { h, helpOn, remark } from "pv/ui/dom.js";
 import { plainLabel } from "pv/ui/plotly.js";
-import { columnId } from "pv/views/shared.js";
+import { columnId, selectStates } from "pv/views/shared.js";
+import { dataTable } from "pv/views/table_view.js";
 
 /**
  * @import { SelectMode } from "pv/core/masks.js"
@@ -84,5 +85,56 @@ const sistersAlike = {
   },
 };
 
+/** Return the sentence on a label's rate of change and diversity, if it has a rate. @param {Store} store @param {string} name */
+function rateRemark({ payload }, name) {
+  const row = payload.table("plasticity").find(({ variable }) => variable === name);
+  if (row?.change_rate == null) return undefined;
+  const [rate, shuffled, diversity] = [row.change_rate, row.shuffled_rate, row.diversity].map(twoDecimals);
+  const text = `Rate of change ${rate} per cell, against ${shuffled} if shuffled. Diversity ${diversity}.`;
+  return Object.assign(remark(text), { title: helpOn("change_rate") });
+}
+
+/** Return the rows of the coloured label's states, the largest first. @param {Store} store */
+const everyStateOf = ({ payload, state }) =>
+  payload
+    .table("states")
+    .filter((row) => columnId(row) === subjectOf(state, "colour"))
+    .sort((first, second) => second.n_cells - first.n_cells);
+
+/** @type {Detail} */
+const stateTable = {
+  id: "states",
+  title: "States",
+  subject: "colour",
+  fromTables: true,
+  applies: (store) => statesOf(store).length > 0,
+  build(store, until) {
+    const rows = everyStateOf(store);
+    const name = rows[0].variable;
+    const moves = { term: "arrivals", optional: true, format: fixed(0) };
+    const table = dataTable(
+      store,
+      {
+        id: `states of ${name}`,
+        label: "states",
+        rows,
+        columns: [
+          { key: "state", title: "State" },
+          { key: "n_cells", title: "Cells", as: "count", width: 46 },
+          { key: "relatives_alike", title: "Alike", as: "percent", term: "stability" },
+          { key: "by_chance", title: "Chance", as: "percent", term: "stability", width: 50 },
+          { key: "arrivals", title: "Arrivals", width: 54, ...moves },
+          { key: "departures", title: "Departures", width: 70, ...moves },
+          { key: "fdr", optional: true },
+        ],
+        onPick: (row) => store.track(selectStates(store, name, [row.state])),
+        rowHeight: 28,
+      },
+      until,
+    );
+    return Object.assign(table, { below: rateRemark(store, name) });
+  },
+};
+
 /** @type {import("pv/views/panels/load.js").Details} */
-export const details = { metadata: [sistersAlike] };
+export const details = { metadata: [sistersAlike, stateTable], lineage: [stateTable] };

@@ -1,0 +1,172 @@
+"""Tests which pairs of states are routes on a tree, and makes the claims and the card that name them.
+
+A route is a pair of states with more changes between them than their own numbers of changes would give. The commonest
+change only names the two commonest states, and its direction follows their abundance, so neither is claimed.
+"""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from phylovision_cli.analysis.columns import TEST
+from phylovision_cli.analysis.evidence import users_columns
+from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
+from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.card import MOST_BARS, Bar, Card
+from phylovision_cli.model.claim import About, Claim, Grade, Question
+from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
+from phylovision_cli.model.results import Results
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
+from phylovision_cli.stats.significance import symmetric_fdr
+
+_MOST_PASSES = 2000
+MOST_ROUTES = 3
+LEAST_CHANGES = 5
+LEAST_EXCESS = 1.5
+LEAST_STATES = 4
+"""A route needs this many states. With fewer, the expected changes fit exactly, so no pair can stand out."""
+
+TRANSITIONS = Table(
+    "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
+)
+
+
+def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
+    """Test each pair of states for more changes between them than expected under quasi-independence.
+
+    `transitions` counts the changes, from × to. The results are the number expected in both directions together, the
+    Poisson p-value and the FDR. Each is states × states, with NaN on the diagonal.
+    """
+    observed = transitions + transitions.T
+    np.fill_diagonal(observed, 0)
+    expected = expected_changes(observed)
+    # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
+    p_values = np.where(observed > 1e-9, special.gammainc(np.maximum(observed, 1e-9), expected), 1.0)
+    np.fill_diagonal(expected, np.nan)
+    np.fill_diagonal(p_values, np.nan)
+    return expected, p_values, symmetric_fdr(p_values)
+
+
+def expected_changes(observed: Array) -> Array:
+    """Return the changes expected between each two states if each kept its total but had no favoured partner.
+
+    `observed` and the result are symmetric, states × states, with 0 on the diagonal. This is the model of
+    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
+    """
+    totals = observed.sum(axis=1)
+    activity = np.sqrt(totals)
+    for _ in range(_MOST_PASSES):
+        others = np.maximum(activity.sum() - activity, 1e-300)
+        if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
+            break
+        activity = np.sqrt(activity * totals / others)
+    return np.asarray(np.outer(activity, activity) * (1 - np.eye(len(totals))))
+
+
+@dataclass(frozen=True)
+class Route(Claim):
+    """Says that changes between two states of a label, in either direction, are commoner than expected."""
+
+    kind = "route"
+    column: str
+    states: tuple[str, str]
+    count: float
+    expected: float
+    row: dict[str, str]
+    """These fields find the route in the report's table."""
+
+    def about(self) -> Iterator[About]:
+        yield About(self.kind, self.column, " and ".join(self.states))
+
+
+def tested_pairs(transitions: pd.DataFrame, within: Sequence[str] = ("variable",)) -> pd.DataFrame:
+    """Return a row for each two states that were tested, with their `changes` both ways, the least p first.
+
+    The columns `within` tell the labels apart. `first` and `second` name the states in alphabetical order, and `from`
+    and `to` in the order of the label's levels. `is_route` marks the pairs that pass the FDR with enough changes, and a
+    large enough excess, to be claimed.
+    """
+    table = transitions.dropna(subset="p_value").astype(dict.fromkeys([*within, "from", "to"], object))
+    first, second = np.sort(table[["from", "to"]].to_numpy(), axis=1).T
+    both_ways = table.assign(first=first, second=second).groupby([*within, "first", "second"])
+    pairs = both_ways.agg({"count": "sum"} | dict.fromkeys(["from", "to", "expected", *TEST], "first"))
+    pairs = pairs.rename(columns={"count": "changes"}).reset_index().sort_values("p_value", kind="stable")
+    is_large = pairs["changes"] >= (LEAST_EXCESS * pairs["expected"]).clip(lower=LEAST_CHANGES)
+    return pairs.assign(is_route=is_large & (pairs["fdr"] < SIGNIFICANT_FDR))
+
+
+def _users_pairs(results: Results) -> pd.DataFrame:
+    table = results.findings[TRANSITIONS]
+    return tested_pairs(table[table["variable"].isin(users_columns(results))])
+
+
+def route_claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each of the first few routes between states of the user's labels."""
+    for pair in _users_pairs(results).query("is_route")[:MOST_ROUTES].to_dict("records"):
+        states = pair["first"], pair["second"]
+        yield Route(pair["variable"], states, pair["changes"], pair["expected"], _place_in_table(pair))
+
+
+def _place_in_table(pair: Mapping[Hashable, Any]) -> dict[str, str]:
+    """Return the fields by which a link finds a pair of states in the report's table of routes."""
+    return {"from": pair["from"], "to": pair["to"]}
+
+
+@dataclass(frozen=True)
+class MovesCard(Card):
+    """Holds the changes of one label on the tree: all of them, and those between its leading pairs of states."""
+
+    question = Question.MOVES
+    total: Bar | None
+    """This sets the fewest changes that explain the tree against those for shuffled labels."""
+    pairs: list[Bar]
+    n_pairs: int
+    n_routes: int
+
+    def bars(self) -> list[Bar]:
+        return [*filter(None, [self.total]), *self.pairs]
+
+
+def moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+    """Return the card of one label's changes between pairs of states, or None if no label suits.
+
+    It needs a label of the user's with tested pairs and four states or more. It takes that of --group-by, or else the
+    one with the best route, or else the best graded of those whose sharing by relatives was tested.
+    """
+    findings = results.findings
+    if not findings.ran_for(TRANSITIONS):
+        return None
+    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
+    pairs = _users_pairs(results)
+    n_states = {name: findings.variable(name).values.nunique() for name in pairs["variable"].unique()}
+    wanted = [results.record.options["group_by"], *pairs["variable"][pairs["is_route"]], *grades]
+    if (column := next((one for one in wanted if n_states.get(one, 0) >= LEAST_STATES), None)) is None:
+        return None
+    pairs, variable = pairs[pairs["variable"] == column], f"column:{column}"
+    pairs = pairs.assign(passes=pairs["fdr"] < SIGNIFICANT_FDR).sort_values(
+        ["is_route", "passes", "changes"], ascending=False
+    )
+    bars = [
+        Bar(
+            About(Route.kind, column, f"{pair['first']} and {pair['second']}"),
+            Grade.SUPPORTED if pair["is_route"] else Grade.SUGGESTIVE if pair["passes"] else Grade.NO_SIGN,
+            pair["changes"],
+            variable=variable,
+            levels=(pair["first"], pair["second"]),
+            tick=pair["expected"],
+            detail=_place_in_table(pair),
+        )
+        for pair in pairs[: MOST_BARS - 1].to_dict("records")
+    ]
+    total = None
+    if column in grades and findings.ran_for(PLASTICITY):
+        row = findings[PLASTICITY].set_index("variable").loc[column]
+        total = Bar(
+            About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
+        )
+    return MovesCard(bars[0].grade, total, bars, math.comb(n_states[column], 2), int(pairs["is_route"].sum()))
