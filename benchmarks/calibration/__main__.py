@@ -10,8 +10,9 @@ from benchmarks.calibration.pairs import print_pairs
 from benchmarks.calibration.power import print_power
 from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
+from benchmarks.calibration.states import print_states
 
-PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions")
+PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions", "states")
 
 
 @click.command(help=calibration.__doc__)
@@ -36,6 +37,8 @@ def main(data, runs, seed, shuffles, parts):
         print_shuffles(data, shuffles)
     if "conditions" in parts:
         print_conditions(seed)
+    if "states" in parts:
+        print_states(data, seed)
 
 
 if __name__ == "__main__":
