@@ -4,6 +4,7 @@ import click
 
 from benchmarks import calibration
 from benchmarks.calibration.conditions import print_conditions
+from benchmarks.calibration.fates import print_fates
 from benchmarks.calibration.forests import print_forests
 from benchmarks.calibration.inheritance import print_inheritance
 from benchmarks.calibration.pairs import print_pairs
@@ -12,7 +13,7 @@ from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 from benchmarks.calibration.states import print_states
 
-PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions", "states")
+PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions", "states", "fates")
 
 
 @click.command(help=calibration.__doc__)
@@ -39,6 +40,8 @@ def main(data, runs, seed, shuffles, parts):
         print_conditions(seed)
     if "states" in parts:
         print_states(data, seed)
+    if "fates" in parts:
+        print_fates(data, seed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Whole reports on many small clones, from six animals of two conditions, sampled at two times."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from phylovision_cli.model.dataset import Design
 from phylovision_cli.model.messages import Notes
 
 ANIMALS = 6
+FATE_BIAS = {("metadata", "state"), ("shared_state", "state"), ("clone_bias", "state")}
+"""These claims are true wherever clones differ in their chances of the states."""
 
 
 def prepared(written):
@@ -73,6 +76,8 @@ def _in_experiment(plain_world):
     def world_function(world):
         plain_world(world)
         as_experiment(world)
+        if ("metadata", "state") in world.true:
+            world.true |= FATE_BIAS
 
     world_function.__name__ = world_function.__qualname__ = plain_world.__name__
     return world_function
@@ -115,8 +120,7 @@ def head_start(world):
     for place, name in enumerate("ABC"):
         world.add_program(f"of {name}", 1.4 * (state == place))
     # The state is truly inherited, and through it so is much else.
-    world.true |= {("metadata", "state"), ("rival",), ("depth",), ("genes",), ("signature",), ("sharing",)}
-    world.true.add(("shared_state", "state"))
+    world.true |= FATE_BIAS | {("rival",), ("depth",), ("genes",), ("signature",)}
 
 
 def leaning_clones(world):
@@ -130,6 +134,8 @@ def leaning_clones(world):
     world.columns["state"] = drawn_states(chances, world.own)
     world.add_program("foretelling", 0.7 * (0.8 * leaning[clone] + 0.6 * world.trait(0)[0]))
     world.plant(("sharing", "state", "C and D"))
+    # The other clones make little of C and D, so the remaining states keep to one another as well.
+    world.true |= FATE_BIAS | {("sharing", "state", " and ".join(pair)) for pair in combinations("ABEF", 2)}
 
 
 def fates(world):

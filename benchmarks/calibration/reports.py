@@ -28,7 +28,7 @@ KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
     *("signature", "plastic", "metadata", "shared_state", "depth", "route"),
     *("heritability", "biological_heritability", "short_lived", "shift", "position"),
-    *("sharing", "fate_genes", "abundance"),
+    *("clone_bias", "sharing", "fate_genes", "abundance"),
 ]
 _OF_ANY_GRADE = ("rival", "heritability", "biological_heritability")
 """These are stated as facts even in a sentence that is only suggestive, so they are held to the truth there too."""

@@ -128,6 +128,17 @@ def test_of_four_fates_the_two_that_are_left_over_are_not_closer():
     assert list(tests.index[tests["ratio"] > 1.2]) == [0, 5] and list(tests.index[tests["fdr"] < 0.05]) == [0]
 
 
+@pytest.mark.parametrize(
+    ("second_kind", "closer"), [([1, 1, 1, 1, 1, 1], ["0 1"]), ([1, 1, 5, 5, 1, 1], ["0 1", "2 3"])]
+)
+def test_a_close_pair_makes_no_other_seem_close_and_hides_none(second_kind, closer):
+    random, clone = np.random.default_rng(8), np.repeat(np.arange(3000), 2)
+    kinds = np.array([[9, 9, 0, 0, 0, 0], second_kind, *(1 + 6 * np.eye(6))])
+    state = drawn_states(kinds[random.choice(8, 3000, p=[0.2, 0.2, *[0.1] * 6])[clone]], random)
+    passing = closer_fates(*groups(state, clone, 0 * clone)).query("fdr < 0.05")
+    assert list(passing["first"] + " " + passing["second"]) == closer
+
+
 def test_states_that_are_common_on_one_day_are_not_closer():
     random, clone = np.random.default_rng(5), np.repeat(np.arange(400), 3)
     state = drawn_states(np.array([[9, 9, 1, 1, 1], [1, 1, 6, 6, 6]])[clone % 2], random)

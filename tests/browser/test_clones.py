@@ -8,6 +8,7 @@ import pandas as pd
 
 from tests.browser.drawn import Svg, link
 from tests.browser.reader import PHONE, clade_near
+from tests.support import run
 
 ACCENT = "#0b6a7c"
 
@@ -79,6 +80,32 @@ def test_a_clone_is_found_and_coloured_and_a_pair_of_states_selects_only_the_clo
     chosen, of_pair = cells.iloc[reader.selected()], cells[cells["cell_type"].isin([first, second])]
     assert chosen.equals(of_pair[of_pair.groupby("barcode")["cell_type"].transform("nunique") == 2])
     assert chosen["barcode"].nunique() == int(n_clones) and len(chosen) < len(of_pair)
+
+
+def test_the_card_on_shared_clones_opens_its_row(open_page, barcoded):
+    reader = open_page(barcoded.page, explore=False)
+    reader.page.locator("#card-shared_clones .actions a[data-view]").click()
+    assert reader.page.locator(".row.linked").inner_text().split("\n")[:2] == ["fate A", "fate B"]
+
+
+def test_the_list_has_each_clones_favoured_states_and_no_name_that_is_hidden(open_page, tmp_path):
+    clone = np.repeat(np.arange(60), [2, 3, 12] * 20)
+    state = np.where(clone % 2, clone // 6 % 3, np.random.default_rng(0).integers(3, size=len(clone)))
+    cells = pd.DataFrame({"barcode": [f"secret{one}" for one in clone], "type": np.array(["Ery", "Meg", "Neu"])[state]})
+    cells.rename(index="c{}".format).rename_axis("cell").to_csv(tmp_path / "cells.csv")
+    output = run(tmp_path / "r.html", "-m", tmp_path / "cells.csv", "--clones", "barcode", "--hide", "barcode")
+    reader, cells = open_page(output.page, explore=False), output.table("cells")
+    reader.page.locator("#card-fates .actions a[data-view]").click()
+    reader.settle()
+    written, listed = output.table("clone_fates"), reader.csv("Details")
+    pd.testing.assert_frame_equal(listed.iloc[:, 1:], written.iloc[:, 2:], rtol=0.01)
+    assert list(listed["clone"]) == list(range(1, 61))
+    assert "secret" not in reader.js("JSON.stringify([store.payload.manifest, [...store.payload.tables]])")
+    assert {row[2] for row in reader.rows("Details")} >= {"Ery", "none clearly"}
+
+    reader.pick("States that run in clones", "Meg")
+    favouring = written["clone"][written["favoured_states"] == "Meg"]
+    assert len(favouring) and list(reader.selected()) == list(np.flatnonzero(cells["barcode"].isin(favouring)))
 
 
 def test_barcodes_open_without_a_radial_tree_parsimony_or_sisters_unless_an_old_view_had_them(open_page, barcoded):

@@ -103,7 +103,8 @@ class CardNumbers:
 
     def _favoured_state(self, column, state):
         expected = self._shared_state(column, state)
-        if n_clones := len(self.table("clone_states").query("variable == @column and state == @state and fdr < 0.05")):
+        n_clones = len(self.table("clone_states").query("variable == @column and state == @state and fdr < 0.05"))
+        if n_clones and not only(self.table("states"), variable=column, state=state).fdr < 0.05:
             expected.printed.insert(1, whole(n_clones))
         return expected
 

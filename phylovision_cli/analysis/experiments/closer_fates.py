@@ -13,7 +13,7 @@ from scipy import special
 from phylovision_cli.analysis.lineage.routes import expected_changes
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.groups import Groups
-from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.significance import CLEAR_P, false_discovery_rate
 
 _ROUNDING = 1e-6
 
@@ -25,16 +25,24 @@ def closer_fates(states: Groups, clones: Groups, samples: Groups) -> pd.DataFram
     and `expected` pairings, their `ratio`, a one-sided `p_value` and the `fdr`. The last two are NaN for a pair that
     the fit must match exactly, as it does every pair of three states. Every cell must have a state.
     """
-    sums = np.zeros((4, len(states), len(states)))
-    for pairings, frequencies in _pairings(states, clones, samples):
-        at_random = np.outer(frequencies, frequencies) * (1 - np.eye(len(states)))
-        sums += [pairings, *_fit(pairings), at_random * pairings.sum() / at_random.sum()]
     first, second = np.triu_indices(len(states), 1)
-    observed, expected, variance, by_frequency = sums[:, first, second]
-    # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
-    p_values = special.gammainc(np.maximum(variance + observed - expected, _ROUNDING), variance)
-    # If A and B keep to each other, C and D are left over, and the fit cannot tell which of the pairs is the close one.
-    p_values = np.where(variance > _ROUNDING, np.where(observed > by_frequency, p_values, 1), np.nan)
+    design = np.eye(len(states))[first] + np.eye(len(states))[second]
+    observed, expected, by_frequency = np.zeros((3, len(first)))
+    covariance = np.zeros((len(first), len(first)))
+    for pairings, frequencies in _pairings(states, clones, samples):
+        counts, products = pairings[first, second], frequencies[first] * frequencies[second]
+        observed += counts
+        by_frequency += counts.sum() * products / products.sum()
+        totals = pairings.sum(axis=1)
+        # The fit is exact with three states, or if one state is in every pair. Iterating is slow to find that.
+        if np.count_nonzero(totals) <= 3 or np.isclose(totals.max(), counts.sum()):
+            expected += counts
+            continue
+        fitted = expected_changes(pairings)[first, second]
+        expected += fitted
+        met = np.flatnonzero(fitted)
+        covariance[np.ix_(met, met)] += _residual_covariance(fitted[met], design[met])
+    p_values = _stepwise_p(observed - expected, covariance, is_eligible=observed > by_frequency)
     holds, names = (clones.one_hot.T @ states.one_hot).sign(), np.array(states.names, dtype=object)
     return pd.DataFrame(
         {
@@ -74,17 +82,35 @@ def _pairings(states: Groups, clones: Groups, samples: Groups) -> Iterator[tuple
         yield pairings, frequencies[sample[rows[0]]]
 
 
-def _fit(pairings: Array) -> tuple[Array, Array]:
-    """Return the pairings that quasi-independence expects, and the variance of each count about its fitted value.
+def _residual_covariance(fitted: Array, design: Array) -> Array:
+    """Return the covariance of Poisson counts about their fit, as pairs × pairs, given the fitted count of each pair.
 
-    The fit follows each count by its leverage, which leaves that much less than Poisson's variance. Between common
-    states little is left, and a test that ignored this would hardly ever find such a pair.
+    `design` is pairs × states, with a 1 for each of a pair's two states. The fit follows each count by its leverage.
+    Between common states that leaves little of Poisson's variance, and a test that ignored this would hardly ever find
+    such a pair.
     """
-    totals = pairings.sum(axis=1)
-    # The fit is exact with three states, or if one state is in every pair. Iterating is slow to find that.
-    if np.count_nonzero(totals) <= 3 or np.isclose(2 * totals.max(), totals.sum()):
-        return pairings, np.zeros_like(pairings)
-    expected = expected_changes(pairings)
-    covariance = np.linalg.pinv(np.diag(totals) + expected, hermitian=True)
-    leverage = expected * (np.add.outer(covariance.diagonal(), covariance.diagonal()) + 2 * covariance)
-    return expected, expected * np.maximum(1 - leverage, 0)
+    weighted = fitted[:, None] * design
+    return np.asarray(np.diag(fitted) - weighted @ np.linalg.pinv(design.T @ weighted, hermitian=True) @ weighted.T)
+
+
+def _stepwise_p(excess: Array, covariance: Array, is_eligible: Array) -> Array:
+    """Return a p-value for each pair's excess, which is 1 unless it `is_eligible`, and NaN if it cannot vary.
+
+    If A and B keep to each other, the fit expects too few pairings between the other states. So the best pair is taken
+    out, the others are tested again given its excess, and each keeps its greater p-value. That goes on while some pair
+    has p < 0.01. With four states the fit cannot tell A and B from C and D at all, so only a pair that is also commoner
+    than its states' frequencies give is eligible.
+    """
+    is_left = covariance.diagonal() > _ROUNDING
+    p_values = np.where(is_left, 1.0 - is_eligible, np.nan)
+    while is_left.any():
+        variance = np.maximum(covariance.diagonal(), _ROUNDING)
+        # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
+        tails = np.where(variance > _ROUNDING, special.gammainc(np.maximum(variance + excess, _ROUNDING), variance), 1)
+        p_values = np.where(is_left, np.maximum(p_values, tails), p_values)
+        best = np.argmin(np.where(is_left, p_values, np.inf))
+        if p_values[best] >= CLEAR_P:
+            break
+        slopes, is_left[best] = covariance[best] / variance[best], False
+        excess, covariance = excess - slopes * excess[best], covariance - np.outer(slopes, covariance[best])
+    return p_values

@@ -20,6 +20,7 @@ import { dataTable } from "pv/views/table_view.js";
  */
 
 const [MOST_NAMED, MOST_DRAWN, MOST_STATES] = [24, 200, 50];
+const NARROW = "(max-width: 430px)";
 
 /** @type {Panel} */
 export const panel = {
@@ -81,8 +82,8 @@ function clonesPanel(store) {
     fill(
       content,
       favouredStates(store, name, shown.signal),
-      variable && statesOfClones(store, variable),
       sharedClones(store, name, shown.signal),
+      variable && statesOfClones(store, variable),
     );
   });
   return [h("div", { class: "card form" }, field("States of", menu.element)), content];
@@ -190,10 +191,10 @@ function favouredStates(store, name, until) {
   );
   const below = [
     remark(
-      "Alike: the share of a cell’s relatives in its state. Clones: those that, tested singly, favour the state. A click selects them.",
+      "Alike: the share of a cell’s relatives in its state. Clones: those that favour it by their own test, as small ones seldom can. A click selects them.",
     ),
   ];
-  return block("States that run in clones", table, { below, grow: "1 0 230px" });
+  return block("States that run in clones", table, { below, grow: "1 0 250px" });
 }
 
 /** Return a mask of the cells of the clones with these roots. @param {Store} store @param {number[]} nodes */
@@ -231,7 +232,7 @@ function sharedClones(store, name, until) {
       rows.every(({ fdr }) => fdr === null) &&
       remark("No pair could be tested: too few states meet in clones at one time."),
   ];
-  return block("States that share clones", table, { help: helpOn("sharing"), below, grow: "1 0 150px" });
+  return block("States that share clones", table, { help: helpOn("sharing"), below, grow: "1 0 170px" });
 }
 
 /** Select the cells of two states, but only in the clones that have both. @param {Store} store @param {string} name the column of the states @param {string[]} states */
@@ -287,7 +288,9 @@ const cloneList = {
   async build(store, until) {
     const rows = await listedClones(store);
     const favoured = (/** @type {string | null} */ states, /** @type {(typeof rows)[0]} */ row) =>
-      states ? wrappable(states) : h("span", { class: "faint" }, row.could_pass ? "none clearly" : "cannot tell");
+      states
+        ? wrappable(states)
+        : h("span", { class: "faint" }, wrappable(row.could_pass ? "none clearly" : "cannot tell"));
     const colour = (/** @type {unknown} */ _, /** @type {(typeof rows)[0]} */ row) =>
       button("Colour", () => colourClone(store, row), { class: "badge", "aria-label": `Colour clone ${row.clone}` });
     const table = dataTable(
@@ -311,7 +314,7 @@ const cloneList = {
             help: "Its commonest state; in a tie, the first.",
             optional: true,
           },
-          {
+          !matchMedia(NARROW).matches && {
             key: "share",
             title: "Share",
             help: "The share of its cells in that state.",
