@@ -82,6 +82,10 @@ def _autocorrelation(variable: Variable, study: Study) -> tuple[float, float]:
     within = study.labels.samples(but=variable).among(present)
     if variable.values[present].groupby(within.codes).nunique().max() < 2:
         return observed, np.nan  # no shuffle would change it
+    if variable.kind == "numeric" and len(within) > 1:  # nor is a difference between samples, as in their depth
+        values = variable.values[present]
+        centred = values - values.groupby(within.codes).transform("mean")
+        observed = float(numeric_test(centred.to_numpy(), graph).reported)
     return observed, permutation_p(test, study.workers, within)
 
 
