@@ -78,6 +78,8 @@ def test_what_sets_rows_apart_is_not_inherited_and_the_run_can_be_repeated(count
     succeed("run", "--forest", "s.csv", "-o", "r.html", "--skip", "density", "--skip", "dynamics", "--threads", 1)
     genes = Output(None, Path("r_data")).table("genes")
     assert len(genes) == 40 and genes["fdr"].min() > 0.05
+    likeness = Output(None, Path("r_data")).table("metadata").set_index("variable")["statistic"]
+    assert abs(likeness["total_expression"]) < 0.3  # though every cell of B is deeper than any of A
     inputs = {one["name"] for one in json.loads(Path("r_data/run.json").read_text())["inputs"]}
     assert inputs == {"s.csv", "a.csv", "b.h5ad", "t.nwk", "a.meta", "b.meta"}
 
@@ -156,6 +158,12 @@ def test_coordinates_of_separate_files_are_joined_only_on_request(counts):
     assert not dataset.embeddings and dataset.position is None and "Left out 'X_umap', 'spatial' of obsm" in notes
     dataset, columns, _ = pooled(spatial="spatial")
     assert dataset.position[:, 3].tolist() == (columns["sample"] == "B").tolist()
+
+
+def test_the_genes_keep_the_positions_that_any_file_gives(counts):
+    var = pd.DataFrame({"chromosome": "chr1", "start": [int(gene[1:]) for gene in counts["B"]]}, counts["B"].columns)
+    annotated(counts["B"], var=var).write_h5ad("b.h5ad")
+    assert pooled()[0].expression.loci["start"].tolist() == list(range(10, 50))
 
 
 def test_alleles_that_each_file_numbers_itself_stay_apart(counts):

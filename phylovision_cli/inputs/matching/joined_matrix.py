@@ -36,6 +36,8 @@ class SampleMatrix:
     rows: Array
     """These are the rows of `values` that hold the samples' cells, in their order in the joined matrix."""
     features: Features
+    described: pd.DataFrame
+    """This is what the file says of each feature, such as its place in the genome."""
     scale: str
     obsm: dict[str, pd.DataFrame]
 
@@ -52,7 +54,7 @@ class SampleMatrix:
         obsm = {key: rows_of(table, rows, matrix.cells[rows]) for key, table in matrix.obsm.items()}
         if sparse.issparse(values):
             values, rows = sparse.csr_array(values)[rows], np.arange(len(rows))
-        return cls(samples, matrix.origin, values, rows, features, scale, obsm)
+        return cls(samples, matrix.origin, values, rows, features, matrix.features, scale, obsm)
 
 
 def joined_matrix(
@@ -68,9 +70,10 @@ def joined_matrix(
     shared = _shared_features(parts, listed, origin, notes)
     names, is_gene = (pd.Index(shared["name"], dtype=object).rename(None), shared["is_gene"].to_numpy(dtype=bool))
     places = shared[["name", "is_gene", "repeat"]].assign(joined=np.arange(len(shared)))
-    stacked = _Stacked(parts, [own.merge(places) for own in listed], (len(cells), len(shared)))
+    columns = [own.merge(places) for own in listed]
+    stacked, described = _Stacked(parts, columns, (len(cells), len(shared))), _described(parts, columns)
     obsm = _joined_obsm(parts, asked_keys, notes)
-    matrix = WrittenMatrix(origin, cells, stacked, pd.DataFrame(index=names), obsm=obsm, scale=parts[0].scale)
+    matrix = WrittenMatrix(origin, cells, stacked, described.set_axis(names), obsm=obsm, scale=parts[0].scale)
     return matrix, Features(names, pd.Index(shared["ids"], dtype=object).rename(None), is_gene, ~is_gene)
 
 
@@ -145,6 +148,15 @@ def _shared_features(
     advice = f"The matrix of {parts[fewest].samples[0]!r} has the fewest, {len(genes[fewest]):,}."
     notes.add(text, advice=advice if others["is_gene"].any() else "")
     return shared
+
+
+def _described(parts: Sequence[SampleMatrix], columns: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return what the files say of each joined feature, taking each value from the first file that has one."""
+    tables = [
+        part.described.iloc[kept["own"], ~part.described.columns.duplicated()].set_axis(kept["joined"]).astype(object)
+        for part, kept in zip(parts, columns, strict=True)
+    ]
+    return pd.concat(tables).groupby(level=0).first()
 
 
 def _joined_obsm(parts: Sequence[SampleMatrix], asked_keys: Collection[str], notes: Notes) -> dict[str, pd.DataFrame]:
