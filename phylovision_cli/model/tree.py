@@ -230,6 +230,23 @@ class Tree:
         return cls(np.append(-1, new_number[parent[order[1:]]]), np.append(0.0, length[order[1:]]), names)
 
 
+def collapse_edges(tree: Tree, collapse: Array) -> Tree:
+    """Return the tree without the inner nodes in the mask `collapse`, as when no edit marks a division.
+
+    Their children join the node above, making polytomies, and a removed node's branch length is added to theirs. The
+    root always stays.
+    """
+    gone = (collapse & ~tree.is_leaf).tolist()
+    gone[0] = False
+    parents, lengths = tree.parent.tolist(), tree.length.tolist()
+    for node in range(1, tree.n_nodes):
+        if gone[above := parents[node]]:
+            parents[node], lengths[node] = parents[above], lengths[node] + lengths[above]
+    stays = ~np.array(gone)
+    number = np.cumsum(stays) - 1
+    return Tree(np.append(-1, number[np.array(parents)[stays][1:]]), np.array(lengths)[stays], tree.leaf_names)
+
+
 def preorder(children: list[list[int]], root: int) -> Array:
     """Return the nodes under `root` in preorder (each node before its children), without recursion."""
     order, stack = [], [root]

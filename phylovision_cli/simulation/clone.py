@@ -10,10 +10,9 @@ from phylovision_cli.analysis.columns import clade_columns
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.dataset import UNEDITED, UNREAD
 from phylovision_cli.model.settings import Simulation
-from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.tree import Tree, collapse_edges
 from phylovision_cli.simulation.expression import expression_of
 from phylovision_cli.simulation.trees import (
-    collapse_edges,
     grow_tree,
     inherited_trait,
     spread_from_first_state,

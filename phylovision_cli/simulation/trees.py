@@ -4,6 +4,7 @@ import numpy as np
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.tree import collapse_edges as collapse_edges
 
 FAST_SHARE = 0.3
 _FAST_RATE = 12.0
@@ -33,23 +34,6 @@ def grow_tree(n_cells: int, random: np.random.Generator, *, fast_clade: bool = F
         )
     tree = Tree.from_parents(np.array(parent), np.array(ends) - born, [str(node) for node in range(len(parent))])
     return tree, np.array([is_fast[int(name)] for name in tree.leaf_names])
-
-
-def collapse_edges(tree: Tree, collapse: Array) -> Tree:
-    """Return the tree without the inner nodes in the mask `collapse`, as when no edit marks a division.
-
-    Their children join the node above, making polytomies, and a removed node's branch length is added to theirs. The
-    root always stays.
-    """
-    gone = (collapse & ~tree.is_leaf).tolist()
-    gone[0] = False
-    parents, lengths = tree.parent.tolist(), tree.length.tolist()
-    for node in range(1, tree.n_nodes):
-        if gone[above := parents[node]]:
-            parents[node], lengths[node] = parents[above], lengths[node] + lengths[above]
-    stays = ~np.array(gone)
-    number = np.cumsum(stays) - 1
-    return Tree(np.append(-1, number[np.array(parents)[stays][1:]]), np.array(lengths)[stays], tree.leaf_names)
 
 
 def inherited_trait(tree: Tree, random: np.random.Generator) -> Array:

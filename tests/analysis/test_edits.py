@@ -13,7 +13,6 @@ from phylovision_cli.analysis.lineage.edits import (
     SUPPORT,
     SUPPORTED_BRANCHES,
     inner_branches,
-    origins_of,
     undivided_sizes,
 )
 from phylovision_cli.analysis.study import Study
@@ -22,6 +21,7 @@ from phylovision_cli.model.dataset import Characters, Dataset, Variable
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.report.findings.summary import summarise
+from phylovision_cli.stats.edit_origins import origins_of
 from phylovision_cli.stats.workers import Workers
 from tests.support import DATA, FAST, analysed_dataset, contents, read, run, simulated_inputs, succeed
 from tests.trees import every_shape, random_tree, seeds, small_trees, tree_of

@@ -5,7 +5,6 @@ An edit is never undone (Camin-Sokal parsimony), and a site may go unread. The c
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from phylovision_cli.model.dataset import UNEDITED, UNREAD
 from phylovision_cli.model.declarations import COUNT, TEXT, CellValues, Fact, Matrix, Table, Use
 from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.edit_origins import Origins, origins_of
 
 MISSING_SITES = CellValues("missing_sites", use=Use.CONFOUNDER, unit="share of sites", title=lambda *_: "Unread sites")
 MISSING_SHARE = Fact("missing_share", float)
@@ -44,45 +44,6 @@ It has -1 where there is no such branch.
 _LARGE_GROUP = 10
 _NOTABLE_IN_LARGE_GROUPS = 0.25
 _NOTABLE_BY_RECURRENT = 0.5
-
-
-class Origins(NamedTuple):
-    """Lists where the edits of one site arose on the tree.
-
-    There is an entry for each largest clade in which all the cells that were read at the site have the same edit.
-    """
-
-    node: Array
-    """This is the common ancestor of the cells that were read with the edit."""
-    code: Array
-    n_read: Array
-    is_support: Array
-    """An origin supports a branch if it sets two or more cells apart from others of their clone that were read."""
-
-
-def origins_of(tree: Tree, codes: Array) -> Origins:
-    """Find where each edit of one site arose, given each cell's allele code at that site.
-
-    The cells that were read in a clade are a slice of all that were read, so no walk over the tree is needed.
-    """
-    is_read = codes != UNREAD
-    read, n_read = codes[is_read], tree.clade_sums(is_read.astype(np.int64))
-    first = (np.cumsum(is_read) - is_read)[tree.first_leaf]
-    changes = np.append(0, np.cumsum(read[1:] != read[:-1]))
-    nodes = np.flatnonzero(n_read)
-    start, last = first[nodes], first[nodes] + n_read[nodes] - 1
-    is_shared = np.zeros(tree.n_nodes, dtype=bool)
-    is_shared[nodes] = (changes[start] == changes[last]) & (read[start] != UNEDITED)
-    is_shared[0] &= not tree.is_forest
-    largest = np.flatnonzero(is_shared & ~np.append(False, is_shared[tree.parent[1:]]))
-
-    # Nodes with the same slice lie on one path, and the last of them in preorder is the common ancestor.
-    size_from, ancestor_from = np.zeros((2, len(read)), dtype=np.int64)
-    size_from[first[largest]] = n_read[largest]
-    on_path = nodes[n_read[nodes] == size_from[start]]
-    np.maximum.at(ancestor_from, first[on_path], on_path)
-    is_support = (n_read[largest] > 1) & ~np.isin(largest, tree.clone_roots)
-    return Origins(ancestor_from[first[largest]], read[first[largest]], n_read[largest], is_support)
 
 
 def inner_branches(tree: Tree) -> Array:
