@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.analysis import plan
+from phylovision_cli.analysis.experiments.trait.choice import unusable_traits
 from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.inputs.matching.assemble import note_unused_options
@@ -64,6 +65,8 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
         if dataset.trajectory.unmatched:
             raise UserError(next(iter(dataset.trajectory.unmatched.values())))
         check_settings(dataset, request.settings)
+        if unusable := unusable_traits(dataset, request.settings):
+            raise UserError(next(iter(unusable.values())))
         check_report_options(request.report, hideable(dataset.variables, dataset.embeddings))
         check_labels_ahead(request, [variable.name for variable in dataset.variables])
         if for_report:

@@ -115,8 +115,8 @@ class Labels:
         """Return the groups of cells that were handled alike, so that only inheritance sets a group's clones apart.
 
         In a forest, cells of a group have the same `sample_columns`, time and group of --within, and each large tree
-        has groups of its own. `but` is a column under test, which then does not divide cells as a sample column or as
-        --within. Outside a forest all cells are one group, even with --within.
+        has groups of its own. `but` is a column under test, which then does not divide cells as a sample column, as
+        time or as --within. Outside a forest all cells are one group, even with --within.
         """
         if self._forest is None:
             return Groups.single(self._n_cells)
@@ -124,7 +124,7 @@ class Labels:
         groups = Groups.single(self._n_cells) if but and tested == self._settings.within else self._asked_groups
         for name in sorted(set(self.sample_columns) - {tested}):
             groups = groups.split_by(Groups.of(self._findings().variable(name).values).codes)
-        if (times := self._dataset.design.times) is not None:
+        if (times := self._dataset.design.times) is not None and not (but and tested == self._dataset.design.time):
             groups = groups.split_by(Groups.of_quantiles(pd.Series(times)).codes)
         return groups.split_by(large_trees(self._forest))
 
@@ -143,7 +143,11 @@ class Labels:
         They are the groups of --within, or one group of all cells. In a forest they are its `samples`, and cells
         without relatives are kept apart, since the cells that got a barcode are seldom a fair sample.
         """
-        return self._asked_groups if self._forest is None else self.samples().split_by(self.with_relatives())
+        return self.within_for(None)
+
+    def within_for(self, tested: Variable | None) -> Groups:
+        """Return the groups of `within`, but in a forest not divided by the column under test, if there is one."""
+        return self._asked_groups if self._forest is None else self.samples(tested).split_by(self.with_relatives())
 
     @cached_property
     def _asked_groups(self) -> Groups:

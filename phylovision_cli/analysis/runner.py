@@ -24,7 +24,7 @@ def analyse(dataset: Dataset, settings: Settings, progress: Progress) -> Finding
     usual = {
         one.stage: left_out[one.name]
         for one in plan.ANALYSES
-        if one.name in left_out and all(need.is_usual for need in one.needs)
+        if one.name in left_out and not one.asked_by and all(need.is_usual for need in one.needs)
     }
     for why in dict.fromkeys(usual.values()):
         progress.notes.add(f"Left out: {', '.join(stage for stage in usual if usual[stage] == why)} ({why}).")

@@ -60,6 +60,7 @@ def run(
     time: str | None = Sources.time,
     compare: str | None = Sources.compare,
     replicate: str | None = Sources.replicate,
+    trait: Names = (),
     neighbors: int | None = Settings.neighbors,
     within: str | None = Settings.within,
     group_by: str | None = Settings.group_by,
@@ -130,6 +131,7 @@ def run(
         time: The column that says when each cell was sampled.
         compare: A column of conditions, whose densities are compared.
         replicate: The column of animals or samples that replicate each condition. With it, shares of states are tested.
+        trait: Columns of numbers or labels by which genes, modules and signatures are ranked, allowing for kinship.
         neighbors: The number of neighbours of each cell. By default the square root of the cells, and at most 100.
         within: Test genes, signatures and modules among cells alike in this column, or in "position".
         group_by: The column by which results are grouped. By default the first categorical one.

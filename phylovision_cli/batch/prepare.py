@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from phylovision_cli import __version__
+from phylovision_cli.analysis.experiments.trait.choice import unusable_traits
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.settings_check import check_settings
 from phylovision_cli.batch.conditions import cell_labels, sheet_column
@@ -145,7 +146,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
         destination=destination.resolved(),
         estimate=Estimate.of(dataset),
         columns=(*columns, *hidden_values, *clone.described),
-        unmatched=unmatched,
+        unmatched=unmatched | unusable_traits(dataset, request.settings),
         levels=levels_of(dataset),
         labels=cell_labels({one.name: one.values for one in dataset.variables if one.family == "metadata"}),
     )

@@ -131,6 +131,7 @@ DESIGN = Section(
 
 ANALYSIS = Section(
     "Analysis",
+    ("--trait", "+ Rank genes, modules and signatures by this number or label, allowing for kinship.", _many("COLUMN")),
     (
         "--neighbors",
         "Neighbours of each cell.  [default: square root of the cells, at most 100]",

@@ -147,6 +147,8 @@ class Analysis(Generic[Study]):
     fills: tuple[tuple[Table, str], ...] = ()
     """These are the columns that it completes in tables of earlier analyses, as pairs of table and column name."""
     needs: tuple[Need, ...] = ()
+    asked_by: str | None = None
+    """If this names a field of `Settings`, the analysis runs only where the user gave that option."""
     claims: Callable[[Any], Iterable[Claim]] = _nothing
     """This function yields what the summary says, from results that hold only what the report shows."""
     card: Callable[[Any, Sequence[Claim]], Card | None] | None = None
@@ -173,4 +175,6 @@ class Analysis(Generic[Study]):
         """Return why the analysis will not run on these data and settings, or None if it will."""
         if self.optional_stage in settings.skip:
             return "skipped on request"
+        if self.asked_by and not getattr(settings, self.asked_by):
+            return f"needs --{self.asked_by}"
         return next((f"needs {need.description}" for need in self.needs if not need.is_met(dataset)), None)

@@ -169,6 +169,7 @@ def _is_file(option: str, value: Any) -> bool:
 class Settings:
     """Settings holds the options that control the analyses. `None` means that the value is chosen from the data."""
 
+    trait: tuple[str, ...] = ()
     neighbors: int | None = None
     model: str | None = None
     gene_test: str = "permutation"

@@ -152,17 +152,20 @@ class InheritedDepth(Claim):
 
 
 def _tested_columns(results: Results) -> pd.DataFrame:
-    """Return the rows of the metadata table that have a p-value and are of the user's labels and proteins.
+    """Return the rows of the metadata table that have a p-value and are of the user's labels, proteins and traits.
 
     That relatives are alike in some other number is no finding: it is as a rule technical, or came from the tree.
     """
-    subjects = [one.name for one in results.findings.variables if one.is_users and not _is_plain_number(one)]
+    variables = results.findings.variables
+    subjects = [one.name for one in variables if one.is_users and not _is_plain_number(one, results)]
     table = results.findings[METADATA]
     return table[table["variable"].isin(subjects)].dropna(subset="p_value")
 
 
-def _is_plain_number(variable: Variable) -> bool:
-    return variable.kind == "numeric" and variable.family == "metadata"
+def _is_plain_number(variable: Variable, results: Results) -> bool:
+    """Return whether a column is one of the user's numbers that is neither a protein nor named by --trait."""
+    is_trait = variable.name in results.record.options.get("trait", ())
+    return variable.kind == "numeric" and variable.family == "metadata" and not is_trait
 
 
 def shared_columns(results: Results) -> list[str]:
@@ -185,7 +188,7 @@ def column_claims(results: Results) -> Iterator[Claim]:
     if unshared := [name for name in tested["variable"] if name not in passing]:
         yield UnsharedColumns(unshared[:_MOST_NAMED_IN_VAIN], len(unshared[_MOST_NAMED_IN_VAIN:]))
     p_values = table.set_index("variable")["p_value"]
-    numbers = [one.name for one in results.findings.variables if _is_plain_number(one)]
+    numbers = [one.name for one in results.findings.variables if _is_plain_number(one, results)]
     if results.expression is None and (n_numbers := p_values[numbers].count()):
         yield NumbersInTable(n_numbers)
     for depth in results.findings.of_family(DEPTH):

@@ -91,6 +91,10 @@ export function defaultView(catalog) {
     lineage: /** @type {string} */ (firstLineagePart(catalog)),
     lineageVariable: "",
     laterShare: "",
+    /** The column, level and kind of row that the panel on traits shows; "" is the first. */
+    trait: "",
+    traitLevel: "",
+    traitKind: "",
     changeGroup: 0,
     branch: "",
     eachBranch: false,
@@ -200,7 +204,7 @@ function lackingNames(view, initial, catalog) {
   const chosen = (/** @type {(keyof View)[]} */ ...keys) =>
     keys.filter((key) => view[key] && view[key] !== initial[key]).map((key) => String(view[key]));
   const columns = [
-    ...chosen("against", "lineageVariable", "laterShare"),
+    ...chosen("against", "lineageVariable", "laterShare", "trait"),
     ...chosen("compareA", "compareB").flatMap(comparedColumn),
   ];
   const ids = [
