@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from phylovision_cli.analysis.evidence import LedByFamily, NamedRival
-from phylovision_cli.analysis.inheritance.genes import HeritableGenes, heritable_genes
+from phylovision_cli.analysis.inheritance.genes import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
 from phylovision_cli.analysis.lineage.edits import Resolution
@@ -17,7 +17,6 @@ from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, Question
 from phylovision_cli.model.results import Results
-from phylovision_cli.model.settings import CLEAR_FDR
 
 _HALF = 0.5
 _MOST_LIMITS = 2
@@ -62,7 +61,7 @@ def _rivals_of_genes(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]
     """Yield the share of the heritable genes that the leading confounder accounts for, or 0 if none does."""
     if (genes := heritable_genes(results)) is None or not any(isinstance(one, HeritableGenes) for one in claims):
         return
-    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].astype(object).value_counts()[:1]
+    counts = count_rivalled(genes, results)[:1]
     for column, count in counts.items():
         yield _check(
             "rival", column, count / len(genes), _HALF, None, (NamedRival.named(column, results), count, len(genes))

@@ -234,7 +234,8 @@ def _shown_names(tables: dict[str, pd.DataFrame], report: ReportOptions) -> list
     texts = values(*{name for rows in tables.values() for name in rows.select_dtypes(exclude=["number", "bool"])})
     sets, columns = set_names(sorted(texts)), values("variable", "rival")
     families = [one.name for analysis in ANALYSES for one in analysis.makes if isinstance(one, Scores) and one.members]
-    labels = {"total_expression": "sequencing depth"} | dict(split_label(label, columns) for label in report.label)
+    labels = {"total_expression": "sequencing depth", "copy_number_change": "copy number"}
+    labels |= dict(split_label(label, columns) for label in report.label)
     return [
         *((f"{family}:{name}", words) for family in families for name, words in sets.items()),
         *((f"column:{name}", text) for name, text in labels.items() if name in columns and text),

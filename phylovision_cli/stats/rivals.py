@@ -149,6 +149,28 @@ def rival_table(
     )
 
 
+def shares_removed(values: Array, corrected: Array, graph: Graph) -> Array:
+    """Return the fractions of each row's variance and of its autocorrelation that a correction removed, as 2 × rows."""
+    before, after = (rows - rows.mean(axis=1, keepdims=True) for rows in (values, corrected))
+    whole, left = (np.stack([np.square(rows).sum(axis=1), graph.pair_form(rows)]) for rows in (before, after))
+    return np.asarray(np.clip(1 - np.divide(left, whole, out=np.ones_like(whole), where=whole > 0), 0, 1))
+
+
+def with_rival(table: pd.DataFrame, name: str, rows: Array, variance: Array, lost: Array, fdr: Array) -> pd.DataFrame:
+    """Return a `rival_table` that also weighs a confounder which acts on some `rows` only, and has a test of its own.
+
+    `variance` and `lost` are the fractions that it explains in those rows, as `shares_removed` gives them. It is the
+    more specific cause, so it is named wherever it confounds a row. Elsewhere the rules of `rival_table` hold.
+    """
+    confounds, so_far = lost >= CONFOUNDED_SHARE, table.iloc[rows]
+    wins = confounds | (~so_far["confounded"] & (variance > so_far["rival_variance"].fillna(0))).to_numpy()
+    table = table.assign(rival=table["rival"].cat.add_categories(name))
+    values = (np.full(len(rows), name), variance, lost, confounds, np.where(confounds, fdr, np.nan))
+    for column, own in zip(table.columns, values, strict=True):
+        table.loc[rows[wins], column] = own[wins]
+    return table
+
+
 def _explain(values: Array, candidates: list[RivalOnGraph], graph: Graph, kinship: Kinship) -> Array:
     """Choose the strongest confounder for each standardised row of `values`, and return 5 × rows.
 

@@ -16,6 +16,8 @@ from phylovision_cli.analysis.evidence import (
     doubt_of_samples,
     stated_share,
 )
+from phylovision_cli.analysis.inheritance.copy_number.outputs import CARRIERS, CHANGE_IF_ANY, COPY_NUMBER
+from phylovision_cli.analysis.inheritance.copy_number.rival import Dosage
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_IF_ANY
 from phylovision_cli.analysis.recurrence import (
     Recurrence,
@@ -63,7 +65,7 @@ from phylovision_cli.stats.residuals import (
     tested_genes,
 )
 from phylovision_cli.stats.rivals import rival_table
-from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.stats.significance import combined_p, false_discovery_rate
 from phylovision_cli.stats.workers import row_blocks
 
 _MOST_COUNTING_NOISE = 0.5
@@ -87,6 +89,7 @@ GENES = Table(
         "z_spatial": NUMBER,
         "fdr_spatial": NUMBER,
         "h_biological": NUMBER,
+        "copy_number": CHANGE_IF_ANY,
     },
     per_gene=True,
 )
@@ -116,7 +119,7 @@ def find_heritable_genes(study: Study) -> None:
     """Test the genes for autocorrelation among neighbours, and add their table and the name of the null model used.
 
     Only the genes that `tested_genes` picks have a row. One that passes also gets its heritability and its strongest
-    confounder.
+    confounder, and the change of copy number that explains it, if any does.
     """
     model = study.settings.model or default_model(study.expression)
     tested, residuals = (
@@ -133,15 +136,29 @@ def _gene_table(study: Study, model: str, residuals: Residuals, tested: Array) -
     def rows(places: Array) -> Array:
         return residuals(tested[places])
 
-    table = _tests(study, residuals, tested).assign(gene=study.expression.genes[tested])
+    dosage = Dosage.of(study)
+    table, p_corrected = _tests(study, residuals, tested, dosage)
+    table = table.assign(gene=study.expression.genes[tested], copy_number=None)
     heritable = (table["fdr"] <= study.settings.gene_fdr).to_numpy()
     rivals = rival_table(rows, heritable, study.rivals(), study.graph, study.kinship)
+    if dosage is not None:
+        rivals = dosage.as_rival_of_genes(rivals, rows, heritable, tested)
+        is_mostly_dosage = (rivals["rival"] == dosage.name) & rivals["confounded"]
+        is_explained = heritable & (is_mostly_dosage | (p_corrected > table["p_value"][heritable].max()))
+        table["copy_number"] = _explaining_changes(study, dosage, tested, is_explained.to_numpy())
     shares = heritability_table(rows, heritable, study.kinship, as_ranks=False)
     table["h_biological"] = np.nan
     if model == "danb" and (measured := shares["heritability"].notna().to_numpy()).any():
         biological = _biological_share(study, residuals, tested[measured])
         table.loc[measured, "h_biological"] = np.minimum(shares["heritability"][measured] / biological, 1)
     return table.join([rivals, shares]).sort_values("z", ascending=False, kind="stable")
+
+
+def _explaining_changes(study: Study, dosage: Dosage, genes: Array, is_explained: Array) -> pd.Series:
+    """Return the name of the change that explains each gene of the mask, and fill in how many genes each explains."""
+    change = np.where(is_explained, dosage.leading_change(genes), -1)
+    study.fill(COPY_NUMBER, "n_genes_explained", np.bincount(change[change >= 0], minlength=len(dosage.changes)))
+    return dosage.changes["name"].reindex(change).reset_index(drop=True)
 
 
 def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array:
@@ -158,18 +175,33 @@ def _biological_share(study: Study, residuals: Residuals, genes: Array) -> Array
     return np.where(noise < _MOST_COUNTING_NOISE, 1 - noise, np.nan)
 
 
-def _tests(study: Study, residuals: Residuals, tested: Array) -> pd.DataFrame:
+def _tests(study: Study, residuals: Residuals, tested: Array, dosage: Dosage | None) -> tuple[pd.DataFrame, Array]:
     """Return a table that tests each gene's autocorrelation among neighbours and, given positions, in the tissue.
 
     The p-values from several numbers of neighbours are combined, except under Hotspot's published test, which has one.
     The columns that end in `_spatial` are NaN without positions.
+
+    Also return each gene's p-value once changes of copy number are taken out of it, which is NaN if none moves it.
+    Those genes are tested a second time in the same pass, since a pass must first sum over all the graphs' triangles.
     """
     test, tissue = study.settings.gene_test, study.tissue
     scales = [study.graph] if test == "hotspot" else study.scales
     in_space = [] if tissue is None else [tissue.graph(study.k, hash_ranks(study.dataset.cells), study.workers)]
-    tests = on_each_graph(residuals, tested, scales + in_space, study.labels.within, test, study.workers)
+    moved = tested[:0] if dosage is None else np.flatnonzero(dosage.leading_change(tested) >= 0)
+    genes = np.append(tested, tested[moved])
+
+    def rows(places: Array) -> Array:
+        values, is_second = residuals(genes[places]), places >= len(tested)
+        if dosage is not None and is_second.any():
+            values[is_second] = dosage.out_of_genes(values[is_second], genes[places[is_second]])
+        return values
+
+    both = on_each_graph(rows, np.arange(len(genes)), scales + in_space, study.labels.within, test, study.workers)
+    tests = [one[: len(tested)].assign(fdr=lambda rows: false_discovery_rate(rows["p_value"])) for one in both]
+    p_corrected = np.full(len(tested), np.nan)
+    p_corrected[moved] = combined_p(np.array([one["p_value"][len(tested) :] for one in both[: len(scales)]]))
     spatial = {f"{name}_spatial": tests[-1][name] if in_space else np.nan for name in ("c", "z", "fdr")}
-    return across_scales(tests[: len(scales)]).assign(**spatial)
+    return across_scales(tests[: len(scales)]).assign(**spatial), p_corrected
 
 
 @dataclass(frozen=True)
@@ -244,6 +276,12 @@ def heritable_genes(results: Results) -> pd.DataFrame | None:
     return findings[GENES][findings[GENES]["fdr"] <= options["gene_fdr"]]
 
 
+def count_rivalled(genes: pd.DataFrame, results: Results) -> pd.Series:
+    """Count the genes that each confounder accounts for, the most first. Copy number has a card of its own."""
+    is_other = ~genes["rival"].isin([one.name for one in results.findings.of_family(CARRIERS)])
+    return genes["rival"][is_other & (genes["rival_fdr"] < CLEAR_FDR)].astype(object).value_counts()
+
+
 def _gene_claims(results: Results) -> Iterator[Claim]:
     if results.record.options["gene_test"] == "hotspot":
         yield UntrustedGeneTest()
@@ -254,7 +292,7 @@ def _gene_claims(results: Results) -> Iterator[Claim]:
     if genes.empty:
         yield NoHeritableGene(n_tested) if n_tested else NothingToShuffle()
         return
-    counts = genes["rival"][genes["rival_fdr"] < CLEAR_FDR].value_counts()
+    counts = count_rivalled(genes, results)
     counts = counts[counts >= min(_LEAST_RIVALLED_GENES, len(genes) / 2)]
     doubt = doubt_of(genes) or (None if _stand_without_rivals(genes, n_tested) else Doubt.RIVAL)
     doubt = doubt or doubt_of_samples(results)
@@ -334,6 +372,7 @@ ANALYSIS = Analysis(
     find_heritable_genes,
     needs=(EXPRESSION, NEIGHBOURS),
     makes=(MODEL, GENES),
+    fills=((COPY_NUMBER, "n_genes_explained"),),
     claims=_gene_claims,
     comparison=Comparison(
         reads=(GENES,),

@@ -5,13 +5,14 @@ Modules are not searched, since their genes were chosen on this very tree.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.columns import CLADE, TEST, clade_columns
+from phylovision_cli.analysis.columns import CLADE, RIVAL, TEST, clade_columns
 from phylovision_cli.analysis.evidence import NamedRival, users_columns
+from phylovision_cli.analysis.inheritance.copy_number.rival import Dosage
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, ONE_TREE, TREE, Analysis
@@ -27,10 +28,13 @@ from phylovision_cli.stats.ranks import normal_scores
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import row_blocks
 
-SHIFTS = Table("shifts", {"kind": TEXT, "name": VARIABLE, **CLADE, "shift": NUMBER, **TEST, "clear": FLAG})
+SHIFTS = Table(
+    "shifts", {"kind": TEXT, "name": VARIABLE, **CLADE, "shift": NUMBER, **TEST, "clear": FLAG, "rival": RIVAL}
+)
 """This table gives the clearest step of each signature and column that was searched, the most significant first.
 
-A shift is in standard deviations of the trait's normal scores.
+A shift is in standard deviations of the trait's normal scores. `rival` names copy number where that gives half or more
+of a signature's clear step.
 """
 
 
@@ -71,11 +75,16 @@ def find_shifts(study: Study) -> None:
     blocks = study.workers.map(
         lambda block: list(_search(study, rows[block], on_whole_tree)), row_blocks(len(rows), study.n_cells, fewest=4)
     )
-    table = SHIFTS.joined(part.assign(fdr=np.nan, clear=False) for parts in blocks for part in parts)
+    table = SHIFTS.joined(part.assign(fdr=np.nan, clear=False, rival=None) for parts in blocks for part in parts)
     table["fdr"] = false_discovery_rate(table["p_value"], n_failed=n_left_out)
     # Signatures that share genes shift together, and so ease each other's FDR.
     n_of_kind = {"column": len(columns), "signature": len(names) + n_left_out}
     table["clear"] = table["p_value"] * table["kind"].map(n_of_kind) < table["kind"].map(CLEAR_LEVELS)
+    if (dosage := Dosage.of(study)) and (sets := study.dataset.signatures):
+        for row in table[table["clear"] & (table["kind"] == "signature")].itertuples():
+            score = study.adjustment(findings[SIGNATURE_SCORES][row.name].to_numpy()[None])[0]
+            if dosage.accounts_for_step(score, sets.weights[[sets.names.get_loc(row.name)]], row.node):
+                table.loc[row.Index, "rival"] = dosage.name
     study.add(SHIFTS, table.sort_values("p_value", kind="stable"))
 
 
@@ -142,16 +151,20 @@ def shift_claims(results: Results) -> Iterator[Claim]:
     is_subject = (table["kind"] == "signature") | table["name"].isin(users_columns(results))
     for node, rows in list(table[table["clear"] & is_subject].groupby("node", sort=False))[:_MOST_CLADES]:
         named = [
-            Shifted(row.kind, row.name, row.shift > 0, _rival(results, row.name) if row.kind == "signature" else None)
-            for row in rows[:_MOST_NAMED].itertuples()
+            Shifted(row.kind, row.name, row.shift > 0, _rival(results, row)) for row in rows[:_MOST_NAMED].itertuples()
         ]
         doubt = Doubt.RIVAL if any(one.rival for one in named) else None
         yield Shift(int(node), int(rows["n_cells"].iloc[0]), named, len(rows) - len(named), doubt=doubt)
 
 
-def _rival(results: Results, signature: str) -> NamedRival | None:
+def _rival(results: Results, shift: Any) -> NamedRival | None:
+    """Return the confounder of a signature's step, or else that of the signature. A column's shift has none."""
+    if shift.kind != "signature":
+        return None
+    if not pd.isna(shift.rival):
+        return NamedRival.named(shift.rival, results)
     table = results.findings[SIGNATURES]
-    return NamedRival.of_row(next(table[table["signature"] == signature].itertuples()), results)
+    return NamedRival.of_row(next(table[table["signature"] == shift.name].itertuples()), results)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ class InheritedCard(Card):
     """These are all the modules that the report speaks of: programs before sets, and the best grade first."""
     n_genes_in_programs: int
     """This counts the heritable genes in the coherent modules."""
+    n_genes_by_copy_number: int
+    """This counts the heritable genes that changes of copy number explain."""
     pathways: list[HeritableSignatures]
     """These are the claims on heritable signatures, one for each grade and doubt, with the best grade first."""
     n_pathways_tested: int
@@ -86,6 +88,7 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         n_genes_tested,
         modules,
         0 if heritable is None else int(heritable["gene"].isin(in_programs).sum()),
+        0 if heritable is None else int(heritable["copy_number"].count()),
         pathways,
         n_pathways_tested,
         gene_bars,

@@ -18,6 +18,7 @@ from phylovision_cli.analysis.evidence import (
     strong_correlations,
     users_columns,
 )
+from phylovision_cli.analysis.inheritance.copy_number.outputs import CARRIERS
 from phylovision_cli.analysis.inheritance.genes import GENES, heritable_genes
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_CORRELATIONS, MODULE_GENES, MODULES
 from phylovision_cli.analysis.prepare.latent_space import DEPTH
@@ -61,6 +62,11 @@ class Program:
         """
         return not pd.isna(self.row.coherence_z) and bool(self.row.coherent)
 
+    @property
+    def change(self) -> str | None:
+        """Return the name of the leading change of copy number if the module is mostly such changes, or else None."""
+        return None if pd.isna(self.row.copy_number) else str(self.row.copy_number)
+
 
 @dataclass(frozen=True)
 class _OfProgram(Claim):
@@ -87,6 +93,8 @@ class InheritedProgram(_OfProgram):
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, self.program.column)
+        if self.program.change:
+            yield About("module_copy_number", self.program.column, self.program.change)
         yield from about_share(self.program.column, self.share)
         yield from about_rival(self.program.column, self.rival)
 
@@ -134,9 +142,11 @@ def module_claims(results: Results) -> Iterator[Claim]:
     """
     for module in heritable_modules(results):
         rival = _rival_of(module, results)
-        doubt = Doubt.DRIFT if not module.is_coherent else Doubt.RIVAL if rival else None
+        is_set = not module.is_coherent and not module.change
+        doubt = Doubt.DRIFT if is_set else Doubt.RIVAL if rival or module.change else None
         yield (claim := InheritedProgram(module, rival, stated_share(module.row), doubt=doubt))
-        yield from LedByFamily.among(module.genes, claim, module.column, f"the {module.name} {claim.noun}")
+        if not module.change:
+            yield from LedByFamily.among(module.genes, claim, module.column, f"the {module.name} {claim.noun}")
         if module.is_coherent:
             yield from (replace(one, doubt=doubt) for one in _relations(results, module))
 
@@ -146,10 +156,14 @@ def _rival_of(module: Program, results: Results) -> NamedRival | None:
 
     For a module that is not coherent, it must also confound half or more of the genes. Genes that drift form a set by
     marking the same clades, so their sum coincides with any inherited column more often than the test of the sum allows
-    for.
+    for. That does not hold for copy number, which is tested by where the genes lie.
     """
     rival = NamedRival.of_row(module.row, results)
-    if rival is None or module.is_coherent:
+    if (
+        rival is None
+        or module.is_coherent
+        or any(one.name == rival.column for one in results.findings.of_family(CARRIERS))
+    ):
         return rival
     genes = results.findings[GENES].set_index("gene").reindex(module.genes)
     is_confounded = (genes["rival"] == rival.column) & (genes["rival_fdr"] < CLEAR_FDR)

@@ -1,7 +1,7 @@
 """Matches modules across the clones of a batch by their shared genes.
 
 The tables number each group of matched modules as a `program`. Sentences call it that only if it is coherent in several
-clones, and otherwise call it a set of inherited genes.
+clones. Otherwise they call it a change of copy number if it is one in half of its clones, or a set of inherited genes.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 
 from phylovision_cli.analysis.columns import RIVAL
+from phylovision_cli.analysis.inheritance.copy_number.compare import CHANGE_IN_A_CLONE
 from phylovision_cli.analysis.inheritance.modules.cohort_card import recurring_card
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_GENES, MODULES
 from phylovision_cli.analysis.recurrence import (
@@ -71,7 +72,7 @@ def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: p
     """Return a row for each program that is found in two clones or more.
 
     Its core genes are those in more than half of those clones. Its signature, if any, is the best match in at least
-    half of them, and in two or more.
+    half of them, and in two or more. If it is a change of copy number in half of them, the commonest is named.
     """
     rows = []
     best = enriched.drop_duplicates(["sample", "module"])
@@ -84,8 +85,10 @@ def recurring_programs(modules: pd.DataFrame, members: pd.DataFrame, enriched: p
             core = genes.index[genes > n_clones / 2]
             signature = next(iter(names.index[names >= max(n_clones / 2, 2)]), None)
             n_coherent = own["sample"][own["coherent"]].nunique()
-            rows.append((program, n_clones, signature, len(core), " ".join(core), n_coherent))
-    return pd.DataFrame(rows, columns=["program", "n_clones", "signature", "n_core_genes", "core_genes", "n_coherent"])
+            changes = own.dropna(subset="copy_number").drop_duplicates("sample")["copy_number"]
+            change = changes.mode()[0] if len(changes) >= n_clones / 2 else None
+            rows.append((program, n_clones, signature, len(core), " ".join(core), n_coherent, change))
+    return pd.DataFrame(rows, columns=list(PROGRAMS.columns))
 
 
 PROGRAMS = Table(
@@ -97,6 +100,7 @@ PROGRAMS = Table(
         "n_core_genes": COUNT,
         "core_genes": TEXT,
         "n_coherent": COUNT,
+        "copy_number": CHANGE_IN_A_CLONE,
     },
 )
 BY_CLONE = Table(
@@ -110,6 +114,7 @@ BY_CLONE = Table(
         "confounded": FLAG,
         "rival": RIVAL,
         "variable": TEXT,
+        "copy_number": CHANGE_IN_A_CLONE,
     },
 )
 PROGRAM_RIVALS = rivals_of(PROGRAMS, "program")
@@ -118,7 +123,7 @@ PROGRAM_RIVALS = rivals_of(PROGRAMS, "program")
 def _compare(cohort: Cohort) -> Tables:
     members = cohort.stacked(MODULE_GENES, ["module", "gene"])
     enrichment = cohort.stacked(ENRICHMENT, ["module", "signature", "fdr"])
-    described = with_rivals(cohort, MODULES, ["module", "coherent", "confounded", "rival", "variable"])
+    described = with_rivals(cohort, MODULES, ["module", "coherent", "confounded", "rival", "variable", "copy_number"])
     modules = matched_modules(members).merge(described)
     modules["coherent"] = modules["coherent"].astype("boolean").fillna(False)
     return {
@@ -142,14 +147,23 @@ class RecurringProgram(Recurs):
     """This describes the matched modules, which are named after two of their core genes."""
     n_coherent: int
     signature: str | None
+    change: str | None
+    """If the modules are mostly copy number in half of their clones or more, this names the commonest change."""
+
+    @property
+    def noun(self) -> str:
+        """Return what the modules are called: "change", "program" or "set"."""
+        return "change" if self.change else "program" if self.n_coherent > 1 else "set"
 
     def about(self) -> Iterator[About]:
         yield About(self.kind, f"program_{self.program}")
+        if self.change:
+            yield About("module_copy_number", f"program_{self.program}", self.change)
         if self.signature:
             yield About("enrichment", f"program_{self.program}", self.signature)
 
     def bars(self) -> list[Bar]:
-        variable = f"{'program' if self.n_coherent > 1 else 'set'}:{self.module.name}"
+        variable = f"{self.noun}:{self.module.name}"
         return [Bar(next(self.about()), self.grade, self.module.n_heritable, variable=variable, detail=self.module)]
 
 
@@ -162,14 +176,15 @@ def _claims(tables: Tables, options: Options) -> Iterator[Claim]:
     if options["gene_test"] == "hotspot":  # its p-values are too small, and the same genes pass them in every clone
         return
     coherent, modules = tables[PROGRAMS].query("n_coherent > 1"), tables[BY_CLONE]
+    coherent = coherent[coherent["copy_number"].isna()]
     for row in (coherent.nlargest(1, "n_coherent") if len(coherent) else tables[PROGRAMS][:1]).itertuples():
-        signature = None if pd.isna(row.signature) else row.signature
+        signature, change = (None if pd.isna(text) else text for text in (row.signature, row.copy_number))
         rivals = leading_rivals(tables[PROGRAM_RIVALS], "program", row.program)
-        doubt = doubt_of_rivals(rivals, row.n_coherent) if len(coherent) else Doubt.DRIFT
+        doubt = doubt_of_rivals(rivals, row.n_coherent) if len(coherent) else Doubt.RIVAL if change else Doubt.DRIFT
         name = "/".join(row.core_genes.split()[:2]) or f"no. {row.program}"
         clones = frozenset(modules["sample"][modules["program"] == row.program])
         module = Recurrence(name, row.n_clones, None, rivals, doubt, clones)
-        yield RecurringProgram(row.program, module, row.n_coherent, signature, doubt=doubt)
+        yield RecurringProgram(row.program, module, row.n_coherent, signature, change, doubt=doubt)
 
 
 COMPARISON = Comparison(

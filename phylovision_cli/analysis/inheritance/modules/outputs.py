@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import BY_GROUP, CORRELATION, HERITABILITY, MEMBERS, RIVALS, TEST
+from phylovision_cli.analysis.inheritance.copy_number.outputs import CHANGE_IF_ANY, COPY_NUMBER
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import (
@@ -41,8 +42,15 @@ MODULES = Table(
         **HERITABILITY,
         "coherence_z": NUMBER,
         "inherited_t": NUMBER,
+        "copy_number": CHANGE_IF_ANY,
+        "n_changes": COUNT,
     },
 )
+"""This table describes each module.
+
+If changes of copy number explain half or more of its genes, it is not `coherent`, whatever its tests say. `copy_number`
+then names the change that explains most, and `n_changes` counts the changes that it takes to explain half.
+"""
 _MODULE = Column(str, refers_to=(MODULES, "module"))
 MODULE_IF_ANY = Column(str, refers_to=(MODULES, "module"), outlives_referent=True)
 """This kind of column names a gene's module. If the module is hidden, the value is emptied and the row stays."""
@@ -56,8 +64,18 @@ def _genes_of_module(results: Analysed, score: Variable) -> pd.DataFrame:
     return members[members["module"].isin(modules["module"][modules["variable"] == score.name])]
 
 
-def _leading_genes(results: Analysed, score: Variable) -> str:
-    return "/".join(_genes_of_module(results, score)["gene"][:2])
+def _title(results: Analysed, score: Variable) -> str:
+    """Name a module by its two leading genes or, if it is mostly a change of copy number, by where that lies.
+
+    The genes follow in brackets if that would give two modules one name.
+    """
+    genes = "/".join(_genes_of_module(results, score)["gene"][:2])
+    modules = results.findings[MODULES].dropna(subset="copy_number").set_index("variable")
+    if score.name not in modules.index:
+        return genes
+    regions = results.findings[COPY_NUMBER].drop_duplicates("name").set_index("name")["region"]
+    places = modules["copy_number"].astype(object).map(regions) + np.where(modules["n_changes"] > 1, " and others", "")
+    return f"Copy number of {places[score.name]}" + (f" ({genes})" if places.duplicated(False)[score.name] else "")
 
 
 MODULE_SCORE = CellValues(
@@ -66,7 +84,7 @@ MODULE_SCORE = CellValues(
     column_pattern="module_.+",
     unit="program score",
     members=_genes_of_module,
-    title=_leading_genes,
+    title=_title,
 )
 
 

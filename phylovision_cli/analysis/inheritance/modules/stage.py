@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list
 
 from phylovision_cli.analysis.association import scores_with_numbers, sets_with_numbers
+from phylovision_cli.analysis.inheritance.copy_number.rival import Dosage
 from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
 from phylovision_cli.analysis.inheritance.modules.card import inherited_card
 from phylovision_cli.analysis.inheritance.modules.claims import module_claims
@@ -150,10 +151,30 @@ def _module_table(study: Study, modules: GeneSets, scores: Array, tested: Array,
         }
     )
     every = np.ones(len(modules), dtype=bool)
-    rivals = rival_table(lambda rows: within.centre(scores[rows]), every, study.rivals(), graph, kinship)
+
+    def centred(rows: Array) -> Array:
+        return within.centre(scores[rows])
+
+    rivals = rival_table(centred, every, study.rivals(), graph, kinship)
+    if dosage := Dosage.of(study):
+        rivals = dosage.as_rival_of_sets(rivals, centred, every, modules.weights)
     shares = heritability_table(scores.__getitem__, every, kinship)
     table["c_prime"] = graph.c_prime_within(scores, within)
-    return table.join([_coherence(study, modules, tested, residuals), rivals, shares])
+    table = table.join([_coherence(study, modules, tested, residuals), rivals, shares, _changes(study, modules)])
+    # The genes of a change do rise and fall together, but that makes no program.
+    return table.assign(coherent=table["coherent"].mask(table["copy_number"].notna(), False))
+
+
+def _changes(study: Study, modules: GeneSets) -> pd.DataFrame:
+    """Return the columns `copy_number` and `n_changes`, for the modules of which changes explain half the genes."""
+    change_of_gene = study.findings[GENES].set_index("gene")["copy_number"].reindex(study.expression.genes)
+    rows = {}
+    for module, genes in enumerate(np.split(modules.weights.indices, modules.weights.indptr[1:-1])):
+        counts = change_of_gene.iloc[genes].value_counts()
+        if counts.sum() >= len(genes) / 2:
+            rows[module] = counts.index[0], 1 + int((counts.cumsum() < len(genes) / 2).sum())
+    table = pd.DataFrame(list(rows.values()), list(rows), ["copy_number", "n_changes"])
+    return table.astype({"n_changes": "Int64"}).reindex(range(len(modules)))
 
 
 def _coherence(study: Study, modules: GeneSets, tested: Array, residuals: Residuals) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.inheritance.copy_number.rival import Dosage
 from phylovision_cli.analysis.inheritance.signatures.claims import plastic_card, signature_claims
 from phylovision_cli.analysis.inheritance.signatures.compare import COMPARISON
 from phylovision_cli.analysis.inheritance.signatures.outputs import (
@@ -25,6 +26,7 @@ from phylovision_cli.analysis.inheritance.signatures.random_sets import (
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.gene_sets import member_table, score_sets
 from phylovision_cli.stats.groups import auc_table
@@ -52,7 +54,6 @@ def score_signatures(study: Study) -> None:
     sets = study.dataset.signatures
     assert sets is not None
     scores, importance = score_sets(sets.weights, study.expression, study.workers)
-    graph = study.graph if study.has_neighbours else None
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
     tests = SetTests(study, sets, scores)
     on_relatives, in_space = autocorrelation_tests(study, tests, scores)
@@ -64,14 +65,24 @@ def score_signatures(study: Study) -> None:
     table["p_like_expression"] = tests.against_like_expression(leaders)
     table["cluster"] = _clusters(study, scores, leaders)
     table["depth_correlation"] = _depth_correlation(study, scores)
-    rivals = [rival for rival in study.rivals() if not rival.is_depth]
-    explained = rival_table(lambda rows: study.adjustment(scores[rows]), significant, rivals, graph, study.kinship)
     shares = heritability_table(scores.__getitem__, significant | marks_states(in_space), study.kinship)
-    table = table.join([explained, in_space, shares])
+    table = table.join([_rivals(study, sets, scores, significant), in_space, shares])
     study.add(SIGNATURES, table.assign(plastic=is_plastic(table)).drop(columns=ADJUSTED_IN_SPACE).iloc[order])
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
     study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.labels.groupings(), study.workers))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))
+
+
+def _rivals(study: Study, sets: GeneSets, scores: Array, significant: Array) -> pd.DataFrame:
+    """Return the strongest confounder of each significant set. Depth is none, since it is taken out of the scores."""
+
+    def adjusted(rows: Array) -> Array:
+        return study.adjustment(scores[rows])
+
+    rivals = [rival for rival in study.rivals() if not rival.is_depth]
+    table = rival_table(adjusted, significant, rivals, study.graph if study.has_neighbours else None, study.kinship)
+    dosage = Dosage.of(study)
+    return table if dosage is None else dosage.as_rival_of_sets(table, adjusted, significant, sets.weights)
 
 
 def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:

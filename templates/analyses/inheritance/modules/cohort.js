@@ -57,6 +57,7 @@ function recurringModules(cohort) {
         "Coherent in",
         "Clones in which its genes rise and fall together, and do not only mark clades",
       ),
+      ...(tables.rows("programs").some((row) => row.copy_number) ? [nameColumn("copy_number", "Copy number")] : []),
       {
         key: "core_genes",
         title: "Core genes",
@@ -72,8 +73,8 @@ function recurringModules(cohort) {
         const id = own && idOf("column", own.variable);
         return id ? [{ clone, view: { panel: "modules", colour: id, module: id } }] : [];
       }),
-    tell: ({ program, n_coherent, n_core_genes, core_genes }, links) => [
-      h("strong", {}, `${n_coherent > 1 ? "Program" : "Set"} ${program}`),
+    tell: ({ program, n_coherent, n_core_genes, core_genes, copy_number }, links) => [
+      h("strong", {}, `${copy_number ? "Copy-number change" : n_coherent > 1 ? "Program" : "Set"} ${program}`),
       " is found in ",
       ...links,
       n_core_genes

@@ -112,8 +112,8 @@ export const enrichmentPlot = {
       return {
         element: remark(
           store.payload.tables.has("signatures")
-            ? "No pathway shares a gene with this program."
-            : "No pathways were given, so nothing names this program.",
+            ? "No pathway shares a gene with these genes."
+            : "No pathways were given, so nothing names these genes.",
         ),
       };
     }

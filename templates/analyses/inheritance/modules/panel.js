@@ -74,14 +74,14 @@ const coherenceColumn = () => ({
   title: "Kind",
   term: "coherent",
   width: 58,
-  format: (_, { coherent, r_kin, p_value }) =>
+  format: (_, { coherent, r_kin, p_value, copy_number }) =>
     h(
       "span",
       {
         class: coherent ? "" : "faint",
         title: `Its two halves, among close relatives: r ${twoDecimals(r_kin)}, p ${pValue(p_value)}`,
       },
-      coherent === null ? "–" : coherent ? "program" : "set",
+      copy_number ? "copy number" : coherent === null ? "–" : coherent ? "program" : "set",
     ),
 });
 
@@ -114,9 +114,12 @@ function moduleTable(store, modules) {
   });
   table.element.style.flex = `0 1 ${Math.max(Math.min(modules.length, 5), 2) * ROW_HEIGHT + 26}px`;
   const markers =
-    modules.some((row) => row.coherent === false) &&
+    modules.some((row) => row.coherent === false && !row.copy_number) &&
     remark("Set: inherited genes that mark the same clades, as drift can give. They are not shown to act together.");
-  return block("Programs", table, { below: [strip.key, markers], help: helpOn("module"), grow: "none" });
+  const changes =
+    modules.some((row) => row.copy_number) &&
+    remark("Copy number: half or more of its genes are explained by a gain or loss, so it is not a program.");
+  return block("Programs", table, { below: [strip.key, markers, changes], help: helpOn("module"), grow: "none" });
 }
 
 /** Return the places in `names` of each module's first gene, then of each one's second, and so on. @param {Store} store @param {string[]} names */

@@ -2,7 +2,7 @@
 
 import { fixed } from "pv/core/format.js";
 import { h, remark } from "pv/ui/dom.js";
-import { showVariable } from "pv/views/shared.js";
+import { columnName, showVariable } from "pv/views/shared.js";
 import { dataTable } from "pv/views/table_view.js";
 import { clearShifts, openClade, SHIFT_COLOUR, shiftedId, shiftSign } from "pv/views/tree/badges.js";
 
@@ -31,6 +31,7 @@ const shiftList = {
       { key: "shift", title: "Shift", term: "shift", width: 66, format: stepCell },
       { key: "n_cells", title: "Clade’s cells", term: "shift", as: "count", width: 80 },
       "fdr",
+      { key: "rival", title: "Rival", width: 64, optional: true, format: (one) => (one ? columnName(store, one) : "") },
     ];
     /** @param {Row} row */
     function onPick(row) {
