@@ -7,7 +7,7 @@ from scipy import special
 from scipy.cluster import hierarchy
 
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.stats.graph import Graph
+from phylovision_cli.stats.graph import Graph, cells_first
 from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks
@@ -20,13 +20,12 @@ def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = 
 
     The matrix is genes × genes, with x_a' S x_b / max(|S x_a|, |S x_b|) off the diagonal and zeros on it.
     """
-    graph.save_memory(keeping=("pair_weights",))
-    blocks, pairs = row_blocks(len(genes), graph.n_cells), graph.pair_weights.astype(np.float32, copy=False)
+    blocks, pairs = row_blocks(len(genes), graph.n_cells), graph.pair_weights
     x = np.empty((len(genes), graph.n_cells), dtype=np.float32)
     workers.map(lambda block: np.copyto(x[block], residuals(genes[block])), blocks)
 
     def against_all(block: slice) -> Array:
-        smoothed = pairs @ x[block].T
+        smoothed = (pairs @ cells_first(x[block])).astype(np.float32, copy=False)
         return np.vstack([x @ smoothed, np.sqrt(np.square(smoothed).sum(axis=0, dtype=np.float64))])
 
     products = np.hstack(workers.map(against_all, blocks))

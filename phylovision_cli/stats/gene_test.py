@@ -11,18 +11,18 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
-from phylovision_cli.model.arrays import Array, Sparse, with_values
+from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.system import release_memory
 from phylovision_cli.stats.graph import Graph, cells_first
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.pair_weights import ROWS_AT_ONCE, PairWeights, products_both_ways
 from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import combined_p, false_discovery_rate, three_moment_tail
 from phylovision_cli.stats.workers import SERIAL, Workers, cached_rows, row_blocks, slices
 
 Shapes = dict[str, float]
-_ROWS_AT_ONCE = 2048
 _ROUNDING_SHARE = 1e-3
 """A variance within groups that is under this share of the variance over all orders is only rounding error."""
 _COUNTS = {
@@ -33,21 +33,20 @@ _COUNTS = {
 }
 
 
-def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
+def shape_sums(upward: Sparse, workers: Workers = SERIAL) -> Shapes:
     """Return the graph's part in the permutation moments: a sum for each shape that up to three edges can make.
 
     It is the product of the pair weights S over the shape's edges, summed over all ways to put distinct cells at its
-    corners.
+    corners. `upward` holds each pair of S once, as `PairWeights.each_pair_once` gives it.
     """
-    runs = (pairs[rows] for rows in slices(pairs.shape[0], _ROWS_AT_ONCE))
-    row_sums = [[with_values(run, run.data**power).sum(axis=1) for power in (1, 2, 3)] for run in runs]
-    degree, squares, cubes = np.concatenate(row_sums, axis=1, dtype=np.float64)
+    ones = np.ones(upward.shape[0])
+    degree, squares, cubes = (np.add(*products_both_ways(upward, ones, power)) for power in (1, 2, 3))
     edge, double, triple = degree.sum(), squares.sum(), cubes.sum()
     fork = degree @ degree - double
     double_fork = squares @ degree - triple
-    triangle = _trace_of_cube(pairs, workers)
+    triangle = _trace_of_cube(upward, workers)
     star = np.sum(degree**3) - 3 * double_fork - triple
-    path = degree @ (pairs @ degree.astype(pairs.dtype)) - 2 * double_fork - triple - triangle
+    path = 2 * degree @ (upward @ degree.astype(upward.dtype)) - 2 * double_fork - triple - triangle
     three = {
         "ab ab ab": triple,
         "ab ab ac": double_fork,
@@ -61,22 +60,9 @@ def shape_sums(pairs: Sparse, workers: Workers = SERIAL) -> Shapes:
     return {"ab": edge, "ab ab": double, "ab ac": fork, "ab cd": edge**2 - 2 * double - 4 * fork} | three
 
 
-def _trace_of_cube(pairs: Sparse, workers: Workers) -> float:
-    """Return the trace of the cube of the pair weights, which is six times the weighted sum of the triangles.
-
-    Edges point to the cell of higher degree, so that a cell near everyone costs no more than others.
-    """
-    degree = np.diff(pairs.indptr)
-    rank = np.argsort(np.argsort(degree, kind="stable")).astype(np.int32)
-
-    def upward_edges(rows: slice) -> Sparse:
-        edges = pairs[rows].copy()
-        edges.data *= np.repeat(rank[rows], degree[rows]) < rank[edges.indices]
-        edges.eliminate_zeros()
-        return edges.copy()  # to free the room of those that went
-
-    blocks = slices(pairs.shape[0], _ROWS_AT_ONCE)
-    upward = sparse.vstack([upward_edges(rows) for rows in blocks], format="csr")
+def _trace_of_cube(upward: Sparse, workers: Workers) -> float:
+    """Return the trace of the cube of the pair weights, which is six times the weighted sum of the triangles."""
+    blocks = slices(upward.shape[0], ROWS_AT_ONCE)
     parts = workers.map(lambda rows: (upward[rows] @ upward).multiply(upward[rows]).data.sum(dtype=np.float64), blocks)
     return 6 * float(sum(parts))
 
@@ -124,12 +110,13 @@ class ShuffledCells:
     that variance over the tree, and so understate how large Q can be by chance.
     """
 
-    def __init__(self, pairs: Sparse, groups: Groups, workers: Workers = SERIAL) -> None:
-        self._groups, self._whole = groups, shape_sums(pairs, workers)
+    def __init__(self, pairs: PairWeights, groups: Groups, workers: Workers = SERIAL) -> None:
+        upward = pairs.each_pair_once(workers)
+        self._groups, self._whole = groups, shape_sums(upward, workers)
         if len(groups) > 1:
             members = [np.flatnonzero(groups.codes == group) for group in range(len(groups))]
-            self._parts = [shape_sums(pairs[cells][:, cells]) for cells in members]
-            self._between = _between_groups(pairs, groups)
+            self._parts = [shape_sums(upward[cells][:, cells]) for cells in members]
+            self._between = _between_groups(upward, groups)
 
     def __call__(self, sums: Array) -> tuple[Array, Array, Array]:
         """Return the mean, SD and skewness for each gene's power sums. The SD is 0 where no shuffle can change Q.
@@ -155,13 +142,14 @@ def _skewness(third: Array, variance: Array) -> Array:
     return np.asarray(third / np.where(variance > 0, variance, np.inf) ** 1.5)
 
 
-def _between_groups(pairs: Sparse, groups: Groups) -> Array:
+def _between_groups(upward: Sparse, groups: Groups) -> Array:
     """Return, for each two groups, the sum of squares of their block of pair weights, centred by row and column."""
     member, sizes = groups.one_hot, groups.sizes
-    to_group = pairs @ member
+    to_group = upward @ member + upward.T @ member
     row_part = (member.T @ to_group.power(2)).toarray() / sizes
     total = (member.T @ to_group).toarray()
-    between = (member.T @ pairs.power(2) @ member).toarray() - row_part - row_part.T + total**2 / np.outer(sizes, sizes)
+    squares = (member.T @ upward.power(2) @ member).toarray()
+    between = squares + squares.T - row_part - row_part.T + total**2 / np.outer(sizes, sizes)
     np.fill_diagonal(between, 0)
     return np.asarray(between)
 

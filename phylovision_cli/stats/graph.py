@@ -4,17 +4,18 @@ Two statistics are computed from it: the quadratic form x'Sx of Hotspot (DeTomas
 C, which VISION uses (DeTomaso et al. 2019).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import Array, Sparse, with_values
 from phylovision_cli.model.system import release_memory
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.pair_weights import ROWS_AT_ONCE, PairWeights, products_both_ways
 from phylovision_cli.stats.ranks import average_ranks, standardised
 from phylovision_cli.stats.workers import slices
 
@@ -22,15 +23,14 @@ FEWEST_CELLS = 4
 
 
 _BLOCK_ROWS = 64
-_ROWS_ASKED_FOR = 64 * _BLOCK_ROWS
+_RUN_ROWS = 16 * _BLOCK_ROWS
 _TURNED_CELLS = 256
 """This many cells are transposed at a time, so that the work stays in the processor's cache."""
-_LEAST_DENSE_FILL = 0.06
+_LEAST_DENSE_FILL = 0.12
 
 
 _MOST_EDGES_WITH_COPIES = 2**25
-_FORMS_OF_PAIRS = ("pair_weights", "pair_form")
-_FORMS_OF_WEIGHTS = ("weight_blocks", "_linked_part", "_mean_squared_difference")
+_CACHED_FORMS = ("pair_weights", "pair_form", "weight_form", "_linked_part")
 
 Block = tuple[slice, Array | slice, Array | Sparse]
 """A Block is part of a matrix: a slice of rows, the columns that those rows use, and the values there."""
@@ -48,35 +48,40 @@ class Sums(NamedTuple):
 
 
 class QuadraticForm:
-    """A QuadraticForm computes x'Ax for many vectors x, where A is a sparse, symmetric cells × cells matrix.
+    """A QuadraticForm computes x'(S + D)x for many vectors x, where S is the weights of pairs and D is diagonal.
 
-    Only the upper blocks of A are stored. Products are taken in float32, and summed in float64.
+    The values are summed within the classes of S, and multiplied by its upper triangle alone. Products are taken in
+    the precision of the values, and summed in float64.
     """
 
-    def __init__(self, n_cells: int, rows_of: Callable[[slice], Sparse]) -> None:
-        """Build the blocks from `rows_of`, which returns a slice of the rows of A, so that A need never be whole."""
+    def __init__(self, pairs: PairWeights, diagonal: Array | float = 0) -> None:
+        self._members = pairs.members
+        # The square of a class's sum also pairs each cell with itself.
+        self._diagonal = (diagonal - pairs.with_itself.diagonal()).astype(np.float32)
+        self._loose_rows = np.flatnonzero(np.diff(pairs.loose.indptr))
+        self._loose = 2 * pairs.loose[self._loose_rows].astype(np.float32)
         self._blocks = []
-        for run in slices(n_cells, _ROWS_ASKED_FOR):
-            upper = rows_of(run).astype(np.float32)
-            block_start = np.repeat(np.arange(run.start, run.stop) // _BLOCK_ROWS * _BLOCK_ROWS, np.diff(upper.indptr))
-            # An entry to the right of the diagonal block stands for its mirror image too.
-            upper.data *= (upper.indices >= block_start).astype(np.float32) + (
-                upper.indices >= block_start + _BLOCK_ROWS
-            )
+        for run in slices(pairs.between.shape[0], _RUN_ROWS):
+            upper = pairs.between[run].astype(np.float32)
+            # An entry to the right of the diagonal stands for its mirror image too.
+            upper.data *= 1 + np.sign(upper.indices - np.repeat(np.r_[run], np.diff(upper.indptr)))
             upper.eliminate_zeros()
-            for rows in slices(upper.shape[0], _BLOCK_ROWS):
-                self._blocks.append(_compact(upper[rows], slice(run.start + rows.start, run.start + rows.stop)))
+            self._blocks += _as_blocks(upper, run.start)
 
     def __call__(self, values: Array) -> Array:
-        """Return x'Ax for each row x of `values` (variables × cells)."""
+        """Return the form for each row x of `values` (variables × cells)."""
         return self.of_columns(cells_first(values))
 
     def of_columns(self, by_cell: Array) -> Array:
-        """Return x'Ax for each column x of `by_cell` (cells × variables)."""
-        parts = np.empty((len(self._blocks), by_cell.shape[1]), dtype=np.float32)
-        for part, (rows, columns, block) in zip(parts, self._blocks, strict=True):
-            np.einsum("ij,ij->j", block @ by_cell[columns], by_cell[rows], out=part)
-        return np.asarray(parts.sum(axis=0, dtype=np.float64))
+        """Return the form for each column x of `by_cell` (cells × variables)."""
+        by_class = self._members @ by_cell if self._members.shape[0] < len(by_cell) else by_cell
+        parts = [self._diagonal[run] @ np.square(by_cell[run]) for run in slices(len(by_cell), _RUN_ROWS)]
+        for rows, columns, block in self._blocks:
+            parts.append(np.einsum("ij,ij->j", block @ by_class[columns], by_class[rows]))
+        products = self._loose @ by_cell
+        for run in slices(len(products), _RUN_ROWS):
+            parts.append(np.einsum("ij,ij->j", products[run], by_cell[self._loose_rows[run]]))
+        return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,17 +101,15 @@ class Graph:
         return int(self.share.shape[0])
 
     @cached_property
-    def pair_weights(self) -> Sparse:
+    def pair_weights(self) -> PairWeights:
         """Return the symmetric pair weights S = share + share', which are cells × cells with a zero diagonal."""
-        self.save_memory(keeping=_FORMS_OF_PAIRS)
-        return sparse.csr_array(self.share + self.share.T)
+        self.save_memory()
+        return PairWeights.of(self.share, self._drawn_edges())
 
     @cached_property
     def pair_sums(self) -> Sums:
         """Return the totals of the pair weights S that `shuffled_variance` needs."""
-        pairs = self.pair_weights
-        squares = sum(np.square(pairs.data[some]).sum(dtype=np.float64) for some in slices(pairs.nnz, 2**22))
-        return Sums(self.degree.sum(), self.degree @ self.degree, squares)
+        return Sums(self.degree.sum(), self.degree @ self.degree, self.pair_weights.sum_of_squares())
 
     @cached_property
     def degree(self) -> Array:
@@ -121,40 +124,40 @@ class Graph:
     @cached_property
     def pair_form(self) -> QuadraticForm:
         """Return a function that computes the autocorrelation x'Sx for each row x, where S is the pair weights."""
-        return QuadraticForm(self.n_cells, self.pair_weights.__getitem__)
+        return QuadraticForm(self.pair_weights)
 
     @cached_property
     def weight_margins(self) -> tuple[Array, Array]:
         """Return the row sums and the column sums of `weights`, in double precision."""
-        return self.weights @ np.ones(self.n_cells), np.ones(self.n_cells) @ self.weights
+        return products_both_ways(self.weights, np.ones(self.n_cells))
 
     @cached_property
-    def weight_blocks(self) -> list[Block]:
-        """Return `weights` cut into dense blocks of rows, for fast products."""
-        return dense_blocks(self.weights)
+    def weight_form(self) -> QuadraticForm:
+        """Return a function that computes −Σ w_ij (x_i − x_j)² for each row x, where w is `weights`."""
+        self.save_memory()
+        return QuadraticForm(PairWeights.of(self.weights, self._drawn_edges()), -np.add(*self.weight_margins))
 
-    @cached_property
-    def _mean_squared_difference(self) -> QuadraticForm:
-        """Return the quadratic form of the graph's Laplacian, which gives Σ w_ij (x_i − x_j)² / Σ w_ij."""
-        self.save_memory(keeping=_FORMS_OF_WEIGHTS)
-        outgoing = self.weights.astype(np.float32, copy=False)
-        incoming, total = sparse.csr_array(outgoing.T), np.float32(outgoing.data.sum(dtype=np.float64))
+    def _drawn_edges(self) -> Sparse:
+        """Return the sparse mask of the edges that `share_ties` drew from a very large tie: 2K for each such cell.
 
-        def laplacian(rows: slice) -> Sparse:
-            both_ways = outgoing[rows] + incoming[rows]
-            both_ways.data /= total
-            degree = sparse.diags_array(both_ways.sum(axis=1), offsets=rows.start, shape=both_ways.shape, format="csr")
-            return degree - both_ways
+        Sisters draw different cells, so these edges have none of the tree's structure. A tie that happens to have 2K
+        cells is marked too, which does no harm.
+        """
 
-        return QuadraticForm(self.n_cells, laplacian)
+        def drawn(run: Sparse) -> Sparse:
+            is_tied = run.data < 1
+            has_drawn = with_values(run, is_tied).sum(axis=1) == 2 * np.round(run.sum(axis=1))
+            return with_values(run, is_tied & np.repeat(has_drawn, np.diff(run.indptr))) != 0
 
-    def save_memory(self, keeping: tuple[str, ...] = ()) -> None:
-        """If the graph is large, drop its cached matrices, except those named in `keeping`.
+        return sparse.vstack([drawn(self.share[rows]) for rows in slices(self.n_cells, ROWS_AT_ONCE)], format="csr")
 
-        Each is as large as the graph itself, and is computed again when it is next needed.
+    def save_memory(self) -> None:
+        """If the graph is large, drop its cached matrices.
+
+        Each can be as large as the graph itself, and is computed again when it is next needed.
         """
         if self.share.nnz > _MOST_EDGES_WITH_COPIES:
-            for form in {*_FORMS_OF_PAIRS, *_FORMS_OF_WEIGHTS} - {*keeping}:
+            for form in _CACHED_FORMS:
                 vars(self).pop(form, None)
             release_memory()
 
@@ -197,7 +200,8 @@ class Graph:
 
     def c_prime_of_standardised(self, scaled: Array) -> Array:
         """Return C′ (1 − Geary's C) for rows that already have mean 0 and variance 1."""
-        return np.asarray(1 - (self.n_cells - 1) / (2 * self.n_cells) * self._mean_squared_difference(scaled))
+        mean_squared_difference = -self.weight_form(scaled) / self.weight_margins[0].sum()
+        return np.asarray(1 - (self.n_cells - 1) / (2 * self.n_cells) * mean_squared_difference)
 
 
 def shuffled_variance(first: Sums, second: Sums, n: int) -> Array | float:
@@ -207,14 +211,6 @@ def shuffled_variance(first: Sums, second: Sums, n: int) -> Array | float:
     """
     (first_rows, first_rest), (second_rows, second_rest) = _variation(first, n), _variation(second, n)
     return 4 * first_rows * second_rows / ((n - 2) ** 2 * (n - 1)) + 2 * first_rest * second_rest / (n * (n - 3))
-
-
-def dense_blocks(matrix: Sparse) -> list[Block]:
-    """Cut a sparse matrix into blocks of rows for fast products.
-
-    Each block is stored dense over the columns that it uses, unless those are too scattered.
-    """
-    return [_compact(matrix[rows], rows) for rows in slices(matrix.shape[0], _BLOCK_ROWS)]
 
 
 def cells_first(values: Array) -> Array:
@@ -231,11 +227,21 @@ def _variation(sums: Sums, n: int) -> tuple[Array | float, Array | float]:
     return row_squares - total**2 / n, squares - 2 * row_squares / (n - 2) + total**2 / ((n - 1) * (n - 2))
 
 
-def _compact(part: Sparse, rows: slice) -> Block:
-    """Return some rows of a sparse matrix as a Block, which is dense if enough of its entries are filled."""
-    columns, places = np.unique(part.indices, return_inverse=True)
-    if part.nnz <= _LEAST_DENSE_FILL * part.shape[0] * len(columns):
-        return rows, slice(None), part
-    values = sparse.csr_array((part.data, places, part.indptr), shape=(part.shape[0], len(columns))).toarray()
-    is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1
-    return rows, slice(columns[0], columns[-1] + 1) if is_run else columns, values
+def _as_blocks(run: Sparse, first_row: int) -> list[Block]:
+    """Cut a run of a sparse matrix's rows into blocks that are dense over the columns that they use.
+
+    If those would be nearly empty, the whole run is one sparse block.
+    """
+    parts = [run[rows] for rows in slices(run.shape[0], _BLOCK_ROWS)]
+    used = [np.unique(part.indices) for part in parts]
+    if run.nnz <= _LEAST_DENSE_FILL * parts[0].shape[0] * sum(map(len, used)):
+        return [(slice(first_row, first_row + run.shape[0]), slice(None), run)]
+    blocks: list[Block] = []
+    for start, part, columns in zip(count(first_row, _BLOCK_ROWS), parts, used, strict=False):
+        places = np.searchsorted(columns, part.indices)
+        values = sparse.csr_array((part.data, places, part.indptr), shape=(part.shape[0], len(columns))).toarray()
+        is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1
+        blocks.append(
+            (slice(start, start + len(values)), slice(columns[0], columns[-1] + 1) if is_run else columns, values)
+        )
+    return blocks

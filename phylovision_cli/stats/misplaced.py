@@ -21,14 +21,12 @@ def out_of_place(is_counted: Array, genes: Array, residuals: Residuals, graph: G
     `is_counted` is a mask of choices × `genes`, and the result has a row of cells for each choice of genes. At most a
     fifth of the cells are marked.
     """
-    blocks = graph.weight_blocks if len(genes) else []
+    weights = graph.weights.astype(np.float32, copy=False)
 
     def log_likelihood_ratio(block: slice) -> Array:
         x = residuals(genes[block])
         x = cells_first(np.clip(x - x.mean(axis=1, keepdims=True), -_OUTLIER_SDS, _OUTLIER_SDS))
-        around = np.empty_like(x)
-        for rows, columns, weights in blocks:
-            around[rows] = weights @ x[columns]
+        around = weights @ x
         slope = np.einsum("ij,ij->j", x, around) / np.maximum(np.einsum("ij,ij->j", around, around), 1e-30)
         predicted = slope * around
         return np.asarray(is_counted[:, block] @ (predicted * (x - predicted / 2)).T)

@@ -1,15 +1,17 @@
 """Measures the autocorrelation of one column, and gives it a p-value by shuffling the cells that have a value."""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import pairwise
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.pair_weights import runs_in_double_precision
 from phylovision_cli.stats.ranks import average_ranks, standardised
 from phylovision_cli.stats.significance import DRAWS, draws_reaching, empirical_p
 from phylovision_cli.stats.workers import Workers, null_stream, slices
@@ -70,70 +72,64 @@ def categorical_test(codes: Array, graph: Graph) -> Test:
     reported, and the test is of the diagonal of the same table.
     """
     n_levels = int(codes.max()) + 1
-    tables = _tables_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _tables_by_counting
-    # In a large graph chi squared is a millionth of the total, which sums in single precision would drown.
+    alike = _alike_by_products if n_levels <= _MOST_LEVELS_BY_PRODUCTS else _alike_by_counting
     outgoing, incoming = graph.weight_margins
 
-    def with_margins(arrangements: Array) -> tuple[Array, Array, Array]:
-        # With many levels a table has more entries than the graph has edges, so its margins come from the cells.
+    def statistic(arrangements: Array) -> Array:
         rows = np.array([np.bincount(labels, outgoing, n_levels) for labels in arrangements])
         columns = np.array([np.bincount(labels, incoming, n_levels) for labels in arrangements])
-        return tables(arrangements, n_levels, graph), rows, columns
+        return _agreement(alike(arrangements, rows + columns, graph), rows, columns)
 
-    def statistic(arrangements: Array) -> Array:
-        width = min(_PRODUCT_WIDTH, _PRODUCT_VALUES // len(codes))
-        groups = slices(len(arrangements), max(width // n_levels, 1))
-        return np.concatenate([_agreement(*with_margins(arrangements[group])) for group in groups])
-
-    cramers_v = _cramers_v(*with_margins(codes[None]))[0]
+    cramers_v = _cramers_v(codes, graph)
     return Test(codes, statistic, _draws(graph, cost=1), graph.weights.nnz**-0.5, cramers_v, np.bincount(codes).min())
 
 
-def _tables_by_products(arrangements: Array, n_levels: int, graph: Graph) -> Array:
-    """Return, for each arrangement of labels, the total edge weight from each level to each level.
+def _alike_by_products(arrangements: Array, margins: Array, graph: Graph) -> Array:
+    """Return the weight of the edges within each level, as arrangements × levels, by a way that is fast for few levels.
 
-    It is computed as H'wH for the arrangement's one-hot matrix H, which is fast for few levels.
+    `margins` holds the weight that leaves each level plus that which reaches it. The quadratic form of the level's
+    indicator takes away the edges between it and other levels.
     """
-    one_hot = (np.ascontiguousarray(arrangements.T)[:, :, None] == np.arange(n_levels)).astype(np.float64)
-    side_by_side = one_hot.reshape(len(one_hot), -1)
-    tables = np.zeros((len(arrangements), n_levels, n_levels))
-    for rows, columns, block in graph.weight_blocks:
-        own = one_hot[rows]
-        around = (block @ side_by_side[columns]).reshape(own.shape)
-        tables += own.transpose(1, 2, 0) @ around.transpose(1, 0, 2)
-    return tables
+    n_cells, n_levels = arrangements.shape[1], margins.shape[1]
+    width, forms = min(_PRODUCT_WIDTH, _PRODUCT_VALUES // n_cells), []
+    for group in slices(len(arrangements), max(width // n_levels, 1)):
+        # In a large graph the excess over chance is so small that sums in single precision would drown it.
+        one_hot = np.eye(n_levels).take(arrangements[group].T, axis=0)
+        forms.append(graph.weight_form.of_columns(one_hot.reshape(n_cells, -1)))
+    return np.asarray(margins + np.concatenate(forms).reshape(margins.shape)) / 2
 
 
-def _tables_by_counting(arrangements: Array, n_levels: int, graph: Graph) -> Array:
-    """Return, for each arrangement of labels, the total edge weight from each level to each level.
-
-    Each edge's weight is added to the entry of its two labels, which is fast for many levels.
-    """
-    weights, values = graph.weights, graph.weights.data.astype(np.float64, copy=False)
-    tables = np.empty((len(arrangements), n_levels, n_levels))
-    for labels, table in zip(arrangements.astype(np.int32), tables, strict=True):
-        entries = np.repeat(labels, np.diff(weights.indptr)), labels.take(weights.indices)
-        sparse.coo_array((values, entries), shape=table.shape).toarray(out=table)
-    return tables
+def _alike_by_counting(arrangements: Array, margins: Array, graph: Graph) -> Array:
+    """Return the weight of the edges within each level, as arrangements × levels, by a way that is fast for many."""
+    alike = np.zeros_like(margins)
+    for rows, weights in runs_in_double_precision(graph.weights):
+        for labels, sums in zip(arrangements.astype(np.int32), alike, strict=True):
+            own = np.repeat(labels[rows], np.diff(weights.indptr))
+            edges = np.flatnonzero(own == labels.take(weights.indices))
+            sums += np.bincount(own[edges], weights.data[edges], len(sums))
+    return alike
 
 
-def _agreement(tables: Array, rows: Array, columns: Array) -> Array:
-    """Return, for each table, how far its diagonal exceeds chance: (Σ T_kk / √(row_k column_k) - 1) / √(levels - 1).
+def _agreement(alike: Array, rows: Array, columns: Array) -> Array:
+    """Return how far the diagonal of each table exceeds chance: (Σ T_kk / √(row_k column_k) - 1) / √(levels - 1).
 
     Each level counts alike whatever its size, and the scaling gives about the SD that C′ has under shuffling.
     """
     scale = np.sqrt(rows * columns)
-    diagonal = np.diagonal(tables, axis1=1, axis2=2) / np.where(scale > 0, scale, 1)
-    return np.asarray((diagonal.sum(axis=1) - 1) / np.sqrt(max(tables.shape[1] - 1, 1)))
+    diagonal = alike / np.where(scale > 0, scale, 1)
+    return np.asarray((diagonal.sum(axis=1) - 1) / np.sqrt(max(alike.shape[1] - 1, 1)))
 
 
-def _cramers_v(tables: Array, rows: Array, columns: Array) -> Array:
-    """Return Cramér's V of each contingency table, given its row and column sums. The tables are overwritten."""
-    freedom = np.minimum(np.count_nonzero(rows, axis=1), np.count_nonzero(columns, axis=1)) - 1
+def _cramers_v(codes: Array, graph: Graph) -> float:
+    """Return Cramér's V of the table of the total edge weight from each level to each level."""
+    one_hot = Groups.of_codes(codes).one_hot
+    parts = (one_hot[rows].T @ (weights @ one_hot) for rows, weights in runs_in_double_precision(graph.weights))
+    table = reduce(add, parts)
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    freedom = min(np.count_nonzero(rows), np.count_nonzero(columns)) - 1
     per_row, per_column = 1 / np.where(rows > 0, rows, 1), 1 / np.where(columns > 0, columns, 1)
-    squares = np.square(tables, out=tables)
-    chi_squared_over_total = (per_row[:, None, :] @ squares @ per_column[:, :, None]).ravel() - 1
-    return np.where(freedom > 0, np.sqrt(np.maximum(chi_squared_over_total, 0) / np.maximum(freedom, 1)), 0.0)
+    chi_squared_over_total = per_row @ table.power(2) @ per_column - 1
+    return float(np.sqrt(max(chi_squared_over_total, 0) / freedom)) if freedom > 0 else 0.0
 
 
 def permutation_p(test: Test, workers: Workers, within: Groups | None = None) -> float:

@@ -112,7 +112,7 @@ def test_phylogenetic_correlation_leaves_out_missing_cells_and_their_edges():
     values[2, ::4] = np.nan
     scaled = (values - np.nanmean(values, axis=1, keepdims=True)) / np.nanstd(values, axis=1, keepdims=True)
     for (a, b), found in np.ndenumerate(phylogenetic_correlation(values, graph)):
-        products, pairs = np.outer(scaled[a], scaled[b]), graph.pair_weights.toarray()
+        products, pairs = np.outer(scaled[a], scaled[b]), (graph.share + graph.share.T).toarray()
         assert found == pytest.approx(np.nansum(pairs * products) / pairs[~np.isnan(products)].sum())
 
 

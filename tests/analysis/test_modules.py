@@ -42,7 +42,8 @@ def slow_residuals(model, counts, logged, depth):
 @pytest.mark.parametrize("model", ["danb", "normal", "bernoulli", "none"])
 def test_c_z_and_pair_z_equal_their_formulas(model):
     expression, graph = random_expression(200, 60), tree_graph(random_tree(200, 0), 12)
-    counts, logged, pairs = expression.stored().toarray(), expression.logs().toarray(), graph.pair_weights.toarray()
+    counts, logged = expression.stored().toarray(), expression.logs().toarray()
+    pairs = (graph.share + graph.share.T).toarray()
     genes, residuals = models.tested_genes(expression, model), models.residuals_under(model, expression)
     assert (0 in genes) == (model != "bernoulli") and ((counts[:, genes] > 0).sum(axis=0) >= 10).all()
     x = np.array([slow_residuals(model, counts[:, g].astype(float), logged[:, g], expression.depth) for g in genes])
@@ -57,12 +58,14 @@ def test_c_z_and_pair_z_equal_their_formulas(model):
 
 
 def enumerated_and_closed(tree, seed, codes):
-    pairs, groups = tree_graph(tree, 3).pair_weights, Groups(np.array(codes), sorted(set(codes)))
+    graph, groups = tree_graph(tree, 3), Groups(np.array(codes), sorted(set(codes)))
     y = groups.centre(np.random.default_rng(seed).exponential(size=(1, 8)) * (1 + 3 * groups.codes))
     blocks = [permutations(np.flatnonzero(groups.codes == group)) for group in range(len(groups))]
     arranged = y[0][[np.concatenate(order) for order in product(*blocks)]]
-    q = np.einsum("pi,ij,pj->p", arranged, pairs.toarray(), arranged)
-    return [q.mean(), q.std(), stats.skew(q)], np.ravel(ShuffledCells(pairs, groups)(power_sums(y, groups)))
+    q = np.einsum("pi,ij,pj->p", arranged, (graph.share + graph.share.T).toarray(), arranged)
+    return [q.mean(), q.std(), stats.skew(q)], np.ravel(
+        ShuffledCells(graph.pair_weights, groups)(power_sums(y, groups))
+    )
 
 
 @settings(max_examples=8)

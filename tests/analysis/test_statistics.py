@@ -104,7 +104,7 @@ def test_the_rival_is_the_column_that_explains_most():
 
 def test_sharing_is_scored_against_every_order_of_the_labels():
     graph, codes = tree_graph(random_tree(7, 1, "real"), 2), np.array([0, 0, 0, 1, 1, 2, 0])
-    pairs = graph.pair_weights.toarray()
+    pairs = (graph.share + graph.share.T).toarray()
     numbers = np.random.default_rng(0).normal(size=(1, 7))
     for rival in (Rival.of_groups("label", Groups(codes, list("abc"))), Rival.of_numbers("number", numbers)):
         likeness = (rival.basis @ rival.basis.T).toarray()
@@ -120,7 +120,8 @@ def test_a_number_can_be_the_rival_and_its_share_is_the_autocorrelation_that_goe
     )
     table = rivals_among(values, np.ones(2, dtype=bool), {"size": size}, tree, 10)
     assert list(table["confounded"]) == [True, False] and table["rival_fdr"][0] < 1e-6
-    left, pairs = values[0] - np.polyval(np.polyfit(size, values[0], 1), size), tree_graph(tree, 10).pair_weights
+    share = tree_graph(tree, 10).share
+    left, pairs = values[0] - np.polyval(np.polyfit(size, values[0], 1), size), share + share.T
     kept = left @ pairs @ left / (values[0] @ pairs @ values[0]) / (298 / 299) ** 2
     assert table["rival_autocorrelation"][0] == pytest.approx(1 - kept, abs=1e-5)
 
