@@ -3,12 +3,13 @@
 import re
 from urllib.parse import quote
 
+import anndata
 import numpy as np
 import pandas as pd
 
 from tests.browser.drawn import Svg, link
 from tests.browser.reader import PHONE, clade_near
-from tests.support import run
+from tests.support import FAST, run
 
 ACCENT = "#0b6a7c"
 
@@ -92,15 +93,18 @@ def test_the_list_has_each_clones_favoured_states_and_no_name_that_is_hidden(ope
     clone = np.repeat(np.arange(60), [2, 3, 12] * 20)
     state = np.where(clone % 2, clone // 6 % 3, np.random.default_rng(0).integers(3, size=len(clone)))
     cells = pd.DataFrame({"barcode": [f"secret{one}" for one in clone], "type": np.array(["Ery", "Meg", "Neu"])[state]})
-    cells.rename(index="c{}".format).rename_axis("cell").to_csv(tmp_path / "cells.csv")
-    output = run(tmp_path / "r.html", "-m", tmp_path / "cells.csv", "--clones", "barcode", "--hide", "barcode")
+    counts = np.random.default_rng(1).poisson(3, (len(cells), 40)).astype(np.float32)
+    anndata.AnnData(counts, cells.rename(index="c{}".format)).write_h5ad(tmp_path / "cells.h5ad")
+    output = run(tmp_path / "r.html", "-e", tmp_path / "cells.h5ad", "--clones", "barcode", "--hide", "barcode", *FAST)
     reader, cells = open_page(output.page, explore=False), output.table("cells")
     reader.page.locator("#card-fates .actions a[data-view]").click()
     reader.settle()
-    written, listed = output.table("clone_fates"), reader.csv("Details")
+    written = output.table("clone_fates").query("variable == 'type'").reset_index(drop=True)
+    listed = reader.csv("Details")
     pd.testing.assert_frame_equal(listed.iloc[:, 1:], written.iloc[:, 2:], rtol=0.01)
     assert list(listed["clone"]) == list(range(1, 61))
-    assert "secret" not in reader.js("JSON.stringify([store.payload.manifest, [...store.payload.tables]])")
+    held = reader.js("['clone_sizes', 'clone_states', 'clone_fates'].map((name) => store.payload.table(name))")
+    assert all(held[1:]) and "secret" not in str(held)
     assert {row[2] for row in reader.rows("Details")} >= {"Ery", "none clearly"}
 
     reader.pick("States that run in clones", "Meg")

@@ -191,10 +191,10 @@ function favouredStates(store, name, until) {
   );
   const below = [
     remark(
-      "Alike: the share of a cell’s relatives in its state. Clones: those that favour it by their own test, as small ones seldom can. A click selects them.",
+      "Alike: relatives in the same state. Clones: those that favour it by their own test, which needs many cells. Click to select them.",
     ),
   ];
-  return block("States that run in clones", table, { below, grow: "1 0 250px" });
+  return block("States that run in clones", table, { below, grow: "1 0 236px" });
 }
 
 /** Return a mask of the cells of the clones with these roots. @param {Store} store @param {number[]} nodes */
