@@ -32,7 +32,7 @@ _PLAN = (
     _Optional("modules", ("inheritance.genes", "inheritance.modules.stage")),
     "inheritance.sensitivity",
     _Optional("density", ("states.density.stage",)),
-    _Optional("dynamics", ("lineage.fitness", "lineage.transitions")),
+    _Optional("dynamics", ("lineage.fitness", "lineage.expansions.stage", "lineage.transitions")),
     "experiments.clones",
     "experiments.later_fate",
     "experiments.abundance",

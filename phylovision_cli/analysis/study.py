@@ -1,6 +1,6 @@
 """Defines `Study`, the one argument of every analysis: the data, the settings and what has been found so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -111,17 +111,20 @@ class Study:
         *,
         source: str | None = None,
         second_source: str | None = None,
+        colours: Sequence[str] = (),
     ) -> Variable:
         """Add one value per cell as a column of `cells.tsv`, and return the new variable.
 
         If `name` is taken, the variable gets a numbered name. `source` and `second_source` name the columns that it was
-        computed from, so that hiding either of them hides it too.
+        computed from, so that hiding either of them hides it too. `colours` may give a label a colour for each level.
         """
         self._require_declared(family)
         if len(values) != self.n_cells:
             raise BrokenDeclaration(f"{name}: it needs a value for each cell")
         is_circular = family.made_from in ("neighbours", "latent" if self.dataset.tree is None else "tree")
-        variable = Variable(name, pd.Series(values), family.name, is_circular, source, second_source=second_source)
+        variable = Variable(
+            name, pd.Series(values), family.name, is_circular, source, colours, second_source=second_source
+        )
         self.findings = replace(self.findings, variables=with_unique_names([*self.findings.variables, variable]))
         return self.findings.variables[-1]
 

@@ -80,7 +80,7 @@ def read_batch_design(options: Sources, clones: list[Clone], of_cells: Mapping[s
     compared = None if options.compare is None else _grouping("--compare", options.compare, clones, of_cells)
     replicate = None if options.replicate is None else _replicates(options.replicate, clones, of_cells)
     if compared is None:
-        return replicate and BatchDesign(None, replicate)
+        return BatchDesign(None, replicate) if replicate else None
     if replicate and replicate.name == compared.name:
         raise UserError(f"--compare and --replicate are both {compared.name!r}. --replicate names the animals.")
     design = BatchDesign(compared, replicate)

@@ -107,6 +107,8 @@ class Doubt(StrEnum):
     """A confounder accounts for half or more of the finding."""
     DRIFT = auto()
     """Traits in independent Brownian motion down the same tree could give the finding."""
+    SHARED_ANIMALS = auto()
+    """The clones agree, but their animals were not named, so they may not be independent."""
     EARLY_STATE = auto()
     """The early cells may already have the state that they seem to foretell."""
 

@@ -19,7 +19,8 @@ NamedTables = dict[str, pd.DataFrame]
 
 SUCCESSORS: dict[str, tuple[str, ...]] = {
     "modules": ("genes", "modules"),
-    "dynamics": ("fitness", "transitions"),
+    "dynamics": ("fitness", "expansions", "transitions"),
+    "fitness": ("fitness", "expansions"),
     "duration": ("duration", "shared states"),
     "clones": ("clones", "fate bias"),
 }

@@ -9,12 +9,8 @@ from hypothesis import given, settings
 from scipy import stats
 from sklearn.linear_model import PoissonRegressor
 
-from phylovision_cli.analysis.lineage.fitness import (
-    candidate_expansions,
-    expansion_p,
-    local_branching,
-    mean_leaf_distance,
-)
+from phylovision_cli.analysis.lineage.expansions.calls import call_expansions, candidate_expansions, expansion_p
+from phylovision_cli.analysis.lineage.fitness import local_branching, mean_leaf_distance
 from phylovision_cli.analysis.lineage.plasticity import fewest_changes
 from phylovision_cli.analysis.lineage.routes import route_tests
 from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation
@@ -121,7 +117,7 @@ def test_a_planted_fast_clade_usually_ranks_first_and_is_always_fittest():
     for seed in range(20):
         tree, is_fast = grow_tree(1000, np.random.default_rng(seed), fast_clade=True)
         index = local_branching(tree, mean_leaf_distance(tree) / 16)
-        table = candidate_expansions(tree, index)
+        table = candidate_expansions(tree, call_expansions(tree), index[tree.leaves])
         fast_cells = tree.clade_sums(is_fast * 1)[table["node"]]
         is_planted = (fast_cells > 0.8 * table["n_cells"]).to_numpy()
         first.append(is_planted[0])
@@ -146,8 +142,9 @@ def test_a_neutral_tree_is_not_said_to_be_under_selection(tmp_path, collapsed):
     tree = grow_tree(600, random)[0]
     (tmp_path / "t.nwk").write_text(to_newick(collapse_edges(tree, random.random(tree.n_nodes) < collapsed)))
     output = run(tmp_path / "r.html", "-t", tmp_path / "t.nwk")
-    assert len(output.table("expansions")) and set(output.table("findings")["kind"]) == {"limit"}
-    assert not re.search("expan|select|significant|advantage|fitter", output.summary)
+    assert len(output.table("expansions")) and set(output.table("findings")["grade"]) == {"untested"}
+    assert not re.search("(?<!no evidence of )select|significant|advantage|fitter", output.summary)
+    assert ("expan" in output.summary) == ("a fifth of trees have one by chance" in output.summary)
     assert "fdr" not in output.table("expansions")
 
 

@@ -87,5 +87,5 @@ def test_renaming_a_column_fails_the_type_check(tmp_path):
     (copy / "declared.d.ts").write_text(browser_types().replace('"n_sister_cells"', '"n_cousins"'))
     said = subprocess.run([compiler], cwd=copy, capture_output=True, text=True, check=False).stdout
     assert set(re.findall(r"^(\S+)\(\d+,\d+\): error", said, re.MULTILINE)) == {
-        "analyses/lineage/fitness/expansions.js"
+        "analyses/lineage/expansions/candidates.js"
     }

@@ -198,9 +198,9 @@ def test_lineage(reader, example):
         rtol=1e-5,
     )
     reader.press("Expansions")
-    assert ">1</text>" in reader.export("Tree", "SVG").read_text()
+    assert ">E1</text>" in reader.export("Tree", "SVG").read_text()
     reader.card("Candidate expansions").get_by_role("button", name="Compare").first.click()
-    best = example.table("expansions").iloc[0]
+    best = example.table("expansions").query("expansion == 1").iloc[0]
     reader.settle()
     assert (
         f"{best['n_cells']} cells in A, {best['n_sister_cells']} in B"

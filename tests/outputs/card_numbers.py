@@ -90,6 +90,13 @@ class CardNumbers:
         row = only(self.table("shifts"), name=name, node=int(node))
         return Expected([whole(row.n_cells), signed(row.shift, 1, "+")], row.shift)
 
+    def _expansion(self, column, number):
+        row, cells = only(self.table("expansions"), expansion=int(number)), self.table("cells")[column]
+        is_inside = cells.astype(str) == number
+        return Expected(
+            [number, whole(is_inside.sum()), whole(row.n_sister_cells), percent(is_inside.mean())], is_inside.mean()
+        )
+
     def _metadata(self, column, _):
         states = self.table("states").query("variable == @column").dropna(subset="relatives_alike")
         alike, chance = (np.average(states[one], weights=states["n_cells"]) for one in ("relatives_alike", "by_chance"))
@@ -194,6 +201,10 @@ class CardNumbers:
 
     def _said_of_shifts(self, abouts):
         return self._shift(*abouts[0][1:]).printed[:1]
+
+    def _said_of_expansions(self, abouts):
+        shares = [self._expansion(*about[1:]).printed[-1] for about in abouts]
+        return [whole(self.table("expansions")["expansion"].count()), *shares]
 
     def _said_of_states(self, abouts):
         overall, best = (self.bar("states", *about).printed[-2:] for about in abouts[:2])

@@ -22,9 +22,9 @@ from tests.support import EXAMPLE, FAST, HOSTILE, ROOT, analysed_dataset, run, s
 from tests.trees import random_tree, tree_of
 
 QUESTIONS = {
-    "example": ["inherited", "shifts", "states", "moves", "checks"],
+    "example": ["inherited", "shifts", "expansions", "states", "moves", "checks"],
     "barcoded": ["conditions", "fates", "early_genes", "shared_clones", "inherited", "plastic", "checks"],
-    "tree_alone": ["states", "moves", "checks"],
+    "tree_alone": ["expansions", "states", "moves", "checks"],
     "expression_alone": ["states", "pathways", "checks"],
     "no_modules": ["inherited", "checks"],
     "nothing_found": ["inherited", "states", "checks"],

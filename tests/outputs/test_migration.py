@@ -66,7 +66,7 @@ def test_a_column_whose_type_has_changed_is_not_blamed_on_the_user(stored):
 
 @pytest.mark.parametrize("skipped", ["modules", "dynamics"])
 def test_the_analyses_that_were_split_in_two_open_as_both(skipped):
-    parts = {"modules": {"genes", "modules"}, "dynamics": {"fitness", "transitions"}}
+    parts = {"modules": {"genes", "modules"}, "dynamics": {"fitness", "expansions", "transitions"}}
     (kept,) = parts.keys() - {skipped}
     manifest = {"ran": [kept], "left_out": {skipped: "on request"}, "record": {"versions": {"phylovision": "0.2.0"}}}
     ran, left_out = migration.analyses_of(manifest, ANALYSES)

@@ -156,7 +156,7 @@ def test_where_nothing_is_found_the_summary_says_what_could_have_been(tmp_path):
     table = pd.read_csv(EXAMPLE_DATA / "metadata.tsv", sep="\t", index_col=0)
     table[["stress"]].to_csv(tmp_path / "m.csv")
     output = run(tmp_path / "r.html", *EXAMPLE[2:4], "-m", tmp_path / "m.csv")
-    assert set(output.table("findings").query("kind != 'limit'")["grade"]) == {"no_sign"}
+    assert set(output.table("findings").query("kind not in ['limit', 'expansion']")["grade"]) == {"no_sign"}
     assert "We found no clear sign of inheritance in what was tested." in output.summary
     assert re.search(r"With 500 cells on this tree, .* shared about \d+% of its variation", output.summary)
 

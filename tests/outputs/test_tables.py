@@ -28,7 +28,7 @@ def test_tables_have_their_columns(example, name):
 
 def test_what_came_from_the_tree_gets_no_p_value(example):
     table = example.table("metadata", "variable")
-    derived = table.index.str.match(r"tree_cluster|.*_plasticity|module_|fitness|distance_to_relatives")
+    derived = table.index.str.match(r"tree_cluster|.*_plasticity|module_|fitness|expansion|distance_to_relatives")
     assert table["statistic"].notna().all() and list(table["p_value"].isna()) == list(derived)
 
 

@@ -116,9 +116,9 @@ def find_fate_genes(study: Study) -> None:
     names = [states.names[state] for state in fates]
     values = np.full((len(fates), study.n_cells), np.nan)
     values[:, is_early] = shares[fates][:, plain.early.codes]
-    sources = {"source": label.name, "second_source": study.dataset.design.time}
+    time = study.dataset.design.time
     variables = [
-        study.add_variable(LATER_SHARE, f"later_{name}", own, **sources).name
+        study.add_variable(LATER_SHARE, f"later_{name}", own, source=label.name, second_source=time).name
         for name, own in zip(names, values, strict=True)
     ]
     genes = study.expression.genes

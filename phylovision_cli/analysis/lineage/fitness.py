@@ -1,7 +1,6 @@
-"""Measures fitness from the shape of the tree, ranks candidate expansions, and finds what goes with fitness.
+"""Measures fitness from the shape of the tree, and finds what goes with fitness.
 
-Fitness is the local branching index of Neher, Russell and Shraiman (2014). An expansion is a clade that is large
-beside its sisters (Yang et al. 2022).
+Fitness is the local branching index of Neher, Russell and Shraiman (2014).
 """
 
 from collections.abc import Callable, Iterator
@@ -10,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import gammaln
 
 from phylovision_cli.analysis.association import gene_sets_by_kind, sets_with_numbers
-from phylovision_cli.analysis.columns import CLADE, CORRELATION, clade_columns
+from phylovision_cli.analysis.columns import CORRELATION
 from phylovision_cli.analysis.evidence import NamedRival, strong_correlations
 from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation, programs
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
@@ -22,7 +20,7 @@ from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.claim import Claim, Doubt
 from phylovision_cli.model.dataset import GeneSets
-from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
+from phylovision_cli.model.declarations import TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.model.tree import Tree
@@ -34,12 +32,7 @@ from phylovision_cli.stats.workers import row_blocks
 TAU_SHARE = 1 / 16
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the local branching index says little about growth."""
-_LEAST_CELLS = 5
-_LEAST_SHARE = 0.05
-_GREATEST_SHARE = 0.9
-"""A clade with more than this share of the cells is no expansion, but only the tree without an outgroup."""
 _TESTED_VALUES, _FEWEST_TESTED, _MOST_TESTED = 200_000, 10, 300
-_EXPANSIONS_SHOWN = 10
 _CORRELATES_SHOWN = 300
 
 FITNESS = CellValues("fitness", made_from="tree")
@@ -49,18 +42,6 @@ TAU = Fact("tau", float)
 POLYTOMY_CORRELATION = Fact("polytomy_correlation", float)
 UNRESOLVED = Fact("unresolved", bool)
 """This fact is true if fitness mostly measures the size of a cell's polytomy, and so says little about growth."""
-
-
-def _leading_expansions(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the first ten expansions for the report, without their mean fitness, which it may have to hide."""
-    return table.head(_EXPANSIONS_SHOWN).drop(columns="mean_fitness")
-
-
-EXPANSIONS = Table(
-    "expansions",
-    {"rank": COUNT, **CLADE, "n_sister_cells": COUNT, "n_sisters": COUNT, "p_value": NUMBER, "mean_fitness": NUMBER},
-    in_report=_leading_expansions,
-)
 FITNESS_CORRELATIONS = Table(
     "fitness_correlations",
     {"kind": TEXT, "name": VARIABLE, **CORRELATION},
@@ -70,7 +51,7 @@ FITNESS_CORRELATIONS = Table(
 
 
 def measure_fitness(study: Study) -> None:
-    """Add the local branching index of each cell and node, the candidate expansions, and the index's correlates.
+    """Add the local branching index of each cell and node, and the index's correlates.
 
     Also add its scale tau, and whether it mostly measures the size of polytomies. A forest gets only empty outputs.
     """
@@ -87,7 +68,6 @@ def measure_fitness(study: Study) -> None:
     study.add(TAU, tau)
     study.add(POLYTOMY_CORRELATION, with_polytomy)
     study.add(UNRESOLVED, with_polytomy > _UNRESOLVED)
-    study.add(EXPANSIONS, candidate_expansions(tree, index))
     study.add(FITNESS_CORRELATIONS, fitness_correlations(study, rounded))
     study.add(AT_NODES, {fitness.name: index})
 
@@ -97,8 +77,7 @@ def _leave_empty(study: Study) -> None:
     study.add(TAU, None)
     study.add(POLYTOMY_CORRELATION, None)
     study.add(UNRESOLVED, None)
-    for table in (EXPANSIONS, FITNESS_CORRELATIONS):
-        study.add(table, table.empty())
+    study.add(FITNESS_CORRELATIONS, FITNESS_CORRELATIONS.empty())
 
 
 def mean_leaf_distance(tree: Tree) -> float:
@@ -121,34 +100,6 @@ def local_branching(tree: Tree, tau: float) -> Array:
         parent = parents[node]
         down[node] = 1 - kept[node] + kept[node] * (down[parent] + below[parent] - up[node])
     return np.asarray(np.add(down, below))
-
-
-def expansion_p(tree: Tree) -> Array:
-    """Return each node's chance of having so many of its parent's leaves or more, under neutral growth.
-
-    For a node with b leaves under a parent with n leaves and k children, it is C(n - b, k - 1) / C(n - 1, k - 1).
-    """
-    b, n, k = tree.leaf_count[1:], tree.leaf_count[tree.parent[1:]], tree.n_children[tree.parent[1:]]
-    return np.append(1.0, np.exp((gammaln(n - b + 1) - gammaln(n)) + (gammaln(n - k + 1) - gammaln(n - b - k + 2))))
-
-
-def candidate_expansions(tree: Tree, fitness: Array) -> pd.DataFrame:
-    """Return a table of the clades that could be expansions, ranked by how large they are beside their sisters.
-
-    A candidate has 5% to 90% of the cells, and at least five. `fitness` has a value for each node, and gives only the
-    column `mean_fitness`. The p-value that ranks them holds on binary trees only, so nothing is called significant.
-    """
-    p_values, least = expansion_p(tree), max(_LEAST_CELLS, _LEAST_SHARE * tree.n_leaves)
-    nodes = np.flatnonzero((tree.leaf_count >= least) & (tree.leaf_count <= _GREATEST_SHARE * tree.n_leaves))
-    nodes = nodes[np.lexsort((-tree.leaf_count[nodes], p_values[nodes]))]
-    table = clade_columns(tree, nodes).assign(
-        n_sister_cells=tree.leaf_count[tree.parent[nodes]] - tree.leaf_count[nodes],
-        n_sisters=tree.n_children[tree.parent[nodes]] - 1,
-        p_value=p_values[nodes],
-        mean_fitness=tree.clade_sums(fitness[tree.leaves])[nodes] / tree.leaf_count[nodes],
-    )
-    table.insert(0, "rank", np.arange(len(nodes)) + 1)
-    return table
 
 
 def fitness_correlations(study: Study, fitness: Array) -> pd.DataFrame:
@@ -211,6 +162,6 @@ ANALYSIS = Analysis(
     "fitness",
     measure_fitness,
     needs=(TREE, NEIGHBOURS),
-    makes=(FITNESS, TAU, POLYTOMY_CORRELATION, UNRESOLVED, EXPANSIONS, FITNESS_CORRELATIONS, AT_NODES),
+    makes=(FITNESS, TAU, POLYTOMY_CORRELATION, UNRESOLVED, FITNESS_CORRELATIONS, AT_NODES),
     claims=_claims,
 )

@@ -15,7 +15,7 @@ import { hideTooltip, showTooltip } from "pv/ui/tooltip.js";
  * @typedef {{value: number, replicate: string | null, href: string, lines: string[]}} Dot `lines` tell of it
  * @typedef {{level: string, colour: string, mean: number | undefined, dots: Dot[]}} Side
  * @typedef {{heading: string, axis: string, tickText: (value: number) => string, least: number, fromZero: boolean, sides: Side[]}} DotSpec
- *   `least` is the least span of the axis, so that a trifle does not fill the plot
+ *   `least` is the least span of the axis, so that a trifle does not fill the plot. With `fromZero` the axis reaches to 0.
  */
 
 const [TOP, LINE, WIDEST_SIDE, MOST_FOR_LARGE_DOTS] = [12, 13, 190, 40];
@@ -24,8 +24,8 @@ const [TOP, LINE, WIDEST_SIDE, MOST_FOR_LARGE_DOTS] = [12, 13, 190, 40];
 function ticksOf({ sides, least, fromZero }) {
   const values = sides.flatMap(({ dots }) => dots.map(({ value }) => value));
   const [lowest, highest] = [Math.min(...values), Math.max(...values)];
-  const low = fromZero ? 0 : Math.min(lowest, (lowest + highest - least) / 2);
-  const high = Math.max(highest, low + least);
+  const low = fromZero ? Math.min(lowest, 0) : Math.min(lowest, (lowest + highest - least) / 2);
+  const high = Math.max(highest, low + least, fromZero ? 0 : low);
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
   const step = power * ([1, 2, 5].find((times) => 6 * times * power >= high - low) ?? 10);
   const first = Math.floor(low / step);

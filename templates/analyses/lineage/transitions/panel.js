@@ -1,7 +1,7 @@
 /** Shows transitions, coupling, expansions or co-inheritance, one at a time. */
 
+import { expansions } from "pv/analyses/lineage/expansions/candidates.js";
 import { withBranching } from "pv/analyses/lineage/fitness/details.js";
-import { expansions } from "pv/analyses/lineage/fitness/expansions.js";
 import {
   COINHERITANCE_TITLE,
   COUPLING_TITLE,
@@ -38,6 +38,7 @@ export const panel = {
   drawsOn: ["column"],
   applies: ({ payload }) =>
     !payload.manifest.isForest ||
+    payload.table("expansions").length > 0 ||
     payload.table("transitions").length + payload.table("phylogenetic_correlation").length > 0,
   build: lineagePanel,
   figures: {
@@ -65,7 +66,7 @@ function lineagePanel(store) {
   const filled = {
     transitions: variables.length,
     coupling: payload.table("coupling").length,
-    expansions: payload.fact("tau") !== null,
+    expansions: payload.fact("tau") !== null || payload.table("expansions").length,
     coinheritance: payload.table("phylogenetic_correlation").length,
   };
   const parts = choicesOf(PARTS).filter(({ value }) => Reflect.get(filled, value));

@@ -1,6 +1,6 @@
-/** The nodes that results point to: candidate expansions, and the shift of the variable that colours the tree. */
+/** Marks the nodes that results point to: expansions and their candidates, and the shift of the variable that colours the tree. */
 
-import { WARM } from "pv/core/colours.js";
+import { MUTED, WARM } from "pv/core/colours.js";
 import { fixed, pValue } from "pv/core/format.js";
 import { distance } from "pv/core/geometry.js";
 import { idOf } from "pv/core/variables.js";
@@ -54,16 +54,37 @@ function shiftBadges({ state, payload, catalog }) {
   });
 }
 
-/** @param {Store} store @returns {Badge[]} */
+/** Return the rows of the clades that are called expansions, in order, unless the report hides them. @param {Store["payload"]} payload */
+export const calledExpansions = (payload) =>
+  payload
+    .table("expansions")
+    .filter(({ expansion }) => expansion != null && payload.columnsOf("expansion").length > 0)
+    .sort((first, second) => first.expansion - second.expansion);
+
+/** Return the text of an expansion's disc, which has room for two characters. @param {{expansion: number}} row */
+export const expansionMark = ({ expansion }) => (expansion < 10 ? `E${expansion}` : "E");
+
+/** Mark the expansions, and the other candidates too while their table is on show. @param {Store} store @returns {Badge[]} */
 function expansionBadges({ state, payload }) {
-  if (state.panel !== "lineage" || state.lineage !== "expansions") return [];
-  return payload.table("expansions").map(({ node, rank }) => ({
-    node,
-    text: String(rank),
-    colour: WARM,
-    label: "candidate expansions, numbered by rank",
-    about: `Candidate expansion ${rank}`,
-  }));
+  const called = calledExpansions(payload);
+  const isListed = state.panel === "lineage" && state.lineage === "expansions";
+  const others = isListed ? payload.table("expansions").filter((row) => !called.includes(row)) : [];
+  return [
+    ...called.map(({ node, expansion }) => ({
+      node,
+      text: expansionMark({ expansion }),
+      colour: WARM,
+      label: "expansion",
+      about: `Expansion ${expansion}: large beside its sisters, which is no evidence of selection`,
+    })),
+    ...others.map(({ node, rank }) => ({
+      node,
+      text: String(rank),
+      colour: MUTED,
+      label: "candidate expansions, numbered by rank",
+      about: `Candidate expansion ${rank}`,
+    })),
+  ];
 }
 
 /** @param {Store} store @param {Scene} scene */

@@ -1,10 +1,12 @@
-/** Shows the candidate expansions, and the other ways to look at the tree's shape. */
+/** Shows the expansions among their candidates, and the other ways to look at the tree's shape. */
 
+import { MUTED } from "pv/core/colours.js";
 import { twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, field, h, helpOn, remark } from "pv/ui/dom.js";
 import { compareColumn, cutRemark, dataTable } from "pv/views/table_view.js";
+import { calledExpansions, expansionMark } from "pv/views/tree/badges.js";
 import { cutSlider } from "pv/views/tree/controls.js";
 
 /**
@@ -13,30 +15,45 @@ import { cutSlider } from "pv/views/tree/controls.js";
  * @import { Column } from "pv/views/columns.js"
  */
 
-/** @param {Store} store @param {AbortSignal} until */
+/** Build the table of candidate clades, and the controls for fitness and the tree's clusters. @param {Store} store @param {AbortSignal} until */
 export function expansions(store, until) {
   const { payload, catalog } = store;
+  const { isForest } = payload.manifest;
+  const called = calledExpansions(payload);
   /** @type {Column<Rows["expansions"]>[]} */
   const columns = [
     {
       key: "rank",
       title: "Clade",
       smallestFirst: true,
-      format: (/** @type {number} */ rank) => h("span", { class: "mark" }, String(rank)),
+      width: 44,
+      format: (/** @type {number} */ rank, /** @type {Rows["expansions"]} */ row) =>
+        called.includes(row)
+          ? h("span", { class: "mark" }, expansionMark(row))
+          : h("span", { class: "mark", style: `background:${MUTED}` }, String(rank)),
+    },
+    called.length > 0 && {
+      key: "expansion",
+      title: "Called",
+      term: "expansion",
+      smallestFirst: true,
+      format: (/** @type {number | null} */ number) => (number == null ? "" : h("strong", {}, `Expansion ${number}`)),
     },
     { key: "n_cells", title: "Cells", term: "expansion", as: "count" },
-    { key: "n_sister_cells", title: "Sisters' cells", term: "expansion", as: "count", width: 90 },
+    { key: "n_sister_cells", title: "Sisters' cells", term: "expansion", as: "count", width: 72 },
     { key: "p_value", term: "expansion" },
     compareColumn(store),
   ];
-  const rows = payload.table("expansions");
+  const rows = [...called, ...payload.table("expansions").filter((row) => !called.includes(row))];
   const table = dataTable(store, { label: "candidate expansions", rows, columns, clade: (row) => row.node }, until);
   const fitness = payload.columnsOf("fitness").map((name) => idOf("column", name));
   const meaning = payload.fact("unresolved")
     ? `On this tree the index mostly reflects the size of a cell's polytomy (ρ = ${twoDecimals(payload.fact("polytomy_correlation"))}), so it says little about growth.`
     : "High where the tree around a cell branches densely, as it does in fast-growing lineages.";
-  const caution =
-    "These are candidates, ranked by size against their sisters. Trees that grew without selection have such clades too, above all where they are unresolved, so none is called significant.";
+  const outcome = called.length
+    ? "Those that meet the rule in Methods are called expansions, and come first."
+    : "None meets the rule for an expansion.";
+  const caution = `Clades are ranked by size against their sisters. ${payload.columnsOf("expansion").length ? outcome : ""} Trees that grew without selection have such clades too, above all where they are unresolved, so none is called significant.`;
   const form = (/** @type {HTMLElement[]} */ children) => ({ element: h("div", { class: "form" }, ...children) });
   return [
     block("Candidate expansions", table, {
@@ -50,6 +67,8 @@ export function expansions(store, until) {
         { help: helpOn("fitness"), grow: "none" },
       ),
     ),
-    block("Clusters by depth", form([field("Cut the tree", cutSlider(store, until))]), { grow: "none" }),
+    ...(isForest
+      ? []
+      : [block("Clusters by depth", form([field("Cut the tree", cutSlider(store, until))]), { grow: "none" })]),
   ];
 }
