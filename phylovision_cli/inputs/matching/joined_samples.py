@@ -188,7 +188,7 @@ def _joined_site(readings: list[tuple[slice, list[str], Array]], n_cells: int) -
 
 
 def note_samples(samples: Sequence[Sample], column: str, notes: Notes) -> None:
-    """Add the notes from reading the samples, each once, and say which samples a note is of unless it is of all.
+    """Add the notes from reading the samples, each once, and say which samples each is about.
 
     `column` is the name of the column of samples. A note that quotes it is hidden along with it.
     """
@@ -197,5 +197,5 @@ def note_samples(samples: Sequence[Sample], column: str, notes: Notes) -> None:
         for note in dict.fromkeys(sample.notes.all):
             samples_of[note].append(sample.name)
     for note, names in samples_of.items():
-        where = f"Where {column!r} is {examples(names, 5)}: " * (len(names) < len(samples))
-        notes.add(where + note.text, column=note.column, advice=note.advice)
+        where = f"Where {column!r} is {examples(names, 5)}" if len(names) < len(samples) else "For every sample"
+        notes.add(f"{where}: {note.text}", column=note.column, advice=note.advice)
