@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from phylovision_cli.analysis.inheritance.modules.compare import BY_CLONE, PROGRAM_RIVALS, PROGRAMS
+from phylovision_cli.analysis.inheritance.signatures import compare as signatures
 from phylovision_cli.batch.cohort import compare_clones, plain_name
 from phylovision_cli.batch.findings import Axis, summarise_index
 from phylovision_cli.batch.index import ShownDesign, Side
@@ -68,8 +69,29 @@ def test_a_difference_that_depth_could_explain_is_neither_claimed_nor_denied():
     assert "Sequencing depth is 2.0× as great in A as in B." in said["checks"]["answer"]
 
 
+def test_a_difference_in_heritability_is_suggestive_if_a_column_explains_the_inheritance():
+    def card(n_rivalled):
+        counts = dict.fromkeys(signatures.RECURRING.columns, 0) | {"signature": "S", "n_heritable": 4, "fdr": 1}
+        rivals = pd.DataFrame([("S", "site", n_rivalled)], columns=list(signatures.RIVALS.columns))
+        tables = {signatures.RECURRING: pd.DataFrame([counts]), signatures.RIVALS: rivals}
+        return cards(compared(MORE_HERITABLE)[0] | tables)["conditions"]
+
+    assert (card(1)["grade"], card(2)["grade"]) == ("supported", "suggestive")
+    assert card(2)["headline"].startswith("S may be more heritable in A than in B")
+    assert card(2)["reason"].startswith("It is inherited mostly through site in 2 clones")
+
+
+def test_when_nothing_differs_the_answer_has_the_numbers_of_the_nearest_miss():
+    card = cards(compared({("gene", "G", "heritability", None): [0.1, 0.3, 0.5, 0.3, 0.2, 0.1, 0.4, 0.3]})[0])[
+        "conditions"
+    ]
+    assert card["answer"].endswith("G is the nearest gene, with a heritability of 30% in A, against 25% in B.")
+    assert "30% vs 25%" in card["picture"] and card["reason"].startswith("We tested 1 gene;")
+
+
 def test_a_small_difference_that_is_bold_in_the_table_is_suggestive():
     tables, _ = compared({("signature", "S", "heritability", None): [*(0.19 + WOBBLE / 9), *(0.1 + WOBBLE / 9)]})
     card = cards(tables)["conditions"]
-    assert (card["grade"], card["answer"]) == ("suggestive", "They may differ in the heritability of 1 pathway.")
+    assert card["grade"] == "suggestive"
+    assert card["answer"] == "They may differ in heritability. S has a heritability of 19% in A, against 10% in B."
     assert card["headline"] == "S may be more heritable in A than in B (19% against 10%)."

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from phylovision_cli.analysis.experiments.measures.compare import RULES
 from tests.batch.batches import clone_output, cohort_table
 from tests.browser.reader import SCREENS, Reader
 from tests.support import FAST, HOSTILE, contents, refusal, succeed, summary_of
@@ -169,13 +168,10 @@ def test_every_number_on_a_card_equals_its_table_and_needs_no_script(study, brow
         high, low = means.loc[(kind, name, measure), pair.split(" > ")]
         expected = [round(2 ** (high - low), 1)] if measure == "mean" else [round(100 * high), round(100 * low)]
         assert printed == expected
-    tests = cohort_table(out, "comparisons").reset_index().query("fdr < 0.05")
-    families = [tuple(family.split("_")) for family in dict.fromkeys(about[0] for about in bars["conditions"])]
-    large = {
-        family: (rows["difference"].abs() >= RULES[family].least_difference).sum()
-        for family, rows in tests.groupby(["kind", "measure"])
-    }
-    assert numbers_in(said["conditions"]) == [large[family] for family in families]
+    (lead, first_bar), *_ = bars["conditions"].items()
+    assert numbers_in(said["conditions"]) == first_bar and lead == ("signature_mean", "PLANTED_PLASTIC", "KO > WT")
+    rivalled = findings.query("kind == 'signature_heritability' and subject == @PROGRAM")
+    assert set(rivalled["grade"]) == {"suggestive"}
 
     tables = {"signature": cohort_table(out, "signatures"), "genes": cohort_table(out, "genes")}
     counts = [tables[kind].loc[name] for kind, name, _ in bars["recurring"]]
@@ -190,13 +186,13 @@ def test_every_number_on_a_card_equals_its_table_and_needs_no_script(study, brow
     assert bars["checks"]["check", "depth", "conditions"] == [round(2 ** abs(depth["KO"] - depth["WT"]), 1)]
 
     headline = page.locator(".headline").inner_text()
-    assert numbers_in(headline) == [*bars["conditions"]["signature_heritability", PROGRAM, "KO > WT"], n_rivalled]
-    assert "mostly through Spread" in headline and page.title() == "Clones compared by Strain"
+    assert numbers_in(headline) == first_bar
+    assert "mostly through Spread" in said["checks"] and page.title() == "Clones compared by Strain"
     assert not re.search("invasiveness|genotype", page.locator("#findings").text_content())
     picture = page.locator(".swarms").first
     dots = dict(dot.get_attribute("title").split(": ") for dot in picture.locator("a").all())
-    drawn = {clone: numbers_in(text)[0] / 100 for clone, text in dots.items()}
-    assert drawn == pytest.approx(values.loc["signature", PROGRAM, "heritability"].to_dict(), abs=0.006)
+    drawn = {clone: float(text.replace("−", "-")) for clone, text in dots.items()}
+    assert drawn == pytest.approx(values.loc["signature", "PLANTED_PLASTIC", "mean"].to_dict(), abs=0.006)
     assert picture.bounding_box()["y"] + picture.bounding_box()["height"] < 844
     page.close()
 
@@ -207,5 +203,7 @@ def test_when_no_difference_is_found_the_card_says_what_was_tested(study):
     tests = cohort_table(study / "out", "comparisons").dropna().drop("clone")
     n_tested = tests.groupby("kind")["name"].nunique()
     assert tests["fdr"].min() > 0.05
-    said = re.search(r"None of these clearly differs: (.*?)\. No sign", summary_of(study / "out/site/index.html"))[1]
+    said = re.search(
+        r"Nothing tested clearly differs\..*? No sign We tested (.*?);", summary_of(study / "out/site/index.html")
+    )[1]
     assert f"{n_tested['signature']} pathways" in said and f"{n_tested['gene']} genes" in said

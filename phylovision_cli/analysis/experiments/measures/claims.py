@@ -9,6 +9,9 @@ import pandas as pd
 
 from phylovision_cli.analysis.evidence import significant
 from phylovision_cli.analysis.experiments.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
+from phylovision_cli.analysis.inheritance.genes import GENE_RIVALS, RECURRING_GENES
+from phylovision_cli.analysis.inheritance.signatures import compare as signatures
+from phylovision_cli.analysis.recurrence import RivalCounts, doubt_of_rivals, leading_rivals
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.names import level_in_words
@@ -16,6 +19,8 @@ from phylovision_cli.model.names import level_in_words
 _MOST_NAMED = 3
 _MOST_SENTENCES = 3
 """Each family of measures gets at most this many sentences."""
+_RECURRENCE = {"gene": (RECURRING_GENES, GENE_RIVALS), "signature": (signatures.RECURRING, signatures.RIVALS)}
+"""This gives, by kind, the tables that count the clones in which an item is heritable, and its rivals in them."""
 Family = tuple[str, str]
 """A family of measures is a kind and a measure, such as ("gene", "heritability")."""
 
@@ -33,14 +38,18 @@ class Named(NamedTuple):
     diversities: tuple[float, float]
     """For a plasticity, these are the diversities of states in the higher condition and in the lower."""
     follows_mix: bool
+    is_rivalled: bool
+    """This is true of a heritability that confounders account for in half or more of the clones that have it."""
 
     @classmethod
     def of_row(cls, row: Any) -> Self:
-        """Describe the item of one row of the tests, joined with the table of items."""
+        """Describe the item of one row of `tests_of_items`."""
         variable = None if pd.isna(row.variable) else row.variable
         sides = [(row.mean, row.diversity), (row.other_mean, row.other_diversity)]
         (high, low), diversities = zip(*sorted(sides, reverse=True), strict=True)
-        return cls(row.item, row.kind, row.name, variable, high, low, diversities, bool(row.follows_mix))
+        return cls(
+            row.item, row.kind, row.name, variable, high, low, diversities, bool(row.follows_mix), row.is_rivalled
+        )
 
 
 @dataclass(frozen=True)
@@ -117,10 +126,32 @@ class WithheldForExpression(Claim):
     n_more: int
 
 
+def tests_of_items(tables: Tables, options: Options) -> pd.DataFrame:
+    """Return the tests, joined with their items, with their conditions in words and with the column `is_rivalled`.
+
+    If a column such as cell type accounts for an item's inheritance, the conditions may differ in that column and not
+    in the item. So a rivalled row is never `is_clear`.
+    """
+    tests = with_levels_in_words(tables[TESTS], options.get("compare")).merge(tables[ITEMS])
+    is_rivalled = pd.Series(False, tests.index)
+    for row in significant(tests[tests["measure"] == "heritability"]).itertuples():
+        if rivals := rivals_of_item(row.kind, row.name, tables):
+            counts = tables[_RECURRENCE[row.kind][0]]
+            n_heritable = counts["n_heritable"][counts[row.kind] == row.name].sum()
+            is_rivalled[row.Index] = doubt_of_rivals(rivals, n_heritable) is not None
+    return tests.assign(is_rivalled=is_rivalled, is_clear=tests["is_clear"].astype(bool) & ~is_rivalled)
+
+
+def rivals_of_item(kind: str, name: str, tables: Tables) -> RivalCounts:
+    """Return the confounders of a gene's or signature's inheritance, each with the clones in which it explains that."""
+    table = _RECURRENCE[kind][1]
+    return leading_rivals(tables[table], kind, name) if table in tables else {}
+
+
 def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     """Yield the claims on what differs between conditions, what does not, and what could not be tested."""
-    tests, obstacles = (with_levels_in_words(tables[table], options.get("compare")) for table in (TESTS, OBSTACLES))
-    tests = tests.merge(tables[ITEMS]).query("kind != 'clone'")
+    tests = tests_of_items(tables, options).query("kind != 'clone'")
+    obstacles = with_levels_in_words(tables[OBSTACLES], options.get("compare"))
     tested = tests.dropna(subset="p_value")
     if tested.empty:
         yield NothingMeasured() if tests.empty else NoTest([], []) if options.get("replicate") else NoReplicates()
@@ -131,11 +162,11 @@ def condition_claims(tables: Tables, options: Options) -> Iterator[Claim]:
         # The index has the strongest rows first, so it has all that pass unless even its last one does.
         n_items = ((tables[ITEMS]["kind"] == family[0]) & (tables[ITEMS]["measure"] == family[1])).sum()
         is_count_whole = family not in _families(tables[CUT]) or rows["item"].nunique() < n_items
-        is_clear = rows["is_clear"].astype(bool)
-        if is_clear.any():
-            yield from _differences(family, rows[is_clear], None, is_count_whole=is_count_whole)
-        else:
-            for follows_mix, some in rows.groupby("follows_mix", sort=False):
+        if rows["is_clear"].any():
+            yield from _differences(family, rows[rows["is_clear"]], None, is_count_whole=is_count_whole)
+        yield from _differences(family, rows[rows["is_rivalled"]], Doubt.RIVAL, is_count_whole=is_count_whole)
+        if not rows["is_clear"].any():
+            for follows_mix, some in rows[~rows["is_rivalled"]].groupby("follows_mix", sort=False):
                 doubt = Doubt.RIVAL if follows_mix else Doubt.MARGINAL
                 yield from _differences(family, some, doubt, is_count_whole=is_count_whole)
     if quiet := [one for one in _families(open_to_test) if one not in _families(significant(tested))]:

@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.evidence import significant
-from phylovision_cli.analysis.experiments.measures.claims import Differs, Family, Named, with_levels_in_words
+from phylovision_cli.analysis.experiments.measures.claims import (
+    Differs,
+    Family,
+    Named,
+    rivals_of_item,
+    tests_of_items,
+    with_levels_in_words,
+)
 from phylovision_cli.analysis.experiments.measures.outputs import (
     COMPARISONS,
     DOTS,
-    ITEMS,
     MATERIAL_RATIO,
     OBSTACLES,
-    TESTS,
 )
-from phylovision_cli.analysis.inheritance.genes import GENE_RIVALS
-from phylovision_cli.analysis.inheritance.signatures.compare import RIVALS as SIGNATURE_RIVALS
-from phylovision_cli.analysis.recurrence import RivalCounts, check_of_rivals, leading_rivals
+from phylovision_cli.analysis.recurrence import RivalCounts, check_of_rivals
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.card import CONDITION, MOST_BARS, Bar, IndexCard, in_turn
 from phylovision_cli.model.claim import About, Claim, Grade, Question
@@ -69,7 +72,7 @@ class ConditionsCard(IndexCard):
 
 def conditions_card(tables: Tables, options: Options, claims: Sequence[Claim]) -> ConditionsCard | None:
     """Return the card on what differs between the conditions, or None if nothing could be tested."""
-    every = with_levels_in_words(tables[TESTS], options["compare"]).merge(tables[ITEMS])
+    every = tests_of_items(tables, options)
     tested = every.query("kind != 'clone'").dropna(subset="p_value")
     if tested.empty:
         return None
@@ -77,7 +80,7 @@ def conditions_card(tables: Tables, options: Options, claims: Sequence[Claim]) -
     grade = differs[0].grade if differs else Grade.NO_SIGN
     passing, rows = significant(tested), tested[tested["withheld"].isna()]
     if differs:
-        rows = rows[rows["is_clear"].astype(bool)] if grade is Grade.SUPPORTED else significant(rows)
+        rows = rows[rows["is_clear"]] if grade is Grade.SUPPORTED else significant(rows)
     families = list(rows.groupby(["kind", "measure"], sort=False))[:_MOST_FAMILIES]
     leaders = [some.drop_duplicates("item")[: MOST_BARS if differs else 1] for _, some in families]
     bars = [[_bar(row, grade, every, tables[DOTS]) for row in some.itertuples()] for some in leaders]
@@ -87,10 +90,14 @@ def conditions_card(tables: Tables, options: Options, claims: Sequence[Claim]) -
         for (family, some), own in zip(families, bars, strict=True)
     ]
     checks = list(_checks_of_clones(every, with_levels_in_words(tables[OBSTACLES], options["compare"])))
-    rivals = _rivals(chosen[0].detail, tables) if differs else {}
-    if rivals:
-        lead = chosen[0].detail.one
-        checks.append(check_of_rivals(f"{lead.kind}:{lead.name}", rivals, options["n_tested"]))
+    leads_with_heritability = bool(differs) and chosen[0].detail.measure == "heritability"
+    lead = chosen[0].detail.one if leads_with_heritability else None
+    rivals = rivals_of_item(lead.kind, lead.name, tables) if lead else {}
+    # A rivalled difference needs its check even where a supported one has taken the card.
+    rivalled = (one for claim in differs for one in claim.named if one.is_rivalled)
+    if checked := lead if rivals else next(rivalled, None):
+        its_rivals = rivals_of_item(checked.kind, checked.name, tables)
+        checks.append(check_of_rivals(f"{checked.kind}:{checked.name}", its_rivals, options["n_tested"]))
     whole = tables[COMPARISONS].query("kind != 'clone'").dropna(subset="p_value")
     return ConditionsCard(
         grade,
@@ -118,15 +125,6 @@ def _bar(row: Any, grade: Grade, tests: pd.DataFrame, dots: pd.DataFrame) -> Bar
     value, tick = (2 ** (one.high - one.low), 1.0) if row.measure == "mean" else (one.high, one.low)
     about = About(f"{one.kind}_{row.measure}", one.name, f"{higher} > {lower}")
     return Bar(about, grade, value, variable=CONDITION, levels=(higher,), tick=tick, detail=detail)
-
-
-def _rivals(difference: Difference, tables: Tables) -> RivalCounts:
-    """Return the confounders of an item whose heritability differs, each with the clones in which it explains that."""
-    if difference.measure != "heritability":
-        return {}
-    kind, name = difference.one.kind, difference.one.name
-    table = GENE_RIVALS if kind == "gene" else SIGNATURE_RIVALS
-    return leading_rivals(tables[table], kind, name)
 
 
 def _checks_of_clones(tests: pd.DataFrame, obstacles: pd.DataFrame) -> Iterator[Bar]:
