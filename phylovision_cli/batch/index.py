@@ -113,10 +113,7 @@ def write_cohort(
     listed = listing.checked(pd.DataFrame(rows, columns=list(listing.columns), dtype=object), 0)
     compared = compare_clones(cohort)
     on_index = {*listed["sample"], *(conditions.levels.values() if conditions else ())}
-    allowed = {
-        table: rows for table, rows in compared.items() if not table.about or table.about.name not in report.hide
-    }
-    visible = without_hidden(allowed, partial(_is_hidden, report=report), other_words=on_index)
+    visible = without_hidden(compared, partial(_is_hidden, report=report), other_words=on_index)
     shown = shown_design(design, conditions, [name for name in done if name not in repeats], report)
     if shown is None:
         visible = {table: rows for table, rows in visible.items() if table not in tables_of_conditions()}

@@ -77,7 +77,6 @@ TESTS = Table(
         "confounded": FLAG,
     },
     in_report=_with_room_for_dots,
-    about=EXPANSION,
 )
 """This table tests each signature across the replicates. `within` is the label whose states account for the most."""
 _SIGNATURE = Column(str, refers_to=(TESTS, "signature"))
@@ -85,6 +84,5 @@ BY_CLONE = Table(
     "expansion_signatures_by_clone",
     {"sample": TEXT, "signature": _SIGNATURE, "effect": NUMBER, "effect_within": NUMBER},
     in_report=lambda rows: rows.round(3),
-    about=EXPANSION,
 )
-CLONES = Table("expansions_by_clone", {"sample": TEXT, **_EXTENT}, about=EXPANSION)
+CLONES = Table("expansions_by_clone", {"sample": TEXT, **_EXTENT})
