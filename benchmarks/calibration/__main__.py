@@ -4,6 +4,7 @@ import click
 
 from benchmarks import calibration
 from benchmarks.calibration.conditions import print_conditions
+from benchmarks.calibration.copy_number import print_copy_number
 from benchmarks.calibration.fates import print_fates
 from benchmarks.calibration.forests import print_forests
 from benchmarks.calibration.inheritance import print_inheritance
@@ -13,7 +14,18 @@ from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 from benchmarks.calibration.states import print_states
 
-PARTS = ("reports", "forests", "pairs", "inheritance", "power", "shuffles", "conditions", "states", "fates")
+PARTS = (
+    "reports",
+    "forests",
+    "pairs",
+    "inheritance",
+    "copy_number",
+    "power",
+    "shuffles",
+    "conditions",
+    "states",
+    "fates",
+)
 
 
 @click.command(help=calibration.__doc__)
@@ -32,6 +44,8 @@ def main(data, runs, seed, shuffles, parts):
         print_pairs(data, seed)
     if "inheritance" in parts:
         print_inheritance(data, seed)
+    if "copy_number" in parts:
+        print_copy_number(data, seed)
     if "power" in parts:
         print_power(seed)
     if "shuffles" in parts:

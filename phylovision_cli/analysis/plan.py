@@ -28,6 +28,7 @@ _PLAN = (
     "lineage.edits",
     "lineage.plasticity",
     "inheritance.position",
+    "inheritance.copy_number.stage",  # before all for which it is a rival
     "inheritance.signatures.stage",
     _Optional("modules", ("inheritance.genes", "inheritance.modules.stage")),
     "inheritance.sensitivity",

@@ -49,6 +49,7 @@ KINDS = {
     "fate_genes": Question.EARLY_GENES,
     "module": Question.INHERITED,
     "signature": Question.INHERITED,
+    "copy_number": Question.GENETIC,
     "shift": Question.SHIFTS,
     "metadata": Question.STATES,
     "shared_state": Question.STATES,

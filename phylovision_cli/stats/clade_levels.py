@@ -156,7 +156,11 @@ class CladeLevels:
         scores = np.sum([weights[block] @ relative_levels(self.expression, block) for block in blocks], axis=0)
         return np.asarray(self.adjustment(scores[None])[0])
 
+    def indicator(self, node: int) -> Array:
+        """Return a clade's indicator over the cells, net of depth and of the groups' means."""
+        return np.asarray(self.adjustment(self.clades.cells_of(node)[None].astype(np.float64))[0])
+
     def contrast(self, node: int) -> Array:
         """Return the weights over cells whose product with any values is their step in a clade, net of depth."""
-        inside = self.adjustment(self.clades.cells_of(node)[None].astype(np.float64))[0]
+        inside = self.indicator(node)
         return np.asarray(inside / (inside @ inside))

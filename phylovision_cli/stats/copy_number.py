@@ -4,8 +4,9 @@ A clade may differ from the other cells in any number of genes, for any reason. 
 gene lies is unrelated to how the clade differs in it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,12 +21,16 @@ BIN_GENES = 10
 LEAST_BINS = 4
 LEAST_LOG2_FOLD = 0.1
 LEAST_SHARE_OF_GENOME = 1 / 300
-"""A change spans at least this share of the genome, or about 10 Mb. Clusters of related genes are shorter."""
+"""A change spans at least this share of the genome, or about 10 Mb. Clusters of related genes are shorter.
+
+The bin at each end is not counted, since a run often takes in one too many.
+"""
 _STRATA_OF_SD, _STRATA_OF_SPACING = 10, 4
 _CLIP = 3
 _MAD_TO_SD = 1.48
 _MOST_ROUNDS = 20
 _LOWEST_LEVEL = 0.01
+_TO_BREAK_TIES = 1e-4
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,50 @@ def find_changes(levels: CladeLevels, loci: pd.DataFrame) -> list[Change]:
     return sorted(_Search(levels, loci).changes(), key=lambda change: change.p_value)
 
 
+class _Candidate(NamedTuple):
+    """Holds a run that was placed on a branch, whose step is yet to be fitted."""
+
+    node: int
+    run: slice
+    p_value: float
+    inside: Array
+    """This is the clade's indicator over the cells, net of depth and of the groups' means."""
+    total: float
+    """This is the product of `inside` with the cells' scores in the run."""
+
+
+class _Fit:
+    """Fits the steps of one chromosome's candidates together, by weighted least squares over their genes and cells.
+
+    Fitted one at a time, two gains of one arm would each seem too small, and leave the other cells seeming to lose it.
+    """
+
+    def __init__(self, levels: CladeLevels, candidates: Sequence[_Candidate] = ()) -> None:
+        self._levels, self.candidates = levels, candidates
+        self._insides = np.reshape([one.inside for one in candidates], (-1, levels.expression.n_cells))
+        self.steps = np.zeros(0)
+        if candidates:
+            products = np.array([self._shares_of(one.run) for one in candidates]) * (self._insides @ self._insides.T)
+            self.steps = np.linalg.lstsq(products, [one.total for one in candidates])[0]
+
+    def _shares_of(self, run: slice) -> Array:
+        """Return the share of a run's squared weights that lies within each candidate."""
+        running = np.append(0, np.cumsum(np.square(self._levels.weights[run])))
+        ends = np.array([(one.run.start, one.run.stop) for one in self.candidates], dtype=np.int64).reshape(-1, 2)
+        return np.asarray(np.diff(running[np.clip(ends - run.start, 0, len(running) - 1)])[:, 0] / running[-1])
+
+    def scores(self, run: slice) -> Array:
+        """Return the part of each cell's score in a run that the candidates account for."""
+        return np.asarray(self._shares_of(run) * self.steps @ self._insides)
+
+    def changes(self) -> Iterator[Change]:
+        """Yield each candidate with its step, and its fold over the level that its cells would have had without it."""
+        for one, step in zip(self.candidates, self.steps.tolist(), strict=True):
+            level = 1 + self.scores(one.run)[self._levels.clades.cells_of(one.node)].mean()
+            fold = max(level, _LOWEST_LEVEL) / max(level - step, _LOWEST_LEVEL)
+            yield Change(one.node, one.run, step, float(np.log2(fold)), one.p_value)
+
+
 class _Search:
     """Takes the best run on each chromosome, places it on a branch, subtracts it, and repeats until none passes."""
 
@@ -119,77 +168,88 @@ class _Search:
         self.sums /= levels.sd
 
     def changes(self) -> Iterator[Change]:
-        """Yield each change that is firm, and that overlaps no earlier one in both genes and cells."""
+        """Search every chromosome, and yield the changes that overlap no earlier one in both genes and cells."""
         is_spent = np.zeros((len(self.nodes), len(self.edges) - 1), dtype=bool)
-        reported: list[Change] = []
+        fits = [_Fit(self.levels) for _ in self.chromosomes]
         for _ in range(_MOST_ROUNDS):
             scores = bin_scores(self.sums, self.strata, self.levels.weights, self.edges)
             scores[is_spent] = 0
             if not (passing := list(self._passing_runs(scores))):
-                return
-            for bins, z in passing:
-                run = slice(self.edges[bins.start], self.edges[bins.stop])
-                cell_scores = self.levels.cell_scores(run)
-                clade, change = self._placed(run, cell_scores, z)
-                nested = self.clades.nested_with(change.node)
-                overlaps = any(nested[one.node] and _overlap(one.run, change.run) for one in reported)
-                is_spent[clade, bins] = True
-                if self._is_firm(change, cell_scores, np.sign(z[clade])) and not overlaps:
-                    is_spent[nested[self.nodes], bins] = True
-                    reported.append(change)
-                    yield change
-                self._subtract(change)
+                break
+            for chromosome, bins, z in passing:
+                run, before = slice(self.edges[bins.start], self.edges[bins.stop]), fits[chromosome]
+                if (after := self._with_run(before, run, z)) is None:
+                    is_spent[self._p_values(z) < CLEAR_P, bins] = True
+                else:
+                    self._add_to_sums(before, 1)
+                    self._add_to_sums(after, -1)
+                    fits[chromosome] = after
+        for fit in fits:
+            changes = _Fit(self.levels, self._apart(fit.candidates)).changes()
+            yield from (one for one in changes if abs(one.log2_fold) >= LEAST_LOG2_FOLD)
 
     def _p_values(self, z: Array) -> Array:
         return np.asarray(2 * special.ndtr(-np.abs(z)) * self.n_tests)
 
-    def _passing_runs(self, scores: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield the best run of each chromosome if it passes in any clade, with its z in every clade."""
-        for bins in self.chromosomes:
+    def _passing_runs(self, scores: Array) -> Iterator[tuple[int, slice, Array]]:
+        """Yield each chromosome whose best run passes in any clade, with that run's bins and its z in every clade."""
+        for chromosome, bins in enumerate(self.chromosomes):
             run = best_run(scores[:, bins])
             z = scores[:, bins][:, run].sum(axis=1, dtype=np.float64) / np.sqrt(run.stop - run.start)
             if self._p_values(z).min() < CLEAR_P:
-                yield slice(bins.start + run.start, bins.start + run.stop), z
+                yield chromosome, slice(bins.start + run.start, bins.start + run.stop), z
 
-    def _placed(self, run: slice, scores: Array, z: Array) -> tuple[int, Change]:
-        """Return the searched clade that shows a run best, and the change on the best branch above or below it.
+    def _with_run(self, fit: _Fit, run: slice, z: Array) -> _Fit | None:
+        """Return the fit with a run added on its best branch, or None if it is too short, small or rare to count."""
+        if np.ptp(self.starts[run][BIN_GENES:-BIN_GENES]) < self.least_span:
+            return None
+        scores = self.levels.cell_scores(run) - self.levels.baseline
+        unexplained = scores - fit.scores(run)
+        clade, node = self._placed(unexplained, z)
+        inside, sign = self.levels.indicator(node), np.sign(z[clade])
+        candidate = _Candidate(node, run, self._p_values(z)[clade], inside, inside @ scores)
+        *_, change = (fit := _Fit(self.levels, [*fit.candidates, candidate])).changes()
+        return fit if sign * change.log2_fold >= LEAST_LOG2_FOLD and self._is_shared(node, sign * unexplained) else None
+
+    def _placed(self, scores: Array, z: Array) -> tuple[int, int]:
+        """Return the searched clade that shows a run best, and the node of the best branch above or below it.
 
         The clip gives a strong change the same z in many clades, and the opposite z in the rest of the tree. So the
-        cells' own scores choose among the clades that pass. Of two that divide all the cells, the smaller is taken.
+        cells' own `scores` choose among the clades that pass. Of two that divide all the cells, the smaller is taken.
         """
-        levels, information, p_values = self.levels, self.clades.information, self._p_values(z)
-        strength = self.tree.clade_sums(scores - levels.baseline) / np.sqrt(np.maximum(information, 1))
-        strength *= 1 - 1e-6 * self.tree.leaf_count / self.tree.n_leaves
-        clade = int(np.where(p_values < CLEAR_P, strength[self.nodes] * np.sign(z), -np.inf).argmax())
+        information = self.clades.information
+        strength = self.tree.clade_sums(scores) / np.sqrt(np.maximum(information, 1))
+        strength *= 1 - _TO_BREAK_TIES * self.tree.leaf_count / self.tree.n_leaves
+        clade = int(np.where(self._p_values(z) < CLEAR_P, strength[self.nodes] * np.sign(z), -np.inf).argmax())
         is_candidate = self.clades.nested_with(self.nodes[clade]) & (information > 0)
-        node = int(np.where(is_candidate, strength * np.sign(z[clade]), -np.inf).argmax())
-        steps = np.stack([scores, levels.baseline]) @ levels.contrast(node)
-        # Levels average 1 over the clade and the cells that it is compared with, which are this share of them.
-        outside = information[node] / self.tree.leaf_count[node]
-        in_clade, in_others = np.maximum(1 + np.outer([outside, outside - 1], steps), _LOWEST_LEVEL)
-        of_run, of_genome = np.log2(in_clade / in_others)
-        return clade, Change(node, run, steps[0] - steps[1], of_run - of_genome, p_values[clade])
+        return clade, int(np.where(is_candidate, strength * np.sign(z[clade]), -np.inf).argmax())
 
-    def _is_firm(self, change: Change, scores: Array, sign: float) -> bool:
-        """Return whether a change is large and long enough, and is in the clade's cells at large.
+    def _is_shared(self, node: int, scores: Array) -> bool:
+        """Return whether a clade's cells rank higher in `scores` than shuffled cells would in any searched clade.
 
-        A few cells with changes of their own can move a small clade's sums, but not its ranks among the cells' scores.
+        A few cells with changes of their own can move a small clade's sums, but not its ranks.
         """
-        ranks = self.clades.within.centre(normal_scores((scores - self.levels.baseline)[None]))[0]
-        z = ranks[self.clades.cells_of(change.node)].sum() / np.sqrt(self.clades.information[change.node])
-        is_shared = 2 * special.ndtr(-sign * z) * len(self.nodes) < CLEAR_P
-        is_long = np.ptp(self.starts[change.run]) >= self.least_span
-        return bool(is_shared and is_long and sign * change.log2_fold >= LEAST_LOG2_FOLD)
+        ranks = self.clades.within.centre(normal_scores(scores[None]))[0]
+        z = ranks[self.clades.cells_of(node)].sum() / np.sqrt(self.clades.information[node])
+        return bool(2 * special.ndtr(-z) * len(self.nodes) < CLEAR_P)
 
-    def _subtract(self, change: Change) -> None:
-        """Take a change out of the sums of every clade, so that the clades around it no longer show it."""
-        inside = self.levels.adjustment(self.clades.cells_of(change.node)[None].astype(np.float64))[0]
-        in_clades = self.tree.clade_sums(inside)[self.nodes]
-        self.sums[:, change.run] -= np.outer(in_clades, change.step / self.levels.sd[change.run])
+    def _add_to_sums(self, fit: _Fit, sign: int) -> None:
+        """Add the steps of a fit to the sums of every searched clade or, with a `sign` of -1, take them out."""
+        for one, step in zip(fit.candidates, fit.steps, strict=True):
+            in_clades = self.tree.clade_sums(one.inside)[self.nodes]
+            self.sums[:, one.run] += np.outer(in_clades, sign * step / self.levels.sd[one.run])
 
+    def _apart(self, candidates: Sequence[_Candidate]) -> list[_Candidate]:
+        """Return the candidates without any that overlaps an earlier one in both genes and cells.
 
-def _overlap(first: slice, second: slice) -> bool:
-    return bool(first.start < second.stop and second.start < first.stop)
+        Those are mostly the ragged edges of a change whose ends or branch are not quite right.
+        """
+        kept: list[_Candidate] = []
+        for one in candidates:
+            nested = (other.run for other in kept if self.clades.nested_with(one.node)[other.node])
+            if not any(run.start < one.run.stop and one.run.start < run.stop for run in nested):
+                kept.append(one)
+        return kept
 
 
 def shares_due_to(change: Change, levels: CladeLevels, genes: Array) -> Array:

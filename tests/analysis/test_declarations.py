@@ -74,9 +74,11 @@ def test_results_say_which_analyses_ran_and_why_others_did_not(example, hostile)
     left_out = {
         "edits": "needs the recorder's edits",
         "position": "needs the cells' positions",
+        "copy number": "needs 2,000 genes that are placed on chromosomes and seen in 5% of cells, and has 0",
         "clones": "needs many clones",
         "later fate": "needs times",
         "abundance": "needs replicates",
+        "fate bias": "needs many clones",
         "measures": "needs a batch with conditions",
     }
     assert example.results.findings.left_out == left_out

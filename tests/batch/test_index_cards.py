@@ -40,7 +40,7 @@ def program(n_coherent, n_rivalled):
     """A module that is found in five clones."""
     rivals = [(1, "site", n_rivalled)] if n_rivalled else []
     return {
-        PROGRAMS: pd.DataFrame([(1, 5, None, 3, "X Y Z", n_coherent)], columns=list(PROGRAMS.columns)),
+        PROGRAMS: pd.DataFrame([(1, 5, None, 3, "X Y Z", n_coherent, None)], columns=list(PROGRAMS.columns)),
         BY_CLONE: pd.DataFrame({"sample": CLONES[:5], "program": 1}),
         PROGRAM_RIVALS: PROGRAM_RIVALS.checked(pd.DataFrame(rivals, columns=list(PROGRAM_RIVALS.columns)), 0),
     }

@@ -195,6 +195,14 @@ class CardNumbers:
             said += [whole(len(found)), whole(len(tested)), whole((tested["fdr"] < 0.05).sum() - len(found))]
         return said + [self._detectable().printed[-1] for about in abouts if about[0] == "detectable"]
 
+    def _copy_number_genes(self, *_):
+        return self._share(self.table("copy_number")["n_genes_explained"].sum(), len(self._inherited_genes()))
+
+    def _said_of_genetic(self, _):
+        changes = self.table("copy_number")
+        largest = changes["n_cells"][(changes["n_cells"] * changes["n_genes"]).idxmax()]
+        return [whole(len(changes)), self._copy_number_genes().printed[-1], whole(largest)]
+
     def _said_of_plastic(self, abouts):
         assert all(self._plastic(*about[1:]).range[1] <= 0.15 for about in abouts)
         return [whole(self.table("signatures")["plastic"].sum() - 1), "15%"]

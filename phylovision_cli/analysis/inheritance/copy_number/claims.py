@@ -59,13 +59,14 @@ class NoCopyNumberChange(NoSign):
 
 
 def _changes(results: Results) -> pd.DataFrame | None:
-    """Return the changes with their boxes, those that explain most genes first, or None if the report hides them."""
+    """Return the changes with their boxes, the largest in cells × genes first, or None if the report hides them."""
     findings = results.findings
     if findings[BOXES].empty:
         return COPY_NUMBER.empty().join(BOXES.empty())
     if COPY_NUMBER not in findings.values:
         return None
-    return findings[COPY_NUMBER].join(findings[BOXES]).sort_values("n_genes_explained", ascending=False, kind="stable")
+    changes = findings[COPY_NUMBER].join(findings[BOXES])
+    return changes.loc[(-changes["n_cells"] * changes["n_genes"]).sort_values(kind="stable").index]
 
 
 def copy_number_claims(results: Results) -> Iterator[Claim]:

@@ -110,7 +110,7 @@ def genome_picture(tree: Tree, chromosomes: pd.DataFrame, tiles: pd.DataFrame, c
         _tile_paths(tile_sides[~is_changed], folds[~is_changed]),
         _tile_paths(tile_sides[is_changed], folds[is_changed]),
         "".join(f"M{x:.1f} 0V100" for x in 100 * ends[:-1] / ends[-1]),
-        {} if tree.is_stars else _branches(tree, changes, colours),
+        _branches(tree, changes, colours),
         [_box(*sides, colour) for sides, colour in zip(box_sides.tolist(), colours, strict=True)],
         _axis(chromosomes, list(changes["chromosome"])),
     )
@@ -132,7 +132,7 @@ def _box(left: float, top: float, right: float, bottom: float, colour: str) -> B
 
 
 def _branches(tree: Tree, changes: pd.DataFrame, colours: list[str]) -> dict[str, str]:
-    """Return the branches that join an even sample of the cells, in the colour of the first change that they carry.
+    """Return the branches that join an even sample of the cells, in the colour of the latest change that they carry.
 
     Each tip is level with its cell's row, and a node lies further left the more cells it has.
     """
@@ -145,7 +145,7 @@ def _branches(tree: Tree, changes: pd.DataFrame, colours: list[str]) -> dict[str
     for node, parent in enumerate(drawn.parent.tolist()):
         if parent >= drawn.is_forest:
             carried = np.flatnonzero((top <= first[node]) & (last[node] < bottom))
-            colour = colours[carried[0]] if len(carried) else _BRANCH
+            colour = colours[carried[(bottom - top)[carried].argmin()]] if len(carried) else _BRANCH
             paths[_BRANCH] = paths.get(_BRANCH, "") + f"M{x[parent]:.0f} {y[parent]:.1f}V{y[node]:.1f}"
             paths[colour] = paths.get(colour, "") + f"M{x[parent]:.0f} {y[node]:.1f}H{x[node]:.0f}"
     return paths

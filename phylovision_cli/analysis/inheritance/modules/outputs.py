@@ -73,7 +73,7 @@ def _title(results: Analysed, score: Variable) -> str:
     modules = results.findings[MODULES].dropna(subset="copy_number").set_index("variable")
     if score.name not in modules.index:
         return genes
-    regions = results.findings[COPY_NUMBER].drop_duplicates("name").set_index("name")["region"]
+    regions = dict(results.findings[COPY_NUMBER][["name", "region"]].to_numpy())
     places = modules["copy_number"].astype(object).map(regions) + np.where(modules["n_changes"] > 1, " and others", "")
     return f"Copy number of {places[score.name]}" + (f" ({genes})" if places.duplicated(False)[score.name] else "")
 

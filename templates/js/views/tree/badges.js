@@ -6,6 +6,7 @@ import { distance } from "pv/core/geometry.js";
 import { idOf } from "pv/core/variables.js";
 import { h } from "pv/ui/dom.js";
 import { writeText } from "pv/ui/text.js";
+import { changeBadges } from "pv/views/tree/changes.js";
 import { isShown, paintDisc, pointOf } from "pv/views/tree/marks.js";
 
 /**
@@ -89,7 +90,7 @@ function expansionBadges({ state, payload }) {
 
 /** @param {Store} store @param {Scene} scene */
 const badgesOf = (store, scene) =>
-  [...shiftBadges(store), ...expansionBadges(store)].filter(({ node }) => isShown(scene, node));
+  [...shiftBadges(store), ...expansionBadges(store), ...changeBadges(store)].filter(({ node }) => isShown(scene, node));
 
 /** Without those that an earlier one would cover. @param {Store} store @param {Scene} scene */
 function placedBadges(store, scene) {
