@@ -180,8 +180,12 @@ def _kinds_of_clone(tumours):
     def unresolved(one, random):
         return Tumour(one.name, collapse_edges(one.tree, random.random(one.tree.n_nodes) < 0.6), one.states)
 
-    def whole(n_cells):
-        return lambda one, random: kind(redrawn=0.05)(Tumour("", grow_tree(n_cells, random)[0], one.states), random)
+    def whole(n_cells, spread=0.0):
+        def grown(one, random):
+            tree = grow_tree(round(n_cells * random.lognormal(0, spread)), random)[0]
+            return _evolved(Tumour("grown", tree, one.states), random, mean, 0.05)
+
+        return grown
 
     return {
         "usual": kind(),
@@ -189,6 +193,10 @@ def _kinds_of_clone(tumours):
         "unresolved": kind(change=unresolved),
         "150 grown": whole(150),
         "1200 grown": whole(1200),
+        "about 300 grown": whole(300, 0.4),
+        "about 500 grown": whole(500, 0.4),
+        "own mix": _evolved,
+        "two states": kind(tumours[4].shares),
         "diverse": kind(diverse),
         "uniform": kind(uniform),
         "diverse, shuffled": kind(diverse, 1),
@@ -200,11 +208,14 @@ def _kinds_of_clone(tumours):
 
 EXPERIMENTS = (
     ("No difference", "usual", "usual", 6),
+    ("The same, each clone with its own mix and speed", "own mix", "own mix", 6),
     ("150 cells read, against all", "usual", "150 read", 6),
     ("Clones of 150 and 1,200 cells, changing alike per division", "1200 grown", "150 grown", 6),
+    ("The same, of about 300 and 500", "about 500 grown", "about 300 grown", 6),
     ("60% of inner branches lost", "unresolved", "usual", 6),
     ("Only the mix differs", "diverse", "uniform", 6),
     ("The same, shuffled", "diverse, shuffled", "uniform, shuffled", 6),
+    ("The mix differs less", "usual", "two states", 6),
     ("Redrawn on 45% of branches against 15% (true)", "fast", "usual", 6),
     ("The same, 3 a side", "fast", "usual", 3),
     ("15% against 5% (true)", "usual", "slow", 6),
