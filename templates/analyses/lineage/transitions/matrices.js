@@ -25,6 +25,8 @@ const ROUTE_HEADINGS = new Map([
   ["count", "count_both_ways"],
   ["expected", "expected_both_ways"],
 ]);
+/** The table of routes has room for this many rows, which is as many as a card names. */
+const ROUTES_IN_SIGHT = 4;
 const oneDecimal = fixed(1);
 
 /** Read as a matrix a table that lists a square matrix row by row. @template Row @param {Row[]} rows @param {(row: Row) => string} columnOf */
@@ -86,6 +88,7 @@ export function transitions(store, name, until) {
     },
     until,
   );
+  const routesHeight = 69 + 28 * Math.min(Math.max(pairs.length, 2), ROUTES_IN_SIGHT);
   const oneWayCsv = () => [
     ["variable", "from", "to", "count"],
     ...rows.map((row) => [name, row.from, row.to, row.count]),
@@ -97,6 +100,11 @@ export function transitions(store, name, until) {
   return [
     routeDiagram(store, name, { oneWay: rows, bothWays: pairs }, select, until),
     block(
+      "Routes",
+      { ...table, csv: bothWaysCsv },
+      { controls: [table.filterIfLong()], help: helpOn("routes"), grow: `1 0 ${routesHeight}px` },
+    ),
+    block(
       MATRIX_TITLE,
       { ...plot, csv: oneWayCsv },
       {
@@ -104,11 +112,6 @@ export function transitions(store, name, until) {
         below: [remark("The direction of a change follows the states’ abundance, and is often wrong.")],
         grow: matrixRoom(matrix.rows.length),
       },
-    ),
-    block(
-      "Routes",
-      { ...table, csv: bothWaysCsv },
-      { controls: [table.filterIfLong()], help: helpOn("routes"), grow: "1 0 125px" },
     ),
   ];
 }
