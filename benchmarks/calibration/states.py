@@ -14,6 +14,7 @@ from phylovision_cli.analysis.experiments.measures.compare import differences
 from phylovision_cli.analysis.experiments.measures.values import side_by_side
 from phylovision_cli.analysis.inheritance import metadata, shared_states
 from phylovision_cli.analysis.lineage import plasticity, transitions
+from phylovision_cli.analysis.lineage.routes import TRANSITIONS, tested_pairs
 from phylovision_cli.model.analysis import Cohort, Conditions
 from phylovision_cli.model.claim import Grade
 from phylovision_cli.simulation.trees import collapse_edges, grow_tree
@@ -22,7 +23,6 @@ from phylovision_cli.stats.parsimony import parsimony
 from phylovision_cli.stats.workers import random_stream
 
 POOL, COHORTS, TREES = 36, 100, 20
-ROUTE = ("AT1-like", "High plasticity")
 
 
 def print_rates(tumours, seed):
@@ -107,10 +107,10 @@ def _pool(tumours, draw, random, *analyses):
     return [draw(tumours[number % len(tumours)], random).tables(*analyses) for number in range(POOL)]
 
 
-def _claims_of_cohorts(analysis, pool, n_clones, random):
+def _claims_of_cohorts(analysis, pool, n_clones, random, n_cohorts=COHORTS):
     """Return the claims that an analysis makes on the index, for each of many cohorts drawn from a pool of clones."""
     comparison, options = analysis.comparison, {}
-    cohorts = ({str(one): pool[one] for one in random.permutation(POOL)[:n_clones]} for _ in range(COHORTS))
+    cohorts = ({str(one): pool[one] for one in random.permutation(POOL)[:n_clones]} for _ in range(n_cohorts))
     return [comparison.claims(comparison.run(Cohort(clones, options)), options) for clones in cohorts]
 
 
@@ -138,36 +138,44 @@ def print_shared_labels(tumours, seed):
     print_table(["Relatives share a label: supported; at least suggestive", "3 clones", "12"], rows)
 
 
+def _with_route(shares, route, times):
+    """Return a function that evolves states on a tumour's tree, with so many times the changes between two of them."""
+    in_route = shares.index.isin(route)
+    favour = np.where(np.outer(in_route, in_route), times, 1)
+    return lambda one, random: _evolved(one, random, shares / shares.sum(), random.uniform(0.05, 0.2), favour=favour)
+
+
 def print_routes(tumours, seed):
-    """Print how often the index says that a route recurs: any route where there is none, or else the planted one."""
+    """Print how often a report names a route, and the index a recurring one, that is false or that was planted."""
     shares = _mean_shares(tumours)
-    in_route, speeds = shares.index.isin(ROUTE), random_stream(seed, "speeds").uniform(0.3, 1.5, len(shares))
-    nulls = {
-        "Shuffled": _shuffled,
-        "Evolved": _evolved,
-        "Evolved, a tenth misplaced": lambda one, random: _with_misplaced(_evolved(one, random), random),
-        "States differ in speed": lambda one, random: _evolved(one, random, shares, favour=np.outer(speeds, speeds)),
-        "Rebuilt from 30 sites": lambda _, random: _on_rebuilt_tree(shares, random),
-    }
-    planted = {
-        f"One pair changes {times} times as often (true)": lambda one, random, times=times: _evolved(
-            one, random, shares, favour=np.where(np.outer(in_route, in_route), times, 1)
-        )
-        for times in (5, 10)
+    six, speeds = shares.nlargest(6), random_stream(seed, "speeds").uniform(0.3, 1.5, len(shares))
+    commonest, rarer = tuple(sorted(six.index[:2])), tuple(sorted(six.index[[2, 4]]))
+    worlds = {
+        "Shuffled": (_shuffled, None),
+        "Evolved": (_evolved, None),
+        "A tenth misplaced": (lambda one, random: _with_misplaced(_evolved(one, random), random), None),
+        "States differ in speed": (
+            lambda one, random: _evolved(one, random, shares, favour=np.outer(speeds, speeds)),
+            None,
+        ),
+        "Rebuilt from 30 sites": (lambda _, random: _on_rebuilt_tree(shares, random), None),
+        "Fivefold route between two rarer states": (_with_route(shares, rarer, 5), rarer),
+        "Tenfold": (_with_route(shares, rarer, 10), rarer),
+        "Fourfold, between the two commonest of six": (_with_route(six, commonest, 4), commonest),
     }
     rows = []
-    for title, draw in (nulls | planted).items():
+    for title, (draw, planted) in worlds.items():
         random = random_stream(seed, title)
         pool = _pool(tumours, draw, random, plasticity.ANALYSIS, transitions.ANALYSIS)
-        rows.append([title])
-        for n_clones in (6, 18):
-            of_cohorts = _claims_of_cohorts(transitions.ANALYSIS, pool, n_clones, random)
-            if title in planted:
-                of_cohorts = [
-                    [one for one in some if (one.route.first, one.route.second) == ROUTE] for some in of_cohorts
-                ]
-            rows[-1].append(_graded(of_cohorts))
-    print_table(["A route recurs: supported; at least suggestive", "6 clones", "18"], rows)
+        of_trees = [tested_pairs(tables[TRANSITIONS]).query("is_route") for tables in pool]
+        named = [[set(zip(pairs["first"], pairs["second"], strict=True)) for pairs in of_trees]]
+        for n_clones in (6, 12):
+            of_cohorts = _claims_of_cohorts(transitions.ANALYSIS, pool, n_clones, random, COHORTS // 2)
+            named.append([{(one.route.first, one.route.second) for one in claims} for claims in of_cohorts])
+        false = [f"{np.mean([bool(pairs - {planted}) for pairs in runs]):.0%}" for runs in named]
+        true = [f"{np.mean([planted in pairs for pairs in runs]):.0%}" if planted else "" for runs in named]
+        rows.append([title, *false, *true])
+    print_table(["Routes", "False: one tree", "6 clones", "12", "Found: one tree", "6 clones", "12"], rows)
 
 
 def _kinds_of_clone(tumours):

@@ -44,7 +44,7 @@ ROUTES_BY_CLONE = Table(
 def _pairs_by_clone(cohort: Cohort) -> pd.DataFrame:
     """Return each clone's tested pairs of states, of the user's labels that have enough states there for a route."""
     states = given_states(cohort)
-    states = states[states.groupby(_LABEL)["state"].transform("size") >= LEAST_STATES]
+    states = states[states.groupby(_LABEL)["state"].transform("size") > LEAST_STATES]
     transitions = cohort.stacked(TRANSITIONS, list(TRANSITIONS.columns), with_repeats=True)
     for side in ("from", "to"):
         spellings = states[[*_LABEL, "state", "usual"]].rename(columns={"state": side})

@@ -25,11 +25,16 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import symmetric_fdr
 
 _MOST_PASSES = 2000
+_MOST_RIVALS = 4
 MOST_ROUTES = 3
 LEAST_CHANGES = 5
 LEAST_EXCESS = 1.5
+WITHOUT_A_RIVAL_P = 0.05
 LEAST_STATES = 4
-"""A route needs this many states. With fewer, the expected changes fit exactly, so no pair can stand out."""
+"""A pair can stand out only among this many states, since with fewer the expected changes fit exactly.
+
+A route needs one state more: among four, an excess in one pair cannot be told from an excess in the other two states.
+"""
 
 TRANSITIONS = Table(
     "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
@@ -52,20 +57,41 @@ def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
     return expected, p_values, symmetric_fdr(p_values)
 
 
-def expected_changes(observed: Array) -> Array:
+def expected_changes(observed: Array, set_aside: tuple[int, int] | None = None) -> Array:
     """Return the changes expected between each two states if each kept its total but had no favoured partner.
 
     `observed` and the result are symmetric, states × states, with 0 on the diagonal. This is the model of
-    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration.
+    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration. A pair that is
+    `set_aside` is left out of the fit, and gets 0.
     """
-    totals = observed.sum(axis=1)
+    is_fitted = 1 - np.eye(len(observed))
+    if set_aside is not None:
+        is_fitted[set_aside] = is_fitted[set_aside[::-1]] = 0
+    totals = (is_fitted * observed).sum(axis=1)
     activity = np.sqrt(totals)
     for _ in range(_MOST_PASSES):
-        others = np.maximum(activity.sum() - activity, 1e-300)
+        others = np.maximum(is_fitted @ activity, 1e-300)
         if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
             break
         activity = np.sqrt(activity * totals / others)
-    return np.asarray(np.outer(activity, activity) * (1 - np.eye(len(totals))))
+    return np.asarray(np.outer(activity, activity) * is_fitted)
+
+
+def stands_alone(pairs: pd.DataFrame) -> pd.Series:
+    """Return the mask of one label's pairs that still stand out when any leading other pair is left out of the fit.
+
+    A strong route raises what is expected of its two states with every partner, and so lowers what is expected between
+    the other states. Those can then seem routes too, in one clone after another.
+    """
+    codes, states = pd.factorize(pairs[["first", "second"]].to_numpy().ravel())
+    first, second = codes.reshape(-1, 2).T
+    changes, observed = pairs["changes"].to_numpy(), np.zeros((len(states), len(states)))
+    observed[first, second] = observed[second, first] = changes
+    holds = np.ones(len(pairs), dtype=bool)
+    for rival in np.argsort(pairs["expected"].to_numpy() - changes, kind="stable")[:_MOST_RIVALS]:
+        expected = expected_changes(observed, (first[rival], second[rival]))[first, second]
+        holds &= special.gammainc(np.maximum(changes, 1e-9), expected) < WITHOUT_A_RIVAL_P
+    return pd.Series(holds, pairs.index)
 
 
 @dataclass(frozen=True)
@@ -89,7 +115,7 @@ def tested_pairs(transitions: pd.DataFrame, within: Sequence[str] = ("variable",
 
     The columns `within` tell the labels apart. `first` and `second` name the states in alphabetical order, and `from`
     and `to` in the order of the label's levels. `is_route` marks the pairs that pass the FDR with enough changes, and a
-    large enough excess, to be claimed.
+    large enough excess, to be claimed. `is_rivalled` marks those that would be, if another pair did not account for it.
     """
     table = transitions.dropna(subset="p_value").astype(dict.fromkeys([*within, "from", "to"], object))
     first, second = np.sort(table[["from", "to"]].to_numpy(), axis=1).T
@@ -97,7 +123,11 @@ def tested_pairs(transitions: pd.DataFrame, within: Sequence[str] = ("variable",
     pairs = both_ways.agg({"count": "sum"} | dict.fromkeys(["from", "to", "expected", *TEST], "first"))
     pairs = pairs.rename(columns={"count": "changes"}).reset_index().sort_values("p_value", kind="stable")
     is_large = pairs["changes"] >= (LEAST_EXCESS * pairs["expected"]).clip(lower=LEAST_CHANGES)
-    return pairs.assign(is_route=is_large & (pairs["fdr"] < SIGNIFICANT_FDR))
+    stands_out, is_rivalled = is_large & (pairs["fdr"] < SIGNIFICANT_FDR), pd.Series(False, pairs.index)
+    for _, of_label in pairs.groupby(list(within)):
+        if stands_out[of_label.index].any():
+            is_rivalled[of_label.index] = ~stands_alone(of_label)
+    return pairs.assign(is_route=stands_out & ~is_rivalled, is_rivalled=stands_out & is_rivalled)
 
 
 def _users_pairs(results: Results) -> pd.DataFrame:
@@ -127,6 +157,8 @@ class MovesCard(Card):
     pairs: list[Bar]
     n_pairs: int
     n_routes: int
+    is_rivalled: bool
+    """This is true if a route between other states could account for the first pair's excess."""
 
     def bars(self) -> list[Bar]:
         return [*filter(None, [self.total]), *self.pairs]
@@ -169,4 +201,5 @@ def moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         total = Bar(
             About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
         )
-    return MovesCard(bars[0].grade, total, bars, math.comb(n_states[column], 2), int(pairs["is_route"].sum()))
+    n_pairs, n_routes = math.comb(n_states[column], 2), int(pairs["is_route"].sum())
+    return MovesCard(bars[0].grade, total, bars, n_pairs, n_routes, bool(pairs["is_rivalled"].iloc[0]))
