@@ -127,7 +127,7 @@ def test_a_difference_in_plasticity_is_only_suggestive_if_the_mix_of_states_coul
         assert said.startswith("site is more plastic in B than in A") and "mix" not in said
 
 
-def clone(rate=0.2, p_value=0.001, route=0, states="ABCDEFGHIJKL"):
+def clone(rate=0.2, p_value=0.001, route=0, states=("Liver", "Lung", *"CDEFGHIJKL")):
     """Return a clone's tables of one label. Its first two states have `route` more changes than the other pairs."""
     tables = {GIVEN_STATES: pd.DataFrame({"variable": "site", "state": list(states), "n_cells": 120})}
     if len(states) > 1:
@@ -185,12 +185,14 @@ def test_one_clone_does_not_make_a_label_recur_and_clones_without_rates_get_no_c
 def test_a_route_recurs_however_its_states_are_spelled_but_not_through_one_clone():
     clones = {
         "a": clone(route=50),
-        "b": clone(route=50, states="bACDEFGHIJKL"),
+        "b": clone(route=50, states=("lung", "Liver", *"CDEFGHIJKL")),
         "c": clone(),
-        "few": clone(states="ABCD"),
+        "few": clone(states=("Liver", "Lung", "C", "D")),
     }
     tables, cards = index_of(clones)
-    assert cards["moves"].part("answer").striptags() == "One route recurs: A ↔ B. It stands out in 2 of 3 clones."
+    assert (
+        cards["moves"].part("answer").striptags() == "One route recurs: Liver ↔ Lung. It stands out in 2 of 3 clones."
+    )
     assert tables[ROUTES].loc[0, "changes"] == 56 + 56 + 6 and cards["moves"].card.grade == "supported"
     assert list(tables[ROUTES_BY_CLONE].query("is_route")["sample"]) == ["a", "b"]
     assert "moves" not in index_of(clones, repeats=["b"])[1]
