@@ -37,6 +37,7 @@ _PLAN = (
     "experiments.clones",
     "experiments.later_fate",
     "experiments.abundance",
+    "experiments.trait.stage",  # after all that make variables from the tree, since one may be the trait
     "inheritance.metadata",  # after all that make variables, since it tests each
     "inheritance.shared_states",
     "experiments.fate_bias",

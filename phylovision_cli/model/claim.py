@@ -46,6 +46,7 @@ KINDS = {
     "genes": Question.INHERITED,
     "rival": Question.INHERITED,
     "abundance": Question.CONDITIONS,
+    "trait": Question.TRAIT,
     "fate_genes": Question.EARLY_GENES,
     "module": Question.INHERITED,
     "signature": Question.INHERITED,

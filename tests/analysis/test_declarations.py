@@ -79,6 +79,7 @@ def test_results_say_which_analyses_ran_and_why_others_did_not(example, hostile)
         "later fate": "needs times",
         "abundance": "needs replicates",
         "fate bias": "needs many clones",
+        "trait": "needs --trait",
         "measures": "needs a batch with conditions",
     }
     assert example.results.findings.left_out == left_out

@@ -42,6 +42,14 @@ def only(table, **values):
     return row
 
 
+def trait_bar(effects, name, other):
+    """Return what the bar for a row of `trait_effects` must show. `other` is the trait, or `trait=level`."""
+    trait, _, level = other.partition("=")
+    row = only(effects.fillna({"level": ""}), trait=trait, level=level, name=name)
+    values = [value for value in (row.r, row.r_kin) if not math.isnan(value)]
+    return Expected(["0.00" if abs(value) < 0.005 else signed(value, 2, "+") for value in values], row.r)
+
+
 class CardNumbers:
     """Has a method for each kind of bar, and one that begins `said_of_` for the words of each question's card."""
 
@@ -170,6 +178,12 @@ class CardNumbers:
 
     def _share(self, count, total, tick=None):
         return Expected([whole(count), whole(total), percent(count / total)], count / total, tick)
+
+    def _trait(self, name, other):
+        return trait_bar(self.table("trait_effects"), name, other)
+
+    def _said_of_trait(self, _):
+        return [whole(self.table("trait_effects")["trait"].nunique()), "0.1"]
 
     def _inherited_genes(self):
         return self.table("genes").query("fdr <= 0.05")

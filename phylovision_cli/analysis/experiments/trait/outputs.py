@@ -8,13 +8,13 @@ from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 KINDS = ("module", "signature", "gene")
 """These are the kinds of row, in the order in which the table and the card give them."""
-LEADING_ROWS, MOST_PASSING_ROWS = 100, 2000
+LEADING_ROWS, MOST_PASSING_ROWS = 200, 2000
 
 
 def leading_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Return the rows for the page, rounded to what it shows, since a label has a row for every gene in every level.
 
-    Of each level and kind, they are the first 100 among relatives, the first 100 over all cells, and up to 2,000 that
+    Of each level and kind, they are the first 200 among relatives, the first 200 over all cells, and up to 2,000 that
     pass the FDR.
     """
     groups = table["r"].abs().groupby([table[key] for key in ("trait", "level", "kind")], dropna=False, observed=True)

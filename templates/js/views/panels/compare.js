@@ -4,9 +4,11 @@ import { compareGroups } from "pv/core/comparison.js";
 import { counted } from "pv/core/format.js";
 import { ENOUGH_CELLS, groupChoices, groupsOf, OF_SELECTION, relativesMask } from "pv/core/groups.js";
 import { countOf } from "pv/core/masks.js";
+import { levelTest } from "pv/core/trait_level.js";
 import { defaultView, isBarcoded } from "pv/core/view_state.js";
 import { block } from "pv/ui/block.js";
 import { button, choicesOf, dropdown, field, fill, h, remark } from "pv/ui/dom.js";
+import { fdrAt } from "pv/views/columns.js";
 import { geneRecord } from "pv/views/details/records.js";
 import { volcano } from "pv/views/details/volcano.js";
 import { geneId } from "pv/views/shared.js";
@@ -16,6 +18,7 @@ import { dataTable } from "pv/views/table_view.js";
  * @import { State, Store } from "pv/store.js"
  * @import { ComparedGene, Comparison } from "pv/core/comparison.js"
  * @import { Group } from "pv/core/groups.js"
+ * @import { LevelTest } from "pv/core/trait_level.js"
  * @import { Details, Panel } from "pv/views/panels/load.js"
  */
 
@@ -34,6 +37,8 @@ export const details = { compare: [volcano, geneRecord] };
 
 const TESTS = { wilcoxon: "Wilcoxon rank sum", welch: "Welch's t", logistic: "Logistic regression" };
 const LEAST_GROUP = 3;
+/** The page holds at most this many of the genes that go with one level of a trait. */
+const MOST_PASSING = 2000;
 const CAUTION =
   "The FDR says only that these cells differ from those. Relatives are not independent samples, and clades drift apart by chance, so it shows no cause, no selection, and nothing about other clades or clones.";
 
@@ -115,7 +120,7 @@ function comparePanel(store) {
     progress,
   );
   const groups = { element: form, csv: () => cellRows(store), name: () => nameOf(store.state.comparison, "cells") };
-  return [block("Compare two groups", groups, { grow: "none" }), resultBlock(store)];
+  return [block("Compare two groups", groups, { grow: "none" }), ...resultBlocks(store)];
 }
 
 /** Return the groups to choose from. A barcoded clone has no sisters, so they are listed only if a view asks for them. @param {Store} store */
@@ -126,11 +131,17 @@ function offeredGroups({ catalog, state }) {
   );
 }
 
-/** @param {Store} store */
-function resultBlock(store) {
+/** Return the table of genes and, if a label was a trait, its twin that also has the test among relatives. One is on show. @param {Store} store */
+function resultBlocks(store) {
+  const hasTraitLevels = store.payload.table("trait_effects").some((row) => row.level !== null && row.r_kin !== null);
+  return [resultBlock(store, false), hasTraitLevels && resultBlock(store, true)];
+}
+
+/** @param {Store} store @param {boolean} isOfTrait whether it is the table for one level of a trait against the rest */
+function resultBlock(store, isOfTrait) {
   const table = dataTable(store, {
     label: "compared genes",
-    rows: /** @type {ComparedGene[]} */ ([]),
+    rows: /** @type {(ComparedGene & {r_kin?: number | null, fdr_kin?: number | null})[]} */ ([]),
     variable: geneId,
     columns: [
       "gene",
@@ -139,21 +150,52 @@ function resultBlock(store) {
         title: "log₂ FC",
         term: "fold_change",
         as: "decimal",
-        width: 58,
+        width: isOfTrait ? 50 : 58,
       },
       { key: "auc", title: "AUC", term: "auc", as: "decimal" },
-      { key: "seen_a", title: "In A", term: "seen", as: "percent" },
-      { key: "seen_b", title: "In B", term: "seen", as: "percent" },
+      !isOfTrait && { key: "seen_a", title: "In A", term: "seen", as: "percent" },
+      !isOfTrait && { key: "seen_b", title: "In B", term: "seen", as: "percent" },
       "fdr",
+      isOfTrait && { key: "r_kin", optional: false },
+      isOfTrait && {
+        key: "fdr_kin",
+        title: "Its FDR",
+        term: "r_kin",
+        width: 50,
+        smallestFirst: true,
+        format: fdrAt(store.payload.settings.fdr),
+      },
     ],
   });
-  store.watch(["comparison"], ({ comparison }) => table.show(comparison?.rows ?? []));
   const widget = {
     ...table,
     csv: () => withQuestion(table.csv(), store.state.comparison),
     name: () => nameOf(store.state.comparison, "genes"),
   };
-  return block("Genes that differ", widget, { controls: [table.filter], below: [remark(CAUTION)] });
+  const caution = remark(CAUTION);
+  const element = block("Genes that differ", widget, { controls: [table.filter], below: [caution] });
+  store.watch(["comparison"], (state) => {
+    const [rows, test] = [state.comparison?.rows ?? [], state.comparison && levelTest(store.catalog, state)];
+    element.hidden = Boolean(test) !== isOfTrait;
+    if (element.hidden) return table.show([]);
+    if (!test) return table.show(rows);
+    table.show(rows.map((row) => ({ ...row, r_kin: null, fdr_kin: null, ...test.genes.get(row.gene) })));
+    fill(caution, ...kinshipRemark(store, test));
+  });
+  return element;
+}
+
+/** Say what the test among relatives adds, with a link to its own ranking. @param {Store} store @param {LevelTest} test */
+function kinshipRemark({ payload }, { trait, level, genes }) {
+  const { fdr } = payload.settings;
+  const nPassing = [...genes.values()].filter(({ fdr_kin }) => fdr_kin < fdr).length;
+  const count = `${nPassing >= MOST_PASSING ? "at least " : ""}${counted(nPassing, "gene")}`;
+  const view = JSON.stringify({ panel: "trait", trait, traitLevel: level, traitKind: "gene" });
+  return [
+    `The first FDR takes relatives for independent samples, which they are not. Allowing for kinship, ${count} ${nPassing === 1 ? "has" : "have"} an FDR under ${fdr}. A dash is a gene that is not among the `,
+    h("a", { href: "#", "data-view": view }, "leading ones"),
+    ".",
+  ];
 }
 
 /** @param {Store} store */
