@@ -60,6 +60,7 @@ def load(request: Request, progress: Progress, objects: Objects = NO_OBJECTS, *,
             objects,
             progress.say,
             own=OwnColumns.declared_by(plan.ANALYSES),
+            advance=progress.advance,
         )
         note_unused_options(request, dataset, progress.notes)
         if dataset.trajectory.unmatched:

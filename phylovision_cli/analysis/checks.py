@@ -11,7 +11,7 @@ from phylovision_cli.analysis.evidence import LedByFamily, NamedRival
 from phylovision_cli.analysis.inheritance.genes import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
-from phylovision_cli.analysis.lineage.edits import Resolution
+from phylovision_cli.analysis.lineage.edits import BuiltResolution, Resolution
 from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
 from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
@@ -84,7 +84,10 @@ def _technical_columns(results: Results) -> Iterator[Bar]:
 
 
 def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
-    """Yield the shares of cells without relatives, of branches without an edit, and of unresolved divisions."""
+    """Yield the shares of cells without relatives, of branches without an edit, and of unresolved divisions.
+
+    A tree that was built from the edits has one on every branch, so its weak branches are counted instead.
+    """
     if (tree := results.tree) is None:
         return
     counts = {}
@@ -92,6 +95,8 @@ def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
         counts["alone"] = (int((~tree.has_relatives).sum()), tree.n_leaves)
     for edits in (one for one in claims if isinstance(one, Resolution)):
         counts["unsupported"] = (edits.n_branches - edits.n_supported, edits.n_branches)
+    for built in (one for one in claims if isinstance(one, BuiltResolution)):
+        counts["weak"] = (built.n_weak, built.n_branches)
     if not tree.is_stars:
         n_divisions, n_resolved = tree.n_leaves - len(tree.clone_roots), int((~tree.is_leaf).sum()) - tree.is_forest
         counts["unresolved"] = (n_divisions - n_resolved, n_divisions)

@@ -52,6 +52,7 @@ def run(
     sites: Names = (),
     unedited: Names = (),
     unread: Names = (),
+    build_tree: bool = Sources.build_tree,
     sections: str | None = Sources.sections,
     forest: bool | FilePath | pd.DataFrame = Sources.forest,
     clones: str | None = Sources.clones,
@@ -104,7 +105,8 @@ def run(
         embedding: Two coordinates for each cell: a file or an `obsm` key.
         latent: A latent space to use in place of principal components: a file or an `obsm` key.
         spatial: Each cell's position in the tissue: a file or an `obsm` key. By default `obsm["spatial"]`.
-        characters: The recorder's edits: a file or an `obsm` key. By default `obsm["characters"]`.
+        characters: The recorder's edits: a file or an `obsm` key. If it is given and there is no tree, one is built.
+            By default `obsm["characters"]`, from which none is.
         modules: A file of modules found elsewhere.
         gene_names: A file of gene IDs and their symbols.
         layer: The matrix to take: a layer's name, "X" or "raw". By default, the rawest.
@@ -122,6 +124,7 @@ def run(
         sites: The columns of `characters` that are sites; "r*" stands for many. By default they are recognised.
         unedited: Values in `characters` that mean no edit; or "none", if all that are in doubt are alleles.
         unread: Values in `characters` that mean no reading.
+        build_tree: Whether to build a tree from `characters` if there is none. With `clones`, each clone gets one.
         sections: The column of each cell's section of tissue, or "none". By default, as the AnnData declares.
         forest: Pool all the trees of a folder, a file or a TreeData, as separate clones. Or a sample sheet, as a path
             or a data frame, whose rows are pooled and whose matrices are joined.

@@ -123,6 +123,8 @@ class WrittenTree(Tree):
     """These are the names of the trees that were joined, if this is a forest."""
     derived: dict[str, dict[str, Any]] = field(default_factory=dict)
     """This maps each node attribute that follows from the tree's shape, such as depth, to its values by leaf."""
+    is_built: bool = False
+    """If true, no file had this tree, and it was built from the recorder's edits."""
 
     @classmethod
     def of_nodes(cls, parent: Array, length: Array, names: list[str], inner_names: Sequence[str]) -> Self:
@@ -155,7 +157,7 @@ class Parts:
     """Holds all the inputs of one run, or of one clone of a batch, read but not yet matched to one another."""
 
     origin: Origin
-    """This says where the cells come from: the tree, or else the matrix."""
+    """This says where the cells come from: the tree, or else the matrix, or else the table of edits."""
     tree: WrittenTree | None = None
     matrix: WrittenMatrix | None = None
     signatures: Sequence[WrittenSet] = ()

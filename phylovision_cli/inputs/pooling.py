@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.assemble import Candidates, assemble, edits_of, with_features
+from phylovision_cli.inputs.matching.built_tree import Advance, built_tree
 from phylovision_cli.inputs.matching.choose_cells import find_cells
 from phylovision_cli.inputs.matching.columns import gather_columns
 from phylovision_cli.inputs.matching.features import Features
@@ -28,9 +29,10 @@ from phylovision_cli.inputs.matching.joined_samples import (
     note_samples,
     prefixed,
 )
+from phylovision_cli.inputs.matching.recorded_cells import RecordedCells
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.own_results import OwnColumns
-from phylovision_cli.inputs.parts import Frame, Origin, Parts, WrittenMatrix, WrittenTable, names_of
+from phylovision_cli.inputs.parts import Frame, Origin, Parts, WrittenMatrix, WrittenTable, WrittenTree, names_of
 from phylovision_cli.inputs.reader import NO_OBJECTS, Reader
 from phylovision_cli.inputs.sheet import Clone, origin_of_sheet, read_sheet
 from phylovision_cli.model.dataset import Dataset
@@ -53,6 +55,7 @@ def read_pooled(
     say: Callable[[str], None],
     *,
     own: OwnColumns,
+    advance: Advance | None = None,
 ) -> Dataset:
     """Read the rows of the run's sample sheet, and join them into a Dataset whose tree is a forest.
 
@@ -63,7 +66,7 @@ def read_pooled(
     assert sheet is not None
     origin, shown = origin_of_sheet(sheet), set(shown)
     clones = _rows(sheet, sources, notes)
-    reading = _Reading(clones, objects, Reader(say), shown, own)
+    reading = _Reading(clones, objects, Reader(say), shown, own, advance)
     samples = reading.read_all()
     _require_distinct_cells(samples, origin)
     cells = joined_names(samples, notes)
@@ -78,7 +81,10 @@ def read_pooled(
             sources = replace(sources, sections=column)
     elif matrix is None or matrix.values is None:
         matrix, rows = None, np.full(len(cells), -1)
-    parts = replace(reading.common, origin=origin, tree=joined_forest(samples, cells, origin), matrix=matrix)
+    if len(are_built := {sample.tree.is_built for sample in samples}) > 1:
+        raise UserError(f"{origin}: some rows have a tree, and others only edits. Give a tree for every row or none.")
+    forest = replace(joined_forest(samples, cells, origin), is_built=are_built.pop())
+    parts = replace(reading.common, origin=origin, tree=forest, matrix=matrix)
     candidates = Candidates(parts, features, cells, rows, columns, column, joined_characters(samples, origin, notes))
     return assemble(candidates, sources, notes, shown)
 
@@ -118,8 +124,17 @@ class _Reading:
     common: Parts
     """These are the parts of the first row, which include the inputs that all rows share, such as the gene sets."""
 
-    def __init__(self, clones: list[Clone], objects: Objects, reader: Reader, shown: set[str], own: OwnColumns) -> None:
+    def __init__(
+        self,
+        clones: list[Clone],
+        objects: Objects,
+        reader: Reader,
+        shown: set[str],
+        own: OwnColumns,
+        advance: Advance | None,
+    ) -> None:
         self._clones, self._objects, self._reader, self._shown, self._own = clones, objects, reader, shown, own
+        self._advance = advance
         self._texts = cache(_texts_in)
         self._frames = objects.frames()
         self.is_joined = len({clone.sources.expression for clone in clones}) > 1
@@ -163,7 +178,8 @@ class _Reading:
     def _sample(self, clone: Clone, parts: Parts, notes: Notes) -> Sample:
         """Match one row's tree to its matrix, and gather its cells' columns and edits."""
         sources, matrix = clone.sources, self.matrix
-        assert parts.tree is not None
+        tree = parts.tree or self._built_tree(parts, sources, notes)
+        parts = replace(parts, tree=tree)
         cells, rows = find_cells(parts, matrix, sources.allow_few_matches, notes, least=1)
         tables: list[WrittenTable | Frame] = [*parts.metadata, *parts.frames]
         # A table for all samples may tell their cells apart as the forest will.
@@ -180,7 +196,7 @@ class _Reading:
         return Sample(
             clone.name,
             clone.described,
-            parts.tree,
+            tree,
             cells,
             rows,
             in_matrix,
@@ -190,6 +206,22 @@ class _Reading:
             source,
             notes,
         )
+
+    def _built_tree(self, parts: Parts, sources: Sources, notes: Notes) -> WrittenTree:
+        """Build a row's tree from its edits, or one for each lineage group, leaving out the cells in none."""
+        cells, rows = find_cells(parts, self.matrix, sources.allow_few_matches, Notes(), least=1)
+        labels = None
+        if parts.characters:
+            recorded = RecordedCells(parts.characters, cells)
+            keep = recorded.listed(sources.allow_few_matches, Notes())
+            if recorded.groups:
+                groups = recorded.columns(sources, cells, notes)[recorded.groups].values
+                keep = keep & (groups != "").to_numpy()
+                labels = groups[keep] if groups[keep].nunique() > 1 else None
+            cells, rows = cells[keep], rows[keep]
+        characters = edits_of(parts, self.matrix, sources, rows, cells, Notes())
+        assert characters is not None
+        return replace(built_tree(characters, cells, labels, notes, self._advance), is_built=True)
 
     def _keep_matrix(self, sharing: list[Sample], clone: Clone) -> None:
         """Add the cells of the samples that share the present matrix, such as `clone`, to `matrices`."""

@@ -14,6 +14,7 @@ from phylovision_cli.inputs.formats.gmt import read_gmt, read_modules
 from phylovision_cli.inputs.formats.tables import read_table
 from phylovision_cli.inputs.formats.text import origin_of
 from phylovision_cli.inputs.matching.assemble import match_parts
+from phylovision_cli.inputs.matching.built_tree import Advance
 from phylovision_cli.inputs.matching.choose_cells import oriented
 from phylovision_cli.inputs.matching.features import sort_features
 from phylovision_cli.inputs.matching.tree import choose_tree, joined_trees
@@ -49,13 +50,14 @@ def read_dataset(
     say: Callable[[str], None] = _silent,
     *,
     own: OwnColumns = NO_COLUMNS,
+    advance: Advance | None = None,
 ) -> Dataset:
     """Read the inputs that `sources` names, and any `objects` in memory, and match them into a Dataset.
 
     `shown` names the columns to take though a workbook hides them, and `say` is told of downloads. `own` recognises
-    the columns that an earlier run computed.
+    the columns that an earlier run computed, and `advance` is told how far the building of a tree has come.
     """
-    return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown, own=own)
+    return match_parts(Reader(say).parts(sources, notes, objects), sources, notes, shown, own=own, advance=advance)
 
 
 class Reader:
@@ -75,15 +77,19 @@ class Reader:
         Small files come first, so that a fault in one does not wait for the matrix.
         """
         path = sources.tree or sources.expression
-        # The cells come from the tree, if there is one, and else from the expression.
+        # The cells come from the tree, if there is one, and else from the expression or the edits.
         tree_holder = objects.tree if objects.tree is not None or sources.tree else objects.annotated
         has_own_tree = objects.tree is not None or sources.tree is not None
         if tree_holder is not None:
             origin = origin_of_object(tree_holder)
         elif path is not None:
             origin = origin_of(path)
+        elif sources.characters and sources.build_tree:
+            if not Path(sources.characters).is_file():
+                raise UserError(f"--characters {sources.characters}: no such file.")
+            origin = origin_of(Path(sources.characters))
         else:
-            raise UserError("Give expression (-e), a tree (-t), or both.")
+            raise UserError("Give expression (-e), a tree (-t), or both; or edits to build a tree from (--characters).")
         parts = Parts(
             origin,
             signatures=self._once(
@@ -150,7 +156,7 @@ class Reader:
         """Return the chosen tree, all the trees joined as a forest, or None if the inputs have no tree.
 
         `holder` is the object that has the trees, if they are not in a file. A UserError takes the place of None if a
-        tree was asked for, by `is_given`, --tree-name or --forest.
+        tree was asked for, by `is_given`, by --tree-name, or by --forest where none can be built.
         """
         if sources.forest and sources.tree_name:
             raise UserError("--forest takes every tree, and --tree-name only one. Give either.")
@@ -160,7 +166,7 @@ class Reader:
             trees = read_folder_of_trees(sources.tree, sources.files(), notes)
         else:
             trees = self.trees(sources)
-        if not (trees or is_given or sources.tree_name or sources.forest):
+        if not (trees or is_given or sources.tree_name or (sources.forest and not sources.may_build_tree)):
             return None
         # A TreeData that was subset keeps the trees of the other cells, without their branches.
         whole = {name: tree for name, tree in trees.items() if not isinstance(tree, TooSmall)}

@@ -18,7 +18,7 @@ from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.settings import Sources, gene_set_source
 
-COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name")
+COLUMNS = ("sample", "expression", "tree", "metadata", "signatures", "tree_name", "characters")
 _OTHER_WORDS = {
     "expression": ("counts", "matrix", "expr", "h5ad", "adata"),
     "tree": ("newick", "nwk", "phylogeny", "lineage"),
@@ -201,7 +201,7 @@ def _of_row(place: str, folder: Path, header: Row, row: Row, defaults: Sources) 
     def paths(column: str) -> tuple[Path, ...]:
         return tuple(folder / Path(part.replace("\\", "/")).expanduser() for part in typed(column))
 
-    if several := [column for column in ("expression", "tree") if len(paths(column)) > 1]:
+    if several := [column for column in ("expression", "tree", "characters") if len(paths(column)) > 1]:
         raise UserError(f"{place}: {several[0]} must be one file.")
     sources = replace(
         defaults,
@@ -209,6 +209,7 @@ def _of_row(place: str, folder: Path, header: Row, row: Row, defaults: Sources) 
         tree=next(iter(paths("tree")), defaults.tree),
         metadata=paths("metadata") or defaults.metadata,
         signatures=tuple(map(gene_set_source, typed("signatures"), paths("signatures"))) or defaults.signatures,
+        characters=next(map(str, paths("characters")), defaults.characters),
         tree_name=fields.get("tree_name") or defaults.tree_name,
     )
     return Clone(fields["sample"], sources)

@@ -75,7 +75,7 @@ INPUTS = Section(
     ("--spatial", "Each cell's position in the tissue.  [default: obsm's spatial]", _ONE | {"metavar": "FILE|KEY"}),
     (
         "--characters",
-        "The recorder's edits: a character matrix or allele table.  [default: obsm's characters]",
+        "The recorder's edits: a character matrix or allele table. With no tree, one is built from them.",
         _ONE | {"metavar": "FILE|KEY"},
     ),
     ("--modules", "Modules found elsewhere: GMT, or a table of genes and modules.", _ONE | {"type": FILE}),
@@ -103,6 +103,11 @@ READING = Section(
     ("--sites", "+ The columns of --characters that are sites, such as 'r*'.  [default: recognised]", _many("COLUMN")),
     ("--unedited", "+ In --characters, this means no edit; or none, if all in doubt are alleles.", _many("VALUE")),
     ("--unread", "+ In --characters, this means no reading.", _many("VALUE")),
+    (
+        "--build-tree/--no-build-tree",
+        "With --characters and no tree, build one from the edits.  [default: yes]",
+        {"default": None},
+    ),
     (
         "--sections",
         "Each cell's section of tissue; or none, if all share one frame.  [default: as the file declares]",

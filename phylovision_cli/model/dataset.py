@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from phylovision_cli.model.arrays import Array, Sparse
@@ -23,6 +24,20 @@ class Characters:
     """This lists the names of each site's alleles, with the commonest first."""
     codes: Array
     """The codes are sites × cells. Each is `UNREAD`, `UNEDITED`, or the allele's number at its site, from 1."""
+
+    def of_cells(self, places: Array) -> "Characters":
+        """Return the edits of the cells at these places, without the sites and the alleles that none of them has."""
+        sites, alleles, codes = list[str](), list[list[str]](), list[Array]()
+        for site, names, its_codes in zip(self.sites, self.alleles, self.codes[:, places], strict=True):
+            if (its_codes != UNREAD).any():
+                counts = np.bincount(its_codes[its_codes > UNEDITED] - 1, minlength=len(names))
+                kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+                new_code = np.full(len(names) + 2, UNREAD, dtype=its_codes.dtype)  # UNREAD, as -1, finds the last
+                new_code[np.append(UNEDITED, kept + 1)] = np.arange(len(kept) + 1)
+                sites.append(site)
+                alleles.append([names[allele] for allele in kept])
+                codes.append(new_code[its_codes])
+        return Characters(sites, alleles, np.stack(codes))
 
 
 Kind = Literal["numeric", "categorical", "text"]
@@ -185,6 +200,8 @@ class Dataset:
     is_compared: bool = False
     """If true, this is a clone of a batch whose conditions may be compared."""
     characters: Characters | None = None
+    tree_is_built: bool = False
+    """If true, the tree was built from `characters`, and its lengths are recorder time."""
     design: Design = field(default_factory=Design)
 
     @property

@@ -104,7 +104,13 @@ class Sources:
     sites: tuple[str, ...] = ()
     unedited: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
+    build_tree: bool = True
     sections: str | None = None
+
+    @property
+    def may_build_tree(self) -> bool:
+        """Return whether a tree is to be built from the edits if the inputs have none."""
+        return self.build_tree and self.characters is not None
 
     @property
     def collections(self) -> list[Collection]:

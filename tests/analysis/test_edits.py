@@ -21,10 +21,10 @@ from phylovision_cli.model.dataset import Characters, Dataset, Variable
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.report.findings.summary import summarise
-from phylovision_cli.stats.edit_origins import origins_of
+from phylovision_cli.stats.edit_origins import MISCALL_COST, origins_of, without_miscalls
 from phylovision_cli.stats.workers import Workers
 from tests.support import DATA, FAST, analysed_dataset, contents, read, run, simulated_inputs, succeed
-from tests.trees import every_shape, random_tree, seeds, small_trees, tree_of
+from tests.trees import every_shape, ladder, random_tree, seeds, small_trees, tree_of
 
 
 def cells_under(tree, node):
@@ -65,6 +65,32 @@ def test_origins_on_any_tree(tree, seed):
     check_origins(tree, seed)
 
 
+def slow_least_cost(tree, codes):
+    """Return the fewest origins plus weighted miscalls, trying every allele on every branch."""
+    open_cost = np.zeros(tree.n_nodes)
+    open_cost[tree.leaves] = codes > 0
+    for node in range(tree.n_nodes - 1, -1, -1):
+        read = [codes[cell] for cell in cells_under(tree, node) if codes[cell] >= 0]
+        if not (tree.is_forest and node == 0):
+            edited = [1 + MISCALL_COST * sum(one != allele for one in read) for allele in set(read) - {0}]
+            open_cost[node] = min([open_cost[node], *edited])
+        if node:
+            open_cost[tree.parent[node]] += open_cost[node]
+    return open_cost[0]
+
+
+@every_shape
+def test_the_miscalls_are_those_that_explain_the_readings_most_cheaply(tree):
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        codes = np.repeat(random.integers(1, 7, 4), tree.n_leaves // 2 + 1)[seed : seed + tree.n_leaves]
+        codes = np.where(random.random(tree.n_leaves) < 0.15, random.integers(-1, 7, tree.n_leaves), codes)
+        for one in (tree, replace(tree, is_forest=True)):
+            trusted = without_miscalls(one, codes)
+            cost = len(origins_of(one, trusted).node) + MISCALL_COST * (trusted != codes).sum()
+            assert cost == slow_least_cost(one, codes)
+
+
 def analysed_with(tree, codes, **columns):
     codes = np.array(codes, dtype=np.int16)
     alleles = [[str(code + 1) for code in range(site.max())] for site in codes]
@@ -98,6 +124,15 @@ def test_a_worked_example():
         "Edits at 3 sites support 2 of the 6 inner branches, but 1 of those only with alleles that are also found"
     )
     assert said(results, "CONTEXT").endswith("has 6 cells. On average a cell lacks a reading at 31% of the sites.")
+
+
+def test_an_edit_supports_its_branch_though_a_cell_deep_in_the_clade_is_misread():
+    tree = ladder(12).canonical()
+    results = analysed_with(tree, [[0] * 3 + [1] * 8 + [0]])
+    branches = results.findings[SUPPORTED_BRANCHES]
+    assert branches[["n_cells", "n_read", "n_miscalled"]].to_numpy().tolist() == [[9, 8, 1]]
+    assert results.findings[ALLELES]["n_origins"].tolist() == [8]
+    assert "support 1 of the 10 inner branches. " in said(results, "CONTEXT")
 
 
 def test_in_a_forest_stems_are_no_branches_and_each_clone_has_its_own_sites():

@@ -1,6 +1,7 @@
 """Places the recorder's edits on the tree, and counts the branches that they support.
 
-An edit is never undone (Camin-Sokal parsimony), and a site may go unread. The claims are counts, and need no test.
+An edit is never undone (Camin-Sokal parsimony), and a site may go unread or be miscalled. The claims are counts, and
+need no test.
 """
 
 from collections.abc import Iterator
@@ -18,17 +19,22 @@ from phylovision_cli.model.dataset import UNEDITED, UNREAD
 from phylovision_cli.model.declarations import COUNT, TEXT, CellValues, Fact, Matrix, Table, Use
 from phylovision_cli.model.results import Findings, Results
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.stats.edit_origins import Origins, origins_of
+from phylovision_cli.stats.edit_origins import Origins, origins_of, supporting_origins
 
 MISSING_SITES = CellValues("missing_sites", use=Use.CONFOUNDER, unit="share of sites", title=lambda *_: "Unread sites")
 MISSING_SHARE = Fact("missing_share", float)
 SITES = Fact("sites", list)
+TREE_IS_BUILT = Fact("tree_is_built", bool)
+"""This is true if the tree was built from these edits, so that its lengths are recorder time."""
 ALLELES = Table("alleles", {"site": TEXT, "allele": TEXT, "n_cells": COUNT, "n_origins": COUNT})
 """This table counts the cells and independent origins of each allele. A site's alleles are in the order of their codes.
 """
 SUPPORTED_BRANCHES = Table(
-    "supported_branches", {**CLADE, "site": TEXT, "allele": TEXT, "n_read": COUNT}, in_report=None
+    "supported_branches",
+    {**CLADE, "site": TEXT, "allele": TEXT, "n_read": COUNT, "n_miscalled": COUNT},
+    in_report=lambda rows: rows[rows["n_miscalled"].fillna(0) > 0],
 )
+"""This table lists the edits that support each branch. The browser finds again those that need no miscall."""
 ALLELE_CODES = Matrix("allele_codes", in_report=lambda codes: codes + 1)
 """This matrix holds the allele of each cell at each site, as sites × cells.
 
@@ -72,12 +78,13 @@ def place_edits(study: Study) -> None:
     study.add_variable(MISSING_SITES, "missing_sites", missing)
     study.add(MISSING_SHARE, float(missing.mean()))
     study.add(SITES, characters.sites)
+    study.add(TREE_IS_BUILT, study.dataset.tree_is_built and tree is not None and not tree.is_stars)
     alleles, branches = [], []
     for site, names, codes in zip(characters.sites, characters.alleles, characters.codes, strict=True):
         origins = None if tree is None else origins_of(tree, codes)
         alleles.append(_allele_rows(site, names, codes, origins))
-        if tree is not None and origins is not None:
-            branches.append(_supporting_rows(site, names, origins))
+        if tree is not None:
+            branches.append(_supporting_rows(tree, site, names, codes))
     study.add(ALLELES, ALLELES.joined(alleles))
     if tree is None:
         study.add(SUPPORTED_BRANCHES, SUPPORTED_BRANCHES.empty())
@@ -112,10 +119,11 @@ def _allele_rows(site: str, names: list[str], codes: Array, origins: Origins | N
     return pd.DataFrame({"site": site, "allele": names, "n_cells": counts(codes), "n_origins": n_origins})
 
 
-def _supporting_rows(site: str, names: list[str], origins: Origins) -> pd.DataFrame:
-    node, code, n_read, _ = (values[origins.is_support] for values in origins)
+def _supporting_rows(tree: Tree, site: str, names: list[str], codes: Array) -> pd.DataFrame:
+    node, code, n_read, _ = supporting_origins(tree, codes)
     alleles = np.array(names, dtype=object)[code - 1]
-    return pd.DataFrame({"node": node, "site": site, "allele": alleles, "n_read": n_read})
+    n_miscalled = tree.clade_sums((codes != UNREAD).astype(np.int64))[node] - n_read
+    return pd.DataFrame({"node": node, "site": site, "allele": alleles, "n_read": n_read, "n_miscalled": n_miscalled})
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,21 @@ class Resolution(Claim):
 
 
 @dataclass(frozen=True)
+class BuiltResolution(Claim):
+    """States how firm a tree is that was built from the edits.
+
+    Every branch of it was drawn for an edit, so the share with support says nothing. A weak branch rests on one edit
+    alone, whose allele is also found outside its clade.
+    """
+
+    place = Place.CONTEXT
+    n_sites: int
+    n_branches: int
+    n_weak: int
+    largest_group: int
+
+
+@dataclass(frozen=True)
 class MissingReadings(Claim):
     """States the mean share of recorder sites that were not read in a cell."""
 
@@ -151,22 +174,27 @@ class MissingReadings(Claim):
     share: float
 
 
-def _count_by_unique_alleles(findings: Findings) -> int:
-    unique = findings[ALLELES].query("n_origins == 1")
-    return int(findings[SUPPORTED_BRANCHES].merge(unique, on=["site", "allele"])["node"].nunique())
+def _by_unique_alleles(findings: Findings) -> Array:
+    """Return the nodes whose branches are supported by an allele that no cell outside their clade has."""
+    in_all_cells = findings[ALLELES][["site", "allele", "n_cells"]].rename(columns={"n_cells": "n_read"})
+    return np.asarray(findings[SUPPORTED_BRANCHES].merge(in_all_cells)["node"].unique())
 
 
 def claims(results: Results) -> Iterator[Claim]:
     """Yield a claim on how well the edits resolve the tree, and then one on the share of sites that went unread.
 
-    The first is a `Resolution`. With no tree, or no inner branch for an edit to support, it is instead an `EditsRead`,
-    which gives only the number of sites.
+    The first is a `Resolution`, or a `BuiltResolution` if the tree was built from the edits. With no tree, or no inner
+    branch for an edit to support, it is instead an `EditsRead`, which gives only the number of sites.
     """
     findings, tree = results.findings, results.tree
     n_sites = len(findings[SITES] or ())
-    if tree is not None and (n_branches := int(inner_branches(tree).sum())):
+    n_branches = 0 if tree is None else int(inner_branches(tree).sum())
+    if tree is not None and findings[TREE_IS_BUILT]:
+        n_weak = len(np.setdiff1d(np.flatnonzero(np.isin(findings[SUPPORT], (0, 1))), _by_unique_alleles(findings)))
+        yield BuiltResolution(n_sites, n_branches, n_weak, int(undivided_sizes(tree, findings[SUPPORT]).max()))
+    elif tree is not None and n_branches:
         n_supported = int((findings[SUPPORT] > 0).sum())
-        n_by_recurrent = n_supported - _count_by_unique_alleles(findings)
+        n_by_recurrent = n_supported - len(_by_unique_alleles(findings))
         sizes = undivided_sizes(tree, findings[SUPPORT])
         in_large_groups = float((sizes >= _LARGE_GROUP).mean())
         yield Resolution(
@@ -192,6 +220,7 @@ ANALYSIS = Analysis(
         MISSING_SITES,
         MISSING_SHARE,
         SITES,
+        TREE_IS_BUILT,
         ALLELES,
         SUPPORTED_BRANCHES,
         ALLELE_CODES,

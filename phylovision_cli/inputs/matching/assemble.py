@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
+from phylovision_cli.inputs.matching.built_tree import Advance, built_tree
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
 from phylovision_cli.inputs.matching.columns import UserColumn, gather_columns, rows_of
@@ -18,6 +19,8 @@ from phylovision_cli.inputs.matching.design import design_labels, read_design, r
 from phylovision_cli.inputs.matching.expression import for_each_cell, prepare_expression
 from phylovision_cli.inputs.matching.features import Features, sort_features
 from phylovision_cli.inputs.matching.gene_sets import match_sets, without_genes
+from phylovision_cli.inputs.matching.labels import as_texts
+from phylovision_cli.inputs.matching.recorded_cells import RecordedCells
 from phylovision_cli.inputs.matching.sites import MOST_SITES
 from phylovision_cli.inputs.matching.tree import (
     clone_variable,
@@ -55,21 +58,40 @@ class Candidates:
     """If the cells were pooled from the rows of a sheet, this names the column that gives each one's row."""
     characters: Characters | None = None
     """These are the edits of pooled cells, which were read for each row apart."""
+    groups: str | None = None
+    """This names the column of lineage groups that the table of edits gave, if a tree is to be built from it."""
 
 
 def match_parts(
-    parts: Parts, sources: Sources, notes: Notes, shown: Iterable[str] = (), *, own: OwnColumns = NO_COLUMNS
+    parts: Parts,
+    sources: Sources,
+    notes: Notes,
+    shown: Iterable[str] = (),
+    *,
+    own: OwnColumns = NO_COLUMNS,
+    advance: Advance | None = None,
 ) -> Dataset:
     """Match the tree, expression, metadata, gene sets and coordinates by their cells and genes, and return the Dataset.
 
     `shown` names the columns to take though a workbook hides them, and `own` recognises those that a run computed.
+    `advance` is told how far the building of a tree has come.
     """
     require_clones_alone(sources)
     shown = set(shown)
     matrix, features = with_features(parts, sources, own, notes)
     cells, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
+    recorded = None
+    if parts.tree is None and parts.characters and sources.may_build_tree:
+        recorded = RecordedCells(parts.characters, cells)
+        if not sources.clones:  # a barcode places a cell in its clone even without edits
+            is_listed = recorded.listed(sources.allow_few_matches, notes)
+            cells, rows = cells[is_listed], rows[is_listed]
     columns = gather_columns(parts, matrix, rows, cells, shown, sources.clones, own, notes)
-    return assemble(Candidates(replace(parts, matrix=matrix), features, cells, rows, columns), sources, notes, shown)
+    if recorded:
+        columns |= {name: one for name, one in recorded.columns(sources, cells, notes).items() if name not in columns}
+    groups = recorded.groups if recorded and not sources.clones else None
+    found = Candidates(replace(parts, matrix=matrix), features, cells, rows, columns, groups=groups)
+    return assemble(found, sources, notes, shown, advance)
 
 
 def with_features(
@@ -86,7 +108,9 @@ def with_features(
     return matrix, without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
 
 
-def assemble(found: Candidates, sources: Sources, notes: Notes, shown: set[str]) -> Dataset:
+def assemble(
+    found: Candidates, sources: Sources, notes: Notes, shown: set[str], advance: Advance | None = None
+) -> Dataset:
     """Choose among the candidate cells, put them in order, and return the Dataset with every input matched to them."""
     parts, matrix, features = found.parts, found.parts.matrix, found.features
     candidates, rows, columns = found.cells, found.rows, found.columns
@@ -96,15 +120,24 @@ def assemble(found: Candidates, sources: Sources, notes: Notes, shown: set[str])
     require_enough(int(keep.sum()), parts.origin)
 
     kept, written, labels = candidates[keep], parts.tree, None
-    if sources.clones and matrix and sources.clones not in matrix.obsm | matrix.sparse_obsm:
+    if found.groups and len(set(as_texts(columns[found.groups].values)[keep]) - {""}) > 1:
+        sources = replace(sources, clones=found.groups)
+        require_clones_alone(sources)
+    if sources.clones and not (matrix and sources.clones in matrix.obsm | matrix.sparse_obsm):
         columns = with_clones_column(sources.clones, columns, notes)
     clones_name = str(sources.clones) if sources.clones in columns else unused_name("clone", columns)
-    if sources.clones and matrix:
+    if sources.clones:
         labels = barcode_labels(sources, columns, keep, matrix, rows, clones_name, notes).set_axis(kept)
-        written = stars(labels, sources.clones)
     elif written:
         labels = labels_of_trees(written) if written.clone_names else None
         sources = replace(sources, tree_derived=(*sources.tree_derived, *restating_tree(columns, written, notes)))
+    characters, with_edits = found.characters, candidates
+    if written is None and sources.may_build_tree:
+        characters, with_edits = edits_of(parts, matrix, sources, rows[keep], kept, notes), kept
+        assert characters is not None
+        written = built_tree(characters, kept, labels, notes, advance)
+    elif sources.clones and labels is not None:
+        written = stars(labels, sources.clones)
     tree = prepare_tree(written, kept, notes) if written else None
     cells = pd.Index(tree.leaf_names, dtype=object) if tree else kept[np.argsort(hash_ranks(kept))]
     places = candidates.get_indexer(cells)
@@ -124,10 +157,12 @@ def assemble(found: Candidates, sources: Sources, notes: Notes, shown: set[str])
     proteins = protein_variables(parts.proteins, matrix, features, rows, cells, shown, notes)
     variables = with_unique_names([*metadata, *clones, *proteins])
     obsm = _obsm(matrix, sources.characters or CHARACTERS_KEY, rows, cells) if matrix else {}
-    if found.samples:
-        characters = found.characters and replace(found.characters, codes=found.characters.codes[:, places])
-    else:
+    if characters is not None:
+        characters = characters.of_cells(with_edits.get_indexer(cells))
+    elif not found.samples:
         characters = read_characters(sources, parts.characters, obsm, cells, notes)
+        if characters and parts.tree is None and sources.build_tree:
+            notes.add("No tree was built from the edits.", advice=f"For one, give --characters {CHARACTERS_KEY}.")
     used = (CHARACTERS_KEY, sources.characters, sources.clones, f"X_{sources.clones}")
     obsm = {key: table for key, table in obsm.items() if key not in used}
     computed = computed_spaces(matrix.manifest) | matrix.written_back.obsm if matrix else set()
@@ -154,6 +189,7 @@ def assemble(found: Candidates, sources: Sources, notes: Notes, shown: set[str])
         position,
         downloads=parts.downloads,
         characters=characters,
+        tree_is_built=bool(written and written.is_built),
         design=replace(
             read_design(sources, variables, columns, clones[0].name if clones else None), samples=found.samples
         ),
@@ -202,7 +238,11 @@ def note_unused_options(request: Request, dataset: Dataset, notes: Notes) -> Non
         (dataset.expression is None and dataset.latent is None, "there is nothing to lay out", ("tsne",)),
         (dataset.characters is None, "there are no edits", ("sites", "unedited", "unread")),
         (dataset.position is None, "there are no positions", ("sections",)),
-        (request.sources.clones is None, "there are no barcodes", ("no_barcode", "clones_within")),
+        (
+            request.sources.clones is None and not dataset.tree_is_built,
+            "there are no barcodes",
+            ("no_barcode", "clones_within"),
+        ),
         (not dataset.downloads, "no collection of gene sets was taken", ("species",)),
         (dataset.tree is None, "there is no tree", ("allow_few_matches", "root_state")),
         ("dynamics" in request.settings.skip, "dynamics is skipped", ("root_state",)),

@@ -56,7 +56,7 @@ def barcode_labels(
     sources: Sources,
     columns: dict[str, UserColumn],
     keep: Array,
-    matrix: WrittenMatrix,
+    matrix: WrittenMatrix | None,
     rows: Array,
     name: str,
     notes: Notes,
@@ -71,7 +71,7 @@ def barcode_labels(
     if option in columns:
         written, is_named = as_texts(columns[option].values)[keep].reset_index(drop=True), True
     else:
-        tables = matrix.obsm | matrix.sparse_obsm
+        tables = matrix.obsm | matrix.sparse_obsm if matrix else {}
         if (key := name_among(option, tables) or name_among(f"X_{option}", tables)) is None:
             raise UserError(
                 f"--clones: no column or obsm key is called {option!r}. There are {examples([*columns, *tables], 20)}."

@@ -139,12 +139,12 @@ def cell_rows(table: WrittenTable, cells: pd.Index, shown: set[str], notes: Note
     """
     rows, origin, width = table.rows, table.origin, usual_width(table.rows)
     key, match = _name_column(origin, rows, width, cells)
-    header_place = _find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
+    header_place = find_header(rows, width, key, first_cell=int(match.rows[match.found].min()))
     if header_place is None:
         notes.add(f"{origin.name}: no header, so columns are named by their place.")
     start = 0 if header_place is None else header_place + 1
     body = replace(table, rows=rows[start:], lines=table.lines[start:])
-    header = [""] * width if header_place is None else _aligned(rows[header_place], body.rows, width)
+    header = [""] * width if header_place is None else aligned(rows[header_place], body.rows, width)
     _require_whole_rows(body, len(header), key, cells)
     frame = pd.DataFrame([padded(row, len(header)) for row in body.rows], dtype=object)
     names = _column_names(frame, header, key, origin, notes)
@@ -228,7 +228,7 @@ def _name_column(origin: Origin, rows: list[Row], width: int, cells: pd.Index) -
     )
 
 
-def _find_header(rows: list[Row], width: int, key: int, first_cell: int) -> int | None:
+def find_header(rows: list[Row], width: int, key: int, first_cell: int) -> int | None:
     """Return the index of the header row, or None if the table has none.
 
     `key` is the column of cell names, and `first_cell` the first row of a cell of the run. Rows of other cells may come
@@ -270,7 +270,7 @@ def _likeness_to_header(row: Row, width: int, key: int) -> tuple[int, bool, int]
     return fullness, _NAMES_CELLS.fullmatch(over_names) is not None, variety
 
 
-def _aligned(header: Row, body: list[Row], width: int) -> Row:
+def aligned(header: Row, body: list[Row], width: int) -> Row:
     """Return the header, padded to `width` with blanks if it is short.
 
     If the rows fill more columns than it names, one blank goes first, since R leaves out the field above the names. All

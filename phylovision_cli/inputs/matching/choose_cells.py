@@ -10,6 +10,7 @@ from phylovision_cli.inputs.fields import MISSING, as_frame, is_number
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import UserColumn, cells_with_value, split_condition
 from phylovision_cli.inputs.matching.non_genes import TOTAL
+from phylovision_cli.inputs.matching.recorded_cells import cells_of_table
 from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTable, WrittenTree, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
@@ -32,14 +33,17 @@ def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: N
 def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
     """Return "rows" or "columns", for the side of a text matrix that has the cells.
 
-    That is the side with more of the names in the tree, or else in the metadata. In a tie, it is the side with fewer of
-    the signatures' genes. Raise a UserError if that ties too, or if neither side has any leaf of the tree.
+    That is the side with more of the names in the tree, or else in the metadata and the edits. In a tie, it is the side
+    with fewer of the signatures' genes.
+
+    Raise a UserError if that ties too, or if neither side has any leaf of the tree.
     """
     rows, columns = matrix.features.index, matrix.cells
     if parts.tree:
         cells = names_of(parts.tree.leaf_names).unique()
     else:
-        fields = {field for table in parts.metadata for row in table.rows[1:] for field in row}
+        tables = [*parts.metadata, *filter(None, [parts.characters])]
+        fields = {field for table in tables for row in table.rows[1:] for field in row}
         fields |= {str(name) for frame in parts.frames for name in frame.values.index}
         cells = names_of(sorted(field for field in fields - MISSING if not is_number(field)))
     # Looking for other spellings among many thousands of genes is slow, and seldom needed.
@@ -71,9 +75,13 @@ def find_cells(
 
     With a tree and expression, they are the cells in both. With expression alone, they are all its cells but any total.
     With a tree alone, they are its named leaves, and the row is -1 for a leaf that the matrix does not describe.
-    A tree with fewer than `least` cells raises TooSmall.
+    With neither, they are those of the table of edits. A tree with fewer than `least` cells raises TooSmall.
     """
     if parts.tree is None:
+        if matrix is None and parts.characters:
+            cells = cells_of_table(parts.characters)
+            require_enough(len(cells), parts.origin, least)
+            return cells, np.full(len(cells), -1)
         if matrix is None or matrix.values is None:
             raise UserError(f"{parts.origin}: holds neither expression nor a tree.")
         _require_unique(matrix, np.arange(len(matrix.cells)))

@@ -87,7 +87,10 @@ export const cutSlider = (store, until) =>
 
 /** @param {Store} store */
 function options(store) {
-  const lengths = segmented("Branch lengths", choicesOf({ true: "True", ultrametric: "Ultrametric" }), (value) =>
+  const names = store.payload.fact("tree_is_built")
+    ? { true: "Recorder time", ultrametric: "Steps" }
+    : { true: "True", ultrametric: "Ultrametric" };
+  const lengths = segmented("Branch lengths", choicesOf(names), (value) =>
     store.set({ ultrametric: value === "ultrametric" }),
   );
   const branches = dropdown("Branch colour", (value) => store.set({ branches: value }));

@@ -11,6 +11,7 @@ import { h, swatch } from "pv/ui/dom.js";
  * @import { Tree } from "pv/core/tree.js"
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
+ * @typedef {Rows["alleles"] & {n_miscalled?: number}} Support an allele, and how many readings in the clade must be wrong
  * @typedef {Awaited<ReturnType<typeof loadEdits>>} Edits
  */
 
@@ -39,13 +40,20 @@ async function loadEdits(payload, tree) {
       n_cells: 0,
       n_origins: Infinity,
     };
-  /** For each node that edits support, the rows of their alleles, with the fewest origins first. */
+  /** For each node that edits support, the rows of their alleles, with the fewest origins first. @type {Map<number, Support[]>} */
   const support = new Map(
     Array.from(supportingEdits(tree, sites.length, codeAt), ([node, edits]) => [
       node,
-      edits.map(({ site, code }) => rowOf(site, code)).sort((first, second) => first.n_origins - second.n_origins),
+      edits.map(({ site, code }) => rowOf(site, code)),
     ]),
   );
+  // The page has only those rows of this table that need a miscall, since the codes alone do not show them.
+  for (const { node, site, allele, n_read, n_miscalled } of payload.table("supported_branches")) {
+    const row = alleles.get(site)?.find((one) => one.allele === allele);
+    const n_origins = row?.n_cells === n_read ? 1 : row?.n_origins;
+    if (row && n_origins) support.set(node, [...(support.get(node) ?? []), { ...row, n_origins, n_miscalled }]);
+  }
+  for (const rows of support.values()) rows.sort((first, second) => first.n_origins - second.n_origins);
   /** @param {number} site @param {number} code */
   const alleleOf = (site, code) => rowOf(site, code).allele;
   return { sites, support, codeAt, alleleOf };
@@ -112,9 +120,10 @@ export function describeSupport({ support }, tree, node) {
   const isInnerBranch = node > 0 && tree.size[node] > 1 && !(tree.isForest && tree.parent[node] === 0);
   const alleles = support.get(node);
   if (!alleles) return isInnerBranch ? ["No edit supports its branch"] : [];
-  const told = alleles
-    .slice(0, MOST_EDITS_TOLD)
-    .map(({ site, allele, n_origins }) => `Site ${site}: allele ${allele} (${originsText(n_origins)})`);
+  const told = alleles.slice(0, MOST_EDITS_TOLD).map(({ site, allele, n_origins, n_miscalled }) => {
+    const proviso = n_miscalled ? `, with ${counted(n_miscalled, "reading")} taken as wrong` : "";
+    return `Site ${site}: allele ${allele} (${originsText(n_origins)})${proviso}`;
+  });
   const more = alleles.length > told.length ? [`and ${alleles.length - told.length} more`] : [];
   return [`Its branch is supported by ${counted(alleles.length, "edit")}`, ...told, ...more];
 }

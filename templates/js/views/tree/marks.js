@@ -1,4 +1,4 @@
-/** Paints marks over the tree: a clade's sector, the scale and the cut. */
+/** Paints marks over the tree: a clade's sector, the scale or the axis of time, and the cut. */
 
 import { ACCENT, INK, MUTED } from "pv/core/colours.js";
 import { number } from "pv/core/format.js";
@@ -70,4 +70,31 @@ export function paintScale(pen, { tree, layout, projection }, height) {
   const length = power * ([5, 2].find((step) => step * power <= 45 * perPixel) ?? 1);
   fillBox(pen, MUTED, 10, height - 9, length / perPixel, 1.5);
   writeText(pen, number(length), 14 + length / perPixel, height - 8, { size: 10, colour: MUTED });
+}
+
+const AXIS_HEIGHT = 28;
+const LEAST_BETWEEN_TICKS = 40;
+
+/**
+ * Paint the axis below a rectangular tree that was built from the edits. Every cell of such a tree is at time 1.
+ * @param {Pen} pen @param {Scene} scene @param {number} height
+ */
+export function paintTimeAxis(pen, { tree, layout, projection }, height) {
+  const span = tree.depth.reduce((most, depth) => Math.max(most, depth)) - tree.depth[layout.root];
+  if (!(span > 0)) return;
+  const xOf = (/** @type {number} */ time) => projection.point(0, projection.extent * (1 - (1 - time) / span))[0];
+  // The stems of a forest come before time 0, and their length is unknown.
+  const [earliest, top] = [Math.max(1 - span, 0), height - AXIS_HEIGHT];
+  const least = (LEAST_BETWEEN_TICKS * span) / projection.extent;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = Math.min(power * ([1, 2, 5].find((times) => times * power >= least) ?? 10), 1);
+  fillBox(pen, "#fff", 0, top - 1, xOf(1) + 1, AXIS_HEIGHT + 1);
+  fillBox(pen, MUTED, xOf(earliest), top, xOf(1) - xOf(earliest), 1);
+  for (let steps = 0; 1 - steps * step > earliest - step / 1000; steps++) {
+    const time = Math.abs(Number((1 - steps * step).toFixed(9)));
+    fillBox(pen, MUTED, xOf(time) - 0.5, top, 1, 4);
+    writeText(pen, String(time), xOf(time), top + 10, { size: 10, colour: MUTED, align: "center" });
+  }
+  const middle = (xOf(earliest) + xOf(1)) / 2;
+  writeText(pen, "recorder time", middle, top + 22, { size: 10, colour: MUTED, align: "center" });
 }

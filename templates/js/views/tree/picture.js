@@ -9,7 +9,7 @@ import { badgeKey, paintBadges } from "pv/views/tree/badges.js";
 import { faded, nodesToDraw, paintBranches } from "pv/views/tree/branches.js";
 import { paintEditMap, paintSiteNames, paintSupport } from "pv/views/tree/edit_map.js";
 import { editsLegend, shownEdits } from "pv/views/tree/edits.js";
-import { isShown, paintClade, paintCut, paintScale } from "pv/views/tree/marks.js";
+import { isShown, paintClade, paintCut, paintScale, paintTimeAxis } from "pv/views/tree/marks.js";
 import { paintFoldSizes, paintRim } from "pv/views/tree/rim.js";
 import { sceneOf } from "pv/views/tree/scene.js";
 
@@ -41,7 +41,8 @@ export function paintTree(pen, store, scene, height) {
   if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
   if (showsCut(state)) paintCut(pen, scene, state.cutDepth);
   paintBadges(pen, store, scene);
-  if (!state.ultrametric) paintScale(pen, scene, height);
+  if (scene.isDated && !scene.radial) paintTimeAxis(pen, scene, height);
+  else if (!state.ultrametric) paintScale(pen, scene, height);
   return drawn.nodes;
 }
 
@@ -76,6 +77,7 @@ function branchLegend({ colouring }, { branchShades, inferred }) {
 /** @param {Store} store @param {Scene} scene @returns {Legend[]} */
 function legendsOf(store, scene) {
   const [{ state }, { rings }, folds] = [store, scene, foldMeaning(scene)];
+  const hasScale = !state.ultrametric && (scene.radial || !scene.isDated);
   /** @type {[unknown, Entry][]} */
   const marks = [
     [folds, { colour: BRANCH, label: `folds: ${folds}`, mark: "wedge" }],
@@ -83,7 +85,7 @@ function legendsOf(store, scene) {
     [state.selection, { colour: faded(BRANCH), label: "faded, and beneath: not selected", mark: "line" }],
     [isShown(scene, state.clade), { colour: ACCENT, label: "the selected clade", mark: "circle" }],
     [showsCut(state), { colour: INK, label: "the cut", mark: "line" }],
-    [!state.ultrametric, { colour: MUTED, label: "scale: branch length", mark: "line" }],
+    [hasScale, { colour: MUTED, label: `scale: ${scene.isDated ? "recorder time" : "branch length"}`, mark: "line" }],
   ];
   const entries = marks.filter(([isDrawn]) => isDrawn).map(([, entry]) => entry);
   for (const { colour, label } of badgeKey(store, scene)) entries.push({ colour, label, mark: "disc" });
