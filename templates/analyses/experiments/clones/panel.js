@@ -191,7 +191,7 @@ function favouredStates(store, name, until) {
   );
   const below = [
     remark(
-      "Alike: relatives in the same state. Clones: those that favour it by their own test, which needs many cells. Click to select them.",
+      "Alike: relatives in the same state. Clones: those that favour it by their own test, as small ones seldom do. Click to select.",
     ),
   ];
   return block("States that run in clones", table, { below, grow: "1 0 236px" });
