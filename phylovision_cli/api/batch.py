@@ -103,8 +103,9 @@ def batch(
 
     Args:
         sheet: A sample sheet or a data frame, with the column `sample`, and any of `expression`, `tree`, `metadata`,
-            `signatures` and `tree_name`. Other columns describe the clones. A file's paths start from its folder, and a
-            data frame's from the working folder. Without a sheet, give `tree` a folder or a file of many trees.
+            `signatures`, `tree_name` and `characters`. Other columns describe the clones. A file's paths start from its
+            folder, and a data frame's from the working folder. Without a sheet, give `tree` a folder or a file of many
+            trees.
         output: The folder for `site/`, `data/` and `cohort/`.
         force: Also redo the clones that are up to date.
         quiet: Print no progress and no notes.
