@@ -58,9 +58,14 @@ def _sums_of_dense(values: Array, known: Array, y: Array, clades: Groups) -> lis
 def _sums_of_sparse(values: Sparse, known: Array, y: Array, clades: Groups) -> list[Array]:
     """Return the sums of x, x² and xy over the `known` cells of each clade, where x is a row of the CSR `values`.
 
-    Each entry's column is replaced by its cell's clade, so that `toarray` adds the entries up.
+    Relatives lie together, so the entries are first summed over each run that is in one row and one clade.
     """
-    x, cells = values.data.astype(np.float64), values.indices
+    x, cells = values.data.astype(np.float64, copy=False), values.indices.astype(np.intp)
     x = x if known.all() else x * known.take(cells)
-    clade, shape = clades.codes.astype(cells.dtype).take(cells), (values.shape[0], len(clades))
-    return [sparse.csr_array((one, clade, values.indptr), shape).toarray() for one in (x, x * x, x * y.take(cells))]
+    clade = clades.codes.take(cells)
+    begins_run = np.zeros(len(x) + 1, dtype=bool)
+    begins_run[1:-1], begins_run[values.indptr] = clade[1:] != clade[:-1], True
+    starts = np.flatnonzero(begins_run[:-1])
+    layout, shape = (clade[starts], np.searchsorted(starts, values.indptr)), (values.shape[0], len(clades))
+    runs = (np.add.reduceat(one, starts) for one in (x, x * x, x * y.take(cells)))
+    return [sparse.csr_array((sums, *layout), shape).toarray() for sums in runs]

@@ -56,8 +56,8 @@ def positive(distances: Array) -> Array:
 def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
     """Compute the diffusion map from each cell's neighbours and their distances, both cells × neighbours.
 
-    A graph in several pieces has one constant eigenvector for each, and these come first. The map keeps 19 more
-    components than there are pieces, up to 39 in all.
+    A graph in several pieces has one constant eigenvector for each, and these come first. Past 20 pieces, 20 mixtures
+    of them keep the pieces apart. The 19 leading eigenvectors that vary within a piece follow.
     """
     affinity = neighbour_matrix(cells, np.exp(-np.minimum(distances / kernel_widths(distances)[:, None], 50)))
     affinity = sparse.csr_array(affinity + affinity.T)
@@ -65,19 +65,29 @@ def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
     scale = sparse.diags_array(degree**-0.5)
     symmetric = sparse.csr_array(scale @ affinity @ scale)
     n_pieces, piece_of = connected_components(affinity, directed=False)
-    pairs = []
+    level, varying = np.empty(len(cells)), []
     # Lanczos can miss a repeated eigenvalue, so each piece is solved alone.
     order = in_memory_order(affinity)
     for members in (order[piece_of[order] == piece] for piece in range(n_pieces)):
         values, vectors = _leading_eigenpairs(symmetric[members][:, members], seed)
-        pairs += [(value, members, vector) for value, vector in zip(values, vectors.T, strict=True)]
-    pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[: min(n_pieces, COMPONENTS) + COMPONENTS - 1]
-    components = np.zeros((len(cells), len(pairs)))
-    for place, (_, members, vector) in enumerate(pairs):
-        right = vector / np.sqrt(degree[members])
-        components[members, place] = right / np.linalg.norm(right) * np.sign(right[np.argmax(np.abs(right))])
+        right = vectors / np.sqrt(degree[members, None])
+        right /= np.linalg.norm(right, axis=0) * np.sign(right[np.abs(right).argmax(axis=0), np.arange(len(values))])
+        level[members] = right[:, -1]
+        varying += [(value, members, vector) for value, vector in zip(values[:-1], right.T[:-1], strict=True)]
+    varying = sorted(varying, key=lambda pair: -round(pair[0], 12))[: COMPONENTS - 1]
+    constant, components = level[:, None] * _mixtures(n_pieces)[piece_of], np.zeros((len(cells), len(varying)))
+    for place, (_, members, vector) in enumerate(varying):
+        components[members, place] = vector
+    eigenvalues = np.append(np.ones(constant.shape[1]), [value for value, *_ in varying])
     transitions = sparse.csr_array(sparse.diags_array(1 / degree) @ affinity)
-    return DiffusionMap(transitions, np.array([value for value, *_ in pairs]), components)
+    return DiffusionMap(transitions, eigenvalues, np.hstack([constant, components]))
+
+
+def _mixtures(n_pieces: int) -> Array:
+    """Return at most 20 orthonormal columns over the pieces, in which no two pieces have the same row."""
+    if n_pieces <= COMPONENTS:
+        return np.eye(n_pieces)
+    return np.asarray(np.linalg.qr(random_stream(0, "pieces").normal(size=(n_pieces, COMPONENTS)))[0])
 
 
 def _leading_eigenpairs(symmetric: Sparse, seed: int) -> tuple[Array, Array]:

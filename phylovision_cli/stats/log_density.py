@@ -10,13 +10,17 @@ from scipy import linalg, optimize, special
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.diffusion import COMPONENTS, positive
 from phylovision_cli.stats.neighbours import kmeans_centres, nearest_cells
-from phylovision_cli.stats.workers import SERIAL, Workers, random_stream, slices, spread_sample
+from phylovision_cli.stats.workers import SERIAL, Workers, cached_rows, random_stream, slices, spread_sample
 
 LANDMARKS = 1000
 _MOST_WITHOUT_LANDMARKS = 1500
 _MOST_FITTED = 2**15
+_LONELY_SHARE = 1 / 4
 _JITTER = 1e-6
-_BLOCK_CELLS = 128
+_UNIT = np.float32(1 / 32_000)
+"""The basis lies between -1 and 1, and is held as 16-bit multiples of this, since it is a large run's largest array."""
+_BLOCK_CELLS = 256
+_RUN_CELLS = 8192
 _HESSIAN_CELLS = 4000
 _MOST_STEPS = 100
 
@@ -32,7 +36,8 @@ def log_density(points: Array, seed: int, workers: Workers = SERIAL, landmarks: 
     log_volume = dimensions * (log_radius + np.log(np.pi) / 2) - special.gammaln(dimensions / 2 + 1)
     mean = np.percentile(-log_volume, 1) - 10
     scaled = points / np.exp(log_radius.mean() + 3)
-    basis = _basis(scaled, scaled if len(points) <= landmarks else _landmarks(scaled, landmarks, seed), workers)
+    centres = scaled if len(points) <= landmarks else _landmarks(scaled, log_radius, landmarks, seed)
+    basis = _basis(scaled, centres, workers)
     return np.asarray(mean + _maximise(basis, log_volume + mean, random_stream(seed, "hessian"), workers))
 
 
@@ -49,18 +54,48 @@ def matern(first: Array, second: Array) -> Array:
     return np.asarray(polynomial)
 
 
-def _landmarks(points: Array, count: int, seed: int) -> Array:
-    return kmeans_centres(points[spread_sample(len(points), _MOST_FITTED)], count, 5, random_stream(seed, "landmarks"))
+def _landmarks(points: Array, loneliness: Array, count: int, seed: int) -> Array:
+    """Return the centres of k-means on all points or, if there are many, on the loneliest and a sample of the rest.
+
+    A lonely cell that the sample missed would have no landmark near it, and its density would sink to the prior's.
+    """
+    by_loneliness = np.argsort(-loneliness, kind="stable")
+    lonely, others = np.split(by_loneliness, [int(_LONELY_SHARE * _MOST_FITTED)])
+    sample = np.sort(others)[spread_sample(len(others), _MOST_FITTED - len(lonely))] if len(others) else others
+    return kmeans_centres(points[np.union1d(lonely, sample)], count, 5, random_stream(seed, "landmarks"))
 
 
 def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
-    """Return the matrix B, cells × landmarks, for which BB' approximates the prior's covariance."""
+    """Return the matrix B, cells × landmarks and in units of `_UNIT`, for which BB' approximates the covariance."""
     root = linalg.cholesky(matern(landmarks, landmarks) + _JITTER * np.eye(len(landmarks)), lower=True)
-    whiten = linalg.solve_triangular(root, np.eye(len(landmarks)), lower=True).T
-    basis = np.empty((len(points), len(landmarks)), dtype=np.float32)
-    blocks = slices(len(points), _BLOCK_CELLS)
-    workers.map(lambda cells: np.copyto(basis[cells], matern(points[cells], landmarks) @ whiten, "same_kind"), blocks)
+    whiten = (linalg.lapack.dtrtri(root, lower=True)[0].T / _UNIT).astype(np.float32)
+    basis = np.empty((len(points), len(landmarks)), dtype=np.int16)
+
+    def fill(cells: slice) -> None:
+        basis[cells] = np.rint(matern(points[cells], landmarks).astype(np.float32) @ whiten)
+
+    workers.map(fill, slices(len(points), _BLOCK_CELLS))
     return basis
+
+
+def _times(basis: Array, factor: Array, workers: Workers) -> Array:
+    """Return the product of B with a vector or a narrow matrix."""
+    factor = (factor * _UNIT).astype(np.float32)
+
+    def product(run: slice) -> Array:
+        return np.concatenate([rows @ factor for rows in cached_rows(basis[run])])
+
+    return np.concatenate(workers.map(product, slices(len(basis), _RUN_CELLS)), dtype=np.float64)
+
+
+def _transposed_times(basis: Array, values: Array, workers: Workers) -> Array:
+    """Return the product of B' with a vector over the cells."""
+
+    def product(run: slice) -> Array:
+        own, rows = (values[run] * _UNIT).astype(np.float32), basis[run]
+        return np.asarray(sum(own[cells] @ rows[cells] for cells in slices(len(own), _BLOCK_CELLS)))
+
+    return np.asarray(np.sum(workers.map(product, slices(len(basis), _RUN_CELLS)), axis=0, dtype=np.float64))
 
 
 def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers: Workers) -> Array:
@@ -68,27 +103,26 @@ def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers:
 
     The likelihood's term V e^f is exp(offset + Bz).
     """
-    blocks, luck = slices(len(offset), 64 * _BLOCK_CELLS), random.random(len(offset))
-
-    def transposed_times(values: Array) -> Array:
-        parts = workers.map(lambda cells: values[cells].astype(np.float32) @ basis[cells], blocks)
-        return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
+    luck, leverage = random.random(len(offset)), _leverage(basis, workers)
 
     def solve(weights: Array, gradient: Array) -> tuple[Array, Array]:
         """Return Newton's step in z, and the change that it makes in Bz."""
-        step = linalg.cho_solve(_factor_hessian(basis, weights, leverage, luck, workers), gradient, check_finite=False)
-        change = workers.map(lambda cells: basis[cells] @ step.astype(np.float32), blocks)
-        return step, np.concatenate(change).astype(np.float64)
+        # The floor keeps float32 clear of denormal numbers, which are slow.
+        weights = np.maximum(weights, 1e-12)
+        chance = _chances(weights * leverage, _HESSIAN_CELLS)
+        cells = np.flatnonzero(luck < chance)
+        root = _root_of_hessian(basis, cells, weights[cells] / chance[cells], workers)
+        step = linalg.cho_solve((root, True), gradient, check_finite=False)
+        return step, _times(basis, step, workers)
 
-    leverage = _leverage(basis, workers)
     # Least squares to each cell's own estimate, -log V, is the starting direction.
     z, fitted = np.zeros(basis.shape[1]), np.zeros(len(offset))
-    step, change = solve(np.ones(len(offset)), transposed_times(-offset))
+    step, change = solve(np.ones(len(offset)), _transposed_times(basis, -offset, workers))
     for _ in range(_MOST_STEPS):
         length = _best_length(offset + fitted, change, z, step)
         z, fitted = z + length * step, fitted + length * change
         weights = np.exp(offset + fitted)
-        step, change = solve(weights, transposed_times(1 - weights) - z)
+        step, change = solve(weights, _transposed_times(basis, 1 - weights, workers) - z)
         if np.abs(change).max() < 0.01:
             break
     return np.asarray(fitted + change)
@@ -98,23 +132,19 @@ def _leverage(basis: Array, workers: Workers) -> Array:
     """Estimate how far the fit at each cell rests on that cell alone. A cell far from all others has the most."""
     if len(basis) <= _HESSIAN_CELLS:
         return np.ones(len(basis))
-    sample = basis[spread_sample(len(basis), _HESSIAN_CELLS)].astype(np.float64)
-    root = linalg.cholesky(sample.T @ sample * (len(basis) / len(sample)) + np.eye(basis.shape[1]), lower=True)
+    sample = spread_sample(len(basis), _HESSIAN_CELLS)
+    root = _root_of_hessian(basis, sample, np.full(len(sample), len(basis) / len(sample)), workers)
     some_directions = random_stream(0, "leverage").normal(size=(basis.shape[1], 16))
-    sketch = linalg.solve_triangular(root, some_directions, lower=True, trans="T").astype(np.float32)
-    parts = workers.map(lambda cells: np.square(basis[cells] @ sketch).mean(axis=1), slices(len(basis), 8192))
-    return np.minimum(np.concatenate(parts, dtype=np.float64), 1)
+    sketch = linalg.solve_triangular(root, some_directions, lower=True, trans="T")
+    return np.minimum(np.square(_times(basis, sketch, workers)).mean(axis=1), 1)
 
 
-def _factor_hessian(basis: Array, weights: Array, leverage: Array, luck: Array, workers: Workers) -> tuple[Array, bool]:
-    """Return the Cholesky factor of the Hessian, estimated from a weighted sample of the cells that matter most.
+def _root_of_hessian(basis: Array, cells: Array, weights: Array, workers: Workers) -> Array:
+    """Return the lower Cholesky factor of the Hessian, estimated from a sample of `cells` with these `weights`.
 
     An estimate is enough, since it only steers the search and the gradient is exact.
     """
-    chance = _chances(np.maximum(weights, 1e-12) * leverage, _HESSIAN_CELLS)
-    cells = np.flatnonzero(luck < chance)
-    # The floor keeps float32 clear of denormal numbers, which are slow.
-    scale = np.sqrt(np.maximum(weights[cells], 1e-12) / chance[cells]).astype(np.float32)
+    scale = (np.sqrt(weights) * _UNIT).astype(np.float32)
 
     def part(places: slice) -> Array:
         rows = basis[cells[places]] * scale[places, None]
@@ -124,7 +154,7 @@ def _factor_hessian(basis: Array, weights: Array, leverage: Array, luck: Array, 
     hessian = np.array(halves).sum(axis=0, dtype=np.float64)
     # The small part of the diagonal covers float32's rounding, which could otherwise make it indefinite.
     hessian[np.diag_indices_from(hessian)] += 1 + 1e-5 * hessian.diagonal()
-    return linalg.cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False), True
+    return np.asarray(linalg.cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False))
 
 
 def _chances(importance: Array, count: int) -> Array:

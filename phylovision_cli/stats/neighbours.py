@@ -122,12 +122,12 @@ def share_ties(distances: Array, rows: Array, columns: Array, k: int, hash_rank:
             steps_after = (hash_rank[columns[row, tied]] - hash_rank[rows[row]]) % len(hash_rank)
             within[row] = nearer[row]
             within[row, tied[np.argpartition(steps_after, 2 * k)[: 2 * k]]] = True
-    row_of, column_of = np.nonzero(within)
-    column_of = column_of[np.argsort(row_of * len(hash_rank) + columns[row_of, column_of], kind="stable")]
     counts, n_nearer = within.sum(axis=1), nearer.sum(axis=1)
-    share = np.where(nearer[row_of, column_of], 1.0, ((k - n_nearer) / np.maximum(counts - n_nearer, 1))[row_of])
-    weight = share * np.exp(-((distances[row_of, column_of] / np.where(radius > 0, radius, 1)[row_of, 0]) ** 2))
-    cells = columns[row_of, column_of].astype(np.int32)
+    row_of, cells = np.repeat(np.arange(len(rows)), counts), columns[within].astype(np.int32)
+    order = np.argsort(row_of * len(hash_rank) + cells, kind="stable")
+    entries, cells = np.flatnonzero(within)[order], cells[order]
+    share = np.where(nearer.take(entries), 1.0, ((k - n_nearer) / np.maximum(counts - n_nearer, 1))[row_of])
+    weight = share * np.exp(-((distances.take(entries) / np.where(radius > 0, radius, 1).take(row_of)) ** 2))
     weight /= np.bincount(row_of, weight)[row_of]
     return Neighbours(counts, cells, share, weight).in_graph_of(len(hash_rank), k)
 
@@ -160,7 +160,8 @@ class _Search:
     """A _Search sorts points into k-means buckets, and finds candidate neighbours for one block of points at a time."""
 
     def __init__(self, points: Array, k: int, most_compared: int) -> None:
-        self._points, self._k, self._most = points, k, max(most_compared, 2 * k)
+        # `take` would copy a view of some columns whole, for every block.
+        self._points, self._k, self._most = np.ascontiguousarray(points), k, max(most_compared, 2 * k)
         n_buckets = min(-(-len(points) // _BUCKET_CELLS), _MOST_BUCKETS)
         centred = points - points.mean(axis=0)
         fitted = centred[spread_sample(len(points), _FITTED_FOR_A_BUCKET * n_buckets)]

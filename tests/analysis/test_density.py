@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, sparse, special, stats
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from phylovision_cli.analysis.states.density.change import LocalVariability, genes_to_score, rarity_weights
 from phylovision_cli.analysis.states.density.stage import distance_to_relatives, rare_clades
@@ -36,6 +36,24 @@ def test_the_diffusion_map_holds_the_leading_eigenvectors(sizes):
     np.testing.assert_allclose(found.eigenvalues, expected, atol=1e-7)
     np.testing.assert_allclose(transitions @ found.components, found.components * expected, atol=1e-6)
     np.testing.assert_allclose(np.linalg.norm(found.components, axis=0), 1)
+
+
+def test_a_graph_in_many_pieces_keeps_them_apart_and_has_components_that_vary_within_them():
+    points = blobs(*[35] * 44, 210, apart=100)
+    found, piece = diffusion_map(*nearest_cells(points, 30), 0), np.minimum(np.arange(len(points)) // 35, 44)
+    np.testing.assert_allclose(found.transitions @ found.components, found.components * found.eigenvalues, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(found.components, axis=0), 1)
+    assert (found.eigenvalues[:20] == 1).all() and (found.eigenvalues[20:] < 0.99).sum() == 19
+    assert pdist(pd.DataFrame(found.components).groupby(piece).mean()).min() > 0.01
+    assert np.ptp(log_density(found.components, 0, landmarks=200)[piece == 44]) > 1
+
+
+def test_lonely_cells_that_a_sample_would_miss_keep_their_density(monkeypatch):
+    points, lonely = blobs(600), np.arange(1, 600, 60)
+    points[lonely] = 40 * np.random.default_rng(1).normal(size=(10, 4))
+    from_all = log_density(points, 0, landmarks=100)
+    monkeypatch.setattr("phylovision_cli.stats.log_density._MOST_FITTED", 200)
+    np.testing.assert_allclose(log_density(points, 0, landmarks=100)[lonely], from_all[lonely], atol=0.5)
 
 
 def test_log_density_maximises_its_objective():
@@ -88,7 +106,7 @@ def test_screened_genes_and_sketched_distances_give_the_leading_change_scores(ex
     expression, findings = example.results.expression, example.results.findings
     neighbours, distances = nearest_cells(findings.matrices["latent"][:, :20], 30)
     rarity = rarity_weights(findings.variable("log_density").values.to_numpy(), np.ones((1, 500), dtype=bool))
-    monkeypatch.setattr("phylovision_cli.analysis.states.density.change.n_scored", lambda _: 400)
+    monkeypatch.setattr("phylovision_cli.analysis.states.density.change.MOST_SCORED", 400)
     scored = genes_to_score(expression, rarity[0], findings.matrices["variable_genes"])
     sketched = LocalVariability(expression, diffusion_map(neighbours, distances, 0).transitions, neighbours, seed=0)
     found = pd.Series(sketched.weighted_sums(scored, rarity)[:, 0], expression.genes[scored])

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
@@ -24,8 +25,9 @@ def test_variable_genes_exceed_their_bin_by_two_mad():
     assert len(variable_genes(random_expression(50, 999))) == 999
 
 
-def test_components_equal_a_dense_svd():
-    expression = random_expression(100, 80)
+@pytest.mark.parametrize("n_cells", [60, 100, 1100])
+def test_components_equal_a_dense_svd(n_cells):
+    expression = random_expression(n_cells, 80)
     logged = expression.logs().toarray()
     left, singular, _ = np.linalg.svd(logged - logged.mean(axis=0), full_matrices=False)
     found = principal_components(expression, np.arange(80), 0)

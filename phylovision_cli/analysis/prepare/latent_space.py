@@ -17,10 +17,11 @@ from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import Analysed, CellValues, Matrix, Use
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.results import Results
-from phylovision_cli.stats.workers import SERIAL, Workers, random_stream, spread_sample
+from phylovision_cli.stats.workers import SERIAL, Workers, random_stream, slices, spread_sample
 
 N_COMPONENTS = 30
 MOST_FITTED = 2**15
+_BLOCK_CELLS = 1024
 _LEAST_TO_FILTER = 1000
 _LEAST_DETECTION = 0.05
 _BINS = 30
@@ -79,7 +80,7 @@ def principal_components(expression: Expression, genes: Array, seed: int, worker
     fitted = sparse.hstack(workers.map(lambda block: expression.logs(block)[cells], blocks), format="csc")
     if not (fitted.max(axis=0) - fitted.min(axis=0)).nnz:
         return np.zeros((expression.n_cells, 2))
-    axes = pd.DataFrame(_axes(fitted, seed), index=genes)
+    axes = pd.DataFrame(_axes(fitted, seed, workers), index=genes)
     del fitted
 
     def project(some: list[Array]) -> Array:
@@ -89,17 +90,25 @@ def principal_components(expression: Expression, genes: Array, seed: int, worker
     return np.asarray(components - components.mean(axis=0))
 
 
-def _axes(values: Sparse, seed: int) -> Array:
+def _covariance(values: Sparse, workers: Workers) -> Array | LinearOperator:
+    """Return the genes' covariance matrix or, if it would be larger than the dense `values`, its product alone."""
+    (n_cells, n_genes), mean = values.shape, values.mean(axis=0)
+    if n_cells < n_genes:
+        return LinearOperator((n_genes, n_genes), lambda x: (values @ x - mean @ x) @ values / n_cells, dtype=float)
+    by_cell, blocks = values.tocsr(), slices(n_cells, _BLOCK_CELLS)
+
+    def products(some: list[slice]) -> Array:
+        centred = (by_cell[cells].toarray() - mean for cells in some)
+        return np.asarray(sum(block.T @ block for block in centred))
+
+    return np.asarray(sum(workers.map(products, [blocks[::2], blocks[1::2]])) / n_cells)
+
+
+def _axes(values: Sparse, seed: int, workers: Workers) -> Array:
     """Return the principal axes, genes × components, each signed so that its largest loading is positive."""
-    n_cells, n_genes = values.shape
-    mean, count = values.mean(axis=0), min(N_COMPONENTS, min(values.shape) - 1)
-
-    def covariance_times(vector: Array) -> Array:
-        return np.asarray((values @ vector - mean @ vector) @ values / n_cells)
-
-    operator = LinearOperator((n_genes, n_genes), covariance_times, dtype=np.float64)
+    n_genes, count = values.shape[1], min(N_COMPONENTS, min(values.shape) - 1)
     start = random_stream(seed, "components").uniform(-1, 1, n_genes)
-    axes = eigsh(operator, count, which="LA", v0=start, tol=1e-9)[1][:, ::-1]
+    axes = eigsh(_covariance(values, workers), count, which="LA", v0=start, tol=1e-9)[1][:, ::-1]
     return np.asarray(axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)]))
 
 

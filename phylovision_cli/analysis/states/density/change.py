@@ -28,8 +28,7 @@ IMPUTATION_STEPS = 3
 SKETCH_COLUMNS = 256
 _BLOCK_GENES = 64
 _TILE_CELLS = 192
-_LEAST_SCORED = 1500
-_SCORED_VALUES = 15_000_000
+MOST_SCORED = 1500
 
 _GENES_LISTED = 50
 _TRACKS_PER_GROUP = 10
@@ -137,19 +136,14 @@ def rarity_weights(log_density: Array, groups: Array) -> Array:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def n_scored(expression: Expression) -> int:
-    """Return the number of genes that get a change score, which is smaller where there are more cells."""
-    return min(max(_SCORED_VALUES // expression.n_cells, _LEAST_SCORED), len(expression.genes))
-
-
 def genes_to_score(expression: Expression, rarity: Array, structured: Array, workers: Workers = SERIAL) -> Array:
     """Return the positions of the genes that get a change score.
 
-    All do if that is cheap, and otherwise those that vary most, in all cells and in rare ones. A gene's share of a
+    All do if there are at most 1,500, and otherwise those that vary most, in all cells and in rare ones. A gene's share of a
     distance goes with its variance, so the others could not come near the top. `rarity` weighs the cells, and
     `structured` holds the positions of the variable genes, whose variance counts four times.
     """
-    if (n_wanted := n_scored(expression)) == len(expression.genes):
+    if len(expression.genes) <= MOST_SCORED:
         return np.arange(len(expression.genes))
 
     def spread_in_rare_cells(genes: Array) -> Array:
@@ -161,7 +155,7 @@ def genes_to_score(expression: Expression, rarity: Array, structured: Array, wor
     weights = rarity.astype(np.float32)
     spread = expression.gene_variance + np.concatenate(workers.map(spread_in_rare_cells, expression.blocks()))
     spread[structured] *= 4  # their variance is shared by neighbours, so imputing does not smooth it away
-    return np.sort(np.argsort(-spread, kind="stable")[:n_wanted])
+    return np.sort(np.argsort(-spread, kind="stable")[:MOST_SCORED])
 
 
 class _Group(NamedTuple):
@@ -180,7 +174,7 @@ class _Group(NamedTuple):
 def add_change_scores(study: Study, transitions: Sparse, neighbours: Array, log_density: Array) -> None:
     """Add each gene's change score in each group of cells: its local variability, weighted towards rare states.
 
-    With many cells, only the genes that vary most are scored. Also add each group's 50 genes whose score most exceeds
+    Of many genes, only those that vary most are scored. Also add each group's 50 genes whose score most exceeds
     their unweighted mean, and the local variability of the very best of those in every cell.
     """
     groups, expression = _groups(study), study.expression
