@@ -15,7 +15,6 @@ from phylovision_cli.stats.workers import SERIAL, Workers, cached_rows, random_s
 LANDMARKS = 1000
 _MOST_WITHOUT_LANDMARKS = 1500
 _MOST_FITTED = 2**15
-_LONELY_SHARE = 1 / 4
 _JITTER = 1e-6
 _UNIT = np.float32(1 / 32_000)
 """The basis lies between -1 and 1, and is held as 16-bit multiples of this, since it is a large run's largest array."""
@@ -59,10 +58,10 @@ def _landmarks(points: Array, loneliness: Array, count: int, seed: int) -> Array
 
     A lonely cell that the sample missed would have no landmark near it, and its density would sink to the prior's.
     """
-    by_loneliness = np.argsort(-loneliness, kind="stable")
-    lonely, others = np.split(by_loneliness, [int(_LONELY_SHARE * _MOST_FITTED)])
-    sample = np.sort(others)[spread_sample(len(others), _MOST_FITTED - len(lonely))] if len(others) else others
-    return kmeans_centres(points[np.union1d(lonely, sample)], count, 5, random_stream(seed, "landmarks"))
+    if len(points) > _MOST_FITTED:
+        lonely, others = np.split(np.argsort(-loneliness, kind="stable"), [_MOST_FITTED // 2])
+        points = points[np.union1d(lonely, np.sort(others)[spread_sample(len(others), _MOST_FITTED // 2)])]
+    return kmeans_centres(points, count, 5, random_stream(seed, "landmarks"))
 
 
 def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
@@ -136,7 +135,7 @@ def _leverage(basis: Array, workers: Workers) -> Array:
     root = _root_of_hessian(basis, sample, np.full(len(sample), len(basis) / len(sample)), workers)
     some_directions = random_stream(0, "leverage").normal(size=(basis.shape[1], 16))
     sketch = linalg.solve_triangular(root, some_directions, lower=True, trans="T")
-    return np.minimum(np.square(_times(basis, sketch, workers)).mean(axis=1), 1)
+    return np.asarray(np.minimum(np.square(_times(basis, sketch, workers)).mean(axis=1), 1))
 
 
 def _root_of_hessian(basis: Array, cells: Array, weights: Array, workers: Workers) -> Array:

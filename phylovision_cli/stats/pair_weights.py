@@ -50,7 +50,8 @@ class PairWeights:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.between.dtype)
+        """Return the precision of the weights, which is that of their graph."""
+        return np.result_type(self.between.dtype)
 
     @cached_property
     def members(self) -> Sparse:

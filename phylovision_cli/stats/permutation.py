@@ -96,7 +96,7 @@ def _alike_by_products(arrangements: Array, margins: Array, graph: Graph) -> Arr
         # In a large graph the excess over chance is so small that sums in single precision would drown it.
         one_hot = np.eye(n_levels).take(arrangements[group].T, axis=0)
         forms.append(graph.weight_form.of_columns(one_hot.reshape(n_cells, -1)))
-    return np.asarray(margins + np.concatenate(forms).reshape(margins.shape)) / 2
+    return np.asarray((margins + np.concatenate(forms).reshape(margins.shape)) / 2)
 
 
 def _alike_by_counting(arrangements: Array, margins: Array, graph: Graph) -> Array:

@@ -129,8 +129,10 @@ def _with_fitness(
     counts the others as having failed.
     """
     clades, places = study.clades, np.arange(len(sets))
-    blocks = row_blocks(len(sets), study.n_cells, fewest=16)
-    plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
+    blocks = [places[run] for run in row_blocks(len(sets), study.n_cells, fewest=16)]
+    if kind == "gene":  # they are sparse, so many more fit in a block
+        blocks = study.expression.blocks()
+    plain = study.workers.map(lambda block: correlation_with_range(rows(block), fitness, clades), blocks)
     table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=sets.names).dropna(subset="r")
     table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
     tested = table.index[: min(max(_TESTED_VALUES // study.n_cells, _FEWEST_TESTED), _MOST_TESTED)]

@@ -139,8 +139,8 @@ def rarity_weights(log_density: Array, groups: Array) -> Array:
 def genes_to_score(expression: Expression, rarity: Array, structured: Array, workers: Workers = SERIAL) -> Array:
     """Return the positions of the genes that get a change score.
 
-    All do if there are at most 1,500, and otherwise those that vary most, in all cells and in rare ones. A gene's share of a
-    distance goes with its variance, so the others could not come near the top. `rarity` weighs the cells, and
+    All do if there are at most 1,500, and otherwise those that vary most, in all cells and in rare ones. A gene's share
+    of a distance goes with its variance, so the others could not come near the top. `rarity` weighs the cells, and
     `structured` holds the positions of the variable genes, whose variance counts four times.
     """
     if len(expression.genes) <= MOST_SCORED:
