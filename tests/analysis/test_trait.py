@@ -31,9 +31,8 @@ def column(name, values):
     return Variable(name, pd.Series(values, dtype=None if np.asarray(values).dtype.kind == "f" else "category"))
 
 
-@pytest.fixture(scope="module")
-def tumour():
-    """G0 to G9 rise with `rate`, and G10 to G19 in the liver. G20 to G29 only mark the clade that has the `mark`."""
+def planted_tumour():
+    """Return a dataset where G0 to G9 rise with `rate`, G10 to G19 in the liver, and G20 to G29 in the marked clade."""
     tree, random = random_tree(N_CELLS, 3, "real"), np.random.default_rng(0)
     rate, is_liver = inherited(tree, 1, 0.5, 0)[0], random.random(N_CELLS) < 0.3
     node, cells = np.abs(tree.leaf_count - 100).argmin(), np.arange(N_CELLS)
@@ -55,6 +54,11 @@ def tumour():
     sets = GeneSets(pd.Index(["RATE", "LIVER", "CLADE"]), sparse.csr_array(np.eye(3, N_GENES // 10).repeat(10, axis=1)))
     expression = Expression(pd.Index([f"G{gene}" for gene in range(N_GENES)]), sparse.csc_array(counts))
     return Dataset(pd.Index(tree.leaf_names), tree, expression, sets, variables=variables)
+
+
+@pytest.fixture(scope="module")
+def tumour():
+    return planted_tumour()
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +97,7 @@ def test_planted_genes_lead_their_trait_and_missing_values_are_left_out(results,
     ("trait", "grade", "answer", "reason"),
     [
         ("rate", "supported", "RATE is higher where rate is high.", "It holds with kinship allowed for"),
-        ("site", "supported", f"LIVER is higher in {ODD_LEVEL}.", "It holds with kinship allowed for"),
+        ("site", "supported", f"LIVER is higher where site is {ODD_LEVEL}.", "It holds with kinship allowed for"),
         ("mark", "suggestive", "is higher where mark is high.", "drift could give it"),
         ("noise", "no_sign", "Nothing clearly goes with noise.", "No correlation"),
     ],

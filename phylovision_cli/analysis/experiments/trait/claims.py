@@ -102,12 +102,15 @@ def standings(rows: pd.DataFrame) -> pd.Series:
 
 
 def rows_by_trait(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Yield each trait with its rows. Of a label with two levels, which mirror each other, only the rarer is kept."""
+    """Yield each trait with its rows.
+
+    The two levels of a label that has only two mirror each other, so one is kept: that in which the strongest row of
+    the first kind is higher.
+    """
     for trait, rows in results.findings[TRAIT_EFFECTS].groupby("trait", observed=True, sort=False):
-        values = results.findings.variable(trait).values
-        if rows["level"].notna().any() and values.nunique() == 2:
-            sizes = values.value_counts(sort=False)
-            yield trait, rows[rows["level"] == sizes[sizes > 0][::-1].idxmin()]
+        if rows["level"].nunique() == 2:
+            first_kind = rows[rows["kind"] == rows["kind"].iloc[0]]
+            yield trait, rows[rows["level"] == first_kind.at[first_kind["r"].idxmax(), "level"]]
         else:
             yield trait, rows
 
@@ -116,7 +119,7 @@ def trait_claims(results: Results) -> Iterator[Claim]:
     """Yield, for each trait, a claim for each kind of row and way of going with it, or one that nothing does."""
     by_trait, shown = dict(rows_by_trait(results)), {one.name for one in results.findings.variables}
     for trait, rows in by_trait.items():
-        found = [claim for kind in KINDS for claim in _claims_of_kind(rows[rows["kind"] == kind], results)]
+        found: list[Claim] = [claim for kind in KINDS for claim in _claims_of_kind(rows[rows["kind"] == kind], results)]
         is_gene = rows["kind"] == "gene"
         yield from found or [NoTraitEffect(trait, rows["name"][is_gene].nunique(), not is_gene.all())]
     for trait in dict.fromkeys(results.record.options["trait"]):
@@ -142,4 +145,4 @@ def _noun(rows: pd.DataFrame, results: Results) -> str:
     """Return the page's word for rows of one kind. Modules are programs only if all were shown to act together."""
     if (kind := rows["kind"].iloc[0]) != "module":
         return "pathway" if kind == "signature" else "gene"
-    return "program" if rows["name"].isin([one.column for one in programs(results)]).all() else "gene set"
+    return "program" if rows["name"].isin([one.column for one in programs(results)]).all() else "module"
