@@ -192,12 +192,24 @@ class _Search:
         return np.asarray(2 * special.ndtr(-np.abs(z)) * self.n_tests)
 
     def _passing_runs(self, scores: Array) -> Iterator[tuple[int, slice, Array]]:
-        """Yield each chromosome whose best run passes in any clade, with that run's bins and its z in every clade."""
+        """Yield each chromosome whose best run passes in any clade, with that run's bins and its z in every clade.
+
+        A strong change passes in many clades, and chance lengthens its run in one of them. So the run's ends are found
+        again in the one clade where its genes' sums are greatest.
+        """
+
+        def best_in(clades: slice, bins: slice) -> tuple[slice, Array]:
+            run = best_run(scores[clades, bins])
+            run = slice(bins.start + run.start, bins.start + run.stop)
+            return run, scores[:, run].sum(axis=1, dtype=np.float64) / np.sqrt(run.stop - run.start)
+
         for chromosome, bins in enumerate(self.chromosomes):
-            run = best_run(scores[:, bins])
-            z = scores[:, bins][:, run].sum(axis=1, dtype=np.float64) / np.sqrt(run.stop - run.start)
-            if self._p_values(z).min() < CLEAR_P:
-                yield chromosome, slice(bins.start + run.start, bins.start + run.stop), z
+            run, z = best_in(slice(None), bins)
+            if (passes := self._p_values(z) < CLEAR_P).any():
+                genes = slice(self.edges[run.start], self.edges[run.stop])
+                sums = self.sums[:, genes] @ self.levels.weights[genes] / np.sqrt(self.clades.information[self.nodes])
+                clade = int(np.where(passes, sums * np.sign(z), -np.inf).argmax())
+                yield chromosome, *best_in(slice(clade, clade + 1), bins)
 
     def _with_run(self, fit: _Fit, run: slice, z: Array) -> _Fit | None:
         """Return the fit with a run added on its best branch, or None if it is too short, small or rare to count."""

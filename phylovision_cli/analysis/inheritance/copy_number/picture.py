@@ -111,7 +111,7 @@ def genome_picture(tree: Tree, chromosomes: pd.DataFrame, tiles: pd.DataFrame, c
         _tile_paths(tile_sides[is_changed], folds[is_changed]),
         "".join(f"M{x:.1f} 0V100" for x in 100 * ends[:-1] / ends[-1]),
         _branches(tree, changes, colours),
-        [_box(*sides, colour) for sides, colour in zip(box_sides.tolist(), colours, strict=True)],
+        [_box(sides, colour) for sides, colour in zip(box_sides.tolist(), colours, strict=True)],
         _axis(chromosomes, list(changes["chromosome"])),
     )
 
@@ -124,8 +124,9 @@ def _tile_paths(sides: Array, log2_folds: Array) -> dict[str, str]:
     return paths
 
 
-def _box(left: float, top: float, right: float, bottom: float, colour: str) -> Box:
+def _box(sides: list[float], colour: str) -> Box:
     """Return the outline of a change, made tall enough to see."""
+    left, top, right, bottom = sides
     height = max(bottom - top, _LEAST_BOX_HEIGHT)
     top = min(max((top + bottom - height) / 2, 0), 100 - height)
     return Box(round(left, 1), round(top, 1), round(right - left, 1), round(height, 1), colour)
