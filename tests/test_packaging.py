@@ -32,7 +32,7 @@ def test_an_installed_copy_runs_the_example(tmp_path, source):
         requirement = f"git+{copy.as_uri()}"
     call(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", target, requirement)
     for folder, installed in (("phylovision_cli", "."), ("templates", "templates")):
-        files = [file for file in (copy / folder).rglob("*") if file.suffix in (".py", ".js", ".css", ".j2")]
+        files = [file for file in (copy / folder).rglob("*") if file.suffix in (".py", ".js", ".css", ".j2", ".gz")]
         assert all(
             (target / "phylovision_cli" / installed / file.relative_to(copy / folder)).exists() for file in files
         )

@@ -34,7 +34,7 @@ def test_exported_views_are_vectors_with_their_legend(reader, example, card):
     legend = reader.js("state.colouring.legend.ramp")
     root, texts = svg_of(reader.export(card, "SVG"))
     assert {program_name(example, 1), legend["low"], legend["high"]} <= texts
-    assert "program score" in " ".join(text.strip() for text in root.itertext() if text.strip())
+    assert "score of its genes" in " ".join(text.strip() for text in root.itertext() if text.strip())
     png = reader.export(card, "PNG").read_bytes()
     assert (
         struct.unpack(">II", png[16:24]) == (4 * int(root.get("width")), 4 * int(root.get("height")))

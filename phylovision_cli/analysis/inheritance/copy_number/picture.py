@@ -25,7 +25,10 @@ _SHADES = {True: ("#f4a582", "#d6604d", "#b2182b"), False: ("#92c5de", "#4393c3"
 _BRANCH = "#8a939f"
 _MOST_TIPS = 70
 _LEAST_BOX_HEIGHT = 2.5
-_PERCENT_FOR_A_DIGIT = {"wide": 1.35, "narrow": 3.0}
+_PERCENT_FOR_A_DIGIT = {"wide": 1.6, "narrow": 2.8}
+_PERCENT_FOR_A_NUMBER = 7
+TREE_WIDTH = 40
+"""The tree is drawn this wide for a height of 100, which is about its shape on the page."""
 
 
 def genome_tiles(levels: CladeLevels, chromosome: Array, changed: Array) -> pd.DataFrame:
@@ -70,6 +73,8 @@ class Box(NamedTuple):
     width: float
     height: float
     colour: str
+    is_crowded: bool
+    """If true, there is no room for the box's number on its left."""
 
 
 class AxisLabel(NamedTuple):
@@ -111,7 +116,7 @@ def genome_picture(tree: Tree, chromosomes: pd.DataFrame, tiles: pd.DataFrame, c
         _tile_paths(tile_sides[is_changed], folds[is_changed]),
         "".join(f"M{x:.1f} 0V100" for x in 100 * ends[:-1] / ends[-1]),
         _branches(tree, changes, colours),
-        [_box(sides, colour) for sides, colour in zip(box_sides.tolist(), colours, strict=True)],
+        [_box(sides, colour, box_sides) for sides, colour in zip(box_sides.tolist(), colours, strict=True)],
         _axis(chromosomes, list(changes["chromosome"])),
     )
 
@@ -124,12 +129,15 @@ def _tile_paths(sides: Array, log2_folds: Array) -> dict[str, str]:
     return paths
 
 
-def _box(sides: list[float], colour: str) -> Box:
-    """Return the outline of a change, made tall enough to see."""
+def _box(sides: list[float], colour: str, every_box: Array) -> Box:
+    """Return the outline of a change, made tall enough to see. `every_box` has the sides of all the changes."""
     left, top, right, bottom = sides
+    room_from, middle = left - _PERCENT_FOR_A_NUMBER, (top + bottom) / 2
+    is_in_the_way = (every_box[:, :2] < [left, middle]) & (every_box[:, 2:] > [room_from, middle])
+    is_crowded = bool(room_from < 0 or is_in_the_way.all(axis=1).any())
     height = max(bottom - top, _LEAST_BOX_HEIGHT)
     top = min(max((top + bottom - height) / 2, 0), 100 - height)
-    return Box(round(left, 1), round(top, 1), round(right - left, 1), round(height, 1), colour)
+    return Box(round(left, 1), round(top, 1), round(right - left, 1), round(height, 1), colour, is_crowded)
 
 
 def _branches(tree: Tree, changes: pd.DataFrame, colours: list[str]) -> dict[str, str]:
@@ -141,14 +149,15 @@ def _branches(tree: Tree, changes: pd.DataFrame, colours: list[str]) -> dict[str
     cells = np.unique(np.concatenate([spread_sample(tree.n_leaves, _MOST_TIPS), top, bottom - 1]))
     drawn = tree.pruned(np.isin(np.arange(tree.n_leaves), cells))
     first, last = cells[drawn.first_leaf], cells[drawn.first_leaf + drawn.leaf_count - 1]
-    x, y = 100 - 98 * np.sqrt((last - first) / tree.n_leaves), 100 * (first + last + 1) / 2 / tree.n_leaves
+    x = TREE_WIDTH - (TREE_WIDTH - 1) * np.sqrt((last - first) / tree.n_leaves)
+    y = 100 * (first + last + 1) / 2 / tree.n_leaves
     paths: dict[str, str] = {}
     for node, parent in enumerate(drawn.parent.tolist()):
         if parent >= drawn.is_forest:
             carried = np.flatnonzero((top <= first[node]) & (last[node] < bottom))
             colour = colours[carried[(bottom - top)[carried].argmin()]] if len(carried) else _BRANCH
-            paths[_BRANCH] = paths.get(_BRANCH, "") + f"M{x[parent]:.0f} {y[parent]:.1f}V{y[node]:.1f}"
-            paths[colour] = paths.get(colour, "") + f"M{x[parent]:.0f} {y[node]:.1f}H{x[node]:.0f}"
+            paths[_BRANCH] = paths.get(_BRANCH, "") + f"M{x[parent]:.1f} {y[parent]:.1f}V{y[node]:.1f}"
+            paths[colour] = paths.get(colour, "") + f"M{x[parent]:.1f} {y[node]:.1f}H{x[node]:.1f}"
     return paths
 
 

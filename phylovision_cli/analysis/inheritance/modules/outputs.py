@@ -82,7 +82,7 @@ MODULE_SCORE = CellValues(
     "module",
     made_from="neighbours",
     column_pattern="module_.+",
-    unit="program score",
+    unit="score of its genes",
     members=_genes_of_module,
     title=_title,
 )

@@ -48,7 +48,7 @@ function changesPanel(store) {
     "p_value",
     {
       key: "n_genes_explained",
-      title: "Genes explained",
+      title: "Explains",
       term: "copy_explained",
       as: "count",
       width: 64,

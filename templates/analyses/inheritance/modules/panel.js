@@ -81,7 +81,7 @@ const coherenceColumn = () => ({
         class: coherent ? "" : "faint",
         title: `Its two halves, among close relatives: r ${twoDecimals(r_kin)}, p ${pValue(p_value)}`,
       },
-      copy_number ? "copy number" : coherent === null ? "–" : coherent ? "program" : "set",
+      copy_number ? "change" : coherent === null ? "–" : coherent ? "program" : "set",
     ),
 });
 
@@ -118,7 +118,7 @@ function moduleTable(store, modules) {
     remark("Set: inherited genes that mark the same clades, as drift can give. They are not shown to act together.");
   const changes =
     modules.some((row) => row.copy_number) &&
-    remark("Copy number: half or more of its genes are explained by a gain or loss, so it is not a program.");
+    remark("Change: copy number explains half or more of its genes, so it is not a program.");
   return block("Programs", table, { below: [strip.key, markers, changes], help: helpOn("module"), grow: "none" });
 }
 

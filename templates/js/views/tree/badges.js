@@ -21,6 +21,7 @@ import { isShown, paintDisc, pointOf } from "pv/views/tree/marks.js";
  * @property {string} colour
  * @property {string} label in the key, which lists each label once
  * @property {string} about for its tooltip
+ * @property {boolean} [stepsAside] if another badge has its place, it stands beside that one
  * @property {boolean} [compares] a click also compares the clade with its sisters
  */
 
@@ -97,8 +98,11 @@ function placedBadges(store, scene) {
   /** @type {(Badge & {point: Point})[]} */
   const placed = [];
   for (const badge of badgesOf(store, scene)) {
-    const point = pointOf(scene, badge.node);
-    if (placed.every((other) => distance(other.point, point) >= LEAST_APART)) placed.push({ ...badge, point });
+    const [x, y] = pointOf(scene, badge.node);
+    const steps = badge.stepsAside ? [0, 1, -1] : [0];
+    const points = steps.map((step) => /** @type {Point} */ ([x + 2 * RADIUS * step, y]));
+    const point = points.find((one) => placed.every((other) => distance(other.point, one) >= LEAST_APART));
+    if (point) placed.push({ ...badge, point });
   }
   return placed;
 }

@@ -26,6 +26,11 @@ export function changeBadges({ payload }) {
   return [...new Set(rows.map(({ node }) => node))].map((node) => {
     const own = rows.filter((row) => row.node === node);
     const told = own.map((row) => `${row.name} (${fixed(2)(2 ** row.log2_fold)}×)`).join(", ");
-    return { node, ...changeMark(own), about: `Copy number against the other cells, read from RNA: ${told}` };
+    return {
+      node,
+      ...changeMark(own),
+      stepsAside: true,
+      about: `Copy number against the other cells, read from RNA: ${told}`,
+    };
   });
 }
