@@ -4,6 +4,7 @@ import click
 
 from benchmarks import calibration
 from benchmarks.calibration.conditions import print_conditions
+from benchmarks.calibration.expansions import print_expansions
 from benchmarks.calibration.copy_number import print_copy_number
 from benchmarks.calibration.fates import print_fates
 from benchmarks.calibration.forests import print_forests
@@ -25,6 +26,7 @@ PARTS = (
     "conditions",
     "states",
     "fates",
+    "expansions",
 )
 
 
@@ -56,6 +58,8 @@ def main(data, runs, seed, shuffles, parts):
         print_states(data, seed)
     if "fates" in parts:
         print_fates(data, seed)
+    if "expansions" in parts:
+        print_expansions(data, seed)
 
 
 if __name__ == "__main__":
