@@ -4,8 +4,8 @@ import click
 
 from benchmarks import calibration
 from benchmarks.calibration.conditions import print_conditions
-from benchmarks.calibration.expansions import print_expansions
 from benchmarks.calibration.copy_number import print_copy_number
+from benchmarks.calibration.expansions import print_expansions
 from benchmarks.calibration.fates import print_fates
 from benchmarks.calibration.forests import print_forests
 from benchmarks.calibration.inheritance import print_inheritance
