@@ -73,8 +73,8 @@ class Box(NamedTuple):
     width: float
     height: float
     colour: str
-    is_crowded: bool
-    """If true, there is no room for the box's number on its left."""
+    number_at: str
+    """This says where there is room for the box's number: "before", "after" or, failing both, "within" it."""
 
 
 class AxisLabel(NamedTuple):
@@ -132,12 +132,17 @@ def _tile_paths(sides: Array, log2_folds: Array) -> dict[str, str]:
 def _box(sides: list[float], colour: str, every_box: Array) -> Box:
     """Return the outline of a change, made tall enough to see. `every_box` has the sides of all the changes."""
     left, top, right, bottom = sides
-    room_from, middle = left - _PERCENT_FOR_A_NUMBER, (top + bottom) / 2
-    is_in_the_way = (every_box[:, :2] < [left, middle]) & (every_box[:, 2:] > [room_from, middle])
-    is_crowded = bool(room_from < 0 or is_in_the_way.all(axis=1).any())
+    middle = (top + bottom) / 2
+
+    def is_free(start: float, stop: float) -> bool:
+        is_in_the_way = (every_box[:, :2] < [stop, middle]) & (every_box[:, 2:] > [start, middle])
+        return start >= 0 and stop <= 100 and not is_in_the_way.all(axis=1).any()
+
+    beside = {"before": (left - _PERCENT_FOR_A_NUMBER, left), "after": (right, right + _PERCENT_FOR_A_NUMBER)}
+    number_at = next((side for side, ends in beside.items() if is_free(*ends)), "within")
     height = max(bottom - top, _LEAST_BOX_HEIGHT)
     top = min(max((top + bottom - height) / 2, 0), 100 - height)
-    return Box(round(left, 1), round(top, 1), round(right - left, 1), round(height, 1), colour, is_crowded)
+    return Box(round(left, 1), round(top, 1), round(right - left, 1), round(height, 1), colour, number_at)
 
 
 def _branches(tree: Tree, changes: pd.DataFrame, colours: list[str]) -> dict[str, str]:
