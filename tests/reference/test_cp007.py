@@ -119,6 +119,12 @@ def test_pair_z_and_modules(data, graph, name):
     assert adjusted_rand_score(ours, theirs) == 1 and list(ours == -1) == list(theirs == -1)
 
 
+def test_two_changes_of_copy_number_explain_few_genes(cp007):
+    changes = cp007.table("copy_number", "name")
+    assert set(changes.index) == {"chr8 gain", "partial 19q loss"} and changes["n_cells"]["chr8 gain"] == 79
+    assert changes["n_genes_explained"].sum() < 0.05 * (cp007.table("genes")["fdr"] <= 0.05).sum()
+
+
 def test_the_report_is_small_and_holds_every_gene(cp007):
     assert cp007.page.stat().st_size < 5e6 and "expression of 16,855 genes" in cp007.summary
 
