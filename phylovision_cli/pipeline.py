@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.analysis import plan
-from phylovision_cli.analysis.experiments.trait.choice import unusable_traits
 from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.analysis.trait_check import unusable_traits
 from phylovision_cli.inputs.matching.assemble import note_unused_options
 from phylovision_cli.inputs.objects import Objects
 from phylovision_cli.inputs.own_results import OwnColumns

@@ -14,6 +14,7 @@ from benchmarks.calibration.power import print_power
 from benchmarks.calibration.reports import print_reports
 from benchmarks.calibration.shuffles import print_shuffles
 from benchmarks.calibration.states import print_states
+from benchmarks.calibration.traits import print_traits
 
 PARTS = (
     "reports",
@@ -26,6 +27,7 @@ PARTS = (
     "conditions",
     "states",
     "fates",
+    "traits",
     "expansions",
 )
 
@@ -54,6 +56,8 @@ def main(data, runs, seed, shuffles, parts):
         print_shuffles(data, shuffles)
     if "conditions" in parts:
         print_conditions(seed)
+    if "traits" in parts:
+        print_traits(data, seed)
     if "states" in parts:
         print_states(data, seed)
     if "fates" in parts:

@@ -14,9 +14,9 @@ from typing import Any
 import pandas as pd
 
 from phylovision_cli import __version__
-from phylovision_cli.analysis.experiments.trait.choice import unusable_traits
 from phylovision_cli.analysis.plan import ANALYSES
 from phylovision_cli.analysis.settings_check import check_settings
+from phylovision_cli.analysis.trait_check import unusable_traits
 from phylovision_cli.batch.conditions import cell_labels, sheet_column
 from phylovision_cli.batch.palette import levels_of
 from phylovision_cli.batch.task import Outcome, Task, failure

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from phylovision_cli.analysis.experiments.trait.choice import unusable_traits
 from phylovision_cli.analysis.experiments.trait.claims import standings
 from phylovision_cli.analysis.experiments.trait.outputs import LEADING_ROWS, TRAIT_EFFECTS
+from phylovision_cli.analysis.trait_check import unusable_traits
 from phylovision_cli.inputs.matching.tree import prepare_tree, stars
 from phylovision_cli.model.dataset import Dataset, Design, GeneSets, Variable
 from phylovision_cli.model.expression import Expression

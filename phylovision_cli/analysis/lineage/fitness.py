@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.analysis.association import gene_sets_by_kind, sets_with_numbers
 from phylovision_cli.analysis.columns import CORRELATION
 from phylovision_cli.analysis.evidence import NamedRival, strong_correlations
+from phylovision_cli.analysis.inheritance.association import gene_sets_by_kind, sets_with_numbers
 from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation, programs
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study

@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.association import scores_with_numbers
 from phylovision_cli.analysis.columns import TEST
+from phylovision_cli.analysis.inheritance.association import scores_with_numbers
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.lineage.fitness import AT_NODES

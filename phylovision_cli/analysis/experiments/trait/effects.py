@@ -60,7 +60,7 @@ class TraitTest:
         return AssociationTest(sample, self._traits[:, cells], self._is_placed[cells]), cells
 
     def __call__(self, values: Array) -> Array:
-        """Test standardised variables (variables × cells), and return 4 × variables × levels.
+        """Test variables on the scale of standardised genes (variables × cells), giving 4 × variables × levels.
 
         The four are the plain r, its p-value, r_kin and its p-value. The last two are NaN if the tree cannot tell.
         """

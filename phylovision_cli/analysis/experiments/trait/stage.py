@@ -5,17 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from phylovision_cli.analysis.association import cells_in_place, gene_sets_by_kind, testable_genes
 from phylovision_cli.analysis.experiments.trait.card import trait_card
-from phylovision_cli.analysis.experiments.trait.choice import why_unusable
 from phylovision_cli.analysis.experiments.trait.claims import trait_claims
 from phylovision_cli.analysis.experiments.trait.effects import TraitTest, effects_table
 from phylovision_cli.analysis.experiments.trait.outputs import TRAIT_EFFECTS, leading_rows
+from phylovision_cli.analysis.inheritance.association import cells_in_place, gene_sets_by_kind, testable_genes
 from phylovision_cli.analysis.study import Study
+from phylovision_cli.analysis.trait_check import why_unusable
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Interest
 from phylovision_cli.model.results import Results
 from phylovision_cli.stats.gene_sets import summed_sets
-from phylovision_cli.stats.ranks import standardised
 from phylovision_cli.stats.residuals import linear_values
 
 _NAMED_GENES = 10
@@ -31,7 +30,7 @@ def rank_by_traits(study: Study) -> None:
     variables = {"gene": (study.expression.genes[genes], lambda block: values(genes[block]))}
     for kind, sets in gene_sets_by_kind(study).items():
         sums = summed_sets(sets.weights, genes, values, study.workers)
-        variables[kind] = (sets.names, lambda block, sums=sums: standardised(sums[block]))  # type: ignore[misc]
+        variables[kind] = (sets.names, sums.__getitem__)
     study.add(TRAIT_EFFECTS, effects_table(tests, variables, study.workers, study.n_cells))
 
 

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.association import scores_with_numbers
 from phylovision_cli.analysis.columns import clade_columns
+from phylovision_cli.analysis.inheritance.association import scores_with_numbers
 from phylovision_cli.analysis.lineage.plasticity import CELL_PLASTICITY
 from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
 from phylovision_cli.analysis.states.density.change import add_change_scores

@@ -1,5 +1,7 @@
 """Gives the analyses the test of association among relatives, for genes, gene sets and other per-cell numbers."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -41,14 +43,13 @@ def scores_with_numbers(study: Study, scores: Array, numbers: Array, kinship: Ki
     """
     found = np.empty((2, len(scores), len(numbers)))
     for rows, present in by_missing_cells(scores):
-        found[:, rows] = with_numbers(
-            kinship,
-            lambda cells, rows=rows: normal_scores(scores[np.ix_(rows, cells)]),  # type: ignore[misc]
-            len(rows),
-            np.where(present, numbers, np.nan),
-            study.once(cells_in_place),
-        )
+        values, known = partial(_normal_scores_among, scores[rows]), np.where(present, numbers, np.nan)
+        found[:, rows] = with_numbers(kinship, values, len(rows), known, study.once(cells_in_place))
     return found
+
+
+def _normal_scores_among(scores: Array, cells: Array) -> Array:
+    return normal_scores(scores[:, cells])
 
 
 def testable_genes(study: Study) -> Array:
