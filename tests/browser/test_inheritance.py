@@ -107,6 +107,9 @@ def test_the_curve_of_likeness_and_the_shared_states_are_the_tables(open_page, p
     np.testing.assert_allclose(by_chance["x"], 100 * states["by_chance"], rtol=1e-5)
     reader.click(reader.chart_point("Details", 10, 1))
     assert list(reader.selected()) == list(np.flatnonzero(placed.table("cells")["tissue"] == states["state"].iloc[1]))
+    reader.detail("States")
+    listed = [(state, int(n_cells), int(arrivals)) for state, n_cells, _, _, arrivals, *_ in reader.rows("Details")]
+    assert listed == list(zip(states["state"], states["n_cells"], states["arrivals"].round(), strict=True))
 
 
 def test_a_shift_is_marked_and_leads_to_its_sisters(open_page, example):
