@@ -3,7 +3,7 @@
 1. Cells with the same readings become one genotype (`genotypes.py`).
 2. The sites' rates and the alleles' priors are estimated (`recorder.py`).
 3. Average linkage gives a first binary tree (`start.py`).
-4. Clades are moved to likelier branches (`regraft.py`), and the nodes dated again (`draft.py`), for many rounds.
+4. Clades are moved to likelier branches (`regraft.py`), and dates and priors renewed (`draft.py`), for many rounds.
 5. The cells are put back, and the branches that no edit supports are collapsed (`stats/edit_origins.py`).
 """
 
@@ -88,12 +88,14 @@ def _search(
     on_progress: Callable[[int, int], None] | None,
 ) -> None:
     """Improve the draft by simulated annealing: moves are noisy and miscalls cheap at first, and less so each round."""
+    draft.read_tips(MISCALL)
     for done in range(rounds):
         warmth = max(1 - done / (_COOLING_SHARE * rounds), 0)
         if done % _ROUNDS_BETWEEN_DATINGS == 0:
-            draft.read_tips(_LAST_MISCALL * (MISCALL / _LAST_MISCALL) ** warmth)
             ancestors = draft.infer_ancestors()
             draft.date(ancestors)
+            draft.recorder = draft.recorder.given_origins(ancestors.arisen)
+            draft.read_tips(_LAST_MISCALL * (MISCALL / _LAST_MISCALL) ** warmth)
         share = _CUT_WHILE_WARM if warmth else _CUT_WHEN_COLD
         regraft(draft, ancestors.state, copies, share, _FIRST_HEAT * warmth, random)
         if on_progress:

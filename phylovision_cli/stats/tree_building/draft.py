@@ -17,7 +17,9 @@ class Ancestors(NamedTuple):
     """Ancestors holds what is inferred of each node's state, and of the branch above it."""
 
     state: Array
-    """This is nodes × sites: 0 if the site is likeliest unedited, and otherwise a number for its likeliest allele."""
+    """This is nodes × sites: the likeliest allele, as an index into the priors, or -1 if that is to be unedited."""
+    arisen: Array
+    """This lists the allele of every origin, which is where a node has an allele that its parent lacks."""
     n_new_edits: Array
     """This is the expected number of edits on the branch."""
     open_rate: Array
@@ -112,17 +114,17 @@ class Draft:
         """Return each node's likeliest state given all cells, with the edits to be expected on its branch."""
         self.pass_evidence()
         recorder, lengths, nodes = self.recorder, self.lengths(), np.arange(self.founder)
-        state = np.zeros(self.below.base.shape, dtype=np.uint16)
+        state = np.full(self.below.base.shape, -1, dtype=np.int32)
         unedited = np.ones(self.below.base.shape, dtype=np.float32)
         for block in self.blocks(self.founder):
             odds = recorder.carried_down(self.outside[nodes[block]], lengths[block]) * self.below[nodes[block]]
             favoured = odds.extra * recorder.prior.take(odds.allele)
-            # States only put like nodes side by side, so it does no harm that large numbers wrap around.
-            state[block] = (odds.allele + 1) * (favoured > 1 + odds.base)
+            state[block] = (odds.allele + 1) * (favoured > 1 + odds.base) - 1
             unedited[block] = 1 / (1 + odds.base + favoured)
         at_parent = unedited[self.parent]
         open_rate = ((at_parent + unedited) * recorder.rate).sum(axis=1) / 2
-        return Ancestors(state, np.maximum(at_parent - unedited, 0).sum(axis=1), open_rate)
+        arisen = state[(state >= 0) & (state != state[self.parent])]
+        return Ancestors(state, arisen, np.maximum(at_parent - unedited, 0).sum(axis=1), open_rate)
 
     def date(self, ancestors: Ancestors) -> None:
         """Set the ancestors' times from the edits on each branch, over the rate at which edits could still come.

@@ -7,7 +7,7 @@ Felsenstein's algorithm would keep a number for every allele at every node. Belo
 allele of a site has any real evidence, so `Odds` keeps that one and treats all others alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import UNEDITED, UNREAD
 
 SHORTEST_BRANCH = 1e-4
+_PRIOR_ORIGINS = 0.3
 _MOST_ODDS = 1e12
 """Odds are held between this and its inverse, so that the product of two stays within float32."""
 
@@ -64,6 +65,7 @@ class Recorder:
     """The codes are genotypes × sites. Each is `UNREAD`, `UNEDITED`, or the allele's number at its site."""
     alleles: Array
     """This gives each reading's index into `prior`, in which the alleles of all sites are numbered together."""
+    site_of_allele: Array
     prior: Array
     rate: Array
 
@@ -71,17 +73,20 @@ class Recorder:
     def estimated_from(cls, codes: Array) -> Self:
         """Estimate the rates from the share of genotypes left unedited, and the priors from the alleles' counts.
 
-        An allele is frequent either because it arises often or because it arose early. The square root of its count
-        allows for both. Some of each site's prior is left for alleles that were not seen.
+        An allele is frequent either because it arises often or because it arose early. Until there is a tree to tell
+        which, the square root of its count is taken for its number of origins.
         """
         n_sites, is_edited = codes.shape[1], codes > UNEDITED
         keys = np.maximum(codes, UNEDITED) * np.int64(n_sites) + np.arange(n_sites)
         distinct, alleles = np.unique(keys.ravel(), return_inverse=True)
         alleles, site = alleles.reshape(codes.shape).astype(np.int32), distinct % n_sites
-        weight = np.sqrt(np.bincount(alleles[is_edited], minlength=len(distinct))) + 0.5
-        prior = weight / (np.bincount(site, weight) + 1)[site]
+        prior = _priors(np.sqrt(np.bincount(alleles[is_edited], minlength=len(distinct))), site)
         unedited = ((codes == UNEDITED).sum(axis=0) + 1) / ((codes != UNREAD).sum(axis=0) + 2)
-        return cls(codes, alleles, prior.astype(np.float32), -np.log(unedited).astype(np.float32))
+        return cls(codes, alleles, site, prior, -np.log(unedited).astype(np.float32))
+
+    def given_origins(self, arisen: Array) -> Self:
+        """Return the recorder with its priors estimated again. `arisen` has the allele of each origin on a tree."""
+        return replace(self, prior=_priors(np.bincount(arisen, minlength=len(self.prior)), self.site_of_allele))
 
     def readings(self, miscall: float) -> Odds:
         """Return what each genotype's readings say of its true state. An unread site says nothing.
@@ -122,3 +127,9 @@ class Recorder:
         fit = stays + (1 - stays + host.base) * any_edit
         fit += host_favoured * (clade.base + clade.extra * (clade.allele == host.allele))
         return np.asarray(np.log(fit / (1 + host.base + host_favoured)).sum(axis=1))
+
+
+def _priors(n_origins: Array, site_of_allele: Array) -> Array:
+    """Return each allele's share of the origins at its site, with one origin left for the unseen alleles."""
+    weight = n_origins + _PRIOR_ORIGINS
+    return np.asarray(weight / (np.bincount(site_of_allele, weight) + 1)[site_of_allele], dtype=np.float32)

@@ -57,7 +57,8 @@ def _of_like_state(draft: Draft, cut: Array, states: Array, random: np.random.Ge
     for _ in range(_SORTINGS):
         sites = random.permutation(states.shape[1])[:_SITES_IN_A_SORTING]
         tie_breaks = random.integers(2**16, size=n_branches, dtype=np.uint16)
-        order = np.lexsort([tie_breaks, *states[:n_branches, sites].T])
+        # Short keys sort fastest, and two alleles that wrap around to one number do no harm.
+        order = np.lexsort([tie_breaks, *states[:n_branches, sites].T.astype(np.uint16)])
         rank = np.empty_like(order)
         rank[order] = np.arange(n_branches)
         steps = np.array([-2, -1, 1, 2]) * random.integers(1, 3, size=4)

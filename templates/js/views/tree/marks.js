@@ -72,29 +72,28 @@ export function paintScale(pen, { tree, layout, projection }, height) {
   writeText(pen, number(length), 14 + length / perPixel, height - 8, { size: 10, colour: MUTED });
 }
 
-const AXIS_HEIGHT = 28;
 const LEAST_BETWEEN_TICKS = 40;
 
 /**
- * Paint the axis below a rectangular tree that was built from the edits. Every cell of such a tree is at time 1.
- * @param {Pen} pen @param {Scene} scene @param {number} height
+ * Paint the axis above a rectangular tree that was built from the edits. Every cell of such a tree is at time 1.
+ * @param {Pen} pen @param {Scene} scene
  */
-export function paintTimeAxis(pen, { tree, layout, projection }, height) {
+export function paintTimeAxis(pen, { tree, layout, projection, aboveTree, editsFrom }) {
   const span = tree.depth.reduce((most, depth) => Math.max(most, depth)) - tree.depth[layout.root];
   if (!(span > 0)) return;
   const xOf = (/** @type {number} */ time) => projection.point(0, projection.extent * (1 - (1 - time) / span))[0];
   // The stems of a forest come before time 0, and their length is unknown.
-  const [earliest, top] = [Math.max(1 - span, 0), height - AXIS_HEIGHT];
+  const [earliest, line] = [Math.max(1 - span, 0), aboveTree + 2];
   const least = (LEAST_BETWEEN_TICKS * span) / projection.extent;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = Math.min(power * ([1, 2, 5].find((times) => times * power >= least) ?? 10), 1);
-  fillBox(pen, "#fff", 0, top - 1, xOf(1) + 1, AXIS_HEIGHT + 1);
-  fillBox(pen, MUTED, xOf(earliest), top, xOf(1) - xOf(earliest), 1);
+  fillBox(pen, "#fff", 0, 0, projection.point(0, editsFrom)[0], line + 2);
+  fillBox(pen, MUTED, xOf(earliest), line, xOf(1) - xOf(earliest), 1);
   for (let steps = 0; 1 - steps * step > earliest - step / 1000; steps++) {
     const time = Math.abs(Number((1 - steps * step).toFixed(9)));
-    fillBox(pen, MUTED, xOf(time) - 0.5, top, 1, 4);
-    writeText(pen, String(time), xOf(time), top + 10, { size: 10, colour: MUTED, align: "center" });
+    fillBox(pen, MUTED, xOf(time) - 0.5, line - 3, 1, 3);
+    writeText(pen, String(time), xOf(time), line - 9, { size: 10, colour: MUTED, align: "center" });
   }
   const middle = (xOf(earliest) + xOf(1)) / 2;
-  writeText(pen, "recorder time", middle, top + 22, { size: 10, colour: MUTED, align: "center" });
+  writeText(pen, "recorder time", middle, line - 21, { size: 10, colour: MUTED, align: "center" });
 }

@@ -41,7 +41,7 @@ export function paintTree(pen, store, scene, height) {
   if (isShown(scene, state.clade)) paintClade(pen, scene, state.clade, CLADE_OPACITY);
   if (showsCut(state)) paintCut(pen, scene, state.cutDepth);
   paintBadges(pen, store, scene);
-  if (scene.isDated && !scene.radial) paintTimeAxis(pen, scene, height);
+  if (scene.isDated && !scene.radial) paintTimeAxis(pen, scene);
   else if (!state.ultrametric) paintScale(pen, scene, height);
   return drawn.nodes;
 }

@@ -29,8 +29,8 @@ const MOST_FOR_EDITS = { radial: 0.42, rectangular: 0.55 };
 export const SITE_NAME_SIZE = 9;
 /** The names of sites take no more than this share of the height. */
 const MOST_FOR_SITE_NAMES = 0.25;
-/** The axis of recorder time has this many pixels below the tree, besides the usual margin. */
-const ROOM_FOR_AXIS = 18;
+/** The axis of recorder time has at least this many pixels above the tree, where no button covers it. */
+const ROOM_FOR_AXIS = 28;
 
 /** @param {Store} store @param {Tree} tree @param {TreeLayout} layout @param {number} width @param {number} height @param {Edits | null} edits */
 export function sceneOf({ state, payload }, tree, layout, width, height, edits) {
@@ -43,9 +43,9 @@ export function sceneOf({ state, payload }, tree, layout, width, height, edits) 
   const siteNames = edits && !radial ? edits.sites.map((name) => textWidth(name, SITE_NAME_SIZE)) : [];
   const headroom = Math.min(Math.max(0, ...siteNames), MOST_FOR_SITE_NAMES * height);
   const isDated = Boolean(payload.fact("tree_is_built")) && !state.ultrametric;
-  const treeHeight = height - (isDated && !radial ? ROOM_FOR_AXIS : 0);
+  const aboveTree = Math.max(headroom, isDated && !radial ? ROOM_FOR_AXIS : 0);
   /** @param {number} beyond pixels kept beyond the leaves */
-  const projected = (beyond, view = viewport) => project(radial, width, treeHeight, view, beyond, headroom);
+  const projected = (beyond, view = viewport) => project(radial, width, height, view, beyond, aboveTree);
   const rim = pastRings + (edits ? editsWidth + 2 * GAP : 0) + BAND;
   const selectedBelow = selection && tree.cladeSums(selection);
   /** @param {number} tip */
@@ -90,6 +90,8 @@ export function sceneOf({ state, payload }, tree, layout, width, height, edits) 
     editsWidth,
     /** The height in pixels that the names of sites have. */
     headroom,
+    /** The height in pixels that they and the axis of time have. */
+    aboveTree,
     edge: projection.extent + rim,
     inSight,
     tipsInSight: layout.tips.filter((tip) => tip >= firstTip && tip <= lastTip),
