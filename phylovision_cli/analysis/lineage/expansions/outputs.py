@@ -28,8 +28,9 @@ class LeftOut(StrEnum):
 
 
 def _leading_candidates(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the calls and the first ten candidates, without their mean fitness, which the report may have to hide."""
-    return table[(table["rank"] <= _CANDIDATES_SHOWN) | table["expansion"].notna()].drop(columns="mean_fitness")
+    """Return the calls and the first ten candidates, without the columns that the report may have to hide."""
+    leading = table[(table["rank"] <= _CANDIDATES_SHOWN) | table["expansion"].notna()]
+    return leading.drop(columns=["mean_fitness", "expansion"])
 
 
 def _with_room_for_dots(table: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +53,8 @@ EXPANSIONS = Table(
     in_report=_leading_candidates,
 )
 """This table ranks the candidate clades. One that is called has its number in `expansion`."""
+CALLED = Table("called_expansions", {"node": COUNT, "expansion": COUNT}, as_file=False, about=EXPANSION)
+"""This table tells the page which candidates are called, in order. It is hidden along with the cells' column."""
 EFFECTS = Table(
     "expansion_effects", {"signature": TEXT, "within": VARIABLE, "effect": NUMBER}, in_report=None, about=EXPANSION
 )

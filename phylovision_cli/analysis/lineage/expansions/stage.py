@@ -12,6 +12,7 @@ import pandas as pd
 from phylovision_cli.analysis.lineage.expansions.calls import call_expansions, candidate_expansions, expansion_of_cells
 from phylovision_cli.analysis.lineage.expansions.compare import COMPARISON
 from phylovision_cli.analysis.lineage.expansions.outputs import (
+    CALLED,
     EFFECTS,
     EXPANSION,
     EXPANSIONS,
@@ -49,6 +50,7 @@ def find_expansions(study: Study) -> None:
         study.add_variable(EXPANSION, "expansion", values, colours=colours)
     fitness = next((one.values for one in study.findings.of_family(FITNESS)), np.full(study.n_cells, np.nan))
     study.add(EXPANSIONS, candidate_expansions(tree, called, np.asarray(fitness)))
+    study.add(CALLED, pd.DataFrame({"node": called, "expansion": np.arange(len(called)) + 1}))
     is_inside = codes >= 0
     left_out = _obstacle(study, is_inside)
     effects = EFFECTS.empty() if left_out else signature_effects(study, is_inside)
@@ -143,7 +145,7 @@ ANALYSIS = Analysis(
     "expansions",
     find_expansions,
     needs=(TREE, NEIGHBOURS),
-    makes=(EXPANSION, EXPANSIONS, EFFECTS, EXTENT),
+    makes=(EXPANSION, EXPANSIONS, CALLED, EFFECTS, EXTENT),
     card=expansions_card,
     comparison=COMPARISON,
 )

@@ -6,30 +6,37 @@ import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
 import { button, field, h, helpOn, remark } from "pv/ui/dom.js";
 import { compareColumn, cutRemark, dataTable } from "pv/views/table_view.js";
-import { calledExpansions, expansionMark } from "pv/views/tree/badges.js";
+import { expansionMark } from "pv/views/tree/badges.js";
 import { cutSlider } from "pv/views/tree/controls.js";
 
 /**
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
  * @import { Column } from "pv/views/columns.js"
+ * @typedef {Rows["expansions"] & {expansion: number | null}} Candidate a clade, with its number if it is called an expansion
  */
 
 /** Build the table of candidate clades, and the controls for fitness and the tree's clusters. @param {Store} store @param {AbortSignal} until */
 export function expansions(store, until) {
   const { payload, catalog } = store;
   const { isForest } = payload.manifest;
-  const called = calledExpansions(payload);
-  /** @type {Column<Rows["expansions"]>[]} */
+  const called = payload.table("called_expansions");
+  const numbers = new Map(called.map(({ node, expansion }) => [node, expansion]));
+  const placeOf = (/** @type {Candidate} */ { expansion, rank }) => expansion ?? called.length + rank;
+  const rows = payload
+    .table("expansions")
+    .map((row) => ({ ...row, expansion: numbers.get(row.node) ?? null }))
+    .sort((first, second) => placeOf(first) - placeOf(second));
+  /** @type {Column<Candidate>[]} */
   const columns = [
     {
       key: "rank",
       title: "Clade",
       smallestFirst: true,
       width: 44,
-      format: (/** @type {number} */ rank, /** @type {Rows["expansions"]} */ row) =>
-        called.includes(row)
-          ? h("span", { class: "mark" }, expansionMark(row))
+      format: (/** @type {number} */ rank, /** @type {Candidate} */ { expansion }) =>
+        expansion
+          ? h("span", { class: "mark" }, expansionMark({ expansion }))
           : h("span", { class: "mark", style: `background:${MUTED}` }, String(rank)),
     },
     called.length > 0 && {
@@ -39,12 +46,11 @@ export function expansions(store, until) {
       smallestFirst: true,
       format: (/** @type {number | null} */ number) => (number == null ? "" : h("strong", {}, `Expansion ${number}`)),
     },
-    { key: "n_cells", title: "Cells", term: "expansion", as: "count" },
-    { key: "n_sister_cells", title: "Sisters' cells", term: "expansion", as: "count", width: 72 },
-    { key: "p_value", term: "expansion" },
+    { key: "n_cells", title: "Cells", term: "candidate", as: "count" },
+    { key: "n_sister_cells", title: "Sisters' cells", term: "candidate", as: "count", width: 72 },
+    { key: "p_value", term: "candidate" },
     compareColumn(store),
   ];
-  const rows = [...called, ...payload.table("expansions").filter((row) => !called.includes(row))];
   const table = dataTable(store, { label: "candidate expansions", rows, columns, clade: (row) => row.node }, until);
   const fitness = payload.columnsOf("fitness").map((name) => idOf("column", name));
   const meaning = payload.fact("unresolved")
@@ -57,7 +63,7 @@ export function expansions(store, until) {
   const form = (/** @type {HTMLElement[]} */ children) => ({ element: h("div", { class: "form" }, ...children) });
   return [
     block("Candidate expansions", table, {
-      help: helpOn("expansion"),
+      help: helpOn("candidate"),
       below: [cutRemark(store, "expansions", "clades"), remark(caution)],
     }),
     ...fitness.map((id) =>

@@ -56,21 +56,16 @@ function shiftBadges({ state, payload, catalog }) {
   });
 }
 
-/** Return the rows of the clades that are called expansions, in order, unless the report hides them. @param {Store["payload"]} payload */
-export const calledExpansions = (payload) =>
-  payload
-    .table("expansions")
-    .filter(({ expansion }) => expansion != null && payload.columnsOf("expansion").length > 0)
-    .sort((first, second) => first.expansion - second.expansion);
-
 /** Return the text of an expansion's disc, which has room for two characters. @param {{expansion: number}} row */
 export const expansionMark = ({ expansion }) => (expansion < 10 ? `E${expansion}` : "E");
 
 /** Mark the expansions, and the other candidates too while their table is on show. @param {Store} store @returns {Badge[]} */
 function expansionBadges({ state, payload }) {
-  const called = calledExpansions(payload);
+  const called = payload.table("called_expansions");
   const isListed = state.panel === "lineage" && state.lineage === "expansions";
-  const others = isListed ? payload.table("expansions").filter((row) => !called.includes(row)) : [];
+  const others = isListed
+    ? payload.table("expansions").filter(({ node }) => called.every((one) => one.node !== node))
+    : [];
   return [
     ...called.map(({ node, expansion }) => ({
       node,
