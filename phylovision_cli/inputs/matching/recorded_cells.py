@@ -62,7 +62,7 @@ def _require_names_of_cells(names: pd.Index, table: WrittenTable) -> None:
     """Refuse a first column that was taken for the cells' names, if they repeat or look like those of sites."""
     if names.nunique() < _LEAST_DISTINCT * len(names):
         raise UserError(f"{table.origin}: cannot tell which column names the cells. Head it 'cell'.")
-    if len(names) and names.str.fullmatch(_NAMES_A_SITE).all():
+    if len(names) > 1 and names.str.fullmatch(_NAMES_A_SITE).all():
         raise UserError(
             f"{table.origin}: its rows seem to be sites ({examples(names)}). Give each cell a row and each site a "
             "column or, if these are cells, head their column 'cell'."
