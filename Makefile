@@ -3,6 +3,7 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 PEERS := benchmarks/.work/peers
+CASSIOPEIA := benchmarks/.work/cassiopeia
 OLDEST := .venv/oldest
 PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 QUICK := -m "not slow" tests/model tests/analysis tests/inputs tests/outputs/test_summary.py tests/outputs/test_tables.py
@@ -36,8 +37,9 @@ format: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff format .
 	npm --prefix templates run format
 
-bench: $(BIN)/phylovision $(PEERS)/installed compiled
+bench: $(BIN)/phylovision $(PEERS)/installed $(CASSIOPEIA)/installed compiled
 	$(BIN)/python -m benchmarks.speed --peers $(PEERS)/bin/python --data $(DATA)
+	$(BIN)/python -m benchmarks.trees --cassiopeia $(CASSIOPEIA)/bin/python --data $(DATA)
 
 bench-browser: .venv/dev-installed compiled
 	$(BIN)/python -m benchmarks.browser
@@ -76,7 +78,7 @@ templates/node_modules: templates/package-lock.json
 	npm --prefix templates ci
 	touch $@
 
-$(PEERS)/installed: benchmarks/peers.txt
-	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/pip install --quiet --requirement $<
+$(PEERS)/installed $(CASSIOPEIA)/installed: benchmarks/.work/%/installed: benchmarks/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -30,7 +30,8 @@ from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.system import allotted_cores
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.model.tree import collapse_edges
+from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.gene_sets import member_table, score_sets
 from phylovision_cli.stats.workers import SERIAL, random_stream
 

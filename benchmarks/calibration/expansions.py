@@ -19,8 +19,8 @@ from phylovision_cli.model.dataset import Dataset, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.model.tree import Tree
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.model.tree import Tree, collapse_edges
+from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.workers import SERIAL
 
 N_CELLS, N_GENES, N_SETS, SET_SIZE = 400, 240, 30, 20

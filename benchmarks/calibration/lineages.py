@@ -7,9 +7,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from phylovision_cli.model.dataset import UNEDITED
-from phylovision_cli.model.tree import Tree
+from phylovision_cli.model.tree import Tree, collapse_edges
 from phylovision_cli.simulation.clone import edit_site
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.ranks import standardised
 
 STATE_FREQUENCIES = np.array([0.4, 0.25, 0.15, 0.1, 0.06, 0.04])

@@ -17,7 +17,8 @@ from phylovision_cli.analysis.lineage import plasticity, transitions
 from phylovision_cli.analysis.lineage.routes import TRANSITIONS, tested_pairs
 from phylovision_cli.model.analysis import Cohort, Conditions
 from phylovision_cli.model.claim import Grade
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.model.tree import collapse_edges
+from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.parsimony import parsimony
 from phylovision_cli.stats.workers import random_stream

@@ -4,7 +4,6 @@ import numpy as np
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.model.tree import collapse_edges as collapse_edges
 
 FAST_SHARE = 0.3
 _FAST_RATE = 12.0

@@ -14,8 +14,9 @@ from phylovision_cli.analysis.lineage.fitness import local_branching, mean_leaf_
 from phylovision_cli.analysis.lineage.plasticity import fewest_changes
 from phylovision_cli.analysis.lineage.routes import route_tests
 from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation
+from phylovision_cli.model.tree import collapse_edges
 from phylovision_cli.outputs.tables import to_newick
-from phylovision_cli.simulation.trees import collapse_edges, grow_tree
+from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.coupling import coupling
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.parsimony import parsimony

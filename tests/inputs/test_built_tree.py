@@ -11,6 +11,7 @@ import pytest
 import phylovision as pv
 from phylovision_cli.inputs.formats.dispatch import read_trees
 from phylovision_cli.model.messages import TooSmall, UserError
+from tests.outputs.card_numbers import CardNumbers
 from tests.support import FAST, read, run, succeed
 from tests.trees import assert_same_tree
 
@@ -160,12 +161,16 @@ def test_a_cell_without_readings_stays_only_in_a_clone_that_is_not_divided():
 
 
 def test_the_report_says_that_the_tree_was_built_and_does_not_count_its_support():
-    allele_table(MATRIX).to_csv("alleles.csv", index=False)
+    # The first three cells have one edit to themselves, and a cell of the other half has it too.
+    matrix = MATRIX.assign(r2=[3] * 3 + [0] * 8 + [3])
+    allele_table(matrix)[:12].to_csv("alleles.csv", index=False)
     output = run(Path("r.html"), "--characters", "alleles.csv", *FAST)
     (written,) = read_trees(output.folder / "tree.nwk").values()
     assert clades(written) == clades(output.results.tree) >= CLADES
     assert "one lineage tree, built here from the edits" in output.summary
-    assert "We built this tree from edits at 6 sites." in output.summary and "cannot confirm it" in output.summary
+    assert "We built this tree from edits at 3 sites." in output.summary and "cannot confirm it" in output.summary
+    n_weak, n_branches, _ = CardNumbers(output).bar("checks", "limit", "weak", "").printed
+    assert n_weak == "1" and f"1 of {n_branches} branches rest on one recurrent edit" in output.summary
     assert not re.search(r"support \d+ of the|have no edit", output.summary)
     assert "No tree was given, so one was built from the edits" in " ".join(output.page.read_text().split())
 

@@ -173,7 +173,11 @@ class CardNumbers:
             return self._share(n_cells - self.table("clone_sizes")["n_cells"].sum(), n_cells)
         if what == "unresolved":
             return self._share(n_cells - len(clones) - n_inner, n_cells - len(clones))
-        n_branches = n_inner - len(clones)
+        n_branches = n_inner - sum("(" in clone for clone in clones)
+        if what == "weak":
+            edits = self.table("supported_branches").merge(self.table("alleles"), on=["site", "allele"])
+            lone = edits[~edits["node"].duplicated(keep=False)]
+            return self._share((lone["n_read"] < lone["n_cells_y"]).sum(), n_branches)
         return self._share(n_branches - self.table("supported_branches")["node"].nunique(), n_branches)
 
     def _share(self, count, total, tick=None):
