@@ -61,7 +61,21 @@ def test_a_branch_names_its_alleles_and_is_hollow_if_they_all_recur(open_page, t
     dots = [colour for colour, _ in svg.dots()]
     assert 0 < is_recurrent.sum() < len(nodes)
     assert (dots.count("#1c2530"), dots.count("#fff")) == (len(nodes) + 1, is_recurrent.sum())  # one is in the key
-    assert set(rows["site"]) <= set(svg.texts)
+    assert set(rows["site"]) <= set(svg.texts) and "recorder time" not in svg.texts
+
+
+def test_a_built_tree_has_an_axis_of_time_and_a_dot_on_a_branch_that_needs_a_miscall(open_page, tmp_path):
+    # The sites make a ladder of cells, and the first gives the twelve deepest an edit, of which one is misread.
+    codes = pd.DataFrame(np.tri(16, dtype=int).repeat(3, axis=1), [f"c{cell}" for cell in range(16)]).add_prefix("r")
+    codes["r0"] = [0] * 4 + [5] * 11 + [0]
+    codes.to_csv(file := tmp_path / "characters.csv")
+    output = run(tmp_path / "r.html", "--characters", file, *FAST)
+    (row,) = output.table("supported_branches").query("n_miscalled > 0").itertuples()
+    reader = open_page(output.page, link(edits=True, radial=False))
+    assert (row.n_cells, row.n_read) == (12, 11)
+    told = reader.tooltip(reader.node_points([row.node])[0])
+    assert "Site r0: allele 5 (unique), with 1 reading taken as wrong" in told
+    assert {"recorder time", "0", "1"} <= set(Svg(reader.export("Tree", "SVG").read_text()).texts)
 
 
 def test_a_figure_of_the_edits(edited, tmp_path):

@@ -11,7 +11,7 @@ import { h, swatch } from "pv/ui/dom.js";
  * @import { Tree } from "pv/core/tree.js"
  * @import { Rows } from "pv/declared.js"
  * @import { Store } from "pv/store.js"
- * @typedef {Rows["alleles"] & {n_miscalled?: number}} Support an allele, and how many readings in the clade must be wrong
+ * @typedef {Rows["alleles"] & {n_miscalled: number}} Support an allele, and how many readings in the clade must be wrong
  * @typedef {Awaited<ReturnType<typeof loadEdits>>} Edits
  */
 
@@ -44,7 +44,7 @@ async function loadEdits(payload, tree) {
   const support = new Map(
     Array.from(supportingEdits(tree, sites.length, codeAt), ([node, edits]) => [
       node,
-      edits.map(({ site, code }) => rowOf(site, code)),
+      edits.map(({ site, code }) => ({ ...rowOf(site, code), n_miscalled: 0 })),
     ]),
   );
   // The page has only those rows of this table that need a miscall, since the codes alone do not show them.
