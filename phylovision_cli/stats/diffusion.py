@@ -62,14 +62,13 @@ def diffusion_map(cells: Array, distances: Array, seed: int) -> DiffusionMap:
     affinity = neighbour_matrix(cells, np.exp(-np.minimum(distances / kernel_widths(distances)[:, None], 50)))
     affinity = sparse.csr_array(affinity + affinity.T)
     degree = affinity.sum(axis=1)
-    scale = sparse.diags_array(degree**-0.5)
-    symmetric = sparse.csr_array(scale @ affinity @ scale)
     n_pieces, piece_of = connected_components(affinity, directed=False)
     level, varying = np.empty(len(cells)), []
     # Lanczos can miss a repeated eigenvalue, so each piece is solved alone.
     order = in_memory_order(affinity)
     for members in (order[piece_of[order] == piece] for piece in range(n_pieces)):
-        values, vectors = _leading_eigenpairs(symmetric[members][:, members], seed)
+        scale = sparse.diags_array(degree[members] ** -0.5)
+        values, vectors = _leading_eigenpairs(scale @ affinity[members][:, members] @ scale, seed)
         right = vectors / np.sqrt(degree[members, None])
         right /= np.linalg.norm(right, axis=0) * np.sign(right[np.abs(right).argmax(axis=0), np.arange(len(values))])
         level[members] = right[:, -1]

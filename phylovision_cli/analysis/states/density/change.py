@@ -26,8 +26,8 @@ from phylovision_cli.stats.workers import SERIAL, Workers, random_stream, slices
 COMPARED_NEIGHBOURS = 15
 IMPUTATION_STEPS = 3
 SKETCH_COLUMNS = 256
-_BLOCK_GENES = 64
-_TILE_CELLS = 192
+_BLOCK_GENES = 32
+_TILE_CELLS = 384
 MOST_SCORED = 1500
 
 _GENES_LISTED = 50
@@ -71,9 +71,9 @@ class LocalVariability:
             blocks = [partial(self._sketch, columns[block], signs) for block in slices(len(columns), _BLOCK_GENES)]
         parts = workers.map(
             lambda part: reduce(np.add, (self._squared_distances(values()) for values in blocks[part])),
-            slices(len(blocks), -(-len(blocks) // 16)),
+            slices(len(blocks), -(-len(blocks) // 4)),
         )
-        squared = np.sum(parts, axis=0)
+        squared = reduce(np.add, parts)
         # Copies of a cell differ only by rounding, which is no change.
         self._inverse = np.divide(1, squared, out=np.zeros_like(squared), where=squared > 1e-8).astype(np.float32)
 

@@ -79,11 +79,11 @@ def find_density(study: Study) -> None:
     distinct states.
     """
     latent, seed = study.latent[:, :LATENT_DIMENSIONS], study.settings.seed
-    rounded = np.round(latent / max(np.abs(latent).max(), 1e-300), 9)
-    if np.count_nonzero(~pd.DataFrame(rounded).duplicated()) < _LEAST_CELLS:
+    if _n_distinct(latent) < _LEAST_CELLS:
         raise NotApplicable(f"the cells have fewer than {_LEAST_CELLS} distinct states")
     neighbours, distances = nearest_cells(latent, NEIGHBOURS, study.workers, _MOST_COMPARED)
     diffusion = diffusion_map(neighbours, distances, seed)
+    del distances
     density = log_density(diffusion.components, seed, study.workers)
     study.add_variable(DENSITY, "log_density", density)
     study.add(DIFFUSION_COMPONENTS, diffusion.components)
@@ -93,6 +93,12 @@ def find_density(study: Study) -> None:
     add_change_scores(study, diffusion.transitions, neighbours, density)
     _join_to_tree(study, density)
     study.add(DENSITY_CORRELATIONS, _correlations(study, density))
+
+
+def _n_distinct(points: Array) -> int:
+    """Return the number of points that differ by more than rounding."""
+    rounded = np.round(points / max(np.abs(points).max(), 1e-300), 9)
+    return int(np.count_nonzero(~pd.DataFrame(rounded).duplicated()))
 
 
 def _join_to_tree(study: Study, density: Array) -> None:
