@@ -157,6 +157,7 @@ class MovesCard(Card):
     pairs: list[Bar]
     n_pairs: int
     n_routes: int
+    """This counts the pairs of the best grade that pass the FDR."""
     is_rivalled: bool
     """This is true if a route between other states could account for the first pair's excess."""
 
@@ -201,5 +202,5 @@ def moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         total = Bar(
             About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
         )
-    n_pairs, n_routes = math.comb(n_states[column], 2), int(pairs["is_route"].sum())
+    n_pairs, n_routes = math.comb(n_states[column], 2), int(pairs["is_route"].sum() or pairs["passes"].sum())
     return MovesCard(bars[0].grade, total, bars, n_pairs, n_routes, bool(pairs["is_rivalled"].iloc[0]))
