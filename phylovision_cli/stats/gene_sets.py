@@ -7,7 +7,7 @@ over the sparse log expression, and then shifted and scaled.
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import MOST_IN_MEMORY, Array, Sparse
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.residuals import Residuals
@@ -32,10 +32,16 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
     scores = np.empty((weights.shape[0], expression.n_cells), dtype=np.float32)
     importance = np.empty(weights.nnz)
 
+    # Sets that overlap much would take each gene's logs many times. Then those are taken once, if they fit in memory.
+    n_values = expression.detected.sum()
+    is_worth_keeping = n_values < min(expression.detected[weights.indices].sum() / 4, MOST_IN_MEMORY // 2)
+    kept_logs = expression.logs().T if is_worth_keeping else None
+
     def score_block(block: slice) -> None:
         for row in range(block.start, block.stop):
             members = slice(weights.indptr[row], weights.indptr[row + 1])
-            genes, signs = expression.logs(weights.indices[members]).T, weights.data[members]
+            places, signs = weights.indices[members], weights.data[members]
+            genes = expression.logs(places).T if kept_logs is None else kept_logs[places]
             scores[row] = score = (signs @ genes - signs.sum() * mean) / (sd * np.abs(signs).sum())
             deviation = (score - score.mean()) / (sd * (expression.n_cells - 1))
             importance[members] = signs * (genes @ deviation - mean @ deviation)

@@ -26,9 +26,10 @@ def dense_z(expression):
     return stats.zscore(np.log2(1 + counts / totals * np.median(totals)), axis=1, ddof=1)
 
 
-def test_scores_and_importance_equal_the_dense_formulas():
+@pytest.mark.parametrize("n_sets", [4, 20], ids=["few sets", "sets that overlap much"])
+def test_scores_and_importance_equal_the_dense_formulas(n_sets):
     expression, random = random_expression(50, 80), np.random.default_rng(1)
-    weights = random.choice([0, 0, 0, 1, -1, 2.5], size=(4, 80))
+    weights = random.choice([0, 0, 0, 1, -1, 2.5], size=(n_sets, 80))
     scores, importance = score_sets(sparse.csr_array(weights), expression)
     z = dense_z(expression)
     expected = weights @ z.T / np.abs(weights).sum(axis=1, keepdims=True)
