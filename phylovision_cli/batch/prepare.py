@@ -147,6 +147,7 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
         estimate=Estimate.of(dataset),
         columns=(*columns, *hidden_values, *clone.described),
         unmatched=unmatched | unusable_traits(dataset, request.settings),
+        tree_is_built=dataset.tree_is_built,
         levels=levels_of(dataset),
         labels=cell_labels({one.name: one.values for one in dataset.variables if one.family == "metadata"}),
     )

@@ -78,6 +78,8 @@ def run_batch(batch: Batch, progress: Progress) -> Finished:
         tally = _Tally(len(clones), progress)
         with progress.stage("checking"):
             tasks = _check(batch, clones, reader, parcels, tally)
+            if built := [task.name for task in tasks if task.tree_is_built]:
+                progress.say(f"{counted(len(built), 'clone')} with a tree built here from edits: {examples(built, 5)}")
             if up_to_date := tally.named("done"):
                 progress.say(f"{counted(len(up_to_date), 'clone')} up to date: {examples(up_to_date, 5)}")
         del reader

@@ -52,6 +52,7 @@ class Task:
     """These are the levels of the clone's categorical columns, and later those of all clones, for the palette."""
     labels: CellLabels = field(default_factory=dict)
     """These are a few values of each metadata column, from which the clone's condition and animal are read."""
+    tree_is_built: bool = False
 
     def on_threads(self, threads: int) -> "Task":
         """Return a copy of the task that runs on this many threads."""

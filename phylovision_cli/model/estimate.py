@@ -24,6 +24,7 @@ class Estimate:
         n_values = int(dataset.expression.detected.sum()) if dataset.expression else 0
         n_genes = len(dataset.expression.genes) if dataset.expression else 0
         for_a_cell = 2e-4 + 4e-4 * (n_genes > 0) + 2e-8 * n_genes + 3e-7 * n_sets + 1.5e-5 * n_columns
+        for_a_cell += 1e-3 * dataset.tree_is_built
         held = 12_000 + 8 * n_sets + 60 * n_columns
         return cls(
             5 + n_cells * for_a_cell + 3e-7 * n_values,

@@ -90,6 +90,8 @@ def _tree_for_each_clone(
     # Many clones share the effort that one tree of all their cells would get.
     rounds = rounds_for(sum(len(members) * _count_sites(codes[:, members]) for members in clones.values()))
     trees, is_placed, done = list[Tree](), np.ones(len(cells), dtype=bool), 0
+    if advance:
+        advance(1, len(cells))  # a display starts its clock at the first
     for members in clones.values():
         placed = members[_of_main_clone(codes[:, members])]
         tree = None

@@ -64,10 +64,12 @@ def prepare_tree(written: WrittenTree, cells: pd.Index, notes: Notes) -> Tree:
         tree = _with_leaves_at(tree, inner)
     if unary := int((tree.n_children == 1).sum()):
         notes.add(f"Tree: {counted(unary, 'node')} with one child collapsed.")
+    if tree.is_forest and written.is_built:  # before pruning, so that all cells stay at one recorder time
+        tree = _with_equal_stems(tree)
     tree = tree.pruned(pd.Index(tree.leaf_names).isin(cells))
     if not has_lengths:
         tree = replace(tree, length=np.minimum(tree.length, 1))
-    if tree.is_forest:
+    if tree.is_forest and not written.is_built:
         tree = _with_equal_stems(tree)
     if tree.is_star:
         notes.add(
