@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from phylovision_cli.analysis.states.density.change import LocalVariability, genes_to_score, rarity_weights
 from phylovision_cli.analysis.states.density.stage import distance_to_relatives, rare_clades
+from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.diffusion import diffusion_map
 from phylovision_cli.stats.log_density import log_density
 from phylovision_cli.stats.neighbours import nearest_cells
@@ -114,6 +115,18 @@ def test_screened_genes_and_sketched_distances_give_the_leading_change_scores(ex
     assert len(found) == 400 and exact.index[:50].isin(found.index).all()
     assert np.corrcoef(found, exact[found.index])[0, 1] > 0.999
     np.testing.assert_allclose(found, exact[found.index], rtol=0.1)
+
+
+def test_strong_genes_of_one_family_do_not_cancel_in_the_sketch():
+    points, logs = blobs(100), np.random.default_rng(0).normal(scale=0.01, size=(100, 1024))
+    logs[:, :2] = points[:, :1]
+    expression = Expression(pd.RangeIndex(1024), sparse.csc_array(logs), "centred")
+    neighbours, distances = nearest_cells(points, 30)
+    transitions, family = diffusion_map(neighbours, distances, 0).transitions, np.arange(2)
+    exact = LocalVariability(expression, transitions, neighbours).of(family)
+    for seed in range(4):
+        sketched = LocalVariability(expression, transitions, neighbours, seed=seed).of(family)
+        np.testing.assert_allclose(sketched, exact, rtol=0.1)
 
 
 def test_distance_to_relatives_is_relative_to_all_cells():

@@ -67,7 +67,9 @@ class LocalVariability:
             blocks = [partial(self._logs, genes[block]) for block in slices(len(genes), _BLOCK_GENES)]
         else:
             signs = random_stream(seed, "sketch").choice(np.array([-1, 1], dtype=np.float32), len(genes))
-            columns = np.array_split(genes, SKETCH_COLUMNS)
+            # Genes are dealt out by variance, since two strong ones in one sum could cancel.
+            by_variance = np.argsort(-expression.gene_variance, kind="stable")
+            columns = [np.sort(by_variance[first::SKETCH_COLUMNS]) for first in range(SKETCH_COLUMNS)]
             blocks = [partial(self._sketch, columns[block], signs) for block in slices(len(columns), _BLOCK_GENES)]
         parts = workers.map(
             lambda part: reduce(np.add, (self._squared_distances(values()) for values in blocks[part])),
