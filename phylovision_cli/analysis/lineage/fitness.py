@@ -17,7 +17,7 @@ from phylovision_cli.analysis.inheritance.modules.claims import ProgramRelation,
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import Array, Sparse, gene_blocks
 from phylovision_cli.model.claim import Claim, Doubt
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.declarations import TEXT, VARIABLE, AtNodes, CellValues, Fact, Table
@@ -33,6 +33,7 @@ TAU_SHARE = 1 / 16
 _UNRESOLVED = 0.5
 """Above this correlation with the size of a cell's polytomy, the local branching index says little about growth."""
 _TESTED_VALUES, _FEWEST_TESTED, _MOST_TESTED = 200_000, 10, 300
+_LEAST_BLOCK_VALUES = 2**18
 _CORRELATES_SHOWN = 300
 
 FITNESS = CellValues("fitness", made_from="tree")
@@ -129,10 +130,10 @@ def _with_fitness(
     counts the others as having failed.
     """
     clades, places = study.clades, np.arange(len(sets))
-    blocks = [places[run] for run in row_blocks(len(sets), study.n_cells, fewest=16)]
-    if kind == "gene":  # they are sparse, so many more fit in a block
-        blocks = study.expression.blocks()
-    plain = study.workers.map(lambda block: correlation_with_range(rows(block), fitness, clades), blocks)
+    blocks = row_blocks(len(sets), study.n_cells, fewest=16)
+    if kind == "gene":  # they are sparse, so on a large tree more fit in a block
+        blocks = gene_blocks(study.expression.detected, max(_LEAST_BLOCK_VALUES, 8 * study.n_cells))
+    plain = study.workers.map(lambda block: correlation_with_range(rows(places[block]), fitness, clades), blocks)
     table = pd.concat(plain, ignore_index=True).assign(kind=kind, name=sets.names).dropna(subset="r")
     table = table.sort_values("r", key=np.abs, ascending=False, kind="stable")
     tested = table.index[: min(max(_TESTED_VALUES // study.n_cells, _FEWEST_TESTED), _MOST_TESTED)]
