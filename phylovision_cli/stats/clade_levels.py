@@ -138,7 +138,7 @@ class CladeLevels:
             return (weights.astype(np.float32) @ levels), weights.sum()
 
         weighted, totals = zip(*workers.map(read, expression.blocks(np.sort(genes))), strict=True)
-        self.baseline = adjustment(np.sum(weighted, axis=0, dtype=np.float64, keepdims=True) / sum(totals))[0]
+        self.baseline = adjustment(np.array([sum(weighted)], dtype=np.float64) / sum(totals))[0]
         """This is each cell's mean level over all the genes. It falls where a few abundant genes take more counts."""
         self.weights = np.minimum(1 / self.sd, np.quantile(1 / self.sd, _WEIGHT_QUANTILE))
         """Each gene's weight is 1 / SD, capped so that the most abundant genes do not decide alone."""
