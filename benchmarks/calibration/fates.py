@@ -18,8 +18,8 @@ from benchmarks.calibration.forests import drawn_states
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.evidence import clearly_significant, significant
 from phylovision_cli.analysis.experiments.clones import clear_pairs
-from phylovision_cli.analysis.experiments.closer_fates import closer_fates
 from phylovision_cli.analysis.experiments.fate_bias import clone_tests
+from phylovision_cli.stats.closer_fates import closer_fates
 from phylovision_cli.stats.fate_bias import state_bias
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.significance import false_discovery_rate

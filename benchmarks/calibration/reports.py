@@ -15,14 +15,14 @@ from benchmarks.calibration.shares import overstated_kinds
 from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, World, programs
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis import runner
-from phylovision_cli.batch.cohort import compare_clones, compared_tables, summarise_cohort
+from phylovision_cli.batch.cohort import cohort_sentences, compare_clones, compared_tables
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.messages import Notes, Progress
 from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Settings, Sources
 from phylovision_cli.model.system import allotted_cores
-from phylovision_cli.report.findings.summary import summarise
+from phylovision_cli.report.findings.summary import Summary, summarise
 
 KINDS = [
     *("genes", "module", "enrichment", "association", "fitness", "module_depth", "rival"),
@@ -137,7 +137,9 @@ def judge_cohort(outcomes):
     clones = {str(n): {table: one.tables[table.name] for table in COMPARED} for n, one in enumerate(outcomes)}
     tables = compare_clones(Cohort(clones, options))
     made = {
-        about for sentence in summarise_cohort(tables, options).graded("supported") for about in sentence.claim.about()
+        about
+        for sentence in Summary(cohort_sentences(tables, options, of_conditions=False)).graded("supported")
+        for about in sentence.claim.about()
     }
     truths = {true[:1] if true[0] == "module" else true for one in outcomes for true in one.true}
     return {claim.kind for claim in made}, false_kinds(made, truths)

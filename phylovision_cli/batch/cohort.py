@@ -16,7 +16,7 @@ from phylovision_cli.model.analysis import Analysis, Cohort, Comparison, Options
 from phylovision_cli.model.claim import Question
 from phylovision_cli.model.declarations import COUNT, TEXT, Table
 from phylovision_cli.report.assets import environment
-from phylovision_cli.report.findings.summary import Sentence, Summary, worded
+from phylovision_cli.report.findings.summary import Sentence, worded
 
 PLACED = Table("placed_clones", {"sample": TEXT, "level": TEXT, "replicate": TEXT})
 """This table of each clone's condition and animal is all that the index may show of the descriptive columns."""
@@ -94,11 +94,6 @@ def cohort_sentences(
             template = environment().get_template(f"analyses/{analysis.folder}/cohort.html.j2")
             for sentence in worded(comparison.claims(tables, options), template.make_module({"name": name})):
                 yield replace(sentence, question=Question.CONDITIONS if of_conditions else comparison.question)
-
-
-def summarise_cohort(tables: Tables, options: Options, *, of_conditions: bool = False) -> Summary:
-    """Return the graded claims on what recurs or, with `of_conditions`, on what differs, without any cards."""
-    return Summary(cohort_sentences(tables, options, of_conditions=of_conditions))
 
 
 def repeated_clones(depths: dict[str, pd.Series], last: Container[str] = ()) -> dict[str, str]:

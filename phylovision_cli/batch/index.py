@@ -1,10 +1,10 @@
 """Writes a batch's index, which is the page that compares its clones, and the tables behind it in `cohort/`."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,16 +23,16 @@ from phylovision_cli.batch.cohort import (
     tables_of_conditions,
     tested_clones,
 )
-from phylovision_cli.batch.conditions import BatchDesign, Grouping
+from phylovision_cli.batch.conditions import BatchDesign
 from phylovision_cli.batch.findings import Axis, summarise_index
+from phylovision_cli.batch.shown_design import ShownDesign, placed_clones, shown_animals, shown_design
 from phylovision_cli.batch.task import Outcome
-from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.declarations import Scores
 from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.names import level_in_words, natural_key, unused_name
+from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Collection, ReportOptions, Settings
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.restore import Excerpt, read_excerpt
@@ -41,7 +41,6 @@ from phylovision_cli.outputs.stored import FORMAT_VERSION
 from phylovision_cli.outputs.tables import write_table
 from phylovision_cli.report.assets import browser_modules, environment, page_code
 from phylovision_cli.report.encoding import as_columns, json_blob
-from phylovision_cli.report.findings.colours import LEVEL_COLOURS
 from phylovision_cli.report.findings.summary import Summary
 from phylovision_cli.report.names import set_names, split_label
 from phylovision_cli.report.visible import for_the_page, without_hidden
@@ -50,34 +49,6 @@ _FOLDERS = re.compile(r"(?<![^\s'\"(])[^\s'\"(<]*/(?=[^\s/])")
 """This pattern matches the folders of a path within a message, up to the name of the file."""
 _ELSEWHERE = "The cause is in cohort/clones.tsv."
 _EARLIER = "Its report is that of an earlier run, and is not compared."
-
-
-class Side(NamedTuple):
-    """A side of a comparison is one condition, with its colour, its clones and its number of animals."""
-
-    level: str
-    """This is the name of the condition in sentences, such as "KO" or "dose 5"."""
-    colour: str
-    clones: list[str]
-    n_replicates: int
-
-
-@dataclass(frozen=True, eq=False)
-class ShownDesign:
-    """This class holds what the index may say of the batch's conditions and animals, once `--hide` is applied."""
-
-    column: str
-    """This is the name for people of the column given to `--compare`."""
-    has_replicates: bool
-    """This is true if `--replicate` was given, without which the conditions are not tested."""
-    replicate: str | None
-    """This is the name of the column of animals, or None if there is none, it is hidden, or it only names the clones.
-    """
-    sides: list[Side]
-    blank: list[str]
-    """These clones were analysed, but are not compared because they lack a condition or an animal."""
-    placed: pd.DataFrame
-    """This table gives each clone's condition and animal, in the columns of `PLACED`."""
 
 
 def write_cohort(
@@ -126,7 +97,7 @@ def write_cohort(
         "n_tested": len(tested),
     }
     context = _words_context(listed, visible, shown, tested, report)
-    context |= {"options": of_batch, "animals": _shown_animals(design, report)}
+    context |= {"options": of_batch, "animals": shown_animals(design, report)}
     summary = summarise_index(visible, of_batch, context, [side.level for side in shown.sides] if shown else [])
     for line in summary.advice():
         notes.add(line)
@@ -200,7 +171,7 @@ def _page(
 ) -> str:
     """Render the HTML of the index from the list of clones, the visible tables and the summary."""
     design, animals = context["design"], context["animals"]
-    in_page = {PLACED: design.placed if design else _placed({}, animals), **for_the_page(tables)}
+    in_page = {PLACED: design.placed if design else placed_clones({}, animals), **for_the_page(tables)}
     named = {"clones": clones} | {table.name: rows for table, rows in in_page.items()}
     sizes = {table.name: len(rows) for table, rows in tables.items() if table.in_report}
     columns = [(name, as_columns(rows)) for name, rows in named.items()]
@@ -265,53 +236,3 @@ def without_paths(message: str, files: list[Path]) -> str:
 def _is_hidden(name: str, report: ReportOptions) -> bool:
     """Return whether `--hide` names this column, or the one that it duplicates, as `patient_2` does `patient`."""
     return name in report.hide or re.sub(r"_\d+$", "", name) in report.hide
-
-
-def shown_design(
-    design: BatchDesign | None, conditions: Conditions | None, counted: list[str], report: ReportOptions
-) -> ShownDesign | None:
-    """Return what the index may show of the conditions, or None if none are compared or their column is hidden.
-
-    `counted` names the clones that were analysed and do not repeat another clone's cells.
-    """
-    if design is None or conditions is None or not (compared := _as_shown(design.compared, design, report)):
-        return None
-    column, sides = compared.name, []
-    for level, colour in zip(sorted(set(conditions.levels.values()), key=natural_key), LEVEL_COLOURS, strict=False):
-        clones = [clone for clone in conditions.clones if conditions.levels[clone] == level]
-        n_replicates = len({conditions.replicates.get(clone, clone) for clone in clones})
-        sides.append(Side(level_in_words(level, column), colour, clones, n_replicates))
-    animals = _shown_animals(design, report)
-    return ShownDesign(
-        column,
-        design.replicate is not None,
-        animals.name if animals else None,
-        sides,
-        [clone for clone in counted if not design.places(clone)],
-        _placed(compared.labels, animals),
-    )
-
-
-def _as_shown(grouping: Grouping | None, design: BatchDesign, report: ReportOptions) -> Grouping | None:
-    """Return a grouping under its name for people, or None if it is hidden."""
-    if grouping is None or column_key(grouping.name) in map(column_key, report.hide):
-        return None
-    labels = dict(split_label(label, [one.name for one in design.groupings]) for label in report.label)
-    return replace(grouping, name=labels.get(grouping.name) or grouping.name)
-
-
-def _shown_animals(design: BatchDesign | None, report: ReportOptions) -> Grouping | None:
-    """Return the clones' animals, if the index may show them. It may not if they could reveal hidden conditions."""
-    if design is None or design.replicate is None or design.replicate.only_names_clones:
-        return None
-    if design.compared and not _as_shown(design.compared, design, report):
-        return None
-    return _as_shown(design.replicate, design, report)
-
-
-def _placed(levels: dict[str, str], animals: Grouping | None) -> pd.DataFrame:
-    """Return the rows of `PLACED`, in the order of the clones' conditions or, if there are none, of their animals."""
-    of_animals = animals.labels if animals else {}
-    in_order = sorted((levels or of_animals).items(), key=lambda entry: natural_key(entry[1]))
-    rows = [(clone, levels.get(clone), of_animals.get(clone)) for clone, _ in in_order]
-    return PLACED.checked(pd.DataFrame(rows, columns=list(PLACED.columns)), 0)

@@ -18,28 +18,28 @@ CONDITION = "condition"
 
 @dataclass(frozen=True)
 class Bar:
-    """One row of a card's picture. It is also a row of `findings.tsv`."""
+    """A bar is one row of a card's picture, and also a row of `findings.tsv`."""
 
     about: About
     grade: Grade
     value: float | None
-    """The length of the bar, which is also printed beside it. None draws no bar."""
+    """This is the length of the bar, which is also printed beside it. None draws no bar."""
     _: KW_ONLY
     variable: str | None = None
-    """The id of the variable that the row is about, such as `column:module_1`. The row takes its name and colour."""
+    """The row is about the variable with this id, such as `column:module_1`, and takes its name and colour."""
     levels: tuple[str, ...] = ()
-    """The levels of that variable that the row is about, if it is about some. The row then takes their names."""
+    """If the row is about some levels of that variable, these name them, and the row takes their names."""
     range: tuple[float, float] | None = None
-    """The ends of the value's range."""
+    """These are the ends of the value's range."""
     tick: float | None = None
-    """What the value is set against, such as chance."""
+    """The value is set against this, such as what chance would give."""
     detail: Any = None
-    """Whatever else the row's words need."""
+    """This holds whatever else the row's words need."""
 
 
 @dataclass(frozen=True)
 class Card:
-    """The base of all cards."""
+    """Serves as the base of all cards."""
 
     grade: Grade
     question: ClassVar[Question]

@@ -99,6 +99,10 @@ class Grade(StrEnum):
     UNTESTED = auto()
     """The card or bar only describes the data, or they are too few for a test. It has no badge, and never leads."""
 
+    def rank(self) -> int:
+        """Return the key by which grades are sorted, with the best first."""
+        return list(Grade).index(self)
+
 
 class Doubt(StrEnum):
     """Says what keeps a finding from being supported."""

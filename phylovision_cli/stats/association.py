@@ -15,13 +15,11 @@ from scipy import special
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.kinship import Kinship, by_missing_cells
-from phylovision_cli.stats.projection import Adjustment, orthonormal, share_explained
+from phylovision_cli.stats.projection import Adjustment
 from phylovision_cli.stats.ranks import normal_scores, standardised
 from phylovision_cli.stats.workers import row_blocks
 
 _ROUNDING = 1e-9
-_ALL_BUT_COVARIATE = 0.95
-"""A row with a greater R² on depth is taken to be depth under another name, and is not tested where depth is fitted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +107,7 @@ def _testable(kinship: Kinship, rows: Array) -> tuple[Array, Array]:
     Only the largest groups are covariates of the model, so the centring is what allows for the others.
     """
     centred = kinship.within.centre(standardised(rows))
-    is_depth = share_explained(centred, orthonormal(kinship.within.centre(kinship.depth))) > _ALL_BUT_COVARIATE
-    is_testable = (centred.std(axis=1) > _ROUNDING) & ~is_depth
+    is_testable = (centred.std(axis=1) > _ROUNDING) & ~kinship.is_depth(centred)
     return centred * is_testable[:, None], is_testable
 
 

@@ -209,8 +209,11 @@ class Kinship:
         model, scores = self.model, self._scores(traits)
         contrasts = model.contrasts(scores, model.heritability(scores).h)
         size = np.sqrt(np.square(contrasts).mean(axis=1))
-        is_depth = share_explained(scores, orthonormal(self.within.centre(self.depth))) > _ALL_BUT_COVARIATE
-        return np.asarray(contrasts / np.where((size > 1e-9) & ~is_depth, size, np.nan)[:, None])
+        return np.asarray(contrasts / np.where((size > 1e-9) & ~self.is_depth(scores), size, np.nan)[:, None])
+
+    def is_depth(self, centred: Array) -> Array:
+        """Return the mask of the rows, centred within the groups, that are the model's depth under another name."""
+        return np.asarray(share_explained(centred, orthonormal(self.within.centre(self.depth))) > _ALL_BUT_COVARIATE)
 
     def _votes(self, products: Array) -> tuple[Array, Array]:
         """Return r_kin and its two-sided p-value from the products of two traits' contrasts (pairs × contrasts).

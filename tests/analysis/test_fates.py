@@ -10,13 +10,13 @@ from scipy import optimize, special, stats
 
 from benchmarks.calibration.forests import drawn_states, of_sizes
 from phylovision_cli.analysis.experiments.clones import SHARING
-from phylovision_cli.analysis.experiments.closer_fates import closer_fates
 from phylovision_cli.analysis.experiments.fate_bias import clone_tests
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.report.assets import words_context, words_of
 from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.report.visible import for_the_page, visible_results
+from phylovision_cli.stats.closer_fates import closer_fates
 from phylovision_cli.stats.fate_bias import clone_bias, state_bias
 from phylovision_cli.stats.groups import Groups
 from tests.support import analysed, sentences

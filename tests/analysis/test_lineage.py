@@ -12,7 +12,6 @@ from sklearn.linear_model import PoissonRegressor
 from phylovision_cli.analysis.lineage.expansions.calls import call_expansions, candidate_expansions, expansion_p
 from phylovision_cli.analysis.lineage.fitness import local_branching, mean_leaf_distance
 from phylovision_cli.analysis.lineage.plasticity import fewest_changes
-from phylovision_cli.analysis.lineage.routes import route_tests
 from phylovision_cli.analysis.lineage.transitions import phylogenetic_correlation
 from phylovision_cli.model.tree import collapse_edges
 from phylovision_cli.outputs.tables import to_newick
@@ -20,6 +19,7 @@ from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.coupling import coupling
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.parsimony import parsimony
+from phylovision_cli.stats.quasi_independence import route_tests
 from phylovision_cli.stats.tree_neighbours import tree_graph
 from tests.support import EXAMPLE_DATA, run
 from tests.trees import every_shape, leaf_distances, node_distances, random_tree, seeds, small_trees

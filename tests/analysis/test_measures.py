@@ -13,10 +13,11 @@ from phylovision_cli.analysis.experiments.measures.values import (
     size_factors,
     totals_in_counts,
 )
-from phylovision_cli.batch.cohort import summarise_cohort
+from phylovision_cli.batch.cohort import cohort_sentences
 from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.report.findings.summary import Summary
 
 WOBBLE = np.array([-0.05, 0.0, 0.05, 0.02])
 
@@ -31,7 +32,7 @@ def compared(rows, levels="AAAABBBB", replicates="abcdefgh", **options):
     by_clone = (dict(zip(clones, labels, strict=False)) for labels in (levels, replicates))
     tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone, usual_spellings)))
     tables = {table: table.checked(rows, 0) for table, rows in tables.items()}
-    summary = summarise_cohort(tables, options, of_conditions=True)
+    summary = Summary(cohort_sentences(tables, options, of_conditions=True))
     said = (one.html.striptags() for place in ("FINDING", "LIMIT") for one in summary.at(place))
     return tables, " ".join(said)
 

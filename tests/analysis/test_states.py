@@ -23,7 +23,7 @@ from phylovision_cli.analysis.lineage.plasticity import (
     tree_of_sample,
 )
 from phylovision_cli.analysis.lineage.recurring_routes import ROUTES, ROUTES_BY_CLONE
-from phylovision_cli.analysis.lineage.routes import TRANSITIONS, expected_changes, route_tests
+from phylovision_cli.analysis.lineage.routes import TRANSITIONS
 from phylovision_cli.analysis.lineage.routes import tested_pairs as pairs_of
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.batch.cohort import compare_clones, plain_name
@@ -37,6 +37,7 @@ from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.report.visible import without_hidden
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.quasi_independence import expected_changes, route_tests
 from phylovision_cli.stats.workers import SERIAL
 from tests.analysis.test_measures import WOBBLE, compared
 from tests.trees import random_tree, seeds, small_trees

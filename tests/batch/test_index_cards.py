@@ -8,7 +8,7 @@ from phylovision_cli.analysis.inheritance.modules.compare import BY_CLONE, PROGR
 from phylovision_cli.analysis.inheritance.signatures import compare as signatures
 from phylovision_cli.batch.cohort import compare_clones, plain_name
 from phylovision_cli.batch.findings import Axis, summarise_index
-from phylovision_cli.batch.index import ShownDesign, Side
+from phylovision_cli.batch.shown_design import ShownDesign, Side
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.settings import Settings
 from tests.analysis.test_measures import MORE_HERITABLE, WOBBLE, compared

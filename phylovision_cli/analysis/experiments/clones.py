@@ -8,7 +8,6 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import CLADE, TEST, clade_columns
 from phylovision_cli.analysis.evidence import LARGE_TREES, clearly_significant, significant, users_columns
-from phylovision_cli.analysis.experiments.closer_fates import closer_fates
 from phylovision_cli.analysis.labels import large_trees
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
@@ -18,6 +17,7 @@ from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place, Ques
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
+from phylovision_cli.stats.closer_fates import closer_fates
 from phylovision_cli.stats.groups import Groups
 
 CLONE_SIZES = Table(

@@ -6,7 +6,6 @@ clones, and then says how many clones pass and how many could not have.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,14 @@ from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import doubt_of, significant, users_columns
 from phylovision_cli.analysis.experiments.clones import clone_names, counted_labels
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
-from phylovision_cli.analysis.inheritance.shared_states import LEAST_CELLS, STATES
+from phylovision_cli.analysis.inheritance.shared_states import (
+    LEAST_CELLS,
+    STATES,
+    SharedStates,
+    overall_bar,
+    state_bar,
+    states_with_excess,
+)
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
@@ -122,17 +128,8 @@ def _test_states(study: Study) -> None:
     study.fill(STATES, "fdr", fdr)
 
 
-@dataclass(frozen=True)
-class StatesInClones(Claim):
+class StatesInClones(SharedStates):
     """Says that some states of a label run in clones: their cells are relatives more often than shuffled cells."""
-
-    kind = "shared_state"
-    column: str
-    states: list[Any]
-    """These are the states' rows in `STATES`."""
-
-    def about(self) -> Iterator[About]:
-        return (About(self.kind, self.column, row.state) for row in self.states)
 
 
 @dataclass(frozen=True)
@@ -175,13 +172,10 @@ def _tally(results: Results, column: str) -> CloneTally | None:
 
 def _states_of(results: Results, column: str) -> pd.DataFrame:
     """Return a label's rows of `STATES` with their `grade`: those that pass first, and by their excess over chance."""
-    table = results.findings[STATES].dropna(subset="relatives_alike")
-    table = table[table["variable"] == column]
-    excess = table["relatives_alike"] - table["by_chance"]
-    passes, grade = (table["fdr"] < SIGNIFICANT_FDR) & (excess > 0), Grade.SUPPORTED
-    if doubt_of(table[passes]):
-        grade = Grade.SUGGESTIVE
-    table = table.assign(excess=excess, passes=passes, grade=[grade if one else Grade.NO_SIGN for one in passes])
+    table = states_with_excess(results, column)
+    passes = (table["fdr"] < SIGNIFICANT_FDR) & (table["excess"] > 0)
+    grade = Grade.SUGGESTIVE if doubt_of(table[passes]) else Grade.SUPPORTED
+    table = table.assign(passes=passes, grade=[grade if one else Grade.NO_SIGN for one in passes])
     return table.sort_values(["passes", "excess"], ascending=False, kind="stable")
 
 
@@ -196,10 +190,6 @@ def _claims_on(results: Results, column: str) -> Iterator[Claim]:
         yield NoFavouringClone(column, tally)
 
 
-def _strength(grade: Grade) -> int:
-    return list(Grade).index(grade)
-
-
 def _label_grade(results: Results, column: str) -> Grade:
     """Return the grade of the permutation test of a label as a whole."""
     if column in shared_columns(results):
@@ -209,7 +199,7 @@ def _label_grade(results: Results, column: str) -> Grade:
 
 def _best_grade(results: Results, column: str) -> Grade:
     """Return the best of a label's three grades: that of its states, of its single clones, and of it as a whole."""
-    return min([_label_grade(results, column), *(one.grade for one in _claims_on(results, column))], key=_strength)
+    return min([_label_grade(results, column), *(one.grade for one in _claims_on(results, column))], key=Grade.rank)
 
 
 def _ranked_labels(results: Results) -> list[str]:
@@ -224,7 +214,7 @@ def _ranked_labels(results: Results) -> list[str]:
     def rank(column: str) -> tuple[bool, int, float]:
         states = _states_of(results, column)
         excess = np.average(states["excess"], weights=states["n_cells"])
-        return column != results.record.options["group_by"], _strength(_best_grade(results, column)), -excess
+        return column != results.record.options["group_by"], _best_grade(results, column).rank(), -excess
 
     tested, of_user = findings[STATES].dropna(subset="p_value")["variable"].unique(), users_columns(results)
     return sorted((name for name in tested if name in of_user), key=rank)
@@ -255,22 +245,10 @@ def _fates_card(results: Results, _: Sequence[Claim]) -> Card | None:
     """Return the card on the best of the user's labels, or None if none was tested in barcoded clones."""
     if not (labels := _ranked_labels(results)):
         return None
-    column, variable = labels[0], f"column:{labels[0]}"
-    table, whole = _states_of(results, column), About("metadata", column)
-    states = [
-        Bar(
-            About(StatesInClones.kind, column, row.state),
-            Grade(row.grade),
-            row.relatives_alike,
-            variable=variable,
-            levels=(row.state,),
-            tick=row.by_chance,
-            detail=row.n_cells,
-        )
-        for row in table[table["passes"] | (table["n_cells"] >= LEAST_CELLS)][: MOST_BARS - 1].itertuples()
-    ]
-    alike, chance = np.average(table[["relatives_alike", "by_chance"]], axis=0, weights=table["n_cells"])
-    overall = Bar(whole, _label_grade(results, column), alike, variable=variable, tick=chance)
+    column, table = labels[0], _states_of(results, labels[0])
+    shown = table[table["passes"] | (table["n_cells"] >= LEAST_CELLS)][: MOST_BARS - 1]
+    states = [state_bar(row, Grade(row.grade)) for row in shown.itertuples()]
+    overall = overall_bar(column, table, _label_grade(results, column))
     n_passing = int(table["passes"].sum())
     return FatesCard(_best_grade(results, column), states, overall, len(table), n_passing, _tally(results, column))
 

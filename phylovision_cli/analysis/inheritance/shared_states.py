@@ -182,14 +182,38 @@ class SharedStates(Claim):
         return (About(self.kind, self.column, row.state) for row in self.states)
 
 
+def states_with_excess(results: Results, column: str) -> pd.DataFrame:
+    """Return a label's rows of `STATES`, each with the `excess` over chance of the relatives that share the state."""
+    table = results.findings[STATES].dropna(subset="relatives_alike")
+    return table[table["variable"] == column].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
+
+
+def state_bar(row: Any, grade: Grade) -> Bar:
+    """Return the bar of how often relatives share one state. Its detail is `row`, the state's row in `STATES`."""
+    return Bar(
+        About(SharedStates.kind, row.variable, row.state),
+        grade,
+        row.relatives_alike,
+        variable=f"column:{row.variable}",
+        levels=(row.state,),
+        tick=row.by_chance,
+        detail=row,
+    )
+
+
+def overall_bar(column: str, states: pd.DataFrame, grade: Grade) -> Bar:
+    """Return the bar of how often relatives share a label: the mean over its states, weighted by their cells."""
+    alike, chance = np.average(states[["relatives_alike", "by_chance"]], axis=0, weights=states["n_cells"])
+    return Bar(About("metadata", column), grade, alike, variable=f"column:{column}", tick=chance)
+
+
 def _states_of(results: Results, column: str) -> pd.DataFrame:
     """Return the rows of a label's states with the columns `excess` and `is_shared`, the shared first, by excess.
 
-    The excess is how much more often than by chance relatives have the state. On a tree, a state counts as shared if
-    that and the whole range of its heritability are above 0. Without a tree it needs 20 cells and an excess of 0.1.
+    On a tree, a state counts as shared if its excess and the whole range of its heritability are above 0. Without a
+    tree it needs 20 cells and an excess of 0.1.
     """
-    table = results.findings[STATES].dropna(subset="relatives_alike")
-    table = table[table["variable"] == column].assign(excess=lambda rows: rows["relatives_alike"] - rows["by_chance"])
+    table = states_with_excess(results, column)
     if results.tree is None:
         is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= LEAST_CELLS)
     else:
@@ -217,9 +241,7 @@ class StatesCard(Card):
 
     question = Question.STATES
     overall: Bar
-    """This is the mean over the label's states, weighted by their numbers of cells."""
     states: list[Bar]
-    """The detail of each bar is the state's row in `STATES`."""
     n_states: int
 
     def bars(self) -> list[Bar]:
@@ -238,23 +260,10 @@ def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     if not labels:
         return None
     column = results.record.options["group_by"] if results.record.options["group_by"] in labels else labels[0]
-    table, grade, variable = _states_of(results, column), grades[column], f"column:{column}"
-    alike, chance = np.average(table[["relatives_alike", "by_chance"]], axis=0, weights=table["n_cells"])
-    states = [
-        Bar(
-            About(SharedStates.kind, column, row.state),
-            grade if row.is_shared else Grade.NO_SIGN,
-            row.relatives_alike,
-            variable=variable,
-            levels=(row.state,),
-            tick=row.by_chance,
-            detail=row,
-        )
-        for row in table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1].itertuples()
-    ]
-    return StatesCard(
-        grade, Bar(About("metadata", column), grade, alike, variable=variable, tick=chance), states, len(table)
-    )
+    table, grade = _states_of(results, column), grades[column]
+    shown = table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1]
+    states = [state_bar(row, grade if row.is_shared else Grade.NO_SIGN) for row in shown.itertuples()]
+    return StatesCard(grade, overall_bar(column, table, grade), states, len(table))
 
 
 ANALYSIS = Analysis(

@@ -1,4 +1,4 @@
-"""Tests which pairs of states are routes on a tree, and makes the claims and the card that name them.
+"""Decides which pairs of states are routes on a tree, and makes the claims and the card that name them.
 
 A route is a pair of states with more changes between them than their own numbers of changes would give. The commonest
 change only names the two commonest states, and its direction follows their abundance, so neither is claimed.
@@ -11,20 +11,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import users_columns
 from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
-from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, Question
 from phylovision_cli.model.declarations import NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
-from phylovision_cli.stats.significance import symmetric_fdr
+from phylovision_cli.stats.quasi_independence import expected_changes, poisson_tail
 
-_MOST_PASSES = 2000
 _MOST_RIVALS = 4
 MOST_ROUTES = 3
 LEAST_CHANGES = 5
@@ -41,43 +38,7 @@ TRANSITIONS = Table(
 )
 
 
-def route_tests(transitions: Array) -> tuple[Array, Array, Array]:
-    """Test each pair of states for more changes between them than expected under quasi-independence.
-
-    `transitions` counts the changes, from × to. The results are the number expected in both directions together, the
-    Poisson p-value and the FDR. Each is states × states, with NaN on the diagonal.
-    """
-    observed = transitions + transitions.T
-    np.fill_diagonal(observed, 0)
-    expected = expected_changes(observed)
-    # The gamma distribution function is Poisson's upper tail, for counts that may be fractions.
-    p_values = np.where(observed > 1e-9, special.gammainc(np.maximum(observed, 1e-9), expected), 1.0)
-    np.fill_diagonal(expected, np.nan)
-    np.fill_diagonal(p_values, np.nan)
-    return expected, p_values, symmetric_fdr(p_values)
-
-
-def expected_changes(observed: Array, set_aside: tuple[int, int] | None = None) -> Array:
-    """Return the changes expected between each two states if each kept its total but had no favoured partner.
-
-    `observed` and the result are symmetric, states × states, with 0 on the diagonal. This is the model of
-    quasi-independence: the entries off the diagonal are products a_i a_j, fitted by iteration. A pair that is
-    `set_aside` is left out of the fit, and gets 0.
-    """
-    is_fitted = 1 - np.eye(len(observed))
-    if set_aside is not None:
-        is_fitted[set_aside] = is_fitted[set_aside[::-1]] = 0
-    totals = (is_fitted * observed).sum(axis=1)
-    activity = np.sqrt(totals)
-    for _ in range(_MOST_PASSES):
-        others = np.maximum(is_fitted @ activity, 1e-300)
-        if (np.abs(activity * others - totals) <= 1e-8 + 1e-9 * totals).all():
-            break
-        activity = np.sqrt(activity * totals / others)
-    return np.asarray(np.outer(activity, activity) * is_fitted)
-
-
-def stands_alone(pairs: pd.DataFrame) -> pd.Series:
+def _stands_alone(pairs: pd.DataFrame) -> pd.Series:
     """Return the mask of one label's pairs that still stand out when any leading other pair is left out of the fit.
 
     A strong route raises what is expected of its two states with every partner, and so lowers what is expected between
@@ -90,7 +51,7 @@ def stands_alone(pairs: pd.DataFrame) -> pd.Series:
     holds = np.ones(len(pairs), dtype=bool)
     for rival in np.argsort(pairs["expected"].to_numpy() - changes, kind="stable")[:_MOST_RIVALS]:
         expected = expected_changes(observed, (first[rival], second[rival]))[first, second]
-        holds &= special.gammainc(np.maximum(changes, 1e-9), expected) < WITHOUT_A_RIVAL_P
+        holds &= poisson_tail(changes, expected) < WITHOUT_A_RIVAL_P
     return pd.Series(holds, pairs.index)
 
 
@@ -126,7 +87,7 @@ def tested_pairs(transitions: pd.DataFrame, within: Sequence[str] = ("variable",
     stands_out, is_rivalled = is_large & (pairs["fdr"] < SIGNIFICANT_FDR), pd.Series(False, pairs.index)
     for _, of_label in pairs.groupby(list(within)):
         if stands_out[of_label.index].any():
-            is_rivalled[of_label.index] = ~stands_alone(of_label)
+            is_rivalled[of_label.index] = ~_stands_alone(of_label)
     return pairs.assign(is_route=stands_out & ~is_rivalled, is_rivalled=stands_out & is_rivalled)
 
 

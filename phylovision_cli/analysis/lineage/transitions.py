@@ -1,7 +1,7 @@
 """Traces each label's changes on the tree, and measures which states are close kin and what is inherited together.
 
-Transitions are counted by parsimony, and `routes.py` tests them. Co-inheritance is the phylogenetic correlation of PATH
-(Schiffman et al. 2024).
+Transitions are counted by parsimony, and `routes.py` claims routes. Co-inheritance is the phylogenetic correlation of
+PATH (Schiffman et al. 2024).
 """
 
 from itertools import product
@@ -15,7 +15,7 @@ from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
 from phylovision_cli.analysis.lineage.fitness import AT_NODES
 from phylovision_cli.analysis.lineage.recurring_routes import COMPARISON
-from phylovision_cli.analysis.lineage.routes import TRANSITIONS, moves_card, route_claims, route_tests
+from phylovision_cli.analysis.lineage.routes import TRANSITIONS, moves_card, route_claims
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis
 from phylovision_cli.model.arrays import Array
@@ -25,6 +25,7 @@ from phylovision_cli.stats.coupling import coupling, kin_together
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.parsimony import parsimony
+from phylovision_cli.stats.quasi_independence import route_tests
 from phylovision_cli.stats.significance import symmetric_fdr
 
 _MOST_OF_A_KIND = 10

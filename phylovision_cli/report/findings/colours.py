@@ -27,19 +27,19 @@ _MOST_NAMED_LEVELS = 8
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """A variable as the top pictures show it."""
+    """Holds a variable as the top pictures show it."""
 
     id: str
     palette: list[str]
-    """For a number, the shades from low to high. For a label, the colour of each of `levels`."""
+    """These are a number's shades from low to high, or the colour of each of a label's `levels`."""
     shades: Array
-    """For each cell, its place in `palette`, or -1 for grey."""
+    """This gives each cell's place in `palette`, or -1 for grey."""
     levels: list[str]
-    """The levels that have a colour of their own. A number has none."""
+    """These levels have a colour of their own. A number has none."""
     grey_means: str
-    """What the grey cells are, or nothing if there are none."""
+    """This says what the grey cells are, and is empty if there are none."""
     values: Array | None = None
-    """For a number, each cell's value."""
+    """If the variable is a number, this has each cell's value."""
 
     def colours(self, cells: Array) -> list[str]:
         """Return the colour of each of those cells."""

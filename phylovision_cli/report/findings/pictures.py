@@ -38,25 +38,25 @@ _DOT_SPACING = 4.3
 
 @dataclass(frozen=True)
 class Ring:
-    """One variable drawn around the tips."""
+    """Holds one variable, drawn around the tips."""
 
     colouring: Colouring
     radius: float
     width: float
     arcs: dict[str, str]
-    """For each colour, the path of the cells that have it."""
+    """This maps each colour to the path of the cells that have it."""
 
 
 @dataclass(frozen=True)
 class TreePicture:
     n_cells: int
-    """The number of cells that are drawn."""
+    """This counts the cells that are drawn."""
     sweep: float
-    """The angle that the tips take up, in radians."""
+    """The tips take up this angle, in radians."""
     branches: str
     rings: list[Ring]
     clade_arc: str
-    """The path of the mark beside the top-scoring clade, if there is one."""
+    """This is the path of the mark beside the top-scoring clade, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ class MapPicture:
     dots: list[Dot]
     radius: float
     labels: list[tuple[str, int, int]]
-    """The levels that are named on the map itself, each with its place."""
+    """These levels are named on the map itself, each at its place."""
 
 
 @dataclass(frozen=True)
 class Disc:
-    """One clone, with a dot for each of its cells, or for a proportional few of them."""
+    """Holds one clone, with a dot for each of its cells, or for a proportional few of them."""
 
     n_cells: int
     radius: float
@@ -88,7 +88,7 @@ class Disc:
 
 @dataclass(frozen=True)
 class CloneRow:
-    """The clones in which one state is the commonest. `state` is None for all the others."""
+    """Holds the clones in which one state is the commonest. `state` is None for all the others."""
 
     state: str | None
     n_clones: int
@@ -103,7 +103,7 @@ class TopPictures:
     clones: list[CloneRow]
     map: MapPicture | None
     clade: range | None
-    """The cells of the clade in which the first colouring, if it is a number, stands out most."""
+    """These are the cells of the clade in which the first colouring, if it is a number, stands out most."""
 
 
 def top_pictures(

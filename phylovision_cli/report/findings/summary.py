@@ -72,7 +72,7 @@ class Summary:
     def lead(self) -> WordedCard | None:
         """Return the card that gives the headline: the first of the best grade, or None if nothing was found."""
         found = [one for one in self.tested if one.card.grade is not Grade.NO_SIGN]
-        return min(found, key=lambda one: list(Grade).index(one.card.grade), default=None)
+        return min(found, key=lambda one: one.card.grade.rank(), default=None)
 
     def coloured(self, colours: BarColours) -> Self:
         """Return the same summary, with its bars in the colours of the top pictures."""
@@ -112,7 +112,7 @@ class Summary:
 
 
 def _strength(claim: Claim) -> tuple[int, tuple[int, int]]:
-    return list(Grade).index(claim.grade), claim.rank()
+    return claim.grade.rank(), claim.rank()
 
 
 def worded(claims: Iterable[Claim], macros: object) -> list[Sentence]:

@@ -41,7 +41,7 @@ def trait_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         return None
     found = [one for one in claims if isinstance(one, TraitEffects)]
     groups = [_bars([one for one in found if one.leaders[0].trait == trait], rows) for trait, rows in by_trait.items()]
-    groups.sort(key=lambda bars: list(Grade).index(bars[0].grade))
+    groups.sort(key=lambda bars: bars[0].grade.rank())
     share = max(MOST_BARS // len(groups), 1)
     # Beside other traits, one that nothing goes with needs only one row to say so.
     bars = [bar for its in groups for bar in its[: 1 if its[0].grade is Grade.NO_SIGN and len(groups) > 1 else share]]
@@ -56,7 +56,7 @@ def _bars(claims: list[TraitEffects], rows: pd.DataFrame) -> list[Bar]:
     Within a grade, modules come before signatures, and those before genes. If nothing goes with the trait, the bars are
     the strongest row of each kind.
     """
-    claims = sorted(claims, key=lambda one: (list(Grade).index(one.grade), KINDS.index(one.leaders[0].kind)))
+    claims = sorted(claims, key=lambda one: (one.grade.rank(), KINDS.index(one.leaders[0].kind)))
     graded = [(effect, claim.grade) for claim in claims for effect in claim.leaders]
     graded = graded[:_LEADING_BARS] + [one for one in graded[_LEADING_BARS:] if one[0].kind == "module"]
     if not graded:

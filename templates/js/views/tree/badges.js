@@ -1,4 +1,4 @@
-/** Marks the nodes that results point to: expansions and their candidates, and the shift of the variable that colours the tree. */
+/** Marks the nodes that results point to: expansions, changes of copy number, and the shift of the colouring. */
 
 import { MUTED, WARM } from "pv/core/colours.js";
 import { fixed, pValue } from "pv/core/format.js";
@@ -30,7 +30,7 @@ const LEAST_APART = 12;
 const REACH = { mouse: RADIUS + 1, finger: 16 };
 export const SHIFT_COLOUR = "#b0126e";
 
-/** The FDR alone passes too many. @param {Store["payload"]} payload */
+/** Return the shifts that are claimed, since the FDR alone passes too many. @param {Store["payload"]} payload */
 export const clearShifts = (payload) => payload.table("shifts").filter(({ clear }) => clear);
 
 /** @param {Rows["shifts"]} row */
@@ -88,7 +88,7 @@ function expansionBadges({ state, payload }) {
 const badgesOf = (store, scene) =>
   [...shiftBadges(store), ...expansionBadges(store), ...changeBadges(store)].filter(({ node }) => isShown(scene, node));
 
-/** Without those that an earlier one would cover. @param {Store} store @param {Scene} scene */
+/** Give each badge its point, and drop those that an earlier one would cover. @param {Store} store @param {Scene} scene */
 function placedBadges(store, scene) {
   /** @type {(Badge & {point: Point})[]} */
   const placed = [];
@@ -110,11 +110,11 @@ export function paintBadges(pen, store, scene) {
   }
 }
 
-/** One badge of each label. @param {Store} store @param {Scene} scene */
+/** Return one badge of each label. @param {Store} store @param {Scene} scene */
 export const badgeKey = (store, scene) =>
   badgesOf(store, scene).filter(({ label }, place, all) => all.findIndex((one) => one.label === label) === place);
 
-/** The key on the screen. @param {Store} store @param {Scene} scene */
+/** Build the badges' key for the screen. @param {Store} store @param {Scene} scene */
 export const badgeCaptions = (store, scene) =>
   badgeKey(store, scene).map(({ colour, text, label }) =>
     h("span", { class: "badge-key" }, h("span", { class: "mark", style: `background:${colour}` }, text), label),

@@ -9,7 +9,7 @@ import { fillBox, writeText } from "pv/ui/text.js";
  * @import { Scene } from "pv/views/tree/scene.js"
  */
 
-/** Whether the node is drawn: inside the shown clade, and in no folded one. @param {Scene} scene @param {number} node */
+/** Return whether the node is drawn: inside the shown clade, and in no folded one. @param {Scene} scene @param {number} node */
 export const isShown = ({ layout }, node) => node >= 0 && layout.end[node] > 0;
 
 /** @param {Scene} scene @param {number} node */
@@ -61,7 +61,7 @@ export function paintCut(pen, { projection }, depth) {
   pen.stroke();
 }
 
-/** A bar of a round branch length. @param {Pen} pen @param {Scene} scene @param {number} height */
+/** Paint a bar of a round branch length. @param {Pen} pen @param {Scene} scene @param {number} height */
 export function paintScale(pen, { tree, layout, projection }, height) {
   const tip = layout.tips.reduce((deepest, one) => (layout.depth[one] > layout.depth[deepest] ? one : deepest));
   const perPixel = (tree.depth[tip] - tree.depth[layout.root]) / (layout.depth[tip] * projection.extent);

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.lineage.routes import expected_changes
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.groups import Groups
+from phylovision_cli.stats.quasi_independence import expected_changes
 from phylovision_cli.stats.significance import CLEAR_P, false_discovery_rate
 
 _ROUNDING = 1e-6
