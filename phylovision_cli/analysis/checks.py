@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from phylovision_cli.analysis.evidence import LedByFamily, NamedRival
-from phylovision_cli.analysis.inheritance.genes import HeritableGenes, count_rivalled, heritable_genes
+from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
 from phylovision_cli.analysis.lineage.edits import BuiltResolution, Resolution

@@ -30,7 +30,7 @@ _PLAN = (
     "inheritance.position",
     "inheritance.copy_number.stage",  # before all for which it is a rival
     "inheritance.signatures.stage",
-    _Optional("modules", ("inheritance.genes", "inheritance.modules.stage")),
+    _Optional("modules", ("inheritance.genes.stage", "inheritance.modules.stage")),
     "inheritance.sensitivity",
     _Optional("density", ("states.density.stage",)),
     _Optional("dynamics", ("lineage.fitness", "lineage.expansions.stage", "lineage.transitions")),

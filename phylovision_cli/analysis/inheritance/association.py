@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES, MODEL
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_GENES, MODULES
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array, Sparse

@@ -9,7 +9,8 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import NamedRival, clearly_significant
-from phylovision_cli.analysis.inheritance.genes import GENES, MODEL, heritable_genes
+from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES, MODEL
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
 from phylovision_cli.analysis.inheritance.modules.claims import Program, programs
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE

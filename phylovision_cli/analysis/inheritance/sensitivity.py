@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phylovision_cli.analysis.inheritance.genes import GENES
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES
 from phylovision_cli.analysis.lineage.edits import SUPPORT
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.evidence import significant
 from phylovision_cli.analysis.experiments.measures.outputs import CUT, ITEMS, OBSTACLES, PAIR, TESTS
-from phylovision_cli.analysis.inheritance.genes import GENE_RIVALS, RECURRING_GENES
+from phylovision_cli.analysis.inheritance.genes.compare import GENE_RIVALS, RECURRING_GENES
 from phylovision_cli.analysis.inheritance.signatures import compare as signatures
 from phylovision_cli.analysis.recurrence import RivalCounts, doubt_of_rivals, leading_rivals
 from phylovision_cli.model.analysis import Options, Tables

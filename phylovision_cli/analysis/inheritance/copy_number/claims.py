@@ -15,7 +15,7 @@ from phylovision_cli.analysis.inheritance.copy_number.outputs import (
     TILES,
 )
 from phylovision_cli.analysis.inheritance.copy_number.picture import GenomePicture, genome_picture
-from phylovision_cli.analysis.inheritance.genes import heritable_genes
+from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
 from phylovision_cli.model.results import Results

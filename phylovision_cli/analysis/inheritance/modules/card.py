@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from phylovision_cli.analysis.evidence import NamedRival
-from phylovision_cli.analysis.inheritance.genes import GENES, HeritableGenes, NoHeritableGene, heritable_genes
+from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, NoHeritableGene, heritable_genes
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
 from phylovision_cli.analysis.inheritance.sensitivity import DETECTABLE_SHARE
 from phylovision_cli.analysis.inheritance.signatures.claims import HeritableSignatures

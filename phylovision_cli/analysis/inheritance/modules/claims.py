@@ -19,7 +19,8 @@ from phylovision_cli.analysis.evidence import (
     users_columns,
 )
 from phylovision_cli.analysis.inheritance.copy_number.outputs import CARRIERS
-from phylovision_cli.analysis.inheritance.genes import GENES, heritable_genes
+from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES
 from phylovision_cli.analysis.inheritance.modules.outputs import ENRICHMENT, MODULE_CORRELATIONS, MODULE_GENES, MODULES
 from phylovision_cli.analysis.prepare.latent_space import DEPTH
 from phylovision_cli.model.claim import About, Claim, Doubt, Subject

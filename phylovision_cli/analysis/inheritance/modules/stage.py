@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import leaves_list
 
 from phylovision_cli.analysis.inheritance.association import scores_with_numbers, sets_with_numbers
 from phylovision_cli.analysis.inheritance.copy_number.rival import Dosage
-from phylovision_cli.analysis.inheritance.genes import GENES, MODEL
+from phylovision_cli.analysis.inheritance.genes.outputs import GENES, MODEL
 from phylovision_cli.analysis.inheritance.modules.card import inherited_card
 from phylovision_cli.analysis.inheritance.modules.claims import module_claims
 from phylovision_cli.analysis.inheritance.modules.coherence import coherence
