@@ -9,9 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.reader import read_dataset
+from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import Sources
+from phylovision_cli.model.settings import Settings, Sources
+from phylovision_cli.stats.workers import SERIAL
 
 N_GENES = 400
 PUBLIC_COUNTS = {"CP007": "cp007/expression.tsv.gz", "LARRY": "larry/larry.h5ad", "paul15": "paul15/counts.tsv.gz"}
@@ -22,7 +25,7 @@ _UNTHINNED_QUANTILE = 0.99
 
 @dataclass(frozen=True)
 class SimulatedCells:
-    """Poisson counts, with uneven depth and a few weak axes of co-expression."""
+    """Draws Poisson counts, with uneven depth and a few weak axes of co-expression."""
 
     name: str = "simulated"
     kept_when_planted = 1
@@ -40,7 +43,7 @@ class SimulatedCells:
 
 @dataclass(frozen=True)
 class RealCells:
-    """The counts of a public data set. On a tree with more leaves than it has cells, cells are dealt again."""
+    """Deals the counts of a public data set. On a tree with more leaves than it has cells, cells are dealt again."""
 
     name: str
     file: Path
@@ -75,3 +78,13 @@ def _real_counts(file):
 def real_cells(data):
     """Return the public counts that the folder `data` holds. It may be None."""
     return [RealCells(name, data / file) for name, file in PUBLIC_COUNTS.items() if data and (data / file).exists()]
+
+
+def as_logs(expression):
+    """Return the expression as a user would give it who had normalised the counts and taken their logs."""
+    return Expression(expression.genes, expression.logs(), "logged")
+
+
+def serial_study(dataset):
+    """Return a study of the dataset, with the default settings, that works on one thread."""
+    return Study(dataset, Settings(threads=1), SERIAL, Notes())

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration.cells import N_GENES
+from benchmarks.calibration.cells import N_GENES, serial_study
 from benchmarks.calibration.lineages import trait
 from benchmarks.calibration.worlds import N_SETS, PROGRAM_GENES
 from benchmarks.datasets import print_table
@@ -22,18 +22,15 @@ from phylovision_cli.analysis.experiments.measures.outputs import MEASURES
 from phylovision_cli.analysis.experiments.measures.values import side_by_side
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURE_SCORES
 from phylovision_cli.analysis.lineage import plasticity
-from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Conditions
 from phylovision_cli.model.dataset import Dataset, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.results import Findings
-from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.system import allotted_cores
 from phylovision_cli.model.tree import collapse_edges
 from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.gene_sets import member_table, score_sets
-from phylovision_cli.stats.workers import SERIAL, random_stream
+from phylovision_cli.stats.workers import random_stream
 
 GENES = pd.Index([f"G{gene}" for gene in range(N_GENES)], dtype=object)
 POOL, EXPERIMENTS = 24, 100
@@ -124,7 +121,7 @@ def measured_clone(kind, number, seed):
     leaning = trait(true, min(h + 0.3, 1), random)[0] + 0.2 * random.normal() + 0.4 * of_animal[1]
     state = Variable("state", pd.Series(np.digitize(leaning, [-0.5, 0.5, 1.2, 2]).astype(str), dtype="category"))
     dataset = Dataset(pd.Index(tree.leaf_names), tree, expression, sets, variables=(state,))
-    study = Study(dataset, Settings(threads=1), SERIAL, Notes())
+    study = serial_study(dataset)
     scores, importance = score_sets(sets.weights, expression)
     study.findings = Findings((state,), {SIGNATURE_SCORES: pd.DataFrame(scores.T, columns=sets.names)})
     study.run(plasticity.ANALYSIS)

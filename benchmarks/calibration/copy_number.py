@@ -1,4 +1,4 @@
-"""How often a change of copy number is reported where there is none, and found where one is planted.
+"""Measures how often a change of copy number is reported where there is none, and found where one is planted.
 
 The worlds are made of all the genes of CP007's cells. Half of each kind are given as logs.
 """
@@ -11,21 +11,21 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration.cells import as_logs, serial_study
 from benchmarks.calibration.lineages import Lineage, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.inheritance.copy_number.positions import place_genes
 from phylovision_cli.analysis.inheritance.copy_number.stage import search
-from phylovision_cli.analysis.study import Study
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.dataset import UNREAD, Dataset
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import Settings, Sources
+from phylovision_cli.model.settings import Sources
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.simulation.clone import edit_site
 from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.tree_building.build import build_tree
-from phylovision_cli.stats.workers import SERIAL, random_stream
+from phylovision_cli.stats.workers import random_stream
 
 RUNS = 40
 N_REBUILT, N_SITES = 6, 30
@@ -48,7 +48,7 @@ def barcodes(random, n_cells=600):
     sizes = sizes[np.cumsum(sizes) <= n_cells]
     parent = np.concatenate([[-1], np.zeros(len(sizes), int), np.repeat(1 + np.arange(len(sizes)), sizes)])
     tree = Tree.from_parents(parent, np.ones(len(parent)), [f"cell{node}" for node in range(len(parent))])
-    return Lineage(*[replace(tree, is_forest=True)] * 2)
+    return Lineage.known(replace(tree, is_forest=True))
 
 
 @cache
@@ -63,10 +63,10 @@ def rebuilt(seed, number, n_cells=600):
 def lineages(data, seed):
     """Return, by name, the functions that draw each kind of lineage from a random generator."""
     return {
-        "CP007's tree": lambda _: Lineage(*[cp007(data)[0]] * 2),
+        "CP007's tree": lambda _: Lineage.known(cp007(data)[0]),
         "rebuilt tree": lambda random: rebuilt(seed, int(random.integers(N_REBUILT))),
         "barcodes": barcodes,
-        "60 cells": lambda random: Lineage(*[grow_tree(60, random)[0]] * 2),
+        "60 cells": lambda random: Lineage.known(grow_tree(60, random)[0]),
     }
 
 
@@ -102,12 +102,12 @@ class World:
         counts.eliminate_zeros()
         seen = np.flatnonzero(np.diff(counts.indptr))
         expression = Expression(self.genes[seen], counts[:, seen])
-        expression = Expression(expression.genes, expression.logs(), "logged") if logged else expression
+        expression = as_logs(expression) if logged else expression
         return Dataset(pd.Index(self.lineage.given.leaf_names, dtype=object), self.lineage.given, expression)
 
 
 def searched(dataset):
-    return search(Study(dataset, Settings(threads=1), SERIAL, Notes()))
+    return search(serial_study(dataset))
 
 
 def shuffled_cells(world):

@@ -7,21 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from benchmarks.calibration.cells import SimulatedCells, real_cells
+from benchmarks.calibration.cells import SimulatedCells, as_logs, real_cells, serial_study
 from benchmarks.calibration.lineages import Rebuilt, brownian, simulated_lineage
 from phylovision_cli.analysis.lineage.expansions.calls import call_expansions, expansion_of_cells
 from phylovision_cli.analysis.lineage.expansions.outputs import TESTS
 from phylovision_cli.analysis.lineage.expansions.stage import ANALYSIS
-from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.claim import Grade
 from phylovision_cli.model.dataset import Dataset, GeneSets, Variable
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import Settings
 from phylovision_cli.model.tree import Tree, collapse_edges
 from phylovision_cli.simulation.trees import grow_tree
-from phylovision_cli.stats.workers import SERIAL
 
 N_CELLS, N_GENES, N_SETS, SET_SIZE = 400, 240, 30, 20
 COHORT_SIZES = (6, 12, 24)
@@ -157,11 +153,11 @@ class Experiment:
         dataset = Dataset(
             pd.Index(tumour.tree.leaf_names, dtype=object),
             tumour.tree,
-            Expression(self.genes, expression.logs(), "logged") if tumour.logged else expression,
+            as_logs(expression) if tumour.logged else expression,
             self.sets,
             variables=(Variable("state", pd.Series(pd.Categorical.from_codes(1 * tumour.states, ["A", "B"]))),),
         )
-        study = Study(dataset, Settings(), SERIAL, Notes())
+        study = serial_study(dataset)
         study.run(ANALYSIS)
         return study.findings.values
 

@@ -21,7 +21,7 @@ FATE_BIAS = {("metadata", "state"), ("shared_state", "state"), ("clone_bias", "s
 
 def prepared(written):
     forest = prepare_tree(written, pd.Index(written.leaf_names), Notes())
-    return Lineage(forest, forest)
+    return Lineage.known(forest)
 
 
 def of_sizes(sizes):

@@ -22,19 +22,24 @@ class Lineage:
     given: Tree
     true: Tree
 
+    @classmethod
+    def known(cls, tree):
+        """Return the lineage in which the analysis is given the true tree."""
+        return cls(tree, tree)
+
     @property
     def n_cells(self):
         return self.given.n_leaves
 
     @property
     def order(self):
-        """For each leaf of the given tree, its place among those of the true one."""
+        """Return the place of each leaf of the given tree among those of the true one."""
         place = {name: cell for cell, name in enumerate(self.true.leaf_names)}
         return np.array([place[name] for name in self.given.leaf_names])
 
 
 def simulated_lineage(n_cells, random):
-    """A birth tree, of which half of the divisions left no mark, and whose lengths are unknown."""
+    """Grow a birth tree, and give the analysis one without lengths, in which half of the divisions left no mark."""
     true = grow_tree(n_cells, random)[0]
     given = collapse_edges(true, random.random(true.n_nodes) < 0.5)
     return Lineage(replace(given, length=np.append(0.0, np.ones(given.n_nodes - 1))), true)
@@ -79,15 +84,23 @@ def _gains_an_allele(tree, alleles, is_read):
     return (is_fixed & ~is_fixed[tree.parent]).any(axis=1)
 
 
+def misplacing(n_cells, share, random, own=None):
+    """Return an order of the cells in which a random share of them have changed places."""
+    order = np.arange(n_cells)
+    moved = random.choice(n_cells, round(share * n_cells), replace=False)
+    order[moved] = (own or random).permutation(moved)
+    return order
+
+
 def at_nodes(tree, draw, random, own):
-    """Draws for each node. Those of the leaves come from `own`, if it is given."""
+    """Return a draw for each node. Those of the leaves come from `own`, if it is given."""
     values = draw(random, tree.n_nodes)
     values[tree.leaves] = draw(own or random, tree.n_leaves)
     return values
 
 
 def brownian(tree, count, random, own=None):
-    """Count × cells, each standardised."""
+    """Return traits in Brownian motion down the tree, as count × cells, each standardised."""
     values = at_nodes(tree, lambda source, n: source.normal(size=(n, count)), random, own)
     values *= np.sqrt(tree.length)[:, None]
     for node in range(1, tree.n_nodes):
@@ -101,7 +114,7 @@ def trait(tree, h, random, count=1, own=None):
 
 
 def of_families(tree, h, random, count=1, own=None):
-    """Traits that only the cells of a clade of up to five share. A cell in no such clade has a value of its own."""
+    """Return traits that only the cells of a clade of up to five share. Any other cell has a value of its own."""
     is_family = (tree.leaf_count <= 5) & (tree.leaf_count[tree.parent] > 5)
     values = at_nodes(tree, lambda source, n: source.normal(size=(n, count)), random, own)
     shared = np.repeat(values[is_family], tree.leaf_count[is_family], axis=0).T
@@ -109,14 +122,14 @@ def of_families(tree, h, random, count=1, own=None):
 
 
 def some_clades(tree, least, most, random, count=1):
-    """Count × cells: the masks of random clades of about that size."""
+    """Return the masks of random clades of about `least` to `most` cells, as count × cells."""
     off_by = np.maximum(np.maximum(least - tree.leaf_count, tree.leaf_count - most), 0)
     nodes, cell = random.choice(np.flatnonzero(off_by == off_by.min()), count)[:, None], np.arange(tree.n_leaves)
     return (cell >= tree.first_leaf[nodes]) & (cell < tree.first_leaf[nodes] + tree.leaf_count[nodes])
 
 
 def over_tissue(position, count, random):
-    """Smooth patterns, standardised: waves in any direction, from half a period to two across the tissue."""
+    """Return standardised waves in any direction, from half a period to two across the tissue."""
     angle, phase = random.uniform(0, 2 * np.pi, (2, count, 1))
     along = np.cos(angle) * position[:, 0] + np.sin(angle) * position[:, 1]
     return standardised(np.sin(random.uniform(0.8, 3, (count, 1)) * along / position.std() + phase))

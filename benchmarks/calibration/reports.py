@@ -68,7 +68,7 @@ class Outcome:
 @cache
 def real_lineage(file):
     tree = read_dataset(Sources(tree=file), Notes()).tree
-    return Lineage(tree, tree)
+    return Lineage.known(tree)
 
 
 def _lineage(tree, random):

@@ -6,9 +6,7 @@ A twin is the same variable in a world with the same history, in which all that 
 import numpy as np
 from scipy import sparse
 
-from phylovision_cli.analysis.study import Study
-from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import Settings
+from benchmarks.calibration.cells import serial_study
 from phylovision_cli.report.findings.summary import summarise
 from phylovision_cli.stats.gene_sets import score_sets
 from phylovision_cli.stats.ranks import normal_scores, standardised
@@ -23,7 +21,7 @@ MOST_SHARED_IF_PLASTIC = 0.25
 
 def values_of(name, dataset, tables):
     expression = dataset.expression
-    adjusted = Study(dataset, Settings(), SERIAL, Notes()).adjustment
+    adjusted = serial_study(dataset).adjustment
     if name in expression.genes:
         return adjusted(residuals_under(default_model(expression), expression)(expression.genes.get_indexer([name])))
     if name in dataset.signatures.names:

@@ -53,7 +53,7 @@ def _samples(tumour, n_cells, random, count=TREES):
 def print_arrivals(tumours, seed):
     """Print the inferred arrivals as a ratio to the true ones, and the share of states that get too many."""
     shares, random, rows = _mean_shares(tumours).to_numpy(), random_stream(seed, "arrivals"), []
-    real = [Lineage(one.tree, one.tree) for one in tumours] * 3
+    real = [Lineage.known(one.tree) for one in tumours] * 3
     worlds = {
         "Real trees, taken as true": (real, False),
         "The same, a tenth of the cells misplaced": (real, True),

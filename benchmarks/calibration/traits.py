@@ -1,4 +1,4 @@
-"""How often something is falsely said to go with a --trait, and how often a gene that does is found.
+"""Measures how often something is falsely said to go with a --trait, and how often a gene that does is found.
 
 A world has several unrelated traits, half of them numbers and half labels, and each gives one table. A quarter of its
 genes drift, each by itself. Its sets are sums of 40 of those.
@@ -12,23 +12,20 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration.cells import SimulatedCells, real_cells
+from benchmarks.calibration.cells import SimulatedCells, as_logs, real_cells, serial_study
 from benchmarks.calibration.forests import of_sizes
-from benchmarks.calibration.lineages import Rebuilt, brownian, simulated_lineage, some_clades, trait
+from benchmarks.calibration.lineages import Rebuilt, brownian, misplacing, simulated_lineage, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.experiments.trait.claims import standings
 from phylovision_cli.analysis.experiments.trait.effects import effect_rows
 from phylovision_cli.analysis.inheritance.association import cells_in_place
-from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.expression import Expression
-from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import SIGNIFICANT_FDR, Settings
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.association import AssociationTest
 from phylovision_cli.stats.correlation import correlation_tests
 from phylovision_cli.stats.ranks import normal_scores, standardised
 from phylovision_cli.stats.residuals import linear_values
-from phylovision_cli.stats.workers import SERIAL
 
 N_CELLS, N_SETS, GENES_IN_A_SET, PLANTED_GENES = 600, 20, 40, 20
 
@@ -95,15 +92,14 @@ def world(case, cells, random):
     log_rates += np.log(case.depth) * traits.sum(axis=0)
     planted = random.permutation(n_genes)[: case.n_traits * PLANTED_GENES].reshape(case.n_traits, -1)
     log_rates[planted] += case.log_fold * standardised(traits)[:, None]
-    order, moved = lineage.order, random.choice(N_CELLS, round(case.misplaced * N_CELLS), replace=False)
-    order[moved] = order[random.permutation(moved)]
+    order = lineage.order[misplacing(N_CELLS, case.misplaced, random)]
     counts = sparse.csc_array(cells.counts(means, log_rates, random, random)[:, order].T)
     expression = Expression(pd.Index(np.arange(n_genes).astype(str)), counts)
     if case.is_logged:
-        expression = Expression(expression.genes, expression.logs(), "logged")
+        expression = as_logs(expression)
     dataset = Dataset(pd.Index(lineage.given.leaf_names), lineage.given, expression)
     traits = np.where(is_label[:, None], traits, normal_scores(traits))[:, order]
-    return Study(dataset, Settings(), SERIAL, Notes()), traits, drifting, planted
+    return serial_study(dataset), traits, drifting, planted
 
 
 def tables(case, cells, random):

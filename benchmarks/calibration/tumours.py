@@ -1,4 +1,4 @@
-"""The KP-Tracer tumours with their cell types, and labels that are shuffled or evolved on their trees."""
+"""Reads the KP-Tracer tumours with their cell types, and evolves other labels on their trees."""
 
 from bisect import bisect
 from dataclasses import dataclass
@@ -7,15 +7,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.study import Study
+from benchmarks.calibration.cells import serial_study
 from phylovision_cli.inputs.reader import read_dataset
 from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.messages import Notes
-from phylovision_cli.model.settings import Settings, Sources
+from phylovision_cli.model.settings import Sources
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.groups import Groups
-from phylovision_cli.stats.workers import SERIAL
 
 NAMES = ("3435_NT_T1", "3513_NT_T4", "3726_NT_T1", "3726_NT_T2", "3730_NT_T1", "3515_Lkb1_T1_Fam")
 _PRIMARY = "3515_Lkb1_T1"
@@ -51,7 +50,7 @@ class Tumour:
         """Run some analyses on the tree and its one label, and return their tables."""
         label = Variable("state", pd.Series(pd.Categorical.from_codes(self.states.codes, self.states.names)))
         dataset = Dataset(pd.Index(self.tree.leaf_names), self.tree, None, variables=(label,))
-        study = Study(dataset, Settings(threads=1), SERIAL, Notes())
+        study = serial_study(dataset)
         for analysis in analyses:
             study.run(analysis)
         return study.findings.every(Table)

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from benchmarks.calibration.cells import RealCells, SimulatedCells
+from benchmarks.calibration.cells import RealCells, SimulatedCells, as_logs
 from benchmarks.calibration.lineages import (
     STATE_FREQUENCIES,
     Lineage,
+    misplacing,
     of_families,
     over_tissue,
     redrawn_labels,
@@ -86,10 +87,7 @@ class World:
         return genes
 
     def misplace(self, share):
-        cells = np.arange(self.lineage.n_cells)
-        moved = self.random.choice(cells, round(share * len(cells)), replace=False)
-        cells[moved] = self.own.permutation(moved)
-        self.reorder(cells)
+        self.reorder(misplacing(self.lineage.n_cells, share, self.random, self.own))
 
     def reorder(self, cells):
         self.ambient = None if self.ambient is None else self.ambient[:, cells]
@@ -109,7 +107,7 @@ class World:
         return Dataset(
             pd.Index(self.lineage.given.leaf_names, dtype=object),
             self.lineage.given if self.has_tree else None,
-            Expression(self.genes, expression.logs(), "logged") if self.logged else expression,
+            as_logs(expression) if self.logged else expression,
             GeneSets(pd.Index(list(self.sets), dtype=object), sparse.csr_array(members)),
             variables=tuple(Variable(name, _as_column(values)) for name, values in self.columns.items()),
             position=self.position,
@@ -281,7 +279,7 @@ def place_and_step(world):
 def branching(world):
     """A program that rises where the tree branches densely. The true tree is given."""
     tree = world.lineage.true
-    world.lineage = Lineage(tree, tree)
+    world.lineage = Lineage.known(tree)
     fitness = local_branching(tree, TAU_SHARE * mean_leaf_distance(tree))[tree.leaves]
     world.add_program("fit", 0.7 * (0.6 * normal_scores(np.round(fitness, 9)[None])[0] + 0.8 * world.trait(0.5)[0]))
     world.plant(("fitness", "fit"))
