@@ -12,7 +12,8 @@ from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.card import CONDITION, MOST_BARS, Bar, Card, IndexCard
 from phylovision_cli.model.claim import About, Grade, Question
 from phylovision_cli.report.assets import environment
-from phylovision_cli.report.findings.colours import LEVEL_COLOURS, NUMBER_COLOURS, BarColours, Colouring
+from phylovision_cli.report.findings.colours import NUMBER_COLOURS, BarColours, Colouring
+from phylovision_cli.report.findings.palette import LEVEL_COLOURS
 from phylovision_cli.report.findings.summary import Summary, WordedCard
 
 _MOST_STEPS = 5

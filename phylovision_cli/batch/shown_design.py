@@ -13,7 +13,7 @@ from phylovision_cli.inputs.fields import column_key
 from phylovision_cli.model.analysis import Conditions
 from phylovision_cli.model.names import level_in_words, natural_key
 from phylovision_cli.model.settings import ReportOptions
-from phylovision_cli.report.findings.colours import LEVEL_COLOURS
+from phylovision_cli.report.findings.palette import LEVEL_COLOURS
 from phylovision_cli.report.names import split_label
 
 

@@ -13,7 +13,8 @@ from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.report import page
-from phylovision_cli.report.findings.colours import GREY, LEVEL_COLOURS
+from phylovision_cli.report.findings.colours import GREY
+from phylovision_cli.report.findings.palette import LEVEL_COLOURS
 from phylovision_cli.report.findings.summary import summarise
 from tests.outputs.card_numbers import CardNumbers
 from tests.outputs.findings_page import bars_of, cards_of, findings_markup, lengths, numbers, parse, part, words

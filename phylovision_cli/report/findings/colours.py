@@ -11,12 +11,8 @@ from phylovision_cli.model.card import Bar
 from phylovision_cli.model.claim import Grade
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.results import Results
+from phylovision_cli.report.findings.palette import first_colours
 
-LEVEL_COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#332288", "#ddcc44", "#882255", "#117733", "#aa4499", "#663300"),
-)
-"""These are the first colours of `templates/js/core/categories.js`, so that a level looks the same in Explore."""
 NUMBER_COLOURS = ("#017a8a", "#54278f", "#0b3c68")
 GREY, PLAIN = "#c4c9d0", "#566271"
 _LOWEST = np.array([0xEE, 0xEF, 0xEA])
@@ -100,15 +96,14 @@ def _of_label(variable_id: str, variable: Variable, named: list[str]) -> Colouri
     wanted = list(dict.fromkeys([*(levels.index(level) for level in named if level in levels), *commonest]))
     coloured = sorted(wanted[:_MOST_NAMED_LEVELS], key=commonest.index)
     places = [variable.palette_places[code] if variable.palette_places else code for code in coloured]
-    spare = (colour for place, colour in enumerate(LEVEL_COLOURS) if place not in places)
-    usual = [LEVEL_COLOURS[place] if place < len(LEVEL_COLOURS) else next(spare) for place in places]
+    palette = first_colours(max(places) + 1)
     shade_of = np.full(len(levels) + 1, -1)
     shade_of[coloured] = range(len(coloured))
     n_others = len(commonest) - len(coloured)
     grey_means = [f"{n_others:,} other{'s' * (n_others > 1)}"] * (n_others > 0) + ["no value"] * bool((codes < 0).any())
     return Colouring(
         variable_id,
-        [variable.colours[code] for code in coloured] if variable.colours else usual,
+        [variable.colours[code] for code in coloured] if variable.colours else [palette[place] for place in places],
         shade_of[codes],
         [levels[code] for code in coloured],
         " or ".join(grey_means),
