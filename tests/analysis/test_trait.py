@@ -108,6 +108,22 @@ def test_each_trait_gets_its_grade_and_reason(results, trait, grade, answer, rea
     assert len(found[1].split()) <= 25 and sentences(only(results, trait), "trait", grade)
 
 
+def with_effects(results, rows):
+    return replace(results, findings=replace(results.findings, values={**results.findings.values, TRAIT_EFFECTS: rows}))
+
+
+def test_a_weak_set_does_not_lead_a_strong_gene(results):
+    rows = results.findings[TRAIT_EFFECTS].query("trait == 'rate'")
+    rows = rows.assign(r=rows["r"].mask(rows["kind"] == "signature", 0.05))
+    assert card_words(with_effects(results, rows))[1].startswith("G")
+
+
+def test_the_card_does_not_claim_a_row_for_each_of_six_traits(results):
+    rows = results.findings[TRAIT_EFFECTS].query("trait == 'noise'")
+    rows = pd.concat([rows.assign(trait=f"noise {number}") for number in range(6)], ignore_index=True)
+    assert card_words(with_effects(results, rows))[1].endswith("A leading correlation of the first five is shown.")
+
+
 def test_the_rules_of_the_grades():
     rows = pd.DataFrame(
         [

@@ -53,11 +53,14 @@ def trait_card(results: Results, claims: Sequence[Claim]) -> Card | None:
 def _bars(claims: list[TraitEffects], rows: pd.DataFrame) -> list[Bar]:
     """Return one trait's bars: the three best of its findings, and then any other modules that go with it.
 
-    Within a grade, modules come before signatures, and those before genes. If nothing goes with the trait, the bars are
-    the strongest row of each kind.
+    Within a grade, modules come before signatures, and those before genes. A row with under half the largest r comes
+    last, since it may only have lost its share of the counts to the others. If nothing goes with the trait, the bars
+    are the strongest row of each kind.
     """
     claims = sorted(claims, key=lambda one: (one.grade.rank(), KINDS.index(one.leaders[0].kind)))
     graded = [(effect, claim.grade) for claim in claims for effect in claim.leaders]
+    largest = {grade: max(abs(effect.r) for effect, its in graded if its is grade) for _, grade in graded}
+    graded.sort(key=lambda one: (list(Grade).index(one[1]), 2 * abs(one[0].r) < largest[one[1]]))
     graded = graded[:_LEADING_BARS] + [one for one in graded[_LEADING_BARS:] if one[0].kind == "module"]
     if not graded:
         strongest = rows.loc[rows["r"].abs().groupby(rows["kind"], observed=True, sort=False).idxmax()]
