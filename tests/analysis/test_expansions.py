@@ -267,16 +267,23 @@ def test_a_difference_that_does_not_hold_within_states_is_suggestive_even_if_the
         assert summary.cards[-1].card.grade == "suggestive" and f"Mix of {label}" in summary.cards[-1].part("picture")
 
 
+def test_the_card_counts_and_shows_rivalled_and_marginal_signatures_together():
+    plain = {"MIX": 0.5 + WOBBLE, "TINY": 0.08 + WOBBLE / 9}
+    said = index_of(clones_with(plain, plain | {"MIX": WOBBLE}))[2]
+    assert said["answer"] == "MIX is 41% higher in expansions. One more may be higher."
+    assert "TINY" in said["picture"] and said["picture"].count("mix of state") == 1
+
+
 def test_no_sign_is_told_apart_from_too_few_clones():
     said = index_of(clones_with({"S": 0.02 + WOBBLE, "T": WOBBLE}))[2]
     assert said["grade"] == "no_sign" and "We tested 2, in 8 clones" in said["answer"]
-    _, summary, said = index_of(clones_with({"S": [1, 1, 1]}), None, repeats={"c2"})
-    assert said["grade"] == "untested" and said["answer"].startswith("Too few clones to tell.")
-    assert said["reason"] == "Left out: 1 clone (shares cells)." and not summary.tested
+    tables, _, said = index_of(clones_with({"S": [1, 1, 1]}), None, repeats={"c2"})
+    assert not said and tables[CLONES]["left_out"].dropna().tolist() == ["shares cells"]
 
 
 def test_clones_of_an_earlier_version_are_not_taken_to_have_no_expansion():
     earlier = {name: {EXPANSIONS: EXPANSIONS.empty()} for name in NAMES}
     assert not index_of(earlier)[2]
     tables, _, said = index_of(earlier | clones_with({"S": [1, 1]}))
-    assert said["reason"] == "Left out: 6 clones (earlier version)." and tables[CLONES]["n_expansions"].count() == 2
+    assert not said and tables[CLONES]["n_expansions"].count() == 2
+    assert tables[CLONES]["left_out"].dropna().tolist() == ["earlier version"] * 6

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from phylovision_cli.analysis.lineage.expansions.outputs import BY_CLONE, CLONES, TESTS, LeftOut
+from phylovision_cli.analysis.lineage.expansions.outputs import BY_CLONE, CLONES, TESTS
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.card import Bar, IndexCard, in_turn
 from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Question
@@ -64,11 +64,11 @@ def difference_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     unless the replicates were named.
     """
     tests = tables[TESTS]
-    passing = tests[tests["fdr"] < SIGNIFICANT_FDR]
+    passing = tests[tests["fdr"] < SIGNIFICANT_FDR].fillna({"confounded": False})
     of_clear = None if options.get("replicate") else Doubt.SHARED_ANIMALS
     groups: dict[Doubt | None, list[pd.DataFrame]] = {of_clear: [], Doubt.RIVAL: [], Doubt.MARGINAL: []}
     for side in (passing[passing["effect"] > 0], passing[passing["effect"] < 0]):
-        is_rivalled = side["confounded"].fillna(False)
+        is_rivalled = side["confounded"]
         is_clear = ~is_rivalled & (side["effect"].abs() >= LEAST_EFFECT)
         alone = false_discovery_rate(side["p_value"][is_clear], n_failed=tests["p_value"].count() - is_clear.sum())
         is_clear &= bool((alone < CLEAR_FDR).any())
@@ -88,6 +88,7 @@ class ExpansionsIndexCard(IndexCard):
     shown: list[Bar]
     """These are the firmest signatures or, if there is no sign, the nearest miss. The first leads."""
     doubt: Doubt | None
+    """This is the doubt about the first."""
     n_found: tuple[int, int]
     """These count the higher and the lower signatures that are as firm as the first."""
     n_tested: int
@@ -96,25 +97,23 @@ class ExpansionsIndexCard(IndexCard):
     by_clone: dict[str, float]
     """This has each clone's log2 ratio for the leading signature."""
     n_measured: int
-    left_out: dict[str, int]
-    """This counts the other clones, by the reason why they were left out."""
 
     def bars(self) -> list[Bar]:
         return self.shown
 
 
 def expansions_index_card(tables: Tables, _options: Options, claims: Sequence[Claim]) -> ExpansionsIndexCard | None:
-    """Return the card, which is untested if the replicates are too few, or None if no expansion has any pathways."""
+    """Return the card, or None if no signature had enough replicates with expansions to be tested."""
     clones, tests = tables[CLONES], tables[TESTS].dropna(subset="p_value")
-    if not clones["n_expansions"][~clones["left_out"].isin([LeftOut.NO_SETS])].any():
+    if tests.empty:
         return None
     found = [claim for claim in claims if isinstance(claim, DifferInExpansions)]
-    grade = found[0].grade if found else Grade.NO_SIGN if len(tests) else Grade.UNTESTED
-    doubt = found[0].doubt if found else None
-    best = [row for claim in found if claim.doubt is doubt for row in claim.rows]
+    grade = found[0].grade if found else Grade.NO_SIGN
+    best = _firmest(found)
     sides = [row for row in best if row.effect > 0], [row for row in best if row.effect < 0]
     shown = in_turn([_bar(row, grade) for row in side] for side in sides)
     shown = shown or [_bar(row, grade) for row in tests.head(1).itertuples()]
+    doubt = next((claim.doubt for claim in found if any(row is shown[0].detail for row in claim.rows)), None)
     dots = tables[BY_CLONE][tables[BY_CLONE]["signature"].isin([bar.about.subject for bar in shown[:1]])]
     return ExpansionsIndexCard(
         grade,
@@ -126,8 +125,17 @@ def expansions_index_card(tables: Tables, _options: Options, claims: Sequence[Cl
         _detectable(tests) if grade is Grade.NO_SIGN else None,
         dict(zip(dots["sample"], dots["effect"], strict=True)),
         int(clones["left_out"].isna().sum()),
-        clones["left_out"].value_counts().to_dict(),
     )
+
+
+def _firmest(found: Sequence[DifferInExpansions]) -> list[Any]:
+    """Return the rows that are clear or, if none is, all that pass, with the largest sure change first.
+
+    A rival and a marginal test are doubts of equal weight, so neither kind of row may keep the other off the card.
+    """
+    clear = [row for claim in found if claim.doubt not in (Doubt.RIVAL, Doubt.MARGINAL) for row in claim.rows]
+    rows = (row for claim in found for row in claim.rows)
+    return clear or sorted(rows, key=lambda row: -min(abs(row.low), abs(row.high)))
 
 
 def _bar(row: Any, grade: Grade) -> Bar:
