@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 
 from benchmarks.calibration.forests import drawn_states, of_sizes
 from phylovision_cli.analysis.experiments.clones import SHARING
-from phylovision_cli.analysis.experiments.fate_bias import clone_tests
+from phylovision_cli.analysis.experiments.fate_bias import CLONE_FATES, clone_tests
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.report.assets import words_context, words_of
@@ -175,6 +175,18 @@ def test_the_list_of_clones_agrees_with_their_tests_and_the_card_counts_it(bipot
     reason = card_of(bipotent, "fates").part("reason")
     assert f"{len(favoured)} of 252 clones favour a state; for 240 there are too few cells to tell" in reason
     assert "A and B are closer fates" in sentences(bipotent, "sharing", "supported")
+
+
+def with_rows(results, table, **columns):
+    rows = results.findings[table].assign(**columns)
+    return replace(results, findings=replace(results.findings, values={**results.findings.values, table: rows}))
+
+
+def test_the_cards_word_weak_clones_and_small_excesses_as_such(bipotent):
+    marginal = with_rows(bipotent, CLONE_FATES, fdr=lambda rows: rows["fdr"].clip(lower=0.02))
+    assert "of 252 clones may favour a state" in card_of(marginal, "fates").part("reason")
+    small = card_of(with_rows(bipotent, SHARING, ratio=1.1), "shared_clones")
+    assert small.card.grade == "suggestive" and "too small" in small.part("reason")
 
 
 def test_the_page_gets_the_names_of_clones_from_one_table_and_nothing_of_a_hidden_label(bipotent):

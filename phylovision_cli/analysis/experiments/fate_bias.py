@@ -25,7 +25,7 @@ from phylovision_cli.analysis.inheritance.shared_states import (
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
-from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, NoSign, Question
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.results import Results
@@ -141,6 +141,8 @@ class CloneTally:
     n_too_small: int
     by_state: dict[str, int]
     """This maps each favoured state to its number of clones, the greatest first."""
+    doubt: Doubt | None
+    """This is set unless some clone passes the stricter level of evidence."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,8 @@ def _tally(results: Results, column: str) -> CloneTally | None:
     if clones.empty:
         return None
     by_state = significant(tests)["state"].astype(object).value_counts().to_dict()
-    return CloneTally(len(clones), len(significant(clones)), int((~clones["could_pass"]).sum()), by_state)
+    n_too_small = int((~clones["could_pass"]).sum())
+    return CloneTally(len(clones), len(significant(clones)), n_too_small, by_state, doubt_of(clones))
 
 
 def _states_of(results: Results, column: str) -> pd.DataFrame:
@@ -184,8 +187,7 @@ def _claims_on(results: Results, column: str) -> Iterator[Claim]:
     if len(passing := _states_of(results, column).query("passes")):
         yield StatesInClones(column, list(passing[:_MOST_STATES_NAMED].itertuples()), doubt=doubt_of(passing))
     if (tally := _tally(results, column)) and tally.n_favouring:
-        clones = results.findings[CLONE_FATES]
-        yield FavouringClones(column, tally, doubt=doubt_of(clones[clones["variable"] == column]))
+        yield FavouringClones(column, tally, doubt=tally.doubt)
     elif tally:
         yield NoFavouringClone(column, tally)
 
