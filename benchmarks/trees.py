@@ -22,7 +22,7 @@ from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.edit_origins import supporting_origins
 from phylovision_cli.stats.tree_building.build import build_tree
 
-FIRST_SEED = 101
+FIRST_SEED, N_SEEDS = 101, 3
 """Whatever was tuned was tuned on lower seeds."""
 N_CELLS, N_CELLS_OF_LARGE = 1000, 10_000
 SOLVERS = ("greedy", "nj")
@@ -123,15 +123,15 @@ def row_of(cases):
 @click.command(help=__doc__)
 @click.option("--cassiopeia", type=click.Path(exists=True), help="The Python of an environment that has Cassiopeia.")
 @click.option("--data", type=click.Path(path_type=Path), default=ROOT.parent / "shared" / "data")
-@click.option("--seeds", default=3, show_default=True, help="Fresh simulations of each recorder.")
-def main(cassiopeia, data, seeds):
+@click.option("--quick", is_flag=True, help="Simulate each recorder once, and do not give Cassiopeia the large matrix.")
+def main(cassiopeia, data, quick):
     stored = data.parent / "reference" / "edits"
     cases = [stored_case(stored, name) for name in STORED if stored.exists()]
     for name, kind in KINDS.items():
-        cases += [fresh_case(name, kind, N_CELLS, FIRST_SEED + seed) for seed in range(seeds)]
+        cases += [fresh_case(name, kind, N_CELLS, FIRST_SEED + seed) for seed in range(1 if quick else N_SEEDS)]
     name, kind = next(iter(KINDS.items()))
-    # Neighbour joining is cubic in the cells.
-    cases.append(fresh_case(f"{name}, {N_CELLS_OF_LARGE:,} cells", kind, N_CELLS_OF_LARGE, FIRST_SEED, ("greedy",)))
+    solvers = () if quick else ("greedy",)  # neighbour joining is cubic in the cells
+    cases.append(fresh_case(f"{name}, {N_CELLS_OF_LARGE:,} cells", kind, N_CELLS_OF_LARGE, FIRST_SEED, solvers))
     print(f"Cassiopeia {run_cassiopeia(cassiopeia, cases)}\n" if cassiopeia else "Cassiopeia was not run.\n")
     by_row = defaultdict(list)
     for case in cases:

@@ -88,7 +88,8 @@ def _tree_for_each_clone(
         advice="They are written as tree.nwk; --no-build-tree leaves the clones undivided.",
     )
     # Many clones share the effort that one tree of all their cells would get.
-    rounds = rounds_for(sum(len(members) * _count_sites(codes[:, members]) for members in clones.values()))
+    n_readings = sum(len(members) * _count_sites(codes[:, members]) for members in clones.values())
+    rounds = rounds_for(n_readings, sum(len(members) >= LEAST_CELLS for members in clones.values()) or 1)
     trees, is_placed, done = list[Tree](), np.ones(len(cells), dtype=bool), 0
     if advance:
         advance(1, len(cells))  # a display starts its clock at the first

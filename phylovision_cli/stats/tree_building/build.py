@@ -29,6 +29,7 @@ _LAST_MISCALL = 1e-5
 """The search ends with this probability instead, so that it does not leave as miscalls what a move could explain."""
 _FEWEST_ROUNDS, _MOST_ROUNDS = 60, 300
 _READINGS_IN_ALL_ROUNDS = 2.4e7
+_ROUNDS_OF_ALL_CLONES, _FEWEST_AMONG_MANY = 3500, 20
 _COOLING_SHARE = 0.8
 _FIRST_HEAT = 0.5
 _CUT_WHILE_WARM, _CUT_WHEN_COLD = 0.4, 0.16
@@ -36,9 +37,13 @@ _ROUNDS_BETWEEN_DATINGS = 3
 _LAST_DATINGS = 3
 
 
-def rounds_for(n_readings: int) -> int:
-    """Return the number of rounds that a search gets, which is lower the more readings each must go through."""
-    return int(np.clip(_READINGS_IN_ALL_ROUNDS / max(n_readings, 1), _FEWEST_ROUNDS, _MOST_ROUNDS))
+def rounds_for(n_readings: int, n_clones: int = 1) -> int:
+    """Return the number of rounds that each clone's search gets, given the readings of all clones.
+
+    It is lower the more readings there are. It is also lower among many clones, since a round has a fixed cost.
+    """
+    by_readings = int(np.clip(_READINGS_IN_ALL_ROUNDS / max(n_readings, 1), _FEWEST_ROUNDS, _MOST_ROUNDS))
+    return min(by_readings, max(_ROUNDS_OF_ALL_CLONES // n_clones, _FEWEST_AMONG_MANY))
 
 
 def build_tree(
