@@ -28,6 +28,11 @@ def _about(count: float) -> str:
     return "fewer than 1" if count < 0.95 else f"about {round(count):,}"
 
 
+def _mean_count(count: float) -> str:
+    """Format a mean or expected count as a whole number, or as "<1" if that would pass for none."""
+    return "<1" if 0 < count <= 0.5 else f"{count:,.0f}"
+
+
 def _rough_percent(share: float) -> str:
     """Format a fraction as a percentage, rounded to the nearest 5%."""
     return f"{5 * round(20 * share)}%"
@@ -50,6 +55,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "percent": "{:.0%}".format,
     "rough_percent": _rough_percent,
     "about": _about,
+    "mean_count": _mean_count,
     "whole": "{:,.0f}".format,
     "two_decimals": lambda number: f"{number:.2f}".replace("-", "−"),
     "signed": lambda number: f"{number:+.1f}".replace("-", "−"),

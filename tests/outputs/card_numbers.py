@@ -135,7 +135,7 @@ class CardNumbers:
         table, states = self.table("transitions").query("variable == @column"), pair.split(" and ")
         both_ways = table[table["from"].isin(states) & table["to"].isin(states) & (table["from"] != table["to"])]
         counts = both_ways["count"].sum(), both_ways["expected"].max()
-        return Expected(list(map(whole, counts)), *counts)
+        return Expected([whole(max(count, 1) if count else 0) for count in counts], *counts)
 
     def _abundance(self, column, state):
         row = only(self.table("abundance"), variable=column, state=state)

@@ -19,7 +19,7 @@ from phylovision_cli.report.findings.summary import summarise
 from tests.outputs.card_numbers import CardNumbers
 from tests.outputs.findings_page import bars_of, cards_of, findings_markup, lengths, numbers, parse, part, words
 from tests.outputs.test_summary import changed
-from tests.support import EXAMPLE, FAST, HOSTILE, ROOT, analysed_dataset, run, simulated_inputs, succeed
+from tests.support import EXAMPLE, FAST, HOSTILE, ROOT, analysed, analysed_dataset, run, simulated_inputs, succeed
 from tests.trees import random_tree, tree_of
 
 QUESTIONS = {
@@ -252,6 +252,15 @@ def test_30_states_in_5000_clones_or_tips_make_a_page_of_bounded_size(make_tree,
     assert "22 others" in words(part(findings, "colour-key"))
     assert "top 4 of 30" in words(findings)
     assert all(len(bars_of(card)) <= 5 for card in cards_of(findings).values())
+
+
+def test_a_route_is_not_said_to_be_expected_zero_times():
+    tree = random_tree(200, 0)
+    codes = np.arange(200) // 10 * 2 + np.where(np.arange(200) < 40, np.arange(200) % 2, 0)
+    results = analysed(tree, {"site": np.array([f"S{code}" for code in codes])})
+    (card,) = (one for one in summarise(results).cards if one.question == "moves")
+    assert 0 < min(bar.tick for bar in card.card.pairs) < 0.5
+    assert "vs <1" in card.part("picture").striptags() and "vs 0" not in card.part("picture")
 
 
 def test_a_level_has_the_colour_that_the_browser_gives_it():
