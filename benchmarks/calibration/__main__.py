@@ -35,7 +35,7 @@ PARTS = (
 @click.command(help=calibration.__doc__)
 @click.option("--data", type=Path, help="The folder of public data. Without it, only simulations are used.")
 @click.option("--runs", default=9, show_default=True, help="Reports for each world on each tree.")
-@click.option("--seed", default=11, show_default=True, help="Of the worlds.")
+@click.option("--seed", default=101, show_default=True, help="Of the worlds.")
 @click.option("--shuffles", default=50, show_default=True)
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 def main(data, runs, seed, shuffles, parts):

@@ -12,23 +12,21 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.cells import as_logs, serial_study
-from benchmarks.calibration.lineages import Lineage, some_clades, trait
+from benchmarks.calibration.lineages import Lineage, built_here, some_clades, trait
 from benchmarks.datasets import print_table
 from phylovision_cli.analysis.inheritance.copy_number.positions import place_genes
 from phylovision_cli.analysis.inheritance.copy_number.stage import search
 from phylovision_cli.inputs.reader import read_dataset
-from phylovision_cli.model.dataset import UNREAD, Dataset
+from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Sources
 from phylovision_cli.model.tree import Tree
-from phylovision_cli.simulation.clone import edit_site
 from phylovision_cli.simulation.trees import grow_tree
-from phylovision_cli.stats.tree_building.build import build_tree
 from phylovision_cli.stats.workers import random_stream
 
 RUNS = 40
-N_REBUILT, N_SITES = 6, 30
+N_REBUILT = 6
 LARGE_ARM = 150
 """A large arm has at least this many genes that are seen in 5% of the cells."""
 FOLDS = {"gain": 1.5, "loss": 0.5}
@@ -54,10 +52,7 @@ def barcodes(random, n_cells=600):
 @cache
 def rebuilt(seed, number, n_cells=600):
     """Return a birth tree with the tree that phylovision builds from its edits, a tenth of which go unread."""
-    random = random_stream(seed, "rebuilt", number)
-    true = grow_tree(n_cells, random)[0]
-    codes = np.array([edit_site(true, random)[0] for _ in range(N_SITES)])
-    return Lineage(build_tree(np.where(random.random(codes.shape) < 0.1, UNREAD, codes), true.leaf_names), true)
+    return built_here(random_stream(seed, "rebuilt", number), n_cells)
 
 
 def lineages(data, seed):

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from phylovision_cli.model.dataset import UNEDITED
+from phylovision_cli.model.dataset import UNEDITED, UNREAD
 from phylovision_cli.model.tree import Tree, collapse_edges
 from phylovision_cli.simulation.clone import edit_site
 from phylovision_cli.simulation.trees import grow_tree
 from phylovision_cli.stats.ranks import standardised
+from phylovision_cli.stats.tree_building.build import build_tree
 
 STATE_FREQUENCIES = np.array([0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
 
@@ -43,6 +44,13 @@ def simulated_lineage(n_cells, random):
     true = grow_tree(n_cells, random)[0]
     given = collapse_edges(true, random.random(true.n_nodes) < 0.5)
     return Lineage(replace(given, length=np.append(0.0, np.ones(given.n_nodes - 1))), true)
+
+
+def built_here(random, n_cells=600, n_sites=30):
+    """Grow a birth tree, and give the analysis the dated one that we build from its edits, a tenth of them unread."""
+    true = grow_tree(n_cells, random)[0]
+    codes = np.array([edit_site(true, random)[0] for _ in range(n_sites)])
+    return Lineage(build_tree(np.where(random.random(codes.shape) < 0.1, UNREAD, codes), true.leaf_names), true)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import zlib
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.calibration.cells import SimulatedCells, real_cells
-from benchmarks.calibration.lineages import Lineage, Rebuilt, simulated_lineage
+from benchmarks.calibration.lineages import Lineage, Rebuilt, built_here, simulated_lineage
 from benchmarks.calibration.shares import overstated_kinds
 from benchmarks.calibration.worlds import NULL_WORLDS, PLANTED_WORLDS, World, programs
 from benchmarks.datasets import print_table
@@ -69,6 +69,16 @@ class Outcome:
 def real_lineage(file):
     tree = read_dataset(Sources(tree=file), Notes()).tree
     return Lineage.known(tree)
+
+
+def built_lineage(random):
+    """Draw a lineage whose tree we build. A world's twins draw the same one, which is then not built again."""
+    return _built_from_seed(int(random.integers(2**32)))
+
+
+@lru_cache(1)
+def _built_from_seed(seed):
+    return built_here(np.random.default_rng(seed))
 
 
 def _lineage(tree, random):
@@ -149,7 +159,7 @@ def single_trees(data):
     """Return, by name, the real trees that `data` holds and the simulated ones."""
     trees = {name: data / file for name, file in REAL_TREES.items() if data and (data / file).exists()}
     trees |= {f"{size:,} cells": size for size in SIMULATED_SIZES}
-    return trees | {f"from {n_sites} sites": Rebuilt(n_sites) for n_sites in (30, 12)}
+    return trees | {f"from {n_sites} sites": Rebuilt(n_sites) for n_sites in (30, 12)} | {"built here": built_lineage}
 
 
 def trials_on(worlds, trees, data, runs, seed, with_simulated=False):
