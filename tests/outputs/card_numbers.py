@@ -101,9 +101,8 @@ class CardNumbers:
     def _expansion(self, column, number):
         row, cells = only(self.table("expansions"), expansion=int(number)), self.table("cells")[column]
         is_inside = cells.astype(str) == number
-        return Expected(
-            [number, whole(is_inside.sum()), whole(row.n_sister_cells), percent(is_inside.mean())], is_inside.mean()
-        )
+        counts = [is_inside.sum(), row.n_sister_cells] + [row.n_sisters] * (int(row.n_sisters) > 1)
+        return Expected([number, *map(whole, counts), percent(is_inside.mean())], is_inside.mean())
 
     def _metadata(self, column, _):
         states = self.table("states").query("variable == @column").dropna(subset="relatives_alike")
