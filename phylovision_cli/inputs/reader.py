@@ -89,7 +89,7 @@ class Reader:
                 raise UserError(f"--characters {sources.characters}: no such file.")
             origin = origin_of(Path(sources.characters))
         else:
-            raise UserError("Give expression (-e), a tree (-t), or both; or edits to build a tree from (--characters).")
+            raise UserError("Give expression (-e), a tree (-t), or both. A tree can also be built from --characters.")
         parts = Parts(
             origin,
             signatures=self._once(
