@@ -20,7 +20,6 @@ NamedTables = dict[str, pd.DataFrame]
 SUCCESSORS: dict[str, tuple[str, ...]] = {
     "modules": ("genes", "modules"),
     "dynamics": ("fitness", "expansions", "transitions"),
-    "fitness": ("fitness", "expansions"),
     "duration": ("duration", "shared states"),
     "clones": ("clones", "fate bias"),
 }
