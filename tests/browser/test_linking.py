@@ -172,6 +172,8 @@ def test_the_histogram_counts_and_dragging_over_it_selects(reader, example):
     assert set(cells["tissue"][reader.selected()]) == {"liver"}
     reader.detail("Selection")
     assert reader.rows("Details")[0] == ["tissue", "liver", "100%", "0%"]
+    reader.page.get_by_label("Filter the selection").fill("depth")
+    assert [row[:2] for row in reader.rows("Details")] == [["Sequencing depth", "mean"]]
 
 
 def test_a_click_on_a_chart_counts_where_it_lands_however_quick(reader, example):

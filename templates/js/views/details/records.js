@@ -157,9 +157,10 @@ export const selectionRecord = {
           },
         ];
     if (state.selection && !isOne) columns.push({ key: "rest", title: "The rest", width: 70, format: shareOrMean });
-    const idOfRow = (/** @type {Row} */ row) => variables.find(({ name }) => name === row.variable)?.id ?? "";
+    const idOfRow = (/** @type {Row} */ row) => idOf("column", row.variable);
     /** Colour by a row but keep this detail open, though any other choice of a colouring closes it. @param {Row} row */
     function onPick(row) {
+      if (!store.has(idOfRow(row))) return; // free text colours nothing
       showVariable(store, idOfRow(row));
       store.set({ detail: store.state.detail });
     }
