@@ -46,6 +46,7 @@ bench-browser: .venv/dev-installed compiled
 
 bench-ways: .venv/dev-installed compiled
 	$(BIN)/python -m benchmarks.ways_in
+	$(BIN)/python -m benchmarks.questions
 
 calibration: $(BIN)/phylovision compiled
 	$(BIN)/python -m benchmarks.calibration --data $(DATA)

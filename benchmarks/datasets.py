@@ -6,6 +6,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "benchmarks" / ".work"
 PHYLOVISION = [sys.executable, "-m", "phylovision_cli"]
@@ -32,8 +37,18 @@ def simulated(cells, genes=16_000, sets=50, barcodes=0):
         sizes = ["--cells", cells, "--genes", genes, "--sets", sets - 8]
         sizes += ["--barcodes", "--clones", barcodes] if barcodes else []
         subprocess.run([*PHYLOVISION, "simulate", *map(str, sizes), "-o", folder], check=True)
+        place_genes(folder / "expression.h5ad")
     names = ("expression.h5ad", "tree.nwk", "metadata.tsv", "signatures.gmt")
     return Files(f"{cells:,} cells, {sets:,} sets", *(folder / name for name in names))
+
+
+def place_genes(file):
+    """Give the invented genes random places on 22 chromosomes, so that copy number is searched as in real data."""
+    with h5py.File(file, "r+") as stored:
+        var = anndata.io.read_elem(stored["var"])
+        place = np.random.default_rng(0).permutation(len(var))
+        placed = var.assign(chromosome=pd.Categorical((place % 22 + 1).astype(str)), start=150_000 * (place // 22))
+        anndata.io.write_elem(stored, "var", placed)
 
 
 def released():
