@@ -29,6 +29,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
+    gc.set_threshold(200_000, 50, 50)  # as the program does
     gc.freeze()  # or every full collection would search all the libraries that the tests import
 
 
