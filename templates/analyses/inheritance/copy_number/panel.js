@@ -43,7 +43,7 @@ function changesPanel(store) {
   const columns = [
     { key: "name", title: "Change", term: "copy_number", format: markedName },
     { key: "start", title: "Mb", width: 58, format: (start, { end }) => `${megabases(start)}–${megabases(end)}` },
-    { key: "n_cells", title: "Cells", as: "count", width: 44 },
+    { key: "n_cells", title: "Cells", help: "The number of cells in the clade.", as: "count", width: 44 },
     { key: "log2_fold", title: "Fold", term: "copy_fold", width: 40, format: (log2) => fixed(2)(2 ** log2) },
     "p_value",
     {

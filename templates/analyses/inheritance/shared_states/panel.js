@@ -120,7 +120,7 @@ const stateTable = {
         rows,
         columns: [
           { key: "state", title: "State" },
-          { key: "n_cells", title: "Cells", as: "count", width: 46 },
+          { key: "n_cells", title: "Cells", help: "The number of cells in this state.", as: "count", width: 46 },
           { key: "relatives_alike", title: "Alike", as: "percent", term: "stability" },
           { key: "by_chance", title: "Chance", as: "percent", term: "stability", width: 50 },
           { key: "arrivals", title: "Arrivals", width: 54, ...moves },

@@ -32,6 +32,7 @@ export function expansions(store, until) {
     {
       key: "rank",
       title: "Clade",
+      help: "The mark of a called expansion on the tree, or else the clade’s rank by its p-value.",
       smallestFirst: true,
       width: 44,
       format: (/** @type {number} */ rank, /** @type {Candidate} */ { expansion }) =>
