@@ -144,7 +144,10 @@ def judge_all(trials):
 def judge_cohort(outcomes):
     """The reports of one world and seed share their genes and sets, so they are the clones of one experiment."""
     options = asdict(Settings())
-    clones = {str(n): {table: one.tables[table.name] for table in COMPARED} for n, one in enumerate(outcomes)}
+    clones = {
+        str(n): {table: one.tables[table.name] for table in COMPARED if table.name in one.tables}
+        for n, one in enumerate(outcomes)
+    }
     tables = compare_clones(Cohort(clones, options))
     made = {
         about
