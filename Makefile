@@ -5,7 +5,8 @@ BIN := .venv/bin
 PEERS := benchmarks/.work/peers
 CASSIOPEIA := benchmarks/.work/cassiopeia
 OLDEST := .venv/oldest
-PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# One more than the cores, since a test in the browser spends much of its time waiting.
+PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 QUICK := -m "not slow" tests/model tests/analysis tests/inputs tests/outputs/test_summary.py tests/outputs/test_tables.py
 
 .PHONY: compiled demo test test-quick test-oldest lint format bench bench-browser bench-ways calibration pictures
