@@ -26,7 +26,7 @@ def sheet_of(files):
     for row in range(ROWS_OF_A_SHEET):
         copy = files.expression.with_name(f"copy_{row}.h5ad")
         copy.write_bytes(files.expression.read_bytes())
-        rows.append({"sample": f"tumour_{row}", "expression": copy, "tree": files.tree, "metadata": files.metadata})
+        rows.append({"sample": f"tumour_{row}", "expression": copy, "tree": files.tree})
     pd.DataFrame(rows).to_csv(sheet := files.expression.with_name("sheet.tsv"), sep="\t", index=False)
     return sheet
 

@@ -52,7 +52,9 @@ def against_release(ours, earlier):
     """Its seconds and memory, and how well our approximations agree with it."""
     if earlier is None:
         return [""] * 5
-    densities = (pd.read_csv(run.folder / "cells.tsv", sep="\t")["log_density"] for run in (ours, earlier))
+    densities = (
+        pd.read_csv(run.folder / "cells.tsv", sep="\t", low_memory=False)["log_density"] for run in (ours, earlier)
+    )
     first, second = (
         set(pd.read_csv(run.folder / "change_scores.tsv", sep="\t")["gene"][:50]) for run in (ours, earlier)
     )
@@ -87,7 +89,7 @@ def recovery(files, run):
     truth = files.expression.with_name("truth_genes.tsv")
     if not truth.exists():
         return ["", "", ""]
-    genes, cells = (pd.read_csv(run.folder / name, sep="\t") for name in ("genes.tsv", "cells.tsv"))
+    genes, cells = (pd.read_csv(run.folder / name, sep="\t", low_memory=False) for name in ("genes.tsv", "cells.tsv"))
     planted = genes.merge(pd.read_csv(truth, sep="\t")).query("program.str.match('heritable|liver', na=False)")
     rand = adjusted_rand_score(planted["program"], planted["module"].fillna(0))
     nans = cells.isna().sum().sum() + genes[["c", "z", "p_value", "fdr"]].isna().sum().sum()
