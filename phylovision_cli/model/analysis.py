@@ -125,7 +125,7 @@ class Comparison:
     of_conditions: bool = False
     """If true, the comparison runs only in a batch with conditions, and its card comes first."""
     question: Question = Question.RECURRING
-    """Its claims are told under the card of this question, unless it is `of_conditions`."""
+    """The comparison's claims are told under the card of this question, unless `of_conditions` is true."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ def slow_log_likelihood(draft, miscall, unedited_node=None):
 
 @pytest.mark.parametrize(("most_alleles", "miscall", "tolerance"), [(1, 0.05, 1e-3), (100, 1e-5, 0.02)])
 def test_the_fit_of_a_clade_to_each_branch_is_the_likelihood_of_that_tree(most_alleles, miscall, tolerance):
-    """With one allele at a site nothing is approximated. With several, only some terms with miscalls are lost."""
+    """The fast likelihood is exact with one allele at a site. With several, it drops only some terms with miscalls."""
     codes = np.minimum(recorded(12, 8, seed=1)[1], most_alleles)
     for clade in (0, 5, 12, 13):
         draft = draft_of(codes, miscall)

@@ -17,7 +17,7 @@ Advance = Callable[[int, int], None]
 """Such a function is told how much of a long step is done, and its total."""
 
 LEAST_SITES = 3
-"""With fewer sites, nothing can tell a clade from cells that got the same edit by chance."""
+"""Building a tree needs this many sites. With fewer, a clade cannot be told from cells edited alike by chance."""
 _LEAST_READ_TOGETHER = 0.25
 _MOST_STRANGERS = 0.1
 _OTHERWISE = "Give a tree with -t, or go on without one with --no-build-tree."

@@ -95,7 +95,7 @@ class GeneticCard(Card):
     named: list[CopyNumberChange]
     """These are the changes of the picture's first boxes."""
     explained: Bar | None
-    """Its detail is the `ExplainedGenes` claim."""
+    """This bar is the share of heritable genes that the changes explain, with the `ExplainedGenes` claim as detail."""
     carriers: str | None
     """This is the id of the label that says which changes each cell carries."""
 
