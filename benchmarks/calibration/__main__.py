@@ -16,20 +16,21 @@ from benchmarks.calibration.shuffles import print_shuffles
 from benchmarks.calibration.states import print_states
 from benchmarks.calibration.traits import print_traits
 
-PARTS = (
-    "reports",
-    "forests",
-    "pairs",
-    "inheritance",
-    "copy_number",
-    "power",
-    "shuffles",
-    "conditions",
-    "states",
-    "fates",
-    "traits",
-    "expansions",
-)
+PARTS = {
+    "reports": (print_reports, "data runs seed"),
+    "forests": (print_forests, "data runs seed"),
+    "pairs": (print_pairs, "data seed"),
+    "inheritance": (print_inheritance, "data seed"),
+    "copy_number": (print_copy_number, "data seed"),
+    "power": (print_power, "seed"),
+    "shuffles": (print_shuffles, "data shuffles"),
+    "conditions": (print_conditions, "seed"),
+    "traits": (print_traits, "data seed"),
+    "states": (print_states, "data seed"),
+    "fates": (print_fates, "data seed"),
+    "expansions": (print_expansions, "data seed"),
+}
+"""This gives each part's function, and the options that it takes, in order."""
 
 
 @click.command(help=calibration.__doc__)
@@ -37,33 +38,11 @@ PARTS = (
 @click.option("--runs", default=9, show_default=True, help="Reports for each world on each tree.")
 @click.option("--seed", default=101, show_default=True, help="Of the worlds.")
 @click.option("--shuffles", default=50, show_default=True)
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(data, runs, seed, shuffles, parts):
-    parts = parts or PARTS
-    if "reports" in parts:
-        print_reports(data, runs, seed)
-    if "forests" in parts:
-        print_forests(data, runs, seed)
-    if "pairs" in parts:
-        print_pairs(data, seed)
-    if "inheritance" in parts:
-        print_inheritance(data, seed)
-    if "copy_number" in parts:
-        print_copy_number(data, seed)
-    if "power" in parts:
-        print_power(seed)
-    if "shuffles" in parts:
-        print_shuffles(data, shuffles)
-    if "conditions" in parts:
-        print_conditions(seed)
-    if "traits" in parts:
-        print_traits(data, seed)
-    if "states" in parts:
-        print_states(data, seed)
-    if "fates" in parts:
-        print_fates(data, seed)
-    if "expansions" in parts:
-        print_expansions(data, seed)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts, **options):
+    for name in parts or PARTS:
+        print_part, taken = PARTS[name]
+        print_part(*(options[option] for option in taken.split()))
 
 
 if __name__ == "__main__":
