@@ -235,7 +235,7 @@ def test_the_card_shows_the_numbers_of_the_tables_and_its_limits(tumour):
     ((about, row),) = bars_of(card).items()
     assert numbers(row) == tables.bar("genetic", *about).printed
     assert numbers(part(card, "said")) == tables.said("genetic", [about])
-    assert words(part(card, "said")).endswith("A clade of 64 cells has gained 1q.")
+    assert words(part(card, "said")).endswith("A clade of 64 cells seems to have gained 1q.")
     assert len(words(part(card, "said")).split()) <= 25
     assert all(limit in words(part(card, "reason")) for limit in ("RNA", "all cells", "other mutations"))
     first, second = (box.get("style") for box in part(card, "tiles").findall("i"))
