@@ -13,6 +13,7 @@ from phylovision_cli.stats.gene_sets import summed_sets
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.kinship import Kinship
 from phylovision_cli.stats.misplaced import out_of_place
+from phylovision_cli.stats.projection import depth_basis
 from phylovision_cli.stats.ranks import normal_scores, standardised
 from phylovision_cli.stats.residuals import linear_values, residuals_under
 from phylovision_cli.stats.tree_model import GRID
@@ -137,3 +138,15 @@ def test_a_set_is_the_sum_of_its_genes_standardised_values():
     logged = Expression(expression.genes, expression.logs(), "logged")
     shares = (expression.stored().toarray() / expression.depth[:, None])[cells][:, genes].T
     np.testing.assert_allclose(linear_values(logged, cells)(genes), standardised(shares), atol=1e-3)
+
+
+def test_a_variable_and_a_number_that_share_only_depth_are_not_associated(tree):
+    log_depth, values, numbers = np.random.default_rng(1).normal(size=(3, 1, tree.n_leaves))
+    values, numbers, is_placed = values + log_depth, numbers + log_depth, np.ones(tree.n_leaves, dtype=bool)
+
+    def p_value(depth):
+        kinship = Kinship(tree, depth, Groups.single(tree.n_leaves), SERIAL)
+        return with_numbers(kinship, lambda cells: values[:, cells], 1, numbers, is_placed)[1].item()
+
+    assert p_value(np.empty((0, tree.n_leaves))) < 1e-6
+    assert p_value(depth_basis(np.exp(log_depth[0]))) > 0.05
