@@ -12,8 +12,9 @@ QUICK := -m "not slow" tests/model tests/analysis tests/inputs tests/outputs/tes
 .PHONY: compiled demo test test-quick test-oldest lint format bench bench-browser bench-ways calibration pictures
 
 demo: $(BIN)/phylovision
-	$(BIN)/phylovision run -e example_data/expression.tsv.gz -t example_data/tree.nwk \
-		-m example_data/metadata.tsv -s example_data/signatures.gmt \
+	$(BIN)/phylovision simulate --metastatic --cells 600 --genes 3000 --sites 30 --seed 5 -o demo/inputs --force
+	$(BIN)/phylovision run -e demo/inputs/expression.h5ad -t demo/inputs/tree.nwk -m demo/inputs/metadata.tsv \
+		-s demo/inputs/signatures.gmt --characters demo/inputs/characters.tsv --trait invasiveness \
 		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
 
 test: .venv/dev-installed compiled

@@ -13,7 +13,7 @@ from phylovision_cli.cli.config import request_of_command
 from phylovision_cli.cli.sections import FiguresCommand, SectionedCommand, with_options
 from phylovision_cli.interface import options
 from phylovision_cli.interface.options import as_request, given, report_options
-from phylovision_cli.model.messages import Notes, Progress
+from phylovision_cli.model.messages import Notes, Progress, UserError
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
 _USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
@@ -215,6 +215,7 @@ def batch(sheet: Path | None, output: Path, force: bool, **values: Any) -> int:
 )
 @click.option("--conditions", is_flag=True, help="Put the clones in two conditions, and write a sample sheet.")
 @click.option("--barcodes", is_flag=True, help="Give the clones barcodes and days in place of trees.")
+@click.option("--metastatic", is_flag=True, help="Also plant a gained chromosome, a shift and a route between tissues.")
 @click.option("--sites", type=click.IntRange(0, 1000), default=Simulation.sites, help="Record edits at so many sites.")
 @click.option("--seed", type=options.SEED, default=Simulation.seed, show_default=True)
 @_force
@@ -226,6 +227,8 @@ def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     from phylovision_cli.simulation.files import write_clones
 
     simulation = Simulation(**given(Simulation, values))
+    if simulation.metastatic and form != "h5ad":
+        raise UserError("--metastatic needs --format h5ad, since a table of counts cannot hold the genes' positions.")
     with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:
         assert draft.folder
         write_clones(with_edits(simulate_clones(simulation), simulation), simulation, form, draft.folder)

@@ -253,6 +253,7 @@ class Simulation:
     sets: int = 40
     conditions: bool = False
     barcodes: bool = False
+    metastatic: bool = False
     sites: int = 0
     seed: int = 0
 

@@ -11,6 +11,7 @@ from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Simulation
 from phylovision_cli.simulation.clone import SimulatedClones, simulate_clone
 from phylovision_cli.simulation.expression import expression_of
+from phylovision_cli.simulation.metastatic import as_metastatic
 from phylovision_cli.stats.workers import random_stream
 
 GENOTYPES = ("WT", "KO")
@@ -53,6 +54,8 @@ def simulate_clones(simulation: Simulation) -> SimulatedClones:
     """
     if simulation.conditions and simulation.clones == 1:
         raise UserError("--conditions needs two clones or more. Add --clones 12, which gives six in each.")
+    if simulation.metastatic and simulation.clones > 1:
+        raise UserError("--metastatic simulates one tumour, so it does not go with --clones.")
     if simulation.clones * simulation.cells > _MOST_CELLS:
         raise UserError(f"--clones and --cells: over {_MOST_CELLS:,} cells in all, which is the limit.")
     if simulation.barcodes:
@@ -60,7 +63,8 @@ def simulate_clones(simulation: Simulation) -> SimulatedClones:
     if simulation.cells < _LEAST_ON_A_TREE:
         raise UserError(f"--cells: a tree needs {_LEAST_ON_A_TREE}. For smaller clones, give --barcodes.")
     if simulation.clones == 1:
-        return simulate_clone(simulation)
+        clone = simulate_clone(simulation)
+        return as_metastatic(clone, simulation) if simulation.metastatic else clone
     clones = [
         simulate_clone(
             replace(simulation, seed=simulation.seed * simulation.clones + number),

@@ -22,18 +22,22 @@ PROGRAM_GENES = 30
 
 
 def expression_of(
-    programs: pd.DataFrame, simulation: Simulation
+    programs: pd.DataFrame, simulation: Simulation, gain: tuple[Array, Array] | None = None
 ) -> tuple[Iterator[Sparse], dict[str, list[str]], pd.DataFrame]:
     """Simulate expression from the activity of each gene program in each cell (cells × programs).
 
-    Return the blocks of counts, the gene sets, and a table of each gene's program.
+    Return the blocks of counts, the gene sets, and a table of each gene's program. `gain` has a mask of cells and one
+    of genes: those cells have three copies of those genes, in place of two.
     """
     genes = _gene_truth(simulation.genes, list(programs))
     member = (genes["program"].to_numpy() == programs.columns.to_numpy()[:, None]).astype(np.float64)
     fixed = random_stream(0, "genes")
     means = gene_means(member.any(axis=0), simulation.detected or min(2200, int(0.4 * simulation.genes)), fixed)
     loadings = member * fixed.uniform(0.8, 1.2, size=simulation.genes)
-    counts = draw_counts(means, programs.to_numpy(), loadings, simulation.seed, Workers(allotted_cores()))
+    activity = programs.to_numpy()
+    if gain is not None:
+        activity, loadings = np.column_stack([activity, np.log(3 / 2) * gain[0]]), np.vstack([loadings, gain[1]])
+    counts = draw_counts(means, activity, loadings, simulation.seed, Workers(allotted_cores()))
     return counts, _gene_sets(genes, simulation.sets, fixed), genes
 
 

@@ -26,7 +26,8 @@ def write_clones(clone: SimulatedClones, simulation: Simulation, form: str, fold
     if form == "h5ad":
         # The draft is ours alone, and some disks cannot give HDF5 its lock.
         with h5py.File(folder / "expression.h5ad", "w", locking=False) as file:
-            names = anndata.AnnData(obs=pd.DataFrame(index=cells), var=pd.DataFrame(index=genes))
+            loci = clone.gene_truth.filter(["chromosome", "start"]).set_axis(genes)
+            names = anndata.AnnData(obs=pd.DataFrame(index=cells), var=loci)
             with anndata.settings.override(allow_write_nullable_strings=True):
                 anndata.io.write_elem(file, "/", names)
             first = sparse.csr_matrix(next(clone.counts))
