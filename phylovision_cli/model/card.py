@@ -43,6 +43,8 @@ class Card:
 
     grade: Grade
     question: ClassVar[Question]
+    may_lead: ClassVar[bool] = True
+    """This is false for a card that must not give the headline, whatever its grade."""
 
     def bars(self) -> list[Bar]:
         """Return every row of the card's picture."""

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from phylovision_cli.analysis.inheritance.signatures.claims import plastic_card
 from phylovision_cli.model.claim import Question
 from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.expression import Expression
@@ -15,7 +16,7 @@ from phylovision_cli.model.settings import ReportOptions
 from phylovision_cli.report import page
 from phylovision_cli.report.findings.colours import GREY
 from phylovision_cli.report.findings.palette import LEVEL_COLOURS
-from phylovision_cli.report.findings.summary import summarise
+from phylovision_cli.report.findings.summary import Summary, summarise
 from tests.outputs.card_numbers import CardNumbers
 from tests.outputs.findings_page import bars_of, cards_of, findings_markup, lengths, numbers, parse, part, words
 from tests.outputs.test_summary import changed
@@ -130,7 +131,7 @@ def test_every_number_in_a_cards_words_is_that_of_its_table(name, request):
         allowed, texts = tables.said(question, list(bars_of(card))), [part(card, "said"), part(card, "reason")]
         if shown is summary.lead:
             texts.append(part(findings, "headline"))
-        elif question != "checks" and card.get("data-grade") in ("supported", "suggestive"):
+        elif question not in ("checks", "plastic") and card.get("data-grade") in ("supported", "suggestive"):
             texts.append(parse(shown.part("headline")))
         for text in texts:
             assert are_among_in_order(numbers(text), allowed), (words(text), allowed)
@@ -156,6 +157,15 @@ def test_an_answer_has_at_most_25_words_and_a_card_at_most_five_bars(name, reque
     for card in cards_of(findings_of(request.getfixturevalue(name))).values():
         assert 0 < len("".join(part(card, "said").itertext()).split()) <= 25, words(part(card, "said"))
         assert 0 < len(bars_of(card)) <= 5
+
+
+def test_plasticity_alone_gives_no_headline_and_says_that_a_wrong_tree_would_do_the_same(barcoded):
+    (shown,) = [one for one in summarise(barcoded.results).cards if one.question is Question.PLASTIC]
+    assert "wrong tree" not in shown.part("reason")
+    claims = [one.claim for one in shown.statements]
+    alone = replace(shown, card=plastic_card(barcoded.results, claims))
+    assert alone.card.grade == "supported" and "wrong tree" in alone.part("reason")
+    assert Summary([], [alone]).lead is None
 
 
 def test_the_plastic_pathways_are_all_counted_though_few_are_shown(example, drawn):

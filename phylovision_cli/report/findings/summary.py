@@ -71,7 +71,7 @@ class Summary:
     @property
     def lead(self) -> WordedCard | None:
         """Return the card that gives the headline: the first of the best grade, or None if nothing was found."""
-        found = [one for one in self.tested if one.card.grade is not Grade.NO_SIGN]
+        found = [one for one in self.tested if one.card.may_lead and one.card.grade is not Grade.NO_SIGN]
         return min(found, key=lambda one: one.card.grade.rank(), default=None)
 
     def coloured(self, colours: BarColours) -> Self:

@@ -19,7 +19,7 @@ from phylovision_cli.analysis.evidence import (
 )
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES, SIGNATURES
 from phylovision_cli.model.card import Bar, Card
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place, Question
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, NoSign, Place, Question
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR
 
@@ -143,8 +143,11 @@ class PlasticCard(Card):
     """Holds the signatures that mark cell states but are hardly inherited, each with its heritability."""
 
     question = Question.PLASTIC
+    may_lead = False  # it would lead only where nothing is clearly inherited, as on a wrong tree
     signatures: list[Bar]
     n_plastic: int
+    is_alone: bool
+    """This is true if no other finding is supported, so that nothing shows the tree to fit these cells."""
 
     def bars(self) -> list[Bar]:
         return self.signatures
@@ -159,4 +162,5 @@ def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         Bar(about, claim.grade, row.heritability, variable=f"signature:{row.Index}", range=(row.h_low, row.h_high))
         for row, about in zip(rows, claim.about(), strict=True)
     ]
-    return PlasticCard(claim.grade, bars, claim.count)
+    others = (one for one in claims if one.place is Place.FINDING and one is not claim)
+    return PlasticCard(claim.grade, bars, claim.count, all(one.grade is not Grade.SUPPORTED for one in others))
