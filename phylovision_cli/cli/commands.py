@@ -16,7 +16,7 @@ from phylovision_cli.interface.options import as_request, given, report_options
 from phylovision_cli.model.messages import Notes, Progress, UserError
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
-_USUAL = "expression tree signatures species metadata output clones forest compare within start hide force config"
+_USUAL = "expression tree characters signatures metadata output clones forest compare within start hide force config"
 _USUAL_IN_BATCH = "expression tree signatures metadata output compare replicate hide jobs cluster only force config"
 _force = click.option("--force", is_flag=True, help="Replace earlier results.")
 
@@ -60,6 +60,7 @@ def run(output: Path, force: bool, **values: Any) -> None:
 
     \b
     phylovision run -e counts.h5ad -t tree.nwk -s hallmark -o tumor.html
+    phylovision run -e counts.h5ad --characters allele_table.txt -o tumor.html
     phylovision run --forest samples.tsv -s hallmark -o pooled.html
     """
     from phylovision_cli import pipeline
@@ -89,8 +90,12 @@ def check(sheet: Path | None, output: Path | None, force: bool, **values: Any) -
     from phylovision_cli.inputs.pooling import input_files
     from phylovision_cli.outputs.destination import Destination
 
-    if sheet is not None and values["forest"] and not has_forests(sheet, as_request(values).sources):
-        values["sheet"], sheet = sheet, None
+    if sheet is not None and values["forest"]:
+        names_a_report = output is not None and output.suffix.lower() in (".html", ".htm")
+        if names_a_report or not has_forests(sheet, as_request(values).sources):
+            values["sheet"], sheet = sheet, None
+        else:
+            _say("A row has several trees, so this checks batch --forest. To check run --forest, add -o REPORT.html.")
     request, progress = request_of_command(values, _say), Progress(_say)
     progress.notes = Notes()  # the inventory lists them, so they are not also said as they come
     if sheet is not None:

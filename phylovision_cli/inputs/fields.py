@@ -193,6 +193,11 @@ def column_key(heading: object) -> str:
     return re.sub(r"[\W_]+", "_", str(heading).lower()).strip("_")
 
 
+def heads_alleles(headings: Iterable[object]) -> bool:
+    """Tell whether these are the headings of Cassiopeia's allele table, which names each integration under `intBC`."""
+    return {"intbc", "r1"} <= set(map(column_key, headings))
+
+
 def column_place(keys: Row, names: Sequence[str]) -> int | None:
     """Return the index in the header `keys` of the first of `names` that it has, or None if it has none."""
     return next((keys.index(name) for name in names if name in keys), None)

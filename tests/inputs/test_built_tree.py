@@ -171,8 +171,32 @@ def test_the_report_says_that_the_tree_was_built_and_does_not_count_its_support(
     assert "We built this tree from edits at 3 sites." in output.summary and "cannot confirm it" in output.summary
     n_weak, n_branches, _ = CardNumbers(output).bar("checks", "limit", "weak", "").printed
     assert n_weak == "1" and f"1 of {n_branches} branches rest on one recurrent edit" in output.summary
+    share = f"{1 / int(n_branches):.0%}"
+    assert f"can the tree be trusted? {share} of its branches are weak." in output.summary
     assert not re.search(r"support \d+ of the|have no edit", output.summary)
     assert "No tree was given, so one was built from the edits" in " ".join(output.page.read_text().split())
+
+
+def test_an_allele_table_under_another_option_is_sent_to_characters():
+    allele_table(MATRIX.map("cut{}".format), UMI=5, readCount=70).to_csv("alleles.csv", index=False)
+    for option in ("tree", "expression"):
+        with pytest.raises(UserError, match=r"is an allele table.* Give it as --characters"):
+            read(**{option: Path("alleles.csv")})
+    dataset, notes = read(expression=expression(CELLS), metadata=(Path("alleles.csv"),))
+    assert dataset.tree is None and "No tree was built from alleles.csv" in notes
+
+
+def test_tumours_that_share_one_tree_are_pointed_out():
+    table = allele_table(MATRIX, Tumor=["T1"] * 6 + ["T2"] * 6, mouse="M1")
+    assert "groups the cells in 1 column, but all get one tree" in built(table, index=False)[1]
+    assert "groups the cells" not in built(table, index=False, clones="Tumor")[1]
+    assert "groups the cells" not in built(table.assign(Tumor="T1"), index=False)[1]
+
+
+def test_a_matrix_of_other_cells_is_refused_with_names_from_the_allele_table():
+    pd.DataFrame(1, ["g1", "g2"], ["x", "y", "z"]).to_csv("counts.csv")
+    with pytest.raises(UserError, match="name cells such as 'c0', 'c1', 'c2'"):
+        built(allele_table(MATRIX), index=False, expression=Path("counts.csv"))
 
 
 def test_python_and_the_rows_of_a_sheet_build_trees_too():

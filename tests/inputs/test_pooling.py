@@ -214,3 +214,5 @@ def test_a_sheet_needs_forest_and_check_still_knows_a_batch_of_forests(counts):
     shutil.copy("t.nwk", "trees")
     Path("s.csv").write_text(SHEET.replace("t.nwk", "trees"))
     assert "2 rows, so --only takes 1 to 2" in succeed("check", "s.csv", "--forest").out
+    as_pooled = succeed("check", "s.csv", "--forest", "-o", "pooled.html").out
+    assert "Matched" in as_pooled and "--only" not in as_pooled

@@ -16,6 +16,7 @@ from phylovision_cli.inputs.fields import (
     as_frame,
     column_key,
     column_place,
+    heads_alleles,
     is_number,
     n_filled,
     parse_numbers,
@@ -47,6 +48,8 @@ def tree_of_table(table: WrittenTable) -> WrittenTree:
     header = with_corner([column_key(field) for field in rows[0]], len(rows[-1]))
     parent, child, length = (column_place(header, names) for names in (_PARENT_NAMES, _CHILD_NAMES, _LENGTH_NAMES))
     if parent is None or child is None:
+        if heads_alleles(header):
+            raise UserError(f"{place}: is an allele table, not a tree. Give it as --characters, and a tree is built.")
         edges, parent, child, length = _columns_by_content(rows)
         header = [f"column {column + 1}" for column in edges.columns]
     else:
@@ -155,7 +158,8 @@ def _tree_of_edges(parents: list[str], children: list[str], lengths: list[float]
     """Build a tree from its edges' parents, children and lengths, refusing cycles, several parents or several roots."""
     below = pd.Index(children, dtype=object)
     if below.has_duplicates:
-        raise UserError(f"{place}: not a tree; these have several parents: {examples(below[below.duplicated()])}.")
+        repeated = below[below.duplicated()].unique()
+        raise UserError(f"{place}: not a tree; these have several parents: {examples(repeated)}.")
     roots = pd.Index(parents, dtype=object).difference(below)
     if len(roots) != 1:
         raise UserError(

@@ -17,6 +17,7 @@ from phylovision_cli.inputs.fields import (
     as_float,
     by_name,
     column_key,
+    heads_alleles,
     is_number,
     load_numbers,
     n_filled,
@@ -48,6 +49,8 @@ def read_text_matrix(path: Path, notes: Notes) -> WrittenMatrix:
         if len(sample) < 2:
             raise UserError(f"{path}: the file {'has one line only' if sample else 'is empty'}.")
         parser = _Parser(path, sample)
+        if heads_alleles(parser.label_headings):
+            raise UserError(f"{path}: is an allele table, not expression. Give it as --characters.")
         body = chain(sample[parser.header_place + 1 :], lines)
         blocks = [parser.parse(block) for block in iter(lambda: _next_block(body), [])]
     parser.check_commas()

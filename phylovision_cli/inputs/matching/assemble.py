@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.inputs.fields import heads_alleles
 from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
 from phylovision_cli.inputs.matching.built_tree import Advance, built_tree
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
@@ -86,6 +87,11 @@ def match_parts(
         if not sources.clones:  # a barcode places a cell in its clone even without edits
             is_listed = recorded.listed(sources.allow_few_matches, notes)
             cells, rows = cells[is_listed], rows[is_listed]
+            if not (recorded.groups or sources.where or parts.cell_list):
+                recorded.note_groupings(notes)
+    elif not (parts.tree or parts.characters or sources.clones):
+        for table in (one for one in parts.metadata if one.rows and heads_alleles(one.rows[0])):
+            notes.add(f"No tree was built from {table.origin.name}.", advice="For one, give it as --characters.")
     columns = gather_columns(parts, matrix, rows, cells, shown, sources.clones, own, notes)
     if recorded:
         columns |= {name: one for name, one in recorded.columns(sources, cells, notes).items() if name not in columns}

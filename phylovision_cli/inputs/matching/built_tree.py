@@ -59,7 +59,7 @@ def _one_tree(characters: Characters, cells: pd.Index, notes: Notes, advance: Ad
     _note_left_out(is_read, is_placed, notes)
     notes.add(
         f"No tree was given, so one is built here from the edits of {counted(is_placed.sum(), 'cell')}.",
-        advice="It is written as tree.nwk; --no-build-tree goes on without one.",
+        advice="It goes in the folder of results, as tree.nwk; --no-build-tree goes on without one.",
     )
     tree = build_tree(codes, list(cells[is_placed]), on_progress=advance)
     if tree.is_star:
@@ -85,7 +85,7 @@ def _tree_for_each_clone(
         raise TooSmall("--clones: no two cells are of one clone, so no tree can be built.")
     notes.add(
         f"No tree was given, so one is built here from the edits of each of {counted(len(clones), 'clone')}.",
-        advice="They are written as tree.nwk; --no-build-tree leaves the clones undivided.",
+        advice="They go in the folder of results, as tree.nwk; --no-build-tree leaves the clones undivided.",
     )
     # Many clones share the effort that one tree of all their cells would get.
     n_readings = sum(len(members) * _count_sites(codes[:, members]) for members in clones.values())

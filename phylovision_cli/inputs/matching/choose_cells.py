@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -43,9 +44,10 @@ def _where_cells_are(matrix: WrittenMatrix, parts: Parts) -> str:
         cells = names_of(parts.tree.leaf_names).unique()
     else:
         tables = [*parts.metadata, *filter(None, [parts.characters])]
-        fields = {field for table in tables for row in table.rows[1:] for field in row}
-        fields |= {str(name) for frame in parts.frames for name in frame.values.index}
-        cells = names_of(sorted(field for field in fields - MISSING if not is_number(field)))
+        # Names are usually in the first column, so going by columns puts them first, where a message quotes them.
+        fields = [field for table in tables for its in zip_longest(*table.rows[1:], fillvalue="") for field in its]
+        fields += [str(name) for frame in parts.frames for name in frame.values.index]
+        cells = names_of(field for field in dict.fromkeys(fields) if field not in MISSING and not is_number(field))
     # Looking for other spellings among many thousands of genes is slow, and seldom needed.
     in_rows, in_columns = (int(cells.isin(names).sum()) for names in (rows, columns))
     if max(in_rows, in_columns) < len(cells) / 2:

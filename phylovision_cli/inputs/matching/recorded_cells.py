@@ -95,6 +95,22 @@ class RecordedCells:
             notes.add(f"{counted(n_cells - n_both, 'cell')} that {written.origin.name} lacks left out.")
         return np.asarray(is_listed)
 
+    def note_groupings(self, notes: Notes) -> None:
+        """Note the columns of an allele table, such as the tumour, that divide the cells which get one tree."""
+        written = self._written
+        if not written.is_long:
+            return
+        rows = written.rows[written.rows.index.isin(written.names)].drop(columns=written.hidden)
+        of_cells = rows.loc[:, rows.groupby(level=0).nunique().max() == 1]
+        most = rows.index.nunique() / 2
+        if names := [
+            one for one in of_cells if 1 < of_cells[one].nunique() <= most and not _NAMES_A_SITE.fullmatch(one)
+        ]:
+            notes.add(
+                f"{written.origin.name} groups the cells in {counted(len(names), 'column')}, but all get one tree.",
+                advice=f"If separate clones are named in {examples(names)}, give that column as --clones.",
+            )
+
     def columns(self, sources: Sources, cells: pd.Index, notes: Notes) -> dict[str, UserColumn]:
         """Return, for some of the run's cells, the table's lineage groups and its columns that choose or group cells.
 
