@@ -7,7 +7,7 @@ read from the tables of the other analyses, so this analysis has nothing to comp
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from phylovision_cli.analysis.evidence import LedByFamily, NamedRival
+from phylovision_cli.analysis.evidence import LedByFamily, NamedRival, grade_of_check
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
@@ -46,7 +46,7 @@ def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
 
 
 def _check(what: str, subject: str, share: float, caution: float, variable: str | None, detail: object = None) -> Bar:
-    grade = Grade.SUGGESTIVE if share >= caution else Grade.NO_SIGN
+    grade = grade_of_check(calls_for_caution=share >= caution)
     return Bar(About("check", subject, what), grade, share, variable=variable, tick=caution, detail=detail)
 
 

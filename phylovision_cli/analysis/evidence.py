@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from phylovision_cli.model.claim import About, Claim, Doubt, Subject
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Subject
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.declarations import Fact, Use
 from phylovision_cli.model.names import FAMILIES, in_family
@@ -58,12 +58,17 @@ class NamedRival:
             return cls(column, "hidden", is_shown=False)
         if variable.kind == "numeric":
             return cls(column, "depth" if results.findings.family_of(variable).use is Use.DEPTH else "number")
-        return cls(column, "cell type" if _CELL_TYPE.search(column) else "label")
+        return cls(column, "cell type" if is_named_like_cell_types(column) else "label")
 
     @classmethod
     def of_row(cls, row: Any, results: Results) -> Self | None:
         """Return the confounder that a row of a table names in `rival`, or None unless it passes its test."""
         return cls.named(row.rival, results) if row.rival_fdr < CLEAR_FDR else None
+
+
+def is_named_like_cell_types(column: str) -> bool:
+    """Return whether a column's name, such as `cell_type` or `annotation`, says that it holds the types of cells."""
+    return bool(_CELL_TYPE.search(column))
 
 
 def shows_tissue(results: Results) -> bool:
@@ -143,6 +148,19 @@ def significant(table: pd.DataFrame) -> pd.DataFrame:
 def doubt_of(rows: pd.DataFrame) -> Doubt | None:
     """Return None if any row's `fdr` is under `CLEAR_FDR`, as a supported claim needs, and otherwise `MARGINAL`."""
     return None if (rows["fdr"] < CLEAR_FDR).any() else Doubt.MARGINAL
+
+
+def passes_alone(p_values: pd.Series, n_tests: int, fdr: float = CLEAR_FDR) -> bool:
+    """Return whether any of these p-values would pass `fdr` even if all the rest of `n_tests` tests had failed.
+
+    The rows of one sentence must pass alone, or true rows elsewhere in their table would carry a false sentence in.
+    """
+    return bool((false_discovery_rate(p_values, n_failed=n_tests - len(p_values)) < fdr).any())
+
+
+def grade_of_check(*, calls_for_caution: bool) -> Grade:
+    """Return the grade of a check, which says whether there is a sign of an artefact, and so is never `SUPPORTED`."""
+    return Grade.SUGGESTIVE if calls_for_caution else Grade.NO_SIGN
 
 
 def doubt_of_samples(results: Results) -> Doubt | None:

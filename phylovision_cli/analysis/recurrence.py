@@ -6,10 +6,10 @@ import pandas as pd
 from scipy import special
 
 from phylovision_cli.analysis.columns import RIVAL, TEST
-from phylovision_cli.analysis.evidence import doubt_of, significant
+from phylovision_cli.analysis.evidence import doubt_of, grade_of_check, significant
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.card import Bar
-from phylovision_cli.model.claim import About, Claim, Doubt, Grade
+from phylovision_cli.model.claim import About, Claim, Doubt
 from phylovision_cli.model.declarations import COUNT, NUMBER, Column, Table
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
@@ -112,10 +112,10 @@ class Recurs(Claim):
 def check_of_rivals(variable: str, rivals: RivalCounts, n_clones: int) -> Bar:
     """Return the bar of a check that counts the clones in which a variable's commonest confounder explains it.
 
-    It is suggestive if there is any confounder. With none it is supported, and its value is 0.
+    It calls for caution if there is any confounder. With none, its value is 0.
     """
     rival, n_rivalled = max(rivals.items(), key=lambda entry: entry[1], default=(None, 0))
-    grade = Grade.SUGGESTIVE if rivals else Grade.SUPPORTED
+    grade = grade_of_check(calls_for_caution=bool(rivals))
     return Bar(About("check", variable, "rival"), grade, n_rivalled, variable=variable, detail=(rival, n_clones))
 
 

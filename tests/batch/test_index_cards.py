@@ -55,6 +55,11 @@ def test_a_module_is_a_supported_program_only_if_it_is_coherent_and_has_no_rival
     assert barely["grade"] == "supported" and barely["headline"].endswith("half or more of that in 1 of them.")
 
 
+def test_a_check_that_is_passed_shows_no_sign_as_it_does_in_a_clones_report():
+    checks = cards(program(3, 0))["checks"]
+    assert checks["grade"] == "no_sign" and checks["answer"].startswith("No check points to one.")
+
+
 def test_when_nothing_recurs_the_card_says_what_was_tested():
     card = cards({})["recurring"]
     assert (card["grade"], card["answer"]) == ("no_sign", "Nothing recurs beyond chance. We tested genes in 8 clones.")

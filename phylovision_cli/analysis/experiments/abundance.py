@@ -91,10 +91,10 @@ class TooFewReplicates(Claim):
 
 def _claims(results: Results) -> Iterator[Claim]:
     table = results.findings[ABUNDANCE]
-    found = significant(table)
+    found = _preferring_users_labels(results, significant(table))
     if found.empty and len(table):
         yield NoCommonerState() if table["p_value"].notna().any() else TooFewReplicates()
-    for row in _preferring_users_labels(results, found)[:_MOST_NAMED].itertuples():
+    for row in found[:_MOST_NAMED].itertuples():
         sides = [(row.share, row.level, row.n), (row.other_share, row.other_level, row.n_other)]
         yield CommonerState(row.variable, row.state, sorted(sides, reverse=True), doubt=doubt_of(found))
 
@@ -122,8 +122,8 @@ def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
     """
     if not results.findings.ran_for(ABUNDANCE) or (table := results.findings[ABUNDANCE].dropna(subset="p_value")).empty:
         return None
-    found = significant(table)
-    best = _preferring_users_labels(results, found if len(found) else table).iloc[0]
+    found = _preferring_users_labels(results, significant(table))
+    best = (found if len(found) else _preferring_users_labels(results, table)).iloc[0]
     same = ["variable", "level", "other_level"]
     grade = Grade.SUGGESTIVE if doubt_of(found) else Grade.SUPPORTED
     bars = [

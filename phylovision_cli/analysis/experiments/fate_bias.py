@@ -13,7 +13,7 @@ import pandas as pd
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import doubt_of, significant, users_columns
 from phylovision_cli.analysis.experiments.clones import clone_names, counted_labels
-from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.inheritance.metadata import column_grades
 from phylovision_cli.analysis.inheritance.shared_states import (
     LEAST_CELLS,
     STATES,
@@ -194,9 +194,7 @@ def _claims_on(results: Results, column: str) -> Iterator[Claim]:
 
 def _label_grade(results: Results, column: str) -> Grade:
     """Return the grade of the permutation test of a label as a whole."""
-    if column in shared_columns(results):
-        return Grade.SUPPORTED
-    return Grade.SUGGESTIVE if column in list(significant(results.findings[METADATA])["variable"]) else Grade.NO_SIGN
+    return column_grades(results).get(column, Grade.NO_SIGN)
 
 
 def _best_grade(results: Results, column: str) -> Grade:

@@ -1,6 +1,5 @@
 """Finds the genes of a clone's early cells that go with the states of its later cells. Clones are the replicates."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import clearly_significant, doubt_of, significant
+from phylovision_cli.analysis.evidence import clearly_significant, doubt_of, is_named_like_cell_types, significant
 from phylovision_cli.analysis.prepare.embeddings import STATE_CLUSTER
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, FOREST, Analysis, Interest, Need
@@ -56,8 +55,6 @@ _LEAST_WITH_IT = 5
 """A gene or a fate must be seen in this many clones to be tested, and so many must also have another fate."""
 _MOST_FATES = 20
 _GENES_OF_A_STATE = 30
-_NAMED_LIKE_A_FATE = re.compile(r"type|state|fate|annot|ident", re.IGNORECASE)
-
 _MOST_GENES_NAMED = 3
 
 
@@ -161,16 +158,13 @@ def _test_beyond_state(study: Study, label: Variable, is_early: Array, is_later:
 def _fate_column(study: Study) -> Variable:
     """Return the label whose levels are the fates, or raise `NotApplicable` if there is none.
 
-    It is the column of --group-by, or else a label of the user's that is named like a state, the user's first label
-    that varies within clones, or the clusters of expression, in that order.
+    It is the column of --group-by, or else the user's first label that varies within clones, or else the clusters of
+    expression. Among the user's labels, one that is named like cell types comes first.
     """
-    own = [one for one in study.labels.states() if one.is_users]
-    asked = [one for one in own if one.name == study.settings.group_by]
+    asked = [one for one in study.labels.states() if one.is_users and one.name == study.settings.group_by]
     of_cells = [one for one in study.labels.states_within_clones() if one.is_users]
-    named = [
-        one for one in (*of_cells, *own) if _NAMED_LIKE_A_FATE.search(one.name) and "genotype" not in one.name.lower()
-    ]
-    if not (columns := [*asked, *named, *of_cells, *study.findings.of_family(STATE_CLUSTER)]):
+    of_cells.sort(key=lambda one: not is_named_like_cell_types(one.name))
+    if not (columns := [*asked, *of_cells, *study.findings.of_family(STATE_CLUSTER)]):
         raise NotApplicable("no column holds the cells' states")
     return columns[0]
 

@@ -18,7 +18,7 @@ from phylovision_cli.analysis.prepare.latent_space import DEPTH
 from phylovision_cli.analysis.states.density.outputs import DENSITY
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import Analysis
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, NoSign, Place
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.messages import examples
@@ -174,20 +174,31 @@ def shared_columns(results: Results) -> list[str]:
     return list(found.sort_values("statistic", ascending=False, kind="stable")["variable"])
 
 
+def column_grades(results: Results) -> dict[str, Grade]:
+    """Map each of the user's tested labels and proteins to the grade of its test, with the best grades first."""
+    tested = _tested_columns(results)
+    grades = dict.fromkeys(shared_columns(results), Grade.SUPPORTED)
+    grades |= {name: Grade.SUGGESTIVE for name in significant(tested)["variable"] if name not in grades}
+    return grades | {name: Grade.NO_SIGN for name in tested["variable"] if name not in grades}
+
+
 def column_claims(results: Results) -> Iterator[Claim]:
     """Yield the claims on which of the user's labels and proteins neighbours share clearly, marginally or not at all.
 
     Without expression, also yield a pointer to the tests of the user's other numbers. On a tree, also yield a claim if
     relatives are clearly alike in sequencing depth.
     """
-    table, tested, shared = results.findings[METADATA], _tested_columns(results), shared_columns(results)
-    passing = list(significant(tested)["variable"])
+    grades = column_grades(results)
+    shared, marginal, unshared = (
+        [name for name in grades if grades[name] is grade]
+        for grade in (Grade.SUPPORTED, Grade.SUGGESTIVE, Grade.NO_SIGN)
+    )
     yield from _shared(results, shared)
-    if marginal := [name for name in passing if name not in shared]:
+    if marginal:
         yield SharedColumns(dict.fromkeys(marginal[:_MOST_NAMED]), len(marginal[_MOST_NAMED:]), doubt=Doubt.MARGINAL)
-    if unshared := [name for name in tested["variable"] if name not in passing]:
+    if unshared:
         yield UnsharedColumns(unshared[:_MOST_NAMED_IN_VAIN], len(unshared[_MOST_NAMED_IN_VAIN:]))
-    p_values = table.set_index("variable")["p_value"]
+    p_values = results.findings[METADATA].set_index("variable")["p_value"]
     numbers = [one.name for one in results.findings.variables if _is_plain_number(one, results)]
     if results.expression is None and (n_numbers := p_values[numbers].count()):
         yield NumbersInTable(n_numbers)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import HERITABILITY, TEST
-from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
+from phylovision_cli.analysis.inheritance.metadata import METADATA, column_grades, shared_columns
 from phylovision_cli.analysis.inheritance.states_by_clone import states_comparison
 from phylovision_cli.analysis.lineage.routes import TRANSITIONS
 from phylovision_cli.analysis.lineage.transitions import ROOT_STATES
@@ -248,14 +248,14 @@ class StatesCard(Card):
         return [self.overall, *self.states]
 
 
-def states_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+def states_card(results: Results, _: Sequence[Claim]) -> Card | None:
     """Return the card of how often relatives share one label and its leading states, or None if no label suits.
 
-    Of the user's labels that the claims speak of, it takes that of --group-by, or else the one with the best grade.
+    Of the user's tested labels, it takes that of --group-by, or else the one with the best grade.
     """
     if _is_barcoded(results) or not results.findings.computed(STATES, "relatives_alike"):
         return None
-    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
+    grades = column_grades(results)
     labels = [name for name in grades if len(_states_of(results, name))]
     if not labels:
         return None

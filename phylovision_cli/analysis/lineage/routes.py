@@ -14,6 +14,7 @@ import pandas as pd
 
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import users_columns
+from phylovision_cli.analysis.inheritance.metadata import column_grades
 from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, Question
@@ -126,7 +127,7 @@ class MovesCard(Card):
         return [*filter(None, [self.total]), *self.pairs]
 
 
-def moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
+def moves_card(results: Results, _: Sequence[Claim]) -> Card | None:
     """Return the card of one label's changes between pairs of states, or None if no label suits.
 
     It needs a label of the user's with tested pairs and four states or more. It takes that of --group-by, or else the
@@ -135,7 +136,7 @@ def moves_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     findings = results.findings
     if not findings.ran_for(TRANSITIONS):
         return None
-    grades = {about.subject: one.grade for one in claims if one.kind == "metadata" for about in one.about()}
+    grades = column_grades(results)
     pairs = _users_pairs(results)
     n_states = {name: findings.variable(name).values.nunique() for name in pairs["variable"].unique()}
     wanted = [results.record.options["group_by"], *pairs["variable"][pairs["is_route"]], *grades]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.analysis.evidence import significant
+from phylovision_cli.analysis.evidence import grade_of_check, significant
 from phylovision_cli.analysis.experiments.measures.claims import (
     Differs,
     Family,
@@ -141,5 +141,5 @@ def _checks_of_clones(tests: pd.DataFrame, obstacles: pd.DataFrame) -> Iterator[
         if candidates := suspect or list(plain[plain["name"] == name].itertuples()):
             row = max(candidates, key=lambda one: abs(np.log(one.mean / one.other_mean)))
             high, low = max(row.mean, row.other_mean), min(row.mean, row.other_mean)
-            grade = Grade.SUGGESTIVE if suspect else Grade.SUPPORTED
+            grade = grade_of_check(calls_for_caution=bool(suspect))
             yield Bar(About("check", name, "conditions"), grade, high / low, tick=1, detail=(*_sides(row), high, low))

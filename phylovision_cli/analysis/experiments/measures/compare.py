@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.evidence import passes_alone
 from phylovision_cli.analysis.experiments.measures.claims import condition_claims
 from phylovision_cli.analysis.experiments.measures.cohort_card import conditions_card
 from phylovision_cli.analysis.experiments.measures.outputs import (
@@ -148,8 +149,7 @@ def _is_clear(rows: pd.DataFrame, rule: Rule) -> pd.Series:
     may_be_said = rows["withheld"].isna() & ~rows["follows_mix"] & (rows["difference"].abs() >= rule.least_difference)
     passing, is_clear = rows[may_be_said & (rows["fdr"] < SIGNIFICANT_FDR)], pd.Series(False, rows.index)
     for _, sentence in passing.groupby([*PAIR, passing["difference"] > 0]):
-        alone = false_discovery_rate(sentence["p_value"], n_failed=rows["p_value"].count() - len(sentence))
-        is_clear[sentence.index] = alone.min() < rule.best_fdr
+        is_clear[sentence.index] = passes_alone(sentence["p_value"], rows["p_value"].count(), rule.best_fdr)
     return is_clear
 
 

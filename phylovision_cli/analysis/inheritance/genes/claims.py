@@ -12,6 +12,7 @@ from phylovision_cli.analysis.evidence import (
     about_share,
     doubt_of,
     doubt_of_samples,
+    passes_alone,
     stated_share,
 )
 from phylovision_cli.analysis.inheritance.copy_number.outputs import CARRIERS
@@ -19,7 +20,6 @@ from phylovision_cli.analysis.inheritance.genes.outputs import GENES
 from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR
-from phylovision_cli.stats.significance import false_discovery_rate
 
 _LEAST_RIVALLED_GENES = 5
 _VISIBLY_MORE = 0.05
@@ -141,4 +141,4 @@ def _stand_without_rivals(genes: pd.DataFrame, n_tested: int) -> bool:
     Here a column counts even if drift could have made it coincide with the gene: it still cannot be ruled out.
     """
     free = genes["p_value"][~genes["confounded"].fillna(False).astype(bool)]
-    return bool((false_discovery_rate(free, n_failed=n_tested - len(free)) < CLEAR_FDR).any())
+    return passes_alone(free, n_tested)

@@ -10,7 +10,7 @@ from phylovision_cli.analysis.evidence import NamedRival
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, NoHeritableGene, heritable_genes
 from phylovision_cli.analysis.inheritance.genes.outputs import GENES
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
-from phylovision_cli.analysis.inheritance.sensitivity import DETECTABLE_SHARE
+from phylovision_cli.analysis.inheritance.sensitivity import Sensitivity
 from phylovision_cli.analysis.inheritance.signatures.claims import HeritableSignatures
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURES
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
@@ -52,6 +52,8 @@ class InheritedCard(Card):
     pathway_bars: list[Bar]
     detectable: Bar | None
     """Where no gene or signature is found, this is the least heritability that usually would have been, if any."""
+    has_too_few_cells: bool
+    """This is true if genes were tested, but even a strongly inherited one would often have been missed."""
 
     def bars(self) -> list[Bar]:
         return [*self.gene_bars, *self.pathway_bars, *filter(None, [self.detectable])]
@@ -83,6 +85,7 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     gene_bars = [_module_bar(one) for one in modules[:room]] or (_gene_bars(results, genes, room) if genes else [])
     in_programs = {gene for one in modules if one.program.is_coherent for gene in one.program.genes}
     heritable = heritable_genes(results)
+    sensitivity = next((one for one in claims if isinstance(one, Sensitivity) and one.of_genes), None)
     return InheritedCard(
         _grade(genes, modules, pathways),
         genes,
@@ -94,7 +97,8 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         n_pathways_tested,
         gene_bars,
         pathway_bars[: MOST_BARS - len(gene_bars)],
-        None if genes or pathways else _detectable(results),
+        _detectable(sensitivity) if sensitivity and not genes and not pathways else None,
+        has_too_few_cells=sensitivity is not None and sensitivity.share is None,
     )
 
 
@@ -135,6 +139,7 @@ def _pathway_bars(results: Results, claim: HeritableSignatures) -> list[Bar]:
     return bars
 
 
-def _detectable(results: Results) -> Bar | None:
-    share = results.findings.values.get(DETECTABLE_SHARE)
-    return Bar(About("detectable", "genes", f"{share:.2f}"), Grade.NO_SIGN, share) if share and share < 1 else None
+def _detectable(claim: Sensitivity) -> Bar | None:
+    if claim.share is None:
+        return None
+    return Bar(About("detectable", "genes", f"{claim.share:.2f}"), Grade.NO_SIGN, claim.share)

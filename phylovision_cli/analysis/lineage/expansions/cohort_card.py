@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from phylovision_cli.analysis.evidence import grade_of_check, passes_alone
 from phylovision_cli.analysis.lineage.expansions.outputs import BY_CLONE, CLONES, TESTS
 from phylovision_cli.model.analysis import Options, Tables
 from phylovision_cli.model.card import Bar, IndexCard, in_turn
 from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Question
-from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
-from phylovision_cli.stats.significance import false_discovery_rate
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 LEAST_EFFECT = 0.1
 """A smaller log2 ratio is never supported, since a rise in a few abundant genes lowers the shares of all others."""
@@ -70,8 +70,7 @@ def difference_claims(tables: Tables, options: Options) -> Iterator[Claim]:
     for side in (passing[passing["effect"] > 0], passing[passing["effect"] < 0]):
         is_rivalled = side["confounded"]
         is_clear = ~is_rivalled & (side["effect"].abs() >= LEAST_EFFECT)
-        alone = false_discovery_rate(side["p_value"][is_clear], n_failed=tests["p_value"].count() - is_clear.sum())
-        is_clear &= bool((alone < CLEAR_FDR).any())
+        is_clear &= passes_alone(side["p_value"][is_clear], tests["p_value"].count())
         groups[of_clear].append(side[is_clear])
         groups[Doubt.RIVAL].append(side[is_rivalled])
         groups[Doubt.MARGINAL].append(side[~is_clear & ~is_rivalled])
@@ -149,7 +148,7 @@ def _check_of_states(lead: Bar) -> Bar:
     """Return the check of how much of the leading effect is lost within states. It has no value if that is unknown."""
     row = lead.detail
     lost = None if pd.isna(row.p_within) else float(np.clip(1 - row.effect_within / row.effect, 0, 1))
-    grade = Grade.SUGGESTIVE if row.confounded else Grade.SUPPORTED
+    grade = grade_of_check(calls_for_caution=row.confounded)
     return Bar(
         About("check", row.signature, "states"), grade, lost, variable=lead.variable, tick=0.5, detail=row.within
     )
