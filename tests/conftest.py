@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.cut import Cut
+from tests.holds import Hold
 from tests.hostile import run_with_hostile_names
 from tests.reference.real_runs import RUNS
 from tests.runs import Runs
@@ -61,6 +62,12 @@ def shared():
 @pytest.fixture(scope="session")
 def runs(tmp_path_factory):
     return Runs(tmp_path_factory)
+
+
+@pytest.fixture
+def hold_at(tmp_path_factory):
+    """Give a function that makes a `Hold` at a point."""
+    return lambda point: Hold(point, tmp_path_factory.mktemp("hold"))
 
 
 @pytest.fixture(scope="session")

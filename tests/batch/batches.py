@@ -1,5 +1,3 @@
-import time
-
 import pandas as pd
 
 from tests.support import Output, simulated_inputs
@@ -17,9 +15,6 @@ def cohort_table(folder, name):
     return pd.read_csv(folder / "cohort" / f"{name}.tsv", sep="\t", index_col=0)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
+def half_written(clone):
+    """Return the point for a `Hold` at which a worker has begun to write this clone's results."""
+    return rf"\.{clone}\.phylovision-partial-.*/run\.json$"

@@ -1,4 +1,3 @@
-import contextlib
 import os
 import shutil
 import signal
@@ -8,13 +7,12 @@ from pathlib import Path
 import networkx
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 import treedata
 
 from phylovision_cli.batch.index import without_paths
 from phylovision_cli.inputs.formats import stores
-from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
+from tests.batch.batches import clone_output, cohort_table, half_written, shared_matrix
 from tests.support import (
     CP007,
     FAST,
@@ -126,34 +124,35 @@ def test_causes_lose_their_folders():
     )
 
 
-def start(four, out, *options):
-    arguments = [*PROGRAM, "batch", *shared_matrix(four), "-o", out, "--jobs", "1", *options]
-    return subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
+def start(four, out, hold):
+    """Start a batch with two jobs, so that the other clones go on while one is held."""
+    arguments = [*PROGRAM, "batch", *shared_matrix(four), "-o", out, "--jobs", "2"]
+    return subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True, env=hold.environment)
 
 
-def grandchildren(pid):
-    with contextlib.suppress(psutil.NoSuchProcess):  # a library may start a child that ends at once
-        return [worker for child in psutil.Process(pid).children() for worker in child.children()]
-
-
-def test_a_worker_that_dies_costs_only_its_clone(four, tmp_path):
-    with start(four, tmp_path) as batch:
-        wait_for(lambda: grandchildren(batch.pid)).pop().kill()
+def test_a_worker_that_dies_costs_only_its_clone(four, tmp_path, hold_at):
+    hold = hold_at(half_written("clone2"))
+    with start(four, tmp_path, hold) as batch:
+        hold.process().kill()
         log = batch.stderr.read()
     assert batch.returncode == 1 and "3 done, 0 skipped, 1 failed" in log
-    assert cohort_table(tmp_path, "clones")["cause"].str.startswith("Its worker died (exit code -9)").sum() == 1
+    assert cohort_table(tmp_path, "clones")["cause"]["clone2"].startswith("Its worker died (exit code -9)")
+    assert names_in(tmp_path / "data") == ["clone1", "clone3", "clone4"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_batch_stopped_midway_resumes(four, tmp_path, stop):
-    with start(four, tmp_path) as batch:
-        next(line for line in batch.stderr if "[2/4]" in line)
+def test_a_batch_stopped_midway_resumes(four, tmp_path, hold_at, stop):
+    hold = hold_at(half_written("clone2"))
+    with start(four, tmp_path, hold) as batch:
+        hold.process()
+        next(line for line in batch.stderr if "[3/4]" in line)
         os.killpg(batch.pid, stop)
         last_words = batch.stderr.read()
     assert last_words == ("Stopped by SIGINT. Nothing half-written is left.\n" if stop == signal.SIGINT else "")
+    assert any(tmp_path.glob("data/.clone2*")) == (stop == signal.SIGKILL)
     finished = {file: file.stat().st_mtime_ns for file in tmp_path.glob("data/clone?/run.json")}
     log = succeed("batch", *shared_matrix(four), "-o", tmp_path).err
-    assert len(finished) in (2, 3) and f"{len(finished)} clones up to date" in log and "4 done" in log
+    assert len(finished) == 3 and "3 clones up to date" in log and "4 done" in log
     assert all(file.stat().st_mtime_ns == written for file, written in finished.items())
     assert not list(tmp_path.rglob(".*"))
 

@@ -11,18 +11,21 @@ import pytest
 from phylovision_cli.batch.jobs import start_cluster
 from phylovision_cli.model.estimate import Estimate
 from phylovision_cli.model.settings import BATCH_SYSTEMS, Execution
-from tests.batch.batches import clone_output, cohort_table, shared_matrix, wait_for
+from tests.batch.batches import clone_output, cohort_table, half_written, shared_matrix
+from tests.holds import wait_for
 from tests.support import PROGRAM, assert_same_tables, refusal, run, simulated_inputs
 
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-def test_a_killed_worker_loses_nothing(four, tmp_path):
+def test_a_killed_worker_loses_nothing(four, tmp_path, hold_at):
+    hold = hold_at(half_written(r"clone\d"))
     with ExitStack() as stack:
 
         def dask(name, *arguments):
             command = [sys.executable, "-m", f"distributed.cli.dask_{name}", *arguments, *QUIET]
-            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path))
+            process = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path, env=hold.environment)
+            stack.enter_context(process)
             stack.callback(process.kill)
             return process
 
@@ -33,8 +36,8 @@ def test_a_killed_worker_loses_nothing(four, tmp_path):
         arguments = [*PROGRAM, "batch", *shared_matrix(four), "-o", "out", "--scheduler", address]
         (tmp_path / "elsewhere").mkdir()
         with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, cwd=tmp_path / "elsewhere") as batch:
-            next(line for line in batch.stderr if "[1/4]" in line)
-            workers[0].kill()
+            busy = {parent.pid for parent in hold.process().parents()}
+            next(worker for worker in workers if worker.pid in busy).kill()
             log = batch.stderr.read()
     out = tmp_path / "elsewhere" / "out"
     assert batch.returncode == 0 and "4 done" in log and set(cohort_table(out, "clones")["status"]) == {"done"}

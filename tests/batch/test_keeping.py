@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -19,7 +20,8 @@ from phylovision_cli.batch.task import Outcome, failure, run_task
 from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Execution
 from phylovision_cli.outputs import ownership
-from tests.batch.batches import wait_for
+from tests.batch.batches import half_written
+from tests.holds import wait_for
 from tests.outputs.test_report import all_text
 from tests.support import FAST, PROGRAM, command, contents, refusal, succeed
 
@@ -189,19 +191,25 @@ def start(four, out, **options):
     return batch
 
 
-def test_ctrl_c_as_the_workers_start_ends_in_one_line(four, tmp_path):
-    with start(four, tmp_path) as batch:
-        children = psutil.Process(batch.pid).children
-        wait_for(lambda: any("numpy" in part.path for child in children() for part in child.memory_maps()))
+def has_child_with_numpy(pid):
+    with suppress(psutil.Error):  # a library may start a child that ends at once
+        return any("numpy" in part.path for child in psutil.Process(pid).children() for part in child.memory_maps())
+
+
+def test_ctrl_c_as_the_workers_start_ends_in_one_line(four, tmp_path, hold_at):
+    hold = hold_at(half_written(r"clone\d"))  # so that no clone is done, however late the signal comes
+    with start(four, tmp_path, env=hold.environment) as batch:
+        wait_for(lambda: has_child_with_numpy(batch.pid))
         os.killpg(batch.pid, signal.SIGINT)
         assert batch.stderr.read() == "Stopped by SIGINT. Nothing half-written is left.\n"
     assert batch.returncode == 130 and {path.name for path in tmp_path.rglob("*")} <= {"site", "data"}
 
 
-def test_workers_start_under_a_long_tmpdir_and_stop_when_their_batch_is_killed(four, tmp_path):
+def test_workers_start_under_a_long_tmpdir_and_stop_when_their_batch_is_killed(four, tmp_path, hold_at):
     (temporary := tmp_path / ("t" * 100)).mkdir()
-    with start(four, tmp_path / "out", env=os.environ | {"TMPDIR": str(temporary)}) as batch:
-        wait_for(lambda: list(tmp_path.glob("out/data/.clone*")) or batch.poll() is not None)
+    hold = hold_at(half_written(r"clone\d"))
+    with start(four, tmp_path / "out", env=hold.environment | {"TMPDIR": str(temporary)}) as batch:
+        hold.process()
         batch.kill()
         assert batch.stderr.read() == ""  # which ends when the last worker has
     assert not [*tmp_path.glob("out/data/*"), *tmp_path.glob("out/site/*clone*")]

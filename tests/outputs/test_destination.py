@@ -70,10 +70,12 @@ def test_a_full_disk_ends_in_one_line(earlier, tiny, tmp_path, room):
     ("stop", "during"),
     [(signal.SIGINT, "signatures"), (signal.SIGTERM, "tables"), (signal.SIGHUP, "reading"), (signal.SIGKILL, "report")],
 )
-def test_a_stopped_run_leaves_earlier_results_whole(earlier, tiny, tmp_path, stop, during):
+def test_a_stopped_run_leaves_earlier_results_whole(earlier, tiny, tmp_path, hold_at, stop, during):
     before = contents(tmp_path)
     arguments = [*PROGRAM, "run", *EXAMPLE, "-o", earlier.page, "--force"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    hold = hold_at(rf"^{during} \.\.\.$")
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, env=hold.environment) as process:
+        hold.process()
         next(line for line in process.stderr if line == f"{during} ...\n")
         process.send_signal(stop)
         last_words = process.stderr.read()
