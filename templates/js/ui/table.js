@@ -68,6 +68,8 @@ export class Table {
   #shown = /** @type {Row[]} */ ([]);
   #order = { sortBy: "", descending: false };
   #cursor = -1;
+  /** These are the elements of the rows that exist, by their places. @type {Map<number, HTMLElement>} */
+  #drawn = new Map();
   /** This was the current row when it was last brought into sight. @type {Row | undefined} */
   #revealed;
   #waitsToReveal = false;
@@ -103,7 +105,7 @@ export class Table {
       "aria-label": `Filter ${spec.label}`,
       oninput: () => this.#arranged(),
     });
-    this.element.addEventListener("scroll", () => this.refresh());
+    this.element.addEventListener("scroll", () => this.#drawInSight());
     this.element.addEventListener("keydown", (event) => this.#onKey(event));
     onResize(this.element, () => {
       if (this.#waitsToReveal) this.revealCurrent();
@@ -180,12 +182,28 @@ export class Table {
     this.#body.querySelector(this.#linked ? ".linked" : "[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }
 
-  /** Draws the rows in sight. */
+  /** Draw the rows in sight afresh. */
   refresh() {
-    const first = Math.max(Math.floor(this.element.scrollTop / this.#rowHeight) - 2, 0);
-    const inSight = this.#shown.slice(first, first + Math.ceil(this.element.clientHeight / this.#rowHeight) + 4);
     const empty = h("p", { class: "remark" }, this.#rows.length ? "No row matches." : (this.#spec.empty ?? ""));
-    fill(this.#body, ...inSight.map((row, step) => this.#drawRow(row, first + step)), !this.#shown.length && empty);
+    fill(this.#body, !this.#shown.length && empty);
+    this.#drawn.clear();
+    this.#drawInSight();
+  }
+
+  /** Add the rows that have come into sight, and drop those that have left. The others stay, as one may be pressed or have the focus. */
+  #drawInSight() {
+    const first = Math.max(Math.floor(this.element.scrollTop / this.#rowHeight) - 2, 0);
+    const end = Math.min(first + Math.ceil(this.element.clientHeight / this.#rowHeight) + 4, this.#shown.length);
+    for (const [place, element] of this.#drawn) {
+      if (place >= first && place < end) continue;
+      element.remove();
+      this.#drawn.delete(place);
+    }
+    let below = /** @type {HTMLElement | null} */ (null);
+    for (let place = end - 1; place >= first; place--) {
+      below = this.#drawn.get(place) ?? this.#body.insertBefore(this.#drawRow(this.#shown[place], place), below);
+      this.#drawn.set(place, below);
+    }
     // Long names often differ only at their ends, so one that would be cut is set tighter, and then broken anywhere.
     for (const remedy of ["tight", "broken"]) {
       const cut = [...this.#body.querySelectorAll(".name")].filter((name) => name.scrollHeight > name.clientHeight + 4);
