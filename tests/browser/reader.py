@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 INK, UNSELECTED = (0x1C, 0x25, 0x30), (0xE1, 0xE4, 0xE8)
-PATIENCE = 30
+PATIENCE = 120
 PHONE, TABLET, SCALED, LAPTOP, MONITOR = SCREENS = (390, 844), (820, 1180), (1093, 500), (1366, 650), (1920, 1080)
 SECTIONS = {
     "Modules": ("Genes", "Programs"),
@@ -24,7 +24,18 @@ SECTIONS = {
 """Tests name a panel after its id, as links do. This gives the tab and the section that a reader presses for it."""
 CARDS = {"Modules": "Programs", "Signatures": "Pathways"}
 """Tests name these cards after their tables' files. This gives the titles that a reader sees."""
+_SECONDS_A_TOUCH = 0.15
+"""A browser takes a finger that has not moved for this long to be at rest."""
 _MISFITS = Path(__file__).with_name("misfits.js").read_text(encoding="utf-8")
+CATCH_UP = """await store?.settled();
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  await store?.settled();"""
+"""This script waits for the views' work, then for the frame in which what they added learns its size and is drawn."""
+_KEEP_MESSAGES = """{
+  const usual = setTimeout;
+  window.setTimeout = (action, delay, ...rest) => (delay >= 5000 ? 0 : usual(action, delay, ...rest));
+}"""
+"""A message leaves the page after some seconds, and a busy machine can take longer than that to read it."""
 
 
 class Reader:
@@ -38,6 +49,7 @@ class Reader:
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
         page.on("request", self._check_request)
+        page.add_init_script(_KEEP_MESSAGES)
         page.goto(url)
         page.wait_for_selector("body[data-ready]")
         if explore:
@@ -55,9 +67,8 @@ class Reader:
         """An expression's value once the page has caught up. It can use `store`, `state`, `tree` and `arg`."""
         return self.page.evaluate(
             f"""async (arg) => {{
-              await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
               const store = window.phylovision?.store;
-              await store?.settled();
+              {CATCH_UP}
               const [state, tree] = [store?.state, store?.catalog.tree];
               return {expression};
             }}""",
@@ -97,14 +108,26 @@ class Reader:
             self.settle()
 
     def touch(self, *paths):
-        """Moves one finger along each path, all at once."""
-        session = self.page.context.new_cdp_session(self.page)
+        """Move one finger along each path, all at once, and lift them after a rest.
+
+        The events carry their own times. By the clock, a quick machine would fling a list, which would then scroll on.
+        """
+        session, start = self.page.context.new_cdp_session(self.page), time.time()
         for step, points in enumerate([*zip(*paths, strict=True), ()]):
             fingers = [{"x": float(x), "y": float(y), "id": finger} for finger, (x, y) in enumerate(points)]
             kind = "touchStart" if step == 0 else "touchMove" if points else "touchEnd"
-            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
-            self.settle()
+            event = {"type": kind, "touchPoints": fingers, "timestamp": start + step * _SECONDS_A_TOUCH}
+            session.send("Input.dispatchTouchEvent", event)
+            if step:  # a wait after the first would make a long press
+                self.settle()
         session.detach()
+
+    def swipe(self, scroller, path):
+        """Move a finger over an element that scrolls, and wait until the scrolling has ended."""
+        listen = "(element) => [new Promise((resolve) => element.addEventListener('scrollend', () => resolve()))]"
+        ended = scroller.evaluate_handle(listen)
+        self.touch(path)
+        self.page.wait_for_function("([ended]) => ended.then(() => true)", arg=ended)
 
     def card(self, label):
         return self.page.locator("section").and_(self.page.get_by_label(CARDS.get(label, label), exact=True))

@@ -105,8 +105,9 @@ def test_find_reads_a_list_as_it_reads_one_name_and_brings_it_into_view(reader, 
 def test_on_a_phone_a_finger_scrolls_a_table_picks_a_row_and_comes_back_to_it(open_page, example):
     genes, reader = list(example.table("genes")["gene"]), open_page(example.page, size=PHONE, touch=True)
     reader.tab("Genes")
-    box = reader.card("Genes").get_by_role("grid").bounding_box()
-    reader.touch([(box["x"] + 40, box["y"] + box["height"] * share) for share in (0.9, 0.7, 0.5, 0.3, 0.3, 0.3)])
+    grid = reader.card("Genes").get_by_role("grid")
+    box = grid.bounding_box()
+    reader.swipe(grid, [(box["x"] + 40, box["y"] + box["height"] * share) for share in (0.9, 0.7, 0.5, 0.3)])
     gene = in_sight(reader, "Genes")[0]
     row = reader.card("Genes").locator(".body .row", has_text=gene)
     assert genes.index(gene) > 0 and row.bounding_box()["height"] >= 36 and reader.misfits() == []
@@ -116,6 +117,16 @@ def test_on_a_phone_a_finger_scrolls_a_table_picks_a_row_and_comes_back_to_it(op
     reader.page.go_back()
     row.wait_for()
     assert in_sight(reader, "Genes")[0] == gene
+
+
+def test_scrolling_keeps_the_rows_that_stay_in_sight_and_adds_the_others_in_order(reader, example):
+    reader.tab("Genes")
+    genes, grid = list(example.table("genes")["gene"]), reader.card("Genes").get_by_role("grid")
+    row = grid.locator(".body .row").nth(5).element_handle()
+    for n_rows in (4, 1):
+        grid.evaluate("(grid, top) => grid.scrollTo(0, top)", n_rows * row.bounding_box()["height"])
+        seen = in_sight(reader, "Genes")
+        assert seen == genes[n_rows:][: len(seen)] and len(seen) > 5 and row.evaluate("(row) => row.isConnected")
 
 
 def test_find_takes_only_the_cells_from_a_pasted_table(reader, example):
