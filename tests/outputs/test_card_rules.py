@@ -10,8 +10,8 @@ from benchmarks.calibration.reports import Trial, make_world
 from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.report.findings.summary import summarise
 from tests.outputs.test_summary import changed
-from tests.support import FAST, analysed_dataset, run, sentences, simulated_inputs
-from tests.trees import random_tree
+from tests.support import FAST, analysed_dataset, random_expression, run, sentences, simulated_inputs
+from tests.trees import random_tree, tree_of
 
 
 def card_of(results, question):
@@ -29,6 +29,12 @@ def test_without_a_test_of_genes_nothing_is_said_of_its_power(tiny, tmp_path):
     results = changed(results, "signatures", p_value=0.5, fdr=0.9)
     assert card_of(results, "inherited").part("reason") == "None beats random gene sets."
     assert not sentences(results, "detectable")
+
+
+def test_a_star_with_expression_is_not_said_to_have_none():
+    star = tree_of([-1, *[0] * 40])
+    results = analysed_dataset(Dataset(pd.Index(star.leaf_names), star, random_expression(40, 60)))
+    assert card_of(results, "checks").part("answer").striptags().startswith("No check applies here.")
 
 
 def test_the_cards_take_the_label_that_was_asked_for_though_no_sentence_names_it():
