@@ -1,12 +1,13 @@
 """Holds the rules of evidence that the claims of several analyses share."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import pandas as pd
 
+from phylovision_cli.model.analysis import Options
 from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Subject
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
 from phylovision_cli.model.declarations import Fact, Use
@@ -198,6 +199,11 @@ def users_columns(results: Results) -> list[str]:
         for one in results.findings.variables
         if one.is_users and not (one.kind == "numeric" and _TECHNICAL.fullmatch(re.sub(r"\W", "_", one.name.lower())))
     ]
+
+
+def asked_first(labels: Iterable[str], options: Options) -> list[str]:
+    """Return the labels that a card could show in the order given, but with that of --group-by first."""
+    return sorted(labels, key=lambda name: name != options.get("group_by"))
 
 
 def strong_correlations(correlations: pd.DataFrame) -> pd.DataFrame:

@@ -36,31 +36,37 @@ def chance_of_so_many(found: pd.Series, expected: pd.Series) -> pd.Series:
     return special.gammainc(found.astype(float), expected.astype(float)).where(found > 0, 1.0)
 
 
-def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
-    """Count the clones in which each gene or signature is heritable, and test that count.
+def count_passing_clones(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
+    """Count the clones in which each item, such as a gene or a route, passes `fdr`, and test that count.
 
     `table` has a row for each clone and item, and `what` names its column of items. The result has a row for each item,
-    the commonest first, with the median of `statistic` over the clones where it is heritable.
+    the commonest first, with its count in `n_clones` and the median of `statistic` over those clones.
 
     Among many clones a few false findings coincide, so the count gets a p-value. In each clone, the chance of a false
     finding is at most the FDR times the share that passed.
     """
-    heritable, by_clone = table["fdr"] <= fdr, table["sample"]
-    n_passed, n_tested = heritable.groupby(by_clone).transform("sum"), table["fdr"].groupby(by_clone).transform("count")
+    passes, by_clone = table["fdr"] <= fdr, table["sample"]
+    n_passed, n_tested = passes.groupby(by_clone).transform("sum"), table["fdr"].groupby(by_clone).transform("count")
     chance = fdr * n_passed.clip(lower=1) / n_tested.clip(lower=1)
-    flags = table.assign(heritable=heritable, strength=table[statistic].where(heritable), chance=chance)
+    flags = table.assign(passes=passes, strength=table[statistic].where(passes), chance=chance)
     summary = flags.groupby(what).agg(
-        n_heritable=("heritable", "sum"),
+        n_clones=("passes", "sum"),
         n_tested=("fdr", "count"),
-        n_confounded=("confounded", "sum"),
         **{f"median_{statistic}": ("strength", "median")},
         overall=(statistic, "median"),
         by_chance=("chance", "sum"),
     )
-    summary["p_value"] = chance_of_so_many(summary["n_heritable"], summary.pop("by_chance"))
+    summary["p_value"] = chance_of_so_many(summary["n_clones"], summary.pop("by_chance"))
     summary["fdr"] = false_discovery_rate(summary["p_value"])
-    order = ["n_heritable", f"median_{statistic}", "overall"]
+    order = ["n_clones", f"median_{statistic}", "overall"]
     return summary.sort_values(order, ascending=False, kind="stable").drop(columns="overall").reset_index()
+
+
+def recurrence(table: pd.DataFrame, what: str, fdr: float, statistic: str) -> pd.DataFrame:
+    """Count the clones in which each gene or signature is heritable, and those in which a confounder explains it."""
+    counts = count_passing_clones(table, what, fdr, statistic).rename(columns={"n_clones": "n_heritable"})
+    counts["n_confounded"] = counts[what].map(table.groupby(what)["confounded"].sum())
+    return counts[[what, *recurrence_columns(statistic)]]
 
 
 def rivals_of(recurring: Table, what: str) -> Table:

@@ -72,8 +72,7 @@ def compare_clones(cohort: Cohort) -> Tables:
 
 def tested_clones(cohort: Cohort) -> list[str]:
     """Return the clones whose genes or signatures were tested, leaving out those that repeat another's cells."""
-    of_genes = (one for _, one in comparisons() if one.question is Question.RECURRING and not one.of_conditions)
-    tested = {table for one in of_genes if one.claims for table in one.reads}
+    tested = {table for _, one in comparisons() if one.question is Question.RECURRING for table in one.reads}
     return [name for name, own in cohort.clones.items() if name not in cohort.repeats and not tested.isdisjoint(own)]
 
 
@@ -93,7 +92,7 @@ def cohort_sentences(
         if comparison.claims and comparison.of_conditions == of_conditions and comparison.makes[0] in tables:
             template = environment().get_template(f"analyses/{analysis.folder}/cohort.html.j2")
             for sentence in worded(comparison.claims(tables, options), template.make_module({"name": name})):
-                yield replace(sentence, question=Question.CONDITIONS if of_conditions else comparison.question)
+                yield replace(sentence, question=comparison.question)
 
 
 def repeated_clones(depths: dict[str, pd.Series], last: Container[str] = ()) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Declares what an analysis is: what it needs, what it makes, what it may claim, and how clones compare in it."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
@@ -83,7 +83,7 @@ class Cohort:
 
     clones: Mapping[str, Tables]
     options: Options
-    repeats: Container[str] = ()
+    repeats: Collection[str] = ()
     """These clones are made of another clone's cells. They are listed, but not counted."""
     conditions: Conditions | None = None
     replicates: Mapping[str, str] | None = None
@@ -116,16 +116,19 @@ class Comparison:
     reads: tuple[Table, ...]
     makes: tuple[Table, ...]
     run: Callable[[Cohort], Tables]
+    question: Question
+    """This is the question that it helps to answer. Its claims are told under that question's card."""
     claims: Callable[[Tables, Options], Iterable[Claim]] | None = None
     card: Callable[[Tables, Options, Sequence[Claim]], IndexCard | None] | None = None
     """This function makes its card for the index from the visible tables and all claims, best grade first."""
     overview_columns: Mapping[str, Column] = field(default_factory=dict)
     """These columns join the list of clones, and `overview` gives one clone's values for them."""
     overview: Callable[[Tables, Options], Iterable[object]] = _nothing
-    of_conditions: bool = False
-    """If true, the comparison runs only in a batch with conditions, and its card comes first."""
-    question: Question = Question.RECURRING
-    """The comparison's claims are told under the card of this question, unless `of_conditions` is true."""
+
+    @property
+    def of_conditions(self) -> bool:
+        """Return whether it compares conditions, and so runs only in a batch that has them."""
+        return self.question is Question.CONDITIONS
 
 
 @dataclass(frozen=True, eq=False)

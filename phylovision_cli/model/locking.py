@@ -7,6 +7,8 @@ from pathlib import Path
 
 import h5py
 
+from phylovision_cli.model.messages import UserError
+
 _ENOTSUPP = 524
 """Linux keeps this code for use inside its kernel, but Cray's DVS passes it on."""
 _NO_FLOCK = {errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, _ENOTSUPP}
@@ -29,6 +31,8 @@ def open_hdf5(path: Path) -> h5py.File:
     """
     try:
         return h5py.File(path, "r")
+    except BlockingIOError as error:
+        raise UserError(f"{path}: is open in another program, which has locked it. Close it there.") from error
     except OSError as error:
         if error.errno not in {*_NO_FLOCK, errno.ENOLCK}:
             raise

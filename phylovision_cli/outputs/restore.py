@@ -42,8 +42,6 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
             version, expression = int(own["format_version"]), _expression(root, pd.Index(data.var_names, dtype=object))
     except (MemoryError, UserError):
         raise
-    except BlockingIOError as error:
-        raise UserError(f"{file}: is open in another program, which has locked it. Close it there.") from error
     except Exception as error:  # h5py and anndata raise errors of many kinds for a damaged file
         raise UserError(
             f"{file}: not a whole {FILE_NAME} from phylovision run. Give the folder that it wrote."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import CLADE, TEST, clade_columns
-from phylovision_cli.analysis.evidence import LARGE_TREES, clearly_significant, significant, users_columns
+from phylovision_cli.analysis.evidence import LARGE_TREES, asked_first, clearly_significant, significant, users_columns
 from phylovision_cli.analysis.labels import large_trees
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
@@ -154,13 +154,13 @@ def _pair_claims(results: Results) -> Iterator[Claim]:
     If no pair is clear, those that only pass the FDR are suggestive. The label is that of --group-by if it has such a
     pair, and otherwise that of the best pair.
     """
-    table, group_by = results.findings[SHARING].dropna(subset="p_value"), results.record.options["group_by"]
+    table = results.findings[SHARING].dropna(subset="p_value")
     table = table[table["variable"].isin(users_columns(results))]
     clear = clear_pairs(table)
     pairs = clear if len(clear) else significant(table)
-    if not (labels := list((pairs if len(pairs) else table)["variable"])):
+    if not (labels := asked_first((pairs if len(pairs) else table)["variable"], results.record.options)):
         return
-    column, doubt = group_by if group_by in labels else labels[0], None if len(clear) else Doubt.MARGINAL
+    column, doubt = labels[0], None if len(clear) else Doubt.MARGINAL
     if pairs.empty:
         yield NoCloserFates(column)
     for row in pairs[pairs["variable"] == column][:_MOST_PAIRS].itertuples():

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import doubt_of, significant, users_columns
+from phylovision_cli.analysis.evidence import asked_first, doubt_of, significant, users_columns
 from phylovision_cli.analysis.experiments.clones import clone_names, counted_labels
 from phylovision_cli.analysis.inheritance.metadata import column_grades
 from phylovision_cli.analysis.inheritance.shared_states import (
@@ -211,13 +211,13 @@ def _ranked_labels(results: Results) -> list[str]:
     if not findings.ran_for(CLONE_FATES) or not findings.computed(STATES, "p_value"):
         return []
 
-    def rank(column: str) -> tuple[bool, int, float]:
+    def rank(column: str) -> tuple[int, float]:
         states = _states_of(results, column)
         excess = np.average(states["excess"], weights=states["n_cells"])
-        return column != results.record.options["group_by"], _best_grade(results, column).rank(), -excess
+        return _best_grade(results, column).rank(), -excess
 
     tested, of_user = findings[STATES].dropna(subset="p_value")["variable"].unique(), users_columns(results)
-    return sorted((name for name in tested if name in of_user), key=rank)
+    return asked_first(sorted((name for name in tested if name in of_user), key=rank), results.record.options)
 
 
 def _claims(results: Results) -> Iterator[Claim]:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import HERITABILITY, TEST
+from phylovision_cli.analysis.evidence import asked_first
 from phylovision_cli.analysis.inheritance.metadata import METADATA, column_grades, shared_columns
 from phylovision_cli.analysis.inheritance.states_by_clone import states_comparison
 from phylovision_cli.analysis.lineage.routes import TRANSITIONS
@@ -256,10 +257,10 @@ def states_card(results: Results, _: Sequence[Claim]) -> Card | None:
     if _is_barcoded(results) or not results.findings.computed(STATES, "relatives_alike"):
         return None
     grades = column_grades(results)
-    labels = [name for name in grades if len(_states_of(results, name))]
+    labels = [name for name in asked_first(grades, results.record.options) if len(_states_of(results, name))]
     if not labels:
         return None
-    column = results.record.options["group_by"] if results.record.options["group_by"] in labels else labels[0]
+    column = labels[0]
     table, grade = _states_of(results, column), grades[column]
     shown = table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1]
     states = [state_bar(row, grade if row.is_shared else Grade.NO_SIGN) for row in shown.itertuples()]

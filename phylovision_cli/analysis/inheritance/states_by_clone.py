@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import doubt_of, significant
+from phylovision_cli.analysis.evidence import asked_first, doubt_of, significant
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.lineage.plasticity import GIVEN_STATES, PLASTICITY, given_states, rates_by_clone
 from phylovision_cli.analysis.recurrence import chance_of_so_many
@@ -45,7 +45,7 @@ def _side_by_side(states: Table, cohort: Cohort) -> Tables:
     measured = cohort.stacked(states, ["variable", "state", *_OF_A_STATE], with_repeats=True)
     by_state = given.assign(share=shares).merge(measured, how="left").assign(state=lambda rows: rows["usual"])
     labels = given[list(_LABEL)].drop_duplicates()
-    labels = labels[~labels["sample"].isin([one for one in cohort.clones if one in cohort.repeats])]
+    labels = labels[~labels["sample"].isin(list(cohort.repeats))]
     labels = labels.merge(cohort.stacked(METADATA, ["variable", *TEST]), how="left")
     labels = labels.merge(rates_by_clone(cohort), how="left").assign(
         is_tested=labels["p_value"].notna(),
@@ -118,10 +118,10 @@ def _card(tables: Tables, options: Options, _claims: Sequence[Claim]) -> Plastic
     """
     rows = tables[LABELS_BY_CLONE]
     n_rates = rows.groupby("variable")["change_rate"].count()
-    counts = [one for one in _counts_of_clones(tables) if n_rates[one.column] > 1]
+    counts = {one.column: one for one in _counts_of_clones(tables) if n_rates[one.column] > 1}
     if not counts:
         return None
-    count = next((one for one in counts if one.column == options.get("group_by")), counts[0])
+    count = counts[asked_first(counts, options)[0]]
     rows = rows[rows["variable"] == count.column]
     ranked = rows.dropna(subset="change_rate").sort_values("change_rate", ascending=False, kind="stable")
     bars = [

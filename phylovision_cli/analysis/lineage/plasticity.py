@@ -11,6 +11,7 @@ import pandas as pd
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import NEIGHBOURS, TREE, Analysis, Cohort, Comparison, Tables
 from phylovision_cli.model.arrays import Array
+from phylovision_cli.model.claim import Question
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, CellValues, Table
 from phylovision_cli.model.tree import Tree
@@ -207,5 +208,7 @@ ANALYSIS = Analysis(
     score_plasticity,
     needs=(TREE, NEIGHBOURS),
     makes=(CELL_PLASTICITY, PLASTICITY, GIVEN_STATES),
-    comparison=Comparison(reads=(PLASTICITY, GIVEN_STATES), makes=(PLASTICITY_BY_CLONE,), run=_side_by_side),
+    comparison=Comparison(
+        reads=(PLASTICITY, GIVEN_STATES), makes=(PLASTICITY_BY_CLONE,), run=_side_by_side, question=Question.STATES
+    ),
 )

@@ -13,8 +13,8 @@ import pandas as pd
 from phylovision_cli.analysis.columns import TEST
 from phylovision_cli.analysis.evidence import doubt_of, significant
 from phylovision_cli.analysis.lineage.plasticity import GIVEN_STATES, given_states
-from phylovision_cli.analysis.lineage.routes import LEAST_STATES, MOST_ROUTES, TRANSITIONS, tested_pairs
-from phylovision_cli.analysis.recurrence import recurrence
+from phylovision_cli.analysis.lineage.routes import LEAST_STATES_FOR_A_ROUTE, MOST_ROUTES, TRANSITIONS, tested_pairs
+from phylovision_cli.analysis.recurrence import count_passing_clones
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.card import MOST_BARS, Bar, IndexCard
 from phylovision_cli.model.claim import About, Claim, Question
@@ -44,7 +44,7 @@ ROUTES_BY_CLONE = Table(
 def _pairs_by_clone(cohort: Cohort) -> pd.DataFrame:
     """Return each clone's tested pairs of states, of the user's labels that have enough states there for a route."""
     states = given_states(cohort)
-    states = states[states.groupby(_LABEL)["state"].transform("size") > LEAST_STATES]
+    states = states[states.groupby(_LABEL)["state"].transform("size") >= LEAST_STATES_FOR_A_ROUTE]
     transitions = cohort.stacked(TRANSITIONS, list(TRANSITIONS.columns), with_repeats=True)
     for side in ("from", "to"):
         spellings = states[[*_LABEL, "state", "usual"]].rename(columns={"state": side})
@@ -55,16 +55,15 @@ def _pairs_by_clone(cohort: Cohort) -> pd.DataFrame:
 def _count_routes(cohort: Cohort) -> Tables:
     """Count the clones in which each pair of states is a route, and test that count against chance."""
     by_clone = _pairs_by_clone(cohort)
-    counted = by_clone[~by_clone["sample"].isin([one for one in cohort.clones if one in cohort.repeats])]
+    counted = by_clone[~by_clone["sample"].isin(list(cohort.repeats))]
     pairs = counted.groupby(list(_PAIR))
     tests = counted.assign(
         pair=pairs.ngroup(),
         sample=counted.groupby(_LABEL).ngroup(),  # a clone has an FDR for each label
         fdr=counted["fdr"].where(counted["is_route"], 1.0),
         excess=counted["changes"] - counted["expected"],
-        confounded=False,
     )
-    counts = recurrence(tests, "pair", SIGNIFICANT_FDR, "excess").rename(columns={"n_heritable": "n_clones"})
+    counts = count_passing_clones(tests, "pair", SIGNIFICANT_FDR, "excess")
     routes = counts.join(pairs[list(_CHANGES)].sum().reset_index(), on="pair").assign(route=counts.index + 1)
     by_clone = by_clone.merge(routes[["route", *_PAIR]]).sort_values(["route", "sample"])
     return {ROUTES: routes[list(ROUTES.columns)], ROUTES_BY_CLONE: by_clone[list(ROUTES_BY_CLONE.columns)]}

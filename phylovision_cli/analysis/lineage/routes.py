@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import users_columns
+from phylovision_cli.analysis.evidence import asked_first, users_columns
 from phylovision_cli.analysis.inheritance.metadata import column_grades
 from phylovision_cli.analysis.lineage.plasticity import PLASTICITY
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
@@ -28,11 +28,10 @@ MOST_ROUTES = 3
 LEAST_CHANGES = 5
 LEAST_EXCESS = 1.5
 WITHOUT_A_RIVAL_P = 0.05
-LEAST_STATES = 4
-"""A pair can stand out only among this many states, since with fewer the expected changes fit exactly.
-
-A route needs one state more: among four, an excess in one pair cannot be told from an excess in the other two states.
-"""
+LEAST_STATES_TO_TEST = 4
+"""A pair can stand out only among this many states, since with fewer the expected changes fit exactly."""
+LEAST_STATES_FOR_A_ROUTE = 5
+"""Among four states, an excess in one pair cannot be told from an excess in the other two states."""
 
 TRANSITIONS = Table(
     "transitions", {"variable": VARIABLE, "from": TEXT, "to": TEXT, "count": NUMBER, "expected": NUMBER, **TEST}
@@ -139,8 +138,8 @@ def moves_card(results: Results, _: Sequence[Claim]) -> Card | None:
     grades = column_grades(results)
     pairs = _users_pairs(results)
     n_states = {name: findings.variable(name).values.nunique() for name in pairs["variable"].unique()}
-    wanted = [results.record.options["group_by"], *pairs["variable"][pairs["is_route"]], *grades]
-    if (column := next((one for one in wanted if n_states.get(one, 0) >= LEAST_STATES), None)) is None:
+    wanted = asked_first([*pairs["variable"][pairs["is_route"]], *grades], results.record.options)
+    if (column := next((one for one in wanted if n_states.get(one, 0) >= LEAST_STATES_TO_TEST), None)) is None:
         return None
     pairs, variable = pairs[pairs["variable"] == column], f"column:{column}"
     pairs = pairs.assign(passes=pairs["fdr"] < SIGNIFICANT_FDR).sort_values(

@@ -47,8 +47,6 @@ def reading(path: Path, form: str) -> Iterator[None]:
         yield
     except (UserError, MemoryError):
         raise
-    except BlockingIOError as error:
-        raise UserError(f"{path}: is open in another program, which has locked it. Close it there.") from error
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
         if isinstance(error, OSError) and error.errno:

@@ -25,6 +25,7 @@ from phylovision_cli.analysis.experiments.measures.outputs import (
 from phylovision_cli.analysis.experiments.measures.values import INDEX, side_by_side
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GENES
 from phylovision_cli.model.analysis import Cohort, Comparison, Conditions, Tables
+from phylovision_cli.model.claim import Question
 from phylovision_cli.model.declarations import Table
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
@@ -193,12 +194,9 @@ def _for_the_index(values: pd.DataFrame, tests: pd.DataFrame) -> dict[Table, pd.
 
 COMPARISON = Comparison(
     reads=(MEASURES, SIGNATURE_GENES),
-    makes=(
-        *(COMPARISONS, BY_CLONE, OBSTACLES),
-        *(ITEMS, DOTS, TESTS, CUT),
-    ),
+    makes=(COMPARISONS, BY_CLONE, OBSTACLES, ITEMS, DOTS, TESTS, CUT),
     run=_compare,
     claims=condition_claims,
     card=conditions_card,
-    of_conditions=True,
+    question=Question.CONDITIONS,
 )

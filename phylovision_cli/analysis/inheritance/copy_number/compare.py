@@ -2,6 +2,7 @@
 
 from phylovision_cli.analysis.inheritance.copy_number.outputs import CARRIERS_COLUMN, COPY_NUMBER
 from phylovision_cli.model.analysis import Cohort, Comparison, Tables
+from phylovision_cli.model.claim import Question
 from phylovision_cli.model.declarations import TEXT, VARIABLE, Column, Table
 
 _LISTED = ["name", "chromosome", "start", "end", "node", "n_cells", "log2_fold", "p_value", "n_genes_explained"]
@@ -19,4 +20,4 @@ def _compare(cohort: Cohort) -> Tables:
     return {CHANGES_BY_CLONE: cohort.stacked(COPY_NUMBER, _LISTED).assign(variable=CARRIERS_COLUMN)}
 
 
-COMPARISON = Comparison(reads=(COPY_NUMBER,), makes=(CHANGES_BY_CLONE,), run=_compare)
+COMPARISON = Comparison(reads=(COPY_NUMBER,), makes=(CHANGES_BY_CLONE,), run=_compare, question=Question.GENETIC)

@@ -17,7 +17,7 @@ from phylovision_cli.analysis.recurrence import (
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.card import Bar
-from phylovision_cli.model.claim import About, Claim
+from phylovision_cli.model.claim import About, Claim, Question
 from phylovision_cli.model.declarations import COUNT, GENE, NUMBER, TEXT, Column, Table
 
 _MOST_ROWS_BY_CLONE = 300_000
@@ -86,6 +86,7 @@ COMPARISON = Comparison(
     reads=(GENES,),
     makes=(RECURRING_GENES, GENES_BY_CLONE, GENE_RIVALS),
     run=_compare,
+    question=Question.RECURRING,
     claims=_cohort_claims,
     overview_columns={"n_heritable_genes": COUNT},
     overview=_overview,

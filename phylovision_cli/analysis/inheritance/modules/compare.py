@@ -28,7 +28,7 @@ from phylovision_cli.analysis.recurrence import (
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.card import Bar
-from phylovision_cli.model.claim import About, Claim, Doubt
+from phylovision_cli.model.claim import About, Claim, Doubt, Question
 from phylovision_cli.model.declarations import COUNT, FLAG, TEXT, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
@@ -191,6 +191,7 @@ COMPARISON = Comparison(
     reads=(MODULES, MODULE_GENES, ENRICHMENT),
     makes=(PROGRAMS, BY_CLONE, PROGRAM_RIVALS),
     run=_compare,
+    question=Question.RECURRING,
     claims=_claims,
     card=recurring_card,
     overview_columns={"n_modules": COUNT},

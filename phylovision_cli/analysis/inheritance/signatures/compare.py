@@ -18,7 +18,7 @@ from phylovision_cli.analysis.recurrence import (
 )
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
 from phylovision_cli.model.card import Bar
-from phylovision_cli.model.claim import About, Claim, Doubt
+from phylovision_cli.model.claim import About, Claim, Doubt, Question
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, Column, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import false_discovery_rate
@@ -99,6 +99,7 @@ COMPARISON = Comparison(
     reads=(SIGNATURES,),
     makes=(RECURRING, BY_CLONE, RIVALS),
     run=_compare,
+    question=Question.RECURRING,
     claims=_claims,
     overview_columns={"n_signatures": COUNT, "top_signature": TEXT},
     overview=_overview,
