@@ -7,6 +7,8 @@ CASSIOPEIA := benchmarks/.work/cassiopeia
 OLDEST := .venv/oldest
 # One more than the cores, since a test in the browser spends much of its time waiting.
 PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Idle threads of OpenBLAS and OpenMP sleep at once. They would otherwise spin, on cores that the other workers need.
+NO_SPINNING := OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive
 QUICK := -m "not slow" tests/model tests/analysis tests/inputs tests/outputs/test_summary.py tests/outputs/test_tables.py
 
 .PHONY: compiled demo test test-quick test-oldest lint format bench bench-browser bench-ways calibration pictures
@@ -18,14 +20,14 @@ demo: $(BIN)/phylovision
 		--start cell_type=progenitor --title "Simulated tumour" -o demo/example.html --force
 
 test: .venv/dev-installed compiled
-	$(BIN)/pytest $(PARALLEL) $(PYTEST_ARGS)
+	$(NO_SPINNING) $(BIN)/pytest $(PARALLEL) $(PYTEST_ARGS)
 
 test-quick: .venv/dev-installed compiled
-	$(BIN)/pytest $(PARALLEL) $(QUICK) $(PYTEST_ARGS)
+	$(NO_SPINNING) $(BIN)/pytest $(PARALLEL) $(QUICK) $(PYTEST_ARGS)
 
 # Old libraries warn about one another, so there deprecations are no errors.
 test-oldest: $(OLDEST)/installed compiled
-	$(OLDEST)/bin/pytest $(PARALLEL) -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
+	$(NO_SPINNING) $(OLDEST)/bin/pytest $(PARALLEL) -W ignore::DeprecationWarning -W ignore::FutureWarning $(PYTEST_ARGS)
 
 lint: .venv/dev-installed templates/node_modules
 	$(BIN)/ruff check .
