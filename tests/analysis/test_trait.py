@@ -128,18 +128,20 @@ def test_the_rules_of_the_grades():
     rows = pd.DataFrame(
         [
             (0.3, 0.3, 0.001, 0.001, "clear"),
-            (0.05, 0.05, 0.04, 0.001, "clear"),
+            (0.1, 0.05, 0.04, 0.001, "clear"),
             (0.3, 0.05, 0.5, 0.04, "between"),
             (0.3, 0.12, 0.5, 0.04, "plain"),
             (0.11, 0.09, 0.5, 0.04, "plain"),
             (0.3, np.nan, np.nan, 0.04, "plain"),
             (0.09, 0.0, 0.5, 0.001, ""),
             (0.3, 0.0, 0.5, 0.06, ""),
+            (0.03, 0.2, 0.001, 0.001, ""),
         ],
         columns=["r", "r_kin", "fdr", "plain_fdr", "expected"],
     )
     assert list(standings(rows)) == list(rows["expected"])
     assert list(standings(rows[1:3])) == ["marginal", "between"]
+    assert list(standings(rows.iloc[[1, -1]])) == ["marginal", ""]
 
 
 def test_the_card_shows_the_tables_numbers_and_obeys_hide_and_label(results):

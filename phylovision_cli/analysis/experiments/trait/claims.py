@@ -15,7 +15,7 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
 LEAST_PLAIN_R = 0.1
-"""A correlation that only beats shuffled cells must be this large to be mentioned. A smaller r_kin counts as small."""
+"""A correlation over all cells must be this large to be mentioned, whatever its FDR. A smaller r_kin is small."""
 STANDINGS = {"clear": None, "marginal": Doubt.MARGINAL, "between": Doubt.DRIFT, "plain": Doubt.DRIFT}
 """These are the ways in which a row can go with a trait, the best first, each with its doubt. See `standings`."""
 _MOST_NAMED = 4
@@ -91,14 +91,14 @@ class UntestedTrait(Claim):
 def standings(rows: pd.DataFrame) -> pd.Series:
     """Return how each row of one trait and kind goes with the trait, as a key of `STANDINGS`, or "" if it does not.
 
-    A row is `clear` or `marginal` by its FDR among relatives. Otherwise it may still beat shuffled cells, with an r of
-    0.1 or more. Then it is `between` if its r_kin is small, and so it is seen only between clades, or else `plain`.
+    A row needs an r of 0.1 or more. It is then `clear` or `marginal` by its FDR among relatives. Otherwise it may still
+    beat shuffled cells, and is `between` if its r_kin is small (it is seen only between clades), or else `plain`.
     """
-    beats_shuffles = (rows["plain_fdr"] < SIGNIFICANT_FDR) & (rows["r"].abs() >= LEAST_PLAIN_R)
+    is_large, beats_shuffles = rows["r"].abs() >= LEAST_PLAIN_R, rows["plain_fdr"] < SIGNIFICANT_FDR
     is_small = rows["r_kin"].abs() < np.minimum(LEAST_PLAIN_R, rows["r"].abs() / 2)
-    is_clear = rows.index.isin(clearly_significant(rows).index)
+    is_clear = rows.index.isin(clearly_significant(rows[is_large]).index)
     tests = [is_clear, rows["fdr"] < SIGNIFICANT_FDR, beats_shuffles & is_small, beats_shuffles]
-    return pd.Series(np.select(tests, list(STANDINGS), ""), rows.index)
+    return pd.Series(np.select(tests, list(STANDINGS), ""), rows.index).where(is_large, "")
 
 
 def rows_by_trait(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
