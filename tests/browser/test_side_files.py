@@ -118,9 +118,9 @@ def test_rounded_values_say_so_and_give_way_to_the_exact_ones(open_cut, example,
     edges = np.append(bars["x"], 2 * bars["x"][-1] - bars["x"][-2]) - (bars["x"][1] - bars["x"][0]) / 2
     assert bars["y"] == list(np.histogram(exact, edges)[0])
     notice = reader.page.locator("#side .notice:visible").first
-    assert "numeric columns and overlap signatures are rounded" in notice.inner_text()
+    assert "numeric columns and pathway overlaps are rounded" in notice.inner_text()
     reader.tab("Signatures")
-    assert "In this file, signatures are rounded" in notice.inner_text()
+    assert "In this file, pathways are rounded" in notice.inner_text()
     reader.detail("Depth")
     assert "Pearson r ≈" in reader.export("Details", "SVG").read_text()
     points = next(iter(example.results.findings.embeddings.values()))

@@ -63,7 +63,7 @@ function countRounded(payload, family) {
   return names.filter((name) => !payload.side?.locate(family, name)).length;
 }
 
-/** Such as `3 of 52 signatures`; nothing for none. @param {Payload} payload @param {string} family @param {number} count */
+/** Such as `3 of 52 pathways`; nothing for none. @param {Payload} payload @param {string} family @param {number} count */
 function shareOf(payload, family, count) {
   const all = payload.namesOf(family).length;
   const share = count < all ? `${count.toLocaleString("en-US")} of ` : all > 1 ? "all " : "";

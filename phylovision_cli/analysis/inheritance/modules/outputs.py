@@ -128,5 +128,5 @@ def _overlaps_by_p_value(findings: Outputs) -> tuple[pd.Series, int]:
 
 
 OVERLAP_SCORES = Scores(
-    "overlap", noun="overlap signature", unit="pathway score", members=OVERLAP_GENES, ranking=_overlaps_by_p_value
+    "overlap", noun="pathway overlap", unit="pathway score", members=OVERLAP_GENES, ranking=_overlaps_by_p_value
 )

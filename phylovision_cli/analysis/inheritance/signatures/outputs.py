@@ -43,5 +43,5 @@ def _ranking(findings: Outputs) -> tuple[pd.Series, int]:
 
 
 SIGNATURE_SCORES = Scores(
-    "signature", noun="signature", unit="pathway score", members=SIGNATURE_GENES, ranking=_ranking, leads=True
+    "signature", noun="pathway", unit="pathway score", members=SIGNATURE_GENES, ranking=_ranking, leads=True
 )
