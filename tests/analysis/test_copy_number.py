@@ -243,6 +243,19 @@ def test_the_card_shows_the_numbers_of_the_tables_and_its_limits(tumour):
     assert "Copy number and unrecorded" not in tumour.summary
 
 
+@pytest.mark.parametrize(("n_high", "is_marked"), [(64, True), (32, False)])
+def test_a_change_is_said_to_mark_a_programs_top_clade_only_if_they_have_the_same_cells(n_high, is_marked, tumour):
+    results, column = tumour.results, tumour.table("modules").query("coherent")["variable"].item()
+    gained = tumour.table("cells")["copy_number_change"] == "1q gain"
+    score = (gained & (gained.cumsum() <= n_high)).astype(float)
+    variables = tuple(replace(one, values=score) if one.name == column else one for one in results.findings.variables)
+    summary = summarise(replace(results, findings=replace(results.findings, variables=variables)))
+    (card,) = (one for one in summary.cards if one.question == "genetic")
+    assert ("The top-scoring clade of" in card.part("answer")) == is_marked
+    assert ("the 64 of the top-scoring clade" in card.part("picture")) == is_marked
+    assert len(card.part("answer").striptags().split()) <= 25
+
+
 def test_without_a_change_the_card_does_not_deny_a_genetic_cause(tumour):
     (study := study_of(dataset := dataset_of())).run(ANALYSIS)
     findings = replace(study.findings, planned=(ANALYSIS,))

@@ -183,7 +183,13 @@ def test_the_card_describes_never_leads_and_can_be_hidden():
     results = analysed_dataset(Dataset(pd.Index(tree.leaf_names), tree))
     summary = summarise(results)
     assert summary.lead is None and not summary.at("FINDING")
-    assert summary.cards[0].part("answer").striptags() == "One clade counts as an expansion. It holds 60% of the cells."
+    answer = "One clade counts as an expansion. It holds 60% of the cells."
+    doubt = "The evidence is fragile: it is compared with very few cells."
+    assert summary.cards[0].part("answer").striptags() == f"{answer} {doubt}"
+    assert "fragile" in summary.cards[0].part("picture")
+    firm = tree_of([-1, 0, 1, *[2] * 120, *[1] * 5, *[0] * 75])
+    card = summarise(analysed_dataset(Dataset(pd.Index(firm.leaf_names), firm))).cards[0]
+    assert card.part("answer").striptags() == answer and "fragile" not in card.part("picture")
     assert "no evidence of selection: a fifth of trees" in summary.cards[0].part("reason")
     rows = summary.as_table().query("question == 'expansions'")
     assert rows[["kind", "other", "grade"]].to_numpy().tolist() == [["expansion", "1", "untested"]]

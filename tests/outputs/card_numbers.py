@@ -208,8 +208,8 @@ class CardNumbers:
             if found["fdr"].min() < 0.01:  # Only those of the best grade are counted.
                 beyond_drift = found[found["p_like_expression"] < 0.01 / len(tested)]
                 unrivalled = beyond_drift[~(beyond_drift["rival_fdr"] < 0.01)]
-                found = next(rows for rows in (unrivalled, beyond_drift, found) if len(rows))
-            said += [whole(len(found)), whole(len(tested)), whole((tested["fdr"] < 0.05).sum() - len(found))]
+                found = unrivalled if len(unrivalled) else found
+            said += [whole(len(found)), whole(len(tested))]
         return said + [self._detectable().printed[-1] for about in abouts if about[0] == "detectable"]
 
     def _copy_number_genes(self, *_):

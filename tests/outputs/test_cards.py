@@ -136,7 +136,11 @@ def test_every_number_in_a_cards_words_is_that_of_its_table(name, request):
         for text in texts:
             assert are_among_in_order(numbers(text), allowed), (words(text), allowed)
         for table in card.iter("table"):
-            if top := numbers(table.find("thead")):
+            top = numbers(table.find("thead"))
+            if " genes)" in words(table.find("thead")):
+                assert top[:2] == allowed[1::-1], words(table)
+                top = top[2:]
+            if top:
                 n_rows = sum(kind != "metadata" for kind, *_ in bars_of(table))
                 assert top[0] == str(n_rows) and are_among_in_order(top[1:], allowed), (words(table), allowed)
 

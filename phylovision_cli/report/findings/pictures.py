@@ -19,18 +19,18 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import DESIGN_OPTIONS
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.report.findings.colours import GREY, Colouring, colourings_of
+from phylovision_cli.stats.top_clade import top_clade
 from phylovision_cli.stats.workers import spread_sample
 
 MOST_TIPS, MOST_DOTS = 900, 1500
 _RADIUS, _GAP = 492, 5
-"""The tree is drawn from -520 to 520 on both axes."""
+"""The tree is drawn from -520 to 520 on both axes, and the name of the top-scoring clade lies just beyond."""
 _CHIEF_RING, _OTHER_RING = 54, 29
 _SWEEP, _BARE_SWEEP = np.radians(304), np.radians(354)
 """The tips begin at the top and go clockwise. The rings leave a gap for their names."""
 _STRAIGHT_ANGLE = 0.03
 _MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 1000, 800, 24
 _LETTER_WIDTH, _LINE_HEIGHT, _MOST_LETTERS_ON_MAP = 19, 44, 18
-_CLADE_SHARES = 0.05, 0.25
 _MOST_CLONE_ROWS, _CLONES_IN_A_ROW, _MOST_DOTS_IN_A_DISC = 5, 30, 16
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 _DOT_SPACING = 4.3
@@ -57,6 +57,8 @@ class TreePicture:
     rings: list[Ring]
     clade_arc: str
     """This is the path of the mark beside the top-scoring clade, if there is one."""
+    clade_angle: float
+    """The middle of that mark is so many degrees clockwise from the top."""
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,9 @@ def top_pictures(
         return TopPictures(shown, None, _clone_rows(results, tree, chief, label), _map(results, chief, None), None)
     clade = None
     # Anything has a top-scoring clade, so marking one for a variable that is not inherited would mislead.
-    if tree and lead and lead.question is Question.INHERITED and chief and chief.values is not None:
-        clade = _top_clade(tree, chief.values)
+    inherited = [one for card in cards if card.question is Question.INHERITED for one in card.colourings()]
+    if tree and chief and chief.id in inherited and chief.values is not None:
+        clade = top_clade(tree, chief.values)
     picture = None if tree is None else _tree(tree, colourings, clade)
     return TopPictures(colourings if tree else colourings[:1], picture, [], _map(results, chief, clade), clade)
 
@@ -145,17 +148,6 @@ def _usual_labels(results: Results, cards: list[Card]) -> list[str]:
     ]
 
 
-def _top_clade(tree: Tree, values: Array) -> range | None:
-    """Return the cells of the middle-sized clade with the greatest standardised sum, or None if there is none."""
-    least, most = (share * tree.n_leaves for share in _CLADE_SHARES)
-    nodes = np.flatnonzero((tree.leaf_count >= max(least, 2)) & (tree.leaf_count <= most))
-    if not len(nodes):
-        return None
-    sums = tree.clade_sums(np.nan_to_num(values - np.nanmean(values)))
-    node = nodes[np.argmax(sums[nodes] / np.sqrt(tree.leaf_count[nodes]))]
-    return range(tree.first_leaf[node], tree.first_leaf[node] + tree.leaf_count[node])
-
-
 def _tree(whole: Tree, colourings: list[Colouring], clade: range | None) -> TreePicture:
     cells = spread_sample(whole.n_leaves, MOST_TIPS)
     tree = whole if len(cells) == whole.n_leaves else whole.pruned(np.isin(np.arange(whole.n_leaves), cells))
@@ -168,7 +160,8 @@ def _tree(whole: Tree, colourings: list[Colouring], clade: range | None) -> Tree
         rings.append(Ring(colouring, radius, width, arcs))
         edge -= width + _GAP
     mark = _runs((cells >= clade.start) & (cells < clade.stop), sweep, _RADIUS + 14) if clade else ""
-    return TreePicture(len(cells), sweep, _branches(tree, sweep, edge), rings, mark)
+    middle = np.searchsorted(cells, [clade.start, clade.stop]).mean() * np.degrees(sweep) / len(cells) if clade else 0
+    return TreePicture(len(cells), sweep, _branches(tree, sweep, edge), rings, mark, round(float(middle), 1))
 
 
 def _point(angle: float, radius: float) -> complex:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -16,11 +16,16 @@ from phylovision_cli.analysis.inheritance.copy_number.outputs import (
 )
 from phylovision_cli.analysis.inheritance.copy_number.picture import GenomePicture, genome_picture
 from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
+from phylovision_cli.analysis.inheritance.modules.claims import InheritedProgram
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
 from phylovision_cli.model.results import Results
+from phylovision_cli.model.tree import Tree
+from phylovision_cli.stats.top_clade import top_clade
 
 _MOST_TOLD = 10
+_SAME_CLADE = 0.8
+"""Two clades are spoken of as one if the smaller lies in the larger, and has this share of its cells."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,13 @@ def copy_number_claims(results: Results) -> Iterator[Claim]:
         yield ExplainedGenes(int(genes["copy_number"].count()), len(genes))
 
 
+class MarkedClade(NamedTuple):
+    """Describes a program's top-scoring clade, whose cells are nearly the same as those that carry a change."""
+
+    column: str
+    n_cells: int
+
+
 @dataclass(frozen=True)
 class GeneticCard(Card):
     """Holds the picture of the genome beside the tree, its leading changes, and the share of genes explained."""
@@ -98,6 +110,8 @@ class GeneticCard(Card):
     """This bar is the share of heritable genes that the changes explain, with the `ExplainedGenes` claim as detail."""
     carriers: str | None
     """This is the id of the label that says which changes each cell carries."""
+    marked: MarkedClade | None
+    """This is the top-scoring clade of a program that the first named change marks, if it marks one."""
 
     def bars(self) -> list[Bar]:
         return [self.explained] if self.explained else []
@@ -113,11 +127,28 @@ def genetic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         return None
     counts = (one for one in claims if isinstance(one, ExplainedGenes))
     bars = (Bar(next(one.about()), one.grade, one.count / one.n_heritable, detail=one) for one in counts)
+    named = [one for one in claims if isinstance(one, CopyNumberChange)][: MOST_BARS - 1]
     return GeneticCard(
         Grade.SUPPORTED if len(changes) else Grade.NO_SIGN,
         genome_picture(results.tree, findings[CHROMOSOMES], findings[TILES], changes),
         len(changes),
-        [one for one in claims if isinstance(one, CopyNumberChange)][: MOST_BARS - 1],
+        named,
         next(bars, None),
         next((f"column:{one.name}" for one in findings.of_family(CARRIERS)), None),
+        _marked_clade(results, results.tree, named[0].row, claims) if named else None,
     )
+
+
+def _marked_clade(results: Results, tree: Tree, change: Any, claims: Sequence[Claim]) -> MarkedClade | None:
+    """Return the top-scoring clade of the first program in which that is the clade of a gain or loss, or else None."""
+    if change.kind not in ("gain", "loss"):
+        return None
+    first = tree.first_leaf[change.node]
+    for column in (
+        one.program.column for one in claims if isinstance(one, InheritedProgram) and one.program.is_coherent
+    ):
+        if clade := top_clade(tree, results.findings.variable(column).values.to_numpy()):
+            n_shared = min(clade.stop, first + change.n_cells) - max(clade.start, first)
+            if n_shared >= _SAME_CLADE * max(len(clade), change.n_cells):
+                return MarkedClade(column, len(clade))
+    return None

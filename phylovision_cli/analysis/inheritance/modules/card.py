@@ -45,7 +45,7 @@ class InheritedCard(Card):
     n_genes_by_copy_number: int
     """This counts the heritable genes that changes of copy number explain."""
     pathways: list[HeritableSignatures]
-    """These are the claims on heritable signatures, one for each grade and doubt, with the best grade first."""
+    """These are the claims on the heritable signatures of the best grade, one for each doubt."""
     n_pathways_tested: int
     gene_bars: list[Bar]
     """These are the bars of the first modules, or of the first genes if there is no module."""
@@ -79,8 +79,9 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     )
     if not n_genes_tested and not n_pathways_tested:
         return None
-    # Only the best grade of pathway is shown, so that the answer can count its rows.
-    pathway_bars = _pathway_bars(results, pathways[0]) if pathways else []
+    # Only the best grade of pathway is told and shown, so that the answer counts nothing that the bars leave out.
+    pathways = [one for one in pathways if one.grade is pathways[0].grade]
+    pathway_bars = _pathway_bars(results, pathways) if pathways else []
     room = MOST_BARS - min(len(pathway_bars), _PATHWAYS_BESIDE_PROGRAMS)
     gene_bars = [_module_bar(one) for one in modules[:room]] or (_gene_bars(results, genes, room) if genes else [])
     in_programs = {gene for one in modules if one.program.is_coherent for gene in one.program.genes}
@@ -130,9 +131,12 @@ def _gene_bars(results: Results, claim: HeritableGenes, most: int) -> list[Bar]:
     return bars
 
 
-def _pathway_bars(results: Results, claim: HeritableSignatures) -> list[Bar]:
+def _pathway_bars(results: Results, claims: Sequence[HeritableSignatures]) -> list[Bar]:
+    """Return the bars of the strongest signatures of all the claims, as many as the longest claim names."""
     table, bars = results.findings[SIGNATURES], []
-    for row in table[table["signature"].isin(list(claim.leaders))].itertuples():
+    claim_of, most = {name: one for one in claims for name in one.leaders}, max(len(one.leaders) for one in claims)
+    for row in table[table["signature"].isin(list(claim_of))][:most].itertuples():
+        claim = claim_of[row.signature]
         about, detail = About(claim.kind, row.signature), (Caveat(claim.doubt, claim.leaders[row.signature]), None)
         bar = _heritability_bar(about, claim.grade, f"signature:{row.signature}", row, detail)
         bars.append(bar if results.tree else replace(bar, value=row.c_prime_adjusted))

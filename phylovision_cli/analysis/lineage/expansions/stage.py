@@ -31,6 +31,8 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.share_ratios import log_share_ratios, n_paired
 
+FEWEST_FIRM_SISTERS = 5
+"""The card calls an expansion fragile if its sisters have fewer cells than this, since those may be misplaced."""
 _LEAST_MEMBERS = 3
 _COLOURS = ("#c8501e", "#882255", "#ddaa33", "#332288", "#117733", "#56b4e9")
 _GREY = "#c4c9d0"
