@@ -6,6 +6,7 @@ read from the tables of the other analyses, so this analysis has nothing to comp
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from phylovision_cli.analysis.evidence import LedByFamily, NamedRival, grade_of_check
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, count_rivalled, heritable_genes
@@ -22,6 +23,14 @@ _HALF = 0.5
 _MOST_LIMITS = 2
 
 
+class Counted(NamedTuple):
+    """Holds the two counts whose ratio a bar shows and, in a check of confounders, the leading one if there is any."""
+
+    part: int
+    whole: int
+    rival: NamedRival | None = None
+
+
 @dataclass(frozen=True)
 class ChecksCard(Card):
     """Holds the checks. Its grade says whether there is a sign of an artefact: `SUGGESTIVE` if any is past its tick."""
@@ -33,6 +42,12 @@ class ChecksCard(Card):
 
     def bars(self) -> list[Bar]:
         return [*self.checks, *self.limits]
+
+    @property
+    def grave_limit(self) -> Bar | None:
+        """Return the greatest limit, if it is of half or more of the cells, branches or divisions."""
+        grave = [bar for bar in self.limits if bar.value and bar.value >= _HALF]
+        return max(grave, key=lambda bar: bar.value or 0, default=None)
 
 
 def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
@@ -63,11 +78,10 @@ def _rivals_of_genes(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]
         return
     counts = count_rivalled(genes, results)[:1]
     for column, count in counts.items():
-        yield _check(
-            "rival", column, count / len(genes), _HALF, None, (NamedRival.named(column, results), count, len(genes))
-        )
+        counted = Counted(count, len(genes), NamedRival.named(column, results))
+        yield _check("rival", column, count / len(genes), _HALF, None, counted)
     if counts.empty and genes["rival"].notna().any() and not results.before_drift_tests:
-        yield _check("rival", "", 0, _HALF, None, (None, 0, len(genes)))
+        yield _check("rival", "", 0, _HALF, None, Counted(0, len(genes)))
 
 
 def _gene_families(claims: Sequence[Claim]) -> Iterator[Bar]:
@@ -101,7 +115,7 @@ def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
         n_divisions, n_resolved = tree.n_leaves - len(tree.clone_roots), int((~tree.is_leaf).sum()) - tree.is_forest
         counts["unresolved"] = (n_divisions - n_resolved, n_divisions)
     for what, (count, total) in counts.items():
-        yield Bar(About("limit", what), Grade.UNTESTED, count / total, detail=(count, total))
+        yield Bar(About("limit", what), Grade.UNTESTED, count / total, detail=Counted(count, total))
 
 
 def _nothing_to_compute(_: object) -> None:

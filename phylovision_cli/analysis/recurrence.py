@@ -115,14 +115,14 @@ class Recurs(Claim):
         raise NotImplementedError
 
 
-def check_of_rivals(variable: str, rivals: RivalCounts, n_clones: int) -> Bar:
+def check_of_rivals(variable: str, rivals: RivalCounts) -> Bar:
     """Return the bar of a check that counts the clones in which a variable's commonest confounder explains it.
 
-    It calls for caution if there is any confounder. With none, its value is 0.
+    Its detail is that confounder, and it then calls for caution. With none, its value is 0.
     """
     rival, n_rivalled = max(rivals.items(), key=lambda entry: entry[1], default=(None, 0))
     grade = grade_of_check(calls_for_caution=bool(rivals))
-    return Bar(About("check", variable, "rival"), grade, n_rivalled, variable=variable, detail=(rival, n_clones))
+    return Bar(About("check", variable, "rival"), grade, n_rivalled, variable=variable, detail=rival)
 
 
 def doubt_of_rivals(rivals: RivalCounts, n_clones: int) -> Doubt | None:

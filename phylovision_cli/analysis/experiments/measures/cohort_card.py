@@ -42,6 +42,15 @@ class Difference(NamedTuple):
     """This maps every condition that has values to the mean of its replicates."""
 
 
+class Sides(NamedTuple):
+    """Holds two conditions and their clones' means of a property such as depth, as the detail of a check."""
+
+    higher: str
+    lower: str
+    high: float
+    low: float
+
+
 class Group(NamedTuple):
     """Holds the bars of one family of measures, and counts the items of that family that differ."""
 
@@ -97,7 +106,7 @@ def conditions_card(tables: Tables, options: Options, claims: Sequence[Claim]) -
     rivalled = (one for claim in differs for one in claim.named if one.is_rivalled)
     if checked := lead if rivals else next(rivalled, None):
         its_rivals = rivals_of_item(checked.kind, checked.name, tables)
-        checks.append(check_of_rivals(f"{checked.kind}:{checked.name}", its_rivals, options["n_tested"]))
+        checks.append(check_of_rivals(f"{checked.kind}:{checked.name}", its_rivals))
     whole = tables[COMPARISONS].query("kind != 'clone'").dropna(subset="p_value")
     return ConditionsCard(
         grade,
@@ -142,4 +151,5 @@ def _checks_of_clones(tests: pd.DataFrame, obstacles: pd.DataFrame) -> Iterator[
             row = max(candidates, key=lambda one: abs(np.log(one.mean / one.other_mean)))
             high, low = max(row.mean, row.other_mean), min(row.mean, row.other_mean)
             grade = grade_of_check(calls_for_caution=bool(suspect))
-            yield Bar(About("check", name, "conditions"), grade, high / low, tick=1, detail=(*_sides(row), high, low))
+            sides = Sides(*_sides(row), high, low)
+            yield Bar(About("check", name, "conditions"), grade, high / low, tick=1, detail=sides)

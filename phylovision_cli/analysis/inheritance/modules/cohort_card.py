@@ -45,6 +45,6 @@ def recurring_card(tables: Tables, options: Options, claims: Sequence[Claim]) ->
     named = in_turn([bar for bar, _ in best if bar.about.kind == kind] for kind in _KINDS)
     lead = named[0]
     assert lead.variable
-    check = check_of_rivals(lead.variable, lead.detail.rivals, lead.detail.n_heritable)
+    check = check_of_rivals(lead.variable, lead.detail.rivals)
     doubt = next(doubt for bar, doubt in best if bar is lead)
     return RecurringCard(lead.grade, [check], named, doubt, n_pathways)
