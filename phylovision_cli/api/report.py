@@ -95,6 +95,7 @@ class Report:
     @cached_property
     def _draft(self) -> Path:
         """Write the page that figures are drawn from, in a private folder that lasts as long as this object."""
+        self._figures.start()  # the browser starts while the page is written
         folder = tempfile.mkdtemp(prefix="phylovision-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return self.save(Path(folder) / "report.html", quiet=True)

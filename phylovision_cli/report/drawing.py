@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SETTING = "PHYLOVISION_CHROMIUM"
 _EXTRA = ("playwright", "pypdf", "PIL")
 _NAMES = (
+    "chromium-headless-shell",  # it draws the same, and starts and opens pages in a fraction of the time
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -47,6 +48,8 @@ MM_PER_UNIT = 7 / 11 * MM_PER_INCH / POINTS_PER_INCH
 _SCRIPT = "pv/views/figures/script.js"
 _SCREEN = {"width": 400, "height": 700}
 """The browser's window is small because figures do not depend on it, and the page then draws least as it opens."""
+_WITHOUT_VIEWS = "window.onlyFigures = true;"
+"""With this mark, a report reads its data and builds none of its views."""
 _PATIENCE_SECONDS = 600
 _MOST_CHOICES = 60
 _ROOT_SIZE = re.compile(r'width="([^"]+)" height="([^"]+)"')
@@ -150,7 +153,7 @@ def open_report(browser: "Browser", report: Path) -> "Page":
     page = browser.new_page(viewport=_SCREEN, offline=True)  # type: ignore[arg-type]
     page.set_default_timeout(1000 * _PATIENCE_SECONDS)
     page.route("**/*", lambda route: _allow_own_files(route, file))
-    page.add_init_script(_NOTE_FAILURE)
+    page.add_init_script(_WITHOUT_VIEWS + _NOTE_FAILURE)
     page.goto(file.as_uri())
     if page.locator(".damaged").count():
         raise UserError(f"{report}: is damaged or cut off. Write it again with phylovision render.")
@@ -174,11 +177,11 @@ def _allow_own_files(route: "Route", report: Path) -> None:
         route.abort()
 
 
-def _svg(_browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
+def _svg(_sheet: "Page", drawn: Drawn, _options: FigureOptions) -> bytes:
     return _in_millimetres(drawn).encode()
 
 
-def _pdf(browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
+def _pdf(sheet: "Page", drawn: Drawn, _options: FigureOptions) -> bytes:
     """Print a figure as a one-page PDF of exactly its size.
 
     Chromium rounds the size of its paper, so the figure is printed on a larger sheet, which is then cropped.
@@ -186,21 +189,21 @@ def _pdf(browser: "Browser", drawn: Drawn, _options: FigureOptions) -> bytes:
     from pypdf import PdfWriter
     from pypdf.generic import RectangleObject
 
-    with _showing(browser, _in_millimetres(drawn)) as page:
-        paper_width, paper_height = (f"{side + _SPARE_MM}mm" for side in drawn.size_mm)
-        printed = page.pdf(width=paper_width, height=paper_height)
+    _show(sheet, _in_millimetres(drawn), "print")
+    paper_width, paper_height = (f"{side + _SPARE_MM}mm" for side in drawn.size_mm)
+    printed = sheet.pdf(width=paper_width, height=paper_height)
     width, height = (side * POINTS_PER_INCH / MM_PER_INCH for side in drawn.size_mm)
     writer = PdfWriter(clone_from=io.BytesIO(printed))
-    (sheet,) = writer.pages
-    top = float(sheet.mediabox.top)
-    sheet.mediabox = RectangleObject((0, top - height, width, top))
+    (page,) = writer.pages
+    top = float(page.mediabox.top)
+    page.mediabox = RectangleObject((0, top - height, width, top))
     writer.metadata = {"/Creator": "phylovision"}
     stream = io.BytesIO()
     writer.write(stream)
     return stream.getvalue()
 
 
-def _png(browser: "Browser", drawn: Drawn, options: FigureOptions) -> bytes:
+def _png(sheet: "Page", drawn: Drawn, options: FigureOptions) -> bytes:
     """Render a figure as a PNG at the requested resolution. Raise a UserError if it would have too many pixels."""
     from PIL import Image
 
@@ -211,25 +214,30 @@ def _png(browser: "Browser", drawn: Drawn, options: FigureOptions) -> bytes:
             f"--dpi {options.dpi}: a PNG of this size can have {most_dpi} at most. A PDF or SVG has no limit."
         )
     width, height = (round(side * options.dpi) for side in inches)
-    with _showing(browser, drawn.sized(str(width), str(height))) as page:
-        page.set_viewport_size({"width": width, "height": height})
-        shot = page.screenshot()
+    _show(sheet, drawn.sized(str(width), str(height)), "screen")
+    sheet.set_viewport_size({"width": width, "height": height})
+    shot = sheet.screenshot()
     stream = io.BytesIO()
     Image.open(io.BytesIO(shot)).save(stream, "PNG", dpi=(options.dpi, options.dpi))
     return stream.getvalue()
 
 
-FORMATS: dict[str, Callable[["Browser", Drawn, FigureOptions], bytes]] = {".svg": _svg, ".pdf": _pdf, ".png": _png}
-"""This maps each file suffix to the function that converts a drawn figure to that format."""
+FORMATS: dict[str, Callable[["Page", Drawn, FigureOptions], bytes]] = {".svg": _svg, ".pdf": _pdf, ".png": _png}
+"""This maps each file suffix to the function that converts a drawn figure to that format, on a `blank_sheet`."""
 
 
-def _showing(browser: "Browser", svg: str) -> "Page":
-    """Open a browser page that shows only this SVG, with scripts and the network turned off."""
-    page = browser.new_page(java_script_enabled=False, offline=True)
-    page.set_default_timeout(0)
-    page.route("**/*", lambda route: route.abort())
-    page.set_content(f"<!doctype html><style>body {{ margin: 0 }} body > svg {{ display: block }}</style>{svg}")
-    return page
+def blank_sheet(browser: "Browser") -> "Page":
+    """Open the page on which figures are shown to become PDF or PNG. Its scripts and its network are turned off."""
+    sheet = browser.new_page(java_script_enabled=False, offline=True)
+    sheet.set_default_timeout(0)
+    sheet.route("**/*", lambda route: route.abort())
+    return sheet
+
+
+def _show(sheet: "Page", svg: str, medium: str) -> None:
+    """Replace all that is on the sheet with this SVG, which is laid out only for one medium: `print` or `screen`."""
+    style = f"body {{ margin: 0; display: none }} @media {medium} {{ body, body > svg {{ display: block }} }}"
+    sheet.set_content(f"<!doctype html><style>{style}</style>{svg}")
 
 
 def _in_millimetres(drawn: Drawn) -> str:

@@ -1,17 +1,21 @@
 """Carries out `phylovision figure`: checks the request, draws the figure, and puts the finished file in place."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import FigureOptions
 from phylovision_cli.outputs.destination import is_our_page
 from phylovision_cli.outputs.ownership import cause_of, own, real_path, writing
-from phylovision_cli.report.drawing import FORMATS, draw, launch_chromium, open_report, require_extra
+from phylovision_cli.report.drawing import FORMATS, blank_sheet, draw, launch_chromium, open_report, require_extra
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
 
 Size = tuple[float, float]
 """A Size is a figure's width and height in millimetres."""
@@ -23,12 +27,18 @@ class FigureWriter:
     """Writes figures of one report. It keeps the report open in a browser, since opening it takes most of the time.
 
     The browser runs in a thread of its own, because Playwright will not start in a thread that has an event loop, as a
-    notebook's does. It starts with the first figure, and ends with `close`.
+    notebook's does. It starts with `start` or the first figure, and ends with `close`.
     """
 
     def __init__(self) -> None:
         self._orders: SimpleQueue[_Order | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
+
+    def start(self) -> None:
+        """Have the browser start, unless it has, and do not wait for it."""
+        if self._thread is None:
+            self._thread = threading.Thread(target=_serve, args=(self._orders,), daemon=True)
+            self._thread.start()
 
     def write(self, report: Callable[[], Path], options: FigureOptions, output: Path, *, force: bool) -> Size:
         """Draw a figure, write it to `output` as SVG, PDF or PNG, and return its size.
@@ -39,9 +49,7 @@ class FigureWriter:
         with own(output) as scratch:
             page = report()
             _require_report(page, output)
-            if self._thread is None:
-                self._thread = threading.Thread(target=_serve, args=(self._orders,), daemon=True)
-                self._thread.start()
+            self.start()
             made: Future[tuple[bytes, Size]] = Future()
             self._orders.put((page, options, output.suffix.lower(), made))
             content, size = made.result()
@@ -85,36 +93,63 @@ def _require_report(page: Path, output: Path) -> None:
         raise UserError(f"{output}: is the report, and the figure would replace it. Choose another -o.")
 
 
-def _serve(orders: SimpleQueue[_Order | None]) -> None:
-    """Carry out orders until None comes. After an error the browser is closed, and the next order starts another."""
-    while order := orders.get():
+class _Renderer:
+    """A renderer owns the browser, with one page that has a report open and another on which figures are printed."""
+
+    def __init__(self) -> None:
+        self._running = ExitStack()
+        self._started: tuple[Browser, Page] | None = None
+        self._reports: dict[Path, Page] = {}
+
+    def start(self) -> tuple["Browser", "Page"]:
+        """Return the browser and its blank sheet, and first start them if they are not running."""
+        from playwright.sync_api import sync_playwright
+
+        if not self._started:
+            with ExitStack() as starting:
+                playwright = starting.enter_context(sync_playwright())
+                browser = starting.enter_context(launch_chromium(playwright))
+                self._started, self._running = (browser, blank_sheet(browser)), starting.pop_all()
+        return self._started
+
+    def make(self, report: Path, options: FigureOptions, suffix: str) -> tuple[bytes, Size]:
+        """Return the bytes and the size of a figure. If the browser fails, the next figure starts another."""
+        from playwright.sync_api import Error
+
         try:
-            with _browser_with(order[0]) as make:
-                while order:
-                    _, options, suffix, made = order
-                    made.set_result(make(options, suffix))
-                    order = orders.get()
-                return
-        except BaseException as error:  # it is raised again in the thread that waits
-            if not order:
-                return
-            order[-1].set_exception(error)
-
-
-@contextmanager
-def _browser_with(report: Path) -> Iterator[Callable[[FigureOptions, str], tuple[bytes, Size]]]:
-    """Open a report in a new browser, and give a function from a figure and its file's suffix to its bytes and size."""
-    from playwright.sync_api import Error, sync_playwright
-
-    def make(options: FigureOptions, suffix: str) -> tuple[bytes, Size]:
-        drawn = draw(page, options)
-        return FORMATS[suffix](browser, drawn, options), drawn.size_mm
-
-    with sync_playwright() as playwright, launch_chromium(playwright) as browser:
-        try:
-            page = open_report(browser, report)
-            yield make
+            browser, sheet = self.start()
+            if report not in self._reports:
+                self._reports[report] = open_report(browser, report)
+            drawn = draw(self._reports[report], options)
+            return FORMATS[suffix](sheet, drawn, options), drawn.size_mm
         except Error as error:
+            self.close()
             raise UserError(
                 f"{report}: the browser could not draw this figure ({error.message.splitlines()[0]})."
             ) from error
+
+    def close(self) -> None:
+        """Close the browser, if it is running."""
+        self._started, self._reports = None, {}
+        with suppress(Exception):  # after Ctrl-C or a crash, it has ended already
+            self._running.close()
+
+
+def _serve(orders: SimpleQueue[_Order | None]) -> None:
+    """Start the browser, and carry out orders until None comes."""
+    with closing(_Renderer()) as renderer:
+        with suppress(Exception):  # the first order tries again, and reports the error
+            renderer.start()
+        while _carry_out(orders.get(), renderer):
+            pass
+
+
+def _carry_out(order: _Order | None, renderer: _Renderer) -> bool:
+    """Give an order its figure or its error, and return whether there was an order."""
+    if order:
+        report, options, suffix, made = order
+        try:
+            made.set_result(renderer.make(report, options, suffix))
+        except BaseException as error:  # it is raised again in the thread that waits
+            made.set_exception(error)
+    return order is not None

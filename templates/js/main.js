@@ -19,17 +19,24 @@ import { restoreView, sharing } from "pv/views/sharing.js";
 import { treeView } from "pv/views/tree/view.js";
 import { valuesView } from "pv/views/values.js";
 
-async function start() {
+/** Read the data that the page holds. */
+async function openCatalog() {
+  const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
+  return Catalog.open(await Payload.open(blobs, loadSideScript));
+}
+
+/** Put the views on the page, and return what tests and benchmarks need to know where to point and when to look. */
+async function showViews() {
   const pristine = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
   // A saved copy starts afresh, and away from its batch's index.
   pristine.removeAttribute("class");
   pristine.querySelector("#index")?.remove();
-  loadPlotly();
-  const blobs = Array.from(document.querySelectorAll("script.blob"), (element) => element.textContent ?? "");
-  const store = new Store(await Catalog.open(await Payload.open(blobs, loadSideScript)));
+  const store = new Store(await openCatalog());
   const panels = await loadPanels(store);
   restoreView(store, panels);
   await store.settled();
+  // Plotly takes longer to start than all the rest, and Findings has no use for it.
+  store.watch(["page"], ({ page }) => page === "explore" && loadPlotly());
 
   const tree = store.catalog.tree && treeView(store, store.catalog.tree);
   const embedding = store.catalog.embeddings.length ? embeddingView(store) : undefined;
@@ -51,9 +58,10 @@ async function start() {
   await afterPaint();
   await store.settled();
   messages(store); // only now, or one about the link could pass before a slow page is drawn
-  // For tests and benchmarks, which need to know where to point the mouse and when to look.
-  Object.assign(window, { phylovision: { store, nodeOnPage: tree?.nodeOnPage, cellOnPage: embedding?.cellOnPage } });
-  document.body.dataset.ready = "true";
+  return { store, nodeOnPage: tree?.nodeOnPage, cellOnPage: embedding?.cellOnPage };
 }
 
-await start();
+// `phylovision figure` sets this mark. It draws from the data, and nobody sees its page.
+const isForFigures = Reflect.has(window, "onlyFigures");
+Object.assign(window, { phylovision: isForFigures ? { catalog: await openCatalog() } : await showViews() });
+document.body.dataset.ready = "true";

@@ -8,15 +8,18 @@ import { fitted, wrapped } from "pv/ui/text.js";
 
 /** @import { Drawing } from "pv/core/drawing.js" */
 
+/** With this first line, Chrome compiles a script in the background, and does not stall the page for each function. */
+const COMPILE_AT_ONCE = "//# allFunctionsCalledOnLoad\n";
+
 /** @type {Promise<any> | undefined} */
 let loading;
 
-/** @returns {Promise<any>} */
+/** Unpack and start Plotly, unless that has been done. @returns {Promise<any>} */
 export function loadPlotly() {
   loading ??= inflate(byId("plotly").textContent ?? "").then(
     (code) =>
       new Promise((resolve, reject) => {
-        const src = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
+        const src = URL.createObjectURL(new Blob([COMPILE_AT_ONCE, code], { type: "text/javascript" }));
         document.head.append(
           h("script", { src, onload: () => resolve(Reflect.get(window, "Plotly")), onerror: reject }),
         );
@@ -67,11 +70,11 @@ export function axis(title, more = {}) {
   return { type: "linear", zeroline: false, showgrid: false, ...line, ...text, ...more };
 }
 
-/** @param {HTMLElement} element @param {object[]} traces @param {Record<string, any>} layout @param {object} [config] */
+/** Draw in an element, and return true, unless it is out of sight. @param {HTMLElement} element @param {object[]} traces @param {Record<string, any>} layout @param {object} [config] */
 export async function plot(element, traces, layout, config = {}) {
-  const Plotly = await loadPlotly();
   const { clientWidth: width, clientHeight: height } = /** @type {HTMLElement} */ (element.parentElement);
   if (!width || !height) return false;
+  const Plotly = await loadPlotly();
   await Plotly.react(element, traces, { width, height, ...STYLE, ...layout }, { ...CONFIG, ...config });
   return true;
 }
@@ -101,5 +104,5 @@ export async function plotDrawing(data, layout, width, height) {
   return { width, height, markup };
 }
 
-/** @param {HTMLElement} element */
-export const purge = async (element) => (await loadPlotly()).purge(element);
+/** Free what Plotly holds for an element, if it has drawn at all. @param {HTMLElement} element */
+export const purge = async (element) => (await loading)?.purge(element);

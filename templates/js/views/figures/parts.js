@@ -19,6 +19,7 @@ import { valuesChart } from "pv/views/values.js";
  * @typedef {object} Figure as a panel declares it
  * @property {string} [detail] the id of the one that draws it; or else it is a plot of the panel
  * @property {string} [card] the title of that plot, unless the panel has only one
+ * @property {boolean} [needsPanel] its detail shows what the panel computes, so the panel is built first
  * @property {(store: Store) => boolean} [applies] whether the report has what it shows; by default, if it can be built
  * @property {(ids: string[], state: View) => Partial<View>} [view] that shows it, given the variables that the script named
  * @property {number} [most] of those variables; by default one if it `accepts` any, and else none
@@ -27,15 +28,11 @@ import { valuesChart } from "pv/views/values.js";
  * @typedef {Figure & {build: () => Built | Promise<Built>}} Part
  */
 
-let building = new AbortController();
 /** The points of these details are cells, so they take a colouring besides their subject. */
 const OF_CELLS = ["correlates", "depth", "trajectory"];
 
-/** Stop the parts that were built from following the store, so that they do not slow the next figure. */
-export function discardParts() {
-  building.abort();
-  building = new AbortController();
-}
+/** Return a signal that never aborts. A part follows its figure's own store, and ends with that. */
+const unending = () => new AbortController().signal;
 
 /** The plots among these cards, by their titles. @param {ParentNode} holder */
 export function plotsIn(holder) {
@@ -67,13 +64,13 @@ function views(store) {
         if (ids.length > 1) return { plots: ids.map((colour) => ({ ...plots[0], colour })) };
         return ids.length ? { plots: plots.map((plot) => ({ ...plot, colour: undefined })) } : {};
       },
-      build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, building.signal) } : {}),
+      build: () => (embeddings.length ? { svg: (size) => embeddingFigure(store, size, unending()) } : {}),
     },
     values: {
       most: 1,
       async build() {
         if (!store.state.colouring) return {};
-        const plot = chart(building.signal);
+        const plot = chart(unending());
         await plot.show(valuesChart(store, store.state.colouring));
         return plot;
       },
@@ -103,15 +100,20 @@ function detailPart(store, details, ids) {
     accepts: (_, id, place) => place > 0 || details.some((detail) => canBeAbout(store, detail, id)),
     // Colouring by a second module or signature has made that one the subject.
     view: () => (ids.length > 1 && suitable[0]?.subject ? { [suitable[0].subject]: ids[0] } : {}),
-    build: () => suitable.find((detail) => fits(store, detail))?.build(store, building.signal) ?? {},
+    build: () => suitable.find((detail) => fits(store, detail))?.build(store, unending()) ?? {},
   };
+}
+
+/** Build a panel out of sight, and return the element that holds its cards. @param {Store} store @param {LoadedPanel} panel */
+async function cardsOf(store, panel) {
+  const holder = h("div", {}, ...(await panel.build(store)));
+  await store.settled();
+  return holder;
 }
 
 /** @param {Store} store @param {LoadedPanel} panel @param {string} [card] @returns {Promise<Built>} */
 async function plotOf(store, panel, card) {
-  const holder = h("div", {}, ...(await panel.build(store)));
-  await store.settled();
-  const plots = plotsIn(holder);
+  const plots = plotsIn(await cardsOf(store, panel));
   return plots.get(card ?? [...plots.keys()][0]) ?? {};
 }
 
@@ -130,7 +132,11 @@ export function namedParts(store, panels, ids) {
   for (const panel of panels) {
     for (const [name, figure] of Object.entries(panel.figures ?? {})) {
       const base = figure.detail ? ofDetail(figure.detail) : { build: () => plotOf(store, panel, figure.card) };
-      parts.set(name, { ...base, ...figure });
+      const build = async () => {
+        if (figure.needsPanel) await cardsOf(store, panel);
+        return base.build();
+      };
+      parts.set(name, { ...base, ...figure, build });
     }
   }
   return parts;

@@ -1,17 +1,21 @@
 /** What `phylovision figure` calls in the open page. It draws exactly what was asked for, or refuses. */
 
-import { partsOf } from "pv/core/variables.js";
-import { VIEW_PREFIX, viewFromText, viewOf } from "pv/core/view_state.js";
+import { whyLacking } from "pv/core/lacking.js";
+import { Lacking } from "pv/core/payload.js";
+import { idOf, partsOf } from "pv/core/variables.js";
+import { VIEW_PREFIX, viewFromText } from "pv/core/view_state.js";
+import { Store } from "pv/store.js";
 import { TooSmall } from "pv/ui/figure.js";
+import { loadPlotly } from "pv/ui/plotly.js";
 import { bestMatches, namesOf } from "pv/ui/typeahead.js";
 import { findingsFigure, findingsParts } from "pv/views/figures/cards.js";
-import { discardParts, namedParts, plotsIn } from "pv/views/figures/parts.js";
+import { namedParts, plotsIn } from "pv/views/figures/parts.js";
+import { openEntry } from "pv/views/history.js";
 import { loadPanels } from "pv/views/panels/load.js";
 import { offersOf } from "pv/views/shared.js";
 
 /**
- * @import { View } from "pv/core/view_state.js"
- * @import { Store } from "pv/store.js"
+ * @import { Catalog } from "pv/core/variables.js"
  * @import { Size } from "pv/ui/figure.js"
  * @import { Built, Part } from "pv/views/figures/parts.js"
  * @import { LoadedPanel } from "pv/views/panels/load.js"
@@ -19,9 +23,6 @@ import { offersOf } from "pv/views/shared.js";
  */
 
 const MOST_SUGGESTIONS = 5;
-
-/** Each figure begins from the view that the page opened with, whatever was drawn before it. @type {View | undefined} */
-let openingView;
 
 class Refusal extends Error {
   /** @param {"part" | "color" | "link"} option @param {string} value @param {string} reason @param {string[]} [choices] */
@@ -31,11 +32,11 @@ class Refusal extends Error {
   }
 }
 
-/** @param {Request} request */
+/** Return the SVG that is asked for, or the reason that it cannot be drawn. @param {Request} request */
 export async function drawFigure(request) {
+  const catalog = Reflect.get(window, "phylovision")?.catalog;
   try {
-    const store = Reflect.get(window, "phylovision")?.store;
-    const { svg } = partOfFindings(request) ?? (store ? await partOfReport(store, request) : partOfIndex(request));
+    const { svg } = partOfFindings(request) ?? (catalog ? await partOfReport(catalog, request) : partOfIndex(request));
     const draw = /** @type {NonNullable<Built["svg"]>} */ (svg);
     const drawn = await draw(request.size).catch((error) => {
       if (!(request.mayWiden && error instanceof TooSmall && error.side === "width")) throw error;
@@ -45,9 +46,9 @@ export async function drawFigure(request) {
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.fault };
     if (error instanceof TooSmall) return { tooSmall: { side: error.side, least: error.least } };
-    throw error;
-  } finally {
-    discardParts();
+    if (!(error instanceof Lacking)) throw error;
+    const reason = whyLacking(catalog.payload, error.family, error.variable);
+    return { refusal: new Refusal("part", request.part, reason).fault };
   }
 }
 
@@ -71,15 +72,15 @@ function partOfIndex({ part, colours, link }) {
   return /** @type {Built} */ (plots.get(title));
 }
 
-/** @param {Store} store @param {Request} request */
-async function partOfReport(store, { part: name, colours, link }) {
+/** Build a plot of a report. It has a store of its own, so no earlier figure bears on it. @param {Catalog} catalog @param {Request} request */
+async function partOfReport(catalog, { part: name, colours, link }) {
+  loadPlotly(); // most plots need it, and it is compiled while the data are read
   // Until it has looked, the page takes for granted that its side files are there.
-  await store.payload.side?.look();
-  if (openingView) store.show(openingView);
-  else store.set({ page: "explore" });
-  await store.settled();
-  openingView ??= viewOf(store.state, store.catalog);
+  await catalog.payload.side?.look();
+  const store = new Store(catalog);
   const panels = await loadPanels(store);
+  openEntry(store, panels, (inCopy) => inCopy);
+  await store.settled();
   if (link !== null) await change(store, "link", "", () => store.set(linkedView(store, panels, link)));
   const ids = colours.map((colour) => variableNamed(store, colour));
   const part = namedParts(store, panels, ids).get(name);
@@ -143,6 +144,8 @@ const heldColumns = ({ catalog }) =>
 
 /** Return the id of the variable that has this id, such as `gene:TFF3`, or else this plain name, or else this name for people. @param {Store} store @param {string} text */
 function variableNamed(store, text) {
+  // Columns come first among the offers, so there is no need to list every gene to find one.
+  if (!text.includes(":") && heldColumns(store).includes(text)) return idOf("column", text);
   const offers = offersOf(store);
   const found =
     offers.find(({ id }) => id === text) ??

@@ -30,6 +30,7 @@ export const panel = {
   drawsOn: ["gene"],
   applies: ({ catalog }) => catalog.genes.haveValues,
   build: comparePanel,
+  figures: { volcano: { detail: "volcano", needsPanel: true } },
 };
 
 /** @type {Details} */
