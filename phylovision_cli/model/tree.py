@@ -149,13 +149,14 @@ class Tree:
         return np.array(sums)
 
     @cached_property
-    def _steps(self) -> Array:
-        return self.path_sums(np.ones(self.n_nodes, dtype=np.int64))
+    def level(self) -> Array:
+        """Return each node's number of steps from the root."""
+        return self.path_sums(np.ones(self.n_nodes, dtype=np.int64)) - 1
 
     def by_level(self, nodes: Array) -> list[Array]:
         """Group `nodes` by their number of steps from the root, shallowest first, as arrays of indices into `nodes`."""
-        order = np.argsort(self._steps[nodes], kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self._steps[nodes][order])) + 1)
+        order = np.argsort(self.level[nodes], kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.level[nodes][order])) + 1)
 
     def common_ancestor(self, first_cell: int, last_cell: int) -> int:
         """Return the node that is the most recent common ancestor of two cells, with `first_cell` <= `last_cell`."""

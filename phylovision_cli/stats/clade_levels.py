@@ -126,7 +126,7 @@ class CladeLevels:
         column_of = np.empty(len(expression.genes), dtype=np.int64)
         column_of[genes] = np.arange(len(genes))
 
-        def read(block: Array) -> tuple[Array, float]:
+        def read(block: Array) -> Array:
             levels, columns = relative_levels(expression, block), column_of[block]
             means, slopes = within.sums(levels) / within.sizes, levels @ depth.T
             squares = np.add.reduceat(np.square(levels.data), levels.indptr[:-1], dtype=np.float64)
@@ -134,11 +134,10 @@ class CladeLevels:
             self.sd[columns] = sd = np.sqrt(np.maximum(squares / n_cells, _LEAST_SD**2))
             sums = stretches.sums(levels) - means @ groups_in_stretches - slopes @ depth_in_stretches
             self._running[1:, columns] = np.cumsum(sums, axis=1).T
-            weights = np.maximum(sd, 1) ** -2
-            return (weights.astype(np.float32) @ levels), weights.sum()
+            return np.asarray(np.maximum(sd, 1).astype(np.float32) ** -2 @ levels)
 
-        weighted, totals = zip(*workers.map(read, expression.blocks(np.sort(genes))), strict=True)
-        self.baseline = adjustment(np.array([sum(weighted)], dtype=np.float64) / sum(totals))[0]
+        weighted = sum(workers.each(read, expression.blocks(np.sort(genes))), np.zeros((1, n_cells)))
+        self.baseline = adjustment(weighted / np.sum(np.maximum(self.sd, 1) ** -2))[0]
         """This is each cell's mean level over all the genes. It falls where a few abundant genes take more counts."""
         self.weights = np.minimum(1 / self.sd, np.quantile(1 / self.sd, _WEIGHT_QUANTILE))
         """Each gene's weight is 1 / SD, capped so that the most abundant genes do not decide alone."""
@@ -153,8 +152,8 @@ class CladeLevels:
         weights = np.zeros(len(self.expression.genes))
         weights[self.genes[run]] = np.square(self.weights[run]) / np.square(self.weights[run]).sum()
         blocks = self.expression.blocks(np.sort(self.genes[run]))
-        scores = np.sum([weights[block] @ relative_levels(self.expression, block) for block in blocks], axis=0)
-        return np.asarray(self.adjustment(scores[None])[0])
+        scores = sum(weights[block] @ relative_levels(self.expression, block) for block in blocks)
+        return np.asarray(self.adjustment(np.array([scores]))[0])
 
     def indicator(self, node: int) -> Array:
         """Return a clade's indicator over the cells, net of depth and of the groups' means."""

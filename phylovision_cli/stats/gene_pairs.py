@@ -10,9 +10,11 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.stats.graph import Graph, cells_first
 from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.significance import false_discovery_rate
-from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks
+from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks, slices
 
 NO_MODULE = -1
+_MOST_HELD = 2**28
+"""At most about this many residuals are held at once. With more, some are computed again."""
 
 
 def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = SERIAL) -> Array:
@@ -21,18 +23,28 @@ def pair_z(residuals: Residuals, genes: Array, graph: Graph, workers: Workers = 
     The matrix is genes × genes, with x_a' S x_b / max(|S x_a|, |S x_b|) off the diagonal and zeros on it.
     """
     blocks, pairs = row_blocks(len(genes), graph.n_cells), graph.pair_weights
-    x = np.empty((len(genes), graph.n_cells), dtype=np.float32)
-    workers.map(lambda block: np.copyto(x[block], residuals(genes[block])), blocks)
+    products, norms = np.zeros((len(genes), len(genes))), np.empty(len(genes))
 
-    def against_all(block: slice) -> Array:
-        smoothed = (pairs @ cells_first(x[block])).astype(np.float32, copy=False)
-        return np.vstack([x @ smoothed, np.sqrt(np.square(smoothed).sum(axis=0, dtype=np.float64))])
+    def pair_with_earlier(held: list[slice]) -> None:
+        """Fill in the products of the genes in these consecutive blocks with one another, and with earlier genes."""
+        own = slice(held[0].start, held[-1].stop)
+        x = np.empty((own.stop - own.start, graph.n_cells), dtype=np.float32)
+        rows = {block.start: x[block.start - own.start : block.stop - own.start] for block in held}
+        workers.map(lambda block: np.copyto(rows[block.start], residuals(genes[block])), held)
 
-    products = np.hstack(workers.map(against_all, blocks))
-    norms = np.maximum(products[-1], 1e-30)
-    z = (products[:-1] + products[:-1].T) / 2 / np.maximum.outer(norms, norms)
-    np.fill_diagonal(z, 0)
-    return np.asarray(z)
+        def pair(block: slice) -> None:
+            values = rows[block.start] if block.start in rows else residuals(genes[block])
+            smoothed = (pairs @ cells_first(values)).astype(np.float32, copy=False)
+            norms[block] = np.maximum(np.sqrt(np.square(smoothed).sum(axis=0, dtype=np.float64)), 1e-30)
+            first = max(block.start, own.start)
+            products[first : own.stop, block] = x[first - own.start :] @ smoothed
+
+        workers.map(pair, [block for block in blocks if block.start < own.stop])
+
+    for turn in slices(len(blocks), max(_MOST_HELD // (blocks[0].stop * graph.n_cells), 1)):
+        pair_with_earlier(blocks[turn])
+    z = np.tril(products, -1) / np.maximum.outer(norms, norms)
+    return np.asarray(z + z.T)
 
 
 def pair_cut(z: Array, fdr: float) -> float:

@@ -193,11 +193,12 @@ def on_each_graph(
 
     def centre_and_sum(x: Array) -> tuple[Array, Array]:
         """Centre and scale some rows of residuals in place, and return the sums that the tests need of them."""
-        mean, largest = x.mean(axis=1).astype(np.float64), degrees @ np.square(x).T
+        mean = x.mean(axis=1).astype(np.float64)
         y = within.centre(x)
         # Sixth powers of values on an arbitrary scale could overflow float32.
-        scale = np.maximum(np.maximum(y.max(axis=1), -y.min(axis=1)), np.float32(1e-10))
-        from_mean = 2 * mean * (degrees @ y.T) + mean**2 * total_degree
+        scale = np.maximum(np.sqrt(np.vecdot(y, y) / y.shape[1]), np.float32(1e-10))
+        from_mean = 2 * mean * np.vecdot(degrees[:, None], y) + mean**2 * total_degree
+        largest = np.vecdot(degrees[:, None], np.square(x, out=x))
         np.multiply(y, 1 / scale[:, None], out=x)
         return np.stack(np.broadcast_arrays(from_mean, largest, scale)), power_sums(x, within)
 

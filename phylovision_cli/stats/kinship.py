@@ -94,7 +94,8 @@ class Kinship:
         kinship, cells = self.thinned_among(np.ones(first.shape[1], dtype=bool) if present is None else present)
         if not kinship.can_tell:
             return np.full(len(first), np.nan), np.full(len(first), np.nan)
-        return kinship._votes(kinship._unit_contrasts(first[:, cells]) * kinship._unit_contrasts(second[:, cells]))
+        contrasts = kinship._unit_contrasts(np.vstack([first[:, cells], second[:, cells]]))
+        return kinship._votes(contrasts[: len(first)] * contrasts[len(first) :])
 
     def inherited_association(self, first: Array, second: Array, most_cells: float) -> float:
         """Return the t statistic of the correlation between the inherited parts of two traits, in small clades.
@@ -168,7 +169,7 @@ class Kinship:
         fuller = TreeModel(self.tree, np.vstack([model.covariates, explanation]))
         if (spent := model.freedom - fuller.freedom) == 0:
             return p_values
-        before, after = (np.square(one.contrasts(scores, h)).sum(axis=1) for one in (model, fuller))
+        before, after = (one.residual_squares(scores, h) for one in (model, fuller))
         left = np.divide(after, before, out=np.ones_like(after), where=before > 0)
         return np.asarray(special.betainc(fuller.freedom / 2, spent / 2, np.minimum(left, 1)))
 

@@ -4,6 +4,8 @@ With V the volume of the ball out to a cell's nearest neighbour, f maximises sum
 + Bz and BB' is the prior's covariance. The problem is concave, and Newton's method solves it.
 """
 
+from functools import reduce
+
 import numpy as np
 from scipy import linalg, optimize, special
 
@@ -19,8 +21,12 @@ _JITTER = 1e-6
 _UNIT = np.float32(1 / 32_000)
 """The basis lies between -1 and 1, and is held as 16-bit multiples of this, since it is a large run's largest array."""
 _BLOCK_CELLS = 256
+_PANEL_COLUMNS = 256
 _RUN_CELLS = 8192
-_HESSIAN_CELLS = 4000
+_HESSIAN_SHARE, _FEWEST_IN_HESSIAN, _MOST_IN_HESSIAN = 0.1, 2000, 4000
+"""The Hessian is estimated from this share of the cells. With fewer it is cheaper, but more steps are needed."""
+_STALE_AFTER = 0.5
+"""The Hessian is estimated again once some cell's log density has moved by this much."""
 _MOST_STEPS = 100
 
 
@@ -35,7 +41,7 @@ def log_density(points: Array, seed: int, workers: Workers = SERIAL, landmarks: 
     log_volume = dimensions * (log_radius + np.log(np.pi) / 2) - special.gammaln(dimensions / 2 + 1)
     mean = np.percentile(-log_volume, 1) - 10
     scaled = points / np.exp(log_radius.mean() + 3)
-    centres = scaled if len(points) <= landmarks else _landmarks(scaled, log_radius, landmarks, seed)
+    centres = scaled if len(points) <= landmarks else _landmarks(scaled, log_radius, landmarks, seed, workers)
     basis = _basis(scaled, centres, workers)
     return np.asarray(mean + _maximise(basis, log_volume + mean, random_stream(seed, "hessian"), workers))
 
@@ -53,7 +59,7 @@ def matern(first: Array, second: Array) -> Array:
     return np.asarray(polynomial)
 
 
-def _landmarks(points: Array, loneliness: Array, count: int, seed: int) -> Array:
+def _landmarks(points: Array, loneliness: Array, count: int, seed: int, workers: Workers) -> Array:
     """Return the centres of k-means on all points or, if there are many, on the loneliest and a sample of the rest.
 
     A lonely cell that the sample missed would have no landmark near it, and its density would sink to the prior's.
@@ -61,7 +67,7 @@ def _landmarks(points: Array, loneliness: Array, count: int, seed: int) -> Array
     if len(points) > _MOST_FITTED:
         lonely, others = np.split(np.argsort(-loneliness, kind="stable"), [_MOST_FITTED // 2])
         points = points[np.union1d(lonely, np.sort(others)[spread_sample(len(others), _MOST_FITTED // 2)])]
-    return kmeans_centres(points, count, 5, random_stream(seed, "landmarks"))
+    return kmeans_centres(points, count, 5, random_stream(seed, "landmarks"), workers)
 
 
 def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
@@ -71,7 +77,9 @@ def _basis(points: Array, landmarks: Array, workers: Workers) -> Array:
     basis = np.empty((len(points), len(landmarks)), dtype=np.int16)
 
     def fill(cells: slice) -> None:
-        basis[cells] = np.rint(matern(points[cells], landmarks).astype(np.float32) @ whiten)
+        covariance = matern(points[cells], landmarks).astype(np.float32)
+        for panel in slices(len(landmarks), _PANEL_COLUMNS):  # `whiten` is triangular, and its zeros are skipped
+            basis[cells, panel] = np.rint(covariance[:, : panel.stop] @ whiten[: panel.stop, panel])
 
     workers.map(fill, slices(len(points), _BLOCK_CELLS))
     return basis
@@ -102,36 +110,42 @@ def _maximise(basis: Array, offset: Array, random: np.random.Generator, workers:
 
     The likelihood's term V e^f is exp(offset + Bz).
     """
-    luck, leverage = random.random(len(offset)), _leverage(basis, workers)
+    n_sampled = int(np.clip(_HESSIAN_SHARE * len(offset), _FEWEST_IN_HESSIAN, _MOST_IN_HESSIAN))
+    luck, leverage = random.random(len(offset)), _leverage(basis, n_sampled, workers)
 
-    def solve(weights: Array, gradient: Array) -> tuple[Array, Array]:
-        """Return Newton's step in z, and the change that it makes in Bz."""
+    def root_at(weights: Array) -> Array:
         # The floor keeps float32 clear of denormal numbers, which are slow.
         weights = np.maximum(weights, 1e-12)
-        chance = _chances(weights * leverage, _HESSIAN_CELLS)
+        chance = _chances(weights * leverage, n_sampled)
         cells = np.flatnonzero(luck < chance)
-        root = _root_of_hessian(basis, cells, weights[cells] / chance[cells], workers)
+        return _root_of_hessian(basis, cells, weights[cells] / chance[cells], workers)
+
+    def solve(root: Array, gradient: Array) -> tuple[Array, Array]:
+        """Return Newton's step in z, and the change that it makes in Bz."""
         step = linalg.cho_solve((root, True), gradient, check_finite=False)
         return step, _times(basis, step, workers)
 
     # Least squares to each cell's own estimate, -log V, is the starting direction.
     z, fitted = np.zeros(basis.shape[1]), np.zeros(len(offset))
-    step, change = solve(np.ones(len(offset)), _transposed_times(basis, -offset, workers))
+    root, fitted_at_root = root_at(np.ones(len(offset))), -offset
+    step, change = solve(root, _transposed_times(basis, -offset, workers))
     for _ in range(_MOST_STEPS):
         length = _best_length(offset + fitted, change, z, step)
         z, fitted = z + length * step, fitted + length * change
         weights = np.exp(offset + fitted)
-        step, change = solve(weights, _transposed_times(basis, 1 - weights, workers) - z)
+        if np.abs(fitted - fitted_at_root).max() > _STALE_AFTER:
+            root, fitted_at_root = root_at(weights), fitted
+        step, change = solve(root, _transposed_times(basis, 1 - weights, workers) - z)
         if np.abs(change).max() < 0.01:
             break
     return np.asarray(fitted + change)
 
 
-def _leverage(basis: Array, workers: Workers) -> Array:
+def _leverage(basis: Array, n_sampled: int, workers: Workers) -> Array:
     """Estimate how far the fit at each cell rests on that cell alone. A cell far from all others has the most."""
-    if len(basis) <= _HESSIAN_CELLS:
+    if len(basis) <= n_sampled:
         return np.ones(len(basis))
-    sample = spread_sample(len(basis), _HESSIAN_CELLS)
+    sample = spread_sample(len(basis), n_sampled)
     root = _root_of_hessian(basis, sample, np.full(len(sample), len(basis) / len(sample)), workers)
     some_directions = random_stream(0, "leverage").normal(size=(basis.shape[1], 16))
     sketch = linalg.solve_triangular(root, some_directions, lower=True, trans="T")
@@ -149,8 +163,8 @@ def _root_of_hessian(basis: Array, cells: Array, weights: Array, workers: Worker
         rows = basis[cells[places]] * scale[places, None]
         return np.asarray(rows.T @ rows)
 
-    halves = workers.map(part, slices(len(cells), max(-(-len(cells) // 2), 1000)))
-    hessian = np.array(halves).sum(axis=0, dtype=np.float64)
+    halves = workers.map(part, slices(len(cells), max(-(-len(cells) // 2), 500)))
+    hessian = reduce(np.add, halves).astype(np.float64)
     # The small part of the diagonal covers float32's rounding, which could otherwise make it indefinite.
     hessian[np.diag_indices_from(hessian)] += 1 + 1e-5 * hessian.diagonal()
     return np.asarray(linalg.cholesky(hessian.T, lower=True, overwrite_a=True, check_finite=False))

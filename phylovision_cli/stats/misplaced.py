@@ -31,6 +31,6 @@ def out_of_place(is_counted: Array, genes: Array, residuals: Residuals, graph: G
         predicted = slope * around
         return np.asarray(is_counted[:, block] @ (predicted * (x - predicted / 2)).T)
 
-    parts = workers.map(log_likelihood_ratio, row_blocks(len(genes), graph.n_cells))
+    parts = workers.each(log_likelihood_ratio, row_blocks(len(genes), graph.n_cells))
     in_place = sum(parts, np.zeros((len(is_counted), graph.n_cells)))
     return np.asarray(in_place < np.minimum(np.quantile(in_place, MOST_SET_ASIDE, axis=1, keepdims=True), 0))

@@ -5,12 +5,10 @@ number of cells. So the search is exact up to that limit, and approximate but li
 tied at the K-th distance share what is left of K, here and in `tree_neighbours.py`.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial.distance import cdist
 
 from phylovision_cli.model.arrays import Array, Sparse, with_values
@@ -33,6 +31,7 @@ _BUCKET_CELLS = 256
 _MOST_BUCKETS = 2048
 _FITTED_FOR_A_BUCKET = 16
 _CHUNK_CELLS = 1024
+_MOST_GAPS = 2**17
 _ROUNDING = 4e-6
 """This bounds the float32 error of a squared distance, as a fraction of the squares that make it up."""
 
@@ -140,20 +139,37 @@ def as_matrices(parts: list[Neighbours]) -> tuple[Sparse, Sparse]:
     return share, with_values(share, np.concatenate([part.weight for part in parts]))
 
 
-def kmeans_centres(points: Array, count: int, steps: int, random: np.random.Generator) -> Array:
+def kmeans_centres(
+    points: Array, count: int, steps: int, random: np.random.Generator, workers: Workers = SERIAL
+) -> Array:
     """Return `count` k-means centres of `points`, after `steps` of Lloyd's iterations from a k-means++ start.
 
-    The start is computed here because SciPy's own is quadratic in `count`.
+    SciPy's own start is quadratic in `count`, and its iterations take several times as long.
     """
     squares, nearest = np.square(points).sum(axis=1), np.full(len(points), np.inf)
-    chosen = [random.integers(len(points))]
+    chosen, by_axis = [random.integers(len(points))], np.vstack([-2 * points.T, squares, np.ones(len(points))])
     while len(chosen) < count:
-        np.minimum(nearest, squares - 2 * (points @ points[chosen[-1]]) + squares[chosen[-1]], out=nearest)
+        np.minimum(nearest, np.append(points[chosen[-1]], [1, squares[chosen[-1]]]) @ by_axis, out=nearest)
         running = np.cumsum(np.maximum(nearest, 0))
         chosen.append(np.searchsorted(running, random.random() * running[-1]))
-    # Duplicate points leave some centres without members. SciPy warns of that, and leaves them where they are.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return np.asarray(kmeans2(points, points[chosen], steps, minit="matrix", check_finite=False)[0])
+    centres = points[chosen].astype(np.float64)
+    for _ in range(steps):
+        centre_of = _nearest_centres(points, centres, workers)
+        sizes = np.bincount(centre_of, minlength=count)[:, None]
+        sums = np.column_stack([np.bincount(centre_of, axis, count) for axis in points.T])
+        # Duplicate points leave some centres without members, and those stay where they are.
+        np.divide(sums, sizes, out=centres, where=sizes > 0)
+    return centres
+
+
+def _nearest_centres(points: Array, centres: Array, workers: Workers = SERIAL) -> Array:
+    """Return the index of the centre that is nearest to each point."""
+    right = np.vstack([-2 * centres.T, np.square(centres).sum(axis=1)])
+
+    def nearest(part: slice) -> Array:
+        return np.asarray((np.column_stack([points[part], np.ones(part.stop - part.start)]) @ right).argmin(axis=1))
+
+    return np.concatenate(workers.map(nearest, slices(len(points), _MOST_GAPS // len(centres) + 1)))
 
 
 class _Search:
@@ -166,7 +182,7 @@ class _Search:
         centred = points - points.mean(axis=0)
         fitted = centred[spread_sample(len(points), _FITTED_FOR_A_BUCKET * n_buckets)]
         centres = kmeans_centres(fitted, n_buckets, 4, random_stream(0, "buckets"))
-        bucket = np.concatenate([vq(centred[part], centres)[0] for part in slices(len(points), _CHUNK_CELLS)])
+        bucket = _nearest_centres(centred, centres)
         self._order = np.argsort(bucket, kind="stable")
         buckets = np.split(self._order, np.flatnonzero(np.diff(bucket[self._order])) + 1)
         self.blocks = [part for one in buckets for part in np.array_split(one, -(-len(one) // _BUCKET_CELLS))]

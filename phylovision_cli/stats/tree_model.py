@@ -129,12 +129,22 @@ class TreeModel:
 
         The first `n_paired` traits are also multiplied with every trait, for `Fit.products`.
         """
+        return self._fits_at(self.grid_weights, traits, n_paired)
+
+    def residual_squares(self, traits: Array, h: Array) -> Array:
+        """Return the sum of squares of each trait's `contrasts` at its own heritability, without computing those."""
+        distinct, left = np.unique(h), np.empty(len(traits))
+        for value, weights in zip(distinct, self._weights(distinct), strict=True):
+            left[h == value] = next(self._fits_at([weights], traits[h == value])).left
+        return left
+
+    def _fits_at(self, some_h: list[_Weights], traits: Array, n_paired: int = 0) -> Iterator[Fit]:
         columns = np.vstack([self.covariates, traits - traits.mean(axis=1, keepdims=True)]).T
         q, own_sums = len(self.covariates), self._own_cells @ columns
         plain_products, plain_squares = columns[:, : q + n_paired].T @ columns, np.square(columns[:, q:]).sum(axis=0)
-        runs = (self.grid_weights[run] for run in slices(len(GRID), max(_SOLVED_TOGETHER // own_sums.size, 1)))
+        runs = (some_h[run] for run in slices(len(some_h), max(_SOLVED_TOGETHER // own_sums.size, 1)))
         all_sums = chain.from_iterable(self._sums_up(run, own_sums) for run in runs)
-        for weights, sums in zip(self.grid_weights, all_sums, strict=True):
+        for weights, sums in zip(some_h, all_sums, strict=True):
             # Under the inverse covariance, and with the mean removed, the product of two rows a and b is
             # a'b − Σ discount × s(a) s(b), where s is the sums at the inner nodes.
             discount = np.append(1 / weights.precision[0], (weights.drift * weights.kept)[1:])
@@ -265,7 +275,8 @@ class TreeModel:
         parents[:, 0] = 0
         shares = np.array([weights.kept for weights in some_h])
         shares[:, 0] = 0
-        system, copies = passing_up(parents.ravel()[1:], shares.ravel()[1:]), np.tile(own_sums, (len(some_h), 1))
+        # The solver works a column at a time, and would otherwise copy them into that order.
+        system, copies = passing_up(parents.ravel()[1:], shares.ravel()[1:]), np.tile(own_sums.T, len(some_h)).T
         sums = spsolve_triangular(system, copies, lower=False, unit_diagonal=True, overwrite_A=True, overwrite_b=True)
         return np.asarray(sums).reshape(len(some_h), *own_sums.shape)
 

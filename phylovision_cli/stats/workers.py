@@ -4,7 +4,7 @@ Blocks never depend on the number of threads, so neither do results.
 """
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
@@ -20,7 +20,7 @@ _BLOCK_VALUES = 2**20
 _FEWEST_ROWS = 48
 """A block has at least this many rows by default, since smaller matrix products wait on memory."""
 _MOST_ROWS = 256
-_CACHED_VALUES = 2**16
+_CACHED_VALUES = 2**17
 _STRETCH_CELLS = 256
 MOST_SAMPLED_CELLS = 2**14
 
@@ -32,23 +32,27 @@ class Workers:
     threads: int = 1
     on_progress: Callable[[int, int], None] | None = None
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Apply `work` to each item on the threads, and return the results in the order of the items.
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Apply `work` to each item on the threads, and yield the results in the order of the items.
 
-        Progress is reported after each result, unless there is only one item.
+        A result is freed once it has been used, so a sum of many large ones takes little memory. Progress is reported
+        after each result, unless there is only one item.
         """
         if len(items) == 1:
-            return [work(items[0])]
-        results = []
+            yield work(items[0])
+            return
         pool = ThreadPoolExecutor(self.threads)
         try:
-            for result in pool.map(work, items):
-                results.append(result)
+            for done, result in enumerate(pool.map(work, items), start=1):
+                yield result
                 if self.on_progress:
-                    self.on_progress(len(results), len(items))
+                    self.on_progress(done, len(items))
         finally:
             pool.shutdown(cancel_futures=True)
-        return results
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Apply `work` to each item on the threads, and return a list of the results in the order of the items."""
+        return list(self.each(work, items))
 
 
 SERIAL = Workers()

@@ -50,7 +50,7 @@ def test_the_z_is_against_the_halves_of_random_sets_of_the_other_genes(lineage):
 def test_a_random_set_matches_the_bins_and_borrows_from_the_next_where_one_runs_out():
     bins, own = np.repeat([0, 1, 2], [4, 10, 10]), np.zeros(24, dtype=np.int8)
     own[[0, 1, 2, 4, 20]] = [1, 1, 1, 1, -1]
-    drawn = module._set_like(own, own == 0, bins, np.random.default_rng(0))
+    drawn = module._sets_like(own, own == 0, bins, np.random.default_rng(0))[0]
     assert not (drawn * own).any() and list(np.bincount(bins, drawn)) == [1, 3, -1]
 
 

@@ -99,7 +99,7 @@ def test_variability_and_change_scores_equal_the_dense_formulas():
 def test_a_hessian_from_a_sample_leads_to_the_same_density(monkeypatch):
     points = diffusion_map(*nearest_cells(blobs(1800, 700, apart=2), 30), 0).components
     exact = log_density(points, 0, landmarks=150)
-    monkeypatch.setattr("phylovision_cli.stats.log_density._HESSIAN_CELLS", 600)
+    monkeypatch.setattr("phylovision_cli.stats.log_density._MOST_IN_HESSIAN", 600)
     np.testing.assert_allclose(log_density(points, 0, landmarks=150), exact, atol=0.05)
 
 

@@ -3,6 +3,8 @@
 The changes per cell fall as more cells of a tree are read, so clones are compared in samples of 100 cells.
 """
 
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
@@ -52,15 +54,22 @@ def fewest_changes(tree: Tree, codes: Array) -> Array:
     `codes` has each cell's state, and -1 fits any state. In a forest, differences between clones are no changes.
     """
     any_state = (1 << int(codes.max()) + 1) - 1
-    states, changes = [0] * tree.n_nodes, [0] * tree.n_nodes
-    for leaf, code in zip(tree.leaves.tolist(), codes.tolist(), strict=True):
-        states[leaf] = any_state if code < 0 else 1 << code
-    for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
-        children = tree.children[node]
-        states[node], votes = _most_voted([states[child] for child in children], any_state)
-        here = 0 if tree.is_forest and node == 0 else len(children) - votes
-        changes[node] = here + sum(changes[child] for child in children)
-    return np.array(changes)
+    # In reverse preorder, the states of a node's children are the last ones that no parent has yet taken.
+    of_cells = [any_state if code < 0 else 1 << code for code in codes.tolist()]
+    untaken: list[int] = []
+    at_node = []
+    for n_children in tree.n_children[::-1].tolist():
+        if n_children:
+            states, votes = _most_voted(untaken[-n_children:], any_state)
+            untaken[-n_children:] = [states]
+            at_node.append(n_children - votes)
+        else:
+            untaken.append(of_cells.pop())
+            at_node.append(0)
+    if tree.is_forest:
+        at_node[-1] = 0
+    from_here_on = np.append(np.cumsum(at_node)[::-1], 0)
+    return np.asarray(from_here_on[:-1] - from_here_on[np.arange(tree.n_nodes) + tree.subtree_size])
 
 
 def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
@@ -68,6 +77,8 @@ def _most_voted(sets: list[int], any_state: int) -> tuple[int, int]:
 
     All states are counted at once, in binary.
     """
+    if shared := reduce(and_, sets):
+        return shared, len(sets)
     digits = [0] * len(sets).bit_length()
     for carry in sets:
         place = 0
@@ -90,7 +101,7 @@ def plasticity(tree: Tree, changes: Array) -> Array:
     is_ancestor = ~tree.is_leaf
     is_ancestor[0] = not tree.is_forest
     per_edge = is_ancestor * changes / np.maximum(tree.subtree_size - 1, 1)
-    n_ancestors = tree.path_sums(is_ancestor.astype(np.int64))[tree.leaves]
+    n_ancestors = tree.level[tree.leaves] - tree.is_forest
     return np.asarray(tree.path_sums(per_edge)[tree.leaves] / np.where(n_ancestors > 0, n_ancestors, np.nan))
 
 

@@ -20,7 +20,7 @@ from phylovision_cli.inputs.formats.edges import tree_of_graph
 from phylovision_cli.inputs.own_results import given_spaces, manifest_of, written_back
 from phylovision_cli.inputs.parts import Origin, WrittenMatrix, WrittenTree, names_of
 from phylovision_cli.inputs.scale import BASES, SAMPLE_CELLS, shown_scale
-from phylovision_cli.model.arrays import MOST_IN_MEMORY, Sparse
+from phylovision_cli.model.arrays import MOST_IN_MEMORY, Sparse, sparse_rows
 from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import order_checksum
 
@@ -172,7 +172,7 @@ def _sparse_rows(matrix: Any, step: int = 1) -> Sparse:
         return values.copy() if sparse.issparse(matrix) and not values.has_canonical_format else values
     span = max(1, _BLOCK_VALUES // matrix.shape[1]) * step
     blocks = (np.asarray(matrix[start : start + span : step]) for start in range(0, matrix.shape[0], span))
-    return sparse.vstack([sparse.csr_array(one.astype(np.promote_types(one.dtype, "f4"))) for one in blocks], "csr")
+    return sparse.vstack([sparse_rows(one.astype(np.promote_types(one.dtype, "f4"))) for one in blocks], "csr")
 
 
 def _choose_matrix(matrices: dict[str, Any], origin: Origin, notes: Notes) -> str:

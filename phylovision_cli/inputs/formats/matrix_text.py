@@ -28,7 +28,7 @@ from phylovision_cli.inputs.fields import (
 from phylovision_cli.inputs.formats.tables import SAMPLE_LINES, choose_delimiter, split_lines
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, names_of
-from phylovision_cli.model.arrays import Sparse
+from phylovision_cli.model.arrays import Sparse, sparse_rows
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
 
 Line = tuple[int, str]
@@ -168,7 +168,7 @@ class _Parser:
             values = None
         if values is None or values.shape != (len(block), len(self.columns)):
             raise self._first_fault(block, numbers)
-        return sparse.csr_array(values)
+        return sparse_rows(values)
 
     def check_commas(self) -> None:
         """Refuse the table if it had a number such as `1,234`, and no other number showed that commas are decimal."""

@@ -36,6 +36,7 @@ _VALUES_REORDERED_TOGETHER = 2**23
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _BLOCK_CELLS = 8192
+_MEASURED_CELLS = 1024
 _LEAST_SHARE_READ_AS_A_RUN = 0.2
 
 
@@ -148,7 +149,7 @@ def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) 
         stored = by_gene([values], values.dtype, on_disk=is_large)
         return _Tile(places, stored, block[places % step == 0][:, columns], telling)
 
-    return cell_blocks(matrix.values, rows, tile)
+    return cell_blocks(matrix.values, rows, tile, _BLOCK_CELLS)
 
 
 def _joined(tiles: list[_Tile], genes: Array) -> Sparse:
@@ -198,14 +199,14 @@ def _merged(values: Sparse, gene_of: Array, scale: str) -> Sparse:
     return with_values(merged, np.log1p(merged.data) / np.log(BASES[scale])) if scale in BASES else merged
 
 
-def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Result]) -> Iterator[Result]:
-    """Read the matrix's `rows` in blocks, and yield the result of `work` on each block.
+def cell_blocks(values: ByCell, rows: Array, work: Callable[[Array, Sparse], Result], size: int) -> Iterator[Result]:
+    """Read the matrix's `rows` in blocks of `size`, and yield the result of `work` on each block.
 
     `work` is given some indices into `rows`, and those rows as CSR. If one block holds them all, they keep their order.
     """
     values = sparse.csr_array(values) if sparse.issparse(values) else values
-    order = np.argsort(rows, kind="stable") if len(rows) > _BLOCK_CELLS else np.arange(len(rows))
-    blocks = (order[start : start + _BLOCK_CELLS] for start in range(0, len(rows), _BLOCK_CELLS))
+    order = np.argsort(rows, kind="stable") if len(rows) > size else np.arange(len(rows))
+    blocks = (order[start : start + size] for start in range(0, len(rows), size))
     return in_order(lambda places: work(places, some_rows(values, rows[places])), blocks)
 
 
@@ -239,5 +240,6 @@ def for_each_cell(values: ByCell, rows: Array, measure: Callable[[Sparse], Array
 
     `measure` takes a sparse block of cells, and returns an array with a row for each of them.
     """
-    places, parts = zip(*cell_blocks(values, rows, lambda places, block: (places, measure(block))), strict=True)
+    measured = cell_blocks(values, rows, lambda places, block: (places, measure(block)), _MEASURED_CELLS)
+    places, parts = zip(*measured, strict=True)
     return np.asarray(np.concatenate(parts)[np.argsort(np.concatenate(places))])

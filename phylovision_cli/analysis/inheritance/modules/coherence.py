@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.model.arrays import Array, Sparse
+from phylovision_cli.model.arrays import Array, Sparse, sparse_rows
 from phylovision_cli.model.settings import CLEAR_FDR
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.kinship import Kinship
@@ -48,18 +48,22 @@ def coherence(
         random = null_stream("coherence")
         # The genes of other modules would bring their own programs into the random sets.
         is_free = np.asarray(~signs.any(axis=0))
-        sets = [[own, *(_set_like(own, is_free, bins, random) for _ in range(RANDOM_SETS))] for own in signs]
+        sets = [np.array([own, *_sets_like(own, is_free, bins, random)]) for own in signs]
         halves = _summed_halves(sets, residuals, cells, kinship.workers)
         heritable = np.flatnonzero(is_heritable)
         # A module's own genes must not choose the cells on which it is tested.
         misplaced = out_of_place(signs[:, heritable] == 0, heritable, residuals, graph, kinship.workers)[:, cells]
-        for module, (first, second) in enumerate(halves):
+
+        def test(module: int) -> None:
+            first, second = halves[module]
             in_all, p_in_all = sample.paired_association(first, second)
             in_placed, p_in_placed = sample.paired_association(first[:1], second[:1], ~misplaced[module])
             r_kin[:, module], p_values[:, module] = (in_all[0], in_placed[0]), (p_in_all[0], p_in_placed[0])
             by_chance = pd.Series(in_all[1:])
             z[module] = (allowing_for_misplaced(*r_kin[:, module]) - by_chance.mean()) / max(by_chance.std(), 1e-9)
             t[module] = sample.inherited_association(first[0], second[0], k * cells.mean())
+
+        kinship.workers.map(test, range(len(signs)))
     beats_random_sets = (z > LEAST_Z) & ((r_kin[0] > WEAK_R_KIN) | (t > LEAST_T_IF_WEAK))
     passes = (beats_random_sets | (t > LEAST_INHERITED_T)) & (false_discovery_rate(p_values.max(axis=0)) < CLEAR_FDR)
     coherent = pd.Series(passes, dtype="boolean").mask(np.isnan(z))
@@ -77,31 +81,36 @@ def allowing_for_misplaced(in_all_cells: float, in_placed_cells: float) -> float
     return in_all_cells - 2 * max(in_all_cells - in_placed_cells, 0)
 
 
-def _set_like(own: Array, is_free: Array, bins: Array, random: np.random.Generator) -> Array:
-    """Return the signs of a random set of free genes, with as many from each bin of expression as the module has.
+def _sets_like(own: Array, is_free: Array, bins: Array, random: np.random.Generator) -> Array:
+    """Return the signs of random sets of free genes, with as many from each bin of expression as the module has.
 
     Where a bin has too few free genes, the next lower bin makes up the number.
     """
-    drawn, owed = np.zeros_like(own), own[:0]
-    for level in np.unique(bins):
-        owed = np.append(owed, own[(bins == level) & (own != 0)])
-        genes = random.permutation(np.flatnonzero((bins == level) & is_free))[: len(owed)]
-        drawn[genes], owed = owed[: len(genes)], owed[len(genes) :]
-    return drawn
+    by_bin = [(own[(bins == one) & (own != 0)], np.flatnonzero((bins == one) & is_free)) for one in np.unique(bins)]
+    sets = np.zeros((RANDOM_SETS, len(own)), dtype=own.dtype)
+    for drawn in sets:
+        owed = own[:0]
+        for signs, free in by_bin:
+            owed = np.append(owed, signs)
+            genes = random.permutation(free)[: len(owed)]
+            drawn[genes], owed = owed[: len(genes)], owed[len(genes) :]
+    return sets
 
 
-def _summed_halves(sets: list[list[Array]], residuals: Residuals, cells: Array, workers: Workers) -> Array:
+def _summed_halves(sets: list[Array], residuals: Residuals, cells: Array, workers: Workers) -> Array:
     """Return the summed residuals of each half of each set, as modules × 2 × sets × the cells of the mask."""
-    weights = sparse.vstack([_half(one, side) for its in sets for side in (0, 1) for one in its], format="csc")
+    weights = sparse.vstack([_half(its, side) for its in sets for side in (0, 1)], format="csc")
     genes = np.flatnonzero(np.diff(weights.indptr))
     sums = np.zeros((weights.shape[0], cells.sum()))
     blocks = [genes[block] for block in row_blocks(len(genes), len(cells))]
-    for block, values in zip(blocks, workers.map(lambda block: residuals(block)[:, cells], blocks), strict=True):
+    for block, values in zip(
+        blocks, workers.each(lambda block: residuals(block).compress(cells, axis=1), blocks), strict=True
+    ):
         sums += weights[:, block] @ values
     return sums.reshape(len(sets), 2, -1, sums.shape[1])
 
 
 def _half(signs: Array, side: int) -> Sparse:
-    """Return every second gene of a set, beginning with the first (side 0) or the second (side 1), as a row."""
-    genes = np.flatnonzero(signs)[side::2]
-    return sparse.csr_array((signs[genes].astype(np.float32), genes, [0, len(genes)]), shape=(1, len(signs)))
+    """Return every second gene of each set (sets × genes), beginning with its first (side 0) or second (side 1)."""
+    is_taken = np.logical_xor.accumulate(signs != 0, axis=1) != side
+    return sparse_rows(signs * is_taken).astype(np.float32)

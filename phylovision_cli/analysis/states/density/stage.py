@@ -153,12 +153,12 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
 
     Each p-value is against the richest clade after shuffling the cells, and so allows for the search.
     """
-    rare = log_density < np.quantile(log_density, RARE_SHARE)
+    rare = np.flatnonzero(log_density < np.quantile(log_density, RARE_SHARE))
     nodes = np.flatnonzero((tree.leaf_count >= _LEAST_CLADE) & (tree.leaf_count <= tree.n_leaves / 2))
-    first, sizes, share = tree.first_leaf[nodes], tree.leaf_count[nodes], max(rare.mean(), 1e-12)
+    first, sizes, share = tree.first_leaf[nodes], tree.leaf_count[nodes], max(len(rare) / tree.n_leaves, 1e-12)
 
-    def count(mask: Array) -> Array:
-        running = np.append(0, np.cumsum(mask))
+    def count(cells: Array) -> Array:
+        running = np.cumsum(np.bincount(cells + 1, minlength=tree.n_leaves + 1))
         return np.asarray(running[first + sizes] - running[first])
 
     def surprise(counts: Array) -> Array:
@@ -176,7 +176,8 @@ def rare_clades(tree: Tree, log_density: Array, random: np.random.Generator) -> 
         if not taken[clade].any():
             taken[clade] = True
             best.append(place)
-    null = np.array([surprise(count(random.permutation(rare))).max(initial=0) for _ in range(_SHUFFLES)])
+    draws = (random.choice(tree.n_leaves, len(rare), replace=False, shuffle=False) for _ in range(_SHUFFLES))
+    null = np.array([surprise(count(cells)).max(initial=0) for cells in draws])
     return clade_columns(tree, nodes[best]).assign(
         n_rare=counts[best], rare_share=counts[best] / sizes[best], p_value=empirical_p(scores[best], null)
     )
