@@ -4,8 +4,10 @@ import errno
 import fcntl
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import h5py
+if TYPE_CHECKING:
+    import h5py
 
 from phylovision_cli.model.messages import UserError
 
@@ -24,11 +26,13 @@ def has_flock(folder: Path) -> bool:
     return True
 
 
-def open_hdf5(path: Path) -> h5py.File:
+def open_hdf5(path: Path) -> "h5py.File":
     """Open an HDF5 file to read it, without HDF5's lock if the disk cannot give one.
 
     The lock is tried first, since it tells of another program that is writing the file.
     """
+    import h5py  # only here, since a command that draws figures locks files and needs no numerical library
+
     try:
         return h5py.File(path, "r")
     except BlockingIOError as error:

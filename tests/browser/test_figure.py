@@ -70,6 +70,20 @@ def test_a_figure_does_not_depend_on_those_before_it(browser, example, opened):
         assert without_ids(draw(opened, options)) == without_ids(draw_afresh(browser, example.page, options)), part
 
 
+def test_a_volcano_has_the_comparison_of_its_own_link_and_no_earlier_one(opened):
+    view = link(panel="compare", selection="r5.z", compareA="selection", compareB="rest")
+    assert "(35 cells)" in Svg(draw(opened, FigureOptions(part="volcano", link=view)).svg).words
+    with pytest.raises(pv.UserError, match="once two groups are compared"):
+        draw(opened, FigureOptions(part="volcano"))
+
+
+def test_plotly_starts_only_with_explore(open_page, example):
+    reader = open_page(example.page, explore=False)
+    assert reader.js("typeof Plotly") == "undefined"
+    reader.explore()
+    assert reader.js("document.querySelector('.js-plotly-plot') !== null")
+
+
 def test_each_figure_of_a_command_takes_only_the_options_before_its_own_output(browser, example, tmp_path):
     first, second = tmp_path / "a.svg", tmp_path / "b.svg"
     arguments = ["figure", example.page, "--color", "tissue", "--width", "120mm", "-o", first]
