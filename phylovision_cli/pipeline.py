@@ -22,7 +22,7 @@ from phylovision_cli.model.messages import Progress, UserError
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.results import Results, RunRecord
 from phylovision_cli.model.settings import ReportOptions, Request, Sources
-from phylovision_cli.outputs import restore, stored
+from phylovision_cli.outputs import stored
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.ownership import recover, writing
 from phylovision_cli.outputs.run_file import checksums, write_run_file
@@ -32,16 +32,18 @@ from phylovision_cli.report.assets import page_code
 from phylovision_cli.report.cell_names import KEY_FILE, key_beside, shown_results, write_key
 from phylovision_cli.report.findings.summary import Summary, summarise
 from phylovision_cli.report.labels import check_labels, check_labels_ahead, unused_labels, without_hidden_labels
-from phylovision_cli.report.page import ReportTooLarge, check_size_limit, write_report
+from phylovision_cli.report.page import ReportTooLarge, Statements, check_size_limit, write_report
 from phylovision_cli.report.visible import check_report_options, hideable
 
+_FINDINGS = "findings.tsv"
 _LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
 
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
     """Analyse one clone from its input files, and write its report and its folder of results."""
     files = input_files(request.sources)
-    with to.owned(files, force=force) as owned:
+    with to.owned(files, force=force) as owned, ThreadPoolExecutor(1) as background:
+        background.submit(page_code, plan.ANALYSES)  # it is cached, and reading leaves a core free to compress it
         dataset = load(request, progress)
         finish(dataset, request, [describe_file(path) for path in files], owned, progress)
 
@@ -95,9 +97,7 @@ def finish(
     If the report cannot fit in `--max-size`, the results are saved in a new folder, and the error says how to render
     them.
     """
-    with ThreadPoolExecutor(1) as background:
-        background.submit(page_code, plan.ANALYSES)  # it is cached, and compressing it needs no results
-        results = compute(dataset, request, inputs, progress)
+    results = compute(dataset, request, inputs, progress)
     try:
         write(results, request.report, to, progress, request.sources)
     except ReportTooLarge as error:
@@ -126,7 +126,8 @@ def save(results: Results, report: ReportOptions, to: Destination, sources: Sour
     """
     with to.staged() as draft:
         assert draft.folder
-        _write_folder(results, report, draft.folder)
+        _write_results(results, draft.folder)
+        write_table(summary_of(results, report).as_table(), draft.folder / _FINDINGS)
         # This may replace a run's folder, whose report still needs its key.
         write_key(results, report, draft.folder / KEY_FILE, KEY_FILE)
         write_run_file(draft.folder, _run_entries(results, [], sources, to))
@@ -137,13 +138,10 @@ def summary_of(results: Results, report: ReportOptions) -> Summary:
     return summarise(shown_results(results, report), report.label)
 
 
-def _write_folder(results: Results, report: ReportOptions, folder: Path) -> Summary:
-    """Write the tables, findings.tsv and results.h5ad into a folder, and return the summary."""
+def _write_results(results: Results, folder: Path) -> None:
+    """Write the tables and results.h5ad into a folder."""
     write_tables(results, folder)
-    summary = summary_of(results, report)
-    write_table(summary.as_table(), folder / "findings.tsv")
     stored.write_results(results, folder / stored.FILE_NAME)
-    return summary
 
 
 def _run_entries(results: Results, contents: list[str], sources: Sources | None, to: Destination) -> dict[str, Any]:
@@ -164,15 +162,17 @@ def recover_results(path: Path) -> None:
 
 def read_results(path: Path) -> Results:
     """Read the stored results in a folder or a results.h5ad, written by this version or an earlier one."""
+    from phylovision_cli.outputs import restore  # it loads anndata, which a run from files of text does not need
+
     return restore.read_results(path, plan.ANALYSES)
 
 
-def _write_page(results: Results, report: ReportOptions, to: Destination, draft: Destination) -> list[str]:
-    """Write the report and its side files into `draft`, and return lines for the log on what it contains."""
+def _write_page(results: Results, report: ReportOptions, to: Destination, draft: Destination) -> Statements:
+    """Write the report and its side files into `draft`. Return its summary, and lines for the log on what it holds."""
     assert to.page and to.side and draft.page and draft.side
     title, side = report.title or to.page.stem, SideFolder(draft.side, to.side.name)
-    contents = write_report(*without_hidden_labels(results, report), title, draft.page, side)
-    return contents + unused_labels(results, report)
+    summary, contents = write_report(*without_hidden_labels(results, report), title, draft.page, side)
+    return Statements(summary, contents + unused_labels(results, report))
 
 
 def write(
@@ -182,10 +182,11 @@ def write(
     with to.staged() as draft:
         assert to.page and draft.page and draft.folder and draft.side
         with progress.stage("tables"):
-            said = _write_folder(results, report, draft.folder)
+            _write_results(results, draft.folder)
         with progress.stage("report"), writing(to.page):
-            contents = _write_page(results, report, to, draft)
+            said, contents = _write_page(results, report, to, draft)
             contents += write_key(results, report, draft.folder / KEY_FILE, f"{KEY_FILE} in its results folder")
+        write_table(said.as_table(), draft.folder / _FINDINGS)
         entries = _run_entries(results, contents, sources, to)
         entries |= {"seconds": progress.seconds, "report_contents": contents}
         write_run_file(draft.folder, entries | checksums(draft.page, draft.folder, draft.side))
@@ -208,7 +209,7 @@ def render(results: Results, report: ReportOptions, to: Destination, progress: P
     check_report(results, report)
     with to.staged() as draft, progress.stage("report"):
         assert to.page
-        contents = _write_page(results, report, to, draft)
+        _, contents = _write_page(results, report, to, draft)
         key = key_beside(to.page)
         contents += write_key(results, report, key, str(key), force=force)
     for line in contents:

@@ -43,6 +43,8 @@ from phylovision_cli.stats.workers import Workers
 
 _PARTS_OF_A_FOREST = 10
 
+_LEAST_CELLS_TO_FREE = 2000
+
 
 class Study:
     """Gives an analysis the data and earlier findings, and takes what it makes.
@@ -75,7 +77,12 @@ class Study:
         self.findings = replace(self.findings, values=in_order, ran=(*self.findings.ran, analysis))
 
     def free_memory(self) -> None:
-        """Drop the neighbour graph's cached matrices, and hand freed memory back to the system."""
+        """Drop the neighbour graph's cached matrices, and hand freed memory back to the system.
+
+        A small run has too little to gain, and would only spend time on getting both again.
+        """
+        if self.n_cells < _LEAST_CELLS_TO_FREE:
+            return
         if "graph" in vars(self):
             self.graph.save_memory()
         release_memory()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from phylovision_cli.batch.jobs import check_jobs, start_cluster
-from phylovision_cli.batch.process import run_in_own_process
+from phylovision_cli.batch.process import end_idle_processes, run_in_own_process
 from phylovision_cli.batch.task import Outcome, Task, failure, worker_died
 from phylovision_cli.model.messages import UserError
 from phylovision_cli.model.settings import Execution
@@ -111,6 +111,7 @@ def _run_on_worker(task: Task) -> Outcome:
     # Dask's workers are daemons, which may have no children lest those be orphaned. Ours stop with their parent.
     multiprocessing.current_process().daemon = False
     outcome = run_in_own_process(task)
+    end_idle_processes()  # the worker may be the user's own, and outlast the batch
     if outcome.process_died:
         # If the whole job is ending, this worker goes too, and Dask gives the clone to another.
         time.sleep(_SECONDS_FOR_A_JOB_TO_END)

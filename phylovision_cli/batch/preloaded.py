@@ -4,8 +4,10 @@ import gc
 from importlib import import_module
 
 from phylovision_cli.analysis.plan import ANALYSES
+from phylovision_cli.model.system import collect_garbage_seldom
 from phylovision_cli.report.assets import environment, page_code
 
+collect_garbage_seldom()
 import_module("phylovision_cli.batch.process")
 import_module("joblib")  # it counts the cores
 page_code(ANALYSES)

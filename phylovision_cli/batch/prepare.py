@@ -116,9 +116,8 @@ def _prepare(batch: Batch, clone: Clone, inputs: list[dict[str, Any]], reader: R
     if not batch.force and is_up_to_date(task, hidden_values, is_compared=is_compared):
         return Outcome("done")
     notes = Notes()
-    dataset = match_parts(
-        reader.parts(clone.sources, notes), clone.sources, notes, report.show, own=OwnColumns.declared_by(ANALYSES)
-    )
+    parts, own = reader.parts(clone.sources, notes), OwnColumns.declared_by(ANALYSES)
+    dataset = match_parts(parts, clone.sources, notes, report.show, own=own, sort=reader.features)
     dataset = replace(dataset, is_compared=is_compared)
     note_unused_options(request, dataset, notes)
     check_settings(dataset, request.settings)

@@ -1,5 +1,6 @@
-"""Runs each clone of a batch in a process of its own, which may die without harm to the one that started it."""
+"""Runs a batch's clones in child processes, one clone at a time in each, so that a death costs only that clone."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
+from queue import Empty, SimpleQueue
 from types import ModuleType
 
 from phylovision_cli.batch.task import Outcome, Task, run_task, worker_died
@@ -25,6 +27,27 @@ _LONGEST_SOCKET_FOLDER = 64
 _STARTING = threading.Lock()
 _NAME = "phylovision clone"
 """This name tells our processes from any others that the user's script or notebook has started."""
+
+
+class _Child:
+    """A _Child is a process that runs the tasks sent over `connection`, until that is closed."""
+
+    def __init__(self) -> None:
+        self.connection, its_end = _CONTEXT.Pipe()
+        self._process = _CONTEXT.Process(target=_work, args=(its_end,), name=_NAME, daemon=True)
+        start_fork_server()
+        with its_end, _STARTING, _without_main_script():
+            self._process.start()
+
+    def end(self) -> int | None:
+        """Close the connection, wait for the process to end, and return its exit code."""
+        self.connection.close()
+        self._process.join()
+        return self._process.exitcode
+
+
+_IDLE: SimpleQueue[_Child] = SimpleQueue()
+"""These children have done a clone and wait for another, which spares it a new process's 0.3 s of warming up."""
 
 
 def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
@@ -48,29 +71,42 @@ def run_locally(tasks: list[Task], jobs: int) -> Iterator[tuple[Task, Outcome]]:
                     for process in multiprocessing.active_children():
                         if process.name == _NAME:
                             process.kill()
+                end_idle_processes()
 
 
 def run_in_own_process(task: Task) -> Outcome:
-    """Run one task in a child process and return its outcome. If the child dies, clear up and report a failure."""
-    receiver, sender = _CONTEXT.Pipe(duplex=False)
-    process = _CONTEXT.Process(target=_work, args=(task, sender), name=_NAME, daemon=True)
-    with receiver:
-        with sender, _STARTING, _without_main_script():
-            _start_fork_server()
-            process.start()
-        try:
-            outcome: Outcome = receiver.recv()
-        except EOFError:
-            process.join()
-            recover(task.destination.outputs)
-            return worker_died(f" (exit code {process.exitcode})")
-    process.join()
+    """Run one task in a child process and return its outcome. If the child dies, clear up and report a failure.
+
+    A child that succeeds waits for the next task, until `end_idle_processes` is called.
+    """
+    try:
+        child = _IDLE.get_nowait()
+    except Empty:
+        child = _Child()
+    try:
+        child.connection.send(task)
+        outcome: Outcome = child.connection.recv()
+    except (EOFError, ConnectionError):
+        exit_code = child.end()
+        recover(task.destination.outputs)
+        return worker_died(f" (exit code {exit_code})")
+    if outcome.status == "done":
+        _IDLE.put(child)
+    else:
+        child.end()  # whatever went wrong must not touch another clone
     return outcome
 
 
-def _start_fork_server() -> None:
-    """Start the fork server unless it is running. It imports the libraries once, so each clone starts at once."""
-    with _short_temporary_folder():
+def end_idle_processes() -> None:
+    """End the child processes that wait for a task."""
+    with suppress(Empty):
+        while True:
+            _IDLE.get_nowait().end()
+
+
+def start_fork_server() -> None:
+    """Start the fork server unless it is running. It imports the libraries once, so each child starts at once."""
+    with _STARTING, _short_temporary_folder():
         _CONTEXT.set_forkserver_preload(["phylovision_cli.batch.preloaded"])
         # A process inherits the blocked signals of the thread that starts it, and so is safe from its first moment.
         for start in (resource_tracker.ensure_running, forkserver.ensure_running):
@@ -109,15 +145,18 @@ def _short_temporary_folder() -> Iterator[None]:
         tempfile.tempdir = usual
 
 
-def _work(task: Task, sender: Connection) -> None:
-    """Run a task within its child process, and send the outcome to the parent."""
-    # SIGTERM must unwind, so that nothing half-written stays.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def _work(connection: Connection) -> None:
+    """Within a child process, run each task that the parent sends and send back its outcome, until no more come."""
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    outcome = run_task(task)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    with sender, suppress(BrokenPipeError):
-        sender.send(outcome)
+    with connection, suppress(EOFError, ConnectionError):
+        while True:
+            task = connection.recv()
+            # SIGTERM must unwind, so that nothing half-written stays.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            outcome = run_task(task)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            gc.collect()  # the next clone gets all of this one's memory
+            connection.send(outcome)
 
 
 def _stop_with_parent() -> None:

@@ -14,7 +14,7 @@ from phylovision_cli.batch.folder import own_folder, summarise_contents, unlist_
 from phylovision_cli.batch.index import write_cohort
 from phylovision_cli.batch.palette import share_levels
 from phylovision_cli.batch.prepare import Batch, may_stay_published, prepare_all, require_options_to_fit
-from phylovision_cli.batch.process import run_locally
+from phylovision_cli.batch.process import run_locally, start_fork_server
 from phylovision_cli.batch.task import Outcome, Task
 from phylovision_cli.inputs.reader import Reader
 from phylovision_cli.inputs.sheet import Clone
@@ -167,6 +167,8 @@ def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tal
     tasks = []
     for clone, prepared in prepare_all(batch, clones, reader, parcels):
         if isinstance(prepared, Task):
+            if not tasks and batch.execution.is_local:
+                start_fork_server()  # it loads the libraries while the other clones are checked
             tasks.append(prepared)
         elif prepared.status == "done":
             tally.outcomes[clone.name] = prepared  # one line will tell of all that are up to date

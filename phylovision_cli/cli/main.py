@@ -11,7 +11,7 @@ import click
 
 from phylovision_cli.cli.commands import phylovision
 from phylovision_cli.model.messages import OUT_OF_MEMORY, UserError
-from phylovision_cli.model.system import STOPS
+from phylovision_cli.model.system import STOPS, collect_garbage_seldom
 
 BAD_INPUT = 2
 
@@ -47,8 +47,7 @@ def _fail(message: str, code: int) -> int:
 
 def main() -> NoReturn:
     """Run the `phylovision` program, stop it cleanly on a signal such as Ctrl-C, and exit with its code."""
-    # Libraries and trees make millions of lasting objects, which the collector would search again and again.
-    gc.set_threshold(200_000, 50, 50)
+    collect_garbage_seldom()
     received: list[signal.Signals] = []
 
     def stop(number: int, _frame: object) -> NoReturn:

@@ -5,6 +5,7 @@ Both `formats/` and `matching/` use these helpers, which open no file.
 
 import math
 import re
+import string
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -32,6 +33,9 @@ UNNAMED = re.compile(r"|X|Unnamed: 0|\.\.\.1|index")
 SET_MARK = " + "
 """This mark joins the values of a cell that has several, whether they came as a list or in several rows."""
 _LARGEST_EXACT_FLOAT = 2**53
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?")
+_DIGITS = re.compile("[0-9]+")
+_ONE_LETTER = str.maketrans(string.ascii_letters, "a" * 26 + "A" * 26)
 
 
 def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
@@ -144,7 +148,7 @@ def ambiguous_comma(place: str, value: str) -> UserError:
 
 def is_number(text: str) -> bool:
     """Tell whether the text is written like a number, with any commas, points, exponent or percent sign."""
-    return re.fullmatch(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?", text) is not None
+    return _NUMBER.fullmatch(text) is not None
 
 
 def split_weight(field: str) -> tuple[str, float]:
@@ -211,7 +215,7 @@ def counts_rows(column: Iterable[str]) -> bool:
 
 def name_pattern(name: str) -> str:
     """Return the shape of a name, with `A` or `a` for each letter and `0` for each number: `AAAA-0` for `GTCA-12`."""
-    return re.sub("[0-9]+", "0", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", name)))
+    return _DIGITS.sub("0", name.translate(_ONE_LETTER))
 
 
 def name_form(name: str) -> str:

@@ -1,4 +1,7 @@
-"""Turns inputs that are Python objects rather than files, such as an AnnData or a networkx graph, into parts."""
+"""Turns inputs that are Python objects rather than files, such as an AnnData or a networkx graph, into parts.
+
+anndata and zarr are slow to import, so they are loaded only once there is an object to look at.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,14 +10,11 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import anndata
 import pandas as pd
-import zarr
 
 from phylovision_cli.inputs.formats.annotated import Trees, cells_of, matrix_of, trees_of
 from phylovision_cli.inputs.formats.edges import tree_of_graph
 from phylovision_cli.inputs.formats.newick import parse_trees
-from phylovision_cli.inputs.formats.stores import Store
 from phylovision_cli.inputs.parts import Frame, Origin, WrittenMatrix, WrittenSet
 from phylovision_cli.model.messages import Notes, UserError
 
@@ -22,9 +22,18 @@ _SETS = Origin("the dict of signatures", "signatures=")
 _FRAME = Origin("The data frame", "metadata=")
 
 
+def _is_zarr_group(value: object) -> bool:
+    """Tell whether the value is a zarr group."""
+    import zarr
+
+    return isinstance(value, zarr.Group)
+
+
 def is_annotated_object(value: object) -> bool:
     """Tell whether the value is an AnnData, a TreeData or a zarr group."""
-    return isinstance(value, anndata.AnnData | zarr.Group)
+    import anndata
+
+    return isinstance(value, anndata.AnnData) or _is_zarr_group(value)
 
 
 def is_graph(value: object) -> bool:
@@ -75,7 +84,7 @@ def origin_of_object(value: object) -> Origin:
     """Return the names that notes and errors use for an AnnData or a tree in memory."""
     if not is_annotated_object(value):
         return Origin("The tree", "tree=")
-    name = "zarr group" if isinstance(value, zarr.Group) else type(value).__name__
+    name = "zarr group" if _is_zarr_group(value) else type(value).__name__
     return Origin(name, f"the {name}")
 
 
@@ -88,7 +97,7 @@ def trees_of_object(value: Any) -> Trees:
     if isinstance(value, str):
         return dict(parse_trees(value, str(origin)))
     if not is_graph(value):
-        return trees_of(_stored(value, Notes()) if isinstance(value, zarr.Group) else value, origin)
+        return trees_of(_stored(value, Notes()) if _is_zarr_group(value) else value, origin)
     if not value.is_directed() or value.is_multigraph():
         raise UserError(
             f"{origin}: needs a DiGraph, with an edge from each parent to each child. See networkx.bfs_tree."
@@ -114,15 +123,17 @@ def _readable(value: Any, notes: Notes) -> Any:
 
     Any other AnnData, in memory or backed, is returned as it is.
     """
-    if isinstance(value, zarr.Group):
+    if _is_zarr_group(value):
         return _stored(value, notes)
     is_lazy = any(hasattr(part, "compute") for part in (*value.layers.values(), *value.obsm.values()))
     is_lazy = is_lazy or not isinstance(value.obs, pd.DataFrame) or (not value.isbacked and hasattr(value.X, "compute"))
     return value.to_memory() if is_lazy else value
 
 
-def _stored(group: zarr.Group, notes: Notes) -> Store:
+def _stored(group: Any, notes: Notes) -> Any:
     """Wrap a zarr group as a `Store`, refusing one that holds no AnnData or TreeData."""
+    from phylovision_cli.inputs.formats.stand_in import Store
+
     if "obs" not in group:
         raise UserError("the zarr group: holds no AnnData or TreeData.")
     return Store(group, Path("zarr group"), notes)

@@ -16,7 +16,7 @@ from phylovision_cli.inputs.formats.text import origin_of
 from phylovision_cli.inputs.matching.assemble import match_parts
 from phylovision_cli.inputs.matching.built_tree import Advance
 from phylovision_cli.inputs.matching.choose_cells import oriented
-from phylovision_cli.inputs.matching.features import sort_features
+from phylovision_cli.inputs.matching.features import Features, sort_features
 from phylovision_cli.inputs.matching.tree import choose_tree, joined_trees
 from phylovision_cli.inputs.msigdb import species_of
 from phylovision_cli.inputs.objects import (
@@ -32,6 +32,7 @@ from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenSe
 from phylovision_cli.inputs.provenance import describe_file
 from phylovision_cli.model.dataset import Dataset
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted
+from phylovision_cli.model.names import order_checksum
 from phylovision_cli.model.settings import Collection, Sources
 
 Value = TypeVar("Value")
@@ -111,9 +112,7 @@ class Reader:
         elif has_own_tree or sources.forest or sources.tree_name:
             raise UserError("--clones stands in for a tree. Give it, or trees, and not both.")
         key = "in memory" if objects.annotated is not None else sources.expression or path
-        matrix, its_notes = self._once("matrix", key, lambda: _read_cells(sources, objects))
-        for note in its_notes.all:
-            notes.add(note.text, column=note.column, advice=note.advice)
+        matrix = self._once_with_notes("matrix", key, partial(_read_cells, sources, objects), notes)
         return self._with_collections(replace(parts, matrix=matrix), sources, notes)
 
     def _with_collections(self, parts: Parts, sources: Sources, notes: Notes) -> Parts:
@@ -131,7 +130,7 @@ class Reader:
             species, sign = self._once(
                 "species",
                 sources.expression,
-                lambda: species_of(sort_features(matrix, parts.gene_names, sources.genome, Notes()), matrix.origin),
+                lambda: species_of(self.features(matrix, parts.gene_names, sources.genome, Notes()), matrix.origin),
             )
         for collection in sources.collections:
             sets, file = self._once(f"{collection} {species}", None, partial(self._collection, collection, species))
@@ -189,6 +188,22 @@ class Reader:
             return {}
         return self._once("trees", path, lambda: read_trees(path) if sources.tree or stores.is_annotated(path) else {})
 
+    def features(
+        self, matrix: WrittenMatrix, gene_names: WrittenTable | None, genome: str | None, notes: Notes
+    ) -> Features:
+        """Return what `sort_features` does, which is the same for all clones that share a matrix."""
+        # The features' names tell which way round a table of text was taken.
+        key = (matrix.origin, order_checksum(matrix.features.index), gene_names and gene_names.origin, genome)
+        return self._once_with_notes("features", key, partial(sort_features, matrix, gene_names, genome), notes)
+
+    def _once_with_notes(self, kind: str, key: Hashable, read: Callable[[Notes], Value], notes: Notes) -> Value:
+        """Do as `_once` does with a function that makes notes, and add those to `notes` at every call."""
+        fresh = Notes()
+        value, its_notes = self._once(kind, key, lambda: (read(fresh), fresh))
+        for note in its_notes.all:
+            notes.add(note.text, column=note.column, advice=note.advice)
+        return value
+
     def _once(self, kind: str, key: Hashable, read: Callable[[], Value]) -> Value:
         """Call `read`, or repeat its result or UserError if the last call of this `kind` had the same `key`."""
         if kind not in self._last or self._last[kind][0] != key:
@@ -218,19 +233,17 @@ def _read_metadata(path: Path) -> WrittenTable:
     return replace(read_table(path), manifest=stores.manifest_beside(path))
 
 
-def _read_cells(sources: Sources, objects: Objects) -> tuple[WrittenMatrix | None, Notes]:
+def _read_cells(sources: Sources, objects: Objects, notes: Notes) -> WrittenMatrix | None:
     """Read the expression or, without any, what a TreeData given as the tree says of its cells.
 
-    Return it with the notes that reading made, so that each clone of a batch can repeat them. The matrix is None if the
-    inputs have neither.
+    Return None if the inputs have neither.
     """
-    notes = Notes()
     if objects.annotated is not None:
-        return matrix_of_object(objects.annotated, sources.layer, notes), notes
+        return matrix_of_object(objects.annotated, sources.layer, notes)
     if sources.expression is not None:
-        return read_matrix(sources.expression, sources, notes), notes
+        return read_matrix(sources.expression, sources, notes)
     if sources.tree is not None and stores.is_annotated(sources.tree):
-        return stores.read_cells(sources.tree, notes), notes
-    if is_annotated_object(objects.tree):
-        return cells_of_object(objects.tree, notes), notes
-    return None, notes
+        return stores.read_cells(sources.tree, notes)
+    if objects.tree is not None and is_annotated_object(objects.tree):
+        return cells_of_object(objects.tree, notes)
+    return None

@@ -85,9 +85,11 @@ class Column:
     def holding(self, values: pd.Series) -> pd.Series:
         """Return the values in a dtype that can be stored. Raises TypeError if they are not of the declared type."""
         is_text = self.type is str
-        sample = values.cat.categories if is_text and isinstance(values.dtype, pd.CategoricalDtype) else values
-        if values.isna().all():
+        if len(values) and not is_text and values.dtype == self.type:
+            return values
+        if pd.isna(values.values).all():
             return values.astype(object).astype(_DTYPES[self.type])
+        sample = values.cat.categories if is_text and isinstance(values.dtype, pd.CategoricalDtype) else values
         if (found := pd.api.types.infer_dtype(sample)) not in _ACCEPTED[self.type]:
             raise TypeError(f"it holds {found} values, not {self.type.__name__}")
         return values if is_text or values.dtype != object else values.astype(_DTYPES[self.type])
@@ -189,7 +191,9 @@ class Table(Output[pd.DataFrame]):
                 columns[name] = self.columns.get(name, self.more_columns or TEXT).holding(value[name])
             except (KeyError, TypeError) as error:
                 raise TypeError(f"the column {name!r} is missing or of another type: {error}") from error
-        return pd.DataFrame(columns).reset_index(drop=True)
+        table = pd.DataFrame(columns)
+        table.index = pd.RangeIndex(len(table))  # reset_index would copy every column once more
+        return table
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Wraps what a command needs from the operating system: cores, memory, stop signals and checksums of files."""
 
 import ctypes
+import gc
 import hashlib
 import os
 import signal
@@ -32,6 +33,14 @@ def allotted_cores() -> int:
     values = (os.environ.get(name, "") for name in _GRANTED_BY)
     granted = [int(value) for value in values if value.isdecimal() and int(value) > 0]
     return min([int(cpu_count()), *granted])
+
+
+def collect_garbage_seldom() -> None:
+    """Make the garbage collector wait longer between its searches, in a process that is ours alone.
+
+    Libraries and trees make millions of lasting objects, which it would search again and again.
+    """
+    gc.set_threshold(200_000, 50, 50)
 
 
 def release_memory() -> None:

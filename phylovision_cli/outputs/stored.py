@@ -5,14 +5,12 @@
 
 import io
 import json
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import anndata
 import h5py
 import numpy as np
 import pandas as pd
@@ -23,6 +21,7 @@ from phylovision_cli.model.declarations import AtNodes, Embedding, Matrix, Table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.model.names import order_checksum, storable_keys
 from phylovision_cli.model.results import Findings, Results
+from phylovision_cli.outputs.elements import Frame, write_anndata
 
 _CHUNK_VALUES = 2**19
 _CHUNKS_AT_ONCE = 8
@@ -33,7 +32,7 @@ FILE_NAME = "results.h5ad"
 MOST_SCORE_COLUMNS = 1000
 """A family with more scores than this is stored as one array, not as a data frame.
 
-A frame takes a millisecond for each column, to write and to open.
+A frame takes a millisecond for each column to open.
 """
 
 
@@ -42,7 +41,7 @@ def write_results(results: Results, path: Path) -> None:
     findings, expression, cells = results.findings, results.expression, results.cells
     in_obsm, in_uns = spaces(results), _other_matrices(findings)
     obsm_keys, uns_keys = (dict(zip(one, storable_keys(one, nested=False), strict=True)) for one in (in_obsm, in_uns))
-    obsm = {obsm_keys[name]: values for name, values in in_obsm.items()}
+    obsm: dict[str, Array | Frame] = {obsm_keys[name]: values for name, values in in_obsm.items()}
     for family, scores in findings.scores.items():
         is_frame = scores.shape[1] <= MOST_SCORE_COLUMNS
         obsm[f"{family}_scores"] = _storable(scores, cells) if is_frame else scores.to_numpy()
@@ -60,20 +59,14 @@ def write_results(results: Results, path: Path) -> None:
     obs, var = cell_table(results), gene_table(results)
     if var is not None and expression is not None and expression.ids is not None:
         var = var.assign(gene_ids=expression.ids.to_numpy())
-    data = anndata.AnnData(
-        obs=_storable(obs, cells),
-        var=_storable(var, var.index) if var is not None else pd.DataFrame(index=pd.Index([], dtype=object)),
-        obsm=obsm,
-        uns={"phylovision": own, **names, **palettes(results)},
-    )
-    # Slashes are kept so that names stay as they were typed.
-    with (
-        _LateFailure(path, "w+") as stream,
-        h5py.File(stream, "w") as file,
-        anndata.settings.override(disallow_forward_slash_in_h5ad=False, allow_write_nullable_strings=True),
-        warnings.catch_warnings(action="ignore", category=FutureWarning),
-    ):
-        anndata.io.write_elem(file, "/", data)
+    slots = {
+        "obs": _storable(obs, cells),
+        "var": _storable(var, var.index) if var is not None else Frame(np.array([], dtype=object), {}),
+        "obsm": obsm,
+        "uns": {"phylovision": own, **names, **palettes(results)},
+    }
+    with _LateFailure(path, "w+") as stream, h5py.File(stream, "w") as file:
+        write_anndata(file, slots | {name: {} for name in ("layers", "obsp", "varm", "varp")})
         if expression is not None:
             write_expression(file, expression, results.record.options["threads"])
 
@@ -170,19 +163,17 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
     }
 
 
-def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> pd.DataFrame:
-    """Return a table as AnnData can write it: with valid HDF5 keys, `names` as its index, and text as categories.
+def _storable(table: pd.DataFrame, names: pd.Index | None = None) -> Frame:
+    """Return a table as AnnData can hold it: with valid HDF5 keys, and with `names` as its index.
 
-    Categories, unlike strings, may have missing values. Names and levels become Python's strings, since anndata 0.12
-    cannot write the Arrow strings of pandas 3.
+    Text becomes categories if it repeats, which saves room, or has missing values, which strings cannot have.
     """
-    table = table.set_axis(storable_keys(table.columns, nested=True), axis=1).reset_index(drop=True)
-    for key, dtype in table.dtypes.items():
-        if pd.api.types.is_string_dtype(dtype) or isinstance(dtype, pd.CategoricalDtype):
-            labels = pd.Categorical(table[key])
-            is_text = isinstance(labels.categories.dtype, pd.StringDtype)
-            table[key] = labels.rename_categories(labels.categories.astype(object)) if is_text else labels
-    return table if names is None else table.set_axis(names.astype(object))
+    columns = {}
+    for key, (_, column) in zip(storable_keys(table.columns, nested=True), table.items(), strict=True):
+        is_text = column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+        needs_levels = is_text and column.nunique() < len(column)
+        columns[key] = pd.Categorical(column) if needs_levels else column.values
+    return Frame(np.arange(len(table)) if names is None else names.to_numpy(), columns)
 
 
 def _csc_group(parent: Any, name: str, expression: Expression) -> Any:

@@ -80,7 +80,8 @@ def template_folder() -> Path:
 def environment() -> Environment:
     """Return the Jinja environment for the report's templates, which escapes HTML and rejects undefined names."""
     loader = FileSystemLoader(template_folder())
-    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    # A template runs only a few times, so optimising it takes longer than it saves.
+    env = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, optimized=False, auto_reload=False)
     env.filters |= FILTERS
     env.globals["constant"] = _constant
     return env

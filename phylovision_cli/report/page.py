@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -19,7 +19,7 @@ from phylovision_cli.report.assets import environment, page_code, words_context,
 from phylovision_cli.report.cell_names import fingerprint, shown_results
 from phylovision_cli.report.findings.colours import BarColours
 from phylovision_cli.report.findings.pictures import top_pictures
-from phylovision_cli.report.findings.summary import summarise
+from phylovision_cli.report.findings.summary import Summary, summarise
 from phylovision_cli.report.packs import SCALING
 from phylovision_cli.report.payload import Payload, PayloadPlan
 
@@ -27,6 +27,13 @@ MEGABYTE = 1_000_000
 ROOM_FOR_REMARKS = 2000
 _ROOM_PAST_MAIL = 1.5
 """A page that cannot be mailed anyway may be this many times its least size, to hold each panel's leading values."""
+
+
+class Statements(NamedTuple):
+    """Statements holds what a finished report says, and the lines that tell its sender what it contains."""
+
+    summary: Summary
+    contents: list[str]
 
 
 class ReportTooLarge(UserError):
@@ -126,17 +133,17 @@ def _listed(lacking: dict[str, list[str]], payload: Payload, nouns: dict[str, st
 
 def write_report(
     results: Results, options: ReportOptions, title: str, path: Path, side: SideFolder | None = None
-) -> list[str]:
-    """Write the report to `path`, and return what its sender should know of its contents."""
-    page, contents = report_page(results, options, title, side)
+) -> Statements:
+    """Write the report to `path`, and return what it says and contains."""
+    page, statements = report_page(results, options, title, side)
     path.write_bytes(page)
-    return contents
+    return statements
 
 
 def report_page(
     results: Results, options: ReportOptions, title: str, side: SideFolder | None = None
-) -> tuple[bytes, list[str]]:
-    """Return the report's HTML, and what its sender should know of its contents. What does not fit goes to `side`."""
+) -> tuple[bytes, Statements]:
+    """Return the report's HTML, and what it says and contains. What does not fit goes to `side`."""
     own_names, results = results.cells, shown_results(results, options)
     renamed = not results.cells.equals(own_names)
     template = environment().get_template("report.html.j2")
@@ -154,7 +161,7 @@ def report_page(
     drawn = Markup(environment().get_template("partials/top_pictures.html.j2").render(context, pictures=pictures))
 
     def page(payload: Payload, contents: list[Note]) -> bytes:
-        return template.render(
+        parts = template.generate(
             context,
             title=title,
             version=__version__,
@@ -166,7 +173,9 @@ def report_page(
             summary=summary,
             top_pictures=drawn,
             in_batch=options.in_batch,
-        ).encode()
+        )
+        # Joined as text, a single curly quote would double the width of megabytes of base64.
+        return b"".join(map(str.encode, parts))
 
     describe = partial(describe_contents, results, renamed=renamed)
     least = plan.least()
@@ -174,4 +183,4 @@ def report_page(
     limit = size_limit(options, least_size)
     payload = plan.filled(int(limit * MEGABYTE) - least_size - ROOM_FOR_REMARKS, side)
     contents = describe(payload, limit)
-    return page(payload, contents), [str(note) for note in contents]
+    return page(payload, contents), Statements(summary, [str(note) for note in contents])

@@ -5,7 +5,7 @@ values as fit. The packs that do not fit are written to side files.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -143,18 +143,28 @@ class PayloadPlan:
 
     def _payload(self, packs: list[Pack], side: dict[str, str] | None = None) -> Payload:
         """Assemble a payload from the manifest and these packs. `side` names the side files' folder and index."""
-        names = self._names
-        held = [(pack.family, names[pack.family][member]) for pack in packs for member in pack.members]
-        optional = ((one.family, names[one.family][member]) for one in self._optional for member in one.members)
-        kept = set(held)
-        cut = _by_family([name for name in optional if name not in kept])
+        held = self._named(packs)
+        kept = {family: set(held.get(family, ())) for family in self._names}
+        cut = {
+            family: lacking
+            for family, names in self._named(self._optional).items()
+            if (lacking := [name for name in names if name not in kept[family]])
+        }
         store = BlobStore(self._fixed.blobs)
         described = [pack.described(store) for pack in packs]
         members = store.add(whole_blob(np.array([member for pack in packs for member in pack.members])))
         listing = {"manifest": self._manifest, "packs": described, "members": members, "cut": list(cut), "side": side}
         store.add(json_blob(listing))
         withheld, is_rounded = _by_family(sorted(self.withheld)), any(pack.is_rounded for pack in packs)
-        return Payload(store.blobs, _by_family(held), cut, withheld, is_rounded, has_side_files=side is not None)
+        return Payload(store.blobs, held, cut, withheld, is_rounded, has_side_files=side is not None)
+
+    def _named(self, groups: Iterable[Pack | Candidate]) -> dict[str, list[str]]:
+        """Return the names of the members of these packs or candidates, by family."""
+        families: dict[str, list[str]] = {}
+        for group in groups:
+            names = self._names[group.family]
+            families.setdefault(group.family, []).extend([names[member] for member in group.members])
+        return families
 
 
 def write_overflow(

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata.abc import CSRDataset
 from scipy import sparse
 
 from phylovision_cli.inputs.fields import plain_frame
@@ -142,6 +141,8 @@ def matrix_of(data: Any, origin: Origin, layer: str | None, notes: Notes) -> Wri
 
 def _can_stay_on_disk(matrix: Any) -> bool:
     """Tell whether a matrix is too large to load, and is stored so that a block of cells can be read alone."""
+    from anndata.abc import CSRDataset  # slow to import, and a run from files of text does not need it
+
     return isinstance(matrix, CSRDataset) and matrix.group["data"].shape[0] > MOST_IN_MEMORY
 
 

@@ -3,7 +3,7 @@
 Of `sources`, only the choices are used here, and never its files.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,7 +33,7 @@ from phylovision_cli.inputs.matching.tree import (
 )
 from phylovision_cli.inputs.matching.variables import metadata_variables, protein_variables
 from phylovision_cli.inputs.own_results import NO_COLUMNS, OwnColumns, computed_spaces
-from phylovision_cli.inputs.parts import Parts, WrittenMatrix
+from phylovision_cli.inputs.parts import Parts, WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array, with_values
 from phylovision_cli.model.dataset import GIVEN, SPATIAL, Characters, Dataset, with_unique_names
 from phylovision_cli.model.messages import Notes, TooSmall, counted
@@ -43,6 +43,9 @@ from phylovision_cli.model.settings import Request, Settings, Sources
 _OF_EXPRESSION = ("layer", "scale", "cells_in", "genome", "gene_names", "allow_few_matches", "within", "exclude_genes")
 _OF_MODULES = ("modules", "model", "gene_test", "gene_fdr", "module_genes", "pair_fdr", "min_module_size")
 _OF_DENSITY = ("start", "terminal", "pseudotime", "branches")
+
+SortFeatures = Callable[[WrittenMatrix, WrittenTable | None, str | None, Notes], Features]
+"""Such a function does what `sort_features` does. A batch gives one that remembers its last result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,7 @@ def match_parts(
     *,
     own: OwnColumns = NO_COLUMNS,
     advance: Advance | None = None,
+    sort: SortFeatures = sort_features,
 ) -> Dataset:
     """Match the tree, expression, metadata, gene sets and coordinates by their cells and genes, and return the Dataset.
 
@@ -79,7 +83,7 @@ def match_parts(
     """
     require_clones_alone(sources)
     shown = set(shown)
-    matrix, features = with_features(parts, sources, own, notes)
+    matrix, features = with_features(parts, sources, own, notes, sort)
     cells, rows = find_cells(parts, matrix, sources.allow_few_matches, notes)
     recorded = None
     if parts.tree is None and parts.characters and sources.may_build_tree:
@@ -101,7 +105,7 @@ def match_parts(
 
 
 def with_features(
-    parts: Parts, sources: Sources, own: OwnColumns, notes: Notes
+    parts: Parts, sources: Sources, own: OwnColumns, notes: Notes, sort: SortFeatures = sort_features
 ) -> tuple[WrittenMatrix | None, Features | None]:
     """Return the matrix with its cells in rows, and then its features, which are None if it has no expression."""
     if parts.matrix is None:
@@ -110,7 +114,7 @@ def with_features(
     if matrix.values is None:
         return matrix, None
     matrix = oriented(matrix, parts, sources.cells_in, notes)
-    features = sort_features(matrix, parts.gene_names, sources.genome, notes)
+    features = sort(matrix, parts.gene_names, sources.genome, notes)
     return matrix, without_genes(features, sources.exclude_genes, parts.gene_lists, notes)
 
 

@@ -102,10 +102,10 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
     `counts` says how often each label was written.
     """
-    usual: dict[str, str] = {}
+    keys, usual = {label: label_key(label) for label in counts}, dict[str, str]()
     for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
-        usual.setdefault(label_key(label), label)
-    return {label: usual[label_key(label)] for label in counts}
+        usual.setdefault(keys[label], label)
+    return {label: usual[key] for label, key in keys.items()}
 
 
 def respellings(column: pd.Series) -> dict[str, str]:
