@@ -114,7 +114,10 @@ class MovesCard(Card):
 
     question = Question.MOVES
     total: Bar | None
-    """This sets the fewest changes that explain the tree against those for shuffled labels."""
+    """This sets the fewest changes that explain the tree against those for shuffled labels.
+
+    It is left out where a pair stands out, since it would dwarf the bar that the answer is about.
+    """
     pairs: list[Bar]
     n_pairs: int
     n_routes: int
@@ -158,7 +161,7 @@ def moves_card(results: Results, _: Sequence[Claim]) -> Card | None:
         for pair in pairs[: MOST_BARS - 1].to_dict("records")
     ]
     total = None
-    if column in grades and findings.ran_for(PLASTICITY):
+    if bars[0].grade is Grade.NO_SIGN and column in grades and findings.ran_for(PLASTICITY):
         row = findings[PLASTICITY].set_index("variable").loc[column]
         total = Bar(
             About("metadata", column), grades[column], row["changes"], variable=variable, tick=row["shuffled_changes"]
