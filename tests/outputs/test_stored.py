@@ -3,7 +3,6 @@ import gzip
 import re
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import anndata
 import h5py
@@ -108,10 +107,10 @@ def test_results_saved_again_with_other_genes_are_refused(example, tmp_path, wri
 
 
 def test_results_open_on_a_disk_without_flock(example, monkeypatch):
-    def without_flock(path, mode, locking=True, open_file=h5py.File):
-        if locking:
+    def without_flock(file, name, *mode, locking=True, open_file=h5py.File.__init__):
+        if locking and mode:  # without a mode, h5py only wraps a file that is already open
             raise OSError(524, "unable to lock file")
-        return open_file(path, mode)
+        open_file(file, name, *mode)
 
-    monkeypatch.setattr("phylovision_cli.model.locking.h5py", SimpleNamespace(File=without_flock))
+    monkeypatch.setattr(h5py.File, "__init__", without_flock)
     assert len(read_results(example.folder).cells) == 500
