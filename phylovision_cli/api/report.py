@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from phylovision_cli.api.messages import errors_in_python, progress_for
 from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.model.settings import FigureOptions, ReportOptions
 from phylovision_cli.outputs.destination import Destination, html_path
+from phylovision_cli.report.drawing import NoSuchPart
 from phylovision_cli.report.figure import FigureWriter
 from phylovision_cli.report.labels import without_hidden_labels
 from phylovision_cli.report.page import report_page
+from phylovision_cli.report.plots_only import is_of_findings, write_plots_only
 
 # The page is laid out for a laptop's screen, so a narrower cell scales it down: tan(atan2(a, b)) is CSS for a / b.
 # Without allow-same-origin, it cannot reach the notebook, its cookies or its kernel.
@@ -88,17 +91,31 @@ class Report:
         """
         arguments = {"part": part, "color": color, "link": link, "width": width, "height": height, "dpi": dpi}
         with errors_in_python():
-            options = FigureOptions(**as_options(arguments))
-            self._figures.write(lambda: self._draft, options, as_path(path), force=force)
-        return as_path(path)
+            options, output = FigureOptions(**as_options(arguments)), as_path(path)
+            if not is_of_findings(options.part):
+                with suppress(NoSuchPart):  # the whole report refuses it too, and lists the cards among the choices
+                    self._figures.write(lambda: self._plots_only, options, output, force=force)
+                    return output
+            self._figures.write(lambda: self._whole, options, output, force=force)
+        return output
 
     @cached_property
-    def _draft(self) -> Path:
-        """Write the page that figures are drawn from, in a private folder that lasts as long as this object."""
-        self._figures.start()  # the browser starts while the page is written
+    def _drafts(self) -> Path:
+        """Make a private folder for the pages that figures are drawn from. It lasts as long as this object."""
+        self._figures.start()  # the browser starts while the first page is written
         folder = tempfile.mkdtemp(prefix="phylovision-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return self.save(Path(folder) / "report.html", quiet=True)
+        return Path(folder)
+
+    @cached_property
+    def _plots_only(self) -> Path:
+        """Write the page that plots are drawn from, and return its path."""
+        return write_plots_only(self._results, self._options, self._drafts / "plots.html")
+
+    @cached_property
+    def _whole(self) -> Path:
+        """Write the whole report, which cards are drawn from, and return its path."""
+        return self.save(self._drafts / "report.html", quiet=True)
 
     def _repr_html_(self) -> str:
         """Return the whole page inside a sandboxed frame, for a notebook to show."""

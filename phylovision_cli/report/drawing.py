@@ -62,6 +62,10 @@ _NOTE_FAILURE = """{
 }"""
 
 
+class NoSuchPart(UserError):
+    """Raised when a page cannot draw the part that was asked for."""
+
+
 @dataclass(frozen=True)
 class Drawn:
     """Drawn holds a figure that the report's code has drawn, as SVG text."""
@@ -144,7 +148,8 @@ def draw(page: "Page", options: FigureOptions) -> Drawn:
 def _refusal(option: str, value: str, reason: str, choices: list[Any]) -> UserError:
     """Return a UserError for the page's refusal of an option's value, which lists up to 60 of the valid choices."""
     offer = f" The choices include {examples(choices, _MOST_CHOICES)}." if choices else ""
-    return UserError(f"--{option}{value and ' '}{value}: {reason}{offer}")
+    kind = NoSuchPart if option == "part" else UserError
+    return kind(f"--{option}{value and ' '}{value}: {reason}{offer}")
 
 
 def open_report(browser: "Browser", report: Path) -> "Page":

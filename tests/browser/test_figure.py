@@ -99,9 +99,10 @@ def test_each_figure_of_a_command_takes_only_the_options_before_its_own_output(b
 
 def test_python_draws_again_after_a_refusal_and_its_browser_ends_with_the_report(browser, example, tmp_path):
     before, report = set(threading.enumerate()), pv.read(example.folder).report()
-    with pytest.raises(pv.UserError, match="no plot of that name"):
+    with pytest.raises(pv.UserError, match=r"no plot of that name.*'card_checks', 'tree'"):
         report.figure(tmp_path / "a.svg", part="tre")
     assert "tissue" in Svg(report.figure(tmp_path / "a.svg", color="tissue").read_text()).texts
+    assert "What is inherited?" in Svg(report.figure(tmp_path / "b.svg", part="card_inherited").read_text()).words
     del report
     gc.collect()
     assert set(threading.enumerate()) <= before
