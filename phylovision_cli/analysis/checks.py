@@ -11,7 +11,7 @@ from typing import NamedTuple
 from phylovision_cli.analysis.evidence import LedByFamily, NamedRival, grade_of_check
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
-from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
+from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedModule
 from phylovision_cli.analysis.lineage.edits import BuiltResolution, Resolution
 from phylovision_cli.analysis.prepare.latent_space import DEPTH, QUALITY
 from phylovision_cli.model.analysis import Analysis
@@ -67,7 +67,7 @@ def _check(what: str, subject: str, share: float, caution: float, variable: str 
 
 def _depth_of_modules(claims: Sequence[Claim]) -> Iterator[Bar]:
     """Yield the share of variance that goes with depth, in the leading module and in the one where it is greatest."""
-    rows = [one.program.row for one in claims if isinstance(one, InheritedProgram) and one.program.row.depth_r2 > 0]
+    rows = [one.module.row for one in claims if isinstance(one, InheritedModule) and one.module.row.depth_r2 > 0]
     for row in dict.fromkeys([*rows[:1], *sorted(rows, key=lambda row: row.depth_r2)[-1:]]):
         yield _check("depth", row.variable, row.depth_r2, NOTABLE_DEPTH_R2, f"column:{row.variable}")
 

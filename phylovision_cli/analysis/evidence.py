@@ -10,7 +10,7 @@ import pandas as pd
 from phylovision_cli.model.analysis import Options
 from phylovision_cli.model.claim import About, Claim, Doubt, Grade, Subject
 from phylovision_cli.model.dataset import GIVEN, SPATIAL
-from phylovision_cli.model.declarations import Fact, Use
+from phylovision_cli.model.declarations import VARIABLE, Fact, Table, Use
 from phylovision_cli.model.names import FAMILIES, in_family
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import CLEAR_FDR, SIGNIFICANT_FDR
@@ -20,6 +20,8 @@ POSITION_NAME = Fact("position_name", str)
 """This fact is the name by which position in the tissue appears among the confounders."""
 LARGE_TREES = Fact("large_trees", int)
 """This fact counts the trees of a forest that were large enough to be taken each as a sample of its own."""
+SAMPLE_COLUMNS = Table("sample_columns", {"variable": VARIABLE}, as_file=False)
+"""This table names the columns, such as animal, that divide a forest into samples."""
 
 _LEAST_R_KIN = 0.1
 _WIDEST_STATED, _FARTHEST_ABOVE = 0.3, 0.17
@@ -171,6 +173,15 @@ def doubt_of_samples(results: Results) -> Doubt | None:
     """
     findings = results.findings
     return Doubt.RIVAL if findings.ran_for(LARGE_TREES) and not findings.computed(LARGE_TREES) else None
+
+
+def is_shuffled_within_samples(results: Results, label: str) -> bool:
+    """Return whether the test of a label shuffled cells only within the samples of a forest, as `Labels` sets them."""
+    if results.tree is None or not results.tree.is_forest:
+        return False
+    options, values = results.record.options, results.findings.values
+    is_asked = bool(options.get("time")) or options.get("within") not in (None, label)
+    return is_asked or len(values.get(SAMPLE_COLUMNS, ())) > 0 or bool(values.get(LARGE_TREES))
 
 
 def clearly_significant(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ are made from the same object, so their numbers cannot differ.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import zip_longest
 from typing import Any, ClassVar
 
@@ -42,13 +42,15 @@ class Card:
     """Serves as the base of all cards."""
 
     grade: Grade
+    rows: list[Bar] = field(default_factory=list, kw_only=True)
+    """These are the bars of a card that has one kind. A card with several kinds has fields for them, and `bars`."""
     question: ClassVar[Question]
     may_lead: ClassVar[bool] = True
     """This is false for a card that must not give the headline, whatever its grade."""
 
     def bars(self) -> list[Bar]:
         """Return every row of the card's picture."""
-        raise NotImplementedError
+        return self.rows
 
     def colourings(self) -> list[str]:
         """Return the ids of the variables that colour the top pictures if this card leads, the chief one first."""

@@ -138,5 +138,8 @@ class Results:
     expression: Expression | None
     findings: Findings
     record: RunRecord
-    before_drift_tests: bool = False
-    """If true, the results come from a version without phylogenetic tests, so those columns are empty."""
+
+    @property
+    def before_drift_tests(self) -> bool:
+        """Return whether the results were computed by version 0.1.0, which had no phylogenetic tests."""
+        return self.record.versions.get("phylovision") == "0.1.0"

@@ -87,7 +87,6 @@ def from_format_1(manifest: Manifest, tables: NamedTables, matrices: dict[str, A
         "variables": [one | {"family": "depth"} if one in depth else one for one in manifest["variables"]],
         "spaces": latent if matrices.pop("latent", None) is not None else {},
         "gene_order": None,
-        "before_drift_tests": True,
     }
 
 

@@ -59,9 +59,7 @@ def read_results(path: Path, analyses: Sequence[Analysis[Any]]) -> Results:
             f"{file}: written by phylovision {parts.record.versions['phylovision']}, whose tables this version cannot "
             f"read ({error}). Use that version, or run the analysis again."
         ) from error
-    return Results(
-        parts.cells, parts.tree, parts.expression, findings, parts.record, parts.manifest["before_drift_tests"]
-    )
+    return Results(parts.cells, parts.tree, parts.expression, findings, parts.record)
 
 
 @dataclass(frozen=True, eq=False)

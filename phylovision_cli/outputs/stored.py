@@ -158,7 +158,6 @@ def _manifest(results: Results, obsm_keys: dict[str, str], uns_keys: dict[str, s
         "cell_order": order_checksum(results.cells),
         "gene_order": results.expression and order_checksum(results.expression.genes),
         "centred": results.expression is not None and results.expression.centred,
-        "before_drift_tests": results.before_drift_tests,
         "record": asdict(results.record),
     }
 

@@ -32,12 +32,12 @@ def test_the_demo_has_every_card_of_a_tumour_and_each_is_true(tmp_path, monkeypa
     cells = pd.read_csv(inputs / "truth_cells.tsv", sep="\t", index_col="cell").loc[results.cells]
     genes = pd.read_csv(inputs / "truth_genes.tsv", sep="\t", index_col="gene")
     programs = {
-        one.program.column: genes["program"][one.program.genes].mode().item()
+        one.module.column: genes["program"][one.module.genes].mode().item()
         for one in cards["inherited"].modules
-        if one.program.is_coherent
+        if one.module.is_coherent
     }
     assert sorted(programs.values()) == ["heritable_a", "heritable_b", "heritable_c", "switch"]
-    with_trait = [bar.about.subject for bar in cards["trait"].effects if bar.grade == "supported"]
+    with_trait = [bar.about.subject for bar in cards["trait"].rows if bar.grade == "supported"]
     assert [programs.get(name, name) for name in with_trait] == ["heritable_a", "PLANTED_HERITABLE_A"]
 
     def n_misplaced(node, truth):
@@ -45,14 +45,14 @@ def test_the_demo_has_every_card_of_a_tumour_and_each_is_true(tmp_path, monkeypa
         inside = cells[truth].iloc[first : first + results.tree.leaf_count[node]]
         return (~inside).sum() + cells[truth].sum() - inside.sum()
 
-    (change,), (shift,), (expansion,) = cards["genetic"].named, cards["shifts"].shifts, cards["expansions"].largest
+    (change,), (shift,), (expansion,) = cards["genetic"].named, cards["shifts"].rows, cards["expansions"].rows
     assert change.row.name == f"chr{genes['chromosome'][genes['gained']].iloc[0]} gain"
     assert n_misplaced(change.row.node, "has_gain") == n_misplaced(expansion.detail.node, "fast_clade") == 0
     assert shift.about.subject == "PLANTED_SWITCH" and n_misplaced(shift.detail[0].node, "fast_clade") <= 1
     assert cards["states"].overall.variable == "column:tissue"
     assert [bar.levels for bar in cards["moves"].pairs if bar.grade != "no_sign"] == [("lung", "lymph node")]
     not_inherited = {"PLANTED_PROGENITOR", "PLANTED_FATE_A", "PLANTED_FATE_B", "PLANTED_PLASTIC"}
-    assert {bar.about.subject for bar in cards["plastic"].signatures} <= not_inherited
+    assert {bar.about.subject for bar in cards["plastic"].rows} <= not_inherited
 
 
 @pytest.mark.parametrize(("more", "why"), [(["--clones", 2], "one tumour"), (["--format", "tsv"], "positions")])

@@ -101,17 +101,15 @@ def _claims(results: Results) -> Iterator[Claim]:
 
 @dataclass(frozen=True)
 class AbundanceCard(Card):
-    """Holds the states whose shares differ most between two conditions."""
+    """Holds the states whose shares differ most between two conditions.
+
+    Each bar is the share in `level`, and its tick the share in `other_level`.
+    """
 
     question = Question.CONDITIONS
-    states: list[Bar]
-    """Each bar is the share in `level`, and its tick the share in `other_level`."""
     level: str
     other_level: str
     replicates: tuple[int, int]
-
-    def bars(self) -> list[Bar]:
-        return self.states
 
 
 def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
@@ -137,7 +135,7 @@ def _abundance_card(results: Results, _: Sequence[Claim]) -> Card | None:
         )
         for row in table[(table[same] == best[same]).all(axis=1)][:MOST_BARS].itertuples()
     ]
-    return AbundanceCard(bars[0].grade, bars, best["level"], best["other_level"], (best["n"], best["n_other"]))
+    return AbundanceCard(bars[0].grade, best["level"], best["other_level"], (best["n"], best["n_other"]), rows=bars)
 
 
 def _preferring_users_labels(results: Results, rows: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import CLADE, TEST, clade_columns
-from phylovision_cli.analysis.evidence import LARGE_TREES, asked_first, clearly_significant, significant, users_columns
+from phylovision_cli.analysis.evidence import (
+    LARGE_TREES,
+    SAMPLE_COLUMNS,
+    asked_first,
+    clearly_significant,
+    significant,
+    users_columns,
+)
 from phylovision_cli.analysis.labels import large_trees
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import FOREST, NEIGHBOURS, Analysis
@@ -26,7 +33,6 @@ CLONE_SIZES = Table(
     in_report=lambda table: table[["variable", "clone", "node"]],
 )
 """This table lists the clones of two cells or more, the largest first. `variable` is the column of their names."""
-SAMPLE_COLUMNS = Table("sample_columns", {"variable": VARIABLE}, as_file=False)
 SHARING = Table(
     "clone_sharing",
     {
@@ -172,10 +178,6 @@ class SharedClonesCard(Card):
     """Holds the pairs of states that are closer fates."""
 
     question = Question.SHARED_CLONES
-    pairs: list[Bar]
-
-    def bars(self) -> list[Bar]:
-        return self.pairs
 
 
 def _shared_clones_card(_: Results, claims: Sequence[Claim]) -> Card | None:
@@ -196,7 +198,7 @@ def _shared_clones_card(_: Results, claims: Sequence[Claim]) -> Card | None:
         for one in claims
         if isinstance(one, CloserFates)
     ]
-    return SharedClonesCard(pairs[0].grade, pairs) if pairs else None
+    return SharedClonesCard(pairs[0].grade, rows=pairs) if pairs else None
 
 
 ANALYSIS = Analysis(

@@ -11,13 +11,20 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import TEST
-from phylovision_cli.analysis.evidence import asked_first, doubt_of, significant, users_columns
+from phylovision_cli.analysis.evidence import (
+    asked_first,
+    doubt_of,
+    is_shuffled_within_samples,
+    significant,
+    users_columns,
+)
 from phylovision_cli.analysis.experiments.clones import clone_names, counted_labels
 from phylovision_cli.analysis.inheritance.metadata import column_grades
 from phylovision_cli.analysis.inheritance.shared_states import (
-    LEAST_CELLS,
+    LEAST_CELLS_IN_A_STATE,
     STATES,
     SharedStates,
+    StatesCard,
     overall_bar,
     state_bar,
     states_with_excess,
@@ -226,14 +233,10 @@ def _claims(results: Results) -> Iterator[Claim]:
 
 
 @dataclass(frozen=True)
-class FatesCard(Card):
+class FatesCard(StatesCard):
     """Holds how often relatives share the leading states of one label, and how many clones favour each."""
 
     question = Question.FATES
-    states: list[Bar]
-    overall: Bar
-    """This is the mean over the label's states, weighted by their cells. Its grade is that of the label's test."""
-    n_states: int
     n_passing: int
     tally: CloneTally | None
 
@@ -246,11 +249,18 @@ def _fates_card(results: Results, _: Sequence[Claim]) -> Card | None:
     if not (labels := _ranked_labels(results)):
         return None
     column, table = labels[0], _states_of(results, labels[0])
-    shown = table[table["passes"] | (table["n_cells"] >= LEAST_CELLS)][: MOST_BARS - 1]
+    shown = table[table["passes"] | (table["n_cells"] >= LEAST_CELLS_IN_A_STATE)][: MOST_BARS - 1]
     states = [state_bar(row, Grade(row.grade)) for row in shown.itertuples()]
     overall = overall_bar(column, table, _label_grade(results, column))
-    n_passing = int(table["passes"].sum())
-    return FatesCard(_best_grade(results, column), states, overall, len(table), n_passing, _tally(results, column))
+    return FatesCard(
+        _best_grade(results, column),
+        overall,
+        states,
+        n_states=len(table),
+        is_within_samples=is_shuffled_within_samples(results, column),
+        n_passing=int(table["passes"].sum()),
+        tally=_tally(results, column),
+    )
 
 
 ANALYSIS = Analysis(

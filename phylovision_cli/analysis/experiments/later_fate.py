@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -282,20 +282,22 @@ def _early_times(results: Results, shares: pd.Series, column: str | None) -> lis
     return list(time.values[shares.notna()].sort_values().unique()) if time.kind == "categorical" else []
 
 
+class Foretold(NamedTuple):
+    """Holds the claim on one fate and the number of its significant genes, as the detail of its bar."""
+
+    claim: FateGenes
+    n_genes: int
+
+
 @dataclass(frozen=True)
 class EarlyGenesCard(Card):
-    """Holds, for the leading fates, the early gene that goes best with each."""
+    """Holds, for the leading fates, the early gene that goes best with each. A fate without a gene has no detail."""
 
     question = Question.EARLY_GENES
-    fates: list[Bar]
-    """The detail of each is its `FateGenes` claim and the number of its genes, or None if it has no gene."""
     n_clones: int
 
-    def bars(self) -> list[Bar]:
-        return self.fates
-
     def colourings(self) -> list[str]:
-        return [f"gene:{bar.about.subject}" for bar in self.fates if bar.detail]
+        return [f"gene:{bar.about.subject}" for bar in self.rows if bar.detail]
 
 
 def _early_genes_card(results: Results, claims: Sequence[Claim]) -> Card | None:
@@ -309,14 +311,14 @@ def _early_genes_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     for claim in (one for one in claims if isinstance(one, FateGenes)):
         own = found[(found["variable"] == claim.variable) & ((found["r"] > 0) == claim.are_higher)].set_index("gene")
         about, r = About(claim.kind, claim.genes[0], claim.state), own.at[claim.genes[0], "r"]
-        variable = claim.column and f"column:{claim.column}"
-        bars.append(Bar(about, claim.grade, r, variable=variable, levels=(claim.state,), detail=(claim, len(own))))
+        variable, detail = claim.column and f"column:{claim.column}", Foretold(claim, len(own))
+        bars.append(Bar(about, claim.grade, r, variable=variable, levels=(claim.state,), detail=detail))
     for name, state in (
         table[~table["variable"].isin(found["variable"])][["variable", "state"]].drop_duplicates().to_numpy()
     ):
         variable = (source := results.findings.variable(name).source) and f"column:{source}"
         bars.append(Bar(About(FateGenes.kind, "", state), Grade.NO_SIGN, None, variable=variable, levels=(state,)))
-    return EarlyGenesCard(bars[0].grade, bars[:MOST_BARS], int(table["n_clones"].iloc[0]))
+    return EarlyGenesCard(bars[0].grade, int(table["n_clones"].iloc[0]), rows=bars[:MOST_BARS])
 
 
 ANALYSIS = Analysis(

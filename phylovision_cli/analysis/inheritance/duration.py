@@ -12,7 +12,7 @@ from phylovision_cli.analysis.evidence import NamedRival, clearly_significant
 from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
 from phylovision_cli.analysis.inheritance.genes.outputs import GENES, MODEL
 from phylovision_cli.analysis.inheritance.metadata import METADATA, shared_columns
-from phylovision_cli.analysis.inheritance.modules.claims import Program, programs
+from phylovision_cli.analysis.inheritance.modules.claims import HeritableModule, programs
 from phylovision_cli.analysis.inheritance.modules.outputs import MODULE_SCORE
 from phylovision_cli.analysis.inheritance.signatures.claims import named_signatures
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_SCORES, SIGNATURES
@@ -126,7 +126,7 @@ class ShortLived(Claim):
     """Names heritable traits in which close relatives are alike but distant ones hardly are."""
 
     kind = "short_lived"
-    programs: list[Program]
+    programs: list[HeritableModule]
     signatures: list[str]
     columns: list[str]
     genes: list[str]

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.analysis.columns import HERITABILITY, TEST
-from phylovision_cli.analysis.evidence import asked_first
+from phylovision_cli.analysis.evidence import asked_first, is_shuffled_within_samples
 from phylovision_cli.analysis.inheritance.metadata import METADATA, column_grades, shared_columns
 from phylovision_cli.analysis.inheritance.states_by_clone import states_comparison
 from phylovision_cli.analysis.lineage.routes import TRANSITIONS
@@ -52,11 +52,12 @@ STATES = Table(
 Only barcodes have a test of each state, which the analysis of fate bias fills in and words.
 """
 
-LEAST_CELLS = 20
+LEAST_CELLS_IN_A_STATE = 20
 _MOST_MEASURED = 40
 _MOST_STATES_NAMED = 3
 _MOST_LABELS_TOLD = 2
 _LEAST_EXCESS_WITHOUT_A_TREE = 0.1
+_LEAST_VISIBLE_EXCESS = 0.01
 
 
 def measure_states(study: Study) -> None:
@@ -121,7 +122,7 @@ def _heritabilities(states: Groups, kinship: Kinship, *, is_shared: bool) -> pd.
 
     sizes = states.sizes
     is_large = sizes >= np.sort(sizes)[-_MOST_MEASURED:][0]
-    is_measured = is_shared & is_large & (np.minimum(sizes, sizes.sum() - sizes) >= LEAST_CELLS)
+    is_measured = is_shared & is_large & (np.minimum(sizes, sizes.sum() - sizes) >= LEAST_CELLS_IN_A_STATE)
     return heritability_table(is_in, is_measured, kinship, as_ranks=False)
 
 
@@ -216,7 +217,7 @@ def _states_of(results: Results, column: str) -> pd.DataFrame:
     """
     table = states_with_excess(results, column)
     if results.tree is None:
-        is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= LEAST_CELLS)
+        is_shared = (table["excess"] >= _LEAST_EXCESS_WITHOUT_A_TREE) & (table["n_cells"] >= LEAST_CELLS_IN_A_STATE)
     else:
         is_shared = (table["h_low"] > 0) & (table["excess"] > 0)
     return table.assign(is_shared=is_shared).sort_values(["is_shared", "excess"], ascending=False, kind="stable")
@@ -242,11 +243,19 @@ class StatesCard(Card):
 
     question = Question.STATES
     overall: Bar
+    """This is the mean over the label's states, weighted by their cells. Its grade is that of the label's test."""
     states: list[Bar]
     n_states: int
+    is_within_samples: bool
 
     def bars(self) -> list[Bar]:
         return [self.overall, *self.states]
+
+    @property
+    def is_visibly_shared(self) -> bool:
+        """Return whether the label passes its test, and is so far above chance that whole percentages show it."""
+        excess = (self.overall.value or 0) - (self.overall.tick or 0)
+        return self.overall.grade is not Grade.NO_SIGN and excess >= _LEAST_VISIBLE_EXCESS
 
 
 def states_card(results: Results, _: Sequence[Claim]) -> Card | None:
@@ -262,9 +271,10 @@ def states_card(results: Results, _: Sequence[Claim]) -> Card | None:
         return None
     column = labels[0]
     table, grade = _states_of(results, column), grades[column]
-    shown = table[table["n_cells"] >= LEAST_CELLS][: MOST_BARS - 1]
+    shown = table[table["n_cells"] >= LEAST_CELLS_IN_A_STATE][: MOST_BARS - 1]
     states = [state_bar(row, grade if row.is_shared else Grade.NO_SIGN) for row in shown.itertuples()]
-    return StatesCard(grade, overall_bar(column, table, grade), states, len(table))
+    overall = overall_bar(column, table, grade)
+    return StatesCard(grade, overall, states, len(table), is_shuffled_within_samples(results, column))
 
 
 ANALYSIS = Analysis(

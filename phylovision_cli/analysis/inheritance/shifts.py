@@ -38,7 +38,7 @@ of a signature's clear step.
 """
 
 
-LEAST_CELLS = 250
+LEAST_CELLS_TO_TEST = 250
 """A trait needs values in this many cells to get a p-value, since with fewer the p-value is too small."""
 CLEAR_LEVELS = {"column": 0.01, "signature": 0.005}
 """A clear shift passes this level, divided by the number of traits of its kind.
@@ -109,7 +109,7 @@ def _search(study: Study, rows: pd.DataFrame, on_whole_tree: ShiftTest) -> Itera
             first, cells = own_tree.first_leaf[nodes], np.flatnonzero(present)
             ends = zip(cells[first], cells[first + own_tree.leaf_count[nodes] - 1], strict=True)
             clades = clade_columns(tree, np.array([tree.common_ancestor(*both) for both in ends]))
-            p_values = np.where(len(cells) >= LEAST_CELLS, p_values, np.nan)
+            p_values = np.where(len(cells) >= LEAST_CELLS_TO_TEST, p_values, np.nan)
             yield rows.iloc[places].reset_index(drop=True).join(clades).assign(shift=steps, p_value=p_values)
 
 
@@ -167,16 +167,18 @@ def _rival(results: Results, shift: Any) -> NamedRival | None:
     return NamedRival.of_row(next(table[table["signature"] == shift.name].itertuples()), results)
 
 
+class Step(NamedTuple):
+    """Holds one shifted signature or column with the claim on its clade, as the detail of its bar."""
+
+    clade: Shift
+    shifted: Shifted
+
+
 @dataclass(frozen=True)
 class ShiftsCard(Card):
     """Holds the signatures and columns that change on one branch by more than drift explains."""
 
     question = Question.SHIFTS
-    shifts: list[Bar]
-    """The detail of each is its `Shift` claim and its own entry there."""
-
-    def bars(self) -> list[Bar]:
-        return self.shifts
 
 
 def _shifts_card(results: Results, claims: Sequence[Claim]) -> Card | None:
@@ -184,11 +186,10 @@ def _shifts_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     bars = []
     for claim in (one for one in claims if isinstance(one, Shift)):
         steps = results.findings[SHIFTS].set_index(["kind", "name"])["shift"]
-        bars += [
-            Bar(about, claim.grade, steps[one.kind, one.name], variable=f"{one.kind}:{one.name}", detail=(claim, one))
-            for one, about in zip(claim.named, claim.about(), strict=True)
-        ]
-    return ShiftsCard(bars[0].grade, bars) if bars else None
+        for one, about in zip(claim.named, claim.about(), strict=True):
+            size = steps[one.kind, one.name]
+            bars.append(Bar(about, claim.grade, size, variable=f"{one.kind}:{one.name}", detail=Step(claim, one)))
+    return ShiftsCard(bars[0].grade, rows=bars) if bars else None
 
 
 ANALYSIS = Analysis(

@@ -96,11 +96,7 @@ class RecurringRoutesCard(IndexCard):
     """Answers which routes of one label recur. A bar's value is a number of clones, and its detail the route's row."""
 
     question = Question.MOVES
-    routes: list[Bar]
     n_routes: int
-
-    def bars(self) -> list[Bar]:
-        return self.routes
 
 
 def _card(tables: Tables, _options: Options, _claims: Sequence[Claim]) -> RecurringRoutesCard | None:
@@ -121,7 +117,7 @@ def _card(tables: Tables, _options: Options, _claims: Sequence[Claim]) -> Recurr
         for claim in found
         if claim.route.variable == found[0].route.variable
     ]
-    return RecurringRoutesCard(bars[0].grade, [], bars[:MOST_BARS], len(bars)) if bars else None
+    return RecurringRoutesCard(bars[0].grade, [], len(bars), rows=bars[:MOST_BARS]) if bars else None
 
 
 COMPARISON = Comparison(

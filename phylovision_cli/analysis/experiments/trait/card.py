@@ -16,23 +16,21 @@ _LEADING_BARS = 3
 
 @dataclass(frozen=True)
 class TraitCard(Card):
-    """Holds what goes most clearly with the traits. A bar's value is the plain r, and its `detail` the `Effect`."""
+    """Holds what goes most clearly with the traits, the best first, and with the bars of one trait together.
+
+    A bar's value is the plain r, and its `detail` the `Effect`.
+    """
 
     question = Question.TRAIT
     traits: list[str]
     """These are all the traits that were tested, in the user's order."""
-    effects: list[Bar]
-    """The best comes first, and the bars of one trait stand together."""
     standings: set[str]
     """These are the keys of `STANDINGS` that the bars of the card's own grade have."""
-
-    def bars(self) -> list[Bar]:
-        return self.effects
 
     def colourings(self) -> list[str]:
         """Return the leading row's variable, then its trait, so that the two can be compared around the tree."""
         first, *others = super().colourings()
-        return [first, f"column:{self.effects[0].detail.trait}", *others]
+        return [first, f"column:{self.rows[0].detail.trait}", *others]
 
 
 def trait_card(results: Results, claims: Sequence[Claim]) -> Card | None:
@@ -47,7 +45,8 @@ def trait_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     bars = [bar for its in groups for bar in its[: 1 if its[0].grade is Grade.NO_SIGN and len(groups) > 1 else share]]
     bars, grade = bars[:MOST_BARS], bars[0].grade
     told = [bar.detail for bar in bars if bar.grade is grade]
-    return TraitCard(grade, list(by_trait), bars, {one.standing for one in found if set(one.leaders) & set(told)})
+    standings = {one.standing for one in found if set(one.leaders) & set(told)}
+    return TraitCard(grade, list(by_trait), standings, rows=bars)
 
 
 def _bars(claims: list[TraitEffects], rows: pd.DataFrame) -> list[Bar]:

@@ -16,7 +16,7 @@ from phylovision_cli.analysis.inheritance.copy_number.outputs import (
 )
 from phylovision_cli.analysis.inheritance.copy_number.picture import GenomePicture, genome_picture
 from phylovision_cli.analysis.inheritance.genes.claims import heritable_genes
-from phylovision_cli.analysis.inheritance.modules.claims import InheritedProgram
+from phylovision_cli.analysis.inheritance.modules.claims import InheritedModule
 from phylovision_cli.model.card import MOST_BARS, Bar, Card
 from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
 from phylovision_cli.model.results import Results
@@ -144,9 +144,7 @@ def _marked_clade(results: Results, tree: Tree, change: Any, claims: Sequence[Cl
     if change.kind not in ("gain", "loss"):
         return None
     first = tree.first_leaf[change.node]
-    for column in (
-        one.program.column for one in claims if isinstance(one, InheritedProgram) and one.program.is_coherent
-    ):
+    for column in (one.module.column for one in claims if isinstance(one, InheritedModule) and one.module.is_coherent):
         if clade := top_clade(tree, results.findings.variable(column).values.to_numpy()):
             n_shared = min(clade.stop, first + change.n_cells) - max(clade.start, first)
             if n_shared >= _SAME_CLADE * max(len(clade), change.n_cells):

@@ -9,7 +9,7 @@ import pandas as pd
 from phylovision_cli.analysis.evidence import NamedRival
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, NoHeritableGene, heritable_genes
 from phylovision_cli.analysis.inheritance.genes.outputs import GENES
-from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedProgram
+from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, HeritableModule, InheritedModule
 from phylovision_cli.analysis.inheritance.sensitivity import Sensitivity
 from phylovision_cli.analysis.inheritance.signatures.claims import HeritableSignatures
 from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURES
@@ -20,12 +20,17 @@ from phylovision_cli.model.results import Results
 _PATHWAYS_BESIDE_PROGRAMS = 2
 
 
-class Caveat(NamedTuple):
-    """Says what stands in the way of one row of the card, if anything does."""
+class Row(NamedTuple):
+    """Says what stands in the way of one bar, if anything does, and holds its module if it is of one."""
 
     doubt: Doubt | None
     rival: NamedRival | None
-    follows_depth: bool = False
+    module: HeritableModule | None = None
+
+    @property
+    def follows_depth(self) -> bool:
+        """Return whether the bar is of a module in which sequencing depth explains a notable share of the variance."""
+        return self.module is not None and self.module.row.depth_r2 > NOTABLE_DEPTH_R2
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class InheritedCard(Card):
     question = Question.INHERITED
     genes: HeritableGenes | None
     n_genes_tested: int
-    modules: list[InheritedProgram]
+    modules: list[InheritedModule]
     """These are all the modules that the report speaks of: programs before sets, and the best grade first."""
     n_genes_in_programs: int
     """This counts the heritable genes in the coherent modules."""
@@ -61,6 +66,11 @@ class InheritedCard(Card):
     def colourings(self) -> list[str]:
         return [bar.variable for bar in self.gene_bars or self.pathway_bars if bar.variable]
 
+    @property
+    def is_genetic(self) -> bool:
+        """Return whether changes of copy number explain half or more of the heritable genes."""
+        return self.genes is not None and 2 * self.n_genes_by_copy_number >= self.genes.count
+
 
 def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     """Return the card that answers "What is inherited?", or None if neither genes nor signatures were tested.
@@ -71,8 +81,8 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     findings = results.findings
     genes = next((one for one in claims if isinstance(one, HeritableGenes)), None)
     n_genes_tested = sum(one.tested for one in claims if isinstance(one, HeritableGenes | NoHeritableGene))
-    modules = [one for one in claims if isinstance(one, InheritedProgram)]
-    modules.sort(key=lambda one: not one.program.is_coherent)
+    modules = [one for one in claims if isinstance(one, InheritedModule)]
+    modules.sort(key=lambda one: not one.module.is_coherent)
     pathways = [one for one in claims if isinstance(one, HeritableSignatures)]
     n_pathways_tested = (
         int(findings[SIGNATURES]["fdr"].count()) if any(one.kind == "signature" for one in claims) else 0
@@ -84,7 +94,7 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     pathway_bars = _pathway_bars(results, pathways) if pathways else []
     room = MOST_BARS - min(len(pathway_bars), _PATHWAYS_BESIDE_PROGRAMS)
     gene_bars = [_module_bar(one) for one in modules[:room]] or (_gene_bars(results, genes, room) if genes else [])
-    in_programs = {gene for one in modules if one.program.is_coherent for gene in one.program.genes}
+    in_programs = {gene for one in modules if one.module.is_coherent for gene in one.module.genes}
     heritable = heritable_genes(results)
     sensitivity = next((one for one in claims if isinstance(one, Sensitivity) and one.of_genes), None)
     return InheritedCard(
@@ -103,31 +113,30 @@ def inherited_card(results: Results, claims: Sequence[Claim]) -> Card | None:
     )
 
 
-def _grade(genes: Claim | None, modules: Sequence[InheritedProgram], pathways: Sequence[Claim]) -> Grade:
+def _grade(genes: Claim | None, modules: Sequence[InheritedModule], pathways: Sequence[Claim]) -> Grade:
     """Return the grade of what the answer leads with: the best program, or else the genes, or else the pathways."""
-    leading = [*(one for one in modules if one.program.is_coherent), *filter(None, [genes]), *pathways]
+    leading = [*(one for one in modules if one.module.is_coherent), *filter(None, [genes]), *pathways]
     return leading[0].grade if leading else Grade.NO_SIGN
 
 
-def _heritability_bar(about: About, grade: Grade, variable: str, row: Any, detail: object) -> Bar:
+def _heritability_bar(about: About, grade: Grade, variable: str, row: Any, detail: Row) -> Bar:
     if pd.isna(row.heritability):
         return Bar(about, grade, None, variable=variable, detail=detail)
     return Bar(about, grade, row.heritability, variable=variable, range=(row.h_low, row.h_high), detail=detail)
 
 
-def _module_bar(claim: InheritedProgram) -> Bar:
-    module = claim.program
-    caveat = Caveat(claim.doubt, claim.rival, module.row.depth_r2 > NOTABLE_DEPTH_R2)
-    about = About(claim.kind, module.column)
-    return _heritability_bar(about, claim.grade, f"column:{module.column}", module.row, (caveat, module))
+def _module_bar(claim: InheritedModule) -> Bar:
+    module = claim.module
+    about, detail = About(claim.kind, module.column), Row(claim.doubt, claim.rival, module)
+    return _heritability_bar(about, claim.grade, f"column:{module.column}", module.row, detail)
 
 
 def _gene_bars(results: Results, claim: HeritableGenes, most: int) -> list[Bar]:
     table, bars = results.findings[GENES], []
     for row in table[table["fdr"] <= results.record.options["gene_fdr"]][:most].itertuples():
         rival = NamedRival.of_row(row, results)
-        grade, caveat = Grade.SUGGESTIVE if rival else claim.grade, Caveat(claim.doubt, rival)
-        bars.append(_heritability_bar(About(claim.kind, row.gene), grade, f"gene:{row.gene}", row, (caveat, None)))
+        grade, detail = Grade.SUGGESTIVE if rival else claim.grade, Row(claim.doubt, rival)
+        bars.append(_heritability_bar(About(claim.kind, row.gene), grade, f"gene:{row.gene}", row, detail))
     return bars
 
 
@@ -137,7 +146,7 @@ def _pathway_bars(results: Results, claims: Sequence[HeritableSignatures]) -> li
     claim_of, most = {name: one for one in claims for name in one.leaders}, max(len(one.leaders) for one in claims)
     for row in table[table["signature"].isin(list(claim_of))][:most].itertuples():
         claim = claim_of[row.signature]
-        about, detail = About(claim.kind, row.signature), (Caveat(claim.doubt, claim.leaders[row.signature]), None)
+        about, detail = About(claim.kind, row.signature), Row(claim.doubt, claim.leaders[row.signature])
         bar = _heritability_bar(about, claim.grade, f"signature:{row.signature}", row, detail)
         bars.append(bar if results.tree else replace(bar, value=row.c_prime_adjusted))
     return bars

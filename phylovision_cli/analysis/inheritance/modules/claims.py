@@ -34,7 +34,7 @@ NOTABLE_DEPTH_R2 = 0.25
 
 
 @dataclass(frozen=True)
-class Program:
+class HeritableModule:
     """Describes a module of heritable genes that the report speaks of, whether or not it proves coherent."""
 
     position: int
@@ -70,17 +70,17 @@ class Program:
 
 
 @dataclass(frozen=True)
-class _OfProgram(Claim):
-    program: Program
+class _OfModule(Claim):
+    module: HeritableModule
 
     @property
     def told_with(self) -> Subject:
         """Return the module's own finding, so that all that is said of one module stands together."""
-        return Subject(InheritedProgram.kind, self.program.position)
+        return Subject(InheritedModule.kind, self.module.position)
 
 
 @dataclass(frozen=True)
-class InheritedProgram(_OfProgram):
+class InheritedModule(_OfModule):
     """Says that a module follows the tree, with its heritability and its confounder if it has one."""
 
     kind = "module"
@@ -90,24 +90,24 @@ class InheritedProgram(_OfProgram):
     @property
     def noun(self) -> str:
         """Return "program" if the module's genes were shown to act together, and otherwise "set"."""
-        return "program" if self.program.is_coherent else "set"
+        return "program" if self.module.is_coherent else "set"
 
     def about(self) -> Iterator[About]:
-        yield About(self.kind, self.program.column)
-        if self.program.change:
-            yield About("module_copy_number", self.program.column, self.program.change)
-        yield from about_share(self.program.column, self.share)
-        yield from about_rival(self.program.column, self.rival)
+        yield About(self.kind, self.module.column)
+        if self.module.change:
+            yield About("module_copy_number", self.module.column, self.module.change)
+        yield from about_share(self.module.column, self.share)
+        yield from about_rival(self.module.column, self.rival)
 
 
 @dataclass(frozen=True)
-class ProgramRelation(_OfProgram):
+class ProgramRelation(_OfModule):
     """Serves as the base of the claims that relate a program to something else, whose name is `other`."""
 
     other: str
 
     def about(self) -> Iterator[About]:
-        yield About(self.kind, self.program.column, self.other)
+        yield About(self.kind, self.module.column, self.other)
 
 
 @dataclass(frozen=True)
@@ -145,14 +145,14 @@ def module_claims(results: Results) -> Iterator[Claim]:
         rival = _rival_of(module, results)
         is_set = not module.is_coherent and not module.change
         doubt = Doubt.DRIFT if is_set else Doubt.RIVAL if rival or module.change else None
-        yield (claim := InheritedProgram(module, rival, stated_share(module.row), doubt=doubt))
+        yield (claim := InheritedModule(module, rival, stated_share(module.row), doubt=doubt))
         if not module.change:
             yield from LedByFamily.among(module.genes, claim, module.column, f"the {module.name} {claim.noun}")
         if module.is_coherent:
             yield from (replace(one, doubt=doubt) for one in _relations(results, module))
 
 
-def _rival_of(module: Program, results: Results) -> NamedRival | None:
+def _rival_of(module: HeritableModule, results: Results) -> NamedRival | None:
     """Return the module's confounder if that passes its test, and otherwise None.
 
     For a module that is not coherent, it must also confound half or more of the genes. Genes that drift form a set by
@@ -171,7 +171,7 @@ def _rival_of(module: Program, results: Results) -> NamedRival | None:
     return rival if is_confounded.mean() >= 0.5 else None
 
 
-def heritable_modules(results: Results) -> list[Program]:
+def heritable_modules(results: Results) -> list[HeritableModule]:
     """Return the first ten modules in which half or more of the genes are heritable, as the user's own need not be.
 
     The list is empty if the gene test cannot be trusted, or if no gene passes the stricter FDR.
@@ -180,20 +180,20 @@ def heritable_modules(results: Results) -> list[Program]:
     if heritable is None or doubt_of(heritable) or not results.findings.ran_for(MODULES):
         return []
     modules, members = results.findings[MODULES], results.findings[MODULE_GENES]
-    found: list[Program] = []
+    found: list[HeritableModule] = []
     for row in modules.itertuples():
         genes = members["gene"][members["module"] == row.module]
         if genes.isin(heritable["gene"]).mean() >= 0.5:
-            found.append(Program(len(found), row, list(genes)))
+            found.append(HeritableModule(len(found), row, list(genes)))
     return found[:_MOST_PROGRAMS]
 
 
-def programs(results: Results) -> list[Program]:
+def programs(results: Results) -> list[HeritableModule]:
     """Return the heritable modules whose genes were shown to act together."""
     return [one for one in heritable_modules(results) if one.is_coherent]
 
 
-def _relations(results: Results, program: Program) -> Iterator[Claim]:
+def _relations(results: Results, program: HeritableModule) -> Iterator[Claim]:
     findings, row = results.findings, program.row
     enriched = clearly_significant(findings[ENRICHMENT])
     for best in enriched[enriched["module"] == row.module][:1].itertuples():

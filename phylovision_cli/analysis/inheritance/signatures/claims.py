@@ -144,13 +144,9 @@ class PlasticCard(Card):
 
     question = Question.PLASTIC
     may_lead = False  # it would lead only where nothing is clearly inherited, as on a wrong tree
-    signatures: list[Bar]
     n_plastic: int
     is_alone: bool
     """This is true if no other finding is supported, so that nothing shows the tree to fit these cells."""
-
-    def bars(self) -> list[Bar]:
-        return self.signatures
 
 
 def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
@@ -163,4 +159,4 @@ def plastic_card(results: Results, claims: Sequence[Claim]) -> Card | None:
         for row, about in zip(rows, claim.about(), strict=True)
     ]
     others = (one for one in claims if one.place is Place.FINDING and one is not claim)
-    return PlasticCard(claim.grade, bars, claim.count, all(one.grade is not Grade.SUPPORTED for one in others))
+    return PlasticCard(claim.grade, claim.count, all(one.grade is not Grade.SUPPORTED for one in others), rows=bars)

@@ -81,13 +81,14 @@ def difference_claims(tables: Tables, options: Options) -> Iterator[Claim]:
 
 @dataclass(frozen=True)
 class ExpansionsIndexCard(IndexCard):
-    """Answers what differs in expansions. A bar's value is the share by which a signature is higher, or lower."""
+    """Answers what differs in expansions. A bar's value is the share by which a signature is higher, or lower.
+
+    The bars are the firmest signatures or, if there is no sign, the nearest miss. The first leads.
+    """
 
     question = Question.EXPANSIONS
-    shown: list[Bar]
-    """These are the firmest signatures or, if there is no sign, the nearest miss. The first leads."""
     doubt: Doubt | None
-    """This is the doubt about the first."""
+    """This is the doubt about the first bar."""
     n_found: tuple[int, int]
     """These count the higher and the lower signatures that are as firm as the first."""
     n_tested: int
@@ -96,9 +97,6 @@ class ExpansionsIndexCard(IndexCard):
     by_clone: dict[str, float]
     """This has each clone's log2 ratio for the leading signature."""
     n_measured: int
-
-    def bars(self) -> list[Bar]:
-        return self.shown
 
 
 def expansions_index_card(tables: Tables, _options: Options, claims: Sequence[Claim]) -> ExpansionsIndexCard | None:
@@ -117,13 +115,13 @@ def expansions_index_card(tables: Tables, _options: Options, claims: Sequence[Cl
     return ExpansionsIndexCard(
         grade,
         [_check_of_states(bar) for bar in shown[:1] if found and pd.notna(bar.detail.within)],
-        shown,
         doubt,
         (len(sides[0]), len(sides[1])),
         len(tests),
         _detectable(tests) if grade is Grade.NO_SIGN else None,
         dict(zip(dots["sample"], dots["effect"], strict=True)),
         int(clones["left_out"].isna().sum()),
+        rows=shown,
     )
 
 

@@ -116,11 +116,7 @@ class ExpansionsCard(Card):
     """Describes the expansions, each by its share of its clone's cells. It tests nothing, so it has no grade."""
 
     question = Question.EXPANSIONS
-    largest: list[Bar]
     n_expansions: int
-
-    def bars(self) -> list[Bar]:
-        return self.largest
 
 
 def expansions_card(results: Results, _claims: Sequence[Claim]) -> Card | None:
@@ -139,7 +135,7 @@ def expansions_card(results: Results, _claims: Sequence[Claim]) -> Card | None:
             for row in called.head(MOST_BARS).itertuples()
         ]
         if bars:
-            return ExpansionsCard(Grade.UNTESTED, bars, len(called))
+            return ExpansionsCard(Grade.UNTESTED, len(called), rows=bars)
     return None
 
 
