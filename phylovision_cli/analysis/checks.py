@@ -111,7 +111,7 @@ def _limits(results: Results, claims: Sequence[Claim]) -> Iterator[Bar]:
         counts["unsupported"] = (edits.n_branches - edits.n_supported, edits.n_branches)
     for built in (one for one in claims if isinstance(one, BuiltResolution)):
         counts["weak"] = (built.n_weak, built.n_branches)
-    if not tree.is_stars:
+    if not tree.is_barcoded:
         n_divisions, n_resolved = tree.n_leaves - len(tree.clone_roots), int((~tree.is_leaf).sum()) - tree.is_forest
         counts["unresolved"] = (n_divisions - n_resolved, n_divisions)
     for what, (count, total) in counts.items():

@@ -118,7 +118,7 @@ class Tree:
         return not self.split_depth.any()
 
     @cached_property
-    def is_stars(self) -> bool:
+    def is_barcoded(self) -> bool:
         """Tell whether this is a forest whose clones have no inner branches, as barcodes give."""
         return self.is_forest and bool((self.parent[~self.is_leaf] <= 0).all())
 

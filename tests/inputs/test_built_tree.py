@@ -120,7 +120,7 @@ def test_a_given_tree_is_kept_and_no_tree_is_built_unasked():
     assert clades(given.tree) == {frozenset(CELLS[::2]), frozenset(CELLS[1::2])} and not given.tree_is_built
     cells = expression(CELLS, {"barcode": ["AC", "GT"] * 6}, obsm={"characters": MATRIX.rename_axis(None)})
     assert built(expression=cells, build_tree=False)[0].tree is None
-    assert built(expression=cells, clones="barcode", build_tree=False)[0].tree.is_stars
+    assert built(expression=cells, clones="barcode", build_tree=False)[0].tree.is_barcoded
     unasked, notes = read(expression=cells)
     assert unasked.tree is None and "For one, give --characters characters." in notes
     assert clades(read(expression=cells, characters="characters")[0].tree) >= CLADES

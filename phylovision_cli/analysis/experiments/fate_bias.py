@@ -74,7 +74,7 @@ def find_fate_bias(study: Study) -> None:
     tested = [(label, tests) for label in counted_labels(study) if len(tests := _test_clones(study, label))]
     study.add(CLONE_STATES, CLONE_STATES.joined(tests.drop(columns="could_pass") for _, tests in tested))
     study.add(CLONE_FATES, CLONE_FATES.joined(_list_clones(study, label, tests) for label, tests in tested))
-    if study.tree.is_stars:
+    if study.tree.is_barcoded:
         _test_states(study)
 
 

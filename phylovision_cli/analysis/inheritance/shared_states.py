@@ -85,7 +85,7 @@ def _moves(findings: Findings, tree: Tree | None, label: str) -> tuple[dict[str,
     Both are empty if the label was not traced, and for barcodes, which record no branches. Departures are empty unless
     the user fixed the root's state, since parsimony otherwise has most changes leave whichever state is commonest.
     """
-    if tree is None or tree.is_stars or not findings.ran_for(TRANSITIONS):
+    if tree is None or tree.is_barcoded or not findings.ran_for(TRANSITIONS):
         return {}, {}
     table = findings[TRANSITIONS]
     changes = table[(table["variable"] == label) & (table["from"] != table["to"])]
@@ -225,7 +225,7 @@ def _states_of(results: Results, column: str) -> pd.DataFrame:
 
 def _is_barcoded(results: Results) -> bool:
     """Return whether the cells are in barcoded clones, whose states get their claims and card from fate bias."""
-    return results.tree is not None and results.tree.is_stars
+    return results.tree is not None and results.tree.is_barcoded
 
 
 def _claims(results: Results) -> Iterator[Claim]:

@@ -78,7 +78,7 @@ def place_edits(study: Study) -> None:
     study.add_variable(MISSING_SITES, "missing_sites", missing)
     study.add(MISSING_SHARE, float(missing.mean()))
     study.add(SITES, characters.sites)
-    study.add(TREE_IS_BUILT, study.dataset.tree_is_built and tree is not None and not tree.is_stars)
+    study.add(TREE_IS_BUILT, study.dataset.tree_is_built and tree is not None and not tree.is_barcoded)
     alleles, branches = [], []
     for site, names, codes in zip(characters.sites, characters.alleles, characters.codes, strict=True):
         origins = None if tree is None else origins_of(tree, codes)

@@ -116,7 +116,7 @@ def top_pictures(
     colourings = colourings_of(results, ids, [bar for card in cards for bar in card.bars()], may_draw)
     tree, chief = results.tree, next(iter(colourings), None)
     label = next((one for one in colourings if one.levels), None)
-    if tree is not None and tree.is_stars and chief is not None:
+    if tree is not None and tree.is_barcoded and chief is not None:
         shown = list(dict.fromkeys([chief, label or chief]))
         return TopPictures(shown, None, _clone_rows(results, tree, chief, label), _map(results, chief, None), None)
     clade = None

@@ -141,4 +141,4 @@ def _as_asked(results: Results) -> dict[Question, Question]:
     """Return the questions that become others for this kind of data, such as inheritance where there is no tree."""
     if results.tree is None:
         return {Question.INHERITED: Question.PATHWAYS}
-    return {Question.STATES: Question.FATES} if results.tree.is_stars else {}
+    return {Question.STATES: Question.FATES} if results.tree.is_barcoded else {}

@@ -45,7 +45,7 @@ def find_expansions(study: Study) -> None:
     """
     tree, called = study.tree, call_expansions(study.tree)
     codes = expansion_of_cells(tree, called)
-    if not tree.is_stars:
+    if not tree.is_barcoded:
         levels = [*(str(place + 1) for place in range(len(called))), OUTSIDE]
         colours = [*(_COLOURS[place % len(_COLOURS)] for place in range(len(called))), _GREY]
         values = pd.Series(pd.Categorical.from_codes(np.where(codes < 0, len(called), codes), levels))
