@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from phylovision_cli.model.arrays import Array, gene_blocks
 from phylovision_cli.model.dataset import Variable
@@ -225,7 +226,9 @@ def _scores(
     fields = {} if genes is None else {str(name): column.to_numpy() for name, column in genes.iloc[:, 1:].items()}
 
     def genes_of(place: int) -> list[tuple[str, list[Any]]]:
-        return [(field, json_values(values[rows[names[place]]])) for field, values in fields.items()]
+        own = {field: values[rows[names[place]]] for field, values in fields.items()}
+        # The genes of a minor set have no importance.
+        return [(field, json_values(values)) for field, values in own.items() if not pd.isna(values[0])]
 
     def gene_lists(members: list[int], form: Form) -> dict[str, Blob]:
         lists = [genes_of(place) for place in members]

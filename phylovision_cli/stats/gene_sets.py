@@ -4,18 +4,20 @@ Z is the log expression, standardised within each cell. It would be dense, so it
 over the sparse log expression, and then shifted and scaled.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from phylovision_cli.model.arrays import MOST_IN_MEMORY, Array, Sparse
+from phylovision_cli.model.arrays import MOST_IN_MEMORY, Array, Sparse, gene_blocks
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.residuals import Residuals
 from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks, slices
 
 _SETS_TOGETHER = 16
-
-
+_CELLS_TOGETHER = 64
 _DOUBLINGS = 12
 
 
@@ -48,6 +50,25 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
 
     workers.map(score_block, slices(len(scores), _SETS_TOGETHER))
     return scores, importance
+
+
+def score_many_sets(weights: Sparse, expression: Expression, workers: Workers = SERIAL) -> Array:
+    """Return the scores of `score_sets` alone, by a way that is faster where each gene is in many sets.
+
+    The logs of a few cells at a time are made dense, and all sets are summed over them while they are in the cache.
+    """
+    shares = (sparse.diags_array(1 / abs(weights).sum(axis=1)) @ weights).astype(np.float32).tocsc()
+    scores = np.outer(-shares.sum(axis=1), expression.cell_mean.astype(np.float32))
+
+    def add_sums(own_shares: Sparse, by_cell: Sparse, cells: slice) -> None:
+        scores[:, cells] += own_shares @ by_cell[cells].T.toarray(order="C")
+
+    members = np.flatnonzero(np.diff(shares.indptr))
+    for block in gene_blocks(expression.detected[members], MOST_IN_MEMORY // 2):
+        by_cell = expression.logs(members[block], np.float32).tocsr()
+        workers.map(partial(add_sums, shares[:, members[block]], by_cell), slices(expression.n_cells, _CELLS_TOGETHER))
+    scores /= expression.cell_sd.astype(np.float32)
+    return scores
 
 
 def summed_sets(weights: Sparse, genes: Array, values: Residuals, workers: Workers = SERIAL) -> Array:

@@ -162,30 +162,39 @@ def auc_by_group(values: Array, ranks: Array, groups: Groups) -> tuple[Array, Ar
 
 
 def auc_table(
-    what: str, names: pd.Index, scores: Array, groupings: Mapping[str, Groups], workers: Workers
+    what: str,
+    names: pd.Index,
+    scores: Array,
+    groupings: Mapping[str, Groups],
+    workers: Workers,
+    rows: Array | None = None,
 ) -> pd.DataFrame:
     """Return a table of rank-sum tests of each score (names × cells) in each group of each grouping.
 
-    The columns are `what` (the score's name), `variable` (the grouping), `group`, `auc`, `p_value` and `fdr`.
+    The columns are `what` (the score's name), `variable` (the grouping), `group`, `auc`, `p_value` and `fdr`. If
+    `rows` is given, only the scores there are tested, and the FDR counts the others as having failed.
     """
     if not groupings:
         return pd.DataFrame(columns=[what, "variable", "group", "auc", "p_value", "fdr"])
 
-    def test(block: slice) -> Array:
-        ranks = average_ranks(scores[block])
-        return np.concatenate([auc_by_group(scores[block], ranks, groups) for groups in groupings.values()], axis=2)
+    tested = np.arange(len(names)) if rows is None else rows
 
-    auc, p_values = np.concatenate(workers.map(test, row_blocks(len(scores), scores.shape[1], fewest=8)), axis=1)
+    def test(block: slice) -> Array:
+        values = scores[tested[block]]
+        ranks = average_ranks(values)
+        return np.concatenate([auc_by_group(values, ranks, groups) for groups in groupings.values()], axis=2)
+
+    auc, p_values = np.concatenate(workers.map(test, row_blocks(len(tested), scores.shape[1], fewest=8)), axis=1)
     levels = pd.DataFrame(
         [(name, level) for name, groups in groupings.items() for level in groups.names], dtype="category"
     )
     return pd.DataFrame(
         {
-            what: pd.Categorical.from_codes(np.repeat(np.arange(len(names)), len(levels)), names),
-            "variable": levels[0].array.take(np.tile(levels.index, len(names))),
-            "group": levels[1].array.take(np.tile(levels.index, len(names))),
+            what: pd.Categorical.from_codes(np.repeat(tested, len(levels)), names),
+            "variable": levels[0].array.take(np.tile(levels.index, len(tested))),
+            "group": levels[1].array.take(np.tile(levels.index, len(tested))),
             "auc": auc.ravel(),
             "p_value": p_values.ravel(),
-            "fdr": false_discovery_rate(p_values.ravel()),
+            "fdr": false_discovery_rate(p_values.ravel(), n_failed=(len(names) - len(tested)) * len(levels)),
         }
     )

@@ -9,39 +9,38 @@ from phylovision_cli.stats.workers import cached_rows
 
 def average_ranks(values: Array) -> Array:
     """Rank the values within each row, starting from 1. Tied values share their mean rank."""
-    if not values.size:
-        return np.empty(values.shape, dtype=np.float32)
-    return np.concatenate([_ranks_of_few_rows(rows) for rows in cached_rows(values)])
+    ranks = np.empty(values.shape, dtype=np.float32)
+    if values.size:
+        blocks = cached_rows(values)
+        ordinal = np.tile(np.arange(1, values.shape[1] + 1, dtype=np.float32), len(blocks[0]))
+        for rows, own_ranks in zip(blocks, cached_rows(ranks), strict=True):
+            places, ordered = _sorted_rows(rows)
+            own_ranks.ravel()[places] = ordinal[: len(places)]
+            equals_next = np.zeros(rows.shape, dtype=bool)
+            np.equal(ordered[:, :-1], ordered[:, 1:], out=equals_next[:, :-1])
+            if (tied := np.flatnonzero(equals_next)).size:
+                run_starts = np.append(True, np.diff(tied) > 1)
+                run = np.cumsum(run_starts) - 1
+                means = ordinal[tied[run_starts]] + np.bincount(run) / 2
+                own_ranks.ravel()[places[tied]] = own_ranks.ravel()[places[tied + 1]] = means[run]
+    return ranks
 
 
-def _ranks_of_few_rows(values: Array) -> Array:
-    n_rows, n_cells = values.shape
-    places = _sorting_places(values).ravel()
-    ordered = values.ravel()[places].reshape(values.shape)
-    ordinal = np.tile(np.arange(1, n_cells + 1, dtype=np.float32), n_rows)
-    equals_next = np.zeros(values.shape, dtype=bool)
-    np.equal(ordered[:, :-1], ordered[:, 1:], out=equals_next[:, :-1])
-    if (tied := np.flatnonzero(equals_next)).size:
-        run_starts = np.append(True, np.diff(tied) > 1)
-        run = np.cumsum(run_starts) - 1
-        means = ordinal[tied[run_starts]] + np.bincount(run) / 2
-        ordinal[tied] = ordinal[tied + 1] = means[run]
-    ranks = np.empty_like(ordinal)
-    ranks[places] = ordinal
-    return ranks.reshape(values.shape)
-
-
-def _sorting_places(values: Array) -> Array:
-    """Return the flat indices that put each row of `values` in rising order."""
+def _sorted_rows(values: Array) -> tuple[Array, Array]:
+    """Return the flat indices that put each row in rising order, and sorted rows that tie just where its values do."""
     if values.dtype != np.float32:
-        return np.asarray(np.argsort(values, axis=1) + values.shape[1] * np.arange(len(values))[:, None])
-    # Sorting is over twice as fast as argsort, so each value is packed with its index into one integer. A float's bits,
-    # read as an integer, are in the float's order once those of the negative numbers are reversed.
-    bits = np.ascontiguousarray(values).view(np.int32)
-    packed = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+        places = np.argsort(values, axis=1) + values.shape[1] * np.arange(len(values))[:, None]
+        return places.ravel(), values.take(places)
+    # Sorting is over twice as fast as argsort, so each value is packed with its index into one integer. A float's bits
+    # are a sign and a size, so the size with that sign is an integer in the float's order.
+    bits = values.view(np.int32)
+    packed = ((bits & 0x7FFFFFFF) * ((bits >> 31) | 1)).astype(np.int64, order="C")
+    packed <<= 32
     packed |= np.arange(values.size).reshape(values.shape)
     packed.sort(axis=1)
-    return np.asarray(packed & 0xFFFFFFFF)
+    places = packed & 0xFFFFFFFF
+    packed >>= 32
+    return places.ravel(), packed
 
 
 def normal_scores(values: Array) -> Array:

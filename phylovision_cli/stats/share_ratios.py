@@ -38,7 +38,8 @@ def log_share_ratios(
 
     def of_block(block: Array) -> Array:
         values = _unlogged(expression, block)
-        return np.array([contrast.log_ratios(values) for contrast in contrasts])
+        squares = with_values(values, np.square(values.data))
+        return np.array([contrast.log_ratios(values, squares) for contrast in contrasts])
 
     return np.hstack(workers.map(of_block, expression.blocks(genes)))
 
@@ -61,8 +62,8 @@ class _Contrast:
         # This matrix is strata × cells, and turns counts into the sum of the cells' shares in each stratum.
         self._to_shares = sparse.csr_array((1 / self._totals[cells], (codes, cells)), (codes.max() + 1, len(strata)))
 
-    def log_ratios(self, values: Sparse) -> Array:
-        """Return the log2 ratio of each gene of a block, which is cells × genes.
+    def log_ratios(self, values: Sparse, squares: Sparse) -> Array:
+        """Return the log2 ratio of each gene of a block, from its values (cells × genes) and their squares.
 
         The logarithm of a noisy sum is too low on average, and more so on the smaller side, which would pass for a
         difference in every tumour alike. Counts come in clumps, whose size is the sum's variance over its mean. Adding
@@ -70,20 +71,21 @@ class _Contrast:
         """
         sums, totals = self._weights @ values, self._totals
         by_depth = self._weights**2 * totals / (self._weights[0] @ totals)
-        clumps = (by_depth @ self._units)[:, None] + np.outer(by_depth @ totals, self._dispersions(values))
+        clumps = (by_depth @ self._units)[:, None] + np.outer(by_depth @ totals, self._dispersions(values, squares))
         n_expected = (sums / clumps).sum(axis=0) / (1 / clumps).sum(axis=0) / clumps.max(axis=0)
         inside, outside = np.log2(sums + clumps / 2)
         return np.where(n_expected >= LEAST_EXPECTED, inside - outside, np.nan)
 
-    def _dispersions(self, values: Sparse) -> Array:
+    def _dispersions(self, values: Sparse, squares: Sparse) -> Array:
         """Return each gene's variance of share among the cells of a stratum, less counting noise, over its mean.
 
         Every cell weighs the same, or the deeper side alone would decide which genes are too rare.
         """
         per_count = self._to_shares.sum(axis=0)
-        squares = per_count**2 @ values.power(2) - (per_count**2 * self._units) @ values
-        of_means = (1 / np.diff(self._to_shares.indptr)) @ (self._to_shares @ values).power(2)
-        spreads, sums = squares - of_means, per_count @ values
+        of_cells = per_count**2 @ squares - (per_count**2 * self._units) @ values
+        # In this order of the factors, SciPy converts the small matrix and not the large one.
+        by_stratum = values.T @ self._to_shares.T
+        spreads, sums = of_cells - by_stratum.power(2) @ (1 / np.diff(self._to_shares.indptr)), by_stratum.sum(axis=1)
         return np.asarray(np.divide(spreads, sums, out=np.zeros_like(sums), where=(spreads > 0) & (sums > 0)))
 
 

@@ -14,7 +14,7 @@ from phylovision_cli.analysis.inheritance.signatures.stage import cluster_signat
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.settings import Settings
-from phylovision_cli.stats.gene_sets import expression_bins, score_sets
+from phylovision_cli.stats.gene_sets import expression_bins, score_many_sets, score_sets
 from phylovision_cli.stats.significance import fitted_tail_p
 from phylovision_cli.stats.workers import SERIAL
 from tests.support import FAST, random_expression, read, run, simulated_inputs, succeed
@@ -28,12 +28,13 @@ def dense_z(expression):
 
 @pytest.mark.parametrize("n_sets", [4, 20], ids=["few sets", "sets that overlap much"])
 def test_scores_and_importance_equal_the_dense_formulas(n_sets):
-    expression, random = random_expression(50, 80), np.random.default_rng(1)
+    expression, random = random_expression(150, 80), np.random.default_rng(1)
     weights = random.choice([0, 0, 0, 1, -1, 2.5], size=(n_sets, 80))
     scores, importance = score_sets(sparse.csr_array(weights), expression)
     z = dense_z(expression)
     expected = weights @ z.T / np.abs(weights).sum(axis=1, keepdims=True)
     np.testing.assert_allclose(scores, expected, atol=1e-6)
+    np.testing.assert_allclose(score_many_sets(sparse.csr_array(weights), expression), expected, atol=2e-6)
     covariances = [weights[row, gene] * np.cov(z[:, gene], expected[row])[0, 1] for row, gene in np.argwhere(weights)]
     np.testing.assert_allclose(importance, covariances, atol=1e-12)
 
@@ -50,21 +51,25 @@ def test_random_sets_have_their_size_and_balance(sizes):
             assert [(weights == 1).sum(), (weights == -1).sum()] == [positive, negative]
 
 
-def test_only_a_group_with_a_close_call_gets_more_draws():
+@pytest.mark.parametrize(
+    ("small", "n_draws"),
+    [([], 0), ([100], 700), ([4.8], 3700), ([4.4] + [100] * 19, 2700)],
+    ids=["no finding", "a plain one", "a close call", "a close call among many findings"],
+)
+def test_only_a_group_that_could_have_a_finding_gets_more_draws(small, n_draws):
     drawn, random = [], np.random.default_rng(0)
 
     def statistic(scores):
         drawn.append(len(scores))
-        return random.normal(size=(1, len(scores)))
+        return random.permutation(stats.norm.ppf((np.arange(len(scores)) + 0.5) / len(scores)))[None]
 
-    weights = sparse.csr_array(np.arange(40) < np.repeat([5, 20], 150)[:, None], dtype=float)
-    observed, random_sets = np.zeros((1, 300)), RandomSets(random_expression(30, 40))
-    observed[0, -1] = 100
-    random_sets.p_values(observed, weights, statistic, 100, 250)
-    assert sum(drawn) == 200
-    observed[0, 0] = 4.5
-    p_values = random_sets.p_values(observed, weights, statistic, 100, 250)
-    assert sum(drawn) == 200 + 200 + 250 and p_values[0] < 1e-3 and p_values[1:-1].min() > 0.3
+    groups = group_sets(sparse.csr_array(np.arange(40) < np.repeat([5, 20], 2000)[:, None], dtype=float))
+    observed, random_sets = np.zeros((1, 4000)), RandomSets(random_expression(30, 40))
+    observed[0, : len(small)] = small
+    first = random_sets.draws(groups.sizes, statistic, 300)
+    p_values = random_sets.refined_p_values(observed, groups, statistic, first)
+    assert sum(drawn) == 2 * 300 + n_draws
+    assert (p_values[: len(small)] < 1e-4).all() and p_values[len(small) :].min() > 0.3
 
 
 def test_sets_are_grouped_by_size_and_balance():
@@ -91,6 +96,10 @@ def test_three_planted_sets_stand_out_among_ten_thousand(tmp_path):
     passing = set(table.index[table["fdr"] < 0.05])
     assert len(table) == 10_003
     assert {f"PLANTED_HERITABLE_{letter}" for letter in "ABC"} <= passing and len(passing) <= 6
+    described = set(table.index[table["c_prime_expression"].notna()])
+    assert set(table.index[:500]) <= described and len(described) < 600 and table["fdr_expression"].notna().all()
+    assert set(output.table("signature_groups")["signature"]) == described
+    assert set(output.table("signature_genes").dropna(subset="importance")["signature"]) == described
     assert output.page.stat().st_size <= 18e6
     assert list(output.results.findings.scores["signature"].columns[:1]) == ["PLANTED_HERITABLE_A"]
 
@@ -119,8 +128,8 @@ def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
     scores = score_sets(dataset.signatures.weights, dataset.expression)[0]
     whole, part = (SetTests(study, dataset.signatures, scores, most_cells) for most_cells in (3000, 1536))
     exact, sampled = (adjusted_c_primes(one.sample, [one.sample.graph], one.scores) for one in (whole, part))
-    p_exact = whole.against_random_sets([whole.sample.graph], exact, 300)
-    p_sampled = part.against_random_sets([part.sample.graph], sampled, 300)
+    (p_exact,) = whole.against_random_sets(exact, [whole.sample.graph])
+    (p_sampled,) = part.against_random_sets(sampled, [part.sample.graph])
     assert part.sample.n_cells == 1536 and np.corrcoef(exact, sampled)[0, 1] > 0.95
     is_heritable = dataset.signatures.names.str.contains("HERITABLE")
     assert max(p_exact[is_heritable].max(), p_sampled[is_heritable].max()) < 0.01

@@ -11,7 +11,7 @@ from anndata import AnnData
 from scipy import io, sparse
 from sklearn.metrics import adjusted_rand_score
 
-from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets
+from phylovision_cli.analysis.inheritance.signatures.random_sets import RandomSets, group_sets
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats.gene_pairs import pair_cut, pair_z, partition
 from phylovision_cli.stats.gene_sets import score_sets
@@ -63,9 +63,11 @@ def test_scores_importance_and_c_prime(cp007):
 def test_p_values_against_random_sets(data, graph):
     """VISION tests C' as it is, so here depth is left in."""
     theirs, sets = reference("signatures.tsv").loc[data.signatures.names], data.signatures.weights
-    ours = RandomSets(data.expression).p_values(
-        theirs["c_prime"].to_numpy()[None], sets, lambda scores: graph.c_prime(average_ranks(scores))[None], 3000
+    groups = group_sets(sets)
+    nulls = RandomSets(data.expression).draws(
+        groups.sizes, lambda scores: graph.c_prime(average_ranks(scores))[None], 3000
     )
+    ours = groups.p_values(theirs["c_prime"].to_numpy()[None], nulls)
     # Both are samples of 3,000, and each groups the sets by size in its own way.
     error = np.sqrt(2 * theirs["p_value"] * (1 - theirs["p_value"]) / 3000)
     assert ((ours - theirs["p_value"]).abs() < 5 * error).all()

@@ -65,6 +65,8 @@ def _parse_set(origin: Origin, line: int, row: Row) -> WrittenSet:
     name, description, *fields = [*row, ""]
     if not name:
         raise UserError(f"{origin}, line {line}: the set has no name.")
+    if "," not in "".join(fields):  # no gene has a weight, as in the large collections
+        return WrittenSet(name, dict.fromkeys(filter(None, fields), 1.0), origin, description)
     weights: dict[str, float] = {}
     for field in filter(None, fields):
         gene, weight = split_weight(field)

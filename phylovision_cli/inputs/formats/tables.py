@@ -59,7 +59,7 @@ def split_lines(lines: Iterable[str], delimiter: str, path: Path, *, quoted: boo
     line = 1
     try:
         for row in reader:
-            yield line, [sys.intern(field.strip()) for field in row]  # labels repeat
+            yield line, list(map(sys.intern, map(str.strip, row)))  # labels repeat
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{path}: not a table ({error}).") from error

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -69,8 +69,9 @@ def match_sets(written: Sequence[WrittenSet], expression: Expression, notes: Not
         _require_sets_in_rows(group, finder)
         _require_names_first(group, finder)
     sets = _told_apart([one for group in by_file.values() for one in _with_first_genes(group, finder)], notes)
-    places = {gene: finder.find(gene) for gene in {gene for one in sets.values() for gene in one.weights}}
-    members = {name: _members(one, places, usable) for name, one in sets.items()}
+    places = {gene: finder.find(gene) for gene in _genes_of(sets.values())}
+    usable_places = {gene: place for gene, place in places.items() if place is not None and usable[place]}
+    members = {name: _members(one, usable_places) for name, one in sets.items()}
     wholes = _signed_sets(members) if signed else {}
     members |= {whole: weights for whole, (weights, _) in wholes.items()}
     members = {name: weights for name, weights in members.items() if len(weights) >= LEAST_SET_GENES}
@@ -174,10 +175,15 @@ def _told_apart(written: list[WrittenSet], notes: Notes) -> dict[str, WrittenSet
     return sets
 
 
-def _members(written: WrittenSet, places: dict[str, int | None], usable: list[bool]) -> dict[int, float]:
-    """Return a set's non-zero weights by gene index, for its genes that are in the matrix and `usable`."""
-    found = ((places[gene], weight) for gene, weight in sorted(written.weights.items()))
-    return {place: weight for place, weight in found if place is not None and usable[place] and weight}
+def _genes_of(sets: Iterable[WrittenSet]) -> set[str]:
+    """Return the genes that are in any of the sets."""
+    return set(chain.from_iterable(one.weights for one in sets))
+
+
+def _members(written: WrittenSet, places: dict[str, int]) -> dict[int, float]:
+    """Return a set's non-zero weights by gene index, for those of its genes that have one in `places`."""
+    weights = written.weights
+    return {places[gene]: weights[gene] for gene in sorted(weights) if gene in places and weights[gene]}
 
 
 def _signed_sets(members: dict[str, dict[int, float]]) -> dict[str, tuple[dict[int, float], list[str]]]:
@@ -204,7 +210,7 @@ def _account(
     own: dict[str, WrittenSet], kept: dict[str, dict[int, float]], places: dict[str, int | None], finder: GeneFinder
 ) -> str:
     """Return the sentence that says how many of a file's sets were kept, and how many of its genes were found."""
-    genes = {gene for one in own.values() for gene in one.weights}
+    genes = _genes_of(own.values())
     found = [gene for gene in genes if places[gene] is not None]
     loosely = sum(gene not in finder.exact for gene in found)
     dropped = sorted(name for name in own if name not in kept)
@@ -230,8 +236,8 @@ def _as_matrix(members: dict[str, dict[int, float]], n_genes: int) -> GeneSets:
     """Return the sets as a sparse sets × genes matrix of weights, in natural order of name."""
     names = sorted(members, key=natural_key)
     starts = np.cumsum([0, *(len(members[name]) for name in names)])
-    genes = np.fromiter((gene for name in names for gene in members[name]), dtype=np.int32)
-    weights = np.fromiter((weight for name in names for weight in members[name].values()), dtype=np.float64)
+    genes = np.fromiter(chain.from_iterable(members[name] for name in names), dtype=np.int32)
+    weights = np.fromiter(chain.from_iterable(members[name].values() for name in names), dtype=np.float64)
     matrix = sparse.csr_array((weights, genes, starts), shape=(len(names), n_genes))
     matrix.sort_indices()
     return GeneSets(pd.Index(names, dtype=object), matrix)

@@ -1,7 +1,8 @@
 """Tests each signature's autocorrelation (C′) against that of random gene sets of about its size and sign balance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.gene_sets import expression_bins
 from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.neighbours import kmeans_centres
@@ -31,21 +33,36 @@ Statistic = Callable[[Array], Array]
 """Such a function takes scores (sets × cells) to a number for each set on each neighbour graph (graphs × sets)."""
 
 MOST_GROUPS = 5
-_GATHERED_VALUES = 200_000
+_GATHERED_VALUES = 400_000
 _DRAWS_OF_LIKE_EXPRESSION = 400
 
 _MOST_TESTED_AGAIN = 10
-FEWEST_DRAWS, MOST_DRAWS = 1000, 10_000
+FIRST_DRAWS, DRAWS_FOR_A_FINDING, MOST_DRAWS = 300, 1000, 10_000
 _FDR_IN_DOUBT = (1e-5, 0.1)
 """More draws could change whether a set is called if its false discovery rate is between these."""
+_FEW_FINDINGS = 10
 _DRAWN_VALUES = 2_500_000
+_SAMPLED_CELLS = MOST_SAMPLED_CELLS // 2
 
 
-def group_sets(weights: Sparse) -> tuple[Array, Array]:
-    """Sort gene sets into at most five groups of like size and sign balance, which can share random sets.
+class SetGroups(NamedTuple):
+    """Holds groups of gene sets that are alike enough in size and sign balance to share random sets."""
 
-    Return each set's group, and each group's typical numbers of genes of the commoner and the rarer sign (groups × 2).
-    """
+    of_set: Array
+    """This gives each set's group."""
+    sizes: Array
+    """These are each group's typical numbers of genes of the commoner and the rarer sign, as groups × 2."""
+
+    def p_values(self, observed: Array, nulls: Iterable[Array]) -> Array:
+        """Return one p for each set, from its statistics (scales × sets) and each group's draws (scales × draws)."""
+        p_values = np.empty(len(self.of_set))
+        for group, null in enumerate(nulls):
+            p_values[self.of_set == group] = _across_scales(observed[:, self.of_set == group], null)
+        return p_values
+
+
+def group_sets(weights: Sparse) -> SetGroups:
+    """Sort gene sets (sets × genes) into at most five groups, by k-means on their log size and sign balance."""
     sizes = np.diff(weights.indptr)
     positive = (weights > 0).sum(axis=1) / sizes
     # Negating a score changes no C', so only the balance matters, not which sign leads.
@@ -56,12 +73,37 @@ def group_sets(weights: Sparse) -> tuple[Array, Array]:
         centres = min(tries, key=lambda centres: np.square(vq.vq(shapes, centres)[1]).sum())
     size = np.round(10 ** centres[:, 0])
     n_positive = np.round(size * centres[:, 1])
-    return vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64)
+    return SetGroups(vq.vq(shapes, centres)[0], np.column_stack([n_positive, size - n_positive]).astype(np.int64))
 
 
 def _across_scales(observed: Array, null: Array) -> Array:
     """Return one p for each set, from its statistics (scales × sets) and those of random sets (scales × draws)."""
     return combined_p(np.array([fitted_tail_p(own, draws) for own, draws in zip(observed, null, strict=True)]))
+
+
+def _draws_needed(p_values: Array, n_cells: int) -> Array:
+    """Return how many random sets each real set must be compared with, given its p-value so far.
+
+    Only a set with p < 0.05 can be significant, so the others need no more. A close call gets what the number of cells
+    affords, or else one draw for each real set: the more there are, the further out in the tail a finding lies. But
+    many findings bring the FDR's threshold back in, so past ten the number falls in proportion.
+    """
+    fdr = false_discovery_rate(p_values)
+    n_found = max(np.count_nonzero(fdr < SIGNIFICANT_FDR), _FEW_FINDINGS)
+    for_a_close_call = max(min(_DRAWN_VALUES // n_cells, DRAWS), min(len(fdr) * _FEW_FINDINGS // n_found, MOST_DRAWS))
+    is_close = (fdr > _FDR_IN_DOUBT[0]) & (fdr < _FDR_IN_DOUBT[1])
+    return np.asarray((p_values < SIGNIFICANT_FDR) * np.maximum(DRAWS_FOR_A_FINDING, is_close * for_a_close_call))
+
+
+def _drawn_genes(pool: Array, size: int, count: int, random: np.random.Generator) -> Array:
+    """Draw `count` sets of `size` different genes from `pool`, as count × size.
+
+    The pool is shuffled and dealt out until it runs short, and then shuffled anew. Each set is as random as if it were
+    drawn alone, and together they cover the genes more evenly.
+    """
+    in_a_deal = min(len(pool) // size, count)
+    shuffled = random.permuted(np.tile(pool, (-(-count // in_a_deal), 1)), axis=1)
+    return shuffled[:, : in_a_deal * size].reshape(-1, size)[:count]
 
 
 class RandomSets:
@@ -75,50 +117,49 @@ class RandomSets:
         self._by_gene = expression.logs(dtype=np.float32).T
         self._cell_mean, self._cell_sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
 
-    def p_values(
-        self, observed: Array, weights: Sparse, statistic: Statistic, n_draws: int, most_draws: int = 0
-    ) -> Array:
-        """Return each gene set's p-value against random sets of about the same size and sign balance.
+    def draws(self, sizes: Array, statistic: Statistic, count: int, turn: int = 0) -> Array:
+        """Return the statistic of `count` random sets for each group of `sizes`, as groups × graphs × count.
 
-        `observed` is the statistic of the real sets (graphs × sets), and `weights` holds their genes (sets × genes).
-        The more sets there are, the further out in the tail a finding lies, and the more draws its p-value needs. So a
-        group with a set in doubt then gets as many draws as there are sets, up to `most_draws`.
+        The draws of each `turn` are independent of those of any other.
         """
-        group_of, sizes = group_sets(weights)
-        p_values = np.empty(len(group_of))
+        n_cells = self._expression.n_cells
 
-        def test(groups: Array, count: int) -> None:
-            def draw(block: slice) -> Array:
-                scores = self.scores(sizes, block.stop - block.start, null_stream("sets", block.start))
-                return np.stack([statistic(scores[group]) for group in groups])
+        def draw(block: slice) -> Array:
+            scores = self.scores(sizes, block.stop - block.start, null_stream(f"sets {turn}", block.start))
+            return statistic(scores.reshape(-1, n_cells)).reshape(-1, *scores.shape[:2]).swapaxes(0, 1)
 
-            draws = np.concatenate(self._workers.map(draw, row_blocks(count, self._expression.n_cells)), axis=2)
-            for group, null in zip(groups, draws, strict=True):
-                p_values[group_of == group] = _across_scales(observed[:, group_of == group], null)
+        return np.concatenate(self._workers.map(draw, row_blocks(count, n_cells * len(sizes), fewest=16)), axis=2)
 
-        test(np.arange(len(sizes)), n_draws)
-        fdr, n_more = false_discovery_rate(p_values), min(len(group_of), most_draws)
-        in_doubt = np.unique(group_of[(fdr > _FDR_IN_DOUBT[0]) & (fdr < _FDR_IN_DOUBT[1])])
-        if n_more > n_draws and len(in_doubt):
-            test(in_doubt, n_more)
-        return p_values
+    def refined_p_values(self, observed: Array, groups: SetGroups, statistic: Statistic, first: Array) -> Array:
+        """Return each gene set's p-value against the random sets of its group, with more draws where they matter.
+
+        `observed` is the statistic of the real sets (graphs × sets), and `first` holds the first `draws`.
+        """
+        nulls, turn = list(first), 0
+        while True:
+            p_values, turn = groups.p_values(observed, nulls), turn + 1
+            needed = np.zeros(len(nulls), dtype=np.int64)
+            np.maximum.at(needed, groups.of_set, _draws_needed(p_values, self._expression.n_cells))
+            lacking = needed - [null.shape[1] for null in nulls]
+            if not len(short := np.flatnonzero(lacking > 0)):
+                return p_values
+            # Better p-values may change what is needed, so the least that any group lacks is drawn first.
+            more = self.draws(groups.sizes[short], statistic, int(lacking[short].min()), turn)
+            for group, draws in zip(short, more, strict=True):
+                nulls[group] = np.hstack([nulls[group], draws])
 
     def p_values_among_like(self, observed: Array, weights: Sparse, statistic: Statistic) -> Array:
         """Return each gene set's p-value against random sets whose genes match its own in mean expression."""
         bins = expression_bins(self._expression, np.arange(weights.shape[1]))
-        members = [np.flatnonzero(bins == one) for one in range(bins.max() + 1)]
 
         def p_value(row: int) -> float:
-            own, random = weights[[row]], null_stream("like expression", row)
-            signs = own.data[np.argsort(bins[own.indices], kind="stable")].astype(np.float32)
-            counts = np.bincount(bins[own.indices], minlength=len(members))
-
-            def score() -> Array:
-                like = [random.choice(genes, n, replace=False) for genes, n in zip(members, counts, strict=True) if n]
-                total = signs @ self._by_gene[np.concatenate(like)]
-                return np.asarray((total - signs.sum() * self._cell_mean) / (np.abs(signs).sum() * self._cell_sd))
-
-            null = statistic(np.array([score() for _ in range(_DRAWS_OF_LIKE_EXPRESSION)]))
+            own, random, count = weights[[row]], null_stream("like expression", row), _DRAWS_OF_LIKE_EXPRESSION
+            by_weight = np.argsort(own.data, kind="stable")
+            own_bins, drawn = bins[own.indices[by_weight]], np.empty((count, own.nnz), dtype=np.int64)
+            for one, size in zip(*np.unique(own_bins, return_counts=True), strict=True):
+                drawn[:, own_bins == one] = _drawn_genes(np.flatnonzero(bins == one), size, count, random)
+            blocks = row_blocks(count, self._expression.n_cells)
+            null = np.hstack([statistic(self._scores(drawn[block], own.data[None, by_weight])[0]) for block in blocks])
             return float(_across_scales(observed[:, [row]], null)[0])
 
         return np.array(self._workers.map(p_value, range(weights.shape[0])))
@@ -128,35 +169,33 @@ class RandomSets:
 
         One draw of genes serves all groups, which take positive genes from its front and negative ones from its back.
         """
-        by_gene, (n_genes, n_cells) = self._by_gene, self._by_gene.shape
-        n_drawn = min(int(sizes.max(axis=0).sum()), n_genes)
-        cuts = np.unique([0, *sizes[:, 0], *(n_drawn - sizes[:, 1]), n_drawn])
-        signs = (cuts[1:] <= sizes[:, :1]).astype(np.float32) - (cuts[:-1] >= n_drawn - sizes[:, 1:])
-        offset = (sizes[:, :1] - sizes[:, 1:]).astype(np.float32) * self._cell_mean
-        scale = 1 / (sizes.sum(axis=1, keepdims=True, dtype=np.float32) * self._cell_sd)
-        scores = np.empty((len(sizes), count, n_cells), dtype=np.float32)
-        for draws in slices(count, max(_GATHERED_VALUES * n_genes // (n_drawn * by_gene.nnz), 1)):
-            drawn = np.array([random.choice(n_genes, n_drawn, replace=False) for _ in range(draws.start, draws.stop)])
-            genes = by_gene[drawn.ravel()]
-            starts = np.append(np.add.outer(n_drawn * np.arange(len(drawn)), cuts[:-1]), drawn.size)
+        n_genes = self._by_gene.shape[0]
+        places = np.arange(min(sizes.max(axis=0).sum(), n_genes))
+        signs = (places < sizes[:, :1]).astype(np.float64) - (places[::-1] < sizes[:, 1:])
+        return self._scores(_drawn_genes(np.arange(n_genes), len(places), count, random), signs)
+
+    def _scores(self, drawn: Array, weights: Array) -> Array:
+        """Score each row of genes in `drawn` under each row of `weights`, and return weightings × draws × cells.
+
+        Genes that lie side by side and have the same weights are summed first, so equal weights should lie together.
+        """
+        (count, size), n_cells = drawn.shape, self._expression.n_cells
+        weights = (weights / np.abs(weights).sum(axis=1, keepdims=True)).astype(np.float32)
+        cuts = np.flatnonzero(np.append(True, np.diff(weights).any(axis=0)))
+        offset = weights.sum(axis=1, keepdims=True) * self._cell_mean
+        scores = np.empty((len(weights), count, n_cells), dtype=np.float32)
+        n_values = self._expression.detected[drawn].sum() + count * len(cuts) * n_cells // 4
+        for draws in slices(count, max(_GATHERED_VALUES * count // n_values, 1)):
+            genes = self._by_gene[drawn[draws].ravel()]
+            starts = np.append(np.add.outer(np.arange(0, genes.shape[0], size), cuts), genes.shape[0])
             # With the rows between two cuts joined into one, toarray adds them up.
             stretches = sparse.csr_array(
                 (genes.data, genes.indices, genes.indptr[starts]), shape=(len(starts) - 1, n_cells)
             )
-            sums = signs @ stretches.toarray().reshape(len(drawn), len(cuts) - 1, -1)
-            scores[:, draws] = ((sums - offset) * scale).transpose(1, 0, 2)
+            sums = weights[:, cuts] @ stretches.toarray().reshape(-1, len(cuts), n_cells)
+            sums -= offset
+            np.divide(sums, self._cell_sd, out=scores[:, draws].swapaxes(0, 1))
         return scores
-
-
-def published_c_primes(study: Study, graphs: Sequence[Graph], scores: Array) -> Array:
-    """Return the autocorrelation C′ (1 − Geary's C) of each set's scores as VISION defines it, as graphs × sets."""
-    within = study.labels.within
-
-    def measure(block: Array) -> Array:
-        ranks = average_ranks(within.centre(block) if len(within) > 1 else block)
-        return np.array([graph.c_prime(ranks) for graph in graphs])
-
-    return over_blocks(study, measure, scores)
 
 
 def adjusted_c_primes(study: Study, graphs: Sequence[Graph], scores: Array) -> Array:
@@ -172,25 +211,28 @@ class SetTests:
     """Tests the depth-adjusted autocorrelation (C′) of signatures against that of random gene sets.
 
     How far C′ varies between random sets hardly falls with more cells. So past `MOST_SAMPLED_CELLS`, real and random
-    sets alike are measured in evenly spaced stretches of the tree, which keep close relatives together.
+    sets alike are measured in half that many: evenly spaced stretches of the tree, which keep close relatives together.
     """
 
     def __init__(self, study: Study, sets: GeneSets, scores: Array, most_cells: int = MOST_SAMPLED_CELLS) -> None:
         self.sample, self.scores, self._weights = study, scores, sets.weights
         if study.n_cells > most_cells:
-            cells = spread_stretches(study.n_cells, most_cells)
-            self.sample, self.scores = study.among(cells), scores[:, cells]
+            cells = spread_stretches(study.n_cells, min(most_cells, _SAMPLED_CELLS))
+            self.sample, self.scores = study.among(cells), scores.take(cells, axis=1)
         self._random = RandomSets(self.sample.expression, study.workers)
 
-    def against_random_sets(self, scales: Sequence[Graph], observed: Array, n_draws: int | None = None) -> Array:
-        """Return each signature's p-value against random sets, combined over the given graphs of the sampled cells.
+    def against_random_sets(self, observed: Array, scales: Sequence[Graph], others: Sequence[Graph] = ()) -> Array:
+        """Return each signature's p-values against random sets, as tests × sets.
 
-        `observed` holds the adjusted C′ on those graphs (graphs × sets). Without `n_draws`, a small sample gets more
-        draws than a large one, and a close call among many sets gets more still.
+        The first test is combined over `scales`. One follows for each graph of `others`, which rests on the first
+        draws alone. All are graphs of the sampled cells, and `observed` holds the adjusted C′ on each, in that order.
         """
-        affordable = min(max(_DRAWN_VALUES // self.sample.n_cells, FEWEST_DRAWS), DRAWS)
-        statistic = partial(_adjusted_c_primes, self.sample, scales)
-        return self._random.p_values(observed, self._weights, statistic, n_draws or affordable, n_draws or MOST_DRAWS)
+        groups, n_scales = group_sets(self._weights), len(scales)
+        on_all, on_scales = (partial(_adjusted_c_primes, self.sample, one) for one in ([*scales, *others], scales))
+        first = self._random.draws(groups.sizes, on_all, FIRST_DRAWS)
+        combined = self._random.refined_p_values(observed[:n_scales], groups, on_scales, first[:, :n_scales])
+        alone = [groups.p_values(observed[[row]], first[:, [row]]) for row in range(n_scales, len(observed))]
+        return np.array([combined, *alone])
 
     def against_like_expression(self, significant: Array) -> pd.Series:
         """Return the p-values of the first ten `significant` signatures against random sets of like expression.

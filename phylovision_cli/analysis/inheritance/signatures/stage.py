@@ -4,6 +4,7 @@ A plastic signature marks cell states, but is hardly inherited.
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,16 +20,17 @@ from phylovision_cli.analysis.inheritance.signatures.outputs import (
 )
 from phylovision_cli.analysis.inheritance.signatures.random_sets import (
     SetTests,
+    Statistic,
     adjusted_c_primes,
     over_blocks,
-    published_c_primes,
 )
 from phylovision_cli.analysis.study import Study
 from phylovision_cli.model.analysis import EXPRESSION, Analysis, Need
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GeneSets
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
-from phylovision_cli.stats.gene_sets import member_table, score_sets
+from phylovision_cli.stats.gene_sets import member_table, score_many_sets, score_sets
+from phylovision_cli.stats.graph import Graph
 from phylovision_cli.stats.groups import auc_table
 from phylovision_cli.stats.kinship import heritability_table
 from phylovision_cli.stats.ranks import average_ranks, standardised
@@ -36,12 +38,16 @@ from phylovision_cli.stats.rivals import rival_table
 from phylovision_cli.stats.significance import false_discovery_rate
 from phylovision_cli.stats.workers import SERIAL, Workers, row_blocks
 
+ALWAYS_DESCRIBED = 500
+"""Every set is tested, but only this many leading ones, and any other that is heritable or marks states, are described.
+
+That is, they get their genes' importance, their AUC by group, and their plain C′ in expression space.
+"""
 _MOST_UNGROUPED = 5
 
 ADJUSTED_IN_SPACE = "c_prime_expression_adjusted"
 MARKS_STATES = 0.3
 MOST_INHERITED = 0.15
-_DRAWS = 300
 MOST_COMPONENTS = 15
 MOST_FITTED = 300
 MOST_CELLS = 5000
@@ -53,24 +59,39 @@ def score_signatures(study: Study) -> None:
     """Score each signature in each cell, and add its tests of inheritance, confounder, heritability and genes."""
     sets = study.dataset.signatures
     assert sets is not None
-    scores, importance = score_sets(sets.weights, study.expression, study.workers)
+    if len(sets) > ALWAYS_DESCRIBED:
+        scores, importance = score_many_sets(sets.weights, study.expression, study.workers), None
+    else:
+        scores, importance = score_sets(sets.weights, study.expression, study.workers)
     table = pd.DataFrame({"signature": sets.names, "n_genes": np.diff(sets.weights.indptr)})
+    table["c_prime"], table["depth_correlation"] = over_blocks(study, _plain_statistics(study), scores)
     tests = SetTests(study, sets, scores)
-    on_relatives, in_space = autocorrelation_tests(study, tests, scores)
-    table = table.join(on_relatives)
-    table["fdr"] = false_discovery_rate(table["p_value"])
+    latent = [tests.sample.latent_graph()] if tests.sample.has_kinship else []
+    table = table.join(_autocorrelation_tests(study, tests, latent, scores, table["c_prime"].notna().to_numpy()))
     order = table.sort_values(["p_value", "c_prime_adjusted"], ascending=[True, False], kind="stable").index.to_numpy()
     significant = (table["fdr"] < SIGNIFICANT_FDR).to_numpy()
-    leaders = order[significant[order]]
+    leaders, matters = order[significant[order]], significant | marks_states(table)
+    described = np.union1d(order[:ALWAYS_DESCRIBED], np.flatnonzero(matters))
     table["p_like_expression"] = tests.against_like_expression(leaders)
+    table["c_prime_expression"] = _c_prime_in_space(tests, latent, described)
     table["cluster"] = _clusters(study, scores, leaders)
-    table["depth_correlation"] = _depth_correlation(study, scores)
-    shares = heritability_table(scores.__getitem__, significant | marks_states(in_space), study.kinship)
-    table = table.join([_rivals(study, sets, scores, significant), in_space, shares])
+    shares = heritability_table(scores.__getitem__, matters, study.kinship)
+    table = table.join([_rivals(study, sets, scores, significant), shares])
     study.add(SIGNATURES, table.assign(plastic=is_plastic(table)).drop(columns=ADJUSTED_IN_SPACE).iloc[order])
+    if importance is None:
+        importance = _importance_in(study, sets, described)
     study.add(SIGNATURE_GENES, member_table("signature", sets, study.expression.genes, importance))
-    study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, study.labels.groupings(), study.workers))
+    groupings = study.labels.groupings()
+    study.add(SIGNATURE_GROUPS, auc_table("signature", sets.names, scores, groupings, study.workers, described))
     study.add(SIGNATURE_SCORES, pd.DataFrame(scores.T, columns=sets.names, copy=False))
+
+
+def _importance_in(study: Study, sets: GeneSets, described: Array) -> Array:
+    """Return the importance of each gene of each set, which is NaN unless the set is among those at `described`."""
+    is_wanted = np.repeat(np.isin(np.arange(len(sets)), described), np.diff(sets.weights.indptr))
+    importance = np.full(len(is_wanted), np.nan)
+    importance[is_wanted] = score_sets(sets.weights[described], study.expression, study.workers)[1]
+    return importance
 
 
 def _rivals(study: Study, sets: GeneSets, scores: Array, significant: Array) -> pd.DataFrame:
@@ -92,39 +113,52 @@ def _clusters(study: Study, scores: Array, significant: Array) -> pd.Series:
     return clusters
 
 
-def _depth_correlation(study: Study, scores: Array) -> Array:
-    depth = standardised(average_ranks(study.expression.depth[None]))[0]
-    if not depth.any():
-        return np.full(len(scores), np.nan)
-    return over_blocks(study, lambda block: (standardised(average_ranks(block)) * depth).mean(axis=1), scores)
+def _plain_statistics(study: Study) -> Statistic:
+    """Return a function that gives two rows for some scores: C′ as VISION defines it, and Spearman's r with depth."""
+    depth, within = standardised(average_ranks(study.expression.depth[None]))[0], study.labels.within
+    graph = study.graph if study.has_neighbours else None
+
+    def measure(scores: Array) -> Array:
+        ranks, found = average_ranks(scores), np.full((2, len(scores)), np.nan)
+        if graph is not None:
+            found[0] = graph.c_prime(ranks) if len(within) == 1 else graph.c_prime_within(scores, within)
+        if depth.any():
+            found[1] = (standardised(ranks) * depth).mean(axis=1)
+        return found
+
+    return measure
 
 
-def autocorrelation_tests(study: Study, tests: SetTests, scores: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return two tables of each set's C′, plain and free of depth, with the test of the latter against random sets.
+def _autocorrelation_tests(
+    study: Study, tests: SetTests, latent: list[Graph], scores: Array, varies: Array
+) -> pd.DataFrame:
+    """Return a table of each set's C′ free of depth, and its test against random sets, for the sets in `varies`.
 
-    The first is among each cell's neighbours, and has a p-value. The second is among its neighbours in the latent
-    space, and has an FDR. It is all NaN without a tree that has inner structure, since the first is then in that space.
+    It is measured among each cell's neighbours, and also on the graph of the latent space if `latent` holds one. Where
+    states differ in many genes, any set marks them somewhat, so that too is set against random sets.
     """
-    sample, rows = tests.sample, range(len(scores))
-    on_relatives = pd.DataFrame(np.nan, rows, ["c_prime", "c_prime_adjusted", "p_value"])
-    in_space = pd.DataFrame(np.nan, rows, ["c_prime_expression", ADJUSTED_IN_SPACE, "fdr_expression"])
+    sample, columns = tests.sample, ["c_prime_adjusted", "p_value", ADJUSTED_IN_SPACE, "fdr_expression"]
+    table = pd.DataFrame(np.nan, range(len(scores)), columns)
     if sample.has_neighbours:
         # Ranking takes most of the time, so all graphs are measured together.
-        scales, latent = sample.scales, [sample.latent_graph()] if sample.has_kinship else []
-        published = published_c_primes(sample, [scales[0], *latent], tests.scores)
-        adjusted = adjusted_c_primes(sample, [*scales, *latent], tests.scores)
-        adjusted[:, np.isnan(published[0])] = np.nan
-        p_values = tests.against_random_sets(scales, adjusted[: len(scales)])
-        on_relatives.loc[:] = np.column_stack([published[0], adjusted[0], p_values])
+        adjusted = adjusted_c_primes(sample, [*sample.scales, *latent], tests.scores)
+        # All that is left of a constant score is rounding error.
+        adjusted[:, ~varies | (np.ptp(tests.scores, axis=1) == 0)] = np.nan
+        p_values = tests.against_random_sets(adjusted, sample.scales, latent)
+        table["c_prime_adjusted"], table["p_value"] = adjusted[0], p_values[0]
         if latent:
-            # Where states differ in many genes, any set marks them somewhat, so these too are set against random sets.
-            fdr = false_discovery_rate(tests.against_random_sets(latent, adjusted[-1:], _DRAWS))
-            in_space.loc[:] = np.column_stack([published[-1], adjusted[-1], fdr])
+            table[ADJUSTED_IN_SPACE], table["fdr_expression"] = adjusted[-1], false_discovery_rate(p_values[-1])
     if sample is not study and study.has_neighbours:
-        (on_relatives["c_prime"],) = published_c_primes(study, [study.graph], scores)
-        (on_all_cells,) = adjusted_c_primes(study, [study.graph], scores)
-        on_relatives["c_prime_adjusted"] = np.where(on_relatives["c_prime"].isna(), np.nan, on_all_cells)
-    return on_relatives, in_space
+        table["c_prime_adjusted"] = np.where(varies, adjusted_c_primes(study, [study.graph], scores)[0], np.nan)
+    return table.assign(fdr=false_discovery_rate(table["p_value"]))
+
+
+def _c_prime_in_space(tests: SetTests, latent: list[Graph], rows: Array) -> pd.Series:
+    """Return the plain C′ of the sets at `rows` on the graph of the latent space, if `latent` holds one."""
+    if not latent:
+        return pd.Series(dtype=np.float64)
+    measure = partial(latent[0].c_prime_within, within=tests.sample.labels.within)
+    return pd.Series(over_blocks(tests.sample, measure, tests.scores[rows]), rows)
 
 
 def marks_states(table: pd.DataFrame) -> Array:
@@ -139,7 +173,7 @@ def is_plastic(table: pd.DataFrame) -> pd.Series:
     no evidence of plasticity, so the range must rule inheritance out.
     """
     plastic = pd.Series(marks_states(table) & (table["h_high"] <= MOST_INHERITED), dtype="boolean")
-    return plastic.mask(table["c_prime_expression"].isna())
+    return plastic.mask(table[ADJUSTED_IN_SPACE].isna())
 
 
 def cluster_signatures(scores: Array, rows: Array, seed: int, workers: Workers = SERIAL) -> Array:
