@@ -93,9 +93,9 @@ def test_three_planted_sets_stand_out_among_ten_thousand(tmp_path):
     )
     output = run(tmp_path / "out.html", *simulated_inputs(tmp_path / "in"), *FAST, "--skip", "modules")
     table = output.table("signatures", "signature")
-    passing = set(table.index[table["fdr"] < 0.05])
     assert len(table) == 10_003
-    assert {f"PLANTED_HERITABLE_{letter}" for letter in "ABC"} <= passing and len(passing) <= 6
+    assert set(table.index[table["fdr"] < 0.01]) == {f"PLANTED_HERITABLE_{letter}" for letter in "ABC"}
+    assert (table["fdr"] < 0.05).sum() <= 10
     described = set(table.index[table["c_prime_expression"].notna()])
     assert set(table.index[:500]) <= described and len(described) < 600 and table["fdr_expression"].notna().all()
     assert set(output.table("signature_groups")["signature"]) == described
