@@ -1,10 +1,7 @@
-import functools
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
 from tests.batch.batches import clone_output, cohort_table, shared_matrix
+from tests.browser.host import served
 from tests.browser.reader import LAPTOP, PHONE, SCREENS, Reader
 from tests.support import FAST, HOSTILE, assert_same_tables, command, run, simulated_inputs, succeed
 
@@ -47,15 +44,9 @@ def test_the_program_planted_in_half_the_clones_tops_the_page(fifty, open_page):
     )
 
 
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
 def test_the_site_can_be_hosted_as_it_is(fifty, browser):
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=fifty / "site")) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        reader = Reader(browser, f"http://127.0.0.1:{server.server_port}/")
+    with served(fifty / "site") as site:
+        reader = Reader(browser, f"{site}/")
         reader.press("Heritable genes", "Clones")
         best = cohort_table(fifty, "clones")["n_heritable_genes"].idxmax()
         assert reader.rows("Clones")[0][0] == best
@@ -63,6 +54,7 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
         reader.page.wait_for_selector("body.reading[data-ready]")
         assert reader.page.title() == best and reader.js("store.catalog.nCells") == 120
         reader.page.go_back()
+        reader.page.wait_for_selector("body.cohort[data-ready]")
         heatmap = reader.card("Heritability of signatures").locator("canvas")
         heatmap.scroll_into_view_if_needed()
         reader.settle()
@@ -72,7 +64,6 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
         reader.page.wait_for_selector("body.live[data-ready]")
         assert [reader.page.title(), reader.js("state.colour")] == [clone, f"signature:{name}"]
         reader.close()
-        server.shutdown()
 
 
 def test_what_recurs_names_its_clones_and_leads_to_its_row_in_each_and_back(fifty, browser):
@@ -104,6 +95,7 @@ def test_what_recurs_names_its_clones_and_leads_to_its_row_in_each_and_back(fift
     reader.pick("Genes heritable in many clones", ranked.iloc[-1])
     links.filter(has_text=clone).click()
     reader.page.wait_for_selector("body.live[data-ready]")
+    reader.settle()
     row, table = (reader.card("Genes").locator(part) for part in (".row[aria-selected=true]", ".table"))
     assert reader.page.title() == clone and row.inner_text().split()[0] == ranked.iloc[-1]
     assert 0 < row.bounding_box()["y"] - table.bounding_box()["y"] < table.bounding_box()["height"]

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from tests.browser.host import served
-from tests.browser.reader import clade_near, left_of
+from tests.browser.reader import CATCH_UP, PATIENCE, clade_near, left_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ENTER = "\ue007"
@@ -40,15 +40,19 @@ def firefox(downloads, tmp_path_factory):
     driver = Marionette(bin=path, port=port, headless=True, gecko_log=str(log), prefs=prefs)
     driver.start_session()
     driver.set_window_rect(width=1366, height=850)
-    driver.timeout.implicit = 30
+    driver.timeout.implicit = driver.timeout.script = PATIENCE
     yield driver
     driver.quit()
     driver.cleanup()
 
 
 def settled(firefox, expression):
+    """Return an expression's value once the page has caught up. The timer outlasts the one on which Plotly reports."""
     script = f"""const {{ store, nodeOnPage, cellOnPage }} = window.phylovision;
-      setTimeout(() => store.settled().then(() => arguments[0]({expression})), 200);"""
+      setTimeout(async () => {{
+        {CATCH_UP}
+        arguments[0]({expression});
+      }}, 200);"""
     return firefox.execute_async_script(script, sandbox=None)
 
 
@@ -56,6 +60,7 @@ def visit(firefox, address):
     firefox.navigate(address)
     firefox.find_element("css selector", "body[data-ready]")
     firefox.find_element("xpath", "//*[@id='pages']/button[.='Explore']").click()
+    settled(firefox, "0")
 
 
 def test_the_report_works_in_firefox(firefox, example):
@@ -101,7 +106,7 @@ def download(firefox, downloads, card, form):
         new = set(downloads.iterdir()) - before
         return len(new) == 1 and next((one for one in new if one.suffix != ".part" and one.stat().st_size), None)
 
-    return Wait(firefox, timeout=30).until(finished)
+    return Wait(firefox, timeout=PATIENCE, ignored_exceptions=FileNotFoundError).until(finished)
 
 
 def test_side_files_compare_and_downloads_in_firefox(firefox, downloads, cut, example):
@@ -111,6 +116,7 @@ def test_side_files_compare_and_downloads_in_firefox(firefox, downloads, cut, ex
             visit(firefox, address)
             np.testing.assert_allclose(colour_by(firefox, gene)[1], cut.logs[gene], rtol=1e-12)
     firefox.find_element("xpath", "//*[@id='tabs']/button[.='Compare']").click()
+    settled(firefox, "0")
     firefox.find_element("xpath", "//select[@aria-label='Group A']//option[.='liver']").click()
     settled(firefox, "0")
     table = pd.read_csv(download(firefox, downloads, "Genes that differ", "CSV"), index_col="gene")

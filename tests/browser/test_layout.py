@@ -83,7 +83,8 @@ def test_fingers_zoom_add_and_subtract(open_page, example):
     reader, tree = open_page(example.page, size=TABLET, touch=True), example.results.tree
     node, cells = clade_near(tree, 100)
     tissue = example.table("cells")["tissue"]
-    reader.touch(reader.node_points([node]))
+    reader.page.touchscreen.tap(*reader.node_points([node])[0])
+    reader.settle()
     assert selected_count(reader) == str(len(cells))
     reader.press("Add")
     reader.page.get_by_title("Select liver").tap()
@@ -159,5 +160,5 @@ def test_a_browser_without_popovers_is_told_what_it_needs_and_shown_the_findings
     with browser.new_page() as page:
         page.add_init_script("delete HTMLElement.prototype.togglePopover")
         page.goto(example.page.as_uri())
-        assert "Safari 17" in page.get_by_role("alert").inner_text(timeout=5000)
+        assert "Safari 17" in page.get_by_role("alert").inner_text()
         assert page.locator("#findings").is_visible()
