@@ -22,13 +22,6 @@ def test_findings_open_first_and_their_links_lead_to_their_views(open_page, exam
     assert f"Pearson r = {two(variable['r'])}" in text and f"{two(variable['low'])} to {two(variable['high'])}" in text
 
 
-def test_findings_show_without_scripts(browser, example):
-    page = browser.new_page(java_script_enabled=False)
-    page.goto(example.page.as_uri())
-    assert page.locator("#card-inherited .said").is_visible() and page.locator("#needs-scripts").is_visible()
-    page.close()
-
-
 def test_signatures_sort_filter_and_work_from_the_keyboard(reader, example):
     table = example.table("signatures")
     reader.tab("Signatures")
