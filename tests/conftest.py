@@ -17,7 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 NO_PUBLIC_DATA = f"the public data and reference results are not in {SHARED} (set PHYLOVISION_SHARED)"
-SLOW = ("tests/browser", "tests/batch", "tests/test_", "tests/reference", "tests/cli")
+SLOW = ("tests/browser", "tests/batch", "tests/test_", "tests/reference", "tests/cli", "tests/outputs")
 
 
 def pytest_addoption(parser):

@@ -8,6 +8,7 @@ from phylovision_cli.model.messages import UserError
 from phylovision_cli.report.drawing import launch_chromium
 from tests.browser.cut_reader import CutReader
 from tests.browser.reader import Reader
+from tests.browser.shared_pages import SharedPages
 from tests.support import prefer_headless_shell
 
 
@@ -66,6 +67,15 @@ def open_cut(browser, tmp_path):
         reader.close()
 
 
+@pytest.fixture(scope="module")
+def shared_pages(browser, tmp_path_factory):
+    """Give the pages that a file's tests share. No page outlasts the file, so its tests always meet the same ones."""
+    pages = SharedPages(browser, tmp_path_factory)
+    yield pages
+    pages.close()
+
+
 @pytest.fixture
-def reader(open_page, example):
-    return open_page(example.page)
+def reader(shared_pages, example):
+    """Give the example at the first view of Explore. A test of the page's start or its history uses `open_page`."""
+    yield from shared_pages.lend(example.page)

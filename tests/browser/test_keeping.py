@@ -6,10 +6,17 @@ from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import phylovision as pv
 from tests.browser.host import served
 from tests.browser.reader import Reader, open_panel
+
+
+@pytest.fixture
+def reader(open_page, example):
+    """Give each test a page of its own, with no history and nothing remembered."""
+    return open_page(example.page)
 
 
 def keep(reader, level, name):

@@ -7,9 +7,10 @@ from tests.browser.reader import INK, UNSELECTED, clade_near, left_of, program_n
 
 
 @pytest.fixture(params=["example", "cp007"])
-def both(request, open_page):
+def both(request, shared_pages):
     output = request.getfixturevalue(request.param)
-    return open_page(output.page), output.results.tree
+    for reader in shared_pages.lend(output.page):
+        yield reader, output.results.tree
 
 
 def alone(points, distance=8):
