@@ -91,8 +91,8 @@ def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], pr
 
 def finish(
     dataset: Dataset, request: Request, inputs: list[dict[str, Any]], to: Destination, progress: Progress
-) -> None:
-    """Analyse a dataset, and write its report and results to a destination that the caller owns.
+) -> Results:
+    """Analyse a dataset, write its report and results to a destination that the caller owns, and return the results.
 
     If the report cannot fit in `--max-size`, the results are saved in a new folder, and the error says how to render
     them.
@@ -107,6 +107,7 @@ def finish(
             f"{error} Nothing was replaced, and the analysis is kept. For its report, run this, or ask for more: "
             + shlex.join(command + ["--force"] * bool(to.page and to.page.exists()))
         ) from error
+    return results
 
 
 def _set_aside(results: Results, request: Request, to: Destination) -> Path:

@@ -1,7 +1,7 @@
 """Writes a batch's index, which is the page that compares its clones, and the tables behind it in `cohort/`."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ from phylovision_cli.batch.task import Outcome
 from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
-from phylovision_cli.model.declarations import Scores
+from phylovision_cli.model.declarations import Scores, Table
 from phylovision_cli.model.messages import Notes
 from phylovision_cli.model.names import unused_name
 from phylovision_cli.model.settings import SIGNIFICANT_FDR, Collection, ReportOptions, Settings
@@ -67,7 +67,8 @@ def write_cohort(
     done = {clone.name: to.folder for clone, outcome, to in clones if outcome.status == "done" and to.folder}
     has_conditions = design is not None and design.compared is not None
     wanted = compared_tables(with_conditions=has_conditions)
-    excerpts = {name: read_excerpt(folder, wanted) for name, folder in done.items()}
+    brought = {clone.name: outcome.tables for clone, outcome, _ in clones}
+    excerpts = {name: _excerpt(folder, wanted, brought[name]) for name, folder in done.items()}
     options = next((read_run_file(folder)["options"] for folder in done.values()), asdict(Settings()))
     # Without a tree, a clone's statistics are not about inheritance.
     on_trees = {name: excerpt for name, excerpt in excerpts.items() if excerpt.has_relatives}
@@ -111,6 +112,13 @@ def write_cohort(
         write_run_file(draft.folder, {"format_version": FORMAT_VERSION, "versions": {"phylovision": __version__}})
         draft.page.write_bytes(_page(_for_readers(listed, report), visible, summary, context, report).encode())
     return written
+
+
+def _excerpt(folder: Path, wanted: list[Table], brought: dict[str, pd.DataFrame]) -> Excerpt:
+    """Return a clone's excerpt, reading from its folder only those `wanted` tables that its outcome has not brought."""
+    stored = read_excerpt(folder, [table for table in wanted if table.name not in brought])
+    at_hand = {table: brought[table.name] for table in wanted if table.name in brought}
+    return replace(stored, tables={**stored.tables, **at_hand})
 
 
 def _for_readers(clones: pd.DataFrame, report: ReportOptions) -> pd.DataFrame:

@@ -164,7 +164,7 @@ def _contents(destination: Destination) -> list[str]:
 
 def _check(batch: Batch, clones: list[Clone], reader: Reader, parcels: Path, tally: _Tally) -> list[Task]:
     """Read and check every clone, and return the tasks to run. The tally gets the outcome of every other clone."""
-    tasks = []
+    tasks: list[Task] = []
     for clone, prepared in prepare_all(batch, clones, reader, parcels):
         if isinstance(prepared, Task):
             if not tasks and batch.execution.is_local:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
+
 from phylovision_cli import pipeline
+from phylovision_cli.batch.cohort import compared_tables
 from phylovision_cli.batch.conditions import CellLabels
 from phylovision_cli.batch.palette import Levels, with_palette
 from phylovision_cli.model.dataset import Dataset
@@ -29,6 +32,8 @@ class Outcome:
     process_died: bool = False
     keeps_earlier_report: bool = False
     """This is true if the clone failed, and the report from an earlier batch stays on the site."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False, repr=False)
+    """A clone that has just run brings the tables that every index compares, by name, to spare reading them back."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +82,13 @@ def run_task(task: Task) -> Outcome:
         progress = Progress()
         progress.notes.all.extend(notes)
         with task.destination.owned(force=True, patience=_PATIENCE) as destination:
-            pipeline.finish(with_palette(dataset, task.levels), task.request, task.inputs, destination, progress)
+            dataset = with_palette(dataset, task.levels)
+            made = pipeline.finish(dataset, task.request, task.inputs, destination, progress).findings.values
     except Exception as error:  # whatever goes wrong must cost only this clone
         return failure(error)
-    return Outcome("done")
+    return Outcome(
+        "done", tables={one.name: made[one] for one in compared_tables(with_conditions=False) if one in made}
+    )
 
 
 def failure(error: Exception) -> Outcome:

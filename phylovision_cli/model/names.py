@@ -1,12 +1,12 @@
 """Sorts names and makes them unique, and recognises families of genes by their symbols."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Container, Iterable
 
 import natsort
 import numpy as np
-import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 
@@ -73,7 +73,8 @@ def storable_keys(names: Iterable[str], *, nested: bool) -> list[str]:
 
 def in_family(genes: Iterable[str], family: str) -> Array:
     """Return the mask of the gene symbols that belong to `family`, which is a key of `FAMILIES`, ignoring case."""
-    return np.asarray(pd.Index(list(genes), dtype=object).str.fullmatch(f"(?:{FAMILIES[family]})", case=False), bool)
+    matches = re.compile(FAMILIES[family], re.IGNORECASE).fullmatch
+    return np.array([matches(gene) is not None for gene in genes], dtype=bool)
 
 
 def level_in_words(level: str, column: str | None) -> str:

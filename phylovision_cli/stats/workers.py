@@ -43,7 +43,9 @@ class Workers:
             return
         pool = ThreadPoolExecutor(self.threads)
         try:
-            for done, result in enumerate(pool.map(work, items), start=1):
+            # Handing small blocks to a single other thread would take as long as doing them.
+            results = pool.map(work, items) if self.threads > 1 else map(work, items)
+            for done, result in enumerate(results, start=1):
                 yield result
                 if self.on_progress:
                     self.on_progress(done, len(items))

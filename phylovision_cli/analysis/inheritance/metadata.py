@@ -170,7 +170,8 @@ def _is_plain_number(variable: Variable, results: Results) -> bool:
 
 def shared_columns(results: Results) -> list[str]:
     """Return the names of the user's labels and proteins in which neighbours are clearly alike, the strongest first."""
-    found = significant_among_themselves(_tested_columns(results)).query(f"p_value < {CLEAR_P}")
+    passing = significant_among_themselves(_tested_columns(results))
+    found = passing[passing["p_value"] < CLEAR_P]
     return list(found.sort_values("statistic", ascending=False, kind="stable")["variable"])
 
 
