@@ -1,9 +1,10 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 
-from phylovision_cli.outputs.tables import as_text_cell
+from phylovision_cli.outputs.tables import as_text_cell, write_table
 from tests.support import EXAMPLE_DATA, HOSTILE, read
 from tests.trees import assert_same_tree
 
@@ -49,6 +50,15 @@ def test_formulas_get_an_apostrophe(text):
 @pytest.mark.parametrize("text", ["+", "-", "-1.5", "+2e-3", "a=b", "MT-ND4"])
 def test_other_text_is_untouched(text):
     assert as_text_cell(text) == text
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_awkward_text_is_read_back_as_it_was(tmp_path, n_columns):
+    texts = ['say "x"', "a\tb", "a\nb", "a\rb", "", "plain"]
+    table = pd.DataFrame({f'"{place}\t': texts for place in range(n_columns)})
+    write_table(table, tmp_path / "t.tsv")
+    with (tmp_path / "t.tsv").open(newline="") as stream:
+        assert list(csv.reader(stream, delimiter="\t")) == [list(table), *table.to_numpy().tolist()]
 
 
 def test_no_field_of_any_table_is_a_formula(hostile):
