@@ -37,7 +37,7 @@ def _say(text: str) -> None:
 
 def _say_written(page: Path, folder: Path | None = None) -> None:
     """Tell the user which report was written, its size, and the folder of its tables if there is one."""
-    click.echo(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)" + (f" and {folder}/" if folder else ""), err=True)
+    _say(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)" + (f" and {folder}/" if folder else ""))
 
 
 @phylovision.command(usual=_USUAL)
@@ -237,4 +237,4 @@ def simulate(output: Path, form: str, force: bool, **values: Any) -> None:
     with Destination(None, output).owned(force=force) as destination, destination.staged() as draft:
         assert draft.folder
         write_clones(with_edits(simulate_clones(simulation), simulation), simulation, form, draft.folder)
-    click.echo(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/", err=True)
+    _say(f"Wrote {simulation.clones * simulation.cells:,} simulated cells to {output}/")

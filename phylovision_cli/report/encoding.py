@@ -25,7 +25,7 @@ Grid = tuple[float, float]
 _NULL = np.array(None)
 
 
-LEAST_CELLS = 20_000
+LEAST_CELLS_TO_ROUND = 20_000
 """Values are rounded only in reports with this many cells. With fewer, the saving is not worth a remark."""
 COLOUR_STEPS = 128
 POSITION_STEPS = 2048
@@ -96,7 +96,7 @@ def json_blob(value: Any, *, quick: bool = False) -> Blob:
 
 def is_worth_rounding(n_cells: int) -> bool:
     """Return whether a report has so many cells that its per-cell values may be rounded to save room."""
-    return n_cells >= LEAST_CELLS
+    return n_cells >= LEAST_CELLS_TO_ROUND
 
 
 def rounded_blob(rows: Array, dtype: str, n_steps: int) -> Blob:

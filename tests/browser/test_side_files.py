@@ -105,7 +105,7 @@ def test_files_of_another_render_or_damaged_colour_nothing_until_the_right_ones_
 
 
 def test_rounded_values_say_so_and_give_way_to_the_exact_ones(open_cut, example, tmp_path, monkeypatch):
-    monkeypatch.setattr("phylovision_cli.report.encoding.LEAST_CELLS", 0)
+    monkeypatch.setattr("phylovision_cli.report.encoding.LEAST_CELLS_TO_ROUND", 0)
     cut = Cut.of(example, tmp_path / "r.html")
     exact = example.results.findings.variable("module_1").values
     reader = open_cut(cut.page, explore=False)

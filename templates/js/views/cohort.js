@@ -85,8 +85,35 @@ const links = (places) =>
   places.flatMap(({ clone, view }, place) => [place > 0 && ", ", h("a", { href: linkTo(clone, view) }, clone.sample)]);
 
 /**
+ * Choose the row of a table that was chosen before the reader left the page, and later any that a card's link names.
+ * A link names the table by `id` in its `data-table`, and the row by its key in `data-row`.
+ * @template {Record<string, any>} Row
+ * @param {Table<Row>} table
+ * @param {{id: string, rows: Row[], keyOf: (row: Row) => string, chosen: () => Row, choose: (row: Row) => unknown}} choice
+ * @param {HTMLElement} [revealed] what a link scrolls to
+ */
+export function followChoice(table, { id, rows, keyOf, chosen, choose }, revealed) {
+  /** @param {unknown} key */
+  function chooseByKey(key) {
+    choose(rows.find((row) => keyOf(row) === key) ?? chosen());
+    table.revealCurrent();
+  }
+
+  for (const link of document.querySelectorAll(`a[data-table="${id}"]`))
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      table.arrangeAs();
+      chooseByKey(link.getAttribute("data-row"));
+      revealed?.scrollIntoView({ block: "nearest" });
+    });
+  const before = recalled(`row of ${id}`, () => keyOf(chosen()));
+  recallArrangement(table);
+  chooseByKey(before);
+}
+
+/**
  * A table of things that recur. Each row links to its clones, and the chosen row is told in full beneath.
- * With no rows there is no card. A link on a card chooses a row by `data-table` and `data-row`.
+ * With no rows there is no card.
  * @template {object} Row
  * @param {object} spec
  * @param {string} spec.id @param {string} spec.title @param {Child} [spec.note]
@@ -105,7 +132,6 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
   }));
   const told = h("p", { class: "chosen", "aria-live": "polite" });
   let chosen = rows[0];
-  const chosenBefore = recalled(`row of ${id}`, () => keyOf(chosen));
 
   /** @param {(typeof rows)[0]} row */
   function choose(row) {
@@ -137,17 +163,7 @@ export function recurringBlock({ id, title, note, rows: given, columns, keyOf, p
     status: (row) => ({ current: row === chosen }),
   });
   const element = block(title, table, { controls: [table.filterIfLong()], below: [told, note] });
-  for (const link of document.querySelectorAll(`a[data-table="${id}"]`))
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      table.arrangeAs();
-      choose(rows.find((row) => keyOf(row) === link.getAttribute("data-row")) ?? chosen);
-      table.revealCurrent();
-      element.scrollIntoView({ block: "nearest" });
-    });
-  recallArrangement(table);
-  choose(rows.find((row) => keyOf(row) === chosenBefore) ?? chosen);
-  table.revealCurrent();
+  followChoice(table, { id, rows, keyOf, chosen: () => chosen, choose }, element);
   return [element];
 }
 

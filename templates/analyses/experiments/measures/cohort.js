@@ -1,12 +1,12 @@
 /** Conditions compared: a table of the tests, the clones behind the chosen one, and the leading genes in each clone. */
 
-import { dotPlot } from "pv/analyses/experiments/measures/dots.js";
+import { dotsBlock } from "pv/analyses/experiments/measures/dots.js";
 import { differenceOf, headingOf, scaleOf, shownName, viewOf } from "pv/analyses/experiments/measures/kinds.js";
 import { categoryColour } from "pv/core/categories.js";
 import { BLUES, DIVERGING } from "pv/core/colours.js";
 import { counted, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { block } from "pv/ui/block.js";
-import { dropdown, fill, h, remark, wrappable } from "pv/ui/dom.js";
+import { dropdown, h, remark, wrappable } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
 import { byClone, heatmapBlock, labelOf, linkTo, openAt } from "pv/views/cohort.js";
 import { recallArrangement, recalled } from "pv/views/index_memory.js";
@@ -132,28 +132,18 @@ function testsAndDots(cohort, tests, values) {
       tests.filter(({ item }) => item === chosen.item),
       values,
     );
-  const plot = dotPlot(current);
-  const told = h("p", { class: "chosen", "aria-live": "polite" });
   const csv = () => [
     ["sample", "level", "replicate", "value"],
     ...current().sides.flatMap(({ level, dots }) => dots.map((dot) => [dot.lines[0], level, dot.replicate, dot.value])),
   ];
-  const joined = cohort.headings?.replicate ? `, and grey joins those of one ${cohort.headings.replicate}` : "";
-  const key = remark(`Each dot is a clone, and opens its report. The bar is the mean of the replicates${joined}.`);
-  const dots = block(
-    "Clone by clone",
-    { ...plot, csv, name: () => headingOf(chosen) },
-    { above: [told], below: [key] },
-  );
+  const name = () => headingOf(chosen);
+  const dots = dotsBlock("Clone by clone", current, cohort.headings.replicate, { csv, name });
 
   /** @param {Test} test */
   function choose(test) {
     chosen = test;
-    fill(told, h("strong", {}, headingOf(test)), ": ", inWords(test));
     table.refresh();
-    if (!dots.isConnected) return;
-    plot.redraw();
-    dots.scrollIntoView({ block: "nearest" });
+    dots.show(headingOf(test), inWords(test));
   }
 
   /** A filter looks beyond the leading rows. @param {string} title */
@@ -187,7 +177,10 @@ function testsAndDots(cohort, tests, values) {
   table.revealCurrent();
   const nCut = cohort.tables.rows("compared_cut").reduce((sum, row) => sum + row.n_left_out, 0);
   const cut = nCut > 0 && remark(`The batch's cohort/comparisons.tsv also has ${number(nCut)} that rank lower.`);
-  return [dots, block("Comparisons", table, { controls: [families.element, table.filter], below: [extent, cut] })];
+  return [
+    dots.element,
+    block("Comparisons", table, { controls: [families.element, table.filter], below: [extent, cut] }),
+  ];
 }
 
 /** @param {Test[]} tests @param {number} level of the FDR @param {(test: Test) => unknown} onPick @param {() => Test} chosen */

@@ -3,7 +3,8 @@
 import { INK, MISSING, MUTED } from "pv/core/colours.js";
 import { drawing } from "pv/core/drawing.js";
 import { counted } from "pv/core/format.js";
-import { fill, h } from "pv/ui/dom.js";
+import { block } from "pv/ui/block.js";
+import { fill, h, remark } from "pv/ui/dom.js";
 import { figureOf } from "pv/ui/figure.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { fillBox, textWidth, wrapped, writeText } from "pv/ui/text.js";
@@ -114,7 +115,7 @@ const linkOver = ({ dot: { href, lines }, x, y }, radius) =>
   });
 
 /** @param {() => DotSpec} current */
-export function dotPlot(current) {
+function dotPlot(current) {
   const [surface, links] = [new Surface(), h("div")];
   const element = h("div", { class: "sized dots" }, surface.element, links);
 
@@ -140,4 +141,27 @@ export function dotPlot(current) {
 
   onResize(element, redraw);
   return { element, svg, redraw };
+}
+
+/**
+ * Build the card of the dots of a table's chosen row. Its `show` redraws them, under the row's name and a sentence.
+ * @param {string} title @param {() => DotSpec} current @param {string | null} replicate the user's name for a replicate
+ * @param {{csv: () => unknown[][], name: () => string}} saved the rows and the name of its files
+ */
+export function dotsBlock(title, current, replicate, saved) {
+  const plot = dotPlot(current);
+  const told = h("p", { class: "chosen", "aria-live": "polite" });
+  const joined = replicate ? `, and grey joins the clones of one ${replicate}` : "";
+  const key = remark(`Each dot is a clone, and opens its report. The bar is the mean of the replicates${joined}.`);
+  const element = block(title, { ...plot, ...saved }, { above: [told], below: [key] });
+
+  /** @param {string} name @param {string} sentence */
+  function show(name, sentence) {
+    fill(told, h("strong", {}, name), ": ", sentence);
+    if (!element.isConnected) return;
+    plot.redraw();
+    element.scrollIntoView({ block: "nearest" });
+  }
+
+  return { element, show };
 }

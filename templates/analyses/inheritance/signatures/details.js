@@ -12,7 +12,9 @@ export const inheritedOrPlastic = {
   help: "plastic",
   applies: ({ payload }) => payload.table("signatures").some((row) => row.c_prime_expression !== null),
   build(store, until) {
-    const rows = store.payload.table("signatures").filter((row) => row.c_prime !== null && row.c_prime_expression !== null);
+    const rows = store.payload
+      .table("signatures")
+      .filter((row) => row.c_prime !== null && row.c_prime_expression !== null);
     const plastic = rows
       .filter((row) => row.plastic)
       .sort((first, second) => second.c_prime_expression - first.c_prime_expression);

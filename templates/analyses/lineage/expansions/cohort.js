@@ -1,14 +1,14 @@
 /** Shows what differs in expansions: a table of the pathways' tests, each clone's dot for the chosen one, and the clones' expansions. */
 
-import { dotPlot } from "pv/analyses/experiments/measures/dots.js";
+import { dotsBlock } from "pv/analyses/experiments/measures/dots.js";
 import { MUTED, WARM } from "pv/core/colours.js";
 import { counted, number, percent, pValue, twoDecimals } from "pv/core/format.js";
 import { idOf } from "pv/core/variables.js";
 import { block } from "pv/ui/block.js";
-import { fill, h, remark } from "pv/ui/dom.js";
+import { h, remark } from "pv/ui/dom.js";
 import { Table } from "pv/ui/table.js";
-import { byClone, countColumn, cutRemark, linkTo } from "pv/views/cohort.js";
-import { recallArrangement, recalled } from "pv/views/index_memory.js";
+import { byClone, countColumn, cutRemark, followChoice, linkTo } from "pv/views/cohort.js";
+import { recallArrangement } from "pv/views/index_memory.js";
 
 /**
  * @import { DotSpec } from "pv/analyses/experiments/measures/dots.js"
@@ -115,45 +115,28 @@ function testsAndDots(cohort) {
   const tests = tables.rows("expansion_signatures");
   if (!tests.length) return [];
   const effects = byClone(tables.rows("expansion_signatures_by_clone"), (row) => row.signature);
-  const named = (/** @type {unknown} */ name) => tests.find(({ signature }) => signature === name);
   let chosen = tests[0];
-  const chosenBefore = recalled("row of expansions", () => chosen.signature);
   const ofChosen = () => effects.get(chosen.signature) ?? new Map();
-  const plot = dotPlot(() => dotSpec(cohort, chosen, ofChosen()));
-  const told = h("p", { class: "chosen", "aria-live": "polite" });
+  const current = () => dotSpec(cohort, chosen, ofChosen());
   const csv = () => [
     ["sample", "effect", "effect_within"],
     ...[...ofChosen().values()].map((row) => [row.sample, row.effect, row.effect_within]),
   ];
-  const joined = headings.replicate ? `, and grey joins the clones of one ${headings.replicate}` : "";
-  const key = remark(`Each dot is a clone, and opens its report. The bar is the mean of the replicates${joined}.`);
   const name = () => `${cohort.nameOf("signature", chosen.signature)} in expansions`;
-  const dots = block("Expansions, clone by clone", { ...plot, csv, name }, { above: [told], below: [key] });
+  const dots = dotsBlock("Expansions, clone by clone", current, headings.replicate, { csv, name });
 
   /** @param {Test} test */
   function choose(test) {
     chosen = test;
-    fill(told, h("strong", {}, cohort.nameOf("signature", test.signature)), ": ", inWords(cohort, test));
     table.refresh();
-    if (!dots.isConnected) return;
-    plot.redraw();
-    dots.scrollIntoView({ block: "nearest" });
+    dots.show(cohort.nameOf("signature", test.signature), inWords(cohort, test));
   }
 
   const table = testTable(cohort, tests, choose, () => chosen);
-  for (const link of document.querySelectorAll('a[data-table="expansions"]'))
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      table.arrangeAs();
-      choose(named(link.getAttribute("data-row")) ?? chosen);
-      table.revealCurrent();
-    });
-  recallArrangement(table);
-  choose(named(chosenBefore) ?? chosen);
-  table.revealCurrent();
+  followChoice(table, { id: "expansions", rows: tests, keyOf: (test) => test.signature, chosen: () => chosen, choose });
   const below = [cutRemark(cohort, "expansion_signatures", "expansion_signatures")];
   const listed = block("Pathways in expansions", table, { controls: [table.filterIfLong()], below });
-  return [h("div", { class: "wide pair", id: "expansions" }, dots, listed)];
+  return [h("div", { class: "wide pair", id: "expansions" }, dots.element, listed)];
 }
 
 /** Build the list of each clone's expansions, or nothing if none were looked for. @param {Cohort} cohort */
