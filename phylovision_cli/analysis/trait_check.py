@@ -79,7 +79,7 @@ def _makers(name: str, dataset: Dataset, settings: Settings) -> Iterator[tuple[C
     made = [(one, analysis) for analysis in plan.ANALYSES for one in analysis.makes if isinstance(one, CellValues)]
     sources = {one.name for one in dataset.variables if one.kind == "categorical"} | {one.name for one, _ in made}
     for family, analysis in made:
-        pattern = family.column_pattern or re.escape(family.name)
+        pattern = family.pattern
         # A name such as site_plasticity begins with the label from which it is computed.
         if pattern.startswith(".+"):
             pattern = f"(?:{'|'.join(map(re.escape, sorted(sources)))}){pattern.removeprefix('.+')}"

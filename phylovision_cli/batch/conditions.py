@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from phylovision_cli.inputs.fields import column_key
-from phylovision_cli.inputs.matching.labels import as_texts, label_key, usual_spellings
+from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import label_key, usual_spellings
 from phylovision_cli.model.settings import MOST_CONDITIONS, Sources
 
 SAMPLE = "sample"

@@ -27,7 +27,6 @@ from phylovision_cli.batch.conditions import BatchDesign
 from phylovision_cli.batch.findings import Axis, summarise_index
 from phylovision_cli.batch.shown_design import ShownDesign, placed_clones, shown_animals, shown_design
 from phylovision_cli.batch.task import Outcome
-from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.inputs.sheet import Clone
 from phylovision_cli.model.analysis import Cohort, Conditions, Options, Tables
 from phylovision_cli.model.declarations import Scores, Table
@@ -76,7 +75,7 @@ def write_cohort(
     conditions = _conditions(design, {name: one for name, one in excerpts.items() if name not in repeats})
     replicates = design.replicate.labels if design and design.replicate else None
     of_clones = {name: one.tables for name, one in on_trees.items()}
-    cohort = Cohort(of_clones, options, repeats, conditions, replicates, usual_spellings=usual_spellings)
+    cohort = Cohort(of_clones, options, repeats, conditions, replicates)
     rows = [
         _row(clone, outcome, excerpts.get(clone.name), options) | {"shares_cells_with": repeats.get(clone.name)}
         for clone, outcome, _ in clones
@@ -142,7 +141,7 @@ def _conditions(design: BatchDesign | None, counted: dict[str, Excerpt]) -> Cond
     if not (clones := {name: one.tables for name, one in counted.items() if design.places(name)}):
         return None
     levels = {name: level for name, level in design.compared.labels.items() if design.places(name)}
-    return Conditions(clones, levels, design.replicate.labels if design.replicate else {}, usual_spellings)
+    return Conditions(clones, levels, design.replicate.labels if design.replicate else {})
 
 
 def _with_descriptions(listed: pd.DataFrame, clones: list[Clone], design: BatchDesign | None) -> pd.DataFrame:

@@ -16,6 +16,7 @@ import pandas as pd
 
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import UserError
+from phylovision_cli.model.names import is_number
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "NULL", "null", "\\N"])
 R_INTEGER_NA = -(2**31)
@@ -33,7 +34,6 @@ UNNAMED = re.compile(r"|X|Unnamed: 0|\.\.\.1|index")
 SET_MARK = " + "
 """This mark joins the values of a cell that has several, whether they came as a list or in several rows."""
 _LARGEST_EXACT_FLOAT = 2**53
-_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?")
 _DIGITS = re.compile("[0-9]+")
 _ONE_LETTER = str.maketrans(string.ascii_letters, "a" * 26 + "A" * 26)
 
@@ -144,11 +144,6 @@ def ambiguous_comma(place: str, value: str) -> UserError:
         f"{place}: {value!r} could have a decimal comma or a thousands separator. "
         "Save the numbers with a decimal point and no separators."
     )
-
-
-def is_number(text: str) -> bool:
-    """Tell whether the text is written like a number, with any commas, points, exponent or percent sign."""
-    return _NUMBER.fullmatch(text) is not None
 
 
 def split_weight(field: str) -> tuple[str, float]:

@@ -47,8 +47,8 @@ class OwnColumns:
     def declared_by(cls, analyses: Iterable[Analysis[Any]]) -> Self:
         """Collect the names of the columns that the analyses declare."""
         families = [one for analysis in analyses for one in analysis.makes if isinstance(one, CellValues)]
-        patterns = {family: family.column_pattern or re.escape(family.name) for family in families}
-        return cls(tuple(patterns.values()), tuple(patterns[one] for one in families if one.opens_our_columns))
+        opening = tuple(one.pattern for one in families if one.opens_our_columns)
+        return cls(tuple(one.pattern for one in families), opening)
 
     def prefixed(self, headings: Iterable[str]) -> dict[str, EarlierColumn]:
         """Return the columns that `write_to` seems to have added: those with both its prefix and one of our names.

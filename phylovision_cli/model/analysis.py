@@ -51,14 +51,6 @@ def _nothing(*_: object) -> tuple[()]:
     return ()
 
 
-Spellings = Callable[[Mapping[str, int]], Mapping[str, str]]
-"""Such a function takes the number of uses of each label, and maps each label to its usual spelling."""
-
-
-def _as_written(counts: Mapping[str, int]) -> Mapping[str, str]:
-    return {label: label for label in counts}
-
-
 @dataclass(frozen=True)
 class Conditions:
     """Holds the clones of a batch that are compared between conditions, with their conditions and replicates.
@@ -74,7 +66,6 @@ class Conditions:
 
     If it is empty nothing is tested, since clones of one animal are not independent.
     """
-    usual_spellings: Spellings = _as_written
 
 
 @dataclass(frozen=True)
@@ -88,7 +79,6 @@ class Cohort:
     conditions: Conditions | None = None
     replicates: Mapping[str, str] | None = None
     """This maps each clone that has a replicate, such as its animal, to it. It is None without `--replicate`."""
-    usual_spellings: Spellings = field(default=_as_written, kw_only=True)
 
     def stacked(self, table: Table, columns: list[str], *, with_repeats: bool = False) -> pd.DataFrame:
         """Stack the given columns of every clone's table, after a column `sample` that names the clone.

@@ -4,6 +4,7 @@ Code that writes, stores, hides or compares results reads these declarations, an
 types are generated from them.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
@@ -128,6 +129,11 @@ class CellValues:
     """This function gives a variable its name for people, where the name of its column would mean little."""
     named_after_cells: bool = False
     """If true, a variable may be called `<family>_<cell>`, and so may reveal the name of a cell."""
+
+    @property
+    def pattern(self) -> str:
+        """Return the regular expression that matches the names of the family's columns."""
+        return self.column_pattern or re.escape(self.name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
-"""Sorts names and makes them unique, and recognises families of genes by their symbols."""
+"""Sorts names, makes them unique, matches their spellings, and recognises families of genes by their symbols."""
 
 import hashlib
 import re
+import unicodedata
 import zlib
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 
 import natsort
 import numpy as np
@@ -12,6 +13,7 @@ from phylovision_cli.model.arrays import Array
 
 _LONGEST_SORTED = 1000
 """Names are sorted by this many characters, because Python refuses to parse a number of thousands of digits."""
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d[.,]?([eE][-+]?\d+)?%?")
 _by_number_without_case = natsort.natsort_keygen(alg=natsort.ns.IGNORECASE)
 
 
@@ -41,6 +43,36 @@ def order_checksum(names: Iterable[str]) -> int:
 def natural_key(name: str) -> tuple[object, str]:
     """Return a sort key that ignores case and orders numbers by value, so that 'clone 2' precedes 'clone 10'."""
     return _by_number_without_case(name[:_LONGEST_SORTED]), name
+
+
+def is_number(text: str) -> bool:
+    """Tell whether the text is written like a number, with any commas, points, exponent or percent sign."""
+    return _NUMBER.fullmatch(text) is not None
+
+
+def label_key(label: str) -> str:
+    """Return a label without case, extra spaces or trailing dots, so that `Liver`, `liver` and `Liver.` share a key.
+
+    Other punctuation is kept, so `T-cell` and `T cell` differ. A number, or a label without letters, stays as written.
+    Case is kept if there is only one distinct letter, or if the letters come in pairs, as in the genotype `AaBb`.
+    """
+    plain = " ".join(unicodedata.normalize("NFKC", label).split())
+    if is_number(plain) or not any(map(str.isalpha, plain)):
+        return label
+    plain = plain.rstrip(". ")
+    letters = "".join(filter(str.isalpha, plain.casefold()))
+    return plain if len(set(letters)) == 1 or letters[::2] == letters[1::2] else plain.casefold()
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each label to the commonest spelling that shares its `label_key`; of equally common ones, the shortest.
+
+    `counts` says how often each label was written.
+    """
+    keys, usual = {label: label_key(label) for label in counts}, dict[str, str]()
+    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
+        usual.setdefault(keys[label], label)
+    return {label: usual[key] for label, key in keys.items()}
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

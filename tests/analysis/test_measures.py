@@ -14,7 +14,6 @@ from phylovision_cli.analysis.experiments.measures.values import (
     totals_in_counts,
 )
 from phylovision_cli.batch.cohort import cohort_sentences
-from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort, Conditions
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.report.findings.summary import Summary
@@ -30,7 +29,7 @@ def compared(rows, levels="AAAABBBB", replicates="abcdefgh", **options):
         own = pd.DataFrame([(*key, values[place]) for key, values in rows.items()], columns=list(MEASURES.columns))
         clones[f"c{place}"] = {MEASURES: MEASURES.checked(own.dropna(subset="value"), 0)}
     by_clone = (dict(zip(clones, labels, strict=False)) for labels in (levels, replicates))
-    tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone, usual_spellings)))
+    tables = ANALYSIS.comparison.run(Cohort({}, options, conditions=Conditions(clones, *by_clone)))
     tables = {table: table.checked(rows, 0) for table, rows in tables.items()}
     summary = Summary(cohort_sentences(tables, options, of_conditions=True))
     said = (one.html.striptags() for place in ("FINDING", "LIMIT") for one in summary.at(place))

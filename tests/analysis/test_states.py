@@ -29,7 +29,6 @@ from phylovision_cli.analysis.study import Study
 from phylovision_cli.batch.cohort import compare_clones, plain_name
 from phylovision_cli.batch.cohort import tested_clones as clones_with_genes
 from phylovision_cli.batch.findings import Axis, summarise_index
-from phylovision_cli.inputs.matching.labels import usual_spellings
 from phylovision_cli.model.analysis import Cohort
 from phylovision_cli.model.dataset import CellChoice, Dataset, Trajectory, Variable
 from phylovision_cli.model.messages import Notes
@@ -148,7 +147,7 @@ def clone(rate=0.2, p_value=0.001, route=0, states=("Liver", "Lung", *"CDEFGHIJK
 def index_of(clones, repeats=(), hidden=()):
     """Return the tables of the index, and its cards by question."""
     options = asdict(Settings()) | {"n_tested": 0, "compare": None, "replicate": None}
-    cohort = Cohort(clones, options, repeats, usual_spellings=usual_spellings)
+    cohort = Cohort(clones, options, repeats)
     assert not clones_with_genes(cohort)
     tables = without_hidden(compare_clones(cohort), lambda name: name in hidden)
     context = {

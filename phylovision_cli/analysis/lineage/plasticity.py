@@ -16,6 +16,7 @@ from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.claim import Question
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.model.declarations import COUNT, NUMBER, TEXT, VARIABLE, CellValues, Table
+from phylovision_cli.model.names import usual_spellings
 from phylovision_cli.model.tree import Tree
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.workers import null_stream
@@ -203,8 +204,7 @@ def given_states(cohort: Cohort) -> pd.DataFrame:
     rows = cohort.stacked(GIVEN_STATES, list(GIVEN_STATES.columns), with_repeats=True)
     rows = rows[rows["variable"].isin(rows["variable"][rows.duplicated(["sample", "variable"])])]
     usual = {
-        label: cohort.usual_spellings(states.value_counts().to_dict())
-        for label, states in rows.groupby("variable")["state"]
+        label: usual_spellings(states.value_counts().to_dict()) for label, states in rows.groupby("variable")["state"]
     }
     names = [usual[label][state] for label, state in zip(rows["variable"], rows["state"], strict=True)]
     return rows.assign(usual=pd.Series(names, rows.index, object))

@@ -17,7 +17,6 @@ from phylovision_cli.inputs.fields import (
     column_key,
     column_place,
     heads_alleles,
-    is_number,
     n_filled,
     parse_numbers,
     with_corner,
@@ -25,6 +24,7 @@ from phylovision_cli.inputs.fields import (
 from phylovision_cli.inputs.parts import WrittenTable, WrittenTree
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import TooSmall, UserError, examples
+from phylovision_cli.model.names import is_number
 
 _LENGTH_NAMES = (
     *("length", "branch_length", "edge_length", "branchlength", "lengths", "brlen", "blen", "len", "bl"),

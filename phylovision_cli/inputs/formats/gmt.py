@@ -5,20 +5,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from phylovision_cli.inputs.fields import (
-    MISSING,
-    Row,
-    as_frame,
-    column_key,
-    column_place,
-    is_number,
-    split_weight,
-    with_corner,
-)
+from phylovision_cli.inputs.fields import MISSING, Row, as_frame, column_key, column_place, split_weight, with_corner
 from phylovision_cli.inputs.formats.tables import MOST_FIELDS, WORKBOOKS, read_table, split_lines
 from phylovision_cli.inputs.formats.text import origin_of, read_text, split_text, suffix_of
 from phylovision_cli.inputs.parts import Origin, WrittenSet
 from phylovision_cli.model.messages import UserError
+from phylovision_cli.model.names import is_number
 
 MOST_SETS = 200_000
 _BROKEN_FIELD = re.compile(r'\t"[^"\t\n]*\n[^"\t]*"(?=\t)')

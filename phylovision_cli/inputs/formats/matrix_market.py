@@ -9,21 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.fields import (
-    Row,
-    as_frame,
-    by_name,
-    compacted,
-    is_number,
-    load_numbers,
-    padded,
-    with_corner,
-)
+from phylovision_cli.inputs.fields import Row, as_frame, by_name, compacted, load_numbers, padded, with_corner
 from phylovision_cli.inputs.formats.tables import read_table
 from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origin_of, reading, stem_of, suffix_of
 from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, WrittenTable, choose_genome
 from phylovision_cli.model.arrays import Array, Sparse
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import is_number
 
 MOST_ENTRIES = 2**31 - 1
 _BLOCK_CHARACTERS = 2**23

@@ -18,7 +18,6 @@ from phylovision_cli.inputs.fields import (
     by_name,
     column_key,
     heads_alleles,
-    is_number,
     load_numbers,
     n_filled,
     name_pattern,
@@ -30,6 +29,7 @@ from phylovision_cli.inputs.formats.text import numbered_lines, open_text, origi
 from phylovision_cli.inputs.parts import LONGEST_SIDE, WrittenMatrix, names_of
 from phylovision_cli.model.arrays import Sparse, sparse_rows
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import is_number
 
 Line = tuple[int, str]
 _BLOCK_CHARACTERS = 2**23

@@ -14,10 +14,10 @@ import numpy as np
 from dendropy.dataio.nexusprocessing import NexusTokenizer
 from dendropy.utility.error import DataParseError
 
-from phylovision_cli.inputs.fields import MISSING, as_float, is_number
+from phylovision_cli.inputs.fields import MISSING, as_float
 from phylovision_cli.inputs.parts import WrittenTree
 from phylovision_cli.model.messages import UserError
-from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.names import is_number, unused_name
 
 MOST_NODES = 4_000_000
 _AT_ONCE = re.compile(r"\s*([(\[]|#nexus)", re.IGNORECASE)

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phylovision_cli.inputs.fields import MISSING, SET_MARK, is_number, name_among, name_form
+from phylovision_cli.inputs.fields import MISSING, SET_MARK, name_among, name_form
 from phylovision_cli.inputs.matching.columns import UserColumn, require_columns
 from phylovision_cli.inputs.matching.labels import as_texts, is_bare_word, value_key
 from phylovision_cli.inputs.parts import WrittenMatrix
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import MOST_STATES
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.names import is_number, natural_key
 from phylovision_cli.model.settings import NONE, Sources
 
 _EACH_FILE = "file"

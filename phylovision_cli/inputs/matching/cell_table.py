@@ -16,7 +16,6 @@ from phylovision_cli.inputs.fields import (
     UNNAMED,
     Row,
     counts_rows,
-    is_number,
     n_filled,
     name_among,
     name_pattern,
@@ -26,10 +25,10 @@ from phylovision_cli.inputs.fields import (
     usual_width,
 )
 from phylovision_cli.inputs.matching.cell_names import NameMatch, both_sides, match_names
-from phylovision_cli.inputs.matching.labels import as_texts, label_key
+from phylovision_cli.inputs.matching.labels import as_texts
 from phylovision_cli.inputs.parts import Frame, Origin, WrittenTable, names_of
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.names import is_number, label_key, unused_name
 
 _NAMES_CELLS = re.compile(r"(cell|leaf|tip)s?[ _.]?(id|name|barcode|bc)?|barcode|name|id", re.IGNORECASE)
 _LEAST_REPEATED_SHARE = 0.1

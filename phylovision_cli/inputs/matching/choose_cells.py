@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.fields import MISSING, as_frame, is_number
+from phylovision_cli.inputs.fields import MISSING, as_frame
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import UserColumn, cells_with_value, split_condition
 from phylovision_cli.inputs.matching.non_genes import TOTAL
@@ -16,6 +16,7 @@ from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTa
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import LEAST_CELLS
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, counted, examples
+from phylovision_cli.model.names import is_number
 
 
 def oriented(matrix: WrittenMatrix, parts: Parts, cells_in: str | None, notes: Notes) -> WrittenMatrix:

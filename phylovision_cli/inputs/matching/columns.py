@@ -9,7 +9,7 @@ import pandas as pd
 
 from phylovision_cli.inputs.fields import as_float
 from phylovision_cli.inputs.matching.cell_table import cell_rows, frame_rows
-from phylovision_cli.inputs.matching.labels import as_texts, label_key, respellings
+from phylovision_cli.inputs.matching.labels import as_texts, respellings
 from phylovision_cli.inputs.own_results import (
     PREFIX,
     EarlierColumn,
@@ -19,7 +19,7 @@ from phylovision_cli.inputs.own_results import (
 from phylovision_cli.inputs.parts import Origin, Parts, WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, TooSmall, UserError, examples
-from phylovision_cli.model.names import unused_name
+from phylovision_cli.model.names import label_key, unused_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.fields import is_number
 from phylovision_cli.inputs.matching.cell_table import match_table
 from phylovision_cli.inputs.matching.columns import require_columns
 from phylovision_cli.inputs.matching.labels import as_texts
@@ -16,7 +15,7 @@ from phylovision_cli.inputs.parts import WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import GIVEN, LEAST_CELLS, SPATIAL
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.names import natural_key, unused_name
+from phylovision_cli.model.names import is_number, natural_key, unused_name
 from phylovision_cli.model.settings import NONE, Sources
 
 _MOST_DEFAULT_DIMENSIONS = 3

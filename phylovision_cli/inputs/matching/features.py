@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.fields import MISSING, as_frame, column_key, counts_rows, is_number, with_corner
+from phylovision_cli.inputs.fields import MISSING, as_frame, column_key, counts_rows, with_corner
 from phylovision_cli.inputs.matching.non_genes import require_only_genes, totals_and_controls
 from phylovision_cli.inputs.parts import WrittenMatrix, WrittenTable, choose_genome
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import is_number
 
 VERSION = re.compile(r"(?<=\d{6})\.\d+$")
 _GENE_TYPE = "gene.expression|gex|rna"

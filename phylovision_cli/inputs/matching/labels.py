@@ -10,8 +10,9 @@ import natsort
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.fields import MISSING, R_INTEGER_NA, as_float, is_number
+from phylovision_cli.inputs.fields import MISSING, R_INTEGER_NA, as_float
 from phylovision_cli.model.messages import Notes
+from phylovision_cli.model.names import is_number, label_key, usual_spellings
 
 MOST_LEVELS = 1000
 NULLS = {"null", "NULL"}
@@ -72,20 +73,6 @@ def is_free_text(n_different: int, n_values: int) -> bool:
     return n_different > min(MOST_LEVELS, max(0.9 * n_values, 5))
 
 
-def label_key(label: str) -> str:
-    """Return a label without case, extra spaces or trailing dots, so that `Liver`, `liver` and `Liver.` share a key.
-
-    Other punctuation is kept, so `T-cell` and `T cell` differ. A number, or a label without letters, stays as written.
-    Case is kept if there is only one distinct letter, or if the letters come in pairs, as in the genotype `AaBb`.
-    """
-    plain = " ".join(unicodedata.normalize("NFKC", label).split())
-    if is_number(plain) or not any(map(str.isalpha, plain)):
-        return label
-    plain = plain.rstrip(". ")
-    letters = "".join(filter(str.isalpha, plain.casefold()))
-    return plain if len(set(letters)) == 1 or letters[::2] == letters[1::2] else plain.casefold()
-
-
 def value_key(label: str) -> str:
     """Return a whole number's plain spelling, such as `-1` for `-1.0`, and the `label_key` of any other label."""
     number = as_float(label.replace("\u2212", "-").replace(",", ".")) if is_number(label) else math.nan
@@ -95,17 +82,6 @@ def value_key(label: str) -> str:
 def is_bare_word(label: str) -> bool:
     """Say whether the label has no digit and is no sequence of bases, unlike nearly all barcodes and alleles."""
     return not re.search(r"\d|[ACGTN]{6}", label) and not re.fullmatch(r"[ACGTN][ACGTN\W_]*|[acgtn]{4,}", label)
-
-
-def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Map each label to the commonest spelling that shares its `label_key`; of equally common ones, the shortest.
-
-    `counts` says how often each label was written.
-    """
-    keys, usual = {label: label_key(label) for label in counts}, dict[str, str]()
-    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
-        usual.setdefault(keys[label], label)
-    return {label: usual[key] for label, key in keys.items()}
 
 
 def respellings(column: pd.Series) -> dict[str, str]:

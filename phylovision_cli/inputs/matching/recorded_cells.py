@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 
-from phylovision_cli.inputs.fields import MISSING, column_key, counts_rows, is_number, name_among, padded, usual_width
+from phylovision_cli.inputs.fields import MISSING, column_key, counts_rows, name_among, padded, usual_width
 from phylovision_cli.inputs.matching.cell_table import CellRows, aligned, cell_rows, find_header
 from phylovision_cli.inputs.matching.columns import UserColumn, respelled
-from phylovision_cli.inputs.matching.labels import label_key
 from phylovision_cli.inputs.matching.non_genes import TOTAL
 from phylovision_cli.inputs.parts import WrittenTable, names_of
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
+from phylovision_cli.model.names import is_number, label_key
 from phylovision_cli.model.settings import Sources
 
 _HEADS_CELLS = re.compile(r"(cell|leaf|tip)s?_?(id|name|barcode|bc)?")

@@ -11,13 +11,13 @@ from phylovision_cli.inputs.matching.cell_table import match_table, with_cells_i
 from phylovision_cli.inputs.matching.columns import UserColumn, require_columns
 from phylovision_cli.inputs.matching.expression import for_each_cell
 from phylovision_cli.inputs.matching.features import Features
-from phylovision_cli.inputs.matching.labels import MOST_LEVELS, NULLS, as_texts, is_free_text, label_key, level_colours
+from phylovision_cli.inputs.matching.labels import MOST_LEVELS, NULLS, as_texts, is_free_text, level_colours
 from phylovision_cli.inputs.own_results import EarlierColumn
 from phylovision_cli.inputs.parts import WrittenMatrix, WrittenTable
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.dataset import Variable
 from phylovision_cli.model.messages import Notes, UserError, counted, examples
-from phylovision_cli.model.names import natural_key
+from phylovision_cli.model.names import label_key, natural_key
 from phylovision_cli.model.settings import Sources
 
 _LABEL_WORD = re.compile(r"(cluster|leiden|louvain|batch|sample|clone|clade|type)s?(id|label)?$|^snn$")

@@ -14,6 +14,7 @@ from phylovision_cli.analysis.inheritance.signatures.outputs import SIGNATURE_GE
 from phylovision_cli.model.analysis import Conditions, Options
 from phylovision_cli.model.arrays import Array
 from phylovision_cli.model.expression import Expression
+from phylovision_cli.model.names import usual_spellings
 
 LEAST_EXPECTED = 5
 _LEAST_MEMBERS = 3
@@ -130,6 +131,6 @@ def _means(totals: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFram
 def _shares(rows: pd.DataFrame, conditions: Conditions) -> Iterator[pd.DataFrame]:
     """Yield, for each label, a table of its states' shares by clone. A clone with the label but not the state has 0."""
     for variable, states in rows.groupby("variable"):
-        usual = states["name"].map(conditions.usual_spellings(states["name"].value_counts().to_dict()))
+        usual = states["name"].map(usual_spellings(states["name"].value_counts().to_dict()))
         shares = states["value"].groupby([f"{variable}=" + usual, states["sample"]]).sum().unstack(fill_value=0)
         yield _named(shares, "state", "share", variable)
