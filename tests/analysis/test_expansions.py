@@ -86,7 +86,7 @@ def test_a_forest_has_shares_of_each_clone_and_barcodes_have_no_column():
     findings = analysed(forest_of(with_expansion(30, 70), star(50), with_expansion(60, 20)))
     called = findings[EXPANSIONS].dropna(subset="expansion").sort_values("expansion")
     assert called[["n_cells", "share"]].to_numpy().tolist() == [[60, 0.75], [30, 0.3]]
-    assert list(findings.variable("expansion").values) == ["2"] * 30 + ["none"] * 120 + ["1"] * 60 + ["none"] * 20
+    assert list(findings.variable("expansion").values) == ["E2"] * 30 + ["none"] * 120 + ["E1"] * 60 + ["none"] * 20
     assert findings.variable("expansion").circular
     barcodes = analysed(forest_of(star(30), star(50)))
     assert not barcodes.variables and barcodes[EXPANSIONS].empty

@@ -19,7 +19,7 @@ def test_the_tree_marks_an_expansion_and_a_click_selects_its_cells(open_page, ex
     reader, called = open_page(example.page, size=LAPTOP), example.table("expansions").query("expansion == 1").iloc[0]
     assert "expansion" in reader.card("Tree").inner_text() and "candidate" not in reader.card("Tree").inner_text()
     reader.click(reader.node_points([called["node"]])[0] + [4, 4])
-    assert list(reader.selected()) == list(np.flatnonzero(example.table("cells")["expansion"] == "1"))
+    assert list(reader.selected()) == list(np.flatnonzero(example.table("cells")["expansion"] == "E1"))
 
 
 @pytest.fixture(scope="module")

@@ -94,7 +94,8 @@ def _of_label(variable_id: str, variable: Variable, named: list[str]) -> Colouri
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     commonest = [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]
     wanted = list(dict.fromkeys([*(levels.index(level) for level in named if level in levels), *commonest]))
-    coloured = sorted(wanted[:_MOST_NAMED_LEVELS], key=commonest.index)
+    # A computed label's levels are already in the order that suits a key, such as E1, E2, none.
+    coloured = sorted(wanted[:_MOST_NAMED_LEVELS], key=commonest.index if variable.is_users else None)
     places = [variable.palette_places[code] if variable.palette_places else code for code in coloured]
     palette = first_colours(max(places) + 1)
     shade_of = np.full(len(levels) + 1, -1)

@@ -38,6 +38,11 @@ _COLOURS = ("#c8501e", "#882255", "#ddaa33", "#332288", "#117733", "#56b4e9")
 _GREY = "#c4c9d0"
 
 
+def _level(number: int) -> str:
+    """Return an expansion's level in the cells' column: its mark on the tree, which no reader takes for a number."""
+    return f"E{number}"
+
+
 def find_expansions(study: Study) -> None:
     """Add the candidate clades, each cell's expansion, and the signatures' effects in the expansions.
 
@@ -46,7 +51,7 @@ def find_expansions(study: Study) -> None:
     tree, called = study.tree, call_expansions(study.tree)
     codes = expansion_of_cells(tree, called)
     if not tree.is_barcoded:
-        levels = [*(str(place + 1) for place in range(len(called))), OUTSIDE]
+        levels = [*(_level(place + 1) for place in range(len(called))), OUTSIDE]
         colours = [*(_COLOURS[place % len(_COLOURS)] for place in range(len(called))), _GREY]
         values = pd.Series(pd.Categorical.from_codes(np.where(codes < 0, len(called), codes), levels))
         study.add_variable(EXPANSION, "expansion", values, colours=colours)
@@ -129,7 +134,7 @@ def expansions_card(results: Results, _claims: Sequence[Claim]) -> Card | None:
                 Grade.UNTESTED,
                 row.share,
                 variable=f"column:{variable.name}",
-                levels=(str(row.expansion),),
+                levels=(_level(row.expansion),),
                 detail=row,
             )
             for row in called.head(MOST_BARS).itertuples()
