@@ -86,7 +86,8 @@ def _checked(name: str, value: Any) -> Any:
         return option.type.convert(str(value), None, None)
     except WrongKind as error:
         expected = "a path" if is_path else error.expected
-        raise UserError(f"{name}=: expected {expected}, not {type(value).__name__}.") from None
+        remedy = " Put it in obs or obsm, and give its name." if getattr(value, "ndim", 0) and not is_path else ""
+        raise UserError(f"{name}=: expected {expected}, not {type(value).__name__}.{remedy}") from None
     except click.BadParameter as error:
         raise UserError(f"{name}=: {error.message}") from None
 
@@ -111,6 +112,11 @@ def split_objects(arguments: Mapping[str, Any]) -> tuple[Objects, dict[str, Any]
         rest["tree_name"] = rest.pop("tree")
     elif is_graph(rest["tree"]) or is_annotated_object(rest["tree"]) or _is_newick(rest["tree"]):
         tree = rest.pop("tree")
+    elif isinstance(rest["tree"], str) and _has_per_cell(annotated, rest["tree"]):
+        raise UserError(
+            f"tree=: {rest['tree']!r} is in obs or obsm, and is no tree. Give barcodes as clones=, "
+            "or a recorder's edits as characters=."
+        )
 
     sheet = None
     if isinstance(rest["forest"], str | os.PathLike | pd.DataFrame):
@@ -139,6 +145,11 @@ def _is_key(tree: Any, annotated: Any, path: FilePath | None) -> bool:
     )
     holds_trees = bool(keys) or is_store
     return tree in keys or (holds_trees and not _is_newick(tree) and not os.path.exists(as_path(tree)))  # noqa: PTH110
+
+
+def _has_per_cell(annotated: Any, name: str) -> bool:
+    """Return whether `name` is a key of the object's `obs` or `obsm`, and is not also the path of a file."""
+    return any(name in getattr(annotated, slot, ()) for slot in ("obs", "obsm")) and not as_path(name).exists()
 
 
 def _is_newick(tree: Any) -> bool:

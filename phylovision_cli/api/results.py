@@ -17,15 +17,22 @@ from phylovision_cli.api.messages import errors_in_python, in_python
 from phylovision_cli.api.report import Report
 from phylovision_cli.api.write_back import write_back
 from phylovision_cli.interface.options import report_options
+from phylovision_cli.model.claim import Grade
 from phylovision_cli.model.declarations import Table
-from phylovision_cli.model.messages import counted
+from phylovision_cli.model.messages import UserError, counted
 from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.model.settings import Sources
 from phylovision_cli.outputs.destination import Destination
 from phylovision_cli.outputs.stored import cell_table
+from phylovision_cli.report.findings.summary import Summary
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+_WHAT_NEXT = (
+    ".findings has every finding, .write_to(adata) adds the values to your object, .report() shows the report, "
+    'and .report().save("report.html") saves it.'
+)
 
 
 class Results:
@@ -58,7 +65,7 @@ class Results:
     @cached_property
     def findings(self) -> pd.DataFrame:
         """Return `findings.tsv`, which has the report's findings as sentences, with a row for each thing named."""
-        return pipeline.summary_of(self._results, report_options(self._results.record.options, {})).as_table()
+        return self._summary().as_table()
 
     @property
     def notes(self) -> list[str]:
@@ -114,14 +121,24 @@ class Results:
             folder: The folder to write. All of it is written, or none.
             force: Replace earlier results. Inputs, and files that phylovision did not write, are never replaced.
         """
+        if as_path(folder).suffix.lower() in (".html", ".htm"):
+            raise UserError(f"{folder}: save() writes a folder of tables. For the report, call report().save(path).")
         inputs = filter(Path.exists, self._inputs)
         with errors_in_python(), Destination(None, as_path(folder)).owned(inputs, force=force) as destination:
             pipeline.save(self._results, report_options(self._results.record.options, {}), destination, self._sources)
 
+    def _summary(self) -> Summary:
+        """Return the findings and cards as the report words them, under the run's options."""
+        return pipeline.summary_of(self._results, report_options(self._results.record.options, {}))
+
     def __repr__(self) -> str:
-        sentences = "".join(f"\n- {sentence}" for sentence in self.findings["sentence"].unique())
+        summary, lines = self._summary(), [f"Results for {counted(len(self._results.cells), 'cell')}."]
+        lines += [caution.html.striptags() for caution in summary.at("CAUTION")]
+        for shown in summary.cards:
+            grade = "" if shown.card.grade is Grade.UNTESTED else f" ({shown.card.grade.replace('_', ' ')})"
+            lines.append(f"- {shown.part('question').striptags()} {shown.part('answer').striptags()}{grade}")
         tables = ", ".join(name for name, rows in self.tables.items() if len(rows))
-        return f"Results for {counted(len(self._results.cells), 'cell')}. Tables: {tables}.{sentences}"
+        return "\n".join([*lines, "", f"In .tables: {tables}.", _WHAT_NEXT])
 
 
 def read(path: FilePath) -> Results:

@@ -82,14 +82,16 @@ class TerminalProgress(Progress):
 class NotebookProgress(Progress):
     """This display keeps one line for each stage, and rewrites it as the stage advances.
 
-    It prints on stdout, since a notebook shows stderr as a warning.
+    It prints on stdout, since a notebook shows stderr as a warning. The bar is redrawn seldom, since a notebook that is
+    run by nbconvert keeps every version of the line.
     """
 
     _WIDTH = 30
+    _SECONDS_BETWEEN_BARS = 5
 
     def __init__(self, reword: Reword = str) -> None:
         super().__init__(lambda text: self._show(f"  {reword(text)}", end="\n"))
-        self._stage, self._shown = "", ""
+        self._stage, self._shown, self._last_shown = "", "", 0.0
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -100,10 +102,11 @@ class NotebookProgress(Progress):
         self._show(f"✓ {name:<16}{self.seconds[name]:7.1f} s", end="\n")
 
     def advance(self, done: int, total: int) -> None:
-        self._show(f"  {self._stage} {'▪' * (10 * done // max(total, 1)):·<10}")
+        if time.monotonic() - self._last_shown >= self._SECONDS_BETWEEN_BARS:
+            self._show(f"  {self._stage} {'▪' * (10 * done // max(total, 1)):·<10}")
 
     def _show(self, line: str, end: str = "") -> None:
         """Overwrite the current line if its text has changed, and move to a new line if `end` says so."""
         if end or line != self._shown:
             print(f"\r{line:<{self._WIDTH}}", end=end, flush=True)
-        self._shown = line
+        self._shown, self._last_shown = line, time.monotonic()

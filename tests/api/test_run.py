@@ -21,6 +21,7 @@ from phylovision_cli.api.arguments import as_options
 from phylovision_cli.api.messages import in_python
 from phylovision_cli.cli.commands import phylovision
 from phylovision_cli.interface.options import as_request
+from phylovision_cli.interface.progress import NotebookProgress
 from tests.support import ROOT, Output, assert_same_tables, contents, run, succeed, summary_of
 
 QUICK = {"skip": ["density", "dynamics"], "quiet": True}
@@ -137,6 +138,8 @@ def test_trees_sets_and_metadata_in_memory(data, files, graph, results, form):
     [
         ({"within": "organ"}, "within=.*'organ'"),
         ({"within": ["tissue"]}, "within=: expected text, not list"),
+        ({"clones": pd.Series(["a", "b"])}, "not Series. Put it in obs or obsm"),
+        ({"tree": "tissue"}, "'tissue' is in obs or obsm, and is no tree. Give barcodes as clones="),
         ({"neighbors": 2.5}, "neighbors=: '2.5' is not a valid integer"),
         ({"neighbors": 500}, "neighbors=500: too many"),
         ({"gene_fdr": 2}, "gene_fdr=: 2.0 is not in the range"),
@@ -171,6 +174,25 @@ def test_notes_and_progress_name_arguments(data, files, capsys, monkeypatch):
     assert in_python("Use --model normal, not '--seed' or --allow-few-matches.") == (
         "Use model='normal', not '--seed' or allow_few_matches=True."
     )
+
+
+def test_a_notebook_gets_a_bar_only_in_a_long_stage(capsys, monkeypatch):
+    progress, now = NotebookProgress(), 0.0
+    monkeypatch.setattr("time.monotonic", lambda: now)
+    with progress.stage("modules"):
+        for done in range(1, 9):
+            now += 1
+            progress.advance(done, 10)
+    assert re.findall("▪+", capsys.readouterr().out) == ["▪" * 5]
+
+
+def test_results_print_their_cards_and_are_not_saved_as_a_page(results, tmp_path):
+    answers = [line for line in repr(results).splitlines() if line.startswith("- ")]
+    assert len(answers) == len({line.partition("?")[0] for line in answers}) > 1
+    assert answers[-1].startswith("- Checks") and "genes" in repr(results).partition("In .tables:")[2]
+    with pytest.raises(pv.UserError, match=r"call report\(\).save"):
+        results.save(tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())
 
 
 def test_saved_results_open_in_python_and_in_render(results, by_command, tmp_path):
