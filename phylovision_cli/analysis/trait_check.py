@@ -15,6 +15,11 @@ from phylovision_cli.model.results import Findings
 from phylovision_cli.model.settings import Settings
 from phylovision_cli.stats.tissue import Tissue
 
+_TOO_MANY_CLONES = (
+    f"it names the clones, which are more than the {MOST_LEGIBLE_LEVELS} levels that a trait may have. Leave it out: "
+    "the genes that differ between clones are the inherited ones, which are tested without it."
+)
+
 
 def unusable_traits(dataset: Dataset, settings: Settings) -> dict[str, str]:
     """Map each trait that is sure to fail, before any analysis has run, to an error message.
@@ -29,6 +34,8 @@ def unusable_traits(dataset: Dataset, settings: Settings) -> dict[str, str]:
     reasons = {
         name: "genes are ranked by it, so it needs --expression."
         if dataset.expression is None
+        else _TOO_MANY_CLONES
+        if name == dataset.design.clones and name in given and not given[name].is_legible
         else why_unusable(given[name], labels, settings)
         if name in given
         else _why_not_computed(name, dataset, settings)

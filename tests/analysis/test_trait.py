@@ -221,3 +221,10 @@ def test_in_a_forest_a_trait_must_vary_within_samples_but_may_be_the_time(tumour
     dataset = Dataset(cells, forest, tumour.expression, variables=variables, design=Design(time="day", times=day))
     (message,) = unusable_traits(dataset, Settings(trait=("day", "animal", "drug"))).values()
     assert message.startswith("--trait 'drug'") and "--compare and --replicate" in message
+
+
+def test_many_clones_are_refused_as_clones_and_not_as_free_text(tumour):
+    barcodes = Variable("barcode", pd.Series(np.arange(N_CELLS) // 5).astype(str).astype(object))
+    dataset = replace(tumour, variables=(barcodes,), design=Design(clones="barcode"))
+    (message,) = unusable_traits(dataset, Settings(trait=("barcode",))).values()
+    assert "it names the clones" in message
