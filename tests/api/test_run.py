@@ -195,6 +195,11 @@ def test_results_print_their_cards_and_are_not_saved_as_a_page(results, tmp_path
     assert not list(tmp_path.iterdir())
 
 
+def test_a_run_without_lineage_points_to_what_may_be_clones(data):
+    data.obsm["X_clone"] = np.eye(8)[np.arange(80) % 8]
+    assert any(note.endswith("give clones='X_clone'.") for note in pv.run(data, **QUICK).notes)
+
+
 def test_saved_results_open_in_python_and_in_render(results, by_command, tmp_path):
     results.save(tmp_path / "data")
     assert {file.name for file in (tmp_path / "data").iterdir()} == {file.name for file in by_command.folder.iterdir()}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from phylovision_cli.inputs.fields import heads_alleles
-from phylovision_cli.inputs.matching.barcodes import barcode_labels, with_clones_column
+from phylovision_cli.inputs.matching.barcodes import barcode_labels, note_unused_clones, with_clones_column
 from phylovision_cli.inputs.matching.built_tree import Advance, built_tree
 from phylovision_cli.inputs.matching.characters import CHARACTERS_KEY, read_characters
 from phylovision_cli.inputs.matching.choose_cells import chosen_cells, find_cells, oriented, require_enough
@@ -148,6 +148,8 @@ def assemble(
         written = built_tree(characters, kept, labels, notes, advance)
     elif sources.clones and labels is not None:
         written = stars(labels, sources.clones)
+    elif written is None:
+        note_unused_clones([*columns, *(matrix.obsm | matrix.sparse_obsm if matrix else ())], notes)
     tree = prepare_tree(written, kept, notes) if written else None
     cells = pd.Index(tree.leaf_names, dtype=object) if tree else kept[np.argsort(hash_ranks(kept))]
     places = candidates.get_indexer(cells)

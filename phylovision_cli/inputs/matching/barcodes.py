@@ -5,7 +5,7 @@ The run stops at labels that may be no clones: words for "no barcode", and numbe
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -50,6 +50,12 @@ def with_clones_column(name: str, columns: dict[str, UserColumn], notes: Notes) 
         return columns
     notes.add(f"Column {found!r} was taken for the clones, and is called {name!r}.", column=name)
     return {name if key == found else key: column for key, column in columns.items()}
+
+
+def note_unused_clones(names: Iterable[str], notes: Notes) -> None:
+    """Point to --clones if one of these columns or `obsm` keys, of a run that has no lineage, is named like clones."""
+    if name := next((name for name in names if "clone" in name.lower()), None):
+        notes.add(f"{name!r} was not taken for clones.", advice=f"For that, give --clones {name!r}.", column=name)
 
 
 def barcode_labels(
