@@ -79,6 +79,8 @@ class Results:
         wrote is replaced, and nothing else changes. `uns["pv_run"]` lists the keys, so that a later run does not take
         them for yours.
 
+        With many clones, `obs` also gets each cell's clone, and for each of your labels the states that it favours.
+
         Args:
             data: The object to change.
             force: Also replace what that list does not name, as after `anndata.concat` has dropped it.

@@ -1,19 +1,21 @@
 """Implements `Results.write_to`, which adds the results to the user's AnnData under keys that begin `pv_`."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from phylovision_cli.analysis.experiments.clones import CLONE_SIZES
+from phylovision_cli.analysis.experiments.fate_bias import CLONE_FATES
 from phylovision_cli.inputs.matching.cell_names import both_sides, match_names
 from phylovision_cli.inputs.matching.columns import rows_of
 from phylovision_cli.inputs.matching.features import sort_features
-from phylovision_cli.inputs.own_results import PREFIX, RECORD_KEY, WrittenBack, written_back
+from phylovision_cli.inputs.own_results import CLONE_KEY, FAVOURED_PREFIX, PREFIX, RECORD_KEY, WrittenBack, written_back
 from phylovision_cli.inputs.parts import Origin, WrittenMatrix, names_of
 from phylovision_cli.model.arrays import Array
-from phylovision_cli.model.dataset import GIVEN
+from phylovision_cli.model.dataset import GIVEN, Variable
 from phylovision_cli.model.messages import Notes, UserError, examples
 from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.results import Results as RunResults
@@ -36,7 +38,9 @@ def write_back(results: RunResults, data: Any, *, force: bool) -> None:
         )
     rows = _cell_rows(results.cells, names_of(data.obs_names))
     computed = [variable for variable in results.findings.variables if not variable.is_users]
-    obs = rows_of(cell_table(results)[[variable.name for variable in computed]], rows, data.obs_names)
+    of_clones = list(_clone_variables(results))
+    table = cell_table(results)[[variable.name for variable in computed]]
+    obs = rows_of(table.assign(**{one.name: one.values.array for one in of_clones}), rows, data.obs_names)
     new = {
         "obs": _prefixed(_as_categories(obs)),
         "var": _prefixed(_as_categories(_gene_columns(results, data))),
@@ -60,10 +64,27 @@ def write_back(results: RunResults, data: Any, *, force: bool) -> None:
             entries[key] = value.values if isinstance(value, pd.Series) else value  # by place, as names may repeat
     columns = {
         key: {"family": one.family, "kind": one.kind, "circular": one.circular, "source": one.source}
-        for key, one in zip(new["obs"], computed, strict=True)
+        for key, one in zip(new["obs"], computed + of_clones, strict=True)
     }
     record = {"obs": columns, "var": list(new["var"]), "obsm": list(new["obsm"])}
     data.uns[RECORD_KEY] = json.dumps(record | {"options": results.record.options, "versions": results.record.versions})
+
+
+def _clone_variables(results: RunResults) -> Iterator[Variable]:
+    """Yield each cell's clone as the tables name it, and for each of the user's labels the states that it favours.
+
+    Only `write_to` gives these for each cell, since an AnnData has no place for a table of clones.
+    """
+    tree, findings = results.tree, results.findings
+    if tree is None or not tree.is_forest:
+        return
+    roots = pd.Series(tree.clone_roots[tree.clone_of_cell])
+    by_root = {CLONE_KEY: findings[CLONE_SIZES].set_index("node")["clone"]}
+    for label, clones in findings[CLONE_FATES].groupby("variable", observed=True):
+        if findings.variable(str(label)).is_users:
+            by_root[f"{FAVOURED_PREFIX}{label}"] = clones.set_index("node")["favoured_states"]
+    for name, values in by_root.items():
+        yield Variable(name, roots.map(values).astype(object).astype("category"), "clones", circular=True)
 
 
 def _require_no_loss(

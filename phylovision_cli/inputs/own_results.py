@@ -16,6 +16,10 @@ PREFIX = "pv_"
 """This prefix begins each key that `write_to` adds to the user's AnnData."""
 RECORD_KEY = "pv_run"
 """Under this key of `uns`, `write_to` stores JSON that lists the keys that it added."""
+CLONE_KEY = "clone"
+"""After the prefix, this names the column in which `write_to` gives each cell's clone."""
+FAVOURED_PREFIX = "favoured_"
+"""After the prefix, this begins the name of each column in which `write_to` gives the states that a clone favours."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ class OwnColumns:
         matches one of `opening_patterns`.
         """
         bare = {name: name.removeprefix(PREFIX) for name in headings if name.startswith(PREFIX)}
-        ours = [name for name in bare if _pattern_of(bare[name], self.patterns)]
+        patterns = (*self.patterns, CLONE_KEY, f"{FAVOURED_PREFIX}.+")
+        ours = [name for name in bare if _pattern_of(bare[name], patterns)]
         is_sure = any(_pattern_of(bare[name], self.opening_patterns) for name in ours)
         return {name: EarlierColumn(name, "computed") for name in ours} if is_sure else {}
 

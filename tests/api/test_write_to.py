@@ -54,6 +54,21 @@ def test_what_was_written_is_known_without_its_record(data, results, files):
     assert "pv_neurons" in data.obs and "pv_marker" in data.var
 
 
+def test_cells_get_their_clone_and_its_favoured_state_which_no_later_run_takes_for_labels(data, tmp_path):
+    clones = np.arange(80) // 10
+    data.obs = pd.DataFrame({"fate": np.where(clones == 3, "mast", ["red", "white"] * 40)}, data.obs_names)
+    data.obsm["X_clone"] = np.eye(8)[clones]
+    results = pv.run(data, clones="X_clone", **QUICK)
+    results.write_to(data)
+    data.write_h5ad(tmp_path / "data.h5ad")
+    assert list(data.obs["pv_clone"]) == list(clones.astype(str))
+    assert data.obs["pv_favoured_fate"].dropna().to_dict() == dict.fromkeys(data.obs_names[clones == 3], "mast")
+    assert "pv_favoured_state_cluster" not in data.obs
+    for uns in (data.uns, {}):
+        data.uns = uns
+        assert list(pv.run(data, clones="X_clone", **QUICK).cells) == list(results.cells)
+
+
 def test_other_spellings_of_cells_and_genes(data, results):
     symbols, cells = data.var_names, data.obs_names
     data.var = pd.DataFrame({"symbol": list(symbols)}, [f"ENSG{gene:011}" for gene in range(data.n_vars)])
