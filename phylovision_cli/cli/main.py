@@ -11,7 +11,7 @@ import click
 
 from phylovision_cli.cli.commands import phylovision
 from phylovision_cli.model.messages import OUT_OF_MEMORY, UserError
-from phylovision_cli.model.system import STOPS, collect_garbage_seldom
+from phylovision_cli.model.system import STOPS, collect_garbage_seldom, reuse_freed_memory
 
 BAD_INPUT = 2
 
@@ -48,6 +48,7 @@ def _fail(message: str, code: int) -> int:
 def main() -> NoReturn:
     """Run the `phylovision` program, stop it cleanly on a signal such as Ctrl-C, and exit with its code."""
     collect_garbage_seldom()
+    reuse_freed_memory()
     received: list[signal.Signals] = []
 
     def stop(number: int, _frame: object) -> NoReturn:

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import hashlib
 import os
+import resource
 import signal
 import threading
 from collections.abc import Iterator
@@ -17,7 +18,9 @@ Not every site also binds a job to its cores.
 """
 
 
-_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_TRIM, _SET_MALLOC = (getattr(ctypes.CDLL(None), name, None) for name in ("malloc_trim", "mallopt"))
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
+_LEAST_PEAK_TO_TRIM_KB = 2**20
 
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -43,13 +46,23 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(200_000, 50, 50)
 
 
+def reuse_freed_memory() -> None:
+    """Make glibc keep some freed memory for the next arrays, in a process that is ours alone.
+
+    It would otherwise return each block's temporary arrays to the system, which must clear their pages for the next.
+    """
+    if _SET_MALLOC is not None:
+        _SET_MALLOC(_M_TOP_PAD, 2**26)
+        _SET_MALLOC(_M_MMAP_THRESHOLD, 2**25)
+
+
 def release_memory() -> None:
-    """Hand freed memory back to the operating system, where the C library is glibc.
+    """Hand freed memory back to the operating system, where the C library is glibc and a gigabyte has been used.
 
     It otherwise keeps what was freed in small pieces, which after a large graph is gigabytes that no large array can
     use.
     """
-    if _TRIM is not None:
+    if _TRIM is not None and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _LEAST_PEAK_TO_TRIM_KB:
         _TRIM(0)
 
 

@@ -79,12 +79,13 @@ def nearest_cells(
 
     Ties go to the earlier point. The search is approximate past `most_compared` points.
     """
+    points = np.ascontiguousarray(points)
     search = _Search(points, k, most_compared)
     cells, distances = np.empty((len(points), k), dtype=np.int32), np.empty((len(points), k))
 
     def find(block: Array) -> None:
         rows, others = search.candidates(block)
-        differences = points[others] - points[block][rows]
+        differences = points.take(others, axis=0) - points.take(block[rows], axis=0)
         apart = np.sqrt(np.einsum("ij,ij->i", differences, differences))
         order = np.lexsort((others, apart, rows))
         first = order[np.searchsorted(rows[order], np.arange(len(block)))[:, None] + np.arange(k)]

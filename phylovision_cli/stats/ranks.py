@@ -48,7 +48,11 @@ def normal_scores(values: Array) -> Array:
 
     With N cells, a value of rank r becomes the quantile at (r − 0.5) / N.
     """
-    return np.asarray(special.ndtri((average_ranks(values).astype(np.float64) - 0.5) / values.shape[1]))
+    halves, n_halves = (2 * average_ranks(values) - 1).astype(np.intp), 2 * values.shape[1]
+    if len(values) <= 2:
+        return np.asarray(special.ndtri(halves / n_halves))
+    # Ranks are whole or half numbers, so many rows share few quantiles.
+    return np.asarray(special.ndtri(np.arange(n_halves) / n_halves).take(halves))
 
 
 def standardised(values: Array) -> Array:

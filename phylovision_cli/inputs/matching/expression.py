@@ -89,7 +89,7 @@ def prepare_expression(
         values = _merged(_joined(tiles, seen[own]), gene_of[own] - run.start, scale)
         return values if scale == "counts" else as_logs(values, scale)
 
-    runs = gene_blocks(np.bincount(gene_of, n_values[seen]), _VALUES_REORDERED_TOGETHER)
+    runs = gene_blocks(np.bincount(gene_of, n_values[seen]), _part_of(n_values.sum(), _VALUES_REORDERED_TOGETHER))
     dtype = _dtype(tiles, scale, most_summed=int(np.bincount(gene_of).max()))
     values = by_gene(in_order(block, runs), dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
     known_ids = ids if (ids != "").any() else None
@@ -101,6 +101,14 @@ def prepare_expression(
         unseen=unseen,
         loci=_given_loci(matrix.features.iloc[columns[seen]], gene_of),
     )
+
+
+def _part_of(total: int, most: int) -> int:
+    """Return the size of the blocks for `total` items, which is a 32nd of them, between `most` / 8 and `most`.
+
+    Small blocks reuse their memory, and suit the cache, but each block of cells needs two temporary files.
+    """
+    return int(np.clip(total // 32 + 1, most // 8, most))
 
 
 def _given_loci(described: pd.DataFrame, gene_of: Array) -> pd.DataFrame | None:
@@ -149,7 +157,7 @@ def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) 
         stored = by_gene([values], values.dtype, on_disk=is_large)
         return _Tile(places, stored, block[places % step == 0][:, columns], telling)
 
-    return cell_blocks(matrix.values, rows, tile, _BLOCK_CELLS)
+    return cell_blocks(matrix.values, rows, tile, _part_of(len(rows), _BLOCK_CELLS))
 
 
 def _joined(tiles: list[_Tile], genes: Array) -> Sparse:

@@ -72,10 +72,10 @@ def _table_of(species: str) -> tuple[pd.DataFrame, pd.Series]:
     capitals, in which mouse genes are often given so as to match human gene sets.
     """
     with resources.files(__package__).joinpath(f"{species}.tsv.gz").open("rb") as file:
-        table = pd.read_csv(file, sep="\t", compression="gzip", dtype=object, keep_default_na=False)
+        table = pd.read_csv(file, sep="\t", compression="gzip", dtype={"chrom": object}, keep_default_na=False)
     old = table["other"][table["other"] != ""].str.split(",").explode().drop_duplicates(keep=False)
     names = pd.concat([table["id"], table["symbol"], old, table["symbol"].str.upper()]).drop_duplicates()
-    loci = pd.DataFrame({"chromosome": table["chrom"], "start": 1000 * table["kb"].astype(int), "arm": table["arm"]})
+    loci = pd.DataFrame({"chromosome": table["chrom"], "start": 1000 * table["kb"], "arm": table["arm"]})
     chromosome, *ends = _MHC[species]
     loci["in_mhc"] = (loci["chromosome"] == chromosome) & loci["start"].between(*ends)
     return loci, pd.Series(names.index, names)
