@@ -34,15 +34,15 @@ class GenesOnDisk:
     towards its memory.
     """
 
-    def __init__(self, blocks: Iterable[Sparse], dtype: np.dtype[Any]) -> None:
-        self.dtype, lengths, n_cells = dtype, [np.zeros(1, dtype=np.int64)], 0
+    def __init__(self, blocks: Iterable[Sparse], dtype: np.dtype[Any], n_cells: int) -> None:
+        self.dtype, lengths = dtype, [np.zeros(1, dtype=np.int64)]
         try:
-            self._cells, self._values = (_ScratchArray(one) for one in (np.dtype(np.int32), dtype))
+            self._values = _ScratchArray(dtype)
+            self._cells = _ScratchArray(np.dtype(np.uint16 if n_cells <= 2**16 else np.int32))
             for block in blocks:
                 self._cells.append(block.indices)
                 self._values.append(block.data)
                 lengths.append(np.diff(block.indptr))
-                n_cells = block.shape[0]
         except OSError as error:
             raise UserError(
                 f"{tempfile.gettempdir()}: cannot hold the expression while it is analysed ({error.strerror}). "
@@ -56,20 +56,21 @@ class GenesOnDisk:
         starts, stops = self.indptr[genes], self.indptr[genes + 1]
         indptr = np.append(0, np.cumsum(stops - starts))
         indptr = indptr.astype(sparse.get_index_dtype(maxval=indptr[-1]))
-        parts = self._values.read(starts, stops), self._cells.read(starts, stops), indptr
+        parts = self._values.read(starts, stops), self._cells.read(starts, stops).astype(np.int32, copy=False), indptr
         return sparse.csc_array(parts, shape=(self.shape[0], len(genes)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GenesOnDisk, ([self[:, genes] for genes in gene_blocks(np.diff(self.indptr))], self.dtype)
+        blocks = [self[:, genes] for genes in gene_blocks(np.diff(self.indptr))]
+        return GenesOnDisk, (blocks, self.dtype, self.shape[0])
 
 
 ByGene: TypeAlias = "Sparse | GenesOnDisk"
 
 
-def by_gene(blocks: Iterable[Sparse], dtype: np.dtype[Any], *, on_disk: bool) -> ByGene:
+def by_gene(blocks: Iterable[Sparse], dtype: np.dtype[Any], n_cells: int, *, on_disk: bool) -> ByGene:
     """Join CSC blocks of consecutive genes into one cells × genes matrix, in memory or on disk."""
     if on_disk:
-        return GenesOnDisk(blocks, dtype)
+        return GenesOnDisk(blocks, dtype, n_cells)
     parts = [with_values(block, block.data.astype(dtype, copy=False)) for block in blocks]
     return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csc")
 

@@ -1,5 +1,6 @@
 """Holds the expression matrix once, stored by gene, and gives it to analyses a block of genes at a time."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
@@ -108,15 +109,28 @@ class Expression:
     def _median_total(self) -> float:
         return self.median_total or float(np.median(self.depth))
 
+    def summarise(self, each: Callable[..., Iterable[_Sums]] = map) -> _Sums:
+        """Take the sums from which the cells' and genes' means and variances come, and keep them.
+
+        This happens on their first use, unless it is called earlier with an `each` that maps blocks on several threads.
+        """
+
+        def sums_in(genes: Array) -> _Sums:
+            logs = self.logs(genes)
+            powers = logs, with_values(logs, np.square(logs.data))
+            in_cells = np.array([block @ np.ones(len(genes)) for block in powers])
+            return _Sums(in_cells, np.array([block.sum(axis=0) for block in powers]))
+
+        in_cells, in_genes = np.zeros((2, self.n_cells)), []
+        for part in each(sums_in, self.blocks()):
+            in_cells += part.in_cells
+            in_genes.append(part.in_genes)
+        vars(self)["_sums"] = sums = _Sums(in_cells, np.hstack(in_genes))
+        return sums
+
     @cached_property
     def _sums(self) -> _Sums:
-        sums = _Sums(np.zeros((2, self.n_cells)), np.zeros((2, len(self.genes))))
-        for genes in self.blocks():
-            logs = self.logs(genes)
-            for place, block in enumerate((logs, with_values(logs, np.square(logs.data)))):
-                sums.in_cells[place] += block @ np.ones(len(genes))
-                sums.in_genes[place, genes] = block.sum(axis=0)
-        return sums
+        return self.summarise()
 
     @cached_property
     def cell_mean(self) -> Array:

@@ -195,5 +195,5 @@ def _expression(root: Any, genes: pd.Index) -> Expression | None:
         matrix = sparse.csc_array(anndata.io.read_elem(group))
         n_values = np.diff(matrix.indptr)
     blocks = (sparse.csc_array(matrix[:, some]) for some in gene_blocks(n_values))
-    values = by_gene(blocks, matrix.dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
+    values = by_gene(blocks, matrix.dtype, matrix.shape[0], on_disk=n_values.sum() > MOST_IN_MEMORY)
     return Expression(genes, values, "counts" if has_counts else "logged")

@@ -128,11 +128,12 @@ class CladeLevels:
 
         def read(block: Array) -> Array:
             levels, columns = relative_levels(expression, block), column_of[block]
-            means, slopes = within.sums(levels) / within.sizes, levels @ depth.T
+            in_stretches, slopes = stretches.sums(levels), levels @ depth.T
+            means = (within.sums(levels) if len(within) > 1 else in_stretches.sum(axis=1, keepdims=True)) / within.sizes
             squares = np.add.reduceat(np.square(levels.data), levels.indptr[:-1], dtype=np.float64)
             squares -= np.square(means) @ within.sizes + np.square(slopes).sum(axis=1)
             self.sd[columns] = sd = np.sqrt(np.maximum(squares / n_cells, _LEAST_SD**2))
-            sums = stretches.sums(levels) - means @ groups_in_stretches - slopes @ depth_in_stretches
+            sums = in_stretches - means @ groups_in_stretches - slopes @ depth_in_stretches
             self._running[1:, columns] = np.cumsum(sums, axis=1).T
             return np.asarray(np.maximum(sd, 1).astype(np.float32) ** -2 @ levels)
 

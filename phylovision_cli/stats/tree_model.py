@@ -13,7 +13,7 @@ never formed. Traits and covariates are rows, and cells are columns.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +32,10 @@ GRID = np.append(0, special.expit(_LOGITS))
 _HALF_CHI_SQUARED = 1.92
 """A 95% profile likelihood interval holds the values whose log likelihood is within this of the maximum."""
 _MOST_ABOVE_OBSERVED = 0.05
-_SOLVED_TOGETHER = 2**17
-"""Several values of h are solved in one system, up to this many numbers in all.
-
-On a small tree, calling the solver costs more than solving.
-"""
+_SOLVED_TOGETHER = 2**20
+"""Several values of h are passed up the tree at once, up to this many numbers in all, since each pass has a cost."""
+_LEAST_IN_A_LEVEL = 2000
+"""With fewer numbers than this for each level of the tree, a triangular solve is faster than a loop over the levels."""
 
 
 class Heritability(NamedTuple):
@@ -268,15 +267,41 @@ class TreeModel:
     def _sums_up(self, some_h: list[_Weights], own_sums: Array) -> Array:
         """Return the precision-weighted sum of the traits under each inner node, as values of h × nodes × traits.
 
-        A node's sum is that over its own leaves (`own_sums`), plus `kept` times the sum of each inner child. All values
-        of h are solved as one triangular system, in which each has a copy of the tree whose root passes nothing on.
+        A node's sum is that over its own leaves (`own_sums`), plus `kept` times the sum of each inner child.
+        """
+        if len(some_h) * own_sums.size < _LEAST_IN_A_LEVEL * len(self._levels):
+            return self._solved_sums(some_h, own_sums)
+        kept = np.column_stack([weights.kept for weights in some_h])[:, :, None]
+        sums = np.empty((len(own_sums), len(some_h), own_sums.shape[1]))
+        passed = np.zeros((0, sums[0].size))
+        for nodes, from_children in self._steps_up:
+            level = (from_children @ passed).reshape(len(nodes), *sums.shape[1:])
+            level += own_sums[nodes, None]
+            sums[nodes] = level
+            level *= kept[nodes]
+            passed = level.reshape(len(nodes), -1)
+        return sums.swapaxes(0, 1)
+
+    @cached_property
+    def _steps_up(self) -> list[tuple[Array, Sparse]]:
+        """Return each level's inner nodes, deepest first, with the matrix that sums the level below into them."""
+        steps = []
+        for below, nodes in pairwise([self._parent[:0], *self._levels, np.array([0])]):
+            first_child = np.append(np.searchsorted(self._parent[below - 1], nodes), len(below))
+            entries = np.ones(len(below)), np.arange(len(below)), first_child
+            steps.append((nodes, sparse.csr_array(entries, shape=(len(nodes), len(below)))))
+        return steps
+
+    def _solved_sums(self, some_h: list[_Weights], own_sums: Array) -> Array:
+        """Return the same as `_sums_up`, in a time that does not depend on the tree's depth.
+
+        All values of h are one triangular system, in which each has a copy of the tree whose root passes nothing on.
         """
         parents = np.append(0, self._parent) + len(self._inner) * np.arange(len(some_h))[:, None]
         parents[:, 0] = 0
         shares = np.array([weights.kept for weights in some_h])
         shares[:, 0] = 0
-        # The solver works a column at a time, and would otherwise copy them into that order.
-        system, copies = passing_up(parents.ravel()[1:], shares.ravel()[1:]), np.tile(own_sums.T, len(some_h)).T
+        system, copies = passing_up(parents.ravel()[1:], shares.ravel()[1:]), np.tile(own_sums, (len(some_h), 1))
         sums = spsolve_triangular(system, copies, lower=False, unit_diagonal=True, overwrite_A=True, overwrite_b=True)
         return np.asarray(sums).reshape(len(some_h), *own_sums.shape)
 

@@ -76,11 +76,15 @@ def assert_equals_dense_algebra(tree, n_covariates, seed):
         contrasts = model.contrasts(traits, np.full(3, h))
         form, _ = residual_form(tree, h, model.covariates)
         np.testing.assert_allclose(contrasts @ contrasts.T, traits @ form @ traits.T, rtol=1e-7, atol=1e-7)
+        left = model.residual_squares(traits, np.full(3, h))
+        np.testing.assert_allclose(left, np.diag(traits @ form @ traits.T), rtol=1e-7, atol=1e-7)
 
 
 @every_shape
 @pytest.mark.parametrize("n_covariates", [0, 3])
-def test_the_model_equals_dense_algebra_on_every_shape(tree, n_covariates):
+@pytest.mark.parametrize("least_in_a_level", [0, 10**9], ids=["by levels", "solved"])
+def test_the_model_equals_dense_algebra_on_every_shape(tree, n_covariates, least_in_a_level, monkeypatch):
+    monkeypatch.setattr("phylovision_cli.stats.tree_model._LEAST_IN_A_LEVEL", least_in_a_level)
     assert_equals_dense_algebra(tree, n_covariates, 0)
 
 

@@ -57,6 +57,13 @@ def test_c_z_and_pair_z_equal_their_formulas(model):
     np.testing.assert_allclose(pair_z(residuals, genes, graph), expected, atol=1e-4)
 
 
+def test_pair_z_is_the_same_when_only_some_residuals_are_held(monkeypatch):
+    x, graph = np.random.default_rng(0).normal(size=(600, 40)).astype(np.float32), tree_graph(random_tree(40, 0), 5)
+    whole = pair_z(x.__getitem__, np.arange(600), graph)
+    monkeypatch.setattr("phylovision_cli.stats.gene_pairs._MOST_HELD", 512 * 40)
+    np.testing.assert_allclose(pair_z(x.__getitem__, np.arange(600), graph), whole, atol=1e-5)
+
+
 def enumerated_and_closed(tree, seed, codes):
     graph, groups = tree_graph(tree, 3), Groups(np.array(codes), sorted(set(codes)))
     y = groups.centre(np.random.default_rng(seed).exponential(size=(1, 8)) * (1 + 3 * groups.codes))

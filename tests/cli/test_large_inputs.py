@@ -64,7 +64,7 @@ def test_a_scratch_folder_that_cannot_be_used_is_named(tiny, as_if_large, monkey
 
 def test_a_run_of_values_longer_than_one_read_comes_back_whole(monkeypatch):
     values, whole_read = np.random.default_rng(0).normal(size=(30, 7)), os.preadv
-    on_disk = GenesOnDisk([sparse.csc_array(values)], values.dtype)
+    on_disk = GenesOnDisk([sparse.csc_array(values)], values.dtype, len(values))
     monkeypatch.setattr("phylovision_cli.model.arrays._VALUES_IN_A_READ", 16)
     monkeypatch.setattr(os, "preadv", lambda file, buffers, start: whole_read(file, [buffers[0][:16]], start))
     assert (on_disk[:, np.array([0, 1, 2, 5])].toarray() == values[:, [0, 1, 2, 5]]).all()

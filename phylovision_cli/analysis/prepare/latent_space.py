@@ -120,6 +120,8 @@ def find_latent_space(study: Study) -> None:
     """
     if (expression := study.dataset.expression) is not None and not expression.centred:
         _measure_quality(study, expression)
+    if expression is not None:
+        expression.summarise(study.workers.each)
     if study.dataset.latent is not None:
         study.add(GIVEN_LATENT, study.dataset.latent)
         return

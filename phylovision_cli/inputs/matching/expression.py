@@ -91,7 +91,7 @@ def prepare_expression(
 
     runs = gene_blocks(np.bincount(gene_of, n_values[seen]), _part_of(n_values.sum(), _VALUES_REORDERED_TOGETHER))
     dtype = _dtype(tiles, scale, most_summed=int(np.bincount(gene_of).max()))
-    values = by_gene(in_order(block, runs), dtype, on_disk=n_values.sum() > MOST_IN_MEMORY)
+    values = by_gene(in_order(block, runs), dtype, len(rows), on_disk=n_values.sum() > MOST_IN_MEMORY)
     known_ids = ids if (ids != "").any() else None
     return Expression(
         genes,
@@ -154,7 +154,7 @@ def _tiles(matrix: WrittenMatrix, rows: Array, columns: Array, genes: pd.Index) 
         _require_finite(values, matrix.cells[rows[places]], genes, str(matrix.origin))
         telling = np.array([values.data.min(initial=0), values.data.max(initial=0), *fractions(values.data)], float)
         is_large = values.nnz * len(rows) / len(places) > MOST_IN_MEMORY
-        stored = by_gene([values], values.dtype, on_disk=is_large)
+        stored = by_gene([values], values.dtype, len(places), on_disk=is_large)
         return _Tile(places, stored, block[places % step == 0][:, columns], telling)
 
     return cell_blocks(matrix.values, rows, tile, _part_of(len(rows), _BLOCK_CELLS))
