@@ -100,7 +100,7 @@ class CardNumbers:
 
     def _expansion(self, column, number):
         row, cells = only(self.table("expansions"), expansion=int(number)), self.table("cells")[column]
-        is_inside = cells.astype(str) == number
+        is_inside = cells == f"E{number}"
         counts = [is_inside.sum(), row.n_sister_cells] + [row.n_sisters] * (int(row.n_sisters) > 1)
         return Expected([number, *map(whole, counts), percent(is_inside.mean())], is_inside.mean())
 
