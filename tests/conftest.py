@@ -3,6 +3,7 @@ import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.cut import Cut
 from tests.holds import Hold
@@ -15,6 +16,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants that it finds in whichever of our modules are loaded, and no setting stops that.
+# Its examples would change with the tests that a worker has run before, and with any edit to the source.
+providers.is_local_module_file = lambda _: False
 
 NO_PUBLIC_DATA = f"the public data and reference results are not in {SHARED} (set PHYLOVISION_SHARED)"
 SLOW = ("tests/browser", "tests/batch", "tests/test_", "tests/reference", "tests/cli", "tests/outputs")

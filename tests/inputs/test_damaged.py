@@ -51,7 +51,7 @@ def samples(small):
     small.write("barcodes.tsv", "\n".join(small.cells))
     return {
         "e.tsv": ("expression", counts),
-        "e.tsv.gz": ("expression", gzip.compress(counts)),
+        "e.tsv.gz": ("expression", gzip.compress(counts, mtime=0)),
         "t.nwk": ("tree", newick),
         "t.csv": ("tree", "".join(["parent,child,length\n", *(f"r,{cell},1\n" for cell in small.cells)]).encode()),
         "t.nex": ("tree", b"#NEXUS\nbegin trees; translate 1 'a';\ntree T = [&U] " + newick + b"\nend;"),
