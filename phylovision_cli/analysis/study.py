@@ -154,6 +154,8 @@ class Study:
             data.cells[cells], tree, expression, variables=variables, latent=self.latent[cells], position=position
         )
         study = Study(sample, replace(self.settings, neighbors=min(self.k, len(cells) // 2)), self.workers, self.notes)
+        # Labels that referred to the new study would make a cycle, and so keep its graphs in memory after its last use.
+        study.labels = Labels(sample, study.settings, study.tissue, lambda: Findings(variables))
         # What is a sample was decided on all the cells, and a part of them could decide otherwise.
         study.labels.within = self.labels.within.among(is_kept)
         return study

@@ -19,6 +19,7 @@ _TEXT = h5py.string_dtype()
 _TEXT_IN_FILE, _TEXT_IN_MEMORY = h5t.py_create(_TEXT, logical=True), h5t.py_create(_TEXT)
 _SCALAR = h5s.create(h5s.SCALAR)
 _INDEX = "_index"
+_TURNED_ROWS = 48
 
 _LINKS = h5p.create(h5p.LINK_CREATE)
 _LINKS.set_char_encoding(h5t.CSET_UTF8)
@@ -59,7 +60,7 @@ def _write(parent: Any, name: str, value: Any) -> None:
         parts = {"values": value.to_numpy(value.dtype.type, na_value=0), "mask": value.isna()}
         kind = "nullable-boolean" if isinstance(value, pd.arrays.BooleanArray) else "nullable-integer"
         _mark(_group(parent, name, parts), kind, "0.1.0")
-    elif (values := np.asarray(value, order="C")).dtype.kind in "OU":
+    elif (values := np.asarray(value)).dtype.kind in "OU":
         _mark(_dataset(parent, name, values.astype(_TEXT)), "string-array" if values.ndim else "string", "0.2.0")
     else:
         _mark(_dataset(parent, name, values), "array" if values.ndim else "numeric-scalar", "0.2.0")
@@ -77,7 +78,14 @@ def _dataset(parent: Any, name: str, values: Array) -> Any:
     """Create a dataset of these values, and return it."""
     in_file, in_memory, space = _layout(values)
     dataset = h5d.create(parent, name.encode(), in_file, space, dcpl=_UNDATED_DATASET, lcpl=_LINKS)
-    dataset.write(h5s.ALL, h5s.ALL, values, in_memory)
+    if values.ndim != 2 or values.flags.c_contiguous or values.shape[1] <= _TURNED_ROWS:
+        dataset.write(h5s.ALL, h5s.ALL, np.asarray(values, order="C"), in_memory)
+        return dataset
+    # Scores lie in memory by set, and in the file by cell. A few rows at a time are turned within the cache.
+    for first in range(0, len(values), _TURNED_ROWS):
+        rows = np.ascontiguousarray(values[first : first + _TURNED_ROWS].copy(order="F"))
+        space.select_hyperslab((first, 0), rows.shape)
+        dataset.write(h5s.create_simple(rows.shape), space, rows, in_memory)
     return dataset
 
 

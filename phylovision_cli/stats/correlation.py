@@ -51,8 +51,10 @@ def _with_each_left_out(by_clade: Array) -> Array:
 
 def _sums_of_dense(values: Array, known: Array, y: Array, clades: Groups) -> list[Array]:
     """Return the sums of x, x² and xy over the `known` cells of each clade, where x is a row of the dense `values`."""
-    x = values * known.astype(np.float64)
-    return [clades.sums(product) for product in (x, x * x, x * y)]
+    by_cell, in_clade = np.array(values.T, dtype=np.float64, order="C"), clades.one_hot.T
+    of_known = in_clade * known
+    sums, with_y = of_known @ by_cell, (in_clade * y) @ by_cell
+    return [sums.T, (of_known @ np.square(by_cell, out=by_cell)).T, with_y.T]
 
 
 def _sums_of_sparse(values: Sparse, known: Array, y: Array, clades: Groups) -> list[Array]:

@@ -4,6 +4,7 @@ Two statistics are computed from it: the quadratic form x'Sx of Hotspot (DeTomas
 C, which VISION uses (DeTomaso et al. 2019).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -16,7 +17,7 @@ from phylovision_cli.model.arrays import Array, Sparse, with_values
 from phylovision_cli.model.system import release_memory
 from phylovision_cli.stats.groups import Groups
 from phylovision_cli.stats.pair_weights import ROWS_AT_ONCE, PairWeights, products_both_ways
-from phylovision_cli.stats.ranks import average_ranks, standardised
+from phylovision_cli.stats.ranks import average_ranks
 from phylovision_cli.stats.workers import slices
 
 FEWEST_CELLS = 4
@@ -189,10 +190,24 @@ class Graph:
         It is 0 where neighbours are no more alike than any two cells, 1 where they are equal, and NaN for a constant
         row. Cells without neighbours are left out: if they differed from the rest, any neighbours would seem alike.
         """
-        if not self._is_linked.all():
-            return self._linked_part.c_prime(average_ranks(ranks[:, self._is_linked]))
-        scaled = standardised(ranks)
-        return np.where(scaled.any(axis=1), self.c_prime_of_standardised(scaled), np.nan)
+        return np.asarray(self.c_primes([self], ranks)[0])
+
+    @staticmethod
+    def c_primes(graphs: Sequence["Graph"], ranks: Array) -> Array:
+        """Return `c_prime` on each of several graphs of the same cells, as graphs × variables."""
+        by_cell = cells_first(ranks)
+        by_cell -= ranks.mean(axis=1, dtype=np.float64).astype(np.float32)
+        runs = (by_cell[run] for run in slices(len(by_cell), _RUN_ROWS))
+        variance = np.sum([np.einsum("ij,ij->j", run, run) for run in runs], axis=0, dtype=np.float64) / len(by_cell)
+        variance[variance == 0] = np.nan
+        return np.array(
+            [
+                graph._c_prime_of_form(graph.weight_form.of_columns(by_cell) / variance)
+                if graph._is_linked.all()
+                else graph._linked_part.c_prime(average_ranks(ranks[:, graph._is_linked]))
+                for graph in graphs
+            ]
+        )
 
     def c_prime_within(self, scores: Array, within: Groups) -> Array:
         """Centre each row of `scores` within the groups, rank it, and return its C′ (1 − Geary's C).
@@ -203,7 +218,11 @@ class Graph:
 
     def c_prime_of_standardised(self, scaled: Array) -> Array:
         """Return C′ (1 − Geary's C) for rows that already have mean 0 and variance 1."""
-        mean_squared_difference = -self.weight_form(scaled) / self.weight_margins[0].sum()
+        return self._c_prime_of_form(self.weight_form(scaled))
+
+    def _c_prime_of_form(self, form: Array) -> Array:
+        """Return C′ from the `weight_form` of variables that have variance 1."""
+        mean_squared_difference = -form / self.weight_margins[0].sum()
         return np.asarray(1 - (self.n_cells - 1) / (2 * self.n_cells) * mean_squared_difference)
 
 

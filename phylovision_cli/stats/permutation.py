@@ -152,7 +152,7 @@ def permutation_p(test: Test, workers: Workers, within: Groups | None = None) ->
 
     observed, null = statistic(values[None])[0], np.empty(0)
     blocks = slices(draws, _BLOCK_DRAWS)
-    for done, until in pairwise([0, 2, 8, 32, max(len(blocks), 32)]):
+    for done, until in pairwise([0, 2, 4, 8, 16, 32, 64, max(len(blocks), 64)]):
         null = np.concatenate([null, *workers.map(draw, blocks[done:until])])
         if draws_reaching(observed, null) >= _ENOUGH_REACHING:
             break

@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -134,3 +135,6 @@ def test_tests_in_stretches_of_the_tree_agree_with_those_on_all_cells(tmp_path):
     is_heritable = dataset.signatures.names.str.contains("HERITABLE")
     assert max(p_exact[is_heritable].max(), p_sampled[is_heritable].max()) < 0.01
     assert np.mean((p_exact < 0.01) == (p_sampled < 0.01)) > 0.9
+    sample = weakref.ref(part.sample)
+    del part
+    assert sample() is None, "the sample must be freed without waiting for the garbage collector"

@@ -1,7 +1,9 @@
 """Correlates genes and gene sets with one trait, over all cells and among relatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -41,8 +43,8 @@ class TraitTest:
         self._centred = self._within.centre(self._traits[:, self._present]).astype(np.float32)
 
     @cached_property
-    def _among_relatives(self) -> tuple[AssociationTest, Array] | None:
-        """Return the test among relatives and the mask of the cells that it takes, or None if the tree cannot tell."""
+    def _sample(self) -> tuple[Kinship, Array]:
+        """Return the model for the cells in which the trait is tested among relatives, and the mask of those cells."""
         sample, cells = self._kinship.thinned_among(self._present)
         if self._groups is not None and sample.can_tell:
             cells, related = cells.copy(), self._kinship.with_relatives(self._present)
@@ -55,9 +57,30 @@ class TraitTest:
                     cells[spare[spread_sample(len(spare), lacking)]] = True
             cells = self._kinship.with_relatives(cells)
             sample = self._kinship.among(cells)
-        if not sample.can_tell:
-            return None
-        return AssociationTest(sample, self._traits[:, cells], self._is_placed[cells]), cells
+        return sample, cells
+
+    @cached_property
+    def _among_relatives(self) -> AssociationTest | None:
+        """Return the test among relatives in the sampled cells, or None if the tree cannot tell."""
+        sample, cells = self._sample
+        return AssociationTest(sample, self._traits[:, cells], self._is_placed[cells]) if sample.can_tell else None
+
+    @property
+    def cells_key(self) -> tuple[bytes, ...]:
+        """Return a key that is equal for two tests only if they compare the same cells within the same groups."""
+        return self._present.tobytes(), self._sample[1].tobytes(), self._within.codes.tobytes()
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        """Return one test for the levels of this and of other traits, which must have the same `cells_key`.
+
+        Nearly all the time goes into fitting each variable on the tree, which is then done once.
+        """
+        whole, parts = copy(self), [self, *others]
+        vars(whole).pop("_among_relatives", None)
+        whole.levels = [level for part in parts for level in part.levels]
+        whole._traits = np.vstack([part._traits for part in parts])
+        whole._centred = np.vstack([part._centred for part in parts])
+        return whole
 
     def __call__(self, values: Array) -> Array:
         """Test variables on the scale of standardised genes (variables × cells), giving 4 × variables × levels.
@@ -69,8 +92,7 @@ class TraitTest:
         centred[np.abs(centred).max(axis=1) < _ROUNDING] = 0
         found[:2] = correlation_tests(centred, self._centred, centred.shape[1] - len(self._within))
         if self._among_relatives is not None:
-            test, cells = self._among_relatives
-            found[2:] = test(values[:, cells])
+            found[2:] = self._among_relatives(values[:, self._sample[1]])
             # The test has checked the sign only in the cells that it took.
             found[3][found[0] * found[2] < 0] = 1
         return found
@@ -87,18 +109,22 @@ def effects_table(
     `variables` maps each kind to its names, and to the function that gives the values of a slice of them.
     """
     parts: dict[str, list[pd.DataFrame]] = {trait: [] for trait in tests}
+    alike: dict[tuple[bytes, ...], list[str]] = {}
+    for trait, test in tests.items():
+        alike.setdefault(test.cells_key, []).append(trait)
+    joined = [tests[first].joined([tests[trait] for trait in others]) for first, *others in alike.values()]
+    traits = [trait for some in alike.values() for trait in some]
+    ends = np.cumsum([len(tests[trait].levels) for trait in traits])
     for kind in (one for one in KINDS if one in variables and len(variables[one][0])):
         names, values = variables[kind]
 
-        def of_block(block: slice, values: Callable[[slice], Array] = values) -> list[Array]:
+        def of_block(block: slice, values: Callable[[slice], Array] = values) -> Array:
             rows = values(block)
-            return [test(rows) for test in tests.values()]
+            return np.concatenate([test(rows) for test in joined], axis=2)
 
-        blocks = workers.map(of_block, row_blocks(len(names), n_cells))
-        for (trait, test), found in zip(tests.items(), zip(*blocks, strict=True), strict=True):
-            parts[trait].append(
-                effect_rows(np.concatenate(found, axis=1), names, test.levels).assign(trait=trait, kind=kind)
-            )
+        found = np.concatenate(workers.map(of_block, row_blocks(len(names), n_cells)), axis=1)
+        for trait, own in zip(traits, np.split(found, ends[:-1], axis=2), strict=True):
+            parts[trait].append(effect_rows(own, names, tests[trait].levels).assign(trait=trait, kind=kind))
     return pd.concat([part for its in parts.values() for part in its], ignore_index=True)
 
 

@@ -254,5 +254,4 @@ def over_blocks(study: Study, statistic: Statistic, scores: Array) -> Array:
 
 
 def _adjusted_c_primes(study: Study, scales: Sequence[Graph], scores: Array) -> Array:
-    ranks = average_ranks(study.adjustment(scores))
-    return np.array([graph.c_prime(ranks) for graph in scales])
+    return Graph.c_primes(scales, average_ranks(study.adjustment(scores)))
