@@ -23,6 +23,7 @@ R_INTEGER_NA = -(2**31)
 """R stores a missing whole number as this value, which some of its writers pass on."""
 MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUP_MARKS = "[ '\u2019\u00a0\u202f]"
+_ORNAMENT = re.compile(rf"[,%\u2212]|{_GROUP_MARKS}")
 _GROUPED_BY_MARKS = re.compile(rf"[-+]?\d{{1,3}}({_GROUP_MARKS}\d{{3}})+([.,]\d+)?")
 _GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _CONTINENTAL = r"[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?"
@@ -46,7 +47,15 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
     thousands.
     """
     index, (codes, distinct) = texts.index, texts.factorize(use_na_sentinel=False)
-    texts = pd.Series(distinct, dtype=object).str.replace("\u2212", "-").str.removesuffix("%").str.strip()
+    texts = pd.Series(distinct, dtype=object)
+    if _ORNAMENT.search("".join(map(str, texts.tolist()))):
+        texts = _plainly_written(texts, place)
+    return texts.map(as_float).astype(np.float64).take(codes).set_axis(index)
+
+
+def _plainly_written(texts: pd.Series, place: str) -> pd.Series:
+    """Rewrite a column's numbers with a plain minus and decimal point, and without `%` or marks between thousands."""
+    texts = texts.str.replace("\u2212", "-").str.removesuffix("%").str.strip()
     texts = texts.where(
         ~texts.str.fullmatch(_GROUPED_BY_MARKS.pattern), texts.str.replace(_GROUP_MARKS, "", regex=True)
     )
@@ -58,7 +67,7 @@ def parse_numbers(texts: pd.Series, place: str) -> pd.Series:
         texts = texts.where(~grouped, texts.str.replace(",", ""))
     elif grouped.any():
         raise ambiguous_comma(place, texts[grouped].iloc[0])
-    return texts.map(as_float).astype(np.float64).take(codes).set_axis(index)
+    return texts
 
 
 def as_float(value: object) -> float:
@@ -95,6 +104,8 @@ def settle_commas(table: pd.DataFrame, *, semicolons: bool) -> pd.DataFrame:
     such as `1,2` is made categorical. If no column has decimal commas, decimal points in one show that `4,049` in
     another is `4049`. The values stay text, and a table that settles nothing is returned as it is.
     """
+    if not any(column.str.contains(",", regex=False).any() for _, column in table.items()):
+        return table
     present = {name: column[~column.isin(MISSING)] for name, column in table.items()}
     continental = [name for name, column in present.items() if column.str.fullmatch(_CONTINENTAL).all()]
     commas = [name for name in continental if present[name].str.fullmatch(r".*,(\d{1,2}|\d{4,})|[-+]?0,.*").any()]

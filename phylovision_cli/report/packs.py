@@ -4,10 +4,10 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from phylovision_cli.model.arrays import Array, gene_blocks
 from phylovision_cli.model.dataset import Variable
@@ -225,14 +225,18 @@ def _scores(
     rows = {} if genes is None else genes.groupby(family.name, observed=True).indices
     fields = {} if genes is None else {str(name): column.to_numpy() for name, column in genes.iloc[:, 1:].items()}
 
-    def genes_of(place: int) -> list[tuple[str, list[Any]]]:
-        own = {field: values[rows[names[place]]] for field, values in fields.items()}
-        # The genes of a minor set have no importance.
-        return [(field, json_values(values)) for field, values in own.items() if not pd.isna(values[0])]
-
     def gene_lists(members: list[int], form: Form) -> dict[str, Blob]:
-        lists = [genes_of(place) for place in members]
-        return {"members": json_blob(lists, quick=form is Form.QUICK)} if fields else {}
+        if not fields:
+            return {}
+        own = [rows[names[place]] for place in members]
+        ends = list(pairwise(np.cumsum([0, *map(len, own)]).tolist()))
+        columns = {field: json_values(values[np.concatenate(own)]) for field, values in fields.items()}
+        # The genes of a minor set have no importance, and that field is then left out.
+        lists = [
+            [(field, values[start:stop]) for field, values in columns.items() if values[start] is not None]
+            for start, stop in ends
+        ]
+        return {"members": json_blob(lists, quick=form is Form.QUICK)}
 
     def encode(members: list[int], form: Form) -> list[Pack]:
         values = _colour_blob(by_name[members], "float32", form)

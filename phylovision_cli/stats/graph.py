@@ -195,10 +195,9 @@ class Graph:
     @staticmethod
     def c_primes(graphs: Sequence["Graph"], ranks: Array) -> Array:
         """Return `c_prime` on each of several graphs of the same cells, as graphs × variables."""
-        by_cell = cells_first(ranks)
-        by_cell -= ranks.mean(axis=1, dtype=np.float64).astype(np.float32)
-        runs = (by_cell[run] for run in slices(len(by_cell), _RUN_ROWS))
-        variance = np.sum([np.einsum("ij,ij->j", run, run) for run in runs], axis=0, dtype=np.float64) / len(by_cell)
+        centred = ranks - ranks.mean(axis=1, keepdims=True, dtype=np.float64).astype(ranks.dtype)
+        by_cell = cells_first(centred)
+        variance = np.square(centred, out=centred).mean(axis=1)
         variance[variance == 0] = np.nan
         return np.array(
             [

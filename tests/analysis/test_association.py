@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, special, stats
 
-from phylovision_cli.analysis.experiments.trait.effects import TraitTest
+from phylovision_cli.analysis.experiments.trait.effects import TraitTest, effects_table
 from phylovision_cli.model.expression import Expression
 from phylovision_cli.stats import kinship as kinship_module
 from phylovision_cli.stats.association import AssociationTest, with_numbers
@@ -126,6 +126,21 @@ def test_a_rare_level_survives_the_thinning_of_a_large_tree(tree, monkeypatch):
     )
     r, _, r_kin, p_value = test(values)[:, 0, test.levels.index("liver")]
     assert r == pytest.approx(np.corrcoef(is_rare, values)[0, 1], abs=1e-5) and r_kin > 0.4 and p_value < 1e-4
+
+
+def test_traits_that_share_their_fits_have_the_rows_that_they_have_alone(tree):
+    random, n_cells = np.random.default_rng(0), tree.n_leaves
+    values, numbers = standardised(random.normal(size=(4, n_cells))), pd.Series(random.normal(size=n_cells))
+    columns = {
+        "number": numbers,
+        "with gaps": numbers.where(numbers.index % 7 > 0),
+        "site": pd.Series(random.choice(["liver", "lung"], n_cells), dtype="category"),
+    }
+    tests = {name: TraitTest(one, kinship_of(tree), np.arange(n_cells) % 9 > 0) for name, one in columns.items()}
+    assert tests["number"].cells_key == tests["site"].cells_key != tests["with gaps"].cells_key
+    genes = {"gene": (pd.Index(list("abcd")), values.__getitem__)}
+    alone = [effects_table({name: test}, genes, SERIAL, n_cells) for name, test in tests.items()]
+    pd.testing.assert_frame_equal(effects_table(tests, genes, SERIAL, n_cells), pd.concat(alone, ignore_index=True))
 
 
 def test_a_set_is_the_sum_of_its_genes_standardised_values():

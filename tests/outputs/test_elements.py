@@ -21,6 +21,7 @@ TABLE = pd.DataFrame(
 )
 OTHERS = {
     "turned": np.arange(6.0).reshape(2, 3).T,
+    "turned in parts": np.arange(6000.0).reshape(60, 100).T,
     "names": np.array(["a", "b"], dtype=object),
     "text": "é",
     "number": 3,

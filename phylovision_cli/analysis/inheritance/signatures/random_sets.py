@@ -140,11 +140,12 @@ class RandomSets:
             p_values, turn = groups.p_values(observed, nulls), turn + 1
             needed = np.zeros(len(nulls), dtype=np.int64)
             np.maximum.at(needed, groups.of_set, _draws_needed(p_values, self._expression.n_cells))
-            lacking = needed - [null.shape[1] for null in nulls]
-            if not len(short := np.flatnonzero(lacking > 0)):
+            n_drawn = np.array([null.shape[1] for null in nulls])
+            if not len(short := np.flatnonzero(n_drawn < needed)):
                 return p_values
-            # Better p-values may change what is needed, so the least that any group lacks is drawn first.
-            more = self.draws(groups.sizes[short], statistic, int(lacking[short].min()), turn)
+            # A better p-value may show that a call is not close, so the draws are added a part at a time.
+            count = np.minimum(needed - n_drawn, np.maximum(n_drawn, DRAWS_FOR_A_FINDING))[short].min()
+            more = self.draws(groups.sizes[short], statistic, int(count), turn)
             for group, draws in zip(short, more, strict=True):
                 nulls[group] = np.hstack([nulls[group], draws])
 
