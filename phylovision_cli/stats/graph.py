@@ -60,11 +60,9 @@ class QuadraticForm:
         # The square of a class's sum also pairs each cell with itself.
         self._diagonal = (diagonal - pairs.with_itself.diagonal()).astype(np.float32)
         rows = np.flatnonzero(np.diff(pairs.loose.indptr))
-        # Cells that have the same first loose edge mostly share the others, so in this order the blocks are fuller.
+        # Cells that have the same first loose edge share many others, which in this order are still in the cache.
         self._loose_rows = rows[np.argsort(pairs.loose.indices[pairs.loose.indptr[rows]], kind="stable")]
-        self._loose_blocks = []
-        for run in slices(len(rows), _RUN_ROWS):
-            self._loose_blocks += _as_blocks(2 * pairs.loose[self._loose_rows[run]].astype(np.float32), run.start)
+        self._loose = 2 * pairs.loose[self._loose_rows].astype(np.float32)
         self._blocks = []
         for run in slices(pairs.between.shape[0], _RUN_ROWS):
             upper = pairs.between[run].astype(np.float32)
@@ -82,9 +80,10 @@ class QuadraticForm:
         by_class = self._members @ by_cell if self._members.shape[0] < len(by_cell) else by_cell
         parts = [self._diagonal[run] @ np.square(by_cell[run]) for run in slices(len(by_cell), _RUN_ROWS)]
         for rows, columns, block in self._blocks:
-            parts.append(np.einsum("ij,ij->j", block @ _rows_of(by_class, columns), by_class[rows]))
-        for rows, columns, block in self._loose_blocks:
-            parts.append(np.einsum("ij,ij->j", block @ _rows_of(by_cell, columns), by_cell[self._loose_rows[rows]]))
+            parts.append(np.einsum("ij,ij->j", block @ by_class[columns], by_class[rows]))
+        products = self._loose @ by_cell
+        for run in slices(len(products), _RUN_ROWS):
+            parts.append(np.einsum("ij,ij->j", products[run], by_cell[self._loose_rows[run]]))
         return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
 
 
@@ -240,11 +239,6 @@ def cells_first(values: Array) -> Array:
     for cells in slices(len(by_cell), _TURNED_CELLS):
         by_cell[cells] = values[:, cells].T
     return by_cell
-
-
-def _rows_of(values: Array, rows: Array | slice) -> Array:
-    """Return `values[rows]`. For an array of rows, `take` is the faster way."""
-    return values[rows] if isinstance(rows, slice) else values.take(rows, axis=0)
 
 
 def _variation(sums: Sums, n: int) -> tuple[Array | float, Array | float]:
