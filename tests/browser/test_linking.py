@@ -191,3 +191,16 @@ def test_a_click_on_a_chart_counts_where_it_lands_however_quick(reader, example)
     assert (
         len(reader.selected()) == counts[10] and cells["invasiveness"][reader.selected()].between(*edges[10:12]).all()
     )
+
+
+@pytest.mark.parametrize("n_turns", [0, 2])
+def test_a_chart_can_be_left_before_it_is_drawn(reader, n_turns):
+    script = """import("pv/ui/plotly.js").then(async ({ plot, purge }) => {
+      const element = document.body.appendChild(document.createElement("div"));
+      const drawn = plot(element, [{ type: "bar", y: [1] }], {});
+      for (let turn = 0; turn < arg; turn++) await null;
+      const [isDrawn] = await Promise.all([drawn, purge(element)]);
+      element.remove();
+      return [isDrawn, "_fullLayout" in element];
+    })"""
+    assert reader.js(script, n_turns) == [False, False]

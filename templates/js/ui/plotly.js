@@ -13,6 +13,10 @@ const COMPILE_AT_ONCE = "//# allFunctionsCalledOnLoad\n";
 
 /** @type {Promise<any> | undefined} */
 let loading;
+/** This is the latest drawing in each element. Plotly fails if an element is purged before that has ended. @type {WeakMap<HTMLElement, Promise<unknown>>} */
+const drawings = new WeakMap();
+/** @type {WeakSet<HTMLElement>} */
+const purged = new WeakSet();
 
 /** Unpack and start Plotly, unless that has been done. @returns {Promise<any>} */
 export function loadPlotly() {
@@ -70,13 +74,18 @@ export function axis(title, more = {}) {
   return { type: "linear", zeroline: false, showgrid: false, ...line, ...text, ...more };
 }
 
-/** Draw in an element, and return true, unless it is out of sight. @param {HTMLElement} element @param {object[]} traces @param {Record<string, any>} layout @param {object} [config] */
+/** Draw in an element, and return true, unless it is out of sight or is purged meanwhile. @param {HTMLElement} element @param {object[]} traces @param {Record<string, any>} layout @param {object} [config] */
 export async function plot(element, traces, layout, config = {}) {
   const { clientWidth: width, clientHeight: height } = /** @type {HTMLElement} */ (element.parentElement);
   if (!width || !height) return false;
   const Plotly = await loadPlotly();
-  await Plotly.react(element, traces, { width, height, ...STYLE, ...layout }, { ...CONFIG, ...config });
-  return true;
+  if (purged.has(element)) return false;
+  drawings.set(
+    element,
+    Plotly.react(element, traces, { width, height, ...STYLE, ...layout }, { ...CONFIG, ...config }),
+  );
+  await drawings.get(element);
+  return !purged.has(element);
 }
 
 /** Plotly's events exist only once it has drawn. @param {HTMLElement} element @param {string} name @param {(event: any) => unknown} listener */
@@ -105,4 +114,9 @@ export async function plotDrawing(data, layout, width, height) {
 }
 
 /** Free what Plotly holds for an element, if it has drawn at all. @param {HTMLElement} element */
-export const purge = async (element) => (await loading)?.purge(element);
+export async function purge(element) {
+  purged.add(element);
+  if (!drawings.has(element)) return;
+  await drawings.get(element);
+  (await loadPlotly()).purge(element);
+}
