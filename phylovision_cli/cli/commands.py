@@ -16,7 +16,10 @@ from phylovision_cli.interface.options import as_request, given, report_options
 from phylovision_cli.model.messages import Notes, Progress, UserError
 from phylovision_cli.model.settings import Execution, FigureOptions, Simulation
 
-_USUAL = "expression tree characters signatures metadata output clones forest compare within start hide force config"
+_USUAL = (
+    "expression tree characters signatures metadata output trait tree_derived clones forest compare within start "
+    "label hide force config"
+)
 _USUAL_IN_BATCH = "expression tree signatures metadata output compare replicate hide jobs cluster only force config"
 _force = click.option("--force", is_flag=True, help="Replace earlier results.")
 

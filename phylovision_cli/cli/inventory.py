@@ -1,8 +1,10 @@
 """Words what `phylovision check` prints for one clone."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from phylovision_cli.analysis.plan import ANALYSES
+from phylovision_cli.model.analysis import Analysis
 from phylovision_cli.model.dataset import Dataset, Variable
 from phylovision_cli.model.estimate import Estimate, rough_duration
 from phylovision_cli.model.messages import Notes, counted
@@ -11,17 +13,26 @@ from phylovision_cli.model.settings import Settings
 
 def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:
     """Yield the lines that say what was read and matched, which stages would run, and the time and memory needed."""
+    wanted = [one for one in ANALYSES if _is_wanted(one, dataset, settings)]
     sections = {
         "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
-        "Stages": list(dict.fromkeys(f"{one.stage}: {_fate(one.obstacle(dataset, settings))}" for one in ANALYSES)),
+        "Stages": list(dict.fromkeys(f"{one.stage}: {_fate(one.obstacle(dataset, settings))}" for one in wanted)),
         "Estimate": [_estimate(Estimate.of(dataset), settings.threads)],
     }
     for title, lines in sections.items():
         if lines:
             yield title
             yield from (f"  {line}" for line in lines)
+
+
+def _is_wanted(analysis: Analysis[Any], dataset: Dataset, settings: Settings) -> bool:
+    """Say whether the user may expect an analysis: most studies have it, or its option or special data were given."""
+    if analysis.asked_by:
+        return bool(getattr(settings, analysis.asked_by))
+    special = [need for need in analysis.needs if not need.is_usual]
+    return not special or any(need.is_met(dataset) for need in special)
 
 
 def _estimate(estimate: Estimate, threads: int) -> str:

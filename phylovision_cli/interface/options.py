@@ -99,7 +99,7 @@ READING = Section(
     ("--allow-few-matches", "Go on though under half of the leaves have expression.", _FLAG),
     ("--categorical", "+ Take this column as categories.", _many("COLUMN")),
     ("--numeric", "+ Take this column as numbers.", _many("COLUMN")),
-    ("--tree-derived", "+ This column was computed from the tree, so do not test it.", _many("COLUMN")),
+    ("--tree-derived", "+ This column was computed from the tree, so its inheritance is not tested.", _many("COLUMN")),
     ("--sites", "+ The columns of --characters that are sites, such as 'r*'.  [default: recognised]", _many("COLUMN")),
     ("--unedited", "+ In --characters, this means no edit; or none, if all in doubt are alleles.", _many("VALUE")),
     ("--unread", "+ In --characters, this means no reading.", _many("VALUE")),

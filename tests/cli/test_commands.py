@@ -57,6 +57,7 @@ def test_check_says_what_run_would_do(tmp_path, monkeypatch):
         "density: left out (skipped on request)",
     ):
         assert f"  {line}" in lines
+    assert not [line for line in lines if line.startswith(("  trait:", "  later fate:", "  measures:"))]
     assert not list(tmp_path.iterdir())
 
 
