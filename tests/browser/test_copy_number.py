@@ -15,6 +15,12 @@ def test_the_card_the_table_and_the_marks_select_the_cells_of_a_change(open_page
     reader.page.locator("#card-genetic .actions a").click()
     reader.settle()
     assert selects("1q gain") and "copy number lower" in reader.card("Tree").inner_text()
+    reader.findings()
+    reader.page.locator("#card-inherited .actions a").click()
+    assert reader.js("state.selection") is None
+    reader.findings()
+    reader.page.locator("#card-genetic .actions a").click()
+    reader.settle()
     reader.pick("Copy-number changes", "chr3 loss")
     assert selects("chr3 loss")
     (mark,) = reader.node_points([changes["node"]["1q gain"]])

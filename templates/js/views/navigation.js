@@ -20,6 +20,9 @@ import { showTabs } from "pv/views/tabs.js";
  *   `row` names a table's row by some of its fields, such as `{from: "liver", to: "lung"}`, where `colour` or `clade` does not.
  */
 
+/** These are the selections that a link made, and not the reader. @type {WeakSet<Uint8Array>} */
+const linkedSelections = new WeakSet();
+
 /** Set up the tabs, and make every `a[data-view]` in the page open its view. @param {Store} store @param {LoadedPanel[]} panels @param {Panes} panes */
 export function navigation(store, panels, panes) {
   showTabs(store, panels);
@@ -36,6 +39,9 @@ export function navigation(store, panels, panes) {
 async function openLink(store, panels, panes, { colour, clade, tissue, row, ...asked }) {
   const view = asked.panel ? withHome({ detail: "", ...asked, panel: asked.panel }, panels) : undefined;
   const opensPanel = view && panels.some(({ id }) => id === view.panel);
+  const { page, selection } = store.state;
+  // One card's clade would otherwise dim the cells that the next card is about.
+  if (page === "findings" && selection && linkedSelections.has(selection)) store.select(null);
   store.set({ page: "explore" });
   if (!asked.panel) store.set(differences(store.state, { ...asked, panel: store.state.panel }));
   if (opensPanel) {
@@ -44,7 +50,10 @@ async function openLink(store, panels, panes, { colour, clade, tissue, row, ...a
   }
   if (view) sayLacking(store, lackingPlaces(view, panels));
   if (colour) showVariable(store, colour);
-  if (clade) store.selectClade(clade);
+  if (clade) {
+    store.selectClade(clade);
+    if (store.state.selection) linkedSelections.add(store.state.selection);
+  }
   if (tissue) showTissue(store);
   if (asked.detail) panes.bring("details");
   else if (tissue) panes.bring("embedding");

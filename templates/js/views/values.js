@@ -54,7 +54,9 @@ export function valuesView(store) {
 /** @param {Store} store @param {Colouring} colouring */
 export function valuesChart(store, colouring) {
   const [{ split, grouping }, { variable, numeric }] = [store.state, colouring];
-  if (split && grouping) return numeric ? boxes(store, variable, grouping) : stacks(store, colouring, grouping);
+  // A label that is split by itself would only give a full bar for each level.
+  if (split && grouping && grouping.id !== variable.id)
+    return numeric ? boxes(store, variable, grouping) : stacks(store, colouring, grouping);
   return numeric ? histogram(store, colouring) : bars(store, variable);
 }
 
