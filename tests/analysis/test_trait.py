@@ -108,6 +108,20 @@ def test_each_trait_gets_its_grade_and_reason(results, trait, grade, answer, rea
     assert len(found[1].split()) <= 25 and sentences(only(results, trait), "trait", grade)
 
 
+def test_the_table_grades_each_row_as_the_card_does(results):
+    table = results.findings[TRAIT_EFFECTS]
+    grades = table.fillna({"level": ""}).set_index(["trait", "level", "name"])["grade"].to_dict()
+    for trait in ("rate", "site", "mark", "noise"):
+        (card,) = (one.card for one in summarise(only(results, trait)).cards if one.question == "trait")
+        assert all(grades[trait, bar.detail.level or "", bar.detail.name] == bar.grade for bar in card.rows)
+
+
+def test_a_suggestive_trait_is_not_said_to_hold_beside_a_supported_one(results):
+    grade, answer, reason = card_words(only(results, "mark", "rate"))
+    assert grade == "supported" and "may be higher where mark is high" in answer
+    assert reason.startswith("The finding on rate holds")
+
+
 def with_effects(results, rows):
     return replace(results, findings=replace(results.findings, values={**results.findings.values, TRAIT_EFFECTS: rows}))
 

@@ -20,6 +20,7 @@ def test_the_trait_is_in_its_panel_and_in_compare(open_page, tmp_path):
 
     reader.page.get_by_text("Explore these traits").click()
     assert reader.js("state.colour") == "signature:LIVER" and reader.misfits() == []
+    assert reader.js("state.split && state.groupBy") == "column:site"
     reader.choose("Rows", "Genes")
     shown = reader.csv("What goes with it").set_index("name")
     np.testing.assert_allclose(shown[["r", "r_kin"]], table.loc[shown.index, ["r", "r_kin"]], atol=0.005)

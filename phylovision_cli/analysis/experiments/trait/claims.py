@@ -10,7 +10,7 @@ import pandas as pd
 from phylovision_cli.analysis.evidence import clearly_significant
 from phylovision_cli.analysis.experiments.trait.outputs import KINDS, TRAIT_EFFECTS
 from phylovision_cli.analysis.inheritance.modules.claims import programs
-from phylovision_cli.model.claim import About, Claim, Doubt, NoSign, Place
+from phylovision_cli.model.claim import About, Claim, Doubt, Grade, NoSign, Place
 from phylovision_cli.model.results import Results
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 
@@ -99,6 +99,15 @@ def standings(rows: pd.DataFrame) -> pd.Series:
     is_clear = rows.index.isin(clearly_significant(rows[is_large]).index)
     tests = [is_clear, rows["fdr"] < SIGNIFICANT_FDR, beats_shuffles & is_small, beats_shuffles]
     return pd.Series(np.select(tests, list(STANDINGS), ""), rows.index).where(is_large, "")
+
+
+def with_grades(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the table of effects with each row's grade, by the rule that the findings follow."""
+    of_standing = {key: Grade.SUGGESTIVE if doubt else Grade.SUPPORTED for key, doubt in STANDINGS.items()}
+    grades = pd.Series(Grade.NO_SIGN.value, table.index)
+    for _, rows in table.groupby(["trait", "kind"], observed=True):
+        grades[rows.index] = [of_standing.get(key, Grade.NO_SIGN).value for key in standings(rows)]
+    return table.assign(grade=grades)
 
 
 def rows_by_trait(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -42,6 +42,7 @@ TRAIT_EFFECTS = Table(
         **TEST,
         "plain_p_value": NUMBER,
         "plain_fdr": NUMBER,
+        "grade": TEXT,
     },
     in_report=leading_rows,
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from phylovision_cli.analysis.experiments.trait.card import trait_card
-from phylovision_cli.analysis.experiments.trait.claims import trait_claims
+from phylovision_cli.analysis.experiments.trait.claims import trait_claims, with_grades
 from phylovision_cli.analysis.experiments.trait.effects import TraitTest, effects_table
 from phylovision_cli.analysis.experiments.trait.outputs import TRAIT_EFFECTS, leading_rows
 from phylovision_cli.analysis.inheritance.association import cells_in_place, gene_sets_by_kind, testable_genes
@@ -31,7 +31,7 @@ def rank_by_traits(study: Study) -> None:
     for kind, sets in gene_sets_by_kind(study).items():
         sums = summed_sets(sets.weights, genes, values, study.workers)
         variables[kind] = (sets.names, sums.__getitem__)
-    study.add(TRAIT_EFFECTS, effects_table(tests, variables, study.workers, study.n_cells))
+    study.add(TRAIT_EFFECTS, with_grades(effects_table(tests, variables, study.workers, study.n_cells)))
 
 
 def _tests(study: Study) -> Iterator[tuple[str, TraitTest]]:
