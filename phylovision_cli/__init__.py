@@ -1,3 +1,3 @@
 """Heritability and plasticity of cell states on a lineage tree."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
