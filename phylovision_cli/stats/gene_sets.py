@@ -4,8 +4,6 @@ Z is the log expression, standardised within each cell. It would be dense, so it
 over the sparse log expression, and then shifted and scaled.
 """
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -35,15 +33,16 @@ def score_sets(weights: Sparse, expression: Expression, workers: Workers = SERIA
     importance = np.empty(weights.nnz)
 
     # Sets that overlap much would take each gene's logs many times. Then those are taken once, if they fit in memory.
-    n_values = expression.detected.sum()
-    is_worth_keeping = n_values < min(expression.detected[weights.indices].sum() / 4, MOST_IN_MEMORY // 2)
-    kept_logs = expression.logs().T if is_worth_keeping else None
+    in_any, among_them = np.unique(weights.indices, return_inverse=True)
+    n_values = expression.detected[in_any].sum()
+    is_worth_keeping = n_values < min(expression.detected[weights.indices].sum() / 2, MOST_IN_MEMORY // 2)
+    kept_logs = expression.logs(in_any).T if is_worth_keeping else None
 
     def score_block(block: slice) -> None:
         for row in range(block.start, block.stop):
             members = slice(weights.indptr[row], weights.indptr[row + 1])
             places, signs = weights.indices[members], weights.data[members]
-            genes = expression.logs(places).T if kept_logs is None else kept_logs[places]
+            genes = expression.logs(places).T if kept_logs is None else kept_logs[among_them[members]]
             scores[row] = score = (signs @ genes - signs.sum() * mean) / (sd * np.abs(signs).sum())
             deviation = (score - score.mean()) / (sd * (expression.n_cells - 1))
             importance[members] = signs * (genes @ deviation - mean @ deviation)
@@ -58,16 +57,22 @@ def score_many_sets(weights: Sparse, expression: Expression, workers: Workers = 
     The logs of a few cells at a time are made dense, and all sets are summed over them while they are in the cache.
     """
     shares = (sparse.diags_array(1 / abs(weights).sum(axis=1)) @ weights).astype(np.float32).tocsc()
-    scores = np.outer(-shares.sum(axis=1), expression.cell_mean.astype(np.float32))
+    mean, sd = (one.astype(np.float32) for one in (expression.cell_mean, expression.cell_sd))
+    scores = np.zeros((weights.shape[0], expression.n_cells), dtype=np.float32)
 
-    def add_sums(own_shares: Sparse, by_cell: Sparse, cells: slice) -> None:
-        scores[:, cells] += own_shares @ by_cell[cells].T.toarray(order="C")
+    def add_terms(genes: Array) -> None:
+        parts = workers.map(lambda some: expression.logs(some, np.float32).tocsr(), expression.blocks(genes))
+        by_cell, own = sparse.hstack(parts, format="csr"), shares[:, genes]
+        totals = own.sum(axis=1)[:, None]
+
+        def add_in(cells: slice) -> None:
+            scores[:, cells] += (own @ by_cell[cells].T.toarray(order="C") - totals * mean[cells]) / sd[cells]
+
+        workers.map(add_in, slices(expression.n_cells, _CELLS_TOGETHER))
 
     members = np.flatnonzero(np.diff(shares.indptr))
     for block in gene_blocks(expression.detected[members], MOST_IN_MEMORY // 2):
-        by_cell = expression.logs(members[block], np.float32).tocsr()
-        workers.map(partial(add_sums, shares[:, members[block]], by_cell), slices(expression.n_cells, _CELLS_TOGETHER))
-    scores /= expression.cell_sd.astype(np.float32)
+        add_terms(members[block])
     return scores
 
 
