@@ -89,7 +89,7 @@ def _draws_needed(p_values: Array, n_cells: int) -> Array:
     many findings bring the FDR's threshold back in, so past ten the number falls in proportion.
     """
     fdr = false_discovery_rate(p_values)
-    n_found = max(np.count_nonzero(fdr < SIGNIFICANT_FDR), _FEW_FINDINGS)
+    n_found = max(int(np.count_nonzero(fdr < SIGNIFICANT_FDR)), _FEW_FINDINGS)
     for_a_close_call = max(min(_DRAWN_VALUES // n_cells, DRAWS), min(len(fdr) * _FEW_FINDINGS // n_found, MOST_DRAWS))
     is_close = (fdr > _FDR_IN_DOUBT[0]) & (fdr < _FDR_IN_DOUBT[1])
     return np.asarray((p_values < SIGNIFICANT_FDR) * np.maximum(DRAWS_FOR_A_FINDING, is_close * for_a_close_call))
