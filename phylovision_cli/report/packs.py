@@ -231,11 +231,7 @@ def _scores(
         own = [rows[names[place]] for place in members]
         ends = list(pairwise(np.cumsum([0, *map(len, own)]).tolist()))
         columns = {field: json_values(values[np.concatenate(own)]) for field, values in fields.items()}
-        # The genes of a minor set have no importance, and that field is then left out.
-        lists = [
-            [(field, values[start:stop]) for field, values in columns.items() if values[start] is not None]
-            for start, stop in ends
-        ]
+        lists = [[(field, values[start:stop]) for field, values in columns.items()] for start, stop in ends]
         return {"members": json_blob(lists, quick=form is Form.QUICK)}
 
     def encode(members: list[int], form: Form) -> list[Pack]:

@@ -81,8 +81,8 @@ export const genesByGroup = (subject) => ({
     const genes = leading.filter((row) => store.has(geneId(row)));
     const lacking = leading.filter((row) => !genes.includes(row)).map((row) => row.gene);
     if (!genes.length) return { element: remark("The expression of its leading genes is not in this report.") };
-    // A pasted list has no ranks.
-    const described = `${leading[0].importance !== undefined ? "leading" : "first"} genes`;
+    // A pasted list has no ranks, nor has a minor one among very many pathways.
+    const described = `${leading[0].importance != null ? "leading" : "first"} genes`;
     const count = lacking.length ? `${genes.length} of the ${leading.length}` : genes.length;
     const means = await Promise.all(
       genes.map(async (row) => {
