@@ -24,7 +24,7 @@ from tests.support import EXAMPLE, FAST, HOSTILE, ROOT, analysed, analysed_datas
 from tests.trees import random_tree, tree_of
 
 QUESTIONS = {
-    "example": ["inherited", "shifts", "expansions", "states", "moves", "checks"],
+    "example": ["inherited", "shifts", "expansions", "states", "moves", "plastic", "checks"],
     "barcoded": ["conditions", "fates", "early_genes", "shared_clones", "inherited", "plastic", "checks"],
     "tree_alone": ["expansions", "states", "moves", "checks"],
     "expression_alone": ["states", "pathways", "checks"],
