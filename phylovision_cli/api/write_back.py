@@ -21,6 +21,9 @@ from phylovision_cli.model.names import storable_keys
 from phylovision_cli.model.results import Results as RunResults
 from phylovision_cli.outputs.stored import cell_table, gene_table, spaces
 
+_ONLY_WITH_VALUES = ("h_biological", "copy_number")
+"""These columns of the genes' table are empty in many runs, and are then not written."""
+
 
 def write_back(results: RunResults, data: Any, *, force: bool) -> None:
     """Add the computed values to `obs`, `var` and `obsm` of an AnnData, replacing those of an earlier call.
@@ -151,6 +154,7 @@ def _gene_columns(results: RunResults, data: Any) -> pd.DataFrame:
     table = gene_table(results)
     if table is None or results.expression is None or not data.n_vars:
         return pd.DataFrame()
+    table = table.drop(columns=[name for name in _ONLY_WITH_VALUES if name in table and table[name].isna().all()])
     names = names_of(data.var_names).rename(data.var_names.name)
     matrix = WrittenMatrix(Origin("var", "var"), names_of(data.obs_names), features=data.var.set_axis(names))
     features = sort_features(matrix, None, results.record.options.get("genome"), Notes())

@@ -27,6 +27,7 @@ def test_values_go_by_name_and_the_rest_is_left_alone(data, results, graph, tmp_
     np.testing.assert_array_equal(
         back.var["pv_z"], results.tables["genes"].set_index("gene")["z"].reindex(back.var_names)
     )
+    assert results.tables["genes"]["copy_number"].isna().all() and "pv_copy_number" not in back.var
     np.testing.assert_array_equal(back.obsm["pv_signature_scores"], results.scores["signature"].reindex(obs.index))
     assert np.isnan(back.obsm["pv_umap"]).any(axis=1).tolist() == [True] * 3 + [False] * 80
     assert back.obsm["characters"].equals(characters) and (back.obsm["X_umap"] == 1).all()
