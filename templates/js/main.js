@@ -15,6 +15,7 @@ import { messages, navigation } from "pv/views/navigation.js";
 import { loadPanels } from "pv/views/panels/load.js";
 import { arrangePanes } from "pv/views/panes.js";
 import { selectionBar } from "pv/views/selection_bar.js";
+import { wholeNewick } from "pv/views/shared.js";
 import { restoreView, sharing } from "pv/views/sharing.js";
 import { treeView } from "pv/views/tree/view.js";
 import { valuesView } from "pv/views/values.js";
@@ -54,7 +55,7 @@ async function showViews() {
   sharing(store, panels, pristine);
   showPages(store);
   linkPictures(store);
-  offerDownloads();
+  offerDownloads(wholeNewick(store));
   await afterPaint();
   await store.settled();
   messages(store); // only now, or one about the link could pass before a slow page is drawn

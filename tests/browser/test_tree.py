@@ -154,6 +154,11 @@ def test_finding_cells_shows_their_labels(reader, tree):
     assert f">{tree.leaf_names[321]}</text>" in reader.export("Tree", "SVG").read_text()
 
 
+def test_the_whole_tree_is_saved_as_newick(reader, tree):
+    (saved,) = parse_trees(reader.export("Tree", "Newick").read_text(), "").values()
+    assert_same_tree(saved, tree)
+
+
 def test_zooming_into_a_clade_and_saving_it_as_newick(reader, tree):
     node, cells = clade_near(tree, 60)
     centre, point = reader.node_points([0, node])

@@ -102,7 +102,7 @@ export class Tree {
       parts.push(this.size[node] > 1 ? "(" : `${quoted(names[this.firstLeaf[node]])}:${this.length[node]}`);
     }
     while (open.length) close();
-    return `${parts.join("")};\n`;
+    return this.size[root] > 1 ? `${parts.join("")};\n` : `(${parts[0]});\n`;
   }
 }
 

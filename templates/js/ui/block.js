@@ -1,12 +1,12 @@
 /** Frames a plot or table with a title, its controls, export, and a way to enlarge it. */
 
 import { button, h, iconButton, menu } from "pv/ui/dom.js";
-import { downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
+import { download, downloadCsv, downloadPng, downloadSvg } from "pv/ui/download.js";
 
 /**
  * @import { Child } from "pv/ui/dom.js"
  * @import { Size } from "pv/ui/figure.js"
- * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][], name?: () => string, isFiltered?: () => boolean}} Widget
+ * @typedef {{element: HTMLElement, svg?: (size?: Size) => Promise<string>, csv?: () => unknown[][], newick?: () => string, name?: () => string, isFiltered?: () => boolean}} Widget
  *   `name` says more than its title of what a download holds
  */
 
@@ -22,7 +22,7 @@ export const widgetOf = (card) => widgets.get(card);
  */
 export function exportMenu(nameOf, widget, label) {
   const name = () => `${document.title} ${widget.name?.() ?? nameOf()}${widget.isFiltered?.() ? " filtered" : ""}`;
-  const { svg, csv } = widget;
+  const { svg, csv, newick } = widget;
   if (!svg && !csv) return undefined;
   const element = menu(
     label ? `↓ ${label}` : "↓",
@@ -30,6 +30,7 @@ export function exportMenu(nameOf, widget, label) {
     svg && button("SVG", async () => downloadSvg(name(), await svg.call(widget))),
     svg && button("PNG", async () => downloadPng(name(), await svg.call(widget))),
     csv && button("CSV", () => downloadCsv(name(), csv.call(widget))),
+    newick && button("Newick", () => download(name(), "nwk", newick(), "text/plain")),
   );
   element.classList.add("export");
   element.lastElementChild?.addEventListener("click", (event) =>

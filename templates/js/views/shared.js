@@ -2,6 +2,7 @@
 
 import { mayBeLacking, NONE_INSPECTED } from "pv/core/detail_choice.js";
 import { CUT, idOf, partsOf, SELECTIONS, valueText } from "pv/core/variables.js";
+import { isBarcoded } from "pv/core/view_state.js";
 import { dropdown } from "pv/ui/dom.js";
 
 /**
@@ -9,6 +10,13 @@ import { dropdown } from "pv/ui/dom.js";
  * @import { State, Store } from "pv/store.js"
  * @import { Offer } from "pv/ui/typeahead.js"
  */
+
+/** Return a function that writes the tree as Newick, with a line for each clone, or nothing if there is no branching to write. @param {Store} store */
+export function wholeNewick({ catalog, payload }) {
+  const { tree } = catalog;
+  if (!tree || isBarcoded(catalog)) return undefined;
+  return () => (tree.isForest ? tree.children(0) : [0]).map((root) => tree.newick(root, payload.cells)).join("");
+}
 
 /** Colour the views by a variable. If its values are lacking, the details still turn to it, since tables hold much of them. @param {Store} store @param {string} id */
 export function showVariable(store, id) {

@@ -82,10 +82,11 @@ export async function findingsFigure(element, size = DOWNLOAD_SIZE) {
   return svgFile({ ...drawn, markup }, size.width, size.height ?? height, "");
 }
 
-/** Give each card, and the top picture, a menu that downloads it. */
-export function offerDownloads() {
+/** Give each card, and the top picture, a menu that downloads it. The picture's also gives the tree. @param {() => string} [wholeTree] returns it as Newick */
+export function offerDownloads(wholeTree) {
   for (const [name, element] of findingsParts()) {
-    const menu = exportMenu(() => name, { svg: () => findingsFigure(element) }, "Download");
+    const newick = element.id === "top-pictures" ? wholeTree : undefined;
+    const menu = exportMenu(() => name, { svg: () => findingsFigure(element), newick }, "Download");
     if (menu) (element.querySelector(".actions") ?? element).append(menu);
   }
 }

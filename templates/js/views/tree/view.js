@@ -11,7 +11,7 @@ import { card, exportMenu } from "pv/ui/block.js";
 import { fill, h } from "pv/ui/dom.js";
 import { onResize, Surface } from "pv/ui/surface.js";
 import { showTooltip } from "pv/ui/tooltip.js";
-import { describeCell } from "pv/views/shared.js";
+import { describeCell, wholeNewick } from "pv/views/shared.js";
 import { badgeAt, badgeCaptions, openClade } from "pv/views/tree/badges.js";
 import { cladeBar, treeControls, treeZoom } from "pv/views/tree/controls.js";
 import { readingAt } from "pv/views/tree/edit_map.js";
@@ -123,7 +123,9 @@ export function treeView(store, tree) {
   function exportMenuFor(shown) {
     const svg = () => treeFigure(store, tree, undefined, base);
     const csv = shown ? () => editRows(shown, store.payload.cells, tree.clade(store.state.root)) : undefined;
-    return /** @type {HTMLElement} */ (exportMenu(() => (shown ? "edits" : "tree"), { svg, csv }));
+    return /** @type {HTMLElement} */ (
+      exportMenu(() => (shown ? "edits" : "tree"), { svg, csv, newick: wholeNewick(store) })
+    );
   }
 
   let exporter = exportMenuFor(edits);
