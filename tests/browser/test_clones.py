@@ -111,6 +111,14 @@ def test_the_list_has_each_clones_favoured_states_and_no_name_that_is_hidden(ope
     favouring = written["clone"][written["favoured_states"] == "Meg"]
     assert len(favouring) and list(reader.selected()) == list(np.flatnonzero(cells["barcode"].isin(favouring)))
 
+    reader.press("Findings", role="tab")
+    reader.page.locator("#card-fates .reason a").click()
+    reader.settle()
+    favours = list(reader.csv("Details")["favoured_states"].notna())
+    assert (
+        favours == sorted(written["favoured_states"].notna(), reverse=True) != list(written["favoured_states"].notna())
+    )
+
 
 def test_barcodes_open_without_a_radial_tree_parsimony_or_sisters_unless_an_old_view_had_them(open_page, barcoded):
     reader = open_page(barcoded.page)
