@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from phylovision_cli.analysis.evidence import LedByFamily, NamedRival, grade_of_check
+from phylovision_cli.analysis.evidence import LedByFamily, NamedRival, grade_of_check, users_columns
 from phylovision_cli.analysis.inheritance.genes.claims import HeritableGenes, count_rivalled, heritable_genes
 from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.inheritance.modules.claims import NOTABLE_DEPTH_R2, InheritedModule
@@ -44,6 +44,18 @@ class ChecksCard(Card):
         return [*self.checks, *self.limits]
 
     @property
+    def concerns(self) -> list[Bar]:
+        """Return the checks that call for caution, the greatest first, but a label last, since it may be biology."""
+        past_tick = [bar for bar in self.checks if bar.grade is Grade.SUGGESTIVE]
+        return sorted(past_tick, key=lambda bar: (bar is self.label_check, -(bar.value or 0)))
+
+    @property
+    def label_check(self) -> Bar | None:
+        """Return the check of the genes' leading confounder, if that is one of the user's labels."""
+        rivalled = (bar for bar in self.checks if isinstance(bar.detail, Counted) and bar.detail.rival)
+        return next((bar for bar in rivalled if bar.detail.rival.nature in ("cell type", "label")), None)
+
+    @property
     def grave_limit(self) -> Bar | None:
         """Return the greatest limit, if it is of half or more of the cells, branches or divisions."""
         grave = [bar for bar in self.limits if bar.value and bar.value >= _HALF]
@@ -53,7 +65,7 @@ class ChecksCard(Card):
 def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
     """Return the card, which every report has. If there are too many checks, those past their ticks are kept."""
     limits = list(_limits(results, claims))[:_MOST_LIMITS]
-    checks = [*_depth_of_modules(claims), *_rivals_of_genes(results, claims), *_gene_families(claims)]
+    checks = [*_checks_of_modules(results, claims), *_rivals_of_genes(results, claims), *_gene_families(claims)]
     checks = checks or list(_technical_columns(results))
     kept = sorted(checks, key=lambda bar: bar.grade is Grade.NO_SIGN)[: MOST_BARS - len(limits)]
     grade = kept[0].grade if kept else Grade.UNTESTED
@@ -63,6 +75,24 @@ def checks_card(results: Results, claims: Sequence[Claim]) -> Card:
 def _check(what: str, subject: str, share: float, caution: float, variable: str | None, detail: object = None) -> Bar:
     grade = grade_of_check(calls_for_caution=share >= caution)
     return Bar(About("check", subject, what), grade, share, variable=variable, tick=caution, detail=detail)
+
+
+def _checks_of_modules(results: Results, claims: Sequence[Claim]) -> list[Bar]:
+    """Return the checks of depth, and that of the first module whose confounder is depth or another technical number.
+
+    Such a module leaves no place for a passed check of depth, which the user's own count of reads may belie.
+    """
+    depths = list(_depth_of_modules(claims))
+    failed = [bar for bar in depths if bar.grade is Grade.SUGGESTIVE]
+    numbers = {one.name for one in results.findings.variables if one.is_users} - set(users_columns(results))
+    for claim in (one for one in claims if isinstance(one, InheritedModule)):
+        if (rival := claim.rival) is None or not (rival.nature == "depth" or rival.column in numbers):
+            continue
+        column, share = claim.module.column, claim.module.row.rival_autocorrelation
+        if any(bar.about.subject == column for bar in failed):
+            return failed
+        return [*failed, _check("technical", column, share, _HALF, f"column:{column}", rival)]
+    return depths
 
 
 def _depth_of_modules(claims: Sequence[Claim]) -> Iterator[Bar]:

@@ -157,6 +157,9 @@ class CardNumbers:
         if what == "depth":
             share = only(self.table("modules"), variable=subject).depth_r2
             return Expected([percent(share)], share, 0.25)
+        if what == "technical":
+            share = only(self.table("modules"), variable=subject).rival_autocorrelation
+            return Expected([percent(share)], share, 0.5)
         if what == "likeness":
             likeness = max(only(self.table("metadata"), variable=subject).statistic, 0)
             return Expected([signed(likeness, 2)], likeness, 0.5)

@@ -78,3 +78,35 @@ def test_a_label_of_samples_is_not_taken_for_the_fate_because_of_its_name():
     dataset = make_world(Trial(with_sample_type, lambda _: forests.of_sizes([4] * 120), "", 0)).dataset()
     variables = analysed_dataset(replace(dataset, signatures=None)).findings.variables
     assert {one.source for one in variables if one.family == "later_share"} == {"cluster"}
+
+
+def test_depth_gets_no_tick_while_the_users_count_of_reads_accounts_for_a_program(example):
+    reads = replace(example.results.findings.variable("invasiveness"), name="n_counts")
+    findings = replace(example.results.findings, variables=(*example.results.findings.variables, reads))
+    results = changed(replace(example.results, findings=findings), "modules", depth_r2=0.05)
+    assert "Sequencing depth" in card_of(results, "checks").part("picture")
+    shown = card_of(changed(results, "modules", rival="n_counts", rival_fdr=1e-9, rival_autocorrelation=0.9), "checks")
+    assert "Sequencing depth" not in shown.part("picture") and shown.card.grade == "suggestive"
+    assert "n_counts accounts for 90% of the likeness of relatives" in shown.part("answer")
+
+
+def test_a_label_that_accounts_for_the_genes_is_not_called_an_artefact(example):
+    results = changed(changed(example.results, "modules", depth_r2=0.05), "genes", rival="tissue", rival_fdr=1e-9)
+    shown = card_of(results, "checks")
+    assert shown.part("answer").striptags().startswith("Many inherited genes follow tissue.")
+    assert "is biology if" in shown.part("reason")
+
+
+def test_a_bar_carries_its_cards_answer_only_if_it_has_its_grade(barcoded):
+    summary = summarise(barcoded.results)
+    table, n_others = summary.as_table(), 0
+    for shown in summary.cards:
+        others = table[(table["question"] == shown.question) & (table["grade"] != shown.card.grade)]
+        assert not any(shown.part("answer").striptags() in sentence for sentence in others["sentence"])
+        n_others += (others["sentence"] == shown.part("question").striptags()).sum()
+    assert n_others
+
+
+def test_advice_speaks_of_a_tree_only_if_there_is_one(barcoded):
+    said = " ".join(summarise(barcoded.results).advice())
+    assert "came from the barcodes" in said and "from the tree" not in said

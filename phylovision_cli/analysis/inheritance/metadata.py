@@ -110,6 +110,8 @@ class SharedColumns(Claim):
     columns: dict[str, float | None]
     """This maps each named column to its heritability, or to None if none is stated."""
     n_more: int
+    lineage: str | None
+    """This is what gives the cells' relatives, "tree" or "barcodes", or None if the run has neither."""
 
     def about(self) -> Iterator[About]:
         for column, share in self.columns.items():
@@ -117,7 +119,15 @@ class SharedColumns(Claim):
             yield from about_share(column, share)
 
     def advice(self) -> Iterator[str]:
-        yield f"If {examples(self.columns, _MOST_NAMED)} came from the tree, say so with --tree-derived."
+        if self.lineage:
+            yield f"If {examples(self.columns, _MOST_NAMED)} came from the {self.lineage}, say so with --tree-derived."
+
+
+def _lineage(results: Results) -> str | None:
+    """Return the word for what gives the cells' relatives, or None if nothing does."""
+    if results.tree is None:
+        return None
+    return "barcodes" if results.tree.is_barcoded else "tree"
 
 
 @dataclass(frozen=True)
@@ -196,7 +206,8 @@ def column_claims(results: Results) -> Iterator[Claim]:
     )
     yield from _shared(results, shared)
     if marginal:
-        yield SharedColumns(dict.fromkeys(marginal[:_MOST_NAMED]), len(marginal[_MOST_NAMED:]), doubt=Doubt.MARGINAL)
+        named = dict.fromkeys(marginal[:_MOST_NAMED])
+        yield SharedColumns(named, len(marginal[_MOST_NAMED:]), _lineage(results), doubt=Doubt.MARGINAL)
     if unshared:
         yield UnsharedColumns(unshared[:_MOST_NAMED_IN_VAIN], len(unshared[_MOST_NAMED_IN_VAIN:]))
     p_values = results.findings[METADATA].set_index("variable")["p_value"]
@@ -224,7 +235,8 @@ def _shared(results: Results, columns: list[str]) -> Iterator[Claim]:
             yield SharedLabel(column, int(stable.at[column, "changes"]), round(stable.at[column, "shuffled_changes"]))
     if columns:
         rows = results.findings[METADATA].set_index("variable").loc[columns[:_MOST_NAMED]]
-        yield SharedColumns({row.Index: stated_share(row) for row in rows.itertuples()}, len(columns[_MOST_NAMED:]))
+        shares = {row.Index: stated_share(row) for row in rows.itertuples()}
+        yield SharedColumns(shares, len(columns[_MOST_NAMED:]), _lineage(results))
 
 
 ANALYSIS = Analysis("metadata", score_variables, makes=(METADATA,), claims=column_claims)

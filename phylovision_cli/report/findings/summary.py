@@ -90,7 +90,8 @@ class Summary:
     def as_table(self) -> pd.DataFrame:
         """Return the rows of `findings.tsv`: one for each thing that a finding names, or that a card's bars show.
 
-        A bar that no finding of its question names has the card's answer as its sentence, and its own grade.
+        A bar that no finding of its question names has its own grade, and the card's question as its sentence. The
+        answer follows only if the card has that grade too, so that no row gives an answer another's grade.
         """
         rows = [
             (about, one.html, one.claim.grade, one.question)
@@ -100,8 +101,12 @@ class Summary:
         named = {(about, question) for about, _, _, question in rows}
         for shown in self.cards:
             bars = [bar for bar in shown.card.bars() if (bar.about, shown.question) not in named]
-            words = shown.part("question") + " " + shown.part("answer")
-            rows += [(bar.about, words, bar.grade, shown.question) for bar in bars]
+            asked = shown.part("question")
+            answered = asked + " " + shown.part("answer")
+            for bar in bars:
+                rows.append(
+                    (bar.about, answered if bar.grade is shown.card.grade else asked, bar.grade, shown.question)
+                )
         rows.sort(key=lambda row: list(Question).index(row[3]))
         texts = [(*about, html.striptags(), grade.value, question.value) for about, html, grade, question in rows]
         return pd.DataFrame(texts, columns=[*About._fields, "sentence", "grade", "question"])
