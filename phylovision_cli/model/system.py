@@ -19,8 +19,8 @@ Not every site also binds a job to its cores.
 
 
 _TRIM, _SET_MALLOC = (getattr(ctypes.CDLL(None), name, None) for name in ("malloc_trim", "mallopt"))
-_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3
-_LEAST_PEAK_TO_TRIM_KB = 2**20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LEAST_PEAK_TO_TRIM_KB = 700_000
 
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -52,12 +52,12 @@ def reuse_freed_memory() -> None:
     It would otherwise return each block's temporary arrays to the system, which must clear their pages for the next.
     """
     if _SET_MALLOC is not None:
-        _SET_MALLOC(_M_TOP_PAD, 2**26)
+        _SET_MALLOC(_M_TRIM_THRESHOLD, 2**27)
         _SET_MALLOC(_M_MMAP_THRESHOLD, 2**25)
 
 
 def release_memory() -> None:
-    """Hand freed memory back to the operating system, where the C library is glibc and a gigabyte has been used.
+    """Hand freed memory back to the operating system, where the C library is glibc and 700 MB have been used.
 
     It otherwise keeps what was freed in small pieces, which after a large graph is gigabytes that no large array can
     use.

@@ -103,10 +103,11 @@ class Groups:
 
     def sums(self, values: Array | Sparse) -> Array:
         """Sum each row of `values` (variables × cells) within each group, giving variables × groups."""
-        if sparse.issparse(values) and values.format == "csr" and self.present.all():
+        if sparse.issparse(values) and self.present.all():
             # Each entry moves to its group's column, and `toarray` adds up those that meet.
-            entries = values.data.astype(np.float64, copy=False), self._short_codes.take(values.indices), values.indptr
-            return np.asarray(sparse.csr_array(entries, shape=(values.shape[0], len(self))).toarray())
+            rows = sparse.csr_array(values)
+            entries = rows.data.astype(np.float64, copy=False), self._short_codes.take(rows.indices), rows.indptr
+            return np.asarray(sparse.csr_array(entries, shape=(rows.shape[0], len(self))).toarray())
         sums = values @ self.one_hot
         return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
 
