@@ -30,7 +30,7 @@ export function exportMenu(nameOf, widget, label) {
     svg && button("SVG", async () => downloadSvg(name(), await svg.call(widget))),
     svg && button("PNG", async () => downloadPng(name(), await svg.call(widget))),
     csv && button("CSV", () => downloadCsv(name(), csv.call(widget))),
-    newick && button("Newick", () => download(name(), "nwk", newick(), "text/plain")),
+    newick && button("Newick", () => download(`${document.title} tree`, "nwk", newick(), "text/plain")),
   );
   element.classList.add("export");
   element.lastElementChild?.addEventListener("click", (event) =>
