@@ -41,7 +41,7 @@ MORE_HERITABLE = {("signature", "S", "heritability", None): [*(0.5 + WOBBLE), *(
 
 def test_a_clear_difference_is_said_with_its_direction():
     assert compared(MORE_HERITABLE, "BBBBAAAA")[1].startswith("S is more heritable in B than in A (")
-    assert compared(MORE_HERITABLE, "ABABBABA")[1] == "There is no clear difference in the heritability of signatures."
+    assert compared(MORE_HERITABLE, "ABABBABA")[1] == "There is no clear difference in the heritability of pathways."
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,20 @@ def test_the_index_ranks_the_clones_by_their_rate_with_a_clone_of_one_state_last
     assert list(index_of(clones, hidden=["site"])[1]) == ["checks"]
 
 
+def test_the_index_names_and_draws_the_clone_farthest_below_chance_though_its_rate_is_middling():
+    clones = {f"c{place}": clone(place / 10) for place in range(1, 8)}
+    for name, tables in clones.items():
+        tables[PLASTICITY]["shuffled_rate"] = 0.9 if name == "c3" else tables[PLASTICITY]["change_rate"] + 0.01
+    card = index_of(clones)[1]["states"]
+    assert (
+        card.part("answer")
+        .striptags()
+        .endswith("c3 changes least for its mix of states: 0.30 per cell, against 0.90 by chance.")
+    )
+    assert [bar.detail.sample for bar in card.card.bars()] == ["c7", "c6", "c3", "c2", "c1"]
+    assert "0.30 vs 0.90" in card.part("picture").striptags()
+
+
 def test_one_clone_does_not_make_a_label_recur_and_clones_without_rates_get_no_card():
     card = index_of({"a": clone(), "b": clone(p_value=0.02), "c": clone(p_value=0.6)})[1]["states"]
     assert card.card.grade == "no_sign" and "clearly share it in 1 of 3 clones" in card.part("answer")

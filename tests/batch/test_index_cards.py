@@ -16,7 +16,7 @@ from tests.analysis.test_measures import MORE_HERITABLE, WOBBLE, compared
 CLONES = [f"c{place}" for place in range(8)]
 
 
-def cards(tables):
+def cards(tables, tested=CLONES):
     """Each card's grade and the text of its parts, by question."""
     options = asdict(Settings()) | {"compare": "diet", "replicate": True, "n_tested": len(CLONES)}
     sides = [Side("A", "red", CLONES[:4], 4), Side("B", "blue", CLONES[4:], 4)]
@@ -24,7 +24,7 @@ def cards(tables):
         "clones": [{"sample": clone, "status": "done", "n_heritable_genes": 0} for clone in CLONES],
         "pages": {clone: f"{clone}.html" for clone in CLONES},
         "design": ShownDesign("diet", True, None, sides, [], pd.DataFrame()),
-        "tested": CLONES,
+        "tested": tested,
         "name": plain_name,
         "axis_around": Axis.around,
         "options": options,
@@ -53,6 +53,12 @@ def test_a_module_is_a_supported_program_only_if_it_is_coherent_and_has_no_rival
     assert rivalled["grade"] == "suggestive" and rivalled["headline"].endswith("mostly through site in 4 clones.")
     barely = cards(program(3, 1))["recurring"]
     assert barely["grade"] == "supported" and barely["headline"].endswith("half or more of that in 1 of them.")
+
+
+def test_the_top_picture_says_which_clones_and_conditions_were_not_tested():
+    assert "were not tested" not in cards(program(3, 0))["recurring"]["top"]
+    top = cards(program(3, 0), tested=CLONES[:4])["recurring"]["top"]
+    assert top.endswith("A Genes and pathways were not tested in the other 4 clones. This says nothing of B.")
 
 
 def test_a_check_that_is_passed_shows_no_sign_as_it_does_in_a_clones_report():

@@ -28,7 +28,7 @@ def test_the_program_planted_in_half_the_clones_tops_the_page(fifty, open_page):
     assert reader.rows("Modules that recur")[0][2] == "PLANTED_HERITABLE_A"
     planted = (fifty / "in" / "truth_genes.tsv").read_text()
     assert all(f"{row[0]}\theritable_a" in planted for row in reader.rows("Genes heritable in many clones")[:10])
-    heatmap = reader.card("Heritability of signatures").locator("canvas")
+    heatmap = reader.card("Heritability of pathways").locator("canvas")
     heatmap.scroll_into_view_if_needed()
     reader.settle()
     box = heatmap.bounding_box()
@@ -55,7 +55,7 @@ def test_the_site_can_be_hosted_as_it_is(fifty, browser):
         assert reader.page.title() == best and reader.js("store.catalog.nCells") == 120
         reader.page.go_back()
         reader.page.wait_for_selector("body.cohort[data-ready]")
-        heatmap = reader.card("Heritability of signatures").locator("canvas")
+        heatmap = reader.card("Heritability of pathways").locator("canvas")
         heatmap.scroll_into_view_if_needed()
         reader.settle()
         point = heatmap.bounding_box()["x"] + 600, heatmap.bounding_box()["y"] + 74
@@ -112,7 +112,7 @@ def test_the_index_fits_any_screen_and_its_files_hold_every_row(fifty, open_page
         reader.resize(size)
         assert reader.misfits() == [], size
         assert reader.card("Clones").get_by_role("link").first.bounding_box()["width"] > 40
-    assert len(reader.csv("Heritability of signatures")) == len(cohort_table(fifty, "signatures_by_clone"))
+    assert len(reader.csv("Heritability of pathways")) == len(cohort_table(fifty, "signatures_by_clone"))
     genes = reader.csv("Genes heritable in many clones").set_index("gene")
     assert list(genes.index) == list(cohort_table(fifty, "genes").index)
     assert list(genes["clones"].str.count(", ") + 1) == list(genes["n_heritable"])

@@ -47,7 +47,7 @@ def test_leading_rows_are_counted_sets_have_their_names_and_heritability_is_a_pe
     n_leading = int(index.card("Comparisons").get_by_role("grid").get_attribute("aria-rowcount")) - 1
     extent = index.card("Comparisons").get_by_text(f"These are {n_leading} of ")
     assert extent.is_visible()
-    index.choose("Kind of comparison", "Heritability of signatures")
+    index.choose("Kind of comparison", "Heritability of pathways")
     assert not extent.is_visible()
     index.page.get_by_label("Filter Comparisons").fill(SET)
     index.pick("Comparisons", SHOWN)
@@ -55,15 +55,15 @@ def test_leading_rows_are_counted_sets_have_their_names_and_heritability_is_a_pe
     printed = [int(percent) / 100 for percent in re.findall(r"(\d+)% in", chosen(index))]
     assert chosen(index).startswith(f"Heritability of {SHOWN}") and len(printed) == 2
     assert all((values - one).abs().min() < 0.006 for one in printed)
-    assert SHOWN in index.export("Heritability of signatures", "SVG").read_text()
-    assert SET in set(index.csv("Heritability of signatures")["signature"])
+    assert SHOWN in index.export("Heritability of pathways", "SVG").read_text()
+    assert SET in set(index.csv("Heritability of pathways")["signature"])
 
 
 def test_coming_back_from_a_clone_finds_the_view(index):
     def view():
         return index.rows("Comparisons"), chosen(index), index.js("scrollY")
 
-    index.choose("Kind of comparison", "Means of signatures")
+    index.choose("Kind of comparison", "Means of pathways")
     index.page.get_by_label("Filter Comparisons").fill("estrogen")
     index.pick("Comparisons", SHOWN)
     link = index.card("Clones").get_by_role("link").last

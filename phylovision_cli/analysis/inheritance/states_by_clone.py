@@ -13,16 +13,15 @@ from phylovision_cli.analysis.inheritance.metadata import METADATA
 from phylovision_cli.analysis.lineage.plasticity import GIVEN_STATES, PLASTICITY, given_states, rates_by_clone
 from phylovision_cli.analysis.recurrence import chance_of_so_many
 from phylovision_cli.model.analysis import Cohort, Comparison, Options, Tables
-from phylovision_cli.model.card import MOST_BARS, Bar, IndexCard
+from phylovision_cli.model.card import MOST_BARS, Bar, IndexCard, in_turn
 from phylovision_cli.model.claim import About, Claim, Grade, NoSign, Question
 from phylovision_cli.model.declarations import COUNT, FLAG, NUMBER, TEXT, VARIABLE, Table
 from phylovision_cli.model.settings import SIGNIFICANT_FDR
 from phylovision_cli.stats.significance import CLEAR_P, false_discovery_rate
 
 _MOST_LABELS_TOLD = 3
-_N_LOWEST = 2
-"""A card that has no room for every clone shows this many of the least plastic, after the most plastic."""
 _OF_A_STATE = ["relatives_alike", "by_chance", "arrivals", "departures"]
+_RATES = ["change_rate", "shuffled_rate", "diversity"]
 _LABEL = {"sample": TEXT, "variable": VARIABLE}
 
 STATES_BY_CLONE = Table(
@@ -31,7 +30,7 @@ STATES_BY_CLONE = Table(
 )
 LABELS_BY_CLONE = Table(
     "labels_by_clone",
-    {**_LABEL, "is_tested": FLAG, "is_shared": FLAG, "change_rate": NUMBER, "diversity": NUMBER},
+    {**_LABEL, "is_tested": FLAG, "is_shared": FLAG, **dict.fromkeys(_RATES, NUMBER)},
     as_file=False,
     in_report=None,
 )
@@ -105,10 +104,17 @@ class PlasticityCard(IndexCard):
     """These are the clones that have a rate, the most plastic first. Each detail is a row of `LABELS_BY_CLONE`."""
     n_without_rate: int
 
+    def steadiest(self) -> Bar | None:
+        """Return the clone whose rate is the least share of its shuffled rate, of those that share the label."""
+        shared = [(bar.value / bar.tick, bar) for bar in self.clones if bar.value and bar.tick and bar.detail.is_shared]
+        return min(shared, key=lambda pair: pair[0])[1] if shared else None
+
     def bars(self) -> list[Bar]:
-        if len(self.clones) <= MOST_BARS:
-            return self.clones
-        return [*self.clones[: MOST_BARS - _N_LOWEST], *self.clones[-_N_LOWEST:]]
+        """Return the steadiest clone and those at both ends of the ranking, with the most plastic first."""
+        steadiest = self.steadiest()
+        wanted = in_turn([[steadiest] if steadiest else [], self.clones, self.clones[::-1]], most=2 * MOST_BARS)
+        shown = list(dict.fromkeys(bar.about for bar in wanted))[:MOST_BARS]
+        return [bar for bar in self.clones if bar.about in shown]
 
 
 def _card(tables: Tables, options: Options, _claims: Sequence[Claim]) -> PlasticityCard | None:
@@ -130,6 +136,7 @@ def _card(tables: Tables, options: Options, _claims: Sequence[Claim]) -> Plastic
             Grade.UNTESTED,
             row.change_rate,
             variable=f"column:{count.column}",
+            tick=row.shuffled_rate if row.shuffled_rate > 0 else None,
             detail=row,
         )
         for row in ranked.itertuples()

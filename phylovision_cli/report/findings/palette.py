@@ -9,7 +9,7 @@ from phylovision_cli.model.arrays import Array
 
 LEVEL_COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#332288", "#ddcc44", "#882255", "#117733", "#aa4499", "#663300"),
+    *("#332288", "#ddcc44", "#882255", "#8866ff", "#aa4499", "#663300"),
 )
 _RESERVED = ("#c4c9d0", "#8a939f", "#1c2530", "#ffffff")
 """These colours mean something else: no value, a mixture, the selection and the paper."""

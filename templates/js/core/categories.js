@@ -8,10 +8,10 @@ import { BRANCH, channelsOf, hex, INK, MISSING } from "pv/core/colours.js";
  * @typedef {Coloured & Pick<Variable, "id" | "levels">} Label
  */
 
-/** Okabe and Ito's colours, then Paul Tol's, which suit the common kinds of colour blindness. It grows on demand. */
+/** These suit the common kinds of colour blindness: Okabe and Ito's, then Paul Tol's with a violet for his green. The list grows on demand. */
 const PALETTE = [
   ...["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"],
-  ...["#332288", "#ddcc44", "#882255", "#117733", "#aa4499", "#663300"],
+  ...["#332288", "#ddcc44", "#882255", "#8866ff", "#aa4499", "#663300"],
 ];
 /** These mean something else: no value, a mixture, the selection, the paper. */
 const RESERVED = [MISSING, BRANCH, INK, "#ffffff"];

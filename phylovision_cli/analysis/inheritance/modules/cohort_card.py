@@ -24,6 +24,8 @@ class RecurringCard(IndexCard):
     doubt: Doubt | None
     """This is what keeps the first row from being supported, if anything does."""
     n_pathways_tested: int
+    has_weaker: bool = False
+    """This is true if more things recur than those of the best grade, but are only suggestive."""
 
     def bars(self) -> list[Bar]:
         return self.named[:_MOST_IN_ANSWER]
@@ -47,4 +49,5 @@ def recurring_card(tables: Tables, options: Options, claims: Sequence[Claim]) ->
     assert lead.variable
     check = check_of_rivals(lead.variable, lead.detail.rivals)
     doubt = next(doubt for bar, doubt in best if bar is lead)
-    return RecurringCard(lead.grade, [check], named, doubt, n_pathways)
+    has_weaker = any(claim.grade is not lead.grade for claim in found)
+    return RecurringCard(lead.grade, [check], named, doubt, n_pathways, has_weaker)

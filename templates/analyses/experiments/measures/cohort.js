@@ -78,7 +78,7 @@ function inWords(test) {
     n ? `${scaleOf(test).print(mean)} in ${level} (n = ${n})` : `no value in ${level}`;
   const sides = `${side(test.level, test.mean, test.n)}, ${side(test.other_level, test.other_mean, test.n_other)}`;
   if (test.p_value == null)
-    return `${sides}. There is no test ${Math.min(test.n, test.n_other) < 3 ? "with under three a side" : "unless the replicates are named"}.${mixInWords(test)}`;
+    return `${sides}. There is no test ${Math.min(test.n, test.n_other) < 3 ? "with fewer than three replicates on a side" : "unless the replicates are named"}.${mixInWords(test)}`;
   const caveat = test.withheld ? ` They also differ in ${test.withheld.replaceAll("_", " ")}, which may be why.` : "";
   return `${sides}; p ${pValue(test.p_value)}, FDR ${pValue(test.fdr)}.${caveat}${mixInWords(test)}`;
 }

@@ -15,7 +15,7 @@ const HERITABILITY = { axis: "share of variation that relatives have in common",
 
 /** By kind and measure. @type {Record<string, Scale>} */
 const SCALES = {
-  "signature heritability": { ...HERITABILITY, title: "Heritability of signatures", print: percent },
+  "signature heritability": { ...HERITABILITY, title: "Heritability of pathways", print: percent },
   "gene heritability": { ...HERITABILITY, title: "Heritability of genes", print: percent },
   "column plasticity": {
     title: "Plasticity",
@@ -26,7 +26,7 @@ const SCALES = {
   },
   "state share": { title: "Shares of states", axis: "share of cells", least: 0.1, fromZero: true, print: percent },
   "signature mean": {
-    title: "Means of signatures",
+    title: "Means of pathways",
     axis: "log₂ ratio to the average clone",
     least: 0.5,
     fromZero: false,
@@ -49,7 +49,8 @@ export const scaleOf = ({ kind, measure }) => SCALES[`${kind} ${measure}`];
 export function differenceOf({ measure }, difference) {
   if (measure === "mean" || measure === "log2")
     return `${difference < 0 ? "÷" : "×"}${twoDecimals(2 ** Math.abs(difference))}`;
-  return measure === "share" || measure === "heritability" ? `${fixed(0)(100 * difference)}%` : twoDecimals(difference);
+  const isShare = measure === "share" || measure === "heritability";
+  return isShare ? `${fixed(0)(100 * difference)} points` : twoDecimals(difference);
 }
 
 /** Return an item's name for people. A state is named `column=level`. @param {Cohort} cohort @param {Item} item */

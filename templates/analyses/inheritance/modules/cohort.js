@@ -51,7 +51,7 @@ function recurringModules(cohort) {
     columns: [
       { ...countColumn("program", "Number"), width: 68 },
       countColumn("n_clones", "Clones"),
-      setColumn(cohort, "signature", "Best signature"),
+      ...(tables.rows("programs").some((row) => row.signature) ? [setColumn(cohort, "signature", "Best pathway")] : []),
       countColumn(
         "n_coherent",
         "Coherent in",

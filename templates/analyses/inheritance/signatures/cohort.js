@@ -17,8 +17,8 @@ const [FEWEST_DRAWN, MOST_DRAWN] = [15, 60];
 export const comparison = {
   rank: 10,
   overview: (cohort) => [
-    countColumn("n_signatures", "Heritable sets", "Heritable signatures"),
-    setColumn(cohort, "top_signature", "Top signature"),
+    countColumn("n_signatures", "Heritable pathways"),
+    setColumn(cohort, "top_signature", "Top pathway"),
   ],
   blocks: signatureHeatmap,
 };
@@ -29,7 +29,13 @@ function signatureHeatmap(cohort) {
   const clones = cohort.clones.filter((clone) => clone.n_signatures != null);
   const [all, rows] = [tables.rows("signatures"), tables.rows("signatures_by_clone")];
   const nHeritable = all.filter((row) => row.n_heritable > 0).length;
-  const signatures = all.slice(0, Math.min(Math.max(nHeritable, FEWEST_DRAWN), MOST_DRAWN));
+  // Heritability is measured only for each clone's leading pathways, so the row of any other would be all grey.
+  const measured = new Set(rows.filter((row) => row.heritability != null).map((row) => row.signature));
+  const telling = all.filter((row) => row.n_heritable > 0 || measured.has(row.signature));
+  const signatures = (telling.length ? telling : all).slice(
+    0,
+    Math.min(Math.max(nHeritable, FEWEST_DRAWN), MOST_DRAWN),
+  );
   if (!signatures.length) return [];
   const found = byClone(rows, (row) => row.signature);
   const at = (/** @type {number} */ signature, /** @type {number} */ clone) =>
@@ -63,13 +69,13 @@ function signatureHeatmap(cohort) {
   };
   const which =
     signatures.length < sizes.signatures
-      ? `The first ${signatures.length} of ${number(sizes.signatures)} signatures, by the number of clones in which each is heritable (in brackets).${all.length < sizes.signatures ? "" : " The CSV has all."}`
-      : "Each signature, with the number of clones in which it is heritable.";
+      ? `This shows ${signatures.length} of ${number(sizes.signatures)} pathways, with the number of clones in which each is heritable (in brackets).${all.length < sizes.signatures ? "" : " The CSV has all."}`
+      : "Each pathway, with the number of clones in which it is heritable.";
   const below = [
     remark(
       `${which} Heritability is the share of its variation that relatives have in common. A click opens the clone's report.`,
     ),
     cutRemark(cohort, "signatures", "signatures_by_clone"),
   ];
-  return [Object.assign(heatmapBlock("Heritability of signatures", spec, rows, below), { id: "signatures" })];
+  return [Object.assign(heatmapBlock("Heritability of pathways", spec, rows, below), { id: "signatures" })];
 }

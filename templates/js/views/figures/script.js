@@ -66,7 +66,9 @@ function partOfIndex({ part, colours, link }) {
   if (link !== null) throw new Refusal("link", "", "a batch's index has no views.");
   if (colours.length) throw new Refusal("color", colours[0], "a batch's index has no cells to colour.");
   const plots = plotsIn(document);
-  const title = [...plots.keys()].find((one) => one.toLowerCase() === part.toLowerCase());
+  // The page says "pathways" for what the options and the tables call signatures, and either word names a plot.
+  const wanted = part.toLowerCase().replace("signatures", "pathways");
+  const title = [...plots.keys()].find((one) => one.toLowerCase() === wanted);
   const choices = [...findingsParts().keys(), ...plots.keys()];
   if (title === undefined) throw new Refusal("part", part, "this index has no such plot.", choices);
   return /** @type {Built} */ (plots.get(title));
