@@ -190,6 +190,12 @@ def test_the_index_names_and_draws_the_clone_farthest_below_chance_though_its_ra
     assert "0.30 vs 0.90" in card.part("picture").striptags()
 
 
+def test_a_long_name_may_wrap_at_its_underscores_but_its_link_is_whole():
+    picture = index_of({"mouse_3515_primary_tumour": clone(), "T_2": clone()})[1]["states"].part("picture")
+    assert 'href="./mouse_3515_primary_tumour.html">mouse_<wbr>3515_<wbr>primary_<wbr>tumour<' in picture
+    assert ">T_2<" in picture
+
+
 def test_one_clone_does_not_make_a_label_recur_and_clones_without_rates_get_no_card():
     card = index_of({"a": clone(), "b": clone(p_value=0.02), "c": clone(p_value=0.6)})[1]["states"]
     assert card.card.grade == "no_sign" and "clearly share it in 1 of 3 clones" in card.part("answer")

@@ -79,7 +79,7 @@ def test_only_runs_one_row_and_names_stay_inside_the_folder(four, tmp_path):
     assert "absent.nwk: no such file" in command("batch", tmp_path / "s.csv", "-o", out).err
     assert names_in(out / "data") == ["_.._escape", "a_b__c_", "hidden"] and names_in(out.parent) == ["out"]
     assert list(cohort_table(out, "clones").index) == [*names, "lost"]
-    assert "No gene or signature was tested" in summary_of(out / "site/index.html")
+    assert "No gene or pathway was tested" in summary_of(out / "site/index.html")
     assert "the batch has 4 clones" in refusal("batch", tmp_path / "s.csv", "-o", out, "--only", 5)
 
 

@@ -20,7 +20,7 @@ class _Parser(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.builder.start(tag, dict(attrs))
-        if tag in ("br", "col"):
+        if tag in ("br", "col", "wbr"):
             self.builder.end(tag)
 
     def handle_endtag(self, tag):

@@ -106,8 +106,8 @@ class PlasticityCard(IndexCard):
 
     def steadiest(self) -> Bar | None:
         """Return the clone whose rate is the least share of its shuffled rate, of those that share the label."""
-        shared = [(bar.value / bar.tick, bar) for bar in self.clones if bar.value and bar.tick and bar.detail.is_shared]
-        return min(shared, key=lambda pair: pair[0])[1] if shared else None
+        shared = [bar for bar in self.clones if bar.tick and bar.detail.is_shared]
+        return min(shared, key=lambda bar: bar.detail.change_rate / bar.detail.shuffled_rate, default=None)
 
     def bars(self) -> list[Bar]:
         """Return the steadiest clone and those at both ends of the ranking, with the most plastic first."""

@@ -1,5 +1,6 @@
 """Gathers the analyses' claims and cards, in order and in words, for the Findings page and for `findings.tsv`."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +15,14 @@ from phylovision_cli.model.claim import About, Claim, Grade, Place, Question
 from phylovision_cli.model.results import Results
 from phylovision_cli.report.assets import environment, words_context, words_of
 from phylovision_cli.report.findings.colours import BarColours
+
+_TAG_OR_LONG_WORD = re.compile(r"<[^>]*>|([^\s<]{20,})")
+"""A word of this length may not fit beside a bar on a phone."""
+
+
+def _wrappable(html: str) -> str:
+    """Let the long names in some HTML wrap after their underscores, and leave its tags as they are."""
+    return _TAG_OR_LONG_WORD.sub(lambda found: found[1].replace("_", "_<wbr>") if found[1] else found[0], html)
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class WordedCard:
 
     def part(self, name: str) -> Markup:
         """Return the card's `question`, `headline`, `answer`, `reason`, `picture` or `explore` link, as HTML."""
-        return Markup(" ".join(getattr(self._macros, name)().split()))
+        return Markup(_wrappable(" ".join(getattr(self._macros, name)().split())))
 
 
 class Summary:
