@@ -59,6 +59,9 @@ function makeMarksReal(copy) {
 /** Trace a copy of an element that is laid out, out of sight, at this width in pixels. @param {Element} element @param {number} width */
 function tracedAt(element, width) {
   const copy = /** @type {HTMLElement} */ (element.cloneNode(true));
+  // A name stays one piece of text, so that it can be edited and searched for in the file.
+  for (const opportunity of copy.querySelectorAll("wbr")) opportunity.remove();
+  copy.normalize();
   copy.classList.add("as-figure");
   copy.style.fontFamily = FONT;
   const host = h("div", { style: `position:fixed;top:0;left:0;width:${width}px;visibility:hidden` });
