@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from phylovision_cli import __version__
 from phylovision_cli.analysis import plan
 from phylovision_cli.analysis.runner import analyse
 from phylovision_cli.analysis.settings_check import check_settings
@@ -36,7 +37,7 @@ from phylovision_cli.report.page import ReportTooLarge, Statements, check_size_l
 from phylovision_cli.report.visible import check_report_options, hideable
 
 _FINDINGS = "findings.tsv"
-_LIBRARIES = ("phylovision", "numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "anndata", "scranpy", "plotly")
 
 
 def run(request: Request, to: Destination, progress: Progress, *, force: bool) -> None:
@@ -83,7 +84,7 @@ def compute(dataset: Dataset, request: Request, inputs: list[dict[str, Any]], pr
     `inputs` describes the files that the dataset came from.
     """
     findings = analyse(dataset, request.settings, progress)
-    versions = {name: version(name) for name in _LIBRARIES}
+    versions = {"phylovision": __version__} | {name: version(name) for name in _LIBRARIES}
     inputs = [*inputs, *dataset.downloads]
     record = RunRecord(request.as_recorded(), versions, inputs, progress.notes.all, dict(progress.seconds))
     return Results(dataset.cells, dataset.tree, dataset.expression, findings, record)
