@@ -42,7 +42,6 @@ _FDR_IN_DOUBT = (1e-5, 0.1)
 """More draws could change whether a set is called if its false discovery rate is between these."""
 _FEW_FINDINGS = 10
 _DRAWN_VALUES = 2_500_000
-_SAMPLED_CELLS = MOST_SAMPLED_CELLS // 2
 
 
 class SetGroups(NamedTuple):
@@ -212,13 +211,13 @@ class SetTests:
     """Tests the depth-adjusted autocorrelation (C′) of signatures against that of random gene sets.
 
     How far C′ varies between random sets hardly falls with more cells. So past `MOST_SAMPLED_CELLS`, real and random
-    sets alike are measured in half that many: evenly spaced stretches of the tree, which keep close relatives together.
+    sets alike are measured in that many: evenly spaced stretches of the tree, which keep close relatives together.
     """
 
     def __init__(self, study: Study, sets: GeneSets, scores: Array, most_cells: int = MOST_SAMPLED_CELLS) -> None:
         self.sample, self.scores, self._weights = study, scores, sets.weights
         if study.n_cells > most_cells:
-            cells = spread_stretches(study.n_cells, min(most_cells, _SAMPLED_CELLS))
+            cells = spread_stretches(study.n_cells, most_cells)
             self.sample, self.scores = study.among(cells), scores.take(cells, axis=1)
         self._random = RandomSets(self.sample.expression, study.workers)
 
