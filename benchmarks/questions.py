@@ -16,8 +16,8 @@ TRAITS = ["--trait", "invasiveness", "--trait", "tissue"]
 def stages(*arguments):
     """Run with these arguments, and return the seconds of each stage and the peak memory in GB."""
     page = WORK / "reports" / "questions.html"
-    _, gigabytes = measured([*PHYLOVISION, "run", *arguments, "--skip", "density", "-o", page, "--force"])
-    return json.loads((page.with_name("questions_data") / "run.json").read_text())["seconds"], gigabytes
+    cost = measured([*PHYLOVISION, "run", *arguments, "--skip", "density", "-o", page, "--force"])
+    return json.loads((page.with_name("questions_data") / "run.json").read_text())["seconds"], cost.gigabytes
 
 
 def sheet_of(files):
@@ -47,7 +47,7 @@ def seconds_at(n_cells):
         "Peak GB of that run, without density": gigabytes,
         "Closer fates, in clones of ten cells": on_clones["clones"],
         "Fate bias": on_clones["fate bias"],
-        "`check --forest`, joining ten matrices": measured([*PHYLOVISION, "check", "--forest", sheet])[0],
+        "`check --forest`, joining ten matrices": measured([*PHYLOVISION, "check", "--forest", sheet]).seconds,
     }
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import pandas as pd
@@ -17,19 +18,25 @@ from phylovision_cli.model.system import allotted_cores
 
 PEER_CELLS = 5000
 """Past this the peers take too long."""
-RELEASE_CELLS = 100_000
+REPEATS = 3
+"""Runs of up to `PEER_CELLS` take seconds, and vary by a tenth, so they are repeated and the median is shown."""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
 
 
 @dataclass(frozen=True)
 class Run:
-    total: float
-    gigabytes: float
+    cost: Cost
     stages: dict
     folder: Path
 
 
 def measured(command):
-    """Wall seconds, and the peak memory of the largest process."""
+    """Run a command, and return its elapsed and processor time, and the peak memory of its largest process."""
     started = time.perf_counter()
     with (WORK / "last.log").open("w") as log:
         process = subprocess.Popen([*map(str, command)], stdout=log, stderr=log)
@@ -37,51 +44,60 @@ def measured(command):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit((WORK / "last.log").read_text()[-3000:])
-    return time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, gigabytes)
 
 
 def run_ours(files, program=PHYLOVISION, folder="reports"):
     page = WORK / folder / f"{files.expression.parent.name}.html"
-    total, gigabytes = measured([*program, "run", *files.options(), "-o", page, "--force"])
+    cost = measured([*program, "run", *files.options(), "-o", page, "--force"])
     results = page.with_name(f"{page.stem}_data")
-    print(f"{folder}, {files.name}: {total:.1f} s, {gigabytes:.2f} GB", flush=True)
-    return Run(total, gigabytes, json.loads((results / "run.json").read_text())["seconds"], results)
+    print(
+        f"{folder}, {files.name}: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} CPU s, {cost.gigabytes:.2f} GB",
+        flush=True,
+    )
+    return Run(cost, json.loads((results / "run.json").read_text())["seconds"], results)
+
+
+def run_both(files, repeats):
+    """Run the last release and this code in turn, and return the median run of each."""
+    pairs = [(run_ours(files, released(), "released"), run_ours(files)) for _ in range(repeats)]
+    return [sorted(runs, key=lambda run: run.cost.seconds)[repeats // 2] for runs in zip(*pairs, strict=True)]
 
 
 def against_release(ours, earlier):
-    """Its seconds and memory, and how well our approximations agree with it."""
-    if earlier is None:
-        return [""] * 5
+    """Return the release's time and memory, and how well our approximations agree with it."""
     densities = (
         pd.read_csv(run.folder / "cells.tsv", sep="\t", low_memory=False)["log_density"] for run in (ours, earlier)
     )
     first, second = (
         set(pd.read_csv(run.folder / "change_scores.tsv", sep="\t")["gene"][:50]) for run in (ours, earlier)
     )
-    figures = f"{earlier.total:.1f}", f"{earlier.total / ours.total:.1f}", f"{earlier.gigabytes:.1f}"
-    return [*figures, f"{pd.Series.corr(*densities):.4f}", len(first & second)]
+    costs = [*(f"{one:.1f}" for one in earlier.cost), f"{earlier.cost.seconds / ours.cost.seconds:.2f}"]
+    return [*costs, f"{pd.Series.corr(*densities):.4f}", len(first & second)]
 
 
 def run_peer(python, tool, ours):
     out = WORK / "peer.json"
-    _, gigabytes = measured([python, Path(__file__).with_name("peers.py"), tool, ours.folder, allotted_cores(), out])
+    cost = measured([python, Path(__file__).with_name("peers.py"), tool, ours.folder, allotted_cores(), out])
     stages = json.loads(out.read_text())
-    return Run(sum(stages.values()), gigabytes, stages, ours.folder)
+    return Run(cost._replace(seconds=sum(stages.values())), stages, ours.folder)
 
 
 def against_peers(name, ours, python):
     hotspot, palantir = (run_peer(python, tool, ours) for tool in ("hotspot", "palantir"))
     pairs = [
-        ("Modules", ours.stages["neighbours"] + ours.stages["modules"], "Hotspot", hotspot.total, hotspot.gigabytes),
-        ("Density", ours.stages["density"], "Palantir, Mellon", palantir.total, palantir.gigabytes),
-        ("Whole run", ours.total, "both", hotspot.total + palantir.total, max(hotspot.gigabytes, palantir.gigabytes)),
+        ("Modules", ours.stages["neighbours"] + ours.stages["modules"], "Hotspot", [hotspot]),
+        ("Density", ours.stages["density"], "Palantir, Mellon", [palantir]),
+        ("Whole run", ours.cost.seconds, "both", [hotspot, palantir]),
     ]
     for tool, run in (("Hotspot", hotspot), ("Palantir, Mellon", palantir)):
         print(f"{name}, {tool}: " + ", ".join(f"{step} {seconds:.1f} s" for step, seconds in run.stages.items()))
-    return [
-        [name, what, f"{own:.1f}", peer, f"{theirs:.1f}", f"{theirs / own:.1f}", f"{gigabytes:.1f}"]
-        for what, own, peer, theirs, gigabytes in pairs
-    ]
+    rows = []
+    for what, own, peer, runs in pairs:
+        theirs, gigabytes = sum(run.cost.seconds for run in runs), max(run.cost.gigabytes for run in runs)
+        rows.append([name, what, f"{own:.1f}", peer, f"{theirs:.1f}", f"{theirs / own:.1f}", f"{gigabytes:.1f}"])
+    return rows
 
 
 def recovery(files, run):
@@ -107,20 +123,18 @@ def main(peers, data, cells):
     others = [simulated(size) for size in sizes if size > PEER_CELLS]
     runs, earlier, ratios = {}, {}, []
     for files in small + others:
-        runs[files] = run_ours(files)
-    for files in runs:
-        if len(pd.read_csv(runs[files].folder / "cells.tsv", sep="\t", usecols=[0])) <= RELEASE_CELLS:
-            earlier[files] = run_ours(files, released(), "released")
-        if peers and files in small:
-            ratios += against_peers(files.name, runs[files], peers)
+        earlier[files], runs[files] = run_both(files, REPEATS if files in small else 1)
+    if peers:
+        against_peers("To warm their start-up", runs[small[0]], peers)
+        ratios = [row for files in small for row in against_peers(files.name, runs[files], peers)]
     print(f"\n{allotted_cores()} cores\n")
     print_table(["Data", "Stage", "Our s", "Peer", "Peer s", "Ratio", "Peer GB"], ratios)
     stages = dict.fromkeys(stage for run in runs.values() for stage in run.stages)
     rows = [[stage, *(f"{run.stages.get(stage, 0):.1f}" for run in runs.values())] for stage in stages]
-    rows.append(["**whole run**", *(f"{run.total:.1f}" for run in runs.values())])
-    rows.append(["peak GB", *(f"{run.gigabytes:.1f}" for run in runs.values())])
-    checks = (against_release(run, earlier.get(files)) + recovery(files, run) for files, run in runs.items())
-    of_release = ("whole run", "ratio", "peak GB", "r of density", "of top 50 changing")
+    for place, name in enumerate(["**whole run**", "CPU seconds", "peak GB"]):
+        rows.append([name, *(f"{run.cost[place]:.1f}" for run in runs.values())])
+    checks = (against_release(run, earlier[files]) + recovery(files, run) for files, run in runs.items())
+    of_release = ("whole run", "CPU seconds", "peak GB", "ratio", "r of density", "of top 50 changing")
     names = [
         *(f"{RELEASE_VERSION}: {name}" for name in of_release),
         "planted genes found",

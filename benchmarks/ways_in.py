@@ -1,5 +1,6 @@
 """Seconds for each way of using phylovision, beside those of its last release, on 3,000 simulated cells."""
 
+import os
 import subprocess
 import sys
 
@@ -72,12 +73,12 @@ def scripts(files, out):
 
 
 def ways(files, out):
-    rest, page, clones = files.options()[2:], ["-o", out / "r.html", "--force"], FOLDER / "clones"
+    rest, page, clones = files.options()[2:], ["-o", out / "other.html", "--force"], FOLDER / "clones"
     many_clones = ["-e", clones / "expression.h5ad", "-t", clones / "trees", "-m", clones / "metadata.tsv"]
     return {
         "`--help`": ["--help"],
         "`check`": ["check", *files.options()],
-        "`run` from `.h5ad`": ["run", *files.options(), *page],
+        "`run` from `.h5ad`": ["run", *files.options(), "-o", out / "r.html", "--force"],
         "`render`": ["render", out / "r_data", "-o", out / "again.html", "--force"],
         "six figures": ["figure", out / "r.html", *(word for one in figure_options(out) for word in one), "--force"],
         "from text": ["run", "-e", FOLDER / "counts.tsv", *rest, *page],
@@ -111,11 +112,13 @@ def main():
     files, rows = simulated(CELLS), []
     if not FOLDER.exists():
         write_other_forms(files)
+    # The two versions would choose different browsers, and it is they that are to be compared.
+    os.environ.setdefault("PHYLOVISION_CHROMIUM", "chromium")
     ours = commands(files, FOLDER / "ours", [sys.executable], is_release=False)
     earlier = commands(files, FOLDER / "released", released_python(), is_release=True)
     for name in ours:
-        now, before = (sum(measured(command)[0] for command in side[name]) for side in (ours, earlier))
-        rows.append([name, f"{now:.1f}", f"{before:.1f}", f"{before / now:.1f}"])
+        now, before = (sum(measured(command).seconds for command in side[name]) for side in (ours, earlier))
+        rows.append([name, f"{now:.1f}", f"{before:.1f}", f"{before / now:.2f}"])
         print(*rows[-1], file=sys.stderr, flush=True)
     print_table(["Way in", "Seconds", RELEASE_VERSION, "Ratio"], rows)
     for side in ("ours", "released"):
