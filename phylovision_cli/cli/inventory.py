@@ -14,11 +14,12 @@ from phylovision_cli.model.settings import Settings
 def inventory(dataset: Dataset, settings: Settings, notes: Notes) -> Iterator[str]:
     """Yield the lines that say what was read and matched, which stages would run, and the time and memory needed."""
     wanted = [one for one in ANALYSES if _is_wanted(one, dataset, settings)]
+    stages = dict.fromkeys(f"{one.stage}: {_fate(one.obstacle(dataset, settings))}" for one in wanted)
     sections = {
         "Read": [str(note) for note in notes.all],
         "Matched": list(_matched(dataset)),
         "Columns": [_column(variable) for variable in dataset.variables],
-        "Stages": list(dict.fromkeys(f"{one.stage}: {_fate(one.obstacle(dataset, settings))}" for one in wanted)),
+        "Stages": [*stages, "A stage that starts may still find too little to work on, and then the run says so."],
         "Estimate": [_estimate(Estimate.of(dataset), settings.threads)],
     }
     for title, lines in sections.items():

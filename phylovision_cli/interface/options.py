@@ -173,7 +173,7 @@ ANALYSIS = Section(
     ),
     ("--tsne", "Also compute t-SNE.", _FLAG),
     ("--skip", "+ Leave out a stage.", {"type": click.Choice(OPTIONAL_STAGES), "multiple": True}),
-    ("--seed", "The seed of the latent space, the maps and the clusters.", {"type": SEED, "default": Settings.seed}),
+    ("--seed", "The seed of the latent space, maps, clusters and density.", {"type": SEED, "default": Settings.seed}),
     ("--threads", "[default: the cores that this process may use]", {"type": click.IntRange(1)}),
 )
 
