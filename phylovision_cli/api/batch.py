@@ -99,7 +99,7 @@ def batch(
     """Analyse many clones, and write their reports and a page that compares them, as `phylovision batch` does.
 
     A clone that fails does not stop the others: a warning gives its cause, and so does `Cohort.failed`. Call this again
-    to resume. Each clone runs in a process of its own, and a script needs no `if __name__ == "__main__"`.
+    to resume. The clones run in child processes, but a script needs no `if __name__ == "__main__"`.
 
     Args:
         sheet: A sample sheet or a data frame, with the column `sample`, and any of `expression`, `tree`, `metadata`,

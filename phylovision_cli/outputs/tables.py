@@ -1,6 +1,5 @@
 """Writes the text files of a results folder: tables, gene sets and the tree."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from phylovision_cli.model.results import Results
 from phylovision_cli.model.tree import Tree
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 _HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -32,10 +32,11 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a table as tab-separated UTF-8 without its index, guarding text that looks like a spreadsheet formula."""
+    rows = zip(*(_cells(column) for _, column in table.items()), strict=True)
     with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(as_text_cell(str(name)) for name in table.columns)
-        writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+        stream.write("\t".join(_field(str(name)) for name in table.columns) + "\n")
+        # A blank line, which a table of one column could have, would be skipped by most readers.
+        stream.writelines((line or '""') + "\n" for line in map("\t".join, rows))
 
 
 def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
@@ -83,16 +84,25 @@ def _quoted(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9.|-]+", name) else "'" + name.replace("'", "''") + "'"
 
 
+def _field(text: str) -> str:
+    """Return text as a field of a table: never a formula, and in quotes if it holds a tab, a line break or a quote.
+
+    Before Python 3.13, the csv module leaves a lone carriage return unquoted, which would split the row.
+    """
+    text = as_text_cell(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
 def _cells(column: pd.Series) -> list[str]:
     """Format a column's values as text, with an empty string for a missing one.
 
-    Each distinct value is formatted once, which is several times as fast as `to_csv` on long tables.
+    Each distinct value is formatted and quoted once, which is several times as fast as `to_csv` or `csv.writer`.
     """
     codes, values = pd.factorize(column.values)
     if column.dtype.kind == "f":
         texts = _number_texts(np.asarray(values, dtype=np.float64))
     else:
-        texts = [as_text_cell(str(value)) for value in values.tolist()]
+        texts = [_field(str(value)) for value in values.tolist()]
     return list(np.array([*texts, ""], dtype=object)[codes].tolist())
 
 
