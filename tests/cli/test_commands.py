@@ -84,7 +84,7 @@ def test_the_example_is_what_simulate_writes(tmp_path):
 
 def test_a_tree_alone_and_expression_alone_say_what_they_measure(tiny, tmp_path):
     tree = run(tmp_path / "t.html", "-t", tiny / "tree.nwk", "-m", tiny / "metadata.tsv")
-    assert "There is no expression" in tree.summary and "Sister cells share their tissue" in tree.summary
+    assert "No check applies here." in tree.summary and "Sister cells share their tissue" in tree.summary
     assert re.search(r"Left out: [^.]*modules[^.]* \(needs expression\)", tree.summary)
     assert tree.table("metadata", "variable")["fdr"]["tissue"] < 0.05 and len(tree.table("transitions"))
     assert not (tree.folder / "genes.tsv").exists()
