@@ -68,7 +68,7 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch):
     figures, members = Path("tutorial/figures"), Output(None, Path("tutorial/tumor_data"))
     enriched = members.table("enrichment").query("module == 1").nlargest(1, "ratio")["signature"].item()
     cells = members.table("cells")
-    r = f"{cells['module_1'].corr(cells['invasiveness']):.2f}".replace("-", "−")
+    r = f"{cells['module_3'].corr(cells['invasiveness']):.2f}".replace("-", "−")
     programs = members.table("module_genes").groupby("module")["gene"].agg(lambda genes: "/".join(genes[:2]))
     for name, millimetres, words in [
         ("3a", 89, ["Pair score", programs[4]]),
