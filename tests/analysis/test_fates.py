@@ -172,7 +172,7 @@ def test_the_list_of_clones_agrees_with_their_tests_and_the_card_counts_it(bipot
     favoured = clones["favoured_states"].dropna().str.split(", ").map(set)
     assert favoured.to_dict() == passing.groupby("clone")["state"].agg(set).to_dict()
     assert len(favoured) > 5 and list(clones["could_pass"]) == list(clones["n_cells"] == 14)
-    reason = card_of(bipotent, "fates").part("reason")
+    reason = card_of(bipotent, "fates").part("reason").striptags()
     assert f"{len(favoured)} of 252 clones favour a state; for 240 there are too few cells to tell" in reason
     assert "A and B are closer fates" in sentences(bipotent, "sharing", "supported")
 
@@ -184,7 +184,7 @@ def with_rows(results, table, **columns):
 
 def test_the_cards_word_weak_clones_and_small_excesses_as_such(bipotent):
     marginal = with_rows(bipotent, CLONE_FATES, fdr=lambda rows: rows["fdr"].clip(lower=0.02))
-    assert "of 252 clones may favour a state" in card_of(marginal, "fates").part("reason")
+    assert "of 252 clones may favour a state" in card_of(marginal, "fates").part("reason").striptags()
     small = card_of(with_rows(bipotent, SHARING, ratio=1.1), "shared_clones")
     assert small.card.grade == "suggestive" and "too small" in small.part("reason")
 
