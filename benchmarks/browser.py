@@ -15,6 +15,7 @@ from benchmarks.datasets import PHYLOVISION, WORK, print_table, simulated
 from phylovision_cli.outputs.side_files import side_files_in, side_folder_of
 from phylovision_cli.report.drawing import launch_chromium
 from tests.browser.host import served
+from tests.browser.reader import Reader
 
 # From the action until every view has followed, and the frame is on the screen.
 TIMED = """async ([action, round]) => {
@@ -54,10 +55,10 @@ def report_of(files):
 
 
 def opened(browser, address):
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
-    page.goto(address)
-    page.wait_for_selector("body[data-ready]", timeout=120_000)
-    return page
+    """Open a report and go on to Explore, since its views are not drawn while Findings is on show."""
+    reader = Reader(browser, address)
+    reader.settle()
+    return reader.page
 
 
 def timed(page, action, summary):
